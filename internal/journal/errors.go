@@ -1,0 +1,73 @@
+package journal
+
+import "fmt"
+
+// Error is why an attempt, a call or a run failed.
+type Error struct {
+	Type    string `json:"type"`
+	Message string `json:"message"`
+	Stack   string `json:"stack,omitempty"`
+}
+
+// Errorf makes an Error of the given type.
+func Errorf(errorType, format string, args ...any) *Error {
+	return &Error{Type: errorType, Message: fmt.Sprintf(format, args...)}
+}
+
+// The types of error with which the service fails an attempt.
+const (
+	HTTPError            = "HTTPError"
+	TimeoutError         = "TimeoutError"
+	ConnectionError      = "ConnectionError"
+	InvalidResponseError = "InvalidResponseError"
+	PayloadTooLargeError = "PayloadTooLargeError"
+)
+
+// The types of error with which the service fails a run. Some are also the codes of refusals.
+const (
+	UnknownTaskError     = "UnknownTaskError"
+	UnknownWorkflowError = "UnknownWorkflowError"
+	EffectSafetyError    = "EffectSafetyError"
+	NondeterminismError  = "NondeterminismError"
+	LimitExceededError   = "LimitExceededError"
+	DeadlockError        = "DeadlockError"
+	CancelledError       = "CancelledError"
+)
+
+// ValidationError is the code of a refusal of input that is wrong in itself.
+const ValidationError = "ValidationError"
+
+// Class sorts refusals by what the caller can do about them.
+type Class int
+
+// The classes of refusal.
+const (
+	Invalid     Class = iota // the request is wrong (422)
+	NotFound                 // what it addresses does not exist (404)
+	Conflict                 // the present state does not allow it (409)
+	TooLarge                 // it is over a size limit (413)
+	Unavailable              // the service cannot do it now; send it again (503)
+)
+
+// Refusal is an error that is meant for the caller of the API. Detail says what to do, and never holds a user's value.
+type Refusal struct {
+	Class  Class
+	Code   string
+	Detail string
+	// Cause, if any, is for the log alone.
+	Cause error
+}
+
+// Refuse makes a Refusal.
+func Refuse(class Class, code, format string, args ...any) *Refusal {
+	return &Refusal{Class: class, Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (r *Refusal) Error() string {
+	if r.Cause != nil {
+		return r.Detail + ": " + r.Cause.Error()
+	}
+	return r.Detail
+}
+
+func (r *Refusal) Unwrap() error { return r.Cause }

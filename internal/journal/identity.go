@@ -1,0 +1,60 @@
+package journal
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strconv"
+	"strings"
+)
+
+// Kind tells apart the things that a workflow can await.
+type Kind string
+
+// The kinds of awaited thing.
+const (
+	KindCall  Kind = "call"
+	KindChild Kind = "child"
+	KindTimer Kind = "timer"
+	KindWait  Kind = "wait"
+)
+
+// Identity names a call, child, timer or wait within its run, the same on every replay.
+type Identity struct {
+	Kind Kind
+	// Name is the task, the child's workflow, or the awaited event types joined by commas. A timer has none.
+	Name    string
+	Ordinal int
+	// Key, when not empty, stands in for Ordinal. Only calls and children have one.
+	Key string
+}
+
+// String gives "task:0" or "task:key:K" for a call. Other kinds start with "@", which no task name can:
+// "@child:name:0", "@timer:0", "@wait:type:0".
+func (id Identity) String() string {
+	switch id.Kind {
+	case KindCall:
+		return id.Name + ":" + id.position()
+	case KindTimer:
+		return "@timer:" + id.position()
+	default:
+		return "@" + string(id.Kind) + ":" + id.Name + ":" + id.position()
+	}
+}
+
+func (id Identity) position() string {
+	if id.Key != "" {
+		return "key:" + id.Key
+	}
+	return strconv.Itoa(id.Ordinal)
+}
+
+// CallKey is the idempotency key of a call in a run.
+func (id Identity) CallKey(runID string) string {
+	return Digest(runID, id.Name, id.position())
+}
+
+// Digest is the hex SHA-256 of parts joined by NUL bytes.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,20 @@
+package journal
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Outcome is how one attempt ended: with Result, or with Error.
+type Outcome struct {
+	Result json.RawMessage
+	Error  *Error
+	Status int             // of a failure, if the handler answered
+	Body   json.RawMessage // of a failure, if the handler answered with JSON of at most 64 KiB
+	Usage  json.RawMessage // a JSON array, or nil
+	// Final says that the failure must not be retried.
+	Final bool
+	// RetryAfter and RetryAt are the two forms of the handler's floor under the next delay. At most one is set.
+	RetryAfter time.Duration
+	RetryAt    time.Time
+}

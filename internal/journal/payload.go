@@ -1,0 +1,95 @@
+package journal
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Payload holds the members of every type of event; each type sets its own few. It is stored as this JSON, so
+// members may be added but never renamed.
+type Payload struct {
+	// Identity names the call, timer, wait or child that the event is about. On WorkflowFailed it names the one whose
+	// uncaught error ended the run.
+	Identity string `json:"identity,omitempty"`
+	TaskName string `json:"task_name,omitempty"`
+	// WorkflowName is the run's own workflow on WorkflowCreated, and the child's on a child's events.
+	WorkflowName string `json:"workflow_name,omitempty"`
+	Ordinal      *int   `json:"ordinal,omitempty"`
+	// Key is a call's or child's key, or the key of the event that a wait is for.
+	Key string `json:"key,omitempty"`
+	// Map is the ordinal of the map that started the work, and Item the map item on whose behalf it was started.
+	Map  *int   `json:"map,omitempty"`
+	Item string `json:"item,omitempty"`
+
+	// WorkflowCreated.
+	CodeVersion   string          `json:"code_version,omitempty"`
+	EngineVersion int             `json:"engine_version,omitempty"`
+	EffectSafety  EffectSafety    `json:"effect_safety,omitempty"`
+	Keyed         bool            `json:"keyed,omitempty"` // a repeated trigger resolves to this run
+	Epochs        []Epoch         `json:"epochs,omitempty"`
+	Parent        *Parent         `json:"parent,omitempty"`
+	Depth         int             `json:"depth,omitempty"`
+	ContinuedFrom string          `json:"continued_from,omitempty"`
+	Stubs         json.RawMessage `json:"stubs_ref,omitempty"`
+
+	// TaskScheduled and ChildWorkflowScheduled.
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	// InputRedacted says that the stored input is not the real one, which only a replay can give.
+	InputRedacted bool   `json:"input_redacted,omitempty"`
+	Twin          string `json:"twin,omitempty"` // in a fork, the name of the source's matching call
+
+	// Attempts and outcomes.
+	Attempt   int             `json:"attempt,omitempty"`
+	Error     *Error          `json:"error,omitempty"`
+	Status    int             `json:"status,omitempty"`
+	NextDelay *float64        `json:"next_delay,omitempty"` // seconds; nil when no retry is left
+	Usage     json.RawMessage `json:"usage,omitempty"`      // a JSON array
+	Reused    bool            `json:"reused,omitempty"`
+
+	// Timers and waits. A wait that times out ends with a TimerFired that has the wait's identity.
+	FireAt     time.Time `json:"fire_at,omitzero"` // on EventWaitStarted, when the wait times out
+	EventType  string    `json:"event_type,omitempty"`
+	EventTypes []string  `json:"event_types,omitempty"` // on EventWaitStarted, when there are several
+
+	// Children.
+	ChildRunID string `json:"child_run_id,omitempty"`
+	Detached   bool   `json:"detached,omitempty"`
+
+	// RunForked.
+	SourceRunID     string         `json:"source_run_id,omitempty"`
+	ForkPointSeq    int64          `json:"fork_point_seq,omitempty"`
+	InputOverridden *bool          `json:"input_overridden,omitempty"`
+	ReuseResults    bool           `json:"reuse_results,omitempty"`
+	ReuseKeys       bool           `json:"reuse_keys,omitempty"`
+	Forced          bool           `json:"forced,omitempty"`
+	StubsUsed       map[string]int `json:"stubs_used,omitempty"`
+
+	// Terminal events.
+	Reason      *string `json:"reason,omitempty"`
+	ContinuedAs string  `json:"continued_as,omitempty"`
+}
+
+// Epoch says which run id and random seed workflow code sees from one turn on. A turn is one stretch of code between
+// two deliveries, counted from 0. A plain run has one epoch; a fork adds one at its cut.
+type Epoch struct {
+	FromTurn int    `json:"from_turn"`
+	RunID    string `json:"run_id"`
+	Seed     uint64 `json:"seed,string"`
+}
+
+// Parent links a child run to the run that started it.
+type Parent struct {
+	RunID    string `json:"run_id"`
+	Identity string `json:"identity"`
+	// ChildRunID is the id under which the parent knows this child: that of the first run, if it was continued.
+	ChildRunID string `json:"child_run_id"`
+	Detached   bool   `json:"detached,omitempty"`
+}
+
+// WaitedTypes lists the event types that an EventWaitStarted payload waits for.
+func (p *Payload) WaitedTypes() []string {
+	if len(p.EventTypes) > 0 {
+		return p.EventTypes
+	}
+	return []string{p.EventType}
+}

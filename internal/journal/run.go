@@ -1,0 +1,64 @@
+package journal
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Status is where a run stands.
+type Status string
+
+// The statuses of a run. The last three are terminal and never change.
+const (
+	Running   Status = "running"
+	Waiting   Status = "waiting"
+	Completed Status = "completed"
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+)
+
+// Terminal reports whether the run has ended.
+func (s Status) Terminal() bool { return s == Completed || s == Failed || s == Cancelled }
+
+// EffectSafety says what happens when a run calls a side effect that a retry or a second trigger could repeat.
+type EffectSafety string
+
+// The modes of effect safety.
+const (
+	SafetyOff    EffectSafety = "off"
+	SafetyWarn   EffectSafety = "warn"
+	SafetyStrict EffectSafety = "strict"
+)
+
+// Warning is a risk noticed in a run. It is kept beside the journal, once for each code and task.
+type Warning struct {
+	Code     string `json:"code"`
+	TaskName string `json:"task_name,omitempty"`
+	Message  string `json:"message"`
+}
+
+// The codes of warnings.
+const (
+	WarnUnguardedSideEffect = "unguarded_side_effect"
+	WarnUnkeyedTrigger      = "unkeyed_trigger"
+	WarnAbandonedCall       = "abandoned_call"
+	WarnRedactedInput       = "redacted_input"
+)
+
+// Run is the summary of one execution of a workflow. What does not apply is left at its zero value.
+type Run struct {
+	ID          string
+	Workflow    string
+	CodeVersion string
+	Status      Status
+	CreatedAt   time.Time
+	FinishedAt  time.Time
+	Result      json.RawMessage // only when completed, and never in a list
+	Error       *Error
+	Warnings    []Warning
+	Labels      map[string]string
+	ForkedFrom  string
+	RetriedAs   string
+	ContinuedAs string
+	ParentRunID string
+}

@@ -1,0 +1,98 @@
+package script
+
+import "time"
+
+// Env is what workflow code can learn of the world during one turn.
+type Env struct {
+	RunID string
+	// Seed starts the random numbers. They go on from turn to turn, and start anew when a turn has another Seed.
+	Seed        uint64
+	Now         time.Time
+	ScheduledAt time.Time // zero unless a cron started the run
+}
+
+// Kind is what a command asks for.
+type Kind string
+
+// The kinds of command.
+const (
+	Call  Kind = "call"
+	Child Kind = "child"
+	Timer Kind = "timer"
+	Wait  Kind = "wait"
+)
+
+// Command is one thing that workflow code asked for and can await.
+type Command struct {
+	// ID counts a script's commands from 1. An Outcome names its command by it.
+	ID   int
+	Kind Kind
+	// Name is the task, the child's workflow, or a wait's event types joined by commas. A timer has none.
+	Name string
+	// Ordinal counts, from 0, the commands of this Kind and Name that have no Key.
+	Ordinal int
+	Key     string // of a call or child; an integer key is given in decimal
+	Input   []byte // of a call or child, as compact JSON
+
+	// Map is the ordinal of the map that the command belongs to, if its code said so; else nil.
+	Map *int
+	// Item is "MAP:KEY" for the map item on whose behalf the command was made, whether or not its code said so.
+	Item   string
+	Shield bool
+	Detach bool // of a child
+
+	// Seconds is a timer's length or a wait's timeout. It is nil for a wait without one, and when Until is set.
+	Seconds    *float64
+	Until      time.Time
+	EventTypes []string
+	EventKey   string
+}
+
+// Outcome settles one command: it resolves to Value unless Failure is set.
+type Outcome struct {
+	ID int
+	// Value is JSON. It is nil for a timer, and for a wait that timed out.
+	Value     []byte
+	EventType string // of the event that ended a wait
+	Failure   *Failure
+}
+
+// Failure rejects a call with a TaskFailedError and a child with a WorkflowFailedError.
+type Failure struct {
+	Type       string
+	Message    string
+	Status     int    // 0 unless a handler answered
+	Body       []byte // JSON, or nil
+	ChildRunID string
+}
+
+// Turn is what workflow code did until it could go no further. A turn with no End and no command outstanding is a
+// deadlock, which the caller must notice.
+type Turn struct {
+	Commands []Command
+	Logs     []Log
+	End      *End
+}
+
+// Log is one call of a console method. Each argument is JSON, so that it can be redacted by member name.
+type Log struct {
+	Level string // "debug", "info", "warn" or "error"
+	Args  [][]byte
+}
+
+// End is how the workflow's function ended. The script takes no more outcomes after it.
+type End struct {
+	// Value is the result as compact JSON, or with Continue the input of the next run. It is nil if Error is set.
+	Value    []byte
+	Continue bool
+	Error    *Error
+}
+
+// Error is what failed a run. For an uncaught TaskFailedError or WorkflowFailedError it has the Failure's own type
+// and message, and Cause is the ID of that command.
+type Error struct {
+	Type    string
+	Message string
+	Stack   string
+	Cause   int
+}
