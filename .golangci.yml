@@ -1,0 +1,175 @@
+version: "2"
+
+run:
+  # Paths below are relative to this file, also when linting bench/, which is a module of its own.
+  relative-path-mode: cfg
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - lll
+    - misspell
+    - nolintlint
+    - rowserrcheck
+    - unconvert
+  exclusions:
+    generated: strict
+    presets:
+      - std-error-handling
+  settings:
+    lll:
+      line-length: 120
+    misspell:
+      ignore-rules: [cancelled]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # What each package may import of this module; docs/architecture.md gives the reasons. Other modules are not
+    # restricted. A longer prefix under `allow` wins over the shorter one under `deny`.
+    depguard:
+      rules:
+        script:
+          list-mode: lax
+          files: ["${config-path}/internal/script/**", "!$test"]
+          deny: &ours
+            - pkg: github.com/satay-go/satay
+              desc: this import goes against the arrows in docs/architecture.md
+        leaves-views-webhook:
+          list-mode: lax
+          files:
+            - "${config-path}/internal/journal/**"
+            - "${config-path}/internal/redaction/**"
+            - "${config-path}/internal/clock/**"
+            - "${config-path}/internal/telemetry/**"
+            - "${config-path}/internal/views/**"
+            - "${config-path}/internal/webhook/**"
+            - "!$test"
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/redaction
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/telemetry
+        store:
+          list-mode: lax
+          files: ["${config-path}/internal/store/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/migrations
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/redaction
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/telemetry
+        catalog:
+          list-mode: lax
+          files: ["${config-path}/internal/catalog/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/internal/script
+            - github.com/satay-go/satay/internal/store
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/redaction
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/telemetry
+        flow:
+          list-mode: lax
+          files: ["${config-path}/internal/flow/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/internal/store
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/redaction
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/telemetry
+        machine:
+          list-mode: lax
+          files: ["${config-path}/internal/machine/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/internal/script
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/redaction
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/telemetry
+        runs:
+          list-mode: lax
+          files: ["${config-path}/internal/runs/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/internal/machine
+            - github.com/satay-go/satay/internal/flow
+            - github.com/satay-go/satay/internal/webhook
+            - github.com/satay-go/satay/internal/catalog
+            - github.com/satay-go/satay/internal/store
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/redaction
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/telemetry
+        scheduler:
+          list-mode: lax
+          files: ["${config-path}/internal/scheduler/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/internal/runs
+            - github.com/satay-go/satay/internal/flow
+            - github.com/satay-go/satay/internal/store
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/redaction
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/telemetry
+        api:
+          list-mode: lax
+          files: ["${config-path}/internal/api/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay$
+            - github.com/satay-go/satay/internal/api
+            - github.com/satay-go/satay/internal/runs
+            - github.com/satay-go/satay/internal/scheduler
+            - github.com/satay-go/satay/internal/catalog
+            - github.com/satay-go/satay/internal/views
+            - github.com/satay-go/satay/internal/store
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/redaction
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/telemetry
+        server:
+          list-mode: lax
+          files: ["${config-path}/internal/server/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/examples
+            - github.com/satay-go/satay/internal/
+        main:
+          list-mode: lax
+          files: ["${config-path}/cmd/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/internal/server
+            - github.com/satay-go/satay/internal/cli
+        public-api-only:
+          list-mode: lax
+          files:
+            - "${config-path}/bench/**"
+            - "${config-path}/docs/**"
+            - "${config-path}/examples/**"
+            - "${config-path}/tests/**"
+            - "!$test"
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay$
+            - github.com/satay-go/satay/bench
+            - github.com/satay-go/satay/docs
+            - github.com/satay-go/satay/examples
+            - github.com/satay-go/satay/tests
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

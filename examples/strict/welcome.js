@@ -1,0 +1,3 @@
+export default async function (address, { tasks }) {
+  return tasks.send_email(address);
+}
