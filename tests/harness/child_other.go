@@ -1,0 +1,8 @@
+//go:build !linux
+
+package harness
+
+import "os/exec"
+
+// DieWithTests needs Linux's parent-death signal. Elsewhere a child is ended by its test's cleanup alone.
+func DieWithTests(*exec.Cmd) {}
