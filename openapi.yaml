@@ -1,0 +1,1404 @@
+openapi: 3.0.3
+info:
+  title: Satay
+  version: 1.0.0
+  description: |
+    Satay runs workflows durably. A **task** is a named HTTP endpoint with a retry policy. A **workflow** is a
+    JavaScript function that calls tasks. A **run** is one execution of a workflow, and its **journal** is the list
+    of events from which it is rebuilt after a crash. A **call** is one use of a task in a run, and an **attempt** is
+    one HTTP request made for it.
+
+    To begin, put a task, put a workflow, and start a run. A service started with `--demo` already has the workflow
+    `quote`, which the examples here use.
+
+    ### Requests
+    - Send the token as `Authorization: Bearer TOKEN`. A service started with `--no-auth` needs none.
+    - A body is read as JSON whatever its `Content-Type`. It is UTF-8, or UTF-16 with a byte-order mark, and may be
+      sent with `Content-Encoding: gzip`. An operation whose fields are all optional needs no body.
+    - Names are case-sensitive. Unknown and repeated fields and unknown query parameters are refused. `null` for an
+      optional field is the same as leaving it out.
+    - Durations are seconds, with fractions allowed. Times are RFC 3339.
+
+    ### Responses
+    - Your values (inputs, results) keep their number text and member order. Only spacing is dropped.
+    - In your values and labels, whatever is under a name such as `password`, `token` or `api_key` is shown as
+      `***REDACTED***`.
+    - Every error is an RFC 9457 problem document with a stable `code`. A run that failed is not an error: it is read
+      with 200 and has the status `failed`.
+    - Later versions may add members to responses, types of event, and codes. Ignore those that you do not know.
+servers:
+  - url: /
+security:
+  - bearer: []
+tags:
+  - name: Runs
+    description: Start runs, get their results and cancel them.
+  - name: Journal
+    description: See what happened in a run.
+  - name: Tasks
+    description: The HTTP endpoints that workflows call.
+  - name: Workflows
+    description: The code that says which tasks run in what order.
+  - name: Clock
+    description: Move time in tests, on a service started with `--clock manual`.
+  - name: Service
+    description: Probes and documentation. They need no token.
+
+paths:
+  /v1/runs:
+    post:
+      operationId: startRun
+      tags: [Runs]
+      summary: Start a run
+      description: |
+        Starts a run of the workflow's newest version. The run is on disk before the answer is sent.
+
+        Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
+        A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
+        a different input is 422; spacing and member order are no difference.
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/StartRunRequest" }
+            examples:
+              plain:
+                summary: A new run each time
+                value: { workflow: quote, input: 100 }
+              named:
+                summary: A run with your own id, which the other examples read
+                value: { workflow: quote, input: 100, run_id: quote-1, labels: { customer: acme } }
+      responses:
+        "201":
+          description: The run was created. It is terminal if it ended within `wait`.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "200":
+          description: An earlier request with this key or `run_id` created the run.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: listRuns
+      tags: [Runs]
+      summary: List runs
+      description: Lists the runs that match every filter given, newest first, with their errors but no results.
+      parameters:
+        - name: workflow
+          in: query
+          description: Only runs of this workflow.
+          schema: { $ref: "#/components/schemas/Name" }
+        - name: status
+          in: query
+          description: Only runs with this status.
+          schema: { $ref: "#/components/schemas/RunStatus" }
+        - name: label
+          in: query
+          description: Only runs with this label, written `name:value` and split at the first colon. May be repeated.
+          schema:
+            type: array
+            items: { type: string, pattern: "^[^:]+:" }
+        - name: error_type
+          in: query
+          description: Only runs whose error has this `type`.
+          schema: { type: string, minLength: 1 }
+        - name: finished_after
+          in: query
+          description: Only runs that ended after this time.
+          schema: { type: string, format: date-time }
+        - name: finished_before
+          in: query
+          description: Only runs that ended before this time.
+          schema: { type: string, format: date-time }
+        - name: retried
+          in: query
+          description: Only runs that have (`true`) or lack (`false`) a `retried_as`.
+          schema: { type: boolean }
+        - name: limit
+          in: query
+          description: The most runs in one page.
+          schema: { type: integer, minimum: 1, maximum: 1000, default: 100 }
+        - name: cursor
+          in: query
+          description: The `next_cursor` of the page before. Keep the filters the same.
+          schema: { type: string }
+      responses:
+        "200":
+          description: One page of runs.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunPage" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRun
+      tags: [Runs]
+      summary: Get a run
+      description: Shows the run as it stands, without waiting.
+      responses:
+        "200":
+          description: The run.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/result:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRunResult
+      tags: [Runs]
+      summary: Get a run's result
+      description: Shows the run, first waiting up to `wait` for it to end. Repeat the request while it answers 202.
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+      responses:
+        "200":
+          description: The run has ended. Its `status` says how.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "202":
+          description: The run has not ended yet.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: cancelRun
+      tags: [Runs]
+      summary: Cancel a run
+      description: |
+        Ends the run and stops its attempts in flight. A run that has already ended is left as it is, so the `status`
+        in the answer shows whether the cancel came in time.
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/CancelRunRequest" }
+            example: { reason: The customer withdrew the order. }
+      responses:
+        "200":
+          description: The run after the request.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/events:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: listRunEvents
+      tags: [Journal]
+      summary: List a run's events
+      description: Reads the journal in order. A page with large values may hold fewer events than `limit`.
+      parameters:
+        - name: after
+          in: query
+          description: Only events with a greater `seq`. Pass the `next_after` of the page before.
+          schema: { type: integer, format: int64, minimum: 0, default: 0 }
+        - name: limit
+          in: query
+          description: The most events in one page.
+          schema: { type: integer, minimum: 1, maximum: 10000, default: 1000 }
+      responses:
+        "200":
+          description: One page of events.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventPage" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/timeline:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRunTimeline
+      tags: [Journal]
+      summary: Get a run's timeline
+      description: Shows the journal as text for people, a line for each event, without inputs and results.
+      responses:
+        "200":
+          description: The timeline.
+          content:
+            text/plain:
+              schema: { type: string }
+              example: |
+                Run quote-1 — 3 event(s)
+                    1  2026-01-01T00:00:00+00:00  WorkflowCreated  workflow=quote code_version=src:0f3a9c1d7e5b2a46
+                    2  2026-01-01T00:00:00+00:00  TaskScheduled  task=fetch_rate ordinal=0
+                    3  2026-01-01T00:00:00+00:00  TaskAttemptStarted  task=fetch_rate ordinal=0 attempt=1
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/tasks/{identity}:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+      - name: identity
+        in: path
+        required: true
+        description: |
+          The call: `TASK:ORDINAL`, counted from 0 for each task, or `TASK:key:KEY`. Percent-encode it, since a key
+          may hold any character, `/` and `%` included.
+        schema: { type: string }
+        example: "fetch_rate:0"
+    get:
+      operationId: getRunCall
+      tags: [Journal]
+      summary: Get one call
+      description: Shows a call's input, its output, and each attempt with its error and the delay that followed.
+      responses:
+        "200":
+          description: The call.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Call" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/tasks:
+    get:
+      operationId: listTasks
+      tags: [Tasks]
+      summary: List tasks
+      description: Lists every task by name, with credentials masked.
+      responses:
+        "200":
+          description: The tasks.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/TaskList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/tasks/{name}:
+    put:
+      operationId: putTask
+      tags: [Tasks]
+      summary: Create or replace a task
+      description: |
+        Replaces the whole definition; a field left out takes its default. Each attempt uses the definition of that
+        moment, so correcting a URL heals the calls that are retrying.
+
+        What GET shows can be put back, unless it has a masked credential: write that out again, or better, use
+        `${secret:NAME}`.
+      parameters:
+        - $ref: "#/components/parameters/TaskNameToChange"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PutTaskRequest" }
+            example: { url: "http://127.0.0.1:9000/receipt", retries: 2, side_effect: true, idempotent: true }
+      responses:
+        "201":
+          description: The task was created.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "200":
+          description: The task was replaced.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: getTask
+      tags: [Tasks]
+      summary: Get a task
+      description: Shows the definition, with credentials masked.
+      parameters:
+        - $ref: "#/components/parameters/TaskName"
+      responses:
+        "200":
+          description: The task.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteTask
+      tags: [Tasks]
+      summary: Delete a task
+      description: A run that calls the task afterwards fails with `UnknownTaskError`.
+      parameters:
+        - $ref: "#/components/parameters/TaskNameToChange"
+      responses:
+        "204":
+          description: The task was deleted.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/workflows:
+    get:
+      operationId: listWorkflows
+      tags: [Workflows]
+      summary: List workflows
+      description: Lists the newest version of every workflow, by name.
+      responses:
+        "200":
+          description: The workflows.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/WorkflowList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/workflows/{name}:
+    put:
+      operationId: putWorkflow
+      tags: [Workflows]
+      summary: Create or update a workflow
+      description: |
+        Makes this code the version that new runs use. A run keeps the version with which it started.
+
+        Send JSON with `source` or `steps`, or send the source itself as `text/javascript`. A source that does not
+        parse, or has no default-exported function, is refused with a line and column. What GET shows can be put back.
+      parameters:
+        - $ref: "#/components/parameters/WorkflowNameToChange"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PutWorkflowRequest" }
+            examples:
+              source:
+                summary: A function
+                value:
+                  source: 'export default async (pair, { tasks }) => tasks.fetch_rate(pair);'
+              steps:
+                summary: Tasks in a row
+                value: { steps: [fetch_rate] }
+          text/javascript:
+            schema: { type: string }
+            example: |
+              export default async function (pair, { tasks }) {
+                return tasks.fetch_rate(pair);
+              }
+      responses:
+        "201":
+          description: The workflow was created.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Workflow" }
+        "200":
+          description: The workflow was updated, or already had this code.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Workflow" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: getWorkflow
+      tags: [Workflows]
+      summary: Get a workflow
+      description: Shows the version that new runs use.
+      parameters:
+        - $ref: "#/components/parameters/WorkflowName"
+      responses:
+        "200":
+          description: The workflow.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Workflow" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteWorkflow
+      tags: [Workflows]
+      summary: Delete a workflow
+      description: Stops new starts. Runs under way go on, and finished ones can still be read.
+      parameters:
+        - $ref: "#/components/parameters/WorkflowNameToChange"
+      responses:
+        "204":
+          description: The workflow was deleted.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/workflows/{name}/versions:
+    get:
+      operationId: listWorkflowVersions
+      tags: [Workflows]
+      summary: List a workflow's versions
+      description: Lists every version that was put, newest first.
+      parameters:
+        - $ref: "#/components/parameters/WorkflowName"
+      responses:
+        "200":
+          description: The versions.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/WorkflowVersionList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/clock:
+    get:
+      operationId: getClock
+      tags: [Clock]
+      summary: Read the clock
+      description: Shows the service's time, and whether it moves by itself.
+      responses:
+        "200":
+          description: The clock.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Clock" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/clock/advance:
+    post:
+      operationId: advanceClock
+      tags: [Clock]
+      summary: Advance the manual clock
+      description: Moves time forward, and answers once what came due has been acted on. On the real clock it is 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/AdvanceClockRequest" }
+            example: { seconds: 61 }
+      responses:
+        "200":
+          description: The clock after the move.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Clock" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/settle:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: settleRun
+      tags: [Clock]
+      summary: Drive a run to rest
+      description: |
+        Waits for the run's attempts in flight, advances the manual clock by `step`, and repeats until the run is
+        terminal or `waiting`. After `max_steps` it cancels the run and answers 409 `NeverSettledError`, saying what
+        was outstanding. On the real clock it is 409.
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SettleRunRequest" }
+            example: { step: 61, max_steps: 1000 }
+      responses:
+        "200":
+          description: The run at rest.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [Service]
+      summary: Check that the service is alive
+      description: Answers as long as the process serves requests.
+      security: []
+      responses:
+        "200":
+          description: The service is alive.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Health" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [Service]
+      summary: Check that the service can work
+      description: Answers 200 if the database answers.
+      security: []
+      responses:
+        "200":
+          description: The service is ready.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Health" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /openapi.yaml:
+    get:
+      operationId: getSpecYAML
+      tags: [Service]
+      summary: Get this document as YAML
+      description: Gives the OpenAPI document of the running version.
+      security: []
+      responses:
+        "200":
+          description: The document.
+          content:
+            application/yaml:
+              schema: { type: object }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /openapi.json:
+    get:
+      operationId: getSpecJSON
+      tags: [Service]
+      summary: Get this document as JSON
+      description: Gives the OpenAPI document of the running version.
+      security: []
+      responses:
+        "200":
+          description: The document.
+          content:
+            application/json:
+              schema: { type: object }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /docs:
+    get:
+      operationId: getDocs
+      tags: [Service]
+      summary: Open Swagger UI
+      description: |
+        Shows this document in a browser, with no need for a network. Open it as `/docs?token=TOKEN`, and the page
+        uses the token for "Try it out" and removes it from the address bar.
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Failure" }
+
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: The value of `--token`, or else the contents of the file `token` in the data directory.
+
+  parameters:
+    RunID:
+      name: id
+      in: path
+      required: true
+      description: The run's `run_id`.
+      schema: { type: string }
+      example: quote-1
+    TaskName:
+      name: name
+      in: path
+      required: true
+      description: The task's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: fetch_rate
+    TaskNameToChange:
+      name: name
+      in: path
+      required: true
+      description: The task's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: send_receipt
+    WorkflowName:
+      name: name
+      in: path
+      required: true
+      description: The workflow's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: quote
+    WorkflowNameToChange:
+      name: name
+      in: path
+      required: true
+      description: The workflow's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: rate
+    Wait:
+      name: wait
+      in: query
+      description: |
+        Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
+        nothing.
+      schema: { type: number, format: double, minimum: 0, maximum: 300, default: 0 }
+      example: 10
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
+        If the body has `idempotency_key` too, they must agree.
+      schema: { type: string }
+
+  headers:
+    RunLocation:
+      description: The path of the run.
+      required: true
+      schema: { type: string, example: /v1/runs/quote-1 }
+
+  responses:
+    BadRequest:
+      description: The body cannot be read (`MalformedRequestError`). For broken JSON, `detail` has line and column.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Unauthorized:
+      description: The token is missing or wrong (`UnauthorizedError`).
+      headers:
+        WWW-Authenticate:
+          description: The scheme to use.
+          required: true
+          schema: { type: string, example: Bearer realm="satay" }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Forbidden:
+      description: The service runs with `--no-auth`, and `Host` or `Origin` is not its own (`ForbiddenError`).
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    NotFound:
+      description: |
+        What the request names does not exist (`UnknownRunError`, `UnknownTaskError`, `UnknownWorkflowError`,
+        `UnknownCallError`).
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Conflict:
+      description: The present state of the run or the service does not allow the request.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    TooLarge:
+      description: The body or a value in it is over a size limit, which `detail` names (`LimitExceededError`).
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    UnsupportedEncoding:
+      description: The `Content-Encoding` is not `gzip` (`UnsupportedEncodingError`).
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Invalid:
+      description: |
+        The request is well-formed but wrong (`ValidationError`, `LimitExceededError` or a more exact code), and
+        nothing was stored.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Unavailable:
+      description: The service cannot do this now, for example because it is stopping or its disk is full.
+      headers:
+        Retry-After:
+          description: The seconds to wait before sending the request again.
+          required: true
+          schema: { type: integer, example: 1 }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Failure:
+      description: Any other error, such as a fault in the service (500 `InternalError`), whose cause is in its log.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+  schemas:
+    Value:
+      description: Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+      nullable: true
+      x-go-type: json.RawMessage
+      x-go-type-skip-optional-pointer: true
+
+    Name:
+      description: The name of a task or a workflow.
+      type: string
+      pattern: "^[A-Za-z_][A-Za-z0-9_.-]{0,127}$"
+
+    Labels:
+      description: |
+        Your own tags, by which runs can be listed. At most 32 (`--max-labels`); each name and value is at most 255
+        bytes (`--max-key-size`), without control characters.
+      type: object
+      additionalProperties: { type: string }
+      example: { customer: acme }
+
+    Usage:
+      description: What handlers reported in the `Satay-Usage` header, on failed attempts too.
+      type: array
+      items: { $ref: "#/components/schemas/Value" }
+      x-go-type: json.RawMessage
+      x-go-type-skip-optional-pointer: true
+
+    Problem:
+      description: An error, as in RFC 9457. It never repeats a value that was submitted.
+      type: object
+      required: [type, title, status, code, detail]
+      properties:
+        type: { x-order: 1, type: string, description: "Always `about:blank`; `code` tells problems apart." }
+        title: { x-order: 2, type: string, description: The name of the HTTP status. }
+        status: { x-order: 3, type: integer, description: The HTTP status. }
+        code: { x-order: 4, type: string, description: "A stable name for programs, which ends in `Error`." }
+        detail: { x-order: 5, type: string, description: "What is wrong and what to do, for people." }
+      example:
+        type: about:blank
+        title: Unprocessable Entity
+        status: 422
+        code: ValidationError
+        detail: unknown field "inptu"; did you mean "input"?
+
+    EffectSafety:
+      description: |
+        What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
+        a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
+        is the service's `--effect-safety`.
+      type: string
+      enum: ["off", warn, strict]
+
+    StartRunRequest:
+      type: object
+      additionalProperties: false
+      required: [workflow]
+      properties:
+        workflow: { $ref: "#/components/schemas/Name" }
+        input: { $ref: "#/components/schemas/Value" }
+        idempotency_key:
+          description: The same as the `Idempotency-Key` header. It is scoped to the workflow and lasts with the run.
+          type: string
+          minLength: 1
+        run_id:
+          description: Your own id for the run. Like a key, it makes a repeat resolve to the same run.
+          type: string
+          pattern: "^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$"
+        effect_safety: { $ref: "#/components/schemas/EffectSafety" }
+        labels: { $ref: "#/components/schemas/Labels" }
+
+    CancelRunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: { type: string, maxLength: 4096, description: "Why, for the `WorkflowCancelled` event." }
+
+    RunStatus:
+      description: |
+        `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
+        outstanding. The other three are terminal and never change.
+      type: string
+      enum: [running, waiting, completed, failed, cancelled]
+
+    RunSummary:
+      description: A run without its result. Every member is always present, and is null if it does not apply.
+      type: object
+      required:
+        - run_id
+        - workflow_name
+        - code_version
+        - status
+        - created_at
+        - finished_at
+        - error
+        - warnings
+        - labels
+        - forked_from
+        - retried_as
+        - continued_as
+        - parent_run_id
+      properties:
+        run_id: { type: string, example: quote-1 }
+        workflow_name: { type: string, example: quote }
+        code_version: { type: string, description: The version of the workflow that the run uses. }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        created_at: { type: string, format: date-time }
+        finished_at: { type: string, format: date-time, nullable: true }
+        error:
+          description: Why the run failed.
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/RunError" }]
+        warnings:
+          type: array
+          items: { $ref: "#/components/schemas/Warning" }
+        labels: { $ref: "#/components/schemas/Labels" }
+        forked_from: { type: string, nullable: true, description: The run of which this one is a fork or a retry. }
+        retried_as: { type: string, nullable: true, description: The run that retries this one. }
+        continued_as: { type: string, nullable: true, description: The run that this one handed over to. }
+        parent_run_id: { type: string, nullable: true, description: The run that started this one as its child. }
+
+    Run:
+      description: One execution of a workflow. `result` is what the workflow returned, and null until it completes.
+      allOf:
+        - $ref: "#/components/schemas/RunSummary"
+        - type: object
+          required: [result]
+          properties:
+            result: { $ref: "#/components/schemas/Value" }
+      example:
+        run_id: quote-1
+        workflow_name: quote
+        code_version: src:0f3a9c1d7e5b2a46
+        status: completed
+        created_at: "2026-01-01T00:00:00Z"
+        finished_at: "2026-01-01T00:02:02Z"
+        result: 135
+        error: null
+        warnings: []
+        labels: { customer: acme }
+        forked_from: null
+        retried_as: null
+        continued_as: null
+        parent_run_id: null
+
+    RunError:
+      description: The error that ended a run. If a call failed and nothing caught it, it is that call's last error.
+      type: object
+      required: [type, message, stack]
+      properties:
+        type: { x-order: 1, type: string, description: "The kind of error; for a thrown one, its `name`." }
+        message: { x-order: 2, type: string }
+        stack: { x-order: 3, type: string, nullable: true, description: Where in the source it was thrown. }
+
+    Warning:
+      description: A risk noticed in a run. It is given once for each code and task, and is not a journal event.
+      type: object
+      required: [code, task_name, message]
+      properties:
+        code:
+          description: "`unguarded_side_effect`, `unkeyed_trigger`, `abandoned_call` or `redacted_input`."
+          type: string
+        task_name: { type: string, nullable: true }
+        message: { type: string, description: What the risk is and how to remove it. }
+
+    RunPage:
+      type: object
+      required: [runs, next_cursor]
+      properties:
+        runs:
+          type: array
+          items: { $ref: "#/components/schemas/RunSummary" }
+        next_cursor: { type: string, nullable: true, description: "The `cursor` of the next page, or null at the end." }
+
+    EventPage:
+      type: object
+      required: [events, next_after]
+      properties:
+        events:
+          type: array
+          items: { $ref: "#/components/schemas/Event" }
+        next_after:
+          description: The `after` of the next page, or null at the present end of the journal.
+          type: integer
+          format: int64
+          nullable: true
+
+    Event:
+      description: One entry of a run's journal.
+      type: object
+      required: [seq, event_id, type, ts, payload]
+      properties:
+        seq: { type: integer, format: int64, description: "The place in the journal, from 1 and without gaps." }
+        event_id: { type: string, description: An id that no other event of any run has. }
+        type: { $ref: "#/components/schemas/EventType" }
+        ts: { type: string, format: date-time }
+        payload: { $ref: "#/components/schemas/EventPayload" }
+      example:
+        seq: 2
+        event_id: 7c41d2e09ab35f68c1d04e7b92a6f350
+        type: TaskScheduled
+        ts: "2026-01-01T00:00:00Z"
+        payload: { identity: "fetch_rate:0", task_name: fetch_rate, ordinal: 0, input_ref: USD/SGD }
+
+    EventType:
+      description: |
+        What an event records. CALL stands for `identity`, `task_name`, and `ordinal` or `key`.
+
+        | type | meaning | payload has at least |
+        |---|---|---|
+        | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
+        | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
+        | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
+        | `TaskAttemptFailed` | It failed. | CALL, `attempt`, `error`, `next_delay`; any `status`, `body_ref`, `usage` |
+        | `TaskCompleted` | The call has its result. | CALL, `output_ref`; any `usage` |
+        | `TaskFailed` | The call's attempts are spent. | CALL, `error` |
+        | `TimerCreated`, `TimerFired` | A timer was set, and came due. | `fire_at` |
+        | `EventWaitStarted` | The workflow waits for an event. | `event_type`; any `key` |
+        | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
+        | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
+        | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
+        | `WorkflowWaiting` | The run's status became `waiting`. | |
+        | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
+        | `WorkflowCancelRequested` | The workflow was asked to wind up. | |
+        | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
+        | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
+        | `WorkflowFailed` | The run ended with an error. | `error` |
+        | `WorkflowCancelled` | The run was cancelled. | `reason` |
+
+        A finished run has exactly one of the last three, as its last event.
+      type: string
+      enum:
+        - WorkflowCreated
+        - TaskScheduled
+        - TaskAttemptStarted
+        - TaskAttemptFailed
+        - TaskCompleted
+        - TaskFailed
+        - TimerCreated
+        - TimerFired
+        - EventWaitStarted
+        - ExternalEventReceived
+        - ChildWorkflowScheduled
+        - ChildWorkflowCompleted
+        - ChildWorkflowFailed
+        - WorkflowWaiting
+        - WorkflowResumed
+        - WorkflowCancelRequested
+        - RunForked
+        - WorkflowCompleted
+        - WorkflowFailed
+        - WorkflowCancelled
+
+    EventPayload:
+      description: |
+        The members of an event; each type has its own few, and may have more than are listed here. A member whose name
+        ends in `_ref` holds one of your values, whole.
+      type: object
+      additionalProperties: true
+      properties:
+        identity: { type: string, description: "The call, timer, wait or child that the event is about." }
+        task_name: { type: string }
+        workflow_name: { type: string, description: "The run's workflow, or on a child's events the child's." }
+        ordinal: { type: integer, description: "The call's place among those of its task, from 0." }
+        key: { type: string, description: "The key of the call or child, or of the awaited event." }
+        map: { type: integer, description: The ordinal of the `map` that started the work. }
+        item: { type: string, description: The key of the `map` item for which the work was started. }
+        code_version: { type: string }
+        engine_version: { type: integer, description: The version of the rules by which the run is replayed. }
+        effect_safety: { $ref: "#/components/schemas/EffectSafety" }
+        keyed: { type: boolean, description: A repeated start resolves to this run. }
+        epochs:
+          description: The run id and random seed that the workflow's code sees. A fork adds an entry at its cut.
+          type: array
+          items: { $ref: "#/components/schemas/Epoch" }
+        parent: { $ref: "#/components/schemas/ParentLink" }
+        depth: { type: integer, description: How many ancestors a child run has. }
+        continued_from: { type: string, description: The run that handed over to this one. }
+        continued_as: { type: string, description: The run that this one handed over to. }
+        idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt of the call. }
+        input_redacted: { type: boolean, description: Write redaction changed the stored copy of the input. }
+        twin: { type: string, description: "In a fork, the matching call of the source." }
+        attempt: { type: integer, description: "The attempt's number, from 1." }
+        error: { $ref: "#/components/schemas/ErrorDetail" }
+        status: { type: integer, description: The HTTP status with which the handler failed. }
+        next_delay:
+          description: The seconds until the next attempt, or null if no retry is left.
+          type: number
+          format: double
+          nullable: true
+        usage: { $ref: "#/components/schemas/Usage" }
+        reused: { type: boolean, description: "A fork took this result from its source, and sent nothing." }
+        fire_at: { type: string, format: date-time, description: When the timer is due or the wait times out. }
+        event_type: { type: string }
+        event_types:
+          description: The awaited types, if there are several.
+          type: array
+          items: { type: string }
+        child_run_id: { type: string }
+        detached: { type: boolean, description: The child does not end with its parent. }
+        source_run_id: { type: string, description: The run that was forked. }
+        fork_point_seq: { type: integer, format: int64, description: The last event that was copied. }
+        input_overridden: { type: boolean, description: The fork has another input than its source. }
+        reuse_results: { type: boolean, description: The fork takes its source's results where it can. }
+        reuse_keys: { type: boolean, description: The fork's calls carry the idempotency keys of its source's. }
+        forced: { type: boolean, description: The retry was made although the source may have compensated. }
+        reason: { type: string, description: Why the run was cancelled. }
+        input_ref: { $ref: "#/components/schemas/Value" }
+        output_ref: { $ref: "#/components/schemas/Value" }
+        body_ref: { $ref: "#/components/schemas/Value" }
+        event_ref: { $ref: "#/components/schemas/Value" }
+        source_input_ref: { $ref: "#/components/schemas/Value" }
+
+    Epoch:
+      type: object
+      required: [from_turn, run_id, seed]
+      properties:
+        from_turn: { type: integer, description: How many outcomes the code had been given when this entry began. }
+        run_id: { type: string }
+        seed: { type: string, description: "An unsigned 64-bit integer, in decimal." }
+
+    ParentLink:
+      description: The run that started this one as its child.
+      type: object
+      required: [run_id, identity, child_run_id]
+      properties:
+        run_id: { type: string }
+        identity: { type: string, description: The child's identity in the parent. }
+        child_run_id: { type: string, description: The id under which the parent knows the child. }
+        detached: { type: boolean }
+
+    ErrorDetail:
+      description: Why an attempt, a call or a run failed, as the journal records it.
+      type: object
+      required: [type, message]
+      properties:
+        type:
+          description: |
+            For an attempt, the handler's own type, or `HTTPError`, `TimeoutError`, `ConnectionError`,
+            `InvalidResponseError` or `PayloadTooLargeError`.
+          type: string
+        message: { type: string }
+        stack: { type: string }
+
+    Call:
+      description: One use of a task in a run. `output` is null until the call completes.
+      type: object
+      required: [identity, task_name, status, input, output, error, idempotency_key, attempts, usage]
+      properties:
+        identity: { type: string, example: "fetch_rate:0" }
+        task_name: { type: string, example: fetch_rate }
+        status: { type: string }
+        input: { $ref: "#/components/schemas/Value" }
+        output: { $ref: "#/components/schemas/Value" }
+        error:
+          description: The last attempt's error, once the attempts are spent.
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt. }
+        attempts:
+          type: array
+          items: { $ref: "#/components/schemas/Attempt" }
+        usage: { $ref: "#/components/schemas/Usage" }
+
+    Attempt:
+      description: One HTTP request made for a call.
+      type: object
+      required: [attempt, started_at, finished_at, error, next_delay]
+      properties:
+        attempt: { type: integer, description: "The attempt's number, from 1." }
+        started_at: { type: string, format: date-time }
+        finished_at: { type: string, format: date-time, nullable: true }
+        error:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        next_delay:
+          description: The seconds between this failure and the next attempt, or null if none follows.
+          type: number
+          format: double
+          nullable: true
+
+    PutTaskRequest:
+      type: object
+      additionalProperties: false
+      required: [url]
+      properties:
+        name: { type: string, description: "If given, it must be the name in the path." }
+        url:
+          description: The `http` or `https` URL to which each attempt POSTs the call's input, as JSON.
+          type: string
+        retries:
+          description: How many times a failed call is tried again. A crash of the service does not count.
+          type: integer
+          minimum: 0
+          default: 0
+        timeout:
+          description: The seconds that one attempt may take, reading the answer included.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          default: 30
+        backoff: { $ref: "#/components/schemas/BackoffRequest" }
+        no_retry_statuses:
+          description: The HTTP statuses that fail the call at once.
+          type: array
+          items: { type: integer }
+          default: []
+        side_effect: { type: boolean, default: false, description: The handler changes something outside the run. }
+        idempotent:
+          description: The handler does its work once for each `Idempotency-Key`, however often it is called.
+          type: boolean
+          default: false
+        headers: { $ref: "#/components/schemas/TaskHeaders" }
+
+    BackoffRequest:
+      description: After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
+      type: object
+      additionalProperties: false
+      properties:
+        base: { type: number, format: double, minimum: 0, default: 1 }
+        cap: { type: number, format: double, minimum: 0, default: 60 }
+
+    TaskHeaders:
+      description: |
+        Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
+        `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+      type: object
+      additionalProperties: { type: string }
+      example: { Authorization: "Bearer ${secret:PAYMENTS}" }
+
+    Task:
+      description: A named HTTP endpoint and its retry policy.
+      type: object
+      required: [name, url, retries, timeout, backoff, no_retry_statuses, side_effect, idempotent, headers]
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        url: { type: string, description: "Where attempts are sent, with any credentials masked." }
+        retries: { type: integer, description: How many times a failed call is tried again. }
+        timeout: { type: number, format: double, description: The seconds that one attempt may take. }
+        backoff: { $ref: "#/components/schemas/Backoff" }
+        no_retry_statuses:
+          description: The HTTP statuses that fail the call at once.
+          type: array
+          items: { type: integer }
+        side_effect: { type: boolean, description: The handler changes something outside the run. }
+        idempotent: { type: boolean, description: The handler does its work once for each `Idempotency-Key`. }
+        headers: { $ref: "#/components/schemas/TaskHeaders" }
+      example:
+        name: send_receipt
+        url: http://127.0.0.1:9000/receipt
+        retries: 2
+        timeout: 30
+        backoff: { base: 1, cap: 60 }
+        no_retry_statuses: []
+        side_effect: true
+        idempotent: true
+        headers: {}
+
+    Backoff:
+      description: After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
+      type: object
+      required: [base, cap]
+      properties:
+        base: { type: number, format: double }
+        cap: { type: number, format: double }
+
+    TaskList:
+      type: object
+      required: [tasks]
+      properties:
+        tasks:
+          type: array
+          items: { $ref: "#/components/schemas/Task" }
+
+    PutWorkflowRequest:
+      description: |
+        Give `source` or `steps`. Both are taken only as GET shows them, with the `code_version` of that source; then
+        `steps` counts.
+      type: object
+      additionalProperties: false
+      properties:
+        source:
+          description: |
+            An ES module whose default export is called as `(input, ctx)`. At most 1 MiB (`--max-source-size`).
+          type: string
+        steps:
+          description: Tasks to call in a row. The first gets the run's input, and each other the output before it.
+          type: array
+          minItems: 1
+          items: { $ref: "#/components/schemas/Name" }
+        name: { type: string, description: "If given, it must be the name in the path." }
+        code_version: { type: string, description: "As GET shows it. The service works out the new one itself." }
+        created_at: { type: string, description: As GET shows it. It is ignored. }
+
+    Workflow:
+      description: One version of a workflow.
+      type: object
+      required: [name, code_version, source, steps, created_at]
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        code_version:
+          description: "`src:` and the first 16 hex digits of the source's SHA-256."
+          type: string
+          example: src:0f3a9c1d7e5b2a46
+        source: { type: string, description: "The code. For `steps`, the code that they stand for." }
+        steps:
+          description: The steps, or null if the workflow was given as source.
+          type: array
+          nullable: true
+          items: { $ref: "#/components/schemas/Name" }
+        created_at: { type: string, format: date-time, description: When this version was put. }
+
+    WorkflowList:
+      type: object
+      required: [workflows]
+      properties:
+        workflows:
+          type: array
+          items: { $ref: "#/components/schemas/Workflow" }
+
+    WorkflowVersionList:
+      type: object
+      required: [versions]
+      properties:
+        versions:
+          type: array
+          items: { $ref: "#/components/schemas/Workflow" }
+
+    Clock:
+      type: object
+      required: [now, mode]
+      properties:
+        now: { type: string, format: date-time }
+        mode: { $ref: "#/components/schemas/ClockMode" }
+      example: { now: "2026-01-01T00:00:00Z", mode: manual }
+
+    ClockMode:
+      description: A `manual` clock starts at 2026-01-01T00:00:00Z and moves only on request.
+      type: string
+      enum: [real, manual]
+
+    AdvanceClockRequest:
+      type: object
+      additionalProperties: false
+      required: [seconds]
+      properties:
+        seconds:
+          description: How far to move, up to about a century.
+          type: number
+          format: double
+          minimum: 0
+          maximum: 3200000000
+
+    SettleRunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        step:
+          description: The seconds to advance each time. The default outlasts the default backoff cap.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 3200000000
+          default: 61
+        max_steps:
+          description: How many times to advance before giving up.
+          type: integer
+          minimum: 1
+          maximum: 1000000
+          default: 1000
+
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: { type: string, example: ok }
