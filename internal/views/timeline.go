@@ -1,0 +1,159 @@
+// Package views derives what people read from a run's journal. It is pure: events in, a view out.
+package views
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// maxTextBytes keeps a line readable. The events hold the whole text.
+const maxTextBytes = 1024
+
+// Timeline prints a journal, one line for each event. It shows no user's value, so it needs no redaction, and it
+// escapes users' text, so it is safe to print on a terminal.
+func Timeline(runID string, outline []journal.Event) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "Run %s — %d event(s)\n", escape(runID), len(outline))
+	for i := range outline {
+		e := &outline[i]
+		if e.Type == journal.WorkflowResumed {
+			fmt.Fprintf(&out, "⚡ %2d", e.Seq) // the mark is two columns wide
+		} else {
+			fmt.Fprintf(&out, "%5d", e.Seq)
+		}
+		fmt.Fprintf(&out, "  %s  %s", timestamp(e.Time), e.Type)
+		if s := summarise(e); len(s) > 0 {
+			out.WriteString("  " + strings.Join(s, " "))
+		}
+		out.WriteByte('\n')
+	}
+	return out.String()
+}
+
+func timestamp(t time.Time) string {
+	if t.Nanosecond() < int(time.Microsecond) {
+		return t.UTC().Format("2006-01-02T15:04:05-07:00")
+	}
+	return t.UTC().Format("2006-01-02T15:04:05.000000-07:00")
+}
+
+// summary is the name=value words of one line. Its methods leave out what an event does not have.
+type summary []string
+
+func summarise(e *journal.Event) summary {
+	var s summary
+	switch p := &e.Payload; e.Type {
+	case journal.WorkflowCreated:
+		s.text("workflow", p.WorkflowName)
+		s.text("code_version", p.CodeVersion)
+		if p.Parent != nil {
+			s.text("parent", p.Parent.RunID)
+		}
+		s.text("continued_from", p.ContinuedFrom)
+	case journal.TaskScheduled, journal.TaskAttemptStarted, journal.TaskAttemptFailed, journal.TaskCompleted,
+		journal.TaskFailed:
+		s.call(e)
+	case journal.TimerCreated, journal.TimerFired:
+		s.text("identity", p.Identity)
+		s.time("fire_at", p.FireAt)
+	case journal.EventWaitStarted, journal.ExternalEventReceived:
+		s.text("event_type", strings.Join(p.WaitedTypes(), ","))
+		s.text("key", p.Key)
+		s.time("timeout_at", p.FireAt)
+	case journal.ChildWorkflowScheduled, journal.ChildWorkflowCompleted, journal.ChildWorkflowFailed:
+		s.text("workflow", p.WorkflowName)
+		s.position(p)
+		s.text("child_run_id", p.ChildRunID)
+		s.flag("detached", p.Detached)
+		s.failure(p.Error)
+	case journal.WorkflowWaiting:
+		s = summary{"until a timer, an event or a child wakes it"}
+	case journal.WorkflowResumed:
+		s = summary{"after the service stopped with an attempt in flight"}
+	case journal.RunForked:
+		s.text("source_run_id", p.SourceRunID)
+		s.text("fork_point_seq", strconv.FormatInt(p.ForkPointSeq, 10))
+		s.flag("input_overridden", p.InputOverridden != nil && *p.InputOverridden)
+		s.flag("reuse_results", p.ReuseResults)
+		s.flag("reuse_keys", p.ReuseKeys)
+		s.flag("forced", p.Forced)
+	case journal.WorkflowCompleted:
+		s.text("continued_as", p.ContinuedAs)
+	case journal.WorkflowFailed:
+		s.failure(p.Error)
+	case journal.WorkflowCancelled:
+		if p.Reason != nil {
+			s.text("reason", *p.Reason)
+		}
+	}
+	return s
+}
+
+func (s *summary) call(e *journal.Event) {
+	p := &e.Payload
+	s.text("task", p.TaskName)
+	s.position(p)
+	if e.Type == journal.TaskAttemptStarted || e.Type == journal.TaskAttemptFailed {
+		s.text("attempt", strconv.Itoa(p.Attempt))
+	}
+	s.flag("reused", p.Reused)
+	s.failure(p.Error)
+	if p.NextDelay != nil {
+		s.text("next_delay", fmt.Sprintf("%.3fs", *p.NextDelay))
+	}
+}
+
+func (s *summary) position(p *journal.Payload) {
+	if p.Key != "" {
+		s.text("key", p.Key)
+	} else if p.Ordinal != nil {
+		s.text("ordinal", strconv.Itoa(*p.Ordinal))
+	}
+}
+
+func (s *summary) failure(err *journal.Error) {
+	if err != nil {
+		s.text("error", strings.TrimSuffix(err.Type+": "+err.Message, ": "))
+	}
+}
+
+func (s *summary) time(name string, t time.Time) {
+	if !t.IsZero() {
+		s.text(name, timestamp(t))
+	}
+}
+
+func (s *summary) flag(name string, set bool) {
+	if set {
+		s.text(name, "true")
+	}
+}
+
+func (s *summary) text(name, value string) {
+	if value != "" {
+		*s = append(*s, name+"="+escape(value))
+	}
+}
+
+// escape spells out the characters that could end a line, drive a terminal or reorder what is shown.
+func escape(text string) string {
+	var out strings.Builder
+	for i, r := range text {
+		if i >= maxTextBytes {
+			out.WriteRune('…')
+			break
+		}
+		if unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
