@@ -1,0 +1,190 @@
+package webhook
+
+import (
+	"cmp"
+	"encoding/json"
+	"html"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
+)
+
+const (
+	maxTypeBytes    = 200
+	maxMessageBytes = 1000
+	// maxExcerptMessageBytes bounds a message of ours that quotes the handler's body.
+	maxExcerptMessageBytes = 500
+	// searchedBytes is how much of a text is searched for secrets. It is far more than is kept, so that a secret that
+	// begins in the kept part is seen at length, even when it is written in escapes.
+	searchedBytes = 16 << 10
+	// leadBytes of a secret are enough to know it by, since a handler may echo only its beginning.
+	leadBytes = 12
+	// A secret of fewer than minInsideBytes is blanked only where it stands alone, not inside a word or number.
+	minInsideBytes = 4
+)
+
+// excerpt is the beginning of the reply, redacted by name. It is fit to show only once presentable has seen it.
+func (a *attempt) excerpt() string {
+	redacted, _ := a.options.Redactor.Value(a.reply)
+	return strings.TrimSpace(string(redacted[:min(len(redacted), searchedBytes)]))
+}
+
+// presentable makes an error fit for the journal and the log. Nothing redacts a message later on, and a handler may
+// echo a secret under another name or in a sentence, so every secret that this attempt knows of is blanked here.
+func (a *attempt) presentable(failure *journal.Error) *journal.Error {
+	secrets := a.knownSecrets()
+	limit := maxMessageBytes
+	if failure.Type == journal.HTTPError || failure.Type == journal.InvalidResponseError {
+		limit = maxExcerptMessageBytes
+	}
+	// A handler's own message may quote JSON.
+	message, _ := a.options.Redactor.Value([]byte(failure.Message))
+	presented := &journal.Error{Type: failure.Type, Message: plain(blank(string(message), secrets, limit), limit)}
+	if a.reply != nil && limit == maxMessageBytes { // the type is the handler's
+		presented.Type = cmp.Or(plain(blank(failure.Type, secrets, maxTypeBytes), maxTypeBytes), journal.HTTPError)
+	}
+	return presented
+}
+
+// knownSecrets lists what must not be in a message, in each spelling in which a handler is likely to echo it.
+func (a *attempt) knownSecrets() []string {
+	redactor := a.options.Redactor
+	secrets := slices.Concat(a.secrets, a.taskCredentials(), redactor.Hidden(a.request.Body), redactor.Hidden(a.reply))
+	for _, secret := range secrets {
+		quoted, _ := jsontext.AppendQuote(nil, secret) // invalid UTF-8 is mended as well as reported
+		for _, spelling := range []string{
+			string(quoted[1 : len(quoted)-1]), unescape(secret),
+			url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret),
+		} {
+			if spelling != secret {
+				secrets = append(secrets, spelling)
+			}
+		}
+	}
+	slices.Sort(secrets)
+	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" || s == redaction.Mask })
+}
+
+// taskCredentials lists the literal parts of the task's URL and headers that may be credentials.
+func (a *attempt) taskCredentials() []string {
+	var found []string
+	consider := func(name, value string) {
+		if len(value) >= minTellingBytes || a.options.Redactor.Matches(name) {
+			found = append(found, value)
+		}
+	}
+	for name, value := range a.request.Headers {
+		if strings.EqualFold(name, "Accept") || strings.EqualFold(name, "Content-Type") || journal.MentionsSecret(value) {
+			continue
+		}
+		consider(name, value)
+		if _, credentials, ok := strings.Cut(value, " "); ok { // after a scheme, such as Bearer
+			consider(name, credentials)
+		}
+	}
+	if a.url == nil {
+		return found
+	}
+	if user := a.url.User; user != nil {
+		password, _ := user.Password()
+		found = append(found, user.Username(), password, basicCredentials(user))
+	}
+	for pair := range strings.SplitSeq(a.url.RawQuery, "&") {
+		found = append(found, pair)
+	}
+	for name, values := range a.url.Query() {
+		for _, value := range values {
+			consider(name, value)
+		}
+	}
+	return found
+}
+
+var optionalEscapes = regexp.MustCompile(`\\[\\/]|(\\u[0-9a-fA-F]{4})+`)
+
+// unescape undoes the JSON escapes that some encoders use and others do not.
+func unescape(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	return optionalEscapes.ReplaceAllStringFunc(text, func(escape string) string {
+		var decoded string
+		if escape == `\\` || json.Unmarshal([]byte(`"`+escape+`"`), &decoded) != nil {
+			return escape
+		}
+		return decoded
+	})
+}
+
+// blank cuts text to a little over limit bytes and masks the secrets in it. Secrets may overlap or straddle the cut, so
+// all are marked in the uncut text before any is replaced.
+func blank(text string, secrets []string, limit int) string {
+	if len(secrets) == 0 {
+		return text[:min(len(text), limit+1)]
+	}
+	text = unescape(text[:min(len(text), searchedBytes)])
+	hidden := make([]bool, min(len(text), limit+1))
+	for _, secret := range secrets {
+		mark(hidden, text, secret)
+	}
+	var out strings.Builder
+	for i := range hidden {
+		if !hidden[i] {
+			out.WriteByte(text[i])
+		} else if i == 0 || !hidden[i-1] {
+			out.WriteString(redaction.Mask)
+		}
+	}
+	if len(text) > len(hidden) {
+		out.WriteString(ellipsis)
+	}
+	return out.String()
+}
+
+// mark sets hidden for the bytes of text that belong to an occurrence of secret, or of a long beginning of it.
+func mark(hidden []bool, text, secret string) {
+	lead := secret[:min(len(secret), leadBytes)]
+	text = text[:min(len(text), len(hidden)+len(lead))]
+	for from := 0; from < len(hidden); from++ {
+		n := strings.Index(text[from:], lead)
+		if n < 0 {
+			return
+		}
+		from += n
+		if len(secret) < minInsideBytes && (inWord(text, from-1) || inWord(text, from+len(secret))) {
+			continue
+		}
+		for i := from; i < min(len(hidden), from+len(secret)) && text[i] == secret[i-from]; i++ {
+			hidden[i] = true
+		}
+	}
+}
+
+func inWord(text string, i int) bool {
+	return 0 <= i && i < len(text) && text[i] < utf8.RuneSelf &&
+		(unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
+}
+
+const ellipsis = "…"
+
+// plain makes text one line of valid UTF-8 without control characters, of at most limit bytes.
+func plain(text string, limit int) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			return ' '
+		}
+		return r
+	}, text)
+	if len(text) > limit {
+		text = strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+	}
+	return strings.TrimSpace(text)
+}
