@@ -1,6 +1,9 @@
 package journal
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Error is why an attempt, a call or a run failed.
 type Error struct {
@@ -34,8 +37,12 @@ const (
 	CancelledError       = "CancelledError"
 )
 
-// ValidationError is the code of a refusal of input that is wrong in itself.
-const ValidationError = "ValidationError"
+// The codes of refusals that several packages give.
+const (
+	ValidationError = "ValidationError" // input that is wrong in itself
+	UnknownRunError = "UnknownRunError"
+	KeyReusedError  = "IdempotencyKeyReusedError" // an idempotency key or run id, given again for something else
+)
 
 // Class sorts refusals by what the caller can do about them.
 type Class int
@@ -71,3 +78,9 @@ func (r *Refusal) Error() string {
 }
 
 func (r *Refusal) Unwrap() error { return r.Cause }
+
+// Refused reports whether err is a Refusal of the given class.
+func Refused(err error, class Class) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && refusal.Class == class
+}

@@ -20,12 +20,12 @@ const (
 
 // Identity names a call, child, timer or wait within its run, the same on every replay.
 type Identity struct {
-	Kind Kind
+	Kind Kind `json:"kind"`
 	// Name is the task, the child's workflow, or the awaited event types joined by commas. A timer has none.
-	Name    string
-	Ordinal int
+	Name    string `json:"name"`
+	Ordinal int    `json:"ordinal,omitempty"`
 	// Key, when not empty, stands in for Ordinal. Only calls and children have one.
-	Key string
+	Key string `json:"key,omitempty"`
 }
 
 // String gives "task:0" or "task:key:K" for a call. Other kinds start with "@", which no task name can:

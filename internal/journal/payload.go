@@ -35,8 +35,8 @@ type Payload struct {
 	// TaskScheduled and ChildWorkflowScheduled.
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 	// InputRedacted says that the stored input is not the real one, which only a replay can give.
-	InputRedacted bool   `json:"input_redacted,omitempty"`
-	Twin          string `json:"twin,omitempty"` // in a fork, the name of the source's matching call
+	InputRedacted bool `json:"input_redacted,omitempty"`
+	Twin          int  `json:"twin,omitempty"` // in a fork, the Number of the Twin that the call took
 
 	// Attempts and outcomes.
 	Attempt   int             `json:"attempt,omitempty"`
@@ -45,6 +45,8 @@ type Payload struct {
 	NextDelay *float64        `json:"next_delay,omitempty"` // seconds; nil when no retry is left
 	Usage     json.RawMessage `json:"usage,omitempty"`      // a JSON array
 	Reused    bool            `json:"reused,omitempty"`
+	// Interrupted lists, on WorkflowResumed, the calls whose attempts were lost.
+	Interrupted []string `json:"interrupted,omitempty"`
 
 	// Timers and waits. A wait that times out ends with a TimerFired that has the wait's identity.
 	FireAt     time.Time `json:"fire_at,omitzero"` // on EventWaitStarted, when the wait times out
@@ -61,7 +63,6 @@ type Payload struct {
 	InputOverridden *bool          `json:"input_overridden,omitempty"`
 	ReuseResults    bool           `json:"reuse_results,omitempty"`
 	ReuseKeys       bool           `json:"reuse_keys,omitempty"`
-	Forced          bool           `json:"forced,omitempty"`
 	StubsUsed       map[string]int `json:"stubs_used,omitempty"`
 
 	// Terminal events.
@@ -92,4 +93,16 @@ func (p *Payload) WaitedTypes() []string {
 		return p.EventTypes
 	}
 	return []string{p.EventType}
+}
+
+// CallIdentity rebuilds the identity of the call or child that the payload is about.
+func (p *Payload) CallIdentity() Identity {
+	id := Identity{Kind: KindCall, Name: p.TaskName, Key: p.Key}
+	if p.TaskName == "" {
+		id.Kind, id.Name = KindChild, p.WorkflowName
+	}
+	if p.Ordinal != nil {
+		id.Ordinal = *p.Ordinal
+	}
+	return id
 }

@@ -1,0 +1,132 @@
+package journal
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Change is all that one step changes in the store. It is committed whole or not at all.
+type Change struct {
+	RunID  string
+	Events []Event
+	// Summary is set when the run's status or warnings changed.
+	Summary *Summary
+	// InFlight says that the run has attempts in flight after the step, and so needs an owner.
+	InFlight bool
+
+	// Put and Drop change rows of the scheduler table.
+	Put  []Work
+	Drop []string
+
+	Waits   []WaitChange
+	Signals []Signal
+	// Openings are the runs that the step starts: children, and the run that continues this one.
+	Openings []Opening
+}
+
+// Summary is the part of a Run that steps change.
+type Summary struct {
+	Status      Status
+	FinishedAt  time.Time
+	Error       *Error
+	Warnings    []Warning
+	ContinuedAs string
+}
+
+// Ends reports whether the change ends its run.
+func (c *Change) Ends() bool { return c.Summary != nil && c.Summary.Status.Terminal() }
+
+// WorkState says what a row of the scheduler table is waiting for.
+type WorkState string
+
+// The states of work.
+const (
+	WorkDue      WorkState = "due"       // a call's next attempt
+	WorkInFlight WorkState = "in_flight" // a call's open request
+	WorkTimer    WorkState = "timer"     // a timer, or a wait: due at its timeout, or when an event may have come
+	WorkInput    WorkState = "input"     // a Signal
+)
+
+// Work is a row of the scheduler table.
+type Work struct {
+	// Item is an identity, or for an input a name that starts with "!".
+	Item  string
+	State WorkState
+	Task  string
+	DueAt time.Time // zero if time alone never makes it due
+}
+
+// AdvanceItem is the input row of a run whose code has not yet seen its last event.
+const AdvanceItem = "!advance"
+
+// Signal is an input for another run, or for one that another node may own. It travels as a row of the scheduler
+// table. With neither Child nor Cancel set, it only makes the run take a step.
+type Signal struct {
+	To string `json:"-"`
+	// Child says that a child of the receiver changed its status.
+	Child  *Parent `json:"child,omitempty"`
+	Cancel *Cancel `json:"cancel,omitempty"`
+}
+
+// Cancel asks a run to stop.
+type Cancel struct {
+	Reason string `json:"reason"`
+	// FromParent makes the request follow a child that continued as a new run.
+	FromParent bool `json:"from_parent,omitempty"`
+}
+
+// Wait is what an open wait accepts.
+type Wait struct {
+	Item     string
+	Types    []string
+	Key      string
+	Deadline time.Time // zero for none
+}
+
+// WaitChange is what a step did to one wait. With neither Opened nor Closed, it looked for an event and found none.
+type WaitChange struct {
+	Wait
+	Opened, Closed bool
+	// Consumed is the Position of the event that closed it. The step is refused if that event is gone.
+	Consumed int64
+	// TimedOut makes the store refuse the step if an event arrived by the deadline after all.
+	TimedOut bool
+}
+
+// Sent is an event in the inbox.
+type Sent struct {
+	Position int64
+	Type     string
+	Key      string
+	Payload  json.RawMessage
+}
+
+// Opening is a new run with the start of its journal.
+type Opening struct {
+	Run    Run
+	Events []Event
+	Twins  []Twin
+	// StartKey, if any, is unique within the workflow. Fingerprint tells a repeated request from a different one.
+	StartKey    string
+	Fingerprint string
+	// Chain is shared by runs that continue one another.
+	Chain string
+	// RetryOf names the run whose retried_as this one becomes.
+	RetryOf string
+}
+
+// Twin is what a fork remembers of one call or child of its source.
+type Twin struct {
+	Number   int      `json:"-"` // from 1, in the order of scheduling
+	Identity Identity `json:"identity"`
+	Item     string   `json:"item,omitempty"`
+	// Input is the Fingerprint of the stored input.
+	Input          string `json:"input"`
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	ChildRunID     string `json:"child_run_id,omitempty"`
+	// Bound says that the call was unfinished at the cut, so that no other call may take this twin.
+	Bound bool `json:"bound,omitempty"`
+	// Output is set if the result may be reused, and CompletedSeq then says when it came.
+	Output       json.RawMessage `json:"-"`
+	CompletedSeq int64           `json:"completed_seq,omitempty"`
+}

@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// pageBytes ends a page of events early, so that a run with large values cannot fill memory through one request.
+const pageBytes = 8 << 20
+
+const (
+	selectEvents = `
+		SELECT e.seq, e.type, e.ts, e.payload, coalesce(e.value, b.data)
+		FROM events e LEFT JOIN blobs b ON b.hash = e.blob WHERE e.run_id = ?`
+	selectOutline = `SELECT e.seq, e.type, e.ts, e.payload, NULL FROM events e WHERE e.run_id = ?`
+)
+
+// scanEvents hands each event that a query selects to take, until that returns false.
+func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, query string, args ...any) error {
+	rows, err := s.reader.QueryContext(context.WithoutCancel(ctx), s.reader.Rebind(query), args...)
+	if err != nil {
+		return unavailable(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var (
+			e              journal.Event
+			ts             int64
+			payload, value []byte
+		)
+		if err := rows.Scan(&e.Seq, &e.Type, &ts, &payload, &value); err != nil {
+			return unavailable(err)
+		}
+		e.Time, e.Value = fromMicros(ts), value
+		if err := fromJSONColumn(payload, &e.Payload); err != nil {
+			return err
+		}
+		if !take(e) {
+			break
+		}
+	}
+	return unavailable(rows.Err())
+}
+
+func (s *Store) readEvents(ctx context.Context, query string, args ...any) (events []journal.Event, err error) {
+	err = s.scanEvents(ctx, func(e journal.Event) bool { events = append(events, e); return true }, query, args...)
+	return events, err
+}
+
+// wholeJournal runs a query for all of a run's events, of which a run that exists has at least one.
+func (s *Store) wholeJournal(ctx context.Context, query, runID string) ([]journal.Event, error) {
+	if journal.CheckRunID(runID) != nil {
+		return nil, unknownRun()
+	}
+	events, err := s.readEvents(ctx, query+` ORDER BY e.seq`, runID)
+	if err == nil && len(events) == 0 {
+		return nil, unknownRun()
+	}
+	return events, err
+}
+
+// Journal returns all of a run's events.
+func (s *Store) Journal(ctx context.Context, runID string) ([]journal.Event, error) {
+	return s.wholeJournal(ctx, selectEvents, runID)
+}
+
+// Outline returns all of a run's events, without their values.
+func (s *Store) Outline(ctx context.Context, runID string) ([]journal.Event, error) {
+	return s.wholeJournal(ctx, selectOutline, runID)
+}
+
+// Events returns at most limit of a run's events after the given seq, and whether more follow them now.
+func (s *Store) Events(
+	ctx context.Context, runID string, after int64, limit int,
+) (events []journal.Event, more bool, err error) {
+	var lastSeq int64
+	if err := s.getRun(ctx, &lastSeq, `SELECT last_seq FROM runs WHERE run_id = ?`, runID); err != nil {
+		return nil, false, err
+	}
+	size := 0
+	err = s.scanEvents(ctx, func(e journal.Event) bool {
+		events = append(events, e)
+		size += len(e.Value)
+		return size < pageBytes
+	}, selectEvents+` AND e.seq > ? ORDER BY e.seq LIMIT ?`, runID, after, limit)
+	return events, len(events) > 0 && events[len(events)-1].Seq < lastSeq, err
+}
+
+// CallEvents returns the events that are about one identity.
+func (s *Store) CallEvents(ctx context.Context, runID, identity string) ([]journal.Event, error) {
+	events, err := s.Outline(ctx, runID)
+	if err != nil {
+		return nil, err
+	}
+	events = slices.DeleteFunc(events, func(e journal.Event) bool {
+		return e.Payload.Identity != identity || e.Type == journal.RunForked || e.Type.Terminal()
+	})
+	for i := range events {
+		err := s.scanEvents(ctx, func(e journal.Event) bool { events[i] = e; return false },
+			selectEvents+` AND e.seq = ?`, runID, events[i].Seq)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return events, nil
+}

@@ -1,0 +1,233 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// anyRun stands in the inbox for the run of an event that whichever run waits first may take.
+const anyRun = ""
+
+// queue is the events of one type and key for one run, or for anyRun.
+type queue struct {
+	runID, eventType, key string
+	now                   time.Time
+}
+
+// Delivery is an event to send.
+type Delivery struct {
+	// RunID is "" for an event that goes to whichever run waits for it first.
+	RunID string
+	Event journal.Sent
+	// IdempotencyKey, if any, makes a repeat with the same Fingerprint do nothing.
+	IdempotencyKey string
+	Fingerprint    string
+	Now            time.Time
+}
+
+// Send puts an event in the inbox and wakes its oldest waiter. It returns the run that it is for, which is the last
+// successor if the addressed one was continued, and whether it repeats one accepted before.
+func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
+	err = s.share(func(b *batch) (refusal, err error) {
+		to := addressee{Status: journal.Running}
+		if d.RunID != anyRun {
+			if to, err = b.addressee(d.RunID); errors.Is(err, sql.ErrNoRows) {
+				return unknownRun(), nil
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		runID = to.RunID
+		if repeated, refusal, err = b.checkReceipt(to.Scope, d); repeated || refusal != nil || err != nil {
+			return refusal, err
+		}
+		if to.Status.Terminal() {
+			return journal.Refuse(journal.Conflict, "RunEndedError",
+				"run %s is already %s and takes no more events; start or fork a run and send the event to that",
+				to.RunID, to.Status), nil
+		}
+		return nil, b.accept(to, d)
+	})
+	return runID, repeated, err
+}
+
+type addressee struct {
+	RunID  string         `db:"run_id"`
+	Status journal.Status `db:"status"`
+	Scope  string         `db:"scope"` // of idempotency keys, which runs that continue one another share
+}
+
+// lastOfChain selects, as r, the last run that continues the run whose id is its argument, or that run itself.
+const lastOfChain = `
+	FROM runs first JOIN runs r
+		ON r.position = coalesce((SELECT max(position) FROM runs WHERE chain = first.chain), first.position)`
+
+func (b *batch) addressee(runID string) (to addressee, err error) {
+	err = b.get(&to, `SELECT r.run_id, r.status, coalesce(r.chain, r.run_id) AS scope`+lastOfChain+`
+		WHERE first.run_id = ?`, runID)
+	return to, err
+}
+
+func (b *batch) checkReceipt(scope string, d *Delivery) (repeated bool, refusal, err error) {
+	if d.IdempotencyKey == "" {
+		return false, nil, nil
+	}
+	var fingerprint string
+	err = b.get(&fingerprint, `SELECT fingerprint FROM receipts WHERE scope = ? AND key = ?`, scope, d.IdempotencyKey)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return false, nil, nil
+	case err != nil:
+		return false, nil, err
+	case fingerprint != d.Fingerprint:
+		return false, journal.Refuse(journal.Invalid, journal.KeyReusedError,
+			"this Idempotency-Key was already used for a different event; give each event its own key"), nil
+	}
+	return true, nil, nil
+}
+
+func (b *batch) accept(to addressee, d *Delivery) error {
+	if d.IdempotencyKey != "" {
+		_, err := b.exec(`INSERT INTO receipts (scope, key, fingerprint, received_at) VALUES (?, ?, ?, ?)`,
+			to.Scope, d.IdempotencyKey, d.Fingerprint, d.Now.UnixMicro())
+		if err != nil {
+			return err
+		}
+	}
+	b.touched = append(b.touched, queue{to.RunID, d.Event.Type, d.Event.Key, d.Now})
+	_, err := b.exec(`INSERT INTO inbox (run_id, event_type, key, received_at, payload) VALUES (?, ?, ?, ?, ?)`,
+		to.RunID, d.Event.Type, d.Event.Key, d.Now.UnixMicro(), []byte(d.Event.Payload))
+	return err
+}
+
+// oldestEvent finds the position of the oldest event that a run's wait may take and that is not in taken, or 0.
+func oldestEvent(
+	selectAll func(dest any, query string, args ...any) error, runID string, w *journal.Wait, taken map[int64]bool,
+) (int64, error) {
+	deadline, oldest := int64(math.MaxInt64), int64(0)
+	if !w.Deadline.IsZero() {
+		deadline = w.Deadline.UnixMicro()
+	}
+	for _, eventType := range w.Types {
+		for _, addressed := range [...]string{runID, anyRun} {
+			var positions []int64
+			err := selectAll(&positions, `
+				SELECT position FROM inbox WHERE run_id = ? AND event_type = ? AND key = ? AND received_at <= ?
+				ORDER BY position LIMIT ?`, addressed, eventType, w.Key, deadline, len(taken)+1)
+			if err != nil {
+				return 0, err
+			}
+			for _, position := range positions {
+				if !taken[position] && (oldest == 0 || position < oldest) {
+					oldest = position
+				}
+			}
+		}
+	}
+	return oldest, nil
+}
+
+// NextEvent returns the oldest event that a run's wait may take, passing over those in taken, or nil.
+func (s *Store) NextEvent(
+	ctx context.Context, runID string, w *journal.Wait, taken map[int64]bool,
+) (*journal.Sent, error) {
+	for {
+		position, err := oldestEvent(func(dest any, query string, args ...any) error {
+			return s.selectAll(ctx, dest, query, args...)
+		}, runID, w, taken)
+		if err != nil || position == 0 {
+			return nil, err
+		}
+		var row struct {
+			Type    string `db:"event_type"`
+			Payload []byte `db:"payload"`
+		}
+		err = s.get(ctx, &row, `SELECT event_type, payload FROM inbox WHERE position = ?`, position)
+		if !errors.Is(err, sql.ErrNoRows) { // If another run has just taken it, look again.
+			return &journal.Sent{Position: position, Type: row.Type, Key: w.Key, Payload: row.Payload}, err
+		}
+	}
+}
+
+// inboxAllows checks that the events that a step consumes are still there, and that none beat one of its timeouts.
+func (b *batch) inboxAllows(step *Step) (bool, error) {
+	if len(step.Waits) == 0 {
+		return true, nil
+	}
+	taken := map[int64]bool{}
+	for _, w := range step.Waits {
+		if w.Consumed == 0 {
+			continue
+		}
+		var found int
+		if err := b.get(&found, `SELECT count(*) FROM inbox WHERE position = ?`, w.Consumed); err != nil || found == 0 {
+			return false, err
+		}
+		taken[w.Consumed] = true
+	}
+	for _, w := range step.Waits {
+		if w.TimedOut {
+			if position, err := oldestEvent(b.selectAll, step.RunID, &w.Wait, taken); err != nil || position != 0 {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+func (b *batch) changeWaits(step *Step) error {
+	for _, w := range step.Waits {
+		if w.Consumed != 0 {
+			if _, err := b.exec(`DELETE FROM inbox WHERE position = ?`, w.Consumed); err != nil {
+				return err
+			}
+		}
+		for _, eventType := range w.Types {
+			var err error
+			switch {
+			case w.Closed:
+				_, err = b.exec(`DELETE FROM waits WHERE run_id = ? AND event_type = ? AND key = ? AND item = ?`,
+					step.RunID, eventType, w.Key, w.Item)
+			case w.Opened:
+				_, err = b.exec(`INSERT INTO waits (run_id, item, event_type, key) VALUES (?, ?, ?, ?)`,
+					step.RunID, w.Item, eventType, w.Key)
+			}
+			if err != nil {
+				return err
+			}
+			// Only the oldest waiter is ever woken, so whatever befalls a waiter, the next may have its turn.
+			b.touched = append(b.touched,
+				queue{step.RunID, eventType, w.Key, step.Now}, queue{anyRun, eventType, w.Key, step.Now})
+		}
+	}
+	return nil
+}
+
+// wakeWaiters makes the oldest waiter due in each touched queue that holds an event.
+func (b *batch) wakeWaiters() error {
+	const (
+		wake = `
+			UPDATE work SET due_at = ?
+			WHERE EXISTS (SELECT 1 FROM inbox WHERE run_id = ? AND event_type = ? AND key = ?)
+				AND (due_at IS NULL OR due_at > ?)
+				AND (run_id, item) = (SELECT run_id, item FROM waits WHERE event_type = ? AND key = ?`
+		wakeInAnyRun = wake + ` ORDER BY position LIMIT 1)`
+		wakeInRun    = wake + ` AND run_id = ? ORDER BY position LIMIT 1)`
+	)
+	for _, q := range b.touched {
+		now := q.now.UnixMicro()
+		query, args := wakeInAnyRun, []any{now, q.runID, q.eventType, q.key, now, q.eventType, q.key}
+		if q.runID != anyRun {
+			query, args = wakeInRun, append(args, q.runID)
+		}
+		if _, err := b.exec(query, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

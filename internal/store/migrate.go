@@ -1,0 +1,64 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/golang-migrate/migrate/v4"
+	"github.com/golang-migrate/migrate/v4/database"
+	"github.com/golang-migrate/migrate/v4/source/iofs"
+	"github.com/jmoiron/sqlx"
+
+	"github.com/satay-go/satay/migrations"
+)
+
+// migrateUp brings the schema up to date. The caller keeps other services from doing the same meanwhile.
+func migrateUp(db *sqlx.DB, driver database.Driver, dialect string) error {
+	files, err := fs.ReadDir(migrations.Files, dialect)
+	if err != nil {
+		return fmt.Errorf("list migrations: %w", err)
+	}
+	known := len(files)
+
+	version, dirty, err := driver.Version()
+	if err != nil {
+		return fmt.Errorf("read the schema's version: %w", err)
+	}
+	var applied struct {
+		Version      int `db:"version"`
+		OldestUsable int `db:"oldest_usable"`
+	}
+	err = db.Get(&applied, `SELECT version, oldest_usable FROM schema_steps ORDER BY version DESC LIMIT 1`)
+	switch {
+	case err != nil && (version == database.NilVersion || version == 1 && dirty):
+		applied.Version = database.NilVersion // The first migration, which makes that table, has not committed.
+	case err != nil:
+		return fmt.Errorf("read the schema's version: %w", err)
+	case applied.OldestUsable > known || version > applied.Version && version > known && !dirty:
+		return fmt.Errorf("the database's schema (version %d) is too new for this binary, which knows version %d; "+
+			"run a newer release of Satay", version, known)
+	case applied.Version > known:
+		return nil // A newer release added to the schema, and says that this one can still use it.
+	}
+	if dirty {
+		// A migration was cut short. It is one transaction, so schema_steps says whether it happened.
+		if err := driver.SetVersion(applied.Version, false); err != nil {
+			return fmt.Errorf("recover from an interrupted migration: %w", err)
+		}
+	}
+
+	source, err := iofs.New(migrations.Files, dialect)
+	if err != nil {
+		return fmt.Errorf("read migrations: %w", err)
+	}
+	// The migrator is not closed, because that would close db.
+	migrator, err := migrate.NewWithInstance("iofs", source, dialect, driver)
+	if err == nil {
+		err = migrator.Up()
+	}
+	if err != nil && !errors.Is(err, migrate.ErrNoChange) {
+		return fmt.Errorf("migrate the schema: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// blobThreshold is the size above which a value is stored once, by its hash, outside the rows that use it.
+const blobThreshold = 256 << 10
+
+// stepRows is the bulk of a step, encoded by the goroutine that brings it so that the one writer need not.
+type stepRows struct {
+	events []any
+	twins  []any
+	work   []any
+	blobs  []blob
+}
+
+type blob struct {
+	runID, hash string
+	data        []byte
+}
+
+func prepare(step *Step) (*stepRows, error) {
+	rows := &stepRows{events: make([]any, 0, len(step.Events)*insertEvents.columns)}
+	if step.Opening != nil {
+		if err := rows.addOpening(step.Opening); err != nil {
+			return nil, err
+		}
+	}
+	if err := rows.addEvents(step.RunID, step.Events); err != nil {
+		return nil, err
+	}
+	for _, w := range step.Put {
+		rows.addWork(step.RunID, w)
+	}
+	for i := range step.Openings {
+		o := &step.Openings[i]
+		if err := rows.addOpening(o); err != nil {
+			return nil, err
+		}
+		rows.addWork(o.Run.ID, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: step.Now})
+	}
+	return rows, nil
+}
+
+func (r *stepRows) addWork(runID string, w journal.Work) {
+	r.work = append(r.work, runID, w.Item, string(w.State), w.Task, micros(w.DueAt))
+}
+
+func (r *stepRows) addOpening(o *journal.Opening) error {
+	for i := range o.Twins {
+		twin := &o.Twins[i]
+		encoded, err := journal.Marshal(twin)
+		if err != nil {
+			return err
+		}
+		hash, value := r.place(o.Run.ID, twin.Output)
+		r.twins = append(r.twins, o.Run.ID, twin.Number, encoded, hash, value)
+	}
+	return r.addEvents(o.Run.ID, o.Events)
+}
+
+func (r *stepRows) addEvents(runID string, events []journal.Event) error {
+	var id any = runID
+	for i := range events {
+		e := &events[i]
+		payload, err := journal.Marshal(&e.Payload)
+		if err != nil {
+			return err
+		}
+		hash, value := r.place(runID, e.Value)
+		r.events = append(r.events, id, e.Seq, string(e.Type), e.Time.UnixMicro(), payload, hash, value)
+	}
+	return nil
+}
+
+// place gives the blob and value columns for a value, at most one of which is not NULL.
+func (r *stepRows) place(runID string, value []byte) (hash, inline any) {
+	switch {
+	case value == nil:
+		return nil, nil
+	case len(value) <= blobThreshold:
+		return nil, value
+	}
+	sum := sha256.Sum256(value)
+	b := blob{runID: runID, hash: hex.EncodeToString(sum[:]), data: value}
+	r.blobs = append(r.blobs, b)
+	return b.hash, nil
+}
+
+func (t tx) putBlob(b blob) error {
+	added, err := t.exec(`INSERT INTO blob_refs (run_id, hash) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.runID, b.hash)
+	if err != nil || added == 0 {
+		return err
+	}
+	_, err = t.exec(`INSERT INTO blobs (hash, data) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.hash, b.data)
+	return err
+}
+
+// jsonColumn encodes v for a TEXT column, or gives NULL if it is empty.
+func jsonColumn(v any, empty bool) any {
+	if empty {
+		return nil
+	}
+	encoded, _ := journal.Marshal(v) // These are our own structs of strings, which always encode.
+	return string(encoded)
+}
+
+// fromJSONColumn decodes a column into v, and leaves v alone for NULL.
+func fromJSONColumn(column []byte, v any) error {
+	if column == nil {
+		return nil
+	}
+	if err := json.Unmarshal(column, v); err != nil {
+		return fmt.Errorf("decode a stored %T: %w", v, err)
+	}
+	return nil
+}

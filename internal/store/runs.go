@@ -1,0 +1,203 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+const (
+	runColumns = `
+		r.position, r.run_id, r.workflow, r.code_version, r.status, r.created_at, r.finished_at, r.error, r.warnings,
+		r.labels, coalesce(r.forked_from, '') AS forked_from, coalesce(r.retried_as, '') AS retried_as,
+		coalesce(r.continued_as, '') AS continued_as, coalesce(r.parent_run_id, '') AS parent_run_id,
+		coalesce(r.fingerprint, '') AS fingerprint`
+	// A completed run's result is the value of its last event.
+	resultColumn = `, (
+		SELECT coalesce(e.value, b.data) FROM events e LEFT JOIN blobs b ON b.hash = e.blob
+		WHERE r.status = 'completed' AND e.run_id = r.run_id AND e.seq = r.last_seq) AS result`
+	selectRun = `SELECT` + runColumns + resultColumn
+)
+
+type runRow struct {
+	Position    int64          `db:"position"`
+	ID          string         `db:"run_id"`
+	Workflow    string         `db:"workflow"`
+	CodeVersion string         `db:"code_version"`
+	Status      journal.Status `db:"status"`
+	CreatedAt   int64          `db:"created_at"`
+	FinishedAt  sql.NullInt64  `db:"finished_at"`
+	Error       []byte         `db:"error"`
+	Warnings    []byte         `db:"warnings"`
+	Labels      []byte         `db:"labels"`
+	ForkedFrom  string         `db:"forked_from"`
+	RetriedAs   string         `db:"retried_as"`
+	ContinuedAs string         `db:"continued_as"`
+	ParentRunID string         `db:"parent_run_id"`
+	Fingerprint string         `db:"fingerprint"`
+	Result      []byte         `db:"result"`
+}
+
+func (r *runRow) run() (journal.Run, error) {
+	run := journal.Run{
+		ID: r.ID, Workflow: r.Workflow, CodeVersion: r.CodeVersion, Status: r.Status,
+		CreatedAt: fromMicros(r.CreatedAt), Result: r.Result, ForkedFrom: r.ForkedFrom, RetriedAs: r.RetriedAs,
+		ContinuedAs: r.ContinuedAs, ParentRunID: r.ParentRunID,
+	}
+	if r.FinishedAt.Valid {
+		run.FinishedAt = fromMicros(r.FinishedAt.Int64)
+	}
+	err := errors.Join(fromJSONColumn(r.Error, &run.Error), fromJSONColumn(r.Warnings, &run.Warnings),
+		fromJSONColumn(r.Labels, &run.Labels))
+	return run, err
+}
+
+func unknownRun() error {
+	return journal.Refuse(journal.NotFound, journal.UnknownRunError,
+		"there is no run with this id; GET /v1/runs lists those that exist")
+}
+
+// getRun reads the one row that a query about a run gives.
+func (s *Store) getRun(ctx context.Context, dest any, query, runID string) error {
+	if journal.CheckRunID(runID) != nil {
+		return unknownRun()
+	}
+	err := s.get(ctx, dest, query, runID)
+	if errors.Is(err, sql.ErrNoRows) {
+		return unknownRun()
+	}
+	return err
+}
+
+func (s *Store) readRun(ctx context.Context, query, runID string) (journal.Run, error) {
+	var row runRow
+	if err := s.getRun(ctx, &row, query, runID); err != nil {
+		return journal.Run{}, err
+	}
+	return row.run()
+}
+
+// Run returns a run, with its result if it has completed.
+func (s *Store) Run(ctx context.Context, runID string) (journal.Run, error) {
+	return s.readRun(ctx, selectRun+` FROM runs r WHERE r.run_id = ?`, runID)
+}
+
+// LatestChild returns the child that its parent knows by this id or, if that was continued, its last successor.
+func (s *Store) LatestChild(ctx context.Context, childRunID string) (journal.Run, error) {
+	return s.readRun(ctx, selectRun+` FROM runs r WHERE r.position = (SELECT max(position) FROM runs WHERE chain = ?)`,
+		childRunID)
+}
+
+// Started is a run that an earlier request made, with that request's fingerprint.
+type Started struct {
+	Run         journal.Run
+	Fingerprint string
+}
+
+// FindStarted returns the run that has this start key in this workflow, or else the one that has this id, or nil.
+// Either may be "".
+func (s *Store) FindStarted(ctx context.Context, workflow, startKey, runID string) (*Started, error) {
+	var row runRow
+	err := sql.ErrNoRows
+	if startKey != "" {
+		err = s.get(ctx, &row, selectRun+` FROM runs r WHERE r.workflow = ? AND r.start_key = ?`, workflow, startKey)
+	}
+	if runID != "" && errors.Is(err, sql.ErrNoRows) {
+		err = s.get(ctx, &row, selectRun+` FROM runs r WHERE r.run_id = ?`, runID)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	run, err := row.run()
+	return &Started{Run: run, Fingerprint: row.Fingerprint}, err
+}
+
+// RunsMade is roughly how many runs the store has ever held.
+func (s *Store) RunsMade(ctx context.Context) (n int64, err error) {
+	return n, s.get(ctx, &n, `SELECT coalesce(max(position), 0) FROM runs`)
+}
+
+// State is all that a run needs to take its next step.
+type State struct {
+	Run     journal.Run
+	Version int64
+	Chain   string
+	// Foreign says that another node owns the run.
+	Foreign bool
+	// Crashes counts the service's crashes since the run's code last ran. Strikes counts those that struck while that
+	// code was the only suspect running.
+	Crashes, Strikes int
+	// Behind says that the run's code has not yet seen its last event.
+	Behind bool
+	// These are empty for a run that has ended or is Foreign.
+	Events          []journal.Event
+	Twins           []journal.Twin
+	WaitingChildren []string
+}
+
+// Load reads a run's state. The parts are read one after another, which is safe because a step decided on a mixture
+// is refused for its Version.
+func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
+	var row struct {
+		runRow
+		Version  int64  `db:"version"`
+		LastSeq  int64  `db:"last_seq"`
+		Chain    string `db:"chain"`
+		Owner    string `db:"owner"`
+		Crashes  int    `db:"crashes"`
+		Strikes  int    `db:"strikes"`
+		Behind   bool   `db:"behind"`
+		IsParent bool   `db:"is_parent"`
+	}
+	err := s.getRun(ctx, &row, `SELECT`+runColumns+`, r.version, r.last_seq, r.crashes, r.strikes,
+			coalesce(r.chain, '') AS chain, coalesce(r.owner, '') AS owner,
+			EXISTS (SELECT 1 FROM work WHERE run_id = r.run_id AND item = '`+journal.AdvanceItem+`') AS behind,
+			EXISTS (SELECT 1 FROM runs WHERE parent_run_id = r.run_id) AS is_parent
+		FROM runs r WHERE r.run_id = ?`, runID)
+	if err != nil {
+		return nil, err
+	}
+	state := &State{
+		Version: row.Version, Chain: row.Chain, Foreign: row.Owner != "" && row.Owner != s.node,
+		Crashes: row.Crashes, Strikes: row.Strikes, Behind: row.Behind,
+	}
+	if state.Run, err = row.run(); err != nil || state.Foreign || row.Status.Terminal() {
+		return state, err
+	}
+	if state.Events, err = s.readEvents(ctx, selectEvents+` AND e.seq <= ? ORDER BY e.seq`, runID, row.LastSeq); err != nil {
+		return nil, err
+	}
+	if row.ForkedFrom != "" {
+		if state.Twins, err = s.Twins(ctx, runID); err != nil {
+			return nil, err
+		}
+	}
+	if row.IsParent {
+		err = s.selectAll(ctx, &state.WaitingChildren,
+			`SELECT chain FROM runs WHERE parent_run_id = ? AND status || '' = 'waiting'`, runID) // "||": not by status.
+	}
+	return state, err
+}
+
+// Twins returns what a fork remembers of its source's calls.
+func (s *Store) Twins(ctx context.Context, runID string) ([]journal.Twin, error) {
+	var rows []struct {
+		Number int    `db:"number"`
+		Twin   []byte `db:"twin"`
+		Value  []byte `db:"value"`
+	}
+	err := s.selectAll(ctx, &rows, `
+		SELECT t.number, t.twin, coalesce(t.value, b.data) AS value FROM twins t LEFT JOIN blobs b ON b.hash = t.blob
+		WHERE t.run_id = ? ORDER BY t.number`, runID)
+	twins := make([]journal.Twin, len(rows))
+	for i, row := range rows {
+		twins[i] = journal.Twin{Number: row.Number, Output: row.Value}
+		err = errors.Join(err, fromJSONColumn(row.Twin, &twins[i]))
+	}
+	return twins, err
+}

@@ -1,0 +1,87 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/golang-migrate/migrate/v4/database/sqlite3"
+	"github.com/jmoiron/sqlx"
+)
+
+const (
+	databaseFile = "satay.db"
+	lockFile     = "satay.lock"
+	readers      = 4
+	readerIdle   = time.Minute
+
+	// The driver's default is synchronous=NORMAL, under which a power cut can undo an acknowledged commit.
+	writerOptions = "_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_foreign_keys=on&_stmt_cache_size=128" +
+		"&_mutex=no&_cache_size=-8000"
+	readerOptions = "_query_only=on&_stmt_cache_size=64&_mutex=no"
+)
+
+func (s *Store) openSQLite(dir string) (err error) {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
+		return fmt.Errorf("find the data directory: %w", err)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("make the data directory (--data-dir): %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, lockFile))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return fmt.Errorf("lock the data directory: %w", err)
+	case !locked:
+		return fmt.Errorf("another service is already using %s; stop it, or give this one another --data-dir", dir)
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, lock.Unlock())
+		}
+	}()
+
+	path := filepath.Join(dir, databaseFile)
+	// SQLite gives its log and shared memory the mode of this file, which it would otherwise make readable to all.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600) //nolint:gosec // The operator names the directory.
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil {
+		return fmt.Errorf("open the database: %w", err)
+	}
+
+	writer, err := sqlx.Connect("sqlite3", sqliteURL(path, writerOptions))
+	if err != nil {
+		return fmt.Errorf("open %s: %w", path, err)
+	}
+	writer.SetMaxOpenConns(1)
+	driver, err := sqlite3.WithInstance(writer.DB, &sqlite3.Config{})
+	if err == nil {
+		err = migrateUp(writer, driver, "sqlite")
+	}
+	if err == nil {
+		// Without a limit the log keeps the size that one large transaction once gave it.
+		_, err = writer.Exec(`PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000`)
+	}
+	if err == nil {
+		s.reader, err = sqlx.Connect("sqlite3", sqliteURL(path, readerOptions))
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("prepare %s: %w", path, err), writer.Close())
+	}
+	s.reader.SetMaxOpenConns(readers)
+	s.reader.SetMaxIdleConns(readers)
+	s.reader.SetConnMaxIdleTime(readerIdle)
+	s.writer, s.unlock = writer, lock.Unlock
+	return nil
+}
+
+func sqliteURL(path, options string) string {
+	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: options}).String()
+}

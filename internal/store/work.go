@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// Queue is the rows of the scheduler table that wait in one line: all timers, all inputs, or one task's due calls.
+type Queue struct {
+	State journal.WorkState
+	Task  string
+}
+
+// Offer is a row of the scheduler table, as read at the run's Version.
+type Offer struct {
+	RunID   string
+	Version int64
+	journal.Work
+	Signal journal.Signal // of an input
+}
+
+// Queues returns each queue that has a row with a due time, with the earliest of them.
+func (s *Store) Queues(ctx context.Context) (map[Queue]time.Time, error) {
+	var rows []struct {
+		State journal.WorkState `db:"state"`
+		Task  string            `db:"task"`
+		DueAt int64             `db:"due_at"`
+	}
+	// The recursion hops from one task's queue to the next through the index, however long each is.
+	err := s.selectAll(ctx, &rows, `
+		WITH RECURSIVE queued (task) AS (
+			SELECT min(task) FROM work WHERE state = 'due'
+			UNION ALL
+			SELECT (SELECT min(task) FROM work WHERE state = 'due' AND task > queued.task)
+			FROM queued WHERE task IS NOT NULL
+		), queues (state, task) AS (
+			SELECT 'due', task FROM queued WHERE task IS NOT NULL
+			UNION ALL SELECT 'timer', '' UNION ALL SELECT 'input', ''
+		)
+		SELECT * FROM (
+			SELECT state, task, (SELECT min(due_at) FROM work w WHERE w.state = q.state AND w.task = q.task) AS due_at
+			FROM queues q
+		) heads WHERE due_at IS NOT NULL`)
+	heads := make(map[Queue]time.Time, len(rows))
+	for _, row := range rows {
+		heads[Queue{row.State, row.Task}] = fromMicros(row.DueAt)
+	}
+	return heads, err
+}
+
+// Front returns the earliest rows of a queue that this node may take, whether or not they are due yet.
+func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]Offer, error) {
+	var rows []struct {
+		RunID   string `db:"run_id"`
+		Version int64  `db:"version"`
+		Item    string `db:"item"`
+		DueAt   int64  `db:"due_at"`
+		Data    []byte `db:"data"`
+	}
+	err := s.selectAll(ctx, &rows, `
+		SELECT w.run_id, r.version, w.item, w.due_at, w.data FROM work w CROSS JOIN runs r
+		WHERE w.state = ? AND w.task = ? AND w.due_at IS NOT NULL
+			AND r.run_id = w.run_id AND (r.owner IS NULL OR r.owner = ?)
+		ORDER BY w.due_at, w.run_id, w.item LIMIT ?`, string(q.State), q.Task, s.node, limit)
+	if err != nil {
+		return nil, err
+	}
+	offers := make([]Offer, len(rows))
+	for i, row := range rows {
+		offers[i] = Offer{
+			RunID: row.RunID, Version: row.Version,
+			Work: journal.Work{Item: row.Item, State: q.State, Task: q.Task, DueAt: fromMicros(row.DueAt)},
+		}
+		if err := fromJSONColumn(row.Data, &offers[i].Signal); err != nil {
+			return nil, err
+		}
+	}
+	return offers, nil
+}
+
+// Outstanding returns the rows of the scheduler table that belong to a run or to its descendants.
+func (s *Store) Outstanding(ctx context.Context, runID string) ([]journal.Work, error) {
+	var rows []struct {
+		Item  string            `db:"item"`
+		State journal.WorkState `db:"state"`
+		Task  string            `db:"task"`
+		DueAt *int64            `db:"due_at"`
+	}
+	err := s.selectAll(ctx, &rows, `
+		WITH RECURSIVE family (run_id) AS (
+			SELECT run_id FROM runs WHERE run_id = ?
+			UNION SELECT r.run_id FROM runs r JOIN family f ON r.parent_run_id = f.run_id
+		)
+		SELECT w.item, w.state, w.task, w.due_at FROM family f CROSS JOIN work w WHERE w.run_id = f.run_id`, runID)
+	work := make([]journal.Work, len(rows))
+	for i, row := range rows {
+		work[i] = journal.Work{Item: row.Item, State: row.State, Task: row.Task}
+		if row.DueAt != nil {
+			work[i].DueAt = fromMicros(*row.DueAt)
+		}
+	}
+	return work, err
+}

@@ -1,0 +1,12 @@
+// Package migrations embeds the schema, with a folder for each database.
+//
+// A migration is one transaction, only adds, and ends by recording itself in schema_steps. A released one is never
+// edited.
+package migrations
+
+import "embed"
+
+// Files holds the migrations under sqlite/.
+//
+//go:embed sqlite/*.sql
+var Files embed.FS
