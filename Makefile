@@ -1,0 +1,45 @@
+GOLANGCI_LINT ?= $(CURDIR)/bin/golangci-lint
+BENCH_FLAGS ?=
+
+.PHONY: run build test race kills lint generate verify bench
+
+run:
+	go run ./cmd/server --demo
+
+build:
+	go build -o bin/satay-server ./cmd/server
+
+test:
+	go test ./...
+	go test -C bench ./...
+
+race:
+	go test -race ./...
+
+# The crash test at full length: the real binary, under load, is killed at 200 random moments.
+kills:
+	SATAY_TEST_KILLS=200 go test -count=1 -timeout 30m -run Kill ./tests/...
+
+lint: $(GOLANGCI_LINT) node_modules/.package-lock.json
+	$(GOLANGCI_LINT) run --allow-serial-runners ./...
+	cd bench && $(GOLANGCI_LINT) run --allow-serial-runners ./...
+	npm run --silent lint
+	git ls-files -z .ci/run '*.sh' | xargs -0 shellcheck
+
+generate:
+	go generate ./...
+
+# Fails if a go.mod is untidy, or if generating changes any file.
+verify:
+	for module in . bench tools tools/lint; do go mod tidy -C $$module -diff || exit 1; done
+	tools/unchanged-by.sh $(MAKE) generate
+
+bench: build
+	go build -C bench -o ../bin/bench .
+	bin/bench --server bin/satay-server --dir bin $(BENCH_FLAGS)
+
+$(CURDIR)/bin/golangci-lint: tools/lint/go.mod tools/lint/go.sum
+	go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund

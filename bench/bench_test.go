@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestPercentileIsByNearestRank(t *testing.T) {
+	t.Parallel()
+	var l load
+	for i := range 200 {
+		l.latencies = append(l.latencies, time.Duration(i+1))
+	}
+	if p50, p99 := l.percentile(50), l.percentile(99); p50 != 100 || p99 != 198 {
+		t.Errorf("p50 = %d and p99 = %d, want 100 and 198", p50, p99)
+	}
+}
+
+func TestShareIsTheMedianOfEachRoundsRatio(t *testing.T) {
+	t.Parallel()
+	rounds := [][]figures{
+		{{"rate": 100}, {"rate": 50}},
+		{{"rate": 200}, {"rate": 20}},
+		{{"rate": 400}, {"rate": 160}},
+	}
+	if got := (row{figure: "rate", relative: true}).median(rounds, 1); got != 0.4 {
+		t.Errorf("share = %v, want 0.4", got)
+	}
+	if got := (row{figure: "rate"}).median(rounds[:2], 1); got != 35 {
+		t.Errorf("median of two rounds = %v, want 35", got)
+	}
+}
+
+func TestW3RejectsASystemThatCheats(t *testing.T) {
+	t.Parallel()
+	neverCalled := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, 0) }))
+	defer neverCalled.Close()
+	r := &rig{handler: &process{url: neverCalled.URL}}
+
+	for want, adds := range map[string]int{"gave 3, not 4": 2, "saw 0 calls for 1 runs": 3} {
+		svc := &service{w3: func(_ context.Context, in counter) (counter, error) { return counter{in.N + adds}, nil }}
+		if _, err := loadW3(t.Context(), r, svc, 1, 0); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error = %v, want one that says %q", err, want)
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+const (
+	requestTimeout  = time.Minute
+	idleConnections = 1024 // More than any scenario has clients, so that connections are never the cost.
+)
+
+// client exchanges JSON with one server.
+type client struct {
+	http       *http.Client
+	url, token string
+}
+
+func newClient(url, token string) *client {
+	transport := &http.Transport{MaxIdleConnsPerHost: idleConnections, ResponseHeaderTimeout: requestTimeout}
+	return &client{http: &http.Client{Transport: transport}, url: url, token: token}
+}
+
+// do sends in and decodes the answer into out; either may be nil. Any answer but a 2xx is an error.
+func (c *client) do(ctx context.Context, method, path string, in, out any) error {
+	var body []byte
+	if in != nil {
+		var err error
+		if body, err = json.Marshal(in); err != nil {
+			return err
+		}
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	answer, err := io.ReadAll(resp.Body)
+	switch {
+	case err != nil:
+		return err
+	case resp.StatusCode/100 != 2:
+		return fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, answer)
+	case out == nil:
+		return nil
+	}
+	return json.Unmarshal(answer, out)
+}

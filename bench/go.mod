@@ -1,0 +1,3 @@
+module github.com/satay-go/satay/bench
+
+go 1.26.8

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"sync/atomic"
+)
+
+// counter is the input and the result of a call, and of a W3 run.
+type counter struct {
+	N int `json:"n"`
+}
+
+// serveHandler is the task that every system calls. It counts its calls, so that none can be skipped or repeated.
+func serveHandler(ctx context.Context, _ []string) error {
+	var calls atomic.Int64
+	mux := http.NewServeMux()
+	mux.Handle("POST /increment", counterHandler(func(_ context.Context, c counter) (counter, error) {
+		calls.Add(1)
+		return counter{c.N + 1}, nil
+	}))
+	mux.HandleFunc("GET /calls", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, calls.Load())
+	})
+	return serve(ctx, mux)
+}
+
+// handlerCalls is how many calls the handler has answered since it started.
+func (r *rig) handlerCalls(ctx context.Context) (calls int, err error) {
+	err = newClient(r.handler.url, "").do(ctx, http.MethodGet, "/calls", nil, &calls)
+	return calls, err
+}
+
+func counterHandler(handle func(context.Context, counter) (counter, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var in counter
+		if err := json.NewDecoder(r.Body).Decode(&in); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		out, err := handle(r.Context(), in)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+			return
+		}
+		writeJSON(w, out)
+	})
+}
+
+func writeJSON(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // It fails only when the caller has gone.
+}

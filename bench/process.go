@@ -1,0 +1,133 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	startTimeout = 30 * time.Second
+	stopTimeout  = 30 * time.Second
+	logTailBytes = 2000
+)
+
+// process is a child that serves HTTP on loopback.
+type process struct {
+	url     string
+	dir     string // Its own working directory, removed when it stops.
+	readyIn time.Duration
+	cmd     *exec.Cmd
+	cancel  context.CancelFunc
+}
+
+// startProcess runs a program whose first line of output ends "listening on URL", and waits for URL/readyz.
+func startProcess(ctx context.Context, scratch, program string, args ...string) (*process, error) {
+	program, err := filepath.Abs(program)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(scratch, "")
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.Create(filepath.Join(dir, "log"))
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+
+	ctx, cancel := context.WithCancel(ctx)
+	p := &process{dir: dir, cancel: cancel, cmd: exec.CommandContext(ctx, program, args...)}
+	p.cmd.Dir, p.cmd.Stderr = dir, log
+	// The figures are for default settings, whatever the caller's shell holds.
+	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SATAY_") })
+	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
+	p.cmd.WaitDelay = stopTimeout
+	if err := p.start(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("start %s: %w", program, err), p.stop())
+	}
+	return p, nil
+}
+
+func (p *process) start(ctx context.Context) error {
+	stdout, err := p.cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
+	defer time.AfterFunc(startTimeout, p.cancel).Stop()
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	if err != nil {
+		return fmt.Errorf("read its address: %w", err)
+	}
+	_, url, found := strings.Cut(strings.TrimSpace(line), "listening on ")
+	if !found {
+		return fmt.Errorf("its first line gives no address: %q", line)
+	}
+	p.url = url
+	err = newClient(url, "").do(ctx, http.MethodGet, "/readyz", nil, nil)
+	p.readyIn = time.Since(began)
+	return err
+}
+
+// stop ends the process and removes its files. It is an error, quoting its log, if the process did not end cleanly.
+func (p *process) stop() error {
+	p.cancel()
+	if p.cmd.Process != nil {
+		// Wait reports the cancellation even after a clean exit, so the exit status decides.
+		if err := p.cmd.Wait(); p.cmd.ProcessState == nil || !p.cmd.ProcessState.Success() {
+			log, readErr := os.ReadFile(filepath.Join(p.dir, "log"))
+			tail := log[max(0, len(log)-logTailBytes):]
+			return errors.Join(fmt.Errorf("%s: %w; its log ends:\n%s", p.cmd.Path, err, tail), readErr)
+		}
+	}
+	return os.RemoveAll(p.dir)
+}
+
+var pssLine = regexp.MustCompile(`(?m)^Pss:\s+(\d+) kB$`)
+
+// pssMiB is the process's proportional set size, which counts a shared page once across those who share it.
+func (p *process) pssMiB() (float64, error) {
+	rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.cmd.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	match := pssLine.FindSubmatch(rollup)
+	if match == nil {
+		return 0, errors.New("smaps_rollup has no Pss line")
+	}
+	kib, err := strconv.ParseFloat(string(match[1]), 64)
+	return kib / 1024, err
+}
+
+// serve is the child's side of startProcess. It returns when ctx ends.
+func serve(ctx context.Context, mux *http.ServeMux) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
+	server := &http.Server{Handler: mux}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	fmt.Printf("listening on http://%s\n", listener.Addr())
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// File system types, from statfs(2), on which fsync costs nothing.
+const (
+	tmpfsMagic = 0x01021994
+	ramfsMagic = 0x858458f6
+)
+
+// rig is what all systems share: the options, a scratch folder on a real disk, and the handler.
+type rig struct {
+	options
+	scratch string
+	handler *process
+}
+
+func newRig(ctx context.Context, opts options) (*rig, error) {
+	var fs syscall.Statfs_t
+	if err := syscall.Statfs(opts.dir, &fs); err != nil {
+		return nil, fmt.Errorf("inspect --dir %s: %w", opts.dir, err)
+	}
+	if fs.Type == tmpfsMagic || fs.Type == ramfsMagic {
+		return nil, fmt.Errorf("%s is in memory, where fsync is free; give --dir a folder on a disk", opts.dir)
+	}
+	scratch, err := os.MkdirTemp(opts.dir, "bench-")
+	if err != nil {
+		return nil, err
+	}
+	r := &rig{options: opts, scratch: scratch}
+	if r.handler, err = r.startRole(ctx, "handler"); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(scratch))
+	}
+	return r, nil
+}
+
+// startRole runs this program again, as one of roles.
+func (r *rig) startRole(ctx context.Context, role string, args ...string) (*process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return startProcess(ctx, r.scratch, self, append([]string{role}, args...)...)
+}
+
+func (r *rig) close() error {
+	return errors.Join(r.handler.stop(), os.RemoveAll(r.scratch))
+}

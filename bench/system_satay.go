@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const w3Source = `export default async function (input, { tasks }) {
+  const first = await tasks.increment(input);
+  const second = await tasks.increment(first);
+  return tasks.increment(second);
+}
+`
+
+// sataySQLite is the service as it comes: a fresh SQLite store, every commit synced, a token on every request.
+var sataySQLite = system{name: "Satay, SQLite", start: func(ctx context.Context, r *rig) (*service, error) {
+	return startSatay(ctx, r)
+}}
+
+func startSatay(ctx context.Context, r *rig, flags ...string) (*service, error) {
+	p, err := startProcess(ctx, r.scratch, r.server, append([]string{"--addr", "127.0.0.1:0"}, flags...)...)
+	if err != nil {
+		return nil, err
+	}
+	api, err := deployToSatay(ctx, p, r.handler.url)
+	if err != nil {
+		return nil, errors.Join(err, p.stop())
+	}
+	return &service{process: p, api: api, w3: func(ctx context.Context, in counter) (counter, error) {
+		return runOnSatay(ctx, api, "w3", in)
+	}}, nil
+}
+
+func deployToSatay(ctx context.Context, p *process, handlerURL string) (*client, error) {
+	token, err := os.ReadFile(filepath.Join(p.dir, ".satay", "token"))
+	if err != nil {
+		return nil, err
+	}
+	api := newClient(p.url, strings.TrimSpace(string(token)))
+	return api, errors.Join(
+		api.do(ctx, http.MethodPut, "/v1/tasks/increment", map[string]string{"url": handlerURL + "/increment"}, nil),
+		api.do(ctx, http.MethodPut, "/v1/workflows/w3", map[string]string{"source": w3Source}, nil),
+	)
+}
+
+func runOnSatay(ctx context.Context, api *client, workflow string, input counter) (counter, error) {
+	start := struct {
+		Workflow string  `json:"workflow"`
+		Input    counter `json:"input"`
+	}{workflow, input}
+	var run struct {
+		Status string
+		Result counter
+		Error  json.RawMessage
+	}
+	if err := api.do(ctx, http.MethodPost, "/v1/runs?wait=30", start, &run); err != nil {
+		return counter{}, err
+	}
+	if run.Status != "completed" {
+		return counter{}, fmt.Errorf("the run is %s, with error %s", run.Status, run.Error)
+	}
+	return run.Result, nil
+}
