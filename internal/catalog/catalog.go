@@ -1,0 +1,76 @@
+// Package catalog validates the definitions of tasks and workflows, stores them, and keeps in memory what a step needs
+// of them.
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/script"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// Options are what a Catalog needs.
+type Options struct {
+	Store    *store.Store
+	Sandbox  *script.Sandbox
+	Clock    *clock.Clock
+	Redactor *redaction.Redactor
+	// WriteRedaction refuses tasks that would put a literal credential in the store.
+	WriteRedaction bool
+	Limits         journal.Limits
+	// CheckHeader says why a header cannot be sent. Its error must not quote the value.
+	CheckHeader func(name, value string) error
+}
+
+// Catalog is safe for concurrent use. It must be the only writer of its store's definitions.
+type Catalog struct {
+	options  Options
+	programs programCache
+
+	// writing is held from before a change is stored until it is in memory, so that both see changes in one order.
+	// Its holder may read the maps without mu.
+	writing sync.Mutex
+	// mu is never held during I/O, so a step does not wait for a put.
+	mu     sync.RWMutex
+	tasks  map[string]*Task
+	newest map[string]string // code version by workflow name
+}
+
+// Open reads the tasks, and which version of each workflow is the newest. It reads and compiles no source.
+func Open(ctx context.Context, options Options) (*Catalog, error) {
+	definitions, err := options.Store.TaskDefinitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Catalog{options: options, tasks: make(map[string]*Task, len(definitions))}
+	for name, definition := range definitions {
+		task := NewTask(name) // a field that is newer than the definition takes its default
+		if err := json.Unmarshal([]byte(definition), &task); err != nil {
+			return nil, fmt.Errorf("decode task %s: %w", name, err)
+		}
+		c.tasks[name] = &task
+	}
+	if c.newest, err = options.Store.NewestVersions(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func invalid(format string, args ...any) error {
+	return journal.Refuse(journal.Invalid, journal.ValidationError, format, args...)
+}
+
+// unknown refuses a name that nothing has. Only a well-formed name is quoted.
+func unknown(code, kind, name string) error {
+	if journal.CheckName(kind, name) != nil {
+		return journal.Refuse(journal.NotFound, code, "no %s has that name; GET /v1/%ss lists those there are", kind, kind)
+	}
+	return journal.Refuse(journal.NotFound, code, "there is no %s %s; define it with PUT /v1/%ss/%s",
+		kind, name, kind, name)
+}

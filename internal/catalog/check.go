@@ -1,0 +1,132 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
+)
+
+// The bounds of a task. They keep every duration far from overflow, and every request within what servers accept.
+const (
+	maxRetries     = 1_000_000
+	maxSeconds     = 365 * 24 * 60 * 60
+	maxURLBytes    = 8 << 10
+	maxHeaders     = 100
+	maxHeaderBytes = 32 << 10 // names and values together
+)
+
+// checkTask refuses a task that could not be called. Its refusals name the field and never quote a value.
+func (c *Catalog) checkTask(t *Task) error {
+	return cmp.Or(
+		journal.CheckName("a task's name", t.Name),
+		c.checkURL(t.URL),
+		checkRetries(t),
+		checkSeconds("timeout", t.Timeout),
+		// With a base or cap of 0, a failing handler would be called in a hot loop.
+		checkSeconds("backoff.base", t.BackoffBase),
+		checkSeconds("backoff.cap", t.BackoffCap),
+		c.checkHeaders(t.Headers),
+	)
+}
+
+func checkRetries(t *Task) error {
+	if t.Retries < 0 || t.Retries > maxRetries {
+		return invalid("retries must be from 0 to %d", maxRetries)
+	}
+	for i, status := range t.NoRetryStatuses {
+		if status < 100 || status > 599 {
+			return invalid("no_retry_statuses[%d] must be an HTTP status, from 100 to 599", i)
+		}
+	}
+	return nil
+}
+
+func checkSeconds(field string, seconds float64) error {
+	if seconds > 0 && seconds <= maxSeconds {
+		return nil
+	}
+	return invalid("%s must be more than 0 seconds and at most %d (a year)", field, maxSeconds)
+}
+
+func (c *Catalog) checkURL(rawURL string) error {
+	switch {
+	case len(rawURL) > maxURLBytes:
+		return invalid("url must be at most %d bytes; pass data in the call's input", maxURLBytes)
+	case strings.Contains(strings.ReplaceAll(strings.ToUpper(rawURL), "%2A", "*"), redaction.Mask):
+		return invalid("url holds the mask that stands for a credential when a task is read; send the real url")
+	case journal.MentionsSecret(rawURL):
+		return invalid("url cannot hold ${secret:NAME}, which is replaced only in headers; send the secret in a header")
+	case !isCallable(rawURL):
+		return invalid("url must be an absolute http or https URL with a host, such as http://127.0.0.1:9000/rate, " +
+			"with spaces and other special characters percent-encoded")
+	}
+	if _, holdsCredentials := c.options.Redactor.URL(rawURL); holdsCredentials && c.options.WriteRedaction {
+		return invalid("url holds a credential, which write redaction keeps out of the store; send it in a header as "+
+			"${secret:NAME} and set %sNAME in the service's environment", journal.SecretPrefix)
+	}
+	return nil
+}
+
+func isCallable(rawURL string) bool {
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return false
+	}
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16)
+	return err == nil && port > 0 && utf8.ValidString(rawURL) && !strings.ContainsFunc(rawURL, unicode.IsSpace)
+}
+
+// quotableHeader matches the names that a refusal may quote. Any other may be a whole header line, value and all.
+var quotableHeader = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
+
+func (c *Catalog) checkHeaders(headers map[string]string) error {
+	if len(headers) > maxHeaders {
+		return invalid("headers must have at most %d entries", maxHeaders)
+	}
+	seen, size := make(map[string]bool, len(headers)), 0
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		field := "headers"
+		if quotableHeader.MatchString(name) {
+			field += "." + name
+		}
+		if seen[strings.ToLower(name)] {
+			return invalid("%s: the name is given twice, and case makes no difference; keep one", field)
+		}
+		seen[strings.ToLower(name)] = true
+		if size += len(name) + len(headers[name]); size > maxHeaderBytes {
+			return invalid("headers must be at most %d bytes in all; pass data in the call's input", maxHeaderBytes)
+		}
+		if err := c.checkHeader(field, name, headers[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) checkHeader(field, name, value string) error {
+	if err := c.options.CheckHeader(name, value); err != nil {
+		return invalid("%s: %v", field, err)
+	}
+	if !utf8.ValidString(value) {
+		return invalid("%s: the value must be UTF-8 text", field)
+	}
+	if strings.Contains(value, redaction.Mask) {
+		return invalid("%s: the value is the mask that stands for it when a task is read; send the real value, "+
+			"or ${secret:NAME}", field)
+	}
+	sensitive := c.options.Redactor.Matches(name) || strings.EqualFold(name, "Cookie")
+	if c.options.WriteRedaction && sensitive && !onlyRefers(value) {
+		return invalid("%s: write redaction keeps a literal credential out of the store; write it as ${secret:NAME} "+
+			"and set %sNAME in the service's environment", field, journal.SecretPrefix)
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package catalog
+
+import (
+	"container/list"
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/satay-go/satay/internal/script"
+)
+
+// A program is weighed by its source, which its size follows, and a fixed share.
+const (
+	programCacheBytes    = 16 << 20
+	programOverheadBytes = 4 << 10
+)
+
+// Program returns the compiled code of any version that was ever put, even if its workflow is deleted. A version that
+// never was is a Refusal.
+func (c *Catalog) Program(ctx context.Context, name, codeVersion string) (*script.Program, error) {
+	key := version{name, codeVersion}
+	if program := c.programs.get(key); program != nil {
+		return program, nil
+	}
+	// After a restart every run in flight asks at once. They share one compilation, which no one of them may cancel.
+	program, err, _ := c.programs.loading.Do(name+" "+codeVersion, func() (any, error) {
+		if program := c.programs.get(key); program != nil {
+			return program, nil
+		}
+		w, err := c.options.Store.WorkflowVersion(context.WithoutCancel(ctx), name, codeVersion)
+		if err != nil {
+			return nil, err
+		}
+		program, err := c.options.Sandbox.Compile(w.Source)
+		if err != nil {
+			return nil, fmt.Errorf("compile workflow %s at %s: %w", name, codeVersion, err)
+		}
+		c.programs.add(key, program, len(w.Source))
+		return program, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return program.(*script.Program), nil
+}
+
+type version struct{ name, codeVersion string }
+
+// programCache keeps the programs that were used last. Its zero value is empty.
+type programCache struct {
+	loading singleflight.Group
+
+	mu      sync.Mutex
+	entries map[version]*list.Element
+	recent  list.List // of *cachedProgram, the last used first
+	bytes   int
+}
+
+type cachedProgram struct {
+	key     version
+	program *script.Program
+	bytes   int
+}
+
+func (p *programCache) get(key version) *script.Program {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	element := p.entries[key]
+	if element == nil {
+		return nil
+	}
+	p.recent.MoveToFront(element)
+	return element.Value.(*cachedProgram).program
+}
+
+func (p *programCache) add(key version, program *script.Program, sourceBytes int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.entries == nil {
+		p.entries = map[version]*list.Element{}
+	}
+	if p.entries[key] != nil {
+		return
+	}
+	added := &cachedProgram{key: key, program: program, bytes: sourceBytes + programOverheadBytes}
+	p.entries[key] = p.recent.PushFront(added)
+	p.bytes += added.bytes
+	for p.bytes > programCacheBytes && len(p.entries) > 1 {
+		oldest := p.recent.Remove(p.recent.Back()).(*cachedProgram)
+		delete(p.entries, oldest.key)
+		p.bytes -= oldest.bytes
+	}
+}

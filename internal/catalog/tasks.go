@@ -1,0 +1,132 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
+)
+
+// The defaults of a task, in seconds.
+const (
+	defaultTimeout     = 30
+	defaultBackoffBase = 1
+	defaultBackoffCap  = 60
+)
+
+// Task is a named HTTP endpoint and its retry policy. It is stored as this JSON, so members may be added but never
+// renamed.
+type Task struct {
+	Name            string            `json:"-"`
+	URL             string            `json:"url"`
+	Retries         int               `json:"retries"`
+	Timeout         float64           `json:"timeout"`      // seconds
+	BackoffBase     float64           `json:"backoff_base"` // seconds
+	BackoffCap      float64           `json:"backoff_cap"`  // seconds
+	NoRetryStatuses []int             `json:"no_retry_statuses,omitempty"`
+	SideEffect      bool              `json:"side_effect"`
+	Idempotent      bool              `json:"idempotent"`
+	Headers         map[string]string `json:"headers,omitempty"`
+}
+
+// NewTask returns a task with the defaults, which lacks only a URL.
+func NewTask(name string) Task {
+	return Task{Name: name, Timeout: defaultTimeout, BackoffBase: defaultBackoffBase, BackoffCap: defaultBackoffCap}
+}
+
+func (t *Task) clone() Task {
+	clone := *t
+	clone.NoRetryStatuses, clone.Headers = slices.Clone(t.NoRetryStatuses), maps.Clone(t.Headers)
+	return clone
+}
+
+// PutTask defines or replaces a task, and reports whether its name is new.
+func (c *Catalog) PutTask(ctx context.Context, task Task) (created bool, err error) {
+	task = task.clone()
+	if err := c.checkTask(&task); err != nil {
+		return false, err
+	}
+	definition, err := journal.Marshal(&task)
+	if err != nil {
+		return false, err
+	}
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	created = c.tasks[task.Name] == nil
+	if err := c.options.Store.PutTask(ctx, task.Name, string(definition)); err != nil {
+		return false, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tasks[task.Name] = &task
+	return created, nil
+}
+
+// DeleteTask removes a task.
+func (c *Catalog) DeleteTask(ctx context.Context, name string) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if c.tasks[name] == nil {
+		return unknown(journal.UnknownTaskError, "task", name)
+	}
+	if err := c.options.Store.DeleteTask(ctx, name); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.tasks, name)
+	return nil
+}
+
+// Task returns the current definition, credentials included. The caller must neither change nor show it.
+func (c *Catalog) Task(name string) (*Task, bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	task, ok := c.tasks[name]
+	return task, ok
+}
+
+// ShownTask returns a copy of a task with its credentials masked.
+func (c *Catalog) ShownTask(name string) (Task, error) {
+	task, ok := c.Task(name)
+	if !ok {
+		return Task{}, unknown(journal.UnknownTaskError, "task", name)
+	}
+	return c.shown(task), nil
+}
+
+// ShownTasks returns every task as ShownTask would, in order of name.
+func (c *Catalog) ShownTasks() []Task {
+	c.mu.RLock()
+	tasks := slices.Collect(maps.Values(c.tasks))
+	c.mu.RUnlock()
+	slices.SortFunc(tasks, func(a, b *Task) int { return strings.Compare(a.Name, b.Name) })
+	shown := make([]Task, len(tasks))
+	for i, task := range tasks {
+		shown[i] = c.shown(task)
+	}
+	return shown
+}
+
+func (c *Catalog) shown(task *Task) Task {
+	shown := task.clone()
+	shown.URL, _ = c.options.Redactor.URL(task.URL)
+	for name, value := range shown.Headers {
+		if !onlyRefers(value) {
+			shown.Headers[name] = redaction.Mask
+		}
+	}
+	return shown
+}
+
+// maxFramingBytes is how much literal text around a reference is taken for framing, such as "Token token=".
+const maxFramingBytes = 16
+
+// onlyRefers reports whether a header value leaves its secret part to ${secret:NAME} references.
+func onlyRefers(value string) bool {
+	literal := journal.WithoutSecrets(value)
+	return literal != value && len(literal) <= maxFramingBytes
+}

@@ -1,0 +1,150 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/script"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// InvalidSourceError is the code of the refusal of a source that is no workflow.
+const InvalidSourceError = "InvalidSourceError"
+
+// Workflow is one version of a workflow.
+type Workflow = store.Workflow
+
+// PutWorkflow makes source, or the source that steps stand for if steps is not nil, the newest version of a workflow.
+// It reports whether the name is new, as it is again after a delete.
+func (c *Catalog) PutWorkflow(ctx context.Context, name, source string, steps []string) (Workflow, bool, error) {
+	if err := journal.CheckName("a workflow's name", name); err != nil {
+		return Workflow{}, false, err
+	}
+	source = strings.TrimPrefix(source, "\uFEFF")
+	if steps != nil {
+		if err := checkSteps(source, steps); err != nil {
+			return Workflow{}, false, err
+		}
+		source = sourceOf(steps)
+	}
+	program, err := c.compileNew(source)
+	if err != nil {
+		return Workflow{}, false, err
+	}
+	w := Workflow{Name: name, CodeVersion: "src:" + journal.Digest(source)[:16], Source: source, Steps: steps}
+
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	_, existed := c.newest[name]
+	w.CreatedAt = c.options.Clock.Now()
+	if w.CreatedAt, err = c.options.Store.PutWorkflow(ctx, w); err != nil {
+		return Workflow{}, false, err
+	}
+	c.programs.add(version{name, w.CodeVersion}, program, len(source))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.newest[name] = w.CodeVersion
+	return w, !existed, nil
+}
+
+func checkSteps(source string, steps []string) error {
+	if source != "" {
+		return invalid("give source or steps, not both")
+	}
+	if len(steps) == 0 {
+		return invalid("steps must name at least one task")
+	}
+	for i, step := range steps {
+		if err := journal.CheckName(fmt.Sprintf("steps[%d], a task's name,", i), step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sourceOf writes the workflow that steps stand for. Its text decides the code version, so it must not change.
+func sourceOf(steps []string) string {
+	var source strings.Builder
+	source.WriteString("export default async function (input, { tasks }) {\n  let value = input;\n")
+	for _, step := range steps {
+		if strings.ContainsAny(step, ".-") {
+			fmt.Fprintf(&source, "  value = await tasks[%q](value);\n", step)
+		} else {
+			fmt.Fprintf(&source, "  value = await tasks.%s(value);\n", step)
+		}
+	}
+	source.WriteString("  return value;\n}\n")
+	return source.String()
+}
+
+// compileNew compiles a source that is being put, and turns its author's mistakes into refusals.
+func (c *Catalog) compileNew(source string) (*script.Program, error) {
+	if limit := c.options.Limits.SourceBytes; len(source) > limit {
+		return nil, journal.Refuse(journal.TooLarge, journal.LimitExceededError,
+			"the workflow's source is %d bytes, over the limit of %d (--max-source-size); move data or work into tasks",
+			len(source), limit)
+	}
+	if !utf8.ValidString(source) || strings.Contains(source, "\x00") {
+		return nil, journal.Refuse(journal.Invalid, InvalidSourceError,
+			"source must be UTF-8 text without NUL bytes; save the file as UTF-8")
+	}
+	program, err := c.options.Sandbox.Compile(source)
+	if mistake, ok := errors.AsType[*script.SourceError](err); ok {
+		return nil, journal.Refuse(journal.Invalid, InvalidSourceError, "source, line %d, column %d: %s",
+			mistake.Line, mistake.Column, mistake.Message)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("compile workflow: %w", err)
+	}
+	return program, nil
+}
+
+// DeleteWorkflow stops new starts of a workflow. Its versions stay, for the runs that have them.
+func (c *Catalog) DeleteWorkflow(ctx context.Context, name string) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if _, ok := c.newest[name]; !ok {
+		return unknown(journal.UnknownWorkflowError, "workflow", name)
+	}
+	if err := c.options.Store.DeleteWorkflow(ctx, name); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.newest, name)
+	return nil
+}
+
+// Newest returns the version that a new run of the workflow gets, or false if there is no such workflow.
+func (c *Catalog) Newest(name string) (codeVersion string, ok bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	codeVersion, ok = c.newest[name]
+	return codeVersion, ok
+}
+
+// Workflow returns the newest version of a workflow.
+func (c *Catalog) Workflow(ctx context.Context, name string) (Workflow, error) {
+	codeVersion, ok := c.Newest(name)
+	if !ok {
+		return Workflow{}, unknown(journal.UnknownWorkflowError, "workflow", name)
+	}
+	return c.options.Store.WorkflowVersion(ctx, name, codeVersion)
+}
+
+// Workflows returns the newest version of every workflow, in order of name.
+func (c *Catalog) Workflows(ctx context.Context) ([]Workflow, error) {
+	return c.options.Store.Workflows(ctx)
+}
+
+// Versions returns the versions of a workflow, starting with the one that was put last.
+func (c *Catalog) Versions(ctx context.Context, name string) ([]Workflow, error) {
+	if _, ok := c.Newest(name); !ok {
+		return nil, unknown(journal.UnknownWorkflowError, "workflow", name)
+	}
+	return c.options.Store.WorkflowVersions(ctx, name)
+}

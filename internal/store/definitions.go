@@ -1,0 +1,146 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// Workflow is one version of a workflow.
+type Workflow struct {
+	Name        string
+	CodeVersion string
+	Source      string
+	Steps       []string  // nil unless the version was last put as steps
+	CreatedAt   time.Time // when this version was first put
+}
+
+// TaskDefinitions returns the JSON definition of every task by its name.
+func (s *Store) TaskDefinitions(ctx context.Context) (map[string]string, error) {
+	return s.byName(ctx, `SELECT name, definition AS value FROM tasks`)
+}
+
+// NewestVersions returns the newest code version of every workflow by its name.
+func (s *Store) NewestVersions(ctx context.Context) (map[string]string, error) {
+	return s.byName(ctx, `SELECT name, code_version AS value FROM workflows`)
+}
+
+func (s *Store) byName(ctx context.Context, query string) (map[string]string, error) {
+	var rows []struct{ Name, Value string }
+	if err := s.selectAll(ctx, &rows, query); err != nil {
+		return nil, err
+	}
+	values := make(map[string]string, len(rows))
+	for _, row := range rows {
+		values[row.Name] = row.Value
+	}
+	return values, nil
+}
+
+// PutTask stores or replaces the JSON definition of a task.
+func (s *Store) PutTask(ctx context.Context, name, definition string) error {
+	return s.writeDefinition(ctx, `
+		INSERT INTO tasks (name, definition) VALUES (?, ?)
+		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`, name, definition)
+}
+
+// DeleteTask removes a task, if it exists.
+func (s *Store) DeleteTask(ctx context.Context, name string) error {
+	return s.writeDefinition(ctx, `DELETE FROM tasks WHERE name = ?`, name)
+}
+
+// DeleteWorkflow removes a workflow, if it exists, and keeps its versions.
+func (s *Store) DeleteWorkflow(ctx context.Context, name string) error {
+	return s.writeDefinition(ctx, `DELETE FROM workflows WHERE name = ?`, name)
+}
+
+func (s *Store) writeDefinition(ctx context.Context, query string, args ...any) error {
+	return s.write(ctx, func(t tx) error {
+		_, err := t.exec(query, args...)
+		return err
+	})
+}
+
+// PutWorkflow makes w the newest version of its workflow, and returns when that version was first put.
+func (s *Store) PutWorkflow(ctx context.Context, w Workflow) (createdAt time.Time, err error) {
+	var created int64
+	err = s.write(ctx, func(t tx) error {
+		// This row goes first: its lock keeps two puts of one name from taking the same position.
+		if _, err := t.exec(`
+			INSERT INTO workflows (name, code_version) VALUES (?, ?)
+			ON CONFLICT (name) DO UPDATE SET code_version = excluded.code_version`, w.Name, w.CodeVersion); err != nil {
+			return err
+		}
+		return t.get(&created, `
+			INSERT INTO workflow_versions (name, code_version, position, created_at, steps, source)
+			VALUES (?, ?, (SELECT coalesce(max(position), 0) + 1 FROM workflow_versions WHERE name = ?), ?, ?, ?)
+			ON CONFLICT (name, code_version) DO UPDATE SET position = excluded.position, steps = excluded.steps
+			RETURNING created_at`,
+			w.Name, w.CodeVersion, w.Name, w.CreatedAt.UnixMicro(), jsonColumn(w.Steps, w.Steps == nil), []byte(w.Source))
+	})
+	return fromMicros(created), err
+}
+
+// WorkflowVersion returns one version, even of a deleted workflow. One that was never put is a Refusal.
+func (s *Store) WorkflowVersion(ctx context.Context, name, codeVersion string) (Workflow, error) {
+	var row versionRow
+	err := s.get(ctx, &row, `
+		SELECT name, code_version, created_at, steps, source FROM workflow_versions
+		WHERE name = ? AND code_version = ?`, name, codeVersion)
+	if errors.Is(err, sql.ErrNoRows) {
+		return Workflow{}, journal.Refuse(journal.NotFound, journal.UnknownWorkflowError,
+			"the workflow has no such code_version; GET /v1/workflows/{name}/versions lists those it has")
+	}
+	if err != nil {
+		return Workflow{}, err
+	}
+	return row.workflow()
+}
+
+// WorkflowVersions returns the versions of a workflow, starting with the one that was put last.
+func (s *Store) WorkflowVersions(ctx context.Context, name string) ([]Workflow, error) {
+	return s.readVersions(ctx, `
+		SELECT name, code_version, created_at, steps, source FROM workflow_versions
+		WHERE name = ? ORDER BY position DESC`, name)
+}
+
+// Workflows returns the newest version of every workflow, in order of name.
+func (s *Store) Workflows(ctx context.Context) ([]Workflow, error) {
+	return s.readVersions(ctx, `
+		SELECT name, code_version, created_at, steps, source
+		FROM workflows JOIN workflow_versions USING (name, code_version) ORDER BY name`)
+}
+
+func (s *Store) readVersions(ctx context.Context, query string, args ...any) (workflows []Workflow, err error) {
+	var rows []versionRow
+	if err := s.selectAll(ctx, &rows, query, args...); err != nil {
+		return nil, err
+	}
+	workflows = make([]Workflow, len(rows))
+	for i := range rows {
+		if workflows[i], err = rows[i].workflow(); err != nil {
+			return nil, err
+		}
+	}
+	return workflows, nil
+}
+
+type versionRow struct {
+	Name        string `db:"name"`
+	CodeVersion string `db:"code_version"`
+	CreatedAt   int64  `db:"created_at"`
+	Steps       []byte `db:"steps"`
+	Source      string `db:"source"`
+}
+
+func (r *versionRow) workflow() (Workflow, error) {
+	w := Workflow{Name: r.Name, CodeVersion: r.CodeVersion, Source: r.Source, CreatedAt: fromMicros(r.CreatedAt)}
+	if err := fromJSONColumn(r.Steps, &w.Steps); err != nil {
+		return Workflow{}, fmt.Errorf("read the steps of workflow %s: %w", r.Name, err)
+	}
+	return w, nil
+}
