@@ -115,7 +115,7 @@ paths:
           description: Only runs with this label, written `name:value` and split at the first colon. May be repeated.
           schema:
             type: array
-            items: { type: string, pattern: "^[^:]+:" }
+            items: { type: string, pattern: "^[^:]+:", x-pattern-hint: "be written name:value" }
         - name: error_type
           in: query
           description: Only runs whose error has this `type`.
@@ -833,6 +833,7 @@ components:
       description: The name of a task or a workflow.
       type: string
       pattern: "^[A-Za-z_][A-Za-z0-9_.-]{0,127}$"
+      x-pattern-hint: start with a letter or _ and go on with at most 127 letters, digits or _ . -
 
     Labels:
       description: |
@@ -889,6 +890,7 @@ components:
           description: Your own id for the run. Like a key, it makes a repeat resolve to the same run.
           type: string
           pattern: "^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$"
+          x-pattern-hint: "start with a letter or digit and go on with at most 127 letters, digits or _ . : -"
         effect_safety: { $ref: "#/components/schemas/EffectSafety" }
         labels: { $ref: "#/components/schemas/Labels" }
 
@@ -1169,11 +1171,25 @@ components:
     Call:
       description: One use of a task in a run. `output` is null until the call completes.
       type: object
-      required: [identity, task_name, status, input, output, error, idempotency_key, attempts, usage]
+      required:
+        - identity
+        - task_name
+        - ordinal
+        - key
+        - status
+        - input
+        - output
+        - error
+        - idempotency_key
+        - reused
+        - attempts
+        - usage
       properties:
         identity: { type: string, example: "fetch_rate:0" }
         task_name: { type: string, example: fetch_rate }
-        status: { type: string }
+        ordinal: { type: integer, nullable: true, description: Null if the call has a key. }
+        key: { type: string, nullable: true, description: Null if the call has an ordinal. }
+        status: { $ref: "#/components/schemas/CallStatus" }
         input: { $ref: "#/components/schemas/Value" }
         output: { $ref: "#/components/schemas/Value" }
         error:
@@ -1182,28 +1198,45 @@ components:
           nullable: true
           allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
         idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt. }
+        reused: { type: boolean, description: "A fork took the output from its source, and sent nothing." }
         attempts:
           type: array
           items: { $ref: "#/components/schemas/Attempt" }
         usage: { $ref: "#/components/schemas/Usage" }
 
+    CallStatus:
+      description: |
+        What the journal last says of a call. `pending` has had no attempt yet, and `retrying` is between two. A call
+        whose run ended first keeps the status that it had then.
+      type: string
+      enum: [pending, running, retrying, completed, failed]
+
     Attempt:
-      description: One HTTP request made for a call.
+      description: One HTTP request made for a call. `body` is the JSON of a failure, if it had at most 64 KiB.
       type: object
-      required: [attempt, started_at, finished_at, error, next_delay]
+      required: [attempt, outcome, started_at, finished_at, error, status, body, next_delay, usage]
       properties:
         attempt: { type: integer, description: "The attempt's number, from 1." }
+        outcome: { $ref: "#/components/schemas/AttemptOutcome" }
         started_at: { type: string, format: date-time }
         finished_at: { type: string, format: date-time, nullable: true }
         error:
           type: object
           nullable: true
           allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        status: { type: integer, nullable: true, description: The HTTP status with which the handler failed. }
+        body: { $ref: "#/components/schemas/Value" }
         next_delay:
           description: The seconds between this failure and the next attempt, or null if none follows.
           type: number
           format: double
           nullable: true
+        usage: { $ref: "#/components/schemas/Usage" }
+
+    AttemptOutcome:
+      description: "`interrupted` means that the service died before it recorded an outcome. That uses up no retry."
+      type: string
+      enum: [running, completed, failed, interrupted]
 
     PutTaskRequest:
       type: object
@@ -1253,6 +1286,7 @@ components:
         `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
       type: object
       additionalProperties: { type: string }
+      x-masked: true
       example: { Authorization: "Bearer ${secret:PAYMENTS}" }
 
     Task:

@@ -1,0 +1,126 @@
+// Package api serves the HTTP API that openapi.yaml describes.
+//
+// The routes and types are generated from that document, and requests are checked against it. Each resource has one
+// file of handlers, which translate between HTTP and the packages that hold the rules. Every route passes through
+// serve, so access control, problems and read redaction need nothing from a handler. To add a resource, describe it in
+// openapi.yaml, run go generate, and write the methods that the compiler asks for.
+package api
+
+//go:generate go tool -modfile=../../tools/go.mod oapi-codegen -config oapi-codegen.yaml ../../openapi.yaml
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/scheduler"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// Options is what the API is served from. The caller keeps ownership of every part.
+type Options struct {
+	Engine    *runs.Engine
+	Scheduler *scheduler.Scheduler
+	Catalog   *catalog.Catalog
+	Store     *store.Store
+	Clock     *clock.Clock
+	Redactor  *redaction.Redactor
+	Limits    journal.Limits
+	Log       *slog.Logger
+	// Token is the bearer token that requests must carry, unless NoAuth is set.
+	Token string
+	// NoAuth admits every request that is addressed to loopback and does not come from a foreign page.
+	NoAuth bool
+	// Extra maps path prefixes to handlers that are no part of the API: they need no token, see the whole path, and
+	// are not redacted.
+	Extra map[string]http.Handler
+}
+
+type server struct {
+	Options
+	spec   *spec
+	router *echo.Echo
+}
+
+// New returns the handler of the whole API.
+func New(options Options) (http.Handler, error) {
+	return newServer(options)
+}
+
+func newServer(options Options) (*server, error) {
+	if options.Token == "" && !options.NoAuth {
+		return nil, errors.New("the API needs a token unless authentication is off")
+	}
+	spec, err := loadSpec()
+	if err != nil {
+		return nil, err
+	}
+	s := &server{Options: options, spec: spec, router: echo.New()}
+	s.router.Use(s.serve)
+	RegisterHandlers(s.router, s)
+	s.registerPages()
+	return s, nil
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+	for prefix, handler := range s.Extra {
+		// A foreign request goes on to the router, which refuses it.
+		if strings.HasPrefix(r.URL.Path, prefix) && s.checkLocal(r) == nil {
+			handler.ServeHTTP(w, r)
+			return
+		}
+	}
+	if r.Method == http.MethodHead {
+		// net/http keeps the original request, and so still leaves the body out.
+		r = r.Clone(r.Context())
+		r.Method = http.MethodGet
+	}
+	s.router.ServeHTTP(w, r)
+}
+
+// serve surrounds every handler, the router's own for unknown paths and methods included.
+func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		op := s.operation(c)
+		out := &redactingWriter{next: c.Response().Writer, redactor: s.Redactor, role: op.role}
+		c.Response().Writer = out
+		if err := s.handle(c, op, next); err != nil {
+			s.writeProblem(c, out, err)
+		}
+		out.finish()
+		return nil
+	}
+}
+
+func (s *server) handle(c echo.Context, op *operation, handler echo.HandlerFunc) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if err := s.admit(c, op); err != nil {
+		return err
+	}
+	if err := op.checkParameters(c); err != nil {
+		return err
+	}
+	return handler(c)
+}
+
+func (s *server) operation(c echo.Context) *operation {
+	if op, ok := s.spec.operations[route{c.Request().Method, c.Path()}]; ok {
+		return op
+	}
+	return s.spec.undeclared
+}

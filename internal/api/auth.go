@@ -1,0 +1,70 @@
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+)
+
+// admit refuses a request that may not use the operation.
+func (s *server) admit(c echo.Context, op *operation) error {
+	if s.NoAuth {
+		return s.checkLocal(c.Request())
+	}
+	if op.public || isPage(c.Path()) {
+		return nil
+	}
+	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="satay"`)
+		return problemf(http.StatusUnauthorized, codeUnauthorized,
+			`send the header "Authorization: Bearer TOKEN"; %s`, whereTheTokenIs)
+	}
+	if !sameToken(strings.TrimSpace(token), s.Token) {
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="satay", error="invalid_token"`)
+		return problemf(http.StatusUnauthorized, codeUnauthorized, "the bearer token is wrong; %s", whereTheTokenIs)
+	}
+	return nil
+}
+
+const whereTheTokenIs = `the token is the value of --token, or else is in the file "token" in the data directory`
+
+// sameToken compares digests, so that the time taken tells nothing of the token's length either.
+func sameToken(given, want string) bool {
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
+}
+
+// checkLocal keeps web pages away from a service that has no token. A page can reach loopback by sending to it
+// directly, which shows in Origin, or by pointing its own name at it, which shows in Host.
+func (s *server) checkLocal(r *http.Request) error {
+	if !s.NoAuth {
+		return nil
+	}
+	own := &url.URL{Host: r.Host}
+	if !isLoopback(own.Hostname()) {
+		return problemf(http.StatusForbidden, codeForbidden,
+			"with --no-auth the Host header must be localhost or a loopback address; to serve other names, use a token")
+	}
+	for _, header := range r.Header[echo.HeaderOrigin] {
+		origin, err := url.Parse(header)
+		if err != nil || origin.Scheme != "http" || !isLoopback(origin.Hostname()) || origin.Port() != own.Port() {
+			return problemf(http.StatusForbidden, codeForbidden,
+				"with --no-auth the Origin header must be the service's own; call it from a server, or from /docs")
+		}
+	}
+	return nil
+}
+
+func isLoopback(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback()
+	}
+	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	return host == "localhost" || strings.HasSuffix(host, ".localhost")
+}

@@ -1,0 +1,138 @@
+package api
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+const (
+	// envelopeBytes is the room that a body has for fields, labels aside, around its one large part.
+	envelopeBytes = 64 << 10
+	// escapedBytes is the most that one byte of text can take in a JSON string.
+	escapedBytes = len(`\u0000`)
+)
+
+// bodyLimit bounds what is read of a request. It is a loose first line: the exact limit on the large part is checked
+// by the package that stores it.
+type bodyLimit struct {
+	bodyBytes int
+	part      string
+	partBytes int
+	flag      string
+}
+
+func (s *server) valueLimit() bodyLimit {
+	labelBytes := s.Limits.Labels * 2 * s.Limits.KeyBytes * escapedBytes
+	return bodyLimit{s.Limits.ValueBytes + labelBytes + envelopeBytes, "a value", s.Limits.ValueBytes, "--max-value-size"}
+}
+
+func (l bodyLimit) exceeded() error {
+	return problemf(http.StatusRequestEntityTooLarge, journal.LimitExceededError,
+		"the body is too large: the limit for %s is %d bytes (%s); send less, or raise the limit",
+		l.part, l.partBytes, l.flag)
+}
+
+// bind reads the request's JSON body, checks it against the operation's schema, and decodes it into request.
+func (s *server) bind(c echo.Context, request any) error {
+	text, err := readText(c.Request(), s.valueLimit())
+	if err != nil {
+		return err
+	}
+	return s.decode(c, text, request)
+}
+
+// readText gives a request's body as valid UTF-8.
+func readText(r *http.Request, limit bodyLimit) ([]byte, error) {
+	body, err := readBody(r, limit)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err != nil || !utf8.Valid(text) {
+		return nil, malformedf("the body is not valid UTF-8; send UTF-8, or UTF-16 with a byte-order mark")
+	}
+	return text, nil
+}
+
+func readBody(r *http.Request, limit bodyLimit) ([]byte, error) {
+	most := int64(limit.bodyBytes)
+	if r.ContentLength > most {
+		return nil, limit.exceeded()
+	}
+	body := http.MaxBytesReader(nil, r.Body, most)
+	switch strings.ToLower(strings.Join(r.Header[echo.HeaderContentEncoding], ",")) {
+	case "", "identity":
+	case "gzip", "x-gzip":
+		inflated, err := gzip.NewReader(body)
+		if err != nil {
+			return nil, malformedf("the body is not gzip; compress it, or drop the Content-Encoding header")
+		}
+		body = http.MaxBytesReader(nil, inflated, most)
+	default:
+		return nil, problemf(http.StatusUnsupportedMediaType, codeUnsupportedEncoding,
+			"this Content-Encoding is not supported; send the body as it is, or with gzip")
+	}
+
+	buffer := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	if _, err := buffer.ReadFrom(body); err != nil {
+		if _, over := errors.AsType[*http.MaxBytesError](err); over {
+			return nil, limit.exceeded()
+		}
+		return nil, malformedf("the body is cut short or damaged; send it again")
+	}
+	return buffer.Bytes(), nil
+}
+
+// decode is bind for a body that has been read. It compacts text in place. No body at all counts as an empty object.
+func (s *server) decode(c echo.Context, text jsontext.Value, request any) error {
+	if len(bytes.TrimSpace(text)) == 0 {
+		text = jsontext.Value("{}")
+	}
+	if err := text.Compact(); err != nil {
+		return s.explainSyntax(text, err)
+	}
+	if err := s.spec.validate(text, s.operation(c).body); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, request, asSent); err != nil {
+		// The decoder's message can quote the body, so it is kept from the log too.
+		return fmt.Errorf("a body that fits the spec does not fit %T", request)
+	}
+	return nil
+}
+
+// explainSyntax says where JSON is broken. It does not pass on the parser's message, which quotes the text there.
+func (s *server) explainSyntax(text []byte, err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return fmt.Errorf("compact the body: %w", err)
+	}
+	// The parser gives up at a depth of its own, before the limit on values can be checked.
+	if strings.Count(string(syntax.JSONPointer), "/") > s.Limits.ValueDepth+1 {
+		return problemf(http.StatusUnprocessableEntity, journal.LimitExceededError,
+			"a value is nested deeper than the limit of %d (--max-value-depth); flatten it", s.Limits.ValueDepth)
+	}
+	before := text[:min(int(syntax.ByteOffset), len(text))]
+	line := 1 + bytes.Count(before, []byte("\n"))
+	column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return malformedf("the body is not valid JSON: it ends too soon, at line %d, column %d; "+
+			"close every string, array and object", line, column)
+	}
+	return malformedf("the body is not valid JSON: unexpected character at line %d, column %d; "+
+		"check the quotes and commas there", line, column)
+}

@@ -1,0 +1,61 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/views"
+)
+
+func (s *server) GetRunCall(c echo.Context, id RunID, identity string) error {
+	events, err := s.Store.CallEvents(c.Request().Context(), id, identity)
+	if err != nil {
+		return err
+	}
+	call, ok := views.Call(events)
+	if !ok {
+		return problemf(http.StatusNotFound, codeUnknownCall, "the run has made no call with this identity; "+
+			"write it as TASK:ORDINAL or TASK:key:KEY, as the run's events do")
+	}
+	return reply(c, http.StatusOK, Call{
+		Identity:       call.Identity,
+		TaskName:       call.TaskName,
+		Ordinal:        call.Ordinal,
+		Key:            orNull(call.Key),
+		Status:         CallStatus(call.Status),
+		Input:          call.Input,
+		Output:         call.Output,
+		Error:          showError(call.Error),
+		IdempotencyKey: call.IdempotencyKey,
+		Reused:         call.Reused,
+		Attempts:       convert(call.Attempts, showAttempt),
+		Usage:          call.Usage,
+	})
+}
+
+func showAttempt(attempt *views.Attempt) Attempt {
+	shown := Attempt{
+		Attempt:    attempt.Attempt,
+		Outcome:    AttemptOutcome(attempt.Outcome),
+		StartedAt:  attempt.StartedAt,
+		FinishedAt: timeOrNull(attempt.FinishedAt),
+		Error:      showError(attempt.Error),
+		Status:     orNull(attempt.Status),
+		Body:       attempt.Body,
+		NextDelay:  attempt.NextDelay,
+		Usage:      attempt.Usage,
+	}
+	if shown.Usage == nil {
+		shown.Usage = Usage("[]")
+	}
+	return shown
+}
+
+func showError(failure *journal.Error) *ErrorDetail {
+	if failure == nil {
+		return nil
+	}
+	return &ErrorDetail{Type: failure.Type, Message: failure.Message, Stack: orNull(failure.Stack)}
+}

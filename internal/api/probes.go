@@ -1,0 +1,25 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+func (s *server) GetHealth(c echo.Context) error {
+	return reply(c, http.StatusOK, Health{Status: "ok"})
+}
+
+func (s *server) GetReadiness(c echo.Context) error {
+	if err := s.Store.Ping(c.Request().Context()); err != nil {
+		return &journal.Refusal{
+			Class:  journal.Unavailable,
+			Code:   codeUnavailable,
+			Detail: "the database does not answer; the service's log has the cause",
+			Cause:  err,
+		}
+	}
+	return reply(c, http.StatusOK, Health{Status: "ok"})
+}

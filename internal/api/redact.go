@@ -1,0 +1,113 @@
+package api
+
+import (
+	"bytes"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/redaction"
+)
+
+// redactingWriter is the one way out for every response. It holds what a handler writes until there is a whole JSON
+// document, which is the body or a data line of an event stream, and sends that through the redactor.
+//
+// It has no Unwrap method, since that would be a way around it.
+type redactingWriter struct {
+	next     http.ResponseWriter
+	redactor *redaction.Redactor
+	role     func(name string) redaction.Role
+
+	status int
+	held   []byte
+	sent   bool // the status and headers have left
+}
+
+func (w *redactingWriter) Header() http.Header { return w.next.Header() }
+
+func (w *redactingWriter) WriteHeader(status int) { w.status = status }
+
+func (w *redactingWriter) Write(p []byte) (int, error) {
+	w.held = append(w.held, p...)
+	return len(p), nil
+}
+
+// Flush sends the complete lines of an event stream. Any other body can only be redacted whole, so it stays held.
+func (w *redactingWriter) Flush() {
+	if !w.isStream() {
+		return
+	}
+	complete := bytes.LastIndexByte(w.held, '\n') + 1
+	w.send(w.redactLines(w.held[:complete]))
+	w.held = bytes.Clone(w.held[complete:])
+	// A failure means that the caller has left, which the handler learns from its context.
+	_ = http.NewResponseController(w.next).Flush()
+}
+
+// discard forgets what is held, and reports whether the response can still be replaced by another.
+func (w *redactingWriter) discard() bool {
+	w.status, w.held = 0, nil
+	return !w.sent
+}
+
+// finish sends whatever is still held.
+func (w *redactingWriter) finish() {
+	switch {
+	case w.isStream():
+		w.send(w.redactLines(w.held))
+	case len(w.held) > 0:
+		body := w.redact(w.held)
+		w.Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body)))
+		w.send(body)
+	default:
+		w.send(nil)
+	}
+}
+
+func (w *redactingWriter) isStream() bool {
+	return strings.HasPrefix(w.Header().Get(echo.HeaderContentType), "text/event-stream")
+}
+
+// redact goes by the text and not by its content type, which a handler may have got wrong.
+func (w *redactingWriter) redact(text []byte) []byte {
+	if start := bytes.TrimSpace(text); len(start) == 0 || (start[0] != '{' && start[0] != '[') {
+		return text
+	}
+	return w.redactor.Envelope(text, w.role)
+}
+
+func (w *redactingWriter) redactLines(lines []byte) []byte {
+	const field = "data:"
+	out := make([]byte, 0, len(lines))
+	for line := range bytes.Lines(lines) {
+		if data, ok := bytes.CutPrefix(line, []byte(field)); ok {
+			data = bytes.TrimRight(data, "\r\n")
+			out = append(append(append(out, field...), w.redact(data)...), '\n')
+		} else {
+			out = append(out, line...)
+		}
+	}
+	return out
+}
+
+func (w *redactingWriter) send(body []byte) {
+	if !w.sent && w.status != 0 {
+		w.next.WriteHeader(w.status)
+	}
+	w.sent = true
+	if len(body) > 0 {
+		// A failure means that the caller has left, so there is nobody to tell.
+		_, _ = w.next.Write(body)
+	}
+}
+
+// serveAsset answers with a file that is built into the binary. Such a file holds nothing of a user's, and redaction
+// could only damage it.
+func serveAsset(c echo.Context, asset http.Handler) error {
+	out := c.Response().Writer.(*redactingWriter)
+	out.sent = true
+	asset.ServeHTTP(out.next, c.Request())
+	return nil
+}

@@ -1,0 +1,72 @@
+package api
+
+import (
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/satay-go/satay/internal/redaction"
+)
+
+// memberRoles tells the redactor which member names are the service's own, and which of those hold users' values.
+type memberRoles map[string]redaction.Role
+
+// memberRoles gives a role to every property that the document declares. A name that holds a value in any schema is
+// taken to hold one everywhere, which errs on the side of hiding.
+func (s *spec) memberRoles() memberRoles {
+	roles := memberRoles{"labels": redaction.HoldsValue, "usage": redaction.HoldsValue}
+	seen := map[*openapi3.Schema]bool{}
+	for _, ref := range s.document.Components.Schemas {
+		walkSchema(ref, seen, func(schema *openapi3.Schema) {
+			for name, property := range schema.Properties {
+				if s.holdsValue(property) || strings.HasSuffix(name, "_ref") {
+					roles[name] = redaction.HoldsValue
+				} else if _, known := roles[name]; !known {
+					roles[name] = redaction.Own
+				}
+			}
+		})
+	}
+	return roles
+}
+
+// holdsValue reports whether a schema is that of a user's value, or of a list or map of them.
+func (s *spec) holdsValue(ref *openapi3.SchemaRef) bool {
+	if ref == nil {
+		return false
+	}
+	return ref.Value == s.value || s.holdsValue(ref.Value.Items) || s.holdsValue(ref.Value.AdditionalProperties.Schema)
+}
+
+func (r memberRoles) of(name string) redaction.Role {
+	if role, ok := r[name]; ok {
+		return role
+	}
+	if strings.HasSuffix(name, "_ref") {
+		return redaction.HoldsValue
+	}
+	return redaction.Foreign
+}
+
+// ofMasked is for responses whose undeclared names are those of a map that its owner has already masked, by finer
+// rules than the redactor's: a task's "Authorization" header shows its ${secret:NAME} reference.
+func (r memberRoles) ofMasked(name string) redaction.Role {
+	if role := r.of(name); role != redaction.Foreign {
+		return role
+	}
+	return redaction.Own
+}
+
+// showsMasked reports whether an operation answers with a schema that is marked x-masked.
+func showsMasked(declared *openapi3.Operation) bool {
+	found := false
+	seen := map[*openapi3.Schema]bool{}
+	for _, response := range declared.Responses.Map() {
+		for _, content := range response.Value.Content {
+			walkSchema(content.Schema, seen, func(schema *openapi3.Schema) {
+				found = found || schema.Extensions["x-masked"] == true
+			})
+		}
+	}
+	return found
+}

@@ -1,0 +1,152 @@
+package api
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/store"
+)
+
+const defaultRunsPerPage = 100
+
+// Run is a run with its result.
+type Run struct {
+	RunSummary
+	Result Value `json:"result"`
+}
+
+func (s *server) StartRun(c echo.Context, params StartRunParams) error {
+	var request StartRunRequest
+	if err := s.bind(c, &request); err != nil {
+		return err
+	}
+	key, err := idempotencyKey(params.IdempotencyKey, request.IdempotencyKey)
+	if err != nil {
+		return err
+	}
+	if request.Input == nil {
+		request.Input = journal.Null
+	}
+	run, created, err := s.Engine.Start(c.Request().Context(), runs.Start{
+		Workflow:     request.Workflow,
+		Input:        request.Input,
+		Key:          key,
+		RunID:        valueOr(request.RunID, ""),
+		EffectSafety: journal.EffectSafety(valueOr(request.EffectSafety, "")),
+		Labels:       valueOr(request.Labels, nil),
+		Wait:         duration(valueOr(params.Wait, 0)),
+	})
+	if err != nil {
+		return err
+	}
+	return replyNewRun(c, &run, created)
+}
+
+func (s *server) GetRun(c echo.Context, id RunID) error {
+	run, err := s.Store.Run(c.Request().Context(), id)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, showRun(&run))
+}
+
+func (s *server) GetRunResult(c echo.Context, id RunID, params GetRunResultParams) error {
+	run, err := s.Engine.Await(c.Request().Context(), id, duration(valueOr(params.Wait, 0)))
+	if err != nil {
+		return err
+	}
+	if !run.Status.Terminal() {
+		return reply(c, http.StatusAccepted, showRun(&run))
+	}
+	return reply(c, http.StatusOK, showRun(&run))
+}
+
+func (s *server) CancelRun(c echo.Context, id RunID) error {
+	var request CancelRunRequest
+	if err := s.bind(c, &request); err != nil {
+		return err
+	}
+	run, err := s.Engine.Cancel(c.Request().Context(), id, valueOr(request.Reason, ""))
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, showRun(&run))
+}
+
+func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
+	labels, err := labelFilter(valueOr(params.Label, nil))
+	if err != nil {
+		return err
+	}
+	if err := s.Limits.CheckLabels(labels); err != nil {
+		return err
+	}
+	filter := store.RunFilter{
+		Workflow:       valueOr(params.Workflow, ""),
+		Status:         journal.Status(valueOr(params.Status, "")),
+		Labels:         labels,
+		ErrorType:      valueOr(params.ErrorType, ""),
+		FinishedAfter:  valueOr(params.FinishedAfter, time.Time{}),
+		FinishedBefore: valueOr(params.FinishedBefore, time.Time{}),
+		Retried:        params.Retried,
+	}
+	page, next, err := s.Store.ListRuns(c.Request().Context(), filter,
+		valueOr(params.Cursor, ""), valueOr(params.Limit, defaultRunsPerPage))
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, RunPage{Runs: convert(page, showRunSummary), NextCursor: orNull(next)})
+}
+
+func labelFilter(pairs []string) (map[string]string, error) {
+	labels := make(map[string]string, len(pairs))
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, ":")
+		if earlier, ok := labels[name]; ok && earlier != value {
+			return nil, invalidf(`query parameter "label" gives one name two values, which no run can have; ` +
+				"list them in separate requests")
+		}
+		labels[name] = value
+	}
+	return labels, nil
+}
+
+// replyNewRun answers a request that made a run, or that found the one made by its earlier self.
+func replyNewRun(c echo.Context, run *journal.Run, created bool) error {
+	c.Response().Header().Set(echo.HeaderLocation, "/v1/runs/"+run.ID)
+	return reply(c, createdOrOK(created), showRun(run))
+}
+
+func showRun(run *journal.Run) *Run {
+	return &Run{RunSummary: showRunSummary(run), Result: run.Result}
+}
+
+func showRunSummary(run *journal.Run) RunSummary {
+	summary := RunSummary{
+		RunID:        run.ID,
+		WorkflowName: run.Workflow,
+		CodeVersion:  run.CodeVersion,
+		Status:       RunStatus(run.Status),
+		CreatedAt:    run.CreatedAt,
+		FinishedAt:   timeOrNull(run.FinishedAt),
+		Warnings:     convert(run.Warnings, showWarning),
+		Labels:       run.Labels,
+		ForkedFrom:   orNull(run.ForkedFrom),
+		RetriedAs:    orNull(run.RetriedAs),
+		ContinuedAs:  orNull(run.ContinuedAs),
+		ParentRunID:  orNull(run.ParentRunID),
+	}
+	if run.Error != nil {
+		summary.Error = &RunError{Type: run.Error.Type, Message: run.Error.Message, Stack: orNull(run.Error.Stack)}
+	}
+	return summary
+}
+
+func showWarning(warning *journal.Warning) Warning {
+	return Warning{Code: warning.Code, TaskName: orNull(warning.TaskName), Message: warning.Message}
+}

@@ -1,0 +1,85 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/catalog"
+)
+
+func (s *server) PutTask(c echo.Context, name Name) error {
+	var request PutTaskRequest
+	if err := s.bind(c, &request); err != nil {
+		return err
+	}
+	if err := checkSameName(request.Name, name); err != nil {
+		return err
+	}
+	created, err := s.Catalog.PutTask(c.Request().Context(), request.task(name))
+	if err != nil {
+		return err
+	}
+	return s.replyTask(c, createdOrOK(created), name)
+}
+
+func (s *server) GetTask(c echo.Context, name Name) error {
+	return s.replyTask(c, http.StatusOK, name)
+}
+
+func (s *server) DeleteTask(c echo.Context, name Name) error {
+	if err := s.Catalog.DeleteTask(c.Request().Context(), name); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+func (s *server) ListTasks(c echo.Context) error {
+	return reply(c, http.StatusOK, TaskList{Tasks: convert(s.Catalog.ShownTasks(), showTask)})
+}
+
+// checkSameName refuses a body that was read from one definition and is being put to another.
+func checkSameName(field *string, path string) error {
+	if field != nil && *field != path {
+		return invalidf(`field "name" differs from the name in the path; leave it out, or make them the same`)
+	}
+	return nil
+}
+
+func (r *PutTaskRequest) task(name string) catalog.Task {
+	task := catalog.NewTask(name)
+	backoff := valueOr(r.Backoff, BackoffRequest{})
+	task.URL = r.URL
+	task.Retries = valueOr(r.Retries, task.Retries)
+	task.Timeout = valueOr(r.Timeout, task.Timeout)
+	task.BackoffBase = valueOr(backoff.Base, task.BackoffBase)
+	task.BackoffCap = valueOr(backoff.Cap, task.BackoffCap)
+	task.NoRetryStatuses = valueOr(r.NoRetryStatuses, task.NoRetryStatuses)
+	task.SideEffect = valueOr(r.SideEffect, task.SideEffect)
+	task.Idempotent = valueOr(r.Idempotent, task.Idempotent)
+	task.Headers = valueOr(r.Headers, task.Headers)
+	return task
+}
+
+func (s *server) replyTask(c echo.Context, status int, name string) error {
+	task, err := s.Catalog.ShownTask(name)
+	if err != nil {
+		return err
+	}
+	return reply(c, status, showTask(&task))
+}
+
+// showTask takes a task whose credentials the catalog has masked.
+func showTask(task *catalog.Task) Task {
+	return Task{
+		Name:            task.Name,
+		URL:             task.URL,
+		Retries:         task.Retries,
+		Timeout:         task.Timeout,
+		Backoff:         Backoff{Base: task.BackoffBase, Cap: task.BackoffCap},
+		NoRetryStatuses: task.NoRetryStatuses,
+		SideEffect:      task.SideEffect,
+		Idempotent:      task.Idempotent,
+		Headers:         task.Headers,
+	}
+}

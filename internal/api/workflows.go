@@ -1,0 +1,114 @@
+package api
+
+import (
+	"errors"
+	"mime"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/journal"
+)
+
+func (s *server) PutWorkflow(c echo.Context, name Name) error {
+	request, err := s.bindWorkflow(c)
+	if err != nil {
+		return err
+	}
+	if err := checkSameName(request.Name, name); err != nil {
+		return err
+	}
+	source, steps, err := request.code()
+	if err != nil {
+		return err
+	}
+	workflow, created, err := s.Catalog.PutWorkflow(c.Request().Context(), name, source, steps)
+	if err != nil {
+		return err
+	}
+	return reply(c, createdOrOK(created), showWorkflow(&workflow))
+}
+
+func (s *server) GetWorkflow(c echo.Context, name Name) error {
+	workflow, err := s.Catalog.Workflow(c.Request().Context(), name)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, showWorkflow(&workflow))
+}
+
+func (s *server) DeleteWorkflow(c echo.Context, name Name) error {
+	if err := s.Catalog.DeleteWorkflow(c.Request().Context(), name); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+func (s *server) ListWorkflows(c echo.Context) error {
+	workflows, err := s.Catalog.Workflows(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, WorkflowList{Workflows: convert(workflows, showWorkflow)})
+}
+
+func (s *server) ListWorkflowVersions(c echo.Context, name Name) error {
+	versions, err := s.Catalog.Versions(c.Request().Context(), name)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, WorkflowVersionList{Versions: convert(versions, showWorkflow)})
+}
+
+// bindWorkflow reads a body that is either JSON or, if it is labelled as JavaScript, the source itself.
+func (s *server) bindWorkflow(c echo.Context) (PutWorkflowRequest, error) {
+	var request PutWorkflowRequest
+	most := s.Limits.SourceBytes
+	text, err := readText(c.Request(), bodyLimit{most*escapedBytes + envelopeBytes, "a source", most, "--max-source-size"})
+	if err != nil {
+		return request, err
+	}
+	// A label that cannot be parsed is no reason to refuse JSON.
+	mediaType, _, _ := mime.ParseMediaType(c.Request().Header.Get(echo.HeaderContentType))
+	if strings.HasSuffix(mediaType, "javascript") || strings.HasSuffix(mediaType, "ecmascript") {
+		request.Source = new(string(text))
+		return request, nil
+	}
+	err = s.decode(c, text, &request)
+	if problem, ok := errors.AsType[*Problem](err); ok && problem.Code == codeMalformed {
+		problem.Detail += `. If the body is the source itself, add the header "Content-Type: text/javascript" ` +
+			"(with curl, also send it by --data-binary, which keeps its line breaks)"
+	}
+	return request, err
+}
+
+// code gives the source or the steps, whichever the request means.
+func (r *PutWorkflowRequest) code() (source string, steps []string, err error) {
+	switch {
+	case r.Source == nil && r.Steps == nil:
+		return "", nil, invalidf(`give the field "source" or the field "steps"`)
+	case r.Steps == nil:
+		return *r.Source, nil, nil
+	case r.Source == nil, valueOr(r.CodeVersion, "") == "src:"+journal.Digest(*r.Source)[:16]:
+		// GET shows steps together with the source that they stand for. Its version proves that source unedited, so
+		// nothing is lost by dropping it.
+		return "", *r.Steps, nil
+	default:
+		return "", nil, invalidf(`give either the field "source" or the field "steps", not both`)
+	}
+}
+
+func showWorkflow(workflow *catalog.Workflow) Workflow {
+	shown := Workflow{
+		Name:        workflow.Name,
+		CodeVersion: workflow.CodeVersion,
+		Source:      workflow.Source,
+		CreatedAt:   workflow.CreatedAt,
+	}
+	if len(workflow.Steps) > 0 {
+		shown.Steps = &workflow.Steps
+	}
+	return shown
+}
