@@ -1,0 +1,63 @@
+package script
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const threeCalls = `export default async function (input, { tasks }) {
+  return tasks.third(await tasks.second(await tasks.first(input)));
+}`
+
+// BenchmarkThreeCalls measures whole runs, with a number of them suspended at once.
+func BenchmarkThreeCalls(b *testing.B) {
+	for _, inFlight := range []int{1, 64, 300} {
+		b.Run(fmt.Sprint(inFlight, " in flight"), func(b *testing.B) {
+			s := newSandbox(b, testLimits)
+			p, err := s.Compile(threeCalls)
+			require.NoError(b, err)
+			scripts, value, size := make([]*Script, inFlight), []byte(`{"n":1}`), 0
+			b.ReportAllocs()
+			b.ResetTimer()
+			for left := b.N; left > 0; left -= inFlight {
+				batch := scripts[:min(left, inFlight)]
+				for i := range batch {
+					batch[i], _ = s.Start(p, value, testEnv)
+				}
+				size = batch[0].Size()
+				for id := 1; id <= 3; id++ {
+					for _, r := range batch {
+						end := r.Deliver(Outcome{ID: id, Value: value}, testEnv).End
+						if id == 3 && string(end.Value) != `{"n":1}` {
+							b.Fatalf("the run ended with %+v", end.Error)
+						}
+					}
+				}
+			}
+			b.ReportMetric(float64(size)/1024, "KiB/script")
+		})
+	}
+}
+
+// BenchmarkMap shows that the cost of an item does not grow with their number.
+func BenchmarkMap(b *testing.B) {
+	for _, items := range []int{1000, 10_000, 100_000} {
+		b.Run(fmt.Sprint(items, " items"), func(b *testing.B) {
+			s := newSandbox(b, testLimits)
+			source := workflow(`return (await map(tasks.a, Array.from({length: input}, (_, i) => i), {key: i => i})).length`)
+			for b.Loop() {
+				require.Equal(b, fmt.Sprint(items), string(echo(b, s, source, fmt.Sprint(items)).End.Value))
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*items), "ns/item")
+		})
+	}
+}
+
+// BenchmarkImage measures what the sandbox adds to the service's start.
+func BenchmarkImage(b *testing.B) {
+	for b.Loop() {
+		buildImage()
+	}
+}

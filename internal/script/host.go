@@ -1,0 +1,202 @@
+package script
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unsafe"
+
+	"github.com/google/uuid"
+	"modernc.org/libc"
+	qjs "modernc.org/libquickjs"
+)
+
+const (
+	maxNameBytes = 255 // longer than any task's or workflow's name, so a name cut to this is still unknown
+
+	maxTurnLogs     = 1000
+	maxTurnLogBytes = 1 << 20
+	maxLogArgBytes  = 64 << 10
+)
+
+type hostFunction struct {
+	name  string
+	arity int32 // the engine pads the arguments to this many
+	call  func(r *Script, args []value) value
+}
+
+// hostFunctions is what the prelude can ask of Go; prelude/host.js gives the arguments.
+var hostFunctions = []hostFunction{
+	{"command", 11, (*Script).hostCommand},
+	{"complete", 1, (*Script).hostComplete},
+	{"continueAsNew", 1, (*Script).hostContinueAsNew},
+	{"fail", 4, (*Script).hostFail},
+	{"tooDeep", 0, func(r *Script, _ []value) value { panic(r.tooDeep("an argument or result")) }},
+	{"checkKey", 1, (*Script).hostCheckKey},
+	{"checkItems", 1, (*Script).hostCheckItems},
+	{"enterItem", 1, (*Script).hostEnterItem},
+	{"item", 0, func(r *Script, _ []value) value { return newString(r.vm, r.items.current) }},
+	{"log", 1, (*Script).hostLog},
+	{"now", 0, func(r *Script, _ []value) value { return number(float64(r.env.Now.UnixMilli())) }},
+	{"random", 0, func(r *Script, _ []value) value { return number(float64(r.random.Uint64()>>11) / (1 << 53)) }},
+	{"uuid", 0, (*Script).hostUUID},
+	{"runId", 0, func(r *Script, _ []value) value { return newString(r.vm, r.env.RunID) }},
+	{"scheduledAt", 0, (*Script).hostScheduledAt},
+}
+
+// installHost makes the global that prelude/host.js takes away.
+func (v *vm) installHost() {
+	host := qjs.XJS_NewObject(v.tls, v.ctx)
+	for i, f := range hostFunctions {
+		v.setProperty(host, f.name, qjs.XJS_NewCFunction2(v.tls, v.ctx, callback(callHost), cString(v, f.name),
+			f.arity, qjs.EJS_CFUNC_generic_magic, int32(i)))
+	}
+	v.setProperty(qjs.XJS_GetGlobalObject(v.tls, v.ctx), "host", host)
+}
+
+func callHost(_ *libc.TLS, ctx uintptr, _ value, argc int32, argv uintptr, index int32) value {
+	f := &hostFunctions[index]
+	return f.call(vmOfContext(ctx).script, unsafe.Slice(at[value](argv), max(argc, f.arity)))
+}
+
+func (r *Script) hostCommand(args []value) value {
+	v := r.vm
+	c := Command{
+		ID:      toInt(args[0]),
+		Kind:    Kind(read[string](v, args[1])),
+		Name:    read[string](v, args[2]),
+		Ordinal: toInt(args[3]),
+		Shield:  toBool(args[7]),
+		Detach:  toBool(args[8]),
+	}
+	key, input, mapOrdinal, seconds, until := read[string](v, args[4]), args[5], args[6], args[9], args[10]
+	switch c.Kind {
+	case Call, Child:
+		c.Name, c.Key = cleanText(c.Name, maxNameBytes), key
+		c.Input = r.readValue(input, "the input of ", c.Name)
+	case Wait:
+		c.EventKey, c.EventTypes = key, strings.Split(read[string](v, input), "\x00")
+	case Timer:
+	}
+	if !isUndefined(mapOrdinal) {
+		c.Map = new(toInt(mapOrdinal))
+	}
+	if !isUndefined(seconds) {
+		c.Seconds = new(toNumber(seconds))
+	}
+	if !isUndefined(until) {
+		c.Until = time.UnixMilli(int64(toNumber(until))).UTC()
+	}
+	c.Item = r.items.remember(c.ID)
+
+	// A turn's commands are held outside the VM, where its allocator cannot count them.
+	r.commandBytes += int(unsafe.Sizeof(c)) + len(c.Name) + len(c.Input)
+	if r.commandBytes > r.sandbox.limits.MemoryBytes {
+		panic(r.outOfMemory(r.where()))
+	}
+	r.turn.Commands = append(r.turn.Commands, c)
+	return undefined
+}
+
+func (r *Script) hostComplete(args []value) value {
+	r.turn.End = &End{Value: r.readValue(args[0], "the workflow's result", "")}
+	return undefined
+}
+
+func (r *Script) hostContinueAsNew(args []value) value {
+	panic(&End{Value: r.readValue(args[0], "the input of continueAsNew", ""), Continue: true})
+}
+
+func (r *Script) hostFail(args []value) value {
+	e := &Error{
+		Type:    read[string](r.vm, args[0]),
+		Message: read[string](r.vm, args[1]),
+		Stack:   cleanText(read[string](r.vm, args[2]), maxErrorBytes),
+		Cause:   toInt(args[3]),
+	}
+	// The engine marks running out of something by nothing but the error's name and text. With no memory left for an
+	// error, it throws null.
+	switch internal := e.Type == "InternalError"; {
+	case e.Cause != 0:
+		r.turn.End = &End{Error: e}
+	case internal && e.Message == "stack overflow":
+		r.turn.End = outOfStack(e.Stack)
+	case internal && (strings.HasPrefix(e.Message, "out of memory") || e.Message == "string too long"),
+		r.vm.refused && e.Message == "null":
+		r.turn.End = r.outOfMemory(e.Stack)
+	default:
+		e.Type = strings.Map(spaceForControl, cleanText(e.Type, maxErrorTypeBytes))
+		e.Message = cleanText(e.Message, maxErrorBytes)
+		r.turn.End = &End{Error: e}
+	}
+	return undefined
+}
+
+func spaceForControl(c rune) rune {
+	if unicode.IsControl(c) {
+		return ' '
+	}
+	return c
+}
+
+func (r *Script) hostCheckKey(args []value) value {
+	if size, limit := len(read[string](r.vm, args[0])), r.sandbox.limits.KeyBytes; size > limit {
+		panic(limitExceeded(r.where(),
+			"a key or event type is %d bytes, over the limit of %d (--max-key-size); shorten or hash it", size, limit))
+	}
+	return undefined
+}
+
+func (r *Script) hostCheckItems(args []value) value {
+	if limit := r.sandbox.limits.MapItems; toInt(args[0]) > limit {
+		panic(limitExceeded(r.where(),
+			"map was given more items than the limit of %d (--max-map-items); split them among child workflows", limit))
+	}
+	return undefined
+}
+
+func (r *Script) hostEnterItem(args []value) value {
+	r.items.enter(r.vm, read[string](r.vm, args[0]))
+	return undefined
+}
+
+func (r *Script) hostLog(args []value) value {
+	if r.logBytes > maxTurnLogBytes {
+		return undefined
+	}
+	log := Log{Level: read[string](r.vm, args[0])}
+	for _, arg := range args[1:] {
+		json := read[[]byte](r.vm, arg)
+		if len(json) > maxLogArgBytes {
+			// Half a value is not JSON, and could not be redacted.
+			json = fmt.Appendf(nil, `"(a value of %d bytes, too large to log)"`, len(json))
+		}
+		if r.logBytes += len(json); r.logBytes > maxTurnLogBytes {
+			break
+		}
+		log.Args = append(log.Args, json)
+	}
+	if r.logBytes > maxTurnLogBytes || len(r.turn.Logs) == maxTurnLogs {
+		r.logBytes = maxTurnLogBytes + 1
+		log = Log{Level: "warn", Args: [][]byte{[]byte(`"too much was logged between two awaits; the rest is dropped"`)}}
+	}
+	r.turn.Logs = append(r.turn.Logs, log)
+	return undefined
+}
+
+func (r *Script) hostUUID([]value) value {
+	var id uuid.UUID
+	binary.BigEndian.PutUint64(id[:8], r.random.Uint64())
+	binary.BigEndian.PutUint64(id[8:], r.random.Uint64())
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4, variant 1
+	return newString(r.vm, id.String())
+}
+
+func (r *Script) hostScheduledAt([]value) value {
+	if r.env.ScheduledAt.IsZero() {
+		return null
+	}
+	return number(float64(r.env.ScheduledAt.UnixMilli()))
+}

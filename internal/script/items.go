@@ -1,0 +1,65 @@
+package script
+
+import (
+	"unsafe"
+
+	qjs "modernc.org/libquickjs"
+)
+
+// itemTracker knows on behalf of which map item code is running. The engine has no asynchronous context, so this
+// follows cause and effect: a promise job has the item of the code that queued it, and an outcome has its command's.
+type itemTracker struct {
+	current  string
+	commands map[int]string // of the outstanding commands that have one
+	jobs     []string       // of the jobs in the engine's queue, from next on
+	next     int
+	lastJob  uintptr // the queue's link to the last of those
+}
+
+// enter switches to another item.
+func (t *itemTracker) enter(v *vm, item string) {
+	t.noteJobs(v)
+	t.current = item
+}
+
+// remember notes that a command is made now, and gives its item.
+func (t *itemTracker) remember(id int) string {
+	if t.current != "" {
+		if t.commands == nil {
+			t.commands = map[int]string{}
+		}
+		t.commands[id] = t.current
+	}
+	return t.current
+}
+
+// resume switches to the item of a command whose outcome has come.
+func (t *itemTracker) resume(id int) {
+	t.current = t.commands[id]
+	delete(t.commands, id)
+}
+
+// nextJob switches to the item of the job that the engine will run next, and is false if there is none.
+func (t *itemTracker) nextJob(v *vm) bool {
+	t.noteJobs(v)
+	if t.next == len(t.jobs) {
+		return false
+	}
+	t.current = t.jobs[t.next]
+	// Code may queue jobs for as long as a turn lasts, so the spent half is dropped as it goes.
+	if t.next++; 2*t.next >= len(t.jobs) {
+		t.jobs, t.next = t.jobs[:copy(t.jobs, t.jobs[t.next:])], 0
+	}
+	return true
+}
+
+// noteJobs gives the current item to the jobs that were queued since it last looked.
+func (t *itemTracker) noteJobs(v *vm) {
+	head := uintptr(unsafe.Pointer(&v.runtime().Fjob_list))
+	if t.next == len(t.jobs) {
+		t.lastJob = head
+	}
+	for job := at[qjs.Tlist_head](t.lastJob).Fnext; job != head; job = at[qjs.Tlist_head](job).Fnext {
+		t.jobs, t.lastJob = append(t.jobs, t.current), job
+	}
+}

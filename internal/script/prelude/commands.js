@@ -1,0 +1,189 @@
+// Calls, children, timers and waits: their identities going out, and their outcomes coming back.
+
+import { causes, DuplicateKeyError, TaskFailedError, userFrames, WorkflowFailedError } from "./errors.js";
+import { host } from "./host.js";
+import { checkKey, checkOptions, checkSeconds, checkText, MAP, MAX_SECONDS, NO_OPTIONS } from "./options.js";
+import { decode, encode, leaving } from "./values.js";
+
+/**
+ * A command whose outcome has not come.
+ * @typedef {object} Pending
+ * @property {string} kind
+ * @property {string} name
+ * @property {number} ordinal
+ * @property {string} key
+ * @property {(value: unknown) => void} resolve
+ * @property {(error: Error) => void} reject
+ * @property {Error} site holds the stack of the code that made it
+ * @property {Error | undefined} mapSite the same for the map that made it
+ * @property {boolean} anyEvent
+ */
+
+/** The map whose function is running and has not yet awaited. */
+export const scope = { map: /** @type {{ordinal: number, site: Error} | undefined} */ (undefined) };
+
+/** @type {Map<number, Pending>} */
+const pending = new Map();
+/** @type {Record<string, Map<string, number>>} The next ordinal, by kind and name. */
+const ordinals = { call: new Map(), child: new Map(), timer: new Map(), wait: new Map() };
+/** @type {Set<string>} */
+const keyed = new Set();
+let lastID = 0;
+
+/**
+ * Emits a command whose arguments have all been checked.
+ * @param {string} kind
+ * @param {string} name
+ * @param {string} key
+ * @param {string} input
+ * @param {any} options
+ * @param {number} [seconds]
+ * @param {number} [until]
+ * @param {boolean} [anyEvent]
+ * @returns {Promise<any>}
+ */
+function emit(kind, name, key, input, options, seconds, until, anyEvent = false) {
+  const map = options[MAP] ?? scope.map?.ordinal;
+  const shield = options.shield === true;
+  const detach = options.detach === true;
+  const site = new Error();
+  let ordinal = 0;
+  if (key === "" || kind === "wait") {
+    ordinal = ordinals[kind].get(name) ?? 0;
+    ordinals[kind].set(name, ordinal + 1);
+  } else {
+    const identity = `${kind}\0${name}\0${key}`;
+    if (keyed.has(identity)) {
+      throw new DuplicateKeyError(`${name} was already called with the key "${key}" in this run; use another key`);
+    }
+    keyed.add(identity);
+  }
+  const id = ++lastID;
+  host.command(id, kind, name, ordinal, key, input, map, shield, detach, seconds, until);
+  return new Promise((resolve, reject) => {
+    pending.set(id, { kind, name, ordinal, key, resolve, reject, site, mapSite: scope.map?.site, anyEvent });
+  });
+}
+
+/**
+ * Makes an object that has a function under every name.
+ * @param {string} label
+ * @param {string} kind
+ * @param {string[]} known its functions' options
+ */
+function callers(label, kind, known) {
+  return new Proxy(Object.create(null), {
+    get(_target, name) {
+      // The language itself looks for these, on awaiting an object and on encoding it.
+      if (typeof name === "symbol" || name === "then" || (leaving && name === "toJSON")) return undefined;
+      return (/** @type {unknown} */ input, /** @type {unknown} */ given) => {
+        if (given === undefined) return emit(kind, name, "", encode(input), NO_OPTIONS);
+        const what = `${label}.${name}`;
+        const options = checkOptions(what, given, known);
+        return emit(kind, name, options.key === undefined ? "" : checkKey(what, options.key), encode(input), options);
+      };
+    },
+  });
+}
+
+export const tasks = callers("tasks", "call", ["key", "shield"]);
+export const workflows = callers("workflows", "child", ["key", "detach", "shield"]);
+
+/**
+ * @param {unknown} length seconds, or the Date to wake at
+ * @param {unknown} [given]
+ */
+export function sleep(length, given) {
+  const options = checkOptions("sleep", given, ["shield"]);
+  if (!(length instanceof Date)) {
+    return emit("timer", "", "", "", options, checkSeconds("the length of a sleep, unless it is a Date,", length));
+  }
+  const until = length.getTime();
+  if (Number.isNaN(until)) throw new TypeError("sleep was given an invalid Date; check the text that it was made from");
+  if (until - host.now() > MAX_SECONDS * 1000) throw new RangeError("sleep takes a Date at most 100 years ahead");
+  return emit("timer", "", "", "", options, undefined, Math.max(until, 0));
+}
+
+/**
+ * @param {string} what
+ * @param {unknown[]} list
+ * @param {unknown} given
+ * @param {boolean} anyEvent
+ */
+function wait(what, list, given, anyEvent) {
+  const types = [...new Set(Array.from(list, (type) => checkText(`the event type of ${what}`, type)))];
+  const options = checkOptions(what, given, ["key", "timeout", "shield"]);
+  const key = options.key === undefined ? "" : checkKey(what, options.key);
+  const seconds = options.timeout === undefined ? undefined : checkSeconds(`the timeout of ${what}`, options.timeout);
+  return emit("wait", types.join(","), key, types.join("\0"), options, seconds, undefined, anyEvent);
+}
+
+/**
+ * @param {unknown} type
+ * @param {unknown} [options]
+ */
+export function waitForEvent(type, options) {
+  return wait("waitForEvent", [type], options, false);
+}
+
+/**
+ * @param {unknown} types
+ * @param {unknown} [options]
+ */
+export function waitForAnyEvent(types, options) {
+  if (!Array.isArray(types) || types.length === 0) {
+    throw new TypeError("waitForAnyEvent takes an array of one or more event types");
+  }
+  return wait("waitForAnyEvent", types, options, true);
+}
+
+/**
+ * Resolves a command. An id that is not pending is ignored.
+ * @param {number} id
+ * @param {string} text JSON, or empty for a timer and a timeout
+ * @param {boolean} long
+ * @param {string} eventType
+ */
+export function resolve(id, text, long, eventType) {
+  const command = pending.get(id);
+  if (command === undefined) return;
+  pending.delete(id);
+  if (text === "") {
+    command.resolve(command.kind === "timer" ? undefined : null);
+  } else {
+    const value = decode(text, long);
+    command.resolve(command.anyEvent ? { event_type: eventType, payload: value } : value);
+  }
+}
+
+/**
+ * Rejects a command. An id that is not pending is ignored.
+ * @param {number} id
+ * @param {string} type
+ * @param {string} message
+ * @param {number} status
+ * @param {string} body JSON, or empty
+ * @param {boolean} long
+ * @param {string} childRunId
+ */
+export function reject(id, type, message, status, body, long, childRunId) {
+  const command = pending.get(id);
+  if (command === undefined) return;
+  pending.delete(id);
+  const { kind, name, ordinal, key } = command;
+  const identity = key === "" ? { ordinal } : { key };
+  let error;
+  if (kind === "call") {
+    error = Object.assign(new TaskFailedError(message), { errorType: type, taskName: name }, identity);
+    if (status !== 0) Object.assign(error, { status });
+    if (body !== "") Object.assign(error, { body: decode(body, long) });
+  } else if (kind === "child") {
+    const members = { errorType: type, workflowName: name, ...identity, childRunId };
+    error = Object.assign(new WorkflowFailedError(message), members);
+  } else {
+    error = Object.assign(new Error(message), { name: type });
+  }
+  error.stack = userFrames(command.site) || userFrames(command.mapSite);
+  causes.set(error, { id, type, message });
+  command.reject(error);
+}

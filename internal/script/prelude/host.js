@@ -1,0 +1,26 @@
+/**
+ * What the Go side offers; host.go has the other half. A function that finds a limit passed does not return.
+ *
+ * @typedef {object} Host
+ * @property {(id: number, kind: string, name: string, ordinal: number, key: string, input: string,
+ *   map: number | undefined, shield: boolean, detach: boolean, seconds: number | undefined,
+ *   until: number | undefined) => void} command Emits a command. A wait's input lists its event types.
+ * @property {(result: string) => void} complete
+ * @property {(input: string) => never} continueAsNew
+ * @property {(type: string, message: string, stack: string, cause: number) => void} fail
+ * @property {() => never} tooDeep Ends the run over a value that is nested too deep to encode.
+ * @property {(key: string) => void} checkKey
+ * @property {(count: number) => void} checkItems
+ * @property {(item: string) => void} enterItem Names the map item on whose behalf code runs from here on.
+ * @property {() => string} item
+ * @property {(level: string, ...args: string[]) => void} log
+ * @property {() => number} now
+ * @property {() => number} random
+ * @property {() => string} uuid
+ * @property {() => string} runId
+ * @property {() => number | null} scheduledAt
+ */
+
+/** @type {Host} */
+export const host = Reflect.get(globalThis, "host");
+Reflect.deleteProperty(globalThis, "host");

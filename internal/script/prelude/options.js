@@ -1,0 +1,88 @@
+// Checks on what workflow code passes to ctx. A message never quotes a value, which may be a secret.
+
+import { host } from "./host.js";
+
+/** Holds a map's ordinal in the options that it gives to its function. Spreading copies it, and JSON omits it. */
+export const MAP = Symbol("map");
+
+/**
+ * @typedef {object} Options
+ * @property {any} [key]
+ * @property {boolean} [shield]
+ * @property {boolean} [detach]
+ * @property {boolean} [collect]
+ * @property {unknown} [timeout]
+ * @property {number} [concurrency]
+ */
+
+/** The longest timer or timeout: 100 years. */
+export const MAX_SECONDS = 100 * 365.25 * 24 * 60 * 60;
+
+/** @type {Options} */
+export const NO_OPTIONS = Object.freeze(Object.create(null));
+
+const FLAGS = ["shield", "detach", "collect"];
+const NOT_TEXT = /[\p{Cc}\p{Cs}]/u;
+
+/**
+ * @param {string} what the function that was called
+ * @param {any} options
+ * @param {string[]} known
+ * @returns {Options}
+ */
+export function checkOptions(what, options, known) {
+  if (options === undefined) return NO_OPTIONS;
+  const advice = `its options are {${known.join(", ")}}, and several values go together in its first argument`;
+  if (Object.prototype.toString.call(options) !== "[object Object]") {
+    throw new TypeError(`the options of ${what} must be an object: ${advice}`);
+  }
+  for (const name of Object.keys(options)) {
+    // A map's options may be passed on to anything, a timer too, which has no use for the key.
+    if (!known.includes(name) && !(name === "key" && MAP in options)) {
+      throw new TypeError(`${what} has no option "${name}": ${advice}`);
+    }
+    if (FLAGS.includes(name) && options[name] !== undefined && typeof options[name] !== "boolean") {
+      throw new TypeError(`the option "${name}" of ${what} must be true or false`);
+    }
+  }
+  return options;
+}
+
+/**
+ * @param {string} what
+ * @param {unknown} text
+ * @returns {string}
+ */
+export function checkText(what, text) {
+  if (typeof text !== "string" || text === "" || NOT_TEXT.test(text)) {
+    throw new TypeError(`${what} must be a non-empty string without control characters or lone surrogates`);
+  }
+  host.checkKey(text);
+  return text;
+}
+
+/**
+ * Gives a key as text.
+ * @param {string} what whose key it is
+ * @param {unknown} key
+ * @returns {string}
+ */
+export function checkKey(what, key) {
+  if (typeof key !== "string" && typeof key !== "bigint" && !Number.isSafeInteger(key)) {
+    throw new TypeError(`the key of ${what} must be a non-empty string or an integer (a BigInt beyond 2^53)`);
+  }
+  return checkText(`the key of ${what}`, `${key}`);
+}
+
+/**
+ * @param {string} what
+ * @param {unknown} seconds
+ * @returns {number}
+ */
+export function checkSeconds(what, seconds) {
+  if (typeof seconds !== "number" || !Number.isFinite(seconds)) {
+    throw new TypeError(`${what} must be a finite number of seconds`);
+  }
+  if (seconds > MAX_SECONDS) throw new RangeError(`${what} must be at most 100 years; it is counted in seconds`);
+  return Math.max(seconds, 0);
+}

@@ -1,0 +1,54 @@
+// Package script is the JavaScript sandbox that workflow code runs in: outcomes go in, and commands come out.
+//
+// The engine is QuickJS, translated to Go. What workflow code sees as ctx is written in JavaScript, in prelude/, and
+// reaches Go through the functions in host.go. Each run has a VM in a private heap (heap.go), which starts as a copy
+// of one prepared image (image.go) and is dropped whole at the end, so no run can leave anything for another.
+//
+// The sandbox guards against mistakes, not against an author who attacks the engine. It needs a 64-bit platform.
+package script
+
+import "time"
+
+// Limits bounds workflow code. Each field must be positive.
+type Limits struct {
+	Time        time.Duration // of one turn; --script-timeout
+	MemoryBytes int           // of one script; --max-script-memory
+	ValueBytes  int           // --max-value-size
+	ValueDepth  int           // --max-value-depth
+	KeyBytes    int           // --max-key-size
+	MapItems    int           // --max-map-items
+}
+
+// Sandbox compiles and runs workflows. It is safe for concurrent use.
+type Sandbox struct {
+	limits  Limits
+	image   *image
+	workers *workers
+	spares  spares
+}
+
+// New makes a sandbox, which the caller must close.
+func New(limits Limits) *Sandbox {
+	return &Sandbox{limits: limits, image: theImage(), workers: newWorkers()}
+}
+
+// Close waits for the turns under way and frees what the sandbox holds. Scripts are closed by their owners, before
+// or after.
+func (s *Sandbox) Close() {
+	s.workers.close()
+	s.spares.close()
+}
+
+// Start runs a program's top-level code and then its function, with a JSON input, until it can go no further. The
+// caller must close the script, unless a turn has ended it.
+func (s *Sandbox) Start(p *Program, input []byte, env Env) (*Script, Turn) {
+	if len(input) == 0 {
+		input = []byte("null")
+	}
+	r := &Script{sandbox: s}
+	return r, r.begin(env, func() {
+		if loading, exports, ok := r.evaluate(p); ok {
+			r.enter(entryStart, loading, exports, newString(r.vm, input), boolean(hasLongInteger(input)))
+		}
+	})
+}

@@ -1,0 +1,151 @@
+package script
+
+import (
+	"math/rand/v2"
+
+	qjs "modernc.org/libquickjs"
+)
+
+// Script is one run's workflow code, suspended between turns. One goroutine at a time may use it.
+type Script struct {
+	sandbox *Sandbox
+	vm      *vm // nil once it has ended or is closed
+	random  rand.PCG
+	items   itemTracker
+
+	// These describe the turn under way.
+	env          Env
+	turn         Turn
+	commandBytes int
+	logBytes     int
+	imported     string // the latest module that the code asked for
+}
+
+// Deliver settles one command and runs the code until it can go no further. It gives an empty turn if the command is
+// not outstanding, or the script has ended or is closed.
+func (r *Script) Deliver(o Outcome, env Env) Turn {
+	if r.vm == nil {
+		return Turn{}
+	}
+	return r.play(env, func() {
+		v, f := r.vm, o.Failure
+		r.items.resume(o.ID)
+		if f == nil {
+			r.enter(entryResolve, integer(o.ID), newString(v, o.Value), boolean(hasLongInteger(o.Value)),
+				newString(v, o.EventType))
+			return
+		}
+		r.enter(entryReject, integer(o.ID), newString(v, f.Type), newString(v, f.Message), integer(f.Status),
+			newString(v, f.Body), boolean(hasLongInteger(f.Body)), newString(v, f.ChildRunID))
+	})
+}
+
+// Size is how many bytes of memory the script holds.
+func (r *Script) Size() int {
+	if r.vm == nil {
+		return 0
+	}
+	return int(r.vm.heap.touched)
+}
+
+// Close frees the script's memory without running any more of its code. It may be called more than once.
+func (r *Script) Close() {
+	if r.vm != nil {
+		r.vm.heap.close(&r.sandbox.spares)
+		r.vm = nil
+	}
+}
+
+// begin gives the script its VM and plays the first turn.
+func (r *Script) begin(env Env, f func()) Turn {
+	s := r.sandbox
+	home, err := s.spares.take()
+	if err != nil {
+		return Turn{End: limitExceeded("", "the service has no memory left for workflow code: %v", err)}
+	}
+	r.vm = &vm{script: r}
+	r.vm.heap.init(home)
+	r.reseed(env.Seed)
+	return r.play(env, func() {
+		s.image.restore(r.vm, s.limits.MemoryBytes)
+		f()
+	})
+}
+
+func (r *Script) reseed(seed uint64) { r.random.Seed(seed, seed^0x9e3779b97f4a7c15) }
+
+// play runs f and then the promise jobs that follow from it, as one turn.
+func (r *Script) play(env Env, f func()) Turn {
+	if env.Seed != r.env.Seed {
+		r.reseed(env.Seed)
+	}
+	r.env, r.commandBytes, r.logBytes = env, 0, 0
+	panicked := r.sandbox.workers.run(r.vm, r.sandbox.limits.Time, func() {
+		f()
+		r.drain()
+	})
+	turn := r.turn
+	r.turn = Turn{}
+
+	// Code is stopped by a panic through the engine, which no catch or finally block can intercept.
+	switch end, halted := panicked.(*End); {
+	case halted:
+		turn.End = end
+	case r.vm.heap.revoked:
+		turn.End = r.outOfTime("")
+	case panicked == errMemory{}, panicked != nil && r.vm.refused:
+		turn.End = r.outOfMemory("")
+	case panicked != nil:
+		turn.End = limitExceeded("", "workflow code broke the JavaScript engine: %v", panicked)
+	}
+	if panicked != nil && turn.End.Error != nil {
+		turn.Commands = nil // How far runaway code got is a matter of chance.
+	}
+	if turn.End != nil {
+		r.Close()
+	}
+	return turn
+}
+
+func (r *Script) drain() {
+	v := r.vm
+	context := v.tls.Alloc(8)
+	defer v.tls.Free(8)
+	for r.turn.End == nil && r.items.nextJob(v) {
+		if qjs.XJS_ExecutePendingJob(v.tls, v.rt, context) < 0 {
+			r.failWithException()
+		}
+	}
+}
+
+// enter calls into the prelude, and takes the arguments over.
+func (r *Script) enter(e entry, args ...value) {
+	result := r.vm.call(r.sandbox.image.entry(r.vm, e), args...)
+	if isException(result) {
+		r.failWithException()
+	}
+	r.vm.free(result)
+}
+
+func (r *Script) evaluate(p *Program) (loading, exports value, ok bool) {
+	if loading, exports, ok = r.vm.evaluate(r.vm.load(p.bytecode)); !ok {
+		r.failWithException()
+	}
+	return loading, exports, ok
+}
+
+// failWithException ends the script with the exception that is pending in its VM.
+func (r *Script) failWithException() {
+	if isException(r.vm.call(r.sandbox.image.entry(r.vm, entryUncaught), r.vm.exception())) {
+		panic(errMemory{})
+	}
+}
+
+// where gives the frames of workflow code that are running.
+func (r *Script) where() string {
+	frames := r.vm.call(r.sandbox.image.entry(r.vm, entryWhere))
+	if isException(frames) {
+		return ""
+	}
+	return cleanText(read[string](r.vm, frames), maxErrorBytes)
+}
