@@ -17,6 +17,7 @@ linters:
     - unconvert
   exclusions:
     generated: strict
+    paths: [node_modules]
     presets:
       - std-error-handling
   settings:
