@@ -82,7 +82,6 @@ func summarise(e *journal.Event) summary {
 		s.flag("input_overridden", p.InputOverridden != nil && *p.InputOverridden)
 		s.flag("reuse_results", p.ReuseResults)
 		s.flag("reuse_keys", p.ReuseKeys)
-		s.flag("forced", p.Forced)
 	case journal.WorkflowCompleted:
 		s.text("continued_as", p.ContinuedAs)
 	case journal.WorkflowFailed:

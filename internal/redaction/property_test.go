@@ -1,0 +1,139 @@
+package redaction_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/satay-go/satay/internal/redaction"
+)
+
+// TestMain fixes the seed, which -rapid.seed still overrides.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "500", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// reference redacts valid JSON the slow and obvious way, with the standard decoder.
+func reference(t require.TestingT, doc []byte) []byte {
+	decoder := json.NewDecoder(bytes.NewReader(doc))
+	decoder.UseNumber()
+	opening, err := decoder.Token()
+	require.NoError(t, err)
+	var out []byte
+	copied := 0
+	for (opening == json.Delim('{') || opening == json.Delim('[')) && decoder.More() {
+		var name json.Token = ""
+		if opening == json.Delim('{') {
+			name, err = decoder.Token()
+			require.NoError(t, err)
+		}
+		var value json.RawMessage
+		require.NoError(t, decoder.Decode(&value))
+		end := int(decoder.InputOffset())
+		out, copied = append(out, doc[copied:end-len(value)]...), end
+		if referenceHides(name.(string), value) {
+			out = append(out, quotedMask...)
+		} else {
+			out = append(out, reference(t, value)...)
+		}
+	}
+	return append(out, doc[copied:]...)
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
+
+func referenceHides(name string, value []byte) bool {
+	name = separators.Replace(strings.ToLower(strings.ToUpper(name)))
+	if name == "nextpagetoken" || strings.HasSuffix(name, "tokens") && bytes.ContainsAny(value[:1], "-0123456789") {
+		return false
+	}
+	return slices.ContainsFunc(redaction.DefaultPatterns, func(pattern string) bool {
+		return strings.Contains(name, separators.Replace(pattern))
+	})
+}
+
+var (
+	spaces = rapid.SampledFrom([]string{"", "", " ", "\r\n\t"})
+	texts  = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
+		"token", "Tokens", "next_page_token", "pass", "WORD", "api", "Key", `\u0073ecret`, "_", "-", ".", " ", "s",
+		`\"`, `\\`, `\":`, ":", ",", "{", "]", `\u0000`, `\udc59`, `\ud83d`, "🙂",
+	}), 0, 3), func(pieces []string) string { return `"` + strings.Join(pieces, "") + `"` })
+	literals = rapid.SampledFrom([]string{"null", "true", "0", "-1.50", "1E400", "18446744073709551617", quotedMask})
+)
+
+func drawJSON(t *rapid.T, depth int) string {
+	kind := rapid.SampledFrom([]string{"{}", "{}", "[]", "text", "literal"}).Draw(t, "kind")
+	if kind == "text" {
+		return texts.Draw(t, "text")
+	}
+	if kind == "literal" || depth == 0 {
+		return literals.Draw(t, "literal")
+	}
+	items := make([]string, rapid.IntRange(0, 4).Draw(t, "items"))
+	for i := range items {
+		if kind == "{}" {
+			items[i] = texts.Draw(t, "name") + spaces.Draw(t, "space") + ":"
+		}
+		items[i] += spaces.Draw(t, "space") + drawJSON(t, depth-1) + spaces.Draw(t, "space")
+	}
+	return kind[:1] + strings.Join(items, ",") + kind[1:]
+}
+
+func checkAgainstReference(t require.TestingT, doc []byte) {
+	got, changed := standard.Value(doc)
+	require.Equal(t, string(reference(t, doc)), string(got))
+	require.Equal(t, !bytes.Equal(doc, got), changed)
+	_, changed = standard.Value(got)
+	require.False(t, changed, "redacting twice is redacting once")
+	require.Equal(t, `{"input_ref":`+string(got)+`,"key":1}`,
+		string(standard.Envelope([]byte(`{"input_ref":`+string(doc)+`,"key":1}`), roles)))
+}
+
+func TestValueAgreesWithTheReference(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) { checkAgainstReference(t, []byte(drawJSON(t, 4))) })
+}
+
+func TestADocumentCutAnywhereShowsNoSecret(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		doc := `[` + drawJSON(t, 2) + `,{"token":[` + drawJSON(t, 2) + `,"####"]}]`
+		for cut := range len(doc) {
+			got, _ := standard.Value([]byte(doc[:cut]))
+			require.NotContains(t, string(got), "#")
+		}
+	})
+}
+
+func FuzzValue(f *testing.F) {
+	for _, seed := range []string{
+		`{"a":[{"token":{"b":"\\"}}],"max_tokens":1}`, `{"\u0074oken" : "\udc59"}`, `{"token":`, `"token":}`, `"\`, `"":`,
+		"{\"\xfftoken\":1}",
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, doc []byte) {
+		before := string(doc)
+		standard.Value(doc)
+		standard.Envelope(doc, roles)
+		standard.Hidden(doc)
+		scrubbed := redaction.Scrub(doc, []string{"a", "1"})
+		require.Equal(t, before, string(doc))
+		if json.Valid(doc) {
+			checkAgainstReference(t, doc)
+			require.True(t, json.Valid(scrubbed))
+		}
+	})
+}
