@@ -801,8 +801,9 @@ components:
           schema: { $ref: "#/components/schemas/Problem" }
     Invalid:
       description: |
-        The request is well-formed but wrong (`ValidationError`, `LimitExceededError` or a more exact code), and
-        nothing was stored.
+        The request is well-formed but wrong, and nothing was stored. The code is `ValidationError`,
+        `LimitExceededError`, `InvalidSourceError` for a workflow's code, or `IdempotencyKeyReusedError` for a key or
+        `run_id` that was used with another input.
       content:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
@@ -1105,7 +1106,7 @@ components:
         continued_as: { type: string, description: The run that this one handed over to. }
         idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt of the call. }
         input_redacted: { type: boolean, description: Write redaction changed the stored copy of the input. }
-        twin: { type: string, description: "In a fork, the matching call of the source." }
+        twin: { type: integer, description: "In a fork, the number of the source's matching call." }
         attempt: { type: integer, description: "The attempt's number, from 1." }
         error: { $ref: "#/components/schemas/ErrorDetail" }
         status: { type: integer, description: The HTTP status with which the handler failed. }
@@ -1116,6 +1117,10 @@ components:
           nullable: true
         usage: { $ref: "#/components/schemas/Usage" }
         reused: { type: boolean, description: "A fork took this result from its source, and sent nothing." }
+        interrupted:
+          description: The identities of the calls whose attempts were lost when the service died.
+          type: array
+          items: { type: string }
         fire_at: { type: string, format: date-time, description: When the timer is due or the wait times out. }
         event_type: { type: string }
         event_types:
@@ -1129,7 +1134,11 @@ components:
         input_overridden: { type: boolean, description: The fork has another input than its source. }
         reuse_results: { type: boolean, description: The fork takes its source's results where it can. }
         reuse_keys: { type: boolean, description: The fork's calls carry the idempotency keys of its source's. }
-        forced: { type: boolean, description: The retry was made although the source may have compensated. }
+        retry: { type: boolean, description: The fork is a retry of its source. }
+        stubs_used:
+          description: How many of each task's stubbed outcomes the copied events have used.
+          type: object
+          additionalProperties: { type: integer }
         reason: { type: string, description: Why the run was cancelled. }
         input_ref: { $ref: "#/components/schemas/Value" }
         output_ref: { $ref: "#/components/schemas/Value" }
@@ -1251,6 +1260,7 @@ components:
           description: How many times a failed call is tried again. A crash of the service does not count.
           type: integer
           minimum: 0
+          maximum: 1000000
           default: 0
         timeout:
           description: The seconds that one attempt may take, reading the answer included.
@@ -1258,12 +1268,13 @@ components:
           format: double
           minimum: 0
           exclusiveMinimum: true
+          maximum: 31536000
           default: 30
         backoff: { $ref: "#/components/schemas/BackoffRequest" }
         no_retry_statuses:
           description: The HTTP statuses that fail the call at once.
           type: array
-          items: { type: integer }
+          items: { type: integer, minimum: 100, maximum: 599 }
           default: []
         side_effect: { type: boolean, default: false, description: The handler changes something outside the run. }
         idempotent:
@@ -1277,13 +1288,14 @@ components:
       type: object
       additionalProperties: false
       properties:
-        base: { type: number, format: double, minimum: 0, default: 1 }
-        cap: { type: number, format: double, minimum: 0, default: 60 }
+        base: { type: number, format: double, minimum: 0, exclusiveMinimum: true, maximum: 31536000, default: 1 }
+        cap: { type: number, format: double, minimum: 0, exclusiveMinimum: true, maximum: 31536000, default: 60 }
 
     TaskHeaders:
       description: |
         Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
         `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+        At most 100 headers and 32 KiB.
       type: object
       additionalProperties: { type: string }
       x-masked: true

@@ -460,6 +460,7 @@ type PutTaskRequest struct {
 
 	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
 	// `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+	// At most 100 headers and 32 KiB.
 	//
 	//
 	// Example: {"Authorization":"Bearer ${secret:PAYMENTS}"}
@@ -613,6 +614,7 @@ type Task struct {
 
 	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
 	// `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+	// At most 100 headers and 32 KiB.
 	//
 	//
 	// Example: {"Authorization":"Bearer ${secret:PAYMENTS}"}
@@ -642,6 +644,7 @@ type Task struct {
 
 // TaskHeaders Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
 // `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+// At most 100 headers and 32 KiB.
 //
 // Example: {"Authorization":"Bearer ${secret:PAYMENTS}"}
 type TaskHeaders map[string]string

@@ -27,6 +27,9 @@ type spec struct {
 // route is a method and a path as the router spells it.
 type route struct{ method, path string }
 
+// routerPath turns "/runs/{id}" into "/runs/:id".
+var routerPath = strings.NewReplacer("{", ":", "}", "").Replace
+
 type operation struct {
 	public bool
 	// strict says that query parameters other than queryNames are refused.
@@ -37,7 +40,9 @@ type operation struct {
 	role       func(name string) redaction.Role
 }
 
-var loadSpec = sync.OnceValues(func() (*spec, error) {
+var loadSpec = sync.OnceValues(parseSpec)
+
+func parseSpec() (*spec, error) {
 	document, err := openapi3.NewLoader().LoadFromData([]byte(satay.OpenAPI))
 	if err != nil {
 		return nil, fmt.Errorf("load openapi.yaml: %w", err)
@@ -47,14 +52,13 @@ var loadSpec = sync.OnceValues(func() (*spec, error) {
 	roles := s.memberRoles()
 	s.undeclared = &operation{role: roles.of}
 
-	routerPath := strings.NewReplacer("{", ":", "}", "")
 	for path, item := range document.Paths.Map() {
 		for method, declared := range item.Operations() {
-			s.operations[route{method, routerPath.Replace(path)}] = newOperation(item, declared, roles)
+			s.operations[route{method, routerPath(path)}] = newOperation(item, declared, roles)
 		}
 	}
 	return s, nil
-})
+}
 
 func newOperation(item *openapi3.PathItem, declared *openapi3.Operation, roles memberRoles) *operation {
 	op := &operation{public: declared.Security != nil && len(*declared.Security) == 0, role: roles.of}
