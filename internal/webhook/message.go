@@ -47,11 +47,12 @@ func (a *attempt) presentable(failure *journal.Error) *journal.Error {
 	}
 	// A handler's own message may quote JSON.
 	message, _ := a.options.Redactor.Value([]byte(failure.Message))
-	presented := &journal.Error{Type: failure.Type, Message: plain(blank(string(message), secrets, limit), limit)}
-	if a.reply != nil && limit == maxMessageBytes { // the type is the handler's
-		presented.Type = cmp.Or(plain(blank(failure.Type, secrets, maxTypeBytes), maxTypeBytes), journal.HTTPError)
+	// Workflows branch on the type, so "card" in a token must not spoil "card_error".
+	errorType := plain(blank(failure.Type, secrets, maxTypeBytes, minTellingBytes), maxTypeBytes)
+	return &journal.Error{
+		Type:    cmp.Or(errorType, journal.HTTPError),
+		Message: plain(blank(string(message), secrets, limit, minInsideBytes), limit),
 	}
-	return presented
 }
 
 // knownSecrets lists what must not be in a message, in each spelling in which a handler is likely to echo it.
@@ -125,15 +126,15 @@ func unescape(text string) string {
 }
 
 // blank cuts text to a little over limit bytes and masks the secrets in it. Secrets may overlap or straddle the cut, so
-// all are marked in the uncut text before any is replaced.
-func blank(text string, secrets []string, limit int) string {
+// all are marked in the uncut text before any is replaced. One shorter than minInside counts only outside words.
+func blank(text string, secrets []string, limit, minInside int) string {
 	if len(secrets) == 0 {
 		return text[:min(len(text), limit+1)]
 	}
 	text = unescape(text[:min(len(text), searchedBytes)])
 	hidden := make([]bool, min(len(text), limit+1))
 	for _, secret := range secrets {
-		mark(hidden, text, secret)
+		mark(hidden, text, secret, len(secret) >= minInside)
 	}
 	var out strings.Builder
 	for i := range hidden {
@@ -150,7 +151,7 @@ func blank(text string, secrets []string, limit int) string {
 }
 
 // mark sets hidden for the bytes of text that belong to an occurrence of secret, or of a long beginning of it.
-func mark(hidden []bool, text, secret string) {
+func mark(hidden []bool, text, secret string, insideWords bool) {
 	lead := secret[:min(len(secret), leadBytes)]
 	text = text[:min(len(text), len(hidden)+len(lead))]
 	for from := 0; from < len(hidden); from++ {
@@ -159,7 +160,7 @@ func mark(hidden []bool, text, secret string) {
 			return
 		}
 		from += n
-		if len(secret) < minInsideBytes && (inWord(text, from-1) || inWord(text, from+len(secret))) {
+		if !insideWords && (inWord(text, from-1) || inWord(text, from+len(secret))) {
 			continue
 		}
 		for i := from; i < min(len(hidden), from+len(secret)) && text[i] == secret[i-from]; i++ {
@@ -170,7 +171,7 @@ func mark(hidden []bool, text, secret string) {
 
 func inWord(text string, i int) bool {
 	return 0 <= i && i < len(text) && text[i] < utf8.RuneSelf &&
-		(unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
+		(text[i] == '_' || unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
 }
 
 const ellipsis = "…"

@@ -1,0 +1,128 @@
+package catalog
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
+)
+
+func validTask() Task {
+	task := NewTask("charge")
+	task.URL = "https://pay.example/charge"
+	return task
+}
+
+func withURL(url string) func(*Task) { return func(t *Task) { t.URL = url } }
+
+func withHeader(name, value string) func(*Task) {
+	return func(t *Task) { t.Headers = map[string]string{name: value} }
+}
+
+func putChanged(t *testing.T, c *Catalog, change func(*Task)) error {
+	task := validTask()
+	change(&task)
+	_, err := c.PutTask(t.Context(), task)
+	return err
+}
+
+func TestATaskIsKeptUntilItIsDeleted(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t)
+	task := Task{
+		Name: "charge", URL: "http://me:pw@[::1]:9000/a?b=<&>", Retries: 3, Timeout: 0.5, BackoffBase: 2, BackoffCap: 9,
+		NoRetryStatuses: []int{402}, SideEffect: true, Idempotent: true, Headers: map[string]string{"X-Api-Key": "k"},
+	}
+	for i, put := range []Task{validTask(), task} {
+		created, err := c.PutTask(t.Context(), put)
+		require.NoError(t, err)
+		require.Equal(t, i == 0, created)
+	}
+	for _, c := range []*Catalog{c, open(t, c.options)} {
+		got, _ := c.Task("charge")
+		require.Equal(t, &task, got)
+	}
+
+	require.NoError(t, c.DeleteTask(t.Context(), "charge"))
+	require.Empty(t, c.ShownTasks())
+	require.Empty(t, open(t, c.options).ShownTasks())
+}
+
+func TestBadTasksAreRefusedByField(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t)
+	for field, changes := range map[string][]func(*Task){
+		"name": {func(t *Task) { t.Name = "hunter2\x00" }},
+		"url": {
+			withURL(""), withURL("/hunter2"), withURL("ftp://hunter2"), withURL("http://:80"), withURL("http:hunter2"),
+			withURL("http://h:70000"), withURL("http://h/hunter2%"), withURL("http://h?a=b c"),
+			withURL("http://h?k=${secret:K}"), withURL("http://h?k=%2a%2a%2aREDACTED%2A%2A%2A"),
+			withURL("http://h/" + strings.Repeat("a", maxURLBytes)),
+		},
+		"retries": {func(t *Task) { t.Retries = -1 }, func(t *Task) { t.Retries = math.MaxInt }},
+		"timeout": {
+			func(t *Task) { t.Timeout = 0 }, func(t *Task) { t.Timeout = 1e300 }, func(t *Task) { t.Timeout = math.NaN() },
+		},
+		"backoff.base":         {func(t *Task) { t.BackoffBase = 0 }},
+		"backoff.cap":          {func(t *Task) { t.BackoffCap = -1 }},
+		"no_retry_statuses[1]": {func(t *Task) { t.NoRetryStatuses = []int{599, 600} }},
+		"headers": {
+			withHeader("Authorization: hunter2", ""), withHeader("X-A", strings.Repeat("a", maxHeaderBytes)),
+			func(t *Task) { t.Headers = map[string]string{"X-A": "1", "x-a": "2"} },
+		},
+		"headers.X-A":        {withHeader("X-A", "hunter2\n"), withHeader("X-A", "${secret:hunter2")},
+		"headers.Satay-Task": {withHeader("Satay-Task", "hunter2")},
+	} {
+		for _, change := range changes {
+			requireRefusal(t, putChanged(t, c, change), journal.Invalid, journal.ValidationError, field)
+		}
+	}
+	require.Empty(t, open(t, c.options).ShownTasks())
+}
+
+func TestShownTasksHoldNoCredentialAndCannotBePutBack(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t)
+	require.NoError(t, putChanged(t, c, func(t *Task) {
+		t.URL = "https://me:hunter2@pay.example/charge?v=1&api_key=hunter2"
+		t.Headers = map[string]string{
+			"Authorization": "Bearer ${secret:PAY}", "X-Team": "hunter2", "Cookie": "a=${secret:A}; session=hunter2",
+		}
+	}))
+	require.NoError(t, putChanged(t, c, func(t *Task) { t.Name = "audit" }))
+
+	shown, err := c.ShownTask("charge")
+	require.NoError(t, err)
+	require.Equal(t, "https://***REDACTED***@pay.example/charge?v=1&api_key=***REDACTED***", shown.URL)
+	require.Equal(t,
+		map[string]string{"Authorization": "Bearer ${secret:PAY}", "X-Team": redaction.Mask, "Cookie": redaction.Mask},
+		shown.Headers)
+	require.Equal(t, shown, c.ShownTasks()[1])
+
+	for _, change := range []func(*Task){withURL(shown.URL), func(t *Task) { t.Headers = shown.Headers }} {
+		requireRefusal(t, putChanged(t, c, change), journal.Invalid, journal.ValidationError, "mask")
+	}
+	stored, _ := c.Task("charge")
+	require.Equal(t, "hunter2", stored.Headers["X-Team"])
+}
+
+func TestWriteRedactionRefusesLiteralCredentials(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t)
+	c.options.WriteRedaction = true
+	for _, change := range []func(*Task){
+		withURL("https://me:hunter2@h"), withURL("https://h?token=hunter2"), withHeader("X-Api-Key", "hunter2"),
+		withHeader("cookie", "hunter2"), withHeader("Authorization", "Bearer hunter2-hunter2${secret:A}"),
+	} {
+		requireRefusal(t, putChanged(t, c, change), journal.Invalid, journal.ValidationError, "${secret:NAME}")
+	}
+	for _, change := range []func(*Task){
+		withURL("https://h?v=1"), withHeader("Authorization", "Bearer ${secret:A}"), withHeader("X-Team", "a"),
+	} {
+		require.NoError(t, putChanged(t, c, change))
+	}
+}

@@ -1,0 +1,98 @@
+package webhook
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/redaction"
+)
+
+func TestEchoedSecretsAreInNoMessage(t *testing.T) {
+	t.Parallel()
+	const input = `{"user":"ada","password":"hunter2","a":{"secret":"p\"é/ <x"},"token":{"pin":12,"kind":"card"},` +
+		`"private_key":"0123456789abcdefghij"}`
+	for body, want := range map[string]string{
+		`{"password":"other","user":"ada"}`:                     `{"password":"§","user":"ada"}`,
+		`{"detail":[{"loc":["password"],"input":"hunter2"}]}`:   `{"detail":[{"loc":["password"],"input":"§"}]}`,
+		`{"error":{"type":"Bad:hunter2","message":"xhunter2"}}`: `Bad:§: x§`,
+		`{"error":{"type":"card_error","message":"no"}}`:        `card_error: no`,
+		`{"error":{"type":"T","message":"got {\"token\":77}"}}`: `T: got {"token":"§"}`,
+		`{"note":"issued n3w-t0ken","token":"n3w-t0ken"}`:       `{"note":"issued §","token":"§"}`,
+		`{"a":"hunter2","credential":"cut sho`:                  `{"a":"§","credential":"§"`,
+		`{"input":"p\"\u00e9\/ \u003cx"}`:                       `{"input":"§"}`,
+		`p%22%C3%A9%2F+%3Cx or p&#34;é/ &lt;x`:                  `§ or §`,
+		`pin 12 of 3120, key 0123456789abcd...`:                 `pin § of 3120, key §...`,
+	} {
+		r := serve(t, answer(422, "", body))
+		r.Body = []byte(input)
+		outcome := send(t, r)
+		got := strings.TrimPrefix(outcome.Error.Type+": "+outcome.Error.Message, "HTTPError: HTTP 422 Unprocessable Entity: ")
+		require.Equal(t, strings.ReplaceAll(want, "§", redaction.Mask), got)
+		if outcome.Body != nil {
+			require.Equal(t, body, string(outcome.Body), "the body stays raw")
+		}
+	}
+}
+
+func TestASecretAtTheCutLeavesNoBeginning(t *testing.T) {
+	t.Parallel()
+	const secret = "ZZ-a-long-secret-ZZ"
+	for padding := range 60 {
+		text := strings.Repeat(".", padding) + secret
+		require.NotContains(t, plain(blank(text, []string{secret}, 40, minInsideBytes), 40), "Z")
+	}
+}
+
+func TestTheTasksCredentialsAreInNoMessage(t *testing.T) {
+	t.Parallel()
+	r := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		echo := []string{
+			r.RequestURI, r.URL.Query().Get("sig"), password, r.Header.Get("Authorization"), r.Header.Get("X-Pay"),
+			strings.TrimPrefix(r.Header.Get("X-Auth"), "Key "),
+		}
+		http.Error(w, strings.Join(echo, " | "), http.StatusForbidden)
+	})
+	r.URL = strings.Replace(r.URL, "//", "//me:hunter2@", 1) + "/pay?sig=abc%2Fdefgh&v=1"
+	r.Headers = map[string]string{"X-Pay": "Key ${secret:PAY}", "X-Auth": "Key literal-key"}
+	require.Equal(t, strings.ReplaceAll("HTTP 403 Forbidden: /pay?§&§ | § | § | Basic § | Key § | §", "§", redaction.Mask),
+		send(t, r).Error.Message)
+}
+
+func TestResolvedSecretsAreInNoPartOfAnOutcome(t *testing.T) {
+	t.Parallel()
+	echo := `{"seen":"Key ` + strings.ReplaceAll(paySecret, "/", `\/`) + `","password":"raw"}`
+	want := `{"seen":"Key ` + redaction.Mask + `","password":"raw"}`
+	headers := map[string]string{"X-Pay": "Key ${secret:PAY}", "X-Stage": "${secret:SHORT}"}
+
+	r := serve(t, answer(401, jsonType, echo, "Satay-Usage", echo))
+	r.Headers = headers
+	outcome := send(t, r)
+	require.Equal(t, want, string(outcome.Body))
+	require.Equal(t, "["+want+"]", string(outcome.Usage))
+	require.NotContains(t, outcome.Error.Message, "live")
+
+	r = serve(t, answer(200, jsonType, `[`+echo+`,"product"]`))
+	r.Headers = headers
+	require.Equal(t, `[`+want+`,"product"]`, string(send(t, r).Result))
+}
+
+func TestErrorsAreBounded(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("語", 50_000)
+	for body, limit := range map[string]int{
+		`{"error":{"type":"` + long + `","message":"` + long + `"}}`: maxMessageBytes,
+		strings.Repeat("\xff", 2*maxFailureBytes):                    maxExcerptMessageBytes,
+	} {
+		outcome := send(t, serve(t, answer(500, "", body)))
+		require.False(t, outcome.Final)
+		require.LessOrEqual(t, len(outcome.Error.Type), maxTypeBytes)
+		require.LessOrEqual(t, len(outcome.Error.Message), limit)
+		require.True(t, strings.HasSuffix(outcome.Error.Message, ellipsis))
+		require.True(t, utf8.ValidString(outcome.Error.Type+outcome.Error.Message))
+	}
+}
