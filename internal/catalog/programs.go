@@ -11,11 +11,7 @@ import (
 	"github.com/satay-go/satay/internal/script"
 )
 
-// A program is weighed by its source, which its size follows, and a fixed share.
-const (
-	programCacheBytes    = 16 << 20
-	programOverheadBytes = 4 << 10
-)
+const programCacheBytes = 16 << 20
 
 // Program returns the compiled code of any version that was ever put, even if its workflow is deleted. A version that
 // never was is a Refusal.
@@ -37,7 +33,7 @@ func (c *Catalog) Program(ctx context.Context, name, codeVersion string) (*scrip
 		if err != nil {
 			return nil, fmt.Errorf("compile workflow %s at %s: %w", name, codeVersion, err)
 		}
-		c.programs.add(key, program, len(w.Source))
+		c.programs.add(key, program, program.Size())
 		return program, nil
 	})
 	if err != nil {
@@ -75,7 +71,7 @@ func (p *programCache) get(key version) *script.Program {
 	return element.Value.(*cachedProgram).program
 }
 
-func (p *programCache) add(key version, program *script.Program, sourceBytes int) {
+func (p *programCache) add(key version, program *script.Program, bytes int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.entries == nil {
@@ -84,7 +80,7 @@ func (p *programCache) add(key version, program *script.Program, sourceBytes int
 	if p.entries[key] != nil {
 		return
 	}
-	added := &cachedProgram{key: key, program: program, bytes: sourceBytes + programOverheadBytes}
+	added := &cachedProgram{key: key, program: program, bytes: bytes}
 	p.entries[key] = p.recent.PushFront(added)
 	p.bytes += added.bytes
 	for p.bytes > programCacheBytes && len(p.entries) > 1 {

@@ -44,7 +44,7 @@ func (c *Catalog) PutWorkflow(ctx context.Context, name, source string, steps []
 	if w.CreatedAt, err = c.options.Store.PutWorkflow(ctx, w); err != nil {
 		return Workflow{}, false, err
 	}
-	c.programs.add(version{name, w.CodeVersion}, program, len(source))
+	c.programs.add(version{name, w.CodeVersion}, program, program.Size())
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.newest[name] = w.CodeVersion

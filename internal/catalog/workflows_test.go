@@ -129,10 +129,10 @@ func TestTheProgramCacheDropsWhatWasUsedLongestAgo(t *testing.T) {
 	var cache programCache
 	a, b, c := version{name: "a"}, version{name: "b"}, version{name: "c"}
 	program := &script.Program{}
-	cache.add(a, program, programCacheBytes/3)
-	cache.add(b, program, programCacheBytes/3)
+	cache.add(a, program, programCacheBytes/2)
+	cache.add(b, program, programCacheBytes/2)
 	require.Same(t, program, cache.get(a))
-	cache.add(c, program, programCacheBytes/3)
+	cache.add(c, program, programCacheBytes/2)
 
 	require.Nil(t, cache.get(b))
 	require.NotNil(t, cache.get(a))

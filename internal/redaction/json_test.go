@@ -23,7 +23,7 @@ func TestValue(t *testing.T) {
 		"the whole value": {`{"secrets":{"a":["}",{"b":1}]},"c":2}`, `{"secrets":§,"c":2}`},
 		"escaped name":    {`{"\u0074oken":true,"\udc59secret":null}`, `{"\u0074oken":§,"\udc59secret":§}`},
 		"duplicate names": {`{"token":1,"a":1,"a":2,"token":2}`, `{"token":§,"a":1,"a":2,"token":§}`},
-		"counts":          {`{"max_tokens":-1e3,"inputTokens":"5","token":5}`, `{"max_tokens":-1e3,"inputTokens":§,"token":§}`},
+		"counts":          {`{"tokens":-1e3,"inputTokens":"5","token":5}`, `{"tokens":-1e3,"inputTokens":§,"token":§}`},
 		"spacing":         {"{ \"token\"\r\n:\t1 , \"a\" : 1.0 }", "{ \"token\"\r\n:\t§ , \"a\" : 1.0 }"},
 		"content":         {`["password","{\"token\":1}","\\"]`, `["password","{\"token\":1}","\\"]`},
 		"already masked":  {masks(`{"token":§}`), `{"token":§}`},
@@ -50,7 +50,7 @@ func TestValueHasNoDepthLimit(t *testing.T) {
 	require.Equal(t, masks(opening+`{"token":§}`+closing), string(got))
 }
 
-//nolint:paralleltest // Allocations are counted for the whole process.
+// This test is not parallel, because allocations are counted for the whole process.
 func TestCleanValuesPassWithoutAllocation(t *testing.T) {
 	doc := orders(10, "note")
 	var got []byte

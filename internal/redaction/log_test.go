@@ -34,7 +34,9 @@ func TestLogAttributesAreRedacted(t *testing.T) {
 
 func TestTheServicesOwnAttributesSurviveAnyPattern(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"run_id", "key", "task_name", "ordinal", "identity", "code_version", "event_id", "error"} {
+	for _, name := range []string{
+		"run_id", "key", "task_name", "ordinal", "identity", "code_version", "event_id", "error",
+	} {
 		var out bytes.Buffer
 		slog.New(redaction.New([]string{name}, nil).Handler(slog.NewTextHandler(&out, nil))).Info("", name, 1, name+"2", 2)
 		require.Contains(t, out.String(), name+"=1 "+name+"2="+redaction.Mask)

@@ -12,7 +12,7 @@ var standard = redaction.New(redaction.DefaultPatterns, []string{"next_page_toke
 
 func TestNamesMatchWhateverTheirCaseAndSeparators(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"password", "X-Api-Key", "privateKey", "ACCESS.KEY", "my pass_word 2", "next_page_token2"} {
+	for _, name := range []string{"password", "X-Api-Key", "privateKey", "ACCESS.KEY", "a pass_wd", "next_page_token2"} {
 		require.True(t, standard.Matches(name), name)
 	}
 	for _, name := range []string{"", "key", "pass", "api/key", "next_page_token", "nextPageToken"} {

@@ -76,12 +76,14 @@ func summarise(e *journal.Event) summary {
 		s = summary{"until a timer, an event or a child wakes it"}
 	case journal.WorkflowResumed:
 		s = summary{"after the service stopped with an attempt in flight"}
+		s.text("interrupted", strings.Join(p.Interrupted, ","))
 	case journal.RunForked:
 		s.text("source_run_id", p.SourceRunID)
 		s.text("fork_point_seq", strconv.FormatInt(p.ForkPointSeq, 10))
 		s.flag("input_overridden", p.InputOverridden != nil && *p.InputOverridden)
 		s.flag("reuse_results", p.ReuseResults)
 		s.flag("reuse_keys", p.ReuseKeys)
+		s.flag("retry", p.Retry)
 	case journal.WorkflowCompleted:
 		s.text("continued_as", p.ContinuedAs)
 	case journal.WorkflowFailed:

@@ -96,7 +96,7 @@ func TestSummaries(t *testing.T) {
 			"workflow=w ordinal=1 child_run_id=c detached=true",
 		},
 		{journal.ChildWorkflowCompleted, payload{WorkflowName: "w", ChildRunID: "c"}, "workflow=w child_run_id=c"},
-		{journal.ChildWorkflowFailed, payload{ChildRunID: "c", Error: rateError}, "child_run_id=c error=RateError: no answer"},
+		{journal.ChildWorkflowFailed, payload{Key: "k", Error: rateError}, "key=k error=RateError: no answer"},
 		{journal.WorkflowWaiting, payload{}, "until a timer, an event or a child wakes it"},
 		{
 			journal.RunForked, payload{SourceRunID: "s", ForkPointSeq: 4, InputOverridden: new(true), ReuseKeys: true},
@@ -116,8 +116,9 @@ func TestAResumeIsMarkedAndFractionsAreMicroseconds(t *testing.T) {
 	t.Parallel()
 	at := clock.Origin.Add(1500 * time.Microsecond).In(time.FixedZone("", 8*60*60))
 	require.Equal(t,
-		"⚡  4  2026-01-01T00:00:00.001500+00:00  WorkflowResumed  after the service stopped with an attempt in flight\n",
-		line(journal.Event{Seq: 4, Type: journal.WorkflowResumed, Time: at}))
+		"⚡  4  2026-01-01T00:00:00.001500+00:00  WorkflowResumed  after the service stopped with an attempt in flight "+
+			"interrupted=t:0\n",
+		line(journal.Event{Seq: 4, Type: journal.WorkflowResumed, Time: at, Payload: payload{Interrupted: []string{"t:0"}}}))
 }
 
 func TestUsersTextCannotDriveATerminal(t *testing.T) {

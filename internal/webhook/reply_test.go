@@ -125,7 +125,8 @@ func TestAHandlersAdviceReachesTheOutcome(t *testing.T) {
 	failed := send(t, serve(t, answer(429, "", "", advice...)))
 	require.Equal(t,
 		journal.Outcome{Error: failed.Error, Status: 429, Final: true, RetryAfter: 2 * time.Second, Usage: usage}, failed)
-	require.Equal(t, journal.Outcome{Result: journal.Null, Usage: usage}, send(t, serve(t, answer(200, "", "", advice...))))
+	completed := send(t, serve(t, answer(200, "", "", advice...)))
+	require.Equal(t, journal.Outcome{Result: journal.Null, Usage: usage}, completed)
 }
 
 func TestRetryAfter(t *testing.T) {

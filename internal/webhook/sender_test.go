@@ -206,9 +206,10 @@ func TestConcurrentCallsKeepTheirConnectionsUntilIdle(t *testing.T) {
 		arrived.Wait()
 	}))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			opened.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			closed.Add(1)
 		}
 	}
