@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -59,5 +60,19 @@ func BenchmarkMap(b *testing.B) {
 func BenchmarkImage(b *testing.B) {
 	for b.Loop() {
 		buildImage()
+	}
+}
+
+// BenchmarkLargeValue passes 16 MiB of small records in and out. A null or a long integer in it takes a slower path.
+func BenchmarkLargeValue(b *testing.B) {
+	const record = `{"id":123456,"name":"a record","tags":[true,"x"]},`
+	for _, last := range []string{"0", "null", "9007199254740993"} {
+		b.Run("ending in "+last, func(b *testing.B) {
+			s := newSandbox(b, testLimits)
+			value := "[" + strings.Repeat(record, 16<<20/len(record)-1) + last + "]"
+			for b.Loop() {
+				require.Len(b, result(b, echo(b, s, workflow("return input"), value)), len(value))
+			}
+		})
 	}
 }

@@ -69,9 +69,8 @@ func (s *Sandbox) Compile(source string) (*Program, error) {
 	trial := &Script{sandbox: s}
 	defer trial.Close()
 	end = trial.begin(env, func() {
-		if loading, exports, ok := trial.evaluate(p); ok {
-			trial.enter(entryInspect, loading, exports)
-		}
+		loading, exports := trial.evaluate(p)
+		trial.enter(entryInspect, loading, exports)
 	}).End
 	switch {
 	case end == nil:

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
-	"time"
 	"unicode"
 	"unsafe"
 
@@ -14,8 +13,6 @@ import (
 )
 
 const (
-	maxNameBytes = 255 // longer than any task's or workflow's name, so a name cut to this is still unknown
-
 	maxTurnLogs     = 1000
 	maxTurnLogBytes = 1 << 20
 	maxLogArgBytes  = 64 << 10
@@ -29,7 +26,7 @@ type hostFunction struct {
 
 // hostFunctions is what the prelude can ask of Go; prelude/host.js gives the arguments.
 var hostFunctions = []hostFunction{
-	{"command", 11, (*Script).hostCommand},
+	{"command", 12, (*Script).hostCommand},
 	{"complete", 1, (*Script).hostComplete},
 	{"continueAsNew", 1, (*Script).hostContinueAsNew},
 	{"fail", 4, (*Script).hostFail},
@@ -61,45 +58,6 @@ func callHost(_ *libc.TLS, ctx uintptr, _ value, argc int32, argv uintptr, index
 	return f.call(vmOfContext(ctx).script, unsafe.Slice(at[value](argv), max(argc, f.arity)))
 }
 
-func (r *Script) hostCommand(args []value) value {
-	v := r.vm
-	c := Command{
-		ID:      toInt(args[0]),
-		Kind:    Kind(read[string](v, args[1])),
-		Name:    read[string](v, args[2]),
-		Ordinal: toInt(args[3]),
-		Shield:  toBool(args[7]),
-		Detach:  toBool(args[8]),
-	}
-	key, input, mapOrdinal, seconds, until := read[string](v, args[4]), args[5], args[6], args[9], args[10]
-	switch c.Kind {
-	case Call, Child:
-		c.Name, c.Key = cleanText(c.Name, maxNameBytes), key
-		c.Input = r.readValue(input, "the input of ", c.Name)
-	case Wait:
-		c.EventKey, c.EventTypes = key, strings.Split(read[string](v, input), "\x00")
-	case Timer:
-	}
-	if !isUndefined(mapOrdinal) {
-		c.Map = new(toInt(mapOrdinal))
-	}
-	if !isUndefined(seconds) {
-		c.Seconds = new(toNumber(seconds))
-	}
-	if !isUndefined(until) {
-		c.Until = time.UnixMilli(int64(toNumber(until))).UTC()
-	}
-	c.Item = r.items.remember(c.ID)
-
-	// A turn's commands are held outside the VM, where its allocator cannot count them.
-	r.commandBytes += int(unsafe.Sizeof(c)) + len(c.Name) + len(c.Input)
-	if r.commandBytes > r.sandbox.limits.MemoryBytes {
-		panic(r.outOfMemory(r.where()))
-	}
-	r.turn.Commands = append(r.turn.Commands, c)
-	return undefined
-}
-
 func (r *Script) hostComplete(args []value) value {
 	r.turn.End = &End{Value: r.readValue(args[0], "the workflow's result", "")}
 	return undefined
@@ -121,7 +79,7 @@ func (r *Script) hostFail(args []value) value {
 	switch internal := e.Type == "InternalError"; {
 	case e.Cause != 0:
 		r.turn.End = &End{Error: e}
-	case internal && e.Message == "stack overflow":
+	case (internal || e.Type == "SyntaxError") && e.Message == "stack overflow":
 		r.turn.End = outOfStack(e.Stack)
 	case internal && (strings.HasPrefix(e.Message, "out of memory") || e.Message == "string too long"),
 		r.vm.refused && e.Message == "null":

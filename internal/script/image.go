@@ -28,14 +28,14 @@ type entry int
 const (
 	entryStart entry = iota
 	entryInspect
-	entryResolve
-	entryReject
+	entryDecode
+	entryFailure
 	entryUncaught
 	entryWhere
 	entryCount
 )
 
-var entryNames = [entryCount]string{"start", "inspect", "resolve", "reject", "uncaught", "where"}
+var entryNames = [entryCount]string{"start", "inspect", "decode", "failure", "uncaught", "where"}
 
 // firstCollection is how much a run may allocate before the engine first looks for cycles. Most end sooner.
 const firstCollection = 512 << 10
@@ -45,9 +45,10 @@ const firstCollection = 512 << 10
 type image struct {
 	words    []uintptr
 	pointers []uint32 // the indexes of the words that hold addresses within the image
-	base     uintptr  // where it was built; the addresses below are relative to that place too
+	base     uintptr  // where it was built; the addresses below are from that place too
 	rt, ctx  uintptr
 	free     [classCount]uintptr
+	shapes   []unfiledShape
 	entries  [entryCount]value
 }
 
@@ -159,7 +160,7 @@ func capture(tls *libc.TLS, home []byte, prelude [][]byte) *image {
 	at[qjs.TJSContext](v.ctx).Feval_internal = 0
 	qjs.XJS_RunGC(tls, v.rt)
 	qjs.XJS_SetGCThreshold(tls, v.rt, v.usage().Fmalloc_size+firstCollection)
-	v.renumberShapes()
+	img.shapes = v.unfileShapes()
 
 	if v.heap.extra != nil {
 		panic("the sandbox's image does not fit in one chunk")
@@ -167,29 +168,6 @@ func capture(tls *libc.TLS, home []byte, prelude [][]byte) *image {
 	img.free = v.heap.free
 	img.words = slices.Clone(unsafe.Slice(at[uintptr](img.base), v.heap.touched/headerBytes))
 	return img
-}
-
-// renumberShapes removes the one thing in the image that depends on addresses without being one: the engine files
-// the shapes of objects under a hash of their prototype's address. The table is only a cache for sharing shapes, so
-// any hash will do that matches the shape's place in it. For the same reason the prelude must leave no Map or Set
-// with an object as a key.
-func (v *vm) renumberShapes() {
-	rt := v.runtime()
-	table := unsafe.Slice(at[uintptr](rt.Fshape_hash), rt.Fshape_hash_size)
-	var shapes []uintptr
-	for _, p := range table {
-		for ; p != 0; p = at[qjs.TJSShape](p).Fshape_hash_next {
-			shapes = append(shapes, p)
-		}
-	}
-	slices.Sort(shapes)
-	clear(table)
-	for i, p := range shapes {
-		shape := at[qjs.TJSShape](p)
-		shape.Fhash = uint32(i+1) * 0x9e3779b1
-		bucket := &table[shape.Fhash>>(32-rt.Fshape_hash_bits)]
-		shape.Fshape_hash_next, *bucket = *bucket, p
-	}
 }
 
 // restore makes v a copy of the image, in the home chunk of its heap. memoryBytes is what it may allocate on top.
@@ -209,6 +187,7 @@ func (img *image) restore(v *vm, memoryBytes int) {
 	v.heap.touched = uintptr(len(words)) * headerBytes
 	v.heap.top = base + v.heap.touched
 	v.rt, v.ctx = img.rt+shift, img.ctx+shift
+	v.fileShapes(img.shapes, shift)
 	v.usage().Fopaque = v.handle()
 	v.memoryLimit = uintptr(v.usage().Fmalloc_size) + uintptr(memoryBytes)
 }

@@ -9,34 +9,16 @@ import (
 // itemTracker knows on behalf of which map item code is running. The engine has no asynchronous context, so this
 // follows cause and effect: a promise job has the item of the code that queued it, and an outcome has its command's.
 type itemTracker struct {
-	current  string
-	commands map[int]string // of the outstanding commands that have one
-	jobs     []string       // of the jobs in the engine's queue, from next on
-	next     int
-	lastJob  uintptr // the queue's link to the last of those
+	current string
+	jobs    []string // of the jobs in the engine's queue, from next on
+	next    int
+	lastJob uintptr // the queue's link to the last of those
 }
 
 // enter switches to another item.
 func (t *itemTracker) enter(v *vm, item string) {
 	t.noteJobs(v)
 	t.current = item
-}
-
-// remember notes that a command is made now, and gives its item.
-func (t *itemTracker) remember(id int) string {
-	if t.current != "" {
-		if t.commands == nil {
-			t.commands = map[int]string{}
-		}
-		t.commands[id] = t.current
-	}
-	return t.current
-}
-
-// resume switches to the item of a command whose outcome has come.
-func (t *itemTracker) resume(id int) {
-	t.current = t.commands[id]
-	delete(t.commands, id)
 }
 
 // nextJob switches to the item of the job that the engine will run next, and is false if there is none.

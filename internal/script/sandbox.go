@@ -29,11 +29,10 @@ type Sandbox struct {
 
 // New makes a sandbox, which the caller must close.
 func New(limits Limits) *Sandbox {
-	return &Sandbox{limits: limits, image: theImage(), workers: newWorkers()}
+	return &Sandbox{limits: limits, image: theImage(), workers: newWorkers(limits.Time)}
 }
 
-// Close waits for the turns under way and frees what the sandbox holds. Scripts are closed by their owners, before
-// or after.
+// Close frees what the sandbox holds. Scripts are closed by their owners, before or after.
 func (s *Sandbox) Close() {
 	s.workers.close()
 	s.spares.close()
@@ -47,8 +46,7 @@ func (s *Sandbox) Start(p *Program, input []byte, env Env) (*Script, Turn) {
 	}
 	r := &Script{sandbox: s}
 	return r, r.begin(env, func() {
-		if loading, exports, ok := r.evaluate(p); ok {
-			r.enter(entryStart, loading, exports, newString(r.vm, input), boolean(hasLongInteger(input)))
-		}
+		loading, exports := r.evaluate(p)
+		r.vm.free(r.enter(entryStart, loading, exports, r.decode(input)))
 	})
 }

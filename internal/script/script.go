@@ -13,6 +13,9 @@ type Script struct {
 	random  rand.PCG
 	items   itemTracker
 
+	outstanding map[int]*outstanding
+	lastID      int
+
 	// These describe the turn under way.
 	env          Env
 	turn         Turn
@@ -24,20 +27,12 @@ type Script struct {
 // Deliver settles one command and runs the code until it can go no further. It gives an empty turn if the command is
 // not outstanding, or the script has ended or is closed.
 func (r *Script) Deliver(o Outcome, env Env) Turn {
-	if r.vm == nil {
+	c := r.outstanding[o.ID]
+	if c == nil {
 		return Turn{}
 	}
-	return r.play(env, func() {
-		v, f := r.vm, o.Failure
-		r.items.resume(o.ID)
-		if f == nil {
-			r.enter(entryResolve, integer(o.ID), newString(v, o.Value), boolean(hasLongInteger(o.Value)),
-				newString(v, o.EventType))
-			return
-		}
-		r.enter(entryReject, integer(o.ID), newString(v, f.Type), newString(v, f.Message), integer(f.Status),
-			newString(v, f.Body), boolean(hasLongInteger(f.Body)), newString(v, f.ChildRunID))
-	})
+	delete(r.outstanding, o.ID)
+	return r.play(env, func() { r.settle(c, &o) })
 }
 
 // Size is how many bytes of memory the script holds.
@@ -45,14 +40,14 @@ func (r *Script) Size() int {
 	if r.vm == nil {
 		return 0
 	}
-	return int(r.vm.heap.touched)
+	return int(r.vm.heap.touched) + len(r.outstanding)*outstandingBytes
 }
 
 // Close frees the script's memory without running any more of its code. It may be called more than once.
 func (r *Script) Close() {
 	if r.vm != nil {
 		r.vm.heap.close(&r.sandbox.spares)
-		r.vm = nil
+		r.vm, r.outstanding, r.items = nil, nil, itemTracker{}
 	}
 }
 
@@ -63,7 +58,7 @@ func (r *Script) begin(env Env, f func()) Turn {
 	if err != nil {
 		return Turn{End: limitExceeded("", "the service has no memory left for workflow code: %v", err)}
 	}
-	r.vm = &vm{script: r}
+	r.vm, r.outstanding = &vm{script: r}, map[int]*outstanding{}
 	r.vm.heap.init(home)
 	r.reseed(env.Seed)
 	return r.play(env, func() {
@@ -80,7 +75,7 @@ func (r *Script) play(env Env, f func()) Turn {
 		r.reseed(env.Seed)
 	}
 	r.env, r.commandBytes, r.logBytes = env, 0, 0
-	panicked := r.sandbox.workers.run(r.vm, r.sandbox.limits.Time, func() {
+	panicked := r.sandbox.workers.run(r.vm, func() {
 		f()
 		r.drain()
 	})
@@ -93,7 +88,7 @@ func (r *Script) play(env Env, f func()) Turn {
 		turn.End = end
 	case r.vm.heap.revoked:
 		turn.End = r.outOfTime("")
-	case panicked == errMemory{}, panicked != nil && r.vm.refused:
+	case panicked == noMemory{}, panicked != nil && r.vm.refused:
 		turn.End = r.outOfMemory("")
 	case panicked != nil:
 		turn.End = limitExceeded("", "workflow code broke the JavaScript engine: %v", panicked)
@@ -119,26 +114,32 @@ func (r *Script) drain() {
 }
 
 // enter calls into the prelude, and takes the arguments over.
-func (r *Script) enter(e entry, args ...value) {
-	result := r.vm.call(r.sandbox.image.entry(r.vm, e), args...)
-	if isException(result) {
-		r.failWithException()
-	}
-	r.vm.free(result)
+func (r *Script) enter(e entry, args ...value) value {
+	return r.must(r.vm.call(r.sandbox.image.entry(r.vm, e), args...))
 }
 
-func (r *Script) evaluate(p *Program) (loading, exports value, ok bool) {
-	if loading, exports, ok = r.vm.evaluate(r.vm.load(p.bytecode)); !ok {
+// must halts the script if the engine gave an exception in place of a value.
+func (r *Script) must(x value) value {
+	if isException(x) {
 		r.failWithException()
 	}
-	return loading, exports, ok
+	return x
 }
 
-// failWithException ends the script with the exception that is pending in its VM.
+func (r *Script) evaluate(p *Program) (loading, exports value) {
+	loading, exports, ok := r.vm.evaluate(r.vm.load(p.bytecode))
+	if !ok {
+		r.failWithException()
+	}
+	return loading, exports
+}
+
+// failWithException halts the script with the exception that is pending in its VM.
 func (r *Script) failWithException() {
 	if isException(r.vm.call(r.sandbox.image.entry(r.vm, entryUncaught), r.vm.exception())) {
-		panic(errMemory{})
+		panic(noMemory{})
 	}
+	panic(r.turn.End)
 }
 
 // where gives the frames of workflow code that are running.

@@ -133,14 +133,14 @@ func engineRealloc(tls *libc.TLS, state, block uintptr, n qjs.Tsize_t) uintptr {
 
 func engineUsableSize(_ *libc.TLS, block uintptr) qjs.Tsize_t { return qjs.Tsize_t(capacity(block)) }
 
-// errMemory is the panic that ends a turn when there is no memory for the service's own use of the VM.
-type errMemory struct{}
+// noMemory is the panic that ends a turn when there is no memory for the service's own use of the VM.
+type noMemory struct{}
 
 // cString copies text into the VM with a NUL after it. The engine is never given an address in Go's memory.
 func cString[T string | []byte](v *vm, text T) uintptr {
 	p := qjs.Xjs_malloc_rt(v.tls, v.rt, qjs.Tsize_t(len(text)+1))
 	if p == 0 {
-		panic(errMemory{})
+		panic(noMemory{})
 	}
 	buffer := bytesAt(p, uintptr(len(text)+1))
 	buffer[copy(buffer, text)] = 0
@@ -151,6 +151,19 @@ func (v *vm) freeBytes(p uintptr) { qjs.Xjs_free_rt(v.tls, v.rt, p) }
 
 func (v *vm) free(x value) { qjs.XFreeValue(v.tls, v.ctx, x) }
 
+// keep takes a share in x, which must be freed in its turn.
+func (v *vm) keep(x value) value { return qjs.XDupValue(v.tls, v.ctx, x) }
+
+func (v *vm) newPromise() (promise, resolve, reject value) {
+	p := v.tls.Alloc(2 * valueBytes)
+	defer v.tls.Free(2 * valueBytes)
+	if promise = qjs.XJS_NewPromiseCapability(v.tls, v.ctx, p); isException(promise) {
+		panic(noMemory{})
+	}
+	functions := at[[2]value](p)
+	return promise, functions[0], functions[1]
+}
+
 func newString[T string | []byte](v *vm, text T) value {
 	if len(text) == 0 {
 		return qjs.XJS_AtomToString(v.tls, v.ctx, qjs.EJS_ATOM_empty_string)
@@ -158,7 +171,7 @@ func newString[T string | []byte](v *vm, text T) value {
 	p := cString(v, text)
 	s := qjs.XJS_NewStringLen(v.tls, v.ctx, p, qjs.Tsize_t(len(text)))
 	if isException(s) {
-		panic(errMemory{})
+		panic(noMemory{})
 	}
 	v.freeBytes(p)
 	return s
@@ -170,7 +183,7 @@ func read[T string | []byte](v *vm, s value) T {
 	defer v.tls.Free(8)
 	p := qjs.XJS_ToCStringLen2(v.tls, v.ctx, length, s, 0)
 	if p == 0 {
-		panic(errMemory{})
+		panic(noMemory{})
 	}
 	text := T(string(bytesAt(p, uintptr(*at[qjs.Tsize_t](length)))))
 	qjs.XJS_FreeCString(v.tls, v.ctx, p)

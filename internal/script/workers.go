@@ -1,8 +1,10 @@
 package script
 
 import (
+	"iter"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,81 +14,80 @@ import (
 const (
 	// minWorkers is many more than a small machine has processors, so that a few runaway loops stall nobody.
 	minWorkers = 32
-	// timeSlices is how many timer periods make up the time limit. A pause of the whole process, however long, uses
-	// up only one of them, and so fails no innocent run.
-	timeSlices = 5
+	// maxTick is the longest period of the watchdog. It counts its own ticks instead of reading the clock, so that a
+	// pause of the whole process, however long, fails no innocent run.
+	maxTick = 100 * time.Millisecond
 	// interruptGrace is how long overdue code has to notice, before it is taken to be in a native loop.
 	interruptGrace = 200 * time.Millisecond
 )
 
-// workers runs workflow code on a bounded number of goroutines. They are long-lived because the engine needs a deep
-// stack, which a new goroutine would have to grow at every turn.
+// workers runs workflow code on a bounded number of goroutines, and stops what runs too long. They are long-lived
+// because the engine needs a deep stack, which a new goroutine would have to grow at every turn. They are coroutines
+// because waking a goroutine through the scheduler costs as much as a short turn; the runtime therefore requires that
+// callers are not locked to their threads.
 type workers struct {
-	slots chan struct{} // one is held for each busy worker
+	limit, tick time.Duration
+	slots       chan struct{} // one is held for each busy worker
 
-	mu     sync.Mutex
-	idle   []*worker // a stack, so that few are ever started and the warmest is next
-	closed bool
-	exited sync.WaitGroup
+	mu       sync.Mutex
+	idle     []*worker // a stack, so that few are ever started and the warmest is next
+	busy     []*worker
+	watchdog *time.Timer // nil while it is not armed
+	closed   bool
 }
 
 type worker struct {
-	jobs  chan job
-	done  chan any
-	timer *time.Timer
+	resume func() (panicked any, ok bool)
+	stop   func()
+
+	vm    *vm
+	job   func()
+	spent time.Duration // on this job, less the tick in which it began
 }
 
-type job struct {
-	vm  *vm
-	run func()
+func newWorkers(limit time.Duration) *workers {
+	return &workers{
+		limit: limit,
+		tick:  min(max(limit/10, time.Millisecond), maxTick),
+		slots: make(chan struct{}, max(minWorkers, 4*runtime.GOMAXPROCS(0))),
+	}
 }
 
-func newWorkers() *workers {
-	return &workers{slots: make(chan struct{}, max(minWorkers, 4*runtime.GOMAXPROCS(0)))}
-}
-
-// run calls f, which may use v, and gives what it panicked with. Past the limit it sets v.overdue and makes f panic,
-// so no code is left spinning when it returns.
-func (p *workers) run(v *vm, limit time.Duration, f func()) (panicked any) {
-	w := p.acquire()
+// run calls job, which may use v, and gives what it panicked with. Past the limit it sets v.overdue, and then revokes
+// v's heap, so no code is ever left spinning.
+func (p *workers) run(v *vm, job func()) (panicked any) {
+	w := p.acquire(v, job)
 	defer p.release(w)
-	w.jobs <- job{v, f}
-	for range timeSlices {
-		if panicked, done := w.await(limit / timeSlices); done {
-			return panicked
-		}
-	}
-	v.overdue.Store(true)
-	if panicked, done := w.await(interruptGrace); done {
-		return panicked
-	}
-	v.heap.revoke()
-	return <-w.done
+	panicked, _ = w.resume()
+	return panicked
 }
 
-func (p *workers) acquire() *worker {
+func (p *workers) acquire(v *vm, job func()) (w *worker) {
 	p.slots <- struct{}{}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if last := len(p.idle) - 1; last >= 0 {
-		w := p.idle[last]
-		p.idle = p.idle[:last]
-		return w
-	}
-	w := &worker{jobs: make(chan job, 1), done: make(chan any, 1), timer: time.NewTimer(time.Hour)}
-	if p.closed {
-		go w.serve() // for this one job, which close is no longer waiting for
+		w, p.idle = p.idle[last], p.idle[:last]
 	} else {
-		p.exited.Go(w.serve)
+		w = &worker{}
+		w.resume, w.stop = iter.Pull(w.serve)
+	}
+	w.vm, w.job, w.spent = v, job, -p.tick
+	p.busy = append(p.busy, w)
+	if p.watchdog == nil {
+		p.watchdog = time.AfterFunc(p.tick, p.watch)
 	}
 	return w
 }
 
 func (p *workers) release(w *worker) {
-	w.timer.Stop()
 	p.mu.Lock()
+	i := slices.Index(p.busy, w)
+	p.busy = slices.Delete(p.busy, i, i+1)
+	w.vm.overdue.Store(false)
+	w.vm, w.job = nil, nil
 	if p.closed {
-		close(w.jobs)
+		w.stop()
 	} else {
 		p.idle = append(p.idle, w)
 	}
@@ -94,40 +95,46 @@ func (p *workers) release(w *worker) {
 	<-p.slots
 }
 
-// close waits for the jobs under way, and for the workers to end.
+func (p *workers) watch() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.busy) == 0 {
+		p.watchdog = nil
+		return
+	}
+	for _, w := range p.busy {
+		if w.spent += p.tick; w.spent >= p.limit+interruptGrace {
+			w.vm.heap.revoke()
+		} else if w.spent >= p.limit {
+			w.vm.overdue.Store(true)
+		}
+	}
+	p.watchdog.Reset(p.tick)
+}
+
+// close ends the idle workers. A busy one ends with its job.
 func (p *workers) close() {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.closed = true
 	for _, w := range p.idle {
-		close(w.jobs)
+		w.stop()
 	}
 	p.idle = nil
-	p.mu.Unlock()
-	p.exited.Wait()
 }
 
-func (w *worker) await(limit time.Duration) (panicked any, done bool) {
-	w.timer.Reset(limit)
-	select {
-	case panicked = <-w.done:
-		return panicked, true
-	case <-w.timer.C:
-		return nil, false
-	}
-}
-
-func (w *worker) serve() {
+func (w *worker) serve(yield func(panicked any) bool) {
 	debug.SetPanicOnFault(true) // Touching a revoked heap must end the job, not the process.
 	tls := libc.NewTLS()
-	for j := range w.jobs {
-		j.vm.tls = tls
-		panicked := attempt(j.run)
+	for more := true; more; {
+		w.vm.tls = tls
+		panicked := attempt(w.job)
 		if panicked != nil {
 			// The engine's stack was left in the middle of a call.
 			tls.Close()
 			tls = libc.NewTLS()
 		}
-		w.done <- panicked
+		more = yield(panicked)
 	}
 	tls.Close()
 }

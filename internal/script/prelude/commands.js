@@ -1,34 +1,17 @@
-// Calls, children, timers and waits: their identities going out, and their outcomes coming back.
+// Calls, children, timers and waits: their arguments and identities.
 
-import { causes, DuplicateKeyError, TaskFailedError, userFrames, WorkflowFailedError } from "./errors.js";
+import { DuplicateKeyError } from "./errors.js";
 import { host } from "./host.js";
 import { checkKey, checkOptions, checkSeconds, checkText, MAP, MAX_SECONDS, NO_OPTIONS } from "./options.js";
-import { decode, encode, leaving } from "./values.js";
-
-/**
- * A command whose outcome has not come.
- * @typedef {object} Pending
- * @property {string} kind
- * @property {string} name
- * @property {number} ordinal
- * @property {string} key
- * @property {(value: unknown) => void} resolve
- * @property {(error: Error) => void} reject
- * @property {Error} site holds the stack of the code that made it
- * @property {Error | undefined} mapSite the same for the map that made it
- * @property {boolean} anyEvent
- */
+import { encode, leaving } from "./values.js";
 
 /** The map whose function is running and has not yet awaited. */
 export const scope = { map: /** @type {{ordinal: number, site: Error} | undefined} */ (undefined) };
 
-/** @type {Map<number, Pending>} */
-const pending = new Map();
 /** @type {Record<string, Map<string, number>>} The next ordinal, by kind and name. */
 const ordinals = { call: new Map(), child: new Map(), timer: new Map(), wait: new Map() };
 /** @type {Set<string>} */
 const keyed = new Set();
-let lastID = 0;
 
 /**
  * Emits a command whose arguments have all been checked.
@@ -42,11 +25,10 @@ let lastID = 0;
  * @param {boolean} [anyEvent]
  * @returns {Promise<any>}
  */
-function emit(kind, name, key, input, options, seconds, until, anyEvent = false) {
+function emit(kind, name, key, input, options, seconds, until, anyEvent) {
   const map = options[MAP] ?? scope.map?.ordinal;
   const shield = options.shield === true;
   const detach = options.detach === true;
-  const site = new Error();
   let ordinal = 0;
   if (key === "" || kind === "wait") {
     ordinal = ordinals[kind].get(name) ?? 0;
@@ -58,11 +40,7 @@ function emit(kind, name, key, input, options, seconds, until, anyEvent = false)
     }
     keyed.add(identity);
   }
-  const id = ++lastID;
-  host.command(id, kind, name, ordinal, key, input, map, shield, detach, seconds, until);
-  return new Promise((resolve, reject) => {
-    pending.set(id, { kind, name, ordinal, key, resolve, reject, site, mapSite: scope.map?.site, anyEvent });
-  });
+  return host.command(kind, name, ordinal, key, input, map, scope.map?.site, shield, detach, seconds, until, anyEvent);
 }
 
 /**
@@ -135,55 +113,4 @@ export function waitForAnyEvent(types, options) {
     throw new TypeError("waitForAnyEvent takes an array of one or more event types");
   }
   return wait("waitForAnyEvent", types, options, true);
-}
-
-/**
- * Resolves a command. An id that is not pending is ignored.
- * @param {number} id
- * @param {string} text JSON, or empty for a timer and a timeout
- * @param {boolean} long
- * @param {string} eventType
- */
-export function resolve(id, text, long, eventType) {
-  const command = pending.get(id);
-  if (command === undefined) return;
-  pending.delete(id);
-  if (text === "") {
-    command.resolve(command.kind === "timer" ? undefined : null);
-  } else {
-    const value = decode(text, long);
-    command.resolve(command.anyEvent ? { event_type: eventType, payload: value } : value);
-  }
-}
-
-/**
- * Rejects a command. An id that is not pending is ignored.
- * @param {number} id
- * @param {string} type
- * @param {string} message
- * @param {number} status
- * @param {string} body JSON, or empty
- * @param {boolean} long
- * @param {string} childRunId
- */
-export function reject(id, type, message, status, body, long, childRunId) {
-  const command = pending.get(id);
-  if (command === undefined) return;
-  pending.delete(id);
-  const { kind, name, ordinal, key } = command;
-  const identity = key === "" ? { ordinal } : { key };
-  let error;
-  if (kind === "call") {
-    error = Object.assign(new TaskFailedError(message), { errorType: type, taskName: name }, identity);
-    if (status !== 0) Object.assign(error, { status });
-    if (body !== "") Object.assign(error, { body: decode(body, long) });
-  } else if (kind === "child") {
-    const members = { errorType: type, workflowName: name, ...identity, childRunId };
-    error = Object.assign(new WorkflowFailedError(message), members);
-  } else {
-    error = Object.assign(new Error(message), { name: type });
-  }
-  error.stack = userFrames(command.site) || userFrames(command.mapSite);
-  causes.set(error, { id, type, message });
-  command.reject(error);
 }

@@ -4,15 +4,15 @@ import { host } from "./host.js";
 import { define } from "./values.js";
 
 export class DuplicateKeyError extends Error {}
-export class TaskFailedError extends Error {}
-export class WorkflowFailedError extends Error {}
+class TaskFailedError extends Error {}
+class WorkflowFailedError extends Error {}
 
 for (const type of [DuplicateKeyError, TaskFailedError, WorkflowFailedError]) {
   define(type.prototype, "name", type.name);
 }
 
 /** @type {WeakMap<object, {id: number, type: string, message: string}>} The failed command behind an error. */
-export const causes = new WeakMap();
+const causes = new WeakMap();
 
 /**
  * Gives the lines of an error's stack that are in the workflow's source.
@@ -22,6 +22,39 @@ export function userFrames(error) {
   const stack = error?.stack;
   if (typeof stack !== "string") return "";
   return stack.split("\n").filter((line) => /[( ]workflow\.js\b/.test(line)).join("\n");
+}
+
+/**
+ * Makes the error that a failed command rejects with.
+ * @param {number} id
+ * @param {string} kind
+ * @param {string} name
+ * @param {number} ordinal
+ * @param {string} key
+ * @param {string} type
+ * @param {string} message
+ * @param {number} status
+ * @param {unknown} body
+ * @param {string} childRunId
+ * @param {string} frames of the code that made the command; none if a map called the task itself
+ * @param {Error | undefined} mapSite
+ */
+export function failure(id, kind, name, ordinal, key, type, message, status, body, childRunId, frames, mapSite) {
+  const identity = key === "" ? { ordinal } : { key };
+  let error;
+  if (kind === "call") {
+    error = Object.assign(new TaskFailedError(message), { errorType: type, taskName: name }, identity);
+    if (status !== 0) Object.assign(error, { status });
+    if (body !== undefined) Object.assign(error, { body });
+  } else if (kind === "child") {
+    const members = { errorType: type, workflowName: name, ...identity, childRunId };
+    error = Object.assign(new WorkflowFailedError(message), members);
+  } else {
+    error = Object.assign(new Error(message), { name: type });
+  }
+  error.stack = frames || userFrames(mapSite);
+  causes.set(error, { id, type, message });
+  return error;
 }
 
 /**

@@ -1,10 +1,11 @@
 /**
- * What the Go side offers; host.go has the other half. A function that finds a limit passed does not return.
+ * What the Go side offers; host.go lists the other half. A function that finds a limit passed does not return.
  *
  * @typedef {object} Host
- * @property {(id: number, kind: string, name: string, ordinal: number, key: string, input: string,
- *   map: number | undefined, shield: boolean, detach: boolean, seconds: number | undefined,
- *   until: number | undefined) => void} command Emits a command. A wait's input lists its event types.
+ * @property {(kind: string, name: string, ordinal: number, key: string, input: string, map: number | undefined,
+ *   mapSite: Error | undefined, shield: boolean, detach: boolean, seconds: number | undefined,
+ *   until: number | undefined, anyEvent: boolean | undefined) => Promise<any>} command Emits a command, and promises
+ *   its outcome. A wait's input lists its event types.
  * @property {(result: string) => void} complete
  * @property {(input: string) => never} continueAsNew
  * @property {(type: string, message: string, stack: string, cause: number) => void} fail

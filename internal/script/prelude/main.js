@@ -5,10 +5,10 @@ import { sleep, tasks, waitForAnyEvent, waitForEvent, workflows } from "./comman
 import { uncaught, userFrames } from "./errors.js";
 import { host } from "./host.js";
 import { map } from "./map.js";
-import { decode, encode } from "./values.js";
+import { encode } from "./values.js";
 
-export { reject, resolve } from "./commands.js";
-export { uncaught };
+export { failure, uncaught } from "./errors.js";
+export { decode } from "./values.js";
 
 const ctx = {
   tasks,
@@ -31,14 +31,13 @@ const ctx = {
  * Runs a workflow.
  * @param {Promise<void> | undefined} loading settles when its top-level code has run, unless that is already so
  * @param {{default: (input: unknown, context: typeof ctx) => unknown}} module
- * @param {string} input
- * @param {boolean} long
+ * @param {unknown} input
  */
-export async function start(loading, module, input, long) {
+export async function start(loading, module, input) {
   try {
     if (loading !== undefined) await loading;
     const workflow = module.default;
-    host.complete(encode(await workflow(decode(input, long), ctx)));
+    host.complete(encode(await workflow(input, ctx)));
   } catch (error) {
     uncaught(error);
   }
@@ -63,5 +62,20 @@ export function where() {
   return userFrames(new Error());
 }
 
-// The engine makes a built-in when it is first read. Reading the busiest here saves every run from making them.
-void [Promise.prototype.then, Promise.all, Map.prototype.get, Map.prototype.set, Map.prototype.delete, "".includes];
+// The rest only saves each run from work that can be done once. The engine makes a built-in when it is first read.
+// It also builds an object's shape one property at a time, and reuses a step only while some object has that shape.
+export const warm = [
+  Promise.prototype.then,
+  Promise.all,
+  Map.prototype.get,
+  Map.prototype.set,
+  Array.prototype[Symbol.iterator],
+  String.prototype.includes,
+  {},
+  new Promise(() => {}),
+  ...[Function.prototype, Object.getPrototypeOf(start)].flatMap((prototype) => [
+    Object.create(prototype),
+    Object.create(prototype, { length: { configurable: true } }),
+    Object.create(prototype, { length: { configurable: true }, name: { configurable: true } }),
+  ]),
+];

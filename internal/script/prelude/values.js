@@ -39,7 +39,7 @@ define(Error.prototype, "toJSON", /** @this {Error} */ function () {
  * @param {unknown} error
  * @returns {error is Error}
  */
-export function isExhaustion(error) {
+function isExhaustion(error) {
   return error instanceof Error && error.name === "InternalError";
 }
 
@@ -54,12 +54,12 @@ function exactInteger(_name, value, context) {
 }
 
 /**
+ * Parses JSON that may hold an integer too long for a number. The Go side parses all other JSON by itself.
  * @param {string} text
- * @param {boolean} long whether the text may hold an integer too long for a number
  * @returns {unknown}
  */
-export function decode(text, long) {
-  return long ? parse(text, exactInteger) : parse(text);
+export function decode(text) {
+  return parse(text, exactInteger);
 }
 
 /**

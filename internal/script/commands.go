@@ -1,0 +1,165 @@
+package script
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+	"unsafe"
+
+	qjs "modernc.org/libquickjs"
+)
+
+const (
+	maxNameBytes  = 255 // longer than any task's or workflow's name, so a name cut to this is still unknown
+	maxSiteFrames = 12
+
+	// outstandingBytes is roughly what an outstanding command holds outside the VM.
+	outstandingBytes = 400
+)
+
+// outstanding is a command whose outcome has not come. It owns its values.
+type outstanding struct {
+	kind            Kind
+	name, key, item string
+	ordinal         int
+	anyEvent        bool
+	resolve, reject value
+	site            []frame // the code that made it, innermost first
+	mapSite         value   // an Error made by the map that it was started by, if any
+}
+
+// frame is a place in the code. Few commands fail, so it is turned into a line and column only on demand.
+type frame struct {
+	function value
+	pc       uintptr
+}
+
+// hostCommand emits a command and gives the promise of its outcome.
+func (r *Script) hostCommand(args []value) value {
+	v := r.vm
+	c := Command{
+		ID:      r.lastID + 1,
+		Kind:    Kind(read[string](v, args[0])),
+		Name:    read[string](v, args[1]),
+		Ordinal: toInt(args[2]),
+		Item:    r.items.current,
+		Shield:  toBool(args[7]),
+		Detach:  toBool(args[8]),
+	}
+	key, input, mapOrdinal, mapSite := read[string](v, args[3]), args[4], args[5], args[6]
+	seconds, until, anyEvent := args[9], args[10], args[11]
+	switch c.Kind {
+	case Call, Child:
+		c.Name, c.Key = cleanText(c.Name, maxNameBytes), key
+		c.Input = r.readValue(input, "the input of ", c.Name)
+	case Wait:
+		c.EventKey, c.EventTypes = key, strings.Split(read[string](v, input), "\x00")
+	case Timer:
+	}
+	if !isUndefined(mapOrdinal) {
+		c.Map = new(toInt(mapOrdinal))
+	}
+	if !isUndefined(seconds) {
+		c.Seconds = new(toNumber(seconds))
+	}
+	if !isUndefined(until) {
+		c.Until = time.UnixMilli(int64(toNumber(until))).UTC()
+	}
+
+	// A turn's commands are held outside the VM, where its allocator cannot count them.
+	r.commandBytes += int(unsafe.Sizeof(c)) + outstandingBytes + len(c.Name) + len(c.Input)
+	if r.commandBytes > r.sandbox.limits.MemoryBytes {
+		panic(r.outOfMemory(r.where()))
+	}
+	promise, resolve, reject := v.newPromise()
+	r.outstanding[c.ID] = &outstanding{
+		kind: c.Kind, name: c.Name, key: c.Key, item: c.Item, ordinal: c.Ordinal, anyEvent: toBool(anyEvent),
+		resolve: resolve, reject: reject, site: v.frames(), mapSite: v.keep(mapSite),
+	}
+	r.lastID = c.ID
+	r.turn.Commands = append(r.turn.Commands, c)
+	return promise
+}
+
+// settle resolves or rejects a command's promise.
+func (r *Script) settle(c *outstanding, o *Outcome) {
+	v := r.vm
+	r.items.enter(v, c.item)
+	if o.Failure != nil {
+		v.free(r.must(v.call(c.reject, r.failureError(c, o.ID, o.Failure))))
+	} else {
+		v.free(r.must(v.call(c.resolve, r.outcomeValue(c, o))))
+	}
+	v.free(c.resolve)
+	v.free(c.reject)
+	v.free(c.mapSite)
+	for _, f := range c.site {
+		v.free(f.function)
+	}
+}
+
+func (r *Script) outcomeValue(c *outstanding, o *Outcome) value {
+	switch {
+	case c.kind == Timer:
+		return undefined
+	case len(o.Value) == 0:
+		return null
+	case c.anyEvent:
+		eventType, _ := json.Marshal(o.EventType) // A string always encodes.
+		return r.decode(slices.Concat([]byte(`{"event_type":`), eventType, []byte(`,"payload":`), o.Value, []byte("}")))
+	}
+	return r.decode(o.Value)
+}
+
+func (r *Script) failureError(c *outstanding, id int, f *Failure) value {
+	v, body := r.vm, undefined
+	if len(f.Body) > 0 {
+		body = r.decode(f.Body)
+	}
+	return r.enter(entryFailure, integer(id), newString(v, string(c.kind)), newString(v, c.name), integer(c.ordinal),
+		newString(v, c.key), newString(v, f.Type), newString(v, f.Message), integer(f.Status), body,
+		newString(v, f.ChildRunID), r.describe(c.site), v.keep(c.mapSite))
+}
+
+// decode parses JSON, with integers kept exact.
+func (r *Script) decode(text []byte) value {
+	v := r.vm
+	if hasLongInteger(text) {
+		return r.enter(entryDecode, newString(v, text))
+	}
+	p := cString(v, text)
+	x := r.must(qjs.XJS_ParseJSON(v.tls, v.ctx, p, qjs.Tsize_t(len(text)), p+uintptr(len(text))))
+	v.freeBytes(p)
+	return x
+}
+
+// frames gives the innermost calls under way.
+func (v *vm) frames() []frame {
+	var found [maxSiteFrames]frame
+	n := 0
+	for p := v.runtime().Fcurrent_stack_frame; p != 0 && n < len(found); n++ {
+		f := at[qjs.TJSStackFrame](p)
+		found[n], p = frame{v.keep(f.Fcur_func), f.Fcur_pc}, f.Fprev_frame
+	}
+	return slices.Clone(found[:n])
+}
+
+// describe gives the text of a stack. The engine describes only the calls under way, so it stands them up again.
+func (r *Script) describe(site []frame) value {
+	const frameBytes = int(unsafe.Sizeof(qjs.TJSStackFrame{}))
+	rt, size := r.vm.runtime(), (len(site)+1)*frameBytes
+	memory := r.vm.tls.Alloc(size)
+	defer r.vm.tls.Free(size)
+	outer := rt.Fcurrent_stack_frame
+	for i, f := range slices.Backward(site) {
+		p := memory + uintptr(i*frameBytes)
+		*at[qjs.TJSStackFrame](p) = qjs.TJSStackFrame{
+			Fprev_frame: rt.Fcurrent_stack_frame, Fcur_func: f.function, Fcur_pc: f.pc,
+		}
+		rt.Fcurrent_stack_frame = p
+	}
+	text := r.enter(entryWhere)
+	rt.Fcurrent_stack_frame = outer
+	return text
+}

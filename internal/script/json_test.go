@@ -1,0 +1,67 @@
+package script
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestValuesSurviveAsInputArgumentAndResult(t *testing.T) {
+	t.Parallel()
+	const record = `{"id":123456,"name":"some text that makes up a record of a usual size, more or less","tags":[true]},`
+	records := strings.Repeat(record, (16<<20-100)/len(record))
+	for name, value := range map[string]string{
+		"big integers": `[9007199254740993,18446744073709551617,-9007199254740993,9007199254740991,0.1234567890123456]`,
+		"bare integer": "1" + strings.Repeat("0", 400),
+		"text":         `["a\u0000b","\\u0000","\udc59","\ud83dx","<&>","日本語🙂","12345678901234567890","null"]`,
+		"__proto__":    `{"__proto__":{"toJSON":1},"constructor":null,"then":2}`,
+		"both":         `{"__proto__":9007199254740993,"\udc59\u0000":["\"",9007199254740993,"日本語🙂\udc59"]}`,
+		"deep":         strings.Repeat("[", 200) + "9007199254740993,null" + strings.Repeat("]", 200),
+		"long string":  `"` + strings.Repeat("x", 16<<20-2) + `"`,
+		"long array":   "[" + records + "9007199254740993,null]",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if testing.Short() && len(value) > 1<<20 {
+				t.Skip("a 16 MiB value takes seconds")
+			}
+			turn := echo(t, newSandbox(t, testLimits), workflow(`return tasks.a(input)`), value)
+			require.True(t, value == result(t, turn), "the result is %.200s", turn.End.Value)
+			require.True(t, value == string(turn.Commands[0].Input), "the argument is %.200s", turn.Commands[0].Input)
+		})
+	}
+}
+
+func TestValuesFollowJavaScriptOtherwise(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, testLimits)
+	const input = ` [135.0, 9007199254740991, 9007199254740993, 9007199254740993.0, 1e21, "\ud83d\ude42"] `
+	for expression, want := range map[string]string{
+		`input[0]`:                             `135`,
+		`input[5]`:                             `"🙂"`,
+		`input.map((x) => typeof x)`:           `["number","number","bigint","number","number","string"]`,
+		`input[2] + 2n`:                        `9007199254740995`,
+		`undefined`:                            `null`,
+		`[undefined, {a: undefined}, () => 1]`: `[null,{},null]`,
+		`new Date(0)`:                          `"1970-01-01T00:00:00.000Z"`,
+		`Object.assign(new RangeError("m"), {code: 1})`:                   `{"name":"RangeError","message":"m","code":1}`,
+		`JSON.stringify([1n, Error()], (_, x) => (x === 1n ? "one" : x))`: `"[\"one\",{}]"`,
+	} {
+		require.Equal(t, want, result(t, echo(t, s, workflow("return "+expression), input)), expression)
+	}
+	require.Equal(t, "TypeError", failure(t, echo(t, s, workflow("return {a: 0 / 0}"), input)).Type)
+}
+
+func TestOnlyLongIntegersNeedTheSlowParser(t *testing.T) {
+	t.Parallel()
+	for json, want := range map[string]bool{
+		`999999999999999`:               false,
+		`1000000000000000`:              true,
+		`0.12345678901234567`:           false,
+		`"\"12345678901234567"`:         false,
+		`["\\",0.5,-12345678901234567]`: true,
+	} {
+		require.Equal(t, want, hasLongInteger([]byte(json)), json)
+	}
+}
