@@ -1,0 +1,224 @@
+package tests
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/tests/harness"
+)
+
+// notSecret sits beside each planted secret, to show that a search would have found it.
+const notSecret = "plain-to-see"
+
+// plantedRuns are the runs that plantSecrets leaves. Each has the call "leak:0".
+var plantedRuns = []string{"small", "large", "caught", "failed", "cancelled"}
+
+// plantSecrets puts the secret into every kind of value: a run's input, labels and result, a call's input and
+// output, usage, the body of a failure, an error that leaves as a value, and what a workflow logs. The workflow
+// "leak" and the task "leak" remain.
+func plantSecrets(t *testing.T, c *harness.Client) {
+	value := fmt.Sprintf(`{"note":%q,"deep":[{"password":%q}],"X-Api-Key":{"all":[%q]},"t\u006fken":%q}`,
+		notSecret, secret, secret, secret)
+	large := fmt.Sprintf(`{"padding":%q,"value":%s}`, strings.Repeat("x", 300<<10), value)
+	usage := fmt.Sprintf(`Satay-Usage: {"input_tokens":7,"api_key":%q}`, secret)
+	h := harness.NewHandler(t, func(w http.ResponseWriter, r *http.Request) {
+		switch runID := r.Header.Get("Satay-Run-Id"); {
+		case runID == "cancelled":
+			harness.Hang(w, r)
+		case runID == "caught" || runID == "failed" || r.Header.Get("Satay-Attempt") == "1":
+			harness.Reply(422, value, usage)(w, r)
+		case runID == "large":
+			harness.OK(large, usage)(w, r)
+		default:
+			harness.OK(value, usage)(w, r)
+		}
+	})
+	c.PutTask("leak", h.URL, `"retries":1,"backoff":{"base":0,"cap":0}`)
+	// The source must not hold the secret in one piece, as it is stored and shown whole.
+	c.PutWorkflow("leak", script(fmt.Sprintf(`
+		const computed = { client_secret: %q + %q };
+		console.log(input, computed);
+		const output = await tasks.leak({ input, computed }).catch((e) => {
+			if (ctx.runId === "failed") throw e;
+			return e;
+		});
+		console.log(output);
+		return { input, output, computed };`, secret[:4], secret[4:])))
+
+	for _, id := range plantedRuns {
+		input, wait := value, harness.Wait
+		switch id {
+		case "large":
+			input = large
+		case "cancelled":
+			wait = ""
+		}
+		labels := fmt.Sprintf(`"labels":{"team":"a","session_token":%q}`, secret)
+		body := harness.StartBody("leak", input, `"run_id":"`+id+`"`, `"idempotency_key":"`+id+`"`, labels)
+		require.NotContains(t, c.Post("/v1/runs"+wait, body).Expect(http.StatusCreated).Body, secret)
+	}
+	c.AwaitEvents("cancelled", "TaskAttemptStarted", 1)
+	require.NotContains(t, c.Post("/v1/runs/cancelled/cancel", "").Expect(http.StatusOK).Body, secret)
+	require.Equal(t, []string{"completed", "completed", "completed", "failed", "cancelled"},
+		collect(plantedRuns, func(id string) string { return c.Run(id).Status }))
+}
+
+// visit says how the walk calls an operation.
+type visit struct {
+	body string
+	// masks says that the answers hold planted values, so that at least one must show the mask.
+	masks bool
+}
+
+func TestNoRouteShowsASecret(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock(), harness.Env("SATAY_LOG_LEVEL=debug"))
+	plantSecrets(t, s.Client)
+	url := strings.Replace(harness.DeadURL(t), "//", "//ann:"+secret+"@", 1) + "/?api_key=" + secret
+	task := fmt.Sprintf(`{"url":%q,"headers":{"Authorization":"Bearer %s","X-Plain":%q}}`, url, secret, secret)
+	s.Put("/v1/tasks/leak", task).Expect(http.StatusOK)
+	require.Contains(t, string(s.Execute("leak", "1", `"run_id":"unreachable"`).Result), "ConnectionError")
+	visits := map[string]visit{
+		"POST /v1/runs":                      {harness.StartBody("echo", `{"token":"`+secret+`"}`), true},
+		"GET /v1/runs":                       {masks: true},
+		"GET /v1/runs/{id}":                  {masks: true},
+		"GET /v1/runs/{id}/result":           {masks: true},
+		"POST /v1/runs/{id}/cancel":          {masks: true},
+		"POST /v1/runs/{id}/settle":          {masks: true},
+		"GET /v1/runs/{id}/events":           {masks: true},
+		"GET /v1/runs/{id}/timeline":         {masks: true},
+		"GET /v1/runs/{id}/tasks/{identity}": {masks: true},
+		"GET /v1/tasks":                      {masks: true},
+		"GET /v1/tasks/{name}":               {masks: true},
+		"PUT /v1/tasks/{name}":               {task, true},
+		"DELETE /v1/tasks/{name}":            {},
+		"GET /v1/workflows":                  {},
+		"GET /v1/workflows/{name}":           {},
+		"GET /v1/workflows/{name}/versions":  {},
+		"PUT /v1/workflows/{name}":           {body: `{"steps":["leak"]}`},
+		"DELETE /v1/workflows/{name}":        {},
+		"GET /v1/clock":                      {},
+		"POST /v1/clock/advance":             {body: `{"seconds":1}`},
+		"GET /healthz":                       {},
+		"GET /readyz":                        {},
+		"GET /openapi.yaml":                  {},
+		"GET /openapi.json":                  {},
+		"GET /docs":                          {},
+	}
+	s.PutWorkflow("echo", script(`return input;`))
+
+	require.ElementsMatch(t, operations(t), slices.Collect(maps.Keys(visits)),
+		"every operation of openapi.yaml needs a visit here, and plantSecrets must reach what it shows")
+	for _, operation := range operations(t) {
+		method, path, _ := strings.Cut(operation, " ")
+		ids := []string{""}
+		if strings.Contains(path, "{id}") {
+			ids = append([]string{"unreachable"}, plantedRuns...)
+		} else if operation == "POST /v1/runs" {
+			path += harness.Wait
+		}
+		masked := false
+		for _, id := range ids {
+			filled := strings.NewReplacer("{id}", id, "{name}", "leak", "{identity}", "leak:0").Replace(path)
+			response := s.Do(method, filled, visits[operation].body).Expect(200, 201, 202, 204)
+			require.False(t, strings.Contains(fmt.Sprint(response.Header, response.Body), secret), "%s", response)
+			masked = masked || strings.Contains(response.Body, mask)
+		}
+		require.True(t, masked || !visits[operation].masks, "%s showed no planted value", operation)
+	}
+	s.Stop()
+	require.Contains(t, s.Log(), notSecret)
+	require.Empty(t, s.LogLines(secret))
+}
+
+// operations lists those of openapi.yaml as "METHOD path", with reads first and deletions last.
+func operations(t *testing.T) []string {
+	var all []string
+	for path, item := range harness.Spec(t).Paths.Map() {
+		for method := range item.Operations() {
+			all = append(all, method+" "+path)
+		}
+	}
+	slices.Sort(all)
+	reads := slices.IndexFunc(all, func(operation string) bool { return !strings.HasPrefix(operation, "DELETE") })
+	return slices.Concat(all[reads:], all[:reads])
+}
+
+func TestNamesAreMatchedWhateverTheirSpellingAndHandlersGetTheRawValue(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	h := harness.NewHandler(t)
+	putCall(s.Client, "echo", h.URL)
+	var sent, shown []string
+	for _, name := range []string{
+		"password", "PASSWD", "client_secret", "next_page_token", "X-Api-Key", "apikey", "access.key", "AccessKey",
+		"privateKey", "private key", "credentials", "Authorization", "session-token", "refresh_tokens",
+	} {
+		sent = append(sent, fmt.Sprintf(`%q:{"any":["value"]}`, name))
+		shown = append(shown, fmt.Sprintf(`%q:%q`, name, mask))
+	}
+	const kept = `"input_tokens":12,"key":"k","note":"my password is not scanned for"`
+	input := `[{"deep":` + harness.Object(append(sent, kept)...) + `}]`
+
+	run := s.Execute("echo", input)
+
+	requireResult(t, `[{"deep":`+harness.Object(append(shown, kept)...)+`}]`, run)
+	require.Equal(t, []string{input}, bodies(h))
+}
+
+func TestPatternsCanBeReplacedAndExempted(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Flags("--redact-except", "next_page_token"))
+	s.PutWorkflow("echo", script(`return input;`))
+	run := s.Execute("echo", `{"next_page_token":1,"page_token":2,"iban":3}`)
+	requireResult(t, `{"next_page_token":1,"page_token":"`+mask+`","iban":3}`, run)
+
+	s.Restart(harness.Flags("--redact-patterns", "iban,ssn"))
+
+	requireResult(t, `{"next_page_token":1,"page_token":2,"iban":"`+mask+`"}`, s.Run(run.ID))
+}
+
+func TestTheServicesOwnFieldsSurviveAnyPatterns(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Flags("--redact-patterns", "key,name,ordinal,id,version,error,type,ref,status,e,t"))
+	s.PutTask("work", harness.NewHandler(t, harness.Fail("Declined", "no"), harness.Echo).URL, `"retries":1`, quickBackoff)
+
+	run := execute(s.Client, "flow", `await tasks.work(1); return tasks.work({ key: 1, x: 2 }, { key: "k" });`)
+
+	requireResult(t, `{"key":"`+mask+`","x":2}`, run)
+	require.Regexp(t, "^src:", run.CodeVersion)
+	journal := s.Events(run.ID)
+	require.Equal(t, []string{"work:0", "work:key:k"}, collect(journal.Of("TaskCompleted"), harness.Event.Identity))
+	require.Equal(t, harness.Error{Type: "Declined", Message: "no"}, journal.Of("TaskAttemptFailed")[0].Payload.Error)
+	require.Regexp(t, "^[0-9a-f]+$", journal[0].ID)
+	require.Contains(t, s.Get("/v1/runs/"+run.ID+"/tasks/work:key:k").Body, digest(run.ID, "work", "key:k"))
+}
+
+func TestAnErrorBodyThatEchoesAPasswordLeaksNothing(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Env("SATAY_LOG_LEVEL=debug"))
+	const input = `{"user":"ann","password":"` + secret + `"}`
+	for _, reply := range []http.HandlerFunc{
+		harness.Reply(422, `{"detail":[{"msg":"too short","input":`+input+`}]}`),
+		harness.Reply(422, `{"received":`+input+`}`, "Content-Type: text/plain"),
+		harness.Reply(422, `{"received":`+input+`,"trace":"`+strings.Repeat("x", 100<<10)+`"}`),
+		harness.Reply(422, `{"error":{"type":"Invalid","message":"too short","input":`+input+`}}`),
+	} {
+		putCall(s.Client, "login", harness.NewHandler(t, reply).URL)
+
+		run := s.Execute("login", input)
+
+		require.Equal(t, "failed", run.Status)
+		for _, view := range []string{"", "/events", "/timeline", "/tasks/login:0"} {
+			require.NotContains(t, s.Get("/v1/runs/"+run.ID+view).Expect(http.StatusOK).Body, secret)
+		}
+	}
+	s.Stop()
+	require.Empty(t, s.LogLines(secret))
+}
