@@ -63,10 +63,10 @@ func BenchmarkImage(b *testing.B) {
 	}
 }
 
-// BenchmarkLargeValue passes 16 MiB of small records in and out. A null or a long integer in it takes a slower path.
+// BenchmarkLargeValue passes 16 MiB of small records in and out. A long integer in it takes a slower path.
 func BenchmarkLargeValue(b *testing.B) {
 	const record = `{"id":123456,"name":"a record","tags":[true,"x"]},`
-	for _, last := range []string{"0", "null", "9007199254740993"} {
+	for _, last := range []string{"null", "9007199254740993"} {
 		b.Run("ending in "+last, func(b *testing.B) {
 			s := newSandbox(b, testLimits)
 			value := "[" + strings.Repeat(record, 16<<20/len(record)-1) + last + "]"

@@ -40,21 +40,21 @@ func (r *Script) hostCommand(args []value) value {
 	v := r.vm
 	c := Command{
 		ID:      r.lastID + 1,
-		Kind:    Kind(read[string](v, args[0])),
-		Name:    read[string](v, args[1]),
+		Kind:    Kind(read(v, args[0])),
+		Name:    read(v, args[1]),
 		Ordinal: toInt(args[2]),
 		Item:    r.items.current,
 		Shield:  toBool(args[7]),
 		Detach:  toBool(args[8]),
 	}
-	key, input, mapOrdinal, mapSite := read[string](v, args[3]), args[4], args[5], args[6]
+	key, eventTypes, mapOrdinal, mapSite := read(v, args[3]), args[4], args[5], args[6]
 	seconds, until, anyEvent := args[9], args[10], args[11]
 	switch c.Kind {
 	case Call, Child:
 		c.Name, c.Key = cleanText(c.Name, maxNameBytes), key
-		c.Input = r.readValue(input, "the input of ", c.Name)
+		c.Input, r.staged = r.staged, nil
 	case Wait:
-		c.EventKey, c.EventTypes = key, strings.Split(read[string](v, input), "\x00")
+		c.EventKey, c.EventTypes = key, strings.Split(read(v, eventTypes), "\x00")
 	case Timer:
 	}
 	if !isUndefined(mapOrdinal) {
@@ -120,18 +120,6 @@ func (r *Script) failureError(c *outstanding, id int, f *Failure) value {
 	return r.enter(entryFailure, integer(id), newString(v, string(c.kind)), newString(v, c.name), integer(c.ordinal),
 		newString(v, c.key), newString(v, f.Type), newString(v, f.Message), integer(f.Status), body,
 		newString(v, f.ChildRunID), r.describe(c.site), v.keep(c.mapSite))
-}
-
-// decode parses JSON, with integers kept exact.
-func (r *Script) decode(text []byte) value {
-	v := r.vm
-	if hasLongInteger(text) {
-		return r.enter(entryDecode, newString(v, text))
-	}
-	p := cString(v, text)
-	x := r.must(qjs.XJS_ParseJSON(v.tls, v.ctx, p, qjs.Tsize_t(len(text)), p+uintptr(len(text))))
-	v.freeBytes(p)
-	return x
 }
 
 // frames gives the innermost calls under way.

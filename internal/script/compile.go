@@ -110,11 +110,9 @@ func errorAtMatch(source string, pattern *regexp.Regexp, message string) *Source
 }
 
 // refuseImport is the engine's resolver of module names, which every static and dynamic import goes through first.
-func refuseImport(tls *libc.TLS, ctx, _, name, _ uintptr) uintptr {
+func refuseImport(_ *libc.TLS, ctx, _, name, _ uintptr) uintptr {
 	v := vmOfContext(ctx)
 	v.script.imported = cleanText(libc.GoString(name), maxErrorBytes)
-	message := cString(v, noImports)
-	qjs.XJS_ThrowTypeError(tls, ctx, message, 0)
-	v.freeBytes(message)
+	v.throwTypeError(noImports)
 	return 0
 }

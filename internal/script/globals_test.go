@@ -96,7 +96,7 @@ func TestConsoleGivesJSONArguments(t *testing.T) {
 		{"debug", nil},
 		{"warn", args(`"NaN"`, `"(a value that is not JSON)"`)},
 		{"error", args(`{"name":"Error","message":"m"}`)},
-		{"info", args(`"(a value of 100002 bytes, too large to log)"`)},
+		{"info", args(`"(a value that is too large to log)"`)},
 	}, turn.Logs)
 }
 

@@ -2,6 +2,7 @@ package script
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -26,11 +27,11 @@ type hostFunction struct {
 
 // hostFunctions is what the prelude can ask of Go; prelude/host.js gives the arguments.
 var hostFunctions = []hostFunction{
+	{"stage", 2, (*Script).hostStage},
 	{"command", 12, (*Script).hostCommand},
 	{"complete", 1, (*Script).hostComplete},
 	{"continueAsNew", 1, (*Script).hostContinueAsNew},
 	{"fail", 4, (*Script).hostFail},
-	{"tooDeep", 0, func(r *Script, _ []value) value { panic(r.tooDeep("an argument or result")) }},
 	{"checkKey", 1, (*Script).hostCheckKey},
 	{"checkItems", 1, (*Script).hostCheckItems},
 	{"enterItem", 1, (*Script).hostEnterItem},
@@ -58,20 +59,37 @@ func callHost(_ *libc.TLS, ctx uintptr, _ value, argc int32, argv uintptr, index
 	return f.call(vmOfContext(ctx).script, unsafe.Slice(at[value](argv), max(argc, f.arity)))
 }
 
+func (r *Script) hostStage(args []value) value {
+	json, ok := r.encode(args[0], func() string { return "the input of " + cleanText(read(r.vm, args[1]), maxNameBytes) })
+	if !ok {
+		return thrown
+	}
+	r.staged = json
+	return undefined
+}
+
 func (r *Script) hostComplete(args []value) value {
-	r.turn.End = &End{Value: r.readValue(args[0], "the workflow's result", "")}
+	json, ok := r.encode(args[0], func() string { return "the workflow's result" })
+	if !ok {
+		return thrown
+	}
+	r.turn.End = &End{Value: json}
 	return undefined
 }
 
 func (r *Script) hostContinueAsNew(args []value) value {
-	panic(&End{Value: r.readValue(args[0], "the input of continueAsNew", ""), Continue: true})
+	json, ok := r.encode(args[0], func() string { return "the input of continueAsNew" })
+	if !ok {
+		return thrown
+	}
+	panic(&End{Value: json, Continue: true})
 }
 
 func (r *Script) hostFail(args []value) value {
 	e := &Error{
-		Type:    read[string](r.vm, args[0]),
-		Message: read[string](r.vm, args[1]),
-		Stack:   cleanText(read[string](r.vm, args[2]), maxErrorBytes),
+		Type:    read(r.vm, args[0]),
+		Message: read(r.vm, args[1]),
+		Stack:   cleanText(read(r.vm, args[2]), maxErrorBytes),
 		Cause:   toInt(args[3]),
 	}
 	// The engine marks running out of something by nothing but the error's name and text. With no memory left for an
@@ -100,7 +118,7 @@ func spaceForControl(c rune) rune {
 }
 
 func (r *Script) hostCheckKey(args []value) value {
-	if size, limit := len(read[string](r.vm, args[0])), r.sandbox.limits.KeyBytes; size > limit {
+	if size, limit := len(read(r.vm, args[0])), r.sandbox.limits.KeyBytes; size > limit {
 		panic(limitExceeded(r.where(),
 			"a key or event type is %d bytes, over the limit of %d (--max-key-size); shorten or hash it", size, limit))
 	}
@@ -116,7 +134,7 @@ func (r *Script) hostCheckItems(args []value) value {
 }
 
 func (r *Script) hostEnterItem(args []value) value {
-	r.items.enter(r.vm, read[string](r.vm, args[0]))
+	r.items.enter(r.vm, read(r.vm, args[0]))
 	return undefined
 }
 
@@ -124,13 +142,9 @@ func (r *Script) hostLog(args []value) value {
 	if r.logBytes > maxTurnLogBytes {
 		return undefined
 	}
-	log := Log{Level: read[string](r.vm, args[0])}
+	log := Log{Level: read(r.vm, args[0])}
 	for _, arg := range args[1:] {
-		json := read[[]byte](r.vm, arg)
-		if len(json) > maxLogArgBytes {
-			// Half a value is not JSON, and could not be redacted.
-			json = fmt.Appendf(nil, `"(a value of %d bytes, too large to log)"`, len(json))
-		}
+		json := r.loggable(arg)
 		if r.logBytes += len(json); r.logBytes > maxTurnLogBytes {
 			break
 		}
@@ -142,6 +156,20 @@ func (r *Script) hostLog(args []value) value {
 	}
 	r.turn.Logs = append(r.turn.Logs, log)
 	return undefined
+}
+
+// loggable gives JSON for any value. One that is too large is left out whole: half of it could not be redacted.
+func (r *Script) loggable(x value) []byte {
+	e := encoder{vm: r.vm, maxBytes: maxLogArgBytes, maxDepth: r.sandbox.limits.ValueDepth, spellNonFinite: true}
+	json, err := e.encode(x)
+	if errors.Is(err, errThrown) {
+		r.vm.free(r.vm.exception())
+		return []byte(`"(a value that is not JSON)"`)
+	}
+	if err != nil {
+		return fmt.Appendf(nil, `"(a value that is %v to log)"`, err)
+	}
+	return json
 }
 
 func (r *Script) hostUUID([]value) value {

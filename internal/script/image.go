@@ -19,7 +19,7 @@ var preludeFiles embed.FS
 
 // preludeModules lists each module after those that it imports.
 var preludeModules = []string{
-	"host.js", "values.js", "errors.js", "options.js", "commands.js", "map.js", "globals.js", "main.js",
+	"host.js", "errors.js", "options.js", "commands.js", "map.js", "globals.js", "main.js",
 }
 
 // entry is a function that prelude/main.js exports.
@@ -28,14 +28,14 @@ type entry int
 const (
 	entryStart entry = iota
 	entryInspect
-	entryDecode
+	entryBigInt
 	entryFailure
 	entryUncaught
 	entryWhere
 	entryCount
 )
 
-var entryNames = [entryCount]string{"start", "inspect", "decode", "failure", "uncaught", "where"}
+var entryNames = [entryCount]string{"start", "inspect", "bigInt", "failure", "uncaught", "where"}
 
 // firstCollection is how much a run may allocate before the engine first looks for cycles. Most end sooner.
 const firstCollection = 512 << 10
@@ -126,7 +126,7 @@ func compilePrelude(tls *libc.TLS, home []byte) (modules [][]byte) {
 		}
 		bytecode, ok := v.compile(name, string(source))
 		if !ok {
-			panic("compile " + name + ": " + read[string](v, v.exception()))
+			panic("compile " + name + ": " + read(v, v.exception()))
 		}
 		modules = append(modules, bytecode)
 	}
@@ -145,10 +145,10 @@ func capture(tls *libc.TLS, home []byte, prelude [][]byte) *image {
 	}
 	loading, exports, ok := v.evaluate(main)
 	if !ok {
-		panic("link the prelude: " + read[string](v, v.exception()))
+		panic("link the prelude: " + read(v, v.exception()))
 	}
 	if !isUndefined(loading) {
-		panic("run the prelude: " + read[string](v, qjs.XJS_PromiseResult(tls, v.ctx, loading)))
+		panic("run the prelude: " + read(v, qjs.XJS_PromiseResult(tls, v.ctx, loading)))
 	}
 	img := &image{base: address(home), rt: v.rt, ctx: v.ctx}
 	for i, name := range entryNames {
@@ -159,7 +159,6 @@ func capture(tls *libc.TLS, home []byte, prelude [][]byte) *image {
 	qjs.XJS_SetModuleLoaderFunc(tls, v.rt, callback(refuseImport), 0, 0)
 	at[qjs.TJSContext](v.ctx).Feval_internal = 0
 	qjs.XJS_RunGC(tls, v.rt)
-	qjs.XJS_SetGCThreshold(tls, v.rt, v.usage().Fmalloc_size+firstCollection)
 	img.shapes = v.unfileShapes()
 
 	if v.heap.extra != nil {
@@ -190,6 +189,7 @@ func (img *image) restore(v *vm, memoryBytes int) {
 	v.fileShapes(img.shapes, shift)
 	v.usage().Fopaque = v.handle()
 	v.memoryLimit = uintptr(v.usage().Fmalloc_size) + uintptr(memoryBytes)
+	v.runtime().Fmalloc_gc_threshold = v.usage().Fmalloc_size + qjs.Tsize_t(min(firstCollection, memoryBytes/4))
 }
 
 // entry gives v's own copy of one of the prelude's functions.

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -32,11 +33,6 @@ func outOfStack(stack string) *End {
 	return limitExceeded(stack, "workflow code overflowed its call stack; look for endless recursion, or use a loop")
 }
 
-func (r *Script) tooDeep(what string) *End {
-	return limitExceeded(r.where(), "%s is nested deeper than the limit of %d (--max-value-depth); flatten it",
-		what, r.sandbox.limits.ValueDepth)
-}
-
 // interruptIfOverdue is polled by the engine while it runs bytecode or a regular expression.
 func interruptIfOverdue(_ *libc.TLS, rt, _ uintptr) int32 {
 	if v := vmOfRuntime(rt); v.overdue.CompareAndSwap(true, false) {
@@ -45,19 +41,22 @@ func interruptIfOverdue(_ *libc.TLS, rt, _ uintptr) int32 {
 	return 0
 }
 
-// readValue copies out the JSON of a value that is leaving, and halts the script if it is past a limit. It is named
-// by what and name together.
-func (r *Script) readValue(text value, what, name string) []byte {
-	json, limits := read[[]byte](r.vm, text), &r.sandbox.limits
-	if len(json) > limits.ValueBytes {
+// encode gives the JSON of a value that is leaving, or false with an exception pending. It halts the script if the
+// value is past a limit. what names it.
+func (r *Script) encode(x value, what func() string) ([]byte, bool) {
+	limits := &r.sandbox.limits
+	e := encoder{vm: r.vm, maxBytes: limits.ValueBytes, maxDepth: limits.ValueDepth}
+	json, err := e.encode(x)
+	switch {
+	case errors.Is(err, errTooLarge):
 		panic(limitExceeded(r.where(),
-			"%s is %d bytes, over the limit of %d (--max-value-size); pass a reference to the data instead",
-			what+name, len(json), limits.ValueBytes))
+			"%s is over the limit of %d bytes (--max-value-size); pass a reference to the data instead",
+			what(), limits.ValueBytes))
+	case errors.Is(err, errTooDeep):
+		panic(limitExceeded(r.where(),
+			"%s is nested deeper than the limit of %d (--max-value-depth); flatten it", what(), limits.ValueDepth))
 	}
-	if nestedDeeper(json, limits.ValueDepth) {
-		panic(r.tooDeep(what + name))
-	}
-	return json
+	return json, err == nil
 }
 
 // cleanText makes text from workflow code valid UTF-8 of a bounded length.

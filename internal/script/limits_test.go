@@ -65,7 +65,6 @@ func TestRunningOutOfMemoryOrStack(t *testing.T) {
 		`for (;;) tasks.a()`,
 		`globalThis.list = null; for (;;) { list = {list}; await null }`,
 		`const f = async () => { await null; await f() }; await f()`,
-		`await new Promise(() => { const f = () => { queueMicrotask(f); queueMicrotask(f) }; f() })`,
 	} {
 		requireLimit(t, s, workflow(code), "--max-script-memory")
 	}

@@ -19,6 +19,7 @@ type Script struct {
 	// These describe the turn under way.
 	env          Env
 	turn         Turn
+	staged       []byte // the input of the command that is about to be emitted
 	commandBytes int
 	logBytes     int
 	imported     string // the latest module that the code asked for
@@ -78,6 +79,9 @@ func (r *Script) play(env Env, f func()) Turn {
 	panicked := r.sandbox.workers.run(r.vm, func() {
 		f()
 		r.drain()
+		if r.vm.refused && r.turn.End == nil && len(r.outstanding) == 0 {
+			panic(noMemory{}) // This is no deadlock: the engine drops a promise job that it has no memory for.
+		}
 	})
 	turn := r.turn
 	r.turn = Turn{}
@@ -136,7 +140,10 @@ func (r *Script) evaluate(p *Program) (loading, exports value) {
 
 // failWithException halts the script with the exception that is pending in its VM.
 func (r *Script) failWithException() {
-	if isException(r.vm.call(r.sandbox.image.entry(r.vm, entryUncaught), r.vm.exception())) {
+	// Out of memory, the engine may fail without throwing anything.
+	v := r.vm
+	if qjs.XJS_HasException(v.tls, v.ctx) == 0 ||
+		isException(v.call(r.sandbox.image.entry(v, entryUncaught), v.exception())) {
 		panic(noMemory{})
 	}
 	panic(r.turn.End)
@@ -148,5 +155,5 @@ func (r *Script) where() string {
 	if isException(frames) {
 		return ""
 	}
-	return cleanText(read[string](r.vm, frames), maxErrorBytes)
+	return cleanText(read(r.vm, frames), maxErrorBytes)
 }

@@ -30,6 +30,7 @@ type value = qjs.TJSValue
 
 var (
 	undefined = value{Ftag: qjs.EJS_TAG_UNDEFINED}
+	thrown    = value{Ftag: qjs.EJS_TAG_EXCEPTION}
 	null      = value{Ftag: qjs.EJS_TAG_NULL}
 )
 
@@ -177,17 +178,31 @@ func newString[T string | []byte](v *vm, text T) value {
 	return s
 }
 
-// read copies a JavaScript string out, as UTF-8 but for any lone surrogates.
-func read[T string | []byte](v *vm, s value) T {
+// borrow gives a primitive as text, in UTF-8 but for any lone surrogates, until giveBack.
+func (v *vm) borrow(s value) []byte {
 	length := v.tls.Alloc(8)
 	defer v.tls.Free(8)
 	p := qjs.XJS_ToCStringLen2(v.tls, v.ctx, length, s, 0)
 	if p == 0 {
 		panic(noMemory{})
 	}
-	text := T(string(bytesAt(p, uintptr(*at[qjs.Tsize_t](length)))))
-	qjs.XJS_FreeCString(v.tls, v.ctx, p)
+	return bytesAt(p, uintptr(*at[qjs.Tsize_t](length))+1)[:*at[qjs.Tsize_t](length)]
+}
+
+func (v *vm) giveBack(text []byte) { qjs.XJS_FreeCString(v.tls, v.ctx, address(text)) }
+
+func read(v *vm, s value) string {
+	borrowed := v.borrow(s)
+	text := string(borrowed)
+	v.giveBack(borrowed)
 	return text
+}
+
+// throwTypeError leaves an exception pending. The message is a C format, so it must have no % in it.
+func (v *vm) throwTypeError(message string) {
+	p := cString(v, message)
+	qjs.XJS_ThrowTypeError(v.tls, v.ctx, p, 0)
+	v.freeBytes(p)
 }
 
 func (v *vm) property(object value, name string) value {
@@ -206,11 +221,15 @@ func (v *vm) setProperty(object value, name string, x value) {
 
 // call takes the arguments over.
 func (v *vm) call(function value, args ...value) value {
+	return v.callMethod(function, undefined, args...)
+}
+
+func (v *vm) callMethod(function, this value, args ...value) value {
 	size := (len(args) + 1) * valueBytes
 	argv := v.tls.Alloc(size)
 	defer v.tls.Free(size)
 	copy(unsafe.Slice(at[value](argv), len(args)), args)
-	result := qjs.XJS_Call(v.tls, v.ctx, function, undefined, int32(len(args)), argv)
+	result := qjs.XJS_Call(v.tls, v.ctx, function, this, int32(len(args)), argv)
 	for _, arg := range args {
 		v.free(arg)
 	}

@@ -3,7 +3,6 @@
 import { DuplicateKeyError } from "./errors.js";
 import { host } from "./host.js";
 import { checkKey, checkOptions, checkSeconds, checkText, MAP, MAX_SECONDS, NO_OPTIONS } from "./options.js";
-import { encode, leaving } from "./values.js";
 
 /** The map whose function is running and has not yet awaited. */
 export const scope = { map: /** @type {{ordinal: number, site: Error} | undefined} */ (undefined) };
@@ -14,11 +13,11 @@ const ordinals = { call: new Map(), child: new Map(), timer: new Map(), wait: ne
 const keyed = new Set();
 
 /**
- * Emits a command whose arguments have all been checked.
+ * Emits a command. It takes an identity only once nothing can be wrong with its arguments.
  * @param {string} kind
  * @param {string} name
  * @param {string} key
- * @param {string} input
+ * @param {unknown} input of a call or child; of a wait, its event types
  * @param {any} options
  * @param {number} [seconds]
  * @param {number} [until]
@@ -29,6 +28,7 @@ function emit(kind, name, key, input, options, seconds, until, anyEvent) {
   const map = options[MAP] ?? scope.map?.ordinal;
   const shield = options.shield === true;
   const detach = options.detach === true;
+  if (kind === "call" || kind === "child") host.stage(input, name);
   let ordinal = 0;
   if (key === "" || kind === "wait") {
     ordinal = ordinals[kind].get(name) ?? 0;
@@ -40,7 +40,8 @@ function emit(kind, name, key, input, options, seconds, until, anyEvent) {
     }
     keyed.add(identity);
   }
-  return host.command(kind, name, ordinal, key, input, map, scope.map?.site, shield, detach, seconds, until, anyEvent);
+  const types = kind === "wait" ? `${input}` : "";
+  return host.command(kind, name, ordinal, key, types, map, scope.map?.site, shield, detach, seconds, until, anyEvent);
 }
 
 /**
@@ -53,12 +54,12 @@ function callers(label, kind, known) {
   return new Proxy(Object.create(null), {
     get(_target, name) {
       // The language itself looks for these, on awaiting an object and on encoding it.
-      if (typeof name === "symbol" || name === "then" || (leaving && name === "toJSON")) return undefined;
+      if (typeof name === "symbol" || name === "then" || name === "toJSON") return undefined;
       return (/** @type {unknown} */ input, /** @type {unknown} */ given) => {
-        if (given === undefined) return emit(kind, name, "", encode(input), NO_OPTIONS);
+        if (given === undefined) return emit(kind, name, "", input, NO_OPTIONS);
         const what = `${label}.${name}`;
         const options = checkOptions(what, given, known);
-        return emit(kind, name, options.key === undefined ? "" : checkKey(what, options.key), encode(input), options);
+        return emit(kind, name, options.key === undefined ? "" : checkKey(what, options.key), input, options);
       };
     },
   });
@@ -74,12 +75,12 @@ export const workflows = callers("workflows", "child", ["key", "detach", "shield
 export function sleep(length, given) {
   const options = checkOptions("sleep", given, ["shield"]);
   if (!(length instanceof Date)) {
-    return emit("timer", "", "", "", options, checkSeconds("the length of a sleep, unless it is a Date,", length));
+    return emit("timer", "", "", undefined, options, checkSeconds("the length of a sleep, unless it is a Date,", length));
   }
   const until = length.getTime();
   if (Number.isNaN(until)) throw new TypeError("sleep was given an invalid Date; check the text that it was made from");
   if (until - host.now() > MAX_SECONDS * 1000) throw new RangeError("sleep takes a Date at most 100 years ahead");
-  return emit("timer", "", "", "", options, undefined, Math.max(until, 0));
+  return emit("timer", "", "", undefined, options, undefined, Math.max(until, 0));
 }
 
 /**

@@ -1,14 +1,13 @@
 // The errors that workflow code is given, and how an uncaught one ends the run.
 
 import { host } from "./host.js";
-import { define } from "./values.js";
 
 export class DuplicateKeyError extends Error {}
 class TaskFailedError extends Error {}
 class WorkflowFailedError extends Error {}
 
 for (const type of [DuplicateKeyError, TaskFailedError, WorkflowFailedError]) {
-  define(type.prototype, "name", type.name);
+  Object.defineProperty(type.prototype, "name", { value: type.name, writable: true, configurable: true });
 }
 
 /** @type {WeakMap<object, {id: number, type: string, message: string}>} The failed command behind an error. */

@@ -1,7 +1,16 @@
 // The global scope of workflow code: time and chance come from the journal, and the outside world is absent.
 
 import { host } from "./host.js";
-import { define, serialize } from "./values.js";
+
+/**
+ * Sets a property the way built-ins have theirs: writable, and not enumerable.
+ * @param {object} target
+ * @param {string} name
+ * @param {unknown} value
+ */
+function define(target, name, value) {
+  Object.defineProperty(target, name, { value, writable: true, configurable: true });
+}
 
 const EngineDate = Date;
 
@@ -22,29 +31,7 @@ define(Math, "random", host.random);
 define(globalThis, "crypto", { randomUUID: host.uuid });
 define(globalThis, "queueMicrotask", (/** @type {() => void} */ job) => void Promise.resolve().then(() => job()));
 
-/**
- * @param {string} _name
- * @param {unknown} value
- */
-function spellNonFinite(_name, value) {
-  return typeof value === "number" && !Number.isFinite(value) ? `${value}` : value;
-}
-
-/** @param {unknown} value */
-function loggable(value) {
-  try {
-    return serialize(value, spellNonFinite);
-  } catch {
-    return '"(a value that is not JSON)"';
-  }
-}
-
-/** @param {string} level */
-function logger(level) {
-  return (/** @type {unknown[]} */ ...args) => host.log(level, ...args.map(loggable));
-}
-
-const [debug, info, warn, error] = ["debug", "info", "warn", "error"].map(logger);
+const [debug, info, warn, error] = ["debug", "info", "warn", "error"].map((level) => host.log.bind(undefined, level));
 define(globalThis, "console", { debug, trace: debug, log: info, info, dir: info, table: info, warn, error });
 
 /**

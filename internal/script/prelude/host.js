@@ -2,19 +2,19 @@
  * What the Go side offers; host.go lists the other half. A function that finds a limit passed does not return.
  *
  * @typedef {object} Host
- * @property {(kind: string, name: string, ordinal: number, key: string, input: string, map: number | undefined,
+ * @property {(input: unknown, name: string) => void} stage Encodes the input of the call or child that comes next.
+ * @property {(kind: string, name: string, ordinal: number, key: string, eventTypes: string, map: number | undefined,
  *   mapSite: Error | undefined, shield: boolean, detach: boolean, seconds: number | undefined,
  *   until: number | undefined, anyEvent: boolean | undefined) => Promise<any>} command Emits a command, and promises
- *   its outcome. A wait's input lists its event types.
- * @property {(result: string) => void} complete
- * @property {(input: string) => never} continueAsNew
+ *   its outcome. The event types are joined by NUL.
+ * @property {(result: unknown) => void} complete
+ * @property {(input: unknown) => never} continueAsNew
  * @property {(type: string, message: string, stack: string, cause: number) => void} fail
- * @property {() => never} tooDeep Ends the run over a value that is nested too deep to encode.
  * @property {(key: string) => void} checkKey
  * @property {(count: number) => void} checkItems
  * @property {(item: string) => void} enterItem Names the map item on whose behalf code runs from here on.
  * @property {() => string} item
- * @property {(level: string, ...args: string[]) => void} log
+ * @property {(level: string, ...args: unknown[]) => void} log
  * @property {() => number} now
  * @property {() => number} random
  * @property {() => string} uuid

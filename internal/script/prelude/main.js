@@ -5,10 +5,9 @@ import { sleep, tasks, waitForAnyEvent, waitForEvent, workflows } from "./comman
 import { uncaught, userFrames } from "./errors.js";
 import { host } from "./host.js";
 import { map } from "./map.js";
-import { encode } from "./values.js";
 
 export { failure, uncaught } from "./errors.js";
-export { decode } from "./values.js";
+export const bigInt = BigInt;
 
 const ctx = {
   tasks,
@@ -17,7 +16,7 @@ const ctx = {
   sleep,
   waitForEvent,
   waitForAnyEvent,
-  continueAsNew: (/** @type {unknown} */ input) => host.continueAsNew(encode(input)),
+  continueAsNew: host.continueAsNew,
   get runId() {
     return host.runId();
   },
@@ -37,7 +36,7 @@ export async function start(loading, module, input) {
   try {
     if (loading !== undefined) await loading;
     const workflow = module.default;
-    host.complete(encode(await workflow(input, ctx)));
+    host.complete(await workflow(input, ctx));
   } catch (error) {
     uncaught(error);
   }
@@ -51,7 +50,7 @@ export async function start(loading, module, input) {
 export async function inspect(loading, module) {
   try {
     await loading;
-    host.complete(encode(typeof module.default));
+    host.complete(typeof module.default);
   } catch (error) {
     uncaught(error);
   }
@@ -70,7 +69,6 @@ export const warm = [
   Map.prototype.get,
   Map.prototype.set,
   Array.prototype[Symbol.iterator],
-  String.prototype.includes,
   {},
   new Promise(() => {}),
   ...[Function.prototype, Object.getPrototypeOf(start)].flatMap((prototype) => [

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -36,11 +37,13 @@ func TestValuesSurviveAsInputArgumentAndResult(t *testing.T) {
 func TestValuesFollowJavaScriptOtherwise(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
-	const input = ` [135.0, 9007199254740991, 9007199254740993, 9007199254740993.0, 1e21, "\ud83d\ude42"] `
+	const input = ` [135.0, 9007199254740991, 9007199254740993, 9007199254740993.0, 1e21, "\ud83d\ude42", {"a":1, "a":2}] `
 	for expression, want := range map[string]string{
 		`input[0]`:                             `135`,
 		`input[5]`:                             `"🙂"`,
-		`input.map((x) => typeof x)`:           `["number","number","bigint","number","number","string"]`,
+		`input.map((x) => typeof x)`:           `["number","number","bigint","number","number","string","object"]`,
+		`Object.keys(input[6])`:                `["a"]`,
+		`input[6].a`:                           `2`,
 		`input[2] + 2n`:                        `9007199254740995`,
 		`undefined`:                            `null`,
 		`[undefined, {a: undefined}, () => 1]`: `[null,{},null]`,
@@ -55,13 +58,50 @@ func TestValuesFollowJavaScriptOtherwise(t *testing.T) {
 
 func TestOnlyLongIntegersNeedTheSlowParser(t *testing.T) {
 	t.Parallel()
-	for json, want := range map[string]bool{
+	for text, want := range map[string]bool{
 		`999999999999999`:               false,
 		`1000000000000000`:              true,
 		`0.12345678901234567`:           false,
 		`"\"12345678901234567"`:         false,
 		`["\\",0.5,-12345678901234567]`: true,
 	} {
-		require.Equal(t, want, hasLongInteger([]byte(json)), json)
+		require.Equal(t, want, hasLongInteger([]byte(text)), text)
 	}
+}
+
+func TestEncodingAgreesWithJSONStringify(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, testLimits)
+	for _, expression := range []string{
+		`Array.from({length: 0x10000}, (_, i) => String.fromCharCode(i)).join("")`,
+		`"a".repeat(600) + "\ud83d".repeat(600) + "\ude42"`,
+		`[0, -0, 0.1, 1e21, 1e-7, 2 ** 31, -(2 ** 53), Number.MAX_VALUE, Number.MIN_VALUE, true, false, null, ""]`,
+		`({b: 1, 2: 2, 1: 3, "": {}, "{": [], f() {}, s: Symbol(), [Symbol()]: 1, get g() { return "{" }, u: undefined})`,
+		`({u: undefined, a: [, undefined, Symbol(), () => 1], o: {u: undefined}})`,
+		`[Object(1), Object("s"), Object(false), new Map([[1, 2]]), /a/, Uint8Array.of(1), new Date(NaN), Promise.resolve()]`,
+		`({k: {toJSON: (key) => [key, {toJSON: (key) => key}]}, none: {toJSON() {}}, box: {toJSON: () => Object(1)}})`,
+		`[new Proxy([1], {}), new Proxy({a: 1}, {}), Object.create({a: 1}, {hidden: {value: 1}}), JSON.rawJSON("1.50")]`,
+		`((shared) => [shared, shared])({})`,
+	} {
+		turn := echo(t, s, workflow(`const x = `+expression+`; return await tasks.a(x), tasks.b(JSON.stringify(x))`), "0")
+		result(t, turn)
+		var want string
+		require.NoError(t, json.Unmarshal(turn.Commands[1].Input, &want))
+		require.Equal(t, want, string(turn.Commands[0].Input), expression)
+	}
+}
+
+func TestValuesThatPassThroughLeaveNothingBehind(t *testing.T) {
+	t.Parallel()
+	limits := testLimits
+	limits.MemoryBytes = 300 << 10
+	require.Equal(t, "true", result(t, echo(t, newSandbox(t, limits), workflow(`
+		for (let i = 0; i < 5000; i++) {
+			const x = {["é" + i]: [2n ** 70n, "é" + i, i / 3, new Date(), Object("s" + i), new Error("m"), () => i]};
+			console.log(x, {x, get y() { throw x }});
+			await tasks.a(x);
+			await tasks.a([i]);
+			await tasks.bad(x).catch(() => {});
+		}
+		return true`), "null")))
 }
