@@ -33,8 +33,8 @@ type Summary struct {
 	ContinuedAs string
 }
 
-// Ends reports whether the change ends its run.
-func (c *Change) Ends() bool { return c.Summary != nil && c.Summary.Status.Terminal() }
+// Empty reports whether there is nothing to store.
+func (c *Change) Empty() bool { return c.Summary == nil && len(c.Events)+len(c.Put)+len(c.Drop) == 0 }
 
 // WorkState says what a row of the scheduler table is waiting for.
 type WorkState string

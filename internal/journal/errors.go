@@ -39,9 +39,11 @@ const (
 
 // The codes of refusals that several packages give.
 const (
-	ValidationError = "ValidationError" // input that is wrong in itself
-	UnknownRunError = "UnknownRunError"
-	KeyReusedError  = "IdempotencyKeyReusedError" // an idempotency key or run id, given again for something else
+	ValidationError  = "ValidationError" // input that is wrong in itself
+	UnknownRunError  = "UnknownRunError"
+	RealClockError   = "RealClockError" // what needs the manual clock
+	RunNotEndedError = "RunNotEndedError"
+	KeyReusedError   = "IdempotencyKeyReusedError" // an idempotency key or run id, given again for something else
 )
 
 // Class sorts refusals by what the caller can do about them.
@@ -83,4 +85,9 @@ func (r *Refusal) Unwrap() error { return r.Cause }
 func Refused(err error, class Class) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
 	return ok && refusal.Class == class
+}
+
+// Stopping refuses a request because the service is stopping.
+func Stopping() error {
+	return Refuse(Unavailable, "ServiceStoppingError", "the service is stopping; send the request again")
 }

@@ -63,6 +63,7 @@ type Payload struct {
 	InputOverridden *bool          `json:"input_overridden,omitempty"`
 	ReuseResults    bool           `json:"reuse_results,omitempty"`
 	ReuseKeys       bool           `json:"reuse_keys,omitempty"`
+	Retry           bool           `json:"retry,omitempty"`
 	StubsUsed       map[string]int `json:"stubs_used,omitempty"`
 
 	// Terminal events.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"time"
 
@@ -50,8 +51,16 @@ func (s *Store) Commit(step *Step) error {
 // share runs apply in a transaction with whatever else is ready.
 func (s *Store) share(apply func(*batch) (refusal, err error)) error {
 	p := &pending{apply: apply, done: make(chan error, 1)}
-	s.queue <- p
-	return <-p.done
+	select {
+	case s.queue <- p:
+	case <-s.closing:
+	}
+	select {
+	case err := <-p.done:
+		return err
+	case <-s.closing:
+		return unavailable(sql.ErrConnDone)
+	}
 }
 
 func (s *Store) commitLoop() {

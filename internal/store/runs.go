@@ -126,6 +126,7 @@ func (s *Store) RunsMade(ctx context.Context) (n int64, err error) {
 type State struct {
 	Run     journal.Run
 	Version int64
+	LastSeq int64
 	Chain   string
 	// Foreign says that another node owns the run.
 	Foreign bool
@@ -163,7 +164,7 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 		return nil, err
 	}
 	state := &State{
-		Version: row.Version, Chain: row.Chain, Foreign: row.Owner != "" && row.Owner != s.node,
+		Version: row.Version, LastSeq: row.LastSeq, Chain: row.Chain, Foreign: row.Owner != "" && row.Owner != s.node,
 		Crashes: row.Crashes, Strikes: row.Strikes, Behind: row.Behind,
 	}
 	if state.Run, err = row.run(); err != nil || state.Foreign || row.Status.Terminal() {

@@ -44,7 +44,7 @@ func Open(_ context.Context, o Options) (*Store, error) {
 	return s, nil
 }
 
-// Close releases the store. No other method may be running or be called after it.
+// Close releases the store. Later calls of its methods fail.
 func (s *Store) Close() error {
 	close(s.closing)
 	s.stopped.Wait()

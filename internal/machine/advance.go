@@ -1,0 +1,88 @@
+package machine
+
+import (
+	"slices"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/script"
+)
+
+// settled lets the run's code see the outcome that was just recorded.
+func (m *Machine) settled() {
+	if m.holdBack {
+		m.behind = true
+		return
+	}
+	m.advance()
+}
+
+// catchUp lets the run's code see the last event, which an earlier step recorded.
+func (m *Machine) catchUp() {
+	m.behind = false
+	if m.state.last == journal.RunForked {
+		m.reopenCalls()
+	}
+	m.advance()
+}
+
+// advance runs the workflow's code until it waits or ends, and schedules all that it asks for.
+func (m *Machine) advance() {
+	for m.sync() {
+		switch asks := m.replay.unscheduled(); {
+		case m.replay.end != nil:
+			m.finish(m.replay.end, slices.Clone(asks))
+		case len(asks) > 0:
+			m.schedule(asks)
+		case m.reuseNext():
+		case len(m.state.open) == 0:
+			m.fail(journal.Errorf(journal.DeadlockError,
+				"the workflow awaits a promise that no task, timer, event or child can settle"), "")
+		default:
+			return
+		}
+	}
+}
+
+// sync brings the script up to the end of the journal, and reports whether the run goes on.
+func (m *Machine) sync() bool {
+	if m.ended() {
+		return false
+	}
+	err := m.replay.catchUp()
+	m.step.RanCode = true
+	m.step.Logs, m.replay.logs = append(m.step.Logs, m.replay.logs...), nil
+	if err != nil {
+		m.fail(err, "")
+	}
+	return err == nil
+}
+
+// schedule records what one turn asked for: all of it, or none if any of it is not allowed.
+func (m *Machine) schedule(asks []*ask) {
+	for _, a := range asks {
+		var err *journal.Error
+		switch a.Kind {
+		case script.Call:
+			err = m.vetCall(a.Name)
+		case script.Child:
+			err = m.vetChild(a.Name)
+		case script.Timer, script.Wait:
+		}
+		if err != nil {
+			m.fail(err, "")
+			return
+		}
+	}
+	for _, a := range asks {
+		p := subject(a.id, a.name)
+		p.Map, p.Item = a.Map, a.Item
+		switch a.Kind {
+		case script.Call:
+			m.scheduleCall(a, p)
+		case script.Child:
+			m.scheduleChild(a, p)
+		case script.Timer, script.Wait:
+			m.scheduleTimer(a, p)
+		}
+	}
+}

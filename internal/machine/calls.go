@@ -1,0 +1,156 @@
+package machine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// Attempt is one request to send.
+type Attempt struct {
+	Identity journal.Identity
+	// Call and Number name the attempt to Finish.
+	Call           string
+	Number         int
+	IdempotencyKey string
+	Body           []byte
+	// Stub, if set, is the attempt's outcome, and nothing is sent.
+	Stub *journal.Outcome
+}
+
+// policy looks a task up. One that is only stubbed needs no definition, and then has no retries.
+func (m *Machine) policy(task string) (Policy, bool) {
+	policy, known := m.world.Task(task)
+	return policy, known || m.stub(task) != nil
+}
+
+func unknownTask(task string) *journal.Error {
+	return journal.Errorf(journal.UnknownTaskError,
+		"there is no task %q; register it with PUT /v1/tasks/{name}, then retry the run", task)
+}
+
+func (m *Machine) scheduleCall(a *ask, p *journal.Payload) {
+	var input []byte
+	input, p.InputRedacted = m.config.scrub(a.Input)
+	p.IdempotencyKey = a.id.CallKey(m.run.ID)
+	twin, sameInput := m.twins.take(a, input)
+	if twin != nil {
+		p.Twin = twin.Number
+		if m.state.fork.ReuseKeys {
+			p.IdempotencyKey = twin.IdempotencyKey
+		}
+	}
+	if m.record(journal.TaskScheduled, p, input) {
+		call := m.state.open[a.name]
+		m.ready = append(m.ready, call)
+		if sameInput && !p.InputRedacted {
+			m.offerReuse(call, twin)
+		}
+	}
+}
+
+// attempt starts a call's next attempt, if its task has room for one. If not, the call stays due.
+func (m *Machine) attempt(call *op, queued bool) {
+	if m.ended() {
+		return
+	}
+	if _, known := m.policy(call.id.Name); !known {
+		m.fail(unknownTask(call.id.Name), "")
+		return
+	}
+	body := call.input
+	if call.inputRedacted {
+		if !m.sync() {
+			return
+		}
+		body = m.replay.scheduled[call.name].Input
+	}
+	if !m.world.Admit(call.id.Name, queued) {
+		return
+	}
+	p := call.subject()
+	p.Attempt = call.attempts + 1
+	m.step.Attempts = append(m.step.Attempts, Attempt{
+		Identity: call.id, Call: call.name, Number: p.Attempt, IdempotencyKey: call.idempotencyKey, Body: body,
+		Stub: m.stub(call.id.Name),
+	})
+	m.record(journal.TaskAttemptStarted, p, nil)
+}
+
+// Due starts the next attempt of a call whose turn has come. It does nothing if that call is not due.
+func (m *Machine) Due(name string, now time.Time) {
+	m.input(now, func() {
+		if call := m.state.open[name]; call != nil && !call.inFlight && !call.dueAt.After(m.now) {
+			m.attempt(call, true)
+		}
+	})
+}
+
+// Finish takes the outcome of an attempt. It ignores one that is not the call's attempt in flight.
+func (m *Machine) Finish(name string, attempt int, outcome *journal.Outcome, now time.Time) {
+	m.input(now, func() {
+		call := m.state.open[name]
+		if call == nil || !call.inFlight || call.attempts != attempt {
+			return
+		}
+		p := call.subject()
+		p.Attempt = attempt
+		p.Usage, _ = m.config.scrub(outcome.Usage)
+		if outcome.Error != nil {
+			m.attemptFailed(call, p, outcome)
+			return
+		}
+		result, _ := m.config.scrub(outcome.Result)
+		if m.record(journal.TaskCompleted, p, result) {
+			m.settled()
+		}
+	})
+}
+
+func (m *Machine) attemptFailed(call *op, p *journal.Payload, outcome *journal.Outcome) {
+	p.Error, p.Status = outcome.Error, outcome.Status
+	body, _ := m.config.scrub(outcome.Body)
+	policy, _ := m.policy(call.id.Name)
+	retry := call.failures < policy.Retries && !outcome.Final && !slices.Contains(policy.NoRetryStatuses, outcome.Status)
+	if retry {
+		epochs := m.state.created.Epochs
+		draw := jitter(epochs[len(epochs)-1].Seed, call.name, p.Attempt)
+		delay := max(backoff(policy, call.failures+1, draw), retryFloor(outcome, m.now))
+		p.NextDelay = &delay
+	}
+	if !m.record(journal.TaskAttemptFailed, p, body) || retry {
+		return
+	}
+	p = call.subject()
+	p.Error, p.Status = outcome.Error, outcome.Status
+	if m.record(journal.TaskFailed, p, body) {
+		m.settled()
+	}
+}
+
+// Resume finds the attempts that the journal has in flight and that are no longer alive, and sends their calls again.
+// Losing an attempt is no failure of its call.
+func (m *Machine) Resume(alive func(call string, attempt int) bool, now time.Time) {
+	if m.state.inFlight == 0 {
+		return
+	}
+	lost := slices.DeleteFunc(m.state.inOrder(), func(o *op) bool { return !o.inFlight || alive(o.name, o.attempts) })
+	if len(lost) == 0 {
+		return
+	}
+	m.input(now, func() {
+		p := &journal.Payload{}
+		for _, call := range lost {
+			if m.state.isOpen(call) {
+				p.Interrupted = append(p.Interrupted, call.name)
+			}
+		}
+		if m.record(journal.WorkflowResumed, p, nil) {
+			for _, name := range p.Interrupted {
+				m.touch(m.state.open[name])
+				m.attempt(m.state.open[name], true)
+			}
+		}
+	})
+}

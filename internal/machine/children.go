@@ -1,0 +1,116 @@
+package machine
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+func unknownWorkflow(name string) *journal.Error {
+	return journal.Errorf(journal.UnknownWorkflowError,
+		"there is no workflow %q; register it with PUT /v1/workflows/{name}, then retry the run", name)
+}
+
+func (m *Machine) vetChild(workflow string) *journal.Error {
+	if _, known := m.world.Newest(workflow); !known {
+		return unknownWorkflow(workflow)
+	}
+	if limit := m.config.Limits.ChildDepth; m.state.created.Depth >= limit {
+		return journal.Errorf(journal.LimitExceededError,
+			"child workflows are nested deeper than the limit of %d (--max-child-depth); loop, or use continueAsNew", limit)
+	}
+	return nil
+}
+
+// offspring is the first event's payload for a run that this one starts.
+func (m *Machine) offspring(workflow string) *journal.Payload {
+	codeVersion, known := m.world.Newest(workflow)
+	if !known {
+		m.fail(unknownWorkflow(workflow), "")
+		return nil
+	}
+	own := &m.state.created
+	return &journal.Payload{
+		WorkflowName: workflow, CodeVersion: codeVersion, EffectSafety: own.EffectSafety, Keyed: own.Keyed,
+		Stubs: own.Stubs, Depth: own.Depth,
+	}
+}
+
+func (m *Machine) scheduleChild(a *ask, p *journal.Payload) {
+	created := m.offspring(a.Name)
+	if created == nil {
+		return
+	}
+	epoch := m.world.NewRun(m.run.ID, a.name)
+	created.Depth++
+	created.Parent = &journal.Parent{RunID: m.run.ID, Identity: a.name, ChildRunID: epoch.RunID, Detached: a.Detach}
+	child := opening(m.config, created, a.Input, epoch, m.now)
+	input := child.Events[0].Value
+	p.ChildRunID, p.Detached, p.InputRedacted = epoch.RunID, a.Detach, len(child.Run.Warnings) > 0
+
+	twin, sameInput := m.twins.take(a, input)
+	// A child's code sees only the stored input, so redaction hides no difference between the two.
+	reused := sameInput && m.mayReuse(a.name, twin)
+	if twin != nil {
+		p.Twin = twin.Number
+	}
+	if reused {
+		p.ChildRunID, p.Reused = twin.ChildRunID, true
+	}
+	if !m.record(journal.ChildWorkflowScheduled, p, input) {
+		return
+	}
+	if reused {
+		m.offerReuse(m.state.open[a.name], twin)
+		return
+	}
+	if fork := &m.state.fork; twin != nil && (fork.ReuseKeys || fork.ReuseResults) {
+		m.step.Heirs = append(m.step.Heirs, Heir{
+			Opening: len(m.step.Openings), Source: twin.ChildRunID, SameInput: sameInput, ReuseKeys: fork.ReuseKeys,
+			ReuseResults: fork.ReuseResults, Retry: fork.Retry,
+		})
+	}
+	m.step.Openings = append(m.step.Openings, *child)
+}
+
+// ChildChanged takes the present state of a child, which is its last successor if it was continued.
+func (m *Machine) ChildChanged(link *journal.Parent, child *journal.Run, now time.Time) {
+	m.input(now, func() {
+		o := m.state.open[link.Identity]
+		if o == nil || o.childRunID != link.ChildRunID {
+			return
+		}
+		p := o.subject()
+		p.ChildRunID = o.childRunID
+		eventType := journal.ChildWorkflowFailed
+		switch child.Status {
+		case journal.Running, journal.Waiting:
+			m.state.setWaiting(o, child.Status == journal.Waiting)
+			return
+		case journal.Completed:
+			eventType = journal.ChildWorkflowCompleted
+		case journal.Failed:
+			p.Error = &journal.Error{Type: child.Error.Type, Message: child.Error.Message}
+		case journal.Cancelled:
+			p.Error = journal.Errorf(journal.CancelledError, "child run %s was cancelled", child.ID)
+		}
+		if m.record(eventType, p, child.Result) {
+			m.settled()
+		}
+	})
+}
+
+// continueAsNew completes the run and starts its successor, which takes its place under its parent.
+func (m *Machine) continueAsNew(input []byte) {
+	created := m.offspring(m.run.Workflow)
+	if created == nil {
+		return
+	}
+	created.Parent, created.ContinuedFrom = m.state.created.Parent, m.run.ID
+	next := opening(m.config, created, input, m.world.NewRun(m.run.ID, ""), m.now)
+	next.Run.Labels, next.Chain = m.run.Labels, cmp.Or(m.chain, next.Run.ID)
+	m.step.Openings = append(m.step.Openings, *next)
+	m.run.ContinuedAs = next.Run.ID
+	m.complete(journal.Null)
+}

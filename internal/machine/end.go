@@ -1,0 +1,117 @@
+package machine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/script"
+)
+
+// An error's parts are cut to these sizes, since they are stored with the run and shown in lists.
+const (
+	maxErrorType    = 256
+	maxErrorMessage = 8 << 10
+	maxErrorStack   = 16 << 10
+)
+
+// finish ends the run as its code did. asks is what the code asked for in its last turn.
+func (m *Machine) finish(end *script.End, asks []*ask) {
+	// Nobody needs to await a detached child, so one that was asked for is started.
+	m.schedule(slices.DeleteFunc(slices.Clone(asks), func(a *ask) bool { return !a.Detach }))
+	if m.ended() {
+		return
+	}
+	for _, o := range m.state.inOrder() {
+		m.warnAbandoned(o.id)
+	}
+	for _, a := range asks {
+		if !a.Detach {
+			m.warnAbandoned(a.id)
+		}
+	}
+	switch {
+	case end.Error != nil:
+		m.fail(runError(end.Error), m.replay.failed[end.Error.Cause])
+	case end.Continue:
+		m.continueAsNew(end.Value)
+	default:
+		result, _ := m.config.scrub(end.Value)
+		m.complete(result)
+	}
+}
+
+func (m *Machine) warnAbandoned(id journal.Identity) {
+	if id.Kind == journal.KindCall || id.Kind == journal.KindChild {
+		m.warn(journal.WarnAbandonedCall, id.Name, func() string {
+			return fmt.Sprintf("the workflow ended while %s was outstanding, so it was abandoned and may or may not "+
+				"have taken effect; await it, with Promise.allSettled if it may fail", id)
+		})
+	}
+}
+
+// warn gives a warning, once for each code and task.
+func (m *Machine) warn(code, task string, message func() string) {
+	if slices.ContainsFunc(m.run.Warnings, func(w journal.Warning) bool { return w.Code == code && w.TaskName == task }) {
+		return
+	}
+	w := journal.Warning{Code: code, TaskName: task, Message: message()}
+	m.run.Warnings = append(slices.Clip(m.run.Warnings), w)
+	m.step.Warnings = append(slices.Clip(m.step.Warnings), w)
+	m.summary = true
+}
+
+func (m *Machine) complete(result []byte) {
+	m.run.Result = result
+	m.close(journal.Completed, journal.WorkflowCompleted, &journal.Payload{ContinuedAs: m.run.ContinuedAs}, result)
+}
+
+// fail ends the run with an error. cause is the identity of the call or child that it came from, or "".
+func (m *Machine) fail(err *journal.Error, cause string) {
+	if m.ended() {
+		return
+	}
+	m.run.Error = &journal.Error{
+		Type:    clip(strings.ReplaceAll(err.Type, "\x00", "\uFFFD"), maxErrorType),
+		Message: clip(err.Message, maxErrorMessage),
+		Stack:   clip(err.Stack, maxErrorStack),
+	}
+	m.close(journal.Failed, journal.WorkflowFailed, &journal.Payload{Identity: cause, Error: m.run.Error}, nil)
+}
+
+func clip(text string, size int) string {
+	if len(text) > size {
+		text = text[:size] + "…"
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+// Fail ends the run with an error, without running its code.
+func (m *Machine) Fail(err *journal.Error, now time.Time) {
+	m.setTime(now)
+	m.fail(err, "")
+}
+
+// Cancel ends the run at once, without running its code.
+func (m *Machine) Cancel(reason string, now time.Time) {
+	m.setTime(now)
+	m.close(journal.Cancelled, journal.WorkflowCancelled, &journal.Payload{Reason: &reason}, nil)
+}
+
+// close records the terminal event, drops all outstanding work and cancels the children.
+func (m *Machine) close(status journal.Status, eventType journal.Type, p *journal.Payload, value []byte) {
+	if !m.record(eventType, p, value) {
+		return
+	}
+	m.run.Status, m.run.FinishedAt = status, m.now
+	for _, o := range m.state.inOrder() {
+		m.touch(o)
+		if o.kind == journal.KindChild {
+			reason := fmt.Sprintf("its parent, run %s, ended as %s", m.run.ID, status)
+			m.step.Signals = append(m.step.Signals,
+				journal.Signal{To: o.childRunID, Cancel: &journal.Cancel{Reason: reason, FromParent: true}})
+		}
+	}
+}

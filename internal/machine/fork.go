@@ -1,0 +1,230 @@
+package machine
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// Source is the run that a fork copies.
+type Source struct {
+	Run    journal.Run
+	Events []journal.Event
+	Twins  []journal.Twin
+}
+
+// Fork is a plan for a fork.
+type Fork struct {
+	// Keep is how many of the source's events to copy, and Before the call that the user asked to cut before, or "".
+	Keep   int
+	Before string
+	// Epoch names the new run.
+	Epoch       journal.Epoch
+	CodeVersion string
+	Code        Code
+	// Input replaces the source's input unless it is nil.
+	Input                          json.RawMessage
+	ReuseResults, ReuseKeys, Retry bool
+	// Parent and Depth are set when the fork is itself a child.
+	Parent *journal.Parent
+	Depth  int
+}
+
+// Open replays the copied events under the fork's code and input, and returns the new run if they agree.
+func (f *Fork) Open(config *Config, source *Source, now time.Time) (*journal.Opening, error) {
+	events := slices.Clone(source.Events[:f.Keep])
+	if last := events[len(events)-1].Time; now.Before(last) {
+		now = last
+	}
+	o := &journal.Opening{Run: journal.Run{
+		ID: f.Epoch.RunID, Workflow: source.Run.Workflow, CodeVersion: f.CodeVersion, Status: journal.Running,
+		CreatedAt: now, Labels: source.Run.Labels, ForkedFrom: source.Run.ID,
+	}}
+	forked := f.forkEvent(source, now)
+	created := &events[0].Payload
+	created.CodeVersion, created.Parent, created.Depth, created.ContinuedFrom = f.CodeVersion, f.Parent, f.Depth, ""
+	if f.Parent != nil {
+		o.Run.ParentRunID, o.Chain = f.Parent.RunID, f.Parent.ChildRunID
+	}
+	if f.Retry {
+		o.RetryOf = source.Run.ID
+	}
+	if f.Input != nil {
+		var redacted bool
+		forked.Value, _ = config.scrub(events[0].Value)
+		if events[0].Value, redacted = config.scrub(f.Input); redacted {
+			o.Run.Warnings = []journal.Warning{redactedInput(o.Run.ID)}
+		}
+	}
+	// The source may have been stored before write redaction was turned on.
+	for i := range events {
+		events[i].Value, _ = config.scrub(events[i].Value)
+	}
+
+	r, err := f.rehearse(config, events)
+	if err != nil {
+		return nil, err
+	}
+	if r.end != nil && f.changesNothing(source) {
+		return nil, badCut("the workflow ends at this cut, with the same code and input, so nothing would be left to " +
+			"run; cut before a call, or change the input or the code")
+	}
+	if !f.ReuseKeys {
+		// The fork's own id and random numbers begin with the turn that the cut falls in, unless the copy has part of
+		// what that turn asked for.
+		own := f.Epoch
+		own.FromTurn = max(r.turn, r.scheduledTurn+1)
+		created.Epochs = append(slices.DeleteFunc(slices.Clone(created.Epochs), func(e journal.Epoch) bool {
+			return e.FromTurn >= own.FromTurn
+		}), own)
+	}
+	f.rewriteUnfinished(config, events, r)
+	o.Events = append(events, forked)
+	if f.ReuseKeys || f.ReuseResults {
+		o.Twins = f.twins(config, source, r)
+	}
+	return o, nil
+}
+
+func (f *Fork) changesNothing(source *Source) bool {
+	return source.Run.Status == journal.Completed && !f.Retry && f.Parent == nil && f.Input == nil &&
+		f.CodeVersion == source.Run.CodeVersion
+}
+
+func (f *Fork) forkEvent(source *Source, now time.Time) journal.Event {
+	overridden := f.Input != nil
+	p := journal.Payload{
+		Identity: f.Before, SourceRunID: source.Run.ID, ForkPointSeq: int64(f.Keep), InputOverridden: &overridden,
+		ReuseResults: f.ReuseResults, ReuseKeys: f.ReuseKeys, Retry: f.Retry,
+	}
+	if f.ReuseResults { // Reused results use up no stubs, so the fork goes on where the source stopped.
+		p.StubsUsed = fold(source.Events).stubsUsed
+	}
+	return journal.Event{Seq: int64(f.Keep) + 1, Type: journal.RunForked, Time: now, Payload: p}
+}
+
+func fold(events []journal.Event) state {
+	s := newState()
+	for i := range events {
+		s.apply(&events[i])
+	}
+	return s
+}
+
+// rehearse replays the copied events, and returns where that leaves the script, which it has closed.
+func (f *Fork) rehearse(config *Config, events []journal.Event) (*replay, error) {
+	r := newReplay(config.Sandbox, f.Code, events)
+	r.quietThrough = math.MaxInt64
+	defer r.close()
+	if err := r.catchUp(); err != nil {
+		return nil, journal.Refuse(journal.Invalid, err.Type, "the copied events cannot be replayed: %s; cut earlier, "+
+			"or keep the source's code_version and input", err.Message)
+	}
+	return &r, nil
+}
+
+// rewriteUnfinished gives the calls that are unfinished at the cut the input and key that the fork will send.
+func (f *Fork) rewriteUnfinished(config *Config, events []journal.Event, r *replay) {
+	for i := range events {
+		e := &events[i]
+		a := r.scheduled[e.Payload.Identity]
+		if e.Type != journal.TaskScheduled || a == nil {
+			continue
+		}
+		e.Value, e.Payload.InputRedacted = config.scrub(a.Input)
+		if !f.ReuseKeys {
+			e.Payload.IdempotencyKey = a.id.CallKey(f.Epoch.RunID)
+		}
+	}
+}
+
+// twins lists the source's calls and children that had not finished at the cut. After them come the twins that the
+// source had and never took, so that a key outlives a fork that failed before it got that far.
+func (f *Fork) twins(config *Config, source *Source, r *replay) []journal.Twin {
+	var twins []journal.Twin
+	index := map[string]int{}
+	hidden := map[string]bool{}
+	for i := range source.Events {
+		e := &source.Events[i]
+		p := &e.Payload
+		at, known := index[p.Identity]
+		switch e.Type {
+		case journal.TaskScheduled, journal.ChildWorkflowScheduled:
+			open := r.scheduled[p.Identity] != nil
+			if i < f.Keep && !open {
+				continue
+			}
+			if !known {
+				at, twins = len(twins), append(twins, journal.Twin{})
+			}
+			input, scrubbed := config.scrub(e.Value)
+			index[p.Identity], hidden[p.Identity] = at, e.Type == journal.TaskScheduled && (p.InputRedacted || scrubbed)
+			twins[at] = journal.Twin{
+				Identity: p.CallIdentity(), Item: p.Item, Input: journal.Fingerprint(input),
+				IdempotencyKey: p.IdempotencyKey, ChildRunID: p.ChildRunID, Bound: open && e.Type == journal.TaskScheduled,
+			}
+			if p.Detached && f.ReuseResults {
+				twins[at].Output = journal.Null // Starting it was all there was to do.
+			}
+		case journal.TaskCompleted, journal.ChildWorkflowCompleted:
+			if known && f.ReuseResults && !hidden[p.Identity] && p.Identity != f.Before {
+				twins[at].Output, _ = config.scrub(e.Value)
+				twins[at].CompletedSeq = e.Seq
+			}
+		default:
+		}
+	}
+	twins = append(twins, f.untaken(source)...)
+	for i := range twins {
+		twins[i].Number = i + 1
+	}
+	return twins
+}
+
+func (f *Fork) untaken(source *Source) (twins []journal.Twin) {
+	if len(source.Twins) == 0 {
+		return nil
+	}
+	s := fold(source.Events)
+	if f.ReuseKeys && !s.fork.ReuseKeys {
+		return nil // The source would not have sent those keys either.
+	}
+	for _, twin := range source.Twins {
+		if !twin.Bound && !s.twinsTaken[twin.Number] {
+			if twin.CompletedSeq += s.seq; !f.ReuseResults {
+				twin.Output = nil
+			}
+			twins = append(twins, twin)
+		}
+	}
+	return twins
+}
+
+// Heir is a child of a fork whose twin is another run. It is started as a fork of that run, so that what the twin
+// achieved, and the keys that it sent, carry over too.
+type Heir struct {
+	// Opening is the child's index in the step's Openings, where it stands as a new run.
+	Opening int
+	// Source is the twin's run id.
+	Source                                    string
+	SameInput, ReuseKeys, ReuseResults, Retry bool
+}
+
+// Plan gives the fork that takes the place of the fresh child. The caller adds the Code.
+func (h *Heir) Plan(fresh *journal.Opening, source *Source) *Fork {
+	created := &fresh.Events[0]
+	f := &Fork{
+		Keep: 1, Epoch: created.Payload.Epochs[0], CodeVersion: fresh.Run.CodeVersion,
+		ReuseKeys: h.ReuseKeys, ReuseResults: h.ReuseResults, Parent: created.Payload.Parent, Depth: created.Payload.Depth,
+	}
+	switch {
+	case !h.SameInput:
+		f.Input = created.Value
+	case h.Retry && source.Run.Status.Terminal():
+		f.Keep, f.Retry, f.CodeVersion = Recover(source.Events).Keep, true, source.Run.CodeVersion
+	}
+	return f
+}

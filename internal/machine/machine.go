@@ -1,0 +1,277 @@
+// Package machine decides what a run does next. It folds a journal into a state, takes inputs, and gives back what to
+// store and what to send. It has no database, socket or clock: time is an argument, and so is the rest of the world.
+package machine
+
+import (
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/script"
+)
+
+// EngineVersion is recorded in each new journal. It must grow whenever the same code would ask for other things, or in
+// another order, than before, and journals of every lower version must go on replaying as they did.
+const EngineVersion = 1
+
+// Config is what all runs share.
+type Config struct {
+	Sandbox *script.Sandbox
+	Limits  journal.Limits
+	// Scrub redacts values before they reach the journal. It is nil unless write redaction is on.
+	Scrub *redaction.Redactor
+}
+
+func (c *Config) scrub(value []byte) (stored []byte, changed bool) {
+	if c.Scrub == nil || value == nil {
+		return value, false
+	}
+	return c.Scrub.Value(value)
+}
+
+// Policy is the part of a task's definition that decisions depend on.
+type Policy struct {
+	Retries                 int
+	BackoffBase, BackoffCap float64 // seconds
+	NoRetryStatuses         []int
+	SideEffect, Idempotent  bool
+}
+
+// World answers the questions that a journal cannot. None of its methods may block for long.
+type World interface {
+	Task(name string) (Policy, bool)
+	// Newest gives the version with which a new run of the workflow starts.
+	Newest(workflow string) (codeVersion string, ok bool)
+	// Admit reports whether an attempt may start now. queued says that the call has waited its turn. Each yes is
+	// followed by one Attempt in the step, in the same order.
+	Admit(task string, queued bool) bool
+	// NewRun names the run that another starts for the given identity.
+	NewRun(startedBy, identity string) journal.Epoch
+}
+
+// Code is the workflow version that a run keeps to, or why it cannot be run.
+type Code struct {
+	Program *script.Program
+	Broken  *journal.Error
+}
+
+// Stored is a run as the store has it.
+type Stored struct {
+	Run    journal.Run
+	Chain  string
+	Events []journal.Event
+	Twins  []journal.Twin
+	// Behind says that the run's code has not yet seen its last event.
+	Behind          bool
+	WaitingChildren []string
+}
+
+// Step is what the inputs since the last Flush came to. Commit its Change first, and only then send its Attempts and
+// write its Logs and Warnings. If the commit fails, the machine must be closed and loaded anew.
+type Step struct {
+	journal.Change
+	Attempts []Attempt
+	Logs     []script.Log
+	Warnings []journal.Warning // those that are new
+	// Heirs must be passed to Inherit before the commit.
+	Heirs []Heir
+	// RanCode says that workflow code ran, and did not kill the process.
+	RanCode bool
+}
+
+// Machine is one run. Its workflow code is replayed only once something has to be delivered to it. It is not safe for
+// concurrent use.
+type Machine struct {
+	config *Config
+	world  World
+	run    journal.Run
+	chain  string
+	state  state
+	replay replay
+	twins  *twins
+	stubs  map[string][]Stub
+
+	// behind says that the code has not seen the last event, and behindStored that a row in the store says so.
+	behind, behindStored bool
+	holdBack             bool
+
+	now      time.Time
+	step     Step
+	changed  []*op // ops whose rows must be written
+	ready    []*op // calls whose first attempt may start once the input has been dealt with
+	reusable []reusable
+	summary  bool // status or warnings changed
+	flushed  journal.Status
+}
+
+// Load rebuilds a run that has not ended.
+func Load(config *Config, world World, code Code, stored *Stored) *Machine {
+	m := &Machine{
+		config: config, world: world, run: stored.Run, chain: stored.Chain, state: newState(),
+		behind: stored.Behind, behindStored: stored.Behind, flushed: stored.Run.Status,
+	}
+	for i := range stored.Events {
+		m.state.apply(&stored.Events[i])
+	}
+	for _, o := range m.state.open {
+		o.stored = true
+	}
+	m.state.markWaiting(stored.WaitingChildren)
+	m.twins = newTwins(stored.Twins, m.state.twinsTaken)
+	m.replay = newReplay(config.Sandbox, code, stored.Events)
+	m.replay.quietThrough = m.state.seq
+	if m.behind {
+		m.replay.quietThrough--
+	}
+	return m
+}
+
+// Begin takes the first step of a run that is not in the store yet.
+func Begin(config *Config, world World, code Code, o *journal.Opening, now time.Time) *Machine {
+	m := Load(config, world, code, &Stored{Run: o.Run, Chain: o.Chain, Events: o.Events, Twins: o.Twins, Behind: true})
+	m.behindStored = false
+	for _, op := range m.state.inOrder() {
+		op.stored = false
+		m.touch(op)
+	}
+	m.step.Warnings = o.Run.Warnings
+	m.Advance(now)
+	return m
+}
+
+// Run returns the run's summary, with all inputs so far.
+func (m *Machine) Run() journal.Run { return m.run }
+
+// Seq is the length of the journal, which is also what a replay costs.
+func (m *Machine) Seq() int64 { return m.state.seq }
+
+// Size estimates the bytes that the machine holds.
+func (m *Machine) Size() int { return m.state.size() + m.replay.size() + m.twins.size() }
+
+// Close releases the run's script.
+func (m *Machine) Close() { m.replay.close() }
+
+// Behind reports whether the run's code has yet to see the last event.
+func (m *Machine) Behind() bool { return m.behind }
+
+// HoldBack keeps the next input from the run's code: the input is recorded, and the code sees it in a later step. So
+// an outcome is not lost if that code kills the process. The machine must not be Behind.
+func (m *Machine) HoldBack() { m.holdBack = true }
+
+// Advance lets the run's code catch up, if it is behind.
+func (m *Machine) Advance(now time.Time) { m.input(now, func() {}) }
+
+// input wraps what every input needs around apply, so that the journal does not depend on how inputs were batched.
+func (m *Machine) input(now time.Time, apply func()) {
+	if m.ended() {
+		return
+	}
+	m.setTime(now)
+	if m.behind {
+		m.catchUp()
+	}
+	if !m.ended() {
+		apply()
+	}
+	for _, call := range m.ready {
+		if m.state.isOpen(call) && !call.inFlight {
+			m.attempt(call, false)
+		}
+	}
+	m.ready, m.holdBack = nil, false
+	m.updateStatus()
+}
+
+// setTime keeps a journal's times in order even when the clock steps back, or differs between nodes.
+func (m *Machine) setTime(now time.Time) {
+	m.now = now
+	if now.Before(m.state.time) {
+		m.now = m.state.time
+	}
+}
+
+func (m *Machine) ended() bool { return m.run.Status.Terminal() }
+
+// record appends an event. It reports false if the run has ended, which it does here when the journal is full.
+func (m *Machine) record(eventType journal.Type, payload *journal.Payload, value []byte) bool {
+	if m.ended() {
+		return false
+	}
+	if limit := m.config.Limits.Events; !eventType.Terminal() && m.state.seq+2 > int64(limit) {
+		m.fail(journal.Errorf(journal.LimitExceededError,
+			"the run has reached the limit of %d events (--max-events); use continueAsNew or child workflows", limit), "")
+		return false
+	}
+	e := journal.Event{Seq: m.state.seq + 1, Type: eventType, Time: m.now, Payload: *payload, Value: value}
+	m.step.Events = append(m.step.Events, e)
+	m.touch(m.state.apply(&e))
+	m.replay.add(&e)
+	return true
+}
+
+func (m *Machine) touch(o *op) {
+	if o != nil && !o.changed {
+		o.changed = true
+		m.changed = append(m.changed, o)
+	}
+}
+
+func (m *Machine) updateStatus() {
+	if m.ended() {
+		return
+	}
+	status := journal.Running
+	if m.state.busy == 0 && !m.behind {
+		status = journal.Waiting
+		if m.state.last != journal.WorkflowWaiting && !m.record(journal.WorkflowWaiting, &journal.Payload{}, nil) {
+			return
+		}
+	}
+	m.run.Status = status
+}
+
+// Flush returns the step that the inputs so far came to, and starts the next.
+func (m *Machine) Flush() Step {
+	for _, o := range m.changed {
+		m.flushOp(o)
+	}
+	switch behind := m.behind && !m.ended(); {
+	case behind && !m.behindStored:
+		m.step.Put = append(m.step.Put, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: m.now})
+		m.behindStored = true
+	case !behind && m.behindStored:
+		m.step.Drop = append(m.step.Drop, journal.AdvanceItem)
+		m.behindStored = false
+	}
+	if moved := m.run.Status != m.flushed; moved || m.summary {
+		m.step.Summary = &journal.Summary{
+			Status: m.run.Status, FinishedAt: m.run.FinishedAt, Error: m.run.Error, Warnings: m.run.Warnings,
+			ContinuedAs: m.run.ContinuedAs,
+		}
+		if parent := m.state.created.Parent; moved && parent != nil && !parent.Detached {
+			m.step.Signals = append(m.step.Signals, journal.Signal{To: parent.RunID, Child: parent})
+		}
+	}
+	step := m.step
+	step.RunID, step.InFlight = m.run.ID, m.state.inFlight > 0 && !m.ended()
+	m.step, m.changed, m.summary, m.flushed = Step{}, nil, false, m.run.Status
+	return step
+}
+
+// flushOp brings the store's rows for one op in line with it.
+func (m *Machine) flushOp(o *op) {
+	open := m.state.isOpen(o) && !m.ended()
+	if o.kind == journal.KindWait && (open || o.stored) {
+		m.step.Waits = append(m.step.Waits, journal.WaitChange{
+			Wait: *o.wait, Opened: !o.stored, Closed: !open, Consumed: o.consumed, TimedOut: o.timedOut,
+		})
+	}
+	switch {
+	case o.kind == journal.KindChild: // It has no row here: its own run has.
+	case open:
+		m.step.Put = append(m.step.Put, o.work())
+	case o.stored:
+		m.step.Drop = append(m.step.Drop, o.name)
+	}
+	o.stored, o.changed = open, false
+}

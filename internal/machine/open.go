@@ -1,0 +1,78 @@
+package machine
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// Start is a request for a new run.
+type Start struct {
+	Workflow     string
+	Input        json.RawMessage
+	EffectSafety journal.EffectSafety
+	// Keyed says that a repeated trigger would resolve to this same run.
+	Keyed  bool
+	Labels map[string]string
+	Stubs  map[string][]Stub
+}
+
+// Open writes the first event of the run that epoch names.
+func Open(config *Config, s *Start, codeVersion string, epoch journal.Epoch, now time.Time) (*journal.Opening, error) {
+	created := journal.Payload{
+		WorkflowName: s.Workflow, CodeVersion: codeVersion, EffectSafety: s.EffectSafety, Keyed: s.Keyed,
+	}
+	if len(s.Stubs) > 0 {
+		var entries []taskStubs
+		for _, task := range slices.Sorted(maps.Keys(s.Stubs)) {
+			outcomes := slices.Clone(s.Stubs[task])
+			for i := range outcomes {
+				outcomes[i].Result, _ = config.scrub(outcomes[i].Result)
+			}
+			entries = append(entries, taskStubs{task, outcomes})
+		}
+		var err error
+		if created.Stubs, err = journal.Marshal(entries); err != nil {
+			return nil, err
+		}
+	}
+	o := opening(config, &created, s.Input, epoch, now)
+	if o.Run.Labels = s.Labels; config.Scrub != nil {
+		o.Run.Labels = config.Scrub.Labels(s.Labels)
+	}
+	return o, nil
+}
+
+func opening(config *Config, created *journal.Payload, input []byte, epoch journal.Epoch, now time.Time) *journal.Opening {
+	created.EngineVersion, created.Epochs = EngineVersion, []journal.Epoch{epoch}
+	o := &journal.Opening{Run: journal.Run{
+		ID: epoch.RunID, Workflow: created.WorkflowName, CodeVersion: created.CodeVersion, Status: journal.Running,
+		CreatedAt: now,
+	}}
+	input, redacted := config.scrub(orNull(input))
+	if redacted {
+		o.Run.Warnings = []journal.Warning{redactedInput(epoch.RunID)}
+	}
+	o.Events = []journal.Event{{Seq: 1, Type: journal.WorkflowCreated, Time: now, Payload: *created, Value: input}}
+	if parent := created.Parent; parent != nil {
+		o.Run.ParentRunID, o.Chain = parent.RunID, parent.ChildRunID
+	}
+	return o
+}
+
+func redactedInput(runID string) journal.Warning {
+	return journal.Warning{
+		Code: journal.WarnRedactedInput,
+		Message: "write redaction removed part of the input of run " + runID + ", so its workflow sees a placeholder " +
+			"there; give secrets to tasks through ${secret:NAME} headers instead",
+	}
+}
+
+// Fingerprint tells apart two requests that have the same key. It sees only what would be stored of their values.
+func Fingerprint(config *Config, settings string, value json.RawMessage) string {
+	stored, _ := config.scrub(orNull(value))
+	return journal.Digest(settings, journal.Fingerprint(stored))
+}

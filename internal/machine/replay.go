@@ -1,0 +1,228 @@
+package machine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/script"
+)
+
+// eventBytes is roughly what an event costs in memory, besides its value.
+const eventBytes = 700
+
+// ask is a command of the script, under its identity.
+type ask struct {
+	script.Command
+	id   journal.Identity
+	name string
+}
+
+// replay leads a script through a journal. A run's first execution takes the same path, event by event, which is why
+// the two cannot differ.
+type replay struct {
+	sandbox *script.Sandbox
+	code    Code
+	script  *script.Script
+	epochs  []journal.Epoch
+	turn    int
+
+	// backlog is the events that the script has not seen.
+	backlog      []journal.Event
+	backlogBytes int
+
+	// asked holds the commands that the journal has no event for yet, and order lists them among some that it has.
+	asked map[string]*ask
+	order []*ask
+	// scheduled holds the commands that have such an event, and no outcome.
+	scheduled map[string]*ask
+	// instant holds outcomes that need no event. Each is delivered once all that was asked before has been scheduled.
+	instant []script.Outcome
+	failed  map[int]string // the identities of commands that were rejected
+	end     *script.End
+
+	// Logs are kept only from the turns that follow the event with seq quietThrough.
+	quietThrough int64
+	logs         []script.Log
+	// scheduledTurn is the last turn that had a command scheduled.
+	scheduledTurn int
+}
+
+func newReplay(sandbox *script.Sandbox, code Code, events []journal.Event) replay {
+	r := replay{
+		sandbox: sandbox, code: code, backlog: slices.Clip(events), scheduledTurn: -1,
+		asked: map[string]*ask{}, scheduled: map[string]*ask{},
+	}
+	for i := range events {
+		r.backlogBytes += eventBytes + len(events[i].Value)
+	}
+	return r
+}
+
+func (r *replay) size() int {
+	size := r.backlogBytes + opBytes*len(r.scheduled)
+	if r.script != nil {
+		size += r.script.Size()
+	}
+	return size
+}
+
+func (r *replay) close() {
+	if r.script != nil {
+		r.script.Close()
+	}
+}
+
+// add queues an event for the script, if it is one that the script has to follow.
+func (r *replay) add(e *journal.Event) {
+	if e.Type.Schedules() || e.Type.Settles() {
+		r.backlog = append(r.backlog, *e)
+		r.backlogBytes += eventBytes + len(e.Value)
+	}
+}
+
+// catchUp feeds the backlog to the script. An error means that the run cannot go on.
+func (r *replay) catchUp() *journal.Error {
+	if r.code.Broken != nil {
+		return r.code.Broken
+	}
+	for i := range r.backlog {
+		if err := r.feed(&r.backlog[i]); err != nil {
+			return err
+		}
+	}
+	r.backlog, r.backlogBytes = nil, 0
+	return nil
+}
+
+func (r *replay) feed(e *journal.Event) *journal.Error {
+	switch {
+	case e.Type == journal.WorkflowCreated:
+		var turn script.Turn
+		r.epochs = e.Payload.Epochs
+		r.script, turn = r.sandbox.Start(r.code.Program, e.Value, r.env(e.Time))
+		r.took(&turn, e)
+	case e.Type == journal.RunForked:
+		r.askAgain()
+	case e.Type.Schedules():
+		return r.match(e)
+	case e.Type.Settles():
+		return r.settle(e)
+	}
+	return nil
+}
+
+func (r *replay) env(now time.Time) script.Env {
+	epoch := r.epochs[0]
+	for _, later := range r.epochs[1:] {
+		if later.FromTurn <= r.turn {
+			epoch = later
+		}
+	}
+	return script.Env{RunID: epoch.RunID, Seed: epoch.Seed, Now: now}
+}
+
+// took notes what the script did in the turn that event e caused.
+func (r *replay) took(turn *script.Turn, e *journal.Event) {
+	r.end = turn.End
+	if e.Seq > r.quietThrough {
+		r.logs = append(r.logs, turn.Logs...)
+	}
+	for i := range turn.Commands {
+		c := &turn.Commands[i]
+		a := &ask{Command: *c, id: journal.Identity{Kind: journal.Kind(c.Kind), Name: c.Name, Ordinal: c.Ordinal, Key: c.Key}}
+		a.name = a.id.String()
+		r.asked[a.name], r.order = a, append(r.order, a)
+	}
+}
+
+func (r *replay) deliver(o script.Outcome, e *journal.Event) {
+	if r.end == nil {
+		r.turn++
+		turn := r.script.Deliver(o, r.env(e.Time))
+		r.took(&turn, e)
+	}
+}
+
+// unscheduled lists what the script has asked for and the journal does not have yet, in program order.
+func (r *replay) unscheduled() []*ask {
+	r.order = slices.DeleteFunc(r.order, func(a *ask) bool { return r.asked[a.name] != a })
+	return r.order
+}
+
+func (r *replay) match(e *journal.Event) *journal.Error {
+	a := r.asked[e.Payload.Identity]
+	if a == nil {
+		return r.diverged(e)
+	}
+	delete(r.asked, a.name)
+	r.scheduledTurn = r.turn
+	if a.Detach {
+		r.instant = append(r.instant, script.Outcome{ID: a.ID, Value: []byte(`"` + e.Payload.ChildRunID + `"`)})
+	} else {
+		r.scheduled[a.name] = a
+	}
+	for len(r.asked) == 0 {
+		if r.order = nil; len(r.instant) == 0 {
+			break
+		}
+		next := r.instant[0]
+		r.instant = r.instant[1:]
+		r.deliver(next, e)
+	}
+	return nil
+}
+
+func (r *replay) settle(e *journal.Event) *journal.Error {
+	p := &e.Payload
+	a := r.scheduled[p.Identity]
+	if a == nil || len(r.asked) > 0 && r.end == nil {
+		return r.diverged(e)
+	}
+	delete(r.scheduled, a.name)
+	outcome := script.Outcome{ID: a.ID, Value: e.Value, EventType: p.EventType}
+	if p.Error != nil {
+		outcome.Value, outcome.Failure = nil, &script.Failure{
+			Type: p.Error.Type, Message: p.Error.Message, Status: p.Status, Body: e.Value, ChildRunID: p.ChildRunID,
+		}
+		if r.failed == nil {
+			r.failed = map[int]string{}
+		}
+		r.failed[a.ID] = a.name
+	}
+	r.deliver(outcome, e)
+	return nil
+}
+
+// askAgain makes the timers, waits and children that a fork's cut left unfinished wait for their scheduling anew.
+func (r *replay) askAgain() {
+	for name, a := range r.scheduled {
+		if a.Kind != script.Call {
+			delete(r.scheduled, name)
+			r.asked[name] = a
+		}
+	}
+	r.order = slices.SortedFunc(maps.Values(r.asked), func(a, b *ask) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+func (r *replay) diverged(e *journal.Event) *journal.Error {
+	did := "waited"
+	switch asks := r.unscheduled(); {
+	case r.end != nil && r.end.Error != nil && r.end.Error.Type == journal.LimitExceededError:
+		return runError(r.end.Error)
+	case r.end != nil && r.end.Error != nil:
+		did = "threw " + r.end.Error.Type
+	case len(asks) > 0:
+		did = "asked for " + asks[0].name
+	case r.end != nil:
+		did = "returned"
+	}
+	return journal.Errorf(journal.NondeterminismError, "at event %d the journal has %s for %s, but the workflow's code %s",
+		e.Seq, e.Type, e.Payload.Identity, did)
+}
+
+func runError(e *script.Error) *journal.Error {
+	return &journal.Error{Type: e.Type, Message: e.Message, Stack: e.Stack}
+}

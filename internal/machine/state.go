@@ -1,0 +1,234 @@
+package machine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// opBytes is roughly what an open op costs in memory, besides its input.
+const opBytes = 400
+
+// op is a call, timer, wait or child that has been scheduled and has not settled.
+type op struct {
+	kind journal.Kind
+	name string // its identity, as text
+	seq  int64  // of the event that scheduled it
+	// dueAt is when a call's next attempt may start, a timer fires or a wait times out.
+	dueAt time.Time
+
+	id journal.Identity // of a call or child
+
+	// Calls.
+	input              []byte
+	inputRedacted      bool
+	idempotencyKey     string
+	attempts, failures int
+	inFlight           bool
+
+	// Waits. consumed and timedOut say how the present step closed it.
+	wait     *journal.Wait
+	consumed int64
+	timedOut bool
+
+	// Children.
+	childRunID string
+	waiting    bool
+
+	stored  bool // the store has rows for it
+	changed bool // those rows must be written
+}
+
+func (o *op) work() journal.Work {
+	switch {
+	case o.kind != journal.KindCall:
+		return journal.Work{Item: o.name, State: journal.WorkTimer, DueAt: o.dueAt}
+	case o.inFlight:
+		return journal.Work{Item: o.name, State: journal.WorkInFlight, Task: o.id.Name}
+	default:
+		return journal.Work{Item: o.name, State: journal.WorkDue, Task: o.id.Name, DueAt: o.dueAt}
+	}
+}
+
+// busy reports whether the op keeps its run from the status "waiting".
+func (o *op) busy() bool {
+	return o.kind == journal.KindCall || o.kind == journal.KindChild && !o.waiting
+}
+
+// subject is the members that name a call or child in each of its events.
+func (o *op) subject() *journal.Payload { return subject(o.id, o.name) }
+
+func subject(id journal.Identity, name string) *journal.Payload {
+	p := &journal.Payload{Identity: name, Key: id.Key}
+	if id.Key == "" {
+		p.Ordinal = &id.Ordinal
+	}
+	switch id.Kind {
+	case journal.KindCall:
+		p.TaskName = id.Name
+	case journal.KindChild:
+		p.WorkflowName = id.Name
+	case journal.KindTimer, journal.KindWait:
+		p.Ordinal = nil
+	}
+	return p
+}
+
+// state is the fold of a journal. It needs no workflow code.
+type state struct {
+	seq     int64
+	last    journal.Type
+	time    time.Time
+	created journal.Payload
+	fork    journal.Payload // of the last RunForked
+
+	open           map[string]*op
+	busy, inFlight int
+	inputBytes     int
+
+	stubsUsed  map[string]int // attempts so far of each task, in a run that has stubs
+	twinsTaken map[int]bool
+}
+
+func newState() state { return state{open: map[string]*op{}} }
+
+func (s *state) size() int { return opBytes*(len(s.open)+4) + s.inputBytes }
+
+func (s *state) isOpen(o *op) bool { return s.open[o.name] == o }
+
+// inOrder lists the open ops in the order of their scheduling.
+func (s *state) inOrder() []*op {
+	return slices.SortedFunc(maps.Values(s.open), func(a, b *op) int { return cmp.Compare(a.seq, b.seq) })
+}
+
+// apply folds in the next event, and returns the op that it opened, changed or closed, if it is about one.
+func (s *state) apply(e *journal.Event) *op {
+	s.seq, s.last, s.time = e.Seq, e.Type, e.Time
+	p := &e.Payload
+	o := s.open[p.Identity]
+	switch {
+	case e.Type.Schedules():
+		return s.add(e)
+	case e.Type.Settles():
+		s.remove(o)
+	case e.Type == journal.TaskAttemptStarted:
+		o.attempts = p.Attempt
+		s.setInFlight(o, true)
+		if s.stubsUsed != nil {
+			s.stubsUsed[p.TaskName]++
+		}
+	case e.Type == journal.TaskAttemptFailed:
+		o.failures++
+		s.setInFlight(o, false)
+		if o.dueAt = e.Time; p.NextDelay != nil {
+			o.dueAt = e.Time.Add(duration(*p.NextDelay))
+		}
+	case e.Type == journal.WorkflowResumed:
+		for _, name := range p.Interrupted {
+			s.setInFlight(s.open[name], false)
+			s.open[name].dueAt = e.Time
+		}
+	case e.Type == journal.WorkflowCreated:
+		if s.created = *p; p.Stubs != nil {
+			s.stubsUsed = map[string]int{}
+		}
+	case e.Type == journal.RunForked:
+		s.cut(e)
+		return nil
+	}
+	return o
+}
+
+func (s *state) add(e *journal.Event) *op {
+	p := &e.Payload
+	if p.Twin != 0 && s.twinsTaken != nil {
+		s.twinsTaken[p.Twin] = true
+	}
+	o := &op{name: p.Identity, seq: e.Seq, dueAt: p.FireAt}
+	switch e.Type {
+	case journal.TaskScheduled:
+		o.kind, o.id, o.dueAt = journal.KindCall, p.CallIdentity(), e.Time
+		o.input, o.inputRedacted, o.idempotencyKey = e.Value, p.InputRedacted, p.IdempotencyKey
+	case journal.ChildWorkflowScheduled:
+		if p.Detached {
+			return nil
+		}
+		o.kind, o.id, o.childRunID = journal.KindChild, p.CallIdentity(), p.ChildRunID
+	case journal.EventWaitStarted:
+		o.kind = journal.KindWait
+		o.wait = &journal.Wait{Item: o.name, Types: p.WaitedTypes(), Key: p.Key, Deadline: p.FireAt}
+	default:
+		o.kind = journal.KindTimer
+	}
+	s.open[o.name] = o
+	s.inputBytes += len(o.input)
+	if o.busy() {
+		s.busy++
+	}
+	return o
+}
+
+func (s *state) remove(o *op) {
+	delete(s.open, o.name)
+	s.setInFlight(o, false)
+	s.inputBytes -= len(o.input)
+	if o.busy() {
+		s.busy--
+	}
+}
+
+func (s *state) setInFlight(o *op, inFlight bool) {
+	switch {
+	case inFlight && !o.inFlight:
+		s.inFlight++
+	case !inFlight && o.inFlight:
+		s.inFlight--
+	}
+	o.inFlight = inFlight
+}
+
+func (s *state) setWaiting(child *op, waiting bool) {
+	switch {
+	case waiting && !child.waiting:
+		s.busy--
+	case !waiting && child.waiting:
+		s.busy++
+	}
+	child.waiting = waiting
+}
+
+func (s *state) markWaiting(childRunIDs []string) {
+	if len(childRunIDs) == 0 {
+		return
+	}
+	slices.Sort(childRunIDs)
+	for _, o := range s.open {
+		if _, found := slices.BinarySearch(childRunIDs, o.childRunID); found {
+			s.setWaiting(o, true)
+		}
+	}
+}
+
+// cut starts a fork's own part. Unfinished calls get a fresh retry budget; all else unfinished is scheduled anew.
+func (s *state) cut(e *journal.Event) {
+	s.fork, s.twinsTaken = e.Payload, map[int]bool{}
+	if s.stubsUsed != nil {
+		maps.Copy(s.stubsUsed, e.Payload.StubsUsed)
+	}
+	for _, o := range s.open {
+		if o.kind != journal.KindCall {
+			s.remove(o)
+			continue
+		}
+		s.setInFlight(o, false)
+		o.failures, o.dueAt = 0, e.Time
+	}
+}
+
+// duration turns seconds into whole microseconds, which is what the store keeps.
+func duration(seconds float64) time.Duration {
+	return time.Duration(seconds*1e6+0.5) * time.Microsecond
+}

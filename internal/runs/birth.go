@@ -1,0 +1,98 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// birth is the input that creates a run. Its step sets run or err.
+type birth struct {
+	opening *journal.Opening
+	code    machine.Code
+
+	run journal.Run
+	err error
+}
+
+// create stores a new run together with its first step, and waits for its end for up to wait. It returns
+// store.ErrStale if the run's id or start key is taken, or if its source has been retried already.
+func (e *Engine) create(
+	ctx context.Context, opening *journal.Opening, code machine.Code, wait time.Duration,
+) (journal.Run, error) {
+	w := e.watch(opening.Run.ID, true)
+	defer w.Close()
+	b, done := &birth{opening: opening, code: code}, make(chan struct{})
+	switch r, ok := e.post(opening.Run.ID, input{birth: b, done: func() { close(done) }}); {
+	case !ok:
+		return journal.Run{}, journal.Stopping()
+	case r != nil:
+		e.driveOnce(r)
+	}
+	if <-done; b.err != nil {
+		return journal.Run{}, b.err
+	}
+	return e.await(ctx, w, &b.run, wait), nil
+}
+
+func (e *Engine) bear(r *run, b *birth) {
+	if r.machine != nil || len(r.requests) > 0 {
+		r.forget() // In case that run has ended elsewhere and been deleted: the next try then gets through.
+		b.err = store.ErrStale
+		return
+	}
+	now := e.opts.Clock.Now()
+	m := machine.Begin(&e.opts.Machine, &r.world, b.code, b.opening, now)
+	r.machine, r.version, r.resumed = m, store.FirstVersion(), true
+	r.loadedAt = r.version
+	step := m.Flush()
+	b.run = m.Run()
+	if b.err = e.commit(r, &step, b.opening, nil, now); b.err == nil {
+		return
+	}
+	r.forget()
+	if !errors.Is(b.err, store.ErrStale) {
+		// The commit may have happened all the same, with an attempt on the journal that nobody has sent.
+		e.post(r.id, input{})
+	}
+}
+
+// once is a request that makes a run unless an earlier one already has.
+type once struct {
+	// find returns the run that an earlier request made, or nil.
+	find func() (*journal.Run, error)
+	open func() (*journal.Opening, machine.Code, error)
+	wait time.Duration
+}
+
+// maxRaces bounds how often a request may lose to another whose run is then gone before it can be read.
+const maxRaces = 5
+
+// createOnce resolves a request to its run, and reports whether it made it.
+func (e *Engine) createOnce(ctx context.Context, o once) (run journal.Run, created bool, err error) {
+	for range maxRaces {
+		earlier, err := o.find()
+		switch {
+		case err != nil:
+			return run, false, err
+		case earlier != nil && (o.wait <= 0 || earlier.Status.Terminal()):
+			return *earlier, false, nil
+		case earlier != nil:
+			run, err = e.Await(ctx, earlier.ID, o.wait)
+			return run, false, err
+		}
+		opening, code, err := o.open()
+		if err != nil {
+			return run, false, err
+		}
+		if run, err = e.create(ctx, opening, code, o.wait); !errors.Is(err, store.ErrStale) {
+			return run, err == nil, err
+		}
+	}
+	return run, false, journal.Refuse(journal.Unavailable, "ContendedError",
+		"other requests keep making and deleting the same run; send this one again")
+}

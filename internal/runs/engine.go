@@ -1,0 +1,91 @@
+// Package runs drives live runs. It gives each a mailbox of inputs, has the machine decide, commits the step, and only
+// then sends the attempts and tells the watchers.
+package runs
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/flow"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/webhook"
+)
+
+// Options are an Engine's parts and settings.
+type Options struct {
+	Store    *store.Store
+	Catalog  *catalog.Catalog
+	Sender   *webhook.Sender
+	Gate     *flow.Gate
+	Clock    *clock.Clock
+	Redactor *redaction.Redactor
+	Log      *slog.Logger
+	// Alarm is set to the due time of each row that a step leaves in the scheduler table.
+	Alarm   *clock.Alarm
+	Machine machine.Config
+	// EffectSafety is the mode of a run whose start names none.
+	EffectSafety journal.EffectSafety
+	// Seed, if set, makes run ids, jitter and workflows' random numbers repeat from one fresh store to the next.
+	Seed *uint64
+	// CacheBytes bounds the memory held for runs between their steps.
+	CacheBytes int
+}
+
+// Engine is safe for concurrent use.
+type Engine struct {
+	opts     Options
+	names    *names
+	watchers watchers
+
+	// alive ends at Close, and with it every open request and every wait for the store.
+	alive context.Context //nolint:containedctx // It is the engine's lifetime, not a request's.
+	kill  context.CancelFunc
+	// drained is closed when nothing more will happen to any run, which releases those who wait for one.
+	drained    chan struct{}
+	drainOnce  sync.Once
+	goroutines sync.WaitGroup
+	// trial is held while a run that is suspected of killing the process runs its code.
+	trial sync.Mutex
+
+	mu     sync.Mutex
+	live   map[string]*run
+	cache  cache
+	closed bool
+}
+
+// New returns an engine. The store must have been joined.
+func New(ctx context.Context, o *Options) (*Engine, error) {
+	e := &Engine{opts: *o, drained: make(chan struct{}), live: map[string]*run{}, cache: cache{budget: o.CacheBytes}}
+	var err error
+	if e.names, err = newNames(ctx, o.Store, o.Seed); err != nil {
+		return nil, err
+	}
+	e.alive, e.kill = context.WithCancel(context.WithoutCancel(ctx))
+	return e, nil
+}
+
+// Drain starts no more attempts, and waits until the outcomes of those in flight are committed or ctx ends. Then it
+// releases everyone who waits for a run.
+func (e *Engine) Drain(ctx context.Context) {
+	e.opts.Gate.Drain(ctx)
+	e.drainOnce.Do(func() { close(e.drained) })
+}
+
+// Close abandons the attempts still in flight, which the next start will treat as lost in a crash.
+func (e *Engine) Close() {
+	e.drainOnce.Do(func() { close(e.drained) })
+	e.mu.Lock()
+	e.closed = true
+	e.mu.Unlock()
+	e.kill()
+	e.goroutines.Wait()
+	for _, r := range e.live {
+		r.forget()
+	}
+}

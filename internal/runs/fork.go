@@ -1,0 +1,187 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+)
+
+// Fork is a request to fork a run.
+type Fork struct {
+	SourceRunID string
+	Cut         Cut
+	// Input replaces the source's input unless it is nil.
+	Input json.RawMessage
+	// CodeVersion is "" for the newest.
+	CodeVersion             string
+	ReuseResults, ReuseKeys bool
+	// Key, if any, makes a repeated request resolve to the same fork.
+	Key  string
+	Wait time.Duration
+}
+
+// Cut says where a fork leaves its source.
+type Cut = machine.Cut
+
+// Fork copies a terminal run up to a cut into a new run, and drives that on. It reports whether the fork is new.
+func (e *Engine) Fork(ctx context.Context, f *Fork) (run journal.Run, created bool, err error) {
+	limits := &e.opts.Machine.Limits
+	err = cmp.Or(limits.CheckKey("the idempotency key", f.Key), limits.CheckValue("workflow_input", f.Input))
+	if err != nil {
+		return run, false, err
+	}
+	source, err := e.opts.Store.Run(ctx, f.SourceRunID)
+	if err != nil {
+		return run, false, err
+	}
+	var startKey, fingerprint string
+	if f.Key != "" {
+		// No start's key has a control character, so none can be mistaken for a fork's.
+		startKey = "\x1f" + source.ID + "\x1f" + f.Key
+		cut, _ := json.Marshal(f.Cut)
+		settings := fmt.Sprintln(string(cut), f.CodeVersion, f.ReuseResults, f.ReuseKeys, f.Input == nil)
+		fingerprint = machine.Fingerprint(&e.opts.Machine, settings, f.Input)
+	}
+	return e.createOnce(ctx, once{
+		wait: f.Wait,
+		find: func() (*journal.Run, error) {
+			earlier, err := e.opts.Store.FindStarted(ctx, source.Workflow, startKey, "")
+			if err != nil || earlier == nil {
+				return nil, err
+			}
+			if earlier.Fingerprint != fingerprint {
+				return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,
+					"this key already made the fork %s, with other fields; use a new key", earlier.Run.ID)
+			}
+			return &earlier.Run, nil
+		},
+		open: func() (*journal.Opening, machine.Code, error) {
+			opening, code, err := e.openFork(ctx, &source, f)
+			if err == nil {
+				opening.StartKey, opening.Fingerprint = startKey, fingerprint
+			}
+			return opening, code, err
+		},
+	})
+}
+
+func (e *Engine) openFork(ctx context.Context, run *journal.Run, f *Fork) (*journal.Opening, machine.Code, error) {
+	if err := requireEnded(run); err != nil {
+		return nil, machine.Code{}, err
+	}
+	source, err := e.source(ctx, run)
+	if err != nil {
+		return nil, machine.Code{}, err
+	}
+	plan := &machine.Fork{Input: f.Input, ReuseResults: f.ReuseResults, ReuseKeys: f.ReuseKeys}
+	if plan.Keep, plan.Before, err = f.Cut.Find(source.Events); err != nil {
+		return nil, machine.Code{}, err
+	}
+	return e.openPlan(ctx, plan, source, f.CodeVersion)
+}
+
+// openPlan names a planned fork, gives it its code, and opens it. codeVersion is "" for the newest.
+func (e *Engine) openPlan(
+	ctx context.Context, plan *machine.Fork, source *machine.Source, codeVersion string,
+) (opening *journal.Opening, code machine.Code, err error) {
+	if codeVersion == "" {
+		codeVersion, code, err = e.newest(ctx, source.Run.Workflow)
+	} else {
+		code.Program, err = e.opts.Catalog.Program(ctx, source.Run.Workflow, codeVersion)
+	}
+	if journal.Refused(err, journal.NotFound) {
+		err = journal.Refuse(journal.Invalid, journal.UnknownWorkflowError,
+			"workflow %s is deleted or has no such version; give a code_version from GET /v1/workflows/%[1]s/versions, "+
+				"or the source's own, %s", source.Run.Workflow, source.Run.CodeVersion)
+	}
+	if err != nil {
+		return nil, code, err
+	}
+	plan.Epoch, plan.CodeVersion, plan.Code = e.names.next(ctx), codeVersion, code
+	opening, err = plan.Open(&e.opts.Machine, source, e.opts.Clock.Now())
+	return opening, code, err
+}
+
+func requireEnded(run *journal.Run) error {
+	if run.Status.Terminal() {
+		return nil
+	}
+	return journal.Refuse(journal.Conflict, journal.RunNotEndedError,
+		"run %s is still %s, and only a run that has ended can be forked or retried; cancel it or wait for its end",
+		run.ID, run.Status)
+}
+
+func (e *Engine) source(ctx context.Context, run *journal.Run) (source *machine.Source, err error) {
+	source = &machine.Source{Run: *run}
+	// The twins come first: if the run is deleted between the two reads, it is the second that says so.
+	if run.ForkedFrom != "" {
+		if source.Twins, err = e.opts.Store.Twins(ctx, run.ID); err != nil {
+			return nil, err
+		}
+	}
+	source.Events, err = e.opts.Store.Journal(ctx, run.ID)
+	return source, err
+}
+
+// inherit makes each child of a fork that has a twin a fork of that twin. One whose twin is gone stays a new run.
+func (e *Engine) inherit(step *machine.Step, now time.Time) error {
+	for i := range step.Heirs {
+		heir := &step.Heirs[i]
+		fresh := &step.Openings[heir.Opening]
+		switch opening, err := e.openHeir(heir, fresh, now); {
+		case err == nil:
+			*fresh = *opening
+		case !journal.Refused(err, journal.NotFound):
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) openHeir(heir *machine.Heir, fresh *journal.Opening, now time.Time) (*journal.Opening, error) {
+	var (
+		twin journal.Run
+		err  error
+	)
+	if heir.Retry && heir.SameInput {
+		twin, err = e.furthest(e.alive, heir.Source)
+	} else {
+		twin, err = e.opts.Store.Run(e.alive, heir.Source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	source, err := e.source(e.alive, &twin)
+	if err != nil {
+		return nil, err
+	}
+	plan := heir.Plan(fresh, source)
+	if plan.Code, err = e.code(e.alive, twin.Workflow, plan.CodeVersion); err != nil {
+		return nil, err
+	}
+	opening, err := plan.Open(&e.opts.Machine, source, now)
+	if journal.Refused(err, journal.Invalid) {
+		return fresh, nil // Its code cannot even start, which the new run will find out and report.
+	}
+	return opening, err
+}
+
+// furthest returns the run that got furthest with a child's work: its last successor, or the last retry of that.
+func (e *Engine) furthest(ctx context.Context, childRunID string) (journal.Run, error) {
+	run, err := e.opts.Store.LatestChild(ctx, childRunID)
+	for err == nil && run.RetriedAs != "" {
+		next, err := e.opts.Store.Run(ctx, run.RetriedAs)
+		if journal.Refused(err, journal.NotFound) {
+			break
+		} else if err != nil {
+			return run, err
+		}
+		run = next
+	}
+	return run, err
+}

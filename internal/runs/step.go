@@ -1,0 +1,213 @@
+package runs
+
+import (
+	"slices"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// step decides on inputs, commits and acts. After an error the run's machine is of no more use, and the same inputs
+// may be given again: each is ignored if the journal already has its effect.
+func (e *Engine) step(r *run, inputs []input) error {
+	if slices.ContainsFunc(inputs, r.outdates) {
+		r.forget()
+	}
+	if r.machine == nil {
+		state, err := e.opts.Store.Load(e.alive, r.id)
+		switch {
+		case journal.Refused(err, journal.NotFound):
+			e.dropRequests(r)
+			return nil
+		case err != nil:
+			return err
+		case state.Foreign:
+			e.dropRequests(r)
+			return nil
+		case state.Run.Status.Terminal():
+			e.dropRequests(r)
+			return e.discardSignals(state, inputs)
+		}
+		if err := e.load(r, state); err != nil {
+			return err
+		}
+	}
+	if r.suspect() {
+		return e.stepAsSuspect(r, inputs)
+	}
+	return e.decide(r, inputs, false)
+}
+
+// outdates reports whether an input shows that someone else has stepped the run since its machine was made.
+func (r *run) outdates(in input) bool {
+	return in.offer != nil && (in.offer.Version > r.version || in.offer.Version < r.loadedAt)
+}
+
+func (e *Engine) load(r *run, state *store.State) error {
+	code, err := e.code(e.alive, state.Run.Workflow, state.Run.CodeVersion)
+	if err != nil {
+		return err
+	}
+	r.machine = machine.Load(&e.opts.Machine, &r.world, code, &machine.Stored{
+		Run: state.Run, Chain: state.Chain, Events: state.Events, Twins: state.Twins, Behind: state.Behind,
+		WaitingChildren: state.WaitingChildren,
+	})
+	r.version, r.loadedAt, r.resumed = state.Version, state.Version, false
+	if r.crashes, r.strikes = state.Crashes, state.Strikes; r.cleared {
+		r.crashes, r.strikes = 0, 0
+	}
+	return nil
+}
+
+// decide takes one step for inputs. With holdBack there is one input, which the run's code does not see yet.
+func (e *Engine) decide(r *run, inputs []input, holdBack bool) error {
+	now := e.opts.Clock.Now()
+	var (
+		delivered []string
+		taken     map[int64]bool
+	)
+	for _, in := range inputs {
+		if r.machine.Run().Status.Terminal() {
+			break // The rows of the inputs that are left will be offered again, and then discarded.
+		}
+		if !r.resumed && !in.cancels() {
+			r.machine.Resume(r.alive, now)
+			r.resumed = true
+		}
+		if holdBack {
+			r.machine.HoldBack()
+		}
+		switch {
+		case in.outcome != nil:
+			r.machine.Finish(in.outcome.call, in.outcome.attempt, &in.outcome.Outcome, now)
+		case in.offer != nil:
+			if taken == nil {
+				taken = map[int64]bool{}
+			}
+			if err := e.applyOffer(r, in.offer, taken, now); err != nil {
+				r.world.releaseAll()
+				return err
+			}
+			if in.offer.State == journal.WorkInput && in.offer.Item != journal.AdvanceItem {
+				delivered = append(delivered, in.offer.Item)
+			}
+		}
+	}
+	step := r.machine.Flush()
+	step.Drop = append(step.Drop, delivered...)
+	return e.commit(r, &step, nil, inputs, now)
+}
+
+func (in input) cancels() bool { return in.offer != nil && in.offer.Signal.Cancel != nil }
+
+// applyOffer gives the machine a row of the scheduler table. taken is the inbox events that the step has used up.
+func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, now time.Time) error {
+	switch signal := &offer.Signal; {
+	case offer.State == journal.WorkDue:
+		r.machine.Due(offer.Item, now)
+	case offer.State == journal.WorkTimer:
+		var event *journal.Sent
+		if wait := r.machine.Awaited(offer.Item); wait != nil {
+			var err error
+			if event, err = e.opts.Store.NextEvent(e.alive, r.id, wait, taken); err != nil {
+				return err
+			}
+		}
+		if event != nil {
+			taken[event.Position] = true
+		}
+		r.machine.Wake(offer.Item, event, now)
+	case signal.Cancel != nil:
+		r.machine.Cancel(signal.Cancel.Reason, now)
+	case signal.Child != nil:
+		child, err := e.opts.Store.LatestChild(e.alive, signal.Child.ChildRunID)
+		if journal.Refused(err, journal.NotFound) {
+			return nil // Only a child whose end was delivered can be deleted, so this signal is an old one.
+		} else if err != nil {
+			return err
+		}
+		r.machine.ChildChanged(signal.Child, &child, now)
+	default:
+		r.machine.Advance(now)
+	}
+	return nil
+}
+
+// commit stores a step and then acts on it. opening is set on the step that creates the run.
+func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, inputs []input, now time.Time) error {
+	defer r.world.releaseAll()
+	if step.RanCode {
+		r.crashes, r.strikes, r.cleared = 0, 0, true
+	}
+	if err := e.inherit(step, now); err != nil {
+		return err
+	}
+	if opening != nil || !step.Empty() {
+		if err := e.persist(r, &step.Change, opening, now); err != nil {
+			return err
+		}
+	}
+
+	for _, in := range inputs {
+		if in.outcome != nil {
+			e.closeRequest(r, in.outcome.call, in.outcome.attempt)
+		}
+	}
+	run := r.machine.Run()
+	if run.Status.Terminal() {
+		e.dropRequests(r)
+		r.forget()
+	} else {
+		e.sendAll(r, &run, step.Attempts)
+	}
+	e.setAlarm(&step.Change, now)
+	e.report(&run, step)
+	if len(step.Events) > 0 {
+		e.watchers.notify(&run)
+	}
+	return nil
+}
+
+func (e *Engine) persist(r *run, change *journal.Change, opening *journal.Opening, now time.Time) error {
+	err := e.opts.Store.Commit(&store.Step{
+		Change: *change, Opening: opening, Version: r.version, LastSeq: r.machine.Seq(),
+		Crashes: r.crashes, Strikes: r.strikes, Now: now,
+	})
+	if err == nil {
+		r.version++
+	}
+	return err
+}
+
+func (e *Engine) setAlarm(change *journal.Change, now time.Time) {
+	if len(change.Signals)+len(change.Openings)+len(change.Waits) > 0 {
+		e.opts.Alarm.Set(now)
+	}
+	for _, work := range change.Put {
+		if !work.DueAt.IsZero() {
+			e.opts.Alarm.Set(work.DueAt)
+		}
+	}
+}
+
+// discardSignals drops the inputs that reached a run too late. A parent's cancel goes on to the run's successor.
+func (e *Engine) discardSignals(state *store.State, inputs []input) error {
+	step := &store.Step{Change: journal.Change{RunID: state.Run.ID}, Version: state.Version, LastSeq: state.LastSeq}
+	var err error
+	for _, in := range inputs {
+		if in.offer == nil || in.offer.State != journal.WorkInput {
+			continue
+		}
+		step.Drop = append(step.Drop, in.offer.Item)
+		if cancel := in.offer.Signal.Cancel; cancel != nil && cancel.FromParent && state.Run.ContinuedAs != "" {
+			step.Signals = append(step.Signals, journal.Signal{To: state.Chain, Cancel: cancel})
+		}
+	}
+	if step.Now = e.opts.Clock.Now(); len(step.Drop) > 0 {
+		err = e.opts.Store.Commit(step)
+		e.setAlarm(&step.Change, step.Now)
+	}
+	return err
+}

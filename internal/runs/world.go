@@ -1,0 +1,65 @@
+package runs
+
+import (
+	"context"
+	"errors"
+
+	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+)
+
+// world answers one run's machine, and keeps the slots that it was given during a step.
+type world struct {
+	engine *Engine
+	slots  []slot
+}
+
+// slot is leave to make one attempt, with the definition that the task had then. A task that is only stubbed has none.
+type slot struct {
+	name string
+	task *catalog.Task
+}
+
+func (w *world) Task(name string) (machine.Policy, bool) {
+	t, ok := w.engine.opts.Catalog.Task(name)
+	if !ok {
+		return machine.Policy{}, false
+	}
+	return machine.Policy{
+		Retries: t.Retries, BackoffBase: t.BackoffBase, BackoffCap: t.BackoffCap, NoRetryStatuses: t.NoRetryStatuses,
+		SideEffect: t.SideEffect, Idempotent: t.Idempotent,
+	}, true
+}
+
+func (w *world) Newest(workflow string) (string, bool) { return w.engine.opts.Catalog.Newest(workflow) }
+
+func (w *world) Admit(name string, queued bool) bool {
+	if !w.engine.opts.Gate.Admit(name, queued) {
+		return false
+	}
+	task, _ := w.engine.opts.Catalog.Task(name)
+	w.slots = append(w.slots, slot{name, task})
+	return true
+}
+
+func (w *world) NewRun(startedBy, identity string) journal.Epoch {
+	return w.engine.names.offspring(w.engine.alive, startedBy, identity)
+}
+
+// releaseAll gives back the slots that no request has taken over.
+func (w *world) releaseAll() {
+	for _, s := range w.slots {
+		w.engine.opts.Gate.Release(s.name)
+	}
+	w.slots = nil
+}
+
+// code finds the program of a workflow's version. The error is one that may pass; one that will not is in the Code.
+func (e *Engine) code(ctx context.Context, workflow, codeVersion string) (machine.Code, error) {
+	program, err := e.opts.Catalog.Program(ctx, workflow, codeVersion)
+	if refusal, ok := errors.AsType[*journal.Refusal](err); ok && refusal.Class != journal.Unavailable {
+		return machine.Code{Broken: &journal.Error{Type: refusal.Code, Message: refusal.Detail}}, nil
+	}
+	return machine.Code{Program: program}, err
+}

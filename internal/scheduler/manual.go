@@ -1,0 +1,137 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/journal"
+)
+
+const (
+	// recheck is how often Settle looks at the work of a run's descendants, which it does not watch.
+	recheck = 5 * time.Millisecond
+	// maxNamed bounds the outstanding work that a refusal names.
+	maxNamed = 10
+)
+
+// horizon is as far as the manual clock goes, which leaves room for any timer before the year 10000.
+var horizon = time.Date(9000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func (s *Scheduler) requireManual() error {
+	if s.opts.Clock.IsManual() {
+		return nil
+	}
+	return journal.Refuse(journal.Conflict, journal.RealClockError,
+		"the service is on the real clock; start it with --clock manual to move time")
+}
+
+// Advance moves the manual clock, and returns once the steps for what came due have been committed.
+func (s *Scheduler) Advance(ctx context.Context, by time.Duration) (time.Time, error) {
+	if err := s.requireManual(); err != nil {
+		return time.Time{}, err
+	}
+	if by < 0 || s.opts.Clock.Now().Add(by).After(horizon) {
+		return time.Time{}, journal.Refuse(journal.Invalid, journal.ValidationError,
+			"the clock only moves forward, and not past the year %d", horizon.Year())
+	}
+	// What is due already goes first, so that its events carry the time at which it was due.
+	if err := s.flush(ctx); err != nil {
+		return time.Time{}, err
+	}
+	now, err := s.opts.Store.AdvanceManualTime(ctx, clock.Origin, by)
+	if err != nil {
+		return time.Time{}, err
+	}
+	s.opts.Clock.MoveTo(now)
+	s.opts.Alarm.Ring()
+	return now, s.flush(ctx)
+}
+
+// flush returns once no row is left that is due and has room.
+func (s *Scheduler) flush(ctx context.Context) error {
+	for {
+		outstanding, err := s.pass(ctx)
+		if err != nil || len(outstanding) == 0 {
+			return err
+		}
+		for _, done := range outstanding {
+			select {
+			case <-done:
+			case <-ctx.Done():
+				return fmt.Errorf("wait for what is due: %w", ctx.Err())
+			}
+		}
+	}
+}
+
+// Settle moves the manual clock, step by step, until a run has ended or is waiting. It cancels a run that needs more
+// than maxSteps.
+func (s *Scheduler) Settle(ctx context.Context, runID string, step time.Duration, maxSteps int) (journal.Run, error) {
+	if err := s.requireManual(); err != nil {
+		return journal.Run{}, err
+	}
+	for steps := 0; ; steps++ {
+		work, err := s.quiet(ctx, runID)
+		if err != nil {
+			return journal.Run{}, err
+		}
+		run, err := s.opts.Store.Run(ctx, runID)
+		if err != nil || run.Status != journal.Running {
+			return run, err
+		}
+		if steps == maxSteps {
+			return run, s.giveUp(ctx, runID, maxSteps, work)
+		}
+		if _, err := s.Advance(ctx, step); err != nil {
+			return run, err
+		}
+	}
+}
+
+// quiet waits until a run and its descendants have no input, due row or open request, and returns the work they have.
+func (s *Scheduler) quiet(ctx context.Context, runID string) ([]journal.Work, error) {
+	if _, err := s.opts.Store.Run(ctx, runID); err != nil {
+		return nil, err
+	}
+	watch := s.opts.Engine.Watch(runID)
+	defer watch.Close()
+	for {
+		work, err := s.opts.Store.Outstanding(ctx, runID)
+		now := s.opts.Clock.Now()
+		if err != nil || !slices.ContainsFunc(work, func(w journal.Work) bool {
+			return w.State == journal.WorkInFlight || !w.DueAt.IsZero() && !w.DueAt.After(now)
+		}) {
+			return work, err
+		}
+		select {
+		case <-watch.Changed:
+		case <-time.After(recheck):
+		case <-watch.Stopping:
+			return nil, journal.Stopping()
+		case <-ctx.Done():
+			return nil, fmt.Errorf("wait for attempts in flight: %w", ctx.Err())
+		}
+	}
+}
+
+func (s *Scheduler) giveUp(ctx context.Context, runID string, steps int, work []journal.Work) error {
+	var names []string
+	for _, w := range work[:min(len(work), maxNamed)] {
+		if names = append(names, w.Item); !w.DueAt.IsZero() {
+			names[len(names)-1] += " (due " + w.DueAt.Format(time.RFC3339) + ")"
+		}
+	}
+	if len(work) > maxNamed {
+		names = append(names, fmt.Sprintf("%d more", len(work)-maxNamed))
+	}
+	if _, err := s.opts.Engine.Cancel(ctx, runID, fmt.Sprintf("it did not settle in %d steps", steps)); err != nil {
+		return err
+	}
+	return journal.Refuse(journal.Conflict, "NeverSettledError",
+		"the run was still running after %d steps and has been cancelled; outstanding: %s. Raise step or max_steps if "+
+			"it needs longer", steps, strings.Join(names, ", "))
+}

@@ -1,0 +1,164 @@
+// Package scheduler offers the rows of the scheduler table to their runs as they come due, and moves the manual clock.
+package scheduler
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/flow"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/store"
+)
+
+const (
+	// poll is the longest time between two looks at the table. Whatever is known to come due sooner sets the alarm.
+	poll = time.Second
+	// window bounds the rows of one queue that are offered and not yet dealt with.
+	window = 256
+)
+
+// Options are a Scheduler's parts.
+type Options struct {
+	Store  *store.Store
+	Engine *runs.Engine
+	Gate   *flow.Gate
+	Clock  *clock.Clock
+	Alarm  *clock.Alarm
+	Log    *slog.Logger
+}
+
+// Scheduler is safe for concurrent use.
+type Scheduler struct {
+	opts Options
+	// passing is held during a pass, so that no row is offered twice.
+	passing sync.Mutex
+
+	mu sync.Mutex
+	// offered holds each queue's rows that runs have not dealt with yet, each with a channel that closes when they have.
+	offered map[store.Queue]map[row]chan struct{}
+}
+
+type row struct{ runID, item string }
+
+// New returns a scheduler that does nothing until Run.
+func New(o *Options) *Scheduler {
+	return &Scheduler{opts: *o, offered: map[store.Queue]map[row]chan struct{}{}}
+}
+
+// Run offers rows until ctx ends.
+func (s *Scheduler) Run(ctx context.Context) {
+	failing := false
+	for ctx.Err() == nil {
+		_, err := s.pass(ctx)
+		if err != nil && !failing {
+			s.opts.Log.Error("the scheduler table cannot be read, and will be tried again", "error", err)
+		}
+		failing = err != nil
+		s.opts.Alarm.Wait(ctx, poll)
+	}
+}
+
+// pass offers what is due and has room, and sets the alarm for what comes next. It returns a channel for each offer
+// that was outstanding at any time during the pass.
+func (s *Scheduler) pass(ctx context.Context) (outstanding []chan struct{}, err error) {
+	s.passing.Lock()
+	defer s.passing.Unlock()
+	// The offers are noted before the table is read. A row that is dealt with in between is then passed over, where
+	// it would otherwise be offered again.
+	offered := s.snapshot()
+	for _, rows := range offered {
+		for _, done := range rows {
+			outstanding = append(outstanding, done)
+		}
+	}
+	heads, err := s.opts.Store.Queues(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now, queued := s.opts.Clock.Now(), map[string]bool{}
+	for q, head := range heads {
+		if head.After(now) {
+			s.opts.Alarm.Set(head)
+			continue
+		}
+		room := window
+		if q.State == journal.WorkDue {
+			room = min(room, s.opts.Gate.Room(q.Task))
+		}
+		made, more, err := s.offer(ctx, q, room-len(offered[q]), offered[q], now)
+		if err != nil {
+			return nil, err
+		}
+		if outstanding = append(outstanding, made...); more && q.State == journal.WorkDue {
+			queued[q.Task] = true
+		}
+	}
+	s.opts.Gate.SetQueued(queued)
+	return outstanding, nil
+}
+
+func (s *Scheduler) snapshot() map[store.Queue]map[row]chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	offered := make(map[store.Queue]map[row]chan struct{}, len(s.offered))
+	for q, rows := range s.offered {
+		offered[q] = maps.Clone(rows)
+	}
+	return offered
+}
+
+// offer offers up to room due rows of a queue, passing over those in skip, and reports whether more may be due.
+func (s *Scheduler) offer(
+	ctx context.Context, q store.Queue, room int, skip map[row]chan struct{}, now time.Time,
+) (made []chan struct{}, more bool, err error) {
+	// Reading past the outstanding rows for the sake of a few new ones would cost more than it brings. Each of those
+	// rings the alarm when it is done.
+	if room <= 0 || len(skip) > window/2 {
+		return nil, true, nil
+	}
+	front, err := s.opts.Store.Front(ctx, q, len(skip)+room+1)
+	if err != nil {
+		return nil, false, err
+	}
+	for i := range front {
+		offer := &front[i]
+		key := row{offer.RunID, offer.Item}
+		switch {
+		case offer.DueAt.After(now):
+			s.opts.Alarm.Set(offer.DueAt)
+			return made, false, nil
+		case skip[key] != nil:
+		case len(made) == room:
+			return made, true, nil
+		default:
+			made = append(made, s.hand(q, key, offer))
+		}
+	}
+	return made, false, nil
+}
+
+// hand gives one row to its run.
+func (s *Scheduler) hand(q store.Queue, key row, offer *store.Offer) chan struct{} {
+	done := make(chan struct{})
+	s.mu.Lock()
+	if s.offered[q] == nil {
+		s.offered[q] = map[row]chan struct{}{}
+	}
+	s.offered[q][key] = done
+	s.mu.Unlock()
+	s.opts.Engine.Offer(offer, func() {
+		s.mu.Lock()
+		if delete(s.offered[q], key); len(s.offered[q]) == 0 {
+			delete(s.offered, q)
+		}
+		s.mu.Unlock()
+		close(done)
+		s.opts.Alarm.Ring()
+	})
+	return done
+}

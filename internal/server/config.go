@@ -1,0 +1,106 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
+)
+
+// Config is the service's flags. Each can also be set by a variable: SATAY_ and its name in capitals.
+//
+//nolint:lll // A tag cannot be wrapped.
+type Config struct {
+	Addr          string   `default:"127.0.0.1:8787" help:"Host and port to listen on."`
+	DataDir       string   `default:"./.satay" help:"Folder for the database and the token."`
+	Token         string   `help:"The admin token. Unset, one is made at the first start and kept in the data directory."`
+	NoAuth        Switch   `help:"Ask for no token. Allowed on loopback only."`
+	Demo          Switch   `help:"Serve and register the examples. Implies --no-auth."`
+	ShutdownGrace Duration `default:"20s" help:"How long attempts in flight may take to finish after a stop signal."`
+	LogLevel      string   `default:"info" enum:"debug,info,warn,error" help:"The least level that is logged: ${enum}."`
+	LogFormat     string   `default:"text" enum:"text,json" help:"The form of log lines: ${enum}."`
+
+	EffectSafety   string   `default:"warn" enum:"off,warn,strict" group:"Safety" help:"What an unguarded side effect causes, unless its start says: ${enum}."`
+	WriteRedaction Switch   `group:"Safety" help:"Redact values before they are stored: on or off."`
+	RedactPatterns []string `default:"${patterns}" group:"Safety" help:"Redact the members whose names contain one of these."`
+	RedactExcept   []string `group:"Safety" help:"Exact names that are never redacted."`
+
+	Clock string  `default:"real" enum:"real,manual" group:"Testing" help:"Where time comes from: ${enum}."`
+	Seed  *uint64 `group:"Testing" help:"Make run ids, jitter and workflows' random numbers repeat."`
+
+	MaxValueSize    Size     `default:"${value_size}" group:"Limits" help:"The largest input, result or event."`
+	MaxValueDepth   Count    `default:"${value_depth}" group:"Limits" help:"How deep a value may be nested."`
+	MaxSourceSize   Size     `default:"${source_size}" group:"Limits" help:"The largest workflow source."`
+	ScriptTimeout   Duration `default:"5s" group:"Limits" help:"How long workflow code may run between two awaits."`
+	MaxScriptMemory Size     `default:"256MiB" group:"Limits" help:"The memory that one run's code may hold."`
+	MaxEvents       Count    `default:"${events}" group:"Limits" help:"The most events in one run's journal."`
+	MaxMapItems     Count    `default:"${map_items}" group:"Limits" help:"The most items in one map."`
+	MaxChildDepth   Count    `default:"${child_depth}" group:"Limits" help:"How deep child workflows may be nested."`
+	MaxKeySize      Size     `default:"${key_size}" group:"Limits" help:"The longest key, event type or label."`
+	MaxLabels       Count    `default:"${labels}" group:"Limits" help:"The most labels on one run."`
+	ScriptCache     Size     `default:"64MiB" group:"Limits" help:"Memory for keeping runs between their steps, in place of replaying them."`
+}
+
+// ParserOptions are what a kong parser needs in order to fill a Config.
+func ParserOptions() []kong.Option {
+	limits := journal.DefaultLimits
+	return []kong.Option{kong.DefaultEnvars("SATAY"), kong.Vars{
+		"patterns":    strings.Join(redaction.DefaultPatterns, ","),
+		"value_size":  Size(limits.ValueBytes).String(),
+		"value_depth": strconv.Itoa(limits.ValueDepth),
+		"source_size": Size(limits.SourceBytes).String(),
+		"events":      strconv.Itoa(limits.Events),
+		"map_items":   strconv.Itoa(limits.MapItems),
+		"child_depth": strconv.Itoa(limits.ChildDepth),
+		"key_size":    strconv.Itoa(limits.KeyBytes),
+		"labels":      strconv.Itoa(limits.Labels),
+	}}
+}
+
+// The sandbox and the journal cannot work with less than these.
+const (
+	minScriptMemory = 1 << 20
+	minEvents       = 2
+)
+
+// Validate checks what the type of no single flag can. kong calls it.
+func (c *Config) Validate() error {
+	host, _, err := net.SplitHostPort(c.Addr)
+	if err != nil {
+		return fmt.Errorf("--addr must be a host and a port, like 127.0.0.1:8787: %w", err)
+	}
+	address, _ := netip.ParseAddr(host)
+	switch {
+	case c.open() && host != "localhost" && !address.IsLoopback():
+		return errors.New("--no-auth and --demo are allowed on loopback only; use --addr 127.0.0.1:8787, or a token")
+	case bool(c.NoAuth) && c.Token != "":
+		return errors.New("give only one of --token and --no-auth")
+	case strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return errors.New("--token must be printable ASCII without spaces")
+	case c.ScriptTimeout <= 0:
+		return errors.New("--script-timeout must be more than 0")
+	case c.MaxScriptMemory < minScriptMemory:
+		return errors.New("--max-script-memory must be at least 1MiB")
+	case c.MaxEvents < minEvents:
+		return fmt.Errorf("--max-events must be at least %d", minEvents)
+	}
+	return nil
+}
+
+// open reports whether the API asks for no token.
+func (c *Config) open() bool { return bool(c.NoAuth || c.Demo) }
+
+func (c *Config) limits() journal.Limits {
+	return journal.Limits{
+		ValueBytes: int(c.MaxValueSize), ValueDepth: int(c.MaxValueDepth), SourceBytes: int(c.MaxSourceSize),
+		Events: int(c.MaxEvents), MapItems: int(c.MaxMapItems), ChildDepth: int(c.MaxChildDepth),
+		KeyBytes: int(c.MaxKeySize), Labels: int(c.MaxLabels),
+	}
+}

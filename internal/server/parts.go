@@ -1,0 +1,121 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/satay-go/satay/internal/api"
+	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/flow"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/scheduler"
+	"github.com/satay-go/satay/internal/script"
+	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/webhook"
+)
+
+// parts is the service without its listener: what the API serves, and how to release it.
+type parts struct {
+	api.Options
+	closers []func() error
+}
+
+// close releases the parts, the last one made first.
+func (p *parts) close() (err error) {
+	for i := len(p.closers) - 1; i >= 0; i-- {
+		err = errors.Join(err, p.closers[i]())
+	}
+	return err
+}
+
+func (p *parts) onClose(release func()) {
+	p.closers = append(p.closers, func() error { release(); return nil })
+}
+
+// assemble makes the parts. The caller closes them, also after an error.
+func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err error) {
+	p.Limits, p.NoAuth = c.limits(), c.open()
+	p.Redactor = redaction.New(c.RedactPatterns, c.RedactExcept)
+	p.Log = newLog(c, p.Redactor, logTo)
+	if err := p.openStore(ctx, c); err != nil {
+		return err
+	}
+	if p.Token, err = adminToken(c); err != nil {
+		return err
+	}
+
+	sandbox := script.New(script.Limits{
+		Time: time.Duration(c.ScriptTimeout), MemoryBytes: int(c.MaxScriptMemory), ValueBytes: p.Limits.ValueBytes,
+		ValueDepth: p.Limits.ValueDepth, KeyBytes: p.Limits.KeyBytes, MapItems: p.Limits.MapItems,
+	})
+	p.onClose(sandbox.Close)
+	sender := webhook.New(webhook.Options{Limits: p.Limits, Redactor: p.Redactor, Secret: func(name string) (string, bool) {
+		return os.LookupEnv("SATAY_SECRET_" + name)
+	}})
+	p.onClose(sender.Close)
+	p.Catalog, err = catalog.Open(ctx, catalog.Options{
+		Store: p.Store, Sandbox: sandbox, Clock: p.Clock, Redactor: p.Redactor, WriteRedaction: bool(c.WriteRedaction),
+		Limits: p.Limits, CheckHeader: webhook.CheckHeader,
+	})
+	if err != nil {
+		return err
+	}
+
+	deciding := machine.Config{Sandbox: sandbox, Limits: p.Limits}
+	if c.WriteRedaction {
+		deciding.Scrub = p.Redactor
+	}
+	alarm := clock.NewAlarm(p.Clock)
+	gate := flow.NewGate(alarm)
+	p.Engine, err = runs.New(ctx, &runs.Options{
+		Store: p.Store, Catalog: p.Catalog, Sender: sender, Gate: gate, Clock: p.Clock, Redactor: p.Redactor, Log: p.Log,
+		Alarm: alarm, Machine: deciding, EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,
+		CacheBytes: int(c.ScriptCache),
+	})
+	if err != nil {
+		return err
+	}
+	p.onClose(p.Engine.Close)
+	p.Scheduler = scheduler.New(&scheduler.Options{
+		Store: p.Store, Engine: p.Engine, Gate: gate, Clock: p.Clock, Alarm: alarm, Log: p.Log,
+	})
+	return nil
+}
+
+// openStore opens the store, sets the clock by it, and takes over the runs that the last process left in flight.
+func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
+	if p.Store, err = store.Open(ctx, store.Options{DataDir: c.DataDir}); err != nil {
+		return err
+	}
+	p.closers = append(p.closers, p.Store.Close)
+	if p.Clock = clock.Real(); c.Clock == "manual" {
+		now, err := p.Store.ManualTime(ctx, clock.Origin)
+		if err != nil {
+			return err
+		}
+		p.Clock = clock.Manual(now)
+	}
+	if err := p.Store.Join(ctx, p.Clock.Now()); err != nil {
+		return err
+	}
+	p.closers = append(p.closers, func() error { return p.Store.Leave(ctx, p.Clock.Now()) })
+	return nil
+}
+
+func newLog(c *Config, redactor *redaction.Redactor, to io.Writer) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(c.LogLevel)) // The flag allows only levels.
+	options := &slog.HandlerOptions{Level: level}
+	if c.LogFormat == "json" {
+		return slog.New(redactor.Handler(slog.NewJSONHandler(to, options)))
+	}
+	return slog.New(redactor.Handler(slog.NewTextHandler(to, options)))
+}

@@ -1,0 +1,142 @@
+// Package server reads the service's flags, wires its parts together, and starts and stops them.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/satay-go/satay/examples"
+	"github.com/satay-go/satay/internal/api"
+)
+
+const (
+	readHeaderTimeout = 10 * time.Second
+	idleTimeout       = 2 * time.Minute
+	// lastReplies is how long open requests get to be answered once the runs have stopped.
+	lastReplies = 2 * time.Second
+)
+
+// Main runs the service with the given command line until a stop signal, and returns the process's exit code.
+func Main(args []string, stdout, stderr io.Writer) int {
+	var config Config
+	parser := kong.Must(&config, append(ParserOptions(), kong.Name("server"), kong.Writers(stdout, stderr),
+		kong.Description("Satay, a durable-workflow service."))...)
+	if _, err := parser.Parse(args); err != nil {
+		parser.Errorf("%v", err)
+		return 2
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
+	if err := Run(ctx, &config, stdout, stderr); err != nil {
+		parser.Errorf("%v", err)
+		return 1
+	}
+	return 0
+}
+
+// Run serves until ctx ends, and then stops cleanly. It says where it listens on stdout, and logs to stderr.
+func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
+	var p parts
+	defer func() { err = errors.Join(err, p.close()) }()
+	if err := p.assemble(ctx, c, stderr); err != nil {
+		return err
+	}
+	var demo *examples.Demo
+	if c.Demo {
+		if demo, err = examples.Open(filepath.Join(c.DataDir, "demo")); err != nil {
+			return fmt.Errorf("open the demo: %w", err)
+		}
+		p.closers = append(p.closers, demo.Close)
+		p.Extra = map[string]http.Handler{"/demo/": demo.Handler()}
+	}
+	handler, err := api.New(p.Options)
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Addr)
+	if err != nil {
+		return fmt.Errorf("%w; give another --addr if this one is in use", err)
+	}
+
+	web := &http.Server{
+		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout,
+		ErrorLog: slog.NewLogLogger(p.Log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	scheduling, stopScheduling := context.WithCancel(context.WithoutCancel(ctx))
+	var background sync.WaitGroup
+	background.Go(func() { failed <- web.Serve(listener) })
+	defer func() {
+		p.stop(context.WithoutCancel(ctx), web, time.Duration(c.ShutdownGrace))
+		stopScheduling()
+		background.Wait()
+	}()
+
+	base := baseURL(listener.Addr())
+	if demo != nil {
+		// The examples' URLs hold the port, so they are put right before any call that is due goes out.
+		if err := demo.Register(ctx, base); err != nil {
+			return fmt.Errorf("register the demo: %w", err)
+		}
+	}
+	background.Go(func() { p.Scheduler.Run(scheduling) })
+	announce(stdout, base, p.Token, demo != nil)
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return fmt.Errorf("serve: %w", err)
+	}
+}
+
+// stop takes no more connections, lets the attempts in flight finish, and then answers those who wait for a run.
+func (p *parts) stop(ctx context.Context, web *http.Server, grace time.Duration) {
+	p.Log.Info("stopping")
+	answering, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	var closing sync.WaitGroup
+	closing.Go(func() {
+		if web.Shutdown(answering) != nil {
+			_ = web.Close() // Its listener is closed already, and that is all that this could report.
+		}
+	})
+	draining, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	p.Engine.Drain(draining)
+	defer time.AfterFunc(lastReplies, giveUp).Stop()
+	closing.Wait()
+}
+
+func baseURL(addr net.Addr) string {
+	host, port, _ := net.SplitHostPort(addr.String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
+func announce(out io.Writer, base, token string, demo bool) {
+	text := "Satay is listening on " + base + "\nSwagger UI: " + base + "/docs"
+	if token != "" {
+		text += "?token=" + url.QueryEscape(token)
+	}
+	if demo {
+		text += "\nTry it:\n  " + examples.TryIt(base)
+	}
+	_, _ = fmt.Fprintln(out, text) // A closed stdout is no reason not to serve.
+}
