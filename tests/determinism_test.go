@@ -17,9 +17,9 @@ func TestWorkflowCodeCannotReachTheWorld(t *testing.T) {
 
 	require.Contains(t, execute(s.Client, "flow", `await fetch("`+h.URL+`");`).Error.Message, "task")
 	require.Contains(t, execute(s.Client, "flow", `setTimeout(() => {}, 1);`).Error.Message, "sleep")
-	require.Equal(t, "failed", execute(s.Client, "flow", `await import("os");`).Status)
-	requireResult(t, `[]`, execute(s.Client, "flow",
-		`return ["process", "require", "std", "os", "XMLHttpRequest"].filter((name) => name in globalThis);`))
+	for _, expression := range []string{`import("os")`, `require("fs")`, `process.env`, `std`, `os`} {
+		require.Equal(t, "failed", execute(s.Client, "flow", "await "+expression+";").Status, expression)
+	}
 	require.Zero(t, h.Count())
 }
 
@@ -106,6 +106,26 @@ func TestEvictedScriptsReplayToTheSameResult(t *testing.T) {
 	require.Equal(t, 20, h.Count())
 	s.Stop()
 	require.Len(t, s.LogLines("turn-", "-done"), 20)
+}
+
+func TestAReplayThatDivergesFailsAndSendsNothingNew(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	recorded, other := harness.NewHandler(t, harness.Hang, harness.Echo), harness.NewHandler(t)
+	s.PutTask("recorded", recorded.URL)
+	s.PutTask("other", other.URL)
+	// The memory limit is one of the few things that code can observe and an operator can change.
+	s.PutWorkflow("flow", script(`
+		let task = "recorded";
+		try { new Uint8Array(16e6); } catch { task = "other"; }
+		try { await tasks[task](); } catch { await tasks.other(); }`))
+	run := s.StartRun("flow", "null")
+	recorded.Await(1)
+
+	s.Restart(harness.Flags("--max-script-memory", "8MiB"))
+
+	requireFailure(t, "NondeterminismError", s.Result(run.ID), "recorded:0", "other:0")
+	require.Zero(t, other.Count())
 }
 
 func TestConsoleLogIsWrittenOnceAndRedacted(t *testing.T) {

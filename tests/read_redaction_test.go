@@ -21,7 +21,7 @@ var plantedRuns = []string{"small", "large", "caught", "failed", "cancelled"}
 
 // plantSecrets puts the secret into every kind of value: a run's input, labels and result, a call's input and
 // output, usage, the body of a failure, an error that leaves as a value, and what a workflow logs. The workflow
-// "leak" and the task "leak" remain.
+// "leak" and the task "leak" remain. It needs the manual clock.
 func plantSecrets(t *testing.T, c *harness.Client) {
 	value := fmt.Sprintf(`{"note":%q,"deep":[{"password":%q}],"X-Api-Key":{"all":[%q]},"t\u006fken":%q}`,
 		notSecret, secret, secret, secret)
@@ -39,7 +39,7 @@ func plantSecrets(t *testing.T, c *harness.Client) {
 			harness.OK(value, usage)(w, r)
 		}
 	})
-	c.PutTask("leak", h.URL, `"retries":1,"backoff":{"base":0,"cap":0}`)
+	c.PutTask("leak", h.URL, `"retries":1`)
 	// The source must not hold the secret in one piece, as it is stored and shown whole.
 	c.PutWorkflow("leak", script(fmt.Sprintf(`
 		const computed = { client_secret: %q + %q };
@@ -52,16 +52,16 @@ func plantSecrets(t *testing.T, c *harness.Client) {
 		return { input, output, computed };`, secret[:4], secret[4:])))
 
 	for _, id := range plantedRuns {
-		input, wait := value, harness.Wait
-		switch id {
-		case "large":
+		input := value
+		if id == "large" {
 			input = large
-		case "cancelled":
-			wait = ""
 		}
 		labels := fmt.Sprintf(`"labels":{"team":"a","session_token":%q}`, secret)
 		body := harness.StartBody("leak", input, `"run_id":"`+id+`"`, `"idempotency_key":"`+id+`"`, labels)
-		require.NotContains(t, c.Post("/v1/runs"+wait, body).Expect(http.StatusCreated).Body, secret)
+		require.NotContains(t, c.Post("/v1/runs", body).Expect(http.StatusCreated).Body, secret)
+		if id != "cancelled" {
+			c.Settle(id)
+		}
 	}
 	c.AwaitEvents("cancelled", "TaskAttemptStarted", 1)
 	require.NotContains(t, c.Post("/v1/runs/cancelled/cancel", "").Expect(http.StatusOK).Body, secret)

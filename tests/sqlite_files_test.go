@@ -150,7 +150,7 @@ func TestALargeValueIsStoredOnce(t *testing.T) {
 
 func TestWithWriteRedactionASecretIsInNoFile(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.Env("SATAY_WRITE_REDACTION=on", "SATAY_LOG_LEVEL=debug"))
+	s := harness.Start(t, writeRedaction, harness.ManualClock(), harness.Env("SATAY_LOG_LEVEL=debug"))
 	plantSecrets(t, s.Client)
 
 	// A kill leaves the write-ahead log as it is, and a clean stop moves it into the database.
@@ -166,7 +166,7 @@ func TestWithWriteRedactionASecretIsInNoFile(t *testing.T) {
 
 func TestWithoutWriteRedactionTheDatabaseKeepsTheRawValue(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t)
+	s := harness.Start(t, harness.ManualClock())
 	plantSecrets(t, s.Client)
 
 	s.Stop()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -134,7 +135,9 @@ func TestEveryOtherAnswerFailsTheAttemptWithItsOwnType(t *testing.T) {
 func TestAnUnreachableHandlerIsAConnectionError(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
-	untrusted := httptest.NewTLSServer(harness.OK("1"))
+	untrusted := httptest.NewUnstartedServer(harness.OK("1"))
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
 	t.Cleanup(untrusted.Close)
 
 	for _, url := range []string{harness.DeadURL(t), untrusted.URL} {
