@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,10 +55,10 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(page), match[1])
 			}
-			_, err := os.Stat(filepath.Join(harness.Root(t), target))
-			require.NoError(t, err, page)
-			if anchor != "" {
-				require.Contains(t, anchors(read(t, target)), anchor, "%s links to %s", page, target)
+			if _, err := os.Stat(filepath.Join(harness.Root(t), target)); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(read(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading #%s", page, target, anchor)
 			}
 		}
 	}
