@@ -47,7 +47,8 @@ func BenchmarkMap(b *testing.B) {
 	for _, items := range []int{1000, 10_000, 100_000} {
 		b.Run(fmt.Sprint(items, " items"), func(b *testing.B) {
 			s := newSandbox(b, testLimits)
-			source := workflow(`return (await map(tasks.a, Array.from({length: input}, (_, i) => i), {key: i => i})).length`)
+			source := workflow(`
+				return (await map(tasks.a, Array.from({length: input}, (_, i) => i), {key: i => i})).length`)
 			for b.Loop() {
 				require.Equal(b, fmt.Sprint(items), string(echo(b, s, source, fmt.Sprint(items)).End.Value))
 			}

@@ -168,10 +168,13 @@ func TestUncaughtErrors(t *testing.T) {
 	s := newSandbox(t, testLimits)
 	stack := func(line, column int) string { return fmt.Sprintf("    at default (workflow.js:%d:%d)", line, column) }
 	for body, want := range map[string]Error{
-		"\r\n\r\nthrow new RangeError('no')":       {"RangeError", "no", stack(4, 21), 0},
-		"await tasks.a();\nawait tasks.bad();\n;":  {"Declined", "no funds", stack(3, 16), 2},
-		"await workflows.bad()":                    {"Declined", "no funds", stack(2, 20), 1},
-		"\nawait map(x => x, [], {})":              {"TypeError", "", stack(3, 10), 0},
+		"\r\n\r\nthrow new RangeError('no')":      {"RangeError", "no", stack(4, 21), 0},
+		"await tasks.a();\nawait tasks.bad();\n;": {"Declined", "no funds", stack(3, 16), 2},
+		"await workflows.bad()":                   {"Declined", "no funds", stack(2, 20), 1},
+		"\nawait tasks.a(NaN)": {
+			"TypeError", "NaN is not a JSON value and cannot leave the workflow; use null or a string instead",
+			stack(3, 14), 0,
+		},
 		"await map(tasks.bad, [1], {key: String})": {"Declined", "no funds", stack(2, 10), 1},
 		"const p = tasks.bad();\ntry { await p } catch (e) { e.message = ''; throw e }": {
 			"Declined", "no funds", stack(2, 20), 1,
@@ -179,16 +182,16 @@ func TestUncaughtErrors(t *testing.T) {
 		"const p = map(workflows.bad, [1, 2], {key: String, concurrency: 1, collect: true});\nthrow (await p)[1]": {
 			"Declined", "no funds", stack(2, 14), 2,
 		},
-		`throw "text"`:                             {"Error", "text", "", 0},
-		`throw null`:                               {"Error", "null", "", 0},
-		`throw {name: "A\0", message: "\udc59"}`:   {"A ", "\uFFFD", "", 0},
-		`throw {password: "hunter2"}`:              {"Error", "the workflow threw an object with no message; throw an Error", "", 0},
-		`throw {get name() { throw new Error() }}`: {"Error", "the workflow threw a value that cannot be read; throw an Error", "", 0},
+		`throw "text"`:                           {"Error", "text", "", 0},
+		`throw null`:                             {"Error", "null", "", 0},
+		`throw {name: "A\0", message: "\udc59"}`: {"A ", "\uFFFD", "", 0},
+		`throw {password: "hunter2"}`: {
+			"Error", "the workflow threw an object with no message; throw an Error", "", 0,
+		},
+		`throw {get name() { throw new Error() }}`: {
+			"Error", "the workflow threw a value that cannot be read; throw an Error", "", 0,
+		},
 	} {
-		got := *failure(t, echo(t, s, workflow(body), "null"))
-		if want.Message == "" {
-			want.Message = got.Message
-		}
-		require.Equal(t, want, got, body)
+		require.Equal(t, want, *failure(t, echo(t, s, workflow(body), "null")), body)
 	}
 }

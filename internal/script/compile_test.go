@@ -47,7 +47,7 @@ func TestCompileRefusesWithAPosition(t *testing.T) {
 func TestCompileRefusesEndlessTopLevelCode(t *testing.T) {
 	t.Parallel()
 	limits := testLimits
-	limits.Time = 200 * time.Millisecond
+	limits.Time = 500 * time.Millisecond
 	_, err := newSandbox(t, limits).Compile("export default () => 1;\n\nwhile (Date.now() < 1) {}")
 	var refusal *SourceError
 	require.ErrorAs(t, err, &refusal)

@@ -1,6 +1,8 @@
 package script
 
 import (
+	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,10 +14,20 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var (
 	testLimits = Limits{
-		Time: time.Minute, MemoryBytes: 256 << 20, ValueBytes: 16 << 20, ValueDepth: 200, KeyBytes: 255, MapItems: 100_000,
+		Time: time.Minute, MemoryBytes: 256 << 20,
+		ValueBytes: 16 << 20, ValueDepth: 200, KeyBytes: 255, MapItems: 100_000,
 	}
 	testEnv = Env{RunID: "run-1", Seed: 7, Now: time.Date(2026, 1, 2, 3, 4, 5, 6e6, time.UTC)}
 )
+
+// heavy skips a test of sheer volume under -short, and under -race, which slows the engine some fifty times.
+func heavy(t *testing.T) {
+	t.Helper()
+	build, _ := debug.ReadBuildInfo()
+	if testing.Short() || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("too slow for -short and -race")
+	}
+}
 
 func newSandbox(t testing.TB, limits Limits) *Sandbox {
 	s := New(limits)

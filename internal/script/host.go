@@ -17,6 +17,7 @@ const (
 	maxTurnLogs     = 1000
 	maxTurnLogBytes = 1 << 20
 	maxLogArgBytes  = 64 << 10
+	logsDropped     = `"too much was logged between two awaits; the rest is dropped"`
 )
 
 type hostFunction struct {
@@ -60,7 +61,9 @@ func callHost(_ *libc.TLS, ctx uintptr, _ value, argc int32, argv uintptr, index
 }
 
 func (r *Script) hostStage(args []value) value {
-	json, ok := r.encode(args[0], func() string { return "the input of " + cleanText(read(r.vm, args[1]), maxNameBytes) })
+	json, ok := r.encode(args[0], func() string {
+		return "the input of " + cleanText(read(r.vm, args[1]), maxNameBytes)
+	})
 	if !ok {
 		return thrown
 	}
@@ -152,7 +155,7 @@ func (r *Script) hostLog(args []value) value {
 	}
 	if r.logBytes > maxTurnLogBytes || len(r.turn.Logs) == maxTurnLogs {
 		r.logBytes = maxTurnLogBytes + 1
-		log = Log{Level: "warn", Args: [][]byte{[]byte(`"too much was logged between two awaits; the rest is dropped"`)}}
+		log = Log{Level: "warn", Args: [][]byte{[]byte(logsDropped)}}
 	}
 	r.turn.Logs = append(r.turn.Logs, log)
 	return undefined

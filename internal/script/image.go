@@ -85,7 +85,7 @@ func buildImage() *image {
 
 // useUTC sets the zone of the engine's C library, which also sets the process's own variable; that is put back.
 func useUTC(tls *libc.TLS) {
-	time.Now().Zone() // Go reads TZ once, on first use.
+	_ = time.Local.String() // Go reads TZ once, on first use.
 	zone, wasSet := os.LookupEnv("TZ")
 	text := tls.Alloc(8)
 	defer tls.Free(8)

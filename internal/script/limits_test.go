@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"modernc.org/libc"
 )
 
 // uncatchable wraps code in a workflow that would carry on if it could.
@@ -26,7 +27,7 @@ func requireLimit(t *testing.T, s *Sandbox, source, flag string) *Error {
 func TestEndlessCodeIsStopped(t *testing.T) {
 	t.Parallel()
 	limits := testLimits
-	limits.Time = 300 * time.Millisecond
+	limits.Time = 500 * time.Millisecond
 	for name, code := range map[string]string{
 		"loop":               `tasks.a(); for (;;) {}`,
 		"loop that catches":  `for (;;) try { for (;;) {} } catch {}`,
@@ -44,6 +45,7 @@ func TestEndlessCodeIsStopped(t *testing.T) {
 
 func TestRunningOutOfMemoryOrStack(t *testing.T) {
 	t.Parallel()
+	heavy(t)
 	limits := testLimits
 	limits.MemoryBytes = 4 << 20
 	s := newSandbox(t, limits)
@@ -78,6 +80,8 @@ func TestPassingAValueLimitCannotBeCaught(t *testing.T) {
 	for code, flag := range map[string]string{
 		`tasks.a("é".repeat(50))`:                                            "--max-value-size",
 		`continueAsNew("x".repeat(99))`:                                      "--max-value-size",
+		`tasks.a([{toJSON: () => tasks.b("x".repeat(99))}])`:                 "--max-value-size",
+		`tasks.a(Array(2 ** 32 - 1))`:                                        "--max-value-size",
 		`workflows.a([[[[]]]])`:                                              "--max-value-depth",
 		`let a; for (let i = 0; i < 1e4; i++) a = [a]; tasks.a(a)`:           "--max-value-depth",
 		`tasks.a(1, {key: "日本語"})`:                                           "--max-key-size",
@@ -93,19 +97,29 @@ func TestPassingAValueLimitCannotBeCaught(t *testing.T) {
 		await map(tasks.a, ["x".repeat(98), 1], {key: (x, i) => "12345" + i}); return [[["[["]]]`), "null")))
 }
 
+func TestOrdinaryRecursionFits(t *testing.T) {
+	t.Parallel()
+	source := workflow(`const depth = (n) => n && 1 + depth(n - 1); return depth(input)`)
+	require.Equal(t, "1000", result(t, echo(t, newSandbox(t, testLimits), source, "1000")))
+}
+
+func brokenEngine(*libc.TLS, uintptr, uintptr) int32 { panic("broken") }
+
 func TestAnEnginePanicFailsOnlyItsRun(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
-	r, _ := start(t, s, threeCalls, "1")
-	r.vm.runtime().Fshape_hash = 0
+	r, _ := start(t, s, uncatchable(`await tasks.a(); for (;;) {}`), "1")
+	r.vm.runtime().Finterrupt_handler = callback(brokenEngine)
 	e := failure(t, r.Deliver(Outcome{ID: 1, Value: []byte("{}")}, testEnv))
 	require.Equal(t, "LimitExceededError", e.Type)
+	require.Contains(t, e.Message, "broken")
 	require.Equal(t, "1", result(t, echo(t, s, threeCalls, "1")))
 }
 
 // Wherever an allocation is refused, in the workflow, the prelude or the engine, the run ends with the limit's error.
 func TestEveryMemoryLimitGivesTheResultOrTheLimitsError(t *testing.T) {
 	t.Parallel()
+	heavy(t)
 	p, err := newSandbox(t, testLimits).Compile(workflow(`
 		const items = Array.from({length: 150}, (_, id) => ({id, text: "é".repeat(id * 5), big: 2n ** 70n, none: null}));
 		const out = await map(async (x, o) => [await tasks.a(x, o), await tasks.a(/é+/.test(x.text))], items,

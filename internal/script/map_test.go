@@ -31,10 +31,16 @@ func TestMapResults(t *testing.T) {
 		`map((x) => { throw x }, [1, 2], {key: String, collect: true})`: `[1,2]`,
 		`map((x, o) => tasks[x](1, o), ["bad", "a"], {key: String, collect: true})`: `[{"name":"TaskFailedError",` +
 			`"message":"no funds","errorType":"Declined","taskName":"bad","key":"bad"},1]`,
-		`(await map((x) => x, [...Array(20000).keys()], {key: String, concurrency: 1})).length`: `20000`,
 	} {
 		require.Equal(t, want, result(t, echo(t, s, workflow("return "+call), "null")), call)
 	}
+}
+
+func TestMapOfManyItemsThatNeverWaitUsesNoStack(t *testing.T) {
+	t.Parallel()
+	heavy(t)
+	source := workflow(`return (await map((x) => x, [...Array(input).keys()], {key: String, concurrency: 1})).length`)
+	require.Equal(t, "20000", result(t, echo(t, newSandbox(t, testLimits), source, "20000")))
 }
 
 func TestMapRefusesBeforeAnyItemStarts(t *testing.T) {

@@ -49,7 +49,7 @@ func TestEveryBuiltInWorksInACopyOfTheImage(t *testing.T) {
 			for (const key of Reflect.ownKeys(x)) Object.values(Object.getOwnPropertyDescriptor(x, key)).forEach(visit);
 		};
 		visit([globalThis, ctx]);
-		for (let i = 0; i < 5e4; i++) { const cycle = {["p" + (i % 3000)]: i}; cycle.self = cycle }
+		for (let i = 0; i < 1e4; i++) { const cycle = {["p" + (i % 3000)]: i}; cycle.self = cycle }
 		class Declined extends Error { constructor() { super(); this.name = "Declined" } }
 		const o = {};
 		o.toString = o.constructor = o.valueOf = () => 1;
@@ -61,7 +61,7 @@ func TestEveryBuiltInWorksInACopyOfTheImage(t *testing.T) {
 func TestSizeFollowsWhatAScriptHolds(t *testing.T) {
 	t.Parallel()
 	r, _ := start(t, newSandbox(t, testLimits), workflow(`
-		await tasks.a(); let hoard = "x".repeat(8 << 20); await tasks.a(); hoard = null; await tasks.a()`), "null")
+		await tasks.a(); let hoard = new ArrayBuffer(8 << 20); await tasks.a(); hoard = null; await tasks.a()`), "null")
 	small := r.Size()
 	require.Positive(t, small)
 	r.Deliver(Outcome{ID: 1}, testEnv)

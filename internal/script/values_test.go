@@ -24,8 +24,8 @@ func TestValuesSurviveAsInputArgumentAndResult(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if testing.Short() && len(value) > 1<<20 {
-				t.Skip("a 16 MiB value takes seconds")
+			if len(value) > 1<<20 {
+				heavy(t)
 			}
 			turn := echo(t, newSandbox(t, testLimits), workflow(`return tasks.a(input)`), value)
 			require.True(t, value == result(t, turn), "the result is %.200s", turn.End.Value)
@@ -93,6 +93,7 @@ func TestEncodingAgreesWithJSONStringify(t *testing.T) {
 
 func TestValuesThatPassThroughLeaveNothingBehind(t *testing.T) {
 	t.Parallel()
+	heavy(t)
 	limits := testLimits
 	limits.MemoryBytes = 300 << 10
 	require.Equal(t, "true", result(t, echo(t, newSandbox(t, limits), workflow(`

@@ -75,7 +75,8 @@ export const workflows = callers("workflows", "child", ["key", "detach", "shield
 export function sleep(length, given) {
   const options = checkOptions("sleep", given, ["shield"]);
   if (!(length instanceof Date)) {
-    return emit("timer", "", "", undefined, options, checkSeconds("the length of a sleep, unless it is a Date,", length));
+    const seconds = checkSeconds("the length of a sleep, unless it is a Date,", length);
+    return emit("timer", "", "", undefined, options, seconds);
   }
   const until = length.getTime();
   if (Number.isNaN(until)) throw new TypeError("sleep was given an invalid Date; check the text that it was made from");
