@@ -37,7 +37,13 @@ type bodyLimit struct {
 
 func (s *server) valueLimit() bodyLimit {
 	labelBytes := s.Limits.Labels * 2 * s.Limits.KeyBytes * escapedBytes
-	return bodyLimit{s.Limits.ValueBytes + labelBytes + envelopeBytes, "a value", s.Limits.ValueBytes, "--max-value-size"}
+	most := s.Limits.ValueBytes
+	return bodyLimit{most + labelBytes + envelopeBytes, "a value", most, "--max-value-size"}
+}
+
+func (s *server) sourceLimit() bodyLimit {
+	most := s.Limits.SourceBytes
+	return bodyLimit{most*escapedBytes + envelopeBytes, "a source", most, "--max-source-size"}
 }
 
 func (l bodyLimit) exceeded() error {

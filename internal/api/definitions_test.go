@@ -3,45 +3,17 @@ package api
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
-	"github.com/satay-go/satay/internal/script"
-	"github.com/satay-go/satay/internal/store"
-	"github.com/satay-go/satay/internal/webhook"
 )
-
-func newSandbox(t testing.TB, limits journal.Limits) *script.Sandbox {
-	sandbox := script.New(script.Limits{
-		Time: time.Minute, MemoryBytes: 64 << 20, ValueBytes: limits.ValueBytes, ValueDepth: limits.ValueDepth,
-		KeyBytes: limits.KeyBytes, MapItems: limits.MapItems,
-	})
-	t.Cleanup(sandbox.Close)
-	return sandbox
-}
-
-// withCatalog gives the fixture a real store and catalog.
-func withCatalog(t testing.TB) func(*Options) {
-	return func(o *Options) {
-		var err error
-		o.Store, err = store.Open(t.Context(), store.Options{DataDir: t.TempDir()})
-		require.NoError(t, err)
-		t.Cleanup(func() { require.NoError(t, o.Store.Close()) })
-		o.Catalog, err = catalog.Open(t.Context(), catalog.Options{
-			Store: o.Store, Sandbox: newSandbox(t, o.Limits), Clock: o.Clock, Redactor: o.Redactor, Limits: o.Limits,
-			CheckHeader: webhook.CheckHeader,
-		})
-		require.NoError(t, err)
-	}
-}
 
 func TestATaskIsShownWithItsDefaultsAndCanBePutBack(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, withCatalog(t))
+	f := newFixture(t, withParts(t))
 	require.JSONEq(t, `{"tasks":[]}`, f.do("GET /v1/tasks", "").is(200).body)
 
 	put := f.do("PUT /v1/tasks/t", `{"url":"http://127.0.0.1:9/?a=1&b=2","backoff":{"cap":2.5},"timeout":null}`).is(201)
@@ -56,7 +28,7 @@ func TestATaskIsShownWithItsDefaultsAndCanBePutBack(t *testing.T) {
 
 func TestATaskShowsSecretReferencesButNoCredentials(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, withCatalog(t))
+	f := newFixture(t, withParts(t))
 	put := f.do("PUT /v1/tasks/t", `{"url":"http://me:hunter2@127.0.0.1:9/",
 		"headers":{"Authorization":"Bearer ${secret:X}","X-Api-Key":"hunter2"}}`).is(201)
 	for _, got := range []response{put, f.do("GET /v1/tasks/t", ""), f.do("GET /v1/tasks", "")} {
@@ -67,9 +39,9 @@ func TestATaskShowsSecretReferencesButNoCredentials(t *testing.T) {
 
 func TestAWorkflowCanBePutAsRawSource(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, withCatalog(t))
+	f := newFixture(t, withParts(t))
 	const source = "// <é>\r\nexport default () => 1;\r\n"
-	for _, label := range []string{"text/javascript", "application/javascript; charset=utf-8", "Application/X-JavaScript"} {
+	for _, label := range []string{"text/javascript", "application/javascript;a=b", "Application/X-JavaScript"} {
 		var shown Workflow
 		f.do("PUT /v1/workflows/w", "\uFEFF"+source, "Content-Type: "+label).is(201).into(&shown)
 		require.Equal(t, source, shown.Source)
@@ -81,7 +53,7 @@ func TestAWorkflowCanBePutAsRawSource(t *testing.T) {
 
 func TestAWorkflowCanBePutBack(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, withCatalog(t))
+	f := newFixture(t, withParts(t))
 	fromSource := f.do("PUT /v1/workflows/w", `{"source":"export default () => 1"}`).is(201).body
 	require.Equal(t, fromSource, f.do("PUT /v1/workflows/w", fromSource).is(200).body)
 	fromSteps := f.do("PUT /v1/workflows/w", `{"steps":["first"]}`).is(200).body

@@ -87,7 +87,8 @@ func (f *fixture) requireFitsSpec(r *http.Request, got response) {
 	f.router.Router().Find(r.Method, r.URL.EscapedPath(), c)
 	for path, item := range f.spec.document.Paths.Map() {
 		declared := item.Operations()[r.Method]
-		if declared == nil || routerPath(path) != c.Path() || !strings.HasSuffix(got.header.Get("Content-Type"), "json") {
+		isJSON := strings.HasSuffix(got.header.Get("Content-Type"), "json")
+		if declared == nil || routerPath(path) != c.Path() || !isJSON {
 			continue
 		}
 		require.NoError(f.t, openapi3filter.ValidateResponse(r.Context(), &openapi3filter.ResponseValidationInput{

@@ -119,7 +119,7 @@ func idempotencyKey(header, field *string) (string, error) {
 	if strings.HasPrefix(key, `"`) {
 		var err error
 		if key, err = strconv.Unquote(key); err != nil {
-			return "", invalidf("the Idempotency-Key header is badly quoted; send the key bare, or as one quoted string")
+			return "", invalidf("the Idempotency-Key header is badly quoted; send it bare, or as one quoted string")
 		}
 	}
 	if key == "" {

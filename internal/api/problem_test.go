@@ -45,11 +45,13 @@ func TestAFaultIsLoggedAndNeverSent(t *testing.T) {
 func TestARefusalKeepsItsCodeAndHidesItsCause(t *testing.T) {
 	t.Parallel()
 	for class, status := range map[journal.Class]int{
-		journal.Invalid: 422, journal.NotFound: 404, journal.Conflict: 409, journal.TooLarge: 413, journal.Unavailable: 503,
+		journal.Invalid: 422, journal.NotFound: 404, journal.Conflict: 409,
+		journal.TooLarge: 413, journal.Unavailable: 503,
 	} {
 		f := newFixture(t)
 		f.router.GET("/v1/refusing", func(echo.Context) error {
-			refusal := &journal.Refusal{Class: class, Code: "SomeError", Detail: "100% wrong", Cause: errors.New(marked)}
+			refusal := journal.Refuse(class, "SomeError", "100%% wrong")
+			refusal.Cause = errors.New(marked)
 			return fmt.Errorf("wrapped: %w", refusal)
 		})
 		got := f.do("GET /v1/refusing", "")

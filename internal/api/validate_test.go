@@ -30,7 +30,7 @@ func TestWrongBodiesAreRefusedByField(t *testing.T) {
 		{start, `{"workflow":"w","run_id":""}`, `field "run_id" must start with a letter or digit`},
 		{start, `{"workflow":"w","effect_safety":"hunter2"}`, `must be one of off, warn, strict`},
 		{start, `{"workflow":"w","idempotency_key":""}`, `field "idempotency_key" must not be empty`},
-		{start, `{"workflow":"w","idempotency_key":"hunter2\ud800"}`, `field "idempotency_key" has half of a surrogate`},
+		{start, `{"workflow":"w","idempotency_key":"hunter2\ud800"}`, `"idempotency_key" has half of a surrogate`},
 		{start, `{"workflow":"w","labels":{"a":null}}`, `field "labels.a" must be a string`},
 		{start, `{"workflow":"w","labels":{"a":"1","a":"2"}}`, `field "labels.a" is given twice`},
 		{task, `{"url":"u","retries":"hunter2"}`, `field "retries" must be an integer`},

@@ -31,7 +31,8 @@ func describeRule(schema *openapi3.Schema, keyword string) string {
 	case "required":
 		return "is required; add it"
 	case "enum":
-		return "must be one of " + strings.Join(convert(schema.Enum, func(v *any) string { return fmt.Sprint(*v) }), ", ")
+		choices := convert(schema.Enum, func(choice *any) string { return fmt.Sprint(*choice) })
+		return "must be one of " + strings.Join(choices, ", ")
 	case "pattern":
 		if hint, ok := schema.Extensions["x-pattern-hint"].(string); ok {
 			return "must " + hint

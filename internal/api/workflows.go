@@ -65,8 +65,7 @@ func (s *server) ListWorkflowVersions(c echo.Context, name Name) error {
 // bindWorkflow reads a body that is either JSON or, if it is labelled as JavaScript, the source itself.
 func (s *server) bindWorkflow(c echo.Context) (PutWorkflowRequest, error) {
 	var request PutWorkflowRequest
-	most := s.Limits.SourceBytes
-	text, err := readText(c.Request(), bodyLimit{most*escapedBytes + envelopeBytes, "a source", most, "--max-source-size"})
+	text, err := readText(c.Request(), s.sourceLimit())
 	if err != nil {
 		return request, err
 	}

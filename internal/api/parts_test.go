@@ -1,0 +1,65 @@
+package api
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/flow"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/scheduler"
+	"github.com/satay-go/satay/internal/script"
+	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/webhook"
+)
+
+// withParts gives the fixture a real store, catalog, engine and scheduler.
+func withParts(t *testing.T) func(*Options) {
+	return func(o *Options) {
+		var err error
+		o.Store, err = store.Open(t.Context(), store.Options{DataDir: t.TempDir()})
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, o.Store.Close()) })
+		require.NoError(t, o.Store.Join(t.Context(), o.Clock.Now()))
+
+		sandbox := script.New(script.Limits{
+			Time: time.Minute, MemoryBytes: 64 << 20, ValueBytes: o.Limits.ValueBytes, ValueDepth: o.Limits.ValueDepth,
+			KeyBytes: o.Limits.KeyBytes, MapItems: o.Limits.MapItems,
+		})
+		t.Cleanup(sandbox.Close)
+		o.Catalog, err = catalog.Open(t.Context(), catalog.Options{
+			Store: o.Store, Sandbox: sandbox, Clock: o.Clock, Redactor: o.Redactor, Limits: o.Limits,
+			CheckHeader: webhook.CheckHeader,
+		})
+		require.NoError(t, err)
+
+		sender := webhook.New(webhook.Options{
+			Limits: o.Limits, Redactor: o.Redactor, Secret: func(string) (string, bool) { return "", false },
+		})
+		t.Cleanup(sender.Close)
+		alarm := clock.NewAlarm(o.Clock)
+		gate := flow.NewGate(alarm)
+		o.Engine, err = runs.New(t.Context(), &runs.Options{
+			Store: o.Store, Catalog: o.Catalog, Sender: sender, Gate: gate, Clock: o.Clock, Redactor: o.Redactor,
+			Log: o.Log, Alarm: alarm, Machine: machine.Config{Sandbox: sandbox, Limits: o.Limits},
+			EffectSafety: journal.SafetyWarn, CacheBytes: 64 << 20,
+		})
+		require.NoError(t, err)
+		t.Cleanup(o.Engine.Close)
+
+		o.Scheduler = scheduler.New(&scheduler.Options{
+			Store: o.Store, Engine: o.Engine, Gate: gate, Clock: o.Clock, Alarm: alarm, Log: o.Log,
+		})
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		running.Go(func() { o.Scheduler.Run(ctx) })
+		t.Cleanup(func() { stop(); running.Wait() })
+	}
+}
