@@ -3,7 +3,6 @@ package catalog
 import (
 	"container/list"
 	"context"
-	"fmt"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
@@ -29,9 +28,9 @@ func (c *Catalog) Program(ctx context.Context, name, codeVersion string) (*scrip
 		if err != nil {
 			return nil, err
 		}
-		program, err := c.options.Sandbox.Compile(w.Source)
+		program, err := c.compile(w.Source)
 		if err != nil {
-			return nil, fmt.Errorf("compile workflow %s at %s: %w", name, codeVersion, err)
+			return nil, err
 		}
 		c.programs.add(key, program, program.Size())
 		return program, nil

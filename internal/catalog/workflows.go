@@ -81,7 +81,7 @@ func sourceOf(steps []string) string {
 	return source.String()
 }
 
-// compileNew compiles a source that is being put, and turns its author's mistakes into refusals.
+// compileNew checks and compiles a source that is being put.
 func (c *Catalog) compileNew(source string) (*script.Program, error) {
 	if limit := c.options.Limits.SourceBytes; len(source) > limit {
 		return nil, journal.Refuse(journal.TooLarge, journal.LimitExceededError,
@@ -92,6 +92,11 @@ func (c *Catalog) compileNew(source string) (*script.Program, error) {
 		return nil, journal.Refuse(journal.Invalid, InvalidSourceError,
 			"source must be UTF-8 text without NUL bytes; save the file as UTF-8")
 	}
+	return c.compile(source)
+}
+
+// compile turns an author's mistakes into refusals. A source that was once accepted can fail under lower limits.
+func (c *Catalog) compile(source string) (*script.Program, error) {
 	program, err := c.options.Sandbox.Compile(source)
 	if mistake, ok := errors.AsType[*script.SourceError](err); ok {
 		return nil, journal.Refuse(journal.Invalid, InvalidSourceError, "source, line %d, column %d: %s",

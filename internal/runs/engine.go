@@ -44,7 +44,7 @@ type Engine struct {
 	watchers watchers
 
 	// alive ends at Close, and with it every open request and every wait for the store.
-	alive context.Context //nolint:containedctx // It is the engine's lifetime, not a request's.
+	alive context.Context
 	kill  context.CancelFunc
 	// drained is closed when nothing more will happen to any run, which releases those who wait for one.
 	drained    chan struct{}

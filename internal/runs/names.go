@@ -35,7 +35,7 @@ func newNames(ctx context.Context, s *store.Store, seed *uint64) (*names, error)
 // chosen names a run whose id is given.
 func (n *names) chosen(runID string) journal.Epoch {
 	if n.seed == "" {
-		return journal.Epoch{RunID: runID, Seed: rand.Uint64()} //nolint:gosec // The runtime seeds ChaCha8 from the system.
+		return journal.Epoch{RunID: runID, Seed: rand.Uint64()}
 	}
 	seed, _ := strconv.ParseUint(journal.Digest(n.seed, runID)[:16], 16, 64)
 	return journal.Epoch{RunID: runID, Seed: seed}

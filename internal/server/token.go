@@ -21,7 +21,7 @@ func adminToken(c *Config) (string, error) {
 		return c.Token, nil
 	}
 	path := filepath.Join(c.DataDir, tokenFile)
-	kept, err := os.ReadFile(path) //nolint:gosec // The operator names the directory.
+	kept, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read the token: %w", err)
 	}
@@ -30,7 +30,7 @@ func adminToken(c *Config) (string, error) {
 		return token, nil
 	}
 	token := rand.Text()
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600) //nolint:gosec // As above.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
 	if err == nil {
 		_, err = file.WriteString(token + "\n")
 		err = errors.Join(err, file.Close())

@@ -25,7 +25,7 @@ func (s *Size) UnmarshalText(text []byte) error {
 }
 
 func (s Size) String() string {
-	return strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.IBytes(uint64(s))) //nolint:gosec // It is positive.
+	return strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.IBytes(uint64(s)))
 }
 
 // Count is a flag's whole number above 0.

@@ -46,7 +46,7 @@ func newBulk(head string, columns int, tail string) *bulk {
 // run inserts the rows whose columns stand one after another in args.
 func (b *bulk) run(t tx, args []any) error {
 	for len(args) > 0 {
-		size := min(bits.Len(uint(len(args)/b.columns)), len(b.statements)) - 1 //nolint:gosec // A length is not negative.
+		size := min(bits.Len(uint(len(args)/b.columns)), len(b.statements)) - 1
 		taken := b.columns << size
 		if _, err := t.exec(b.statements[size], args[:taken]...); err != nil {
 			return err

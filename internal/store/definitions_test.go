@@ -11,16 +11,9 @@ import (
 	"github.com/satay-go/satay/internal/store"
 )
 
-func openForDefinitions(t *testing.T) *store.Store {
-	s, err := store.Open(t.Context(), store.Options{DataDir: t.TempDir()})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, s.Close()) })
-	return s
-}
-
 func TestTaskDefinitionsAreReplacedAndDeleted(t *testing.T) {
 	t.Parallel()
-	s, ctx := openForDefinitions(t), t.Context()
+	s, ctx := open(t), t.Context()
 	require.NoError(t, s.PutTask(ctx, "a", `{"retries":1}`))
 	require.NoError(t, s.PutTask(ctx, "b", `{}`))
 	require.NoError(t, s.PutTask(ctx, "a", `{"retries":2}`))
@@ -33,7 +26,7 @@ func TestTaskDefinitionsAreReplacedAndDeleted(t *testing.T) {
 
 func TestWorkflowVersionsKeepTheirOrderAndOutliveTheWorkflow(t *testing.T) {
 	t.Parallel()
-	s, ctx := openForDefinitions(t), t.Context()
+	s, ctx := open(t), t.Context()
 	first := store.Workflow{Name: "w", CodeVersion: "1", Source: "é\r\n", Steps: []string{"a"}, CreatedAt: clock.Origin}
 	second := store.Workflow{Name: "w", CodeVersion: "2", Source: "2", CreatedAt: clock.Origin}
 	other := store.Workflow{Name: "v", CodeVersion: "2", Source: "2", CreatedAt: clock.Origin}

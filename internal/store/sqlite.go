@@ -48,7 +48,7 @@ func (s *Store) openSQLite(dir string) (err error) {
 
 	path := filepath.Join(dir, databaseFile)
 	// SQLite gives its log and shared memory the mode of this file, which it would otherwise make readable to all.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600) //nolint:gosec // The operator names the directory.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err == nil {
 		err = file.Close()
 	}

@@ -12,7 +12,7 @@ import (
 
 // FirstVersion gives a version for a new run. It is random so that a step decided for a deleted run cannot match a
 // later run of the same id.
-func FirstVersion() int64 { return rand.Int64N(1 << 62) } //nolint:gosec // It need only differ.
+func FirstVersion() int64 { return rand.Int64N(1 << 62) }
 
 // step writes one step. Every guard comes before the first write that it could not take back.
 func (b *batch) step(step *Step, rows *stepRows) (refusal, err error) {

@@ -40,7 +40,7 @@ func (a *attempt) excerpt() string {
 // presentable makes an error fit for the journal and the log. Nothing redacts a message later on, and a handler may
 // echo a secret under another name or in a sentence, so every secret that this attempt knows of is blanked here.
 func (a *attempt) presentable(failure *journal.Error) *journal.Error {
-	secrets := a.knownSecrets()
+	secrets := a.knownSecrets(failure)
 	limit := maxMessageBytes
 	if failure.Type == journal.HTTPError || failure.Type == journal.InvalidResponseError {
 		limit = maxExcerptMessageBytes
@@ -56,9 +56,14 @@ func (a *attempt) presentable(failure *journal.Error) *journal.Error {
 }
 
 // knownSecrets lists what must not be in a message, in each spelling in which a handler is likely to echo it.
-func (a *attempt) knownSecrets() []string {
+func (a *attempt) knownSecrets(failure *journal.Error) []string {
 	redactor := a.options.Redactor
-	secrets := slices.Concat(a.secrets, a.taskCredentials(), redactor.Hidden(a.request.Body), redactor.Hidden(a.reply))
+	replied := redactor.Hidden(a.reply)
+	// The members in which a handler reports its error are the journal's own, whatever the patterns say.
+	if slices.ContainsFunc([]string{"error", "type", "message", "title", "detail"}, redactor.Matches) {
+		replied = slices.DeleteFunc(replied, func(s string) bool { return s == failure.Type || s == failure.Message })
+	}
+	secrets := slices.Concat(a.secrets, a.taskCredentials(), redactor.Hidden(a.request.Body), replied)
 	for _, secret := range secrets {
 		quoted, _ := jsontext.AppendQuote(nil, secret) // invalid UTF-8 is mended as well as reported
 		for _, spelling := range []string{

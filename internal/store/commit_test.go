@@ -1,0 +1,197 @@
+package store_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
+)
+
+func TestAStaleStepStoresNothing(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	run := create(t, s, opening("a"))
+	stale := *run
+	run.step(journal.Change{Events: []journal.Event{{Type: journal.WorkflowWaiting}}})
+
+	err := stale.try(journal.Change{
+		Events:   []journal.Event{{Type: journal.WorkflowResumed}},
+		Put:      []journal.Work{{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch}},
+		Openings: []journal.Opening{*opening("child")},
+	})
+	require.ErrorIs(t, err, store.ErrStale)
+	events, err := s.Journal(t.Context(), "a")
+	require.NoError(t, err)
+	require.Len(t, events, 2)
+	require.Equal(t, journal.WorkflowWaiting, events[1].Type)
+	require.Empty(t, due(t, s, timers))
+	_, err = s.Run(t.Context(), "child")
+	requireRefusal(t, err, journal.NotFound, journal.UnknownRunError)
+}
+
+func TestOneOfManyConcurrentStartsTakesAKey(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	errs := make([]error, 50)
+	var starts sync.WaitGroup
+	for i := range errs {
+		starts.Go(func() {
+			o := opening(fmt.Sprint("run", i))
+			o.StartKey, o.Fingerprint = "key", "print"
+			errs[i] = s.Commit(birth(o))
+		})
+	}
+	starts.Wait()
+
+	found, err := s.FindStarted(t.Context(), "w", "key", "")
+	require.NoError(t, err)
+	require.Equal(t, "print", found.Fingerprint)
+	for i, err := range errs {
+		if found.Run.ID == fmt.Sprint("run", i) {
+			require.NoError(t, err)
+		} else {
+			require.ErrorIs(t, err, store.ErrStale)
+		}
+	}
+	other, err := s.FindStarted(t.Context(), "another workflow", "key", "")
+	require.NoError(t, err)
+	require.Nil(t, other)
+}
+
+func TestAStepThatBreaksTheDatabasesRulesFailsNoOther(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	errs := make([]error, 100)
+	var steps sync.WaitGroup
+	for i := range errs {
+		steps.Go(func() {
+			step := birth(opening(fmt.Sprint("run", i)))
+			if i%10 == 0 {
+				step.Events = step.Opening.Events // The same seq twice.
+			}
+			errs[i] = s.Commit(step)
+		})
+	}
+	steps.Wait()
+	for i, err := range errs {
+		_, readErr := s.Run(t.Context(), fmt.Sprint("run", i))
+		require.Equal(t, i%10 == 0, err != nil, "step %d: %v", i, err)
+		require.Equal(t, i%10 == 0, readErr != nil)
+	}
+}
+
+func TestValuesComeBackAsTheyWentIn(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	for i, value := range []string{
+		`{"b":18446744073709551617,"a":135.0}`, `"a\u0000b\udc59<&>日本語"`, `"` + strings.Repeat("x", 300<<10) + `"`,
+	} {
+		run := create(t, s, opening(fmt.Sprint("run", i)))
+		run.complete(value, epoch)
+		read, err := s.Run(t.Context(), run.id)
+		require.NoError(t, err)
+		require.Equal(t, value, string(read.Result))
+		events, err := s.Journal(t.Context(), run.id)
+		require.NoError(t, err)
+		require.Equal(t, value, string(events[1].Value))
+	}
+}
+
+func TestALargeValueLastsAsLongAsAnyRunThatUsesIt(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	large := `"` + strings.Repeat("x", 300<<10) + `"`
+	for _, id := range []string{"a", "b"} {
+		create(t, s, opening(id)).complete(large, epoch)
+	}
+	require.Equal(t, 1, store.CountRows(t, s, "blobs"))
+
+	require.NoError(t, s.DeleteRun(t.Context(), "a"))
+	run, err := s.Run(t.Context(), "b")
+	require.NoError(t, err)
+	require.Equal(t, large, string(run.Result))
+
+	require.NoError(t, s.DeleteRun(t.Context(), "b"))
+	for _, table := range []string{"blobs", "blob_refs", "events", "runs"} {
+		require.Zero(t, store.CountRows(t, s, table), table)
+	}
+}
+
+func TestEventsComeInPagesOfBoundedSize(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	run := create(t, s, opening("a"))
+	for i := range 4 {
+		value := fmt.Sprintf(`"%d%s"`, i, strings.Repeat("x", 5<<20))
+		run.step(journal.Change{Events: []journal.Event{{Type: journal.TaskCompleted, Value: json.RawMessage(value)}}})
+	}
+	var pages []int
+	for after, more := int64(0), true; more; {
+		events, stillMore, err := s.Events(t.Context(), "a", after, 100)
+		require.NoError(t, err)
+		pages, after, more = append(pages, len(events)), events[len(events)-1].Seq, stillMore
+	}
+	require.Equal(t, []int{3, 2}, pages)
+}
+
+func TestARunIsRetriedOnce(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	create(t, s, opening("failed")).fail("Boom", epoch)
+	first, second := opening("first"), opening("second")
+	first.RetryOf, second.RetryOf = "failed", "failed"
+	require.NoError(t, s.Commit(birth(first)))
+	require.ErrorIs(t, s.Commit(birth(second)), store.ErrStale)
+	run, err := s.Run(t.Context(), "failed")
+	require.NoError(t, err)
+	require.Equal(t, "first", run.RetriedAs)
+}
+
+func TestOneTasksQueueHidesNoOther(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	work := []journal.Work{
+		{Item: "quick:0", State: journal.WorkDue, Task: "quick", DueAt: epoch},
+		{Item: "busy:0", State: journal.WorkInFlight, Task: "busy"},
+		{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch.Add(time.Hour)},
+		{Item: "@wait:x:0", State: journal.WorkTimer},
+	}
+	for i := range 500 {
+		work = append(work, journal.Work{
+			Item: fmt.Sprint("hung:", i), State: journal.WorkDue, Task: "hung", DueAt: epoch.Add(-time.Minute),
+		})
+	}
+	create(t, s, opening("a")).step(journal.Change{Put: work, InFlight: true})
+
+	heads, err := s.Queues(t.Context())
+	require.NoError(t, err)
+	quick := store.Queue{State: journal.WorkDue, Task: "quick"}
+	require.Equal(t, map[store.Queue]time.Time{
+		quick: epoch, {State: journal.WorkDue, Task: "hung"}: epoch.Add(-time.Minute), timers: epoch.Add(time.Hour),
+	}, heads)
+	require.Equal(t, []string{"a quick:0"}, due(t, s, quick))
+}
+
+func TestTheManualClockIsKept(t *testing.T) {
+	t.Parallel()
+	where := place(t)
+	s := openAt(t, where)
+	for range 2 {
+		_, err := s.AdvanceManualTime(t.Context(), epoch, 1500*time.Millisecond)
+		require.NoError(t, err)
+	}
+	require.NoError(t, s.Close())
+
+	s = openAt(t, where)
+	defer s.Close()
+	now, err := s.ManualTime(t.Context(), epoch)
+	require.NoError(t, err)
+	require.Equal(t, epoch.Add(3*time.Second), now)
+}

@@ -1,0 +1,125 @@
+package store_test
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var epoch = clock.Origin
+
+// place is where a test's store lives. It can be opened again after a close.
+func place(t *testing.T) store.Options { return store.Options{DataDir: t.TempDir()} }
+
+func openAt(t *testing.T, where store.Options) *store.Store {
+	t.Helper()
+	s, err := store.Open(t.Context(), where)
+	require.NoError(t, err)
+	require.NoError(t, s.Join(t.Context(), epoch))
+	return s
+}
+
+func open(t *testing.T) *store.Store {
+	t.Helper()
+	s := openAt(t, place(t))
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
+	return s
+}
+
+// handle steps one run as its owner would, keeping count of its version and its journal.
+type handle struct {
+	t            *testing.T
+	s            *store.Store
+	id           string
+	version, seq int64
+}
+
+func opening(id string) *journal.Opening {
+	return &journal.Opening{
+		Run: journal.Run{ID: id, Workflow: "w", CodeVersion: "src:1", CreatedAt: epoch},
+		Events: []journal.Event{{
+			Seq: 1, Type: journal.WorkflowCreated, Time: epoch, Value: journal.Null,
+			Payload: journal.Payload{WorkflowName: "w", EngineVersion: 1},
+		}},
+	}
+}
+
+func birth(o *journal.Opening) *store.Step {
+	return &store.Step{Change: journal.Change{RunID: o.Run.ID}, Opening: o, LastSeq: 1, Now: epoch}
+}
+
+func create(t *testing.T, s *store.Store, o *journal.Opening) *handle {
+	t.Helper()
+	require.NoError(t, s.Commit(birth(o)))
+	return &handle{t: t, s: s, id: o.Run.ID, version: 1, seq: 1}
+}
+
+func (h *handle) try(change journal.Change) error {
+	change.RunID = h.id
+	seq := h.seq
+	for i := range change.Events {
+		seq++
+		change.Events[i].Seq, change.Events[i].Time = seq, epoch
+	}
+	err := h.s.Commit(&store.Step{Change: change, Version: h.version, LastSeq: seq, Now: epoch})
+	if err == nil {
+		h.version, h.seq = h.version+1, seq
+	}
+	return err
+}
+
+func (h *handle) step(change journal.Change) {
+	h.t.Helper()
+	require.NoError(h.t, h.try(change))
+}
+
+func (h *handle) complete(result string, at time.Time) {
+	h.t.Helper()
+	h.step(journal.Change{
+		Events:  []journal.Event{{Type: journal.WorkflowCompleted, Value: json.RawMessage(result)}},
+		Summary: &journal.Summary{Status: journal.Completed, FinishedAt: at},
+	})
+}
+
+func (h *handle) fail(errorType string, at time.Time) {
+	h.t.Helper()
+	h.step(journal.Change{
+		Events:  []journal.Event{{Type: journal.WorkflowFailed}},
+		Summary: &journal.Summary{Status: journal.Failed, FinishedAt: at, Error: &journal.Error{Type: errorType}},
+	})
+}
+
+var (
+	timers = store.Queue{State: journal.WorkTimer}
+	inputs = store.Queue{State: journal.WorkInput}
+)
+
+// due lists the rows of a queue that are due at epoch, as "run item".
+func due(t *testing.T, s *store.Store, q store.Queue) (rows []string) {
+	t.Helper()
+	offers, err := s.Front(t.Context(), q, 100)
+	require.NoError(t, err)
+	for _, offer := range offers {
+		if !offer.DueAt.After(epoch) {
+			rows = append(rows, offer.RunID+" "+offer.Item)
+		}
+	}
+	return rows
+}
+
+func requireRefusal(t *testing.T, err error, class journal.Class, code string) {
+	t.Helper()
+	var refusal *journal.Refusal
+	require.ErrorAs(t, err, &refusal)
+	require.Equal(t, class, refusal.Class)
+	require.Equal(t, code, refusal.Code)
+}

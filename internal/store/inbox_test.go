@@ -1,0 +1,140 @@
+package store_test
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
+)
+
+var approval = journal.Wait{Item: "@wait:approve:0", Types: []string{"approve"}, Key: "k"}
+
+func (h *handle) await(w journal.Wait) *handle {
+	h.step(journal.Change{
+		Put:   []journal.Work{{Item: w.Item, State: journal.WorkTimer, DueAt: w.Deadline}},
+		Waits: []journal.WaitChange{{Wait: w, Opened: true}},
+	})
+	return h
+}
+
+func (h *handle) next(w journal.Wait) *journal.Sent {
+	event, err := h.s.NextEvent(h.t.Context(), h.id, &w, nil)
+	require.NoError(h.t, err)
+	return event
+}
+
+func closing(w journal.Wait, event *journal.Sent) journal.Change {
+	change := journal.WaitChange{Wait: w, Closed: true, TimedOut: event == nil}
+	if event != nil {
+		change.Consumed = event.Position
+	}
+	return journal.Change{Drop: []string{w.Item}, Waits: []journal.WaitChange{change}}
+}
+
+func delivery(runID, payload string) *store.Delivery {
+	return &store.Delivery{
+		RunID: runID, Event: journal.Sent{Type: "approve", Key: "k", Payload: json.RawMessage(payload)}, Now: epoch,
+	}
+}
+
+func send(t *testing.T, s *store.Store, d *store.Delivery) {
+	t.Helper()
+	_, _, err := s.Send(d)
+	require.NoError(t, err)
+}
+
+func TestEventsWakeTheirWaitersOldestFirst(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	first, second := create(t, s, opening("z")).await(approval), create(t, s, opening("a")).await(approval)
+	require.Empty(t, due(t, s, timers))
+	send(t, s, delivery("", `1`))
+	send(t, s, delivery("", `2`))
+	require.Equal(t, []string{"z @wait:approve:0"}, due(t, s, timers))
+
+	event := first.next(approval)
+	require.Equal(t, `1`, string(event.Payload))
+	first.step(closing(approval, event))
+	require.Equal(t, []string{"a @wait:approve:0"}, due(t, s, timers))
+	require.ErrorIs(t, second.try(closing(approval, event)), store.ErrStale)
+	require.Equal(t, `2`, string(second.next(approval).Payload))
+}
+
+func TestAnEarlyEventWakesOnlyTheWaitThatItMatches(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	run, other := create(t, s, opening("a")), create(t, s, opening("b"))
+	send(t, s, delivery("a", `1`))
+	other.await(approval)
+	run.await(journal.Wait{Item: "@wait:approve:1", Types: []string{"approve"}})
+	require.Empty(t, due(t, s, timers))
+	run.await(journal.Wait{Item: "@wait:any:0", Types: []string{"reject", "approve"}, Key: "k"})
+	require.Equal(t, []string{"a @wait:any:0"}, due(t, s, timers))
+}
+
+func TestAnEventByTheDeadlineBeatsTheTimeout(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	timed := approval
+	timed.Deadline = epoch.Add(time.Hour)
+	onTime, late := create(t, s, opening("a")).await(timed), create(t, s, opening("b")).await(timed)
+	d := delivery("a", `1`)
+	d.Now = timed.Deadline
+	send(t, s, d)
+	d.RunID, d.Now = "b", timed.Deadline.Add(time.Microsecond)
+	send(t, s, d)
+
+	require.ErrorIs(t, onTime.try(closing(timed, nil)), store.ErrStale)
+	require.Nil(t, late.next(timed))
+	late.step(closing(timed, nil))
+}
+
+func TestASuccessorGetsTheEventsAndKeysOfTheRunThatItContinues(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	run := create(t, s, opening("old"))
+	keyed := delivery("old", `1`)
+	keyed.IdempotencyKey, keyed.Fingerprint = "once", "print"
+	send(t, s, keyed)
+	next := opening("new")
+	next.Chain = "new"
+	run.step(journal.Change{
+		Summary: &journal.Summary{Status: journal.Completed, ContinuedAs: "new"}, Openings: []journal.Opening{*next},
+	})
+
+	to, repeated, err := s.Send(keyed)
+	require.NoError(t, err)
+	require.True(t, repeated)
+	require.Equal(t, "new", to)
+	send(t, s, delivery("old", `2`))
+	event, err := s.NextEvent(t.Context(), "new", &approval, nil)
+	require.NoError(t, err)
+	require.Equal(t, `1`, string(event.Payload))
+	event, err = s.NextEvent(t.Context(), "new", &approval, map[int64]bool{event.Position: true})
+	require.NoError(t, err)
+	require.Equal(t, `2`, string(event.Payload))
+}
+
+func TestRefusedEventsAreNotStored(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	run := create(t, s, opening("a"))
+	keyed := delivery("a", `1`)
+	keyed.IdempotencyKey, keyed.Fingerprint = "once", "print"
+	send(t, s, keyed)
+	run.complete(`1`, epoch)
+	send(t, s, keyed)
+
+	keyed.Fingerprint = "another"
+	_, _, err := s.Send(keyed)
+	requireRefusal(t, err, journal.Invalid, journal.KeyReusedError)
+	_, _, err = s.Send(delivery("a", `2`))
+	requireRefusal(t, err, journal.Conflict, "RunEndedError")
+	_, _, err = s.Send(delivery("unknown", `2`))
+	requireRefusal(t, err, journal.NotFound, journal.UnknownRunError)
+	require.Equal(t, 1, store.CountRows(t, s, "inbox"))
+}
