@@ -103,29 +103,42 @@ func TestAFileThatIsNoDatabaseIsRefusedAndLeftAlone(t *testing.T) {
 func TestAKillDuringTheFirstStartNeedsNoRepair(t *testing.T) {
 	t.Parallel()
 	random := harness.Random(t)
-	// launch returns when the data directory appears, just before the schema and the token are made.
-	launch := func() *harness.Server {
-		s := harness.New(t, harness.NoToken())
-		s.Launch()
-		harness.Until(t, "the data directory exists", func() bool {
-			_, err := os.Stat(s.DataDir())
-			return err == nil
-		})
-		return s
-	}
-	s, began := launch(), time.Now()
+	s := launchUntilDataDir(t)
+	began := time.Now()
 	harness.Until(t, "the server is ready", func() bool { return s.Stdout() != "" })
 	setUp := time.Since(began)
 	s.Kill()
 
-	for range 12 {
-		s := launch()
+	cutShort := 0
+	harness.Until(t, "ten kills have come before the server was ready", func() bool {
+		s := launchUntilDataDir(t)
 		pause(random, setUp)
+		s.Kill()
+		if s.Stdout() != "" {
+			setUp = setUp * 3 / 4
+			return false
+		}
 
 		s.Restart()
 
 		requireResult(t, "1", execute(s.WithToken(keptToken(t, s)), "flow", `return 1;`))
 		s.Kill()
+		cutShort++
+		return cutShort == 10
+	})
+}
+
+// launchUntilDataDir returns as soon as a new server has made its data directory, which the schema and the token follow
+// within milliseconds. That is less than harness.Until may oversleep.
+func launchUntilDataDir(t *testing.T) *harness.Server {
+	s := harness.New(t, harness.NoToken())
+	s.Launch()
+	for deadline := time.Now().Add(harness.Patience); ; time.Sleep(200 * time.Microsecond) {
+		_, err := os.Stat(s.DataDir())
+		if err == nil {
+			return s
+		}
+		require.True(t, time.Now().Before(deadline), "gave up waiting for the data directory: %v", err)
 	}
 }
 
