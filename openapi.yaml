@@ -16,7 +16,7 @@ info:
     - A body is read as JSON whatever its `Content-Type`. It is UTF-8, or UTF-16 with a byte-order mark, and may be
       sent with `Content-Encoding: gzip`. An operation whose fields are all optional needs no body.
     - Names are case-sensitive. Unknown and repeated fields and unknown query parameters are refused. `null` for an
-      optional field is the same as leaving it out.
+      optional field is the same as leaving it out, except for a fork's `workflow_input` and a stub's `result`.
     - Durations are seconds, with fractions allowed. Times are RFC 3339.
 
     ### Responses
@@ -32,7 +32,11 @@ security:
   - bearer: []
 tags:
   - name: Runs
-    description: Start runs, get their results and cancel them.
+    description: Start runs, get their results, cancel and delete them.
+  - name: Events
+    description: Send the events that workflows wait for.
+  - name: Recovery
+    description: Go on from a run that has ended, without repeating what it achieved.
   - name: Journal
     description: See what happened in a run.
   - name: Tasks
@@ -42,7 +46,7 @@ tags:
   - name: Clock
     description: Move time in tests, on a service started with `--clock manual`.
   - name: Service
-    description: Probes and documentation. They need no token.
+    description: Probes, metrics and documentation. They need no token.
 
 paths:
   /v1/runs:
@@ -115,7 +119,7 @@ paths:
           description: Only runs with this label, written `name:value` and split at the first colon. May be repeated.
           schema:
             type: array
-            items: { type: string, pattern: "^[^:]+:", x-pattern-hint: "be written name:value" }
+            items: { $ref: "#/components/schemas/LabelPair" }
         - name: error_type
           in: query
           description: Only runs whose error has this `type`.
@@ -135,7 +139,7 @@ paths:
         - name: limit
           in: query
           description: The most runs in one page.
-          schema: { type: integer, minimum: 1, maximum: 1000, default: 100 }
+          schema: { type: integer, minimum: 1, maximum: 10000, default: 100 }
         - name: cursor
           in: query
           description: The `next_cursor` of the page before. Keep the filters the same.
@@ -169,6 +173,23 @@ paths:
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteRun
+      tags: [Runs]
+      summary: Delete a run
+      description: |
+        Removes a run that has ended, with its journal, and frees its id and its start key. Its forks and children
+        stay. A run that has not ended is 409 `RunNotEndedError`.
+      responses:
+        "204":
+          description: The run was deleted.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
         "422": { $ref: "#/components/responses/Invalid" }
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
@@ -232,6 +253,165 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/runs/{id}/fork:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: forkRun
+      tags: [Recovery]
+      summary: Fork a run
+      description: |
+        Copies the journal of a run that has ended, up to a cut, into a new run, and drives that on. The source never
+        changes. With no cut given, a failed or cancelled run is cut just before what ended it.
+
+        A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist or leaves nothing to run is
+        422 `InvalidCutError`. If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ForkRunRequest" }
+            example: { before_task: convert, workflow_input: 200 }
+      responses:
+        "201":
+          description: The fork was created. It is terminal if it ended within `wait`.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "200":
+          description: An earlier request with this key created the fork.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/retry:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: retryRun
+      tags: [Recovery]
+      summary: Retry a run
+      description: |
+        The safe fork for recovering from an outage. It cuts before the first call that never succeeded, takes every
+        result that the source has, and sends the other calls with their first idempotency keys. It takes a failed or
+        cancelled run, or a completed one with failed calls. Asking again gives the same new run, which the source
+        shows as `retried_as`.
+
+        It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
+        calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
+        (`AlreadyRetriedError`).
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RetryRunRequest" }
+            example: { force: false }
+      responses:
+        "201":
+          description: The retry was created. It is terminal if it ended within `wait`.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "200":
+          description: An earlier request created the retry.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/retries:
+    post:
+      operationId: retryRuns
+      tags: [Recovery]
+      summary: Retry the runs that match a filter
+      description: |
+        Retries the newest `limit` runs that match, and reports each as retried or refused. It answers once the new
+        runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
+        asking again goes on to the runs that are left.
+
+        A child that its parent awaited is refused with `ChildRunError`, since it is retried along with its parent.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RetryRunsRequest" }
+            example: { filter: { workflow: quote, status: failed, retried: false }, dry_run: true }
+      responses:
+        "200":
+          description: What was done with each run, or in a dry run what would be.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RetryReport" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/events:
+    post:
+      operationId: sendEvent
+      tags: [Events]
+      summary: Send an event to whichever run waits for it
+      description: |
+        Stores an event for the run that first waits for its type and key. An event sent before any wait is kept.
+        Each is consumed once, oldest first.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SendEventRequest" }
+            example: { event_type: payment, key: order-7, payload: { amount: 135 } }
+      responses:
+        "202":
+          description: The event is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventReceipt" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/runs/{id}/events:
     parameters:
       - $ref: "#/components/parameters/RunID"
@@ -255,6 +435,132 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/EventPage" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: sendRunEvent
+      tags: [Events]
+      summary: Send an event to a run
+      description: |
+        Stores an event in the run's inbox, where it stays until a wait for its type and key consumes it. If the run
+        was continued, its successor gets it. Any other run that has ended is 409, unless the request repeats an
+        accepted `Idempotency-Key`.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SendEventRequest" }
+            example: { event_type: approval, payload: { approved: true } }
+      responses:
+        "202":
+          description: The event is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventReceipt" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/events/stream:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: streamRunEvents
+      tags: [Journal]
+      summary: Follow a run's events
+      description: |
+        Sends the journal as server-sent events: first what it holds, then each event as it is committed. A message's
+        `id` is the event's `seq`, and its `data` is an `Event`. Messages have no `event` field, so `onmessage` gets
+        them all. A comment is sent at the start, and after every 15 s of silence.
+
+        The stream ends after the run's terminal event, when the run is deleted, and when the service stops. A client
+        that reads nothing for 15 s is dropped. Reconnect with `Last-Event-ID` to miss nothing.
+      parameters:
+        - name: after
+          in: query
+          description: Only events with a greater `seq`.
+          schema: { type: integer, format: int64, minimum: 0, default: 0 }
+        - name: Last-Event-ID
+          in: header
+          description: The `id` of the last message received. It takes the place of `after`.
+          schema: { type: integer, format: int64, minimum: 0 }
+      responses:
+        "200":
+          description: The stream.
+          content:
+            text/event-stream:
+              schema: { type: string }
+              example: |
+                : open
+
+                id: 4
+                data: {"event_id":"7c41d2e0","payload":{},"seq":4,"ts":"2026-01-01T00:00:00Z","type":"WorkflowWaiting"}
+        "204":
+          description: The run has ended and has no later event. This stops an `EventSource` from reconnecting.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/tree:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRunTree
+      tags: [Journal]
+      summary: Get a run's tree
+      description: |
+        Shows the run's calls, timers, waits and children with their statuses and times, and its usage totals. It has
+        no inputs or results. A child's own work is in the tree of its `child_run_id`.
+      responses:
+        "200":
+          description: The tree.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Tree" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/compare:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: compareRuns
+      tags: [Journal]
+      summary: Compare two runs
+      description: Aligns the calls, timers, waits and children of two runs by identity, and says how each differs.
+      parameters:
+        - name: to
+          in: query
+          required: true
+          description: The `run_id` of the other run, which is side `b`. The run in the path is side `a`.
+          schema: { type: string, minLength: 1 }
+          example: quote-1
+      responses:
+        "200":
+          description: The comparison.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Comparison" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
@@ -644,6 +950,33 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [Service]
+      summary: Get Prometheus metrics
+      description: |
+        Counts what this process has done since it started. It holds nothing of yours but task and workflow names.
+
+        | metric | labels |
+        |---|---|
+        | `satay_runs_started_total` | `workflow` |
+        | `satay_runs_finished_total` | `workflow`, `status` |
+        | `satay_attempts_total` | `task`, `outcome`: `completed`, `failed` or `abandoned` |
+        | `satay_attempt_duration_seconds`, a histogram | `task` |
+        | `satay_attempts_in_flight` | `task` |
+        | `go_*`, `process_*` | |
+
+        A task that is only stubbed, and any task or workflow after the first 1,000, is counted as `(other)`.
+      security: []
+      responses:
+        "200":
+          description: The metrics, in Prometheus's text format.
+          content:
+            text/plain:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Failure" }
+
   /openapi.yaml:
     get:
       operationId: getSpecYAML
@@ -747,7 +1080,7 @@ components:
       in: header
       description: |
         Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
-        If the body has `idempotency_key` too, they must agree.
+        If a start's body has `idempotency_key` too, they must agree.
       schema: { type: string }
 
   headers:
@@ -802,8 +1135,8 @@ components:
     Invalid:
       description: |
         The request is well-formed but wrong, and nothing was stored. The code is `ValidationError`,
-        `LimitExceededError`, `InvalidSourceError` for a workflow's code, or `IdempotencyKeyReusedError` for a key or
-        `run_id` that was used with another input.
+        `LimitExceededError`, `InvalidSourceError` for a workflow's code, `IdempotencyKeyReusedError` for a key or
+        `run_id` that was used with another input, or one that the operation names.
       content:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
@@ -894,6 +1227,161 @@ components:
           x-pattern-hint: "start with a letter or digit and go on with at most 127 letters, digits or _ . : -"
         effect_safety: { $ref: "#/components/schemas/EffectSafety" }
         labels: { $ref: "#/components/schemas/Labels" }
+        stubs: { $ref: "#/components/schemas/Stubs" }
+
+    Stubs:
+      description: |
+        Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
+        repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+      type: object
+      additionalProperties:
+        type: array
+        minItems: 1
+        items: { $ref: "#/components/schemas/Stub" }
+      example: { fetch_rate: [{ error: { type: RateError, message: no answer } }, { result: 1.35 }] }
+
+    Stub:
+      description: The outcome of one attempt. Give exactly one of `result`, which may be null, and `error`.
+      type: object
+      additionalProperties: false
+      properties:
+        result: { $ref: "#/components/schemas/Value" }
+        error: { $ref: "#/components/schemas/StubError" }
+
+    StubError:
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: { type: string, minLength: 1, maxLength: 256 }
+        message: { type: string, maxLength: 4096 }
+
+    SendEventRequest:
+      description: A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out.
+      type: object
+      additionalProperties: false
+      required: [event_type]
+      properties:
+        event_type: { type: string, minLength: 1, description: At most 255 bytes (`--max-key-size`). }
+        key: { type: string, description: An event without a key matches only a wait without one. }
+        payload: { $ref: "#/components/schemas/Value" }
+
+    EventReceipt:
+      type: object
+      required: [run_id, repeated]
+      properties:
+        run_id:
+          description: The run whose inbox has the event, or null if it was not sent to one run.
+          type: string
+          nullable: true
+        repeated: { type: boolean, description: An earlier request with this `Idempotency-Key` stored the event. }
+
+    ForkRunRequest:
+      description: |
+        `workflow_input` replaces the source's input, even if it is null; calls before the cut keep their results.
+
+        A call's **twin** is the source's call of that task with the same key. Without a key, it is the earliest one
+        not yet taken that had the same input, or else the one with the same ordinal.
+      type: object
+      additionalProperties: false
+      properties:
+        before_task:
+          description: Cut just before this task was called; alone, before its first call.
+          type: string
+          minLength: 1
+        before_ordinal: { type: integer, minimum: 0, description: "Which call of `before_task`, counted from 0." }
+        before_key: { type: string, minLength: 1, description: "Which call of `before_task`, by its key." }
+        fork_point_seq:
+          description: Keep the events through this one. Not together with `before_task`.
+          type: integer
+          format: int64
+        workflow_input: { $ref: "#/components/schemas/Value" }
+        code_version: { type: string, minLength: 1, description: The version to run. The default is the newest. }
+        reuse_results:
+          description: |
+            A call after the cut whose twin completed with the same input takes that result, and sends nothing. The
+            call named by `before_task` never does.
+          type: boolean
+          default: false
+        reuse_keys:
+          description: A call carries its twin's idempotency key, so an effect whose reply was lost is not repeated.
+          type: boolean
+          default: false
+
+    RetryRunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        code_version: { type: string, minLength: 1, description: The version to run. The default is the source's. }
+        force:
+          description: Retry even though the run made calls after a failure, and so may have undone earlier ones.
+          type: boolean
+          default: false
+
+    RetryRunsRequest:
+      type: object
+      additionalProperties: false
+      required: [filter]
+      properties:
+        filter: { $ref: "#/components/schemas/RunFilter" }
+        limit: { type: integer, minimum: 1, maximum: 100000, default: 10000, description: The most runs to take. }
+        dry_run: { type: boolean, default: false, description: "Report what would be done, and store nothing." }
+        force: { type: boolean, default: false, description: As for the retry of one run. }
+
+    RunFilter:
+      description: The filters of the list of runs. A run must match all that are given, and at least one must be.
+      type: object
+      additionalProperties: false
+      properties:
+        workflow: { $ref: "#/components/schemas/Name" }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        labels: { $ref: "#/components/schemas/Labels" }
+        label:
+          description: Labels as the list takes them, written `name:value`; one, or an array.
+          oneOf:
+            - $ref: "#/components/schemas/LabelPair"
+            - type: array
+              items: { $ref: "#/components/schemas/LabelPair" }
+          x-go-type: oneOrMany
+          x-go-type-skip-optional-pointer: true
+        error_type: { type: string, minLength: 1, description: Only runs whose error has this `type`. }
+        finished_after: { type: string, format: date-time }
+        finished_before: { type: string, format: date-time }
+        retried: { type: boolean, description: Only runs that have (`true`) or lack (`false`) a `retried_as`. }
+
+    LabelPair:
+      type: string
+      pattern: "^[^:]+:"
+      x-pattern-hint: "be written name:value"
+
+    RetryReport:
+      type: object
+      required: [dry_run, matched, retried, refused, more, runs]
+      properties:
+        dry_run: { x-order: 1, type: boolean, description: Nothing was stored. }
+        matched: { x-order: 2, type: integer, description: How many runs are in `runs`. }
+        retried: { x-order: 3, type: integer, description: "How many have a retry now, or in a dry run would." }
+        refused: { x-order: 4, type: integer, description: How many were refused. }
+        more: { x-order: 5, type: boolean, description: More runs match than `limit`. }
+        runs:
+          x-order: 6
+          description: The runs that matched, newest first.
+          type: array
+          items: { $ref: "#/components/schemas/RetriedRun" }
+
+    RetriedRun:
+      type: object
+      required: [run_id, outcome, retried_as, code, detail]
+      properties:
+        run_id: { x-order: 1, type: string }
+        outcome: { x-order: 2, type: string, enum: [retried, refused] }
+        retried_as:
+          x-order: 3
+          description: The new run. It is null if the run was refused, and in a dry run unless it was retried before.
+          type: string
+          nullable: true
+        code: { x-order: 4, type: string, nullable: true, description: "The code of the refusal, as in a problem." }
+        detail: { x-order: 5, type: string, nullable: true, description: "Why it was refused, and what to do." }
 
     CancelRunRequest:
       type: object
@@ -1145,6 +1633,7 @@ components:
         body_ref: { $ref: "#/components/schemas/Value" }
         event_ref: { $ref: "#/components/schemas/Value" }
         source_input_ref: { $ref: "#/components/schemas/Value" }
+        stubs_ref: { $ref: "#/components/schemas/Value" }
 
     Epoch:
       type: object
@@ -1207,7 +1696,7 @@ components:
           nullable: true
           allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
         idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt. }
-        reused: { type: boolean, description: "A fork took the output from its source, and sent nothing." }
+        reused: { type: boolean, description: "A fork copied the outcome from its source, or took its twin's result." }
         attempts:
           type: array
           items: { $ref: "#/components/schemas/Attempt" }
@@ -1215,10 +1704,10 @@ components:
 
     CallStatus:
       description: |
-        What the journal last says of a call. `pending` has had no attempt yet, and `retrying` is between two. A call
-        whose run ended first keeps the status that it had then.
+        Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
+        whose run ended first is `cancelled` if the run was, and otherwise `abandoned`.
       type: string
-      enum: [pending, running, retrying, completed, failed]
+      enum: [pending, running, retrying, completed, failed, cancelled, abandoned]
 
     Attempt:
       description: One HTTP request made for a call. `body` is the JSON of a failure, if it had at most 64 KiB.
@@ -1243,9 +1732,239 @@ components:
         usage: { $ref: "#/components/schemas/Usage" }
 
     AttemptOutcome:
-      description: "`interrupted` means that the service died before it recorded an outcome. That uses up no retry."
+      description: |
+        `interrupted` means that the service died before it recorded an outcome, or that a fork's cut fell before the
+        outcome. That uses up no retry. An attempt whose run ended first is `cancelled` or `abandoned`, like its call.
       type: string
-      enum: [running, completed, failed, interrupted]
+      enum: [running, completed, failed, interrupted, cancelled, abandoned]
+
+    Tree:
+      description: |
+        What a run did and when. `usage` sums all the entries in its journal, those of failed attempts included. It is
+        `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. A child's
+        usage is in its own tree.
+      type: object
+      required:
+        - run_id
+        - workflow_name
+        - status
+        - started_at
+        - finished_at
+        - fork
+        - nodes
+        - resumes
+        - usage
+        - usage_own
+        - usage_copied
+        - usage_by_task
+        - usage_by_model
+      properties:
+        run_id: { type: string }
+        workflow_name: { type: string }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        started_at:
+          description: The time of the first event, which in a fork is a copy of its source's.
+          type: string
+          format: date-time
+        finished_at: { type: string, format: date-time, nullable: true }
+        fork:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ForkPoint" }]
+        nodes:
+          description: The calls, timers, waits and children, in the order in which they were first scheduled.
+          type: array
+          items: { $ref: "#/components/schemas/Node" }
+        resumes:
+          type: array
+          items: { $ref: "#/components/schemas/Resume" }
+        usage: { $ref: "#/components/schemas/UsageTotals" }
+        usage_own: { $ref: "#/components/schemas/UsageTotals" }
+        usage_copied: { $ref: "#/components/schemas/UsageTotals" }
+        usage_by_task:
+          type: array
+          items: { $ref: "#/components/schemas/TaskUsage" }
+        usage_by_model:
+          description: The totals of the entries that have a string `model`.
+          type: array
+          items: { $ref: "#/components/schemas/ModelUsage" }
+
+    ForkPoint:
+      description: Where a fork left its source.
+      type: object
+      required: [source_run_id, fork_point_seq, forked_at]
+      properties:
+        source_run_id: { type: string }
+        fork_point_seq: { type: integer, format: int64, description: The last event that was copied. }
+        forked_at: { type: string, format: date-time }
+
+    Resume:
+      description: A time when the run went on after the service had died with attempts in flight.
+      type: object
+      required: [seq, ts, interrupted]
+      properties:
+        seq: { type: integer, format: int64 }
+        ts: { type: string, format: date-time }
+        interrupted:
+          description: The identities of the calls whose attempts were lost.
+          type: array
+          items: { type: string }
+
+    Node:
+      description: |
+        A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
+        fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+      type: object
+      required:
+        - identity
+        - kind
+        - name
+        - ordinal
+        - key
+        - map
+        - item
+        - status
+        - seq
+        - scheduled_at
+        - finished_at
+        - fire_at
+        - error
+        - reused
+        - child_run_id
+        - attempts
+      properties:
+        identity: { type: string, example: "fetch_rate:0" }
+        kind: { $ref: "#/components/schemas/NodeKind" }
+        name:
+          description: The task, the child's workflow, or the awaited event types joined by commas.
+          type: string
+          nullable: true
+        ordinal: { type: integer, nullable: true, description: Null if a call or child has a key. }
+        key: { type: string, nullable: true, description: "The key of the call or child, or of the awaited event." }
+        map: { type: integer, nullable: true, description: The ordinal of the `map` that started it. }
+        item: { type: string, nullable: true, description: The key of the `map` item for which it was started. }
+        status: { $ref: "#/components/schemas/NodeStatus" }
+        seq: { type: integer, format: int64, description: The event that scheduled it. }
+        scheduled_at: { type: string, format: date-time }
+        finished_at: { type: string, format: date-time, nullable: true }
+        fire_at:
+          description: When the timer is due or the wait times out.
+          type: string
+          format: date-time
+          nullable: true
+        error:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        reused: { type: boolean, description: "A fork copied the outcome from its source, or took its twin's result." }
+        child_run_id: { type: string, nullable: true }
+        attempts:
+          type: array
+          items: { $ref: "#/components/schemas/AttemptSummary" }
+
+    NodeKind:
+      type: string
+      enum: [call, timer, wait, child]
+
+    NodeStatus:
+      description: |
+        A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
+        `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
+        was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`.
+      type: string
+      enum: [pending, running, retrying, waiting, completed, failed, timed_out, detached, cancelled, abandoned]
+
+    AttemptSummary:
+      description: An attempt without its values.
+      type: object
+      required: [attempt, outcome, started_at, finished_at, error, status, next_delay]
+      properties:
+        attempt: { type: integer, description: "The attempt's number, from 1." }
+        outcome: { $ref: "#/components/schemas/AttemptOutcome" }
+        started_at: { type: string, format: date-time }
+        finished_at: { type: string, format: date-time, nullable: true, description: Null if running or interrupted. }
+        error:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        status: { type: integer, nullable: true, description: The HTTP status with which the handler failed. }
+        next_delay:
+          description: The seconds between this failure and the next attempt, or null if none follows.
+          type: number
+          format: double
+          nullable: true
+
+    UsageTotals:
+      description: |
+        The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
+        are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
+      type: object
+      additionalProperties: { $ref: "#/components/schemas/Value" }
+      x-go-type: json.RawMessage
+      example: { input_tokens: 1200, output_tokens: 340, cost: 0.3 }
+
+    TaskUsage:
+      type: object
+      required: [task_name, usage]
+      properties:
+        task_name: { type: string }
+        usage: { $ref: "#/components/schemas/UsageTotals" }
+
+    ModelUsage:
+      type: object
+      required: [model, usage]
+      properties:
+        model: { type: string }
+        usage: { $ref: "#/components/schemas/UsageTotals" }
+
+    Comparison:
+      type: object
+      required: [rows]
+      properties:
+        rows:
+          description: In the order in which `a` scheduled them, with those that only `b` has where `b` had them.
+          type: array
+          items: { $ref: "#/components/schemas/ComparisonRow" }
+
+    ComparisonRow:
+      type: object
+      required: [identity, kind, verdict, a, b]
+      properties:
+        identity: { x-order: 1, type: string }
+        kind: { $ref: "#/components/schemas/NodeKind" }
+        verdict: { $ref: "#/components/schemas/Verdict" }
+        a:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ComparisonSide" }]
+        b:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ComparisonSide" }]
+
+    Verdict:
+      description: |
+        `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
+        Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
+        order are no difference, and nor are times or the number of attempts.
+      type: string
+      enum: [reused, same, changed, only_a, only_b]
+
+    ComparisonSide:
+      description: What one run has under an identity. A wait's `output` is the payload of its event.
+      type: object
+      required: [status, input, output, error, attempts]
+      properties:
+        status: { $ref: "#/components/schemas/NodeStatus" }
+        input: { $ref: "#/components/schemas/Value" }
+        output: { $ref: "#/components/schemas/Value" }
+        error:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        attempts:
+          type: array
+          items: { $ref: "#/components/schemas/Attempt" }
 
     PutTaskRequest:
       type: object
