@@ -19,7 +19,8 @@ func (m *Machine) settled() {
 // catchUp lets the run's code see the last event, which an earlier step recorded.
 func (m *Machine) catchUp() {
 	m.behind = false
-	if m.state.last == journal.RunForked {
+	if m.state.last == journal.WorkflowCreated || m.state.last == journal.RunForked {
+		m.step.Warnings = m.run.Warnings // It was opened with them, perhaps in another run's step.
 		m.reopenCalls()
 	}
 	m.advance()

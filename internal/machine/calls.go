@@ -101,7 +101,7 @@ func (m *Machine) Finish(name string, attempt int, outcome *journal.Outcome, now
 			m.attemptFailed(call, p, outcome)
 			return
 		}
-		result, _ := m.config.scrub(outcome.Result)
+		result, _ := m.config.scrub(orNull(outcome.Result))
 		if m.record(journal.TaskCompleted, p, result) {
 			m.settled()
 		}

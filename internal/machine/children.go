@@ -50,8 +50,9 @@ func (m *Machine) scheduleChild(a *ask, p *journal.Payload) {
 	p.ChildRunID, p.Detached, p.InputRedacted = epoch.RunID, a.Detach, len(child.Run.Warnings) > 0
 
 	twin, sameInput := m.twins.take(a, input)
-	// A child's code sees only the stored input, so redaction hides no difference between the two.
-	reused := sameInput && m.mayReuse(a.name, twin)
+	// A child's code sees only the stored input, so redaction hides no difference between the two. A twin that was
+	// detached never completed as far as its parent knows, so it has no result for a child that is awaited.
+	reused := sameInput && m.mayReuse(a.name, twin) && (a.Detach || twin.CompletedSeq != 0)
 	if twin != nil {
 		p.Twin = twin.Number
 	}
@@ -95,7 +96,7 @@ func (m *Machine) ChildChanged(link *journal.Parent, child *journal.Run, now tim
 		case journal.Cancelled:
 			p.Error = journal.Errorf(journal.CancelledError, "child run %s was cancelled", child.ID)
 		}
-		if m.record(eventType, p, child.Result) {
+		if result, _ := m.config.scrub(child.Result); m.record(eventType, p, result) {
 			m.settled()
 		}
 	})
@@ -109,7 +110,7 @@ func (m *Machine) continueAsNew(input []byte) {
 	}
 	created.Parent, created.ContinuedFrom = m.state.created.Parent, m.run.ID
 	next := opening(m.config, created, input, m.world.NewRun(m.run.ID, ""), m.now)
-	next.Run.Labels, next.Chain = m.run.Labels, cmp.Or(m.chain, next.Run.ID)
+	next.Run.Labels, next.Chain = m.config.scrubLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
 	m.step.Openings = append(m.step.Openings, *next)
 	m.run.ContinuedAs = next.Run.ID
 	m.complete(journal.Null)

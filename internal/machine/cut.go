@@ -93,7 +93,9 @@ func beforeEnd(events []journal.Event) int {
 		return end
 	}
 	failed := lastIndex(events, func(e *journal.Event) bool { return e.Type.Settles() && e.Payload.Identity == cause })
-	scheduled := lastIndex(events, func(e *journal.Event) bool { return e.Type.Schedules() && e.Payload.Identity == cause })
+	scheduled := lastIndex(events, func(e *journal.Event) bool {
+		return e.Type.Schedules() && e.Payload.Identity == cause
+	})
 	if lastIndex(events[:failed], func(e *journal.Event) bool { return e.Type.Settles() }) > scheduled {
 		return failed
 	}
@@ -133,10 +135,11 @@ func Recover(events []journal.Event) Recovery {
 		switch events[i].Type {
 		case journal.TaskScheduled, journal.ChildWorkflowScheduled:
 			own := mapOf(p)
-			if r.Compensation == "" && r.Failures && (own == "" || len(failedMaps) > 1 || !failedMaps[own]) {
+			again := latest[p.Identity] != nil // A fork starts its unfinished children anew, which answers no failure.
+			if r.Compensation == "" && r.Failures && !again && (own == "" || len(failedMaps) > 1 || !failedMaps[own]) {
 				r.Compensation = p.Identity
 			}
-			if _, again := unfinished[p.Identity]; !again && !p.Detached {
+			if !again && !p.Detached {
 				unfinished[p.Identity] = i
 			}
 			latest[p.Identity] = p

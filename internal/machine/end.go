@@ -17,6 +17,9 @@ const (
 	maxErrorStack   = 16 << 10
 )
 
+// maxWarnings stops the warnings about abandoned calls, whose task names nothing has checked.
+const maxWarnings = 100
+
 // finish ends the run as its code did. asks is what the code asked for in its last turn.
 func (m *Machine) finish(end *script.End, asks []*ask) {
 	// Nobody needs to await a detached child, so one that was asked for is started.
@@ -44,7 +47,7 @@ func (m *Machine) finish(end *script.End, asks []*ask) {
 }
 
 func (m *Machine) warnAbandoned(id journal.Identity) {
-	if id.Kind == journal.KindCall || id.Kind == journal.KindChild {
+	if (id.Kind == journal.KindCall || id.Kind == journal.KindChild) && len(m.run.Warnings) < maxWarnings {
 		m.warn(journal.WarnAbandonedCall, id.Name, func() string {
 			return fmt.Sprintf("the workflow ended while %s was outstanding, so it was abandoned and may or may not "+
 				"have taken effect; await it, with Promise.allSettled if it may fail", id)

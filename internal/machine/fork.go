@@ -35,13 +35,28 @@ type Fork struct {
 
 // Open replays the copied events under the fork's code and input, and returns the new run if they agree.
 func (f *Fork) Open(config *Config, source *Source, now time.Time) (*journal.Opening, error) {
+	o, err := f.open(config, source, now)
+	if err != nil && f.Parent != nil && f.Keep > 1 {
+		// Nobody can be asked for another cut, and a new run in this child's place would send new keys.
+		fromTheTop := *f
+		fromTheTop.Keep = 1
+		return fromTheTop.open(config, source, now)
+	}
+	return o, err
+}
+
+func (f *Fork) open(config *Config, source *Source, now time.Time) (*journal.Opening, error) {
+	if limit := config.Limits.Events; f.Keep+2 > limit {
+		return nil, journal.Refuse(journal.Invalid, journal.LimitExceededError,
+			"the copied events would leave no room under the limit of %d (--max-events); cut earlier, or raise it", limit)
+	}
 	events := slices.Clone(source.Events[:f.Keep])
 	if last := events[len(events)-1].Time; now.Before(last) {
 		now = last
 	}
 	o := &journal.Opening{Run: journal.Run{
 		ID: f.Epoch.RunID, Workflow: source.Run.Workflow, CodeVersion: f.CodeVersion, Status: journal.Running,
-		CreatedAt: now, Labels: source.Run.Labels, ForkedFrom: source.Run.ID,
+		CreatedAt: now, Labels: config.scrubLabels(source.Run.Labels), ForkedFrom: source.Run.ID,
 	}}
 	forked := f.forkEvent(source, now)
 	created := &events[0].Payload
@@ -53,22 +68,24 @@ func (f *Fork) Open(config *Config, source *Source, now time.Time) (*journal.Ope
 		o.RetryOf = source.Run.ID
 	}
 	if f.Input != nil {
-		var redacted bool
 		forked.Value, _ = config.scrub(events[0].Value)
-		if events[0].Value, redacted = config.scrub(f.Input); redacted {
-			o.Run.Warnings = []journal.Warning{redactedInput(o.Run.ID)}
-		}
+		events[0].Value = f.Input
 	}
-	// The source may have been stored before write redaction was turned on.
-	for i := range events {
-		events[i].Value, _ = config.scrub(events[i].Value)
+	inputRedacted := f.Input == nil && slices.ContainsFunc(source.Run.Warnings, func(w journal.Warning) bool {
+		return w.Code == journal.WarnRedactedInput
+	})
+	if config.scrubCopy(&events[0]) || inputRedacted {
+		o.Run.Warnings = []journal.Warning{redactedInput(o.Run.ID)}
+	}
+	for i := 1; i < len(events); i++ {
+		config.scrubCopy(&events[i])
 	}
 
 	r, err := f.rehearse(config, events)
 	if err != nil {
 		return nil, err
 	}
-	if r.end != nil && f.changesNothing(source) {
+	if r.spent() && f.changesNothing(source) {
 		return nil, badCut("the workflow ends at this cut, with the same code and input, so nothing would be left to " +
 			"run; cut before a call, or change the input or the code")
 	}
@@ -76,7 +93,7 @@ func (f *Fork) Open(config *Config, source *Source, now time.Time) (*journal.Ope
 		// The fork's own id and random numbers begin with the turn that the cut falls in, unless the copy has part of
 		// what that turn asked for.
 		own := f.Epoch
-		own.FromTurn = max(r.turn, r.scheduledTurn+1)
+		own.FromTurn = max(r.turn, r.pinnedTurn+1)
 		created.Epochs = append(slices.DeleteFunc(slices.Clone(created.Epochs), func(e journal.Epoch) bool {
 			return e.FromTurn >= own.FromTurn
 		}), own)
@@ -177,14 +194,14 @@ func (f *Fork) twins(config *Config, source *Source, r *replay) []journal.Twin {
 		default:
 		}
 	}
-	twins = append(twins, f.untaken(source)...)
+	twins = append(twins, f.untaken(config, source)...)
 	for i := range twins {
 		twins[i].Number = i + 1
 	}
 	return twins
 }
 
-func (f *Fork) untaken(source *Source) (twins []journal.Twin) {
+func (f *Fork) untaken(config *Config, source *Source) (twins []journal.Twin) {
 	if len(source.Twins) == 0 {
 		return nil
 	}
@@ -193,12 +210,16 @@ func (f *Fork) untaken(source *Source) (twins []journal.Twin) {
 		return nil // The source would not have sent those keys either.
 	}
 	for _, twin := range source.Twins {
-		if !twin.Bound && !s.twinsTaken[twin.Number] {
-			if twin.CompletedSeq += s.seq; !f.ReuseResults {
-				twin.Output = nil
-			}
-			twins = append(twins, twin)
+		if twin.Bound || s.twinsTaken[twin.Number] {
+			continue
 		}
+		if twin.CompletedSeq != 0 {
+			twin.CompletedSeq += s.seq
+		}
+		if twin.Output, _ = config.scrub(twin.Output); !f.ReuseResults {
+			twin.Output = nil
+		}
+		twins = append(twins, twin)
 	}
 	return twins
 }

@@ -22,13 +22,6 @@ type Config struct {
 	Scrub *redaction.Redactor
 }
 
-func (c *Config) scrub(value []byte) (stored []byte, changed bool) {
-	if c.Scrub == nil || value == nil {
-		return value, false
-	}
-	return c.Scrub.Value(value)
-}
-
 // Policy is the part of a task's definition that decisions depend on.
 type Policy struct {
 	Retries                 int
@@ -99,7 +92,7 @@ type Machine struct {
 	step     Step
 	changed  []*op // ops whose rows must be written
 	ready    []*op // calls whose first attempt may start once the input has been dealt with
-	reusable []reusable
+	reusable reuseQueue
 	summary  bool // status or warnings changed
 	flushed  journal.Status
 }
@@ -134,7 +127,6 @@ func Begin(config *Config, world World, code Code, o *journal.Opening, now time.
 		op.stored = false
 		m.touch(op)
 	}
-	m.step.Warnings = o.Run.Warnings
 	m.Advance(now)
 	return m
 }
@@ -169,16 +161,23 @@ func (m *Machine) input(now time.Time, apply func()) {
 	m.setTime(now)
 	if m.behind {
 		m.catchUp()
+		m.conclude()
 	}
 	if !m.ended() {
 		apply()
+		m.conclude()
 	}
+	m.holdBack = false
+}
+
+// conclude starts the calls that an input led to, and gives the run its status.
+func (m *Machine) conclude() {
 	for _, call := range m.ready {
 		if m.state.isOpen(call) && !call.inFlight {
 			m.attempt(call, false)
 		}
 	}
-	m.ready, m.holdBack = nil, false
+	m.ready = nil
 	m.updateStatus()
 }
 

@@ -28,11 +28,7 @@ func Open(config *Config, s *Start, codeVersion string, epoch journal.Epoch, now
 	if len(s.Stubs) > 0 {
 		var entries []taskStubs
 		for _, task := range slices.Sorted(maps.Keys(s.Stubs)) {
-			outcomes := slices.Clone(s.Stubs[task])
-			for i := range outcomes {
-				outcomes[i].Result, _ = config.scrub(outcomes[i].Result)
-			}
-			entries = append(entries, taskStubs{task, outcomes})
+			entries = append(entries, taskStubs{task, s.Stubs[task]})
 		}
 		var err error
 		if created.Stubs, err = journal.Marshal(entries); err != nil {
@@ -40,14 +36,15 @@ func Open(config *Config, s *Start, codeVersion string, epoch journal.Epoch, now
 		}
 	}
 	o := opening(config, &created, s.Input, epoch, now)
-	if o.Run.Labels = s.Labels; config.Scrub != nil {
-		o.Run.Labels = config.Scrub.Labels(s.Labels)
-	}
+	o.Run.Labels = config.scrubLabels(s.Labels)
 	return o, nil
 }
 
-func opening(config *Config, created *journal.Payload, input []byte, epoch journal.Epoch, now time.Time) *journal.Opening {
+func opening(
+	config *Config, created *journal.Payload, input []byte, epoch journal.Epoch, now time.Time,
+) *journal.Opening {
 	created.EngineVersion, created.Epochs = EngineVersion, []journal.Epoch{epoch}
+	created.Stubs = config.scrubStubs(created.Stubs)
 	o := &journal.Opening{Run: journal.Run{
 		ID: epoch.RunID, Workflow: created.WorkflowName, CodeVersion: created.CodeVersion, Status: journal.Running,
 		CreatedAt: now,

@@ -18,6 +18,7 @@ type ask struct {
 	script.Command
 	id   journal.Identity
 	name string
+	turn int
 }
 
 // replay leads a script through a journal. A run's first execution takes the same path, event by event, which is why
@@ -46,13 +47,13 @@ type replay struct {
 	// Logs are kept only from the turns that follow the event with seq quietThrough.
 	quietThrough int64
 	logs         []script.Log
-	// scheduledTurn is the last turn that had a command scheduled.
-	scheduledTurn int
+	// pinnedTurn is the last turn on whose doings the journal depends.
+	pinnedTurn int
 }
 
 func newReplay(sandbox *script.Sandbox, code Code, events []journal.Event) replay {
 	r := replay{
-		sandbox: sandbox, code: code, backlog: slices.Clip(events), scheduledTurn: -1,
+		sandbox: sandbox, code: code, backlog: slices.Clip(events), pinnedTurn: -1,
 		asked: map[string]*ask{}, scheduled: map[string]*ask{},
 	}
 	for i := range events {
@@ -132,18 +133,20 @@ func (r *replay) took(turn *script.Turn, e *journal.Event) {
 	}
 	for i := range turn.Commands {
 		c := &turn.Commands[i]
-		a := &ask{Command: *c, id: journal.Identity{Kind: journal.Kind(c.Kind), Name: c.Name, Ordinal: c.Ordinal, Key: c.Key}}
-		a.name = a.id.String()
+		id := journal.Identity{Kind: journal.Kind(c.Kind), Name: c.Name, Ordinal: c.Ordinal, Key: c.Key}
+		a := &ask{Command: *c, id: id, name: id.String(), turn: r.turn}
 		r.asked[a.name], r.order = a, append(r.order, a)
 	}
 }
 
 func (r *replay) deliver(o script.Outcome, e *journal.Event) {
-	if r.end == nil {
-		r.turn++
-		turn := r.script.Deliver(o, r.env(e.Time))
-		r.took(&turn, e)
+	if r.end != nil {
+		r.pinnedTurn = r.turn // Had that turn not ended, it might have asked for what the journal lacks.
+		return
 	}
+	r.turn++
+	turn := r.script.Deliver(o, r.env(e.Time))
+	r.took(&turn, e)
 }
 
 // unscheduled lists what the script has asked for and the journal does not have yet, in program order.
@@ -152,13 +155,22 @@ func (r *replay) unscheduled() []*ask {
 	return r.order
 }
 
+// spent reports whether the script has ended and left no detached child to start.
+func (r *replay) spent() bool {
+	return r.end != nil && !slices.ContainsFunc(r.unscheduled(), func(a *ask) bool { return a.Detach })
+}
+
 func (r *replay) match(e *journal.Event) *journal.Error {
 	a := r.asked[e.Payload.Identity]
 	if a == nil {
 		return r.diverged(e)
 	}
+	if a.Detach != e.Payload.Detached {
+		return journal.Errorf(journal.NondeterminismError, "at event %d the journal has %s with detach: %t, but the "+
+			"workflow's code asked for it with detach: %t", e.Seq, a.name, e.Payload.Detached, a.Detach)
+	}
 	delete(r.asked, a.name)
-	r.scheduledTurn = r.turn
+	r.pinnedTurn = max(r.pinnedTurn, a.turn)
 	if a.Detach {
 		r.instant = append(r.instant, script.Outcome{ID: a.ID, Value: []byte(`"` + e.Payload.ChildRunID + `"`)})
 	} else {

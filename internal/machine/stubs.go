@@ -18,10 +18,8 @@ func (m *Machine) stub(task string) *journal.Outcome {
 		return nil
 	}
 	if m.stubs == nil {
-		var entries []taskStubs
-		_ = json.Unmarshal(m.state.created.Stubs, &entries) // Open wrote them.
 		m.stubs = map[string][]Stub{}
-		for _, entry := range entries {
+		for _, entry := range decodeStubs(m.state.created.Stubs) {
 			m.stubs[entry.Task] = entry.Outcomes
 		}
 	}
@@ -40,6 +38,11 @@ func (m *Machine) stub(task string) *journal.Outcome {
 type taskStubs struct {
 	Task     string `json:"task"`
 	Outcomes []Stub `json:"outcomes"`
+}
+
+func decodeStubs(stored json.RawMessage) (entries []taskStubs) {
+	_ = json.Unmarshal(stored, &entries) // Open wrote them.
+	return entries
 }
 
 func orNull(value json.RawMessage) json.RawMessage {

@@ -50,7 +50,7 @@ func (m *Machine) Wake(name string, event *journal.Sent, now time.Time) {
 		case o == nil || !o.stored:
 		case event != nil:
 			p := &journal.Payload{Identity: name, EventType: event.Type, Key: event.Key}
-			if m.record(journal.ExternalEventReceived, p, event.Payload) {
+			if payload, _ := m.config.scrub(event.Payload); m.record(journal.ExternalEventReceived, p, payload) {
 				o.consumed = event.Position
 				m.settled()
 			}

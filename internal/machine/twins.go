@@ -1,8 +1,7 @@
 package machine
 
 import (
-	"cmp"
-	"slices"
+	"container/heap"
 
 	"github.com/satay-go/satay/internal/journal"
 )
@@ -98,20 +97,30 @@ type reusable struct {
 	twin *journal.Twin
 }
 
+// reuseQueue is a heap that gives results in the order in which the source got them, so that a race between them has
+// the same winner.
+type reuseQueue []reusable
+
+func (q reuseQueue) Len() int           { return len(q) }
+func (q reuseQueue) Less(i, j int) bool { return q[i].twin.CompletedSeq < q[j].twin.CompletedSeq }
+func (q reuseQueue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
+func (q *reuseQueue) Push(x any)        { *q = append(*q, x.(reusable)) }
+
+func (q *reuseQueue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}
+
 func (m *Machine) mayReuse(name string, twin *journal.Twin) bool {
 	return twin.Output != nil && name != m.state.fork.Identity
 }
 
-// offerReuse queues the twin's result for o, if it may be reused. Results are taken in the order in which the source
-// got them, so that a race has the same winner.
+// offerReuse queues the twin's result for o, if it may be reused.
 func (m *Machine) offerReuse(o *op, twin *journal.Twin) {
-	if o == nil || !m.mayReuse(o.name, twin) {
-		return
+	if o != nil && m.mayReuse(o.name, twin) {
+		heap.Push(&m.reusable, reusable{o, twin})
 	}
-	at, _ := slices.BinarySearchFunc(m.reusable, twin.CompletedSeq, func(r reusable, seq int64) int {
-		return cmp.Compare(r.twin.CompletedSeq, seq)
-	})
-	m.reusable = slices.Insert(m.reusable, at, reusable{o, twin})
 }
 
 // reuseNext settles one op with its twin's result, and reports whether there was one.
@@ -119,13 +128,13 @@ func (m *Machine) reuseNext() bool {
 	if len(m.reusable) == 0 {
 		return false
 	}
-	next := m.reusable[0]
-	m.reusable = m.reusable[1:]
+	next := heap.Pop(&m.reusable).(reusable)
 	eventType, p := journal.TaskCompleted, next.op.subject()
 	if p.Reused = true; next.op.kind == journal.KindChild {
 		eventType, p.ChildRunID = journal.ChildWorkflowCompleted, next.op.childRunID
 	}
-	m.record(eventType, p, next.twin.Output)
+	output, _ := m.config.scrub(next.twin.Output)
+	m.record(eventType, p, output)
 	return true
 }
 

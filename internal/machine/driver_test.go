@@ -1,0 +1,322 @@
+package machine_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"flag"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/script"
+)
+
+var (
+	update    = flag.Bool("update", false, "rewrite the scenarios' transcripts, and add the fixtures that are missing")
+	startTime = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.checks", "50") // Each case plays dozens of runs. The command line can ask for more.
+	goleak.VerifyTestMain(m)
+}
+
+func newSandbox(t testing.TB) *script.Sandbox {
+	limits := journal.DefaultLimits
+	s := script.New(script.Limits{
+		Time: time.Minute, MemoryBytes: 256 << 20, ValueBytes: limits.ValueBytes, ValueDepth: limits.ValueDepth,
+		KeyBytes: limits.KeyBytes, MapItems: limits.MapItems,
+	})
+	t.Cleanup(s.Close)
+	return s
+}
+
+// module wraps the body of a workflow's function.
+func module(body string) string {
+	return "export default async function (input, ctx) { " +
+		"const { tasks, workflows, map, sleep, waitForEvent, waitForAnyEvent, continueAsNew } = ctx;\n" + body + "\n}"
+}
+
+// service drives machines as the engine does, with maps in place of the store, the catalog and the network.
+type service struct {
+	t      require.TestingT
+	config machine.Config
+	now    time.Time
+
+	tasks    map[string]machine.Policy
+	newest   map[string]string
+	sources  map[string]string // by code version, as programs is
+	programs map[string]*script.Program
+	admit    func(task string) bool
+
+	runs  map[string]*run
+	order []*run
+	inbox []letter
+	sends int64
+
+	// forget says whether to drop a run's machine after a step.
+	forget func() bool
+	// committed sees each step once it is stored, and opened each new run.
+	committed func(*run, *machine.Step)
+	opened    func(*run)
+}
+
+// run is a run's rows, and what the engine holds of it in memory.
+type run struct {
+	journal.Run
+	chain   string
+	events  []journal.Event
+	twins   []journal.Twin
+	rows    map[string]journal.Work
+	waits   map[string]journal.Wait
+	signals []journal.Signal
+	// children is the status in which the run last saw each of its children.
+	children map[string]journal.Status
+
+	machine  *machine.Machine
+	requests map[string]machine.Attempt
+	sent     []machine.Attempt
+	logs     []string
+}
+
+func newService(t require.TestingT, sandbox *script.Sandbox) *service {
+	s := &service{
+		t: t, config: machine.Config{Sandbox: sandbox, Limits: journal.DefaultLimits}, now: startTime,
+		tasks: map[string]machine.Policy{}, newest: map[string]string{}, sources: map[string]string{},
+		programs: map[string]*script.Program{}, runs: map[string]*run{},
+		admit: func(string) bool { return true }, forget: func() bool { return false }, opened: func(*run) {},
+	}
+	s.committed = s.audit
+	return s
+}
+
+func (s *service) close() {
+	for _, r := range s.order {
+		r.drop()
+	}
+}
+
+func (r *run) drop() {
+	if r.machine != nil {
+		r.machine.Close()
+		r.machine = nil
+	}
+}
+
+func (s *service) Task(name string) (machine.Policy, bool) {
+	policy, ok := s.tasks[name]
+	return policy, ok
+}
+
+func (s *service) Newest(workflow string) (string, bool) {
+	version, ok := s.newest[workflow]
+	return version, ok
+}
+
+func (s *service) Admit(task string, _ bool) bool { return s.admit(task) }
+
+func (s *service) NewRun(startedBy, identity string) journal.Epoch {
+	if identity == "" {
+		return epoch(startedBy + "+")
+	}
+	return epoch(startedBy + "/" + identity[len("@child:"):])
+}
+
+func epoch(runID string) journal.Epoch {
+	h := fnv.New64a()
+	h.Write([]byte(runID))
+	return journal.Epoch{RunID: runID, Seed: h.Sum64()}
+}
+
+func (s *service) deploy(workflow, source string) {
+	program, err := s.config.Sandbox.Compile(source)
+	require.NoError(s.t, err, source)
+	version := "src:" + journal.Digest(source)[:16]
+	s.newest[workflow], s.sources[version], s.programs[version] = version, source, program
+}
+
+func (s *service) code(version string) machine.Code {
+	return machine.Code{Program: s.programs[version]}
+}
+
+func (s *service) start(id string, start *machine.Start) *run {
+	o, err := machine.Open(&s.config, start, s.newest[start.Workflow], epoch(id), s.now)
+	require.NoError(s.t, err)
+	return s.begin(o)
+}
+
+func (r *run) source() *machine.Source {
+	return &machine.Source{Run: r.Run, Events: r.events, Twins: r.twins}
+}
+
+// fork completes a plan with the newest version, unless it names one, and starts it.
+func (s *service) fork(id string, source *run, plan machine.Fork) (*run, error) {
+	plan.Epoch, plan.CodeVersion = epoch(id), cmp.Or(plan.CodeVersion, s.newest[source.Workflow])
+	plan.Code = s.code(plan.CodeVersion)
+	o, err := plan.Open(&s.config, source.source(), s.now)
+	if err != nil {
+		return nil, err
+	}
+	return s.begin(o), nil
+}
+
+func (s *service) retry(id string, source *run) (*run, error) {
+	return s.fork(id, source, machine.Fork{
+		Keep: machine.Recover(source.events).Keep, CodeVersion: source.CodeVersion,
+		ReuseResults: true, ReuseKeys: true, Retry: true,
+	})
+}
+
+func (s *service) begin(o *journal.Opening) *run {
+	r := s.insert(o)
+	r.machine = machine.Begin(&s.config, s, s.code(r.CodeVersion), o, s.now)
+	s.commit(r)
+	return r
+}
+
+func (s *service) insert(o *journal.Opening) *run {
+	require.Nil(s.t, s.runs[o.Run.ID], "run %s is opened twice", o.Run.ID)
+	r := &run{
+		Run: o.Run, chain: o.Chain, events: slices.Clone(o.Events), twins: slices.Clone(o.Twins),
+		rows: map[string]journal.Work{}, waits: map[string]journal.Wait{}, children: map[string]journal.Status{},
+		requests: map[string]machine.Attempt{},
+	}
+	s.runs[r.ID], s.order = r, append(s.order, r)
+	s.opened(r)
+	return r
+}
+
+// input is one thing that happens to a run.
+type input func(*machine.Machine)
+
+// step gives a run some inputs and commits what they come to.
+func (s *service) step(r *run, inputs ...input) {
+	if r.Status.Terminal() {
+		return
+	}
+	if r.machine == nil {
+		s.load(r)
+	}
+	for _, in := range inputs {
+		in(r.machine)
+	}
+	s.commit(r)
+}
+
+func (r *run) behind() bool { return r.rows[journal.AdvanceItem].State == journal.WorkInput }
+
+// load passes the journal through its stored form, so that a machine can rely on nothing that the store loses.
+func (s *service) load(r *run) {
+	stored := &machine.Stored{Run: r.Run, Chain: r.chain, Twins: slices.Clone(r.twins), Behind: r.behind()}
+	for i := range r.events {
+		stored.Events = append(stored.Events, store(s.t, &r.events[i]).event(s.t))
+	}
+	for id, status := range r.children {
+		if status == journal.Waiting {
+			stored.WaitingChildren = append(stored.WaitingChildren, id)
+		}
+	}
+	r.machine = machine.Load(&s.config, s, s.code(r.CodeVersion), stored)
+}
+
+// storedEvent is an event's row.
+type storedEvent struct {
+	Seq     int64           `json:"seq"`
+	Type    journal.Type    `json:"type"`
+	Micros  int64           `json:"ts"`
+	Payload json.RawMessage `json:"payload"`
+	Value   json.RawMessage `json:"value,omitempty"`
+}
+
+func store(t require.TestingT, e *journal.Event) storedEvent {
+	payload, err := journal.Marshal(&e.Payload)
+	require.NoError(t, err)
+	return storedEvent{e.Seq, e.Type, e.Time.UnixMicro(), payload, e.Value}
+}
+
+func (row storedEvent) event(t require.TestingT) journal.Event {
+	e := journal.Event{Seq: row.Seq, Type: row.Type, Time: time.UnixMicro(row.Micros).UTC(), Value: row.Value}
+	require.NoError(t, json.Unmarshal(row.Payload, &e.Payload))
+	return e
+}
+
+func (s *service) commit(r *run) {
+	step := r.machine.Flush()
+	r.events = append(r.events, step.Events...)
+	if summary := step.Summary; summary != nil {
+		r.Status, r.FinishedAt, r.Error = summary.Status, summary.FinishedAt, summary.Error
+		r.Warnings, r.ContinuedAs = summary.Warnings, summary.ContinuedAs
+		if r.Status == journal.Completed {
+			r.Result = r.events[len(r.events)-1].Value
+		}
+	}
+	for _, work := range step.Put {
+		r.rows[work.Item] = work
+	}
+	for _, item := range step.Drop {
+		delete(r.rows, item)
+	}
+	s.changeWaits(r, step.Waits)
+	for _, log := range step.Logs {
+		r.logs = append(r.logs, string(slices.Concat(log.Args...)))
+	}
+	if r.Status.Terminal() {
+		clear(r.requests)
+		step.Attempts = nil
+	}
+	for _, attempt := range step.Attempts {
+		r.requests[attempt.Call], r.sent = attempt, append(r.sent, attempt)
+	}
+	s.committed(r, &step)
+	s.openRuns(r, &step)
+	for _, signal := range step.Signals {
+		to := s.runs[signal.To]
+		if signal.Cancel != nil {
+			to = s.successor(to)
+		}
+		to.signals = append(to.signals, signal)
+	}
+	if s.forget() || r.Status.Terminal() {
+		r.drop()
+	}
+}
+
+func (s *service) openRuns(r *run, step *machine.Step) {
+	for _, heir := range step.Heirs {
+		fresh, twin := &step.Openings[heir.Opening], s.runs[heir.Source]
+		if heir.Retry && heir.SameInput {
+			twin = s.successor(twin)
+		}
+		plan := heir.Plan(fresh, twin.source())
+		plan.Code = s.code(plan.CodeVersion)
+		o, err := plan.Open(&s.config, twin.source(), s.now)
+		require.NoError(s.t, err)
+		*fresh = *o
+	}
+	for i := range step.Openings {
+		next := s.insert(&step.Openings[i])
+		next.rows[journal.AdvanceItem] = journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: s.now}
+		for i := range s.inbox {
+			if s.inbox[i].to == r && next.ID == r.ContinuedAs {
+				s.inbox[i].to = next
+			}
+		}
+	}
+}
+
+// successor is the last run that continues r, or r itself.
+func (s *service) successor(r *run) *run {
+	for r.ContinuedAs != "" {
+		r = s.runs[r.ContinuedAs]
+	}
+	return r
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

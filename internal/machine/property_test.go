@@ -1,0 +1,304 @@
+package machine_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/script"
+)
+
+// manner is a way of driving machines, which must make no difference to any journal.
+type manner struct{ forgets, batches, holdsBack bool }
+
+// world is what one case is made of. Its seed decides all that happens to the runs.
+type world struct {
+	main, middle, leaf string
+	seed               uint64
+	redact             bool
+	maxEvents          int
+}
+
+// TestRandomWorkflows plays each case in several manners. Every step is audited, and every case has forks and retries.
+// A failure prints its seed; -rapid.seed repeats it, and -rapid.checks looks further.
+func TestRandomWorkflows(t *testing.T) {
+	t.Parallel()
+	sandbox := newSandbox(t)
+	rapid.Check(t, func(t *rapid.T) {
+		w := world{
+			main:   writer{t, []string{"middle", "leaf"}}.workflow(2),
+			middle: writer{t, []string{"leaf"}}.workflow(1),
+			leaf:   writer{t, nil}.workflow(0),
+			seed:   rapid.Uint64().Draw(t, "seed"), redact: rapid.Bool().Draw(t, "redact"),
+			maxEvents: rapid.SampledFrom([]int{1000, 1000, 1000, 1000, 1000, 15}).Draw(t, "max events"),
+		}
+		t.Logf("main:\n%s\nmiddle:\n%s\nleaf:\n%s", w.main, w.middle, w.leaf)
+		want := w.play(t, sandbox, manner{})
+		for _, m := range []manner{{forgets: true}, {batches: true}, {holdsBack: true}, {true, true, true}} {
+			require.Equal(t, want, w.play(t, sandbox, m), "%+v", m)
+		}
+	})
+}
+
+// game is one case in one manner.
+type game struct {
+	*service
+	manner
+	// fate makes the choices that are the same in every manner, and whim those that are not.
+	fate, whim *rand.Rand
+}
+
+func (w *world) begin(t require.TestingT, sandbox *script.Sandbox, m manner) *game {
+	g := &game{newService(t, sandbox), m, rand.New(rand.NewPCG(w.seed, 1)), rand.New(rand.NewPCG(w.seed, 2))}
+	g.config.Limits.Events = w.maxEvents
+	if w.redact {
+		g.config.Scrub = redaction.New(redaction.DefaultPatterns, nil)
+	}
+	g.tasks["once"] = machine.Policy{SideEffect: true, Idempotent: true}
+	g.tasks["thrice"] = machine.Policy{Retries: 2, BackoffBase: 1, BackoffCap: 60}
+	g.deploy("main", w.main)
+	g.deploy("middle", w.middle)
+	g.deploy("leaf", w.leaf)
+	g.admit = func(string) bool { return g.fate.IntN(5) > 0 }
+	g.forget = func() bool { return m.forgets && (m == manner{forgets: true} || g.whim.IntN(2) == 0) }
+	return g
+}
+
+// play runs the main workflow, then forks and retries it and its forks, and returns all that was stored and logged.
+func (w *world) play(t require.TestingT, sandbox *script.Sandbox, m manner) string {
+	g := w.begin(t, sandbox, m)
+	defer g.close()
+	family := []*run{g.start("first", &machine.Start{Workflow: "main", Input: []byte(`{"token":"` + secret + `"}`)})}
+	g.playOut()
+	for i := range 6 {
+		id, source := fmt.Sprint("fork", i), family[g.fate.IntN(len(family))]
+		var next *run
+		if i%3 == 2 {
+			next = g.playRetry(id, source)
+		} else {
+			flags := (i - i/3 + int(w.seed%4)) % 4
+			next = g.playFork(id, source, 1+g.fate.IntN(len(source.events)-1), flags)
+		}
+		if next != nil {
+			family = append(family, next)
+		}
+	}
+	stored := g.dump()
+	if w.redact {
+		require.NotContains(t, stored, secret)
+	}
+	return stored
+}
+
+// allowed reports whether a cut was accepted, and fails if it was refused for no good reason.
+func (g *game) allowed(err error, source *run, keep int) bool {
+	if err == nil || keep+2 > g.config.Limits.Events {
+		return err == nil
+	}
+	require.ErrorContains(g.t, err, "nothing would be left to run")
+	require.Equal(g.t, journal.Completed, source.Status)
+	return false
+}
+
+func (g *game) playFork(id string, source *run, keep, flags int) *run {
+	before := g.dumpRun(source)
+	fork, err := g.fork(id, source, machine.Fork{Keep: keep, ReuseResults: flags&1 != 0, ReuseKeys: flags&2 != 0})
+	if g.allowed(err, source, keep) {
+		g.playOut()
+	}
+	require.Equal(g.t, before, g.dumpRun(source), "the source never changes")
+	return fork
+}
+
+func (g *game) playRetry(id string, source *run) *run {
+	retry, err := g.retry(id, source)
+	if g.allowed(err, source, machine.Recover(source.events).Keep) {
+		g.playOut()
+		g.checkRetry(source, retry)
+	}
+	return retry
+}
+
+// checkRetry holds each call of a retry against the calls of its source that it could be the twin of.
+func (g *game) checkRetry(source, retry *run) {
+	completed, sent, carried := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, e := range eventsOf(source, journal.TaskCompleted) {
+		completed[e.Payload.Identity] = true
+	}
+	for _, attempt := range retry.sent {
+		sent[attempt.Call] = true
+	}
+	for _, call := range eventsOf(retry, journal.TaskScheduled) {
+		p := &call.Payload
+		var firstKeys []string
+		for _, old := range eventsOf(source, journal.TaskScheduled) {
+			key, sameInput := old.Payload.IdempotencyKey, string(old.Value) == string(call.Value)
+			if old.Payload.TaskName == p.TaskName && old.Payload.Key == p.Key && (p.Key != "" || sameInput) && !carried[key] {
+				firstKeys = append(firstKeys, key)
+			}
+			if key == p.IdempotencyKey && sameInput && completed[old.Payload.Identity] && !p.InputRedacted {
+				require.False(g.t, sent[p.Identity], "%s had completed, and %s sent it again", p.Identity, retry.ID)
+			}
+		}
+		// An item's own twin comes first, and may be one that the source inherited and never got to.
+		if len(firstKeys) > 0 && (p.Item == "" || len(source.twins) == 0) {
+			require.Contains(g.t, firstKeys, p.IdempotencyKey, "%s of %s has a new key", p.Identity, retry.ID)
+		}
+		carried[p.IdempotencyKey] = true
+	}
+}
+
+func eventsOf(r *run, eventType journal.Type) []journal.Event {
+	return slices.DeleteFunc(slices.Clone(r.events), func(e journal.Event) bool { return e.Type != eventType })
+}
+
+// playOut lets things happen at random until every run has ended.
+func (g *game) playOut() {
+	for moves := 0; ; moves++ {
+		live := slices.DeleteFunc(slices.Clone(g.order), func(r *run) bool { return r.Status.Terminal() })
+		if len(live) == 0 {
+			return
+		}
+		require.Less(g.t, moves, 100_000, "run %s never ends", live[0].ID)
+		g.move(live[g.fate.IntN(len(live))])
+	}
+}
+
+func (g *game) move(r *run) {
+	inputs := g.offers(r)
+	cancelled := slices.ContainsFunc(r.signals, func(s journal.Signal) bool { return s.Cancel != nil })
+	switch luck := g.fate.IntN(100); {
+	case cancelled:
+		g.step(r, inputs...)
+	case luck == 0:
+		g.step(r, g.cancel("by chance"))
+	case luck < 5:
+		g.deliver(r, []input{g.crash(r)})
+	case luck < 20:
+		g.now = g.now.Add(time.Duration(g.fate.IntN(8000)) * time.Millisecond)
+	case luck < 30:
+		g.send(r, []string{"x", "y"}[g.fate.IntN(2)], []string{"", "", "k"}[g.fate.IntN(3)], g.value())
+	default:
+		for _, call := range sortedKeys(r.requests) {
+			inputs = append(inputs, g.finish(r, r.requests[call], g.outcome()))
+		}
+		// Rows are also offered early, late and twice.
+		for _, item := range sortedKeys(r.waits) {
+			inputs = append(inputs, g.wake(r, item))
+		}
+		if len(r.sent) > 0 {
+			old := r.sent[g.fate.IntN(len(r.sent))]
+			if r.requests[old.Call].Number != old.Number {
+				inputs = append(inputs, func(m *machine.Machine) { m.Finish(old.Call, old.Number, &journal.Outcome{}, g.now) })
+			}
+		}
+		g.fate.Shuffle(len(inputs), func(i, j int) { inputs[i], inputs[j] = inputs[j], inputs[i] })
+		g.deliver(r, inputs[:min(len(inputs), 1+g.fate.IntN(4))])
+	}
+}
+
+func (g *game) value() string {
+	return []string{`1`, `"two"`, `null`, `{"api_key":"` + secret + `"}`, fmt.Sprint(g.fate.IntN(100))}[g.fate.IntN(5)]
+}
+
+func (g *game) outcome() *journal.Outcome {
+	usage := []byte("[" + g.value() + "]")
+	if g.fate.IntN(4) > 0 {
+		return &journal.Outcome{Result: []byte(g.value()), Usage: usage}
+	}
+	return &journal.Outcome{
+		Error: &journal.Error{Type: "Declined", Message: "no"}, Status: 500, Body: []byte(g.value()), Usage: usage,
+		Final: g.fate.IntN(5) == 0, RetryAfter: time.Duration(g.fate.IntN(3)) * time.Second,
+	}
+}
+
+// deliver gives a run inputs that were all ready at the same time, in the game's manner.
+func (g *game) deliver(r *run, inputs []input) {
+	held := false
+	for len(inputs) > 0 {
+		n := 1
+		if g.batches {
+			n += g.whim.IntN(len(inputs))
+		}
+		batch := slices.Clone(inputs[:n])
+		if g.holdsBack {
+			batch = slices.Insert(batch, n-1, func(m *machine.Machine) {
+				if !m.Behind() {
+					m.HoldBack()
+					held = true
+				}
+			})
+		}
+		g.step(r, batch...)
+		// Code that is behind catches up by itself at the next input.
+		if inputs = inputs[n:]; held && (len(inputs) == 0 || g.whim.IntN(2) == 0) {
+			g.step(r, g.advance)
+		}
+	}
+}
+
+func (g *game) dump() string {
+	var out strings.Builder
+	for _, r := range g.order {
+		out.WriteString(g.dumpRun(r))
+		if r.Error != nil {
+			require.NotEqual(g.t, journal.NondeterminismError, r.Error.Type, "run %s: %s", r.ID, r.Error.Message)
+			require.NotContains(g.t, []string{"TypeError", "ReferenceError"}, r.Error.Type, r.Error.Message)
+		}
+		keys := map[string]bool{}
+		for _, call := range eventsOf(r, journal.TaskScheduled) {
+			require.False(g.t, keys[call.Payload.IdempotencyKey], "two calls of run %s share a key", r.ID)
+			keys[call.Payload.IdempotencyKey] = true
+		}
+	}
+	return out.String()
+}
+
+func (g *game) dumpRun(r *run) string {
+	var out strings.Builder
+	fmt.Fprintln(&out, r.ID, r.Status, r.Warnings, r.logs)
+	for i := range r.events {
+		row := store(g.t, &r.events[i])
+		fmt.Fprintf(&out, "%d %d %s %s %s\n", row.Seq, row.Micros, row.Type, row.Payload, row.Value)
+	}
+	for _, twin := range r.twins {
+		fmt.Fprintf(&out, "twin %s %s\n", twin.Identity, twin.Output)
+	}
+	return out.String()
+}
+
+func TestEveryCutOfAWorkflowWithEveryPrimitiveReplays(t *testing.T) {
+	t.Parallel()
+	w := world{
+		main: module(`
+			const slow = tasks.thrice(ctx.runId, {key: crypto.randomUUID()}).catch(() => {});
+			await Promise.allSettled([workflows.leaf(1, {detach: true}), workflows.middle(Math.random()), sleep(3)]);
+			await Promise.race([waitForEvent("x"), waitForAnyEvent(["x", "y"], {timeout: 2})]);
+			await map(async (n) => tasks.once([await tasks.once(n), Date.now()]), [1, 2], {key: (n) => n, collect: true});
+			if (Math.random() < 0.5) await tasks.once(0);
+			return slow;`),
+		middle: module(`return Promise.any([workflows.leaf(input), sleep(9)]);`),
+		leaf:   module(`await tasks.once(input); if (input !== 2) continueAsNew(2);`),
+		seed:   1, maxEvents: 1000,
+	}
+	g := w.begin(t, newSandbox(t), manner{forgets: true})
+	defer g.close()
+	source := g.start("first", &machine.Start{Workflow: "main"})
+	g.playOut()
+	require.Equal(t, journal.Completed, source.Status, "the seed should let the source reach its end")
+	for keep := 1; keep < len(source.events); keep++ {
+		for flags := range 4 {
+			g.playFork(fmt.Sprint("fork", keep, "-", flags), source, keep, flags)
+		}
+	}
+	g.dump()
+}

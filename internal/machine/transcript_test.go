@@ -1,0 +1,98 @@
+package machine_test
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+)
+
+// transcript tells what happens in a scenario.
+type transcript struct {
+	out strings.Builder
+	// keys names each idempotency key after the run and the call that it was made from.
+	keys map[string]string
+}
+
+func newTranscript() *transcript { return &transcript{keys: map[string]string{}} }
+
+func (t *transcript) say(format string, args ...any) {
+	fmt.Fprintf(&t.out, "  | "+format+"\n", args...)
+}
+
+// describeOpening leaves out what a fork copied, which the command "show" gives.
+func (t *transcript) describeOpening(r *run) {
+	t.learnKeys(r, r.events)
+	t.describeEvent(r, &r.events[len(r.events)-1], nil)
+}
+
+func (t *transcript) describeRun(r *run) {
+	t.say("%s is %s, with labels %v", r.ID, r.Status, r.Labels)
+	for i := range r.events {
+		t.describeEvent(r, &r.events[i], nil)
+	}
+}
+
+func (t *transcript) describeStep(r *run, step *machine.Step) {
+	t.learnKeys(r, step.Events)
+	for i := range step.Events {
+		t.describeEvent(r, &step.Events[i], step.Attempts)
+	}
+	for _, log := range step.Logs {
+		t.say("%s logs %s", r.ID, log.Args)
+	}
+	for _, w := range step.Warnings {
+		t.say("%s warns %s: %s", r.ID, w.Code, w.Message)
+	}
+}
+
+func (t *transcript) learnKeys(r *run, events []journal.Event) {
+	for i := range events {
+		id := events[i].Payload.CallIdentity()
+		t.keys[id.CallKey(r.ID)] = r.ID + "'s " + id.String()
+	}
+}
+
+func (t *transcript) describeEvent(r *run, e *journal.Event, attempts []machine.Attempt) {
+	p := &e.Payload
+	line := fmt.Sprintf("%s %d %s", r.ID, e.Seq, e.Type)
+	add := func(present bool, format string, args ...any) {
+		if present {
+			line += " " + fmt.Sprintf(format, args...)
+		}
+	}
+	add(p.Identity != "", "%s", p.Identity)
+	add(e.Value != nil, "%s", e.Value)
+	add(e.Type == journal.TaskAttemptStarted, "#%d", p.Attempt)
+	for _, a := range attempts {
+		if e.Type == journal.TaskAttemptStarted && a.Call == p.Identity && a.Number == p.Attempt {
+			add(a.Stub != nil, "stubbed")
+			add(a.Stub == nil, "sends %s with the key of %s", a.Body, t.keys[a.IdempotencyKey])
+		}
+	}
+	if p.Map != nil {
+		add(true, "map=%d", *p.Map)
+	}
+	if p.Error != nil {
+		add(true, "%s: %s", p.Error.Type, p.Error.Message)
+	}
+	if p.NextDelay != nil {
+		add(true, "next_delay=%g", *p.NextDelay)
+	}
+	if p.Reason != nil {
+		add(true, "(%s)", *p.Reason)
+	}
+	add(p.Status != 0, "status=%d", p.Status)
+	add(p.Usage != nil, "usage=%s", p.Usage)
+	add(p.Stubs != nil, "stubs=%s", p.Stubs)
+	add(!p.FireAt.IsZero(), "at=+%s", p.FireAt.Sub(startTime))
+	add(p.Interrupted != nil, "%v", p.Interrupted)
+	add(p.ChildRunID != "", "run=%s", p.ChildRunID)
+	add(p.SourceRunID != "", "from %s through %d", p.SourceRunID, p.ForkPointSeq)
+	add(p.ContinuedAs != "", "continued as %s", p.ContinuedAs)
+	add(p.InputRedacted, "redacted")
+	add(p.Detached, "detached")
+	add(p.Reused, "reused")
+	t.say("%s", line)
+}
