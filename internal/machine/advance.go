@@ -28,6 +28,7 @@ func (m *Machine) catchUp() {
 
 // advance runs the workflow's code until it waits or ends, and schedules all that it asks for.
 func (m *Machine) advance() {
+	m.step.RanCode = true
 	for m.sync() {
 		switch asks := m.replay.unscheduled(); {
 		case m.replay.end != nil:
@@ -50,7 +51,6 @@ func (m *Machine) sync() bool {
 		return false
 	}
 	err := m.replay.catchUp()
-	m.step.RanCode = true
 	m.step.Logs, m.replay.logs = append(m.step.Logs, m.replay.logs...), nil
 	if err != nil {
 		m.fail(err, "")

@@ -35,6 +35,7 @@ func (w writer) statements(depth int, item string) string {
 			"last = await @;", "try { last = await @; } catch (e) { last = e.errorType ?? e.name; }",
 			"try { last = await @; } catch { await @; }", "try { await @; } finally { console.log(n++); }",
 			"@.catch(() => {});", "if (Math.random() < 0.5) last = await @; else await @;",
+			"if (input === 'again') return 0; await @;", "if (input === 'again' && Math.random() < 0.5) await @;",
 			"for (let i = 0; i < 2; i++) last = await @;")
 		out.WriteString(w.fill(form, depth, item) + "\n")
 	}
@@ -81,7 +82,8 @@ func (w writer) promise(depth int, item string) string {
 	} else if !strings.HasPrefix(fn, "tasks.") {
 		fn = "workflows." + fn
 	}
-	return fmt.Sprintf("map(%s, %s, {key: %s, concurrency: %d, collect: %t})", fn, w.pick("items", "[1, 2, 3]", "[1]", "[]"),
+	return fmt.Sprintf("map(%s, %s, {key: %s, concurrency: %d, collect: %t})",
+		fn, w.pick("items", "[1, 2, 3]", "[1]", "[]"),
 		w.pick("item key", "() => n++", "() => crypto.randomUUID()", "(item) => item"),
 		rapid.IntRange(1, 3).Draw(w.t, "concurrency"), rapid.Bool().Draw(w.t, "collect"))
 }

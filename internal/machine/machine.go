@@ -68,7 +68,8 @@ type Step struct {
 	Warnings []journal.Warning // those that are new
 	// Heirs must be passed to Inherit before the commit.
 	Heirs []Heir
-	// RanCode says that workflow code ran, and did not kill the process.
+	// RanCode says that workflow code saw something new, and did not kill the process. A replay that only recovers a
+	// redacted input does not count: it would clear, at every start, a run whose next turn is the deadly one.
 	RanCode bool
 }
 

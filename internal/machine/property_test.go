@@ -1,6 +1,7 @@
 package machine_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -86,6 +87,9 @@ func (w *world) play(t require.TestingT, sandbox *script.Sandbox, m manner) stri
 			next = g.playRetry(id, source)
 		} else {
 			flags := (i - i/3 + int(w.seed%4)) % 4
+			if g.fate.IntN(4) == 0 {
+				flags |= 4
+			}
 			next = g.playFork(id, source, 1+g.fate.IntN(len(source.events)-1), flags)
 		}
 		if next != nil {
@@ -109,9 +113,18 @@ func (g *game) allowed(err error, source *run, keep int) bool {
 	return false
 }
 
+// playFork takes flags whose bits are reuse_results, reuse_keys and another input.
 func (g *game) playFork(id string, source *run, keep, flags int) *run {
 	before := g.dumpRun(source)
-	fork, err := g.fork(id, source, machine.Fork{Keep: keep, ReuseResults: flags&1 != 0, ReuseKeys: flags&2 != 0})
+	plan := machine.Fork{Keep: keep, ReuseResults: flags&1 != 0, ReuseKeys: flags&2 != 0}
+	if flags&4 != 0 {
+		plan.Input = []byte(`"again"`)
+	}
+	fork, err := g.fork(id, source, plan)
+	if refusal, ok := errors.AsType[*journal.Refusal](err); ok && plan.Input != nil &&
+		refusal.Code == journal.NondeterminismError {
+		return nil // Another input may ask for other things, as long as that is found before the fork exists.
+	}
 	if g.allowed(err, source, keep) {
 		g.playOut()
 	}
