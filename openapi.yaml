@@ -967,7 +967,7 @@ paths:
         | `satay_attempts_in_flight` | `task` |
         | `go_*`, `process_*` | |
 
-        A task that is only stubbed, and any task or workflow after the first 1,000, is counted as `(other)`.
+        Stubbed attempts are not counted. Any task or workflow after the first 1,000 is counted as `(other)`.
       security: []
       responses:
         "200":

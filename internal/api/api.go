@@ -9,12 +9,14 @@ package api
 //go:generate go tool -modfile=../../tools/go.mod oapi-codegen -config oapi-codegen.yaml ../../openapi.yaml
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -25,6 +27,7 @@ import (
 	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/scheduler"
 	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/telemetry"
 )
 
 // Options is what the API is served from. The caller keeps ownership of every part.
@@ -35,6 +38,7 @@ type Options struct {
 	Store     *store.Store
 	Clock     *clock.Clock
 	Redactor  *redaction.Redactor
+	Metrics   *telemetry.Metrics
 	Limits    journal.Limits
 	Log       *slog.Logger
 	// Token is the bearer token that requests must carry, unless NoAuth is set.
@@ -50,6 +54,8 @@ type server struct {
 	Options
 	spec   *spec
 	router *echo.Echo
+	// keepAlive and stall pace event streams.
+	keepAlive, stall time.Duration
 }
 
 // New returns the handler of the whole API.
@@ -65,7 +71,7 @@ func newServer(options Options) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{Options: options, spec: spec, router: echo.New()}
+	s := &server{Options: options, spec: spec, router: echo.New(), keepAlive: defaultKeepAlive, stall: defaultStall}
 	s.router.Use(s.serve)
 	RegisterHandlers(s.router, s)
 	s.registerPages()
@@ -83,17 +89,22 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if r.Method == http.MethodHead {
 		// net/http keeps the original request, and so still leaves the body out.
-		r = r.Clone(r.Context())
+		r = r.Clone(context.WithValue(r.Context(), headKey{}, true))
 		r.Method = http.MethodGet
 	}
 	s.router.ServeHTTP(w, r)
 }
 
+type headKey struct{}
+
+// isHead reports whether a request that is served as a GET came as a HEAD.
+func isHead(ctx context.Context) bool { return ctx.Value(headKey{}) != nil }
+
 // serve surrounds every handler, the router's own for unknown paths and methods included.
 func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		op := s.operation(c)
-		out := &redactingWriter{next: c.Response().Writer, redactor: s.Redactor, role: op.role}
+		out := &redactingWriter{next: c.Response().Writer, redactor: s.Redactor, role: op.role, stall: s.stall}
 		c.Response().Writer = out
 		if err := s.handle(c, op, next); err != nil {
 			s.writeProblem(c, out, err)

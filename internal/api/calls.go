@@ -10,18 +10,23 @@ import (
 )
 
 func (s *server) GetRunCall(c echo.Context, id RunID, identity string) error {
-	events, err := s.Store.CallEvents(c.Request().Context(), id, identity)
+	// The outline is read first, so that none of its events lacks its value.
+	outline, err := s.Store.Outline(c.Request().Context(), id)
 	if err != nil {
 		return err
 	}
-	call, ok := views.Call(events)
+	valued, err := s.Store.CallEvents(c.Request().Context(), id, identity)
+	if err != nil {
+		return err
+	}
+	call, ok := views.Call(identity, outline, valued)
 	if !ok {
 		return problemf(http.StatusNotFound, codeUnknownCall, "the run has made no call with this identity; "+
 			"write it as TASK:ORDINAL or TASK:key:KEY, as the run's events do")
 	}
 	return reply(c, http.StatusOK, Call{
 		Identity:       call.Identity,
-		TaskName:       call.TaskName,
+		TaskName:       call.Name,
 		Ordinal:        call.Ordinal,
 		Key:            orNull(call.Key),
 		Status:         CallStatus(call.Status),

@@ -18,6 +18,7 @@ import (
 	"github.com/satay-go/satay/internal/clock"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/telemetry"
 )
 
 // marked stands for a submitted value that must not come back.
@@ -37,6 +38,7 @@ func newFixture(t testing.TB, changes ...func(*Options)) *fixture {
 	options := Options{
 		Clock:    clock.Manual(clock.Origin),
 		Redactor: redaction.New(redaction.DefaultPatterns, nil),
+		Metrics:  telemetry.New(),
 		Limits:   journal.DefaultLimits,
 		Log:      slog.New(slog.NewTextHandler(log, nil)),
 		NoAuth:   true,

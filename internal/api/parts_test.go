@@ -49,7 +49,7 @@ func withParts(t *testing.T) func(*Options) {
 		o.Engine, err = runs.New(t.Context(), &runs.Options{
 			Store: o.Store, Catalog: o.Catalog, Sender: sender, Gate: gate, Clock: o.Clock, Redactor: o.Redactor,
 			Log: o.Log, Alarm: alarm, Machine: machine.Config{Sandbox: sandbox, Limits: o.Limits},
-			EffectSafety: journal.SafetyWarn, CacheBytes: 64 << 20,
+			EffectSafety: journal.SafetyWarn, CacheBytes: 64 << 20, Metrics: o.Metrics,
 		})
 		require.NoError(t, err)
 		t.Cleanup(o.Engine.Close)

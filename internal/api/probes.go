@@ -12,6 +12,13 @@ func (s *server) GetHealth(c echo.Context) error {
 	return reply(c, http.StatusOK, Health{Status: "ok"})
 }
 
+func (s *server) GetMetrics(c echo.Context) error {
+	// With no preference to go by, the library answers in the text format, which every scraper reads.
+	c.Request().Header.Del(echo.HeaderAccept)
+	s.Metrics.Handler().ServeHTTP(c.Response(), c.Request())
+	return nil
+}
+
 func (s *server) GetReadiness(c echo.Context) error {
 	if err := s.Store.Ping(c.Request().Context()); err != nil {
 		return &journal.Refusal{

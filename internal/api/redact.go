@@ -3,13 +3,18 @@ package api
 import (
 	"bytes"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/redaction"
 )
+
+// streamPieceBytes is how much of an event stream is written under one deadline.
+const streamPieceBytes = 32 << 10
 
 // redactingWriter is the one way out for every response. It holds what a handler writes until there is a whole JSON
 // document, which is the body or a data line of an event stream, and sends that through the redactor.
@@ -19,6 +24,7 @@ type redactingWriter struct {
 	next     http.ResponseWriter
 	redactor *redaction.Redactor
 	role     func(name string) redaction.Role
+	stall    time.Duration // how long the client of an event stream may take to accept a piece of it
 
 	status int
 	held   []byte
@@ -40,8 +46,9 @@ func (w *redactingWriter) Flush() {
 		return
 	}
 	complete := bytes.LastIndexByte(w.held, '\n') + 1
-	w.send(w.redactLines(w.held[:complete]))
+	lines := w.redactLines(w.held[:complete])
 	w.held = bytes.Clone(w.held[complete:])
+	w.sendStream(lines)
 	// A failure means that the caller has left, which the handler learns from its context.
 	_ = http.NewResponseController(w.next).Flush()
 }
@@ -56,7 +63,7 @@ func (w *redactingWriter) discard() bool {
 func (w *redactingWriter) finish() {
 	switch {
 	case w.isStream():
-		w.send(w.redactLines(w.held))
+		w.sendStream(w.redactLines(w.held))
 	case len(w.held) > 0:
 		body := w.redact(w.held)
 		w.Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body)))
@@ -67,7 +74,7 @@ func (w *redactingWriter) finish() {
 }
 
 func (w *redactingWriter) isStream() bool {
-	return strings.HasPrefix(w.Header().Get(echo.HeaderContentType), "text/event-stream")
+	return strings.HasPrefix(w.Header().Get(echo.HeaderContentType), eventStreamType)
 }
 
 // redact goes by the text and not by its content type, which a handler may have got wrong.
@@ -90,6 +97,20 @@ func (w *redactingWriter) redactLines(lines []byte) []byte {
 		}
 	}
 	return out
+}
+
+// sendStream gives each piece a deadline of its own, which drops a client that has stalled and keeps one that is slow.
+func (w *redactingWriter) sendStream(lines []byte) {
+	extend := func() {
+		// Only a writer that has no connection, and so cannot stall, takes no deadline.
+		_ = http.NewResponseController(w.next).SetWriteDeadline(time.Now().Add(w.stall))
+	}
+	w.send(nil)
+	for piece := range slices.Chunk(lines, streamPieceBytes) {
+		extend()
+		w.send(piece)
+	}
+	extend() // for the flush, or for the end of the response
 }
 
 func (w *redactingWriter) send(body []byte) {

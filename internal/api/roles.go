@@ -11,21 +11,25 @@ import (
 // memberRoles tells the redactor which member names are the service's own, and which of those hold users' values.
 type memberRoles map[string]redaction.Role
 
-// memberRoles gives a role to every property that the document declares. A name that holds a value in any schema is
-// taken to hold one everywhere, which errs on the side of hiding.
+// memberRoles gives a role to every property that the document declares in a response. A name that holds a value in
+// any of them is taken to hold one everywhere, which errs on the side of hiding.
 func (s *spec) memberRoles() memberRoles {
-	roles := memberRoles{"labels": redaction.HoldsValue, "usage": redaction.HoldsValue}
+	// The "model" of usage totals is lifted out of users' entries, so it is hidden whenever it is hidden there.
+	roles := memberRoles{"labels": redaction.HoldsValue, "usage": redaction.HoldsValue, "model": redaction.Foreign}
 	seen := map[*openapi3.Schema]bool{}
-	for _, ref := range s.document.Components.Schemas {
-		walkSchema(ref, seen, func(schema *openapi3.Schema) {
-			for name, property := range schema.Properties {
-				if s.holdsValue(property) || strings.HasSuffix(name, "_ref") {
-					roles[name] = redaction.HoldsValue
-				} else if _, known := roles[name]; !known {
-					roles[name] = redaction.Own
-				}
+	learn := func(schema *openapi3.Schema) {
+		for name, property := range schema.Properties {
+			if s.holdsValue(property) || strings.HasSuffix(name, "_ref") {
+				roles[name] = redaction.HoldsValue
+			} else if _, known := roles[name]; !known {
+				roles[name] = redaction.Own
 			}
-		})
+		}
+	}
+	for _, item := range s.document.Paths.Map() {
+		for _, declared := range item.Operations() {
+			walkResponses(declared, seen, learn)
+		}
 	}
 	return roles
 }
@@ -60,13 +64,17 @@ func (r memberRoles) ofMasked(name string) redaction.Role {
 // showsMasked reports whether an operation answers with a schema that is marked x-masked.
 func showsMasked(declared *openapi3.Operation) bool {
 	found := false
-	seen := map[*openapi3.Schema]bool{}
+	walkResponses(declared, map[*openapi3.Schema]bool{}, func(schema *openapi3.Schema) {
+		found = found || schema.Extensions["x-masked"] == true
+	})
+	return found
+}
+
+// walkResponses visits every schema with which an operation can answer.
+func walkResponses(declared *openapi3.Operation, seen map[*openapi3.Schema]bool, visit func(*openapi3.Schema)) {
 	for _, response := range declared.Responses.Map() {
 		for _, content := range response.Value.Content {
-			walkSchema(content.Schema, seen, func(schema *openapi3.Schema) {
-				found = found || schema.Extensions["x-masked"] == true
-			})
+			walkSchema(content.Schema, seen, visit)
 		}
 	}
-	return found
 }

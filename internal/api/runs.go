@@ -2,14 +2,11 @@ package api
 
 import (
 	"net/http"
-	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/runs"
-	"github.com/satay-go/satay/internal/store"
 )
 
 const defaultRunsPerPage = 100
@@ -29,6 +26,10 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	if err != nil {
 		return err
 	}
+	stubs, err := engineStubs(valueOr(request.Stubs, nil))
+	if err != nil {
+		return err
+	}
 	if request.Input == nil {
 		request.Input = journal.Null
 	}
@@ -39,6 +40,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 		RunID:        valueOr(request.RunID, ""),
 		EffectSafety: journal.EffectSafety(valueOr(request.EffectSafety, "")),
 		Labels:       valueOr(request.Labels, nil),
+		Stubs:        stubs,
 		Wait:         duration(valueOr(params.Wait, 0)),
 	})
 	if err != nil {
@@ -53,6 +55,13 @@ func (s *server) GetRun(c echo.Context, id RunID) error {
 		return err
 	}
 	return reply(c, http.StatusOK, showRun(&run))
+}
+
+func (s *server) DeleteRun(c echo.Context, id RunID) error {
+	if err := s.Store.DeleteRun(c.Request().Context(), id); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
 }
 
 func (s *server) GetRunResult(c echo.Context, id RunID, params GetRunResultParams) error {
@@ -79,21 +88,17 @@ func (s *server) CancelRun(c echo.Context, id RunID) error {
 }
 
 func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
-	labels, err := labelFilter(valueOr(params.Label, nil))
+	filter, err := s.storeFilter(&RunFilter{
+		Workflow:       params.Workflow,
+		Status:         params.Status,
+		Label:          valueOr(params.Label, nil),
+		ErrorType:      params.ErrorType,
+		FinishedAfter:  params.FinishedAfter,
+		FinishedBefore: params.FinishedBefore,
+		Retried:        params.Retried,
+	})
 	if err != nil {
 		return err
-	}
-	if err := s.Limits.CheckLabels(labels); err != nil {
-		return err
-	}
-	filter := store.RunFilter{
-		Workflow:       valueOr(params.Workflow, ""),
-		Status:         journal.Status(valueOr(params.Status, "")),
-		Labels:         labels,
-		ErrorType:      valueOr(params.ErrorType, ""),
-		FinishedAfter:  valueOr(params.FinishedAfter, time.Time{}),
-		FinishedBefore: valueOr(params.FinishedBefore, time.Time{}),
-		Retried:        params.Retried,
 	}
 	page, next, err := s.Store.ListRuns(c.Request().Context(), filter,
 		valueOr(params.Cursor, ""), valueOr(params.Limit, defaultRunsPerPage))
@@ -101,19 +106,6 @@ func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
 		return err
 	}
 	return reply(c, http.StatusOK, RunPage{Runs: convert(page, showRunSummary), NextCursor: orNull(next)})
-}
-
-func labelFilter(pairs []string) (map[string]string, error) {
-	labels := make(map[string]string, len(pairs))
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, ":")
-		if earlier, ok := labels[name]; ok && earlier != value {
-			return nil, invalidf(`query parameter "label" gives one name two values, which no run can have; ` +
-				"list them in separate requests")
-		}
-		labels[name] = value
-	}
-	return labels, nil
 }
 
 // replyNewRun answers a request that made a run, or that found the one made by its earlier self.

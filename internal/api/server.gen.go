@@ -15,6 +15,8 @@ import (
 
 // Defines values for AttemptOutcome.
 const (
+	AttemptOutcomeAbandoned   AttemptOutcome = "abandoned"
+	AttemptOutcomeCancelled   AttemptOutcome = "cancelled"
 	AttemptOutcomeCompleted   AttemptOutcome = "completed"
 	AttemptOutcomeFailed      AttemptOutcome = "failed"
 	AttemptOutcomeInterrupted AttemptOutcome = "interrupted"
@@ -24,6 +26,10 @@ const (
 // Valid indicates whether the value is a known member of the AttemptOutcome enum.
 func (e AttemptOutcome) Valid() bool {
 	switch e {
+	case AttemptOutcomeAbandoned:
+		return true
+	case AttemptOutcomeCancelled:
+		return true
 	case AttemptOutcomeCompleted:
 		return true
 	case AttemptOutcomeFailed:
@@ -39,6 +45,8 @@ func (e AttemptOutcome) Valid() bool {
 
 // Defines values for CallStatus.
 const (
+	CallStatusAbandoned CallStatus = "abandoned"
+	CallStatusCancelled CallStatus = "cancelled"
 	CallStatusCompleted CallStatus = "completed"
 	CallStatusFailed    CallStatus = "failed"
 	CallStatusPending   CallStatus = "pending"
@@ -49,6 +57,10 @@ const (
 // Valid indicates whether the value is a known member of the CallStatus enum.
 func (e CallStatus) Valid() bool {
 	switch e {
+	case CallStatusAbandoned:
+		return true
+	case CallStatusCancelled:
+		return true
 	case CallStatusCompleted:
 		return true
 	case CallStatusFailed:
@@ -175,6 +187,90 @@ func (e EventType) Valid() bool {
 	}
 }
 
+// Defines values for NodeKind.
+const (
+	NodeKindCall  NodeKind = "call"
+	NodeKindChild NodeKind = "child"
+	NodeKindTimer NodeKind = "timer"
+	NodeKindWait  NodeKind = "wait"
+)
+
+// Valid indicates whether the value is a known member of the NodeKind enum.
+func (e NodeKind) Valid() bool {
+	switch e {
+	case NodeKindCall:
+		return true
+	case NodeKindChild:
+		return true
+	case NodeKindTimer:
+		return true
+	case NodeKindWait:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for NodeStatus.
+const (
+	NodeStatusAbandoned NodeStatus = "abandoned"
+	NodeStatusCancelled NodeStatus = "cancelled"
+	NodeStatusCompleted NodeStatus = "completed"
+	NodeStatusDetached  NodeStatus = "detached"
+	NodeStatusFailed    NodeStatus = "failed"
+	NodeStatusPending   NodeStatus = "pending"
+	NodeStatusRetrying  NodeStatus = "retrying"
+	NodeStatusRunning   NodeStatus = "running"
+	NodeStatusTimedOut  NodeStatus = "timed_out"
+	NodeStatusWaiting   NodeStatus = "waiting"
+)
+
+// Valid indicates whether the value is a known member of the NodeStatus enum.
+func (e NodeStatus) Valid() bool {
+	switch e {
+	case NodeStatusAbandoned:
+		return true
+	case NodeStatusCancelled:
+		return true
+	case NodeStatusCompleted:
+		return true
+	case NodeStatusDetached:
+		return true
+	case NodeStatusFailed:
+		return true
+	case NodeStatusPending:
+		return true
+	case NodeStatusRetrying:
+		return true
+	case NodeStatusRunning:
+		return true
+	case NodeStatusTimedOut:
+		return true
+	case NodeStatusWaiting:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RetriedRunOutcome.
+const (
+	RetriedRunOutcomeRefused RetriedRunOutcome = "refused"
+	RetriedRunOutcomeRetried RetriedRunOutcome = "retried"
+)
+
+// Valid indicates whether the value is a known member of the RetriedRunOutcome enum.
+func (e RetriedRunOutcome) Valid() bool {
+	switch e {
+	case RetriedRunOutcomeRefused:
+		return true
+	case RetriedRunOutcomeRetried:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for RunStatus.
 const (
 	RunStatusCancelled RunStatus = "cancelled"
@@ -202,6 +298,33 @@ func (e RunStatus) Valid() bool {
 	}
 }
 
+// Defines values for Verdict.
+const (
+	VerdictChanged Verdict = "changed"
+	VerdictOnlyA   Verdict = "only_a"
+	VerdictOnlyB   Verdict = "only_b"
+	VerdictReused  Verdict = "reused"
+	VerdictSame    Verdict = "same"
+)
+
+// Valid indicates whether the value is a known member of the Verdict enum.
+func (e Verdict) Valid() bool {
+	switch e {
+	case VerdictChanged:
+		return true
+	case VerdictOnlyA:
+		return true
+	case VerdictOnlyB:
+		return true
+	case VerdictReused:
+		return true
+	case VerdictSame:
+		return true
+	default:
+		return false
+	}
+}
+
 // AdvanceClockRequest defines model for AdvanceClockRequest.
 type AdvanceClockRequest struct {
 	// Seconds How far to move, up to about a century.
@@ -221,7 +344,8 @@ type Attempt struct {
 	// NextDelay The seconds between this failure and the next attempt, or null if none follows.
 	NextDelay *float64 `json:"next_delay"`
 
-	// Outcome `interrupted` means that the service died before it recorded an outcome. That uses up no retry.
+	// Outcome `interrupted` means that the service died before it recorded an outcome, or that a fork's cut fell before the
+	// outcome. That uses up no retry. An attempt whose run ended first is `cancelled` or `abandoned`, like its call.
 	Outcome   AttemptOutcome `json:"outcome"`
 	StartedAt time.Time      `json:"started_at"`
 
@@ -232,8 +356,30 @@ type Attempt struct {
 	Usage Usage `json:"usage"`
 }
 
-// AttemptOutcome `interrupted` means that the service died before it recorded an outcome. That uses up no retry.
+// AttemptOutcome `interrupted` means that the service died before it recorded an outcome, or that a fork's cut fell before the
+// outcome. That uses up no retry. An attempt whose run ended first is `cancelled` or `abandoned`, like its call.
 type AttemptOutcome string
+
+// AttemptSummary An attempt without its values.
+type AttemptSummary struct {
+	// Attempt The attempt's number, from 1.
+	Attempt int          `json:"attempt"`
+	Error   *ErrorDetail `json:"error"`
+
+	// FinishedAt Null if running or interrupted.
+	FinishedAt *time.Time `json:"finished_at"`
+
+	// NextDelay The seconds between this failure and the next attempt, or null if none follows.
+	NextDelay *float64 `json:"next_delay"`
+
+	// Outcome `interrupted` means that the service died before it recorded an outcome, or that a fork's cut fell before the
+	// outcome. That uses up no retry. An attempt whose run ended first is `cancelled` or `abandoned`, like its call.
+	Outcome   AttemptOutcome `json:"outcome"`
+	StartedAt time.Time      `json:"started_at"`
+
+	// Status The HTTP status with which the handler failed.
+	Status *int `json:"status"`
+}
 
 // Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 type Backoff struct {
@@ -272,11 +418,11 @@ type Call struct {
 	// Output Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Output Value `json:"output"`
 
-	// Reused A fork took the output from its source, and sent nothing.
+	// Reused A fork copied the outcome from its source, or took its twin's result.
 	Reused bool `json:"reused"`
 
-	// Status What the journal last says of a call. `pending` has had no attempt yet, and `retrying` is between two. A call
-	// whose run ended first keeps the status that it had then.
+	// Status Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
+	// whose run ended first is `cancelled` if the run was, and otherwise `abandoned`.
 	Status CallStatus `json:"status"`
 
 	// TaskName Example: fetch_rate
@@ -286,8 +432,8 @@ type Call struct {
 	Usage Usage `json:"usage"`
 }
 
-// CallStatus What the journal last says of a call. `pending` has had no attempt yet, and `retrying` is between two. A call
-// whose run ended first keeps the status that it had then.
+// CallStatus Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
+// whose run ended first is `cancelled` if the run was, and otherwise `abandoned`.
 type CallStatus string
 
 // CancelRunRequest defines model for CancelRunRequest.
@@ -305,6 +451,42 @@ type Clock struct {
 
 // ClockMode A `manual` clock starts at 2026-01-01T00:00:00Z and moves only on request.
 type ClockMode string
+
+// Comparison defines model for Comparison.
+type Comparison struct {
+	// Rows In the order in which `a` scheduled them, with those that only `b` has where `b` had them.
+	Rows []ComparisonRow `json:"rows"`
+}
+
+// ComparisonRow defines model for ComparisonRow.
+type ComparisonRow struct {
+	Identity string          `json:"identity"`
+	A        *ComparisonSide `json:"a"`
+	B        *ComparisonSide `json:"b"`
+	Kind     NodeKind        `json:"kind"`
+
+	// Verdict `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
+	// Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
+	// order are no difference, and nor are times or the number of attempts.
+	Verdict Verdict `json:"verdict"`
+}
+
+// ComparisonSide What one run has under an identity. A wait's `output` is the payload of its event.
+type ComparisonSide struct {
+	Attempts []Attempt    `json:"attempts"`
+	Error    *ErrorDetail `json:"error"`
+
+	// Input Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Input Value `json:"input"`
+
+	// Output Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Output Value `json:"output"`
+
+	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
+	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
+	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`.
+	Status NodeStatus `json:"status"`
+}
 
 // EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 // a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
@@ -381,6 +563,15 @@ type EventPage struct {
 	NextAfter *int64 `json:"next_after"`
 }
 
+// EventReceipt defines model for EventReceipt.
+type EventReceipt struct {
+	// Repeated An earlier request with this `Idempotency-Key` stored the event.
+	Repeated bool `json:"repeated"`
+
+	// RunID The run whose inbox has the event, or null if it was not sent to one run.
+	RunID *string `json:"run_id"`
+}
+
 // EventType What an event records. CALL stands for `identity`, `task_name`, and `ordinal` or `key`.
 //
 // | type | meaning | payload has at least |
@@ -407,11 +598,53 @@ type EventPage struct {
 // A finished run has exactly one of the last three, as its last event.
 type EventType string
 
+// ForkPoint Where a fork left its source.
+type ForkPoint struct {
+	// ForkPointSeq The last event that was copied.
+	ForkPointSeq int64     `json:"fork_point_seq"`
+	ForkedAt     time.Time `json:"forked_at"`
+	SourceRunID  string    `json:"source_run_id"`
+}
+
+// ForkRunRequest `workflow_input` replaces the source's input, even if it is null; calls before the cut keep their results.
+//
+// A call's **twin** is the source's call of that task with the same key. Without a key, it is the earliest one
+// not yet taken that had the same input, or else the one with the same ordinal.
+type ForkRunRequest struct {
+	// BeforeKey Which call of `before_task`, by its key.
+	BeforeKey *string `json:"before_key,omitempty"`
+
+	// BeforeOrdinal Which call of `before_task`, counted from 0.
+	BeforeOrdinal *int `json:"before_ordinal,omitempty"`
+
+	// BeforeTask Cut just before this task was called; alone, before its first call.
+	BeforeTask *string `json:"before_task,omitempty"`
+
+	// CodeVersion The version to run. The default is the newest.
+	CodeVersion *string `json:"code_version,omitempty"`
+
+	// ForkPointSeq Keep the events through this one. Not together with `before_task`.
+	ForkPointSeq *int64 `json:"fork_point_seq,omitempty"`
+
+	// ReuseKeys A call carries its twin's idempotency key, so an effect whose reply was lost is not repeated.
+	ReuseKeys *bool `json:"reuse_keys,omitempty"`
+
+	// ReuseResults A call after the cut whose twin completed with the same input takes that result, and sends nothing. The
+	// call named by `before_task` never does.
+	ReuseResults *bool `json:"reuse_results,omitempty"`
+
+	// WorkflowInput Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	WorkflowInput Value `json:"workflow_input"`
+}
+
 // Health defines model for Health.
 type Health struct {
 	// Status Example: ok
 	Status string `json:"status"`
 }
+
+// LabelPair defines model for LabelPair.
+type LabelPair = string
 
 // Labels Your own tags, by which runs can be listed. At most 32 (`--max-labels`); each name and value is at most 255
 // bytes (`--max-key-size`), without control characters.
@@ -419,8 +652,71 @@ type Health struct {
 // Example: {"customer":"acme"}
 type Labels map[string]string
 
+// ModelUsage defines model for ModelUsage.
+type ModelUsage struct {
+	Model string `json:"model"`
+
+	// Usage The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
+	// are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
+	//
+	//
+	// Example: {"cost":0.3,"input_tokens":1200,"output_tokens":340}
+	Usage UsageTotals `json:"usage"`
+}
+
 // Name The name of a task or a workflow.
 type Name = string
+
+// Node A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
+// fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+type Node struct {
+	Attempts   []AttemptSummary `json:"attempts"`
+	ChildRunID *string          `json:"child_run_id"`
+	Error      *ErrorDetail     `json:"error"`
+	FinishedAt *time.Time       `json:"finished_at"`
+
+	// FireAt When the timer is due or the wait times out.
+	FireAt *time.Time `json:"fire_at"`
+
+	// Identity Example: fetch_rate:0
+	Identity string `json:"identity"`
+
+	// Item The key of the `map` item for which it was started.
+	Item *string `json:"item"`
+
+	// Key The key of the call or child, or of the awaited event.
+	Key  *string  `json:"key"`
+	Kind NodeKind `json:"kind"`
+
+	// Map The ordinal of the `map` that started it.
+	Map *int `json:"map"`
+
+	// Name The task, the child's workflow, or the awaited event types joined by commas.
+	Name *string `json:"name"`
+
+	// Ordinal Null if a call or child has a key.
+	Ordinal *int `json:"ordinal"`
+
+	// Reused A fork copied the outcome from its source, or took its twin's result.
+	Reused      bool      `json:"reused"`
+	ScheduledAt time.Time `json:"scheduled_at"`
+
+	// Seq The event that scheduled it.
+	Seq int64 `json:"seq"`
+
+	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
+	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
+	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`.
+	Status NodeStatus `json:"status"`
+}
+
+// NodeKind defines model for NodeKind.
+type NodeKind string
+
+// NodeStatus A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
+// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
+// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`.
+type NodeStatus string
 
 // ParentLink The run that started this one as its child.
 type ParentLink struct {
@@ -507,6 +803,77 @@ type PutWorkflowRequest struct {
 	Steps *[]Name `json:"steps,omitempty"`
 }
 
+// Resume A time when the run went on after the service had died with attempts in flight.
+type Resume struct {
+	// Interrupted The identities of the calls whose attempts were lost.
+	Interrupted []string  `json:"interrupted"`
+	Seq         int64     `json:"seq"`
+	TS          time.Time `json:"ts"`
+}
+
+// RetriedRun defines model for RetriedRun.
+type RetriedRun struct {
+	RunID   string            `json:"run_id"`
+	Outcome RetriedRunOutcome `json:"outcome"`
+
+	// RetriedAs The new run. It is null if the run was refused, and in a dry run unless it was retried before.
+	RetriedAs *string `json:"retried_as"`
+
+	// Code The code of the refusal, as in a problem.
+	Code *string `json:"code"`
+
+	// Detail Why it was refused, and what to do.
+	Detail *string `json:"detail"`
+}
+
+// RetriedRunOutcome defines model for RetriedRun.Outcome.
+type RetriedRunOutcome string
+
+// RetryReport defines model for RetryReport.
+type RetryReport struct {
+	// DryRun Nothing was stored.
+	DryRun bool `json:"dry_run"`
+
+	// Matched How many runs are in `runs`.
+	Matched int `json:"matched"`
+
+	// Retried How many have a retry now, or in a dry run would.
+	Retried int `json:"retried"`
+
+	// Refused How many were refused.
+	Refused int `json:"refused"`
+
+	// More More runs match than `limit`.
+	More bool `json:"more"`
+
+	// Runs The runs that matched, newest first.
+	Runs []RetriedRun `json:"runs"`
+}
+
+// RetryRunRequest defines model for RetryRunRequest.
+type RetryRunRequest struct {
+	// CodeVersion The version to run. The default is the source's.
+	CodeVersion *string `json:"code_version,omitempty"`
+
+	// Force Retry even though the run made calls after a failure, and so may have undone earlier ones.
+	Force *bool `json:"force,omitempty"`
+}
+
+// RetryRunsRequest defines model for RetryRunsRequest.
+type RetryRunsRequest struct {
+	// DryRun Report what would be done, and store nothing.
+	DryRun *bool `json:"dry_run,omitempty"`
+
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter RunFilter `json:"filter"`
+
+	// Force As for the retry of one run.
+	Force *bool `json:"force,omitempty"`
+
+	// Limit The most runs to take.
+	Limit *int `json:"limit,omitempty"`
+}
+
 // RunError The error that ended a run. If a call failed and nothing caught it, it is that call's last error.
 type RunError struct {
 	// Type The kind of error; for a thrown one, its `name`.
@@ -515,6 +882,34 @@ type RunError struct {
 
 	// Stack Where in the source it was thrown.
 	Stack *string `json:"stack"`
+}
+
+// RunFilter The filters of the list of runs. A run must match all that are given, and at least one must be.
+type RunFilter struct {
+	// ErrorType Only runs whose error has this `type`.
+	ErrorType      *string    `json:"error_type,omitempty"`
+	FinishedAfter  *time.Time `json:"finished_after,omitempty"`
+	FinishedBefore *time.Time `json:"finished_before,omitempty"`
+
+	// Label Labels as the list takes them, written `name:value`; one, or an array.
+	Label oneOrMany `json:"label,omitempty"`
+
+	// Labels Your own tags, by which runs can be listed. At most 32 (`--max-labels`); each name and value is at most 255
+	// bytes (`--max-key-size`), without control characters.
+	//
+	//
+	// Example: {"customer":"acme"}
+	Labels *Labels `json:"labels,omitempty"`
+
+	// Retried Only runs that have (`true`) or lack (`false`) a `retried_as`.
+	Retried *bool `json:"retried,omitempty"`
+
+	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
+	// outstanding. The other three are terminal and never change.
+	Status *RunStatus `json:"status,omitempty"`
+
+	// Workflow The name of a task or a workflow.
+	Workflow *Name `json:"workflow,omitempty"`
 }
 
 // RunPage defines model for RunPage.
@@ -569,6 +964,18 @@ type RunSummary struct {
 	WorkflowName string `json:"workflow_name"`
 }
 
+// SendEventRequest A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out.
+type SendEventRequest struct {
+	// EventType At most 255 bytes (`--max-key-size`).
+	EventType string `json:"event_type"`
+
+	// Key An event without a key matches only a wait without one.
+	Key *string `json:"key,omitempty"`
+
+	// Payload Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Payload Value `json:"payload"`
+}
+
 // SettleRunRequest defines model for SettleRunRequest.
 type SettleRunRequest struct {
 	// MaxSteps How many times to advance before giving up.
@@ -601,9 +1008,36 @@ type StartRunRequest struct {
 	// RunID Your own id for the run. Like a key, it makes a repeat resolve to the same run.
 	RunID *string `json:"run_id,omitempty"`
 
+	// Stubs Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
+	// repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+	//
+	//
+	// Example: {"fetch_rate":[{"error":{"message":"no answer","type":"RateError"}},{"result":1.35}]}
+	Stubs *Stubs `json:"stubs,omitempty"`
+
 	// Workflow The name of a task or a workflow.
 	Workflow Name `json:"workflow"`
 }
+
+// Stub The outcome of one attempt. Give exactly one of `result`, which may be null, and `error`.
+type Stub struct {
+	Error *StubError `json:"error,omitempty"`
+
+	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Result Value `json:"result"`
+}
+
+// StubError defines model for StubError.
+type StubError struct {
+	Message *string `json:"message,omitempty"`
+	Type    string  `json:"type"`
+}
+
+// Stubs Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
+// repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+//
+// Example: {"fetch_rate":[{"error":{"message":"no answer","type":"RateError"}},{"result":1.35}]}
+type Stubs map[string][]Stub
 
 // Task A named HTTP endpoint and its retry policy.
 //
@@ -654,11 +1088,80 @@ type TaskList struct {
 	Tasks []Task `json:"tasks"`
 }
 
+// TaskUsage defines model for TaskUsage.
+type TaskUsage struct {
+	TaskName string `json:"task_name"`
+
+	// Usage The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
+	// are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
+	//
+	//
+	// Example: {"cost":0.3,"input_tokens":1200,"output_tokens":340}
+	Usage UsageTotals `json:"usage"`
+}
+
+// Tree What a run did and when. `usage` sums all the entries in its journal, those of failed attempts included. It is
+// `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. A child's
+// usage is in its own tree.
+type Tree struct {
+	FinishedAt *time.Time `json:"finished_at"`
+	Fork       *ForkPoint `json:"fork"`
+
+	// Nodes The calls, timers, waits and children, in the order in which they were first scheduled.
+	Nodes   []Node   `json:"nodes"`
+	Resumes []Resume `json:"resumes"`
+	RunID   string   `json:"run_id"`
+
+	// StartedAt The time of the first event, which in a fork is a copy of its source's.
+	StartedAt time.Time `json:"started_at"`
+
+	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
+	// outstanding. The other three are terminal and never change.
+	Status RunStatus `json:"status"`
+
+	// Usage The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
+	// are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
+	//
+	//
+	// Example: {"cost":0.3,"input_tokens":1200,"output_tokens":340}
+	Usage UsageTotals `json:"usage"`
+
+	// UsageByModel The totals of the entries that have a string `model`.
+	UsageByModel []ModelUsage `json:"usage_by_model"`
+	UsageByTask  []TaskUsage  `json:"usage_by_task"`
+
+	// UsageCopied The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
+	// are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
+	//
+	//
+	// Example: {"cost":0.3,"input_tokens":1200,"output_tokens":340}
+	UsageCopied UsageTotals `json:"usage_copied"`
+
+	// UsageOwn The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
+	// are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
+	//
+	//
+	// Example: {"cost":0.3,"input_tokens":1200,"output_tokens":340}
+	UsageOwn     UsageTotals `json:"usage_own"`
+	WorkflowName string      `json:"workflow_name"`
+}
+
 // Usage What handlers reported in the `Satay-Usage` header, on failed attempts too.
 type Usage = json.RawMessage
 
+// UsageTotals The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
+// are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
+//
+// Example: {"cost":0.3,"input_tokens":1200,"output_tokens":340}
+type UsageTotals = json.RawMessage
+
 // Value Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 type Value = json.RawMessage
+
+// Verdict `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
+// Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
+// order are no difference, and nor are times or the number of attempts.
+type Verdict string
 
 // Warning A risk noticed in a run. It is given once for each code and task, and is not a journal event.
 type Warning struct {
@@ -771,6 +1274,13 @@ type Unavailable = Problem
 // Example: {"code":"ValidationError","detail":"unknown field \"inptu\"; did you mean \"input\"?","status":422,"title":"Unprocessable Entity","type":"about:blank"}
 type UnsupportedEncoding = Problem
 
+// SendEventParams defines parameters for SendEvent.
+type SendEventParams struct {
+	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
+	// If a start's body has `idempotency_key` too, they must agree.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
 // ListRunsParams defines parameters for ListRuns.
 type ListRunsParams struct {
 	// Workflow Only runs of this workflow.
@@ -780,7 +1290,7 @@ type ListRunsParams struct {
 	Status *RunStatus `form:"status,omitempty" json:"status,omitempty"`
 
 	// Label Only runs with this label, written `name:value` and split at the first colon. May be repeated.
-	Label *[]string `form:"label,omitempty" json:"label,omitempty"`
+	Label *[]LabelPair `form:"label,omitempty" json:"label,omitempty"`
 
 	// ErrorType Only runs whose error has this `type`.
 	ErrorType *string `form:"error_type,omitempty" json:"error_type,omitempty"`
@@ -808,8 +1318,14 @@ type StartRunParams struct {
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
 
 	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
-	// If the body has `idempotency_key` too, they must agree.
+	// If a start's body has `idempotency_key` too, they must agree.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
+// CompareRunsParams defines parameters for CompareRuns.
+type CompareRunsParams struct {
+	// To The `run_id` of the other run, which is side `b`. The run in the path is side `a`.
+	To string `form:"to" json:"to"`
 }
 
 // ListRunEventsParams defines parameters for ListRunEvents.
@@ -821,8 +1337,42 @@ type ListRunEventsParams struct {
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
+// SendRunEventParams defines parameters for SendRunEvent.
+type SendRunEventParams struct {
+	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
+	// If a start's body has `idempotency_key` too, they must agree.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
+// StreamRunEventsParams defines parameters for StreamRunEvents.
+type StreamRunEventsParams struct {
+	// After Only events with a greater `seq`.
+	After *int64 `form:"after,omitempty" json:"after,omitempty"`
+
+	// LastEventID The `id` of the last message received. It takes the place of `after`.
+	LastEventID *int64 `json:"Last-Event-ID,omitempty"`
+}
+
+// ForkRunParams defines parameters for ForkRun.
+type ForkRunParams struct {
+	// Wait Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
+	// nothing.
+	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
+
+	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
+	// If a start's body has `idempotency_key` too, they must agree.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
 // GetRunResultParams defines parameters for GetRunResult.
 type GetRunResultParams struct {
+	// Wait Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
+	// nothing.
+	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
+}
+
+// RetryRunParams defines parameters for RetryRun.
+type RetryRunParams struct {
 	// Wait Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
@@ -831,11 +1381,26 @@ type GetRunResultParams struct {
 // AdvanceClockJSONRequestBody defines body for AdvanceClock for application/json ContentType.
 type AdvanceClockJSONRequestBody = AdvanceClockRequest
 
+// SendEventJSONRequestBody defines body for SendEvent for application/json ContentType.
+type SendEventJSONRequestBody = SendEventRequest
+
+// RetryRunsJSONRequestBody defines body for RetryRuns for application/json ContentType.
+type RetryRunsJSONRequestBody = RetryRunsRequest
+
 // StartRunJSONRequestBody defines body for StartRun for application/json ContentType.
 type StartRunJSONRequestBody = StartRunRequest
 
 // CancelRunJSONRequestBody defines body for CancelRun for application/json ContentType.
 type CancelRunJSONRequestBody = CancelRunRequest
+
+// SendRunEventJSONRequestBody defines body for SendRunEvent for application/json ContentType.
+type SendRunEventJSONRequestBody = SendEventRequest
+
+// ForkRunJSONRequestBody defines body for ForkRun for application/json ContentType.
+type ForkRunJSONRequestBody = ForkRunRequest
+
+// RetryRunJSONRequestBody defines body for RetryRun for application/json ContentType.
+type RetryRunJSONRequestBody = RetryRunRequest
 
 // SettleRunJSONRequestBody defines body for SettleRun for application/json ContentType.
 type SettleRunJSONRequestBody = SettleRunRequest
@@ -854,6 +1419,9 @@ type ServerInterface interface {
 	// GetHealth Check that the service is alive
 	// (GET /healthz)
 	GetHealth(ctx echo.Context) error
+	// GetMetrics Get Prometheus metrics
+	// (GET /metrics)
+	GetMetrics(ctx echo.Context) error
 	// GetSpecJSON Get this document as JSON
 	// (GET /openapi.json)
 	GetSpecJSON(ctx echo.Context) error
@@ -869,24 +1437,48 @@ type ServerInterface interface {
 	// AdvanceClock Advance the manual clock
 	// (POST /v1/clock/advance)
 	AdvanceClock(ctx echo.Context) error
+	// SendEvent Send an event to whichever run waits for it
+	// (POST /v1/events)
+	SendEvent(ctx echo.Context, params SendEventParams) error
+	// RetryRuns Retry the runs that match a filter
+	// (POST /v1/retries)
+	RetryRuns(ctx echo.Context) error
 	// ListRuns List runs
 	// (GET /v1/runs)
 	ListRuns(ctx echo.Context, params ListRunsParams) error
 	// StartRun Start a run
 	// (POST /v1/runs)
 	StartRun(ctx echo.Context, params StartRunParams) error
+	// DeleteRun Delete a run
+	// (DELETE /v1/runs/{id})
+	DeleteRun(ctx echo.Context, id RunID) error
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
 	GetRun(ctx echo.Context, id RunID) error
 	// CancelRun Cancel a run
 	// (POST /v1/runs/{id}/cancel)
 	CancelRun(ctx echo.Context, id RunID) error
+	// CompareRuns Compare two runs
+	// (GET /v1/runs/{id}/compare)
+	CompareRuns(ctx echo.Context, id RunID, params CompareRunsParams) error
 	// ListRunEvents List a run's events
 	// (GET /v1/runs/{id}/events)
 	ListRunEvents(ctx echo.Context, id RunID, params ListRunEventsParams) error
+	// SendRunEvent Send an event to a run
+	// (POST /v1/runs/{id}/events)
+	SendRunEvent(ctx echo.Context, id RunID, params SendRunEventParams) error
+	// StreamRunEvents Follow a run's events
+	// (GET /v1/runs/{id}/events/stream)
+	StreamRunEvents(ctx echo.Context, id RunID, params StreamRunEventsParams) error
+	// ForkRun Fork a run
+	// (POST /v1/runs/{id}/fork)
+	ForkRun(ctx echo.Context, id RunID, params ForkRunParams) error
 	// GetRunResult Get a run's result
 	// (GET /v1/runs/{id}/result)
 	GetRunResult(ctx echo.Context, id RunID, params GetRunResultParams) error
+	// RetryRun Retry a run
+	// (POST /v1/runs/{id}/retry)
+	RetryRun(ctx echo.Context, id RunID, params RetryRunParams) error
 	// SettleRun Drive a run to rest
 	// (POST /v1/runs/{id}/settle)
 	SettleRun(ctx echo.Context, id RunID) error
@@ -896,6 +1488,9 @@ type ServerInterface interface {
 	// GetRunTimeline Get a run's timeline
 	// (GET /v1/runs/{id}/timeline)
 	GetRunTimeline(ctx echo.Context, id RunID) error
+	// GetRunTree Get a run's tree
+	// (GET /v1/runs/{id}/tree)
+	GetRunTree(ctx echo.Context, id RunID) error
 	// ListTasks List tasks
 	// (GET /v1/tasks)
 	ListTasks(ctx echo.Context) error
@@ -948,6 +1543,15 @@ func (w *ServerInterfaceWrapper) GetHealth(ctx echo.Context) error {
 	return err
 }
 
+// GetMetrics converts echo context to params.
+func (w *ServerInterfaceWrapper) GetMetrics(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetMetrics(ctx)
+	return err
+}
+
 // GetSpecJSON converts echo context to params.
 func (w *ServerInterfaceWrapper) GetSpecJSON(ctx echo.Context) error {
 	var err error
@@ -990,6 +1594,44 @@ func (w *ServerInterfaceWrapper) AdvanceClock(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.AdvanceClock(ctx)
+	return err
+}
+
+// SendEvent converts echo context to params.
+func (w *ServerInterfaceWrapper) SendEvent(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SendEventParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Idempotency-Key, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Idempotency-Key: %s", err))
+		}
+
+		params.IdempotencyKey = &IdempotencyKey
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SendEvent(ctx, params)
+	return err
+}
+
+// RetryRuns converts echo context to params.
+func (w *ServerInterfaceWrapper) RetryRuns(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RetryRuns(ctx)
 	return err
 }
 
@@ -1102,6 +1744,22 @@ func (w *ServerInterfaceWrapper) StartRun(ctx echo.Context) error {
 	return err
 }
 
+// DeleteRun converts echo context to params.
+func (w *ServerInterfaceWrapper) DeleteRun(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DeleteRun(ctx, id)
+	return err
+}
+
 // GetRun converts echo context to params.
 func (w *ServerInterfaceWrapper) GetRun(ctx echo.Context) error {
 	var err error
@@ -1131,6 +1789,31 @@ func (w *ServerInterfaceWrapper) CancelRun(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.CancelRun(ctx, id)
+	return err
+}
+
+// CompareRuns converts echo context to params.
+func (w *ServerInterfaceWrapper) CompareRuns(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CompareRunsParams
+	// ------------- Required query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "to", ctx.QueryParams(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter to: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CompareRuns(ctx, id, params)
 	return err
 }
 
@@ -1166,6 +1849,126 @@ func (w *ServerInterfaceWrapper) ListRunEvents(ctx echo.Context) error {
 	return err
 }
 
+// SendRunEvent converts echo context to params.
+func (w *ServerInterfaceWrapper) SendRunEvent(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SendRunEventParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Idempotency-Key, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Idempotency-Key: %s", err))
+		}
+
+		params.IdempotencyKey = &IdempotencyKey
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SendRunEvent(ctx, id, params)
+	return err
+}
+
+// StreamRunEvents converts echo context to params.
+func (w *ServerInterfaceWrapper) StreamRunEvents(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StreamRunEventsParams
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", ctx.QueryParams(), &params.After, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter after: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Last-Event-ID" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Last-Event-ID")]; found {
+		var LastEventID int64
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Last-Event-ID, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Last-Event-ID", valueList[0], &LastEventID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: "int64"})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Last-Event-ID: %s", err))
+		}
+
+		params.LastEventID = &LastEventID
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.StreamRunEvents(ctx, id, params)
+	return err
+}
+
+// ForkRun converts echo context to params.
+func (w *ServerInterfaceWrapper) ForkRun(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ForkRunParams
+	// ------------- Optional query parameter "wait" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", ctx.QueryParams(), &params.Wait, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Idempotency-Key, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Idempotency-Key: %s", err))
+		}
+
+		params.IdempotencyKey = &IdempotencyKey
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ForkRun(ctx, id, params)
+	return err
+}
+
 // GetRunResult converts echo context to params.
 func (w *ServerInterfaceWrapper) GetRunResult(ctx echo.Context) error {
 	var err error
@@ -1188,6 +1991,31 @@ func (w *ServerInterfaceWrapper) GetRunResult(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetRunResult(ctx, id, params)
+	return err
+}
+
+// RetryRun converts echo context to params.
+func (w *ServerInterfaceWrapper) RetryRun(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RetryRunParams
+	// ------------- Optional query parameter "wait" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", ctx.QueryParams(), &params.Wait, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RetryRun(ctx, id, params)
 	return err
 }
 
@@ -1244,6 +2072,22 @@ func (w *ServerInterfaceWrapper) GetRunTimeline(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetRunTimeline(ctx, id)
+	return err
+}
+
+// GetRunTree converts echo context to params.
+func (w *ServerInterfaceWrapper) GetRunTree(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetRunTree(ctx, id)
 	return err
 }
 
@@ -1426,10 +2270,19 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 
 	router.GET(options.BaseURL+"/v1/runs", wrapper.ListRuns, options.OperationMiddlewares["listRuns"]...)
 	router.POST(options.BaseURL+"/v1/runs", wrapper.StartRun, options.OperationMiddlewares["startRun"]...)
+	router.DELETE(options.BaseURL+"/v1/runs/:id", wrapper.DeleteRun, options.OperationMiddlewares["deleteRun"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id", wrapper.GetRun, options.OperationMiddlewares["getRun"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/result", wrapper.GetRunResult, options.OperationMiddlewares["getRunResult"]...)
 	router.POST(options.BaseURL+"/v1/runs/:id/cancel", wrapper.CancelRun, options.OperationMiddlewares["cancelRun"]...)
+	router.POST(options.BaseURL+"/v1/runs/:id/fork", wrapper.ForkRun, options.OperationMiddlewares["forkRun"]...)
+	router.POST(options.BaseURL+"/v1/runs/:id/retry", wrapper.RetryRun, options.OperationMiddlewares["retryRun"]...)
+	router.POST(options.BaseURL+"/v1/retries", wrapper.RetryRuns, options.OperationMiddlewares["retryRuns"]...)
+	router.POST(options.BaseURL+"/v1/events", wrapper.SendEvent, options.OperationMiddlewares["sendEvent"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/events", wrapper.ListRunEvents, options.OperationMiddlewares["listRunEvents"]...)
+	router.POST(options.BaseURL+"/v1/runs/:id/events", wrapper.SendRunEvent, options.OperationMiddlewares["sendRunEvent"]...)
+	router.GET(options.BaseURL+"/v1/runs/:id/events/stream", wrapper.StreamRunEvents, options.OperationMiddlewares["streamRunEvents"]...)
+	router.GET(options.BaseURL+"/v1/runs/:id/tree", wrapper.GetRunTree, options.OperationMiddlewares["getRunTree"]...)
+	router.GET(options.BaseURL+"/v1/runs/:id/compare", wrapper.CompareRuns, options.OperationMiddlewares["compareRuns"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/timeline", wrapper.GetRunTimeline, options.OperationMiddlewares["getRunTimeline"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/tasks/:identity", wrapper.GetRunCall, options.OperationMiddlewares["getRunCall"]...)
 	router.GET(options.BaseURL+"/v1/tasks", wrapper.ListTasks, options.OperationMiddlewares["listTasks"]...)
@@ -1446,6 +2299,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/v1/runs/:id/settle", wrapper.SettleRun, options.OperationMiddlewares["settleRun"]...)
 	router.GET(options.BaseURL+"/healthz", wrapper.GetHealth, options.OperationMiddlewares["getHealth"]...)
 	router.GET(options.BaseURL+"/readyz", wrapper.GetReadiness, options.OperationMiddlewares["getReadiness"]...)
+	router.GET(options.BaseURL+"/metrics", wrapper.GetMetrics, options.OperationMiddlewares["getMetrics"]...)
 	router.GET(options.BaseURL+"/openapi.yaml", wrapper.GetSpecYAML, options.OperationMiddlewares["getSpecYAML"]...)
 	router.GET(options.BaseURL+"/openapi.json", wrapper.GetSpecJSON, options.OperationMiddlewares["getSpecJSON"]...)
 	router.GET(options.BaseURL+"/docs", wrapper.GetDocs, options.OperationMiddlewares["getDocs"]...)

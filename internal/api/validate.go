@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -51,6 +53,8 @@ func (r *envelopeReader) read(schema *openapi3.Schema) (any, error) {
 		return nil, invalidf("the body has more than %d fields and list items; send fewer", maxFields)
 	}
 	switch kind := r.decoder.PeekKind(); {
+	case len(schema.OneOf) > 0:
+		return r.readOneOf(schema, kind)
 	case kind == '{' && schema.Type.Is(openapi3.TypeObject):
 		return r.readObject(schema)
 	case kind == '[' && schema.Type.Is(openapi3.TypeArray):
@@ -60,13 +64,32 @@ func (r *envelopeReader) read(schema *openapi3.Schema) (any, error) {
 	if err != nil || schema == r.value {
 		return nil, err
 	}
-	if raw.Kind() == '"' && schema.Type.Is(openapi3.TypeString) {
+	// The schema library's own check of a time lets through days that do not exist.
+	if raw.Kind() == '"' && schema.Type.Is(openapi3.TypeString) &&
+		(schema.Format != "date-time" || json.Unmarshal(raw, new(time.Time)) == nil) {
 		return r.unquote(raw)
 	}
 	if scalar, ok := parseScalar(schema, raw); ok {
 		return scalar, nil
 	}
 	return nil, invalidf("%s must be %s", r.place(), describeType(schema))
+}
+
+// readOneOf reads a field that is a thing or an array of them, which are its two choices in that order. It checks the
+// choice at once, since the library would only say that neither fits.
+func (r *envelopeReader) readOneOf(schema *openapi3.Schema, kind jsontext.Kind) (any, error) {
+	choice := schema.OneOf[0].Value
+	if kind == '[' {
+		choice = schema.OneOf[1].Value
+	}
+	value, err := r.read(choice)
+	if err != nil {
+		return nil, err
+	}
+	if err := choice.VisitJSON(value); err != nil {
+		return nil, explainSchema(err, func([]string) string { return r.place() })
+	}
+	return value, nil
 }
 
 func (r *envelopeReader) readObject(schema *openapi3.Schema) (any, error) {

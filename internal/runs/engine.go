@@ -14,6 +14,7 @@ import (
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/telemetry"
 	"github.com/satay-go/satay/internal/webhook"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	Clock    *clock.Clock
 	Redactor *redaction.Redactor
 	Log      *slog.Logger
+	// Metrics counts runs and attempts. If it is nil, nobody can read the counts.
+	Metrics *telemetry.Metrics
 	// Alarm is set to the due time of each row that a step leaves in the scheduler table.
 	Alarm   *clock.Alarm
 	Machine machine.Config
@@ -39,7 +42,7 @@ type Options struct {
 
 // Engine is safe for concurrent use.
 type Engine struct {
-	opts     Options
+	opts     metered
 	names    *names
 	watchers watchers
 
@@ -61,7 +64,9 @@ type Engine struct {
 
 // New returns an engine. The store must have been joined.
 func New(ctx context.Context, o *Options) (*Engine, error) {
-	e := &Engine{opts: *o, drained: make(chan struct{}), live: map[string]*run{}, cache: cache{budget: o.CacheBytes}}
+	e := &Engine{
+		opts: meter(o), drained: make(chan struct{}), live: map[string]*run{}, cache: cache{budget: o.CacheBytes},
+	}
 	var err error
 	if e.names, err = newNames(ctx, o.Store, o.Seed); err != nil {
 		return nil, err

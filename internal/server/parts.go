@@ -19,6 +19,7 @@ import (
 	"github.com/satay-go/satay/internal/scheduler"
 	"github.com/satay-go/satay/internal/script"
 	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/telemetry"
 	"github.com/satay-go/satay/internal/webhook"
 )
 
@@ -44,7 +45,7 @@ func (p *parts) onClose(release func()) {
 func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err error) {
 	p.Limits, p.NoAuth = c.limits(), c.open()
 	p.Redactor = redaction.New(c.RedactPatterns, c.RedactExcept)
-	p.Log = newLog(c, p.Redactor, logTo)
+	p.Log, p.Metrics = newLog(c, p.Redactor, logTo), telemetry.New()
 	if err := p.openStore(ctx, c); err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	p.Engine, err = runs.New(ctx, &runs.Options{
 		Store: p.Store, Catalog: p.Catalog, Sender: sender, Gate: gate, Clock: p.Clock, Redactor: p.Redactor, Log: p.Log,
 		Alarm: alarm, Machine: deciding, EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,
-		CacheBytes: int(c.ScriptCache),
+		CacheBytes: int(c.ScriptCache), Metrics: p.Metrics,
 	})
 	if err != nil {
 		return err

@@ -1,0 +1,40 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/runs"
+)
+
+func (s *server) SendEvent(c echo.Context, params SendEventParams) error {
+	return s.sendEvent(c, "", params.IdempotencyKey)
+}
+
+func (s *server) SendRunEvent(c echo.Context, id RunID, params SendRunEventParams) error {
+	return s.sendEvent(c, id, params.IdempotencyKey)
+}
+
+// sendEvent sends the request's event to a run, or with runID "" to whichever waits for it.
+func (s *server) sendEvent(c echo.Context, runID string, keyHeader *string) error {
+	var request SendEventRequest
+	if err := s.bind(c, &request); err != nil {
+		return err
+	}
+	key, err := idempotencyKey(keyHeader, nil)
+	if err != nil {
+		return err
+	}
+	receipt, err := s.Engine.Send(&runs.Event{
+		RunID:          runID,
+		Type:           request.EventType,
+		Key:            valueOr(request.Key, ""),
+		Payload:        request.Payload,
+		IdempotencyKey: key,
+	})
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusAccepted, EventReceipt{RunID: orNull(receipt.RunID), Repeated: receipt.Repeated})
+}

@@ -1,0 +1,137 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/runs"
+)
+
+const (
+	eventStreamType = "text/event-stream"
+	// defaultKeepAlive is the longest silence on a stream. Proxies commonly close a connection after 30 or 60 s of it.
+	defaultKeepAlive = 15 * time.Second
+	// defaultStall is how long a stream's client may take nothing before it is dropped.
+	defaultStall = 15 * time.Second
+	// streamPage is the most events that a stream holds at once. The store bounds their bytes as well.
+	streamPage = 128
+)
+
+// stream sends one run's journal to one client.
+type stream struct {
+	*server
+	out   *echo.Response
+	runID string
+	after int64 // the last seq that the client has
+}
+
+func (s *server) StreamRunEvents(c echo.Context, id RunID, params StreamRunEventsParams) error {
+	ctx := c.Request().Context()
+	watch := s.Engine.Watch(id)
+	defer watch.Close()
+	// A reconnecting EventSource repeats its first URL, so the header is the later word.
+	st := &stream{server: s, out: c.Response(), runID: id, after: valueOr(params.LastEventID, valueOr(params.After, 0))}
+	switch over, err := st.over(ctx); {
+	case err != nil:
+		return err
+	case over:
+		return c.NoContent(http.StatusNoContent)
+	}
+
+	st.out.Header().Set(echo.HeaderContentType, eventStreamType)
+	st.out.Header().Set(echo.HeaderCacheControl, "no-store")
+	st.out.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
+	st.comment("open")
+	if isHead(ctx) {
+		return nil
+	}
+	if err := st.follow(ctx, watch); !journal.Refused(err, journal.NotFound) {
+		return err
+	}
+	return nil // The run was deleted.
+}
+
+// over reports whether the run has ended and has no event for the client.
+func (st *stream) over(ctx context.Context) (bool, error) {
+	// The status comes first: once it is terminal, the journal is whole.
+	run, err := st.Store.Run(ctx, st.runID)
+	if err != nil || !run.Status.Terminal() {
+		return false, err
+	}
+	events, _, err := st.Store.Events(ctx, st.runID, st.after, 1)
+	return len(events) == 0, err
+}
+
+// follow sends events until the run's last, the client's leaving or the service's stop. Only a run that has ended can
+// be deleted, so a deletion needs no signal of its own: the run's end woke the stream, and its next read fails.
+func (st *stream) follow(ctx context.Context, watch *runs.Watch) error {
+	silence := time.NewTicker(st.keepAlive)
+	defer silence.Stop()
+	for stopping := false; ; {
+		if ended, err := st.catchUp(ctx); ended || stopping || err != nil {
+			return err
+		}
+		silence.Reset(st.keepAlive)
+		select {
+		case <-watch.Changed:
+		case <-silence.C:
+			st.comment("keep-alive")
+		case <-watch.Stopping:
+			stopping = true
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// catchUp sends what the journal holds beyond the client's place, and reports whether no more will come.
+func (st *stream) catchUp(ctx context.Context) (ended bool, err error) {
+	for more := true; more && ctx.Err() == nil; {
+		var events []journal.Event
+		if events, more, err = st.Store.Events(ctx, st.runID, st.after, streamPage); err != nil {
+			return false, err
+		}
+		if len(events) == 0 {
+			// A client whose place is past the journal's end would never be sent a terminal event.
+			return st.over(ctx)
+		}
+		if ended, err = st.send(events); err != nil {
+			return false, err
+		}
+	}
+	return ended, ctx.Err()
+}
+
+// send writes some events, and reports whether the last of them ends the run.
+func (st *stream) send(events []journal.Event) (ended bool, err error) {
+	for i := range events {
+		shown, err := showEvent(st.runID, &events[i])
+		if err != nil {
+			return false, err
+		}
+		line, err := encode(shown)
+		if err != nil {
+			return false, err
+		}
+		st.after, ended = shown.Seq, events[i].Type.Terminal()
+		events[i] = journal.Event{} // A slow client then holds the page once, and not twice.
+		// The writer only appends to memory. If the flush fails, the request's context ends.
+		_, _ = fmt.Fprintf(st.out, "id: %d\ndata: %s\n", shown.Seq, line)
+		if len(line) >= streamPieceBytes {
+			st.out.Flush()
+		}
+	}
+	st.out.Flush()
+	return ended, nil
+}
+
+func (st *stream) comment(text string) {
+	_, _ = io.WriteString(st.out, ": "+text+"\n\n")
+	st.out.Flush()
+}

@@ -1,0 +1,128 @@
+// Package telemetry counts what the service does, and shows the counts to Prometheus.
+//
+// Anyone may read the metrics, so their labels hold only task and workflow names and words of the service's own.
+package telemetry
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// attemptBuckets are in seconds, from a handler on the same host to a slow model.
+var attemptBuckets = []float64{0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120}
+
+// Outcome is how an attempt ended.
+type Outcome int
+
+// The outcomes of an attempt.
+const (
+	Completed Outcome = iota
+	Failed
+	Abandoned // its run ended, or the service stopped, before there was an answer
+)
+
+var outcomeLabels = [...]string{Completed: "completed", Failed: "failed", Abandoned: "abandoned"}
+
+// Metrics is one service's metrics. It is safe for concurrent use.
+type Metrics struct {
+	registry  *prometheus.Registry
+	workflows byName[workflowSeries]
+	tasks     byName[taskSeries]
+}
+
+type workflowSeries struct {
+	started  prometheus.Counter
+	finished map[journal.Status]prometheus.Counter
+}
+
+type taskSeries struct {
+	ended    [len(outcomeLabels)]prometheus.Counter
+	duration prometheus.Observer
+	inFlight prometheus.Gauge
+}
+
+// New returns metrics that count from zero. It starts no goroutine: the process is looked at only when they are read.
+func New() *Metrics {
+	m := &Metrics{registry: prometheus.NewRegistry()}
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.workflows.create = declareWorkflowSeries(promauto.With(m.registry))
+	m.tasks.create = declareTaskSeries(promauto.With(m.registry))
+	return m
+}
+
+// declareWorkflowSeries returns what makes all the series of a workflow at once, so that its first failure is seen as
+// an increase from zero.
+func declareWorkflowSeries(declare promauto.Factory) func(string) *workflowSeries {
+	started := declare.NewCounterVec(prometheus.CounterOpts{
+		Name: "satay_runs_started_total", Help: "Runs started, including children, continuations, forks and retries.",
+	}, []string{"workflow"})
+	finished := declare.NewCounterVec(prometheus.CounterOpts{
+		Name: "satay_runs_finished_total", Help: "Runs that ended.",
+	}, []string{"workflow", "status"})
+	return func(name string) *workflowSeries {
+		s := &workflowSeries{started: started.WithLabelValues(name), finished: map[journal.Status]prometheus.Counter{}}
+		for _, status := range []journal.Status{journal.Completed, journal.Failed, journal.Cancelled} {
+			s.finished[status] = finished.WithLabelValues(name, string(status))
+		}
+		return s
+	}
+}
+
+func declareTaskSeries(declare promauto.Factory) func(string) *taskSeries {
+	ended := declare.NewCounterVec(prometheus.CounterOpts{
+		Name: "satay_attempts_total", Help: "Requests to handlers that ended.",
+	}, []string{"task", "outcome"})
+	duration := declare.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "satay_attempt_duration_seconds", Help: "How long requests to handlers took.", Buckets: attemptBuckets,
+	}, []string{"task"})
+	inFlight := declare.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "satay_attempts_in_flight", Help: "Requests to handlers that are open.",
+	}, []string{"task"})
+	return func(name string) *taskSeries {
+		s := &taskSeries{duration: duration.WithLabelValues(name), inFlight: inFlight.WithLabelValues(name)}
+		for outcome, label := range outcomeLabels {
+			s.ended[outcome] = ended.WithLabelValues(name, label)
+		}
+		return s
+	}
+}
+
+// Handler serves the metrics. It does not compress them, since a compressor takes more memory than they do.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true})
+}
+
+// RunStarted counts a new run.
+func (m *Metrics) RunStarted(workflow string) { m.workflows.get(workflow).started.Inc() }
+
+// RunFinished counts a run that reached a terminal status.
+func (m *Metrics) RunFinished(workflow string, status journal.Status) {
+	m.workflows.get(workflow).finished[status].Inc()
+}
+
+// Attempt is a request in flight. End must be called once.
+type Attempt struct {
+	series *taskSeries
+	began  time.Time
+}
+
+// BeginAttempt counts a request as in flight. It is timed in real time, whatever the service's clock.
+func (m *Metrics) BeginAttempt(task string) Attempt {
+	series := m.tasks.get(task)
+	series.inFlight.Inc()
+	return Attempt{series: series, began: time.Now()}
+}
+
+// End counts the request's outcome and duration.
+func (a Attempt) End(outcome Outcome) {
+	a.series.inFlight.Dec()
+	a.series.ended[outcome].Inc()
+	a.series.duration.Observe(time.Since(a.began).Seconds())
+}

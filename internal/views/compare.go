@@ -1,0 +1,112 @@
+package views
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// Verdict says how two runs differ under one identity.
+type Verdict string
+
+// The verdicts.
+const (
+	Reused  Verdict = "reused" // one run is a fork of the other, and copied the outcome or took it from a twin
+	Same    Verdict = "same"
+	Changed Verdict = "changed"
+	OnlyA   Verdict = "only_a"
+	OnlyB   Verdict = "only_b"
+)
+
+// Side is one of two runs to compare. Its journal has the values, and is never empty.
+type Side struct {
+	RunID  string
+	Events []journal.Event
+}
+
+// Row is what two runs have under one identity. A or B is nil if that run has nothing.
+type Row struct {
+	Identity string
+	Kind     journal.Kind
+	A, B     *Node
+	Verdict  Verdict
+}
+
+// Compare aligns two runs by identity. Rows are in a's order of scheduling, and one that only b has comes before the
+// first shared row that follows it in b.
+func Compare(a, b Side) []Row {
+	foldA, foldB := foldAll(a.Events), foldAll(b.Events)
+	// An id can be used again once its run is deleted, but only relatives begin at the same instant as well.
+	var aFromB, bFromA inheritance
+	if a.Events[0].Time.Equal(b.Events[0].Time) {
+		aFromB, bFromA = foldA.inheritanceFrom(b.RunID), foldB.inheritanceFrom(a.RunID)
+	}
+	placeInB := make(map[string]int, len(foldB.nodes))
+	for i, node := range foldB.nodes {
+		placeInB[node.Identity] = i
+	}
+
+	rows := make([]Row, 0, max(len(foldA.nodes), len(foldB.nodes)))
+	next := 0
+	addOnlyB := func(before int) {
+		for ; next < before; next++ {
+			if node := foldB.nodes[next]; foldA.byIdentity[node.Identity] == nil {
+				rows = append(rows, Row{Identity: node.Identity, Kind: node.Kind, B: node, Verdict: OnlyB})
+			}
+		}
+	}
+	for _, node := range foldA.nodes {
+		addOnlyB(placeInB[node.Identity])
+		row := Row{Identity: node.Identity, Kind: node.Kind, A: node, B: foldB.byIdentity[node.Identity]}
+		switch {
+		case row.B == nil:
+			row.Verdict = OnlyA
+		case aFromB.covers(row.A) || bFromA.covers(row.B):
+			row.Verdict = Reused
+		case alike(row.A, row.B):
+			row.Verdict = Same
+		default:
+			row.Verdict = Changed
+		}
+		rows = append(rows, row)
+	}
+	addOnlyB(len(foldB.nodes))
+	return rows
+}
+
+// inheritance is the part of a fork's journal that came from one ancestor. Its zero value is that of a stranger.
+type inheritance struct {
+	// cut is the seq of the RunForked that names the ancestor. All before it was copied from there.
+	cut int64
+	// nextCut is the seq of the RunForked after that. Between the two, twins were the ancestor's calls.
+	nextCut int64
+}
+
+func (f *fold) inheritanceFrom(runID string) inheritance {
+	nextCut := int64(math.MaxInt64)
+	for i := len(f.cuts) - 1; i >= 0; i-- {
+		if f.cuts[i].Payload.SourceRunID == runID {
+			return inheritance{cut: f.cuts[i].Seq, nextCut: nextCut}
+		}
+		nextCut = f.cuts[i].Seq
+	}
+	return inheritance{}
+}
+
+func (h inheritance) covers(n *Node) bool {
+	return n.settledSeq != 0 && (n.settledSeq < h.cut || n.fromTwin && n.settledSeq < h.nextCut)
+}
+
+func alike(a, b *Node) bool {
+	return a.Status == b.Status && a.Key == b.Key && sameError(a.Error, b.Error) &&
+		sameValue(a.Input, b.Input) && sameValue(a.Output, b.Output)
+}
+
+func sameError(a, b *journal.Error) bool {
+	return a == b || a != nil && b != nil && *a == *b
+}
+
+func sameValue(a, b []byte) bool {
+	return bytes.Equal(a, b) || journal.Fingerprint(a) == journal.Fingerprint(b)
+}
