@@ -99,7 +99,7 @@ func TestCommandsCarryTheirMapAndItem(t *testing.T) {
 			"beside key= map=- item=", "beside key= map=- item=", "a key= map=- item=0:1", "a key= map=- item=0:2",
 		},
 		`await map(async () => { await map(tasks.a, ["in"], {key: String}); await tasks.b() }, ["out"], {key: String})`: {
-			"a key=in map=1 item=1:in", "b key= map=- item=0:out",
+			"a key=in map=1 item=0:out/in", "b key= map=- item=0:out",
 		},
 		`try { await map(tasks.bad, [1], {key: String}) } catch { await tasks.undo() }`: {
 			"bad key=1 map=0 item=0:1", "undo key= map=- item=",

@@ -37,6 +37,7 @@ type Command struct {
 	// Map is the ordinal of the map that the command belongs to, if its code said so; else nil.
 	Map *int
 	// Item is "MAP:KEY" for the map item on whose behalf the command was made, whether or not its code said so.
+	// An item of a map within that item adds "/KEY".
 	Item   string
 	Shield bool
 	Detach bool // of a child

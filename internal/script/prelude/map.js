@@ -54,6 +54,8 @@ export function map(fn, items, given) {
   const entries = keyItems(items, keyOf);
   const self = { ordinal: nextOrdinal++, site: new Error() };
   const enclosingItem = host.item();
+  // An inner map's ordinal depends on the order in which the outer items got to it, which a fork may change.
+  const itemPrefix = enclosingItem ? `${enclosingItem}/` : `${self.ordinal}:`;
 
   return new Promise((resolve, reject) => {
     /** @type {unknown[]} */
@@ -74,7 +76,7 @@ export function map(fn, items, given) {
       const { item, key } = entries[index];
       const outer = scope.map;
       scope.map = self;
-      host.enterItem(`${self.ordinal}:${key}`);
+      host.enterItem(`${itemPrefix}${key}`);
       try {
         const result = fn(item, shield ? { key, shield, [MAP]: self.ordinal } : { key, [MAP]: self.ordinal });
         Promise.resolve(result).then(
