@@ -6,7 +6,7 @@ package migrations
 
 import "embed"
 
-// Files holds the migrations under sqlite/.
+// Files holds the migrations under sqlite/ and postgres/, which have the same versions.
 //
-//go:embed sqlite/*.sql
+//go:embed sqlite/*.sql postgres/*.sql
 var Files embed.FS

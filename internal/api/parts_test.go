@@ -24,7 +24,7 @@ import (
 func withParts(t *testing.T) func(*Options) {
 	return func(o *Options) {
 		var err error
-		o.Store, err = store.Open(t.Context(), store.Options{DataDir: t.TempDir()})
+		o.Store, err = store.Open(t.Context(), store.Options{DataDir: t.TempDir(), Engine: runs.EngineVersion})
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, o.Store.Close()) })
 		require.NoError(t, o.Store.Join(t.Context(), o.Clock.Now()))

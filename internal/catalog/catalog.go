@@ -28,7 +28,7 @@ type Options struct {
 	CheckHeader func(name, value string) error
 }
 
-// Catalog is safe for concurrent use. It must be the only writer of its store's definitions.
+// Catalog is safe for concurrent use. It learns of what other nodes define only through Reload.
 type Catalog struct {
 	options  Options
 	programs programCache
@@ -42,24 +42,36 @@ type Catalog struct {
 	newest map[string]string // code version by workflow name
 }
 
-// Open reads the tasks, and which version of each workflow is the newest. It reads and compiles no source.
+// Open returns a catalog with the store's definitions.
 func Open(ctx context.Context, options Options) (*Catalog, error) {
-	definitions, err := options.Store.TaskDefinitions(ctx)
+	c := &Catalog{options: options}
+	return c, c.Reload(ctx)
+}
+
+// Reload reads the tasks, and which version of each workflow is the newest. It reads and compiles no source.
+func (c *Catalog) Reload(ctx context.Context) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	definitions, err := c.options.Store.TaskDefinitions(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c := &Catalog{options: options, tasks: make(map[string]*Task, len(definitions))}
+	tasks := make(map[string]*Task, len(definitions))
 	for name, definition := range definitions {
 		task := NewTask(name) // a field that is newer than the definition takes its default
 		if err := json.Unmarshal([]byte(definition), &task); err != nil {
-			return nil, fmt.Errorf("decode task %s: %w", name, err)
+			return fmt.Errorf("decode task %s: %w", name, err)
 		}
-		c.tasks[name] = &task
+		tasks[name] = &task
 	}
-	if c.newest, err = options.Store.NewestVersions(ctx); err != nil {
-		return nil, err
+	newest, err := c.options.Store.NewestVersions(ctx)
+	if err != nil {
+		return err
 	}
-	return c, nil
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tasks, c.newest = tasks, newest
+	return nil
 }
 
 func invalid(format string, args ...any) error {

@@ -11,8 +11,8 @@ type Change struct {
 	Events []Event
 	// Summary is set when the run's status or warnings changed.
 	Summary *Summary
-	// InFlight says that the run has attempts in flight after the step, and so needs an owner.
-	InFlight bool
+	// Owned says that the run stays with this node after the step: it has attempts in flight, or code about to run.
+	Owned bool
 
 	// Put and Drop change rows of the scheduler table.
 	Put  []Work

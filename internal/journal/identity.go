@@ -28,6 +28,9 @@ type Identity struct {
 	Key string `json:"key,omitempty"`
 }
 
+// maxWaitName keeps the identity of a wait for many types short enough for a database's index.
+const maxWaitName = 512
+
 // String gives "task:0" or "task:key:K" for a call. Other kinds start with "@", which no task name can:
 // "@child:name:0", "@timer:0", "@wait:type:0".
 func (id Identity) String() string {
@@ -36,6 +39,11 @@ func (id Identity) String() string {
 		return id.Name + ":" + id.position()
 	case KindTimer:
 		return "@timer:" + id.position()
+	case KindWait:
+		if len(id.Name) > maxWaitName {
+			id.Name = Digest(id.Name)
+		}
+		fallthrough
 	default:
 		return "@" + string(id.Kind) + ":" + id.Name + ":" + id.position()
 	}

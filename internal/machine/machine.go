@@ -253,7 +253,7 @@ func (m *Machine) Flush() Step {
 		}
 	}
 	step := m.step
-	step.RunID, step.InFlight = m.run.ID, m.state.inFlight > 0 && !m.ended()
+	step.RunID, step.Owned = m.run.ID, (m.state.inFlight > 0 || m.behind) && !m.ended()
 	m.step, m.changed, m.summary, m.flushed = Step{}, nil, false, m.run.Status
 	return step
 }

@@ -14,20 +14,20 @@ import (
 type birth struct {
 	opening *journal.Opening
 	code    machine.Code
+	basis   basis
 
 	run journal.Run
 	err error
 }
 
 // create stores a new run together with its first step, and waits for its end for up to wait. It returns
-// store.ErrStale if the run's id or start key is taken, or if its source has been retried already.
-func (e *Engine) create(
-	ctx context.Context, opening *journal.Opening, code machine.Code, wait time.Duration,
-) (journal.Run, error) {
-	w := e.watch(opening.Run.ID, true)
+// store.ErrStale if the run's id or start key is taken, if its source has been retried already, or if the definitions
+// have changed.
+func (e *Engine) create(ctx context.Context, b *birth, wait time.Duration) (journal.Run, error) {
+	w := e.watch(b.opening.Run.ID, true)
 	defer w.Close()
-	b, done := &birth{opening: opening, code: code}, make(chan struct{})
-	switch r, ok := e.post(opening.Run.ID, input{birth: b, done: func() { close(done) }}); {
+	done := make(chan struct{})
+	switch r, ok := e.post(b.opening.Run.ID, input{birth: b, done: func() { close(done) }}); {
 	case !ok:
 		return journal.Run{}, journal.Stopping()
 	case r != nil:
@@ -48,7 +48,7 @@ func (e *Engine) bear(r *run, b *birth) {
 	now := e.opts.Clock.Now()
 	m := machine.Begin(&e.opts.Machine, &r.world, b.code, b.opening, now)
 	r.machine, r.version, r.resumed = m, store.FirstVersion(), true
-	r.loadedAt = r.version
+	r.loadedAt, r.basis = r.version, b.basis
 	step := m.Flush()
 	b.run = m.Run()
 	if b.err = e.commit(r, &step, b.opening, nil, now); b.err == nil {
@@ -69,8 +69,9 @@ type once struct {
 	wait time.Duration
 }
 
-// maxRaces bounds how often a request may lose to another whose run is then gone before it can be read.
-const maxRaces = 5
+// maxRaces bounds how often a request may lose: to a change of the definitions, or to another request whose run is
+// then gone before it can be read.
+const maxRaces = 20
 
 // createOnce resolves a request to its run, and reports whether it made it.
 func (e *Engine) createOnce(ctx context.Context, o once) (run journal.Run, created bool, err error) {
@@ -85,14 +86,17 @@ func (e *Engine) createOnce(ctx context.Context, o once) (run journal.Run, creat
 			run, err = e.Await(ctx, earlier.ID, o.wait)
 			return run, false, err
 		}
-		opening, code, err := o.open()
-		if err != nil {
+		b := &birth{basis: e.basis()}
+		if b.opening, b.code, err = o.open(); err != nil {
 			return run, false, err
 		}
-		if run, err = e.create(ctx, opening, code, o.wait); !errors.Is(err, store.ErrStale) {
+		if run, err = e.create(ctx, b, o.wait); !errors.Is(err, store.ErrStale) {
 			return run, err == nil, err
+		}
+		if err := e.Refresh(ctx); err != nil {
+			return run, false, err
 		}
 	}
 	return run, false, journal.Refuse(journal.Unavailable, "ContendedError",
-		"other requests keep making and deleting the same run; send this one again")
+		"other requests keep changing what this one depends on; send this one again")
 }

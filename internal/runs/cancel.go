@@ -29,6 +29,6 @@ func (e *Engine) Cancel(ctx context.Context, runID, reason string) (journal.Run,
 	if err := e.opts.Store.Signal(signal, e.opts.Clock.Now()); err != nil {
 		return journal.Run{}, err
 	}
-	e.opts.Alarm.Ring()
+	e.WorkIsDue()
 	return e.await(ctx, w, &run, cancelWait), nil
 }

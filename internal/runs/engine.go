@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
@@ -17,6 +18,9 @@ import (
 	"github.com/satay-go/satay/internal/telemetry"
 	"github.com/satay-go/satay/internal/webhook"
 )
+
+// EngineVersion is the newest version of journal that this engine can drive.
+const EngineVersion = machine.EngineVersion
 
 // Options are an Engine's parts and settings.
 type Options struct {
@@ -45,6 +49,10 @@ type Engine struct {
 	opts     metered
 	names    *names
 	watchers watchers
+	outbox   outbox
+	// revision is the store's, as of the definitions and the clock in memory.
+	revision   atomic.Int64
+	refreshing sync.Mutex
 
 	// alive ends at Close, and with it every open request and every wait for the store.
 	alive context.Context
@@ -70,6 +78,9 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 	var err error
 	if e.names, err = newNames(ctx, o.Store, o.Seed); err != nil {
 		return nil, err
+	}
+	if o.Store.Shared() {
+		e.outbox.waiting = make(chan struct{}, 1)
 	}
 	e.alive, e.kill = context.WithCancel(context.WithoutCancel(ctx))
 	return e, nil

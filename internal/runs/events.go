@@ -56,6 +56,6 @@ func (e *Engine) Send(event *Event) (Receipt, error) {
 		delivery.Fingerprint = machine.Fingerprint(config, event.Type+"\x00"+event.Key, payload)
 	}
 	runID, repeated, err := e.opts.Store.Send(delivery)
-	e.opts.Alarm.Ring()
+	e.WorkIsDue()
 	return Receipt{RunID: runID, Repeated: repeated}, err
 }

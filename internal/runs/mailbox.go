@@ -41,6 +41,7 @@ type run struct {
 	// These belong to whoever set busy.
 	machine *machine.Machine
 	world   world
+	basis   basis
 	// version is the store's version of the run, and loadedAt what it was when the machine was made.
 	version, loadedAt int64
 	crashes, strikes  int
@@ -172,7 +173,10 @@ func (e *Engine) take(r *run, inputs []input) {
 			return
 		}
 		r.forget()
-		if !errors.Is(err, store.ErrStale) && !logged {
+		if errors.Is(err, store.ErrStale) {
+			err = e.Refresh(e.alive)
+		}
+		if err != nil && !logged {
 			logged = true
 			e.opts.Log.Error("a step could not be stored, and will be tried again", "run_id", r.id, "error", err)
 		}

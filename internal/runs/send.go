@@ -21,6 +21,8 @@ type outcome struct {
 	journal.Outcome
 	call    string
 	attempt int
+	// unsent says that there is no outcome, because the lease ran out first. The attempt counts as lost.
+	unsent bool
 }
 
 func (r *run) alive(call string, attempt int) bool {
@@ -37,9 +39,12 @@ func (e *Engine) sendAll(r *run, run *journal.Run, attempts []machine.Attempt) {
 		}
 		ctx, cancel := context.WithCancel(e.alive)
 		r.requests[a.Call] = &request{task: slot.name, attempt: a.Number, cancel: cancel}
-		workflow := run.Workflow
+		workflow, lease := run.Workflow, r.basis.lease
 		e.goroutines.Go(func() {
-			ended := &outcome{Outcome: e.send(ctx, r.id, workflow, a, slot), call: a.Call, attempt: a.Number}
+			ended := &outcome{call: a.Call, attempt: a.Number, unsent: !lease.Held()}
+			if !ended.unsent {
+				ended.Outcome = e.send(ctx, r.id, workflow, a, slot)
+			}
 			if ctx.Err() != nil {
 				return // The run has ended or the service is stopping. Neither is a failure of the call.
 			}

@@ -113,6 +113,12 @@ func (e *Engine) findStart(ctx context.Context, s *Start, fingerprint string) (*
 // newest gives the version with which a new run of the workflow starts.
 func (e *Engine) newest(ctx context.Context, workflow string) (string, machine.Code, error) {
 	codeVersion, ok := e.opts.Catalog.Newest(workflow)
+	if !ok { // Another node may have just added it.
+		if err := e.Refresh(ctx); err != nil {
+			return "", machine.Code{}, err
+		}
+		codeVersion, ok = e.opts.Catalog.Newest(workflow)
+	}
 	if !ok {
 		return "", machine.Code{}, journal.Refuse(journal.NotFound, journal.UnknownWorkflowError,
 			"there is no workflow of that name; GET /v1/workflows lists them, and PUT /v1/workflows/{name} adds one")

@@ -12,6 +12,12 @@ import (
 // step decides on inputs, commits and acts. After an error the run's machine is of no more use, and the same inputs
 // may be given again: each is ignored if the journal already has its effect.
 func (e *Engine) step(r *run, inputs []input) error {
+	r.basis = e.basis()
+	for _, in := range inputs {
+		if in.outcome != nil && in.outcome.unsent {
+			e.closeRequest(r, in.outcome.call, in.outcome.attempt)
+		}
+	}
 	if slices.ContainsFunc(inputs, r.outdates) {
 		r.forget()
 	}
@@ -28,7 +34,7 @@ func (e *Engine) step(r *run, inputs []input) error {
 			return nil
 		case state.Run.Status.Terminal():
 			e.dropRequests(r)
-			return e.discardSignals(state, inputs)
+			return e.discardSignals(r, state, inputs)
 		}
 		if err := e.load(r, state); err != nil {
 			return err
@@ -40,9 +46,10 @@ func (e *Engine) step(r *run, inputs []input) error {
 	return e.decide(r, inputs, false)
 }
 
-// outdates reports whether an input shows that someone else has stepped the run since its machine was made.
+// outdates reports whether an input shows that someone else may have stepped the run since its machine was made.
 func (r *run) outdates(in input) bool {
-	return in.offer != nil && (in.offer.Version > r.version || in.offer.Version < r.loadedAt)
+	return in.outcome != nil && in.outcome.unsent ||
+		in.offer != nil && (in.offer.Version > r.version || in.offer.Version < r.loadedAt)
 }
 
 func (e *Engine) load(r *run, state *store.State) error {
@@ -80,7 +87,7 @@ func (e *Engine) decide(r *run, inputs []input, holdBack bool) error {
 			r.machine.HoldBack()
 		}
 		switch {
-		case in.outcome != nil:
+		case in.outcome != nil && !in.outcome.unsent:
 			r.machine.Finish(in.outcome.call, in.outcome.attempt, &in.outcome.Outcome, now)
 		case in.offer != nil:
 			if taken == nil {
@@ -165,14 +172,16 @@ func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, in
 	e.setAlarm(&step.Change, now)
 	e.report(&run, step)
 	if len(step.Events) > 0 {
-		e.watchers.notify(&run)
+		ended := run.Status.Terminal()
+		e.watchers.wake(r.id, ended, &run)
+		e.outbox.add(func(n *News) { n.Runs[r.id] = ended })
 	}
 	return nil
 }
 
 func (e *Engine) persist(r *run, change *journal.Change, opening *journal.Opening, now time.Time) error {
 	err := e.opts.Store.Commit(&store.Step{
-		Change: *change, Opening: opening, Version: r.version, LastSeq: r.machine.Seq(),
+		Change: *change, Opening: opening, Version: r.version, Revision: r.basis.revision, LastSeq: r.machine.Seq(),
 		Crashes: r.crashes, Strikes: r.strikes, Now: now,
 	})
 	if err == nil {
@@ -182,19 +191,24 @@ func (e *Engine) persist(r *run, change *journal.Change, opening *journal.Openin
 }
 
 func (e *Engine) setAlarm(change *journal.Change, now time.Time) {
-	if len(change.Signals)+len(change.Openings)+len(change.Waits) > 0 {
-		e.opts.Alarm.Set(now)
-	}
+	due := len(change.Signals)+len(change.Openings)+len(change.Waits) > 0
 	for _, work := range change.Put {
-		if !work.DueAt.IsZero() {
+		if work.DueAt.After(now) {
 			e.opts.Alarm.Set(work.DueAt)
+		} else if !work.DueAt.IsZero() {
+			due = true
 		}
+	}
+	if due {
+		e.WorkIsDue()
 	}
 }
 
 // discardSignals drops the inputs that reached a run too late. A parent's cancel goes on to the run's successor.
-func (e *Engine) discardSignals(state *store.State, inputs []input) error {
-	step := &store.Step{Change: journal.Change{RunID: state.Run.ID}, Version: state.Version, LastSeq: state.LastSeq}
+func (e *Engine) discardSignals(r *run, state *store.State, inputs []input) error {
+	step := &store.Step{
+		Change: journal.Change{RunID: r.id}, Version: state.Version, Revision: r.basis.revision, LastSeq: state.LastSeq,
+	}
 	var err error
 	for _, in := range inputs {
 		if in.offer == nil || in.offer.State != journal.WorkInput {

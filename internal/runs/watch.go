@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
 )
 
 // Watch tells of commits to one run. Subscribe first and then read the store, and none can be missed.
@@ -20,6 +21,7 @@ type Watch struct {
 	endOnly bool
 	ended   atomic.Pointer[journal.Run]
 	owner   *watchers
+	polled  int64 // the journal's length at the last poll; owner.mu guards it
 }
 
 // Close ends the subscription.
@@ -36,16 +38,36 @@ type watchers struct {
 	byRun map[string]map[*Watch]struct{}
 }
 
-func (ws *watchers) notify(run *journal.Run) {
-	ended := run.Status.Terminal()
+// wake tells a run's watchers that its journal grew. run is given if it is at hand, which spares them a read.
+func (ws *watchers) wake(runID string, ended bool, run *journal.Run) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	for w := range ws.byRun[run.ID] {
-		if ended {
+	for w := range ws.byRun[runID] {
+		if ended && run != nil {
 			w.ended.Store(run)
-		} else if w.endOnly {
-			continue
 		}
+		w.wake(ended)
+	}
+}
+
+// compare wakes the watchers of runs that have moved since the last poll.
+func (ws *watchers) compare(runIDs []string, found map[string]store.Progress) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, runID := range runIDs {
+		p := found[runID]
+		for w := range ws.byRun[runID] {
+			// A run that was seen before and is gone must have ended, to be deleted.
+			if w.polled != p.LastSeq {
+				w.polled = p.LastSeq
+				w.wake(p.LastSeq == 0 || p.Status.Terminal())
+			}
+		}
+	}
+}
+
+func (w *Watch) wake(ended bool) {
+	if ended || !w.endOnly {
 		select {
 		case w.Changed <- struct{}{}:
 		default:

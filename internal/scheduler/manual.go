@@ -47,7 +47,10 @@ func (s *Scheduler) Advance(ctx context.Context, by time.Duration) (time.Time, e
 		return time.Time{}, err
 	}
 	s.opts.Clock.MoveTo(now)
-	s.opts.Alarm.Ring()
+	if err := s.opts.Engine.Refresh(ctx); err != nil {
+		return now, err
+	}
+	s.opts.Engine.WorkIsDue()
 	return now, s.flush(ctx)
 }
 
@@ -55,8 +58,16 @@ func (s *Scheduler) Advance(ctx context.Context, by time.Duration) (time.Time, e
 func (s *Scheduler) flush(ctx context.Context) error {
 	for {
 		outstanding, err := s.pass(ctx)
-		if err != nil || len(outstanding) == 0 {
+		if err != nil {
 			return err
+		}
+		if len(outstanding) == 0 {
+			if due, err := s.dueElsewhere(ctx); err != nil || !due {
+				return err
+			}
+			pause := make(chan struct{})
+			time.AfterFunc(recheck, func() { close(pause) })
+			outstanding = append(outstanding, pause)
 		}
 		for _, done := range outstanding {
 			select {
@@ -66,6 +77,20 @@ func (s *Scheduler) flush(ctx context.Context) error {
 			}
 		}
 	}
+}
+
+// dueElsewhere reports whether a row that a pass did not offer is due all the same, because another node has its run.
+func (s *Scheduler) dueElsewhere(ctx context.Context) (bool, error) {
+	if !s.opts.Store.Shared() {
+		return false, nil
+	}
+	heads, err := s.opts.Store.Queues(ctx)
+	for q, head := range heads {
+		if !head.After(s.opts.Clock.Now()) && (q.State != journal.WorkDue || s.opts.Gate.Room(q.Task) > 0) {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 // Settle moves the manual clock, step by step, until a run has ended or is waiting. It cancels a run that needs more

@@ -1,10 +1,12 @@
-// Package scheduler offers the rows of the scheduler table to their runs as they come due, and moves the manual clock.
+// Package scheduler offers the rows of the scheduler table to their runs as they come due, moves the manual clock,
+// and keeps a node in step with the others that share its store.
 package scheduler
 
 import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +22,8 @@ const (
 	poll = time.Second
 	// window bounds the rows of one queue that are offered and not yet dealt with.
 	window = 256
+	// afterLostClaim is how soon to look again for rows behind those that another node took.
+	afterLostClaim = 10 * time.Millisecond
 )
 
 // Options are a Scheduler's parts.
@@ -125,26 +129,49 @@ func (s *Scheduler) offer(
 	if err != nil {
 		return nil, false, err
 	}
-	for i := range front {
-		offer := &front[i]
-		key := row{offer.RunID, offer.Item}
-		switch {
+	var chosen []*store.Offer
+	for i := 0; i < len(front) && !more; i++ {
+		switch offer := &front[i]; {
 		case offer.DueAt.After(now):
 			s.opts.Alarm.Set(offer.DueAt)
-			return made, false, nil
-		case skip[key] != nil:
-		case len(made) == room:
-			return made, true, nil
+			i = len(front)
+		case skip[row{offer.RunID, offer.Item}] != nil:
+		case len(chosen) == room:
+			more = true
 		default:
-			made = append(made, s.hand(q, key, offer))
+			chosen = append(chosen, offer)
 		}
 	}
-	return made, false, nil
+	if chosen, err = s.claim(ctx, chosen, now); err != nil {
+		return nil, false, err
+	}
+	for _, offer := range chosen {
+		made = append(made, s.hand(q, offer))
+	}
+	return made, more, nil
+}
+
+// claim drops the offers that another node has got to first.
+func (s *Scheduler) claim(ctx context.Context, offers []*store.Offer, now time.Time) ([]*store.Offer, error) {
+	var runIDs []string
+	for _, offer := range offers {
+		if !offer.Owned {
+			runIDs = append(runIDs, offer.RunID)
+		}
+	}
+	if len(runIDs) == 0 {
+		return offers, nil
+	}
+	lost, err := s.opts.Store.Claim(ctx, runIDs)
+	if len(lost) > 0 {
+		s.opts.Alarm.Set(now.Add(afterLostClaim))
+	}
+	return slices.DeleteFunc(offers, func(o *store.Offer) bool { return slices.Contains(lost, o.RunID) }), err
 }
 
 // hand gives one row to its run.
-func (s *Scheduler) hand(q store.Queue, key row, offer *store.Offer) chan struct{} {
-	done := make(chan struct{})
+func (s *Scheduler) hand(q store.Queue, offer *store.Offer) chan struct{} {
+	key, done := row{offer.RunID, offer.Item}, make(chan struct{})
 	s.mu.Lock()
 	if s.offered[q] == nil {
 		s.offered[q] = map[row]chan struct{}{}

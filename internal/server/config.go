@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -20,6 +21,8 @@ import (
 type Config struct {
 	Addr          string   `default:"127.0.0.1:8787" help:"Host and port to listen on."`
 	DataDir       string   `default:"./.satay" help:"Folder for the database and the token."`
+	DatabaseURL   string   `help:"Keep the store in this PostgreSQL database, which any number of nodes can share."`
+	NodeLease     Duration `default:"15s" help:"How long a node on PostgreSQL may be silent before others take over its runs."`
 	Token         string   `help:"The admin token. Unset, one is made at the first start and kept in the data directory."`
 	NoAuth        Switch   `help:"Ask for no token. Allowed on loopback only."`
 	Demo          Switch   `help:"Serve and register the examples. Implies --no-auth."`
@@ -64,11 +67,15 @@ func ParserOptions() []kong.Option {
 	}}
 }
 
-// The sandbox and the journal cannot work with less than these.
+// The sandbox, the journal and a lease cannot work with less than these.
 const (
 	minScriptMemory = 1 << 20
 	minEvents       = 2
+	minLease        = Duration(100 * time.Millisecond)
 )
+
+// maxKeySize is what PostgreSQL can still index, two to a row.
+const maxKeySize = 1024
 
 // Validate checks what the type of no single flag can. kong calls it.
 func (c *Config) Validate() error {
@@ -88,6 +95,10 @@ func (c *Config) Validate() error {
 		return errors.New("--script-timeout must be more than 0")
 	case c.MaxScriptMemory < minScriptMemory:
 		return errors.New("--max-script-memory must be at least 1MiB")
+	case c.NodeLease < minLease:
+		return errors.New("--node-lease must be at least 100ms")
+	case c.MaxKeySize > maxKeySize:
+		return fmt.Errorf("--max-key-size must be at most %d", maxKeySize)
 	case c.MaxEvents < minEvents:
 		return fmt.Errorf("--max-events must be at least %d", minEvents)
 	}

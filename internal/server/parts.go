@@ -49,7 +49,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	if err := p.openStore(ctx, c); err != nil {
 		return err
 	}
-	if p.Token, err = adminToken(c); err != nil {
+	if p.Token, err = p.adminToken(ctx, c); err != nil {
 		return err
 	}
 
@@ -93,7 +93,10 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 
 // openStore opens the store, sets the clock by it, and takes over the runs that the last process left in flight.
 func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
-	if p.Store, err = store.Open(ctx, store.Options{DataDir: c.DataDir}); err != nil {
+	p.Store, err = store.Open(ctx, store.Options{
+		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, Lease: time.Duration(c.NodeLease), Engine: runs.EngineVersion,
+	})
+	if err != nil {
 		return err
 	}
 	p.closers = append(p.closers, p.Store.Close)
@@ -107,7 +110,11 @@ func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 	if err := p.Store.Join(ctx, p.Clock.Now()); err != nil {
 		return err
 	}
-	p.closers = append(p.closers, func() error { return p.Store.Leave(ctx, p.Clock.Now()) })
+	p.onClose(func() {
+		if err := p.Store.Leave(ctx, p.Clock.Now()); err != nil {
+			p.Log.Warn("could not hand over this node's runs, so they will be taken over as after a crash", "error", err)
+		}
+	})
 	return nil
 }
 

@@ -87,6 +87,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 		background.Wait()
 	}()
 
+	background.Go(func() { p.Scheduler.RunCluster(scheduling, time.Duration(c.NodeLease)) })
 	base := baseURL(listener.Addr())
 	if demo != nil {
 		// The examples' URLs hold the port, so they are put right before any call that is due goes out.

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,33 +12,59 @@ import (
 	"strings"
 )
 
-const tokenFile = "token"
+// TokenFile is where, in the data directory, a token that the service made is kept.
+const TokenFile = "token"
 
-// adminToken returns the token that the API asks for, or "" if it asks for none. The caller holds the data directory.
-func adminToken(c *Config) (string, error) {
+// adminToken returns the token that the API asks for, or "" if it asks for none.
+func (p *parts) adminToken(ctx context.Context, c *Config) (string, error) {
 	if c.open() {
 		return "", nil
 	}
 	if c.Token != "" {
 		return c.Token, nil
 	}
-	path := filepath.Join(c.DataDir, tokenFile)
-	kept, err := os.ReadFile(path)
+	kept, err := KeptToken(c.DataDir)
+	if err != nil {
+		return "", err
+	}
+	token := cmp.Or(kept, rand.Text())
+	if p.Store.Shared() {
+		if token, err = p.Store.AgreeOnToken(ctx, token); err != nil {
+			return "", err
+		}
+	}
+	if token != kept {
+		err = keepToken(c.DataDir, token)
+	}
+	if err != nil && p.Store.Shared() {
+		// The database has it, and a node may well have no disk to write to.
+		p.Log.Warn("could not keep a copy of the admin token in the data directory", "error", err)
+		return token, nil
+	}
+	return token, err
+}
+
+// KeptToken returns the token in a data directory, or "" if there is none. A crash between making the file and
+// writing it leaves none.
+func KeptToken(dataDir string) (string, error) {
+	kept, err := os.ReadFile(filepath.Join(dataDir, TokenFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read the token: %w", err)
 	}
-	// An empty file is what a crash between making and writing it leaves.
-	if token := strings.TrimSpace(string(kept)); token != "" {
-		return token, nil
+	return strings.TrimSpace(string(kept)), nil
+}
+
+func keepToken(dataDir, token string) error {
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return fmt.Errorf("make the data directory: %w", err)
 	}
-	token := rand.Text()
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	file, err := os.OpenFile(filepath.Join(dataDir, TokenFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
 	if err == nil {
 		_, err = file.WriteString(token + "\n")
 		err = errors.Join(err, file.Close())
 	}
 	if err != nil {
-		return "", fmt.Errorf("keep the token: %w", err)
+		return fmt.Errorf("keep the token: %w", err)
 	}
-	return token, nil
+	return nil
 }

@@ -5,27 +5,55 @@ import (
 	"strings"
 )
 
-// batch is a transaction that many steps share. Guards run at once. The bulk of the rows is held back and written by
-// a few statements of many rows each, which costs far less than a statement for each.
+// batch is a transaction that many steps share. All their guards go to the database together, and then all the writes
+// of those that passed. The bulk of the rows is written by a few statements of many rows each.
 type batch struct {
-	tx
+	*tx
 	node string
 
 	events []any // rows of insertEvents
 	work   []any // rows of putWork
+	// taken holds the inbox events that steps of the batch consume.
+	taken map[int64]bool
 	// touched lists the inbox queues in which a waiter may now have an event.
 	touched []queue
 }
 
-// flush writes what was held back. Waking comes last, as it changes rows of the scheduler table.
-func (b *batch) flush() error {
-	if err := insertEvents.run(b.tx, b.events); err != nil {
+// write fills the transaction, and sets each result. revision is the newest known, which it brings up to date.
+func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
+	known := *revision
+	b.dialect.fence(b.tx, lease, revision)
+	var locks []string
+	for _, p := range ready {
+		locks = append(locks, p.locks...)
+	}
+	b.dialect.lock(b.tx, locks)
+
+	for _, p := range ready {
+		p.guarded, p.result = 0, ErrStale
+		if p.step == nil {
+			p.result = p.apply(b)
+		} else if p.step.Revision >= known {
+			b.guard(p.step, &p.guarded)
+		}
+	}
+	if err := b.sync(); err != nil {
 		return err
 	}
-	if err := putWork.run(b.tx, b.work); err != nil {
-		return err
+	for _, p := range ready {
+		if p.guarded == 0 {
+			continue
+		}
+		if p.step.Revision < *revision {
+			return errRevised
+		}
+		p.result = nil
+		b.step(p.step, p.rows)
 	}
-	return b.wakeWaiters()
+	insertEvents.run(b.tx, b.events)
+	putWork.run(b.tx, b.work)
+	b.wakeWaiters() // Last, as it changes rows of the scheduler table.
+	return nil
 }
 
 // bulk is an INSERT written out for 1, 2, 4 and so on rows, so that a handful of prepared statements serves any number.
@@ -44,16 +72,13 @@ func newBulk(head string, columns int, tail string) *bulk {
 }
 
 // run inserts the rows whose columns stand one after another in args.
-func (b *bulk) run(t tx, args []any) error {
+func (b *bulk) run(t *tx, args []any) {
 	for len(args) > 0 {
 		size := min(bits.Len(uint(len(args)/b.columns)), len(b.statements)) - 1
 		taken := b.columns << size
-		if _, err := t.exec(b.statements[size], args[:taken]...); err != nil {
-			return err
-		}
+		t.later(b.statements[size], args[:taken]...)
 		args = args[taken:]
 	}
-	return nil
 }
 
 var (

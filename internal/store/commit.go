@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -13,7 +15,7 @@ import (
 const maxBatch = 256
 
 // ErrStale refuses a step that was decided on a state that no longer holds: the run has moved on or has another owner,
-// a new run's id or start key is taken, or the inbox has changed. Nothing of the step was stored.
+// a new run's id or start key is taken, or the inbox or the revision has changed. Nothing of the step was stored.
 var ErrStale = errors.New("the step is stale")
 
 // Step is a change to commit, with its guard.
@@ -23,6 +25,8 @@ type Step struct {
 	Opening *journal.Opening
 	// Version is the run's version when the step was decided. Committing adds one.
 	Version int64
+	// Revision is that of the definitions and the manual clock when the step was decided.
+	Revision int64
 	// LastSeq is the journal's length after the step.
 	LastSeq int64
 	// Crashes and Strikes are stored as given; see State.
@@ -31,11 +35,18 @@ type Step struct {
 	Now time.Time
 }
 
-// pending is a write that waits for the shared transaction.
+// pending is a write that waits for the shared transaction: a step, or else apply.
 type pending struct {
-	// apply may be called again in another transaction. If it returns a refusal it must have written nothing.
-	apply func(*batch) (refusal, err error)
-	done  chan error
+	step *Step
+	rows *stepRows
+	// apply returns a refusal only if it has written nothing. It may be called again in another transaction.
+	apply func(*batch) error
+	locks []string
+
+	// guarded is 1 once the step's guard has held. result is the answer if the transaction commits.
+	guarded int64
+	result  error
+	done    chan error
 }
 
 // Commit stores the step and returns once it is on disk. It returns ErrStale if the step's guard fails. After any
@@ -45,12 +56,12 @@ func (s *Store) Commit(step *Step) error {
 	if err != nil {
 		return err
 	}
-	return s.share(func(b *batch) (error, error) { return b.step(step, rows) })
+	return s.share(&pending{step: step, rows: rows, locks: rows.locks})
 }
 
-// share runs apply in a transaction with whatever else is ready.
-func (s *Store) share(apply func(*batch) (refusal, err error)) error {
-	p := &pending{apply: apply, done: make(chan error, 1)}
+// share writes p in a transaction with whatever else is ready.
+func (s *Store) share(p *pending) error {
+	p.done = make(chan error, 1)
 	select {
 	case s.queue <- p:
 	case <-s.closing:
@@ -75,38 +86,51 @@ func (s *Store) commitLoop() {
 		for len(ready) < maxBatch && len(s.queue) > 0 {
 			ready = append(ready, <-s.queue)
 		}
+		// Nodes that lock runs in one order rarely deadlock. What is no step comes first, in the order of its arrival,
+		// so an event beats a timeout in the same transaction.
+		slices.SortStableFunc(ready, func(a, b *pending) int { return strings.Compare(a.runID(), b.runID()) })
 		s.commitTogether(ready)
 		clear(ready)
 	}
 }
 
+func (p *pending) runID() string {
+	if p.step == nil {
+		return ""
+	}
+	return p.step.RunID
+}
+
+// errRevised rolls back a transaction that holds a step decided under an old revision.
+var errRevised = errors.New("the revision has changed")
+
 func (s *Store) commitTogether(ready []*pending) {
-	refusals := make([]error, len(ready))
-	applied := false
-	err := s.write(context.Background(), func(t tx) error {
-		b := &batch{tx: t, node: s.node}
-		for i, p := range ready {
-			var err error
-			if refusals[i], err = p.apply(b); err != nil {
-				return err
-			}
+	lease, revision := s.Lease(), int64(0)
+	var (
+		again bool
+		err   error
+	)
+	for tries := 0; ; {
+		again, err = s.tryWrite(s.bound(context.Background()), func(t *tx) error {
+			return (&batch{tx: t, node: lease.node}).write(ready, lease, &revision)
+		})
+		if errors.Is(err, errRevised) {
+			continue // Now that the revision is known, the steps that missed it are refused.
 		}
-		err := b.flush()
-		applied = err == nil
-		return err
-	})
-	if err != nil && !applied && len(ready) > 1 {
+		if tries++; !again || tries == maxTries || len(ready) > 1 {
+			break
+		}
+	}
+	if again && len(ready) > 1 {
 		// The fault may lie with one of them, which must not fail the others.
-		for i := range ready {
-			s.commitTogether(ready[i : i+1])
-		}
+		s.commitTogether(ready[:len(ready)/2])
+		s.commitTogether(ready[len(ready)/2:])
 		return
 	}
-	for i, p := range ready {
+	for _, p := range ready {
 		if err != nil {
-			p.done <- err
-		} else {
-			p.done <- refusals[i]
+			p.result = unavailable(err)
 		}
+		p.done <- p.result
 	}
 }

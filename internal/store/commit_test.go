@@ -168,7 +168,7 @@ func TestOneTasksQueueHidesNoOther(t *testing.T) {
 			Item: fmt.Sprint("hung:", i), State: journal.WorkDue, Task: "hung", DueAt: epoch.Add(-time.Minute),
 		})
 	}
-	create(t, s, opening("a")).step(journal.Change{Put: work, InFlight: true})
+	create(t, s, opening("a")).step(journal.Change{Put: work, Owned: true})
 
 	heads, err := s.Queues(t.Context())
 	require.NoError(t, err)
@@ -194,4 +194,29 @@ func TestTheManualClockIsKept(t *testing.T) {
 	now, err := s.ManualTime(t.Context(), epoch)
 	require.NoError(t, err)
 	require.Equal(t, epoch.Add(3*time.Second), now)
+}
+
+func TestARunOfANewerEngineIsLeftToAnotherNode(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	o := opening("a")
+	o.Events[0].Payload.EngineVersion = 2
+	create(t, s, o).step(journal.Change{Put: []journal.Work{{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch}}})
+	require.Empty(t, due(t, s, timers))
+	state, err := s.Load(t.Context(), "a")
+	require.NoError(t, err)
+	require.True(t, state.Foreign)
+}
+
+func TestTextThatNoRowCanHaveFindsNothing(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	create(t, s, opening("a"))
+	for _, text := range []string{"a\x00", "\xff"} {
+		_, err := s.Run(t.Context(), text)
+		requireRefusal(t, err, journal.NotFound, journal.UnknownRunError)
+		runs, _, err := s.ListRuns(t.Context(), store.RunFilter{ErrorType: text}, "", 1)
+		require.NoError(t, err)
+		require.Empty(t, runs)
+	}
 }

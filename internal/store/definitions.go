@@ -59,22 +59,21 @@ func (s *Store) DeleteWorkflow(ctx context.Context, name string) error {
 }
 
 func (s *Store) writeDefinition(ctx context.Context, query string, args ...any) error {
-	return s.write(ctx, func(t tx) error {
-		_, err := t.exec(query, args...)
-		return err
+	return s.write(ctx, func(t *tx) error {
+		t.revise()
+		t.later(query, args...)
+		return nil
 	})
 }
 
 // PutWorkflow makes w the newest version of its workflow, and returns when that version was first put.
 func (s *Store) PutWorkflow(ctx context.Context, w Workflow) (createdAt time.Time, err error) {
 	var created int64
-	err = s.write(ctx, func(t tx) error {
-		// This row goes first: its lock keeps two puts of one name from taking the same position.
-		if _, err := t.exec(`
+	err = s.write(ctx, func(t *tx) error {
+		t.revise() // Its lock keeps two puts of one name from taking the same position.
+		t.later(`
 			INSERT INTO workflows (name, code_version) VALUES (?, ?)
-			ON CONFLICT (name) DO UPDATE SET code_version = excluded.code_version`, w.Name, w.CodeVersion); err != nil {
-			return err
-		}
+			ON CONFLICT (name) DO UPDATE SET code_version = excluded.code_version`, w.Name, w.CodeVersion)
 		return t.get(&created, `
 			INSERT INTO workflow_versions (name, code_version, position, created_at, steps, source)
 			VALUES (?, ?, (SELECT coalesce(max(position), 0) + 1 FROM workflow_versions WHERE name = ?), ?, ?, ?)

@@ -13,7 +13,7 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 	if journal.CheckRunID(runID) != nil {
 		return unknownRun()
 	}
-	return s.write(ctx, func(t tx) error {
+	return s.write(ctx, func(t *tx) error {
 		var row struct {
 			Position int64          `db:"position"`
 			Status   journal.Status `db:"status"`
@@ -21,9 +21,19 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 			Scope    string         `db:"scope"`
 			Awaited  bool           `db:"awaited"`
 		}
+		// Nobody may take up one of the run's blobs, or signal the run, while it goes.
+		var locks []string
+		if err := t.selectAll(&locks, `
+			SELECT hash FROM blob_refs WHERE run_id = ?
+			UNION ALL SELECT chain FROM runs WHERE run_id = ? AND chain IS NOT NULL`, runID, runID); err != nil {
+			return err
+		}
+		t.dialect.lock(t, append(locks, runID))
+		t.later(`UPDATE runs SET version = version WHERE run_id = ?`, runID)
 		err := t.get(&row, `
 			SELECT position, status, labels, coalesce(chain, run_id) AS scope, EXISTS (
-				SELECT 1 FROM work WHERE run_id = r.parent_run_id AND item >= '!' AND item < '"' AND data LIKE '%' || r.chain || '%'
+				SELECT 1 FROM work
+				WHERE run_id = r.parent_run_id AND item >= '!' AND item < '"' AND data LIKE '%' || r.chain || '%'
 			) AS awaited
 			FROM runs r WHERE run_id = ?`, runID)
 		switch {
@@ -43,34 +53,22 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 			return err
 		}
 		for name, value := range labels {
-			if _, err := t.exec(`DELETE FROM labels WHERE name = ? AND value = ? AND position = ?`,
-				name, value, row.Position); err != nil {
-				return err
-			}
+			t.later(`DELETE FROM labels WHERE name = ? AND value = ? AND position = ?`, name, value, row.Position)
 		}
-		return t.deleteRows(runID, row.Scope)
+		t.deleteRows(runID, row.Scope)
+		return nil
 	})
 }
 
-func (t tx) deleteRows(runID, scope string) error {
-	_, err := t.exec(`
+func (t *tx) deleteRows(runID, scope string) {
+	t.later(`
 		DELETE FROM blobs WHERE hash IN (SELECT hash FROM blob_refs WHERE run_id = ?)
 			AND NOT EXISTS (SELECT 1 FROM blob_refs WHERE hash = blobs.hash AND run_id <> ?)`, runID, runID)
-	if err != nil {
-		return err
-	}
-	for _, statement := range [...]string{
-		`DELETE FROM blob_refs WHERE run_id = ?`,
-		`DELETE FROM events WHERE run_id = ?`,
-		`DELETE FROM twins WHERE run_id = ?`,
-		`DELETE FROM inbox WHERE run_id = ?`,
-		`DELETE FROM work WHERE run_id = ?`,
-		`DELETE FROM runs WHERE run_id = ?`,
-	} {
-		if _, err := t.exec(statement, runID); err != nil {
-			return err
-		}
-	}
-	_, err = t.exec(`DELETE FROM receipts WHERE scope = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE chain = ?)`, scope, scope)
-	return err
+	t.later(`DELETE FROM blob_refs WHERE run_id = ?`, runID)
+	t.later(`DELETE FROM events WHERE run_id = ?`, runID)
+	t.later(`DELETE FROM twins WHERE run_id = ?`, runID)
+	t.later(`DELETE FROM inbox WHERE run_id = ?`, runID)
+	t.later(`DELETE FROM work WHERE run_id = ?`, runID)
+	t.later(`DELETE FROM runs WHERE run_id = ?`, runID)
+	t.later(`DELETE FROM receipts WHERE scope = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE chain = ?)`, scope, scope)
 }

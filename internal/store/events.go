@@ -19,7 +19,7 @@ const (
 
 // scanEvents hands each event that a query selects to take, until that returns false.
 func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, query string, args ...any) error {
-	rows, err := s.reader.QueryContext(context.WithoutCancel(ctx), s.reader.Rebind(query), args...)
+	rows, err := s.reader.QueryContext(s.bound(ctx), s.dialect.bind(query), args...)
 	if err != nil {
 		return unavailable(err)
 	}

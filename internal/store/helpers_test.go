@@ -2,6 +2,8 @@ package store_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -11,17 +13,41 @@ import (
 	"github.com/satay-go/satay/internal/clock"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/tests/pgtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// onPostgres says which of its two rounds the suite is in.
+var onPostgres bool
+
+// TestMain runs the whole suite once on each database.
+func TestMain(m *testing.M) {
+	code := m.Run()
+	if code == 0 {
+		fmt.Println("Passed on SQLite. Next, on PostgreSQL:")
+		onPostgres = true
+		code = m.Run()
+	}
+	pgtest.Close()
+	if err := goleak.Find(); code == 0 && err != nil {
+		fmt.Println(err)
+		code = 1
+	}
+	os.Exit(code)
+}
 
 var epoch = clock.Origin
 
 // place is where a test's store lives. It can be opened again after a close.
-func place(t *testing.T) store.Options { return store.Options{DataDir: t.TempDir()} }
+func place(t *testing.T) store.Options {
+	if onPostgres {
+		return store.Options{DatabaseURL: pgtest.Shared(t).Database(t), Lease: time.Hour}
+	}
+	return store.Options{DataDir: t.TempDir()}
+}
 
 func openAt(t *testing.T, where store.Options) *store.Store {
 	t.Helper()
+	where.Engine = 1
 	s, err := store.Open(t.Context(), where)
 	require.NoError(t, err)
 	require.NoError(t, s.Join(t.Context(), epoch))

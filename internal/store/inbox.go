@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
 	"math"
 	"time"
 
@@ -33,28 +34,28 @@ type Delivery struct {
 // Send puts an event in the inbox and wakes its oldest waiter. It returns the run that it is for, which is the last
 // successor if the addressed one was continued, and whether it repeats one accepted before.
 func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
-	err = s.share(func(b *batch) (refusal, err error) {
-		to := addressee{Status: journal.Running}
-		if d.RunID != anyRun {
-			if to, err = b.addressee(d.RunID); errors.Is(err, sql.ErrNoRows) {
-				return unknownRun(), nil
-			} else if err != nil {
-				return nil, err
-			}
+	err = s.share(&pending{locks: []string{queueLock(d.Event.Type, d.Event.Key)}, apply: func(b *batch) error {
+		to, err := b.addressee(d.RunID)
+		if err != nil {
+			return err
 		}
 		runID = to.RunID
-		if repeated, refusal, err = b.checkReceipt(to.Scope, d); repeated || refusal != nil || err != nil {
-			return refusal, err
+		if repeated, err = b.checkReceipt(to.Scope, d); repeated || err != nil {
+			return err
 		}
 		if to.Status.Terminal() {
 			return journal.Refuse(journal.Conflict, "RunEndedError",
 				"run %s is already %s and takes no more events; start or fork a run and send the event to that",
-				to.RunID, to.Status), nil
+				to.RunID, to.Status)
 		}
-		return nil, b.accept(to, d)
-	})
+		b.accept(to, d)
+		return nil
+	}})
 	return runID, repeated, err
 }
+
+// queueLock names the lock that keeps a send and a wait from missing each other.
+func queueLock(eventType, key string) string { return eventType + " " + key }
 
 type addressee struct {
 	RunID  string         `db:"run_id"`
@@ -62,47 +63,53 @@ type addressee struct {
 	Scope  string         `db:"scope"` // of idempotency keys, which runs that continue one another share
 }
 
-// lastOfChain selects, as r, the last run that continues the run whose id is its argument, or that run itself.
-const lastOfChain = `
-	FROM runs first JOIN runs r
-		ON r.position = coalesce((SELECT max(position) FROM runs WHERE chain = first.chain), first.position)`
-
+// addressee finds the run that an event is for, and keeps it from ending until the transaction has.
 func (b *batch) addressee(runID string) (to addressee, err error) {
-	err = b.get(&to, `SELECT r.run_id, r.status, coalesce(r.chain, r.run_id) AS scope`+lastOfChain+`
-		WHERE first.run_id = ?`, runID)
-	return to, err
+	if runID == anyRun {
+		return addressee{Status: journal.Running}, nil
+	}
+	if journal.CheckRunID(runID) != nil {
+		return to, unknownRun()
+	}
+	for locked := runID; ; locked = to.RunID {
+		b.later(`UPDATE runs SET version = version WHERE run_id = ?`, locked)
+		err := b.get(&to, `
+			SELECT r.run_id, r.status, coalesce(r.chain, r.run_id) AS scope FROM runs first JOIN runs r
+				ON r.position = coalesce((SELECT max(position) FROM runs WHERE chain = first.chain), first.position)
+			WHERE first.run_id = ?`, runID)
+		if errors.Is(err, sql.ErrNoRows) {
+			return to, unknownRun()
+		}
+		if err != nil || to.RunID == locked {
+			return to, err
+		}
+	}
 }
 
-func (b *batch) checkReceipt(scope string, d *Delivery) (repeated bool, refusal, err error) {
+func (b *batch) checkReceipt(scope string, d *Delivery) (repeated bool, err error) {
 	if d.IdempotencyKey == "" {
-		return false, nil, nil
+		return false, nil
 	}
 	var fingerprint string
 	err = b.get(&fingerprint, `SELECT fingerprint FROM receipts WHERE scope = ? AND key = ?`, scope, d.IdempotencyKey)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		return false, nil, nil
-	case err != nil:
-		return false, nil, err
-	case fingerprint != d.Fingerprint:
+		return false, nil
+	case err == nil && fingerprint != d.Fingerprint:
 		return false, journal.Refuse(journal.Invalid, journal.KeyReusedError,
-			"this Idempotency-Key was already used for a different event; give each event its own key"), nil
+			"this Idempotency-Key was already used for a different event; give each event its own key")
 	}
-	return true, nil, nil
+	return err == nil, err
 }
 
-func (b *batch) accept(to addressee, d *Delivery) error {
+func (b *batch) accept(to addressee, d *Delivery) {
 	if d.IdempotencyKey != "" {
-		_, err := b.exec(`INSERT INTO receipts (scope, key, fingerprint, received_at) VALUES (?, ?, ?, ?)`,
+		b.later(`INSERT INTO receipts (scope, key, fingerprint, received_at) VALUES (?, ?, ?, ?)`,
 			to.Scope, d.IdempotencyKey, d.Fingerprint, d.Now.UnixMicro())
-		if err != nil {
-			return err
-		}
 	}
-	b.touched = append(b.touched, queue{to.RunID, d.Event.Type, d.Event.Key, d.Now})
-	_, err := b.exec(`INSERT INTO inbox (run_id, event_type, key, received_at, payload) VALUES (?, ?, ?, ?, ?)`,
+	b.later(`INSERT INTO inbox (run_id, event_type, key, received_at, payload) VALUES (?, ?, ?, ?, ?)`,
 		to.RunID, d.Event.Type, d.Event.Key, d.Now.UnixMicro(), []byte(d.Event.Payload))
-	return err
+	b.touched = append(b.touched, queue{to.RunID, d.Event.Type, d.Event.Key, d.Now})
 }
 
 // oldestEvent finds the position of the oldest event that a run's wait may take and that is not in taken, or 0.
@@ -155,61 +162,59 @@ func (s *Store) NextEvent(
 }
 
 // inboxAllows checks that the events that a step consumes are still there, and that none beat one of its timeouts.
-func (b *batch) inboxAllows(step *Step) (bool, error) {
+func (b *batch) inboxAllows(step *Step) bool {
 	if len(step.Waits) == 0 {
-		return true, nil
+		return true
 	}
-	taken := map[int64]bool{}
+	own := map[int64]bool{}
 	for _, w := range step.Waits {
 		if w.Consumed == 0 {
 			continue
 		}
 		var found int
-		if err := b.get(&found, `SELECT count(*) FROM inbox WHERE position = ?`, w.Consumed); err != nil || found == 0 {
-			return false, err
+		err := b.get(&found, `SELECT count(*) FROM inbox WHERE position = ?`, w.Consumed)
+		if err != nil || found == 0 || b.taken[w.Consumed] {
+			return false
 		}
-		taken[w.Consumed] = true
+		own[w.Consumed] = true
 	}
 	for _, w := range step.Waits {
 		if w.TimedOut {
-			if position, err := oldestEvent(b.selectAll, step.RunID, &w.Wait, taken); err != nil || position != 0 {
-				return false, err
+			if position, err := oldestEvent(b.selectAll, step.RunID, &w.Wait, own); err != nil || position != 0 {
+				return false
 			}
 		}
 	}
-	return true, nil
+	if b.taken == nil {
+		b.taken = map[int64]bool{}
+	}
+	maps.Copy(b.taken, own)
+	return true
 }
 
-func (b *batch) changeWaits(step *Step) error {
+func (b *batch) changeWaits(step *Step) {
 	for _, w := range step.Waits {
 		if w.Consumed != 0 {
-			if _, err := b.exec(`DELETE FROM inbox WHERE position = ?`, w.Consumed); err != nil {
-				return err
-			}
+			b.later(`DELETE FROM inbox WHERE position = ?`, w.Consumed)
 		}
 		for _, eventType := range w.Types {
-			var err error
 			switch {
 			case w.Closed:
-				_, err = b.exec(`DELETE FROM waits WHERE run_id = ? AND event_type = ? AND key = ? AND item = ?`,
+				b.later(`DELETE FROM waits WHERE run_id = ? AND event_type = ? AND key = ? AND item = ?`,
 					step.RunID, eventType, w.Key, w.Item)
 			case w.Opened:
-				_, err = b.exec(`INSERT INTO waits (run_id, item, event_type, key) VALUES (?, ?, ?, ?)`,
+				b.later(`INSERT INTO waits (run_id, item, event_type, key) VALUES (?, ?, ?, ?)`,
 					step.RunID, w.Item, eventType, w.Key)
-			}
-			if err != nil {
-				return err
 			}
 			// Only the oldest waiter is ever woken, so whatever befalls a waiter, the next may have its turn.
 			b.touched = append(b.touched,
 				queue{step.RunID, eventType, w.Key, step.Now}, queue{anyRun, eventType, w.Key, step.Now})
 		}
 	}
-	return nil
 }
 
 // wakeWaiters makes the oldest waiter due in each touched queue that holds an event.
-func (b *batch) wakeWaiters() error {
+func (b *batch) wakeWaiters() {
 	const (
 		wake = `
 			UPDATE work SET due_at = ?
@@ -225,9 +230,6 @@ func (b *batch) wakeWaiters() error {
 		if q.runID != anyRun {
 			query, args = wakeInRun, append(args, q.runID)
 		}
-		if _, err := b.exec(query, args...); err != nil {
-			return err
-		}
+		b.later(query, args...)
 	}
-	return nil
 }

@@ -3,58 +3,77 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/google/uuid"
 )
 
-// Join makes this process the node that owns runs, and takes over from the one before it, which the lock on the data
-// directory shows to be gone.
+// Join takes a new lease, under a new name, and frees the runs of the nodes that are known to be gone: this process's
+// earlier self, and on SQLite, where the lock on the data directory proves it, every other.
 func (s *Store) Join(ctx context.Context, now time.Time) error {
-	return s.write(ctx, func(t tx) error {
+	old, lease, asked := s.Lease(), newLease(uuid.NewString()), time.Now()
+	old.end()
+	ctx = context.WithoutCancel(ctx)
+	if s.Shared() {
+		lease.extend(asked.Add(s.opts.Lease))
+		ctx = lease.held
+	}
+	_, err := s.tryWrite(ctx, func(t *tx) error {
+		if s.Shared() {
+			if old != nil {
+				t.disown(old.node, now)
+			}
+			t.later(`INSERT INTO nodes (node_id, expires_at) VALUES (?, `+databaseNow+` + ?)`,
+				lease.node, s.opts.Lease.Microseconds())
+			t.later(notifyOfNodes)
+			return nil
+		}
 		var dead []string
-		if err := t.selectAll(&dead, `SELECT node_id FROM nodes`); err != nil {
-			return err
-		}
+		err := t.selectAll(&dead, `SELECT node_id FROM nodes`)
 		for _, node := range dead {
-			if err := t.countCrash(node, now); err != nil {
-				return err
-			}
-			if err := t.disown(node, now); err != nil {
-				return err
-			}
+			t.countCrash(node, now)
+			t.disown(node, now)
 		}
-		_, err := t.exec(`INSERT INTO nodes (node_id, expires_at) VALUES (?, 0)`, s.node)
+		t.later(`INSERT INTO nodes (node_id, expires_at) VALUES (?, 0)`, lease.node)
 		return err
 	})
+	if err != nil {
+		lease.end()
+		return unavailable(err)
+	}
+	s.lease.Store(lease)
+	return nil
 }
 
 // Leave gives up this node's runs after a clean stop. Attempts still in flight will count as lost.
 func (s *Store) Leave(ctx context.Context, now time.Time) error {
-	return s.write(ctx, func(t tx) error { return t.disown(s.node, now) })
+	lease := s.Lease()
+	defer lease.end()
+	return s.write(ctx, func(t *tx) error {
+		if t.disown(lease.node, now); s.Shared() {
+			t.later(notifyOfNodes)
+		}
+		return nil
+	})
 }
 
 // countCrash charges a crash to every run whose code the dead node may have been running.
-func (t tx) countCrash(node string, now time.Time) error {
-	_, err := t.exec(`
+func (t *tx) countCrash(node string, now time.Time) {
+	t.later(`
 		UPDATE runs SET crashes = crashes + 1
 		WHERE (owner IS NULL OR owner = ?) AND run_id IN (
 			SELECT run_id FROM work WHERE state = 'in_flight'
 			UNION ALL SELECT run_id FROM work WHERE state IN ('timer', 'input') AND task = '' AND due_at <= ?)`,
 		node, now.UnixMicro())
-	return err
 }
 
-// disown frees a node's runs, and leaves each an input. The step that takes it finds the attempts that were lost.
-func (t tx) disown(node string, now time.Time) error {
+// disown removes a node, and leaves an input for each run for which it had attempts in flight. The step that takes
+// that input finds the attempts that were lost.
+func (t *tx) disown(node string, now time.Time) {
 	const owned = `owner = ? AND run_id IN (SELECT run_id FROM work WHERE state = 'in_flight')`
-	_, err := t.exec(`
+	t.later(`DELETE FROM nodes WHERE node_id = ?`, node) // First, as it waits for the node's last transaction.
+	t.later(`
 		INSERT INTO work (run_id, item, state, task, due_at)
 		SELECT run_id, '!resume', 'input', '', ? FROM runs WHERE `+owned+` ON CONFLICT DO NOTHING`,
 		now.UnixMicro(), node)
-	if err != nil {
-		return err
-	}
-	if _, err := t.exec(`UPDATE runs SET owner = NULL, version = version + 1 WHERE `+owned, node); err != nil {
-		return err
-	}
-	_, err = t.exec(`DELETE FROM nodes WHERE node_id = ?`, node)
-	return err
+	t.later(`UPDATE runs SET owner = NULL, version = version + 1 WHERE `+owned, node)
 }

@@ -18,6 +18,8 @@ type stepRows struct {
 	twins  []any
 	work   []any
 	blobs  []blob
+	// locks names the inbox queues, the blobs and the other runs that the step touches.
+	locks []string
 }
 
 type blob struct {
@@ -37,6 +39,14 @@ func prepare(step *Step) (*stepRows, error) {
 	}
 	for _, w := range step.Put {
 		rows.addWork(step.RunID, w)
+	}
+	for _, w := range step.Waits {
+		for _, eventType := range w.Types {
+			rows.locks = append(rows.locks, queueLock(eventType, w.Key))
+		}
+	}
+	for _, signal := range step.Signals {
+		rows.locks = append(rows.locks, signal.To)
 	}
 	for i := range step.Openings {
 		o := &step.Openings[i]
@@ -89,17 +99,13 @@ func (r *stepRows) place(runID string, value []byte) (hash, inline any) {
 	}
 	sum := sha256.Sum256(value)
 	b := blob{runID: runID, hash: hex.EncodeToString(sum[:]), data: value}
-	r.blobs = append(r.blobs, b)
+	r.blobs, r.locks = append(r.blobs, b), append(r.locks, b.hash)
 	return b.hash, nil
 }
 
-func (t tx) putBlob(b blob) error {
-	added, err := t.exec(`INSERT INTO blob_refs (run_id, hash) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.runID, b.hash)
-	if err != nil || added == 0 {
-		return err
-	}
-	_, err = t.exec(`INSERT INTO blobs (hash, data) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.hash, b.data)
-	return err
+func (t *tx) putBlob(b blob) {
+	t.later(`INSERT INTO blob_refs (run_id, hash) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.runID, b.hash)
+	t.later(`INSERT INTO blobs (hash, data) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.hash, b.data)
 }
 
 // jsonColumn encodes v for a TEXT column, or gives NULL if it is empty.

@@ -59,12 +59,9 @@ func unknownRun() error {
 		"there is no run with this id; GET /v1/runs lists those that exist")
 }
 
-// getRun reads the one row that a query about a run gives.
-func (s *Store) getRun(ctx context.Context, dest any, query, runID string) error {
-	if journal.CheckRunID(runID) != nil {
-		return unknownRun()
-	}
-	err := s.get(ctx, dest, query, runID)
+// getRun reads the one row that a query about a run gives. The run's id is its last argument.
+func (s *Store) getRun(ctx context.Context, dest any, query, runID string, before ...any) error {
+	err := s.get(ctx, dest, query, append(before, runID)...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return unknownRun()
 	}
@@ -119,7 +116,8 @@ func (s *Store) FindStarted(ctx context.Context, workflow, startKey, runID strin
 
 // RunsMade is roughly how many runs the store has ever held.
 func (s *Store) RunsMade(ctx context.Context) (n int64, err error) {
-	return n, s.get(ctx, &n, `SELECT coalesce(max(position), 0) FROM runs`)
+	err = s.get(ctx, &n, `SELECT coalesce(max(position), 0) FROM runs`)
+	return n, err
 }
 
 // State is all that a run needs to take its next step.
@@ -128,7 +126,7 @@ type State struct {
 	Version int64
 	LastSeq int64
 	Chain   string
-	// Foreign says that another node owns the run.
+	// Foreign says that another node owns the run, or that it needs a newer engine.
 	Foreign bool
 	// Crashes counts the service's crashes since the run's code last ran. Strikes counts those that struck while that
 	// code was the only suspect running.
@@ -149,29 +147,33 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 		Version  int64  `db:"version"`
 		LastSeq  int64  `db:"last_seq"`
 		Chain    string `db:"chain"`
-		Owner    string `db:"owner"`
+		Ours     bool   `db:"ours"`
 		Crashes  int    `db:"crashes"`
 		Strikes  int    `db:"strikes"`
 		Behind   bool   `db:"behind"`
 		IsParent bool   `db:"is_parent"`
 	}
 	err := s.getRun(ctx, &row, `SELECT`+runColumns+`, r.version, r.last_seq, r.crashes, r.strikes,
-			coalesce(r.chain, '') AS chain, coalesce(r.owner, '') AS owner,
+			coalesce(r.chain, '') AS chain, `+ours+` AND engine <= ? AS ours,
 			EXISTS (SELECT 1 FROM work WHERE run_id = r.run_id AND item = '`+journal.AdvanceItem+`') AS behind,
 			EXISTS (SELECT 1 FROM runs WHERE parent_run_id = r.run_id) AS is_parent
-		FROM runs r WHERE r.run_id = ?`, runID)
+		FROM runs r WHERE r.run_id = ?`, runID, s.Lease().node, s.opts.Engine)
 	if err != nil {
 		return nil, err
 	}
 	state := &State{
-		Version: row.Version, LastSeq: row.LastSeq, Chain: row.Chain, Foreign: row.Owner != "" && row.Owner != s.node,
+		Version: row.Version, LastSeq: row.LastSeq, Chain: row.Chain, Foreign: !row.Ours,
 		Crashes: row.Crashes, Strikes: row.Strikes, Behind: row.Behind,
 	}
 	if state.Run, err = row.run(); err != nil || state.Foreign || row.Status.Terminal() {
 		return state, err
 	}
-	if state.Events, err = s.readEvents(ctx, selectEvents+` AND e.seq <= ? ORDER BY e.seq`, runID, row.LastSeq); err != nil {
+	state.Events, err = s.readEvents(ctx, selectEvents+` AND e.seq <= ? ORDER BY e.seq`, runID, row.LastSeq)
+	if err != nil {
 		return nil, err
+	}
+	if len(state.Events) == 0 {
+		return nil, unknownRun() // Another node has just ended and deleted it.
 	}
 	if row.ForkedFrom != "" {
 		if state.Twins, err = s.Twins(ctx, runID); err != nil {

@@ -7,6 +7,22 @@ import (
 	"time"
 )
 
+// selectRevision reads the count of changes to what nodes keep in memory: the definitions and the manual clock.
+const selectRevision = `coalesce((SELECT CAST(value AS BIGINT) FROM settings WHERE name = 'revision'), 0)`
+
+// revise counts such a change. From its commit on, a step that a node decided without it is refused.
+func (t *tx) revise() {
+	t.later(`
+		INSERT INTO settings (name, value) VALUES ('revision', '1')
+		ON CONFLICT (name) DO UPDATE SET value = CAST(CAST(settings.value AS BIGINT) + 1 AS TEXT)`)
+}
+
+// Revision grows with every change to the definitions or the manual clock.
+func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
+	err = s.get(ctx, &revision, `SELECT `+selectRevision)
+	return revision, err
+}
+
 // ManualTime returns where the manual clock stands, or origin if it was never moved.
 func (s *Store) ManualTime(ctx context.Context, origin time.Time) (time.Time, error) {
 	var us int64
@@ -20,11 +36,21 @@ func (s *Store) ManualTime(ctx context.Context, origin time.Time) (time.Time, er
 // AdvanceManualTime moves the stored manual clock, which starts at origin, and returns the new time.
 func (s *Store) AdvanceManualTime(ctx context.Context, origin time.Time, by time.Duration) (time.Time, error) {
 	var us int64
-	err := s.write(ctx, func(t tx) error {
+	err := s.write(ctx, func(t *tx) error {
+		t.revise()
 		return t.get(&us, `
 			INSERT INTO settings (name, value) VALUES ('manual_time', CAST(CAST(? AS BIGINT) AS TEXT))
 			ON CONFLICT (name) DO UPDATE SET value = CAST(CAST(settings.value AS BIGINT) + ? AS TEXT)
 			RETURNING CAST(value AS BIGINT)`, origin.Add(by).UnixMicro(), by.Microseconds())
 	})
 	return fromMicros(us), err
+}
+
+// AgreeOnToken stores the admin token that a node proposes, unless one is stored already, and returns the stored one.
+func (s *Store) AgreeOnToken(ctx context.Context, proposed string) (token string, err error) {
+	err = s.write(ctx, func(t *tx) error {
+		t.later(`INSERT INTO settings (name, value) VALUES ('token', ?) ON CONFLICT DO NOTHING`, proposed)
+		return t.get(&token, `SELECT value FROM settings WHERE name = 'token'`)
+	})
+	return token, err
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -25,8 +26,32 @@ const (
 	readerOptions = "_query_only=on&_stmt_cache_size=64&_mutex=no"
 )
 
-func (s *Store) openSQLite(dir string) (err error) {
-	dir, err = filepath.Abs(dir)
+// sqlite is the dialect of a store that one node has to itself.
+type sqlite struct{ directory *flock.Flock }
+
+func (sqlite) bind(query string) string  { return query }
+func (sqlite) begin(t *tx)               { t.later(`BEGIN IMMEDIATE`) }
+func (sqlite) fence(*tx, *Lease, *int64) {}
+func (sqlite) lock(*tx, []string)        {}
+func (d sqlite) close() error            { return d.directory.Unlock() }
+
+func (sqlite) claim(context.Context, *Store, []string) ([]string, error) { return nil, nil }
+
+func (sqlite) send(t *tx) (uncertain bool, err error) {
+	for _, st := range t.held {
+		result, err := t.conn.ExecContext(t.ctx, st.query, st.args...)
+		if err == nil && st.changed != nil {
+			*st.changed, err = result.RowsAffected()
+		}
+		if err != nil {
+			return st.query == `COMMIT`, err
+		}
+	}
+	return false, nil
+}
+
+func (s *Store) openSQLite(context.Context) (err error) {
+	dir, err := filepath.Abs(s.opts.DataDir)
 	if err != nil {
 		return fmt.Errorf("find the data directory: %w", err)
 	}
@@ -78,7 +103,7 @@ func (s *Store) openSQLite(dir string) (err error) {
 	s.reader.SetMaxOpenConns(readers)
 	s.reader.SetMaxIdleConns(readers)
 	s.reader.SetConnMaxIdleTime(readerIdle)
-	s.writer, s.unlock = writer, lock.Unlock
+	s.writer, s.dialect = writer, sqlite{lock}
 	return nil
 }
 

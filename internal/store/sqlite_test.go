@@ -46,7 +46,7 @@ func TestSQLiteTakesOverFromACrashedProcess(t *testing.T) {
 	t.Parallel()
 	where := store.Options{DataDir: t.TempDir()}
 	s := openAt(t, where)
-	inFlight := journal.Change{Put: []journal.Work{{Item: "t:0", State: journal.WorkInFlight, Task: "t"}}, InFlight: true}
+	inFlight := journal.Change{Put: []journal.Work{{Item: "t:0", State: journal.WorkInFlight, Task: "t"}}, Owned: true}
 	create(t, s, opening("calling")).step(inFlight)
 	create(t, s, opening("due")).step(journal.Change{Put: []journal.Work{
 		{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch},

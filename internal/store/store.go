@@ -1,5 +1,5 @@
-// Package store holds all of the service's SQL. Readers use a pool of connections. Steps go through one writer, which
-// lets all that are ready share a transaction.
+// Package store holds all of the service's SQL, for SQLite and for PostgreSQL. Readers use a pool of connections. Steps
+// go through one writer, which lets all that are ready share a transaction.
 package store
 
 import (
@@ -7,10 +7,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
-	"github.com/google/uuid"
 	"github.com/jmoiron/sqlx"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -18,37 +21,71 @@ import (
 
 // Options says where the store is.
 type Options struct {
-	DataDir string
+	// DataDir holds the SQLite database, unless DatabaseURL names a PostgreSQL one.
+	DataDir     string
+	DatabaseURL string
+	// Lease is how long a node on PostgreSQL may be silent before others take over its runs.
+	Lease time.Duration
+	// Engine is the newest engine version whose runs this node may take.
+	Engine int
 }
 
 // Store is safe for concurrent use. Whatever one of its methods reports as written is on disk.
 type Store struct {
-	reader *sqlx.DB
-	writer *sqlx.DB
-	unlock func() error
-	// node names this process as the owner of runs.
-	node string
+	opts    Options
+	dialect dialect
+	reader  *sqlx.DB
+	writer  *sqlx.DB
+	lease   atomic.Pointer[Lease]
 
 	queue   chan *pending
 	closing chan struct{}
 	stopped sync.WaitGroup
 }
 
-// Open opens the store, making and migrating it as needed. It refuses one that another service has open.
-func Open(_ context.Context, o Options) (*Store, error) {
-	s := &Store{node: uuid.NewString(), queue: make(chan *pending, maxBatch), closing: make(chan struct{})}
-	if err := s.openSQLite(o.DataDir); err != nil {
+// dialect is all that differs between the databases. SQLite has one writer on one node, and so needs none of the care
+// that several nodes do.
+type dialect interface {
+	// bind rewrites a statement's "?" placeholders.
+	bind(query string) string
+	// begin opens a write transaction.
+	begin(t *tx)
+	// send runs the statements that t has held back, and reports whether an error leaves open if they were committed.
+	send(t *tx) (uncertain bool, err error)
+	// fence fails the transaction unless the lease holds, keeps it from being taken over until the transaction ends,
+	// and reads the revision.
+	fence(t *tx, lease *Lease, revision *int64)
+	// lock keeps other transactions that lock any of these names waiting until t ends.
+	lock(t *tx, names []string)
+	// claim makes this node the owner of those of the runs that have none and that no other is claiming. It returns
+	// the ones that it could not get.
+	claim(ctx context.Context, s *Store, runIDs []string) (lost []string, err error)
+	close() error
+}
+
+// Open opens the store, making and migrating it as needed. It refuses a SQLite store that another service has open.
+func Open(ctx context.Context, o Options) (*Store, error) {
+	s := &Store{opts: o, queue: make(chan *pending, maxBatch), closing: make(chan struct{})}
+	open := s.openSQLite
+	if s.Shared() {
+		open = s.openPostgres
+	}
+	if err := open(ctx); err != nil {
 		return nil, err
 	}
 	s.stopped.Go(s.commitLoop)
 	return s, nil
 }
 
+// Shared reports whether other nodes may be using the store.
+func (s *Store) Shared() bool { return s.opts.DatabaseURL != "" }
+
 // Close releases the store. Later calls of its methods fail.
 func (s *Store) Close() error {
 	close(s.closing)
+	s.Lease().end()
 	s.stopped.Wait()
-	return errors.Join(s.reader.Close(), s.writer.Close(), s.unlock())
+	return errors.Join(s.reader.Close(), s.writer.Close(), s.dialect.close())
 }
 
 // Ping reports whether the database answers.
@@ -57,47 +94,35 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.get(ctx, &steps, `SELECT count(*) FROM schema_steps`)
 }
 
+// bound gives the context for a statement. A caller that hangs up does not stop it, since that would cost a connection.
+// The end of the node's lease does, so that nothing waits for ever on a database that has gone silent.
+func (s *Store) bound(ctx context.Context) context.Context {
+	if lease := s.Lease(); lease != nil && s.Shared() {
+		return lease.held
+	}
+	return context.WithoutCancel(ctx)
+}
+
 // get reads one row into dest. It returns sql.ErrNoRows as it is.
 func (s *Store) get(ctx context.Context, dest any, query string, args ...any) error {
-	return unavailable(s.reader.GetContext(context.WithoutCancel(ctx), dest, s.reader.Rebind(query), args...))
+	if slices.ContainsFunc(args, matchesNothing) {
+		return sql.ErrNoRows
+	}
+	return unavailable(s.reader.GetContext(s.bound(ctx), dest, s.dialect.bind(query), args...))
 }
 
 // selectAll reads all rows into the slice that dest points to.
 func (s *Store) selectAll(ctx context.Context, dest any, query string, args ...any) error {
-	return unavailable(s.reader.SelectContext(context.WithoutCancel(ctx), dest, s.reader.Rebind(query), args...))
-}
-
-// tx is an open write transaction. Its statements take "?" placeholders.
-type tx struct{ *sqlx.Tx }
-
-// exec runs a statement and returns the number of rows that it changed.
-func (t tx) exec(query string, args ...any) (int64, error) {
-	result, err := t.Exec(t.Rebind(query), args...)
-	if err != nil {
-		return 0, err
+	if slices.ContainsFunc(args, matchesNothing) {
+		return nil
 	}
-	return result.RowsAffected()
+	return unavailable(s.reader.SelectContext(s.bound(ctx), dest, s.dialect.bind(query), args...))
 }
 
-func (t tx) get(dest any, query string, args ...any) error {
-	return t.Get(dest, t.Rebind(query), args...)
-}
-
-func (t tx) selectAll(dest any, query string, args ...any) error {
-	return t.Select(dest, t.Rebind(query), args...)
-}
-
-// write runs fn in a transaction of its own, and commits unless fn fails. A caller that hangs up does not stop it.
-func (s *Store) write(ctx context.Context, fn func(tx) error) error {
-	t, err := s.writer.BeginTxx(context.WithoutCancel(ctx), nil)
-	if err != nil {
-		return unavailable(err)
-	}
-	if err := fn(tx{t}); err != nil {
-		_ = t.Rollback() // The database may have rolled back by itself, and fn's error says why.
-		return unavailable(err)
-	}
-	return unavailable(t.Commit())
+// matchesNothing reports whether an argument is text that no row has, and that PostgreSQL would refuse to look for.
+func matchesNothing(arg any) bool {
+	text, ok := arg.(string)
+	return ok && (strings.Contains(text, "\x00") || !utf8.ValidString(text))
 }
 
 // unavailable turns a driver's error into ours, and lets ours pass.
@@ -105,6 +130,9 @@ func unavailable(err error) error {
 	var refusal *journal.Refusal
 	if err == nil || errors.Is(err, sql.ErrNoRows) || errors.Is(err, ErrStale) || errors.As(err, &refusal) {
 		return err
+	}
+	if errors.Is(err, context.Canceled) {
+		err = ErrLeaseLost // Nothing else cancels a statement.
 	}
 	return &journal.Refusal{
 		Class:  journal.Unavailable,

@@ -17,6 +17,8 @@ type Queue struct {
 type Offer struct {
 	RunID   string
 	Version int64
+	// Owned says that the run is this node's already.
+	Owned bool
 	journal.Work
 	Signal journal.Signal // of an input
 }
@@ -52,25 +54,28 @@ func (s *Store) Queues(ctx context.Context) (map[Queue]time.Time, error) {
 
 // Front returns the earliest rows of a queue that this node may take, whether or not they are due yet.
 func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]Offer, error) {
+	node := s.Lease().node
 	var rows []struct {
 		RunID   string `db:"run_id"`
 		Version int64  `db:"version"`
+		Owner   string `db:"owner"`
 		Item    string `db:"item"`
 		DueAt   int64  `db:"due_at"`
 		Data    []byte `db:"data"`
 	}
 	err := s.selectAll(ctx, &rows, `
-		SELECT w.run_id, r.version, w.item, w.due_at, w.data FROM work w CROSS JOIN runs r
+		SELECT w.run_id, r.version, coalesce(r.owner, '') AS owner, w.item, w.due_at, w.data
+		FROM work w CROSS JOIN runs r
 		WHERE w.state = ? AND w.task = ? AND w.due_at IS NOT NULL
-			AND r.run_id = w.run_id AND (r.owner IS NULL OR r.owner = ?)
-		ORDER BY w.due_at, w.run_id, w.item LIMIT ?`, string(q.State), q.Task, s.node, limit)
+			AND r.run_id = w.run_id AND r.engine <= ? AND `+ours+`
+		ORDER BY w.due_at, w.run_id, w.item LIMIT ?`, string(q.State), q.Task, s.opts.Engine, node, limit)
 	if err != nil {
 		return nil, err
 	}
 	offers := make([]Offer, len(rows))
 	for i, row := range rows {
 		offers[i] = Offer{
-			RunID: row.RunID, Version: row.Version,
+			RunID: row.RunID, Version: row.Version, Owned: row.Owner == node,
 			Work: journal.Work{Item: row.Item, State: q.State, Task: q.Task, DueAt: fromMicros(row.DueAt)},
 		}
 		if err := fromJSONColumn(row.Data, &offers[i].Signal); err != nil {
@@ -78,6 +83,13 @@ func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]Offer, error) 
 		}
 	}
 	return offers, nil
+}
+
+// Claim keeps other nodes from being offered the rows of these runs, until their next steps. It returns the runs that
+// another node was quicker to claim. It only saves work: whoever commits a step first wins, claim or no claim.
+func (s *Store) Claim(ctx context.Context, runIDs []string) (lost []string, err error) {
+	lost, err = s.dialect.claim(s.bound(ctx), s, runIDs)
+	return lost, unavailable(err)
 }
 
 // Outstanding returns the rows of the scheduler table that belong to a run or to its descendants.

@@ -18,17 +18,20 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/tests/pgtest"
 )
 
 var binDir string
 
-// Main runs a package's tests and removes the binary that they built.
+// Main runs a package's tests and removes the binary that they built, and their PostgreSQL cluster.
 func Main(m *testing.M) {
 	dir, err := os.MkdirTemp("", "satay-test-")
 	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
+	defer pgtest.Close()
 	binDir = dir
 	m.Run()
 }

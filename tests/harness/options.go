@@ -2,20 +2,24 @@ package harness
 
 import (
 	"crypto/rand"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/satay-go/satay/tests/pgtest"
 )
 
 // Option changes how a server is started.
 type Option func(*config)
 
 type config struct {
-	flags   []string
-	env     []string
-	dataDir string
-	workDir string
-	token   string
+	flags       []string
+	env         []string
+	dataDir     string
+	workDir     string
+	token       string
+	databaseURL string
 }
 
 // Flags adds command-line arguments. Of a flag given twice, the later one counts.
@@ -43,7 +47,20 @@ func NoToken() Option {
 
 func newConfig(t testing.TB) config {
 	dir := t.TempDir()
-	return config{workDir: dir, dataDir: filepath.Join(dir, "data"), token: rand.Text()}
+	c := config{workDir: dir, dataDir: filepath.Join(dir, "data"), token: rand.Text()}
+	if OnPostgres() {
+		c.databaseURL = pgtest.Shared(t).Database(t)
+	}
+	return c
+}
+
+// OnPostgres reports whether servers get a PostgreSQL database unless a test says otherwise. SATAY_TEST_STORE=postgres
+// asks for that.
+func OnPostgres() bool { return os.Getenv("SATAY_TEST_STORE") == "postgres" }
+
+// Database makes the server a node of the PostgreSQL database at url. With "" it uses SQLite.
+func Database(url string) Option {
+	return func(c *config) { c.databaseURL = url }
 }
 
 func (c *config) apply(options []Option) {
@@ -57,7 +74,8 @@ func (c *config) apply(options []Option) {
 
 // storeEnv is the one place that chooses the store under test.
 func (c *config) storeEnv() []string {
-	return []string{"SATAY_DATA_DIR=" + c.dataDir}
+	// A killed node's runs wait for its lease, which must all the same outlast the stalls of a loaded machine.
+	return []string{"SATAY_DATA_DIR=" + c.dataDir, "SATAY_DATABASE_URL=" + c.databaseURL, "SATAY_NODE_LEASE=2s"}
 }
 
 func (c *config) environment() []string {
