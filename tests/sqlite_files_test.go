@@ -14,6 +14,9 @@ import (
 	"github.com/satay-go/satay/tests/harness"
 )
 
+// onSQLite keeps a test on SQLite, whichever store the others are run on.
+var onSQLite = harness.Database("")
+
 // files reads every file of the data directory, by its path.
 func files(t *testing.T, s *harness.Server) map[string]string {
 	t.Helper()
@@ -43,7 +46,7 @@ func filesWith(t *testing.T, s *harness.Server, text string) []string {
 
 func TestTheDataDirectoryIsPrivateToItsOwner(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.NoToken())
+	s := harness.Start(t, onSQLite, harness.NoToken())
 
 	contents := files(t, s)
 
@@ -59,7 +62,7 @@ func TestTheDataDirectoryIsPrivateToItsOwner(t *testing.T) {
 
 func TestASecondServiceOnADataDirectoryIsRefused(t *testing.T) {
 	t.Parallel()
-	first := harness.Start(t)
+	first := harness.Start(t, onSQLite)
 	gate := harness.NewGate()
 	h := harness.NewHandler(t, gate.Then(harness.Echo))
 	putCall(first.Client, "work", h.URL)
@@ -78,7 +81,7 @@ func TestASecondServiceOnADataDirectoryIsRefused(t *testing.T) {
 func TestTheDataDirectoryMayHaveAnyName(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "not yet", "日本 ?a=b#c%20")
-	s := harness.Start(t, harness.DataDir(dir))
+	s := harness.Start(t, onSQLite, harness.DataDir(dir))
 	run := execute(s.Client, "flow", `return 1;`)
 
 	s.Restart()
@@ -131,7 +134,7 @@ func TestAKillDuringTheFirstStartNeedsNoRepair(t *testing.T) {
 // launchUntilDataDir returns as soon as a new server has made its data directory, which the schema and the token follow
 // within milliseconds. That is less than harness.Until may oversleep.
 func launchUntilDataDir(t *testing.T) *harness.Server {
-	s := harness.New(t, harness.NoToken())
+	s := harness.New(t, onSQLite, harness.NoToken())
 	s.Launch()
 	for deadline := time.Now().Add(harness.Patience); ; time.Sleep(200 * time.Microsecond) {
 		_, err := os.Stat(s.DataDir())
@@ -145,7 +148,7 @@ func launchUntilDataDir(t *testing.T) *harness.Server {
 func TestALargeValueIsStoredOnce(t *testing.T) {
 	t.Parallel()
 	const size = 1 << 20
-	s := harness.Start(t)
+	s := harness.Start(t, onSQLite)
 	putCall(s.Client, "echo", harness.NewHandler(t).URL)
 	value := harness.Quote(strings.Repeat("x", size))
 
@@ -163,7 +166,7 @@ func TestALargeValueIsStoredOnce(t *testing.T) {
 
 func TestWithWriteRedactionASecretIsInNoFile(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, writeRedaction, harness.ManualClock(), harness.Env("SATAY_LOG_LEVEL=debug"))
+	s := harness.Start(t, onSQLite, writeRedaction, harness.ManualClock(), harness.Env("SATAY_LOG_LEVEL=debug"))
 	plantSecrets(t, s.Client)
 
 	// A kill leaves the write-ahead log as it is, and a clean stop moves it into the database.
@@ -179,7 +182,7 @@ func TestWithWriteRedactionASecretIsInNoFile(t *testing.T) {
 
 func TestWithoutWriteRedactionTheDatabaseKeepsTheRawValue(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.ManualClock())
+	s := harness.Start(t, onSQLite, harness.ManualClock())
 	plantSecrets(t, s.Client)
 
 	s.Stop()
@@ -189,7 +192,7 @@ func TestWithoutWriteRedactionTheDatabaseKeepsTheRawValue(t *testing.T) {
 
 func TestASecretVariableIsInNoFile(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.Env("SATAY_SECRET_PAY="+secret))
+	s := harness.Start(t, onSQLite, harness.Env("SATAY_SECRET_PAY="+secret))
 	reflect := func(w http.ResponseWriter, r *http.Request) {
 		harness.Fail("Unauthorized", "bad key "+r.Header.Get("X-Pay"))(w, r)
 	}

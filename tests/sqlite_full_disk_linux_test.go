@@ -35,7 +35,7 @@ func fill(t *testing.T, disk string) (free func()) {
 func TestAFullDiskUnderLoadDelaysRunsAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	random, disk := harness.Random(t), smallDisk(t)
-	s := harness.Start(t, harness.DataDir(filepath.Join(disk, "data")))
+	s := harness.Start(t, onSQLite, harness.DataDir(filepath.Join(disk, "data")))
 	load := startLoad(t, s.Client)
 
 	for range 3 {
@@ -53,7 +53,7 @@ func TestAFullDiskUnderLoadDelaysRunsAndLosesNothing(t *testing.T) {
 func TestAResultThatComesWhileTheDiskIsFullIsKept(t *testing.T) {
 	t.Parallel()
 	disk := smallDisk(t)
-	s := harness.Start(t, harness.DataDir(filepath.Join(disk, "data")))
+	s := harness.Start(t, onSQLite, harness.DataDir(filepath.Join(disk, "data")))
 	gate := harness.NewGate()
 	h := harness.NewHandler(t, gate.Then(harness.Echo))
 	s.PutTask("work", h.URL)

@@ -41,6 +41,8 @@ type Options struct {
 	Metrics   *telemetry.Metrics
 	Limits    journal.Limits
 	Log       *slog.Logger
+	// Refresh brings the definitions and the clock up to date with other nodes. It is nil if there can be none.
+	Refresh func(context.Context) error
 	// Token is the bearer token that requests must carry, unless NoAuth is set.
 	Token string
 	// NoAuth admits every request that is addressed to loopback and does not come from a foreign page.
@@ -126,7 +128,18 @@ func (s *server) handle(c echo.Context, op *operation, handler echo.HandlerFunc)
 	if err := op.checkParameters(c); err != nil {
 		return err
 	}
+	if s.Refresh != nil && s.readsMemory(c.Path()) {
+		if err := s.Refresh(c.Request().Context()); err != nil {
+			return err
+		}
+	}
 	return handler(c)
+}
+
+// readsMemory reports whether a route's answer rests on what this node has in memory and another may have changed.
+func (s *server) readsMemory(path string) bool {
+	return strings.HasPrefix(path, "/v1/tasks") || strings.HasPrefix(path, "/v1/workflows") ||
+		s.Clock.IsManual() && strings.HasPrefix(path, "/v1/")
 }
 
 func (s *server) operation(c echo.Context) *operation {

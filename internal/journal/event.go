@@ -81,6 +81,8 @@ type Event struct {
 	// Value is the user's value, as raw JSON, or nil if the event has none. It is kept apart from Payload so that it
 	// is never decoded, and so that a large one can be stored outside the event's row.
 	Value json.RawMessage
+	// Elided says that the event has a value, which was left in the store to save memory.
+	Elided bool
 }
 
 // ID is the event's public id within the run that holds it.

@@ -59,15 +59,12 @@ func (m *Machine) attempt(call *op, queued bool) {
 		m.fail(unknownTask(call.id.Name), "")
 		return
 	}
-	body := call.input
-	if call.inputRedacted {
-		if !m.sync() {
-			return
-		}
-		body = m.replay.scheduled[call.name].Input
-	}
-	if !m.world.Admit(call.id.Name, queued) {
+	if call.inputRedacted && !m.sync() || !m.world.Admit(call.id.Name, queued) {
 		return
+	}
+	body := m.storedInput(call)
+	if call.inputRedacted {
+		body = m.replay.scheduled[call.name].Input
 	}
 	p := call.subject()
 	p.Attempt = call.attempts + 1
@@ -76,6 +73,13 @@ func (m *Machine) attempt(call *op, queued bool) {
 		Stub: m.stub(call.id.Name),
 	})
 	m.record(journal.TaskAttemptStarted, p, nil)
+}
+
+func (m *Machine) storedInput(call *op) []byte {
+	if call.input == nil {
+		return m.replay.fetch(call.seq)
+	}
+	return call.input
 }
 
 // Due starts the next attempt of a call whose turn has come. It does nothing if that call is not due.

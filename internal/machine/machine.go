@@ -54,6 +54,8 @@ type Stored struct {
 	Chain  string
 	Events []journal.Event
 	Twins  []journal.Twin
+	// Value reads the value of an Elided event. If it fails to, the caller must throw the step away.
+	Value func(seq int64) []byte
 	// Behind says that the run's code has not yet seen its last event.
 	Behind          bool
 	WaitingChildren []string
@@ -113,7 +115,7 @@ func Load(config *Config, world World, code Code, stored *Stored) *Machine {
 	m.state.markWaiting(stored.WaitingChildren)
 	m.twins = newTwins(stored.Twins, m.state.twinsTaken)
 	m.replay = newReplay(config.Sandbox, code, stored.Events)
-	m.replay.quietThrough = m.state.seq
+	m.replay.quietThrough, m.replay.fetch = m.state.seq, stored.Value
 	if m.behind {
 		m.replay.quietThrough--
 	}

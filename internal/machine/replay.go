@@ -33,6 +33,7 @@ type replay struct {
 	// backlog is the events that the script has not seen.
 	backlog      []journal.Event
 	backlogBytes int
+	fetch        func(seq int64) []byte
 
 	// asked holds the commands that the journal has no event for yet, and order lists them among some that it has.
 	asked map[string]*ask
@@ -103,7 +104,7 @@ func (r *replay) feed(e *journal.Event) *journal.Error {
 	case e.Type == journal.WorkflowCreated:
 		var turn script.Turn
 		r.epochs = e.Payload.Epochs
-		r.script, turn = r.sandbox.Start(r.code.Program, e.Value, r.env(e.Time))
+		r.script, turn = r.sandbox.Start(r.code.Program, r.value(e), r.env(e.Time))
 		r.took(&turn, e)
 	case e.Type == journal.RunForked:
 		r.askAgain()
@@ -113,6 +114,13 @@ func (r *replay) feed(e *journal.Event) *journal.Error {
 		return r.settle(e)
 	}
 	return nil
+}
+
+func (r *replay) value(e *journal.Event) []byte {
+	if e.Elided {
+		return r.fetch(e.Seq)
+	}
+	return e.Value
 }
 
 func (r *replay) env(now time.Time) script.Env {
@@ -194,10 +202,10 @@ func (r *replay) settle(e *journal.Event) *journal.Error {
 		return r.diverged(e)
 	}
 	delete(r.scheduled, a.name)
-	outcome := script.Outcome{ID: a.ID, Value: e.Value, EventType: p.EventType}
+	outcome := script.Outcome{ID: a.ID, Value: r.value(e), EventType: p.EventType}
 	if p.Error != nil {
 		outcome.Value, outcome.Failure = nil, &script.Failure{
-			Type: p.Error.Type, Message: p.Error.Message, Status: p.Status, Body: e.Value, ChildRunID: p.ChildRunID,
+			Type: p.Error.Type, Message: p.Error.Message, Status: p.Status, Body: outcome.Value, ChildRunID: p.ChildRunID,
 		}
 		if r.failed == nil {
 			r.failed = map[int]string{}

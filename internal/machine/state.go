@@ -23,7 +23,7 @@ type op struct {
 	id journal.Identity // of a call or child
 
 	// Calls.
-	input              []byte
+	input              []byte // nil if it is elided
 	inputRedacted      bool
 	idempotencyKey     string
 	attempts, failures int

@@ -150,7 +150,7 @@ func (m *Machine) reopenCalls() {
 		if m.twins == nil || call.inputRedacted {
 			continue
 		}
-		if twin := m.twins.byIdentity[call.name]; twin != nil && twin.Input == journal.Fingerprint(call.input) {
+		if twin := m.twins.byIdentity[call.name]; twin != nil && twin.Input == journal.Fingerprint(m.storedInput(call)) {
 			m.offerReuse(call, twin)
 		}
 	}

@@ -103,9 +103,10 @@ func (e *Engine) findStart(ctx context.Context, s *Start, fingerprint string) (*
 		return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,
 			"this key or run_id already started run %s, with another input or workflow; "+
 				"send the same request to get that run, or use a new key", earlier.Run.ID)
-	case s.RunID != "" && s.RunID != earlier.Run.ID:
+	case s.RunID != "" && s.RunID != earlier.Run.ID, s.Key != "" && s.Key != earlier.StartKey:
 		return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,
-			"this key already started run %s, under another run_id; leave out run_id or use a new key", earlier.Run.ID)
+			"run %s was started with only one of this key and this run_id; send that one alone, or make both new",
+			earlier.Run.ID)
 	}
 	return &earlier.Run, nil
 }

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -60,6 +61,11 @@ func (e *Engine) load(r *run, state *store.State) error {
 	r.machine = machine.Load(&e.opts.Machine, &r.world, code, &machine.Stored{
 		Run: state.Run, Chain: state.Chain, Events: state.Events, Twins: state.Twins, Behind: state.Behind,
 		WaitingChildren: state.WaitingChildren,
+		Value: func(seq int64) []byte {
+			value, err := e.opts.Store.Value(e.alive, r.id, seq)
+			r.unread = cmp.Or(r.unread, err)
+			return value
+		},
 	})
 	r.version, r.loadedAt, r.resumed = state.Version, state.Version, false
 	if r.crashes, r.strikes = state.Crashes, state.Strikes; r.cleared {
@@ -145,6 +151,9 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 // commit stores a step and then acts on it. opening is set on the step that creates the run.
 func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, inputs []input, now time.Time) error {
 	defer r.world.releaseAll()
+	if r.unread != nil {
+		return r.unread
+	}
 	if step.RanCode {
 		r.crashes, r.strikes, r.cleared = 0, 0, true
 	}

@@ -85,6 +85,9 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		return err
 	}
 	p.onClose(p.Engine.Close)
+	if p.Store.Shared() {
+		p.Refresh = p.Engine.Refresh
+	}
 	p.Scheduler = scheduler.New(&scheduler.Options{
 		Store: p.Store, Engine: p.Engine, Gate: gate, Clock: p.Clock, Alarm: alarm, Log: p.Log,
 	})

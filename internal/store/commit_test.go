@@ -220,3 +220,27 @@ func TestTextThatNoRowCanHaveFindsNothing(t *testing.T) {
 		require.Empty(t, runs)
 	}
 }
+
+func TestLoadingALongJournalLeavesMostValuesInTheStore(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	run := create(t, s, opening("a"))
+	events := []journal.Event{{Type: journal.TaskCompleted, Value: json.RawMessage(strings.Repeat("1", 1<<20))}}
+	for i := range 100 {
+		value := fmt.Sprint(i+1, strings.Repeat("0", 200<<10))
+		events = append(events, journal.Event{Type: journal.TaskCompleted, Value: json.RawMessage(value)})
+	}
+	run.step(journal.Change{Events: events})
+
+	state, err := s.Load(t.Context(), "a")
+	require.NoError(t, err)
+	held := 0
+	for i, e := range state.Events[1:] {
+		if held += len(e.Value); e.Elided {
+			e.Value, err = s.Value(t.Context(), "a", e.Seq)
+			require.NoError(t, err)
+		}
+		require.Equal(t, events[i].Value, e.Value)
+	}
+	require.Less(t, held, 9<<20)
+}

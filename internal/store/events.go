@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"slices"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -10,11 +12,14 @@ import (
 // pageBytes ends a page of events early, so that a run with large values cannot fill memory through one request.
 const pageBytes = 8 << 20
 
+// Once a journal that is loaded for replay holds pageBytes of values, only those of up to smallBytes are still read.
+const smallBytes = 256
+
 const (
 	selectEvents = `
-		SELECT e.seq, e.type, e.ts, e.payload, coalesce(e.value, b.data)
+		SELECT e.seq, e.type, e.ts, e.payload, coalesce(e.value, b.data), FALSE
 		FROM events e LEFT JOIN blobs b ON b.hash = e.blob WHERE e.run_id = ?`
-	selectOutline = `SELECT e.seq, e.type, e.ts, e.payload, NULL FROM events e WHERE e.run_id = ?`
+	selectOutline = `SELECT e.seq, e.type, e.ts, e.payload, NULL, FALSE FROM events e WHERE e.run_id = ?`
 )
 
 // scanEvents hands each event that a query selects to take, until that returns false.
@@ -30,7 +35,7 @@ func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, q
 			ts             int64
 			payload, value []byte
 		)
-		if err := rows.Scan(&e.Seq, &e.Type, &ts, &payload, &value); err != nil {
+		if err := rows.Scan(&e.Seq, &e.Type, &ts, &payload, &value, &e.Elided); err != nil {
 			return unavailable(err)
 		}
 		e.Time, e.Value = fromMicros(ts), value
@@ -47,6 +52,31 @@ func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, q
 func (s *Store) readEvents(ctx context.Context, query string, args ...any) (events []journal.Event, err error) {
 	err = s.scanEvents(ctx, func(e journal.Event) bool { events = append(events, e); return true }, query, args...)
 	return events, err
+}
+
+// journalToReplay reads a run's first events, and elides values so as to hold a bounded number of bytes of them.
+func (s *Store) journalToReplay(ctx context.Context, runID string, lastSeq int64) (events []journal.Event, err error) {
+	size := 0
+	err = s.scanEvents(ctx, func(e journal.Event) bool {
+		if size > pageBytes && len(e.Value) > smallBytes {
+			e.Value, e.Elided = nil, true
+		}
+		events, size = append(events, e), size+len(e.Value)
+		return true
+	}, `SELECT seq, type, ts, payload, value, blob IS NOT NULL
+		FROM events WHERE run_id = ? AND seq <= ? ORDER BY seq`, runID, lastSeq)
+	return events, err
+}
+
+// Value returns the value of one event.
+func (s *Store) Value(ctx context.Context, runID string, seq int64) (value []byte, err error) {
+	err = s.get(ctx, &value, `
+		SELECT coalesce(e.value, b.data) FROM events e LEFT JOIN blobs b ON b.hash = e.blob
+		WHERE e.run_id = ? AND e.seq = ?`, runID, seq)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, unknownRun()
+	}
+	return value, err
 }
 
 // wholeJournal runs a query for all of a run's events, of which a run that exists has at least one.
@@ -98,9 +128,7 @@ func (s *Store) CallEvents(ctx context.Context, runID, identity string) ([]journ
 		return e.Payload.Identity != identity || e.Type == journal.RunForked || e.Type.Terminal()
 	})
 	for i := range events {
-		err := s.scanEvents(ctx, func(e journal.Event) bool { events[i] = e; return false },
-			selectEvents+` AND e.seq = ?`, runID, events[i].Seq)
-		if err != nil {
+		if events[i].Value, err = s.Value(ctx, runID, events[i].Seq); err != nil {
 			return nil, err
 		}
 	}

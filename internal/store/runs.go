@@ -13,7 +13,7 @@ const (
 		r.position, r.run_id, r.workflow, r.code_version, r.status, r.created_at, r.finished_at, r.error, r.warnings,
 		r.labels, coalesce(r.forked_from, '') AS forked_from, coalesce(r.retried_as, '') AS retried_as,
 		coalesce(r.continued_as, '') AS continued_as, coalesce(r.parent_run_id, '') AS parent_run_id,
-		coalesce(r.fingerprint, '') AS fingerprint`
+		coalesce(r.start_key, '') AS start_key, coalesce(r.fingerprint, '') AS fingerprint`
 	// A completed run's result is the value of its last event.
 	resultColumn = `, (
 		SELECT coalesce(e.value, b.data) FROM events e LEFT JOIN blobs b ON b.hash = e.blob
@@ -36,6 +36,7 @@ type runRow struct {
 	RetriedAs   string         `db:"retried_as"`
 	ContinuedAs string         `db:"continued_as"`
 	ParentRunID string         `db:"parent_run_id"`
+	StartKey    string         `db:"start_key"`
 	Fingerprint string         `db:"fingerprint"`
 	Result      []byte         `db:"result"`
 }
@@ -87,9 +88,10 @@ func (s *Store) LatestChild(ctx context.Context, childRunID string) (journal.Run
 		childRunID)
 }
 
-// Started is a run that an earlier request made, with that request's fingerprint.
+// Started is a run that an earlier request made, with that request's key and fingerprint.
 type Started struct {
 	Run         journal.Run
+	StartKey    string
 	Fingerprint string
 }
 
@@ -111,7 +113,7 @@ func (s *Store) FindStarted(ctx context.Context, workflow, startKey, runID strin
 		return nil, err
 	}
 	run, err := row.run()
-	return &Started{Run: run, Fingerprint: row.Fingerprint}, err
+	return &Started{Run: run, StartKey: row.StartKey, Fingerprint: row.Fingerprint}, err
 }
 
 // RunsMade is roughly how many runs the store has ever held.
@@ -168,7 +170,7 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 	if state.Run, err = row.run(); err != nil || state.Foreign || row.Status.Terminal() {
 		return state, err
 	}
-	state.Events, err = s.readEvents(ctx, selectEvents+` AND e.seq <= ? ORDER BY e.seq`, runID, row.LastSeq)
+	state.Events, err = s.journalToReplay(ctx, runID, row.LastSeq)
 	if err != nil {
 		return nil, err
 	}
