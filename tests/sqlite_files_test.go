@@ -69,7 +69,7 @@ func TestASecondServiceOnADataDirectoryIsRefused(t *testing.T) {
 	run := first.StartRun("work", "1")
 	h.Await(1)
 
-	log := refusedStart(t, harness.DataDir(first.DataDir()))
+	log := refusedStart(t, onSQLite, harness.DataDir(first.DataDir()))
 
 	require.Contains(t, log, first.DataDir())
 	require.Contains(t, log, "--data-dir")
@@ -96,7 +96,7 @@ func TestAFileThatIsNoDatabaseIsRefusedAndLeftAlone(t *testing.T) {
 	path, content := filepath.Join(dir, "satay.db"), strings.Repeat("someone's notes\n", 100)
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 
-	require.Contains(t, refusedStart(t, harness.DataDir(dir)), path)
+	require.Contains(t, refusedStart(t, onSQLite, harness.DataDir(dir)), path)
 
 	after, err := os.ReadFile(path)
 	require.NoError(t, err)

@@ -48,7 +48,7 @@ func (s *service) audit(r *run, step *machine.Step) {
 		}
 	}
 	require.Len(t, r.requests, inFlight)
-	require.Equal(t, inFlight > 0, step.InFlight)
+	require.Equal(t, inFlight > 0 || r.machine.Behind() && !r.Status.Terminal(), step.Owned)
 	if !r.Status.Terminal() {
 		require.Equal(t, status, r.Status, "the status of run %s", r.ID)
 		require.NotZero(t, len(rows)+len(children), "nothing would ever wake run %s", r.ID)
