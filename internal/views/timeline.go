@@ -80,6 +80,7 @@ func summarise(e *journal.Event) summary {
 	case journal.RunForked:
 		s.text("source_run_id", p.SourceRunID)
 		s.text("fork_point_seq", strconv.FormatInt(p.ForkPointSeq, 10))
+		s.text("before", p.Identity)
 		s.flag("input_overridden", p.InputOverridden != nil && *p.InputOverridden)
 		s.flag("reuse_results", p.ReuseResults)
 		s.flag("reuse_keys", p.ReuseKeys)

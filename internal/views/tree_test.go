@@ -1,0 +1,129 @@
+package views_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/views"
+)
+
+func describe(nodes []*views.Node) (lines []string) {
+	for _, node := range nodes {
+		line := fmt.Sprintf("%s %s", node.Identity, node.Status)
+		for _, attempt := range node.Attempts {
+			line += fmt.Sprintf(" #%d:%s", attempt.Attempt, attempt.Outcome)
+		}
+		if node.Reused {
+			line += " reused"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// busy has one finished call, and everything that can be outstanding.
+func busy() history {
+	h := begun()
+	h.call("done:0", "1", "2")
+	h.send("open:0", "1")
+	h.send("backoff:0", "1")
+	h.about("backoff:0", journal.TaskAttemptFailed, payload{Attempt: 1, Error: rateError, NextDelay: new(9.0)}, "")
+	h.about("@timer:0", journal.TimerCreated, payload{FireAt: h[0].Time.AddDate(0, 0, 1)}, "")
+	h.about("@wait:a,b:3", journal.EventWaitStarted, payload{EventTypes: []string{"a", "b"}, Key: "k"}, "")
+	h.about("@child:c:0", journal.ChildWorkflowScheduled,
+		payload{WorkflowName: "c", ChildRunID: "first", Map: new(2), Item: "i"}, "1")
+	h.about("@child:c:1", journal.ChildWorkflowScheduled, payload{WorkflowName: "c", Detached: true}, "1")
+	return h
+}
+
+func TestTheTreeShowsEachKindAsItStandsAndAsItSettles(t *testing.T) {
+	t.Parallel()
+	h := busy()
+	tree := views.Tree(h.outline())
+	require.Equal(t, []string{
+		"done:0 completed #1:completed", "open:0 running #1:running", "backoff:0 retrying #1:failed", "@timer:0 waiting",
+		"@wait:a,b:3 waiting", "@child:c:0 running", "@child:c:1 detached",
+	}, describe(tree.Nodes))
+	require.Empty(t, tree.Ended)
+	require.Nil(t, tree.Fork)
+	require.Equal(t, h[9].Payload.FireAt, tree.Nodes[3].FireAt)
+	require.Equal(t, &views.Node{
+		Identity: "@wait:a,b:3", Kind: journal.KindWait, Name: "a,b", Ordinal: new(3), Key: "k", Status: views.Waiting,
+		Seq: 11, ScheduledAt: h[10].Time,
+	}, tree.Nodes[4])
+	require.Equal(t, &views.Node{
+		Identity: "@child:c:0", Kind: journal.KindChild, Name: "c", Map: new(2), Item: "i", Status: views.Running,
+		Seq: 12, ScheduledAt: h[11].Time, ChildRunID: "first",
+	}, tree.Nodes[5])
+
+	h.about("", journal.WorkflowResumed, payload{Interrupted: []string{"open:0"}}, "")
+	h.about("@timer:0", journal.TimerFired, payload{}, "")
+	h.about("@wait:a,b:3", journal.TimerFired, payload{}, "")
+	h.about("@child:c:0", journal.ChildWorkflowFailed, payload{Error: rateError}, "")
+	tree = views.Tree(h)
+	require.Equal(t, []string{
+		"open:0 pending #1:interrupted", "backoff:0 retrying #1:failed", "@timer:0 completed", "@wait:a,b:3 timed_out",
+		"@child:c:0 failed",
+	}, describe(tree.Nodes[1:6]))
+	require.Equal(t, []journal.Event{h[13]}, tree.Resumes)
+	require.Equal(t, h[15].Time, tree.Nodes[4].FinishedAt)
+	require.Equal(t, rateError, tree.Nodes[5].Error)
+}
+
+func TestNothingIsOutstandingInARunThatHasEnded(t *testing.T) {
+	t.Parallel()
+	for end, status := range map[journal.Type]string{
+		journal.WorkflowCancelled: "cancelled", journal.WorkflowFailed: "abandoned", journal.WorkflowCompleted: "abandoned",
+	} {
+		h := busy()
+		h.about("", end, payload{}, "")
+		tree := views.Tree(h)
+		require.Equal(t, []string{
+			"done:0 completed #1:completed", "open:0 " + status + " #1:" + status, "backoff:0 " + status + " #1:failed",
+			"@timer:0 " + status, "@wait:a,b:3 " + status, "@child:c:0 " + status, "@child:c:1 detached",
+		}, describe(tree.Nodes))
+		require.True(t, tree.Ended.Terminal())
+		require.Equal(t, h[len(h)-1].Time, tree.Nodes[1].Attempts[0].FinishedAt)
+		require.Equal(t, *tree.Nodes[1], h.detail(t, "open:0").Node)
+	}
+}
+
+func TestAForkShowsItsCopiesAsReusedAndItsLastScheduling(t *testing.T) {
+	t.Parallel()
+	source := busy()
+	h := source.fork("source", len(source))
+	h.about("@child:c:0", journal.ChildWorkflowScheduled, payload{WorkflowName: "c", ChildRunID: "second"}, "1")
+	h.about("open:0", journal.TaskAttemptStarted, payload{Attempt: 2}, "")
+	h.about("open:0", journal.TaskCompleted, payload{}, "2")
+	tree := views.Tree(h)
+	require.Equal(t, []string{
+		"done:0 completed #1:completed reused", "open:0 completed #1:interrupted #2:completed",
+		"backoff:0 pending #1:failed", "@timer:0 waiting", "@wait:a,b:3 waiting", "@child:c:0 running",
+		"@child:c:1 detached reused",
+	}, describe(tree.Nodes))
+	require.Equal(t, "second", tree.Nodes[5].ChildRunID)
+	require.Equal(t, h[len(source)+1].Time, tree.Nodes[5].ScheduledAt)
+
+	tree = views.Tree(h.fork("fork", len(h)))
+	require.Equal(t, "fork", tree.Fork.Payload.SourceRunID)
+	require.True(t, tree.Nodes[1].Reused)
+}
+
+func BenchmarkTree(b *testing.B) {
+	for _, calls := range []int{1000, 10_000} {
+		h := begun()
+		for i := range calls {
+			identity := fmt.Sprint("t:", i)
+			h.send(identity, "")
+			h.about(identity, journal.TaskCompleted, payload{Usage: []byte(`[{"model":"m","tokens":12,"cost":0.001}]`)}, "")
+		}
+		b.Run(fmt.Sprint(calls), func(b *testing.B) {
+			for b.Loop() {
+				views.Tree(h)
+			}
+		})
+	}
+}
