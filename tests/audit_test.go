@@ -18,6 +18,7 @@ const plannedFailure = "PlannedFailure"
 // auditor compares finished runs' journals with what their handlers saw.
 type auditor struct {
 	calls  map[string]*auditedCall // by run id and identity
+	once   map[string]bool         // what has happened, and may not again
 	faults []string
 }
 
@@ -32,7 +33,7 @@ type auditedCall struct {
 
 // audit lists every way in which the journals, by run id, and the requests break the promises of durability.
 func audit(journals map[string]harness.Journal, requests []harness.Request) []string {
-	a := auditor{calls: map[string]*auditedCall{}}
+	a := auditor{calls: map[string]*auditedCall{}, once: map[string]bool{}}
 	for runID, journal := range journals {
 		a.readJournal(runID, journal)
 	}
@@ -71,8 +72,33 @@ func (a *auditor) readJournal(runID string, journal harness.Journal) {
 			calls = append(calls, a.calls[name])
 		case strings.HasPrefix(event.Type, "Task") && a.check(call != nil, name, "the call was never scheduled"):
 			a.readCallEvent(name, call, event)
+		default:
+			a.readOtherEvent(runID+" "+event.Payload.Identity, event)
 		}
 	}
+}
+
+// readOtherEvent checks timers, waits and children. The payloads of the events that were sent must all differ.
+func (a *auditor) readOtherEvent(name string, event harness.Event) {
+	switch event.Type {
+	case "TimerCreated", "EventWaitStarted", "ChildWorkflowScheduled":
+		a.onlyOnce(name, "it is begun twice")
+	case "TimerFired", "ExternalEventReceived", "ChildWorkflowCompleted", "ChildWorkflowFailed":
+		a.onlyOnce(name, "it ends twice")
+	}
+	switch event.Type {
+	case "TimerFired":
+		a.check(!event.Time.Before(event.Payload.FireAt), name, "the timer fired early")
+	case "ExternalEventReceived":
+		a.onlyOnce(string(event.Payload.Event), "the event is used twice")
+	case "ChildWorkflowScheduled":
+		a.onlyOnce(event.Payload.ChildID, "one run is two children")
+	}
+}
+
+func (a *auditor) onlyOnce(subject, fault string) {
+	a.check(!a.once[subject+fault], subject, fault)
+	a.once[subject+fault] = true
 }
 
 func (a *auditor) readCallEvent(name string, call *auditedCall, event harness.Event) {
@@ -143,5 +169,33 @@ func TestTheAuditFindsEachBrokenPromise(t *testing.T) {
 			require.Len(t, faults, 1, test.fault)
 			require.Contains(t, faults[0], test.fault)
 		}
+	}
+}
+
+func TestTheAuditFindsWhatHappensTwice(t *testing.T) {
+	t.Parallel()
+	child := func(identity, id string) harness.Event {
+		return harness.Event{Type: "ChildWorkflowScheduled", Payload: harness.Payload{Identity: identity, ChildID: id}}
+	}
+	received := func(identity, payload string) harness.Event {
+		members := harness.Payload{Identity: identity, Event: []byte(payload)}
+		return harness.Event{Type: "ExternalEventReceived", Payload: members}
+	}
+	for fault, journal := range map[string]harness.Journal{
+		"begun twice":  {child("a", "x"), child("a", "y")},
+		"two children": {child("a", "x"), child("b", "x")},
+		"ends twice":   {received("a", "1"), received("a", "2")},
+		"used twice":   {received("a", "1"), received("b", "1")},
+		"fired early":  {{Type: "TimerFired", Payload: harness.Payload{FireAt: epoch}}},
+	} {
+		journal = append(journal, harness.Event{Type: "WorkflowCompleted"})
+		for i := range journal {
+			journal[i].Seq = i + 1
+		}
+
+		faults := audit(map[string]harness.Journal{"r": journal}, nil)
+
+		require.Len(t, faults, 1, fault)
+		require.Contains(t, faults[0], fault)
 	}
 }

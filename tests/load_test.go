@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,12 +18,15 @@ import (
 	"github.com/satay-go/satay/tests/harness"
 )
 
-// workloads are the workflows that a load runs, by name. Each returns its input plus gain. The task add returns its
-// input plus 1 and has no retry; flaky does the same, after failing its first request, and has one retry.
-var workloads = []struct {
+// workload is a workflow that a load runs. It returns its input plus gain, or the run that continues it does.
+type workload struct {
 	name, body string
 	gain       int
-}{
+}
+
+// workloads use the task add, which returns its input plus 1 and has no retry; and flaky, which does the same after
+// failing its first request, and has one retry.
+var workloads = []workload{
 	{"chain", `return tasks.add(await tasks.add(await tasks.add(input)));`, 3},
 	{"retry", `return tasks.add(await tasks.flaky(await tasks.add(input)));`, 3},
 	{"fan", `
@@ -31,6 +35,38 @@ var workloads = []struct {
 	{"replay", `
 		const drawn = Math.floor(Math.random() * 1e6) + Date.now();
 		return (await tasks.add(await tasks.add(input + drawn))) - drawn;`, 2},
+	{everything, `
+		const { sleep, waitForEvent, waitForAnyEvent, map, workflows, continueAsNew } = ctx;
+		if (typeof input === "object") {
+			const [second, spare] = [await waitForEvent("gift"), await waitForEvent("gift", { timeout: 0.002 })];
+			const again = await waitForAnyEvent(["bonus", "never"], { key: input.n, timeout: 0.002 });
+			return spare ?? again ?? input.sum + 10000 * second.gain;
+		}
+		const first = await waitForEvent("gift");
+		await sleep(0.002);
+		const twice = async (i, options) => tasks.add(await tasks.flaky(i, options), options);
+		const parts = await map(twice, [0, 1, 2], { key: (i) => i, concurrency: 2 });
+		const [relayed, detached] = await Promise.all([workflows.relay(input), workflows.nap(0, { detach: true })]);
+		const naps = await map(workflows.nap, [5, 6], { key: (i) => i });
+		const [doomed] = await Promise.allSettled([workflows.doomed()]);
+		const raced = await Promise.race([tasks.add(0), sleep(3600), workflows.stuck()]);
+		const any = await Promise.any([Promise.reject(), tasks.add(1)]);
+		const bonus = await waitForAnyEvent(["never", "bonus"], { key: input });
+		const seen = JSON.stringify([parts, typeof detached, naps, doomed.reason.message, raced, any, bonus.event_type]);
+		if (seen !== '[[2,3,4],"string",[6,7],"doomed",1,2,"bonus"]') throw new Error(seen);
+		return continueAsNew({ n: input, sum: relayed + 100 * first.gain + 1000 * bonus.payload.gain });`, 23102},
+}
+
+// everything is the workload that uses every primitive. It needs the events of sendEvents.
+const everything = "everything"
+
+// offspring are the workflows that only run as children, with the status in which each must end.
+var offspring = map[string]struct{ body, status string }{
+	"nap": {`await ctx.sleep(0.002); return tasks.add(input);`, "completed"},
+	"relay": {`
+		return input.last ? ctx.workflows.nap(input.last) : ctx.continueAsNew({ last: await tasks.add(input) });`, "completed"},
+	"doomed": {`await tasks.add(0); throw new Error("doomed");`, "failed"},
+	"stuck":  {`await ctx.waitForEvent("never");`, "cancelled"},
 }
 
 const (
@@ -47,9 +83,10 @@ type load struct {
 	stop    func()
 
 	numbered atomic.Int64
-	refused  atomic.Int64 // starts answered with 503
+	refused  atomic.Int64 // requests answered with 503
 	failed   sync.Map     // the keys of the flaky calls that have had their failure
 	promised sync.Map     // the input of each acknowledged run, by its id
+	informed sync.Map     // the ids of the runs whose events were all acknowledged
 }
 
 // startLoad defines the workloads and starts calling them, spread over the nodes.
@@ -60,6 +97,9 @@ func startLoad(t *testing.T, nodes ...*harness.Client) *load {
 	nodes[0].PutTask("flaky", l.handler.URL, `"retries":1,"timeout":600,"backoff":{"base":0.01,"cap":0.01}`)
 	for _, w := range workloads {
 		nodes[0].PutWorkflow(w.name, script(w.body))
+	}
+	for name, child := range offspring {
+		nodes[0].PutWorkflow(name, script(child.body))
 	}
 
 	ctx, cancel := context.WithCancel(t.Context())
@@ -92,27 +132,47 @@ func (l *load) answer(w http.ResponseWriter, r *http.Request) {
 	harness.OK(strconv.FormatInt(n+1, 10))(w, r)
 }
 
-// call starts the run whose input is n, sending the start again until it is acknowledged, and then waits for it.
+// call starts the run whose input is n, sends it its events, and waits for it.
 func (l *load) call(ctx context.Context, node *harness.Client, n int) {
 	name := workloads[n%len(workloads)].name
 	key := []string{`"idempotency_key":"key-%d"`, `"run_id":"run-%d"`}[n/len(workloads)%2]
-	for body := harness.StartBody(name, strconv.Itoa(n), fmt.Sprintf(key, n)); ctx.Err() == nil; {
-		response, err := node.Try(ctx, http.MethodPost, "/v1/runs", body)
-		var run harness.Run
+	var run harness.Run
+	if !l.insist(ctx, node, &run, "/v1/runs", harness.StartBody(name, strconv.Itoa(n), fmt.Sprintf(key, n))) {
+		return
+	}
+	l.promised.Store(run.ID, n)
+	if name == everything && l.sendEvents(ctx, node, run.ID, n) {
+		l.informed.Store(run.ID, true)
+	}
+	_, _ = node.Try(ctx, http.MethodGet, "/v1/runs/"+run.ID+"/result?wait=1", "") // This only paces the caller.
+}
+
+// sendEvents sends two events to the run whose input is n, and one by type and key. No two payloads are alike.
+func (l *load) sendEvents(ctx context.Context, node *harness.Client, runID string, n int) bool {
+	send := func(to, eventType string, gain int, members ...string) bool {
+		body := harness.EventBody(eventType, fmt.Sprintf(`{"for":%d,"gain":%d}`, n, gain), members...)
+		return l.insist(ctx, node, &struct{}{}, harness.EventsPath(to), body, fmt.Sprintf("Idempotency-Key: %d-%d", n, gain))
+	}
+	return send(runID, "gift", 1) && send(runID, "gift", 2) && send("", "bonus", 3, fmt.Sprintf(`"key":"%d"`, n))
+}
+
+// insist posts a request again and again until it is acknowledged, and reports whether it was.
+func (l *load) insist(ctx context.Context, node *harness.Client, into any, path, body string, headers ...string) bool {
+	for ctx.Err() == nil {
+		response, err := node.Try(ctx, http.MethodPost, path, body, headers...)
 		switch {
 		case err != nil:
 		case response.Status == http.StatusServiceUnavailable:
 			l.refused.Add(1)
-		case response.Status < 300 && json.Unmarshal([]byte(response.Body), &run) == nil:
-			l.promised.Store(run.ID, n)
-			_, _ = node.Try(ctx, http.MethodGet, "/v1/runs/"+run.ID+"/result?wait=1", "") // This only paces the caller.
-			return
+		case response.Status < 300 && json.Unmarshal([]byte(response.Body), into) == nil:
+			return true
 		default:
-			l.t.Errorf("a start was refused: %s", response)
-			return
+			l.t.Errorf("a request was refused: %s", response)
+			return false
 		}
 		time.Sleep(5 * time.Millisecond)
 	}
+	return false
 }
 
 // awaitRequests waits until the handler has had n more requests.
@@ -130,13 +190,24 @@ func (l *load) finish() map[string]harness.Journal {
 	journals, inputs := map[string]harness.Journal{}, map[int]string{}
 	for _, w := range workloads {
 		for _, run := range node.Runs("workflow=" + w.name) {
-			run = node.Result(run.ID)
-			journal := node.Events(run.ID)
-			n, err := strconv.Atoi(string(journal[0].Payload.Input))
+			created := node.Events(run.ID)[0].Payload
+			if created.ContinuedFrom != "" {
+				continue
+			}
+			n, err := strconv.Atoi(string(created.Input))
 			require.NoError(t, err)
-			requireResult(t, strconv.Itoa(n+w.gain), run)
+			if _, informed := l.informed.Load(run.ID); w.name == everything && !informed {
+				require.True(t, l.sendEvents(t.Context(), node, run.ID, n))
+			}
+			requireResult(t, strconv.Itoa(n+w.gain), l.follow(run.ID, journals))
 			require.Empty(t, inputs[n], "a start that was sent again made a second run, %s", run.ID)
-			journals[run.ID], inputs[n] = journal, run.ID
+			inputs[n] = run.ID
+		}
+	}
+	for _, run := range node.Runs("") {
+		if journals[run.ID] == nil {
+			maker := cmp.Or(node.Events(run.ID)[0].Payload.ContinuedFrom, run.ParentID)
+			require.Nil(t, journals[maker], "run %s made run %s and has no record of it", maker, run.ID)
 		}
 	}
 	for id, n := range l.promised.Range {
@@ -149,6 +220,23 @@ func (l *load) finish() map[string]harness.Journal {
 	require.Empty(t, audit(journals, requests))
 	t.Logf("%d runs, %d requests, %d resumes", len(journals), len(requests), resumes(journals))
 	return journals
+}
+
+// follow waits for a run, its successors and all their descendants, and adds their journals. It returns the last
+// successor.
+func (l *load) follow(runID string, journals map[string]harness.Journal) harness.Run {
+	l.t.Helper()
+	run := l.nodes[0].Result(runID)
+	journals[runID] = l.nodes[0].Events(runID)
+	for _, event := range journals[runID].Of("ChildWorkflowScheduled") {
+		child := l.follow(event.Payload.ChildID, journals)
+		require.Equal(l.t, runID, child.ParentID)
+		require.Equal(l.t, offspring[event.Payload.Workflow].status, child.Status, "%+v", child)
+	}
+	if run.ContinuedAs != "" {
+		return l.follow(run.ContinuedAs, journals)
+	}
+	return run
 }
 
 func resumes(journals map[string]harness.Journal) int {

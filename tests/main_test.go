@@ -5,10 +5,12 @@ package tests
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/satay-go/satay/tests/harness"
 )
@@ -78,6 +80,34 @@ func warningCodes(run harness.Run) []string {
 
 func runIDs(runs []harness.Run) []string {
 	return collect(runs, func(run harness.Run) string { return run.ID })
+}
+
+// volume is n, or a small part of it under the race detector, which makes workflow code tens of times slower.
+func volume(n int) int {
+	if harness.Race() {
+		return n / 25
+	}
+	return n
+}
+
+// concurrently calls f for 0 to n-1 from several goroutines, and requires that no call fails.
+func concurrently(t testing.TB, n int, f func(i int) error) {
+	t.Helper()
+	var group errgroup.Group
+	group.SetLimit(32)
+	for i := range n {
+		group.Go(func() error { return f(i) })
+	}
+	require.NoError(t, group.Wait())
+}
+
+// numbers is the JSON array of 0 to n-1.
+func numbers(n int) harness.Raw {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = strconv.Itoa(i)
+	}
+	return "[" + strings.Join(items, ",") + "]"
 }
 
 // nested is a value that is depth arrays deep.

@@ -16,17 +16,20 @@ import (
 // notSecret sits beside each planted secret, to show that a search would have found it.
 const notSecret = "plain-to-see"
 
+// secretNumber is a secret that a sum of usage could give away.
+const secretNumber = "73914628501"
+
 // plantedRuns are the runs that plantSecrets leaves. Each has the call "leak:0".
-var plantedRuns = []string{"small", "large", "caught", "failed", "cancelled"}
+var plantedRuns = []string{"small", "large", "caught", "failed", "cancelled", "family"}
 
 // plantSecrets puts the secret into every kind of value: a run's input, labels and result, a call's input and
-// output, usage, the body of a failure, an error that leaves as a value, and what a workflow logs. The workflow
-// "leak" and the task "leak" remain. It needs the manual clock.
+// output, usage, the body of a failure, an error that leaves as a value, what a workflow logs, and those of
+// plantInFamily. The workflow "leak" and the task "leak" remain. It needs the manual clock.
 func plantSecrets(t *testing.T, c *harness.Client) {
 	value := fmt.Sprintf(`{"note":%q,"deep":[{"password":%q}],"X-Api-Key":{"all":[%q]},"t\u006fken":%q}`,
 		notSecret, secret, secret, secret)
 	large := fmt.Sprintf(`{"padding":%q,"value":%s}`, strings.Repeat("x", 300<<10), value)
-	usage := fmt.Sprintf(`Satay-Usage: {"input_tokens":7,"api_key":%q}`, secret)
+	usage := fmt.Sprintf(`Satay-Usage: {"input_tokens":7,"api_key":%q,"secret_pin":%s}`, secret, secretNumber)
 	h := harness.NewHandler(t, func(w http.ResponseWriter, r *http.Request) {
 		switch runID := r.Header.Get("Satay-Run-Id"); {
 		case runID == "cancelled":
@@ -51,7 +54,8 @@ func plantSecrets(t *testing.T, c *harness.Client) {
 		console.log(output);
 		return { input, output, computed };`, secret[:4], secret[4:])))
 
-	for _, id := range plantedRuns {
+	plantInFamily(t, c, value, large)
+	for _, id := range plantedRuns[:len(plantedRuns)-1] {
 		input := value
 		if id == "large" {
 			input = large
@@ -65,13 +69,39 @@ func plantSecrets(t *testing.T, c *harness.Client) {
 	}
 	c.AwaitEvents("cancelled", "TaskAttemptStarted", 1)
 	require.NotContains(t, c.Post("/v1/runs/cancelled/cancel", "").Expect(http.StatusOK).Body, secret)
-	require.Equal(t, []string{"completed", "completed", "completed", "failed", "cancelled"},
+	require.Equal(t, []string{"completed", "completed", "completed", "failed", "cancelled", "completed"},
 		collect(plantedRuns, func(id string) string { return c.Run(id).Status }))
+}
+
+// plantInFamily leaves the run "family", with the secret in events that are consumed, handed on and left over, stubs,
+// the inputs and results of children and of a successor, and the input of a fork.
+func plantInFamily(t *testing.T, c *harness.Client, value, large harness.Raw) {
+	c.PutWorkflow("kin", script(fmt.Sprintf(`
+		const computed = { client_secret: %q + %q };
+		if (input.child) return { input, computed };
+		if (input.last) return ctx.waitForEvent("handed on");
+		const events = [await ctx.waitForEvent("direct"), await ctx.waitForAnyEvent(["shared"])];
+		const outputs = [await tasks.leak(computed), await ctx.workflows.kin({ child: true, computed, events })];
+		await ctx.workflows.kin({ child: true, computed }, { detach: true });
+		return ctx.continueAsNew({ last: true, computed, outputs });`, secret[:4], secret[4:])))
+	c.StartRun("kin", value, `"run_id":"family"`, `"stubs":{"leak":[{"result":`+value+`}]}`)
+	for _, event := range []struct{ to, eventType, payload string }{
+		{"family", "left over", value}, {"", "left over", large}, {"family", "handed on", value},
+		{"family", "direct", large}, {"", "shared", value},
+	} {
+		c.Post(harness.EventsPath(event.to), harness.EventBody(event.eventType, event.payload),
+			"Idempotency-Key: "+event.eventType).Expect(http.StatusAccepted)
+	}
+	require.Contains(t, string(c.Result(c.Result("family").ContinuedAs).Result), mask)
+	fork := c.Fork("family", `"before_task":"leak"`, `"workflow_input":`+value, `"reuse_results":true`)
+	require.Equal(t, "completed", fork.Status, "%+v", fork.Error)
 }
 
 // visit says how the walk calls an operation.
 type visit struct {
-	body string
+	query, body string
+	// mayConflict says that the operation is refused for some of the planted runs.
+	mayConflict bool
 	// masks says that the answers hold planted values, so that at least one must show the mask.
 	masks bool
 }
@@ -84,8 +114,9 @@ func TestNoRouteShowsASecret(t *testing.T) {
 	task := fmt.Sprintf(`{"url":%q,"headers":{"Authorization":"Bearer %s","X-Plain":%q}}`, url, secret, secret)
 	s.Put("/v1/tasks/leak", task).Expect(http.StatusOK)
 	require.Contains(t, string(s.Execute("leak", "1", `"run_id":"unreachable"`).Result), "ConnectionError")
+	const planted = `{"token":"` + secret + `"}`
 	visits := map[string]visit{
-		"POST /v1/runs":                      {harness.StartBody("echo", `{"token":"`+secret+`"}`), true},
+		"POST /v1/runs":                      {query: harness.Wait, body: harness.StartBody("echo", planted), masks: true},
 		"GET /v1/runs":                       {masks: true},
 		"GET /v1/runs/{id}":                  {masks: true},
 		"GET /v1/runs/{id}/result":           {masks: true},
@@ -94,9 +125,19 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"GET /v1/runs/{id}/events":           {masks: true},
 		"GET /v1/runs/{id}/timeline":         {masks: true},
 		"GET /v1/runs/{id}/tasks/{identity}": {masks: true},
+		"GET /v1/runs/{id}/events/stream":    {masks: true},
+		"GET /v1/runs/{id}/tree":             {},
+		"GET /v1/runs/{id}/compare":          {query: "?to=large", masks: true},
+		"POST /v1/runs/{id}/fork":            {body: `{"before_task":"leak","workflow_input":` + planted + `}`, masks: true},
+		"POST /v1/runs/{id}/retry":           {masks: true, mayConflict: true},
+		"POST /v1/runs/{id}/events":          {body: harness.EventBody("late", planted), mayConflict: true},
+		"DELETE /v1/runs/{id}":               {},
+		"POST /v1/events":                    {body: harness.EventBody("late", planted)},
+		"POST /v1/retries":                   {body: `{"filter":{"workflow":"leak"},"dry_run":true}`},
+		"GET /metrics":                       {},
 		"GET /v1/tasks":                      {masks: true},
 		"GET /v1/tasks/{name}":               {masks: true},
-		"PUT /v1/tasks/{name}":               {task, true},
+		"PUT /v1/tasks/{name}":               {body: task, masks: true},
 		"DELETE /v1/tasks/{name}":            {},
 		"GET /v1/workflows":                  {},
 		"GET /v1/workflows/{name}":           {},
@@ -120,17 +161,20 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		ids := []string{""}
 		if strings.Contains(path, "{id}") {
 			ids = append([]string{"unreachable"}, plantedRuns...)
-		} else if operation == "POST /v1/runs" {
-			path += harness.Wait
+		}
+		visit, statuses := visits[operation], []int{200, 201, 202, 204}
+		if visit.mayConflict {
+			statuses = append(statuses, http.StatusConflict)
 		}
 		masked := false
 		for _, id := range ids {
 			filled := strings.NewReplacer("{id}", id, "{name}", "leak", "{identity}", "leak:0").Replace(path)
-			response := s.Do(method, filled, visits[operation].body).Expect(200, 201, 202, 204)
+			response := s.Do(method, filled+visit.query, visit.body).Expect(statuses...)
 			require.False(t, strings.Contains(fmt.Sprint(response.Header, response.Body), secret), "%s", response)
+			require.False(t, strings.Contains(response.Body, secretNumber), "%s", response)
 			masked = masked || strings.Contains(response.Body, mask)
 		}
-		require.True(t, masked || !visits[operation].masks, "%s showed no planted value", operation)
+		require.True(t, masked || !visit.masks, "%s showed no planted value", operation)
 	}
 	s.Stop()
 	require.Contains(t, s.Log(), notSecret)

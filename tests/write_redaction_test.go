@@ -86,3 +86,22 @@ func TestWriteRedactionRefusesALiteralSensitiveHeader(t *testing.T) {
 	s.Get("/v1/tasks/pay").Problem(http.StatusNotFound)
 	s.PutTask("pay", url, `"headers":{"Authorization":"Bearer ${secret:PAY}","X-Team":"billing"}`)
 }
+
+func TestWithWriteRedactionCodeSeesThePlaceholderInEventsChildrenStubsAndForks(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, writeRedaction, harness.ManualClock())
+	const value = `{"token":"` + secret + `"}`
+	s.PutWorkflow("child", script(`return { seen: input.token, token: "made" };`))
+	source := park(s.Client, "flow", `
+		const event = await ctx.waitForEvent("go"), child = await ctx.workflows.child({ token: "made" });
+		return [event.token, child.seen, child.token, (await tasks.login()).token, input?.token ?? "`+mask+`"];`,
+		`"stubs":{"login":[{"result":`+value+`}]}`)
+
+	s.Send(source, "go", value)
+
+	const seen = `["` + mask + `","` + mask + `","` + mask + `","` + mask + `","` + mask + `"]`
+	requireResult(t, seen, s.Result(source))
+	fork := s.Fork(source, `"before_task":"login"`, `"workflow_input":`+value)
+	requireResult(t, seen, fork)
+	require.Contains(t, warningCodes(fork), "redacted_input")
+}

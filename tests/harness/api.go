@@ -121,6 +121,70 @@ func (c *Client) AwaitEvents(runID, eventType string, n int) Journal {
 	return found
 }
 
+// AwaitStatus waits until a run has a status.
+func (c *Client) AwaitStatus(runID, status string) {
+	c.t.Helper()
+	Until(c.t, fmt.Sprintf("run %s is %s", runID, status), func() bool {
+		c.t.Helper()
+		run := c.Run(runID)
+		require.True(c.t, run.Status == status || run.FinishedAt.IsZero(), "the run ended before it was %s: %+v", status, run)
+		return run.Status == status
+	})
+}
+
+// AwaitChildren waits until a run has started at least n children, and returns the ids of those that it has.
+func (c *Client) AwaitChildren(runID string, n int) []string {
+	c.t.Helper()
+	var ids []string
+	for _, event := range c.AwaitEvents(runID, "ChildWorkflowScheduled", n) {
+		ids = append(ids, event.Payload.ChildID)
+	}
+	return ids
+}
+
+// EventsPath is where events for a run are sent, or with no run id those for whichever run waits for them.
+func EventsPath(runID string) string {
+	if runID == "" {
+		return "/v1/events"
+	}
+	return "/v1/runs/" + runID + "/events"
+}
+
+// EventBody is the body of an event. Each further member is written as `"name":value`.
+func EventBody(eventType string, payload Raw, members ...string) Raw {
+	return Object(append([]string{`"event_type":` + Quote(eventType), `"payload":` + payload}, members...)...)
+}
+
+// Send sends an event to a run, or with no run id to whichever run waits for it.
+func (c *Client) Send(runID, eventType string, payload Raw, members ...string) {
+	c.t.Helper()
+	c.Post(EventsPath(runID), EventBody(eventType, payload, members...)).Expect(http.StatusAccepted)
+}
+
+// Cancel cancels a run.
+func (c *Client) Cancel(runID string) Run {
+	c.t.Helper()
+	return c.Post("/v1/runs/"+runID+"/cancel", "").Run()
+}
+
+// StartFork forks a run and does not wait for the fork.
+func (c *Client) StartFork(runID string, members ...string) Run {
+	c.t.Helper()
+	return c.Post("/v1/runs/"+runID+"/fork", Object(members...)).Expect(http.StatusCreated).Run()
+}
+
+// Fork forks a run and waits for the fork's end.
+func (c *Client) Fork(runID string, members ...string) Run {
+	c.t.Helper()
+	return c.Post("/v1/runs/"+runID+"/fork"+Wait, Object(members...)).Expect(http.StatusCreated).Run()
+}
+
+// Retry retries a run and waits for the retry's end.
+func (c *Client) Retry(runID string, members ...string) Run {
+	c.t.Helper()
+	return c.Post("/v1/runs/"+runID+"/retry"+Wait, Object(members...)).Run()
+}
+
 // Timeline reads a run's text timeline.
 func (c *Client) Timeline(runID string) string {
 	c.t.Helper()

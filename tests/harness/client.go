@@ -16,7 +16,7 @@ import (
 // Client calls the API. Bodies are text in both directions, so a test sees the very bytes that a user would.
 // A response that openapi.yaml does not describe fails the test.
 //
-// Only Try may be called outside the test's own goroutine, as the other methods end the test when they fail.
+// Only Try and TryInto may be called outside the test's own goroutine, as the other methods end the test when they fail.
 type Client struct {
 	t     testing.TB
 	url   func() string
@@ -88,6 +88,21 @@ func (c *Client) Try(ctx context.Context, method, path, body string, headers ...
 		c.t.Errorf("a response departs from openapi.yaml: %.600s\n%s", err, response)
 	}
 	return response, nil
+}
+
+// TryInto is Try for a request that must succeed. It reads the answer into a struct, unless into is nil.
+func (c *Client) TryInto(into any, method, path, body string, headers ...string) error {
+	c.t.Helper()
+	response, err := c.Try(c.t.Context(), method, path, body, headers...)
+	switch {
+	case err != nil:
+		return err
+	case response.Status >= http.StatusMultipleChoices:
+		return errors.New(response.String())
+	case into == nil:
+		return nil
+	}
+	return json.Unmarshal([]byte(response.Body), into)
 }
 
 func setHeaders(header http.Header, lines []string) {

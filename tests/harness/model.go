@@ -31,6 +31,10 @@ type Run struct {
 	Error       Error             `json:"error"`
 	Warnings    []Warning         `json:"warnings"`
 	Labels      map[string]string `json:"labels"`
+	ForkedFrom  string            `json:"forked_from"`
+	RetriedAs   string            `json:"retried_as"`
+	ContinuedAs string            `json:"continued_as"`
+	ParentID    string            `json:"parent_run_id"`
 }
 
 // Error is why a run or an attempt failed.
@@ -80,6 +84,19 @@ type Payload struct {
 	Input       json.RawMessage `json:"input_ref"`
 	Output      json.RawMessage `json:"output_ref"`
 	Body        json.RawMessage `json:"body_ref"`
+
+	Identity        string          `json:"identity"`
+	Map             *int            `json:"map"`
+	Reused          bool            `json:"reused"`
+	FireAt          time.Time       `json:"fire_at"`
+	EventType       string          `json:"event_type"`
+	Event           json.RawMessage `json:"event_ref"`
+	ChildID         string          `json:"child_run_id"`
+	ContinuedFrom   string          `json:"continued_from"`
+	SourceID        string          `json:"source_run_id"`
+	ForkPoint       int             `json:"fork_point_seq"`
+	InputOverridden bool            `json:"input_overridden"`
+	SourceInput     json.RawMessage `json:"source_input_ref"`
 }
 
 // Identity is that of the call which the event is about: "task:0" or "task:key:K".
