@@ -17,7 +17,8 @@ func TestAnEventReachesARunByIdOrByKey(t *testing.T) {
 	const event = `{"event_type":"go","payload":{"n":1}}`
 	require.JSONEq(t, `{"run_id":"direct","repeated":false}`,
 		f.do("POST /v1/runs/direct/events", event, "Idempotency-Key: e").is(202).body)
-	require.JSONEq(t, `{"run_id":null,"repeated":false}`, f.do("POST /v1/events", `{"event_type":"go","key":"k"}`).is(202).body)
+	require.JSONEq(t, `{"run_id":null,"repeated":false}`,
+		f.do("POST /v1/events", `{"event_type":"go","key":"k"}`).is(202).body)
 	require.Equal(t, `{"n":1}`, string(f.do("GET /v1/runs/direct/result?wait=30", "").is(200).run().Result))
 	require.Equal(t, `{}`, string(f.do("GET /v1/runs/keyed/result?wait=30", "").is(200).run().Result))
 

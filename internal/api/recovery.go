@@ -93,7 +93,9 @@ func (s *server) RetryRuns(c echo.Context) error {
 
 func showRetried(result *runs.Retried) RetriedRun {
 	if refusal := result.Refusal; refusal != nil {
-		return RetriedRun{RunID: result.RunID, Outcome: RetriedRunOutcomeRefused, Code: &refusal.Code, Detail: &refusal.Detail}
+		return RetriedRun{
+			RunID: result.RunID, Outcome: RetriedRunOutcomeRefused, Code: &refusal.Code, Detail: &refusal.Detail,
+		}
 	}
 	return RetriedRun{RunID: result.RunID, Outcome: RetriedRunOutcomeRetried, RetriedAs: orNull(result.RetriedAs)}
 }

@@ -56,7 +56,8 @@ func TestAForksNullInputDiffersFromNone(t *testing.T) {
 	t.Parallel()
 	f := newStubFixture(t)
 	f.failPair("r", "{}")
-	for body, input := range map[string]string{"": "1", `{"workflow_input":null}`: "null", `{"workflow_input":2.0}`: "2.0"} {
+	inputs := map[string]string{"": "1", `{"workflow_input":null}`: "null", `{"workflow_input":2.0}`: "2.0"}
+	for body, input := range inputs {
 		got := f.do("POST /v1/runs/r/fork?wait=30", body).is(201)
 		fork := got.run()
 		require.Equal(t, "r", *fork.ForkedFrom)

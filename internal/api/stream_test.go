@@ -25,7 +25,7 @@ func (f *fixture) follow(query string) *bufio.Reader {
 	web := httptest.NewServer(f)
 	f.t.Cleanup(web.Close)
 	web.Client().Timeout = time.Minute
-	got, err := web.Client().Get(web.URL + "/v1/runs/r/events/stream" + query) //nolint:bodyclose // by the cleanup
+	got, err := web.Client().Get(web.URL + "/v1/runs/r/events/stream" + query)
 	require.NoError(f.t, err)
 	f.t.Cleanup(func() { _ = got.Body.Close() })
 	require.Equal(f.t, eventStreamType, got.Header.Get("Content-Type"))
