@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,5 +47,28 @@ func TestW3RejectsASystemThatCheats(t *testing.T) {
 		if _, err := loadW3(t.Context(), r, svc, 1, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error = %v, want one that says %q", err, want)
 		}
+	}
+}
+
+func TestScenariosAreChosenByName(t *testing.T) {
+	t.Parallel()
+	chosen, err := choose("outage,w3")
+	if err != nil || len(chosen) != 2 || chosen[0].name != "outage" || chosen[1].name != "W3" {
+		t.Errorf("chose %v, with error %v", chosen, err)
+	}
+	if _, err := choose("parked,nap"); err == nil || !strings.Contains(err.Error(), "sleeps") {
+		t.Errorf("error = %v, want one that lists the scenarios", err)
+	}
+}
+
+func TestForEachDoesEveryNumberOnce(t *testing.T) {
+	t.Parallel()
+	done := make([]int, 200)
+	err := forEach(t.Context(), len(done), func(_ context.Context, n int) error {
+		done[n]++
+		return nil
+	})
+	if err != nil || slices.Min(done) != 1 || slices.Max(done) != 1 {
+		t.Errorf("done = %v, with error %v", done, err)
 	}
 }

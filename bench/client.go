@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	requestTimeout  = time.Minute
-	idleConnections = 1024 // More than any scenario has clients, so that connections are never the cost.
+	requestTimeout  = 6 * time.Minute // Longer than the longest wait.
+	idleConnections = 1024            // More than any scenario has clients, so that connections are never the cost.
 )
 
 // client exchanges JSON with one server.
@@ -28,16 +28,25 @@ func newClient(url, token string) *client {
 
 // do sends in and decodes the answer into out; either may be nil. Any answer but a 2xx is an error.
 func (c *client) do(ctx context.Context, method, path string, in, out any) error {
+	answer, err := c.exchange(ctx, method, path, in)
+	if err != nil || out == nil {
+		return err
+	}
+	return json.Unmarshal(answer, out)
+}
+
+// exchange is do for an answer that need not be JSON.
+func (c *client) exchange(ctx context.Context, method, path string, in any) ([]byte, error) {
 	var body []byte
 	if in != nil {
 		var err error
 		if body, err = json.Marshal(in); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	req, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if c.token != "" {
@@ -45,17 +54,12 @@ func (c *client) do(ctx context.Context, method, path string, in, out any) error
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer resp.Body.Close()
 	answer, err := io.ReadAll(resp.Body)
-	switch {
-	case err != nil:
-		return err
-	case resp.StatusCode/100 != 2:
-		return fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, answer)
-	case out == nil:
-		return nil
+	if err == nil && resp.StatusCode/100 != 2 {
+		err = fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, answer)
 	}
-	return json.Unmarshal(answer, out)
+	return answer, err
 }

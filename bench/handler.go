@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"sync/atomic"
+	"time"
 )
 
 // counter is the input and the result of a call, and of a W3 run.
@@ -12,7 +14,7 @@ type counter struct {
 	N int `json:"n"`
 }
 
-// serveHandler is the task that every system calls. It counts its calls, so that none can be skipped or repeated.
+// serveHandler serves the tasks. It counts the calls of /increment, so that none can be skipped or repeated.
 func serveHandler(ctx context.Context, _ []string) error {
 	var calls atomic.Int64
 	mux := http.NewServeMux()
@@ -20,6 +22,12 @@ func serveHandler(ctx context.Context, _ []string) error {
 		calls.Add(1)
 		return counter{c.N + 1}, nil
 	}))
+	mux.HandleFunc("POST /now", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, time.Now())
+	})
+	mux.HandleFunc("POST /down", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "down for the outage", http.StatusServiceUnavailable)
+	})
 	mux.HandleFunc("GET /calls", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, calls.Load())
 	})
@@ -30,6 +38,22 @@ func serveHandler(ctx context.Context, _ []string) error {
 func (r *rig) handlerCalls(ctx context.Context) (calls int, err error) {
 	err = newClient(r.handler.url, "").do(ctx, http.MethodGet, "/calls", nil, &calls)
 	return calls, err
+}
+
+// expectCalls does work, and checks that the handler answered exactly want calls meanwhile.
+func (r *rig) expectCalls(ctx context.Context, want int, work func() error) error {
+	before, err := r.handlerCalls(ctx)
+	if err != nil {
+		return err
+	}
+	if err := work(); err != nil {
+		return err
+	}
+	after, err := r.handlerCalls(ctx)
+	if err == nil && after-before != want {
+		err = fmt.Errorf("the handler saw %d calls, not %d", after-before, want)
+	}
+	return err
 }
 
 func counterHandler(handle func(context.Context, counter) (counter, error)) http.Handler {

@@ -46,6 +46,25 @@ func closedLoop(
 	return l, context.Cause(ctx)
 }
 
+// forEach does op for every n below count, spread over a fixed number of clients. The first error ends it.
+func forEach(ctx context.Context, count int, op func(ctx context.Context, n int) error) error {
+	const clients = 64
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var running sync.WaitGroup
+	for first := range clients {
+		running.Go(func() {
+			for n := first; n < count && ctx.Err() == nil; n += clients {
+				if err := op(ctx, n); err != nil {
+					fail(err)
+				}
+			}
+		})
+	}
+	running.Wait()
+	return context.Cause(ctx)
+}
+
 func (l load) perSecond() float64 {
 	return float64(len(l.latencies)) / l.elapsed.Seconds()
 }

@@ -43,26 +43,40 @@ func startProcess(ctx context.Context, scratch, program string, args ...string) 
 	if err != nil {
 		return nil, err
 	}
-	log, err := os.Create(filepath.Join(dir, "log"))
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-
-	ctx, cancel := context.WithCancel(ctx)
-	p := &process{dir: dir, cancel: cancel, cmd: exec.CommandContext(ctx, program, args...)}
-	p.cmd.Dir, p.cmd.Stderr = dir, log
-	// The figures are for default settings, whatever the caller's shell holds.
-	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SATAY_") })
-	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
-	p.cmd.WaitDelay = stopTimeout
-	if err := p.start(ctx); err != nil {
+	p := &process{dir: dir}
+	if err := p.start(ctx, program, args); err != nil {
 		return nil, errors.Join(fmt.Errorf("start %s: %w", program, err), p.stop())
 	}
 	return p, nil
 }
 
-func (p *process) start(ctx context.Context) error {
+// restart kills the process, and starts it again on the same files and a new port.
+func (p *process) restart(ctx context.Context) error {
+	if err := p.cmd.Process.Kill(); err != nil {
+		return err
+	}
+	_ = p.cmd.Wait() // It reports the kill.
+	p.cancel()
+	return p.start(ctx, p.cmd.Path, p.cmd.Args[1:])
+}
+
+func (p *process) start(ctx context.Context, program string, args []string) error {
+	ctx, p.cancel = context.WithCancel(ctx)
+	p.cmd = exec.CommandContext(ctx, program, args...)
+	log, err := os.Create(filepath.Join(p.dir, "log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	p.cmd.Dir, p.cmd.Stderr = p.dir, log
+	// The figures are for default settings, whatever the caller's shell holds.
+	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SATAY_") })
+	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
+	p.cmd.WaitDelay = stopTimeout
+	return p.launch(ctx)
+}
+
+func (p *process) launch(ctx context.Context) error {
 	stdout, err := p.cmd.StdoutPipe()
 	if err != nil {
 		return err

@@ -58,8 +58,8 @@ func (s scenario) run(ctx context.Context, r *rig, out io.Writer) error {
 			rounds[round] = append(rounds[round], measured)
 		}
 	}
-	fmt.Fprintf(out, "\n%s: medians of %d round(s) of %s; %d cores, %s/%s, %s\n\n",
-		s.name, r.rounds, r.duration, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	fmt.Fprintf(out, "\n%s: medians of %d round(s); %d cores, %s/%s, %s\n\n",
+		s.name, r.rounds, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	return s.report(out, rounds)
 }
 

@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,7 +30,8 @@ func startSatay(ctx context.Context, r *rig, flags ...string) (*service, error) 
 		return nil, errors.Join(err, p.stop())
 	}
 	return &service{process: p, api: api, w3: func(ctx context.Context, in counter) (counter, error) {
-		return runOnSatay(ctx, api, "w3", in)
+		_, out, err := api.execute(ctx, "w3", in)
+		return out, err
 	}}, nil
 }
 
@@ -44,26 +42,7 @@ func deployToSatay(ctx context.Context, p *process, handlerURL string) (*client,
 	}
 	api := newClient(p.url, strings.TrimSpace(string(token)))
 	return api, errors.Join(
-		api.do(ctx, http.MethodPut, "/v1/tasks/increment", map[string]string{"url": handlerURL + "/increment"}, nil),
-		api.do(ctx, http.MethodPut, "/v1/workflows/w3", map[string]string{"source": w3Source}, nil),
+		api.putTask(ctx, "increment", handlerURL+"/increment"),
+		api.putWorkflow(ctx, "w3", w3Source),
 	)
-}
-
-func runOnSatay(ctx context.Context, api *client, workflow string, input counter) (counter, error) {
-	start := struct {
-		Workflow string  `json:"workflow"`
-		Input    counter `json:"input"`
-	}{workflow, input}
-	var run struct {
-		Status string
-		Result counter
-		Error  json.RawMessage
-	}
-	if err := api.do(ctx, http.MethodPost, "/v1/runs?wait=30", start, &run); err != nil {
-		return counter{}, err
-	}
-	if run.Status != "completed" {
-		return counter{}, fmt.Errorf("the run is %s, with error %s", run.Status, run.Error)
-	}
-	return run.Result, nil
 }
