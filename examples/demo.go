@@ -12,12 +12,16 @@ import (
 	"github.com/jmoiron/sqlx"
 	_ "github.com/mattn/go-sqlite3" // The driver for the examples' own tables.
 
+	"github.com/satay-go/satay/examples/agent"
+	"github.com/satay-go/satay/examples/approval"
 	"github.com/satay-go/satay/examples/batch"
 	"github.com/satay-go/satay/examples/charge"
+	"github.com/satay-go/satay/examples/elt"
 	"github.com/satay-go/satay/examples/exhaustion"
 	"github.com/satay-go/satay/examples/internal/example"
 	"github.com/satay-go/satay/examples/nightly"
 	"github.com/satay-go/satay/examples/quote"
+	"github.com/satay-go/satay/examples/rollout"
 	"github.com/satay-go/satay/examples/strict"
 )
 
@@ -28,6 +32,10 @@ var all = []example.Example{
 	nightly.Example,
 	batch.Example,
 	strict.Example,
+	approval.Example,
+	elt.Example,
+	agent.Example,
+	rollout.Example,
 }
 
 const maxRequestBytes = 1 << 20
