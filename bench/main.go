@@ -82,7 +82,7 @@ func parseOptions(args []string) (options, error) {
 	flags.DurationVar(&o.warmUp, "warm-up", time.Second, "unmeasured load before each measurement")
 	flags.DurationVar(&o.duration, "duration", 5*time.Second, "length of each W3 measurement")
 	flags.IntVar(&o.shrink, "shrink", 1, "divide the numbers of runs, items and sleeps by this")
-	flags.Func("scenarios", "which to run, with commas: "+scenarioNames()+" (default all)", func(names string) (err error) {
+	flags.Func("scenarios", "run only these, with commas: "+scenarioNames(), func(names string) (err error) {
 		o.chosen, err = choose(names)
 		return err
 	})

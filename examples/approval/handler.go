@@ -28,7 +28,8 @@ type expense struct {
 
 // ask words the request. It names the run, which is where the approver's answer must go.
 func ask(r *http.Request, in expense) (string, error) {
-	return fmt.Sprintf("%s claims $%d; answer at /v1/runs/%s/events", in.Who, in.Dollars, r.Header.Get("Satay-Run-Id")), nil
+	runID := r.Header.Get("Satay-Run-Id")
+	return fmt.Sprintf("%s claims $%d; answer at /v1/runs/%s/events", in.Who, in.Dollars, runID), nil
 }
 
 func reimburse(_ *http.Request, in expense) (string, error) {
