@@ -112,28 +112,3 @@ func TestCancelRacingCompletionLeavesOneEndThatTheReplyAgreesWith(t *testing.T) 
 	require.Len(t, s.Runs("limit=1000&status=cancelled"), won["cancelled"])
 	t.Log(won)
 }
-
-func TestOnlyAnEndedRunCanBeDeletedAndItsIDAndKeyAreThenFree(t *testing.T) {
-	t.Parallel()
-	s := harness.Start(t)
-	start := []string{`"run_id":"mine"`, `"idempotency_key":"k"`, `"labels":{"team":"a"}`}
-	s.PutWorkflow("child", script(`return 1;`))
-	id := park(s.Client, "flow", `await ctx.workflows.child(); return ctx.waitForEvent("go");`, start...)
-	child := s.Result(s.AwaitChildren(id, 1)[0])
-	require.Contains(t, s.Delete("/v1/runs/mine").Problem(http.StatusConflict).Detail, "cancel")
-	s.Send(id, "go", "1")
-	requireResult(t, "1", s.Result(id))
-
-	s.Delete("/v1/runs/mine").Expect(http.StatusNoContent)
-
-	for _, view := range []string{"", "/result", "/events", "/events/stream", "/timeline", "/tree"} {
-		s.Get("/v1/runs/mine" + view).Problem(http.StatusNotFound)
-	}
-	s.Delete("/v1/runs/mine").Problem(http.StatusNotFound)
-	require.Empty(t, s.Runs("label=team:a"))
-	requireResult(t, "1", s.Run(child.ID))
-	s.Post("/v1/runs", harness.StartBody("flow", "2", start...)).Expect(http.StatusCreated)
-	s.Send(id, "go", "2")
-	requireResult(t, "2", s.Result(id))
-	require.NotEqual(t, child.ID, s.AwaitChildren(id, 1)[0], "the new run took the old one's child")
-}

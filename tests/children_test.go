@@ -131,7 +131,8 @@ func TestContinueAsNewTakesTheNewestVersionAndTheUnconsumedEvents(t *testing.T) 
 	t.Parallel()
 	s := harness.Start(t)
 	first := park(s.Client, "flow", `return ctx.continueAsNew(await ctx.waitForEvent("go"));`, `"labels":{"team":"a"}`)
-	newest := s.PutWorkflow("flow", script(`return [input, await ctx.waitForEvent("item"), await ctx.waitForEvent("item")];`))
+	newest := s.PutWorkflow("flow", script(`
+		return [input, await ctx.waitForEvent("item"), await ctx.waitForEvent("item")];`))
 	early := func() {
 		s.Post(harness.EventsPath(first), harness.EventBody("item", "1"), "Idempotency-Key: k").Expect(http.StatusAccepted)
 	}

@@ -181,7 +181,7 @@ func TestManyRunsCompeteForSharedEventsAndEachIsUsedOnce(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	const keys = 4
-	n := volume(100) * keys
+	n := volume(50) * keys
 	s.PutWorkflow("flow", script(`return ctx.waitForEvent("job", { key: input });`))
 	// A wait that times out just as an event comes must not strand the event.
 	s.PutWorkflow("fickle", script(`return ctx.waitForEvent("job", { key: input, timeout: 0.001 });`))

@@ -64,7 +64,8 @@ const everything = "everything"
 var offspring = map[string]struct{ body, status string }{
 	"nap": {`await ctx.sleep(0.002); return tasks.add(input);`, "completed"},
 	"relay": {`
-		return input.last ? ctx.workflows.nap(input.last) : ctx.continueAsNew({ last: await tasks.add(input) });`, "completed"},
+		if (input.last) return ctx.workflows.nap(input.last);
+		return ctx.continueAsNew({ last: await tasks.add(input) });`, "completed"},
 	"doomed": {`await tasks.add(0); throw new Error("doomed");`, "failed"},
 	"stuck":  {`await ctx.waitForEvent("never");`, "cancelled"},
 }

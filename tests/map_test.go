@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -106,7 +105,8 @@ func TestMapsFirstFailureStartsNoMoreItemsAndLetsTheOthersSettle(t *testing.T) {
 	s.PutTask("good", harness.NewHandler(t, gate.Then(harness.Echo)).URL)
 	s.PutTask("bad", harness.NewHandler(t, harness.Fail("Locked", "no")).URL)
 	s.PutWorkflow("flow", script(`
-		return ctx.map((i, options) => tasks[i === 1 ? "bad" : "good"](i, options), input, { key: String, concurrency: 3 });`))
+		const one = (i, options) => tasks[i === 1 ? "bad" : "good"](i, options);
+		return ctx.map(one, input, { key: String, concurrency: 3 });`))
 	id := s.StartRun("flow", numbers(10)).ID
 	s.AwaitEvents(id, "TaskFailed", 1)
 	require.Equal(t, "running", s.Run(id).Status)
@@ -169,7 +169,7 @@ func TestAKillInTheMiddleOfAWideMapRepeatsNoFinishedItem(t *testing.T) {
 		harness.Echo(w, r)
 	})
 	s.PutTask("echo", h.URL, `"timeout":600`)
-	s.PutWorkflow("flow", script(fmt.Sprintf(`return ctx.map(tasks.echo, input, { key: String, concurrency: %d });`, n/10)))
+	s.PutWorkflow("flow", script(`return ctx.map(tasks.echo, input, { key: String, concurrency: input.length / 10 });`))
 	id := s.StartRun("flow", numbers(n)).ID
 	finished := s.AwaitEvents(id, "TaskCompleted", n/2-n/20)
 	h.Await(len(finished) + n/10)

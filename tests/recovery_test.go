@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -76,7 +77,8 @@ func TestABulkRetryReportsEachRunAndADryRunStoresNothing(t *testing.T) {
 	var down outage
 	s.PutTask("ship", harness.NewHandler(t, down.reply(harness.Fail("Down", "no"))).URL)
 	s.PutTask("refund", harness.NewHandler(t).URL)
-	s.PutWorkflow("flow", script(`try { return await tasks.ship(1); } catch (e) { if (input) await tasks.refund(); throw e; }`))
+	s.PutWorkflow("flow", script(`
+		try { return await tasks.ship(1); } catch (e) { if (input) await tasks.refund(); throw e; }`))
 	for _, id := range []string{"first", "refunded", "last"} {
 		s.Execute("flow", fmt.Sprint(id == "refunded"), `"run_id":"`+id+`"`, `"labels":{"team":"a"}`)
 	}
@@ -263,4 +265,52 @@ func TestARetryReachesIntoFailedChildrenAndKeepsTheirResultsAndKeys(t *testing.T
 	requireResult(t, "[0,1,2]", s.Result(s.Run(second.ID).RetriedAs))
 	require.Equal(t, 3, charge.Count())
 	require.Equal(t, []string{first["1"], first["1"]}, collect(ship.Requests()[3:], harness.Request.Key))
+}
+
+func TestARetryFollowsAChildThatContinuedAndLeavesADetachedOneAlone(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	var down outage
+	charge, ship := harness.NewHandler(t), harness.NewHandler(t, down.reply(harness.HangUp))
+	putCall(s.Client, "charge", charge.URL)
+	s.PutTask("ship", ship.URL)
+	s.PutWorkflow("order", script(`return input ? tasks.ship(input) : ctx.continueAsNew(await tasks.charge(1));`))
+	source := execute(s.Client, "parent", `
+		const [shipped] = await Promise.all([ctx.workflows.order(), ctx.workflows.charge(2, { detach: true })]);
+		return shipped;`)
+	requireFailure(t, "ConnectionError", source)
+	down.over.Store(true)
+
+	requireResult(t, "1", s.Retry(source.ID))
+
+	require.Len(t, s.Runs("workflow=charge"), 1)
+	require.Len(t, charge.Await(2), 2)
+	require.Equal(t, ship.Requests()[0].Key(), ship.Requests()[1].Key())
+}
+
+func TestAKillDuringABulkRetryRetriesNoRunTwice(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	var down outage
+	n := volume(200)
+	h := harness.NewHandler(t, down.reply(harness.Fail("Down", "no")))
+	putCall(s.Client, "ship", h.URL)
+	concurrently(t, n, func(i int) error {
+		return s.TryInto(nil, http.MethodPost, "/v1/runs"+harness.Wait, harness.StartBody("ship", strconv.Itoa(i)))
+	})
+	down.over.Store(true)
+	const filter = `{"status":"failed"}`
+	var caller sync.WaitGroup
+	caller.Go(func() { _ = s.TryInto(nil, http.MethodPost, "/v1/retries", `{"filter":`+filter+`}`) }) // It may be cut off.
+	h.Await(n + 1)
+
+	s.Kill()
+	caller.Wait()
+	s.Restart()
+
+	for _, run := range s.RetryAll(filter).Runs {
+		require.Equal(t, "completed", s.Result(run.RetriedAs).Status)
+	}
+	require.Len(t, s.Runs("limit=1000"), 2*n)
+	require.Equal(t, keysByBody(h.Requests()[:n]), keysByBody(h.Requests()[n:]))
 }

@@ -110,7 +110,8 @@ func TestUsageTotalsAreExactAndCountFailuresAndAForkKnowsItsOwn(t *testing.T) {
 
 	tree := s.Tree(source.ID)
 	require.JSONEq(t, total(3), string(tree.Usage))
-	require.JSONEq(t, `[{"task_name":"a","usage":`+total(2)+`},{"task_name":"b","usage":`+total(1)+`}]`, string(tree.ByTask))
+	require.JSONEq(t, `[{"task_name":"a","usage":`+total(2)+`},{"task_name":"b","usage":`+total(1)+`}]`,
+		string(tree.ByTask))
 	require.JSONEq(t, `[{"model":"m","usage":`+total(3)+`}]`, string(tree.ByModel))
 	tree = s.Tree(s.Fork(source.ID, `"before_task":"b"`).ID)
 	require.JSONEq(t, total(2), string(tree.UsageCopied))

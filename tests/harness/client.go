@@ -16,7 +16,7 @@ import (
 // Client calls the API. Bodies are text in both directions, so a test sees the very bytes that a user would.
 // A response that openapi.yaml does not describe fails the test.
 //
-// Only Try and TryInto may be called outside the test's own goroutine, as the other methods end the test when they fail.
+// Only Try and TryInto may be called outside the test's own goroutine, as the others end the test when they fail.
 type Client struct {
 	t     testing.TB
 	url   func() string
