@@ -1,17 +1,22 @@
 GOLANGCI_LINT ?= $(CURDIR)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build test race kills lint generate verify bench
+.PHONY: run build test test-postgres race kills simulate lint generate verify bench
 
 run:
 	go run ./cmd/server --demo
 
 build:
 	go build -o bin/satay-server ./cmd/server
+	go build -o bin/satay ./cmd/satay
 
 test:
 	go test ./...
 	go test -C bench ./...
+
+# The black-box suite again, with a PostgreSQL database for each server.
+test-postgres:
+	SATAY_TEST_STORE=postgres go test ./tests/...
 
 race:
 	go test -race ./...
@@ -19,6 +24,10 @@ race:
 # The crash test at full length: the real binary, under load, is killed at 200 random moments.
 kills:
 	SATAY_TEST_KILLS=200 go test -count=1 -timeout 30m -run Kill ./tests/...
+
+# The seeded simulation at full length. It ends with a count of each kind of fault.
+simulate:
+	SATAY_TEST_SEEDS=10000 go test -count=1 -timeout 30m -v -run 'Simulation|OneSeed' ./internal/machine
 
 lint: $(GOLANGCI_LINT) node_modules/.package-lock.json
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...

@@ -12,6 +12,31 @@ import (
 
 // audit checks what must hold after every step, against a reading of the journal that shares no code with the machine.
 func (s *service) audit(r *run, step *machine.Step) {
+	children := s.auditRows(r, r.machine, step)
+	status, inFlight := journal.Waiting, 0
+	for _, row := range r.rows {
+		if row.State != journal.WorkTimer {
+			status = journal.Running
+		}
+		if row.State == journal.WorkInFlight {
+			inFlight++
+			require.Contains(s.t, r.requests, row.Item)
+		}
+	}
+	for _, id := range children {
+		if r.children[id] != journal.Waiting {
+			status = journal.Running
+		}
+	}
+	require.Len(s.t, r.requests, inFlight)
+	if !r.Status.Terminal() {
+		require.Equal(s.t, status, r.Status, "the status of run %s", r.ID)
+	}
+}
+
+// auditRows is the part of audit that needs only the store and the machine that took the step. It returns the run's
+// unfinished children.
+func (s *service) auditRows(r *run, m *machine.Machine, step *machine.Step) map[string]string {
 	t := s.t
 	for i := range r.events {
 		e := &r.events[i]
@@ -21,41 +46,34 @@ func (s *service) audit(r *run, step *machine.Step) {
 		}
 	}
 	require.LessOrEqual(t, len(r.events), s.config.Limits.Events)
-	require.Equal(t, r.machine.Run(), r.Run, "the summaries add up to the run")
+	require.Equal(t, m.Run(), r.Run, "the summaries add up to the run")
 
 	rows, waits, children := outstanding(r.events)
-	if r.machine.Behind() && !r.Status.Terminal() {
+	behind := m.Behind() && !r.Status.Terminal()
+	if behind {
 		since := r.rows[journal.AdvanceItem].DueAt
 		require.WithinRange(t, since, startTime, s.now)
 		rows[journal.AdvanceItem] = journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: since}
 	}
 	require.Equal(t, rows, r.rows, "the rows of run %s", r.ID)
 	require.Equal(t, waits, r.waits, "the waits of run %s", r.ID)
-
-	status, inFlight := journal.Waiting, 0
-	for _, row := range rows {
-		if row.State != journal.WorkTimer {
-			status = journal.Running
-		}
-		if row.State == journal.WorkInFlight {
-			inFlight++
-			require.Contains(t, r.requests, row.Item)
-		}
-	}
-	for _, id := range children {
-		if r.children[id] != journal.Waiting {
-			status = journal.Running
-		}
-	}
-	require.Len(t, r.requests, inFlight)
-	require.Equal(t, inFlight > 0 || r.machine.Behind() && !r.Status.Terminal(), step.Owned)
+	require.Equal(t, r.inFlight() || behind, step.Owned, "whether run %s has an owner", r.ID)
 	if !r.Status.Terminal() {
-		require.Equal(t, status, r.Status, "the status of run %s", r.ID)
 		require.NotZero(t, len(rows)+len(children), "nothing would ever wake run %s", r.ID)
 	}
 	for _, attempt := range step.Attempts {
 		s.auditAttempt(r, &attempt)
 	}
+	return children
+}
+
+func (r *run) inFlight() bool {
+	for _, row := range r.rows {
+		if row.State == journal.WorkInFlight {
+			return true
+		}
+	}
+	return false
 }
 
 // auditAttempt checks that a request is the journal's call, with the same bytes as before and nothing masked anew.

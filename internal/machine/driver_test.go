@@ -247,8 +247,8 @@ func (row storedEvent) event(t require.TestingT) journal.Event {
 	return e
 }
 
-func (s *service) commit(r *run) {
-	step := r.machine.Flush()
+// write changes a run's own rows.
+func (s *service) write(r *run, step *machine.Step) {
 	r.events = append(r.events, step.Events...)
 	if summary := step.Summary; summary != nil {
 		r.Status, r.FinishedAt, r.Error = summary.Status, summary.FinishedAt, summary.Error
@@ -264,6 +264,11 @@ func (s *service) commit(r *run) {
 		delete(r.rows, item)
 	}
 	s.changeWaits(r, step.Waits)
+}
+
+func (s *service) commit(r *run) {
+	step := r.machine.Flush()
+	s.write(r, &step)
 	for _, log := range step.Logs {
 		r.logs = append(r.logs, string(slices.Concat(log.Args...)))
 	}

@@ -13,7 +13,7 @@ import (
 // letter is an event in the inbox.
 type letter struct {
 	journal.Sent
-	to      *run
+	to      *run // nil if any run may take it
 	arrived time.Time
 	// offered keeps the waits of one step from being given the same event.
 	offered bool
@@ -22,7 +22,10 @@ type letter struct {
 func (s *service) send(to *run, eventType, key, payload string) {
 	s.sends++
 	sent := journal.Sent{Position: s.sends, Type: eventType, Key: key, Payload: []byte(payload)}
-	s.inbox = append(s.inbox, letter{Sent: sent, to: s.successor(to), arrived: s.now})
+	if to != nil {
+		to = s.successor(to)
+	}
+	s.inbox = append(s.inbox, letter{Sent: sent, to: to, arrived: s.now})
 }
 
 // match is the oldest event that a wait may take, or nil.
@@ -30,7 +33,7 @@ func (s *service) match(r *run, w *journal.Wait) *letter {
 	for i := range s.inbox {
 		l := &s.inbox[i]
 		inTime := w.Deadline.IsZero() || !l.arrived.After(w.Deadline)
-		if l.to == r && !l.offered && inTime && l.Key == w.Key && slices.Contains(w.Types, l.Type) {
+		if (l.to == r || l.to == nil) && !l.offered && inTime && l.Key == w.Key && slices.Contains(w.Types, l.Type) {
 			return l
 		}
 	}
@@ -46,6 +49,11 @@ func (s *service) changeWaits(r *run, changes []journal.WaitChange) {
 		}
 		s.inbox = slices.DeleteFunc(s.inbox, func(l letter) bool { return l.Position == w.Consumed })
 	}
+	s.withdrawLetters()
+}
+
+// withdrawLetters ends a step's hold on the events that it was offered.
+func (s *service) withdrawLetters() {
 	for i := range s.inbox {
 		s.inbox[i].offered = false
 	}
