@@ -27,7 +27,7 @@ const (
 // checkTask refuses a task that could not be called. Its refusals name the field and never quote a value.
 func (c *Catalog) checkTask(t *Task) error {
 	return cmp.Or(
-		journal.CheckName("a task's name", t.Name),
+		checkName("a task's name", t.Name),
 		c.checkURL(t.URL),
 		checkRetries(t),
 		checkSeconds("timeout", t.Timeout),
@@ -36,6 +36,15 @@ func (c *Catalog) checkTask(t *Task) error {
 		checkSeconds("backoff.cap", t.BackoffCap),
 		c.checkHeaders(t.Headers),
 	)
+}
+
+// checkName refuses a name by which workflow code could not call a task or workflow. Were ctx.tasks to have these
+// two, awaiting or logging it would make a call.
+func checkName(what, name string) error {
+	if name == "then" || name == "toJSON" {
+		return invalid("%s cannot be %q, which JavaScript itself calls on any object; choose another", what, name)
+	}
+	return journal.CheckName(what, name)
 }
 
 func checkRetries(t *Task) error {
@@ -124,7 +133,7 @@ func (c *Catalog) checkHeader(field, name, value string) error {
 			"or ${secret:NAME}", field)
 	}
 	sensitive := c.options.Redactor.Matches(name) || strings.EqualFold(name, "Cookie")
-	if c.options.WriteRedaction && sensitive && !onlyRefers(value) {
+	if c.options.WriteRedaction && sensitive && !onlyRefers(name, value) {
 		return invalid("%s: write redaction keeps a literal credential out of the store; write it as ${secret:NAME} "+
 			"and set %sNAME in the service's environment", field, journal.SecretPrefix)
 	}

@@ -1,8 +1,10 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -115,18 +117,45 @@ func (c *Catalog) shown(task *Task) Task {
 	shown := task.clone()
 	shown.URL, _ = c.options.Redactor.URL(task.URL)
 	for name, value := range shown.Headers {
-		if !onlyRefers(value) {
-			shown.Headers[name] = redaction.Mask
+		if !onlyRefers(name, value) {
+			shown.Headers[name] = maskLiterals(value)
 		}
 	}
 	return shown
 }
 
-// maxFramingBytes is how much literal text around a reference is taken for framing, such as "Token token=".
-const maxFramingBytes = 16
+// placeholder stands for a reference while the text around it is judged. No header value can hold it.
+const placeholder = "\x00"
 
-// onlyRefers reports whether a header value leaves its secret part to ${secret:NAME} references.
-func onlyRefers(value string) bool {
-	literal := journal.WithoutSecrets(value)
-	return literal != value && len(literal) <= maxFramingBytes
+var (
+	// framing is references that are bare or given as name=, with nothing but punctuation between them.
+	framing = regexp.MustCompile(`^(?:(?:[A-Za-z_-]{1,16}=)?"?\x00"?[ ,;:.]*)+$`)
+	// In an Authorization header the first word is a scheme, whatever it is. Elsewhere it may be a credential.
+	anyScheme   = regexp.MustCompile(`^[A-Za-z-]{1,20} +`)
+	knownScheme = regexp.MustCompile(`^(?i:bearer|basic|token|key|api-?key) +`)
+	literalPart = regexp.MustCompile(`[^\x00]+`)
+)
+
+// onlyRefers reports whether a header's value is ${secret:NAME} references and framing, such as "Token token=".
+func onlyRefers(name, value string) bool {
+	scheme := knownScheme
+	if strings.EqualFold(name, "Authorization") || strings.EqualFold(name, "Proxy-Authorization") {
+		scheme = anyScheme
+	}
+	shape := journal.ExpandSecrets(value, func(string) string { return placeholder })
+	return framing.MatchString(scheme.ReplaceAllString(shape, ""))
+}
+
+// maskLiterals leaves nothing of a header's value but its references.
+func maskLiterals(value string) string {
+	var references []string
+	shape := journal.ExpandSecrets(value, func(name string) string {
+		references = append(references, "${secret:"+name+"}")
+		return placeholder
+	})
+	shown := literalPart.ReplaceAllString(shape, redaction.Mask)
+	for _, reference := range references {
+		shown = strings.Replace(shown, placeholder, reference, 1)
+	}
+	return cmp.Or(shown, redaction.Mask)
 }

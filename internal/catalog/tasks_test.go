@@ -99,7 +99,10 @@ func TestShownTasksHoldNoCredentialAndCannotBePutBack(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "https://***REDACTED***@pay.example/charge?v=1&api_key=***REDACTED***", shown.URL)
 	require.Equal(t,
-		map[string]string{"Authorization": "Bearer ${secret:PAY}", "X-Team": redaction.Mask, "Cookie": redaction.Mask},
+		map[string]string{
+			"Authorization": "Bearer ${secret:PAY}", "X-Team": redaction.Mask,
+			"Cookie": redaction.Mask + "${secret:A}" + redaction.Mask,
+		},
 		shown.Headers)
 	require.Equal(t, shown, c.ShownTasks()[1])
 
@@ -124,5 +127,39 @@ func TestWriteRedactionRefusesLiteralCredentials(t *testing.T) {
 		withURL("https://h?v=1"), withHeader("Authorization", "Bearer ${secret:A}"), withHeader("X-Team", "a"),
 	} {
 		require.NoError(t, putChanged(t, c, change))
+	}
+}
+
+func TestOnlyFramingIsShownBesideAReference(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t)
+	for _, h := range []struct{ name, value, want string }{
+		{"X-A", "@", "@"},
+		{"X-A", "Bearer @", "Bearer @"},
+		{"X-A", "@:@", "@:@"},
+		{"Cookie", "a=@; b=@", "a=@; b=@"},
+		{"Authorization", `Token token="@"`, `Token token="@"`},
+		{"Authorization", "GenieKey @", "GenieKey @"},
+		{"Authorization", "Basic ada:@", "§@"},
+		{"X-A", "literal @", "§@"},
+		{"X-A", "@hunter2@", "@§@"},
+		{"X-A", "Bearer ", "§"},
+		{"X-A", "", "§"},
+	} {
+		spell := strings.NewReplacer("@", "${secret:K}", "§", redaction.Mask).Replace
+		require.NoError(t, putChanged(t, c, withHeader(h.name, spell(h.value))))
+		require.Equal(t, spell(h.want), c.ShownTasks()[0].Headers[h.name])
+	}
+}
+
+func TestNamesThatCodeCannotCallAreRefused(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t)
+	for _, name := range []string{"then", "toJSON"} {
+		_, _, asWorkflow := c.PutWorkflow(t.Context(), name, returning(1), nil)
+		_, _, asStep := c.PutWorkflow(t.Context(), "w", "", []string{name})
+		for _, err := range []error{putChanged(t, c, func(t *Task) { t.Name = name }), asWorkflow, asStep} {
+			requireRefusal(t, err, journal.Invalid, journal.ValidationError, name)
+		}
 	}
 }

@@ -21,7 +21,7 @@ type Workflow = store.Workflow
 // PutWorkflow makes source, or the source that steps stand for if steps is not nil, the newest version of a workflow.
 // It reports whether the name is new, as it is again after a delete.
 func (c *Catalog) PutWorkflow(ctx context.Context, name, source string, steps []string) (Workflow, bool, error) {
-	if err := journal.CheckName("a workflow's name", name); err != nil {
+	if err := checkName("a workflow's name", name); err != nil {
 		return Workflow{}, false, err
 	}
 	source = strings.TrimPrefix(source, "\uFEFF")
@@ -59,7 +59,7 @@ func checkSteps(source string, steps []string) error {
 		return invalid("steps must name at least one task")
 	}
 	for i, step := range steps {
-		if err := journal.CheckName(fmt.Sprintf("steps[%d], a task's name,", i), step); err != nil {
+		if err := checkName(fmt.Sprintf("steps[%d], a task's name,", i), step); err != nil {
 			return err
 		}
 	}

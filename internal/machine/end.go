@@ -78,10 +78,18 @@ func (m *Machine) fail(err *journal.Error, cause string) {
 	}
 	m.run.Error = &journal.Error{
 		Type:    clip(strings.ReplaceAll(err.Type, "\x00", "\uFFFD"), maxErrorType),
-		Message: clip(err.Message, maxErrorMessage),
-		Stack:   clip(err.Stack, maxErrorStack),
+		Message: clip(m.config.redactText(err.Message), maxErrorMessage),
+		Stack:   clip(m.config.redactText(err.Stack), maxErrorStack),
 	}
 	m.close(journal.Failed, journal.WorkflowFailed, &journal.Payload{Identity: cause, Error: m.run.Error}, nil)
+}
+
+// redactText hides the sensitive members of JSON that a text quotes. Nothing redacts such a text once it is stored.
+func (c *Config) redactText(text string) string {
+	if c.Redactor == nil {
+		return text
+	}
+	return c.Redactor.Text(text)
 }
 
 func clip(text string, size int) string {
@@ -100,6 +108,7 @@ func (m *Machine) Fail(err *journal.Error, now time.Time) {
 // Cancel ends the run at once, without running its code.
 func (m *Machine) Cancel(reason string, now time.Time) {
 	m.setTime(now)
+	reason = m.config.redactText(reason)
 	m.close(journal.Cancelled, journal.WorkflowCancelled, &journal.Payload{Reason: &reason}, nil)
 }
 

@@ -20,6 +20,8 @@ type Config struct {
 	Limits  journal.Limits
 	// Scrub redacts values before they reach the journal. It is nil unless write redaction is on.
 	Scrub *redaction.Redactor
+	// Redactor redacts the texts of errors and reasons, with write redaction on or off. It may be nil.
+	Redactor *redaction.Redactor
 }
 
 // Policy is the part of a task's definition that decisions depend on.

@@ -3,8 +3,8 @@ package machine
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
-	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/script"
@@ -104,7 +104,7 @@ func (r *replay) feed(e *journal.Event) *journal.Error {
 	case e.Type == journal.WorkflowCreated:
 		var turn script.Turn
 		r.epochs = e.Payload.Epochs
-		r.script, turn = r.sandbox.Start(r.code.Program, r.value(e), r.env(e.Time))
+		r.script, turn = r.sandbox.Start(r.code.Program, r.value(e), r.env(e))
 		r.took(&turn, e)
 	case e.Type == journal.RunForked:
 		r.askAgain()
@@ -123,14 +123,16 @@ func (r *replay) value(e *journal.Event) []byte {
 	return e.Value
 }
 
-func (r *replay) env(now time.Time) script.Env {
+func (r *replay) env(e *journal.Event) script.Env {
 	epoch := r.epochs[0]
 	for _, later := range r.epochs[1:] {
 		if later.FromTurn <= r.turn {
 			epoch = later
 		}
 	}
-	return script.Env{RunID: epoch.RunID, Seed: epoch.Seed, Now: now}
+	// A fork's rehearsal is quiet throughout, but its code or input may be new.
+	proven := e.Seq <= r.quietThrough && r.quietThrough != math.MaxInt64
+	return script.Env{RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, Proven: proven}
 }
 
 // took notes what the script did in the turn that event e caused.
@@ -153,7 +155,7 @@ func (r *replay) deliver(o script.Outcome, e *journal.Event) {
 		return
 	}
 	r.turn++
-	turn := r.script.Deliver(o, r.env(e.Time))
+	turn := r.script.Deliver(o, r.env(e))
 	r.took(&turn, e)
 }
 

@@ -127,6 +127,29 @@ func Scrub(raw []byte, secrets []string) []byte {
 	return out
 }
 
+// EditVisible gives edit, in order, the text of each string and number that Value would show, but for sensitive names,
+// and puts what it returns in its place as a string. It returns raw itself if edit changes nothing.
+func (r *Redactor) EditVisible(raw []byte, edit func(text string, isName bool) string) []byte {
+	e, hiddenTo := editor{doc: raw}, 0
+	for start, end := range scalars(raw) {
+		if start < hiddenTo {
+			continue
+		}
+		value, isName := afterColon(raw, end)
+		if isName && raw[start] == '"' && r.hides(raw[start:end], raw[value:]) {
+			hiddenTo = valueEnd(raw, value)
+			continue
+		}
+		text := string(scalarText(raw[start:end]))
+		if edited := edit(text, isName); edited != text {
+			quoted, _ := jsontext.AppendQuote(nil, edited) // invalid UTF-8 is mended as well as reported
+			e.replace(start, end, string(quoted))
+		}
+	}
+	out, _ := e.result()
+	return out
+}
+
 func scalarText(scalar []byte) []byte {
 	if scalar[0] == '"' {
 		return unquote(scalar)

@@ -53,11 +53,7 @@ func stringEnd(doc []byte, start int) int {
 			return len(doc)
 		}
 		i += n
-		backslashes := 0
-		for doc[i-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
+		if backslashesBefore(doc, i)%2 == 0 {
 			return i + 1
 		}
 	}

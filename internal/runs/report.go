@@ -111,8 +111,7 @@ func (e *Engine) logText(args [][]byte) string {
 		if len(arg) > 0 && arg[0] == '"' && json.Unmarshal(arg, &text) == nil {
 			arg = []byte(text)
 		}
-		arg, _ = e.opts.Redactor.Value(arg)
-		parts[i] = string(arg)
+		parts[i] = e.opts.Redactor.Text(string(arg))
 	}
 	return strings.Join(parts, " ")
 }

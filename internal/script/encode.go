@@ -19,12 +19,12 @@ var (
 )
 
 // encoder writes a value as JSON.stringify would, except that a BigInt is its digits, an Error keeps its name and
-// message, and NaN and the infinities are refused. JSON.stringify can do that only with a replacer, which is too slow
-// for a large value, and it cannot stop at a limit.
+// message, and NaN, the infinities and promises are refused. JSON.stringify can do that only with a replacer, which is
+// too slow for a large value, and it cannot stop at a limit.
 type encoder struct {
 	*vm
 	maxBytes, maxDepth int
-	spellNonFinite     bool // as a string, instead of refusing
+	forLog             bool // write as a string what would be refused
 
 	out  []byte
 	path []value // the arrays and objects that are open
@@ -103,11 +103,20 @@ func (e *encoder) simplify(x value, key func() value) value {
 }
 
 func (e *encoder) nonFinite(x value) error {
-	if e.spellNonFinite {
+	if e.forLog {
 		e.quote(x)
 		return nil
 	}
 	e.throwTypeError(read(e.vm, x) + " is not a JSON value and cannot leave the workflow; use null or a string instead")
+	return errThrown
+}
+
+func (e *encoder) promise() error {
+	if e.forLog {
+		e.out = append(e.out, `"(a Promise; await it)"`...)
+		return nil
+	}
+	e.throwTypeError("a Promise is not a JSON value and cannot leave the workflow; await it, or use Promise.all for many")
 	return errThrown
 }
 
@@ -120,6 +129,8 @@ func (e *encoder) container(x value) error {
 		defer e.free(text)
 		e.out = append(e.out, cleanText(read(e.vm, text), math.MaxInt)...)
 		return nil
+	case qjs.XJS_GetClassID(e.tls, x) == qjs.EJS_CLASS_PROMISE:
+		return e.promise()
 	case slices.Contains(e.path, x):
 		e.throwTypeError("a circular structure is not a JSON value and cannot leave the workflow; break the cycle")
 		return errThrown

@@ -105,6 +105,8 @@ func (r *Script) hostFail(args []value) value {
 	case internal && (strings.HasPrefix(e.Message, "out of memory") || e.Message == "string too long"),
 		r.vm.refused && e.Message == "null":
 		r.turn.End = r.outOfMemory(e.Stack)
+	case e.Type == "RangeError" && strings.HasPrefix(e.Message, "BigInt is too large"):
+		r.turn.End = integerTooLong(e.Stack)
 	default:
 		e.Type = strings.Map(spaceForControl, cleanText(e.Type, maxErrorTypeBytes))
 		e.Message = cleanText(e.Message, maxErrorBytes)
@@ -163,7 +165,7 @@ func (r *Script) hostLog(args []value) value {
 
 // loggable gives JSON for any value. One that is too large is left out whole: half of it could not be redacted.
 func (r *Script) loggable(x value) []byte {
-	e := encoder{vm: r.vm, maxBytes: maxLogArgBytes, maxDepth: r.sandbox.limits.ValueDepth, spellNonFinite: true}
+	e := encoder{vm: r.vm, maxBytes: maxLogArgBytes, maxDepth: r.sandbox.limits.ValueDepth, forLog: true}
 	json, err := e.encode(x)
 	if errors.Is(err, errThrown) {
 		r.vm.free(r.vm.exception())

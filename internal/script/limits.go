@@ -3,7 +3,9 @@ package script
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
+	"time"
 
 	"modernc.org/libc"
 )
@@ -13,7 +15,17 @@ const (
 
 	maxErrorBytes     = 16 << 10 // of an uncaught error's message, and of its stack
 	maxErrorTypeBytes = 255
+
+	// provenFactor lengthens the time limit of a proven turn, so that a slower machine does not fail a healthy run.
+	provenFactor = 10
 )
+
+func (r *Script) timeLimit() time.Duration {
+	if r.env.Proven {
+		return min(r.sandbox.limits.Time, math.MaxInt64/provenFactor) * provenFactor
+	}
+	return r.sandbox.limits.Time
+}
 
 func limitExceeded(stack, format string, args ...any) *End {
 	return &End{Error: &Error{Type: limitExceededError, Message: fmt.Sprintf(format, args...), Stack: stack}}
@@ -33,9 +45,13 @@ func outOfStack(stack string) *End {
 	return limitExceeded(stack, "workflow code overflowed its call stack; look for endless recursion, or use a loop")
 }
 
-// interruptIfOverdue is polled by the engine while it runs bytecode or a regular expression.
+func integerTooLong(stack string) *End {
+	return limitExceeded(stack, "an integer is over the engine's limit of about 300,000 digits; pass it as a string")
+}
+
+// interruptIfOverdue is polled by the engine while it runs bytecode or a regular expression. Long turns wait in it.
 func interruptIfOverdue(_ *libc.TLS, rt, _ uintptr) int32 {
-	if v := vmOfRuntime(rt); v.overdue.CompareAndSwap(true, false) {
+	if v := vmOfRuntime(rt); v.summoned.CompareAndSwap(true, false) && v.script.sandbox.workers.giveWay(v.worker) {
 		panic(v.script.outOfTime(v.script.where()))
 	}
 	return 0

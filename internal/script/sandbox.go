@@ -11,7 +11,7 @@ import "time"
 
 // Limits bounds workflow code. Each field must be positive.
 type Limits struct {
-	Time        time.Duration // of one turn; --script-timeout
+	Time        time.Duration // of one turn's own work; --script-timeout
 	MemoryBytes int           // of one script; --max-script-memory
 	ValueBytes  int           // --max-value-size
 	ValueDepth  int           // --max-value-depth
@@ -29,7 +29,7 @@ type Sandbox struct {
 
 // New makes a sandbox, which the caller must close.
 func New(limits Limits) *Sandbox {
-	return &Sandbox{limits: limits, image: theImage(), workers: newWorkers(limits.Time)}
+	return &Sandbox{limits: limits, image: theImage(), workers: newWorkers()}
 }
 
 // Close frees what the sandbox holds. Scripts are closed by their owners, before or after.

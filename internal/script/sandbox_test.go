@@ -124,7 +124,7 @@ func TestABlockedWorkerStallsNoOtherRun(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
 	entered, leave, left := make(chan struct{}), make(chan struct{}), make(chan any)
-	go func() { left <- s.workers.run(&vm{}, func() { close(entered); <-leave }) }()
+	go func() { left <- s.workers.run(&vm{}, time.Minute, func() { close(entered); <-leave }) }()
 	<-entered
 	require.Equal(t, "1", result(t, echo(t, s, threeCalls, "1")))
 	s.Close()

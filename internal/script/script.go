@@ -76,7 +76,7 @@ func (r *Script) play(env Env, f func()) Turn {
 		r.reseed(env.Seed)
 	}
 	r.env, r.commandBytes, r.logBytes = env, 0, 0
-	panicked := r.sandbox.workers.run(r.vm, func() {
+	panicked := r.sandbox.workers.run(r.vm, r.timeLimit(), func() {
 		f()
 		r.drain()
 		if r.vm.refused && r.turn.End == nil && len(r.outstanding) == 0 {

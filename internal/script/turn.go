@@ -9,6 +9,8 @@ type Env struct {
 	Seed        uint64
 	Now         time.Time
 	ScheduledAt time.Time // zero unless a cron started the run
+	// Proven says that this very turn has kept to the time limit before. The code cannot see it.
+	Proven bool
 }
 
 // Kind is what a command asks for.

@@ -78,7 +78,7 @@ func TestEncodingAgreesWithJSONStringify(t *testing.T) {
 		`[0, -0, 0.1, 1e21, 1e-7, 2 ** 31, -(2 ** 53), Number.MAX_VALUE, Number.MIN_VALUE, true, false, null, ""]`,
 		`({b: 1, 2: 2, 1: 3, "": {}, "{": [], f() {}, s: Symbol(), [Symbol()]: 1, get g() { return "{" }, u: undefined})`,
 		`({u: undefined, a: [, undefined, Symbol(), () => 1], o: {u: undefined}})`,
-		`[Object(1), Object("s"), Object(false), new Map([[1, 2]]), /a/, Uint8Array.of(1), new Date(NaN), Promise.resolve()]`,
+		`[Object(1), Object("s"), Object(false), new Map([[1, 2]]), /a/, Uint8Array.of(1), new Date(NaN), new Set([1])]`,
 		`({k: {toJSON: (key) => [key, {toJSON: (key) => key}]}, none: {toJSON() {}}, box: {toJSON: () => Object(1)}})`,
 		`[new Proxy([1], {}), new Proxy({a: 1}, {}), Object.create({a: 1}, {hidden: {value: 1}}), JSON.rawJSON("1.50")]`,
 		`((shared) => [shared, shared])({})`,
@@ -105,4 +105,33 @@ func TestValuesThatPassThroughLeaveNothingBehind(t *testing.T) {
 			await tasks.bad(x).catch(() => {});
 		}
 		return true`), "null")))
+}
+
+func TestAPromiseCannotLeave(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, testLimits)
+	for _, code := range []string{
+		`await tasks.b(tasks.a())`, `await workflows.b({a: [tasks.a()]})`, `return [tasks.a()]`,
+		`continueAsNew({a: (async () => 1)()})`, `return {a: sleep(1)}`,
+	} {
+		e := failure(t, echo(t, s, workflow(code), "null"))
+		require.Equal(t, "TypeError", e.Type, code)
+		require.Contains(t, e.Message, "await it", code)
+	}
+	logged := echo(t, s, workflow(`console.log({a: tasks.a(), b: 1})`), "null").Logs[0].Args[0]
+	require.Equal(t, `{"a":"(a Promise; await it)","b":1}`, string(logged))
+}
+
+func TestAnIntegerTooLongForTheEngineIsALimit(t *testing.T) {
+	t.Parallel()
+	s, digits := newSandbox(t, testLimits), strings.Repeat("7", 400_000)
+	r, _ := start(t, s, workflow(`await tasks.a()`), "null")
+	for _, turn := range []Turn{
+		echo(t, s, workflow(`return 1`), digits),
+		r.Deliver(Outcome{ID: 1, Value: []byte("[" + digits + "]")}, testEnv),
+		echo(t, s, workflow(`return 1n << 2000000n`), "null"),
+	} {
+		require.Equal(t, "LimitExceededError", failure(t, turn).Type)
+		require.Contains(t, turn.End.Error.Message, "digits")
+	}
 }

@@ -22,7 +22,8 @@ type vm struct {
 	memoryLimit uintptr
 	refused     bool        // an allocation was refused at some time
 	starved     bool        // an allocation was refused, and use has not fallen well below the limit since
-	overdue     atomic.Bool // set by the watchdog
+	worker      *worker     // that is running it
+	summoned    atomic.Bool // set by the watchdog
 }
 
 // value is a JavaScript value. The functions here that take one borrow it, unless they say otherwise.

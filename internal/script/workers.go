@@ -4,66 +4,72 @@ import (
 	"iter"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"time"
 
 	"modernc.org/libc"
 )
 
-const (
-	// minWorkers is many more than a small machine has processors, so that a few runaway loops stall nobody.
-	minWorkers = 32
-	// maxTick is the longest period of the watchdog. It counts its own ticks instead of reading the clock, so that a
-	// pause of the whole process, however long, fails no innocent run.
-	maxTick = 100 * time.Millisecond
-	// interruptGrace is how long overdue code has to notice, before it is taken to be in a native loop.
-	interruptGrace = 200 * time.Millisecond
-)
+// minWorkers is many more than a small machine has processors, so that a few slow turns stall nobody.
+const minWorkers = 32
 
-// workers runs workflow code on a bounded number of goroutines, and stops what runs too long. They are long-lived
-// because the engine needs a deep stack, which a new goroutine would have to grow at every turn. They are coroutines
-// because waking a goroutine through the scheduler costs as much as a short turn; the runtime therefore requires that
-// callers are not locked to their threads.
+// workers runs workflow code on goroutines of its own, and stops what works too long. They are long-lived because the
+// engine needs a deep stack, which a new goroutine would have to grow at every turn. They are coroutines because waking
+// a goroutine through the scheduler costs as much as a short turn; the runtime therefore requires that callers are not
+// locked to their threads.
+//
+// A turn starts in the short lane. After each time slice it queues for the long lane, which leaves a processor to
+// everything else, and it is not charged for the wait (watchdog.go).
 type workers struct {
-	limit, tick time.Duration
-	slots       chan struct{} // one is held for each busy worker
+	tick        time.Duration
+	short, long places
+	// berths bound the turns that no lane does, and so their memory: those that wait with a large heap, and those
+	// that run on in native code.
+	berths places
 
-	mu       sync.Mutex
-	idle     []*worker // a stack, so that few are ever started and the warmest is next
-	busy     []*worker
-	watchdog *time.Timer // nil while it is not armed
-	closed   bool
+	mu        sync.Mutex
+	idle      []*worker   // a stack, so that few are ever started and the warmest is next
+	busy      []*worker   // those that are running, not waiting
+	watchdog  *time.Timer // nil while it is not armed
+	watchedAt time.Time
+	used      time.Duration // of processor time, at watchedAt
+	closed    bool
 }
 
 type worker struct {
 	resume func() (panicked any, ok bool)
 	stop   func()
 
-	vm    *vm
-	job   func()
-	spent time.Duration // on this job, less the tick in which it began
+	vm  *vm
+	job func()
+
+	// While the worker is busy, the workers' mu guards these.
+	lane    places // in which it has a place, or nil
+	berthed bool
+	watched bool          // a tick has seen this job
+	left    time.Duration // of the job's limit
+	stretch time.Duration // of work since it last gave way
 }
 
-func newWorkers(limit time.Duration) *workers {
+func newWorkers() *workers {
+	processors := runtime.GOMAXPROCS(0)
+	many := max(minWorkers, 4*processors)
 	return &workers{
-		limit: limit,
-		tick:  min(max(limit/10, time.Millisecond), maxTick),
-		slots: make(chan struct{}, max(minWorkers, 4*runtime.GOMAXPROCS(0))),
+		tick: tick, short: make(places, many), long: make(places, max(1, processors-1)), berths: make(places, many),
 	}
 }
 
-// run calls job, which may use v, and gives what it panicked with. Past the limit it sets v.overdue, and then revokes
-// v's heap, so no code is ever left spinning.
-func (p *workers) run(v *vm, job func()) (panicked any) {
-	w := p.acquire(v, job)
+// run calls job, which may use v, and gives what it panicked with. When v.summoned is set, job must call giveWay. If
+// it works past the limit without doing so, v's heap is revoked, so no code is ever left spinning.
+func (p *workers) run(v *vm, limit time.Duration, job func()) (panicked any) {
+	w := p.acquire(v, limit, job)
 	defer p.release(w)
 	panicked, _ = w.resume()
 	return panicked
 }
 
-func (p *workers) acquire(v *vm, job func()) (w *worker) {
-	p.slots <- struct{}{}
+func (p *workers) acquire(v *vm, limit time.Duration, job func()) (w *worker) {
+	p.short.take()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if last := len(p.idle) - 1; last >= 0 {
@@ -72,44 +78,26 @@ func (p *workers) acquire(v *vm, job func()) (w *worker) {
 		w = &worker{}
 		w.resume, w.stop = iter.Pull(w.serve)
 	}
-	w.vm, w.job, w.spent = v, job, -p.tick
-	p.busy = append(p.busy, w)
-	if p.watchdog == nil {
-		p.watchdog = time.AfterFunc(p.tick, p.watch)
-	}
+	v.worker, w.vm, w.job = w, v, job
+	w.lane, w.berthed, w.watched, w.left, w.stretch = p.short, false, false, limit, 0
+	p.startWatching(w)
 	return w
 }
 
 func (p *workers) release(w *worker) {
 	p.mu.Lock()
-	i := slices.Index(p.busy, w)
-	p.busy = slices.Delete(p.busy, i, i+1)
-	w.vm.overdue.Store(false)
+	defer p.mu.Unlock()
+	p.unwatch(w)
+	if w.berthed {
+		p.berths.give()
+	}
+	w.vm.worker = nil
 	w.vm, w.job = nil, nil
-	if p.closed {
+	if p.closed || len(p.idle) == cap(p.short) {
 		w.stop()
 	} else {
 		p.idle = append(p.idle, w)
 	}
-	p.mu.Unlock()
-	<-p.slots
-}
-
-func (p *workers) watch() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.busy) == 0 {
-		p.watchdog = nil
-		return
-	}
-	for _, w := range p.busy {
-		if w.spent += p.tick; w.spent >= p.limit+interruptGrace {
-			w.vm.heap.revoke()
-		} else if w.spent >= p.limit {
-			w.vm.overdue.Store(true)
-		}
-	}
-	p.watchdog.Reset(p.tick)
 }
 
 // close ends the idle workers. A busy one ends with its job.

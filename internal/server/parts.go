@@ -70,7 +70,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		return err
 	}
 
-	deciding := machine.Config{Sandbox: sandbox, Limits: p.Limits}
+	deciding := machine.Config{Sandbox: sandbox, Limits: p.Limits, Redactor: p.Redactor}
 	if c.WriteRedaction {
 		deciding.Scrub = p.Redactor
 	}

@@ -34,36 +34,36 @@ const (
 // excerpt is the beginning of the reply, redacted by name. It is fit to show only once presentable has seen it.
 func (a *attempt) excerpt() string {
 	redacted, _ := a.options.Redactor.Value(a.reply)
-	return strings.TrimSpace(string(redacted[:min(len(redacted), searchedBytes)]))
+	return strings.TrimSpace(a.options.Redactor.Text(string(redacted[:min(len(redacted), searchedBytes)])))
 }
 
 // presentable makes an error fit for the journal and the log. Nothing redacts a message later on, and a handler may
 // echo a secret under another name or in a sentence, so every secret that this attempt knows of is blanked here.
 func (a *attempt) presentable(failure *journal.Error) *journal.Error {
-	secrets := a.knownSecrets(failure)
+	secrets := a.knownSecrets(failure, a.taskCredentials(true))
 	limit := maxMessageBytes
 	if failure.Type == journal.HTTPError || failure.Type == journal.InvalidResponseError {
 		limit = maxExcerptMessageBytes
 	}
 	// A handler's own message may quote JSON.
-	message, _ := a.options.Redactor.Value([]byte(failure.Message))
+	message := a.options.Redactor.Text(failure.Message)
 	// Workflows branch on the type, so "card" in a token must not spoil "card_error".
 	errorType := plain(blank(failure.Type, secrets, maxTypeBytes, minTellingBytes), maxTypeBytes)
 	return &journal.Error{
 		Type:    cmp.Or(errorType, journal.HTTPError),
-		Message: plain(blank(string(message), secrets, limit, minInsideBytes), limit),
+		Message: plain(blank(message, secrets, limit, minInsideBytes), limit),
 	}
 }
 
 // knownSecrets lists what must not be in a message, in each spelling in which a handler is likely to echo it.
-func (a *attempt) knownSecrets(failure *journal.Error) []string {
+func (a *attempt) knownSecrets(failure *journal.Error, credentials []string) []string {
 	redactor := a.options.Redactor
 	replied := redactor.Hidden(a.reply)
 	// The members in which a handler reports its error are the journal's own, whatever the patterns say.
 	if slices.ContainsFunc([]string{"error", "type", "message", "title", "detail"}, redactor.Matches) {
 		replied = slices.DeleteFunc(replied, func(s string) bool { return s == failure.Type || s == failure.Message })
 	}
-	secrets := slices.Concat(a.secrets, a.taskCredentials(), redactor.Hidden(a.request.Body), replied)
+	secrets := slices.Concat(a.secrets, credentials, redactor.Hidden(a.request.Body), replied)
 	for _, secret := range secrets {
 		quoted, _ := jsontext.AppendQuote(nil, secret) // invalid UTF-8 is mended as well as reported
 		for _, spelling := range []string{
@@ -79,11 +79,12 @@ func (a *attempt) knownSecrets(failure *journal.Error) []string {
 	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" || s == redaction.Mask })
 }
 
-// taskCredentials lists the literal parts of the task's URL and headers that may be credentials.
-func (a *attempt) taskCredentials() []string {
+// taskCredentials lists the literal parts of the task's URL and headers that are credentials by their name or place.
+// With doubtful it adds those that only may be.
+func (a *attempt) taskCredentials(doubtful bool) []string {
 	var found []string
 	consider := func(name, value string) {
-		if len(value) >= minTellingBytes || a.options.Redactor.Matches(name) {
+		if doubtful && len(value) >= minTellingBytes || a.options.Redactor.Matches(name) {
 			found = append(found, value)
 		}
 	}
@@ -101,10 +102,13 @@ func (a *attempt) taskCredentials() []string {
 	}
 	if user := a.url.User; user != nil {
 		password, _ := user.Password()
-		found = append(found, user.Username(), password, basicCredentials(user))
+		found = append(found, password, basicCredentials(user))
+		if doubtful || password == "" {
+			found = append(found, user.Username())
+		}
 	}
-	for pair := range strings.SplitSeq(a.url.RawQuery, "&") {
-		found = append(found, pair)
+	if doubtful {
+		found = append(found, strings.Split(a.url.RawQuery, "&")...)
 	}
 	for name, values := range a.url.Query() {
 		for _, value := range values {
@@ -141,6 +145,14 @@ func blank(text string, secrets []string, limit, minInside int) string {
 	for _, secret := range secrets {
 		mark(hidden, text, secret, len(secret) >= minInside)
 	}
+	if len(text) > len(hidden) {
+		return masked(text, hidden) + ellipsis
+	}
+	return masked(text, hidden)
+}
+
+// masked gives as much of text as hidden covers, with a mask for each hidden stretch.
+func masked(text string, hidden []bool) string {
 	var out strings.Builder
 	for i := range hidden {
 		if !hidden[i] {
@@ -148,9 +160,6 @@ func blank(text string, secrets []string, limit, minInside int) string {
 		} else if i == 0 || !hidden[i-1] {
 			out.WriteString(redaction.Mask)
 		}
-	}
-	if len(text) > len(hidden) {
-		out.WriteString(ellipsis)
 	}
 	return out.String()
 }

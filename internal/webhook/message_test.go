@@ -21,6 +21,8 @@ func TestEchoedSecretsAreInNoMessage(t *testing.T) {
 		`{"error":{"type":"Bad:hunter2","message":"xhunter2"}}`: `Bad:§: x§`,
 		`{"error":{"type":"card_error","message":"no"}}`:        `card_error: no`,
 		`{"error":{"type":"T","message":"got {\"token\":77}"}}`: `T: got {"token":"§"}`,
+		`{"error":"no: {\"token\":\"other\"}"}`:                 `{"error":"no: {\"token\":\"§\"}"}`,
+		`{"error":{"type":"T","message":"{'token': 'other'}"}}`: `T: {'token': '§'}`,
 		`{"note":"issued n3w-t0ken","token":"n3w-t0ken"}`:       `{"note":"issued §","token":"§"}`,
 		`{"a":"hunter2","credential":"cut sho`:                  `{"a":"§","credential":"§"`,
 		`{"input":"p\"\u00e9\/ \u003cx"}`:                       `{"input":"§"}`,
@@ -32,9 +34,24 @@ func TestEchoedSecretsAreInNoMessage(t *testing.T) {
 		outcome := send(t, r)
 		got := strings.TrimPrefix(outcome.Error.Type+": "+outcome.Error.Message, "HTTPError: HTTP 422 Unprocessable Entity: ")
 		require.Equal(t, strings.ReplaceAll(want, "§", redaction.Mask), got)
-		if outcome.Body != nil {
-			require.Equal(t, body, string(outcome.Body), "the body stays raw")
-		}
+	}
+}
+
+func TestAFailuresBodyKeepsSecretsOnlyUnderSensitiveNames(t *testing.T) {
+	t.Parallel()
+	const input = `{"password":"hunter2","secret":"p\"é/ <x-yz","token":{"n":12,"pin":4321,"kind":"card","a":"detail"}}`
+	for body, want := range map[string]string{
+		`{"detail":[{"loc":["password"],"input":"hunter2"}]}`:  `{"detail":[{"loc":["password"],"input":"§"}]}`,
+		`{"a":"xhunter2","password":"hunter2","b":1.0}`:        `{"a":"x§","password":"hunter2","b":1.0}`,
+		`{"a":"bad n3w-t0ken","tokens":{"b":["n3w-t0ken"]}}`:   `{"a":"bad §","tokens":{"b":["n3w-t0ken"]}}`,
+		`{"p\"\u00e9\/ \u003cx-yz":["p%22%C3%A9%2F+%3Cx-yz"]}`: `{"§":["§"]}`,
+		`{"n":12,"pin":4321,"id":543210,"code":"card_error"}`:  `{"n":12,"pin":"§","id":543210,"code":"card_error"}`,
+		`["literal-key","production","v=1","product","prod"]`:  `["§","production","v=1","product","§"]`,
+	} {
+		r := serve(t, answer(422, "", body))
+		r.URL, r.Body = r.URL+"?v=1", []byte(input)
+		r.Headers = map[string]string{"Authorization": "Key literal-key", "X-Env": "production", "X-A": "${secret:SHORT}"}
+		require.Equal(t, strings.ReplaceAll(want, "§", redaction.Mask), string(send(t, r).Body))
 	}
 }
 

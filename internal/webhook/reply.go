@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -45,6 +46,9 @@ func (a *attempt) readSuccess(response *http.Response) (journal.Outcome, error) 
 		body, whole, err := readBody(response, limit)
 		if err != nil {
 			return journal.Outcome{}, err
+		}
+		if len(body) > 0 && stillEncoded(response) {
+			return invalid("the answer has a Content-Encoding that the service cannot decode; use gzip or none"), nil
 		}
 		if whole {
 			return a.result(body, claimsJSON(mediaType(response))), nil
@@ -97,17 +101,20 @@ func (a *attempt) readFailure(response *http.Response) (journal.Outcome, error) 
 		return outcome, err
 	}
 	a.reply = body
-	if value, ok := compact(body); ok && whole {
+	value, isJSON := compact(body)
+	if isJSON = isJSON && whole; isJSON {
 		a.reply = value
 		outcome.Error = handlerError(value, mediaType(response) == "application/problem+json")
-		if len(value) <= maxKeptBytes && a.withinLimits(value) {
-			outcome.Body = redaction.Scrub(value, a.secrets)
-		}
 	}
 	if outcome.Error == nil {
 		outcome.Error = a.httpError(response.StatusCode)
 	} else if outcome.Error.Message == "" {
 		outcome.Error.Message = statusLine(response.StatusCode)
+	}
+	if isJSON && len(value) <= maxKeptBytes && a.withinLimits(value) {
+		if value = a.withoutEchoes(value, outcome.Error); a.withinLimits(value) {
+			outcome.Body = value
+		}
 	}
 	return outcome, nil
 }
@@ -163,7 +170,7 @@ func (a *attempt) withinLimits(value []byte) bool {
 	return a.options.Limits.CheckValue("", value) == nil
 }
 
-// withoutSecrets keeps the secrets that a handler echoes in a result or in usage off the journal. Short ones stay,
+// withoutSecrets keeps the secrets that a handler echoes in a body or in usage off the journal. Short ones stay,
 // because masking a chance match would corrupt the value.
 func (a *attempt) withoutSecrets(value []byte) []byte {
 	var telling []string
@@ -173,6 +180,13 @@ func (a *attempt) withoutSecrets(value []byte) []byte {
 		}
 	}
 	return redaction.Scrub(value, telling)
+}
+
+// stillEncoded relies on the transport, which takes the header away when it decodes a body.
+func stillEncoded(response *http.Response) bool {
+	return slices.ContainsFunc(response.Header.Values("Content-Encoding"), func(encoding string) bool {
+		return encoding != "" && !strings.EqualFold(encoding, "identity")
+	})
 }
 
 func mediaType(response *http.Response) string {

@@ -45,6 +45,7 @@ func TestResults(t *testing.T) {
 		"JSON with no type": {answer(200, "", "1.35"), "1.35"},
 		"text":              {answer(200, "text/html", "<b>\"é\"</b>\n"), `"<b>\"é\"</b>\n"`},
 		"nearly JSON":       {answer(200, "", "[ 1, 2 ] ok"), `"[ 1, 2 ] ok"`},
+		"identity":          {answer(200, "", "1", "Content-Encoding", "Identity"), "1"},
 		"gzip":              {zipped(t, "[1, 2]"), "[1,2]"},
 		"at the size limit": {answer(200, jsonType, largest), largest},
 		"at the depth":      {answer(200, jsonType, nested(200)), nested(200)},
@@ -62,6 +63,8 @@ func TestInvalidResponses(t *testing.T) {
 		answer(200, "image/png", "\x89PNG"),
 		answer(200, "", "a\x00b"),
 		answer(200, jsonType, `{"not":"zipped at all"}`, "Content-Encoding", "gzip"),
+		answer(200, "text/plain", "abc", "Content-Encoding", "br"),
+		answer(200, jsonType, "1", "Content-Encoding", "identity", "Content-Encoding", "zstd"),
 	} {
 		outcome := send(t, serve(t, handler))
 		requireFailure(t, outcome, journal.InvalidResponseError)

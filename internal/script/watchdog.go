@@ -1,0 +1,121 @@
+package script
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// tick is the period of the watchdog.
+	tick = 10 * time.Millisecond
+	// maxCharge is the most that one tick can cost a turn, so that a pause of the whole machine fails no innocent run.
+	maxCharge = 100 * time.Millisecond
+	// timeSlice is how much a turn may work before it lets others go first.
+	timeSlice = 20 * time.Millisecond
+	// nativeAfter is how much a turn may work without giving way, before it is taken to be in native code.
+	nativeAfter = 3 * timeSlice
+	// interruptGrace is how long overdue code has to notice, before it is stopped by force.
+	interruptGrace = 200 * time.Millisecond
+	// largeBytes is the size of heap from which a long turn needs a berth.
+	largeBytes = 8 << 20
+)
+
+func (p *workers) watch() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.busy) == 0 {
+		p.watchdog = nil
+		return
+	}
+	now, used := time.Now(), processorTime()
+	p.charge(min(now.Sub(p.watchedAt), maxCharge), used-p.used)
+	p.watchedAt, p.used = now, used
+	p.watchdog.Reset(p.tick)
+}
+
+// charge shares out the processor time that the process used in a period among the turns that ran in it. Go cannot
+// tell what one goroutine used. The caller holds mu.
+func (p *workers) charge(period, used time.Duration) {
+	for _, w := range p.busy {
+		if !w.watched { // It began somewhere within the period.
+			w.watched = true
+			continue
+		}
+		share := min(period, used/time.Duration(len(p.busy)))
+		w.left -= share
+		w.stretch += share
+		if w.left <= -interruptGrace {
+			w.vm.heap.revoke()
+		} else if w.left <= 0 || w.stretch >= timeSlice {
+			w.vm.summoned.Store(true)
+		}
+		// Native code cannot be made to wait, but it need not keep others waiting.
+		if w.stretch >= nativeAfter && (w.berthed || p.berths.tryTake()) {
+			w.berthed = true
+			w.leaveLane()
+		}
+	}
+}
+
+// giveWay is called by a job that was summoned. It waits until the job may go on, or reports that its time is up.
+func (p *workers) giveWay(w *worker) (overdue bool) {
+	p.mu.Lock()
+	if w.left <= 0 {
+		p.mu.Unlock()
+		return true
+	}
+	p.unwatch(w)
+	p.mu.Unlock()
+
+	if !w.berthed && w.vm.heap.touched > largeBytes {
+		p.berths.take()
+		w.berthed = true
+	}
+	p.long.take()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// The lane mostly changes hands just after a tick, so the period under way counts.
+	w.lane, w.stretch, w.watched = p.long, 0, p.watchdog != nil
+	p.startWatching(w)
+	return false
+}
+
+// startWatching notes that w is running. The caller holds mu.
+func (p *workers) startWatching(w *worker) {
+	p.busy = append(p.busy, w)
+	if p.watchdog == nil {
+		p.watchdog = time.AfterFunc(p.tick, p.watch)
+	}
+}
+
+// unwatch notes that w has stopped running. The caller holds mu.
+func (p *workers) unwatch(w *worker) {
+	i := slices.Index(p.busy, w)
+	p.busy = slices.Delete(p.busy, i, i+1)
+	w.vm.summoned.Store(false)
+	w.leaveLane()
+}
+
+func (w *worker) leaveLane() {
+	if w.lane != nil {
+		w.lane.give()
+		w.lane = nil
+	}
+}
+
+// places is a semaphore that serves first those who came first.
+type places chan struct{}
+
+func (p places) take() { p <- struct{}{} }
+
+func (p places) give() { <-p }
+
+func (p places) tryTake() bool {
+	select {
+	case p <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
