@@ -29,6 +29,11 @@ func (s *Store) Renew() error {
 	result, err := d.leases.ExecContext(ctx, `
 		UPDATE nodes SET expires_at = `+databaseNow+` + $1 WHERE node_id = $2 AND expires_at > `+databaseNow,
 		s.opts.Lease.Microseconds(), lease.node)
+	if ctx.Err() != nil && err != nil {
+		// The others are likely silent too, and the node must not keep its runs while it cannot work on them.
+		dropIdle(s.reader, s.writer)
+		lease.interrupt()
+	}
 	if err != nil {
 		return unavailable(err)
 	}
@@ -56,10 +61,7 @@ func (s *Store) Reap(ctx context.Context, now time.Time) (reaped, live int, err 
 		}
 		var removed int64
 		err := s.write(ctx, func(t *tx) (err error) {
-			// A node that froze while it was sending is not idle, so no timeout ends its transaction.
-			t.later(`
-				SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-				WHERE application_name = 'satay ' || ? AND usename = current_user`, node.ID)
+			t.endStepsOf(node.ID)
 			removed, err = t.exec(`DELETE FROM nodes WHERE node_id = ? AND expires_at <= `+databaseNow, node.ID)
 			if removed == 1 {
 				t.countCrash(node.ID, now)
@@ -78,13 +80,18 @@ func (s *Store) Reap(ctx context.Context, now time.Time) (reaped, live int, err 
 // Notify sends a message of less than 8000 bytes to the nodes that are listening now. It is sent outside the steps'
 // transactions, because it takes a lock on the whole database while it commits.
 func (s *Store) Notify(ctx context.Context, message string) error {
-	_, err := s.writer.ExecContext(s.bound(ctx), `SELECT pg_notify($1, $2), set_config('synchronous_commit', 'off', true)`,
+	ctx, cancel := s.bound(ctx)
+	defer cancel()
+	_, err := s.writer.ExecContext(ctx, `SELECT pg_notify($1, $2), set_config('synchronous_commit', 'off', true)`,
 		notifyChannel, message)
 	return unavailable(err)
 }
 
-// Listen passes on every node's messages, this one's too, until ctx ends or its connection breaks.
+// Listen passes on every node's messages, this one's too, until ctx ends or its connection breaks or is given up.
 func (s *Store) Listen(ctx context.Context, receive func(message string)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.Lease().statements(), cancel)()
 	config := s.postgres().config.Copy()
 	config.RuntimeParams["application_name"] += " listener"
 	conn, err := pgx.ConnectConfig(ctx, config)

@@ -105,15 +105,13 @@ func (p *pending) runID() string {
 var errRevised = errors.New("the revision has changed")
 
 func (s *Store) commitTogether(ready []*pending) {
-	lease, revision := s.Lease(), int64(0)
 	var (
-		again bool
-		err   error
+		revision int64
+		again    bool
+		err      error
 	)
 	for tries := 0; ; {
-		again, err = s.tryWrite(s.bound(context.Background()), func(t *tx) error {
-			return (&batch{tx: t, node: lease.node}).write(ready, lease, &revision)
-		})
+		again, err = s.tryTogether(ready, &revision)
 		if errors.Is(err, errRevised) {
 			continue // Now that the revision is known, the steps that missed it are refused.
 		}
@@ -133,4 +131,21 @@ func (s *Store) commitTogether(ready []*pending) {
 		}
 		p.done <- p.result
 	}
+}
+
+// tryTogether is one try of commitTogether, with the results of tryWrite.
+func (s *Store) tryTogether(ready []*pending, revision *int64) (again bool, err error) {
+	ctx, cancel := s.bound(context.Background())
+	defer cancel()
+	if err := s.settleDoubt(ctx); err != nil {
+		return false, err
+	}
+	lease := s.Lease()
+	again, err = s.tryWrite(ctx, func(t *tx) error {
+		return (&batch{tx: t, node: lease.node}).write(ready, lease, revision)
+	})
+	if err != nil && s.Shared() && !errors.Is(err, errRevised) {
+		s.doubt.open.Store(true)
+	}
+	return again, err
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -24,29 +25,35 @@ const (
 
 // scanEvents hands each event that a query selects to take, until that returns false.
 func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, query string, args ...any) error {
-	rows, err := s.reader.QueryContext(s.bound(ctx), s.dialect.bind(query), args...)
-	if err != nil {
-		return unavailable(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var (
-			e              journal.Event
-			ts             int64
-			payload, value []byte
-		)
-		if err := rows.Scan(&e.Seq, &e.Type, &ts, &payload, &value, &e.Elided); err != nil {
-			return unavailable(err)
-		}
-		e.Time, e.Value = fromMicros(ts), value
-		if err := fromJSONColumn(payload, &e.Payload); err != nil {
+	taken := 0 // If the query is run again, it passes over these. Journals only grow.
+	var malformed error
+	err := s.read(ctx, func(ctx context.Context) error {
+		rows, err := s.reader.QueryContext(ctx, s.dialect.bind(query), args...)
+		if err != nil {
 			return err
 		}
-		if !take(e) {
-			break
+		defer rows.Close()
+		for row := 0; rows.Next(); row++ {
+			if row < taken {
+				continue
+			}
+			var (
+				e              journal.Event
+				ts             int64
+				payload, value []byte
+			)
+			if err := rows.Scan(&e.Seq, &e.Type, &ts, &payload, &value, &e.Elided); err != nil {
+				return err
+			}
+			e.Time, e.Value = fromMicros(ts), value
+			if malformed = fromJSONColumn(payload, &e.Payload); malformed != nil || !take(e) {
+				break
+			}
+			taken++
 		}
-	}
-	return unavailable(rows.Err())
+		return rows.Err()
+	})
+	return cmp.Or(malformed, err)
 }
 
 func (s *Store) readEvents(ctx context.Context, query string, args ...any) (events []journal.Event, err error) {

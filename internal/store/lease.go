@@ -21,12 +21,31 @@ type Lease struct {
 	// deadline is on this machine's clock, and never later than the database's. It is zero if the lease has no end.
 	deadline time.Time
 	expiry   *time.Timer
+	// working ends with the lease, or when it is interrupted and replaced.
+	working     context.Context
+	stopWorking context.CancelFunc
 }
 
 func newLease(node string) *Lease {
 	l := &Lease{node: node}
 	l.held, l.cancel = context.WithCancel(context.Background())
+	l.working, l.stopWorking = context.WithCancel(l.held)
 	return l
+}
+
+// statements is the context for what is sent to the database now.
+func (l *Lease) statements() context.Context {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.working
+}
+
+// interrupt gives up on the statements that are under way.
+func (l *Lease) interrupt() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stopWorking()
+	l.working, l.stopWorking = context.WithCancel(l.held)
 }
 
 // Lease returns the node's latest lease, or nil before Join.

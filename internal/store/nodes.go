@@ -16,10 +16,14 @@ func (s *Store) Join(ctx context.Context, now time.Time) error {
 	if s.Shared() {
 		lease.extend(asked.Add(s.opts.Lease))
 		ctx = lease.held
+		if old != nil {
+			dropIdle(s.reader, s.writer, s.postgres().leases) // Their silence may be why the lease ran out.
+		}
 	}
 	_, err := s.tryWrite(ctx, func(t *tx) error {
 		if s.Shared() {
 			if old != nil {
+				t.endStepsOf(old.node)
 				t.disown(old.node, now)
 			}
 			t.later(`INSERT INTO nodes (node_id, expires_at) VALUES (?, `+databaseNow+` + ?)`,

@@ -144,6 +144,9 @@ type State struct {
 // Load reads a run's state. The parts are read one after another, which is safe because a step decided on a mixture
 // is refused for its Version.
 func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
+	if err := s.settleDoubt(ctx); err != nil {
+		return nil, err
+	}
 	var row struct {
 		runRow
 		Version  int64  `db:"version"`

@@ -37,6 +37,7 @@ type Store struct {
 	reader  *sqlx.DB
 	writer  *sqlx.DB
 	lease   atomic.Pointer[Lease]
+	doubt   doubt
 
 	queue   chan *pending
 	closing chan struct{}
@@ -94,21 +95,14 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.get(ctx, &steps, `SELECT count(*) FROM schema_steps`)
 }
 
-// bound gives the context for a statement. A caller that hangs up does not stop it, since that would cost a connection.
-// The end of the node's lease does, so that nothing waits for ever on a database that has gone silent.
-func (s *Store) bound(ctx context.Context) context.Context {
-	if lease := s.Lease(); lease != nil && s.Shared() {
-		return lease.held
-	}
-	return context.WithoutCancel(ctx)
-}
-
 // get reads one row into dest. It returns sql.ErrNoRows as it is.
 func (s *Store) get(ctx context.Context, dest any, query string, args ...any) error {
 	if slices.ContainsFunc(args, matchesNothing) {
 		return sql.ErrNoRows
 	}
-	return unavailable(s.reader.GetContext(s.bound(ctx), dest, s.dialect.bind(query), args...))
+	return s.read(ctx, func(ctx context.Context) error {
+		return s.reader.GetContext(ctx, dest, s.dialect.bind(query), args...)
+	})
 }
 
 // selectAll reads all rows into the slice that dest points to.
@@ -116,7 +110,9 @@ func (s *Store) selectAll(ctx context.Context, dest any, query string, args ...a
 	if slices.ContainsFunc(args, matchesNothing) {
 		return nil
 	}
-	return unavailable(s.reader.SelectContext(s.bound(ctx), dest, s.dialect.bind(query), args...))
+	return s.read(ctx, func(ctx context.Context) error {
+		return s.reader.SelectContext(ctx, dest, s.dialect.bind(query), args...)
+	})
 }
 
 // matchesNothing reports whether an argument is text that no row has, and that PostgreSQL would refuse to look for.
@@ -132,7 +128,7 @@ func unavailable(err error) error {
 		return err
 	}
 	if errors.Is(err, context.Canceled) {
-		err = ErrLeaseLost // Nothing else cancels a statement.
+		err = fmt.Errorf("%w, or the database has gone silent", ErrLeaseLost) // Nothing else cancels a statement.
 	}
 	return &journal.Refusal{
 		Class:  journal.Unavailable,

@@ -77,9 +77,11 @@ func (t *tx) selectAll(dest any, query string, args ...any) error {
 
 // write runs fn in a transaction of its own, and commits unless fn fails. fn may be run again.
 func (s *Store) write(ctx context.Context, fn func(*tx) error) (err error) {
+	ctx, cancel := s.bound(ctx)
+	defer cancel()
 	for range maxTries {
 		var again bool
-		if again, err = s.tryWrite(s.bound(ctx), fn); !again {
+		if again, err = s.tryWrite(ctx, fn); !again {
 			break
 		}
 	}
@@ -107,5 +109,8 @@ func (s *Store) tryWrite(ctx context.Context, fn func(*tx) error) (again bool, e
 	if t.err == nil {
 		return false, err
 	}
-	return !uncertain && !errors.Is(t.err, ErrLeaseLost), t.err
+	if s.Shared() && broken(t.err) {
+		dropIdle(s.writer)
+	}
+	return !uncertain && ctx.Err() == nil && !errors.Is(t.err, ErrLeaseLost), t.err
 }

@@ -88,7 +88,9 @@ func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]Offer, error) 
 // Claim keeps other nodes from being offered the rows of these runs, until their next steps. It returns the runs that
 // another node was quicker to claim. It only saves work: whoever commits a step first wins, claim or no claim.
 func (s *Store) Claim(ctx context.Context, runIDs []string) (lost []string, err error) {
-	lost, err = s.dialect.claim(s.bound(ctx), s, runIDs)
+	ctx, cancel := s.bound(ctx)
+	defer cancel()
+	lost, err = s.dialect.claim(ctx, s, runIDs)
 	return lost, unavailable(err)
 }
 
