@@ -90,6 +90,10 @@ func (e *Engine) openPlan(
 	ctx context.Context, plan *machine.Fork, source *machine.Source, codeVersion string,
 ) (opening *journal.Opening, code machine.Code, err error) {
 	if codeVersion == "" {
+		// The store refuses a fork that was opened on an old version, but never sees one that the old version refused.
+		if err := e.Refresh(ctx); err != nil {
+			return nil, code, err
+		}
 		codeVersion, code, err = e.newest(ctx, source.Run.Workflow)
 	} else {
 		code.Program, err = e.opts.Catalog.Program(ctx, source.Run.Workflow, codeVersion)

@@ -21,8 +21,8 @@ type outcome struct {
 	journal.Outcome
 	call    string
 	attempt int
-	// unsent says that there is no outcome, because the lease ran out first. The attempt counts as lost.
-	unsent bool
+	// lost says that there is no outcome, because the lease ran out before the request was sent or answered.
+	lost bool
 }
 
 func (r *run) alive(call string, attempt int) bool {
@@ -41,9 +41,11 @@ func (e *Engine) sendAll(r *run, run *journal.Run, attempts []machine.Attempt) {
 		r.requests[a.Call] = &request{task: slot.name, attempt: a.Number, cancel: cancel}
 		workflow, lease := run.Workflow, r.basis.lease
 		e.goroutines.Go(func() {
-			ended := &outcome{call: a.Call, attempt: a.Number, unsent: !lease.Held()}
-			if !ended.unsent {
+			ended := &outcome{call: a.Call, attempt: a.Number, lost: !lease.Held()}
+			if !ended.lost {
 				ended.Outcome = e.send(ctx, r.id, workflow, a, slot)
+				// A node that was frozen or cut off cannot tell a handler's silence from its own.
+				ended.lost = ended.Error != nil && ended.Status == 0 && !lease.Held()
 			}
 			if ctx.Err() != nil {
 				return // The run has ended or the service is stopping. Neither is a failure of the call.

@@ -15,7 +15,7 @@ import (
 func (e *Engine) step(r *run, inputs []input) error {
 	r.basis = e.basis()
 	for _, in := range inputs {
-		if in.outcome != nil && in.outcome.unsent {
+		if in.outcome != nil && in.outcome.lost {
 			e.closeRequest(r, in.outcome.call, in.outcome.attempt)
 		}
 	}
@@ -49,7 +49,7 @@ func (e *Engine) step(r *run, inputs []input) error {
 
 // outdates reports whether an input shows that someone else may have stepped the run since its machine was made.
 func (r *run) outdates(in input) bool {
-	return in.outcome != nil && in.outcome.unsent ||
+	return in.outcome != nil && in.outcome.lost ||
 		in.offer != nil && (in.offer.Version > r.version || in.offer.Version < r.loadedAt)
 }
 
@@ -93,7 +93,7 @@ func (e *Engine) decide(r *run, inputs []input, holdBack bool) error {
 			r.machine.HoldBack()
 		}
 		switch {
-		case in.outcome != nil && !in.outcome.unsent:
+		case in.outcome != nil && !in.outcome.lost:
 			r.machine.Finish(in.outcome.call, in.outcome.attempt, &in.outcome.Outcome, now)
 		case in.offer != nil:
 			if taken == nil {
