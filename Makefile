@@ -1,7 +1,7 @@
 GOLANGCI_LINT ?= $(CURDIR)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build test test-postgres race kills simulate lint generate verify bench
+.PHONY: run build test test-postgres race kills faults simulate lint generate verify bench
 
 run:
 	go run ./cmd/server --demo
@@ -28,6 +28,10 @@ kills:
 # The seeded simulation at full length. It ends with a count of each kind of fault.
 simulate:
 	SATAY_TEST_SEEDS=10000 go test -count=1 -timeout 30m -v -run 'Simulation|OneSeed' ./internal/machine
+
+# The cluster test at full length: three nodes on PostgreSQL, under load, meet 100 faults of eight kinds.
+faults:
+	SATAY_TEST_FAULTS=100 go test -count=1 -timeout 30m -v -run 'FaultsUnderLoad|FallsSilent' ./tests
 
 lint: $(GOLANGCI_LINT) node_modules/.package-lock.json
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...

@@ -70,6 +70,12 @@ func New(t testing.TB, options ...Option) *Server {
 func (s *Server) Restart(options ...Option) {
 	s.t.Helper()
 	s.Launch(options...)
+	s.AwaitListening()
+}
+
+// AwaitListening waits until the process that was launched is ready.
+func (s *Server) AwaitListening() {
+	s.t.Helper()
 	var match []string
 	Until(s.t, "the server listens", func() bool {
 		exited := s.Exited()

@@ -1,0 +1,44 @@
+package pgtest
+
+import (
+	"context"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+)
+
+// Connect opens a connection that lasts until it is closed or the test ends.
+func Connect(t testing.TB, url string) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), url)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
+// Column returns the only column of a query's rows.
+func Column[T any](t testing.TB, url, query string, args ...any) []T {
+	t.Helper()
+	conn := Connect(t, url)
+	defer conn.Close(t.Context())
+	rows, _ := conn.Query(t.Context(), query, args...) // The rows carry the error.
+	column, err := pgx.CollectRows(rows, pgx.RowTo[T])
+	require.NoError(t, err)
+	return column
+}
+
+// TablesWith lists the tables that hold a text in any column, as text or as bytes.
+func TablesWith(t testing.TB, url, text string) []string {
+	t.Helper()
+	var found []string
+	for _, table := range Column[string](t, url, `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`) {
+		rows := Column[int](t, url, `
+			SELECT 1 FROM `+pgx.Identifier{table}.Sanitize()+` r
+			WHERE strpos(r::text, $1) > 0 OR strpos(r::text, encode(convert_to($1, 'UTF8'), 'hex')) > 0 LIMIT 1`, text)
+		if len(rows) > 0 {
+			found = append(found, table)
+		}
+	}
+	return found
+}
