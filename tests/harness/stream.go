@@ -25,7 +25,7 @@ func (c *Client) Stream(runID string, headers ...string) *Stream {
 	request, err := http.NewRequestWithContext(c.t.Context(), http.MethodGet, url, nil)
 	require.NoError(c.t, err)
 	setHeaders(request.Header, append(headers, "Authorization: Bearer "+c.token))
-	response, err := c.http.Do(request) //nolint:bodyclose // The test's cleanup closes it.
+	response, err := c.http.Do(request)
 	require.NoError(c.t, err)
 	c.t.Cleanup(func() { _ = response.Body.Close() })
 	require.Equal(c.t, http.StatusOK, response.StatusCode)
