@@ -45,7 +45,7 @@ func withParts(t *testing.T) func(*Options) {
 		})
 		t.Cleanup(sender.Close)
 		alarm := clock.NewAlarm(o.Clock)
-		gate := flow.NewGate(alarm)
+		gate := flow.NewGate(flow.Options{Store: o.Store, Clock: o.Clock, Alarm: alarm, Limits: runs.FlowLimits(o.Catalog)})
 		o.Engine, err = runs.New(t.Context(), &runs.Options{
 			Store: o.Store, Catalog: o.Catalog, Sender: sender, Gate: gate, Clock: o.Clock, Redactor: o.Redactor,
 			Log: o.Log, Alarm: alarm, Machine: machine.Config{Sandbox: sandbox, Limits: o.Limits},

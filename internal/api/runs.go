@@ -80,7 +80,7 @@ func (s *server) CancelRun(c echo.Context, id RunID) error {
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
-	run, err := s.Engine.Cancel(c.Request().Context(), id, valueOr(request.Reason, ""))
+	run, err := s.Engine.Cancel(c.Request().Context(), id, journal.Cancel{Reason: valueOr(request.Reason, "")})
 	if err != nil {
 		return err
 	}

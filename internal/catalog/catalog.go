@@ -24,6 +24,8 @@ type Options struct {
 	// WriteRedaction refuses tasks that would put a literal credential in the store.
 	WriteRedaction bool
 	Limits         journal.Limits
+	// Changed, if set, is called after a change that may let waiting work go ahead.
+	Changed func()
 	// CheckHeader says why a header cannot be sent. Its error must not quote the value.
 	CheckHeader func(name, value string) error
 }

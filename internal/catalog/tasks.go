@@ -3,6 +3,8 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -32,11 +34,26 @@ type Task struct {
 	SideEffect      bool              `json:"side_effect"`
 	Idempotent      bool              `json:"idempotent"`
 	Headers         map[string]string `json:"headers,omitempty"`
+
+	Mode             string  `json:"mode"`
+	HeartbeatTimeout float64 `json:"heartbeat_timeout,omitempty"` // seconds; 0 for none
+
+	Concurrency int     `json:"concurrency,omitempty"` // 0 for no limit but each node's own
+	Rate        float64 `json:"rate,omitempty"`        // attempts a second; 0 for no limit
+	Paused      bool    `json:"paused,omitempty"`
 }
+
+// How a task's handler gives its result.
+const (
+	ModeSync     = "sync"     // in its answer
+	ModeCallback = "callback" // after answering 202, in a request of its own
+)
 
 // NewTask returns a task with the defaults, which lacks only a URL.
 func NewTask(name string) Task {
-	return Task{Name: name, Timeout: defaultTimeout, BackoffBase: defaultBackoffBase, BackoffCap: defaultBackoffCap}
+	return Task{
+		Name: name, Timeout: defaultTimeout, BackoffBase: defaultBackoffBase, BackoffCap: defaultBackoffCap, Mode: ModeSync,
+	}
 }
 
 func (t *Task) clone() Task {
@@ -51,20 +68,49 @@ func (c *Catalog) PutTask(ctx context.Context, task Task) (created bool, err err
 	if err := c.checkTask(&task); err != nil {
 		return false, err
 	}
-	definition, err := journal.Marshal(&task)
-	if err != nil {
-		return false, err
-	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	created = c.tasks[task.Name] == nil
-	if err := c.options.Store.PutTask(ctx, task.Name, string(definition)); err != nil {
+	definition, err := journal.Marshal(&task)
+	if err == nil {
+		err = c.options.Store.PutTask(ctx, task.Name, string(definition))
+	}
+	if err != nil {
 		return false, err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.tasks[task.Name] = &task
+	c.remember(&task)
 	return created, nil
+}
+
+// SetPaused pauses or resumes a task, and changes nothing else of it, even if another node is changing it.
+func (c *Catalog) SetPaused(ctx context.Context, name string, paused bool) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if c.tasks[name] == nil {
+		return unknown(journal.UnknownTaskError, "task", name)
+	}
+	task := NewTask(name)
+	err := c.options.Store.ChangeTask(ctx, name, func(stored string) (string, error) {
+		if err := json.Unmarshal([]byte(stored), &task); err != nil {
+			return "", fmt.Errorf("decode task %s: %w", name, err)
+		}
+		task.Paused = paused
+		definition, err := journal.Marshal(&task)
+		return string(definition), err
+	})
+	if err == nil {
+		c.remember(&task)
+	}
+	return err
+}
+
+func (c *Catalog) remember(task *Task) {
+	c.mu.Lock()
+	c.tasks[task.Name] = task
+	c.mu.Unlock()
+	if c.options.Changed != nil {
+		c.options.Changed()
+	}
 }
 
 // DeleteTask removes a task.

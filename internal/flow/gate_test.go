@@ -11,8 +11,18 @@ import (
 	"github.com/satay-go/satay/internal/clock"
 )
 
+func newGate(c *clock.Clock, alarm *clock.Alarm, limits Limits) *Gate {
+	return NewGate(Options{Clock: c, Alarm: alarm, Limits: func(string) Limits { return limits }})
+}
+
+func room(t *testing.T, g *Gate, task string) int {
+	n, err := g.Room(t.Context(), task)
+	require.NoError(t, err)
+	return n
+}
+
 func full(t *testing.T, alarm *clock.Alarm) *Gate {
-	g := NewGate(alarm)
+	g := newGate(clock.Real(), alarm, Limits{})
 	for range slotsPerTask {
 		require.True(t, g.Admit("hung", false))
 	}
@@ -23,7 +33,7 @@ func TestAFullTaskHoldsUpOnlyItself(t *testing.T) {
 	t.Parallel()
 	g := full(t, clock.NewAlarm(clock.Real()))
 	require.False(t, g.Admit("hung", true))
-	require.Zero(t, g.Room("hung"))
+	require.Zero(t, room(t, g, "hung"))
 	require.True(t, g.Admit("healthy", false))
 }
 
@@ -49,7 +59,7 @@ func TestAFreedSlotGoesToACallThatHasWaited(t *testing.T) {
 func TestDrainWaitsForTakenSlotsAndAdmitsNoMore(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		g := NewGate(clock.NewAlarm(clock.Real()))
+		g := newGate(clock.Real(), clock.NewAlarm(clock.Real()), Limits{})
 		require.True(t, g.Admit("a", false))
 		brief, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -62,4 +72,37 @@ func TestDrainWaitsForTakenSlotsAndAdmitsNoMore(t *testing.T) {
 		g.Drain(t.Context())
 		require.Equal(t, time.Second+time.Minute, time.Since(start))
 	})
+}
+
+func TestAPausedTaskHasNoRoomAndALimitedOneAlwaysQueues(t *testing.T) {
+	t.Parallel()
+	c := clock.Real()
+	paused := newGate(c, clock.NewAlarm(c), Limits{Paused: true})
+	require.False(t, paused.Admit("t", true))
+	require.Zero(t, room(t, paused, "t"))
+
+	limited := newGate(c, clock.NewAlarm(c), Limits{Concurrency: 5})
+	require.False(t, limited.Admit("t", false))
+	require.True(t, limited.Admit("t", true))
+}
+
+func TestARateIsSpreadEvenlyAndSharedAmongNodes(t *testing.T) {
+	t.Parallel()
+	for nodes, every := range map[int]time.Duration{1: time.Second / 3, 3: time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			c := clock.Real()
+			alarm := clock.NewAlarm(c)
+			g := newGate(c, alarm, Limits{Rate: 3})
+			g.SetNodes(nodes)
+			start := time.Now()
+			for i := range 30 {
+				for room(t, g, "t") == 0 {
+					require.False(t, g.Admit("t", true))
+					alarm.Wait(t.Context(), time.Hour)
+				}
+				require.True(t, g.Admit("t", true))
+				require.InDelta(t, time.Duration(i)*every, time.Since(start), float64(time.Millisecond))
+			}
+		})
+	}
 }

@@ -43,6 +43,7 @@ type WorkState string
 const (
 	WorkDue      WorkState = "due"       // a call's next attempt
 	WorkInFlight WorkState = "in_flight" // a call's open request
+	WorkCallback WorkState = "callback"  // a call's callback: due when it is overdue
 	WorkTimer    WorkState = "timer"     // a timer, or a wait: due at its timeout, or when an event may have come
 	WorkInput    WorkState = "input"     // a Signal
 )
@@ -60,17 +61,32 @@ type Work struct {
 const AdvanceItem = "!advance"
 
 // Signal is an input for another run, or for one that another node may own. It travels as a row of the scheduler
-// table. With neither Child nor Cancel set, it only makes the run take a step.
+// table. With nothing but To set, it only makes the run take a step.
 type Signal struct {
 	To string `json:"-"`
 	// Child says that a child of the receiver changed its status.
-	Child  *Parent `json:"child,omitempty"`
-	Cancel *Cancel `json:"cancel,omitempty"`
+	Child    *Parent   `json:"child,omitempty"`
+	Cancel   *Cancel   `json:"cancel,omitempty"`
+	Callback *Callback `json:"callback,omitempty"`
+}
+
+// Callback is what a handler reports after its request: a heartbeat, the Error of an Attempt, or else a Result.
+type Callback struct {
+	Identity  string          `json:"identity"`
+	Heartbeat bool            `json:"heartbeat,omitempty"`
+	Attempt   int             `json:"attempt,omitempty"`
+	Error     *Error          `json:"error,omitempty"`
+	Final     bool            `json:"final,omitempty"`
+	Usage     json.RawMessage `json:"usage,omitempty"` // a JSON array
+	Result    json.RawMessage `json:"result,omitempty"`
+	// Blob is the hash under which the store keeps a large Result.
+	Blob string `json:"blob,omitempty"`
 }
 
 // Cancel asks a run to stop.
 type Cancel struct {
-	Reason string `json:"reason"`
+	Reason   string `json:"reason"`
+	Graceful bool   `json:"graceful,omitempty"`
 	// FromParent makes the request follow a child that continued as a new run.
 	FromParent bool `json:"from_parent,omitempty"`
 }

@@ -12,6 +12,8 @@ type Outcome struct {
 	Status int             // of a failure, if the handler answered
 	Body   json.RawMessage // of a failure, if the handler answered with JSON of at most 64 KiB
 	Usage  json.RawMessage // a JSON array, or nil
+	// Accepted says that the attempt has not ended: its handler will call back.
+	Accepted bool
 	// Final says that the failure must not be retried.
 	Final bool
 	// RetryAfter and RetryAt are the two forms of the handler's floor under the next delay. At most one is set.

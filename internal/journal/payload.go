@@ -20,6 +20,8 @@ type Payload struct {
 	// Map is the ordinal of the map that started the work, and Item the map item on whose behalf it was started.
 	Map  *int   `json:"map,omitempty"`
 	Item string `json:"item,omitempty"`
+	// Shield says that a graceful cancel leaves the work alone.
+	Shield bool `json:"shield,omitempty"`
 
 	// WorkflowCreated.
 	CodeVersion   string          `json:"code_version,omitempty"`
@@ -30,6 +32,8 @@ type Payload struct {
 	Parent        *Parent         `json:"parent,omitempty"`
 	Depth         int             `json:"depth,omitempty"`
 	ContinuedFrom string          `json:"continued_from,omitempty"`
+	ScheduledAt   time.Time       `json:"scheduled_at,omitzero"` // when the cron that started the run was due
+	Traceparent   string          `json:"traceparent,omitempty"` // of the request that started the run or its ancestor
 	Stubs         json.RawMessage `json:"stubs_ref,omitempty"`
 
 	// TaskScheduled and ChildWorkflowScheduled.
@@ -45,7 +49,10 @@ type Payload struct {
 	NextDelay *float64        `json:"next_delay,omitempty"` // seconds; nil when no retry is left
 	Usage     json.RawMessage `json:"usage,omitempty"`      // a JSON array
 	Reused    bool            `json:"reused,omitempty"`
-	// Interrupted lists, on WorkflowResumed, the calls whose attempts were lost.
+	// HeartbeatTimeout is in seconds. With FireAt it says, on TaskAttemptAccepted, how long the callback may take.
+	HeartbeatTimeout float64 `json:"heartbeat_timeout,omitempty"`
+	// Interrupted lists, on WorkflowResumed, the calls whose attempts were lost, and on WorkflowCancelRequested, the
+	// calls, timers and waits that were rejected.
 	Interrupted []string `json:"interrupted,omitempty"`
 
 	// Timers and waits. A wait that times out ends with a TimerFired that has the wait's identity.
@@ -66,7 +73,7 @@ type Payload struct {
 	Retry           bool           `json:"retry,omitempty"`
 	StubsUsed       map[string]int `json:"stubs_used,omitempty"`
 
-	// Terminal events.
+	// Terminal events, and WorkflowCancelRequested.
 	Reason      *string `json:"reason,omitempty"`
 	ContinuedAs string  `json:"continued_as,omitempty"`
 }

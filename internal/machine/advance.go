@@ -31,6 +31,8 @@ func (m *Machine) advance() {
 	m.step.RanCode = true
 	for m.sync() {
 		switch asks := m.replay.unscheduled(); {
+		case m.replay.end != nil && m.lingers():
+			return
 		case m.replay.end != nil:
 			m.finish(m.replay.end, slices.Clone(asks))
 		case len(asks) > 0:
@@ -76,7 +78,7 @@ func (m *Machine) schedule(asks []*ask) {
 	}
 	for _, a := range asks {
 		p := subject(a.id, a.name)
-		p.Map, p.Item = a.Map, a.Item
+		p.Map, p.Item, p.Shield = a.Map, a.Item, a.Shield
 		switch a.Kind {
 		case script.Call:
 			m.scheduleCall(a, p)

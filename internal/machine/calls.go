@@ -15,6 +15,7 @@ type Attempt struct {
 	Number         int
 	IdempotencyKey string
 	Body           []byte
+	Traceparent    string // of the run
 	// Stub, if set, is the attempt's outcome, and nothing is sent.
 	Stub *journal.Outcome
 }
@@ -70,7 +71,7 @@ func (m *Machine) attempt(call *op, queued bool) {
 	p.Attempt = call.attempts + 1
 	m.step.Attempts = append(m.step.Attempts, Attempt{
 		Identity: call.id, Call: call.name, Number: p.Attempt, IdempotencyKey: call.idempotencyKey, Body: body,
-		Stub: m.stub(call.id.Name),
+		Traceparent: m.state.created.Traceparent, Stub: m.stub(call.id.Name),
 	})
 	m.record(journal.TaskAttemptStarted, p, nil)
 }
@@ -82,10 +83,15 @@ func (m *Machine) storedInput(call *op) []byte {
 	return call.input
 }
 
-// Due starts the next attempt of a call whose turn has come. It does nothing if that call is not due.
+// Due starts the next attempt of a call whose turn has come, or fails one whose callback is overdue. It does nothing
+// if that call is not due.
 func (m *Machine) Due(name string, now time.Time) {
 	m.input(now, func() {
-		if call := m.state.open[name]; call != nil && !call.inFlight && !call.dueAt.After(m.now) {
+		switch call := m.state.open[name]; {
+		case call == nil || call.inFlight || call.dueAt.After(m.now):
+		case call.accepted:
+			m.expire(call)
+		default:
 			m.attempt(call, true)
 		}
 	})
@@ -94,22 +100,27 @@ func (m *Machine) Due(name string, now time.Time) {
 // Finish takes the outcome of an attempt. It ignores one that is not the call's attempt in flight.
 func (m *Machine) Finish(name string, attempt int, outcome *journal.Outcome, now time.Time) {
 	m.input(now, func() {
-		call := m.state.open[name]
-		if call == nil || !call.inFlight || call.attempts != attempt {
-			return
-		}
-		p := call.subject()
-		p.Attempt = attempt
-		p.Usage, _ = m.config.scrub(outcome.Usage)
-		if outcome.Error != nil {
-			m.attemptFailed(call, p, outcome)
-			return
-		}
-		result, _ := m.config.scrub(orNull(outcome.Result))
-		if m.record(journal.TaskCompleted, p, result) {
-			m.settled()
+		if call := m.state.open[name]; call != nil && call.inFlight && call.attempts == attempt {
+			m.ends(call, outcome)
 		}
 	})
+}
+
+// ends records the outcome of a call's last attempt.
+func (m *Machine) ends(call *op, outcome *journal.Outcome) {
+	p := call.subject()
+	p.Attempt = call.attempts
+	p.Usage, _ = m.config.scrub(outcome.Usage)
+	switch {
+	case outcome.Accepted:
+		m.accept(call, p)
+	case outcome.Error != nil:
+		m.attemptFailed(call, p, outcome)
+	default:
+		if result, _ := m.config.scrub(orNull(outcome.Result)); m.record(journal.TaskCompleted, p, result) {
+			m.settled()
+		}
+	}
 }
 
 func (m *Machine) attemptFailed(call *op, p *journal.Payload, outcome *journal.Outcome) {
@@ -117,18 +128,18 @@ func (m *Machine) attemptFailed(call *op, p *journal.Payload, outcome *journal.O
 	body, _ := m.config.scrub(outcome.Body)
 	policy, _ := m.policy(call.id.Name)
 	retry := call.failures < policy.Retries && !outcome.Final && !slices.Contains(policy.NoRetryStatuses, outcome.Status)
+	last := call.subject()
+	last.Error, last.Status = outcome.Error, outcome.Status
+	if retry && m.state.cancel != nil && !call.shield {
+		retry, last.Error = false, cancelled()
+	}
 	if retry {
 		epochs := m.state.created.Epochs
 		draw := jitter(epochs[len(epochs)-1].Seed, call.name, p.Attempt)
 		delay := max(backoff(policy, call.failures+1, draw), retryFloor(outcome, m.now))
 		p.NextDelay = &delay
 	}
-	if !m.record(journal.TaskAttemptFailed, p, body) || retry {
-		return
-	}
-	p = call.subject()
-	p.Error, p.Status = outcome.Error, outcome.Status
-	if m.record(journal.TaskFailed, p, body) {
+	if m.record(journal.TaskAttemptFailed, p, body) && !retry && m.record(journal.TaskFailed, last, body) {
 		m.settled()
 	}
 }
@@ -153,7 +164,7 @@ func (m *Machine) Resume(alive func(call string, attempt int) bool, now time.Tim
 		if m.record(journal.WorkflowResumed, p, nil) {
 			for _, name := range p.Interrupted {
 				m.touch(m.state.open[name])
-				m.attempt(m.state.open[name], true)
+				m.attempt(m.state.open[name], false)
 			}
 		}
 	})

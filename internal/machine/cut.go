@@ -88,6 +88,9 @@ func list(names []string) string {
 // scheduling, so that new code is free not to make it, unless that would also drop what others achieved meanwhile.
 func beforeEnd(events []journal.Event) int {
 	end := len(events) - 1
+	if requested := lastIndex(events, requestsCancel); requested >= 0 {
+		return requested
+	}
 	cause := events[end].Payload.Identity
 	if cause == "" {
 		return end
@@ -102,6 +105,8 @@ func beforeEnd(events []journal.Event) int {
 	return scheduled
 }
 
+func requestsCancel(e *journal.Event) bool { return e.Type == journal.WorkflowCancelRequested }
+
 func lastIndex(events []journal.Event, match func(*journal.Event) bool) int {
 	for i := len(events) - 1; i >= 0; i-- {
 		if match(&events[i]) {
@@ -113,12 +118,13 @@ func lastIndex(events []journal.Event, match func(*journal.Event) bool) int {
 
 // Recovery is what a retry needs to know of a terminal run.
 type Recovery struct {
-	// Keep is how many events the retry keeps: those before the first call or child that never succeeded, or else all
-	// but the last.
+	// Keep is how many events the retry keeps: those before the first call or child that never succeeded, or else
+	// before what ended the run.
 	Keep int
 	// Failures says that a call or child failed.
 	Failures bool
-	// Compensation is the identity of the first call or child scheduled after a failure and outside its map, or "".
+	// Compensation is the identity of the first call or child scheduled after a request to cancel, or after a failure
+	// and outside its map, or "".
 	Compensation string
 	// UnfinishedChildren lists the children that did not complete, by run id.
 	UnfinishedChildren []string
@@ -130,13 +136,17 @@ func Recover(events []journal.Event) Recovery {
 	unfinished := map[string]int{} // the index of each one's first scheduling
 	latest := map[string]*journal.Payload{}
 	failedMaps := map[string]bool{} // "" stands for outside any map
+	cancelRequested := -1
 	for i := range events {
 		p := &events[i].Payload
 		switch events[i].Type {
+		case journal.WorkflowCancelRequested:
+			cancelRequested = i
 		case journal.TaskScheduled, journal.ChildWorkflowScheduled:
 			own := mapOf(p)
 			again := latest[p.Identity] != nil // A fork starts its unfinished children anew, which answers no failure.
-			if r.Compensation == "" && r.Failures && !again && (own == "" || len(failedMaps) > 1 || !failedMaps[own]) {
+			afterFailure := r.Failures && (own == "" || len(failedMaps) > 1 || !failedMaps[own])
+			if r.Compensation == "" && !again && (afterFailure || cancelRequested >= 0) {
 				r.Compensation = p.Identity
 			}
 			if !again && !p.Detached {
@@ -149,6 +159,9 @@ func Recover(events []journal.Event) Recovery {
 			r.Failures, failedMaps[mapOf(latest[p.Identity])] = true, true
 		default:
 		}
+	}
+	if len(unfinished) == 0 && cancelRequested >= 0 {
+		r.Keep = cancelRequested
 	}
 	for identity, index := range unfinished {
 		r.Keep = min(r.Keep, index)

@@ -38,6 +38,8 @@ func (m *Machine) finish(end *script.End, asks []*ask) {
 	switch {
 	case end.Error != nil:
 		m.fail(runError(end.Error), m.replay.failed[end.Error.Cause])
+	case m.state.cancel != nil:
+		m.endCancelled(nil)
 	case end.Continue:
 		m.continueAsNew(end.Value)
 	default:
@@ -68,7 +70,7 @@ func (m *Machine) warn(code, task string, message func() string) {
 
 func (m *Machine) complete(result []byte) {
 	m.run.Result = result
-	m.close(journal.Completed, journal.WorkflowCompleted, &journal.Payload{ContinuedAs: m.run.ContinuedAs}, result)
+	m.close(journal.Completed, journal.WorkflowCompleted, &journal.Payload{ContinuedAs: m.run.ContinuedAs}, result, false)
 }
 
 // fail ends the run with an error. cause is the identity of the call or child that it came from, or "".
@@ -81,7 +83,12 @@ func (m *Machine) fail(err *journal.Error, cause string) {
 		Message: clip(m.config.redactText(err.Message), maxErrorMessage),
 		Stack:   clip(m.config.redactText(err.Stack), maxErrorStack),
 	}
-	m.close(journal.Failed, journal.WorkflowFailed, &journal.Payload{Identity: cause, Error: m.run.Error}, nil)
+	if failure := m.run.Error; m.state.cancel != nil {
+		m.run.Error = nil
+		m.endCancelled(failure)
+		return
+	}
+	m.close(journal.Failed, journal.WorkflowFailed, &journal.Payload{Identity: cause, Error: m.run.Error}, nil, false)
 }
 
 // redactText hides the sensitive members of JSON that a text quotes. Nothing redacts such a text once it is stored.
@@ -109,11 +116,11 @@ func (m *Machine) Fail(err *journal.Error, now time.Time) {
 func (m *Machine) Cancel(reason string, now time.Time) {
 	m.setTime(now)
 	reason = m.config.redactText(reason)
-	m.close(journal.Cancelled, journal.WorkflowCancelled, &journal.Payload{Reason: &reason}, nil)
+	m.close(journal.Cancelled, journal.WorkflowCancelled, &journal.Payload{Reason: &reason}, nil, false)
 }
 
-// close records the terminal event, drops all outstanding work and cancels the children.
-func (m *Machine) close(status journal.Status, eventType journal.Type, p *journal.Payload, value []byte) {
+// close records the terminal event, drops all outstanding work and cancels the children, gracefully if told.
+func (m *Machine) close(status journal.Status, eventType journal.Type, p *journal.Payload, value []byte, graceful bool) {
 	if !m.record(eventType, p, value) {
 		return
 	}
@@ -121,9 +128,7 @@ func (m *Machine) close(status journal.Status, eventType journal.Type, p *journa
 	for _, o := range m.state.inOrder() {
 		m.touch(o)
 		if o.kind == journal.KindChild {
-			reason := fmt.Sprintf("its parent, run %s, ended as %s", m.run.ID, status)
-			m.step.Signals = append(m.step.Signals,
-				journal.Signal{To: o.childRunID, Cancel: &journal.Cancel{Reason: reason, FromParent: true}})
+			m.cancelChild(o, fmt.Sprintf("its parent, run %s, ended as %s", m.run.ID, status), graceful)
 		}
 	}
 }

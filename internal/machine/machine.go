@@ -30,6 +30,8 @@ type Policy struct {
 	BackoffBase, BackoffCap float64 // seconds
 	NoRetryStatuses         []int
 	SideEffect, Idempotent  bool
+	// Timeout and HeartbeatTimeout bound an attempt that is answered by callback, in seconds.
+	Timeout, HeartbeatTimeout float64
 }
 
 // World answers the questions that a journal cannot. None of its methods may block for long.
@@ -61,6 +63,8 @@ type Stored struct {
 	// Behind says that the run's code has not yet seen its last event.
 	Behind          bool
 	WaitingChildren []string
+	// CallbacksDue has the due times of the calls that await a callback. Heartbeats move them and add no event.
+	CallbacksDue map[string]time.Time
 }
 
 // Step is what the inputs since the last Flush came to. Commit its Change first, and only then send its Attempts and
@@ -70,6 +74,8 @@ type Step struct {
 	Attempts []Attempt
 	Logs     []script.Log
 	Warnings []journal.Warning // those that are new
+	// Freed lists the tasks of which the step gives up a slot.
+	Freed []string
 	// Heirs must be passed to Inherit before the commit.
 	Heirs []Heir
 	// RanCode says that workflow code saw something new, and did not kill the process. A replay that only recovers a
@@ -112,7 +118,10 @@ func Load(config *Config, world World, code Code, stored *Stored) *Machine {
 		m.state.apply(&stored.Events[i])
 	}
 	for _, o := range m.state.open {
-		o.stored = true
+		o.stored, o.storedSlot = true, o.holdsSlot()
+		if due, ok := stored.CallbacksDue[o.name]; ok && o.accepted {
+			o.dueAt = due
+		}
 	}
 	m.state.markWaiting(stored.WaitingChildren)
 	m.twins = newTwins(stored.Twins, m.state.twinsTaken)
@@ -178,7 +187,7 @@ func (m *Machine) input(now time.Time, apply func()) {
 // conclude starts the calls that an input led to, and gives the run its status.
 func (m *Machine) conclude() {
 	for _, call := range m.ready {
-		if m.state.isOpen(call) && !call.inFlight {
+		if m.state.isOpen(call) && !call.holdsSlot() {
 			m.attempt(call, false)
 		}
 	}
@@ -277,5 +286,9 @@ func (m *Machine) flushOp(o *op) {
 	case o.stored:
 		m.step.Drop = append(m.step.Drop, o.name)
 	}
-	o.stored, o.changed = open, false
+	slot := open && o.holdsSlot()
+	if o.storedSlot && !slot {
+		m.step.Freed = append(m.step.Freed, o.id.Name)
+	}
+	o.stored, o.storedSlot, o.changed = open, slot, false
 }

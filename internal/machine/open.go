@@ -15,15 +15,18 @@ type Start struct {
 	Input        json.RawMessage
 	EffectSafety journal.EffectSafety
 	// Keyed says that a repeated trigger would resolve to this same run.
-	Keyed  bool
-	Labels map[string]string
-	Stubs  map[string][]Stub
+	Keyed       bool
+	Labels      map[string]string
+	Stubs       map[string][]Stub
+	ScheduledAt time.Time
+	Traceparent string
 }
 
 // Open writes the first event of the run that epoch names.
 func Open(config *Config, s *Start, codeVersion string, epoch journal.Epoch, now time.Time) (*journal.Opening, error) {
 	created := journal.Payload{
 		WorkflowName: s.Workflow, CodeVersion: codeVersion, EffectSafety: s.EffectSafety, Keyed: s.Keyed,
+		ScheduledAt: s.ScheduledAt, Traceparent: s.Traceparent,
 	}
 	if len(s.Stubs) > 0 {
 		var entries []taskStubs

@@ -24,11 +24,12 @@ type ask struct {
 // replay leads a script through a journal. A run's first execution takes the same path, event by event, which is why
 // the two cannot differ.
 type replay struct {
-	sandbox *script.Sandbox
-	code    Code
-	script  *script.Script
-	epochs  []journal.Epoch
-	turn    int
+	sandbox     *script.Sandbox
+	code        Code
+	script      *script.Script
+	epochs      []journal.Epoch
+	scheduledAt time.Time
+	turn        int
 
 	// backlog is the events that the script has not seen.
 	backlog      []journal.Event
@@ -44,6 +45,9 @@ type replay struct {
 	instant []script.Outcome
 	failed  map[int]string // the identities of commands that were rejected
 	end     *script.End
+	// cancelling says that commands which are not shielded are rejected, and rejections counts those.
+	cancelling bool
+	rejections int
 
 	// Logs are kept only from the turns that follow the event with seq quietThrough.
 	quietThrough int64
@@ -79,7 +83,7 @@ func (r *replay) close() {
 
 // add queues an event for the script, if it is one that the script has to follow.
 func (r *replay) add(e *journal.Event) {
-	if e.Type.Schedules() || e.Type.Settles() {
+	if e.Type.Schedules() || e.Type.Settles() || e.Type == journal.WorkflowCancelRequested {
 		r.backlog = append(r.backlog, *e)
 		r.backlogBytes += eventBytes + len(e.Value)
 	}
@@ -91,7 +95,11 @@ func (r *replay) catchUp() *journal.Error {
 		return r.code.Broken
 	}
 	for i := range r.backlog {
-		if err := r.feed(&r.backlog[i]); err != nil {
+		e := &r.backlog[i]
+		if err := r.feed(e); err != nil {
+			return err
+		}
+		if err := r.deliverInstant(e); err != nil {
 			return err
 		}
 	}
@@ -103,11 +111,13 @@ func (r *replay) feed(e *journal.Event) *journal.Error {
 	switch {
 	case e.Type == journal.WorkflowCreated:
 		var turn script.Turn
-		r.epochs = e.Payload.Epochs
+		r.epochs, r.scheduledAt = e.Payload.Epochs, e.Payload.ScheduledAt
 		r.script, turn = r.sandbox.Start(r.code.Program, r.value(e), r.env(e))
 		r.took(&turn, e)
 	case e.Type == journal.RunForked:
 		r.askAgain()
+	case e.Type == journal.WorkflowCancelRequested:
+		return r.cancel(e)
 	case e.Type.Schedules():
 		return r.match(e)
 	case e.Type.Settles():
@@ -132,7 +142,7 @@ func (r *replay) env(e *journal.Event) script.Env {
 	}
 	// A fork's rehearsal is quiet throughout, but its code or input may be new.
 	proven := e.Seq <= r.quietThrough && r.quietThrough != math.MaxInt64
-	return script.Env{RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, Proven: proven}
+	return script.Env{RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, ScheduledAt: r.scheduledAt, Proven: proven}
 }
 
 // took notes what the script did in the turn that event e caused.
@@ -145,7 +155,11 @@ func (r *replay) took(turn *script.Turn, e *journal.Event) {
 		c := &turn.Commands[i]
 		id := journal.Identity{Kind: journal.Kind(c.Kind), Name: c.Name, Ordinal: c.Ordinal, Key: c.Key}
 		a := &ask{Command: *c, id: id, name: id.String(), turn: r.turn}
-		r.asked[a.name], r.order = a, append(r.order, a)
+		if r.cancelling && !a.Shield {
+			r.reject(a)
+		} else {
+			r.asked[a.name], r.order = a, append(r.order, a)
+		}
 	}
 }
 
@@ -186,9 +200,18 @@ func (r *replay) match(e *journal.Event) *journal.Error {
 	} else {
 		r.scheduled[a.name] = a
 	}
+	return nil
+}
+
+// deliverInstant delivers the outcomes that need no event, for as long as nothing waits to be scheduled.
+func (r *replay) deliverInstant(e *journal.Event) *journal.Error {
 	for len(r.asked) == 0 {
 		if r.order = nil; len(r.instant) == 0 {
 			break
+		}
+		if r.rejections > maxRejections {
+			return journal.Errorf(journal.LimitExceededError,
+				"the workflow went on asking after %d rejections; let a CancelledError end it", maxRejections)
 		}
 		next := r.instant[0]
 		r.instant = r.instant[1:]
@@ -208,6 +231,7 @@ func (r *replay) settle(e *journal.Event) *journal.Error {
 	if p.Error != nil {
 		outcome.Value, outcome.Failure = nil, &script.Failure{
 			Type: p.Error.Type, Message: p.Error.Message, Status: p.Status, Body: outcome.Value, ChildRunID: p.ChildRunID,
+			Cancelled: r.cancelling && p.Error.Type == journal.CancelledError,
 		}
 		if r.failed == nil {
 			r.failed = map[int]string{}
@@ -220,13 +244,18 @@ func (r *replay) settle(e *journal.Event) *journal.Error {
 
 // askAgain makes the timers, waits and children that a fork's cut left unfinished wait for their scheduling anew.
 func (r *replay) askAgain() {
-	for name, a := range r.scheduled {
-		if a.Kind != script.Call {
-			delete(r.scheduled, name)
-			r.asked[name] = a
+	inOrder := func(a, b *ask) int { return cmp.Compare(a.ID, b.ID) }
+	for _, a := range slices.SortedFunc(maps.Values(r.scheduled), inOrder) {
+		if a.Kind == script.Call {
+			continue
+		}
+		if delete(r.scheduled, a.name); r.cancelling && !a.Shield {
+			r.reject(a)
+		} else {
+			r.asked[a.name] = a
 		}
 	}
-	r.order = slices.SortedFunc(maps.Values(r.asked), func(a, b *ask) int { return cmp.Compare(a.ID, b.ID) })
+	r.order = slices.SortedFunc(maps.Values(r.asked), inOrder)
 }
 
 func (r *replay) diverged(e *journal.Event) *journal.Error {

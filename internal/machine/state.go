@@ -18,7 +18,8 @@ type op struct {
 	name string // its identity, as text
 	seq  int64  // of the event that scheduled it
 	// dueAt is when a call's next attempt may start, a timer fires or a wait times out.
-	dueAt time.Time
+	dueAt  time.Time
+	shield bool
 
 	id journal.Identity // of a call or child
 
@@ -28,6 +29,12 @@ type op struct {
 	idempotencyKey     string
 	attempts, failures int
 	inFlight           bool
+	startedAt          time.Time // of its last attempt
+	lost               bool      // that attempt was lost in a crash
+	// accepted says that it awaits a callback, until deadline at the latest, with a heartbeat that often if not 0.
+	accepted  bool
+	deadline  time.Time
+	heartbeat time.Duration
 
 	// Waits. consumed and timedOut say how the present step closed it.
 	wait     *journal.Wait
@@ -38,8 +45,9 @@ type op struct {
 	childRunID string
 	waiting    bool
 
-	stored  bool // the store has rows for it
-	changed bool // those rows must be written
+	stored     bool // the store has rows for it
+	storedSlot bool // its row counts towards its task's concurrency
+	changed    bool // those rows must be written
 }
 
 func (o *op) work() journal.Work {
@@ -48,10 +56,18 @@ func (o *op) work() journal.Work {
 		return journal.Work{Item: o.name, State: journal.WorkTimer, DueAt: o.dueAt}
 	case o.inFlight:
 		return journal.Work{Item: o.name, State: journal.WorkInFlight, Task: o.id.Name}
+	case o.accepted:
+		return journal.Work{Item: o.name, State: journal.WorkCallback, Task: o.id.Name, DueAt: o.dueAt}
 	default:
 		return journal.Work{Item: o.name, State: journal.WorkDue, Task: o.id.Name, DueAt: o.dueAt}
 	}
 }
+
+// holdsSlot reports whether the op is a call with an attempt under way.
+func (o *op) holdsSlot() bool { return o.inFlight || o.accepted }
+
+// working reports whether the op is a call or a child.
+func (o *op) working() bool { return o.kind == journal.KindCall || o.kind == journal.KindChild }
 
 // busy reports whether the op keeps its run from the status "waiting".
 func (o *op) busy() bool {
@@ -83,11 +99,12 @@ type state struct {
 	last    journal.Type
 	time    time.Time
 	created journal.Payload
-	fork    journal.Payload // of the last RunForked
+	fork    journal.Payload  // of the last RunForked
+	cancel  *journal.Payload // of WorkflowCancelRequested
 
-	open           map[string]*op
-	busy, inFlight int
-	inputBytes     int
+	open                    map[string]*op
+	busy, working, inFlight int
+	inputBytes              int
 
 	stubsUsed  map[string]int // attempts so far of each task, in a run that has stubs
 	twinsTaken map[int]bool
@@ -115,10 +132,19 @@ func (s *state) apply(e *journal.Event) *op {
 	case e.Type.Settles():
 		s.remove(o)
 	case e.Type == journal.TaskAttemptStarted:
-		o.attempts = p.Attempt
+		o.attempts, o.startedAt, o.lost = p.Attempt, e.Time, false
 		s.setInFlight(o, true)
 		if s.stubsUsed != nil {
 			s.stubsUsed[p.TaskName]++
+		}
+	case e.Type == journal.TaskAttemptAccepted:
+		s.setInFlight(o, false)
+		o.accepted, o.deadline, o.heartbeat = true, p.FireAt, duration(p.HeartbeatTimeout)
+		o.beat(e.Time)
+	case e.Type == journal.WorkflowCancelRequested:
+		s.cancel = &journal.Payload{Reason: p.Reason}
+		for _, name := range p.Interrupted {
+			s.remove(s.open[name])
 		}
 	case e.Type == journal.TaskAttemptFailed:
 		o.failures++
@@ -129,7 +155,7 @@ func (s *state) apply(e *journal.Event) *op {
 	case e.Type == journal.WorkflowResumed:
 		for _, name := range p.Interrupted {
 			s.setInFlight(s.open[name], false)
-			s.open[name].dueAt = e.Time
+			s.open[name].dueAt, s.open[name].lost = e.Time, true
 		}
 	case e.Type == journal.WorkflowCreated:
 		if s.created = *p; p.Stubs != nil {
@@ -147,7 +173,7 @@ func (s *state) add(e *journal.Event) *op {
 	if p.Twin != 0 && s.twinsTaken != nil {
 		s.twinsTaken[p.Twin] = true
 	}
-	o := &op{name: p.Identity, seq: e.Seq, dueAt: p.FireAt}
+	o := &op{name: p.Identity, seq: e.Seq, dueAt: p.FireAt, shield: p.Shield}
 	switch e.Type {
 	case journal.TaskScheduled:
 		o.kind, o.id, o.dueAt = journal.KindCall, p.CallIdentity(), e.Time
@@ -168,6 +194,9 @@ func (s *state) add(e *journal.Event) *op {
 	if o.busy() {
 		s.busy++
 	}
+	if o.working() {
+		s.working++
+	}
 	return o
 }
 
@@ -178,6 +207,9 @@ func (s *state) remove(o *op) {
 	if o.busy() {
 		s.busy--
 	}
+	if o.working() {
+		s.working--
+	}
 }
 
 func (s *state) setInFlight(o *op, inFlight bool) {
@@ -187,7 +219,7 @@ func (s *state) setInFlight(o *op, inFlight bool) {
 	case !inFlight && o.inFlight:
 		s.inFlight--
 	}
-	o.inFlight = inFlight
+	o.inFlight, o.accepted = inFlight, false
 }
 
 func (s *state) setWaiting(child *op, waiting bool) {

@@ -5,30 +5,58 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
 )
 
 const (
 	maxReasonBytes = 4096
-	// cancelWait bounds the wait for a cancel to take effect. The request is stored by then, and still will.
-	cancelWait = 30 * time.Second
+	// deliveryWait bounds the wait for a signal to take effect. It is stored by then, and still will.
+	deliveryWait = 30 * time.Second
+	// deliveryPoll is how soon a signal is seen to be dealt with if it added no event.
+	deliveryPoll = 50 * time.Millisecond
 )
 
-// Cancel stops a run and returns it as it then stands. A run that ended first is left as it is.
-func (e *Engine) Cancel(ctx context.Context, runID, reason string) (journal.Run, error) {
-	if len(reason) > maxReasonBytes {
+// Cancel stops a run, or with Graceful has it begin to clean up, and returns it as it then stands. A run that ended
+// first is left as it is.
+func (e *Engine) Cancel(ctx context.Context, runID string, c journal.Cancel) (journal.Run, error) {
+	if len(c.Reason) > maxReasonBytes {
 		return journal.Run{}, journal.Refuse(journal.Invalid, journal.LimitExceededError,
-			"reason is %d bytes, over the limit of %d; shorten it", len(reason), maxReasonBytes)
+			"reason is %d bytes, over the limit of %d; shorten it", len(c.Reason), maxReasonBytes)
 	}
-	w := e.watch(runID, true)
+	w := e.Watch(runID)
 	defer w.Close()
 	run, err := e.opts.Store.Run(ctx, runID)
 	if err != nil || run.Status.Terminal() {
 		return run, err
 	}
-	signal := journal.Signal{To: runID, Cancel: &journal.Cancel{Reason: reason}}
-	if err := e.opts.Store.Signal(signal, e.opts.Clock.Now()); err != nil {
+	posted, err := e.signal(journal.Signal{To: runID, Cancel: &c})
+	if err != nil {
 		return journal.Run{}, err
 	}
-	e.WorkIsDue()
-	return e.await(ctx, w, &run, cancelWait), nil
+	e.awaitDelivery(ctx, w, posted.Item)
+	return e.opts.Store.Run(ctx, runID)
+}
+
+func (e *Engine) signal(s journal.Signal) (store.Posted, error) {
+	defer e.WorkIsDue()
+	return e.opts.Store.Signal(s, e.opts.Clock.Now())
+}
+
+// awaitDelivery waits until the watched run has dealt with an input, and reports whether it has.
+func (e *Engine) awaitDelivery(ctx context.Context, w *Watch, item string) bool {
+	ctx, cancel := context.WithTimeout(ctx, deliveryWait)
+	defer cancel()
+	for {
+		if undelivered, err := e.opts.Store.Undelivered(ctx, w.runID, item); err == nil && !undelivered {
+			return true
+		}
+		select {
+		case <-w.Changed:
+		case <-time.After(deliveryPoll):
+		case <-w.Stopping:
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
 }

@@ -4,6 +4,7 @@ package runs
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -51,8 +52,10 @@ type Engine struct {
 	watchers watchers
 	outbox   outbox
 	// revision is the store's, as of the definitions and the clock in memory.
-	revision   atomic.Int64
-	refreshing sync.Mutex
+	revision    atomic.Int64
+	refreshing  sync.Mutex
+	publicURL   string
+	callbackKey []byte
 
 	// alive ends at Close, and with it every open request and every wait for the store.
 	alive context.Context
@@ -79,6 +82,11 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 	if e.names, err = newNames(ctx, o.Store, o.Seed); err != nil {
 		return nil, err
 	}
+	key, err := o.Store.Agree(ctx, "callback_key", rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	e.callbackKey = []byte(key)
 	if o.Store.Shared() {
 		e.outbox.waiting = make(chan struct{}, 1)
 	}

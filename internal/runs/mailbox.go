@@ -167,15 +167,19 @@ func (e *Engine) take(r *run, inputs []input) {
 		e.bear(r, b)
 		return
 	}
-	logged := false
+	logged, left := false, inputs
 	for pause := time.Duration(0); e.alive.Err() == nil; pause = min(max(2*pause, minPause), maxPause) {
-		err := e.step(r, inputs)
+		err := e.step(r, left)
 		if err == nil {
 			return
 		}
 		r.forget()
-		if errors.Is(err, store.ErrStale) {
+		switch {
+		case errors.Is(err, store.ErrStale):
 			err = e.Refresh(e.alive)
+		case errors.Is(err, store.ErrNoRoom):
+			// Another node was quicker. The calls stay in their queues, and the rest of the step goes without them.
+			left, err = append(slices.DeleteFunc(slices.Clone(left), input.startsAttempt), input{}), nil
 		}
 		if err != nil && !logged {
 			logged = true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/webhook"
@@ -65,10 +66,14 @@ func (e *Engine) send(ctx context.Context, runID, workflow string, a *machine.At
 	case s.task == nil:
 		return journal.Outcome{Error: journal.Errorf(journal.UnknownTaskError, "task %s has just been deleted", s.name)}
 	}
+	var callbackURL string
+	if s.task.Mode == catalog.ModeCallback {
+		callbackURL = e.callbackURL(runID, a.Call)
+	}
 	return e.opts.Sender.Send(ctx, &webhook.Request{
 		URL: s.task.URL, Headers: s.task.Headers, Timeout: time.Duration(s.task.Timeout * float64(time.Second)),
 		Body: a.Body, IdempotencyKey: a.IdempotencyKey, RunID: runID, Workflow: workflow, Identity: a.Identity,
-		Attempt: a.Number,
+		Attempt: a.Number, CallbackURL: callbackURL,
 	})
 }
 

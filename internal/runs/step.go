@@ -60,7 +60,7 @@ func (e *Engine) load(r *run, state *store.State) error {
 	}
 	r.machine = machine.Load(&e.opts.Machine, &r.world, code, &machine.Stored{
 		Run: state.Run, Chain: state.Chain, Events: state.Events, Twins: state.Twins, Behind: state.Behind,
-		WaitingChildren: state.WaitingChildren,
+		WaitingChildren: state.WaitingChildren, CallbacksDue: state.CallbacksDue,
 		Value: func(seq int64) []byte {
 			value, err := e.opts.Store.Value(e.alive, r.id, seq)
 			r.unread = cmp.Or(r.unread, err)
@@ -113,12 +113,27 @@ func (e *Engine) decide(r *run, inputs []input, holdBack bool) error {
 	return e.commit(r, &step, nil, inputs, now)
 }
 
-func (in input) cancels() bool { return in.offer != nil && in.offer.Signal.Cancel != nil }
+// cancels reports whether the input ends the run without running its code.
+func (in input) cancels() bool {
+	return in.offer != nil && in.offer.Signal.Cancel != nil && !in.offer.Signal.Cancel.Graceful
+}
+
+// startsAttempt reports whether the input is a call's turn in its task's queue.
+func (in input) startsAttempt() bool {
+	return in.offer != nil && (in.offer.State == journal.WorkDue || in.offer.State == journal.WorkCallback)
+}
 
 // applyOffer gives the machine a row of the scheduler table. taken is the inbox events that the step has used up.
 func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, now time.Time) error {
 	switch signal := &offer.Signal; {
 	case offer.State == journal.WorkDue:
+		r.machine.Due(offer.Item, now)
+	case offer.State == journal.WorkCallback:
+		// A result or heartbeat that is stored beats the timeout. This row is offered again after it.
+		undelivered, err := e.opts.Store.Undelivered(e.alive, r.id, "")
+		if err != nil || undelivered {
+			return err
+		}
 		r.machine.Due(offer.Item, now)
 	case offer.State == journal.WorkTimer:
 		var event *journal.Sent
@@ -132,6 +147,17 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 			taken[event.Position] = true
 		}
 		r.machine.Wake(offer.Item, event, now)
+	case signal.Callback != nil:
+		callback := *signal.Callback
+		if callback.Blob != "" {
+			var err error
+			if callback.Result, err = e.opts.Store.Blob(e.alive, callback.Blob); err != nil {
+				return err
+			}
+		}
+		r.machine.CallBack(&callback, now)
+	case signal.Cancel != nil && signal.Cancel.Graceful:
+		r.machine.RequestCancel(signal.Cancel.Reason, now)
 	case signal.Cancel != nil:
 		r.machine.Cancel(signal.Cancel.Reason, now)
 	case signal.Child != nil:
@@ -179,6 +205,9 @@ func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, in
 		e.sendAll(r, &run, step.Attempts)
 	}
 	e.setAlarm(&step.Change, now)
+	if slices.ContainsFunc(step.Freed, e.opts.Gate.Queued) {
+		e.WorkIsDue()
+	}
 	e.report(&run, step)
 	if len(step.Events) > 0 {
 		ended := run.Status.Terminal()
@@ -191,7 +220,7 @@ func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, in
 func (e *Engine) persist(r *run, change *journal.Change, opening *journal.Opening, now time.Time) error {
 	err := e.opts.Store.Commit(&store.Step{
 		Change: *change, Opening: opening, Version: r.version, Revision: r.basis.revision, LastSeq: r.machine.Seq(),
-		Crashes: r.crashes, Strikes: r.strikes, Now: now,
+		Concurrency: r.world.concurrency(), Crashes: r.crashes, Strikes: r.strikes, Now: now,
 	})
 	if err == nil {
 		r.version++

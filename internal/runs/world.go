@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 )
@@ -28,8 +29,18 @@ func (w *world) Task(name string) (machine.Policy, bool) {
 	}
 	return machine.Policy{
 		Retries: t.Retries, BackoffBase: t.BackoffBase, BackoffCap: t.BackoffCap, NoRetryStatuses: t.NoRetryStatuses,
-		SideEffect: t.SideEffect, Idempotent: t.Idempotent,
+		SideEffect: t.SideEffect, Idempotent: t.Idempotent, Timeout: t.Timeout, HeartbeatTimeout: t.HeartbeatTimeout,
 	}, true
+}
+
+// FlowLimits has a gate take tasks' limits from their definitions.
+func FlowLimits(c *catalog.Catalog) func(task string) flow.Limits {
+	return func(name string) flow.Limits {
+		if t, ok := c.Task(name); ok {
+			return flow.Limits{Concurrency: t.Concurrency, Rate: t.Rate, Paused: t.Paused}
+		}
+		return flow.Limits{}
+	}
 }
 
 func (w *world) Newest(workflow string) (string, bool) { return w.engine.opts.Catalog.Newest(workflow) }
@@ -45,6 +56,19 @@ func (w *world) Admit(name string, queued bool) bool {
 
 func (w *world) NewRun(startedBy, identity string) journal.Epoch {
 	return w.engine.names.offspring(w.engine.alive, startedBy, identity)
+}
+
+// concurrency gives the limits that the store must hold the step's attempts to.
+func (w *world) concurrency() (limits map[string]int) {
+	for _, s := range w.slots {
+		if s.task != nil && s.task.Concurrency > 0 {
+			if limits == nil {
+				limits = map[string]int{}
+			}
+			limits[s.name] = s.task.Concurrency
+		}
+	}
+	return limits
 }
 
 // releaseAll gives back the slots that no request has taken over.

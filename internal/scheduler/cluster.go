@@ -81,7 +81,9 @@ func (c *cluster) keepLease(ctx context.Context) error {
 
 func (c *cluster) reap(ctx context.Context) error {
 	reaped, live, err := c.Store.Reap(ctx, c.Clock.Now())
-	c.alone.Store(live == 1)
+	if c.alone.Store(live == 1); err == nil {
+		c.Gate.SetNodes(live)
+	}
 	if reaped > 0 {
 		c.Log.Warn("took over from dead nodes", "nodes", reaped)
 		c.Engine.WorkIsDue()

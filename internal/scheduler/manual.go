@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/satay-go/satay/internal/clock"
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
 )
 
 const (
@@ -86,15 +88,54 @@ func (s *Scheduler) dueElsewhere(ctx context.Context) (bool, error) {
 	}
 	heads, err := s.opts.Store.Queues(ctx)
 	for q, head := range heads {
-		if !head.After(s.opts.Clock.Now()) && (q.State != journal.WorkDue || s.opts.Gate.Room(q.Task) > 0) {
-			return true, nil
+		if head.After(s.opts.Clock.Now()) {
+			continue
+		}
+		if may, err := s.hasRoom(ctx, q); err != nil || may {
+			return may, err
 		}
 	}
 	return false, err
 }
 
-// Settle moves the manual clock, step by step, until a run has ended or is waiting. It cancels a run that needs more
-// than maxSteps.
+func (s *Scheduler) hasRoom(ctx context.Context, q store.Queue) (bool, error) {
+	if q.State != journal.WorkDue {
+		return true, nil
+	}
+	room, err := s.opts.Gate.Room(ctx, q.Task)
+	return room > 0, err
+}
+
+// moving reports whether any of the work will get on without the clock, a callback or a task's resumption.
+func (s *Scheduler) moving(ctx context.Context, work []journal.Work) (bool, error) {
+	now, due := s.opts.Clock.Now(), map[store.Queue]bool{}
+	for _, w := range work {
+		if w.State == journal.WorkInFlight {
+			return true, nil
+		}
+		if !w.DueAt.IsZero() && !w.DueAt.After(now) {
+			due[store.Queue{State: w.State, Task: w.Task}] = true
+		}
+	}
+	for q := range due {
+		// Another run's request that holds the slot will end. It is counted on both sides of the look for room, in case
+		// it ends, or this run's own begins, in between.
+		before, _, errBefore := s.opts.Store.Slots(ctx, q.Task)
+		may, errRoom := s.hasRoom(ctx, q)
+		after, _, errAfter := s.opts.Store.Slots(ctx, q.Task)
+		if err := cmp.Or(errBefore, errRoom, errAfter); err != nil || may || before+after > 0 {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+func awaitsCallback(work []journal.Work) bool {
+	return slices.ContainsFunc(work, func(w journal.Work) bool { return w.State == journal.WorkCallback })
+}
+
+// Settle moves the manual clock, step by step, until a run has ended, is waiting or awaits a callback. It cancels a
+// run that needs more than maxSteps.
 func (s *Scheduler) Settle(ctx context.Context, runID string, step time.Duration, maxSteps int) (journal.Run, error) {
 	if err := s.requireManual(); err != nil {
 		return journal.Run{}, err
@@ -105,7 +146,7 @@ func (s *Scheduler) Settle(ctx context.Context, runID string, step time.Duration
 			return journal.Run{}, err
 		}
 		run, err := s.opts.Store.Run(ctx, runID)
-		if err != nil || run.Status != journal.Running {
+		if err != nil || run.Status != journal.Running || awaitsCallback(work) {
 			return run, err
 		}
 		if steps == maxSteps {
@@ -126,10 +167,10 @@ func (s *Scheduler) quiet(ctx context.Context, runID string) ([]journal.Work, er
 	defer watch.Close()
 	for {
 		work, err := s.opts.Store.Outstanding(ctx, runID)
-		now := s.opts.Clock.Now()
-		if err != nil || !slices.ContainsFunc(work, func(w journal.Work) bool {
-			return w.State == journal.WorkInFlight || !w.DueAt.IsZero() && !w.DueAt.After(now)
-		}) {
+		if err != nil {
+			return nil, err
+		}
+		if moving, err := s.moving(ctx, work); err != nil || !moving {
 			return work, err
 		}
 		select {
@@ -153,7 +194,8 @@ func (s *Scheduler) giveUp(ctx context.Context, runID string, steps int, work []
 	if len(work) > maxNamed {
 		names = append(names, fmt.Sprintf("%d more", len(work)-maxNamed))
 	}
-	if _, err := s.opts.Engine.Cancel(ctx, runID, fmt.Sprintf("it did not settle in %d steps", steps)); err != nil {
+	cancel := journal.Cancel{Reason: fmt.Sprintf("it did not settle in %d steps", steps)}
+	if _, err := s.opts.Engine.Cancel(ctx, runID, cancel); err != nil {
 		return err
 	}
 	return journal.Refuse(journal.Conflict, "NeverSettledError",

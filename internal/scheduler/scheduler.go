@@ -92,9 +92,11 @@ func (s *Scheduler) pass(ctx context.Context) (outstanding []chan struct{}, err 
 		}
 		room := window
 		if q.State == journal.WorkDue {
-			room = min(room, s.opts.Gate.Room(q.Task))
+			if room, err = s.opts.Gate.Room(ctx, q.Task); err != nil {
+				return nil, err
+			}
 		}
-		made, more, err := s.offer(ctx, q, room-len(offered[q]), offered[q], now)
+		made, more, err := s.offer(ctx, q, min(room, window)-len(offered[q]), offered[q], now)
 		if err != nil {
 			return nil, err
 		}
@@ -125,11 +127,16 @@ func (s *Scheduler) offer(
 	if room <= 0 || len(skip) > window/2 {
 		return nil, true, nil
 	}
-	front, err := s.opts.Store.Front(ctx, q, len(skip)+room+1)
+	read := s.opts.Store.Front
+	if q.State == journal.WorkDue && s.opts.Gate.Limits(q.Task).Concurrency > 0 {
+		read = s.opts.Store.WholeFront // The node that frees a slot would otherwise always refill it itself.
+	}
+	front, err := read(ctx, q, len(skip)+room+1)
 	if err != nil {
 		return nil, false, err
 	}
 	var chosen []*store.Offer
+	elsewhere := false
 	for i := 0; i < len(front) && !more; i++ {
 		switch offer := &front[i]; {
 		case offer.DueAt.After(now):
@@ -138,6 +145,8 @@ func (s *Scheduler) offer(
 		case skip[row{offer.RunID, offer.Item}] != nil:
 		case len(chosen) == room:
 			more = true
+		case offer.Foreign:
+			room, elsewhere = room-1, true
 		default:
 			chosen = append(chosen, offer)
 		}
@@ -148,7 +157,7 @@ func (s *Scheduler) offer(
 	for _, offer := range chosen {
 		made = append(made, s.hand(q, offer))
 	}
-	return made, more, nil
+	return made, more || elsewhere, nil
 }
 
 // claim drops the offers that another node has got to first.

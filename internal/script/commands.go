@@ -113,11 +113,14 @@ func (r *Script) outcomeValue(c *outstanding, o *Outcome) value {
 }
 
 func (r *Script) failureError(c *outstanding, id int, f *Failure) value {
-	v, body := r.vm, undefined
+	v, body, kind := r.vm, undefined, string(c.kind)
+	if f.Cancelled {
+		kind = ""
+	}
 	if len(f.Body) > 0 {
 		body = r.decode(f.Body)
 	}
-	return r.enter(entryFailure, integer(id), newString(v, string(c.kind)), newString(v, c.name), integer(c.ordinal),
+	return r.enter(entryFailure, integer(id), newString(v, kind), newString(v, c.name), integer(c.ordinal),
 		newString(v, c.key), newString(v, f.Type), newString(v, f.Message), integer(f.Status), body,
 		newString(v, f.ChildRunID), r.describe(c.site), v.keep(c.mapSite))
 }

@@ -67,6 +67,8 @@ type Failure struct {
 	Status     int    // 0 unless a handler answered
 	Body       []byte // JSON, or nil
 	ChildRunID string
+	// Cancelled makes the error a plain one named Type, whatever the command.
+	Cancelled bool
 }
 
 // Turn is what workflow code did until it could go no further. A turn with no End and no command outstanding is a

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ type Config struct {
 	DataDir       string   `default:"./.satay" help:"Folder for the database and the token."`
 	DatabaseURL   string   `help:"Keep the store in this PostgreSQL database, which any number of nodes can share."`
 	NodeLease     Duration `default:"15s" help:"How long a node on PostgreSQL may be silent before others take over its runs."`
+	PublicURL     string   `help:"Where handlers reach the service, for callbacks. Unset, the address that it listens on."`
 	Token         string   `help:"The admin token. Unset, one is made at the first start and kept in the data directory."`
 	NoAuth        Switch   `help:"Ask for no token. Allowed on loopback only."`
 	Demo          Switch   `help:"Serve and register the examples. Implies --no-auth."`
@@ -95,6 +97,8 @@ func (c *Config) Validate() error {
 		return errors.New("--script-timeout must be more than 0")
 	case c.MaxScriptMemory < minScriptMemory:
 		return errors.New("--max-script-memory must be at least 1MiB")
+	case c.PublicURL != "" && !isBaseURL(c.PublicURL):
+		return errors.New("--public-url must be an http or https URL with no query, like https://satay.example.com")
 	case c.NodeLease < minLease:
 		return errors.New("--node-lease must be at least 100ms")
 	case c.MaxKeySize > maxKeySize:
@@ -103,6 +107,11 @@ func (c *Config) Validate() error {
 		return fmt.Errorf("--max-events must be at least %d", minEvents)
 	}
 	return nil
+}
+
+func isBaseURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && !strings.ContainsAny(text, "?# ")
 }
 
 // open reports whether the API asks for no token.

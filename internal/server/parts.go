@@ -62,9 +62,10 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		return os.LookupEnv("SATAY_SECRET_" + name)
 	}})
 	p.onClose(sender.Close)
+	alarm := clock.NewAlarm(p.Clock)
 	p.Catalog, err = catalog.Open(ctx, catalog.Options{
 		Store: p.Store, Sandbox: sandbox, Clock: p.Clock, Redactor: p.Redactor, WriteRedaction: bool(c.WriteRedaction),
-		Limits: p.Limits, CheckHeader: webhook.CheckHeader,
+		Limits: p.Limits, CheckHeader: webhook.CheckHeader, Changed: alarm.Ring,
 	})
 	if err != nil {
 		return err
@@ -74,8 +75,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	if c.WriteRedaction {
 		deciding.Scrub = p.Redactor
 	}
-	alarm := clock.NewAlarm(p.Clock)
-	gate := flow.NewGate(alarm)
+	gate := flow.NewGate(flow.Options{Store: p.Store, Clock: p.Clock, Alarm: alarm, Limits: runs.FlowLimits(p.Catalog)})
 	p.Engine, err = runs.New(ctx, &runs.Options{
 		Store: p.Store, Catalog: p.Catalog, Sender: sender, Gate: gate, Clock: p.Clock, Redactor: p.Redactor, Log: p.Log,
 		Alarm: alarm, Machine: deciding, EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,

@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,6 +74,8 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 		return fmt.Errorf("%w; give another --addr if this one is in use", err)
 	}
 
+	base := baseURL(listener.Addr())
+	p.Engine.SetPublicURL(cmp.Or(c.PublicURL, base))
 	web := &http.Server{
 		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout,
 		ErrorLog: slog.NewLogLogger(p.Log.Handler(), slog.LevelWarn),
@@ -88,7 +91,6 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	}()
 
 	background.Go(func() { p.Scheduler.RunCluster(scheduling, time.Duration(c.NodeLease)) })
-	base := baseURL(listener.Addr())
 	if demo != nil {
 		// The examples' URLs hold the port, so they are put right before any call that is due goes out.
 		if err := demo.Register(ctx, base); err != nil {

@@ -15,6 +15,8 @@ type batch struct {
 	work   []any // rows of putWork
 	// taken holds the inbox events that steps of the batch consume.
 	taken map[int64]bool
+	// slots counts the attempts under way of the tasks that have a concurrency, with those that the batch starts.
+	slots map[string]int
 	// touched lists the inbox queues in which a waiter may now have an event.
 	touched []queue
 }
@@ -31,9 +33,13 @@ func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
 
 	for _, p := range ready {
 		p.guarded, p.result = 0, ErrStale
-		if p.step == nil {
+		switch {
+		case p.step == nil:
 			p.result = p.apply(b)
-		} else if p.step.Revision >= known {
+		case p.step.Revision < known:
+		case !b.slotsAllow(p.step):
+			p.result = ErrNoRoom
+		default:
 			b.guard(p.step, &p.guarded)
 		}
 	}

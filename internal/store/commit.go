@@ -27,6 +27,8 @@ type Step struct {
 	Version int64
 	// Revision is that of the definitions and the manual clock when the step was decided.
 	Revision int64
+	// Concurrency has the limit of each task that has one and for which the step starts an attempt.
+	Concurrency map[string]int
 	// LastSeq is the journal's length after the step.
 	LastSeq int64
 	// Crashes and Strikes are stored as given; see State.
@@ -49,7 +51,7 @@ type pending struct {
 	done    chan error
 }
 
-// Commit stores the step and returns once it is on disk. It returns ErrStale if the step's guard fails. After any
+// Commit stores the step and returns once it is on disk. It returns ErrStale or ErrNoRoom if a guard fails. After any
 // other error the step may or may not have been stored.
 func (s *Store) Commit(step *Step) error {
 	rows, err := prepare(step)

@@ -2,7 +2,9 @@ package store_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -243,4 +245,31 @@ func TestLoadingALongJournalLeavesMostValuesInTheStore(t *testing.T) {
 		require.Equal(t, events[i].Value, e.Value)
 	}
 	require.Less(t, held, 9<<20)
+}
+
+func TestNoStepTakesATaskPastItsConcurrency(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	create(t, s, opening("holder")).step(journal.Change{Put: []journal.Work{
+		{Item: "t:0", State: journal.WorkCallback, Task: "t", DueAt: epoch},
+	}})
+	errs := make([]error, 20)
+	var steps sync.WaitGroup
+	for i := range errs {
+		steps.Go(func() {
+			step := birth(opening(fmt.Sprint("run", i)))
+			step.Put = []journal.Work{{Item: "t:0", State: journal.WorkInFlight, Task: "t"}}
+			step.Concurrency = map[string]int{"t": 3}
+			errs[i] = s.Commit(step)
+		})
+	}
+	steps.Wait()
+	refused := slices.DeleteFunc(errs, func(err error) bool { return !errors.Is(err, store.ErrNoRoom) })
+	require.Len(t, refused, 18)
+	inFlight, callback, err := s.Slots(t.Context(), "t")
+	require.NoError(t, err)
+	require.Equal(t, []int{2, 1}, []int{inFlight, callback})
+	heads, err := s.Queues(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, map[store.Queue]time.Time{{State: journal.WorkCallback, Task: "t"}: epoch}, heads)
 }

@@ -48,6 +48,23 @@ func (s *Store) PutTask(ctx context.Context, name, definition string) error {
 		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`, name, definition)
 }
 
+// ChangeTask replaces a task's definition by what change makes of it.
+func (s *Store) ChangeTask(ctx context.Context, name string, change func(definition string) (string, error)) error {
+	return s.write(ctx, func(t *tx) error {
+		t.revise() // Its lock keeps others from changing the task in between.
+		var definition string
+		err := t.get(&definition, `SELECT definition FROM tasks WHERE name = ?`, name)
+		if errors.Is(err, sql.ErrNoRows) {
+			return journal.Refuse(journal.NotFound, journal.UnknownTaskError, "task %s has just been deleted", name)
+		}
+		if err == nil {
+			definition, err = change(definition)
+		}
+		t.later(`UPDATE tasks SET definition = ? WHERE name = ?`, definition, name)
+		return err
+	})
+}
+
 // DeleteTask removes a task, if it exists.
 func (s *Store) DeleteTask(ctx context.Context, name string) error {
 	return s.writeDefinition(ctx, `DELETE FROM tasks WHERE name = ?`, name)

@@ -17,14 +17,19 @@ type stepRows struct {
 	events []any
 	twins  []any
 	work   []any
-	blobs  []blob
-	// locks names the inbox queues, the blobs and the other runs that the step touches.
+	blobs  []*blob
+	// locks names the inbox queues, blobs, tasks and other runs that the step touches.
 	locks []string
 }
 
 type blob struct {
 	runID, hash string
 	data        []byte
+}
+
+func newBlob(runID string, data []byte) *blob {
+	sum := sha256.Sum256(data)
+	return &blob{runID: runID, hash: hex.EncodeToString(sum[:]), data: data}
 }
 
 func prepare(step *Step) (*stepRows, error) {
@@ -44,6 +49,9 @@ func prepare(step *Step) (*stepRows, error) {
 		for _, eventType := range w.Types {
 			rows.locks = append(rows.locks, queueLock(eventType, w.Key))
 		}
+	}
+	for task := range step.Concurrency {
+		rows.locks = append(rows.locks, slotsLock(task))
 	}
 	for _, signal := range step.Signals {
 		rows.locks = append(rows.locks, signal.To)
@@ -97,13 +105,12 @@ func (r *stepRows) place(runID string, value []byte) (hash, inline any) {
 	case len(value) <= blobThreshold:
 		return nil, value
 	}
-	sum := sha256.Sum256(value)
-	b := blob{runID: runID, hash: hex.EncodeToString(sum[:]), data: value}
+	b := newBlob(runID, value)
 	r.blobs, r.locks = append(r.blobs, b), append(r.locks, b.hash)
 	return b.hash, nil
 }
 
-func (t *tx) putBlob(b blob) {
+func (t *tx) putBlob(b *blob) {
 	t.later(`INSERT INTO blob_refs (run_id, hash) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.runID, b.hash)
 	t.later(`INSERT INTO blobs (hash, data) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.hash, b.data)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 )
@@ -139,6 +141,7 @@ type State struct {
 	Events          []journal.Event
 	Twins           []journal.Twin
 	WaitingChildren []string
+	CallbacksDue    map[string]time.Time
 }
 
 // Load reads a run's state. The parts are read one after another, which is safe because a step decided on a mixture
@@ -180,6 +183,11 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 	if len(state.Events) == 0 {
 		return nil, unknownRun() // Another node has just ended and deleted it.
 	}
+	if slices.ContainsFunc(state.Events, func(e journal.Event) bool { return e.Type == journal.TaskAttemptAccepted }) {
+		if state.CallbacksDue, err = s.callbacksDue(ctx, runID); err != nil {
+			return nil, err
+		}
+	}
 	if row.ForkedFrom != "" {
 		if state.Twins, err = s.Twins(ctx, runID); err != nil {
 			return nil, err
@@ -190,6 +198,19 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 			`SELECT chain FROM runs WHERE parent_run_id = ? AND status || '' = 'waiting'`, runID) // "||": not by status.
 	}
 	return state, err
+}
+
+func (s *Store) callbacksDue(ctx context.Context, runID string) (map[string]time.Time, error) {
+	var rows []struct {
+		Item  string `db:"item"`
+		DueAt int64  `db:"due_at"`
+	}
+	err := s.selectAll(ctx, &rows, `SELECT item, due_at FROM work WHERE run_id = ? AND state || '' = 'callback'`, runID)
+	due := make(map[string]time.Time, len(rows))
+	for _, row := range rows {
+		due[row.Item] = fromMicros(row.DueAt)
+	}
+	return due, err
 }
 
 // Twins returns what a fork remembers of its source's calls.

@@ -46,11 +46,11 @@ func (s *Store) AdvanceManualTime(ctx context.Context, origin time.Time, by time
 	return fromMicros(us), err
 }
 
-// AgreeOnToken stores the admin token that a node proposes, unless one is stored already, and returns the stored one.
-func (s *Store) AgreeOnToken(ctx context.Context, proposed string) (token string, err error) {
+// Agree stores the value that a node proposes for a setting, unless one is stored already, and returns the stored one.
+func (s *Store) Agree(ctx context.Context, name, proposed string) (value string, err error) {
 	err = s.write(ctx, func(t *tx) error {
-		t.later(`INSERT INTO settings (name, value) VALUES ('token', ?) ON CONFLICT DO NOTHING`, proposed)
-		return t.get(&token, `SELECT value FROM settings WHERE name = 'token'`)
+		t.later(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, proposed)
+		return t.get(&value, `SELECT value FROM settings WHERE name = ?`, name)
 	})
-	return token, err
+	return value, err
 }

@@ -2,9 +2,6 @@ package store
 
 import (
 	"math/rand/v2"
-	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/satay-go/satay/internal/journal"
 )
@@ -114,27 +111,4 @@ func (b *batch) open(step *Step, o *journal.Opening) {
 		b.later(`UPDATE receipts SET scope = ? WHERE scope = ?`, o.Chain, step.RunID)
 		b.later(`UPDATE inbox SET run_id = ? WHERE run_id = ?`, o.Run.ID, step.RunID)
 	}
-}
-
-// signal leaves an input for a run, unless that run has ended.
-func (b *batch) signal(s *journal.Signal, now time.Time) {
-	const head = `
-		INSERT INTO work (run_id, item, state, task, due_at, data)
-		SELECT run_id, ?, 'input', '', ?, ? FROM runs WHERE status IN ('running', 'waiting') AND `
-	query := head + `run_id = ?`
-	if s.Cancel != nil && s.Cancel.FromParent {
-		// A child that has just been continued, by a step that is not visible yet, passes the signal on.
-		query = head + `position = (SELECT max(position) FROM runs WHERE chain = ?)`
-	}
-	// Each signal has its own row: one that shared a row with another could be dropped along with it, unread. The
-	// name grows with time, which keeps signals in order when the clock stands still.
-	b.later(query, "!"+uuid.Must(uuid.NewV7()).String(), now.UnixMicro(), jsonColumn(s, false), s.To)
-}
-
-// Signal durably leaves an input for a run. It does nothing if the run has ended or does not exist.
-func (s *Store) Signal(signal journal.Signal, now time.Time) error {
-	return s.share(&pending{locks: []string{signal.To}, apply: func(b *batch) error {
-		b.signal(&signal, now)
-		return nil
-	}})
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// Queue is the rows of the scheduler table that wait in one line: all timers, all inputs, or one task's due calls.
+// Queue is the rows of the scheduler table that wait in one line: all timers, all inputs, or one task's calls that
+// are due or await a callback.
 type Queue struct {
 	State journal.WorkState
 	Task  string
@@ -17,8 +18,8 @@ type Queue struct {
 type Offer struct {
 	RunID   string
 	Version int64
-	// Owned says that the run is this node's already.
-	Owned bool
+	// Owned says that the run is this node's already, and Foreign that it cannot become so.
+	Owned, Foreign bool
 	journal.Work
 	Signal journal.Signal // of an input
 }
@@ -32,13 +33,14 @@ func (s *Store) Queues(ctx context.Context) (map[Queue]time.Time, error) {
 	}
 	// The recursion hops from one task's queue to the next through the index, however long each is.
 	err := s.selectAll(ctx, &rows, `
-		WITH RECURSIVE queued (task) AS (
-			SELECT min(task) FROM work WHERE state = 'due'
+		WITH RECURSIVE queued (state, task) AS (
+			SELECT state, (SELECT min(task) FROM work WHERE state = s.state)
+			FROM (SELECT 'due' AS state UNION ALL SELECT 'callback') s
 			UNION ALL
-			SELECT (SELECT min(task) FROM work WHERE state = 'due' AND task > queued.task)
+			SELECT state, (SELECT min(task) FROM work WHERE state = queued.state AND task > queued.task)
 			FROM queued WHERE task IS NOT NULL
 		), queues (state, task) AS (
-			SELECT 'due', task FROM queued WHERE task IS NOT NULL
+			SELECT state, task FROM queued WHERE task IS NOT NULL
 			UNION ALL SELECT 'timer', '' UNION ALL SELECT 'input', ''
 		)
 		SELECT * FROM (
@@ -54,28 +56,41 @@ func (s *Store) Queues(ctx context.Context) (map[Queue]time.Time, error) {
 
 // Front returns the earliest rows of a queue that this node may take, whether or not they are due yet.
 func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]Offer, error) {
+	return s.front(ctx, q, limit, false)
+}
+
+// WholeFront is Front with the rows of other nodes too, for a queue in which nodes must not overtake one another.
+func (s *Store) WholeFront(ctx context.Context, q Queue, limit int) ([]Offer, error) {
+	return s.front(ctx, q, limit, true)
+}
+
+func (s *Store) front(ctx context.Context, q Queue, limit int, whole bool) ([]Offer, error) {
+	const takeable = `(r.engine <= ? AND ` + ours + `)`
 	node := s.Lease().node
 	var rows []struct {
-		RunID   string `db:"run_id"`
-		Version int64  `db:"version"`
-		Owner   string `db:"owner"`
-		Item    string `db:"item"`
-		DueAt   int64  `db:"due_at"`
-		Data    []byte `db:"data"`
+		RunID    string `db:"run_id"`
+		Version  int64  `db:"version"`
+		Owner    string `db:"owner"`
+		Takeable bool   `db:"takeable"`
+		Item     string `db:"item"`
+		DueAt    int64  `db:"due_at"`
+		Data     []byte `db:"data"`
 	}
 	err := s.selectAll(ctx, &rows, `
-		SELECT w.run_id, r.version, coalesce(r.owner, '') AS owner, w.item, w.due_at, w.data
+		SELECT w.run_id, r.version, coalesce(r.owner, '') AS owner, w.item, w.due_at, w.data,
+			`+takeable+` AS takeable
 		FROM work w CROSS JOIN runs r
 		WHERE w.state = ? AND w.task = ? AND w.due_at IS NOT NULL
-			AND r.run_id = w.run_id AND r.engine <= ? AND `+ours+`
-		ORDER BY w.due_at, w.run_id, w.item LIMIT ?`, string(q.State), q.Task, s.opts.Engine, node, limit)
+			AND r.run_id = w.run_id AND (? OR `+takeable+`)
+		ORDER BY w.due_at, w.run_id, w.item LIMIT ?`,
+		s.opts.Engine, node, string(q.State), q.Task, whole, s.opts.Engine, node, limit)
 	if err != nil {
 		return nil, err
 	}
 	offers := make([]Offer, len(rows))
 	for i, row := range rows {
 		offers[i] = Offer{
-			RunID: row.RunID, Version: row.Version, Owned: row.Owner == node,
+			RunID: row.RunID, Version: row.Version, Owned: row.Owner == node, Foreign: !row.Takeable,
 			Work: journal.Work{Item: row.Item, State: q.State, Task: q.Task, DueAt: fromMicros(row.DueAt)},
 		}
 		if err := fromJSONColumn(row.Data, &offers[i].Signal); err != nil {

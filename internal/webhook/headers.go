@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 
@@ -77,6 +78,10 @@ func (a *attempt) setHeaders(header http.Header) *journal.Error {
 	set("Satay-Workflow", r.Workflow)
 	set("Satay-Task", r.Identity.Name)
 	set("Satay-Attempt", strconv.Itoa(r.Attempt))
+	if r.CallbackURL != "" {
+		set("Satay-Callback-Url", r.CallbackURL)
+		a.secrets = append(a.secrets, path.Base(r.CallbackURL)) // Whoever has it can end the call.
+	}
 	if r.Identity.Key == "" {
 		set("Satay-Ordinal", strconv.Itoa(r.Identity.Ordinal))
 	} else {

@@ -38,6 +38,8 @@ type Request struct {
 	Workflow       string
 	Identity       journal.Identity
 	Attempt        int
+	// CallbackURL, if set, is where the handler may send its result after answering 202.
+	CallbackURL string
 }
 
 // Options are what a Sender needs.
@@ -116,6 +118,9 @@ func (a *attempt) run(parent context.Context, transport http.RoundTripper) journ
 	outcome, err := read(response)
 	if err != nil {
 		outcome.Error = a.broken(parent, ctx, err)
+	}
+	if a.request.CallbackURL != "" && response.StatusCode == http.StatusAccepted {
+		outcome = journal.Outcome{Accepted: true} // Whatever became of its body, the handler has the call.
 	}
 	outcome.Usage = a.usage(response.Header)
 	if outcome.Error != nil {

@@ -1,0 +1,98 @@
+package runs
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"strings"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// CallbackPath is what a callback's token follows in its URL.
+const CallbackPath = "/v1/callbacks/"
+
+const (
+	macBytes = 16
+	// verdictPage is how many events are read at a time in search of what a callback did.
+	verdictPage = 200
+)
+
+// SetPublicURL says where handlers reach the service. It must be called before any run takes a step.
+func (e *Engine) SetPublicURL(base string) { e.publicURL = strings.TrimRight(base, "/") }
+
+// callbackURL is the same for every attempt of a call and on every node. It proves itself, so nothing is stored for it.
+func (e *Engine) callbackURL(runID, call string) string {
+	subject := []byte(runID + "\x00" + call)
+	return e.publicURL + CallbackPath + base64.RawURLEncoding.EncodeToString(append(e.mac(subject), subject...))
+}
+
+func (e *Engine) mac(subject []byte) []byte {
+	mac := hmac.New(sha256.New, e.callbackKey)
+	mac.Write(subject)
+	return mac.Sum(nil)[:macBytes]
+}
+
+func (e *Engine) readToken(token string) (runID, call string, err error) {
+	raw, err := base64.RawURLEncoding.Strict().DecodeString(token)
+	if err != nil || len(raw) < macBytes || !hmac.Equal(raw[:macBytes], e.mac(raw[macBytes:])) {
+		return "", "", journal.Refuse(journal.NotFound, "UnknownCallbackError",
+			"this is no callback URL of this service; use the Satay-Callback-Url header exactly as it came")
+	}
+	runID, call, _ = strings.Cut(string(raw[macBytes:]), "\x00")
+	return runID, call, nil
+}
+
+// CallBack takes a handler's result, error or heartbeat for the call that token names, and sets c.Identity. It refuses
+// one that came too late to count.
+func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback) (err error) {
+	var runID string
+	if runID, c.Identity, err = e.readToken(token); err != nil {
+		return err
+	}
+	config := &e.opts.Machine
+	if err := cmp.Or(config.Limits.CheckValue("result", c.Result), config.Limits.CheckValue("usage", c.Usage)); err != nil {
+		return err
+	}
+	if c.Error == nil && !c.Heartbeat && len(c.Result) == 0 {
+		c.Result = journal.Null
+	}
+	if config.Scrub != nil {
+		c.Result, _ = config.Scrub.Value(c.Result)
+		c.Usage, _ = config.Scrub.Value(c.Usage)
+	}
+	w := e.Watch(runID)
+	defer w.Close()
+	posted, err := e.signal(journal.Signal{To: runID, Callback: c})
+	if err != nil || c.Heartbeat || !e.awaitDelivery(ctx, w, posted.Item) {
+		return err // It is stored, and the handler can do no more about it.
+	}
+	for after, more := posted.AfterSeq, true; more; {
+		var events []journal.Event
+		if events, more, err = e.opts.Store.Events(ctx, runID, after, verdictPage); err != nil {
+			return err
+		}
+		for i := range events {
+			if after = events[i].Seq; records(&events[i], c) {
+				return nil
+			}
+		}
+	}
+	return store.ErrCallEnded
+}
+
+// records reports whether an event is the outcome that a callback reported.
+func records(e *journal.Event, c *journal.Callback) bool {
+	switch p := &e.Payload; {
+	case p.Identity != c.Identity:
+		return false
+	case c.Error != nil:
+		return e.Type == journal.TaskAttemptFailed && p.Attempt == c.Attempt && *p.Error == *c.Error
+	default:
+		return e.Type == journal.TaskCompleted && bytes.Equal(e.Value, c.Result)
+	}
+}
