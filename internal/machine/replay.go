@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/script"
