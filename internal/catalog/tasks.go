@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,6 +36,11 @@ type Task struct {
 	Idempotent      bool              `json:"idempotent"`
 	Headers         map[string]string `json:"headers,omitempty"`
 
+	Method        string `json:"method"`
+	Encoding      string `json:"encoding"`
+	UsagePath     string `json:"usage_path,omitempty"`
+	SigningSecret string `json:"signing_secret,omitempty"` // a ${secret:NAME} reference
+
 	Mode             string  `json:"mode"`
 	HeartbeatTimeout float64 `json:"heartbeat_timeout,omitempty"` // seconds; 0 for none
 
@@ -53,6 +59,7 @@ const (
 func NewTask(name string) Task {
 	return Task{
 		Name: name, Timeout: defaultTimeout, BackoffBase: defaultBackoffBase, BackoffCap: defaultBackoffCap, Mode: ModeSync,
+		Method: http.MethodPost, Encoding: "json",
 	}
 }
 

@@ -40,6 +40,8 @@ type Request struct {
 	Attempt        int
 	// CallbackURL, if set, is where the handler may send its result after answering 202.
 	CallbackURL string
+	// Traceparent, if set, is sent as that header.
+	Traceparent string
 }
 
 // Options are what a Sender needs.
