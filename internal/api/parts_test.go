@@ -36,7 +36,7 @@ func withParts(t *testing.T) func(*Options) {
 		t.Cleanup(sandbox.Close)
 		o.Catalog, err = catalog.Open(t.Context(), catalog.Options{
 			Store: o.Store, Sandbox: sandbox, Clock: o.Clock, Redactor: o.Redactor, Limits: o.Limits,
-			CheckHeader: webhook.CheckHeader,
+			Secret: func(string) (string, bool) { return "whsec_c2VjcmV0", true },
 		})
 		require.NoError(t, err)
 

@@ -13,6 +13,7 @@ import (
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
 	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/webhook"
 )
 
 // Options are what a Catalog needs.
@@ -26,8 +27,8 @@ type Options struct {
 	Limits         journal.Limits
 	// Changed, if set, is called after a change that may let waiting work go ahead.
 	Changed func()
-	// CheckHeader says why a header cannot be sent. Its error must not quote the value.
-	CheckHeader func(name, value string) error
+	// Secret is what this node can fill in. A task that refers to any other secret is refused.
+	Secret webhook.Secrets
 }
 
 // Catalog is safe for concurrent use. It learns of what other nodes define only through Reload.

@@ -14,7 +14,6 @@ import (
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
 	"github.com/satay-go/satay/internal/store"
-	"github.com/satay-go/satay/internal/webhook"
 )
 
 func newCatalog(t *testing.T) *Catalog {
@@ -29,8 +28,15 @@ func newCatalog(t *testing.T) *Catalog {
 	t.Cleanup(sandbox.Close)
 	return open(t, Options{
 		Store: s, Sandbox: sandbox, Clock: clock.Manual(clock.Origin), Limits: limits,
-		Redactor: redaction.New(redaction.DefaultPatterns, nil), CheckHeader: webhook.CheckHeader,
+		Redactor: redaction.New(redaction.DefaultPatterns, nil), Secret: secret,
 	})
+}
+
+func secret(name string) (string, bool) {
+	value, ok := map[string]string{
+		"A": "hunter2", "K": "hunter2", "PAY": "hunter2", "LINES": "hunter2\nhunter2", "SIGN": "whsec_c2VjcmV0",
+	}[name]
+	return value, ok
 }
 
 func open(t *testing.T, options Options) *Catalog {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/webhook"
 )
 
 // The bounds of a task. They keep every duration far from overflow, and every request within what servers accept.
@@ -22,6 +23,10 @@ const (
 	maxURLBytes    = 8 << 10
 	maxHeaders     = 100
 	maxHeaderBytes = 32 << 10 // names and values together
+	maxPathBytes   = 255
+	maxConcurrency = 100_000
+	minRate        = 0.00001 // a little under one a day
+	maxRate        = 1_000_000
 )
 
 // checkTask refuses a task that could not be called. Its refusals name the field and never quote a value.
@@ -35,7 +40,63 @@ func (c *Catalog) checkTask(t *Task) error {
 		checkSeconds("backoff.base", t.BackoffBase),
 		checkSeconds("backoff.cap", t.BackoffCap),
 		c.checkHeaders(t.Headers),
+		checkChoice("method", t.Method, webhook.Methods...),
+		checkChoice("encoding", t.Encoding, webhook.EncodingJSON, webhook.EncodingForm),
+		checkUsagePath(t.UsagePath),
+		c.checkSigningSecret(t.SigningSecret),
+		checkChoice("mode", t.Mode, ModeSync, ModeCallback),
+		checkHeartbeat(t),
+		checkFlow(t),
 	)
+}
+
+func checkChoice(field, value string, choices ...string) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	return invalid("%s must be one of %s", field, strings.Join(choices, ", "))
+}
+
+// Brackets and $ are left out so that a path in another notation is refused, where it would never match.
+var dottedPath = regexp.MustCompile(`^[^.$\[\]\pC]+(\.[^.\[\]\pC]+)*$`)
+
+func checkUsagePath(path string) error {
+	if path == "" || len(path) <= maxPathBytes && utf8.ValidString(path) && dottedPath.MatchString(path) {
+		return nil
+	}
+	return invalid("usage_path must be names or array indexes joined by dots, such as usage or choices.0.usage, "+
+		"in at most %d bytes", maxPathBytes)
+}
+
+func (c *Catalog) checkSigningSecret(reference string) error {
+	if reference == "" {
+		return nil
+	}
+	if err := c.options.Secret.CheckSigning(reference); err != nil {
+		return invalid("signing_secret: %v", err)
+	}
+	return nil
+}
+
+func checkHeartbeat(t *Task) error {
+	switch {
+	case t.HeartbeatTimeout == 0:
+		return nil
+	case t.Mode != ModeCallback:
+		return invalid(`heartbeat_timeout needs "mode": %q; set that, or leave it out`, ModeCallback)
+	default:
+		return checkSeconds("heartbeat_timeout", t.HeartbeatTimeout)
+	}
+}
+
+func checkFlow(t *Task) error {
+	if t.Concurrency < 0 || t.Concurrency > maxConcurrency {
+		return invalid("concurrency must be from 1 to %d, or left out", maxConcurrency)
+	}
+	if t.Rate == 0 || t.Rate >= minRate && t.Rate <= maxRate {
+		return nil
+	}
+	return invalid("rate must be from %.5f to %d attempts a second, or left out", minRate, maxRate)
 }
 
 // checkName refuses a name by which workflow code could not call a task or workflow. Were ctx.tasks to have these
@@ -67,6 +128,7 @@ func checkSeconds(field string, seconds float64) error {
 }
 
 func (c *Catalog) checkURL(rawURL string) error {
+	sample, badPlaceholder := webhook.SampleURL(rawURL)
 	switch {
 	case len(rawURL) > maxURLBytes:
 		return invalid("url must be at most %d bytes; pass data in the call's input", maxURLBytes)
@@ -74,11 +136,13 @@ func (c *Catalog) checkURL(rawURL string) error {
 		return invalid("url holds the mask that stands for a credential when a task is read; send the real url")
 	case journal.MentionsSecret(rawURL):
 		return invalid("url cannot hold ${secret:NAME}, which is replaced only in headers; send the secret in a header")
-	case !isCallable(rawURL):
+	case badPlaceholder != nil:
+		return invalid("url: %v", badPlaceholder)
+	case !isCallable(sample):
 		return invalid("url must be an absolute http or https URL with a host, such as http://127.0.0.1:9000/rate, " +
 			"with spaces and other special characters percent-encoded")
 	}
-	if _, holdsCredentials := c.options.Redactor.URL(rawURL); holdsCredentials && c.options.WriteRedaction {
+	if _, holdsCredentials := c.maskURL(rawURL); holdsCredentials && c.options.WriteRedaction {
 		return invalid("url holds a credential, which write redaction keeps out of the store; send it in a header as "+
 			"${secret:NAME} and set %sNAME in the service's environment", journal.SecretPrefix)
 	}
@@ -122,7 +186,7 @@ func (c *Catalog) checkHeaders(headers map[string]string) error {
 }
 
 func (c *Catalog) checkHeader(field, name, value string) error {
-	if err := c.options.CheckHeader(name, value); err != nil {
+	if err := cmp.Or(webhook.CheckHeader(name, value), c.options.Secret.CheckReferences(value)); err != nil {
 		return invalid("%s: %v", field, err)
 	}
 	if !utf8.ValidString(value) {

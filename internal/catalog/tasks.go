@@ -13,6 +13,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/webhook"
 )
 
 // The defaults of a task, in seconds.
@@ -59,7 +60,7 @@ const (
 func NewTask(name string) Task {
 	return Task{
 		Name: name, Timeout: defaultTimeout, BackoffBase: defaultBackoffBase, BackoffCap: defaultBackoffCap, Mode: ModeSync,
-		Method: http.MethodPost, Encoding: "json",
+		Method: http.MethodPost, Encoding: webhook.EncodingJSON,
 	}
 }
 
@@ -168,7 +169,7 @@ func (c *Catalog) ShownTasks() []Task {
 
 func (c *Catalog) shown(task *Task) Task {
 	shown := task.clone()
-	shown.URL, _ = c.options.Redactor.URL(task.URL)
+	shown.URL, _ = c.maskURL(task.URL)
 	for name, value := range shown.Headers {
 		if !onlyRefers(name, value) {
 			shown.Headers[name] = maskLiterals(value)
@@ -177,7 +178,16 @@ func (c *Catalog) shown(task *Task) Task {
 	return shown
 }
 
-// placeholder stands for a reference while the text around it is judged. No header value can hold it.
+var filledParameter = regexp.MustCompile(`=(\{[^{}]+\}(?:&|$))`)
+
+// maskURL masks a URL's credentials. A parameter such as token={token} holds none, so its value is hidden from the
+// redactor by taking away the equals sign.
+func (c *Catalog) maskURL(rawURL string) (masked string, changed bool) {
+	masked, changed = c.options.Redactor.URL(filledParameter.ReplaceAllString(rawURL, placeholder+"$1"))
+	return strings.ReplaceAll(masked, placeholder, "="), changed
+}
+
+// placeholder stands in for a part of a text while the rest is judged. No header value or URL can hold it.
 const placeholder = "\x00"
 
 var (

@@ -14,6 +14,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/webhook"
 )
 
 // Config is the service's flags. Each can also be set by a variable: SATAY_ and its name in capitals.
@@ -26,6 +27,9 @@ type Config struct {
 	NodeLease     Duration `default:"15s" help:"How long a node on PostgreSQL may be silent before others take over its runs."`
 	PublicURL     string   `help:"Where handlers reach the service, for callbacks. Unset, the address that it listens on."`
 	Token         string   `help:"The admin token. Unset, one is made at the first start and kept in the data directory."`
+	RunToken      string   `help:"A token that may start, fork, retry and cancel a run, send events, and read."`
+	ReadToken     string   `help:"A token that may only read."`
+	AllowReveal   Switch   `help:"Let the admin token skip read redaction with ?reveal=true. Each use is logged."`
 	NoAuth        Switch   `help:"Ask for no token. Allowed on loopback only."`
 	Demo          Switch   `help:"Serve and register the examples. Implies --no-auth."`
 	ShutdownGrace Duration `default:"20s" help:"How long attempts in flight may take to finish after a stop signal."`
@@ -36,6 +40,9 @@ type Config struct {
 	WriteRedaction Switch   `group:"Safety" help:"Redact values before they are stored: on or off."`
 	RedactPatterns []string `default:"${patterns}" group:"Safety" help:"Redact the members whose names contain one of these."`
 	RedactExcept   []string `group:"Safety" help:"Exact names that are never redacted."`
+
+	AllowHosts     []webhook.Host `group:"Safety" help:"Call only these names, *.subdomains, addresses and CIDR ranges. Unset, any but link-local addresses."`
+	SigningSecrets []string       `group:"Safety" help:"Sign every attempt with each of these Standard Webhooks secrets."`
 
 	Clock string  `default:"real" enum:"real,manual" group:"Testing" help:"Where time comes from: ${enum}."`
 	Seed  *uint64 `group:"Testing" help:"Make run ids, jitter and workflows' random numbers repeat."`
@@ -85,14 +92,18 @@ func (c *Config) Validate() error {
 	if err != nil {
 		return fmt.Errorf("--addr must be a host and a port, like 127.0.0.1:8787: %w", err)
 	}
+	if _, err := c.signer(); err != nil {
+		return err
+	}
+	if err := c.checkTokens(); err != nil {
+		return err
+	}
 	address, _ := netip.ParseAddr(host)
 	switch {
 	case c.open() && host != "localhost" && !address.IsLoopback():
 		return errors.New("--no-auth and --demo are allowed on loopback only; use --addr 127.0.0.1:8787, or a token")
 	case bool(c.NoAuth) && c.Token != "":
 		return errors.New("give only one of --token and --no-auth")
-	case strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return errors.New("--token must be printable ASCII without spaces")
 	case c.ScriptTimeout <= 0:
 		return errors.New("--script-timeout must be more than 0")
 	case c.MaxScriptMemory < minScriptMemory:
@@ -107,6 +118,15 @@ func (c *Config) Validate() error {
 		return fmt.Errorf("--max-events must be at least %d", minEvents)
 	}
 	return nil
+}
+
+// signer is not left to the flag's type, because kong would quote the variable's value in its error.
+func (c *Config) signer() (webhook.Signer, error) {
+	signer, err := webhook.NewSigner(strings.Join(c.SigningSecrets, ","))
+	if err != nil {
+		return nil, fmt.Errorf("--signing-secrets: %w", err)
+	}
+	return signer, nil
 }
 
 func isBaseURL(text string) bool {

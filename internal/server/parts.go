@@ -44,6 +44,7 @@ func (p *parts) onClose(release func()) {
 // assemble makes the parts. The caller closes them, also after an error.
 func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err error) {
 	p.Limits, p.NoAuth = c.limits(), c.open()
+	p.RunToken, p.ReadToken, p.AllowReveal = c.RunToken, c.ReadToken, bool(c.AllowReveal)
 	p.Redactor = redaction.New(c.RedactPatterns, c.RedactExcept)
 	p.Log, p.Metrics = newLog(c, p.Redactor, logTo), telemetry.New()
 	if err := p.openStore(ctx, c); err != nil {
@@ -58,14 +59,19 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		ValueDepth: p.Limits.ValueDepth, KeyBytes: p.Limits.KeyBytes, MapItems: p.Limits.MapItems,
 	})
 	p.onClose(sandbox.Close)
-	sender := webhook.New(webhook.Options{Limits: p.Limits, Redactor: p.Redactor, Secret: func(name string) (string, bool) {
-		return os.LookupEnv("SATAY_SECRET_" + name)
-	}})
+	secret := func(name string) (string, bool) { return os.LookupEnv(journal.SecretPrefix + name) }
+	signer, err := c.signer()
+	if err != nil {
+		return err
+	}
+	sender := webhook.New(webhook.Options{
+		Limits: p.Limits, Redactor: p.Redactor, Secret: secret, Signer: signer, AllowHosts: c.AllowHosts,
+	})
 	p.onClose(sender.Close)
 	alarm := clock.NewAlarm(p.Clock)
 	p.Catalog, err = catalog.Open(ctx, catalog.Options{
 		Store: p.Store, Sandbox: sandbox, Clock: p.Clock, Redactor: p.Redactor, WriteRedaction: bool(c.WriteRedaction),
-		Limits: p.Limits, CheckHeader: webhook.CheckHeader, Changed: alarm.Ring,
+		Limits: p.Limits, Secret: secret, Changed: alarm.Ring,
 	})
 	if err != nil {
 		return err

@@ -1,8 +1,6 @@
 package webhook
 
 import (
-	"bytes"
-	"encoding/json"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -10,10 +8,7 @@ import (
 	"time"
 )
 
-const (
-	maxRetryAfter = 24 * time.Hour
-	maxUsageBytes = 16 << 10
-)
+const maxRetryAfter = 24 * time.Hour
 
 var decimal = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
 
@@ -35,24 +30,4 @@ func retryAfter(value string, now time.Time) (time.Duration, time.Time) {
 
 func forbidsRetry(header http.Header) bool {
 	return strings.EqualFold(header.Get("Satay-Retry"), "never")
-}
-
-// usage gathers the entries of the Satay-Usage headers in one JSON array, passing over junk and what does not fit.
-func (a *attempt) usage(header http.Header) json.RawMessage {
-	var lists [][]byte
-	room := maxUsageBytes
-	for _, value := range header["Satay-Usage"] {
-		if strings.HasPrefix(value, "{") {
-			value = "[" + value + "]"
-		}
-		list, ok := compact([]byte(value))
-		if ok && list[0] == '[' && len(list) > len("[]") && len(list) <= room && a.withinLimits(list) {
-			lists = append(lists, list[1:len(list)-1])
-			room -= len(list)
-		}
-	}
-	if lists == nil {
-		return nil
-	}
-	return a.withoutSecrets([]byte("[" + string(bytes.Join(lists, []byte(","))) + "]"))
 }

@@ -14,17 +14,12 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// The types of error of an attempt that was not sent because of a secret.
-const (
-	MissingSecretError = "MissingSecretError"
-	InvalidSecretError = "InvalidSecretError"
-)
-
-// reserved lists the headers that carry the call's key or govern how the bytes travel. Satay-* is reserved too.
+// reserved lists the headers that carry the call's key or signature, or govern how the bytes travel. Satay-* is
+// reserved too.
 var reserved = map[string]bool{
 	"Idempotency-Key": true, "Host": true, "Content-Length": true, "Content-Encoding": true, "Accept-Encoding": true,
 	"Transfer-Encoding": true, "Connection": true, "Proxy-Connection": true, "Keep-Alive": true, "Upgrade": true,
-	"Te": true, "Trailer": true, "Expect": true,
+	"Te": true, "Trailer": true, "Expect": true, "Webhook-Id": true, "Webhook-Timestamp": true, "Webhook-Signature": true,
 }
 
 // CheckHeader says why a task may not have this header. The error quotes neither name nor value.
@@ -43,17 +38,7 @@ func CheckHeader(name, value string) error {
 	}
 }
 
-// SecretNames lists the names in the ${secret:NAME} references of a header value.
-func SecretNames(value string) []string {
-	var names []string
-	journal.ExpandSecrets(value, func(name string) string {
-		names = append(names, name)
-		return ""
-	})
-	return names
-}
-
-func (a *attempt) setHeaders(header http.Header) *journal.Error {
+func (a *attempt) setHeaders(header http.Header, sent *encoded) *journal.Error {
 	r := a.request
 	// One array backs all the values, where Header.Set would allocate a slice for each.
 	values := make([]string, 0, 9+len(r.Headers))
@@ -62,7 +47,9 @@ func (a *attempt) setHeaders(header http.Header) *journal.Error {
 		header[canonicalName] = values[len(values)-1 : len(values) : len(values)]
 	}
 	set("User-Agent", "satay")
-	set("Content-Type", "application/json")
+	if sent.contentType != "" {
+		set("Content-Type", sent.contentType)
+	}
 	if a.url.User != nil {
 		set("Authorization", "Basic "+basicCredentials(a.url.User))
 	}
@@ -82,12 +69,19 @@ func (a *attempt) setHeaders(header http.Header) *journal.Error {
 		set("Satay-Callback-Url", r.CallbackURL)
 		a.secrets = append(a.secrets, path.Base(r.CallbackURL)) // Whoever has it can end the call.
 	}
+	if r.Traceparent != "" {
+		set("Traceparent", r.Traceparent)
+	}
 	if r.Identity.Key == "" {
 		set("Satay-Ordinal", strconv.Itoa(r.Identity.Ordinal))
 	} else {
-		// With %20 for a space, path and form decoders both give the key back.
-		set("Satay-Key", strings.ReplaceAll(url.QueryEscape(r.Identity.Key), "+", "%20"))
+		set("Satay-Key", escape(r.Identity.Key))
 	}
+	signer, failure := a.signer()
+	if failure != nil {
+		return journal.Errorf(failure.Type, "signing_secret: %s", failure.Message)
+	}
+	signer.sign(header, r.IdempotencyKey, sent.body)
 	return nil
 }
 
@@ -98,20 +92,11 @@ func basicCredentials(user *url.Userinfo) string {
 
 func (a *attempt) resolve(header, template string) (value string, failure *journal.Error) {
 	value = journal.ExpandSecrets(template, func(name string) string {
-		secret, _ := a.options.Secret(name)
-		// A secret that was read from a file often ends in a line break.
-		switch secret = strings.TrimSpace(secret); {
-		case secret == "":
-			failure = journal.Errorf(MissingSecretError,
-				"header %s needs %s%s, which is unset or empty; set it in the service's environment and restart",
-				header, journal.SecretPrefix, name)
-		case !httpguts.ValidHeaderFieldValue(secret):
-			failure = journal.Errorf(InvalidSecretError,
-				"header %s needs %s%s, which holds a line break or another control character; correct it and restart",
-				header, journal.SecretPrefix, name)
-		default:
-			a.secrets = append(a.secrets, secret)
+		secret, unfit := a.options.Secret.forHeader(name)
+		if unfit != nil {
+			failure = journal.Errorf(unfit.Type, "header %s: %s", header, unfit.Message)
 		}
+		a.secrets = append(a.secrets, secret)
 		return secret
 	})
 	return value, failure

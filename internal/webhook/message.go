@@ -68,7 +68,7 @@ func (a *attempt) knownSecrets(failure *journal.Error, credentials []string) []s
 		quoted, _ := jsontext.AppendQuote(nil, secret) // invalid UTF-8 is mended as well as reported
 		for _, spelling := range []string{
 			string(quoted[1 : len(quoted)-1]), unescape(secret),
-			url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret),
+			url.QueryEscape(secret), url.PathEscape(secret), escape(secret), html.EscapeString(secret),
 		} {
 			if spelling != secret {
 				secrets = append(secrets, spelling)
@@ -107,12 +107,20 @@ func (a *attempt) taskCredentials(doubtful bool) []string {
 			found = append(found, user.Username())
 		}
 	}
-	if doubtful {
-		found = append(found, strings.Split(a.url.RawQuery, "&")...)
-	}
 	for name, values := range a.url.Query() {
-		for _, value := range values {
-			consider(name, value)
+		if a.options.Redactor.Matches(name) {
+			found = append(found, values...)
+		}
+	}
+	// What the input added to the query is known by its name, and is not in doubt.
+	if doubtful {
+		query := strings.TrimPrefix(urlParts.FindStringSubmatch(a.request.URL)[3], "?")
+		found = append(found, strings.Split(query, "&")...)
+		literals, _ := url.ParseQuery(query) // It reads all the pairs that it can.
+		for name, values := range literals {
+			for _, value := range values {
+				consider(name, value)
+			}
 		}
 	}
 	return found

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -29,10 +28,14 @@ const (
 
 // Request is one attempt.
 type Request struct {
-	URL            string
+	Method         string            // one of Methods; POST if empty
+	URL            string            // the task's, with its {member} placeholders
+	Encoding       string            // JSON if empty
 	Headers        map[string]string // the task's, with their ${secret:NAME} references
+	SigningSecret  string            // a ${secret:NAME} reference that takes the place of Options.Signer
+	UsagePath      string            // where the result holds its usage
 	Timeout        time.Duration     // for the whole answer, body included
-	Body           []byte            // JSON
+	Body           []byte            // the call's input, as JSON
 	IdempotencyKey string
 	RunID          string
 	Workflow       string
@@ -46,10 +49,11 @@ type Request struct {
 
 // Options are what a Sender needs.
 type Options struct {
-	Limits   journal.Limits
-	Redactor *redaction.Redactor
-	// Secret looks up a secret by its name without SATAY_SECRET_. If it is nil, there are none.
-	Secret func(name string) (string, bool)
+	Limits     journal.Limits
+	Redactor   *redaction.Redactor
+	Secret     Secrets
+	Signer     Signer
+	AllowHosts AllowList
 }
 
 // Sender is safe for concurrent use.
@@ -57,25 +61,27 @@ type Sender struct {
 	options Options
 	// transport is used without an http.Client, which would follow redirects and quote the URL in its errors.
 	transport *http.Transport
+	// oneOff never reuses a connection, and so never resends.
+	oneOff *http.Transport
 }
 
 // New makes a Sender. It uses no proxy, whatever the environment says.
 func New(options Options) *Sender {
-	if options.Secret == nil {
-		options.Secret = func(string) (string, bool) { return "", false }
-	}
 	// HTTP/2 is left out. A server that retires such a connection turns away the requests already written to it, and
 	// the only choices then are to send them again or to fail attempts that no handler saw.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
-	return &Sender{options: options, transport: &http.Transport{
+	transport := &http.Transport{
 		Protocols:              &protocols,
-		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		DialContext:            options.AllowHosts.dial,
 		TLSHandshakeTimeout:    connectTimeout,
 		IdleConnTimeout:        idleTimeout,
 		MaxIdleConnsPerHost:    idleConnsPerHost,
 		MaxResponseHeaderBytes: maxHeaderBytes,
-	}}
+	}
+	oneOff := transport.Clone()
+	oneOff.DisableKeepAlives = true
+	return &Sender{options: options, transport: transport, oneOff: oneOff}
 }
 
 // Close drops the idle connections. Attempts in flight end with their contexts.
@@ -84,7 +90,7 @@ func (s *Sender) Close() { s.transport.CloseIdleConnections() }
 // Send sends r at most once. If ctx ends first, the outcome is a CancelledError, which says nothing of the handler.
 func (s *Sender) Send(ctx context.Context, r *Request) journal.Outcome {
 	a := attempt{options: &s.options, request: r}
-	outcome := a.run(ctx, s.transport)
+	outcome := a.run(ctx, s)
 	if outcome.Error != nil {
 		outcome.Error = a.presentable(outcome.Error)
 	}
@@ -100,14 +106,18 @@ type attempt struct {
 	reply   []byte   // the body of an answer that was not a success
 }
 
-func (a *attempt) run(parent context.Context, transport http.RoundTripper) journal.Outcome {
+func (a *attempt) run(parent context.Context, s *Sender) journal.Outcome {
+	sent, failure := a.encode()
+	if failure != nil {
+		return journal.Outcome{Error: failure, Final: true}
+	}
 	ctx, cancel := context.WithTimeout(parent, a.request.Timeout)
 	defer cancel()
-	request, failure := a.build(ctx)
+	request, failure := a.build(ctx, &sent)
 	if failure != nil {
 		return journal.Outcome{Error: failure}
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := s.roundTrip(request, &sent)
 	if err != nil {
 		return journal.Outcome{Error: a.broken(parent, ctx, err)}
 	}
@@ -124,7 +134,7 @@ func (a *attempt) run(parent context.Context, transport http.RoundTripper) journ
 	if a.request.CallbackURL != "" && response.StatusCode == http.StatusAccepted {
 		outcome = journal.Outcome{Accepted: true} // Whatever became of its body, the handler has the call.
 	}
-	outcome.Usage = a.usage(response.Header)
+	outcome.Usage = a.usage(response.Header, outcome.Result)
 	if outcome.Error != nil {
 		outcome.Status = response.StatusCode
 		outcome.Final = outcome.Final || forbidsRetry(response.Header)
@@ -133,31 +143,41 @@ func (a *attempt) run(parent context.Context, transport http.RoundTripper) journ
 	return outcome
 }
 
-func (a *attempt) build(ctx context.Context) (*http.Request, *journal.Error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.request.URL, nil)
+func (a *attempt) build(ctx context.Context, sent *encoded) (*http.Request, *journal.Error) {
+	request, err := http.NewRequestWithContext(ctx, sent.method, sent.url, nil)
 	if err != nil {
 		return nil, journal.Errorf(journal.ConnectionError, "the task's url does not parse; put the task again")
 	}
 	a.url = request.URL
-	// When a reused connection breaks, the transport silently resends a request that has an Idempotency-Key, unless
-	// it has a body and no GetBody to rewind it with.
-	body := a.request.Body
-	if len(body) == 0 {
-		body = journal.Null
+	return request, a.setHeaders(request.Header, sent)
+}
+
+// roundTrip gives a request its body and sends it once. When a reused connection breaks, the transport silently resends
+// a GET, or any request that has an Idempotency-Key, unless it has a Body and no GetBody to rewind that with.
+func (s *Sender) roundTrip(request *http.Request, sent *encoded) (*http.Response, error) {
+	if sent.contentType == "" {
+		// This keeps the empty Body off the wire, where it might otherwise go as a chunked one.
+		request.TransferEncoding = []string{"identity"}
+	} else if len(sent.body) == 0 {
+		// Servers want a Content-Length on an empty form, and the transport writes 0 only if there is no Body.
+		return s.oneOff.RoundTrip(request)
 	}
-	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	return request, a.setHeaders(request.Header)
+	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(sent.body)), int64(len(sent.body))
+	return s.transport.RoundTrip(request)
 }
 
 // broken classifies an exchange that did not run to its end.
 func (a *attempt) broken(parent, ctx context.Context, err error) *journal.Error {
 	var corrupt flate.CorruptInputError
+	var denied deniedError
 	switch {
 	case parent.Err() != nil:
 		return journal.Errorf(journal.CancelledError, "the attempt was stopped before its answer was complete")
 	case ctx.Err() != nil:
 		return journal.Errorf(journal.TimeoutError, "no complete answer from %s within the task's timeout of %s",
 			a.url.Host, a.request.Timeout)
+	case errors.As(err, &denied):
+		return journal.Errorf(EgressDeniedError, "nothing was sent: %s", denied)
 	case errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) || errors.As(err, &corrupt):
 		return journal.Errorf(journal.InvalidResponseError, "the answer claims to be gzip and is not: %v", err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):

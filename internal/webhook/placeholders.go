@@ -1,0 +1,84 @@
+package webhook
+
+import (
+	"errors"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+var (
+	placeholder = regexp.MustCompile(`\{[A-Za-z0-9_-]+\}`)
+	// urlParts finds the origin, the path, the query with its question mark, and the fragment.
+	urlParts = regexp.MustCompile(`(?s)^([^/?#]*(?://[^/?#]*)?)([^?#]*)([^#]*)(.*)$`)
+	// At the sight of one of these in a path, net/url escapes all of it anew, and a value's %2F becomes a slash.
+	unescapedInPath = regexp.MustCompile(`[^A-Za-z0-9._~!$&'()*+,;=:@/%{}\[\]-]+`)
+)
+
+// SampleURL gives a task's URL as it might be once its {member} placeholders are filled, or says why they cannot be.
+// The error does not quote the URL.
+func SampleURL(template string) (string, error) {
+	parts := urlParts.FindStringSubmatch(template)
+	sample := placeholder.ReplaceAllString(template, "x")
+	switch {
+	case placeholder.MatchString(parts[1]) || placeholder.MatchString(parts[4]):
+		return "", errors.New("a {member} may stand only in the path or the query, so that no input can choose the host")
+	case strings.ContainsAny(sample, "{}") || strings.Contains(template, "${"):
+		return "", errors.New("write a placeholder as {member}, where the name is letters, digits, _ and -, with no $ " +
+			"before it; write other braces as %7B and %7D")
+	default:
+		return sample, nil
+	}
+}
+
+// target is a task's URL with its placeholders filled.
+type target struct {
+	base, query string
+}
+
+// fill fills a URL's placeholders from members, and returns the members that none of them took.
+func fill(template string, members []member) (_ target, rest []member, failure *journal.Error) {
+	taken := map[string]bool{}
+	replace := func(text string, inPath bool) string {
+		return placeholder.ReplaceAllStringFunc(text, func(match string) string {
+			name := match[1 : len(match)-1]
+			taken[name] = true
+			value, refusal := placeholderValue(members, name, inPath)
+			if failure == nil {
+				failure = refusal
+			}
+			return escape(value)
+		})
+	}
+	parts := urlParts.FindStringSubmatch(template)
+	filled := target{
+		base:  parts[1] + replace(unescapedInPath.ReplaceAllStringFunc(parts[2], escape), true),
+		query: replace(strings.TrimPrefix(parts[3], "?"), false),
+	}
+	return filled, slices.DeleteFunc(members, func(m member) bool { return taken[m.name] }), failure
+}
+
+func placeholderValue(members []member, name string, inPath bool) (string, *journal.Error) {
+	value := lookUp(members, name)
+	if value == nil {
+		return "", journal.Errorf(InvalidInputError,
+			"the task's url needs {%s}; call it with an object that has that member", name)
+	}
+	if kind := value.Kind(); kind == 'n' || kind == '{' || kind == '[' {
+		return "", journal.Errorf(InvalidInputError,
+			"the task's url needs {%s} to be a string, a number or a boolean, not null, an object or an array", name)
+	}
+	text := scalarText(value)
+	// Escaping is no help: servers and proxies take %2E%2E for two dots.
+	if inPath && (text == "" || text == "." || text == "..") {
+		return "", journal.Errorf(InvalidInputError,
+			"{%s} in the task's url cannot be empty, one dot or two dots, which would lead to another path", name)
+	}
+	return text, nil
+}
+
+// escape leaves only letters, digits and -._~. With %20 for a space, path and form decoders both give the text back.
+func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
