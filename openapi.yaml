@@ -13,10 +13,13 @@ info:
 
     ### Requests
     - Send the token as `Authorization: Bearer TOKEN`. A service started with `--no-auth` needs none.
+    - The admin token may do everything. An operation marked `x-access: run` also takes the `--run-token`, and one
+      marked `x-access: read`, as every GET is, takes the `--read-token` too.
     - A body is read as JSON whatever its `Content-Type`. It is UTF-8, or UTF-16 with a byte-order mark, and may be
       sent with `Content-Encoding: gzip`. An operation whose fields are all optional needs no body.
     - Names are case-sensitive. Unknown and repeated fields and unknown query parameters are refused. `null` for an
-      optional field is the same as leaving it out, except for a fork's `workflow_input` and a stub's `result`.
+      optional field is the same as leaving it out, except for a fork's `workflow_input` and the `result` of a stub
+      or a callback.
     - Durations are seconds, with fractions allowed. Times are RFC 3339.
 
     ### Responses
@@ -43,6 +46,12 @@ tags:
     description: The HTTP endpoints that workflows call.
   - name: Workflows
     description: The code that says which tasks run in what order.
+  - name: Crons
+    description: Start runs on a schedule.
+  - name: Callbacks
+    description: Where the handler of a long task reports. The URL is the credential, so they need no token.
+  - name: Access
+    description: What a token may do.
   - name: Clock
     description: Move time in tests, on a service started with `--clock manual`.
   - name: Service
@@ -52,6 +61,7 @@ paths:
   /v1/runs:
     post:
       operationId: startRun
+      x-access: run
       tags: [Runs]
       summary: Start a run
       description: |
@@ -102,6 +112,7 @@ paths:
         default: { $ref: "#/components/responses/Failure" }
     get:
       operationId: listRuns
+      x-access: read
       tags: [Runs]
       summary: List runs
       description: Lists the runs that match every filter given, newest first, with their errors but no results.
@@ -144,6 +155,7 @@ paths:
           in: query
           description: The `next_cursor` of the page before. Keep the filters the same.
           schema: { type: string }
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: One page of runs.
@@ -161,9 +173,12 @@ paths:
       - $ref: "#/components/parameters/RunID"
     get:
       operationId: getRun
+      x-access: read
       tags: [Runs]
       summary: Get a run
       description: Shows the run as it stands, without waiting.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: The run.
@@ -199,11 +214,13 @@ paths:
       - $ref: "#/components/parameters/RunID"
     get:
       operationId: getRunResult
+      x-access: read
       tags: [Runs]
       summary: Get a run's result
       description: Shows the run, first waiting up to `wait` for it to end. Repeat the request while it answers 202.
       parameters:
         - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: The run has ended. Its `status` says how.
@@ -227,11 +244,15 @@ paths:
       - $ref: "#/components/parameters/RunID"
     post:
       operationId: cancelRun
+      x-access: run
       tags: [Runs]
       summary: Cancel a run
       description: |
         Ends the run and stops its attempts in flight. A run that has already ended is left as it is, so the `status`
         in the answer shows whether the cancel came in time.
+
+        With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
+        and may show a run that has not ended yet. A plain cancel after that ends it at once.
       requestBody:
         content:
           application/json:
@@ -258,6 +279,7 @@ paths:
       - $ref: "#/components/parameters/RunID"
     post:
       operationId: forkRun
+      x-access: run
       tags: [Recovery]
       summary: Fork a run
       description: |
@@ -305,6 +327,7 @@ paths:
       - $ref: "#/components/parameters/RunID"
     post:
       operationId: retryRun
+      x-access: run
       tags: [Recovery]
       summary: Retry a run
       description: |
@@ -384,6 +407,7 @@ paths:
   /v1/events:
     post:
       operationId: sendEvent
+      x-access: run
       tags: [Events]
       summary: Send an event to whichever run waits for it
       description: |
@@ -417,6 +441,7 @@ paths:
       - $ref: "#/components/parameters/RunID"
     get:
       operationId: listRunEvents
+      x-access: read
       tags: [Journal]
       summary: List a run's events
       description: Reads the journal in order. A page with large values may hold fewer events than `limit`.
@@ -429,6 +454,7 @@ paths:
           in: query
           description: The most events in one page.
           schema: { type: integer, minimum: 1, maximum: 10000, default: 1000 }
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: One page of events.
@@ -443,6 +469,7 @@ paths:
         default: { $ref: "#/components/responses/Failure" }
     post:
       operationId: sendRunEvent
+      x-access: run
       tags: [Events]
       summary: Send an event to a run
       description: |
@@ -479,6 +506,7 @@ paths:
       - $ref: "#/components/parameters/RunID"
     get:
       operationId: streamRunEvents
+      x-access: read
       tags: [Journal]
       summary: Follow a run's events
       description: |
@@ -497,6 +525,7 @@ paths:
           in: header
           description: The `id` of the last message received. It takes the place of `after`.
           schema: { type: integer, format: int64, minimum: 0 }
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: The stream.
@@ -522,11 +551,14 @@ paths:
       - $ref: "#/components/parameters/RunID"
     get:
       operationId: getRunTree
+      x-access: read
       tags: [Journal]
       summary: Get a run's tree
       description: |
         Shows the run's calls, timers, waits and children with their statuses and times, and its usage totals. It has
         no inputs or results. A child's own work is in the tree of its `child_run_id`.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: The tree.
@@ -545,6 +577,7 @@ paths:
       - $ref: "#/components/parameters/RunID"
     get:
       operationId: compareRuns
+      x-access: read
       tags: [Journal]
       summary: Compare two runs
       description: Aligns the calls, timers, waits and children of two runs by identity, and says how each differs.
@@ -555,6 +588,7 @@ paths:
           description: The `run_id` of the other run, which is side `b`. The run in the path is side `a`.
           schema: { type: string, minLength: 1 }
           example: quote-1
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: The comparison.
@@ -573,9 +607,12 @@ paths:
       - $ref: "#/components/parameters/RunID"
     get:
       operationId: getRunTimeline
+      x-access: read
       tags: [Journal]
       summary: Get a run's timeline
       description: Shows the journal as text for people, a line for each event, without inputs and results.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: The timeline.
@@ -607,9 +644,12 @@ paths:
         example: "fetch_rate:0"
     get:
       operationId: getRunCall
+      x-access: read
       tags: [Journal]
       summary: Get one call
       description: Shows a call's input, its output, and each attempt with its error and the delay that followed.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
           description: The call.
@@ -626,6 +666,7 @@ paths:
   /v1/tasks:
     get:
       operationId: listTasks
+      x-access: read
       tags: [Tasks]
       summary: List tasks
       description: Lists every task by name, with credentials masked.
@@ -647,8 +688,8 @@ paths:
       tags: [Tasks]
       summary: Create or replace a task
       description: |
-        Replaces the whole definition; a field left out takes its default. Each attempt uses the definition of that
-        moment, so correcting a URL heals the calls that are retrying.
+        Replaces the whole definition; a field left out takes its default, except `paused`, which stays as it is. Each
+        attempt uses the definition of that moment, so correcting a URL heals the calls that are retrying.
 
         What GET shows can be put back, unless it has a masked credential: write that out again, or better, use
         `${secret:NAME}`.
@@ -681,6 +722,7 @@ paths:
         default: { $ref: "#/components/responses/Failure" }
     get:
       operationId: getTask
+      x-access: read
       tags: [Tasks]
       summary: Get a task
       description: Shows the definition, with credentials masked.
@@ -715,9 +757,54 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/tasks/{name}/pause:
+    post:
+      operationId: pauseTask
+      tags: [Tasks]
+      summary: Pause a task
+      description: |
+        No new attempt is sent until the task is resumed; those in flight go on. Calls wait, and use up neither retries
+        nor their timeout. Pausing a paused task changes nothing.
+      parameters:
+        - $ref: "#/components/parameters/TaskNameToChange"
+      responses:
+        "200":
+          description: The task.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/tasks/{name}/resume:
+    post:
+      operationId: resumeTask
+      tags: [Tasks]
+      summary: Resume a task
+      description: Lets the waiting calls go, within the task's `concurrency` and `rate`.
+      parameters:
+        - $ref: "#/components/parameters/TaskNameToChange"
+      responses:
+        "200":
+          description: The task.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/workflows:
     get:
       operationId: listWorkflows
+      x-access: read
       tags: [Workflows]
       summary: List workflows
       description: Lists the newest version of every workflow, by name.
@@ -785,6 +872,7 @@ paths:
         default: { $ref: "#/components/responses/Failure" }
     get:
       operationId: getWorkflow
+      x-access: read
       tags: [Workflows]
       summary: Get a workflow
       description: Shows the version that new runs use.
@@ -822,6 +910,7 @@ paths:
   /v1/workflows/{name}/versions:
     get:
       operationId: listWorkflowVersions
+      x-access: read
       tags: [Workflows]
       summary: List a workflow's versions
       description: Lists every version that was put, newest first.
@@ -840,9 +929,98 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/callbacks/{token}:
+    post:
+      operationId: sendCallback
+      tags: [Callbacks]
+      summary: Report a call's result or error
+      description: |
+        This is the `Satay-Callback-Url` that the handler of a task with `mode: callback` is sent. The first result ends
+        the call, whichever attempt it comes from, and even before the handler has answered 202. An error counts only
+        against the attempt that it names, and only while that attempt is under way.
+
+        A report that comes too late is 409 and changes nothing. Send it again after a 5xx or a broken connection, and
+        after no other answer.
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/CallbackToken"
+        - name: Satay-Retry
+          in: header
+          description: With `never`, an error fails the call at once.
+          schema: { type: string }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/CallbackRequest" }
+            examples:
+              result:
+                summary: A result
+                value: { result: { pages: 12 }, usage: { seconds: 840 } }
+              error:
+                summary: An error
+                value: { error: { type: RenderError, message: out of memory }, attempt: 1 }
+      responses:
+        "200":
+          description: The report is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CallbackReceipt" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/callbacks/{token}/heartbeat:
+    post:
+      operationId: sendHeartbeat
+      tags: [Callbacks]
+      summary: Report that a call is still being worked on
+      description: |
+        Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
+        which tells the handler to stop.
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/CallbackToken"
+      responses:
+        "200":
+          description: The heartbeat is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CallbackReceipt" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/access:
+    get:
+      operationId: getAccess
+      x-access: read
+      tags: [Access]
+      summary: See what your token may do
+      description: Lets a client hide what it would be refused.
+      responses:
+        "200":
+          description: The caller's rights.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Access" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/clock:
     get:
       operationId: getClock
+      x-access: read
       tags: [Clock]
       summary: Read the clock
       description: Shows the service's time, and whether it moves by itself.
@@ -1029,7 +1207,9 @@ components:
     bearer:
       type: http
       scheme: bearer
-      description: The value of `--token`, or else the contents of the file `token` in the data directory.
+      description: |
+        The admin token is the value of `--token`, or else the contents of the file `token` in the data directory.
+        `--run-token` may start, fork, retry and cancel a run, send events, and read. `--read-token` may only read.
 
   parameters:
     RunID:
@@ -1067,6 +1247,27 @@ components:
       description: The workflow's name.
       schema: { $ref: "#/components/schemas/Name" }
       example: rate
+    CronName:
+      name: name
+      in: path
+      required: true
+      description: The cron's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: morning_quote
+    CallbackToken:
+      name: token
+      in: path
+      required: true
+      description: The end of the `Satay-Callback-Url` header. It is the same for every attempt of a call.
+      schema: { type: string }
+      example: from-the-header
+    Reveal:
+      name: reveal
+      in: query
+      description: |
+        Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+        403. Each use is logged.
+      schema: { type: boolean }
     Wait:
       name: wait
       in: query
@@ -1106,14 +1307,16 @@ components:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
     Forbidden:
-      description: The service runs with `--no-auth`, and `Host` or `Origin` is not its own (`ForbiddenError`).
+      description: |
+        The token lacks the right, or `reveal` is not allowed, or the service runs with `--no-auth` and `Host` or
+        `Origin` is not its own (`ForbiddenError`).
       content:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
     NotFound:
       description: |
         What the request names does not exist (`UnknownRunError`, `UnknownTaskError`, `UnknownWorkflowError`,
-        `UnknownCallError`).
+        `UnknownCallError`, `UnknownCronError`, `UnknownCallbackError`).
       content:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
@@ -1164,7 +1367,7 @@ components:
       x-go-type-skip-optional-pointer: true
 
     Name:
-      description: The name of a task or a workflow.
+      description: The name of a task, a workflow or a cron.
       type: string
       pattern: "^[A-Za-z_][A-Za-z0-9_.-]{0,127}$"
       x-pattern-hint: start with a letter or _ and go on with at most 127 letters, digits or _ . -
@@ -1178,7 +1381,7 @@ components:
       example: { customer: acme }
 
     Usage:
-      description: What handlers reported in the `Satay-Usage` header, on failed attempts too.
+      description: What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
       type: array
       items: { $ref: "#/components/schemas/Value" }
       x-go-type: json.RawMessage
@@ -1388,6 +1591,12 @@ components:
       additionalProperties: false
       properties:
         reason: { type: string, maxLength: 4096, description: "Why, for the `WorkflowCancelled` event." }
+        graceful:
+          description: |
+            Let attempts in flight deliver their result, and reject every other call, wait and timer with
+            `CancelledError` unless it is made with `{shield: true}`. Children get the same. The run ends `cancelled`.
+          type: boolean
+          default: false
 
     RunStatus:
       description: |
@@ -1421,7 +1630,7 @@ components:
         created_at: { type: string, format: date-time }
         finished_at: { type: string, format: date-time, nullable: true }
         error:
-          description: Why the run failed.
+          description: Why the run failed, or why the clean-up of a cancelled run did.
           type: object
           nullable: true
           allOf: [{ $ref: "#/components/schemas/RunError" }]
@@ -1526,6 +1735,7 @@ components:
         | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
         | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
         | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
+        | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
         | `TaskAttemptFailed` | It failed. | CALL, `attempt`, `error`, `next_delay`; any `status`, `body_ref`, `usage` |
         | `TaskCompleted` | The call has its result. | CALL, `output_ref`; any `usage` |
         | `TaskFailed` | The call's attempts are spent. | CALL, `error` |
@@ -1536,11 +1746,11 @@ components:
         | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
         | `WorkflowWaiting` | The run's status became `waiting`. | |
         | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
-        | `WorkflowCancelRequested` | The workflow was asked to wind up. | |
+        | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
         | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
         | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
         | `WorkflowFailed` | The run ended with an error. | `error` |
-        | `WorkflowCancelled` | The run was cancelled. | `reason` |
+        | `WorkflowCancelled` | The run was cancelled. | `reason`; `error` if its clean-up failed |
 
         A finished run has exactly one of the last three, as its last event.
       type: string
@@ -1548,6 +1758,7 @@ components:
         - WorkflowCreated
         - TaskScheduled
         - TaskAttemptStarted
+        - TaskAttemptAccepted
         - TaskAttemptFailed
         - TaskCompleted
         - TaskFailed
@@ -1580,6 +1791,7 @@ components:
         key: { type: string, description: "The key of the call or child, or of the awaited event." }
         map: { type: integer, description: The ordinal of the `map` that started the work. }
         item: { type: string, description: The key of the `map` item for which the work was started. }
+        shield: { type: boolean, description: A graceful cancel leaves the work alone. }
         code_version: { type: string }
         engine_version: { type: integer, description: The version of the rules by which the run is replayed. }
         effect_safety: { $ref: "#/components/schemas/EffectSafety" }
@@ -1592,6 +1804,8 @@ components:
         depth: { type: integer, description: How many ancestors a child run has. }
         continued_from: { type: string, description: The run that handed over to this one. }
         continued_as: { type: string, description: The run that this one handed over to. }
+        scheduled_at: { type: string, format: date-time, description: When the cron that started the run was due. }
+        traceparent: { type: string, description: The W3C trace context that the run's attempts carry on. }
         idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt of the call. }
         input_redacted: { type: boolean, description: Write redaction changed the stored copy of the input. }
         twin: { type: integer, description: "In a fork, the number of the source's matching call." }
@@ -1606,10 +1820,16 @@ components:
         usage: { $ref: "#/components/schemas/Usage" }
         reused: { type: boolean, description: "A fork took this result from its source, and sent nothing." }
         interrupted:
-          description: The identities of the calls whose attempts were lost when the service died.
+          description: |
+            The identities of the calls whose attempts were lost when the service died. On `WorkflowCancelRequested`,
+            those of the calls, timers and waits that were rejected; they get no other event.
           type: array
           items: { type: string }
-        fire_at: { type: string, format: date-time, description: When the timer is due or the wait times out. }
+        heartbeat_timeout: { type: number, format: double, description: The most seconds between two heartbeats. }
+        fire_at:
+          description: When the timer is due, or the wait or the callback times out.
+          type: string
+          format: date-time
         event_type: { type: string }
         event_types:
           description: The awaited types, if there are several.
@@ -1973,8 +2193,12 @@ components:
       properties:
         name: { type: string, description: "If given, it must be the name in the path." }
         url:
-          description: The `http` or `https` URL to which each attempt POSTs the call's input, as JSON.
+          description: |
+            The `http` or `https` URL to which each attempt sends the call's input. `{member}` in its path or query is
+            filled from that member of the input, escaped, and the member is left out of the body.
           type: string
+        method: { $ref: "#/components/schemas/TaskMethod" }
+        encoding: { $ref: "#/components/schemas/TaskEncoding" }
         retries:
           description: How many times a failed call is tried again. A crash of the service does not count.
           type: integer
@@ -1982,7 +2206,7 @@ components:
           maximum: 1000000
           default: 0
         timeout:
-          description: The seconds that one attempt may take, reading the answer included.
+          description: The seconds that one attempt may take, reading the answer or awaiting the callback included.
           type: number
           format: double
           minimum: 0
@@ -2001,6 +2225,51 @@ components:
           type: boolean
           default: false
         headers: { $ref: "#/components/schemas/TaskHeaders" }
+        usage_path: { type: string, minLength: 1, description: The member of the result to record as usage. }
+        signing_secret:
+          description: "`${secret:NAME}`: the secret that signs attempts, in place of `SATAY_SIGNING_SECRETS`."
+          type: string
+          minLength: 1
+        mode: { $ref: "#/components/schemas/TaskMode" }
+        heartbeat_timeout:
+          description: In callback mode, the most seconds between the 202 and a heartbeat, or between two heartbeats.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 31536000
+        concurrency:
+          description: The most attempts at once, across all nodes. Unset, it is 256 on each node.
+          type: integer
+          minimum: 1
+          maximum: 1000000
+        rate:
+          description: The most attempts a second, shared among the live nodes. Unset, there is no limit.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 1000000
+        paused:
+          description: No attempt is sent. Left out, it stays as it is, so that a redeploy does not resume a task.
+          type: boolean
+
+    TaskMethod:
+      description: The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+      type: string
+      enum: [POST, PUT, PATCH, GET, DELETE]
+
+    TaskEncoding:
+      description: How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+      type: string
+      enum: [json, form]
+
+    TaskMode:
+      description: |
+        With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
+        report later to the URL in the request's `Satay-Callback-Url` header.
+      type: string
+      enum: [sync, callback]
 
     BackoffRequest:
       description: After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
@@ -2023,10 +2292,30 @@ components:
     Task:
       description: A named HTTP endpoint and its retry policy.
       type: object
-      required: [name, url, retries, timeout, backoff, no_retry_statuses, side_effect, idempotent, headers]
+      required:
+        - name
+        - url
+        - method
+        - encoding
+        - retries
+        - timeout
+        - backoff
+        - no_retry_statuses
+        - side_effect
+        - idempotent
+        - headers
+        - usage_path
+        - signing_secret
+        - mode
+        - heartbeat_timeout
+        - concurrency
+        - rate
+        - paused
       properties:
         name: { $ref: "#/components/schemas/Name" }
         url: { type: string, description: "Where attempts are sent, with any credentials masked." }
+        method: { $ref: "#/components/schemas/TaskMethod" }
+        encoding: { $ref: "#/components/schemas/TaskEncoding" }
         retries: { type: integer, description: How many times a failed call is tried again. }
         timeout: { type: number, format: double, description: The seconds that one attempt may take. }
         backoff: { $ref: "#/components/schemas/Backoff" }
@@ -2037,9 +2326,22 @@ components:
         side_effect: { type: boolean, description: The handler changes something outside the run. }
         idempotent: { type: boolean, description: The handler does its work once for each `Idempotency-Key`. }
         headers: { $ref: "#/components/schemas/TaskHeaders" }
+        usage_path: { type: string, nullable: true, description: The member of the result to record as usage. }
+        signing_secret: { type: string, nullable: true, description: The reference to the secret that signs attempts. }
+        mode: { $ref: "#/components/schemas/TaskMode" }
+        heartbeat_timeout:
+          description: The most seconds between two heartbeats.
+          type: number
+          format: double
+          nullable: true
+        concurrency: { type: integer, nullable: true, description: "The most attempts at once, across all nodes." }
+        rate: { type: number, format: double, nullable: true, description: The most attempts a second. }
+        paused: { type: boolean, description: No attempt is sent. }
       example:
         name: send_receipt
         url: http://127.0.0.1:9000/receipt
+        method: POST
+        encoding: json
         retries: 2
         timeout: 30
         backoff: { base: 1, cap: 60 }
@@ -2047,6 +2349,13 @@ components:
         side_effect: true
         idempotent: true
         headers: {}
+        usage_path: null
+        signing_secret: null
+        mode: sync
+        heartbeat_timeout: null
+        concurrency: 10
+        rate: null
+        paused: false
 
     Backoff:
       description: After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
@@ -2117,6 +2426,92 @@ components:
         versions:
           type: array
           items: { $ref: "#/components/schemas/Workflow" }
+
+    PutCronRequest:
+      type: object
+      additionalProperties: false
+      required: [cron, workflow]
+      properties:
+        cron: { type: string, minLength: 1, description: "Minute, hour, day of the month, month and day of the week." }
+        timezone: { type: string, minLength: 1, default: UTC, description: The IANA zone in which `cron` is read. }
+        workflow: { $ref: "#/components/schemas/Name" }
+        input: { $ref: "#/components/schemas/Value" }
+        overlap: { $ref: "#/components/schemas/CronOverlap" }
+        paused:
+          description: No run is started. Left out, it stays as it is, so that a redeploy does not resume a cron.
+          type: boolean
+        name: { type: string, description: "If given, it must be the name in the path." }
+        next_at: { type: string, description: As GET shows it. It is ignored. }
+        last_run_id: { type: string, description: As GET shows it. It is ignored. }
+
+    CronOverlap:
+      description: With `skip`, the default, an instant is passed over while the cron's last run has not ended.
+      type: string
+      enum: [skip, allow]
+
+    Cron:
+      description: A schedule on which runs of a workflow are started.
+      type: object
+      required: [name, cron, timezone, workflow, input, overlap, paused, next_at, last_run_id]
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        cron: { type: string, example: "30 6 * * 1-5" }
+        timezone: { type: string, example: Asia/Singapore }
+        workflow: { $ref: "#/components/schemas/Name" }
+        input: { $ref: "#/components/schemas/Value" }
+        overlap: { $ref: "#/components/schemas/CronOverlap" }
+        paused: { type: boolean }
+        next_at: { type: string, format: date-time, nullable: true, description: The next instant; null if paused. }
+        last_run_id: { type: string, nullable: true, description: The run that it started last. }
+
+    CronList:
+      type: object
+      required: [crons]
+      properties:
+        crons:
+          type: array
+          items: { $ref: "#/components/schemas/Cron" }
+
+    CallbackRequest:
+      description: |
+        Give exactly one of `result`, which may be null, and `error`. `usage` is an object or an array of them, of at
+        most 16 KiB, and is recorded after what any `Satay-Usage` headers hold.
+      type: object
+      additionalProperties: false
+      properties:
+        result: { $ref: "#/components/schemas/Value" }
+        error: { $ref: "#/components/schemas/CallbackError" }
+        attempt:
+          description: The `Satay-Attempt` header of the request that failed. An `error` needs it.
+          type: integer
+          minimum: 1
+        usage: { $ref: "#/components/schemas/Value" }
+
+    CallbackError:
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: { type: string, minLength: 1, description: What the workflow branches on. It is cut to 200 bytes. }
+        message: { type: string, description: "It is made one line, and cut to 1,000 bytes." }
+
+    CallbackReceipt:
+      type: object
+      required: [identity]
+      properties:
+        identity: { type: string, example: "render:0", description: The call that the report was for. }
+
+    Access:
+      type: object
+      required: [role, may_reveal]
+      properties:
+        role: { $ref: "#/components/schemas/Role" }
+        may_reveal: { type: boolean, description: The caller may add `reveal=true` to reads of runs and crons. }
+
+    Role:
+      description: Which token the caller has. With `--no-auth` every caller is `admin`.
+      type: string
+      enum: [admin, run, read]
 
     Clock:
       type: object

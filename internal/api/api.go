@@ -43,8 +43,12 @@ type Options struct {
 	Log       *slog.Logger
 	// Refresh brings the definitions and the clock up to date with other nodes. It is nil if there can be none.
 	Refresh func(context.Context) error
-	// Token is the bearer token that requests must carry, unless NoAuth is set.
+	// Token is the admin's bearer token. It is needed unless NoAuth is set.
 	Token string
+	// RunToken and ReadToken, if set, admit to the operations that openapi.yaml marks for them.
+	RunToken, ReadToken string
+	// AllowReveal lets the admin skip read redaction.
+	AllowReveal bool
 	// NoAuth admits every request that is addressed to loopback and does not come from a foreign page.
 	NoAuth bool
 	// Extra maps path prefixes to handlers that are no part of the API: they need no token, see the whole path, and
@@ -68,6 +72,9 @@ func New(options Options) (http.Handler, error) {
 func newServer(options Options) (*server, error) {
 	if options.Token == "" && !options.NoAuth {
 		return nil, errors.New("the API needs a token unless authentication is off")
+	}
+	if options.Token != "" && (options.Token == options.RunToken || options.Token == options.ReadToken) {
+		return nil, errors.New("--run-token and --read-token must differ from the admin token")
 	}
 	spec, err := loadSpec()
 	if err != nil {
@@ -108,7 +115,7 @@ func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
 		op := s.operation(c)
 		out := &redactingWriter{next: c.Response().Writer, redactor: s.Redactor, role: op.role, stall: s.stall}
 		c.Response().Writer = out
-		if err := s.handle(c, op, next); err != nil {
+		if err := s.handle(c, op, out, next); err != nil {
 			s.writeProblem(c, out, err)
 		}
 		out.finish()
@@ -116,17 +123,24 @@ func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-func (s *server) handle(c echo.Context, op *operation, handler echo.HandlerFunc) (err error) {
+func (s *server) handle(c echo.Context, op *operation, out *redactingWriter, handler echo.HandlerFunc) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	if err := s.admit(c, op); err != nil {
+	role, err := s.admit(c, op)
+	if err != nil {
 		return err
 	}
 	if err := op.checkParameters(c); err != nil {
 		return err
+	}
+	if op.reveals && c.QueryParam(revealParameter) == "true" {
+		if err := s.reveal(c, role); err != nil {
+			return err
+		}
+		out.revealed = true
 	}
 	if s.Refresh != nil && s.readsMemory(c.Path()) {
 		if err := s.Refresh(c.Request().Context()); err != nil {
@@ -139,7 +153,7 @@ func (s *server) handle(c echo.Context, op *operation, handler echo.HandlerFunc)
 // readsMemory reports whether a route's answer rests on what this node has in memory and another may have changed.
 func (s *server) readsMemory(path string) bool {
 	return strings.HasPrefix(path, "/v1/tasks") || strings.HasPrefix(path, "/v1/workflows") ||
-		s.Clock.IsManual() && strings.HasPrefix(path, "/v1/")
+		strings.HasPrefix(path, "/v1/crons") || s.Clock.IsManual() && strings.HasPrefix(path, "/v1/")
 }
 
 func (s *server) operation(c echo.Context) *operation {

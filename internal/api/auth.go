@@ -9,35 +9,63 @@ import (
 	"strings"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/satay-go/satay/internal/runs"
 )
 
-// admit refuses a request that may not use the operation.
-func (s *server) admit(c echo.Context, op *operation) error {
-	if s.NoAuth {
-		return s.checkLocal(c.Request())
+// rank orders the roles. Each may do all that those below it may.
+var rank = map[Role]int{RoleRead: 1, RoleRun: 2, RoleAdmin: 3}
+
+var tokensFor = map[Role]string{RoleRun: "the run token or the admin token", RoleAdmin: "the admin token"}
+
+// admit refuses a request that may not use the operation. It gives the caller's role, or "" if none is needed.
+func (s *server) admit(c echo.Context, op *operation) (Role, error) {
+	switch {
+	case op.public && strings.HasPrefix(c.Path(), runs.CallbackPath):
+		// No foreign page can know such a URL, and handlers come by whatever name --public-url has.
+		return "", nil
+	case op.public || isPage(c.Path()):
+		return "", s.checkLocal(c.Request())
 	}
-	if op.public || isPage(c.Path()) {
-		return nil
+	role, err := s.identify(c)
+	if err == nil && rank[role] < rank[op.access] {
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="satay", error="insufficient_scope"`)
+		err = problemf(http.StatusForbidden, codeForbidden,
+			"the %s token may not do this; use %s", role, tokensFor[op.access])
+	}
+	return role, err
+}
+
+// identify gives the role of the request's token.
+func (s *server) identify(c echo.Context) (Role, error) {
+	if s.NoAuth {
+		return RoleAdmin, s.checkLocal(c.Request())
 	}
 	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="satay"`)
-		return problemf(http.StatusUnauthorized, codeUnauthorized,
+		return "", problemf(http.StatusUnauthorized, codeUnauthorized,
 			`send the header "Authorization: Bearer TOKEN"; %s`, whereTheTokenIs)
 	}
-	if !sameToken(strings.TrimSpace(token), s.Token) {
-		c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="satay", error="invalid_token"`)
-		return problemf(http.StatusUnauthorized, codeUnauthorized, "the bearer token is wrong; %s", whereTheTokenIs)
+	switch token = strings.TrimSpace(token); {
+	case sameToken(token, s.Token):
+		return RoleAdmin, nil
+	case sameToken(token, s.RunToken):
+		return RoleRun, nil
+	case sameToken(token, s.ReadToken):
+		return RoleRead, nil
 	}
-	return nil
+	c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="satay", error="invalid_token"`)
+	return "", problemf(http.StatusUnauthorized, codeUnauthorized, "the bearer token is wrong; %s", whereTheTokenIs)
 }
 
 const whereTheTokenIs = `the token is the value of --token, or else is in the file "token" in the data directory`
 
-// sameToken compares digests, so that the time taken tells nothing of the token's length either.
+// sameToken compares digests, so that the time taken tells nothing of the token's length either. Nothing is the same
+// as a token that is not set.
 func sameToken(given, want string) bool {
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want))
-	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && want != ""
 }
 
 // checkLocal keeps web pages away from a service that has no token. A page can reach loopback by sending to it

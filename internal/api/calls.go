@@ -9,7 +9,7 @@ import (
 	"github.com/satay-go/satay/internal/views"
 )
 
-func (s *server) GetRunCall(c echo.Context, id RunID, identity string) error {
+func (s *server) GetRunCall(c echo.Context, id RunID, identity string, _ GetRunCallParams) error {
 	// The outline is read first, so that none of its events lacks its value.
 	outline, err := s.Store.Outline(c.Request().Context(), id)
 	if err != nil {

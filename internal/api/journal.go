@@ -33,7 +33,7 @@ func (s *server) ListRunEvents(c echo.Context, id RunID, params ListRunEventsPar
 	return reply(c, http.StatusOK, page)
 }
 
-func (s *server) GetRunTimeline(c echo.Context, id RunID) error {
+func (s *server) GetRunTimeline(c echo.Context, id RunID, _ GetRunTimelineParams) error {
 	outline, err := s.Store.Outline(c.Request().Context(), id)
 	if err != nil {
 		return err

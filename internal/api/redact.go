@@ -26,6 +26,9 @@ type redactingWriter struct {
 	role     func(name string) redaction.Role
 	stall    time.Duration // how long the client of an event stream may take to accept a piece of it
 
+	// revealed turns redaction off, for a caller who was allowed that.
+	revealed bool
+
 	status int
 	held   []byte
 	sent   bool // the status and headers have left
@@ -79,7 +82,7 @@ func (w *redactingWriter) isStream() bool {
 
 // redact goes by the text and not by its content type, which a handler may have got wrong.
 func (w *redactingWriter) redact(text []byte) []byte {
-	if start := bytes.TrimSpace(text); len(start) == 0 || (start[0] != '{' && start[0] != '[') {
+	if start := bytes.TrimSpace(text); w.revealed || len(start) == 0 || (start[0] != '{' && start[0] != '[') {
 		return text
 	}
 	return w.redactor.Envelope(text, w.role)

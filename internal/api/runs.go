@@ -7,6 +7,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/telemetry"
 )
 
 const defaultRunsPerPage = 100
@@ -42,6 +43,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 		Labels:       valueOr(request.Labels, nil),
 		Stubs:        stubs,
 		Wait:         duration(valueOr(params.Wait, 0)),
+		Traceparent:  telemetry.Traceparent(c.Request().Header),
 	})
 	if err != nil {
 		return err
@@ -49,7 +51,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	return replyNewRun(c, &run, created)
 }
 
-func (s *server) GetRun(c echo.Context, id RunID) error {
+func (s *server) GetRun(c echo.Context, id RunID, _ GetRunParams) error {
 	run, err := s.Store.Run(c.Request().Context(), id)
 	if err != nil {
 		return err
@@ -80,7 +82,8 @@ func (s *server) CancelRun(c echo.Context, id RunID) error {
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
-	run, err := s.Engine.Cancel(c.Request().Context(), id, journal.Cancel{Reason: valueOr(request.Reason, "")})
+	cancel := journal.Cancel{Reason: valueOr(request.Reason, ""), Graceful: valueOr(request.Graceful, false)}
+	run, err := s.Engine.Cancel(c.Request().Context(), id, cancel)
 	if err != nil {
 		return err
 	}

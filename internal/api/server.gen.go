@@ -123,6 +123,7 @@ const (
 	EventTypeEventWaitStarted        EventType = "EventWaitStarted"
 	EventTypeExternalEventReceived   EventType = "ExternalEventReceived"
 	EventTypeRunForked               EventType = "RunForked"
+	EventTypeTaskAttemptAccepted     EventType = "TaskAttemptAccepted"
 	EventTypeTaskAttemptFailed       EventType = "TaskAttemptFailed"
 	EventTypeTaskAttemptStarted      EventType = "TaskAttemptStarted"
 	EventTypeTaskCompleted           EventType = "TaskCompleted"
@@ -153,6 +154,8 @@ func (e EventType) Valid() bool {
 	case EventTypeExternalEventReceived:
 		return true
 	case EventTypeRunForked:
+		return true
+	case EventTypeTaskAttemptAccepted:
 		return true
 	case EventTypeTaskAttemptFailed:
 		return true
@@ -271,6 +274,27 @@ func (e RetriedRunOutcome) Valid() bool {
 	}
 }
 
+// Defines values for Role.
+const (
+	RoleAdmin Role = "admin"
+	RoleRead  Role = "read"
+	RoleRun   Role = "run"
+)
+
+// Valid indicates whether the value is a known member of the Role enum.
+func (e Role) Valid() bool {
+	switch e {
+	case RoleAdmin:
+		return true
+	case RoleRead:
+		return true
+	case RoleRun:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for RunStatus.
 const (
 	RunStatusCancelled RunStatus = "cancelled"
@@ -292,6 +316,69 @@ func (e RunStatus) Valid() bool {
 	case RunStatusRunning:
 		return true
 	case RunStatusWaiting:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for TaskEncoding.
+const (
+	TaskEncodingForm TaskEncoding = "form"
+	TaskEncodingJSON TaskEncoding = "json"
+)
+
+// Valid indicates whether the value is a known member of the TaskEncoding enum.
+func (e TaskEncoding) Valid() bool {
+	switch e {
+	case TaskEncodingForm:
+		return true
+	case TaskEncodingJSON:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for TaskMethod.
+const (
+	TaskMethodDELETE TaskMethod = "DELETE"
+	TaskMethodGET    TaskMethod = "GET"
+	TaskMethodPATCH  TaskMethod = "PATCH"
+	TaskMethodPOST   TaskMethod = "POST"
+	TaskMethodPUT    TaskMethod = "PUT"
+)
+
+// Valid indicates whether the value is a known member of the TaskMethod enum.
+func (e TaskMethod) Valid() bool {
+	switch e {
+	case TaskMethodDELETE:
+		return true
+	case TaskMethodGET:
+		return true
+	case TaskMethodPATCH:
+		return true
+	case TaskMethodPOST:
+		return true
+	case TaskMethodPUT:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for TaskMode.
+const (
+	TaskModeCallback TaskMode = "callback"
+	TaskModeSync     TaskMode = "sync"
+)
+
+// Valid indicates whether the value is a known member of the TaskMode enum.
+func (e TaskMode) Valid() bool {
+	switch e {
+	case TaskModeCallback:
+		return true
+	case TaskModeSync:
 		return true
 	default:
 		return false
@@ -325,6 +412,15 @@ func (e Verdict) Valid() bool {
 	}
 }
 
+// Access defines model for Access.
+type Access struct {
+	// MayReveal The caller may add `reveal=true` to reads of runs and crons.
+	MayReveal bool `json:"may_reveal"`
+
+	// Role Which token the caller has. With `--no-auth` every caller is `admin`.
+	Role Role `json:"role"`
+}
+
 // AdvanceClockRequest defines model for AdvanceClockRequest.
 type AdvanceClockRequest struct {
 	// Seconds How far to move, up to about a century.
@@ -352,7 +448,7 @@ type Attempt struct {
 	// Status The HTTP status with which the handler failed.
 	Status *int `json:"status"`
 
-	// Usage What handlers reported in the `Satay-Usage` header, on failed attempts too.
+	// Usage What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
 	Usage Usage `json:"usage"`
 }
 
@@ -428,7 +524,7 @@ type Call struct {
 	// TaskName Example: fetch_rate
 	TaskName string `json:"task_name"`
 
-	// Usage What handlers reported in the `Satay-Usage` header, on failed attempts too.
+	// Usage What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
 	Usage Usage `json:"usage"`
 }
 
@@ -436,8 +532,43 @@ type Call struct {
 // whose run ended first is `cancelled` if the run was, and otherwise `abandoned`.
 type CallStatus string
 
+// CallbackError defines model for CallbackError.
+type CallbackError struct {
+	// Message It is made one line, and cut to 1,000 bytes.
+	Message *string `json:"message,omitempty"`
+
+	// Type What the workflow branches on. It is cut to 200 bytes.
+	Type string `json:"type"`
+}
+
+// CallbackReceipt defines model for CallbackReceipt.
+type CallbackReceipt struct {
+	// Identity The call that the report was for.
+	//
+	// Example: render:0
+	Identity string `json:"identity"`
+}
+
+// CallbackRequest Give exactly one of `result`, which may be null, and `error`. `usage` is an object or an array of them, of at
+// most 16 KiB, and is recorded after what any `Satay-Usage` headers hold.
+type CallbackRequest struct {
+	// Attempt The `Satay-Attempt` header of the request that failed. An `error` needs it.
+	Attempt *int           `json:"attempt,omitempty"`
+	Error   *CallbackError `json:"error,omitempty"`
+
+	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Result Value `json:"result"`
+
+	// Usage Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Usage Value `json:"usage"`
+}
+
 // CancelRunRequest defines model for CancelRunRequest.
 type CancelRunRequest struct {
+	// Graceful Let attempts in flight deliver their result, and reject every other call, wait and timer with
+	// `CancelledError` unless it is made with `{shield: true}`. Children get the same. The run ends `cancelled`.
+	Graceful *bool `json:"graceful,omitempty"`
+
 	// Reason Why, for the `WorkflowCancelled` event.
 	Reason *string `json:"reason,omitempty"`
 }
@@ -535,6 +666,7 @@ type Event struct {
 	// | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
 	// | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
 	// | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
+	// | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
 	// | `TaskAttemptFailed` | It failed. | CALL, `attempt`, `error`, `next_delay`; any `status`, `body_ref`, `usage` |
 	// | `TaskCompleted` | The call has its result. | CALL, `output_ref`; any `usage` |
 	// | `TaskFailed` | The call's attempts are spent. | CALL, `error` |
@@ -545,11 +677,11 @@ type Event struct {
 	// | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 	// | `WorkflowWaiting` | The run's status became `waiting`. | |
 	// | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
-	// | `WorkflowCancelRequested` | The workflow was asked to wind up. | |
+	// | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
 	// | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 	// | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 	// | `WorkflowFailed` | The run ended with an error. | `error` |
-	// | `WorkflowCancelled` | The run was cancelled. | `reason` |
+	// | `WorkflowCancelled` | The run was cancelled. | `reason`; `error` if its clean-up failed |
 	//
 	// A finished run has exactly one of the last three, as its last event.
 	Type EventType `json:"type"`
@@ -579,6 +711,7 @@ type EventReceipt struct {
 // | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
 // | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
 // | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
+// | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
 // | `TaskAttemptFailed` | It failed. | CALL, `attempt`, `error`, `next_delay`; any `status`, `body_ref`, `usage` |
 // | `TaskCompleted` | The call has its result. | CALL, `output_ref`; any `usage` |
 // | `TaskFailed` | The call's attempts are spent. | CALL, `error` |
@@ -589,11 +722,11 @@ type EventReceipt struct {
 // | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 // | `WorkflowWaiting` | The run's status became `waiting`. | |
 // | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
-// | `WorkflowCancelRequested` | The workflow was asked to wind up. | |
+// | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
 // | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 // | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 // | `WorkflowFailed` | The run ended with an error. | `error` |
-// | `WorkflowCancelled` | The run was cancelled. | `reason` |
+// | `WorkflowCancelled` | The run was cancelled. | `reason`; `error` if its clean-up failed |
 //
 // A finished run has exactly one of the last three, as its last event.
 type EventType string
@@ -664,7 +797,7 @@ type ModelUsage struct {
 	Usage UsageTotals `json:"usage"`
 }
 
-// Name The name of a task or a workflow.
+// Name The name of a task, a workflow or a cron.
 type Name = string
 
 // Node A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
@@ -754,6 +887,12 @@ type PutTaskRequest struct {
 	// Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 	Backoff *BackoffRequest `json:"backoff,omitempty"`
 
+	// Concurrency The most attempts at once, across all nodes. Unset, it is 256 on each node.
+	Concurrency *int `json:"concurrency,omitempty"`
+
+	// Encoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+	Encoding *TaskEncoding `json:"encoding,omitempty"`
+
 	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
 	// `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
 	// At most 100 headers and 32 KiB.
@@ -762,8 +901,18 @@ type PutTaskRequest struct {
 	// Example: {"Authorization":"Bearer ${secret:PAYMENTS}"}
 	Headers *TaskHeaders `json:"headers,omitempty"`
 
+	// HeartbeatTimeout In callback mode, the most seconds between the 202 and a heartbeat, or between two heartbeats.
+	HeartbeatTimeout *float64 `json:"heartbeat_timeout,omitempty"`
+
 	// Idempotent The handler does its work once for each `Idempotency-Key`, however often it is called.
 	Idempotent *bool `json:"idempotent,omitempty"`
+
+	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+	Method *TaskMethod `json:"method,omitempty"`
+
+	// Mode With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
+	// report later to the URL in the request's `Satay-Callback-Url` header.
+	Mode *TaskMode `json:"mode,omitempty"`
 
 	// Name If given, it must be the name in the path.
 	Name *string `json:"name,omitempty"`
@@ -771,17 +920,30 @@ type PutTaskRequest struct {
 	// NoRetryStatuses The HTTP statuses that fail the call at once.
 	NoRetryStatuses *[]int `json:"no_retry_statuses,omitempty"`
 
+	// Paused No attempt is sent. Left out, it stays as it is, so that a redeploy does not resume a task.
+	Paused *bool `json:"paused,omitempty"`
+
+	// Rate The most attempts a second, shared among the live nodes. Unset, there is no limit.
+	Rate *float64 `json:"rate,omitempty"`
+
 	// Retries How many times a failed call is tried again. A crash of the service does not count.
 	Retries *int `json:"retries,omitempty"`
 
 	// SideEffect The handler changes something outside the run.
 	SideEffect *bool `json:"side_effect,omitempty"`
 
-	// Timeout The seconds that one attempt may take, reading the answer included.
+	// SigningSecret `${secret:NAME}`: the secret that signs attempts, in place of `SATAY_SIGNING_SECRETS`.
+	SigningSecret *string `json:"signing_secret,omitempty"`
+
+	// Timeout The seconds that one attempt may take, reading the answer or awaiting the callback included.
 	Timeout *float64 `json:"timeout,omitempty"`
 
-	// URL The `http` or `https` URL to which each attempt POSTs the call's input, as JSON.
+	// URL The `http` or `https` URL to which each attempt sends the call's input. `{member}` in its path or query is
+	// filled from that member of the input, escaped, and the member is left out of the body.
 	URL string `json:"url"`
+
+	// UsagePath The member of the result to record as usage.
+	UsagePath *string `json:"usage_path,omitempty"`
 }
 
 // PutWorkflowRequest Give `source` or `steps`. Both are taken only as GET shows them, with the `code_version` of that source; then
@@ -874,6 +1036,9 @@ type RetryRunsRequest struct {
 	Limit *int `json:"limit,omitempty"`
 }
 
+// Role Which token the caller has. With `--no-auth` every caller is `admin`.
+type Role string
+
 // RunError The error that ended a run. If a call failed and nothing caught it, it is that call's last error.
 type RunError struct {
 	// Type The kind of error; for a thrown one, its `name`.
@@ -908,7 +1073,7 @@ type RunFilter struct {
 	// outstanding. The other three are terminal and never change.
 	Status *RunStatus `json:"status,omitempty"`
 
-	// Workflow The name of a task or a workflow.
+	// Workflow The name of a task, a workflow or a cron.
 	Workflow *Name `json:"workflow,omitempty"`
 }
 
@@ -932,7 +1097,7 @@ type RunSummary struct {
 	ContinuedAs *string   `json:"continued_as"`
 	CreatedAt   time.Time `json:"created_at"`
 
-	// Error Why the run failed.
+	// Error Why the run failed, or why the clean-up of a cancelled run did.
 	Error      *RunError  `json:"error"`
 	FinishedAt *time.Time `json:"finished_at"`
 
@@ -1015,7 +1180,7 @@ type StartRunRequest struct {
 	// Example: {"fetch_rate":[{"error":{"message":"no answer","type":"RateError"}},{"result":1.35}]}
 	Stubs *Stubs `json:"stubs,omitempty"`
 
-	// Workflow The name of a task or a workflow.
+	// Workflow The name of a task, a workflow or a cron.
 	Workflow Name `json:"workflow"`
 }
 
@@ -1041,10 +1206,16 @@ type Stubs map[string][]Stub
 
 // Task A named HTTP endpoint and its retry policy.
 //
-// Example: {"backoff":{"base":1,"cap":60},"headers":{},"idempotent":true,"name":"send_receipt","no_retry_statuses":[],"retries":2,"side_effect":true,"timeout":30,"url":"http://127.0.0.1:9000/receipt"}
+// Example: {"backoff":{"base":1,"cap":60},"concurrency":10,"encoding":"json","headers":{},"heartbeat_timeout":null,"idempotent":true,"method":"POST","mode":"sync","name":"send_receipt","no_retry_statuses":[],"paused":false,"rate":null,"retries":2,"side_effect":true,"signing_secret":null,"timeout":30,"url":"http://127.0.0.1:9000/receipt","usage_path":null}
 type Task struct {
 	// Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 	Backoff Backoff `json:"backoff"`
+
+	// Concurrency The most attempts at once, across all nodes.
+	Concurrency *int `json:"concurrency"`
+
+	// Encoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+	Encoding TaskEncoding `json:"encoding"`
 
 	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
 	// `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
@@ -1054,14 +1225,30 @@ type Task struct {
 	// Example: {"Authorization":"Bearer ${secret:PAYMENTS}"}
 	Headers TaskHeaders `json:"headers"`
 
+	// HeartbeatTimeout The most seconds between two heartbeats.
+	HeartbeatTimeout *float64 `json:"heartbeat_timeout"`
+
 	// Idempotent The handler does its work once for each `Idempotency-Key`.
 	Idempotent bool `json:"idempotent"`
 
-	// Name The name of a task or a workflow.
+	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+	Method TaskMethod `json:"method"`
+
+	// Mode With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
+	// report later to the URL in the request's `Satay-Callback-Url` header.
+	Mode TaskMode `json:"mode"`
+
+	// Name The name of a task, a workflow or a cron.
 	Name Name `json:"name"`
 
 	// NoRetryStatuses The HTTP statuses that fail the call at once.
 	NoRetryStatuses []int `json:"no_retry_statuses"`
+
+	// Paused No attempt is sent.
+	Paused bool `json:"paused"`
+
+	// Rate The most attempts a second.
+	Rate *float64 `json:"rate"`
 
 	// Retries How many times a failed call is tried again.
 	Retries int `json:"retries"`
@@ -1069,12 +1256,21 @@ type Task struct {
 	// SideEffect The handler changes something outside the run.
 	SideEffect bool `json:"side_effect"`
 
+	// SigningSecret The reference to the secret that signs attempts.
+	SigningSecret *string `json:"signing_secret"`
+
 	// Timeout The seconds that one attempt may take.
 	Timeout float64 `json:"timeout"`
 
 	// URL Where attempts are sent, with any credentials masked.
 	URL string `json:"url"`
+
+	// UsagePath The member of the result to record as usage.
+	UsagePath *string `json:"usage_path"`
 }
+
+// TaskEncoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+type TaskEncoding string
 
 // TaskHeaders Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
 // `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
@@ -1087,6 +1283,13 @@ type TaskHeaders map[string]string
 type TaskList struct {
 	Tasks []Task `json:"tasks"`
 }
+
+// TaskMethod The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+type TaskMethod string
+
+// TaskMode With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
+// report later to the URL in the request's `Satay-Callback-Url` header.
+type TaskMode string
 
 // TaskUsage defines model for TaskUsage.
 type TaskUsage struct {
@@ -1146,7 +1349,7 @@ type Tree struct {
 	WorkflowName string      `json:"workflow_name"`
 }
 
-// Usage What handlers reported in the `Satay-Usage` header, on failed attempts too.
+// Usage What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
 type Usage = json.RawMessage
 
 // UsageTotals The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
@@ -1183,7 +1386,7 @@ type Workflow struct {
 	// CreatedAt When this version was put.
 	CreatedAt time.Time `json:"created_at"`
 
-	// Name The name of a task or a workflow.
+	// Name The name of a task, a workflow or a cron.
 	Name Name `json:"name"`
 
 	// Source The code. For `steps`, the code that they stand for.
@@ -1203,25 +1406,31 @@ type WorkflowVersionList struct {
 	Versions []Workflow `json:"versions"`
 }
 
+// CallbackToken defines model for CallbackToken.
+type CallbackToken = string
+
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
+
+// Reveal defines model for Reveal.
+type Reveal = bool
 
 // RunID defines model for RunID.
 type RunID = string
 
-// TaskName The name of a task or a workflow.
+// TaskName The name of a task, a workflow or a cron.
 type TaskName = Name
 
-// TaskNameToChange The name of a task or a workflow.
+// TaskNameToChange The name of a task, a workflow or a cron.
 type TaskNameToChange = Name
 
 // Wait defines model for Wait.
 type Wait = float64
 
-// WorkflowName The name of a task or a workflow.
+// WorkflowName The name of a task, a workflow or a cron.
 type WorkflowName = Name
 
-// WorkflowNameToChange The name of a task or a workflow.
+// WorkflowNameToChange The name of a task, a workflow or a cron.
 type WorkflowNameToChange = Name
 
 // BadRequest An error, as in RFC 9457. It never repeats a value that was submitted.
@@ -1274,6 +1483,12 @@ type Unavailable = Problem
 // Example: {"code":"ValidationError","detail":"unknown field \"inptu\"; did you mean \"input\"?","status":422,"title":"Unprocessable Entity","type":"about:blank"}
 type UnsupportedEncoding = Problem
 
+// SendCallbackParams defines parameters for SendCallback.
+type SendCallbackParams struct {
+	// SatayRetry With `never`, an error fails the call at once.
+	SatayRetry *string `json:"Satay-Retry,omitempty"`
+}
+
 // SendEventParams defines parameters for SendEvent.
 type SendEventParams struct {
 	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
@@ -1309,6 +1524,10 @@ type ListRunsParams struct {
 
 	// Cursor The `next_cursor` of the page before. Keep the filters the same.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
 // StartRunParams defines parameters for StartRun.
@@ -1322,10 +1541,21 @@ type StartRunParams struct {
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 }
 
+// GetRunParams defines parameters for GetRun.
+type GetRunParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
 // CompareRunsParams defines parameters for CompareRuns.
 type CompareRunsParams struct {
 	// To The `run_id` of the other run, which is side `b`. The run in the path is side `a`.
 	To string `form:"to" json:"to"`
+
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
 // ListRunEventsParams defines parameters for ListRunEvents.
@@ -1335,6 +1565,10 @@ type ListRunEventsParams struct {
 
 	// Limit The most events in one page.
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
 // SendRunEventParams defines parameters for SendRunEvent.
@@ -1348,6 +1582,10 @@ type SendRunEventParams struct {
 type StreamRunEventsParams struct {
 	// After Only events with a greater `seq`.
 	After *int64 `form:"after,omitempty" json:"after,omitempty"`
+
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 
 	// LastEventID The `id` of the last message received. It takes the place of `after`.
 	LastEventID *int64 `json:"Last-Event-ID,omitempty"`
@@ -1369,6 +1607,10 @@ type GetRunResultParams struct {
 	// Wait Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
+
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
 // RetryRunParams defines parameters for RetryRun.
@@ -1377,6 +1619,30 @@ type RetryRunParams struct {
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
 }
+
+// GetRunCallParams defines parameters for GetRunCall.
+type GetRunCallParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// GetRunTimelineParams defines parameters for GetRunTimeline.
+type GetRunTimelineParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// GetRunTreeParams defines parameters for GetRunTree.
+type GetRunTreeParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// SendCallbackJSONRequestBody defines body for SendCallback for application/json ContentType.
+type SendCallbackJSONRequestBody = CallbackRequest
 
 // AdvanceClockJSONRequestBody defines body for AdvanceClock for application/json ContentType.
 type AdvanceClockJSONRequestBody = AdvanceClockRequest
@@ -1431,6 +1697,15 @@ type ServerInterface interface {
 	// GetReadiness Check that the service can work
 	// (GET /readyz)
 	GetReadiness(ctx echo.Context) error
+	// GetAccess See what your token may do
+	// (GET /v1/access)
+	GetAccess(ctx echo.Context) error
+	// SendCallback Report a call's result or error
+	// (POST /v1/callbacks/{token})
+	SendCallback(ctx echo.Context, token CallbackToken, params SendCallbackParams) error
+	// SendHeartbeat Report that a call is still being worked on
+	// (POST /v1/callbacks/{token}/heartbeat)
+	SendHeartbeat(ctx echo.Context, token CallbackToken) error
 	// GetClock Read the clock
 	// (GET /v1/clock)
 	GetClock(ctx echo.Context) error
@@ -1454,7 +1729,7 @@ type ServerInterface interface {
 	DeleteRun(ctx echo.Context, id RunID) error
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
-	GetRun(ctx echo.Context, id RunID) error
+	GetRun(ctx echo.Context, id RunID, params GetRunParams) error
 	// CancelRun Cancel a run
 	// (POST /v1/runs/{id}/cancel)
 	CancelRun(ctx echo.Context, id RunID) error
@@ -1484,13 +1759,13 @@ type ServerInterface interface {
 	SettleRun(ctx echo.Context, id RunID) error
 	// GetRunCall Get one call
 	// (GET /v1/runs/{id}/tasks/{identity})
-	GetRunCall(ctx echo.Context, id RunID, identity string) error
+	GetRunCall(ctx echo.Context, id RunID, identity string, params GetRunCallParams) error
 	// GetRunTimeline Get a run's timeline
 	// (GET /v1/runs/{id}/timeline)
-	GetRunTimeline(ctx echo.Context, id RunID) error
+	GetRunTimeline(ctx echo.Context, id RunID, params GetRunTimelineParams) error
 	// GetRunTree Get a run's tree
 	// (GET /v1/runs/{id}/tree)
-	GetRunTree(ctx echo.Context, id RunID) error
+	GetRunTree(ctx echo.Context, id RunID, params GetRunTreeParams) error
 	// ListTasks List tasks
 	// (GET /v1/tasks)
 	ListTasks(ctx echo.Context) error
@@ -1503,6 +1778,12 @@ type ServerInterface interface {
 	// PutTask Create or replace a task
 	// (PUT /v1/tasks/{name})
 	PutTask(ctx echo.Context, name TaskNameToChange) error
+	// PauseTask Pause a task
+	// (POST /v1/tasks/{name}/pause)
+	PauseTask(ctx echo.Context, name TaskNameToChange) error
+	// ResumeTask Resume a task
+	// (POST /v1/tasks/{name}/resume)
+	ResumeTask(ctx echo.Context, name TaskNameToChange) error
 	// ListWorkflows List workflows
 	// (GET /v1/workflows)
 	ListWorkflows(ctx echo.Context) error
@@ -1576,6 +1857,67 @@ func (w *ServerInterfaceWrapper) GetReadiness(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetReadiness(ctx)
+	return err
+}
+
+// GetAccess converts echo context to params.
+func (w *ServerInterfaceWrapper) GetAccess(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetAccess(ctx)
+	return err
+}
+
+// SendCallback converts echo context to params.
+func (w *ServerInterfaceWrapper) SendCallback(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "token" -------------
+	var token CallbackToken
+
+	err = runtime.BindStyledParameterWithOptions("simple", "token", ctx.Param("token"), &token, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter token: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SendCallbackParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Satay-Retry" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Satay-Retry")]; found {
+		var SatayRetry string
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Satay-Retry, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Satay-Retry", valueList[0], &SatayRetry, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Satay-Retry: %s", err))
+		}
+
+		params.SatayRetry = &SatayRetry
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SendCallback(ctx, token, params)
+	return err
+}
+
+// SendHeartbeat converts echo context to params.
+func (w *ServerInterfaceWrapper) SendHeartbeat(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "token" -------------
+	var token CallbackToken
+
+	err = runtime.BindStyledParameterWithOptions("simple", "token", ctx.Param("token"), &token, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter token: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SendHeartbeat(ctx, token)
 	return err
 }
 
@@ -1704,6 +2046,13 @@ func (w *ServerInterfaceWrapper) ListRuns(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
 	}
 
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ListRuns(ctx, params)
 	return err
@@ -1771,8 +2120,17 @@ func (w *ServerInterfaceWrapper) GetRun(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetRunParams
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
-	err = w.Handler.GetRun(ctx, id)
+	err = w.Handler.GetRun(ctx, id, params)
 	return err
 }
 
@@ -1812,6 +2170,13 @@ func (w *ServerInterfaceWrapper) CompareRuns(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter to: %s", err))
 	}
 
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.CompareRuns(ctx, id, params)
 	return err
@@ -1842,6 +2207,13 @@ func (w *ServerInterfaceWrapper) ListRunEvents(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
 	}
 
 	// Invoke the callback with all the unmarshaled arguments
@@ -1903,6 +2275,13 @@ func (w *ServerInterfaceWrapper) StreamRunEvents(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", ctx.QueryParams(), &params.After, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter after: %s", err))
+	}
+
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
 	}
 
 	headers := ctx.Request().Header
@@ -1989,6 +2368,13 @@ func (w *ServerInterfaceWrapper) GetRunResult(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
 	}
 
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetRunResult(ctx, id, params)
 	return err
@@ -2054,8 +2440,17 @@ func (w *ServerInterfaceWrapper) GetRunCall(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter identity: %s", err))
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetRunCallParams
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
-	err = w.Handler.GetRunCall(ctx, id, identity)
+	err = w.Handler.GetRunCall(ctx, id, identity, params)
 	return err
 }
 
@@ -2070,8 +2465,17 @@ func (w *ServerInterfaceWrapper) GetRunTimeline(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetRunTimelineParams
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
-	err = w.Handler.GetRunTimeline(ctx, id)
+	err = w.Handler.GetRunTimeline(ctx, id, params)
 	return err
 }
 
@@ -2086,8 +2490,17 @@ func (w *ServerInterfaceWrapper) GetRunTree(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetRunTreeParams
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
-	err = w.Handler.GetRunTree(ctx, id)
+	err = w.Handler.GetRunTree(ctx, id, params)
 	return err
 }
 
@@ -2145,6 +2558,38 @@ func (w *ServerInterfaceWrapper) PutTask(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.PutTask(ctx, name)
+	return err
+}
+
+// PauseTask converts echo context to params.
+func (w *ServerInterfaceWrapper) PauseTask(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name TaskNameToChange
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PauseTask(ctx, name)
+	return err
+}
+
+// ResumeTask converts echo context to params.
+func (w *ServerInterfaceWrapper) ResumeTask(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name TaskNameToChange
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ResumeTask(ctx, name)
 	return err
 }
 
@@ -2289,11 +2734,16 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.DELETE(options.BaseURL+"/v1/tasks/:name", wrapper.DeleteTask, options.OperationMiddlewares["deleteTask"]...)
 	router.GET(options.BaseURL+"/v1/tasks/:name", wrapper.GetTask, options.OperationMiddlewares["getTask"]...)
 	router.PUT(options.BaseURL+"/v1/tasks/:name", wrapper.PutTask, options.OperationMiddlewares["putTask"]...)
+	router.POST(options.BaseURL+"/v1/tasks/:name/pause", wrapper.PauseTask, options.OperationMiddlewares["pauseTask"]...)
+	router.POST(options.BaseURL+"/v1/tasks/:name/resume", wrapper.ResumeTask, options.OperationMiddlewares["resumeTask"]...)
 	router.GET(options.BaseURL+"/v1/workflows", wrapper.ListWorkflows, options.OperationMiddlewares["listWorkflows"]...)
 	router.DELETE(options.BaseURL+"/v1/workflows/:name", wrapper.DeleteWorkflow, options.OperationMiddlewares["deleteWorkflow"]...)
 	router.GET(options.BaseURL+"/v1/workflows/:name", wrapper.GetWorkflow, options.OperationMiddlewares["getWorkflow"]...)
 	router.PUT(options.BaseURL+"/v1/workflows/:name", wrapper.PutWorkflow, options.OperationMiddlewares["putWorkflow"]...)
 	router.GET(options.BaseURL+"/v1/workflows/:name/versions", wrapper.ListWorkflowVersions, options.OperationMiddlewares["listWorkflowVersions"]...)
+	router.POST(options.BaseURL+"/v1/callbacks/:token", wrapper.SendCallback, options.OperationMiddlewares["sendCallback"]...)
+	router.POST(options.BaseURL+"/v1/callbacks/:token/heartbeat", wrapper.SendHeartbeat, options.OperationMiddlewares["sendHeartbeat"]...)
+	router.GET(options.BaseURL+"/v1/access", wrapper.GetAccess, options.OperationMiddlewares["getAccess"]...)
 	router.GET(options.BaseURL+"/v1/clock", wrapper.GetClock, options.OperationMiddlewares["getClock"]...)
 	router.POST(options.BaseURL+"/v1/clock/advance", wrapper.AdvanceClock, options.OperationMiddlewares["advanceClock"]...)
 	router.POST(options.BaseURL+"/v1/runs/:id/settle", wrapper.SettleRun, options.OperationMiddlewares["settleRun"]...)

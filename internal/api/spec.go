@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -32,6 +33,10 @@ var routerPath = strings.NewReplacer("{", ":", "}", "").Replace
 
 type operation struct {
 	public bool
+	// access is the least role that may use an operation that is not public.
+	access Role
+	// reveals says that the operation takes revealParameter.
+	reveals bool
 	// strict says that query parameters other than queryNames are refused.
 	strict     bool
 	queryNames []string
@@ -50,7 +55,7 @@ func parseSpec() (*spec, error) {
 	s := &spec{document: document, operations: map[route]*operation{}, json: sync.OnceValues(document.MarshalJSON)}
 	s.value = document.Components.Schemas["Value"].Value
 	roles := s.memberRoles()
-	s.undeclared = &operation{role: roles.of}
+	s.undeclared = &operation{access: RoleRead, role: roles.of}
 
 	for path, item := range document.Paths.Map() {
 		for method, declared := range item.Operations() {
@@ -62,6 +67,10 @@ func parseSpec() (*spec, error) {
 
 func newOperation(item *openapi3.PathItem, declared *openapi3.Operation, roles memberRoles) *operation {
 	op := &operation{public: declared.Security != nil && len(*declared.Security) == 0, role: roles.of}
+	op.access = RoleAdmin
+	if marked, _ := declared.Extensions["x-access"].(string); Role(marked).Valid() {
+		op.access = Role(marked)
+	}
 	// Browsers and monitors add query parameters of their own to pages and probes.
 	op.strict = !op.public
 	for _, list := range []openapi3.Parameters{item.Parameters, declared.Parameters} {
@@ -72,6 +81,7 @@ func newOperation(item *openapi3.PathItem, declared *openapi3.Operation, roles m
 			}
 		}
 	}
+	op.reveals = slices.Contains(op.queryNames, revealParameter)
 	if declared.RequestBody != nil {
 		op.body = declared.RequestBody.Value.Content.Get(echo.MIMEApplicationJSON).Schema.Value
 	}

@@ -16,7 +16,10 @@ func (s *server) PutTask(c echo.Context, name Name) error {
 	if err := checkSameName(request.Name, name); err != nil {
 		return err
 	}
-	created, err := s.Catalog.PutTask(c.Request().Context(), request.task(name))
+	task := request.task(name)
+	present, exists := s.Catalog.Task(name)
+	task.Paused = valueOr(request.Paused, exists && present.Paused)
+	created, err := s.Catalog.PutTask(c.Request().Context(), task)
 	if err != nil {
 		return err
 	}
@@ -36,6 +39,17 @@ func (s *server) DeleteTask(c echo.Context, name Name) error {
 
 func (s *server) ListTasks(c echo.Context) error {
 	return reply(c, http.StatusOK, TaskList{Tasks: convert(s.Catalog.ShownTasks(), showTask)})
+}
+
+func (s *server) PauseTask(c echo.Context, name Name) error { return s.setPaused(c, name, true) }
+
+func (s *server) ResumeTask(c echo.Context, name Name) error { return s.setPaused(c, name, false) }
+
+func (s *server) setPaused(c echo.Context, name string, paused bool) error {
+	if err := s.Catalog.SetPaused(c.Request().Context(), name, paused); err != nil {
+		return err
+	}
+	return s.replyTask(c, http.StatusOK, name)
 }
 
 // checkSameName refuses a body that was read from one definition and is being put to another.
@@ -58,6 +72,14 @@ func (r *PutTaskRequest) task(name string) catalog.Task {
 	task.SideEffect = valueOr(r.SideEffect, task.SideEffect)
 	task.Idempotent = valueOr(r.Idempotent, task.Idempotent)
 	task.Headers = valueOr(r.Headers, task.Headers)
+	task.Method = string(valueOr(r.Method, TaskMethod(task.Method)))
+	task.Encoding = string(valueOr(r.Encoding, TaskEncoding(task.Encoding)))
+	task.UsagePath = valueOr(r.UsagePath, task.UsagePath)
+	task.SigningSecret = valueOr(r.SigningSecret, task.SigningSecret)
+	task.Mode = string(valueOr(r.Mode, TaskMode(task.Mode)))
+	task.HeartbeatTimeout = valueOr(r.HeartbeatTimeout, task.HeartbeatTimeout)
+	task.Concurrency = valueOr(r.Concurrency, task.Concurrency)
+	task.Rate = valueOr(r.Rate, task.Rate)
 	return task
 }
 
@@ -72,14 +94,23 @@ func (s *server) replyTask(c echo.Context, status int, name string) error {
 // showTask takes a task whose credentials the catalog has masked.
 func showTask(task *catalog.Task) Task {
 	return Task{
-		Name:            task.Name,
-		URL:             task.URL,
-		Retries:         task.Retries,
-		Timeout:         task.Timeout,
-		Backoff:         Backoff{Base: task.BackoffBase, Cap: task.BackoffCap},
-		NoRetryStatuses: task.NoRetryStatuses,
-		SideEffect:      task.SideEffect,
-		Idempotent:      task.Idempotent,
-		Headers:         task.Headers,
+		Name:             task.Name,
+		URL:              task.URL,
+		Retries:          task.Retries,
+		Timeout:          task.Timeout,
+		Backoff:          Backoff{Base: task.BackoffBase, Cap: task.BackoffCap},
+		NoRetryStatuses:  task.NoRetryStatuses,
+		SideEffect:       task.SideEffect,
+		Idempotent:       task.Idempotent,
+		Headers:          task.Headers,
+		Method:           TaskMethod(task.Method),
+		Encoding:         TaskEncoding(task.Encoding),
+		UsagePath:        orNull(task.UsagePath),
+		SigningSecret:    orNull(task.SigningSecret),
+		Mode:             TaskMode(task.Mode),
+		HeartbeatTimeout: orNull(task.HeartbeatTimeout),
+		Concurrency:      orNull(task.Concurrency),
+		Rate:             orNull(task.Rate),
+		Paused:           task.Paused,
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/satay-go/satay/internal/views"
 )
 
-func (s *server) GetRunTree(c echo.Context, id RunID) error {
+func (s *server) GetRunTree(c echo.Context, id RunID, _ GetRunTreeParams) error {
 	// Whether a live run is waiting depends on its children too, so the journal alone does not say.
 	run, err := s.Store.Run(c.Request().Context(), id)
 	if err != nil {

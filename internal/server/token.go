@@ -15,6 +15,26 @@ import (
 // TokenFile is where, in the data directory, a token that the service made is kept.
 const TokenFile = "token"
 
+// checkTokens refuses a token that no request could carry, and one whose rights would not be what its flag says.
+func (c *Config) checkTokens() error {
+	if c.open() && c.RunToken+c.ReadToken != "" {
+		return errors.New("--run-token and --read-token would limit nobody with --no-auth or --demo; give only one kind")
+	}
+	flagOf := map[string]string{}
+	for _, given := range []struct{ flag, token string }{
+		{"--token", c.Token}, {"--run-token", c.RunToken}, {"--read-token", c.ReadToken},
+	} {
+		if strings.ContainsFunc(given.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return fmt.Errorf("%s must be printable ASCII without spaces", given.flag)
+		}
+		if other, taken := flagOf[given.token]; taken && given.token != "" {
+			return fmt.Errorf("%s and %s must differ; give each a token of its own", other, given.flag)
+		}
+		flagOf[given.token] = given.flag
+	}
+	return nil
+}
+
 // adminToken returns the token that the API asks for, or "" if it asks for none.
 func (p *parts) adminToken(ctx context.Context, c *Config) (string, error) {
 	if c.open() {
