@@ -34,6 +34,8 @@ type Options struct {
 	Log      *slog.Logger
 	// Metrics counts runs and attempts. If it is nil, nobody can read the counts.
 	Metrics *telemetry.Metrics
+	// Tracer exports spans. If it is nil, a run's traceparent goes to its handlers as it is.
+	Tracer *telemetry.Tracer
 	// Alarm is set to the due time of each row that a step leaves in the scheduler table.
 	Alarm   *clock.Alarm
 	Machine machine.Config
@@ -75,9 +77,7 @@ type Engine struct {
 
 // New returns an engine. The store must have been joined.
 func New(ctx context.Context, o *Options) (*Engine, error) {
-	e := &Engine{
-		opts: meter(o), drained: make(chan struct{}), live: map[string]*run{}, cache: cache{budget: o.CacheBytes},
-	}
+	e := &Engine{drained: make(chan struct{}), live: map[string]*run{}, cache: cache{budget: o.CacheBytes}}
 	var err error
 	if e.names, err = newNames(ctx, o.Store, o.Seed); err != nil {
 		return nil, err
@@ -91,6 +91,7 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 		e.outbox.waiting = make(chan struct{}, 1)
 	}
 	e.alive, e.kill = context.WithCancel(context.WithoutCancel(ctx))
+	e.opts = meter(e.alive, o)
 	return e, nil
 }
 

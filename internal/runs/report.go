@@ -3,9 +3,12 @@ package runs
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"strings"
+	"time"
 
+	"github.com/satay-go/satay/internal/clock"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/store"
@@ -13,12 +16,17 @@ import (
 	"github.com/satay-go/satay/internal/webhook"
 )
 
-// report writes what a committed step has to say to the log and the metrics.
+// report writes what a committed step has to say to the log, the metrics and the traces.
 func (e *Engine) report(run *journal.Run, step *machine.Step) {
 	if run.Status.Terminal() {
 		e.opts.Metrics.RunFinished(run.Workflow, run.Status)
 	}
 	log := e.opts.Log
+	if e.opts.Tracer != nil {
+		if err := e.trace(run, step); err != nil {
+			log.Warn("a span was left out of the trace", "run_id", run.ID, "error", err)
+		}
+	}
 	for _, line := range step.Logs {
 		var level slog.Level
 		_ = level.UnmarshalText([]byte(line.Level)) // An unknown level stays "info".
@@ -36,9 +44,11 @@ func (e *Engine) report(run *journal.Run, step *machine.Step) {
 	for i := range step.Events {
 		switch p := &step.Events[i].Payload; step.Events[i].Type {
 		case journal.TaskAttemptFailed:
+			e.opts.Metrics.AttemptFailed(p.TaskName)
 			log.Info("attempt failed", "run_id", run.ID, "identity", p.Identity, "attempt", p.Attempt,
 				"error", p.Error.Type+": "+p.Error.Message)
 		case journal.WorkflowResumed:
+			e.opts.Metrics.RunResumed()
 			log.Info("run resumed", "run_id", run.ID, "lost_attempts", len(p.Interrupted))
 		case journal.WorkflowFailed:
 			// The message is left out: workflow code may have put any value into it.
@@ -55,25 +65,43 @@ type metered struct {
 	Sender meteredSender
 }
 
-func meter(o *Options) metered {
+// meter takes a context that ends when the engine is closed.
+func meter(alive context.Context, o *Options) metered {
 	m := metered{Options: *o}
 	if m.Metrics == nil {
 		m.Metrics = telemetry.New()
 	}
-	m.Store, m.Sender = meteredStore{o.Store, m.Metrics}, meteredSender{o.Sender, m.Metrics}
+	meters := meters{alive: alive, metrics: m.Metrics, tracer: o.Tracer}
+	m.Store, m.Sender = meteredStore{o.Store, meters}, meteredSender{o.Sender, o.Clock, meters}
 	return m
 }
 
-// meteredStore counts the runs that commits create: starts, forks, children and continuations alike.
+type meters struct {
+	alive   context.Context
+	metrics *telemetry.Metrics
+	tracer  *telemetry.Tracer // nil when tracing is off
+}
+
+// meteredStore times commits, and counts the runs that they create: starts, forks, children and continuations alike.
 type meteredStore struct {
 	*store.Store
-	metrics *telemetry.Metrics
+	meters
 }
 
 func (s meteredStore) Commit(step *store.Step) error {
+	if s.tracer != nil {
+		if err := s.hangChildren(step); err != nil {
+			return err
+		}
+	}
+	began := time.Now()
 	if err := s.Store.Commit(step); err != nil {
+		if journal.Refused(err, journal.Unavailable) && !errors.Is(err, store.ErrNoRoom) {
+			s.metrics.CommitFailed()
+		}
 		return err
 	}
+	s.metrics.Committed(time.Since(began))
 	if step.Opening != nil {
 		s.metrics.RunStarted(step.Opening.Run.Workflow)
 	}
@@ -83,24 +111,42 @@ func (s meteredStore) Commit(step *store.Step) error {
 	return nil
 }
 
-// meteredSender counts and times attempts. Only a registered task reaches it, since a stub sends nothing.
+// meteredSender counts, times and traces attempts. Only a registered task reaches it, since a stub sends nothing.
 type meteredSender struct {
-	next    *webhook.Sender
-	metrics *telemetry.Metrics
+	next  *webhook.Sender
+	clock *clock.Clock
+	meters
 }
 
+// Send takes a request that has its run's traceparent.
 func (s meteredSender) Send(ctx context.Context, r *webhook.Request) journal.Outcome {
-	attempt := s.metrics.BeginAttempt(r.Identity.Name)
-	outcome := s.next.Send(ctx, r)
-	switch {
-	case ctx.Err() != nil:
-		attempt.End(telemetry.Abandoned)
-	case outcome.Error != nil:
-		attempt.End(telemetry.Failed)
-	default:
-		attempt.End(telemetry.Completed)
+	if s.tracer == nil {
+		outcome, _ := s.count(ctx, r)
+		return outcome
+	}
+	run := telemetry.TracedRun{ID: r.RunID, Workflow: r.Workflow, Traceparent: r.Traceparent}
+	span := s.tracer.StartAttempt(run, r.Identity.Name, r.Identity.String(), r.Attempt, s.clock.Now())
+	r.Traceparent = span.Traceparent()
+	outcome, how := s.count(ctx, r)
+	if s.alive.Err() == nil { // If not, whoever resumes the run exports the attempt as lost.
+		span.End(how, &outcome, s.clock.Now())
 	}
 	return outcome
+}
+
+func (s meteredSender) count(ctx context.Context, r *webhook.Request) (journal.Outcome, telemetry.Outcome) {
+	attempt := s.metrics.BeginAttempt(r.Identity.Name)
+	outcome, how := s.next.Send(ctx, r), telemetry.Completed
+	switch {
+	case ctx.Err() != nil:
+		how = telemetry.Abandoned
+	case outcome.Error != nil:
+		how = telemetry.Failed
+	case outcome.Accepted:
+		how = telemetry.Accepted
+	}
+	attempt.End(how)
+	return outcome, how
 }
 
 // logText joins the arguments of a console call, redacted. A string that holds JSON is redacted as well.

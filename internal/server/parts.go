@@ -47,6 +47,12 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	p.RunToken, p.ReadToken, p.AllowReveal = c.RunToken, c.ReadToken, bool(c.AllowReveal)
 	p.Redactor = redaction.New(c.RedactPatterns, c.RedactExcept)
 	p.Log, p.Metrics = newLog(c, p.Redactor, logTo), telemetry.New()
+	tracer, err := telemetry.OpenTracer(ctx, p.Log)
+	if err != nil {
+		return err
+	} else if tracer != nil {
+		p.onClose(tracer.Close)
+	}
 	if err := p.openStore(ctx, c); err != nil {
 		return err
 	}
@@ -85,12 +91,13 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	p.Engine, err = runs.New(ctx, &runs.Options{
 		Store: p.Store, Catalog: p.Catalog, Sender: sender, Gate: gate, Clock: p.Clock, Redactor: p.Redactor, Log: p.Log,
 		Alarm: alarm, Machine: deciding, EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,
-		CacheBytes: int(c.ScriptCache), Metrics: p.Metrics,
+		CacheBytes: int(c.ScriptCache), Metrics: p.Metrics, Tracer: tracer,
 	})
 	if err != nil {
 		return err
 	}
 	p.onClose(p.Engine.Close)
+	p.Metrics.WatchBacklog(p.backlog)
 	if p.Store.Shared() {
 		p.Refresh = p.Engine.Refresh
 	}

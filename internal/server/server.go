@@ -69,6 +69,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
+	handler = p.Metrics.CountRequests(handler, routes())
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Addr)
 	if err != nil {
 		return fmt.Errorf("%w; give another --addr if this one is in use", err)
@@ -90,6 +91,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 		background.Wait()
 	}()
 
+	background.Go(func() { p.Store.WatchLease(scheduling, p.Metrics.LeaseLost) })
 	background.Go(func() { p.Scheduler.RunCluster(scheduling, time.Duration(c.NodeLease)) })
 	if demo != nil {
 		// The examples' URLs hold the port, so they are put right before any call that is due goes out.
@@ -98,6 +100,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 		}
 	}
 	background.Go(func() { p.Scheduler.Run(scheduling) })
+	trim()
 	announce(stdout, base, p.Token, demo != nil)
 	select {
 	case <-ctx.Done():

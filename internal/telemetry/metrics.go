@@ -1,4 +1,4 @@
-// Package telemetry counts what the service does, and shows the counts to Prometheus.
+// Package telemetry counts what the service does for Prometheus, and exports traces of runs by OTLP.
 //
 // Anyone may read the metrics, so their labels hold only task and workflow names and words of the service's own.
 package telemetry
@@ -26,15 +26,18 @@ const (
 	Completed Outcome = iota
 	Failed
 	Abandoned // its run ended, or the service stopped, before there was an answer
+	Accepted  // its handler will call back
 )
 
-var outcomeLabels = [...]string{Completed: "completed", Failed: "failed", Abandoned: "abandoned"}
+var outcomeLabels = [...]string{Completed: "completed", Failed: "failed", Abandoned: "abandoned", Accepted: "accepted"}
 
 // Metrics is one service's metrics. It is safe for concurrent use.
 type Metrics struct {
 	registry  *prometheus.Registry
 	workflows byName[workflowSeries]
 	tasks     byName[taskSeries]
+	node      nodeSeries
+	requests  *prometheus.CounterVec
 }
 
 type workflowSeries struct {
@@ -46,6 +49,7 @@ type taskSeries struct {
 	ended    [len(outcomeLabels)]prometheus.Counter
 	duration prometheus.Observer
 	inFlight prometheus.Gauge
+	failures prometheus.Counter
 }
 
 // New returns metrics that count from zero. It starts no goroutine: the process is looked at only when they are read.
@@ -54,6 +58,8 @@ func New() *Metrics {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.workflows.create = declareWorkflowSeries(promauto.With(m.registry))
 	m.tasks.create = declareTaskSeries(promauto.With(m.registry))
+	m.node = declareNodeSeries(promauto.With(m.registry))
+	m.requests = declareRequestSeries(promauto.With(m.registry))
 	return m
 }
 
@@ -85,8 +91,14 @@ func declareTaskSeries(declare promauto.Factory) func(string) *taskSeries {
 	inFlight := declare.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "satay_attempts_in_flight", Help: "Requests to handlers that are open.",
 	}, []string{"task"})
+	failures := declare.NewCounterVec(prometheus.CounterOpts{
+		Name: "satay_attempt_failures_total", Help: "Attempts that failed, by their answer or later by their callback.",
+	}, []string{"task"})
 	return func(name string) *taskSeries {
-		s := &taskSeries{duration: duration.WithLabelValues(name), inFlight: inFlight.WithLabelValues(name)}
+		s := &taskSeries{
+			duration: duration.WithLabelValues(name), inFlight: inFlight.WithLabelValues(name),
+			failures: failures.WithLabelValues(name),
+		}
 		for outcome, label := range outcomeLabels {
 			s.ended[outcome] = ended.WithLabelValues(name, label)
 		}
@@ -106,6 +118,9 @@ func (m *Metrics) RunStarted(workflow string) { m.workflows.get(workflow).starte
 func (m *Metrics) RunFinished(workflow string, status journal.Status) {
 	m.workflows.get(workflow).finished[status].Inc()
 }
+
+// AttemptFailed counts a failure that is on the journal.
+func (m *Metrics) AttemptFailed(task string) { m.tasks.get(task).failures.Inc() }
 
 // Attempt is a request in flight. End must be called once.
 type Attempt struct {

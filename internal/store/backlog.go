@@ -1,0 +1,96 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/telemetry"
+)
+
+// These bound the cost of reading the backlog, however large it is.
+const (
+	maxBacklogTasks = 100
+	maxBacklogCalls = 100_000
+)
+
+// rejoinPoll is how often WatchLease looks for the lease that follows a lost one.
+const rejoinPoll = 50 * time.Millisecond
+
+// Backlog reads what is due at now, from the scheduler table's index alone. It has the tasks that have waited longest,
+// and stops counting a task's calls at a limit. It does not know which tasks are paused.
+func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, error) {
+	backlog := telemetry.Backlog{LiveNodes: 1}
+	heads, err := s.Queues(ctx)
+	if err != nil {
+		return backlog, err
+	}
+	for queue, dueAt := range heads {
+		switch delay := now.Sub(dueAt); {
+		case delay < 0:
+		case queue.State == journal.WorkDue:
+			backlog.Tasks = append(backlog.Tasks, telemetry.TaskBacklog{Task: queue.Task, Delay: delay})
+		case queue.State == journal.WorkCallback:
+			backlog.Callbacks = max(backlog.Callbacks, delay)
+		case queue.State == journal.WorkTimer:
+			backlog.Timers = delay
+		case queue.State == journal.WorkInput:
+			backlog.Inputs = delay
+		}
+	}
+	slices.SortFunc(backlog.Tasks, func(a, b telemetry.TaskBacklog) int {
+		return cmp.Or(cmp.Compare(b.Delay, a.Delay), cmp.Compare(a.Task, b.Task))
+	})
+	backlog.Tasks = backlog.Tasks[:min(len(backlog.Tasks), maxBacklogTasks)]
+	for i := range backlog.Tasks {
+		task := &backlog.Tasks[i]
+		err := s.get(ctx, &task.Calls, `
+			SELECT count(*) FROM (SELECT 1 FROM work WHERE state = 'due' AND task = ? AND due_at <= ? LIMIT ?) queued`,
+			task.Task, now.UnixMicro(), maxBacklogCalls)
+		if err != nil {
+			return backlog, err
+		}
+	}
+	if s.Shared() {
+		err = s.get(ctx, &backlog.LiveNodes, `SELECT count(*) FROM nodes WHERE expires_at > `+databaseNow)
+	}
+	return backlog, err
+}
+
+// WatchLease calls lost whenever this node's lease ends, until ctx does. The store must have been joined.
+func (s *Store) WatchLease(ctx context.Context, lost func()) {
+	for {
+		lease := s.Lease()
+		select {
+		case <-lease.held.Done():
+			lost()
+		case <-ctx.Done():
+			return
+		}
+		for s.Lease() == lease {
+			select {
+			case <-time.After(rejoinPoll):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+// Traceparent returns the trace context that a run was created with: "" if it has none, or is gone.
+func (s *Store) Traceparent(ctx context.Context, runID string) (string, error) {
+	var column []byte
+	err := s.get(ctx, &column, `SELECT payload FROM events WHERE run_id = ? AND seq = 1`, runID)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	var created journal.Payload
+	err = fromJSONColumn(column, &created)
+	return created.Traceparent, err
+}

@@ -1,0 +1,105 @@
+package telemetry
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+const (
+	// backlogTimeout is well within Prometheus's usual ten seconds, so a silent database costs only these series.
+	backlogTimeout = 3 * time.Second
+	// backlogFresh is how long one reading serves. Anyone may ask for the metrics, and must not load the database.
+	backlogFresh = time.Second
+)
+
+// Backlog is the work that is due and has not been taken up, on all nodes.
+type Backlog struct {
+	Tasks []TaskBacklog
+	// Timers, Inputs and Callbacks say how long the oldest row of that kind has been due.
+	Timers, Inputs, Callbacks time.Duration
+	LiveNodes                 int
+}
+
+// TaskBacklog is the calls of one task that are due.
+type TaskBacklog struct {
+	Task   string
+	Calls  int
+	Delay  time.Duration // of the oldest
+	Paused bool
+}
+
+var (
+	storeUp = prometheus.NewDesc("satay_store_up",
+		"Whether the database answered when the metrics were read.", nil, nil)
+	liveNodes = prometheus.NewDesc("satay_live_nodes",
+		"Nodes that hold a lease.", nil, nil)
+	schedulerDelay = prometheus.NewDesc("satay_scheduler_delay_seconds",
+		"How long the oldest timer, input or callback timeout has been due.", []string{"kind"}, nil)
+	queuedCalls = prometheus.NewDesc("satay_queued_calls",
+		"Calls that are due and have not been sent.", []string{"task"}, nil)
+	queueDelay = prometheus.NewDesc("satay_queue_delay_seconds",
+		"How long the oldest queued call has been due.", []string{"task"}, nil)
+	queuePaused = prometheus.NewDesc("satay_queue_paused",
+		"Whether a task that has queued calls is paused.", []string{"task"}, nil)
+)
+
+// WatchBacklog adds the series that read gives when the metrics are asked for. Call it at most once.
+func (m *Metrics) WatchBacklog(read func(context.Context) (Backlog, error)) {
+	m.registry.MustRegister(&backlogCollector{read: read})
+}
+
+type backlogCollector struct {
+	read func(context.Context) (Backlog, error)
+
+	mu      sync.Mutex
+	readAt  time.Time
+	backlog Backlog
+	err     error
+}
+
+func (*backlogCollector) Describe(to chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{storeUp, liveNodes, schedulerDelay, queuedCalls, queueDelay, queuePaused} {
+		to <- desc
+	}
+}
+
+func (c *backlogCollector) Collect(to chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		to <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	backlog, err := c.recent()
+	if gauge(storeUp, oneIf(err == nil)); err != nil {
+		return
+	}
+	gauge(liveNodes, float64(backlog.LiveNodes))
+	gauge(schedulerDelay, backlog.Timers.Seconds(), "timer")
+	gauge(schedulerDelay, backlog.Inputs.Seconds(), "input")
+	gauge(schedulerDelay, backlog.Callbacks.Seconds(), "callback")
+	for _, task := range backlog.Tasks {
+		gauge(queuedCalls, float64(task.Calls), task.Task)
+		gauge(queueDelay, task.Delay.Seconds(), task.Task)
+		gauge(queuePaused, oneIf(task.Paused), task.Task)
+	}
+}
+
+func (c *backlogCollector) recent() (Backlog, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.readAt) >= backlogFresh {
+		ctx, cancel := context.WithTimeout(context.Background(), backlogTimeout)
+		defer cancel()
+		c.backlog, c.err = c.read(ctx)
+		c.readAt = time.Now()
+	}
+	return c.backlog, c.err
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}

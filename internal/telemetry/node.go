@@ -1,0 +1,57 @@
+package telemetry
+
+import (
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+// commitBuckets are in seconds, from a fast disk to a database in trouble.
+var commitBuckets = []float64{0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5}
+
+// nodeSeries tell how the service itself is doing, whatever its workflows do.
+type nodeSeries struct {
+	commitDuration                     prometheus.Observer
+	failedCommits, resumes, lostLeases prometheus.Counter
+}
+
+func declareNodeSeries(declare promauto.Factory) nodeSeries {
+	counter := func(name, help string) prometheus.Counter {
+		return declare.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	declare.NewGauge(prometheus.GaugeOpts{
+		Name: "satay_build_info", Help: "Always 1; the labels name the build.",
+		ConstLabels: prometheus.Labels{"version": version(), "goversion": runtime.Version()},
+	}).Set(1)
+	return nodeSeries{
+		commitDuration: declare.NewHistogram(prometheus.HistogramOpts{
+			Name: "satay_commit_duration_seconds", Help: "How long steps waited to be stored.", Buckets: commitBuckets,
+		}),
+		failedCommits: counter("satay_commit_failures_total", "Steps that the database failed to store."),
+		resumes:       counter("satay_runs_resumed_total", "Times that a run went on after losing attempts with a node."),
+		lostLeases:    counter("satay_leases_lost_total", "Times that this node's lease ran out."),
+	}
+}
+
+// version is what the Go toolchain stamped into the binary: a tag, a commit's pseudo-version or "(devel)".
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return ""
+}
+
+// Committed times a step that was stored.
+func (m *Metrics) Committed(took time.Duration) { m.node.commitDuration.Observe(took.Seconds()) }
+
+// CommitFailed counts a step that the database could not store, as opposed to one that lost a race.
+func (m *Metrics) CommitFailed() { m.node.failedCommits.Inc() }
+
+// RunResumed counts a run that went on after a crash or a take-over.
+func (m *Metrics) RunResumed() { m.node.resumes.Inc() }
+
+// LeaseLost counts a lease of this node that ran out.
+func (m *Metrics) LeaseLost() { m.node.lostLeases.Inc() }
