@@ -929,6 +929,103 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/crons:
+    get:
+      operationId: listCrons
+      x-access: read
+      tags: [Crons]
+      summary: List crons
+      description: Lists every cron by name.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The crons.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CronList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/crons/{name}:
+    put:
+      operationId: putCron
+      tags: [Crons]
+      summary: Create or replace a cron
+      description: |
+        Starts one run of the workflow at each instant of the schedule, however many nodes there are. After an outage
+        only the latest missed instant is run, and after a pause none.
+
+        A field left out takes its default, except `paused`, which stays as it is. What GET shows can be put back,
+        unless part of its `input` is redacted: write that out again.
+      parameters:
+        - $ref: "#/components/parameters/CronName"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PutCronRequest" }
+            example: { cron: "30 6 * * 1-5", timezone: Asia/Singapore, workflow: quote, input: 100 }
+      responses:
+        "201":
+          description: The cron was created.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Cron" }
+        "200":
+          description: The cron was replaced.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Cron" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: getCron
+      x-access: read
+      tags: [Crons]
+      summary: Get a cron
+      description: Shows the definition, and when it is next due.
+      parameters:
+        - $ref: "#/components/parameters/CronName"
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The cron.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Cron" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteCron
+      tags: [Crons]
+      summary: Delete a cron
+      description: Stops new starts. The runs that it has started go on.
+      parameters:
+        - $ref: "#/components/parameters/CronName"
+      responses:
+        "204":
+          description: The cron was deleted.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/callbacks/{token}:
     post:
       operationId: sendCallback
@@ -1925,18 +2022,20 @@ components:
     CallStatus:
       description: |
         Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
-        whose run ended first is `cancelled` if the run was, and otherwise `abandoned`.
+        that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
+        otherwise `abandoned`.
       type: string
-      enum: [pending, running, retrying, completed, failed, cancelled, abandoned]
+      enum: [pending, running, awaiting_callback, retrying, completed, failed, cancelled, abandoned]
 
     Attempt:
       description: One HTTP request made for a call. `body` is the JSON of a failure, if it had at most 64 KiB.
       type: object
-      required: [attempt, outcome, started_at, finished_at, error, status, body, next_delay, usage]
+      required: [attempt, outcome, started_at, accepted_at, finished_at, error, status, body, next_delay, usage]
       properties:
         attempt: { type: integer, description: "The attempt's number, from 1." }
         outcome: { $ref: "#/components/schemas/AttemptOutcome" }
         started_at: { type: string, format: date-time }
+        accepted_at: { type: string, format: date-time, nullable: true, description: When a 202 promised a callback. }
         finished_at: { type: string, format: date-time, nullable: true }
         error:
           type: object
@@ -1955,6 +2054,9 @@ components:
       description: |
         `interrupted` means that the service died before it recorded an outcome, or that a fork's cut fell before the
         outcome. That uses up no retry. An attempt whose run ended first is `cancelled` or `abandoned`, like its call.
+
+        One that awaits its callback is `running`. A result by callback completes the attempt that is then under way,
+        whichever attempt it came from; if none is, the call completes and its last attempt stays as it was.
       type: string
       enum: [running, completed, failed, interrupted, cancelled, abandoned]
 
@@ -2068,7 +2170,7 @@ components:
         scheduled_at: { type: string, format: date-time }
         finished_at: { type: string, format: date-time, nullable: true }
         fire_at:
-          description: When the timer is due or the wait times out.
+          description: When the timer is due, or the wait or the awaited callback times out.
           type: string
           format: date-time
           nullable: true
@@ -2090,18 +2192,31 @@ components:
       description: |
         A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
         `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
-        was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`.
+        was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
+        graceful cancel rejected is `cancelled` from then on.
       type: string
-      enum: [pending, running, retrying, waiting, completed, failed, timed_out, detached, cancelled, abandoned]
+      enum:
+        - pending
+        - running
+        - awaiting_callback
+        - retrying
+        - waiting
+        - completed
+        - failed
+        - timed_out
+        - detached
+        - cancelled
+        - abandoned
 
     AttemptSummary:
       description: An attempt without its values.
       type: object
-      required: [attempt, outcome, started_at, finished_at, error, status, next_delay]
+      required: [attempt, outcome, started_at, accepted_at, finished_at, error, status, next_delay]
       properties:
         attempt: { type: integer, description: "The attempt's number, from 1." }
         outcome: { $ref: "#/components/schemas/AttemptOutcome" }
         started_at: { type: string, format: date-time }
+        accepted_at: { type: string, format: date-time, nullable: true, description: When a 202 promised a callback. }
         finished_at: { type: string, format: date-time, nullable: true, description: Null if running or interrupted. }
         error:
           type: object

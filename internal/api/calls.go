@@ -45,6 +45,7 @@ func showAttempt(attempt *views.Attempt) Attempt {
 		Attempt:    attempt.Attempt,
 		Outcome:    AttemptOutcome(attempt.Outcome),
 		StartedAt:  attempt.StartedAt,
+		AcceptedAt: timeOrNull(attempt.AcceptedAt),
 		FinishedAt: timeOrNull(attempt.FinishedAt),
 		Error:      showError(attempt.Error),
 		Status:     orNull(attempt.Status),

@@ -45,19 +45,22 @@ func (e AttemptOutcome) Valid() bool {
 
 // Defines values for CallStatus.
 const (
-	CallStatusAbandoned CallStatus = "abandoned"
-	CallStatusCancelled CallStatus = "cancelled"
-	CallStatusCompleted CallStatus = "completed"
-	CallStatusFailed    CallStatus = "failed"
-	CallStatusPending   CallStatus = "pending"
-	CallStatusRetrying  CallStatus = "retrying"
-	CallStatusRunning   CallStatus = "running"
+	CallStatusAbandoned        CallStatus = "abandoned"
+	CallStatusAwaitingCallback CallStatus = "awaiting_callback"
+	CallStatusCancelled        CallStatus = "cancelled"
+	CallStatusCompleted        CallStatus = "completed"
+	CallStatusFailed           CallStatus = "failed"
+	CallStatusPending          CallStatus = "pending"
+	CallStatusRetrying         CallStatus = "retrying"
+	CallStatusRunning          CallStatus = "running"
 )
 
 // Valid indicates whether the value is a known member of the CallStatus enum.
 func (e CallStatus) Valid() bool {
 	switch e {
 	case CallStatusAbandoned:
+		return true
+	case CallStatusAwaitingCallback:
 		return true
 	case CallStatusCancelled:
 		return true
@@ -88,6 +91,24 @@ func (e ClockMode) Valid() bool {
 	case ClockModeManual:
 		return true
 	case ClockModeReal:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CronOverlap.
+const (
+	CronOverlapAllow CronOverlap = "allow"
+	CronOverlapSkip  CronOverlap = "skip"
+)
+
+// Valid indicates whether the value is a known member of the CronOverlap enum.
+func (e CronOverlap) Valid() bool {
+	switch e {
+	case CronOverlapAllow:
+		return true
+	case CronOverlapSkip:
 		return true
 	default:
 		return false
@@ -216,22 +237,25 @@ func (e NodeKind) Valid() bool {
 
 // Defines values for NodeStatus.
 const (
-	NodeStatusAbandoned NodeStatus = "abandoned"
-	NodeStatusCancelled NodeStatus = "cancelled"
-	NodeStatusCompleted NodeStatus = "completed"
-	NodeStatusDetached  NodeStatus = "detached"
-	NodeStatusFailed    NodeStatus = "failed"
-	NodeStatusPending   NodeStatus = "pending"
-	NodeStatusRetrying  NodeStatus = "retrying"
-	NodeStatusRunning   NodeStatus = "running"
-	NodeStatusTimedOut  NodeStatus = "timed_out"
-	NodeStatusWaiting   NodeStatus = "waiting"
+	NodeStatusAbandoned        NodeStatus = "abandoned"
+	NodeStatusAwaitingCallback NodeStatus = "awaiting_callback"
+	NodeStatusCancelled        NodeStatus = "cancelled"
+	NodeStatusCompleted        NodeStatus = "completed"
+	NodeStatusDetached         NodeStatus = "detached"
+	NodeStatusFailed           NodeStatus = "failed"
+	NodeStatusPending          NodeStatus = "pending"
+	NodeStatusRetrying         NodeStatus = "retrying"
+	NodeStatusRunning          NodeStatus = "running"
+	NodeStatusTimedOut         NodeStatus = "timed_out"
+	NodeStatusWaiting          NodeStatus = "waiting"
 )
 
 // Valid indicates whether the value is a known member of the NodeStatus enum.
 func (e NodeStatus) Valid() bool {
 	switch e {
 	case NodeStatusAbandoned:
+		return true
+	case NodeStatusAwaitingCallback:
 		return true
 	case NodeStatusCancelled:
 		return true
@@ -429,6 +453,9 @@ type AdvanceClockRequest struct {
 
 // Attempt One HTTP request made for a call. `body` is the JSON of a failure, if it had at most 64 KiB.
 type Attempt struct {
+	// AcceptedAt When a 202 promised a callback.
+	AcceptedAt *time.Time `json:"accepted_at"`
+
 	// Attempt The attempt's number, from 1.
 	Attempt int `json:"attempt"`
 
@@ -442,6 +469,9 @@ type Attempt struct {
 
 	// Outcome `interrupted` means that the service died before it recorded an outcome, or that a fork's cut fell before the
 	// outcome. That uses up no retry. An attempt whose run ended first is `cancelled` or `abandoned`, like its call.
+	//
+	// One that awaits its callback is `running`. A result by callback completes the attempt that is then under way,
+	// whichever attempt it came from; if none is, the call completes and its last attempt stays as it was.
 	Outcome   AttemptOutcome `json:"outcome"`
 	StartedAt time.Time      `json:"started_at"`
 
@@ -454,10 +484,16 @@ type Attempt struct {
 
 // AttemptOutcome `interrupted` means that the service died before it recorded an outcome, or that a fork's cut fell before the
 // outcome. That uses up no retry. An attempt whose run ended first is `cancelled` or `abandoned`, like its call.
+//
+// One that awaits its callback is `running`. A result by callback completes the attempt that is then under way,
+// whichever attempt it came from; if none is, the call completes and its last attempt stays as it was.
 type AttemptOutcome string
 
 // AttemptSummary An attempt without its values.
 type AttemptSummary struct {
+	// AcceptedAt When a 202 promised a callback.
+	AcceptedAt *time.Time `json:"accepted_at"`
+
 	// Attempt The attempt's number, from 1.
 	Attempt int          `json:"attempt"`
 	Error   *ErrorDetail `json:"error"`
@@ -470,6 +506,9 @@ type AttemptSummary struct {
 
 	// Outcome `interrupted` means that the service died before it recorded an outcome, or that a fork's cut fell before the
 	// outcome. That uses up no retry. An attempt whose run ended first is `cancelled` or `abandoned`, like its call.
+	//
+	// One that awaits its callback is `running`. A result by callback completes the attempt that is then under way,
+	// whichever attempt it came from; if none is, the call completes and its last attempt stays as it was.
 	Outcome   AttemptOutcome `json:"outcome"`
 	StartedAt time.Time      `json:"started_at"`
 
@@ -518,7 +557,8 @@ type Call struct {
 	Reused bool `json:"reused"`
 
 	// Status Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
-	// whose run ended first is `cancelled` if the run was, and otherwise `abandoned`.
+	// that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
+	// otherwise `abandoned`.
 	Status CallStatus `json:"status"`
 
 	// TaskName Example: fetch_rate
@@ -529,7 +569,8 @@ type Call struct {
 }
 
 // CallStatus Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
-// whose run ended first is `cancelled` if the run was, and otherwise `abandoned`.
+// that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
+// otherwise `abandoned`.
 type CallStatus string
 
 // CallbackError defines model for CallbackError.
@@ -615,9 +656,46 @@ type ComparisonSide struct {
 
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
-	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`.
+	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
+	// graceful cancel rejected is `cancelled` from then on.
 	Status NodeStatus `json:"status"`
 }
+
+// Cron A schedule on which runs of a workflow are started.
+type Cron struct {
+	// Cron Example: 30 6 * * 1-5
+	Cron string `json:"cron"`
+
+	// Input Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Input Value `json:"input"`
+
+	// LastRunID The run that it started last.
+	LastRunID *string `json:"last_run_id"`
+
+	// Name The name of a task, a workflow or a cron.
+	Name Name `json:"name"`
+
+	// NextAt The next instant; null if paused.
+	NextAt *time.Time `json:"next_at"`
+
+	// Overlap With `skip`, the default, an instant is passed over while the cron's last run has not ended.
+	Overlap CronOverlap `json:"overlap"`
+	Paused  bool        `json:"paused"`
+
+	// Timezone Example: Asia/Singapore
+	Timezone string `json:"timezone"`
+
+	// Workflow The name of a task, a workflow or a cron.
+	Workflow Name `json:"workflow"`
+}
+
+// CronList defines model for CronList.
+type CronList struct {
+	Crons []Cron `json:"crons"`
+}
+
+// CronOverlap With `skip`, the default, an instant is passed over while the cron's last run has not ended.
+type CronOverlap string
 
 // EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 // a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
@@ -808,7 +886,7 @@ type Node struct {
 	Error      *ErrorDetail     `json:"error"`
 	FinishedAt *time.Time       `json:"finished_at"`
 
-	// FireAt When the timer is due or the wait times out.
+	// FireAt When the timer is due, or the wait or the awaited callback times out.
 	FireAt *time.Time `json:"fire_at"`
 
 	// Identity Example: fetch_rate:0
@@ -839,7 +917,8 @@ type Node struct {
 
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
-	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`.
+	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
+	// graceful cancel rejected is `cancelled` from then on.
 	Status NodeStatus `json:"status"`
 }
 
@@ -848,7 +927,8 @@ type NodeKind string
 
 // NodeStatus A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 // `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
-// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`.
+// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
+// graceful cancel rejected is `cancelled` from then on.
 type NodeStatus string
 
 // ParentLink The run that started this one as its child.
@@ -880,6 +960,36 @@ type Problem struct {
 
 	// Detail What is wrong and what to do, for people.
 	Detail string `json:"detail"`
+}
+
+// PutCronRequest defines model for PutCronRequest.
+type PutCronRequest struct {
+	// Cron Minute, hour, day of the month, month and day of the week.
+	Cron string `json:"cron"`
+
+	// Input Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Input Value `json:"input"`
+
+	// LastRunID As GET shows it. It is ignored.
+	LastRunID *string `json:"last_run_id,omitempty"`
+
+	// Name If given, it must be the name in the path.
+	Name *string `json:"name,omitempty"`
+
+	// NextAt As GET shows it. It is ignored.
+	NextAt *string `json:"next_at,omitempty"`
+
+	// Overlap With `skip`, the default, an instant is passed over while the cron's last run has not ended.
+	Overlap *CronOverlap `json:"overlap,omitempty"`
+
+	// Paused No run is started. Left out, it stays as it is, so that a redeploy does not resume a cron.
+	Paused *bool `json:"paused,omitempty"`
+
+	// Timezone The IANA zone in which `cron` is read.
+	Timezone *string `json:"timezone,omitempty"`
+
+	// Workflow The name of a task, a workflow or a cron.
+	Workflow Name `json:"workflow"`
 }
 
 // PutTaskRequest defines model for PutTaskRequest.
@@ -1409,6 +1519,9 @@ type WorkflowVersionList struct {
 // CallbackToken defines model for CallbackToken.
 type CallbackToken = string
 
+// CronName The name of a task, a workflow or a cron.
+type CronName = Name
+
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
 
@@ -1487,6 +1600,20 @@ type UnsupportedEncoding = Problem
 type SendCallbackParams struct {
 	// SatayRetry With `never`, an error fails the call at once.
 	SatayRetry *string `json:"Satay-Retry,omitempty"`
+}
+
+// ListCronsParams defines parameters for ListCrons.
+type ListCronsParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// GetCronParams defines parameters for GetCron.
+type GetCronParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
 // SendEventParams defines parameters for SendEvent.
@@ -1647,6 +1774,9 @@ type SendCallbackJSONRequestBody = CallbackRequest
 // AdvanceClockJSONRequestBody defines body for AdvanceClock for application/json ContentType.
 type AdvanceClockJSONRequestBody = AdvanceClockRequest
 
+// PutCronJSONRequestBody defines body for PutCron for application/json ContentType.
+type PutCronJSONRequestBody = PutCronRequest
+
 // SendEventJSONRequestBody defines body for SendEvent for application/json ContentType.
 type SendEventJSONRequestBody = SendEventRequest
 
@@ -1712,6 +1842,18 @@ type ServerInterface interface {
 	// AdvanceClock Advance the manual clock
 	// (POST /v1/clock/advance)
 	AdvanceClock(ctx echo.Context) error
+	// ListCrons List crons
+	// (GET /v1/crons)
+	ListCrons(ctx echo.Context, params ListCronsParams) error
+	// DeleteCron Delete a cron
+	// (DELETE /v1/crons/{name})
+	DeleteCron(ctx echo.Context, name CronName) error
+	// GetCron Get a cron
+	// (GET /v1/crons/{name})
+	GetCron(ctx echo.Context, name CronName, params GetCronParams) error
+	// PutCron Create or replace a cron
+	// (PUT /v1/crons/{name})
+	PutCron(ctx echo.Context, name CronName) error
 	// SendEvent Send an event to whichever run waits for it
 	// (POST /v1/events)
 	SendEvent(ctx echo.Context, params SendEventParams) error
@@ -1936,6 +2078,81 @@ func (w *ServerInterfaceWrapper) AdvanceClock(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.AdvanceClock(ctx)
+	return err
+}
+
+// ListCrons converts echo context to params.
+func (w *ServerInterfaceWrapper) ListCrons(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListCronsParams
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListCrons(ctx, params)
+	return err
+}
+
+// DeleteCron converts echo context to params.
+func (w *ServerInterfaceWrapper) DeleteCron(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name CronName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DeleteCron(ctx, name)
+	return err
+}
+
+// GetCron converts echo context to params.
+func (w *ServerInterfaceWrapper) GetCron(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name CronName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetCronParams
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetCron(ctx, name, params)
+	return err
+}
+
+// PutCron converts echo context to params.
+func (w *ServerInterfaceWrapper) PutCron(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name CronName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PutCron(ctx, name)
 	return err
 }
 
@@ -2741,6 +2958,10 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/workflows/:name", wrapper.GetWorkflow, options.OperationMiddlewares["getWorkflow"]...)
 	router.PUT(options.BaseURL+"/v1/workflows/:name", wrapper.PutWorkflow, options.OperationMiddlewares["putWorkflow"]...)
 	router.GET(options.BaseURL+"/v1/workflows/:name/versions", wrapper.ListWorkflowVersions, options.OperationMiddlewares["listWorkflowVersions"]...)
+	router.GET(options.BaseURL+"/v1/crons", wrapper.ListCrons, options.OperationMiddlewares["listCrons"]...)
+	router.DELETE(options.BaseURL+"/v1/crons/:name", wrapper.DeleteCron, options.OperationMiddlewares["deleteCron"]...)
+	router.GET(options.BaseURL+"/v1/crons/:name", wrapper.GetCron, options.OperationMiddlewares["getCron"]...)
+	router.PUT(options.BaseURL+"/v1/crons/:name", wrapper.PutCron, options.OperationMiddlewares["putCron"]...)
 	router.POST(options.BaseURL+"/v1/callbacks/:token", wrapper.SendCallback, options.OperationMiddlewares["sendCallback"]...)
 	router.POST(options.BaseURL+"/v1/callbacks/:token/heartbeat", wrapper.SendHeartbeat, options.OperationMiddlewares["sendHeartbeat"]...)
 	router.GET(options.BaseURL+"/v1/access", wrapper.GetAccess, options.OperationMiddlewares["getAccess"]...)

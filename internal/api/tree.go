@@ -73,6 +73,7 @@ func showAttemptSummary(attempt *views.Attempt) AttemptSummary {
 		Attempt:    attempt.Attempt,
 		Outcome:    AttemptOutcome(attempt.Outcome),
 		StartedAt:  attempt.StartedAt,
+		AcceptedAt: timeOrNull(attempt.AcceptedAt),
 		FinishedAt: timeOrNull(attempt.FinishedAt),
 		Error:      showError(attempt.Error),
 		Status:     orNull(attempt.Status),

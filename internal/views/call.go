@@ -32,15 +32,27 @@ func Call(identity string, outline, valued []journal.Event) (CallDetail, bool) {
 	if node == nil || node.Kind != journal.KindCall {
 		return CallDetail{}, false
 	}
-	return CallDetail{Node: *node, Usage: joinUsage(node.Attempts)}, true
+	lists := make([]json.RawMessage, len(node.Attempts))
+	for i := range node.Attempts {
+		lists[i] = node.Attempts[i].Usage
+	}
+	detail := CallDetail{Node: *node, Usage: joinUsage(lists...)}
+	if detail.Usage == nil {
+		detail.Usage = json.RawMessage("[]")
+	}
+	return detail, true
 }
 
-func joinUsage(attempts []Attempt) json.RawMessage {
-	var lists [][]byte
-	for i := range attempts {
-		if usage := attempts[i].Usage; len(usage) > len("[]") {
-			lists = append(lists, usage[1:len(usage)-1])
+// joinUsage makes one JSON array of several. It gives nil if they have no entry.
+func joinUsage(lists ...json.RawMessage) json.RawMessage {
+	var entries [][]byte
+	for _, list := range lists {
+		if len(list) > len("[]") {
+			entries = append(entries, list[1:len(list)-1])
 		}
 	}
-	return json.RawMessage("[" + string(bytes.Join(lists, []byte(","))) + "]")
+	if entries == nil {
+		return nil
+	}
+	return json.RawMessage("[" + string(bytes.Join(entries, []byte(","))) + "]")
 }

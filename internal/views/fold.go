@@ -32,6 +32,8 @@ func (f *fold) apply(e *journal.Event) {
 				lost.interrupt()
 			}
 		}
+	case e.Type == journal.WorkflowCancelRequested:
+		f.reject(e)
 	case e.Type.Terminal():
 		f.end(e)
 	case e.Type.Schedules():
@@ -63,6 +65,16 @@ func (f *fold) cut(e *journal.Event) {
 		}
 	}
 	f.touched, f.cuts = f.touched[:0], append(f.cuts, *e)
+}
+
+// reject settles what a request to cancel names, since no other event will.
+func (f *fold) reject(e *journal.Event) {
+	for _, identity := range e.Payload.Interrupted {
+		if node := f.byIdentity[identity]; node != nil {
+			node.settle(e, Cancelled)
+			f.touch(node)
+		}
+	}
 }
 
 func (f *fold) end(e *journal.Event) {

@@ -14,17 +14,19 @@ type Status string
 
 // The statuses.
 const (
-	Pending     Status = "pending"  // a call that waits for its turn to be sent
-	Running     Status = "running"  // a call, attempt or child with no outcome yet
-	Retrying    Status = "retrying" // a call that waits out a backoff
-	Waiting     Status = "waiting"  // a timer or a wait
-	Completed   Status = "completed"
-	Failed      Status = "failed"
-	TimedOut    Status = "timed_out"   // a wait
-	Detached    Status = "detached"    // a child whose end its parent does not await
-	Interrupted Status = "interrupted" // an attempt whose outcome a crash or a fork's cut left off the journal
-	Cancelled   Status = "cancelled"   // outstanding when its run was cancelled
-	Abandoned   Status = "abandoned"   // outstanding when its run completed or failed
+	Pending  Status = "pending"  // a call that waits for its turn to be sent
+	Running  Status = "running"  // a call, attempt or child with no outcome yet
+	Retrying Status = "retrying" // a call that waits out a backoff
+	Waiting  Status = "waiting"  // a timer or a wait
+	// AwaitingCallback is a call whose handler has accepted its attempt, and will report later.
+	AwaitingCallback Status = "awaiting_callback"
+	Completed        Status = "completed"
+	Failed           Status = "failed"
+	TimedOut         Status = "timed_out"   // a wait
+	Detached         Status = "detached"    // a child whose end its parent does not await
+	Interrupted      Status = "interrupted" // an attempt whose outcome a crash or a fork's cut left off the journal
+	Cancelled        Status = "cancelled"   // rejected by a graceful cancel, or outstanding when its run was cancelled
+	Abandoned        Status = "abandoned"   // outstanding when its run completed or failed
 )
 
 // Node is a call, timer, wait or child. What does not apply is left at its zero value, as are the values of a node
@@ -60,6 +62,7 @@ type Node struct {
 type Attempt struct {
 	Attempt    int
 	StartedAt  time.Time
+	AcceptedAt time.Time // when its handler said that it would call back, if it did
 	FinishedAt time.Time // zero while running, and when interrupted
 	Outcome    Status
 	Error      *journal.Error
@@ -102,6 +105,11 @@ func (n *Node) apply(e *journal.Event) {
 		n.interrupt()
 		n.Status = Running
 		n.Attempts = append(n.Attempts, Attempt{Attempt: p.Attempt, StartedAt: e.Time, Outcome: Running})
+	case journal.TaskAttemptAccepted:
+		if attempt := n.openAttempt(); attempt != nil {
+			attempt.AcceptedAt, attempt.Usage = e.Time, p.Usage
+		}
+		n.Status, n.FireAt = AwaitingCallback, p.FireAt
 	case journal.TaskAttemptFailed:
 		n.finishAttempt(e, Failed)
 		n.Status = Retrying
@@ -143,19 +151,22 @@ func (n *Node) openAttempt() *Attempt {
 
 // interrupt makes a call due again, without an outcome for the attempt that it may have open.
 func (n *Node) interrupt() {
-	n.Status = Pending
+	n.Status, n.FireAt = Pending, time.Time{}
 	if attempt := n.openAttempt(); attempt != nil {
 		attempt.Outcome = Interrupted
 	}
 }
 
 func (n *Node) finishAttempt(e *journal.Event, outcome Status) {
-	attempt := n.openAttempt()
-	if attempt == nil {
+	if len(n.Attempts) == 0 {
 		return
 	}
-	p := &e.Payload
-	attempt.Outcome, attempt.FinishedAt, attempt.Usage = outcome, e.Time, p.Usage
+	p, attempt := &e.Payload, &n.Attempts[len(n.Attempts)-1]
+	n.FireAt, attempt.Usage = time.Time{}, joinUsage(attempt.Usage, p.Usage)
+	if attempt.Outcome != Running {
+		return // A callback brought the result after the attempt was given up, which stays as it was recorded.
+	}
+	attempt.Outcome, attempt.FinishedAt = outcome, e.Time
 	if outcome == Failed {
 		attempt.Error, attempt.Status, attempt.NextDelay, attempt.Body = p.Error, p.Status, p.NextDelay, e.Value
 	}

@@ -56,8 +56,9 @@ func summarise(e *journal.Event) summary {
 			s.text("parent", p.Parent.RunID)
 		}
 		s.text("continued_from", p.ContinuedFrom)
-	case journal.TaskScheduled, journal.TaskAttemptStarted, journal.TaskAttemptFailed, journal.TaskCompleted,
-		journal.TaskFailed:
+		s.time("scheduled_at", p.ScheduledAt)
+	case journal.TaskScheduled, journal.TaskAttemptStarted, journal.TaskAttemptAccepted, journal.TaskAttemptFailed,
+		journal.TaskCompleted, journal.TaskFailed:
 		s.call(e)
 	case journal.TimerCreated, journal.TimerFired:
 		s.text("identity", p.Identity)
@@ -89,11 +90,14 @@ func summarise(e *journal.Event) summary {
 		s.text("continued_as", p.ContinuedAs)
 	case journal.WorkflowFailed:
 		s.failure(p.Error)
-	case journal.WorkflowCancelled:
+	case journal.WorkflowCancelRequested, journal.WorkflowCancelled:
 		if p.Reason != nil {
 			s.text("reason", *p.Reason)
 		}
+		s.text("interrupted", strings.Join(p.Interrupted, ","))
+		s.failure(p.Error)
 	}
+	s.flag("shield", e.Payload.Shield)
 	return s
 }
 
@@ -101,9 +105,11 @@ func (s *summary) call(e *journal.Event) {
 	p := &e.Payload
 	s.text("task", p.TaskName)
 	s.position(p)
-	if e.Type == journal.TaskAttemptStarted || e.Type == journal.TaskAttemptFailed {
+	if e.Type == journal.TaskAttemptStarted || e.Type == journal.TaskAttemptAccepted ||
+		e.Type == journal.TaskAttemptFailed {
 		s.text("attempt", strconv.Itoa(p.Attempt))
 	}
+	s.time("callback_by", p.FireAt)
 	s.flag("reused", p.Reused)
 	s.failure(p.Error)
 	if p.NextDelay != nil {
