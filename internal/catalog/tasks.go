@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -48,6 +49,8 @@ type Task struct {
 	Concurrency int     `json:"concurrency,omitempty"` // 0 for no limit but each node's own
 	Rate        float64 `json:"rate,omitempty"`        // attempts a second; 0 for no limit
 	Paused      bool    `json:"paused,omitempty"`
+	// KeepPaused tells PutTask to take Paused from the stored task, so that it cannot undo a concurrent pause.
+	KeepPaused bool `json:"-"`
 }
 
 // How a task's handler gives its result.
@@ -79,6 +82,19 @@ func (c *Catalog) PutTask(ctx context.Context, task Task) (created bool, err err
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	created = c.tasks[task.Name] == nil
+	keepPaused := task.KeepPaused && !created
+	task.KeepPaused = false
+	if keepPaused {
+		err = c.changeTask(ctx, task.Name, func(stored *Task) *Task {
+			task.Paused = stored.Paused
+			return &task
+		})
+		// If another node has just deleted the task, it is made anew.
+		if refusal, ok := errors.AsType[*journal.Refusal](err); !ok || refusal.Class != journal.NotFound {
+			return false, err
+		}
+		created = true
+	}
 	definition, err := journal.Marshal(&task)
 	if err == nil {
 		err = c.options.Store.PutTask(ctx, task.Name, string(definition))
@@ -97,17 +113,26 @@ func (c *Catalog) SetPaused(ctx context.Context, name string, paused bool) error
 	if c.tasks[name] == nil {
 		return unknown(journal.UnknownTaskError, "task", name)
 	}
-	task := NewTask(name)
+	return c.changeTask(ctx, name, func(stored *Task) *Task {
+		stored.Paused = paused
+		return stored
+	})
+}
+
+// changeTask replaces a task by what change makes of the stored one, in one transaction. The caller holds writing.
+func (c *Catalog) changeTask(ctx context.Context, name string, change func(stored *Task) *Task) error {
+	var changed *Task
 	err := c.options.Store.ChangeTask(ctx, name, func(stored string) (string, error) {
+		task := NewTask(name)
 		if err := json.Unmarshal([]byte(stored), &task); err != nil {
 			return "", fmt.Errorf("decode task %s: %w", name, err)
 		}
-		task.Paused = paused
-		definition, err := journal.Marshal(&task)
+		changed = change(&task)
+		definition, err := journal.Marshal(changed)
 		return string(definition), err
 	})
 	if err == nil {
-		c.remember(&task)
+		c.remember(changed)
 	}
 	return err
 }

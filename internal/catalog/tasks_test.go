@@ -23,6 +23,8 @@ func withHeader(name, value string) func(*Task) {
 	return func(t *Task) { t.Headers = map[string]string{name: value} }
 }
 
+func withSigning(reference string) func(*Task) { return func(t *Task) { t.SigningSecret = reference } }
+
 func putChanged(t *testing.T, c *Catalog, change func(*Task)) error {
 	task := validTask()
 	change(&task)
@@ -36,6 +38,8 @@ func TestATaskIsKeptUntilItIsDeleted(t *testing.T) {
 	task := Task{
 		Name: "charge", URL: "http://me:pw@[::1]:9000/a?b=<&>", Retries: 3, Timeout: 0.5, BackoffBase: 2, BackoffCap: 9,
 		NoRetryStatuses: []int{402}, SideEffect: true, Idempotent: true, Headers: map[string]string{"X-Api-Key": "k"},
+		Method: "PUT", Encoding: "form", UsagePath: "a.0.b", SigningSecret: "${secret:SIGN}", Mode: ModeCallback,
+		HeartbeatTimeout: 5, Concurrency: 2, Rate: 0.5, Paused: true,
 	}
 	for i, put := range []Task{validTask(), task} {
 		created, err := c.PutTask(t.Context(), put)
@@ -62,6 +66,33 @@ func TestBadTasksAreRefusedByField(t *testing.T) {
 			withURL("http://h:70000"), withURL("http://h/hunter2%"), withURL("http://h?a=b c"),
 			withURL("http://h?k=${secret:K}"), withURL("http://h?k=%2a%2a%2aREDACTED%2A%2A%2A"),
 			withURL("http://h/" + strings.Repeat("a", maxURLBytes)),
+		},
+		"path or the query": {
+			withURL("{s}://h/"), withURL("http://{h}/"), withURL("http://h{x}/"), withURL("http://h:{p}/"),
+			withURL("http://{u}@h/"), withURL("{url}"), withURL("http://h/#{f}"),
+		},
+		"write a placeholder": {
+			withURL("http://h/{a.b}"), withURL("http://h/{}"), withURL("http://h/{hunter2"), withURL("http://h/${id}"),
+		},
+		"method":   {func(t *Task) { t.Method = "get" }},
+		"encoding": {func(t *Task) { t.Encoding = "hunter2" }},
+		"mode":     {func(t *Task) { t.Mode = "" }},
+		"usage_path": {
+			func(t *Task) { t.UsagePath = "a." }, func(t *Task) { t.UsagePath = "$.a" }, func(t *Task) { t.UsagePath = "a[0]" },
+		},
+		"signing_secret": {
+			withSigning("hunter2"), withSigning("${secret:SIGN}hunter2"), withSigning("${secret:SIGN}${secret:SIGN}"),
+			withSigning("${secret:PAY}"),
+		},
+		"SATAY_SECRET_NONE is unset": {withSigning("${secret:NONE}"), withHeader("X-A", "${secret:A} ${secret:NONE}")},
+		"SATAY_SECRET_LINES holds":   {withHeader("X-A", "${secret:LINES}")},
+		"heartbeat_timeout": {
+			func(t *Task) { t.HeartbeatTimeout = 1 }, func(t *Task) { t.Mode, t.HeartbeatTimeout = ModeCallback, -1 },
+		},
+		"concurrency": {func(t *Task) { t.Concurrency = -1 }, func(t *Task) { t.Concurrency = math.MaxInt }},
+		"rate": {
+			func(t *Task) { t.Rate = -1 }, func(t *Task) { t.Rate = 1e-9 }, func(t *Task) { t.Rate = 1e9 },
+			func(t *Task) { t.Rate = math.NaN() },
 		},
 		"retries": {func(t *Task) { t.Retries = -1 }, func(t *Task) { t.Retries = math.MaxInt }},
 		"timeout": {
@@ -128,6 +159,35 @@ func TestWriteRedactionRefusesLiteralCredentials(t *testing.T) {
 	} {
 		require.NoError(t, putChanged(t, c, change))
 	}
+}
+
+func TestAPlaceholderIsNoCredential(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t)
+	require.NoError(t, putChanged(t, c, withURL("https://h/{id}?token={t}&secret=hunter2{s}&password=hunter2={p}")))
+	require.Equal(t, "https://h/{id}?token={t}&secret=***REDACTED***&password=***REDACTED***", c.ShownTasks()[0].URL)
+	c.options.WriteRedaction = true
+	require.NoError(t, putChanged(t, c, withURL("https://h?token={t}&api_key={k}")))
+}
+
+func TestAPutCanKeepAPauseThatItsNodeHasNotHeardOf(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t)
+	keeping := func(t *Task) { t.KeepPaused, t.Retries = true, t.Retries+1 }
+	require.NoError(t, putChanged(t, c, func(*Task) {}))
+	other := open(t, c.options)
+	require.NoError(t, other.SetPaused(t.Context(), "charge", true))
+
+	require.NoError(t, putChanged(t, c, keeping))
+	want := validTask()
+	want.Paused, want.Retries = true, 1
+	require.Equal(t, []Task{want}, c.ShownTasks())
+	require.Equal(t, []Task{want}, open(t, c.options).ShownTasks())
+
+	require.NoError(t, other.DeleteTask(t.Context(), "charge"))
+	require.NoError(t, putChanged(t, c, keeping))
+	want.Paused = false
+	require.Equal(t, []Task{want}, open(t, c.options).ShownTasks())
 }
 
 func TestOnlyFramingIsShownBesideAReference(t *testing.T) {

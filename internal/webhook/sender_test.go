@@ -98,8 +98,10 @@ func TestWhatAHandlerReceives(t *testing.T) {
 
 	r.URL = strings.Replace(r.URL, "//", "//me:p%40ss@", 1)
 	r.Identity.Key, r.Headers = "a b+é/", map[string]string{"content-type": "application/vnd.api+json"}
+	r.Traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 	require.Nil(t, send(t, r).Error)
 	got = <-received
+	require.Equal(t, r.Traceparent, got.Header.Get("Traceparent"))
 	require.Equal(t, "a%20b%2B%C3%A9%2F", got.Header.Get("Satay-Key"))
 	require.NotContains(t, got.Header, "Satay-Ordinal")
 	require.Equal(t, []string{"application/vnd.api+json"}, got.Header["Content-Type"])
