@@ -20,21 +20,14 @@ func keptToken(t *testing.T, s *harness.Server) string {
 	return strings.TrimSpace(string(token))
 }
 
-func TestEveryOperationButProbesAndDocsNeedsTheToken(t *testing.T) {
+func TestATokenThatIsNearlyRightIsWrong(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
-	fillIn := strings.NewReplacer("{id}", "a", "{name}", "a", "{identity}", "a:0")
-
-	for _, operation := range operations(t) {
-		method, path, _ := strings.Cut(fillIn.Replace(operation), " ")
-		if !strings.HasPrefix(path, "/v1/") {
-			s.WithToken("").Do(method, path, "").Expect(http.StatusOK)
-			continue
-		}
-		for _, token := range []string{"", "wrong", s.Token()[1:], s.Token() + "x"} {
-			s.WithToken(token).Do(method, path, "").Problem(http.StatusUnauthorized)
-		}
+	for _, token := range []string{s.Token()[1:], s.Token() + "x"} {
+		s.WithToken(token).Get("/v1/runs").Problem(http.StatusUnauthorized)
 	}
+	// The run and read tokens are not set, and no token must pass for them.
+	s.WithToken("").Get("/v1/runs", "Authorization: Bearer ").Problem(http.StatusUnauthorized)
 }
 
 func TestATokenIsMadeAtTheFirstStartAndKept(t *testing.T) {

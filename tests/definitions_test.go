@@ -113,8 +113,12 @@ func TestASecretReferenceIsFilledOnlyWhenSending(t *testing.T) {
 	require.Equal(t, "${OTHER} $OTHER", h.Requests()[0].Header.Get("X-Text"))
 	require.Contains(t, s.Get("/v1/tasks/pay").Body, "${secret:PAY}")
 
-	putCall(s.Client, "pay", h.URL, `"headers":{"Authorization":"${secret:OTHER}"}`)
-	requireFailure(t, "MissingSecretError", s.Execute("pay", "1"), "SATAY_SECRET_OTHER")
+	refused := s.Put("/v1/tasks/pay", `{"url":"`+h.URL+`","headers":{"Authorization":"${secret:OTHER}"}}`)
+	require.Contains(t, refused.Problem(422).Detail, "SATAY_SECRET_OTHER")
+
+	s.Stop()
+	s.Restart(harness.Env("SATAY_SECRET_PAY="))
+	requireFailure(t, "MissingSecretError", s.Execute("pay", "1"), "SATAY_SECRET_PAY")
 	require.Equal(t, 1, h.Count())
 	s.Stop()
 	require.NotContains(t, s.Log(), secret)

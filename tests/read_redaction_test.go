@@ -115,42 +115,63 @@ func TestNoRouteShowsASecret(t *testing.T) {
 	s.Put("/v1/tasks/leak", task).Expect(http.StatusOK)
 	require.Contains(t, string(s.Execute("leak", "1", `"run_id":"unreachable"`).Result), "ConnectionError")
 	const planted = `{"token":"` + secret + `"}`
+	cron := `{"cron":"0 0 1 1 *","workflow":"leak","input":` + planted + `}`
+	s.Put("/v1/crons/leak", cron).Expect(http.StatusCreated)
+	callback := awaitCallback(t, s.Client, "called-back")
+	report := `{"result":` + planted + `,"usage":` + planted + `}`
+	s.Post("/v1/callbacks/"+callback, report).Expect(http.StatusOK)
+	s.Result("called-back")
+	for _, view := range []string{"", "/events", "/tree", "/tasks/long:0"} {
+		require.NotContains(t, s.Get("/v1/runs/called-back"+view).Expect(http.StatusOK).Body, secret)
+	}
+	callback = awaitCallback(t, s.Client, "awaiting")
+	start := harness.StartBody("echo", planted)
+	const fork = `{"before_task":"leak","workflow_input":` + planted + `}`
 	visits := map[string]visit{
-		"POST /v1/runs":                      {query: harness.Wait, body: harness.StartBody("echo", planted), masks: true},
-		"GET /v1/runs":                       {masks: true},
-		"GET /v1/runs/{id}":                  {masks: true},
-		"GET /v1/runs/{id}/result":           {masks: true},
-		"POST /v1/runs/{id}/cancel":          {masks: true},
-		"POST /v1/runs/{id}/settle":          {masks: true},
-		"GET /v1/runs/{id}/events":           {masks: true},
-		"GET /v1/runs/{id}/timeline":         {masks: true},
-		"GET /v1/runs/{id}/tasks/{identity}": {masks: true},
-		"GET /v1/runs/{id}/events/stream":    {masks: true},
-		"GET /v1/runs/{id}/tree":             {},
-		"GET /v1/runs/{id}/compare":          {query: "?to=large", masks: true},
-		"POST /v1/runs/{id}/fork":            {body: `{"before_task":"leak","workflow_input":` + planted + `}`, masks: true},
-		"POST /v1/runs/{id}/retry":           {masks: true, mayConflict: true},
-		"POST /v1/runs/{id}/events":          {body: harness.EventBody("late", planted), mayConflict: true},
-		"DELETE /v1/runs/{id}":               {},
-		"POST /v1/events":                    {body: harness.EventBody("late", planted)},
-		"POST /v1/retries":                   {body: `{"filter":{"workflow":"leak"},"dry_run":true}`},
-		"GET /metrics":                       {},
-		"GET /v1/tasks":                      {masks: true},
-		"GET /v1/tasks/{name}":               {masks: true},
-		"PUT /v1/tasks/{name}":               {body: task, masks: true},
-		"DELETE /v1/tasks/{name}":            {},
-		"GET /v1/workflows":                  {},
-		"GET /v1/workflows/{name}":           {},
-		"GET /v1/workflows/{name}/versions":  {},
-		"PUT /v1/workflows/{name}":           {body: `{"steps":["leak"]}`},
-		"DELETE /v1/workflows/{name}":        {},
-		"GET /v1/clock":                      {},
-		"POST /v1/clock/advance":             {body: `{"seconds":1}`},
-		"GET /healthz":                       {},
-		"GET /readyz":                        {},
-		"GET /openapi.yaml":                  {},
-		"GET /openapi.json":                  {},
-		"GET /docs":                          {},
+		"POST /v1/runs":                        {query: harness.Wait, body: start, masks: true},
+		"GET /v1/runs":                         {masks: true},
+		"GET /v1/runs/{id}":                    {masks: true},
+		"GET /v1/runs/{id}/result":             {masks: true},
+		"POST /v1/runs/{id}/cancel":            {masks: true},
+		"POST /v1/runs/{id}/settle":            {masks: true},
+		"GET /v1/runs/{id}/events":             {masks: true},
+		"GET /v1/runs/{id}/timeline":           {masks: true},
+		"GET /v1/runs/{id}/tasks/{identity}":   {masks: true},
+		"GET /v1/runs/{id}/events/stream":      {masks: true},
+		"GET /v1/runs/{id}/tree":               {},
+		"GET /v1/runs/{id}/compare":            {query: "?to=large", masks: true},
+		"POST /v1/runs/{id}/fork":              {body: fork, masks: true},
+		"POST /v1/runs/{id}/retry":             {masks: true, mayConflict: true},
+		"POST /v1/runs/{id}/events":            {body: harness.EventBody("late", planted), mayConflict: true},
+		"DELETE /v1/runs/{id}":                 {},
+		"POST /v1/events":                      {body: harness.EventBody("late", planted)},
+		"POST /v1/retries":                     {body: `{"filter":{"workflow":"leak"},"dry_run":true}`},
+		"GET /metrics":                         {},
+		"GET /v1/tasks":                        {masks: true},
+		"GET /v1/tasks/{name}":                 {masks: true},
+		"PUT /v1/tasks/{name}":                 {body: task, masks: true},
+		"DELETE /v1/tasks/{name}":              {},
+		"POST /v1/tasks/{name}/pause":          {masks: true},
+		"POST /v1/tasks/{name}/resume":         {masks: true},
+		"GET /v1/crons":                        {masks: true},
+		"GET /v1/crons/{name}":                 {masks: true},
+		"PUT /v1/crons/{name}":                 {body: cron, masks: true},
+		"DELETE /v1/crons/{name}":              {},
+		"POST /v1/callbacks/{token}":           {body: report},
+		"POST /v1/callbacks/{token}/heartbeat": {mayConflict: true},
+		"GET /v1/access":                       {},
+		"GET /v1/workflows":                    {},
+		"GET /v1/workflows/{name}":             {},
+		"GET /v1/workflows/{name}/versions":    {},
+		"PUT /v1/workflows/{name}":             {body: `{"steps":["leak"]}`},
+		"DELETE /v1/workflows/{name}":          {},
+		"GET /v1/clock":                        {},
+		"POST /v1/clock/advance":               {body: `{"seconds":1}`},
+		"GET /healthz":                         {},
+		"GET /readyz":                          {},
+		"GET /openapi.yaml":                    {},
+		"GET /openapi.json":                    {},
+		"GET /docs":                            {},
 	}
 	s.PutWorkflow("echo", script(`return input;`))
 
@@ -168,8 +189,8 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		}
 		masked := false
 		for _, id := range ids {
-			filled := strings.NewReplacer("{id}", id, "{name}", "leak", "{identity}", "leak:0").Replace(path)
-			response := s.Do(method, filled+visit.query, visit.body).Expect(statuses...)
+			fillIn := strings.NewReplacer("{id}", id, "{name}", "leak", "{identity}", "leak:0", "{token}", callback)
+			response := s.Do(method, fillIn.Replace(path)+visit.query, visit.body).Expect(statuses...)
 			require.False(t, strings.Contains(fmt.Sprint(response.Header, response.Body), secret), "%s", response)
 			require.False(t, strings.Contains(response.Body, secretNumber), "%s", response)
 			masked = masked || strings.Contains(response.Body, mask)

@@ -55,6 +55,8 @@ func (s *service) auditRows(r *run, m *machine.Machine, step *machine.Step) map[
 		require.WithinRange(t, since, startTime, s.now)
 		rows[journal.AdvanceItem] = journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: since}
 	}
+	s.allowHeartbeats(r, rows)
+	auditCancel(t, r)
 	require.Equal(t, rows, r.rows, "the rows of run %s", r.ID)
 	require.Equal(t, waits, r.waits, "the waits of run %s", r.ID)
 	require.Equal(t, r.inFlight() || behind, step.Owned, "whether run %s has an owner", r.ID)
@@ -67,6 +69,63 @@ func (s *service) auditRows(r *run, m *machine.Machine, step *machine.Step) map[
 	return children
 }
 
+// allowHeartbeats moves the due times in want as far as heartbeats, which are not on the journal, may have.
+func (s *service) allowHeartbeats(r *run, want map[string]journal.Work) {
+	for item, due := range r.callbacksDue() {
+		var accepted journal.Payload
+		for _, e := range eventsOf(r, journal.TaskAttemptAccepted) {
+			if e.Payload.Identity == item {
+				accepted = e.Payload
+			}
+		}
+		row := want[item]
+		require.WithinRange(s.t, due, row.DueAt, overdueAt(&accepted, s.now))
+		row.DueAt = due
+		want[item] = row
+	}
+}
+
+// overdueAt is when an accepted attempt fails if its handler was last heard from at the given time.
+func overdueAt(accepted *journal.Payload, heard time.Time) time.Time {
+	silent := heard.Add(time.Duration(accepted.HeartbeatTimeout) * time.Second)
+	if accepted.HeartbeatTimeout > 0 && silent.Before(accepted.FireAt) {
+		return silent
+	}
+	return accepted.FireAt
+}
+
+// auditCancel checks that after a request to cancel nothing new happens but what is shielded, and that the run does
+// not end of its own accord with an attempt under way.
+func auditCancel(t require.TestingT, r *run) {
+	requested, shielded := false, map[string]bool{}
+	for i := range r.events {
+		switch e, p := &r.events[i], &r.events[i].Payload; {
+		case e.Type == journal.WorkflowCancelRequested:
+			require.False(t, requested, "run %s is asked to cancel twice", r.ID)
+			requested = true
+		case e.Type.Schedules():
+			shielded[p.Identity] = p.Shield
+			require.True(t, p.Shield || !requested, "%s of run %s is not shielded", p.Identity, r.ID)
+		case !requested:
+		case e.Type == journal.TaskAttemptFailed:
+			require.True(t, shielded[p.Identity] || p.NextDelay == nil, "%s of run %s is retried", p.Identity, r.ID)
+		case e.Type == journal.TimerFired || e.Type == journal.ExternalEventReceived:
+			require.True(t, shielded[p.Identity], "%s of run %s outlived the request", p.Identity, r.ID)
+		case e.Type.Terminal():
+			require.Equal(t, journal.WorkflowCancelled, e.Type, "the end of run %s", r.ID)
+			if p.Error == nil && *p.Reason == gently {
+				rows, _, _ := outstanding(r.events[:i])
+				for _, row := range rows {
+					require.Equal(t, journal.WorkTimer, row.State, "run %s left %s behind", r.ID, row.Item)
+				}
+			}
+		}
+	}
+}
+
+// gently is the reason of the graceful cancels that come by chance.
+const gently = "gently"
+
 func (r *run) inFlight() bool {
 	for _, row := range r.rows {
 		if row.State == journal.WorkInFlight {
@@ -78,6 +137,9 @@ func (r *run) inFlight() bool {
 
 // auditAttempt checks that a request is the journal's call, with the same bytes as before and nothing masked anew.
 func (s *service) auditAttempt(r *run, attempt *machine.Attempt) {
+	if r.rows[attempt.Call].State != journal.WorkInFlight {
+		require.True(s.t, attempt.Overtaken, "%s of run %s is sent although it is over", attempt.Call, r.ID)
+	}
 	for _, earlier := range r.sent {
 		if earlier.Call == attempt.Call {
 			require.Equal(s.t, string(earlier.Body), string(attempt.Body))
@@ -109,6 +171,13 @@ func outstanding(events []journal.Event) (map[string]journal.Work, map[string]jo
 			rows[item] = journal.Work{Item: item, State: journal.WorkInFlight, Task: p.TaskName}
 		case e.Type == journal.TaskAttemptFailed && p.NextDelay != nil:
 			due(item, p.TaskName, e.Time.Add(time.Duration(math.Round(*p.NextDelay*1e6))*time.Microsecond))
+		case e.Type == journal.TaskAttemptAccepted:
+			rows[item] = journal.Work{Item: item, State: journal.WorkCallback, Task: p.TaskName, DueAt: overdueAt(p, e.Time)}
+		case e.Type == journal.WorkflowCancelRequested:
+			for _, rejected := range p.Interrupted {
+				delete(rows, rejected)
+				delete(waits, rejected)
+			}
 		case e.Type == journal.WorkflowResumed:
 			for _, lost := range p.Interrupted {
 				due(lost, rows[lost].Task, e.Time)

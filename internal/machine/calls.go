@@ -18,6 +18,8 @@ type Attempt struct {
 	Traceparent    string // of the run
 	// Stub, if set, is the attempt's outcome, and nothing is sent.
 	Stub *journal.Outcome
+	// Overtaken says that a callback ended the attempt in the very step that started it, so it must not be sent.
+	Overtaken bool
 }
 
 // policy looks a task up. One that is only stubbed needs no definition, and then has no retries.

@@ -82,6 +82,7 @@ type run struct {
 
 	machine  *machine.Machine
 	requests map[string]machine.Attempt
+	answered []string // the calls for which the present step has had a callback
 	sent     []machine.Attempt
 	logs     []string
 }
@@ -212,9 +213,20 @@ func (s *service) step(r *run, inputs ...input) {
 
 func (r *run) behind() bool { return r.rows[journal.AdvanceItem].State == journal.WorkInput }
 
+func (r *run) callbacksDue() map[string]time.Time {
+	due := map[string]time.Time{}
+	for item, row := range r.rows {
+		if row.State == journal.WorkCallback {
+			due[item] = row.DueAt
+		}
+	}
+	return due
+}
+
 // load passes the journal through its stored form, so that a machine can rely on nothing that the store loses.
 func (s *service) load(r *run) {
 	stored := &machine.Stored{Run: r.Run, Chain: r.chain, Twins: slices.Clone(r.twins), Behind: r.behind()}
+	stored.CallbacksDue = r.callbacksDue()
 	for i := range r.events {
 		stored.Events = append(stored.Events, store(s.t, &r.events[i]).event(s.t))
 	}
@@ -279,6 +291,12 @@ func (s *service) commit(r *run) {
 	for _, attempt := range step.Attempts {
 		r.requests[attempt.Call], r.sent = attempt, append(r.sent, attempt)
 	}
+	for _, call := range r.answered {
+		if r.rows[call].State != journal.WorkInFlight {
+			delete(r.requests, call)
+		}
+	}
+	r.answered = nil
 	s.committed(r, &step)
 	s.openRuns(r, &step)
 	for _, signal := range step.Signals {

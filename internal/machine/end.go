@@ -35,6 +35,7 @@ func (m *Machine) finish(end *script.End, asks []*ask) {
 			m.warnAbandoned(a.id)
 		}
 	}
+	m.warnUnheard()
 	switch {
 	case end.Error != nil:
 		m.fail(runError(end.Error), m.replay.failed[end.Error.Cause])

@@ -70,7 +70,7 @@ func TestStoredJournalsStillReplay(t *testing.T) {
 			}
 		})
 	}
-	require.Len(t, types, 19, "the fixtures should have every type of event")
+	require.Len(t, types, 21, "the fixtures should have every type of event")
 }
 
 // recording is the world as a stored journal says that it was.
@@ -176,14 +176,27 @@ func (rec *recording) cause(m *machine.Machine, n int) {
 		child := &journal.Run{ID: p.ChildRunID, Status: status, Result: e.Value, Error: p.Error}
 		m.ChildChanged(&journal.Parent{Identity: p.Identity, ChildRunID: p.ChildRunID}, child, e.Time)
 	}
+	callBack := func() {
+		if m.Seq() == int64(n) { // No request was open.
+			m.CallBack(&journal.Callback{
+				Identity: p.Identity, Attempt: p.Attempt, Result: e.Value, Error: p.Error, Usage: p.Usage,
+			}, e.Time)
+		}
+	}
 	switch e.Type {
+	case journal.TaskAttemptAccepted:
+		m.Finish(p.Identity, p.Attempt, &journal.Outcome{Accepted: true}, e.Time)
+	case journal.WorkflowCancelRequested:
+		m.RequestCancel(*p.Reason, e.Time)
 	case journal.TaskAttemptStarted:
 		m.Due(p.Identity, e.Time)
 	case journal.TaskCompleted:
 		m.Finish(p.Identity, p.Attempt, &journal.Outcome{Result: e.Value, Usage: p.Usage}, e.Time)
+		callBack()
 	case journal.TaskAttemptFailed:
 		outcome := &journal.Outcome{Error: p.Error, Status: p.Status, Body: e.Value, Usage: p.Usage}
 		m.Finish(p.Identity, p.Attempt, outcome, e.Time)
+		callBack()
 	case journal.TimerFired:
 		m.Wake(p.Identity, nil, e.Time)
 	case journal.ExternalEventReceived:

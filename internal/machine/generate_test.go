@@ -36,6 +36,7 @@ func (w writer) statements(depth int, item string) string {
 			"try { last = await @; } catch { await @; }", "try { await @; } finally { console.log(n++); }",
 			"@.catch(() => {});", "if (Math.random() < 0.5) last = await @; else await @;",
 			"if (input === 'again') return 0; await @;", "if (input === 'again' && Math.random() < 0.5) await @;",
+			"try { last = await @; } finally { await tasks.thrice(last, {shield: true}); }",
 			"for (let i = 0; i < 2; i++) last = await @;")
 		out.WriteString(w.fill(form, depth, item) + "\n")
 	}
@@ -61,15 +62,16 @@ func (w writer) promise(depth int, item string) string {
 	}
 	switch w.pick("promise", kinds...) {
 	case "call":
-		return fmt.Sprintf("tasks.%s(%s, {%s})", w.pick("task", "once", "thrice"), w.value(), w.key(item))
+		return fmt.Sprintf("tasks.%s(%s, {%s})", w.pick("task", "once", "thrice", "later"), w.value(), w.key(item))
 	case "child":
 		return fmt.Sprintf("workflows.%s(%s, {detach: %t, %s})",
 			w.pick("child", w.children...), w.value(), rapid.Bool().Draw(w.t, "detach"), w.key(item))
 	case "sleep":
-		return "sleep(" + w.pick("length", "0", "5", "Math.random() * 9", "new Date(Date.now() + 3000)") + ")"
+		return "sleep(" + w.pick("length", "0", "5", "Math.random() * 9", "new Date(Date.now() + 3000)") +
+			", {" + w.shield() + "})"
 	case "wait":
-		return w.pick("wait", "waitForEvent('x', ", "waitForAnyEvent(['x', 'y'], ") +
-			w.pick("options", "{})", "{timeout: 4})", "{timeout: 0})", "{key: 'k', timeout: 60})")
+		return w.pick("wait", "waitForEvent('x', ", "waitForAnyEvent(['x', 'y'], ") + "{" + w.shield() +
+			w.pick("options", "})", "timeout: 4})", "timeout: 0})", "key: 'k', timeout: 60})")
 	case "combinator":
 		list := w.fill(w.pick("width", "@, @", "@, @, @"), depth-1, item)
 		return "Promise." + w.pick("combinator", "all", "allSettled", "race", "any") + "([" + list + "])"
@@ -82,8 +84,8 @@ func (w writer) promise(depth int, item string) string {
 	} else if !strings.HasPrefix(fn, "tasks.") {
 		fn = "workflows." + fn
 	}
-	return fmt.Sprintf("map(%s, %s, {key: %s, concurrency: %d, collect: %t})",
-		fn, w.pick("items", "[1, 2, 3]", "[1]", "[]"),
+	return fmt.Sprintf("map(%s, %s, {%skey: %s, concurrency: %d, collect: %t})",
+		fn, w.pick("items", "[1, 2, 3]", "[1]", "[]"), w.shield(),
 		w.pick("item key", "() => n++", "() => crypto.randomUUID()", "(item) => item"),
 		rapid.IntRange(1, 3).Draw(w.t, "concurrency"), rapid.Bool().Draw(w.t, "collect"))
 }
@@ -98,5 +100,7 @@ func (w writer) key(item string) string {
 	if item != "" {
 		keys = append(keys, "..."+item, "..."+item)
 	}
-	return w.pick("key", keys...)
+	return w.shield() + w.pick("key", keys...)
 }
+
+func (w writer) shield() string { return w.pick("shield", "", "", "shield: true, ") }

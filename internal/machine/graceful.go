@@ -50,6 +50,18 @@ func (m *Machine) cancelChild(child *op, reason string, graceful bool) {
 // rejection ends a Promise.all, and must not cut short the charge or the refund beside it.
 func (m *Machine) lingers() bool { return m.state.cancel != nil && m.state.working > 0 }
 
+// warnUnheard tells of the effects that the run's code had no chance to undo.
+func (m *Machine) warnUnheard() {
+	for _, id := range m.replay.unheard {
+		if len(m.run.Warnings) < maxWarnings {
+			m.warn(journal.WarnAbandonedCall, id.Name, func() string {
+				return fmt.Sprintf("%s completed after the workflow's code had ended, so nothing undid it; await it, with "+
+					"Promise.allSettled, before a CancelledError ends the workflow", id)
+			})
+		}
+	}
+}
+
 // endCancelled ends a run that was asked to. err is what kept it from cleaning up, if anything did.
 func (m *Machine) endCancelled(err *journal.Error) {
 	if err != nil && err.Type != journal.CancelledError {
@@ -72,7 +84,11 @@ func (r *replay) reject(a *ask) {
 }
 
 func (r *replay) cancel(e *journal.Event) *journal.Error {
-	r.cancelling = true
+	// Whatever the code had asked for was scheduled before this event, or it would escape the rejection.
+	if len(r.asked) > 0 && r.end == nil {
+		return r.diverged(e)
+	}
+	r.cancelling, r.pinnedTurn = true, r.turn
 	for _, name := range e.Payload.Interrupted {
 		a := r.scheduled[name]
 		if a == nil {

@@ -91,16 +91,43 @@ func (s *service) cancel(reason string) input {
 	return func(m *machine.Machine) { m.Cancel(reason, s.now) }
 }
 
+func (s *service) requestCancel(reason string) input {
+	return func(m *machine.Machine) { m.RequestCancel(reason, s.now) }
+}
+
+func (s *service) callBack(r *run, c *journal.Callback) input {
+	return func(m *machine.Machine) {
+		r.answered = append(r.answered, c.Identity)
+		m.CallBack(c, s.now)
+	}
+}
+
+// cancelSignal gives the input for the first cancel among a run's signals, or nil.
+func (s *service) cancelSignal(r *run) input {
+	i := slices.IndexFunc(r.signals, func(signal journal.Signal) bool { return signal.Cancel != nil })
+	if i < 0 {
+		return nil
+	}
+	cancel := r.signals[i].Cancel
+	if !cancel.Graceful {
+		return s.cancel(cancel.Reason)
+	}
+	return func(m *machine.Machine) {
+		r.signals = slices.Delete(r.signals, i, i+1)
+		m.RequestCancel(cancel.Reason, s.now)
+	}
+}
+
 // offers lists the inputs that a run's rows and children have for it now. A cancel comes alone.
 func (s *service) offers(r *run) (inputs []input) {
 	if r.Status.Terminal() {
 		return nil
 	}
+	if cancel := s.cancelSignal(r); cancel != nil {
+		return []input{cancel}
+	}
 	told := map[string]bool{}
 	for _, signal := range r.signals {
-		if signal.Cancel != nil {
-			return []input{s.cancel(signal.Cancel.Reason)}
-		}
 		// How many signals a child sends depends on how its inputs were batched, so only news counts.
 		link, child := signal.Child, s.successor(s.runs[signal.Child.ChildRunID]).Run
 		seen, ok := r.children[link.ChildRunID]
@@ -125,7 +152,7 @@ func (s *service) offers(r *run) (inputs []input) {
 		switch wait, waiting := r.waits[item]; {
 		case row.State == journal.WorkInput:
 			inputs = append(inputs, s.advance)
-		case row.State == journal.WorkDue && due:
+		case due && (row.State == journal.WorkDue || row.State == journal.WorkCallback):
 			inputs = append(inputs, func(m *machine.Machine) { m.Due(item, s.now) })
 		case row.State == journal.WorkTimer && (due || waiting && s.match(r, &wait) != nil):
 			inputs = append(inputs, s.wake(r, item))

@@ -248,6 +248,11 @@ func (m *Machine) Flush() Step {
 	for _, o := range m.changed {
 		m.flushOp(o)
 	}
+	for i := range m.step.Attempts {
+		a := &m.step.Attempts[i]
+		call := m.state.open[a.Call]
+		a.Overtaken = call == nil || !call.inFlight || call.attempts != a.Number
+	}
 	switch behind := m.behind && !m.ended(); {
 	case behind && !m.behindStored:
 		m.step.Put = append(m.step.Put, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: m.now})

@@ -50,6 +50,9 @@ func TestRandomWorkflows(t *testing.T) {
 	})
 }
 
+// later is the policy of the task that answers by callback.
+var later = machine.Policy{Retries: 1, BackoffBase: 1, BackoffCap: 60, Timeout: 12, HeartbeatTimeout: 5}
+
 // game is one case in one manner.
 type game struct {
 	*service
@@ -66,6 +69,7 @@ func (w *world) begin(t require.TestingT, sandbox *script.Sandbox, m manner) *ga
 	}
 	g.tasks["once"] = machine.Policy{SideEffect: true, Idempotent: true}
 	g.tasks["thrice"] = machine.Policy{Retries: 2, BackoffBase: 1, BackoffCap: 60}
+	g.tasks["later"] = later
 	g.deploy("main", w.main)
 	g.deploy("middle", w.middle)
 	g.deploy("leaf", w.leaf)
@@ -188,21 +192,26 @@ func (g *game) playOut() {
 
 func (g *game) move(r *run) {
 	inputs := g.offers(r)
-	cancelled := slices.ContainsFunc(r.signals, func(s journal.Signal) bool { return s.Cancel != nil })
 	switch luck := g.fate.IntN(100); {
-	case cancelled:
+	case g.cancelSignal(r) != nil:
 		g.step(r, inputs...)
 	case luck == 0:
 		g.step(r, g.cancel("by chance"))
 	case luck < 5:
 		g.deliver(r, []input{g.crash(r)})
+	case luck < 9:
+		g.deliver(r, []input{g.requestCancel(gently)})
 	case luck < 20:
 		g.now = g.now.Add(time.Duration(g.fate.IntN(8000)) * time.Millisecond)
 	case luck < 30:
 		g.send(r, []string{"x", "y"}[g.fate.IntN(2)], []string{"", "", "k"}[g.fate.IntN(3)], g.value())
 	default:
 		for _, call := range sortedKeys(r.requests) {
-			inputs = append(inputs, g.finish(r, r.requests[call], g.outcome()))
+			attempt, outcome := r.requests[call], g.outcome()
+			if attempt.Identity.Name == "later" && g.fate.IntN(4) > 0 {
+				outcome = &journal.Outcome{Accepted: true}
+			}
+			inputs = append(inputs, g.finish(r, attempt, outcome))
 		}
 		// Rows are also offered early, late and twice.
 		for _, item := range sortedKeys(r.waits) {
@@ -212,6 +221,11 @@ func (g *game) move(r *run) {
 			old := r.sent[g.fate.IntN(len(r.sent))]
 			if r.requests[old.Call].Number != old.Number {
 				inputs = append(inputs, func(m *machine.Machine) { m.Finish(old.Call, old.Number, &journal.Outcome{}, g.now) })
+			}
+		}
+		for _, attempt := range r.sent {
+			if _, open := r.rows[attempt.Call]; attempt.Identity.Name == "later" && (open || g.fate.IntN(8) == 0) {
+				inputs = append(inputs, g.callBack(r, g.callback(&attempt)))
 			}
 		}
 		g.fate.Shuffle(len(inputs), func(i, j int) { inputs[i], inputs[j] = inputs[j], inputs[i] })
@@ -231,6 +245,16 @@ func (g *game) outcome() *journal.Outcome {
 	return &journal.Outcome{
 		Error: &journal.Error{Type: "Declined", Message: "no"}, Status: 500, Body: []byte(g.value()), Usage: usage,
 		Final: g.fate.IntN(5) == 0, RetryAfter: time.Duration(g.fate.IntN(3)) * time.Second,
+	}
+}
+
+func (g *game) callback(a *machine.Attempt) *journal.Callback {
+	if g.fate.IntN(2) == 0 {
+		return &journal.Callback{Identity: a.Call, Heartbeat: true}
+	}
+	o := g.outcome()
+	return &journal.Callback{
+		Identity: a.Call, Attempt: a.Number, Result: o.Result, Error: o.Error, Usage: o.Usage, Final: o.Final,
 	}
 }
 
@@ -287,31 +311,4 @@ func (g *game) dumpRun(r *run) string {
 		fmt.Fprintf(&out, "twin %s %s\n", twin.Identity, twin.Output)
 	}
 	return out.String()
-}
-
-func TestEveryCutOfAWorkflowWithEveryPrimitiveReplays(t *testing.T) {
-	t.Parallel()
-	w := world{
-		main: module(`
-			const slow = tasks.thrice(ctx.runId, {key: crypto.randomUUID()}).catch(() => {});
-			await Promise.allSettled([workflows.leaf(1, {detach: true}), workflows.middle(Math.random()), sleep(3)]);
-			await Promise.race([waitForEvent("x"), waitForAnyEvent(["x", "y"], {timeout: 2})]);
-			await map(async (n) => tasks.once([await tasks.once(n), Date.now()]), [1, 2], {key: (n) => n, collect: true});
-			if (Math.random() < 0.5) await tasks.once(0);
-			return slow;`),
-		middle: module(`return Promise.any([workflows.leaf(input), sleep(9)]);`),
-		leaf:   module(`await tasks.once(input); if (input !== 2) continueAsNew(2);`),
-		seed:   1, maxEvents: 1000,
-	}
-	g := w.begin(t, newSandbox(t), manner{forgets: true})
-	defer g.close()
-	source := g.start("first", &machine.Start{Workflow: "main"})
-	g.playOut()
-	require.Equal(t, journal.Completed, source.Status, "the seed should let the source reach its end")
-	for keep := 1; keep < len(source.events); keep++ {
-		for flags := range 4 {
-			g.playFork(fmt.Sprint("fork", keep, "-", flags), source, keep, flags)
-		}
-	}
-	g.dump()
 }

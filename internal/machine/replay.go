@@ -49,6 +49,8 @@ type replay struct {
 	// cancelling says that commands which are not shielded are rejected, and rejections counts those.
 	cancelling bool
 	rejections int
+	// unheard lists the calls and children, not shielded, that completed after the code of a cancelled run had ended.
+	unheard []journal.Identity
 
 	// Logs are kept only from the turns that follow the event with seq quietThrough.
 	quietThrough int64
@@ -239,6 +241,9 @@ func (r *replay) settle(e *journal.Event) *journal.Error {
 		}
 		r.failed[a.ID] = a.name
 	}
+	if r.cancelling && r.end != nil && p.Error == nil && !a.Shield {
+		r.unheard = append(r.unheard, a.id)
+	}
 	r.deliver(outcome, e)
 	return nil
 }
@@ -272,7 +277,7 @@ func (r *replay) diverged(e *journal.Event) *journal.Error {
 		did = "returned"
 	}
 	return journal.Errorf(journal.NondeterminismError, "at event %d the journal has %s for %s, but the workflow's code %s",
-		e.Seq, e.Type, e.Payload.Identity, did)
+		e.Seq, e.Type, cmp.Or(e.Payload.Identity, "the run"), did)
 }
 
 func runError(e *script.Error) *journal.Error {

@@ -116,6 +116,7 @@ func (s *scenario) do(c command) {
 		policy := machine.Policy{
 			Retries: c.number("retries"), BackoffBase: 1, BackoffCap: 60, NoRetryStatuses: []int{402},
 			SideEffect: c.has("side_effect"), Idempotent: c.has("idempotent"),
+			Timeout: float64(c.number("timeout")), HeartbeatTimeout: float64(c.number("heartbeat")),
 		}
 		for name := range strings.SplitSeq(w[1], ",") {
 			s.tasks[name] = policy
@@ -135,6 +136,12 @@ func (s *scenario) do(c command) {
 		s.doStart(c)
 	case "ok", "fail":
 		s.doOutcome(c)
+	case "accept":
+		s.doAccept(s.run(w[1]), w[2])
+	case "result", "error", "heartbeat":
+		s.doCallback(c)
+	case "graceful":
+		s.step(s.run(w[1]), s.requestCancel("asked"))
 	case "tick":
 		by, err := time.ParseDuration(w[1])
 		require.NoError(s.t, err)
@@ -199,6 +206,34 @@ func (s *scenario) doOutcome(c command) {
 		outcome.RetryAfter = time.Duration(c.number("retry_after")) * time.Second
 	}
 	s.step(r, s.finish(r, r.requests[call], outcome))
+}
+
+// doAccept answers 202 to a call's last attempt, whether or not that is still in flight.
+func (s *scenario) doAccept(r *run, call string) {
+	for _, attempt := range slices.Backward(r.sent) {
+		if attempt.Call == call {
+			s.step(r, s.finish(r, attempt, &journal.Outcome{Accepted: true}))
+			return
+		}
+	}
+	require.Fail(s.t, "no such call was sent", call)
+}
+
+// doCallback takes "after_crash" for a callback that is the first input of a run whose attempts were lost.
+func (s *scenario) doCallback(c command) {
+	r, callback := s.run(c.words[1]), &journal.Callback{Identity: c.words[2], Heartbeat: c.words[0] == "heartbeat"}
+	switch c.words[0] {
+	case "result":
+		callback.Result = json.RawMessage(c.words[3])
+	case "error":
+		callback.Attempt, callback.Final = c.number("attempt"), c.has("final")
+		callback.Error = journal.Errorf("Down", "attempt %d", callback.Attempt)
+	}
+	if c.has("after_crash") {
+		s.step(r, s.crash(r), s.callBack(r, callback))
+	} else {
+		s.step(r, s.callBack(r, callback))
+	}
 }
 
 func (s *scenario) doFork(c command) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -28,7 +29,8 @@ func attemptOf(runID string, a *machine.Attempt) attemptID {
 // those on the journal.
 type callRecord struct {
 	effects, setbacks, failures int
-	completed                   bool
+	completed, shielded         bool
+	key                         string
 }
 
 // attemptRecord is what became of an attempt that is on the journal.
@@ -38,6 +40,8 @@ type attemptRecord struct {
 	// unacknowledged says that its node never heard that it was committed.
 	unacknowledged, sent bool
 	outcome              *journal.Outcome
+	// overdueAt is set once the attempt is accepted. It may not time out before then.
+	overdueAt time.Time
 }
 
 // request sends an attempt, and gives its outcome to the node if that still lives.
@@ -47,17 +51,40 @@ func (s *simulation) request(from *node, runID string, a *machine.Attempt, reply
 	record := s.attempts[id]
 	require.NotNil(s.t, record, "%v is sent before it is committed", id)
 	require.False(s.t, record.sent, "%v is sent twice", id)
-	require.False(s.t, s.calls[id.callID].completed, "%v is sent after its call has completed", id)
+	callsBack := a.Identity.Name == "later" // An earlier attempt's result may then cross this one on its way.
+	require.False(s.t, s.calls[id.callID].completed && !callsBack, "%v is sent after its call has completed", id)
 	record.sent = true
 	s.later(nil, func() {
 		record.outcome = s.handle(s.calls[id.callID], a)
 		s.logf("the handler answers %v: %s %v", id, record.outcome.Result, record.outcome.Error)
+		answer := record.outcome
+		if callsBack && !s.chance(5) {
+			answer = &journal.Outcome{Accepted: true}
+			s.callBackLater(id, record.outcome)
+		}
 		s.later(from, func() {
 			if record.committed.removed {
 				s.note(handlerReplyLate)
 			}
-			reply(record.outcome)
+			reply(answer)
 		})
+	})
+}
+
+// callBackLater has the handler send some heartbeats and then its outcome, perhaps before its 202 has arrived.
+func (s *simulation) callBackLater(id attemptID, outcome *journal.Outcome) {
+	s.later(nil, func() {
+		c := &journal.Callback{Identity: id.call, Attempt: id.number, Result: outcome.Result, Error: outcome.Error}
+		switch {
+		case !s.chance(3):
+			c = &journal.Callback{Identity: id.call, Heartbeat: true}
+			s.callBackLater(id, outcome)
+		case s.inject(callbackLost, 4):
+			return
+		case s.inject(callbackRepeated, 4):
+			s.callBackLater(id, outcome)
+		}
+		s.signal(journal.Signal{To: id.runID, Callback: c})
 	})
 }
 
@@ -98,7 +125,9 @@ func (s *simulation) checkStep(r *run, p *proposal, l *lease) {
 		switch call := s.calls[id.callID]; e.Type {
 		case journal.TaskScheduled:
 			require.Nil(s.t, call, "%v is scheduled twice", id.callID)
-			s.calls[id.callID] = &callRecord{}
+			s.calls[id.callID] = &callRecord{shielded: e.Payload.Shield, key: e.Payload.IdempotencyKey}
+		case journal.TaskAttemptAccepted:
+			s.attempts[id].overdueAt = overdueAt(&e.Payload, e.Time)
 		case journal.TaskAttemptStarted:
 			require.Nil(s.t, s.attempts[id], "%v is started twice", id)
 			require.False(s.t, call.completed, "%v is started after its call has completed", id)
@@ -109,7 +138,8 @@ func (s *simulation) checkStep(r *run, p *proposal, l *lease) {
 		case journal.TaskAttemptFailed:
 			s.checkOutcome(id, e)
 			call.failures++
-			require.Equal(s.t, call.failures <= s.tasks[e.Payload.TaskName].Retries, e.Payload.NextDelay != nil,
+			retried := call.failures <= s.tasks[e.Payload.TaskName].Retries && (call.shielded || !r.cancelRequested(e.Seq))
+			require.Equal(s.t, retried, e.Payload.NextDelay != nil,
 				"only failures use the retry budget, and %v is failure %d", id, call.failures)
 		case journal.WorkflowResumed:
 			s.checkLost(r, e)
@@ -125,7 +155,22 @@ func (s *simulation) checkStep(r *run, p *proposal, l *lease) {
 	}
 }
 
+// cancelRequested reports whether a run was asked to cancel within its first n events.
+func (r *run) cancelRequested(n int64) bool {
+	return slices.ContainsFunc(r.events[:n], func(e journal.Event) bool {
+		return e.Type == journal.WorkflowCancelRequested
+	})
+}
+
 func (s *simulation) checkOutcome(id attemptID, e *journal.Event) {
+	switch failure, due := e.Payload.Error, s.attempts[id].overdueAt; {
+	case failure == nil && e.Payload.TaskName == "later":
+		require.Equal(s.t, string(s.replies[s.calls[id.callID].key]), string(e.Value), "the result of %v", id)
+		return
+	case failure != nil && failure.Type == journal.TimeoutError:
+		require.False(s.t, due.IsZero() || e.Time.Before(due), "%v times out early", id)
+		return
+	}
 	outcome := s.attempts[id].outcome
 	require.NotNil(s.t, outcome, "the handler never answered %v", id)
 	require.Nil(s.t, s.attempts[attemptID{id.callID, id.number + 1}], "%v ends after the next has started", id)
@@ -199,12 +244,15 @@ func (s *simulation) checkEnd() {
 func (s *simulation) checkResult(r *run) {
 	if r.Status == journal.Cancelled {
 		parent := s.runs[r.ParentRunID]
-		require.True(s.t, s.cancelled[r] || parent != nil && !parent.FinishedAt.After(r.FinishedAt),
-			"nobody cancelled %s", r.ID)
-		return
+		byParent := parent != nil &&
+			(!parent.FinishedAt.After(r.FinishedAt) || parent.cancelRequested(int64(len(parent.events))))
+		require.True(s.t, s.cancelled[r] || byParent, "nobody cancelled %s", r.ID)
 	}
 	if r.Error != nil {
 		require.NotEqual(s.t, journal.NondeterminismError, r.Error.Type, "run %s: %s", r.ID, r.Error.Message)
+	}
+	if r.Status == journal.Cancelled && *r.events[len(r.events)-1].Payload.Reason != gently {
+		return
 	}
 	rec := &recording{service: s.service, runID: r.ID, events: r.events, code: s.code(r.CodeVersion)}
 	rec.checkContinuation(len(r.events) - 1)

@@ -25,16 +25,20 @@ const (
 	staleOffer         fault = "a stale offer"
 	handOver           fault = "a clean hand-over"
 	lastMomentEvent    fault = "an event arrives while a timeout is being committed"
+	callbackLost       fault = "a handler never calls back"
+	callbackRepeated   fault = "a handler calls back twice"
 	// The others lead to these, each of which shows a guard of the store at work.
 	refusedForLease   fault = "a step is refused for its lease"
 	refusedForVersion fault = "a step is refused for its version or owner"
 	refusedForInbox   fault = "a step is refused for the inbox"
+	overtaken         fault = "a callback overtakes an attempt that is being started"
 )
 
 var faults = []fault{
 	crashBeforeCommit, crashAfterCommit, crashAnywhere, commitFails, commitReplyLost, handlerReplyLost,
 	handlerReplyLate, freezeBeforeCommit, freezeAfterCommit, freezeAnywhere, eviction, duplicateOffer, staleOffer,
-	handOver, lastMomentEvent, refusedForLease, refusedForVersion, refusedForInbox,
+	handOver, lastMomentEvent, callbackLost, callbackRepeated, refusedForLease, refusedForVersion, refusedForInbox,
+	overtaken,
 }
 
 // inject reports whether a fault is to happen now.
@@ -75,10 +79,14 @@ func (s *simulation) disturb() {
 			to = nil
 		}
 		s.sendEvent(to, pick(s, []string{"x", "x", "y"}), pick(s, []string{"", "", "k"}))
-	case len(s.order) > 0 && s.chance(300):
+	case len(s.order) > 0 && s.chance(75):
 		if r := pick(s, s.order); r.Workflow != "ledger" && r.Workflow != "clerk" {
 			s.cancelled[r] = true
-			s.signal(journal.Signal{To: r.ID, Cancel: &journal.Cancel{Reason: "by chance"}})
+			cancel := &journal.Cancel{Reason: gently, Graceful: true}
+			if s.chance(4) {
+				cancel = &journal.Cancel{Reason: "by chance"}
+			}
+			s.signal(journal.Signal{To: r.ID, Cancel: cancel})
 		}
 	}
 }

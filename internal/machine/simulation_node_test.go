@@ -58,8 +58,11 @@ type mail struct {
 	outcome *journal.Outcome
 }
 
-func (in mail) unsent() bool  { return in.attempt != nil && in.outcome == nil }
-func (in mail) cancels() bool { return in.offer != nil && in.offer.signal.Cancel != nil }
+func (in mail) unsent() bool { return in.attempt != nil && in.outcome == nil }
+
+func (in mail) cancels() bool {
+	return in.offer != nil && in.offer.signal.Cancel != nil && !in.offer.signal.Cancel.Graceful
+}
 
 func (n *node) offer(o *offer) { n.later(n, func() { n.post(o.runID, mail{offer: o}) }) }
 
@@ -203,6 +206,14 @@ func (r *resident) applyOffer(row *run, o *offer) {
 		r.machine.Due(o.Item, r.now)
 	case o.State == journal.WorkTimer:
 		r.wake(row, o.Item)(r.machine)
+	case o.State == journal.WorkCallback:
+		if len(r.guards[row].inputs) == 0 {
+			r.machine.Due(o.Item, r.now)
+		}
+	case o.signal.Callback != nil:
+		r.machine.CallBack(o.signal.Callback, r.now)
+	case o.signal.Cancel != nil && o.signal.Cancel.Graceful:
+		r.machine.RequestCancel(o.signal.Cancel.Reason, r.now)
 	case o.signal.Cancel != nil:
 		r.machine.Cancel(o.signal.Cancel.Reason, r.now)
 	case o.signal.Child != nil:
@@ -300,6 +311,10 @@ func (r *resident) discardSignals(row *run, inputs []mail, done func(error)) {
 
 func (r *resident) sendAll(attempts []machine.Attempt) {
 	for _, a := range attempts {
+		if a.Overtaken {
+			r.note(overtaken)
+			continue
+		}
 		r.requests[a.Call] = &a
 		basis, open := r.basis, func() bool { return r.requests[a.Call] == &a }
 		r.later(r.node, func() {

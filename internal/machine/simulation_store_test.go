@@ -71,6 +71,7 @@ func (s *simulation) front(l *lease) (due []offer) {
 
 func (s *simulation) stored(r *run) *machine.Stored {
 	stored := &machine.Stored{Run: r.Run, Chain: r.chain, Events: slices.Clone(r.events), Behind: r.behind()}
+	stored.CallbacksDue = r.callbacksDue()
 	for _, child := range s.order {
 		if child.ParentRunID == r.ID && child.Status == journal.Waiting {
 			stored.WaitingChildren = append(stored.WaitingChildren, child.chain)

@@ -148,6 +148,7 @@ func (s *simulation) setUp() {
 	s.tasks["once"] = machine.Policy{SideEffect: true, Idempotent: true}
 	s.tasks["thrice"] = machine.Policy{Retries: 2, BackoffBase: 1, BackoffCap: 60}
 	s.tasks["add"] = s.tasks["thrice"]
+	s.tasks["later"] = later
 	s.deploy("ledger", module(ledger))
 	s.deploy("clerk", module(clerk))
 	s.deploy("rival", module(rival))

@@ -68,7 +68,8 @@ func (t *transcript) describeEvent(r *run, e *journal.Event, attempts []machine.
 	for _, a := range attempts {
 		if e.Type == journal.TaskAttemptStarted && a.Call == p.Identity && a.Number == p.Attempt {
 			add(a.Stub != nil, "stubbed")
-			add(a.Stub == nil, "sends %s with the key of %s", a.Body, t.keys[a.IdempotencyKey])
+			add(a.Overtaken, "is not sent")
+			add(a.Stub == nil && !a.Overtaken, "sends %s with the key of %s", a.Body, t.keys[a.IdempotencyKey])
 		}
 	}
 	if p.Map != nil {
@@ -92,6 +93,7 @@ func (t *transcript) describeEvent(r *run, e *journal.Event, attempts []machine.
 	add(p.SourceRunID != "", "from %s through %d", p.SourceRunID, p.ForkPointSeq)
 	add(p.ContinuedAs != "", "continued as %s", p.ContinuedAs)
 	add(p.InputRedacted, "redacted")
+	add(p.Shield, "shielded")
 	add(p.Detached, "detached")
 	add(p.Reused, "reused")
 	t.say("%s", line)

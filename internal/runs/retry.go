@@ -83,8 +83,9 @@ func (e *Engine) vetRetry(ctx context.Context, run *journal.Run, force bool) (ke
 func (e *Engine) refuseCompensated(ctx context.Context, run *journal.Run, recovery *machine.Recovery) error {
 	if recovery.Compensation != "" || run.ContinuedAs != "" {
 		return journal.Refuse(journal.Conflict, "MayHaveCompensatedError",
-			"run %s went on to %s after a failure, so it may have undone work that a retry would count as done; "+
-				"check that, then send force: true", run.ID, cmp.Or(recovery.Compensation, "continue as a new run"))
+			"run %s went on to %s after a failure or a request to cancel, so it may have undone work that a retry "+
+				"would count as done; check that, then send force: true",
+			run.ID, cmp.Or(recovery.Compensation, "continue as a new run"))
 	}
 	for _, childRunID := range recovery.UnfinishedChildren {
 		child, err := e.furthest(ctx, childRunID)

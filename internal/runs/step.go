@@ -202,7 +202,7 @@ func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, in
 		e.dropRequests(r)
 		r.forget()
 	} else {
-		e.sendAll(r, &run, step.Attempts)
+		e.sendAll(r, &run, r.world.dropOvertaken(step.Attempts))
 	}
 	e.setAlarm(&step.Change, now)
 	if slices.ContainsFunc(step.Freed, e.opts.Gate.Queued) {

@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/flow"
@@ -69,6 +70,17 @@ func (w *world) concurrency() (limits map[string]int) {
 		}
 	}
 	return limits
+}
+
+// dropOvertaken returns the attempts that are still to be sent, and gives back the slots of the others.
+func (w *world) dropOvertaken(attempts []machine.Attempt) []machine.Attempt {
+	for i := len(attempts) - 1; i >= 0; i-- {
+		if attempts[i].Overtaken {
+			w.engine.opts.Gate.Release(w.slots[i].name)
+			w.slots, attempts = slices.Delete(w.slots, i, i+1), slices.Concat(attempts[:i], attempts[i+1:])
+		}
+	}
+	return attempts
 }
 
 // releaseAll gives back the slots that no request has taken over.

@@ -67,3 +67,16 @@ func BenchmarkCountingARunOfThreeCalls(b *testing.B) {
 		m.RunFinished("w", journal.Completed)
 	}
 }
+
+func BenchmarkCountingARequest(b *testing.B) {
+	var routes []string
+	for i := range 35 {
+		routes = append(routes, fmt.Sprint("/v1/runs/{id}/action", i))
+	}
+	handler := New().CountRequests(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), append(routes, "/v1/runs"))
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/v1/runs", nil)
+	b.ReportAllocs()
+	for b.Loop() {
+		handler.ServeHTTP(w, r)
+	}
+}

@@ -105,6 +105,14 @@ func TestSummaries(t *testing.T) {
 		{journal.WorkflowCompleted, payload{ContinuedAs: "n"}, "continued_as=n"},
 		{journal.WorkflowFailed, payload{Error: &journal.Error{Type: "Error", Stack: "at w"}}, "error=Error"},
 		{journal.WorkflowCancelled, payload{Reason: new("by hand")}, "reason=by hand"},
+		{journal.WorkflowCreated, payload{ScheduledAt: clock.Origin}, "scheduled_at=" + at},
+		{journal.TaskScheduled, payload{TaskName: "t", Shield: true}, "task=t shield=true"},
+		{journal.TaskAttemptAccepted, payload{Attempt: 2, FireAt: clock.Origin}, "attempt=2 callback_by=" + at},
+		{
+			journal.WorkflowCancelRequested, payload{Reason: new("late"), Interrupted: []string{"t:0", "@timer:0"}},
+			"reason=late interrupted=t:0,@timer:0",
+		},
+		{journal.WorkflowCancelled, payload{Reason: new(""), Error: rateError}, "error=RateError: no answer"},
 	} {
 		c.payload.Usage = []byte(`["a value"]`)
 		e := journal.Event{Seq: 1, Type: c.eventType, Time: clock.Origin, Payload: c.payload, Value: []byte(`"a value"`)}

@@ -1,0 +1,80 @@
+# Example Prometheus rules; operations.md says what to do about each. They assume a scrape job named "satay".
+groups:
+  - name: satay
+    rules:
+      - alert: SatayDown
+        expr: up{job="satay"} == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+
+      - alert: SatayDatabaseDown
+        expr: satay_store_up == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read its database."
+
+      - alert: SatayCommitsFail
+        expr: rate(satay_commit_failures_total[1m]) > 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} cannot store steps, so its runs stand still."
+
+      - alert: SatayCommitsSlow
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(satay_commit_duration_seconds_bucket[5m]))) > 0.25
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} waits long for its database."
+
+      # Every node reports the same backlog, so these three take the maximum and not the sum.
+      - alert: SataySchedulerLate
+        expr: max by (kind) (satay_scheduler_delay_seconds) > 60
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: "Work of the kind {{ $labels.kind }} is over a minute late."
+
+      - alert: SatayQueueLate
+        expr: max by (task) (satay_queue_delay_seconds and satay_queue_paused == 0) > 300
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Calls of {{ $labels.task }} have waited over five minutes to be sent."
+
+      - alert: SatayTaskLeftPaused
+        expr: max by (task) (satay_queued_calls and satay_queue_paused == 1) > 0
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.task }} has been paused for an hour, with calls waiting."
+
+      - alert: SatayAttemptsFail
+        expr: >
+          sum by (task) (rate(satay_attempt_failures_total[5m])) / sum by (task) (rate(satay_attempts_total[5m])) > 0.25
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Over a quarter of the attempts of {{ $labels.task }} fail."
+
+      - alert: SatayRunsFail
+        expr: sum by (workflow) (increase(satay_runs_finished_total{status="failed"}[15m])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "Runs of {{ $labels.workflow }} have failed."
+
+      - alert: SatayLeaseLost
+        expr: increase(satay_leases_lost_total[15m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} was frozen or cut off for longer than its lease."
+
+      - alert: SatayRequestsFail
+        expr: sum(rate(satay_http_requests_total{route=~"/v1/.*", code=~"5.."}[5m])) > 0
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: "The API keeps answering with server errors."

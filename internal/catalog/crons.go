@@ -1,0 +1,138 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// UnknownCronError is the code of the refusal of a name that no cron has.
+const UnknownCronError = "UnknownCronError"
+
+// What a cron does at an instant while its last run has not ended.
+const (
+	OverlapSkip  = "skip"
+	OverlapAllow = "allow"
+)
+
+// Cron starts a workflow at each instant of a schedule.
+type Cron struct {
+	// Timezone defaults to UTC, Input to null and Overlap to OverlapSkip.
+	Name, Cron, Timezone, Workflow string
+	Input                          json.RawMessage
+	Overlap                        string
+	Paused                         bool
+	// NextAt, which is zero while paused, and LastRunID are ignored in a put.
+	NextAt    time.Time
+	LastRunID string
+}
+
+// CronKey is the start key of the run of a cron's instant.
+func CronKey(name string, instant time.Time) string {
+	return "cron:" + name + ":" + instant.UTC().Format(time.RFC3339)
+}
+
+// PutCron defines or replaces a cron, and reports whether its name is new.
+func (c *Catalog) PutCron(ctx context.Context, cron Cron) (stored Cron, created bool, err error) {
+	row := &store.Cron{
+		Name: cron.Name, Line: cron.Cron, Timezone: cmp.Or(cron.Timezone, "UTC"), Workflow: cron.Workflow,
+		Input: cron.Input, Overlap: cmp.Or(cron.Overlap, OverlapSkip),
+	}
+	if len(row.Input) == 0 {
+		row.Input = json.RawMessage("null")
+	}
+	schedule, err := ParseSchedule(row.Line, row.Timezone)
+	if err = cmp.Or(err, c.checkCron(row)); err != nil {
+		return Cron{}, false, err
+	}
+	if c.options.WriteRedaction {
+		row.Input, _ = c.options.Redactor.Value(row.Input)
+	}
+	created, err = c.options.Store.PutCron(ctx, row, func(old *store.Cron) time.Time {
+		if cron.Paused {
+			return time.Time{}
+		}
+		return schedule.Next(dealtWithUntil(old, c.options.Clock.Now()))
+	})
+	if err != nil {
+		return Cron{}, false, err
+	}
+	if c.options.Changed != nil {
+		c.options.Changed()
+	}
+	return cronOf(row), created, nil
+}
+
+// dealtWithUntil is the time after which a new definition's instants count. An instant that is due and not yet fired
+// is still to come, and one that a node with a faster clock has fired is not.
+func dealtWithUntil(old *store.Cron, now time.Time) time.Time {
+	switch {
+	case old == nil:
+		return now
+	case old.ClaimedAt.After(now):
+		return old.ClaimedAt
+	case !old.NextAt.IsZero() && !old.NextAt.After(now):
+		return old.NextAt.Add(-time.Nanosecond)
+	}
+	return now
+}
+
+func (c *Catalog) checkCron(cron *store.Cron) error {
+	limits := &c.options.Limits
+	err := cmp.Or(
+		journal.CheckName("a cron's name", cron.Name), journal.CheckName("workflow", cron.Workflow),
+		limits.CheckKey("the key of this cron's runs, which holds its name,", CronKey(cron.Name, time.Time{})),
+		limits.CheckValue("input", cron.Input),
+	)
+	if err != nil {
+		return err
+	}
+	if cron.Overlap != OverlapSkip && cron.Overlap != OverlapAllow {
+		return invalid("overlap must be %s or %s", OverlapSkip, OverlapAllow)
+	}
+	if _, ok := c.Newest(cron.Workflow); !ok {
+		return journal.Refuse(journal.Invalid, journal.UnknownWorkflowError,
+			"there is no workflow %[1]s; define it first, with PUT /v1/workflows/%[1]s", cron.Workflow)
+	}
+	return nil
+}
+
+func cronOf(row *store.Cron) Cron {
+	return Cron{
+		Name: row.Name, Cron: row.Line, Timezone: row.Timezone, Workflow: row.Workflow, Input: row.Input,
+		Overlap: row.Overlap, Paused: row.NextAt.IsZero(), NextAt: row.NextAt, LastRunID: row.LastRunID,
+	}
+}
+
+// Cron returns one cron.
+func (c *Catalog) Cron(ctx context.Context, name string) (Cron, error) {
+	row, err := c.options.Store.Cron(ctx, name)
+	if row == nil {
+		return Cron{}, cmp.Or(err, unknown(UnknownCronError, "cron", name))
+	}
+	return cronOf(row), nil
+}
+
+// Crons returns every cron, in order of name.
+func (c *Catalog) Crons(ctx context.Context) ([]Cron, error) {
+	rows, err := c.options.Store.Crons(ctx)
+	crons := make([]Cron, len(rows))
+	for i, row := range rows {
+		crons[i] = cronOf(row)
+	}
+	return crons, err
+}
+
+// DeleteCron removes a cron. The runs that it has started go on.
+func (c *Catalog) DeleteCron(ctx context.Context, name string) error {
+	if journal.CheckName("cron", name) == nil {
+		if found, err := c.options.Store.DeleteCron(ctx, name); found || err != nil {
+			return err
+		}
+	}
+	return unknown(UnknownCronError, "cron", name)
+}

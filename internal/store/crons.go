@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+)
+
+// Cron is a cron's definition, and how far it has got.
+type Cron struct {
+	Name, Line, Timezone, Workflow, Overlap string
+	Input                                   json.RawMessage
+	// NextAt is zero while the cron is paused.
+	NextAt time.Time
+
+	// Version changes with every write, and guards a claim.
+	Version int64
+	// ClaimedAt is the latest instant that a node has taken on, or zero.
+	ClaimedAt time.Time
+	// FiringWorkflow and FiringKey identify that instant's run, from the claim until FinishFiring.
+	FiringWorkflow, FiringKey string
+	LastRunID                 string
+}
+
+const selectCrons = `
+	SELECT name, line, timezone, workflow, overlap, input, version, next_at, claimed_at,
+		coalesce(firing_workflow, '') AS firing_workflow, coalesce(firing_key, '') AS firing_key,
+		coalesce(last_run_id, '') AS last_run_id
+	FROM crons`
+
+type cronRow struct {
+	Name           string        `db:"name"`
+	Line           string        `db:"line"`
+	Timezone       string        `db:"timezone"`
+	Workflow       string        `db:"workflow"`
+	Overlap        string        `db:"overlap"`
+	Input          []byte        `db:"input"`
+	Version        int64         `db:"version"`
+	NextAt         sql.NullInt64 `db:"next_at"`
+	ClaimedAt      sql.NullInt64 `db:"claimed_at"`
+	FiringWorkflow string        `db:"firing_workflow"`
+	FiringKey      string        `db:"firing_key"`
+	LastRunID      string        `db:"last_run_id"`
+}
+
+func (r *cronRow) cron() *Cron {
+	return &Cron{
+		Name: r.Name, Line: r.Line, Timezone: r.Timezone, Workflow: r.Workflow, Overlap: r.Overlap, Input: r.Input,
+		NextAt: timeOrZero(r.NextAt), Version: r.Version, ClaimedAt: timeOrZero(r.ClaimedAt),
+		FiringWorkflow: r.FiringWorkflow, FiringKey: r.FiringKey, LastRunID: r.LastRunID,
+	}
+}
+
+func timeOrZero(us sql.NullInt64) time.Time {
+	if !us.Valid {
+		return time.Time{}
+	}
+	return fromMicros(us.Int64)
+}
+
+func cronLock(name string) []string { return []string{"cron " + name} }
+
+// PutCron stores a definition, and sets c's NextAt and LastRunID. nextAt gives the former from the cron that is being
+// replaced, or from nil, while no node can fire it.
+func (s *Store) PutCron(ctx context.Context, c *Cron, nextAt func(old *Cron) time.Time) (created bool, err error) {
+	err = s.write(ctx, func(t *tx) error {
+		t.dialect.lock(t, cronLock(c.Name))
+		var (
+			row cronRow
+			old *Cron
+		)
+		switch err := t.get(&row, selectCrons+` WHERE name = ?`, c.Name); {
+		case err == nil:
+			old = row.cron()
+		case !errors.Is(err, sql.ErrNoRows):
+			return err
+		}
+		created, c.NextAt, c.LastRunID = old == nil, nextAt(old), row.LastRunID
+		t.later(`
+			INSERT INTO crons (name, line, timezone, workflow, overlap, input, next_at, version)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+			ON CONFLICT (name) DO UPDATE SET line = excluded.line, timezone = excluded.timezone,
+				workflow = excluded.workflow, overlap = excluded.overlap, input = excluded.input,
+				next_at = excluded.next_at, version = crons.version + 1`,
+			c.Name, c.Line, c.Timezone, c.Workflow, c.Overlap, []byte(c.Input), micros(c.NextAt), FirstVersion())
+		return nil
+	})
+	return created, err
+}
+
+// Cron returns a cron, or nil if none has that name.
+func (s *Store) Cron(ctx context.Context, name string) (*Cron, error) {
+	var rows []cronRow
+	if err := s.selectAll(ctx, &rows, selectCrons+` WHERE name = ?`, name); err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return rows[0].cron(), nil
+}
+
+// Crons returns every cron, in order of name.
+func (s *Store) Crons(ctx context.Context) ([]*Cron, error) {
+	var rows []cronRow
+	err := s.selectAll(ctx, &rows, selectCrons+` ORDER BY name`)
+	crons := make([]*Cron, len(rows))
+	for i := range rows {
+		crons[i] = rows[i].cron()
+	}
+	return crons, err
+}
+
+// DeleteCron removes a cron, and reports whether there was one.
+func (s *Store) DeleteCron(ctx context.Context, name string) (found bool, err error) {
+	var deleted int64
+	err = s.write(ctx, func(t *tx) error {
+		t.count(&deleted, `DELETE FROM crons WHERE name = ?`, name)
+		return nil
+	})
+	return deleted > 0, err
+}

@@ -1,0 +1,73 @@
+package views_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/views"
+)
+
+var deadline = clock.Origin.AddDate(0, 0, 1)
+
+// accepted is a journal whose one call awaits its callback.
+func accepted() history {
+	h := begun()
+	h.send("t:0", "1")
+	h.about("t:0", journal.TaskAttemptAccepted, payload{Attempt: 1, FireAt: deadline, Usage: []byte(`[{"n":1}]`)}, "")
+	return h
+}
+
+func TestACallAwaitsItsCallbackAndKeepsTheUsageOfBothAnswers(t *testing.T) {
+	t.Parallel()
+	h := accepted()
+	require.Equal(t, []string{"t:0 awaiting_callback #1:running"}, describe(views.Tree(h).Nodes))
+	require.Equal(t, deadline, h.detail(t, "t:0").FireAt)
+	require.Equal(t, []string{"t:0 pending #1:interrupted"}, describe(views.Tree(h.fork("source", len(h))).Nodes))
+
+	h.about("t:0", journal.TaskCompleted, payload{Attempt: 1, Usage: []byte(`[{"n":2}]`)}, "7")
+
+	call := h.detail(t, "t:0")
+	require.Equal(t, []views.Attempt{{
+		Attempt: 1, StartedAt: h[2].Time, AcceptedAt: h[3].Time, FinishedAt: h[4].Time, Outcome: views.Completed,
+		Usage: []byte(`[{"n":1},{"n":2}]`),
+	}}, call.Attempts)
+	require.Zero(t, call.FireAt)
+	require.JSONEq(t, `{"n":3}`, string(views.Tree(h).Usage.Total))
+}
+
+func TestAResultDuringBackoffCompletesTheCallAndNotTheAttempt(t *testing.T) {
+	t.Parallel()
+	h := accepted()
+	h.about("t:0", journal.TaskAttemptFailed, payload{Attempt: 1, Error: rateError, NextDelay: new(9.0)}, "")
+	h.about("t:0", journal.TaskCompleted, payload{Attempt: 1, Usage: []byte(`[{"n":2}]`)}, "7")
+
+	call := h.detail(t, "t:0")
+
+	require.Equal(t, []string{"t:0 completed #1:failed"}, describe([]*views.Node{&call.Node}))
+	require.Equal(t, h[4].Time, call.Attempts[0].FinishedAt)
+	require.Equal(t, "7", string(call.Output))
+	require.Equal(t, `[{"n":1},{"n":2}]`, string(call.Usage))
+}
+
+func TestWhatAGracefulCancelRejectsIsCancelledFromThen(t *testing.T) {
+	t.Parallel()
+	h := busy()
+	rejected := []string{"backoff:0", "@timer:0", "@wait:a,b:3"}
+	h.about("", journal.WorkflowCancelRequested, payload{Interrupted: rejected}, "")
+	requested := h[len(h)-1].Time
+	require.Equal(t, []string{
+		"open:0 running #1:running", "backoff:0 cancelled #1:failed", "@timer:0 cancelled", "@wait:a,b:3 cancelled",
+		"@child:c:0 running",
+	}, describe(views.Tree(h).Nodes[1:6]))
+	require.Contains(t, verdicts("a", h, "b", busy()), "changed")
+
+	h.about("open:0", journal.TaskCompleted, payload{}, "2")
+	h.about("", journal.WorkflowCancelled, payload{Error: rateError}, "")
+
+	require.Equal(t, journal.Cancelled, views.Tree(h).Ended)
+	require.Equal(t, views.Completed, h.detail(t, "open:0").Status)
+	require.Equal(t, requested, h.detail(t, "backoff:0").FinishedAt)
+}

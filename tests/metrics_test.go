@@ -1,0 +1,148 @@
+package tests
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/tests/harness"
+)
+
+// promtool runs Prometheus's own checker at the top of the checkout, and requires that it finds no fault.
+func promtool(t *testing.T, stdin string, args ...string) {
+	t.Helper()
+	path, err := exec.LookPath("promtool")
+	if err != nil {
+		require.NotEqual(t, "true", os.Getenv("CI"), "CI needs promtool on PATH")
+		t.Skip("this test needs promtool, from Debian's prometheus package, on PATH")
+	}
+	cmd := exec.Command(path, args...)
+	cmd.Dir, cmd.Stdin = harness.Root(t), strings.NewReader(stdin)
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+}
+
+// awaitMetrics waits until one scrape has all of the lines, and returns it.
+func awaitMetrics(t *testing.T, s *harness.Server, lines ...string) (text string) {
+	t.Helper()
+	harness.Until(t, "the metrics have "+strings.Join(lines, " and "), func() bool {
+		text = s.Get("/metrics").Expect(200).Body
+		for _, line := range lines {
+			if !strings.Contains(text, "\n"+line+"\n") {
+				return false
+			}
+		}
+		return true
+	})
+	return text
+}
+
+// busyMetrics is a scrape of a service that has run a call and has another queued.
+func busyMetrics(t *testing.T) string {
+	s := harness.Start(t)
+	h := harness.NewHandler(t)
+	putCall(s.Client, "pay", h.URL)
+	putCall(s.Client, "mail", h.URL, `"paused":true`)
+	s.Execute("pay", "1")
+	s.StartRun("mail", "1")
+	return awaitMetrics(t, s, `satay_queued_calls{task="mail"} 1`)
+}
+
+func TestPromtoolAcceptsTheMetrics(t *testing.T) {
+	t.Parallel()
+	text := busyMetrics(t)
+	require.NotRegexp(t, `[{,](job|instance|__\w*)="`, text, "Prometheus sets these labels itself")
+	promtool(t, text, "check", "metrics")
+}
+
+func TestPromtoolAcceptsTheExampleRulesAndTheyFire(t *testing.T) {
+	t.Parallel()
+	promtool(t, "", "check", "rules", "docs/alerts.yml")
+	promtool(t, "", "test", "rules", "tests/testdata/alerts_test.yml")
+}
+
+func TestTheRulesAndTheOperationsPageNameTheMetricsThatExist(t *testing.T) {
+	t.Parallel()
+	text := busyMetrics(t)
+	read := func(name string) string {
+		data, err := os.ReadFile(filepath.Join(harness.Root(t), "docs", name))
+		require.NoError(t, err)
+		return string(data)
+	}
+	named := regexp.MustCompile(`satay_\w+`).FindAllString(read("alerts.yml"), -1)
+	require.NotEmpty(t, named)
+	for _, name := range named {
+		require.Regexp(t, "\n"+name+"[{ ]", text)
+	}
+
+	names := func(pattern, text string) []string {
+		return collect(regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1), func(m []string) string { return m[1] })
+	}
+	page := read("operations.md")
+	require.ElementsMatch(t, names(`(?m)^# TYPE (satay_\w+)`, text), names("(?m)^\\| `(satay_\\w+)`", page))
+	require.ElementsMatch(t, names(`alert: (\w+)`, read("alerts.yml")), names("(?m)^\\| `(Satay\\w+)`", page))
+}
+
+func TestTheBacklogShowsWhatIsDueAndOutlivesARestart(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock())
+	h, down := harness.NewHandler(t), harness.NewHandler(t, harness.Fail("Down", "no", "Retry-After: 3600"))
+	putCall(s.Client, "mail", h.URL, `"paused":true`)
+	putCall(s.Client, "later", down.URL, `"retries":1`, `"backoff":{"base":3600,"cap":3600}`)
+	s.AwaitEvents(s.StartRun("later", "1").ID, "TaskAttemptFailed", 1)
+	awaitMetrics(t, s, `satay_attempt_failures_total{task="later"} 1`)
+	s.StartRun("mail", "1")
+	s.Advance(60)
+	s.StartRun("mail", "2")
+	s.Advance(30)
+
+	s.Restart()
+
+	text := awaitMetrics(t, s, `satay_queued_calls{task="mail"} 2`, `satay_queue_delay_seconds{task="mail"} 90`,
+		`satay_queue_paused{task="mail"} 1`, `satay_scheduler_delay_seconds{kind="timer"} 0`,
+		"satay_store_up 1", "satay_live_nodes 1")
+	require.NotContains(t, text, `"later"`, "a call that waits for its retry is not queued")
+	s.PutTask("mail", h.URL, `"paused":false`)
+	harness.Until(t, "the queue is empty", func() bool { return !strings.Contains(s.Get("/metrics").Body, "satay_queue") })
+}
+
+func TestRequestsAreCountedByRouteAndNeverByPath(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.Get("/v1/runs/hidden-1").Expect(404)
+	s.Get("/v1/runs/hidden%2F2/events").Expect(404, 422)
+	s.WithToken("hidden-3").Get("/v1/runs").Expect(401)
+	s.Get("/hidden-4").Expect(404)
+
+	text := awaitMetrics(t, s, `satay_http_requests_total{code="404",route="/v1/runs/{id}"} 1`,
+		`satay_http_requests_total{code="401",route="/v1/runs"} 1`, `satay_http_requests_total{code="404",route="(other)"} 1`)
+	require.Contains(t, text, `route="/v1/runs/{id}/events"} 1`)
+	require.NotContains(t, text, "hidden")
+}
+
+func TestMetricsShowAnOutageOfTheDatabase(t *testing.T) {
+	clusterTest(t)
+	a, b, c := startPair(t, harness.Lease(shortLease))
+	gate := harness.NewGate()
+	h := harness.NewHandler(t, gate.Then(harness.Echo), harness.Echo)
+	putCall(a.Client, "work", h.URL)
+	run := a.StartRun("work", "1")
+	h.Await(1)
+	awaitMetrics(t, a, "satay_live_nodes 2", "satay_commit_failures_total 0", "satay_commit_duration_seconds_count 1")
+
+	c.links[0].Down()
+	gate.Open()
+
+	requireResult(t, "1", b.Result(run.ID))
+	awaitMetrics(t, b, "satay_live_nodes 1", "satay_runs_resumed_total 1")
+	text := awaitMetrics(t, a, "satay_store_up 0")
+	require.NotContains(t, text, "\nsatay_commit_failures_total 0\n")
+	require.NotContains(t, text, "\nsatay_leases_lost_total 0\n")
+	c.links[0].Up()
+	awaitMetrics(t, a, "satay_store_up 1", "satay_live_nodes 2")
+}
