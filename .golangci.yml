@@ -144,6 +144,13 @@ linters:
           allow:
             - github.com/satay-go/satay/examples
             - github.com/satay-go/satay/internal/
+        cli:
+          list-mode: lax
+          files: ["${config-path}/internal/cli/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/internal/server
+            - github.com/satay-go/satay/internal/store
         main:
           list-mode: lax
           files: ["${config-path}/cmd/**", "!$test"]

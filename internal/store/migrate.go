@@ -8,13 +8,16 @@ import (
 	"github.com/golang-migrate/migrate/v4"
 	"github.com/golang-migrate/migrate/v4/database"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
-	"github.com/jmoiron/sqlx"
 
 	"github.com/satay-go/satay/migrations"
 )
 
+type rowGetter interface {
+	Get(dest any, query string, args ...any) error
+}
+
 // migrateUp brings the schema up to date. The caller keeps other services from doing the same meanwhile.
-func migrateUp(db *sqlx.DB, driver database.Driver, dialect string) error {
+func migrateUp(db rowGetter, driver database.Driver, dialect string) error {
 	files, err := fs.ReadDir(migrations.Files, dialect)
 	if err != nil {
 		return fmt.Errorf("list migrations: %w", err)

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -85,6 +83,9 @@ func postgresConfig(url string) (*pgx.ConnConfig, error) {
 }
 
 func postgresPool(config *pgx.ConnConfig, size int) *sqlx.DB {
+	// A pooler in transaction mode hands the listener's notifications to any client, and pgx would keep them for ever.
+	config = config.Copy()
+	config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
 	db := sqlx.NewDb(stdlib.OpenDB(*config), "pgx")
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
@@ -93,30 +94,9 @@ func postgresPool(config *pgx.ConnConfig, size int) *sqlx.DB {
 
 // migratePostgres brings the schema up to date, while other nodes that are starting wait.
 func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
-	db := postgresPool(config, 3)
+	db := postgresPool(config, 1)
 	defer db.Close()
-	// The migrator's own lock does not cover recovery from an interrupted migration. This one ends with its connection.
-	turn, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return fmt.Errorf("connect to PostgreSQL (check the database URL, and that the server is up): %w", err)
-	}
-	defer func() { _ = turn.Rollback() }()
-	var encoding string
-	err = turn.QueryRowContext(ctx, `SELECT current_setting('server_encoding') FROM pg_advisory_xact_lock($1, $2)`,
-		lockSpace, lockBuckets).Scan(&encoding)
-	if err != nil {
-		return fmt.Errorf("wait for other nodes to migrate: %w", err)
-	}
-	if encoding != "UTF8" && encoding != "SQL_ASCII" {
-		return fmt.Errorf("the database's encoding is %s, which cannot hold all keys; create it with ENCODING 'UTF8'",
-			encoding)
-	}
-	driver, err := migratepgx.WithInstance(db.DB, &migratepgx.Config{MigrationsTable: "schema_migrations"})
-	if err != nil {
-		return fmt.Errorf("prepare the database (its user must be allowed to create tables): %w", err)
-	}
-	defer driver.Close()
-	return migrateUp(db, driver, "postgres")
+	return withSchema(ctx, db, (*schemaTx).migrate)
 }
 
 func (d *postgres) close() error { return d.leases.Close() }

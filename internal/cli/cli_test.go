@@ -1,0 +1,94 @@
+package cli_test
+
+import (
+	"bufio"
+	"context"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/tests/harness"
+	"github.com/satay-go/satay/tests/pgtest"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+func command(t *testing.T, args ...string) *exec.Cmd {
+	binary := harness.CLIBinary(t)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd.Dir, cmd.Env = t.TempDir(), []string{"GORACE=atexit_sleep_ms=0"}
+	harness.DieWithTests(cmd)
+	return cmd
+}
+
+// satay runs a command to its end, and returns all that it printed, which must not hold the database's password.
+func satay(t *testing.T, exitCode int, args ...string) string {
+	t.Helper()
+	cmd := command(t, args...)
+	out, err := cmd.CombinedOutput()
+	require.Equal(t, exitCode, cmd.ProcessState.ExitCode(), "%v\n%s", err, out)
+	require.NotContains(t, string(out), pgtest.Password)
+	return string(out)
+}
+
+func onSQLite(t *testing.T, options ...harness.Option) *harness.Server {
+	return harness.Start(t, append(options, harness.Database(""))...)
+}
+
+func script(body string) string {
+	return "export default async function (input, ctx) { const { tasks } = ctx;\n" + body + "\n}\n"
+}
+
+func files(t *testing.T, dir string) (names []string) {
+	entries, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func TestServeIsTheService(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	cmd := command(t, "serve", "--addr", "127.0.0.1:0")
+	cmd.Env = append(cmd.Env, "SATAY_DATA_DIR="+dir)
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	require.NoError(t, err)
+	url, found := strings.CutPrefix(strings.TrimSpace(line), "Satay is listening on ")
+	require.True(t, found, line)
+
+	response, err := http.Get(url + "/readyz")
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	require.Equal(t, http.StatusOK, response.StatusCode)
+	require.FileExists(t, filepath.Join(dir, "satay.db"))
+	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, cmd.Wait())
+}
+
+func TestAWrongCommandLineSaysWhatIsWrong(t *testing.T) {
+	t.Parallel()
+	url := "postgres://satay:" + pgtest.Password + "@" + strings.TrimPrefix(harness.DeadURL(t), "http://") + "/satay"
+	for want, args := range map[string][]string{
+		`expected one of "serve"`:             {},
+		"--node-lease must be at least 100ms": {"serve", "--addr=127.0.0.1:0", "--node-lease=1ms"},
+		"missing flags: --to":                 {"db", "backup"},
+		"unexpected argument postgres://…":    {"db", "copy", "--from", "data", url},
+		"--from takes a path":                 {"db", "copy", "--from", url, "--to", "data"},
+		"--to takes a path":                   {"db", "backup", "--to", url},
+	} {
+		require.Contains(t, satay(t, 2, args...), want)
+	}
+}
