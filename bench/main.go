@@ -18,7 +18,7 @@ import (
 )
 
 // scenarios are run in this order. Each has a file of its own, as has each system that it lists.
-var scenarios = []scenario{w3, parked, wideMap, sleepLoop, outage}
+var scenarios = []scenario{w3, cost, parked, wideMap, sleepLoop, outage}
 
 // roles are the helper processes, chosen by the first argument.
 var roles = map[string]func(ctx context.Context, args []string) error{

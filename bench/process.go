@@ -10,9 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -70,7 +68,9 @@ func (p *process) start(ctx context.Context, program string, args []string) erro
 	defer log.Close()
 	p.cmd.Dir, p.cmd.Stderr = p.dir, log
 	// The figures are for default settings, whatever the caller's shell holds.
-	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SATAY_") })
+	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "SATAY_") || strings.HasPrefix(v, "PG")
+	})
 	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
 	p.cmd.WaitDelay = stopTimeout
 	return p.launch(ctx)
@@ -114,20 +114,13 @@ func (p *process) stop() error {
 	return os.RemoveAll(p.dir)
 }
 
-var pssLine = regexp.MustCompile(`(?m)^Pss:\s+(\d+) kB$`)
-
 // pssMiB is the process's proportional set size, which counts a shared page once across those who share it.
 func (p *process) pssMiB() (float64, error) {
 	rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.cmd.Process.Pid))
 	if err != nil {
 		return 0, err
 	}
-	match := pssLine.FindSubmatch(rollup)
-	if match == nil {
-		return 0, errors.New("smaps_rollup has no Pss line")
-	}
-	kib, err := strconv.ParseFloat(string(match[1]), 64)
-	return kib / 1024, err
+	return sumPSS(rollup)
 }
 
 // serve is the child's side of startProcess. It returns when ctx ends.

@@ -21,13 +21,20 @@ type rig struct {
 	handler *process
 }
 
-func newRig(ctx context.Context, opts options) (*rig, error) {
+func requireDisk(dir string) error {
 	var fs syscall.Statfs_t
-	if err := syscall.Statfs(opts.dir, &fs); err != nil {
-		return nil, fmt.Errorf("inspect --dir %s: %w", opts.dir, err)
+	if err := syscall.Statfs(dir, &fs); err != nil {
+		return fmt.Errorf("inspect --dir %s: %w", dir, err)
 	}
 	if fs.Type == tmpfsMagic || fs.Type == ramfsMagic {
-		return nil, fmt.Errorf("%s is in memory, where fsync is free; give --dir a folder on a disk", opts.dir)
+		return fmt.Errorf("%s is in memory, where fsync is free; give --dir a folder on a disk", dir)
+	}
+	return nil
+}
+
+func newRig(ctx context.Context, opts options) (*rig, error) {
+	if err := requireDisk(opts.dir); err != nil {
+		return nil, err
 	}
 	scratch, err := os.MkdirTemp(opts.dir, "bench-")
 	if err != nil {

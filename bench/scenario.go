@@ -15,16 +15,10 @@ import (
 // system is something to measure.
 type system struct {
 	name string
+	// available says why the system cannot run on this machine. It is nil for one that needs nothing installed.
+	available func() error
 	// start brings up a fresh copy, with an empty store, ready to run workflows. The caller stops it.
 	start func(context.Context, *rig) (*service, error)
-}
-
-// service is a running system.
-type service struct {
-	*process
-	api *client
-	// w3 starts one W3 run and waits for its result.
-	w3 func(context.Context, counter) (counter, error)
 }
 
 // figures are one system's measurements in one round.
@@ -47,6 +41,19 @@ type row struct {
 
 // run measures the systems in turn within each round, so that a noisy minute falls on all of them.
 func (s scenario) run(ctx context.Context, r *rig, out io.Writer) error {
+	s.systems = slices.DeleteFunc(slices.Clone(s.systems), func(sys system) bool {
+		if sys.available == nil {
+			return false
+		}
+		err := sys.available()
+		if err != nil {
+			fmt.Fprintf(out, "\n%s: skipped %q: %v\n", s.name, sys.name, err)
+		}
+		return err != nil
+	})
+	if len(s.systems) == 0 {
+		return nil
+	}
 	rounds := make([][]figures, r.rounds)
 	for round := range rounds {
 		for _, sys := range s.systems {

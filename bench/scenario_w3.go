@@ -11,7 +11,7 @@ const w3Calls = 3
 // w3 is a run of three calls in a row, started and awaited in one request.
 var w3 = scenario{
 	name:    "W3",
-	systems: []system{ceiling, sataySQLite},
+	systems: []system{ceiling, sataySQLite, satayPostgres, satayPostgresThree},
 	measure: measureW3,
 	rows: []row{
 		{title: "1 client: p50", figure: "p50/1", format: "%.2f ms"},
@@ -57,13 +57,7 @@ func loadW3(ctx context.Context, r *rig, svc *service, clients int, duration tim
 	if err != nil {
 		return load{}, err
 	}
-	l, err := closedLoop(ctx, clients, duration, func(ctx context.Context, n int) error {
-		result, err := svc.w3(ctx, counter{n})
-		if err == nil && result.N != n+w3Calls {
-			return fmt.Errorf("the run with input %d gave %d, not %d", n, result.N, n+w3Calls)
-		}
-		return err
-	})
+	l, err := closedLoop(ctx, clients, duration, svc.checkedW3)
 	if err != nil {
 		return load{}, err
 	}
@@ -72,4 +66,12 @@ func loadW3(ctx context.Context, r *rig, svc *service, clients int, duration tim
 		err = fmt.Errorf("the handler saw %d calls for %d runs", after-before, len(l.latencies))
 	}
 	return l, err
+}
+
+func (s *service) checkedW3(ctx context.Context, n int) error {
+	result, err := s.w3(ctx, counter{n})
+	if err == nil && result.N != n+w3Calls {
+		return fmt.Errorf("the run with input %d gave %d, not %d", n, result.N, n+w3Calls)
+	}
+	return err
 }

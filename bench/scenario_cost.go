@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"errors"
+)
+
+const costRuns = 10_000
+
+// cost is what one W3 run takes of a PostgreSQL server, from which its limits can be worked out.
+var cost = scenario{
+	name:    "cost",
+	systems: []system{satayPostgres, satayPostgresThree},
+	measure: measureCost,
+	rows: []row{
+		{title: "tables and indexes, a run", figure: "stored", format: "%.0f bytes"},
+		{title: "WAL, a run", figure: "wal", format: "%.0f bytes"},
+		{title: "PostgreSQL's CPU, a run", figure: "database", format: "%.2f ms"},
+		{title: "the nodes' CPU, a run", figure: "nodes", format: "%.2f ms"},
+	},
+}
+
+func measureCost(ctx context.Context, r *rig, svc *service) (figures, error) {
+	runs := r.size(costRuns)
+	if _, err := loadW3(ctx, r, svc, 64, r.warmUp); err != nil {
+		return nil, err
+	}
+	before, err := readMeters(ctx, svc)
+	if err != nil {
+		return nil, err
+	}
+	if err := forEach(ctx, runs, svc.checkedW3); err != nil {
+		return nil, err
+	}
+	measured, err := readMeters(ctx, svc)
+	for name := range measured {
+		measured[name] = (measured[name] - before[name]) / float64(runs)
+	}
+	return measured, err
+}
+
+func readMeters(ctx context.Context, svc *service) (figures, error) {
+	stored, sizeErr := svc.database.number(ctx, `SELECT pg_database_size(current_database())`)
+	wal, walErr := svc.database.number(ctx, `SELECT pg_current_wal_insert_lsn() - '0/0'`)
+	meters := figures{"stored": stored, "wal": wal, "database": milliseconds(cpuTime(svc.database.server.Process.Pid))}
+	for _, node := range svc.nodes() {
+		meters["nodes"] += milliseconds(cpuTime(node.cmd.Process.Pid))
+	}
+	return meters, errors.Join(sizeErr, walErr)
+}
