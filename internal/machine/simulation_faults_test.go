@@ -24,7 +24,7 @@ const (
 	duplicateOffer     fault = "a duplicate offer"
 	staleOffer         fault = "a stale offer"
 	handOver           fault = "a clean hand-over"
-	lastMomentEvent    fault = "an event arrives while a timeout is being committed"
+	lastMomentEvent    fault = "an event arrives while its wait is being given up"
 	// The others lead to these, each of which shows a guard of the store at work.
 	refusedForLease   fault = "a step is refused for its lease"
 	refusedForVersion fault = "a step is refused for its version or owner"

@@ -53,12 +53,12 @@ type resident struct {
 type mail struct {
 	birth *journal.Opening
 	offer *offer
-	// attempt has ended, with no outcome if the lease ran out before it could be sent.
+	// attempt has ended, with no outcome if the lease ran out before it was sent or answered.
 	attempt *machine.Attempt
 	outcome *journal.Outcome
 }
 
-func (in mail) unsent() bool  { return in.attempt != nil && in.outcome == nil }
+func (in mail) lost() bool    { return in.attempt != nil && in.outcome == nil }
 func (in mail) cancels() bool { return in.offer != nil && in.offer.signal.Cancel != nil }
 
 func (n *node) offer(o *offer) { n.later(n, func() { n.post(o.runID, mail{offer: o}) }) }
@@ -134,7 +134,7 @@ func (r *resident) bear(o *journal.Opening) {
 func (r *resident) step(inputs []mail, done func(error)) {
 	r.basis = r.lease
 	for _, in := range inputs {
-		if in.unsent() {
+		if in.lost() {
 			r.closeRequest(in.attempt)
 		}
 	}
@@ -160,7 +160,7 @@ func (r *resident) step(inputs []mail, done func(error)) {
 }
 
 func (r *resident) outdates(in mail) bool {
-	return in.unsent() || in.offer != nil && (in.offer.version > r.version || in.offer.version < r.loadedAt)
+	return in.lost() || in.offer != nil && (in.offer.version > r.version || in.offer.version < r.loadedAt)
 }
 
 func (r *resident) alive(call string, attempt int) bool {
@@ -251,7 +251,7 @@ func (r *resident) persist(p *proposal, done func(error)) {
 		r.freeze()
 	}
 	for _, w := range p.Waits {
-		if w.TimedOut && w.Types[0] == "x" && r.inject(lastMomentEvent, 2) {
+		if w.Closed && w.Consumed == 0 && w.Types[0] == "x" && r.inject(lastMomentEvent, 2) {
 			r.sendEvent(nil, "x", w.Key)
 		}
 	}
@@ -309,6 +309,9 @@ func (r *resident) sendAll(attempts []machine.Attempt) {
 				r.post(r.id, mail{attempt: &a})
 			default:
 				r.request(r.node, r.id, &a, func(outcome *journal.Outcome) {
+					if outcome.Error != nil && outcome.Status == 0 && basis.lost {
+						outcome = nil
+					}
 					if open() {
 						r.post(r.id, mail{attempt: &a, outcome: outcome})
 					}

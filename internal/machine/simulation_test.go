@@ -4,14 +4,17 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -25,15 +28,27 @@ import (
 func TestSimulation(t *testing.T) {
 	t.Parallel()
 	sandbox, seeds := newSandbox(t), seedCount(t)
+	var (
+		players errgroup.Group
+		mu      sync.Mutex
+	)
+	players.SetLimit(runtime.GOMAXPROCS(0))
 	played, total := 0, map[fault]int{}
 	for seed := 1; seed <= seeds && !t.Failed(); seed++ {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			for f, count := range simulate(t, sandbox, seed).injected {
-				total[f] += count
-			}
-			played++
+		players.Go(func() error {
+			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+				injected := simulate(t, sandbox, seed).injected
+				mu.Lock()
+				defer mu.Unlock()
+				for f, count := range injected {
+					total[f] += count
+				}
+				played++
+			})
+			return nil
 		})
 	}
+	require.NoError(t, players.Wait())
 	if played == seeds {
 		for _, f := range faults {
 			t.Logf("%8d  %s", total[f], f)
