@@ -3,6 +3,9 @@
 // The `sh` blocks of a page run in order, in one empty folder, and share their variables.
 //   - A block with `go run ./PACKAGE` starts that program on a free port and leaves it running. From then on the port
 //     that the page shows stands for that one. A block may name no other address.
+//   - `satay` is cmd/satay, as if installed. A block with `satay serve` starts it in the same way, and a block whose
+//     first line is "# With the service stopped:" stops the page's programs first.
+//   - $DATABASE_URL names an empty PostgreSQL database of the page's own.
 //   - A block of `go test` or `make` would run these tests again. It must be a command that .ci/run runs.
 //   - A `json` or `text` block straight after a shell block is its output: see [Match]. A block that shows no
 //     output must get no HTTP error.

@@ -18,7 +18,7 @@ import (
 const defaultPort = "8787"
 
 var (
-	goRun     = regexp.MustCompile(`go run (\./\S+)`)
+	goRun     = regexp.MustCompile(`go run (\./\S+)|(?m:^satay serve\b)`)
 	addrFlag  = regexp.MustCompile(` --addr ` + loopback.String())
 	listening = regexp.MustCompile(`listening on http://(\S+)\n`)
 )
@@ -29,7 +29,7 @@ type program struct {
 	stop    func()
 }
 
-// start runs a `go run` block. A program that was on the same port is stopped first, as the reader would have to.
+// start runs a block that serves. A program that was on the same port is stopped first, as the reader would have to.
 func (s *session) start(step step, where string) {
 	port := defaultPort
 	if flag := addrFlag.FindStringSubmatch(step.script); flag != nil {
@@ -40,11 +40,15 @@ func (s *session) start(step step, where string) {
 		delete(s.programs, port)
 	}
 	script := s.ownAddresses(addrFlag.ReplaceAllString(step.script, ""), where)
-	script = goRun.ReplaceAllLiteralString(script, `exec "$1" --addr 127.0.0.1:0`)
+	command := []string{"satay", "serve"}
+	if pkg := goRun.FindStringSubmatch(step.script)[1]; pkg != "" {
+		command = []string{s.build(pkg)}
+	}
+	script = goRun.ReplaceAllLiteralString(script, `exec "$@" --addr 127.0.0.1:0`)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	s.t.Cleanup(cancel)
-	cmd := s.bash(ctx, script, s.build(goRun.FindStringSubmatch(step.script)[1]))
+	cmd := s.bash(ctx, script, command...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	stdout, stderr := s.capture(), s.capture()
 	cmd.Stdout, cmd.Stderr = stdout, stderr

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/tests/harness"
+	"github.com/satay-go/satay/tests/pgtest"
 )
 
 // session is one reader's way through one page.
@@ -21,6 +22,8 @@ type session struct {
 	t        *testing.T
 	dir      string              // where the commands run
 	home     string              // curl's settings and the shell's variables
+	path     string              // folders to put before PATH, each with its colon
+	database string              // $DATABASE_URL
 	programs map[string]*program // by the port that the page shows
 }
 
@@ -35,7 +38,15 @@ func Run(t *testing.T, path string) int {
 
 	s := &session{t: t, dir: t.TempDir(), home: t.TempDir(), programs: map[string]*program{}}
 	for _, step := range steps {
+		s.provideFor(step)
+	}
+	for _, step := range steps {
 		where := fmt.Sprintf("%s:%d\n%s", path, step.line, step.script)
+		if strings.HasPrefix(step.script, "# With the service stopped:\n") {
+			for _, p := range s.programs {
+				p.stop()
+			}
+		}
 		switch {
 		case strings.HasPrefix(step.script, "go test ") || strings.HasPrefix(step.script, "make "):
 			s.requireInCI(step, where)
@@ -46,6 +57,18 @@ func Run(t *testing.T, path string) int {
 		}
 	}
 	return len(steps)
+}
+
+var callsSatay = regexp.MustCompile(`(?m)^satay `)
+
+// provideFor makes what a step takes for granted.
+func (s *session) provideFor(step step) {
+	if s.path == "" && callsSatay.MatchString(step.script) {
+		s.path = filepath.Dir(harness.CLIBinary(s.t)) + ":"
+	}
+	if s.database == "" && strings.Contains(step.script, "$DATABASE_URL") {
+		s.database = pgtest.Shared(s.t).Database(s.t)
+	}
 }
 
 // Shell runs a script whose addresses are already the test's own, and returns its output.
@@ -98,7 +121,9 @@ func (s *session) bash(ctx context.Context, script string, args ...string) *exec
 	const preamble = "set -aeuo pipefail; if [ -f ~/variables ]; then . ~/variables; fi\n"
 	cmd := exec.CommandContext(ctx, "bash", append([]string{"-c", preamble + script, "bash"}, args...)...)
 	cmd.Dir, cmd.WaitDelay = s.dir, harness.Patience
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.home, "GORACE=atexit_sleep_ms=0"}
+	cmd.Env = []string{
+		"PATH=" + s.path + os.Getenv("PATH"), "HOME=" + s.home, "DATABASE_URL=" + s.database, "GORACE=atexit_sleep_ms=0",
+	}
 	harness.DieWithTests(cmd)
 	return cmd
 }

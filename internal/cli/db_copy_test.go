@@ -69,7 +69,7 @@ func TestACopyOfAKilledStoreShowsTheSameAndCarriesOn(t *testing.T) {
 	source := s.StartRun("pause", large)
 	s.Send(source.ID, "go", "1")
 	s.Result(source.ID)
-	fork := s.StartFork(source.ID, `"fork_point_seq":1`)
+	fork := s.StartFork(source.ID, `"fork_point_seq":1`, `"reuse_results":true`)
 	backingOff := s.StartRun("flaky", `"again"`)
 	s.AwaitEvents(backingOff.ID, "TaskAttemptFailed", 1)
 	parent, mail := s.StartRun("parent", "null"), s.StartRun("mail", "null")
@@ -102,6 +102,7 @@ func TestACopyOfAKilledStoreShowsTheSameAndCarriesOn(t *testing.T) {
 	} {
 		require.Equal(t, want, string(s.Result(id).Result))
 	}
+	require.Equal(t, 2, echo.Count(), "the fork reuses the result of its twin")
 	require.Equal(t, keyed.ID, s.Execute("echo", odd, `"labels":{"team":"pay"}`, `"idempotency_key":"once"`).ID)
 	newest := s.Execute("echo", "1", `"run_id":"newest"`)
 	require.Equal(t, newest.ID, s.Runs("")[0].ID)
