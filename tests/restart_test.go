@@ -128,6 +128,22 @@ func TestAnAttemptThatOutlastsTheGraceCountsAsACrash(t *testing.T) {
 	require.Empty(t, journal.Of("TaskAttemptFailed"))
 }
 
+func TestAStopCutsShortBusyCodeAndDoesNotFailItsRun(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Flags("--shutdown-grace", "0.2", "--script-timeout", "1h"))
+	h := harness.NewHandler(t, harness.Echo)
+	s.PutTask("work", h.URL, `"timeout":600`)
+	s.PutWorkflow("busy", script(`await tasks.work(1); for (;;);`))
+	run := s.StartRun("busy", "1")
+	h.Await(1)
+
+	s.Stop()
+	s.Restart()
+
+	h.Await(2)
+	require.Equal(t, "running", s.Run(run.ID).Status)
+}
+
 func TestAStopAnswersThoseWhoWait(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.Flags("--shutdown-grace", "300s"))

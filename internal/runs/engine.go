@@ -100,6 +100,7 @@ func (e *Engine) Close() {
 	e.closed = true
 	e.mu.Unlock()
 	e.kill()
+	e.opts.Machine.Sandbox.Abort() // After the kill, so that no step of a turn that this cuts short is committed.
 	e.goroutines.Wait()
 	for _, r := range e.live {
 		r.forget()

@@ -177,7 +177,7 @@ func (e *Engine) take(r *run, inputs []input) {
 		if errors.Is(err, store.ErrStale) {
 			err = e.Refresh(e.alive)
 		}
-		if err != nil && !logged {
+		if err != nil && !logged && e.alive.Err() == nil {
 			logged = true
 			e.opts.Log.Error("a step could not be stored, and will be tried again", "run_id", r.id, "error", err)
 		}

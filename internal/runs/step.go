@@ -154,6 +154,9 @@ func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, in
 	if r.unread != nil {
 		return r.unread
 	}
+	if e.alive.Err() != nil {
+		return journal.Stopping()
+	}
 	if step.RanCode {
 		r.crashes, r.strikes, r.cleared = 0, 0, true
 	}

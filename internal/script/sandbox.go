@@ -32,6 +32,14 @@ func New(limits Limits) *Sandbox {
 	return &Sandbox{limits: limits, image: theImage(), workers: newWorkers()}
 }
 
+// Abort cuts short every long turn, now and from now on, as if its time were up. The caller must not act on a turn
+// that ends after this.
+func (s *Sandbox) Abort() {
+	s.workers.mu.Lock()
+	defer s.workers.mu.Unlock()
+	s.workers.aborted = true
+}
+
 // Close frees what the sandbox holds. Scripts are closed by their owners, before or after.
 func (s *Sandbox) Close() {
 	s.workers.close()

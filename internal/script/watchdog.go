@@ -25,6 +25,7 @@ func (p *workers) watch() {
 	defer p.mu.Unlock()
 	if len(p.busy) == 0 {
 		p.watchdog = nil
+		p.stopSoon()
 		return
 	}
 	now, used := time.Now(), processorTime()
@@ -42,7 +43,9 @@ func (p *workers) charge(period, used time.Duration) {
 			continue
 		}
 		share := min(period, used/time.Duration(len(p.busy)))
-		w.left -= share
+		if w.left -= share; p.aborted {
+			w.left = min(w.left, 0)
+		}
 		w.stretch += share
 		if w.left <= -interruptGrace {
 			w.vm.heap.revoke()
@@ -60,7 +63,7 @@ func (p *workers) charge(period, used time.Duration) {
 // giveWay is called by a job that was summoned. It waits until the job may go on, or reports that its time is up.
 func (p *workers) giveWay(w *worker) (overdue bool) {
 	p.mu.Lock()
-	if w.left <= 0 {
+	if w.left <= 0 || p.aborted {
 		p.mu.Unlock()
 		return true
 	}
@@ -78,7 +81,7 @@ func (p *workers) giveWay(w *worker) (overdue bool) {
 	// The lane mostly changes hands just after a tick, so the period under way counts.
 	w.lane, w.stretch, w.watched = p.long, 0, p.watchdog != nil
 	p.startWatching(w)
-	return false
+	return p.aborted
 }
 
 // startWatching notes that w is running. The caller holds mu.

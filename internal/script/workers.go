@@ -13,6 +13,9 @@ import (
 // minWorkers is many more than a small machine has processors, so that a few slow turns stall nobody.
 const minWorkers = 32
 
+// idleLife is how long workers are kept once none has a job.
+const idleLife = time.Second
+
 // workers runs workflow code on goroutines of its own, and stops what works too long. They are long-lived because the
 // engine needs a deep stack, which a new goroutine would have to grow at every turn. They are coroutines because waking
 // a goroutine through the scheduler costs as much as a short turn; the runtime therefore requires that callers are not
@@ -27,13 +30,14 @@ type workers struct {
 	// that run on in native code.
 	berths places
 
-	mu        sync.Mutex
-	idle      []*worker   // a stack, so that few are ever started and the warmest is next
-	busy      []*worker   // those that are running, not waiting
-	watchdog  *time.Timer // nil while it is not armed
-	watchedAt time.Time
-	used      time.Duration // of processor time, at watchedAt
-	closed    bool
+	mu              sync.Mutex
+	idle            []*worker   // a stack, so that few are ever started and the warmest is next
+	busy            []*worker   // those that are running, not waiting
+	watchdog        *time.Timer // nil while it is not armed
+	watchedAt       time.Time
+	used            time.Duration // of processor time, at watchedAt
+	lull            *time.Timer   // ends the idle workers
+	aborted, closed bool
 }
 
 type worker struct {
@@ -105,6 +109,25 @@ func (p *workers) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closed = true
+	p.stopIdle()
+}
+
+// stopSoon ends the idle workers, unless there are jobs again by then. The caller holds mu.
+func (p *workers) stopSoon() {
+	if p.lull != nil {
+		p.lull.Reset(idleLife)
+		return
+	}
+	p.lull = time.AfterFunc(idleLife, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.watchdog == nil {
+			p.stopIdle()
+		}
+	})
+}
+
+func (p *workers) stopIdle() {
 	for _, w := range p.idle {
 		w.stop()
 	}
