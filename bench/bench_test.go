@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -70,5 +71,22 @@ func TestForEachDoesEveryNumberOnce(t *testing.T) {
 	})
 	if err != nil || slices.Min(done) != 1 || slices.Max(done) != 1 {
 		t.Errorf("done = %v, with error %v", done, err)
+	}
+}
+
+func TestASystemThatIsNotInstalledIsSkippedWithANote(t *testing.T) {
+	t.Parallel()
+	absent := system{name: "absent", available: func() error { return errors.New("not installed") }}
+	var out strings.Builder
+	err := scenario{name: "any", systems: []system{absent}}.run(t.Context(), &rig{options: options{rounds: 1}}, &out)
+	if want := `skipped "absent": not installed`; err != nil || !strings.Contains(out.String(), want) {
+		t.Errorf("output = %q, with error %v; want %q", out.String(), err, want)
+	}
+}
+
+func TestPSSIsSummedOverProcesses(t *testing.T) {
+	t.Parallel()
+	if mib, err := sumPSS([]byte("Rss: 9 kB\nPss:  1024 kB\nPss_Anon: 7 kB\nPss: 512 kB\n")); mib != 1.5 || err != nil {
+		t.Errorf("PSS = %v, with error %v; want 1.5", mib, err)
 	}
 }
