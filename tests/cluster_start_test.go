@@ -60,6 +60,29 @@ func TestANodeKilledDuringItsMigrationLeavesNothingToRepair(t *testing.T) {
 	}
 }
 
+func TestANodeKeepsItsLeaseThroughASlowStart(t *testing.T) {
+	clusterTest(t)
+	c := newCluster(t, newDatabase(t), 1, harness.Lease(shortLease)).start()
+	s := c.nodes[0]
+	s.Stop()
+	blocker := pgtest.Connect(t, c.url)
+	_, err := blocker.Exec(t.Context(), `BEGIN; LOCK TABLE tasks`)
+	require.NoError(t, err)
+
+	s.Launch()
+
+	leases := map[int64]bool{}
+	harness.Until(t, "the lease is renewed while the node waits for its definitions", func() bool {
+		for _, end := range pgtest.Column[int64](t, c.url, `SELECT expires_at FROM nodes`) {
+			leases[end] = true
+		}
+		return len(leases) > 1
+	})
+	require.NoError(t, blocker.Close(t.Context()))
+	s.AwaitListening()
+	s.Get("/readyz").Expect(http.StatusOK)
+}
+
 func TestADatabaseThatCannotBeUsedStopsTheStartAndNoPasswordIsShown(t *testing.T) {
 	clusterTest(t)
 	url, addr := newDatabase(t), pgtest.Shared(t).Addr

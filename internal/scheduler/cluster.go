@@ -36,15 +36,27 @@ type cluster struct {
 	alone atomic.Bool
 }
 
-// RunCluster keeps the node's lease, takes over from dead nodes and exchanges news with live ones, until ctx ends.
-// It returns at once if the store is not shared.
+func newCluster(o *Options, lease time.Duration) *cluster {
+	return &cluster{Options: o, tag: rand.Text()[:8], beat: min(lease/5, maxBeat)}
+}
+
+// KeepLease renews the node's lease, and joins again whenever it has run out, until ctx ends. It needs neither an
+// engine nor a gate, so it can begin as soon as the node has joined. It returns at once if the store is not shared.
+func KeepLease(ctx context.Context, o *Options, lease time.Duration) {
+	if o.Store.Shared() {
+		c := newCluster(o, lease)
+		c.repeat(ctx, "keep the lease", c.beat, c.keepLease)
+	}
+}
+
+// RunCluster takes over from dead nodes and exchanges news with live ones, until ctx ends. It returns at once if the
+// store is not shared.
 func (s *Scheduler) RunCluster(ctx context.Context, lease time.Duration) {
 	if !s.opts.Store.Shared() {
 		return
 	}
-	c := &cluster{Options: &s.opts, tag: rand.Text()[:8], beat: min(lease/5, maxBeat)}
+	c := newCluster(&s.opts, lease)
 	var duties sync.WaitGroup
-	duties.Go(func() { c.repeat(ctx, "keep the lease", c.beat, c.keepLease) })
 	duties.Go(func() { c.repeat(ctx, "look for dead nodes", c.beat, c.reap) })
 	duties.Go(func() { c.repeat(ctx, "poll watched runs", c.beat, c.Engine.Poll) })
 	duties.Go(func() { c.repeat(ctx, "notify other nodes", newsPause, c.tell) })

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/satay-go/satay/internal/api"
@@ -49,6 +50,8 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	if err := p.openStore(ctx, c); err != nil {
 		return err
 	}
+	alarm := clock.NewAlarm(p.Clock)
+	p.keepLease(ctx, alarm, time.Duration(c.NodeLease))
 	if p.Token, err = p.adminToken(ctx, c); err != nil {
 		return err
 	}
@@ -58,9 +61,8 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		ValueDepth: p.Limits.ValueDepth, KeyBytes: p.Limits.KeyBytes, MapItems: p.Limits.MapItems,
 	})
 	p.onClose(sandbox.Close)
-	sender := webhook.New(webhook.Options{Limits: p.Limits, Redactor: p.Redactor, Secret: func(name string) (string, bool) {
-		return os.LookupEnv("SATAY_SECRET_" + name)
-	}})
+	secret := func(name string) (string, bool) { return os.LookupEnv("SATAY_SECRET_" + name) }
+	sender := webhook.New(webhook.Options{Limits: p.Limits, Redactor: p.Redactor, Secret: secret})
 	p.onClose(sender.Close)
 	p.Catalog, err = catalog.Open(ctx, catalog.Options{
 		Store: p.Store, Sandbox: sandbox, Clock: p.Clock, Redactor: p.Redactor, WriteRedaction: bool(c.WriteRedaction),
@@ -74,7 +76,6 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	if c.WriteRedaction {
 		deciding.Scrub = p.Redactor
 	}
-	alarm := clock.NewAlarm(p.Clock)
 	gate := flow.NewGate(alarm)
 	p.Engine, err = runs.New(ctx, &runs.Options{
 		Store: p.Store, Catalog: p.Catalog, Sender: sender, Gate: gate, Clock: p.Clock, Redactor: p.Redactor, Log: p.Log,
@@ -119,6 +120,15 @@ func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 		}
 	})
 	return nil
+}
+
+// keepLease holds the lease from now until the parts are closed, however long the rest of the start or the stop takes.
+func (p *parts) keepLease(ctx context.Context, alarm *clock.Alarm, lease time.Duration) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	options := &scheduler.Options{Store: p.Store, Clock: p.Clock, Alarm: alarm, Log: p.Log}
+	var keeping sync.WaitGroup
+	keeping.Go(func() { scheduler.KeepLease(ctx, options, lease) })
+	p.onClose(func() { stop(); keeping.Wait() })
 }
 
 func newLog(c *Config, redactor *redaction.Redactor, to io.Writer) *slog.Logger {

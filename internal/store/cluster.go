@@ -30,9 +30,10 @@ func (s *Store) Renew() error {
 		UPDATE nodes SET expires_at = `+databaseNow+` + $1 WHERE node_id = $2 AND expires_at > `+databaseNow,
 		s.opts.Lease.Microseconds(), lease.node)
 	if ctx.Err() != nil && err != nil {
-		// The others are likely silent too, and the node must not keep its runs while it cannot work on them.
+		// The others are likely silent too, and the node must not keep its runs while it cannot work on them. A database
+		// that is only slow still gets a whole lease to answer.
 		dropIdle(s.reader, s.writer)
-		lease.interrupt()
+		lease.interrupt(s.opts.Lease / 2)
 	}
 	if err != nil {
 		return unavailable(err)

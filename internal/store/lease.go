@@ -40,11 +40,11 @@ func (l *Lease) statements() context.Context {
 	return l.working
 }
 
-// interrupt gives up on the statements that are under way.
-func (l *Lease) interrupt() {
+// interrupt gives up on the statements that are under way now, unless they end within grace.
+func (l *Lease) interrupt(grace time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.stopWorking()
+	time.AfterFunc(grace, l.stopWorking)
 	l.working, l.stopWorking = context.WithCancel(l.held)
 }
 

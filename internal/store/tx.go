@@ -12,7 +12,8 @@ import (
 const maxTries = 3
 
 // tx is an open write transaction. Statements whose results are not needed at once are held back and sent together,
-// which saves PostgreSQL a round trip for each. The first error sticks: nothing runs after it, and the commit returns it.
+// which saves PostgreSQL a round trip for each. The first error sticks: nothing runs after it, and the commit
+// returns it.
 type tx struct {
 	ctx     context.Context
 	dialect dialect
