@@ -126,6 +126,12 @@ type Twin struct {
 	ChildRunID     string `json:"child_run_id,omitempty"`
 	// Bound says that the call was unfinished at the cut, so that no other call may take this twin.
 	Bound bool `json:"bound,omitempty"`
+	// After is the identity whose outcome led to the call, or "" if that came before the cut. Foreseen says that the fork
+	// has the source's code and input, so that it will get to that outcome too.
+	After    string `json:"after,omitempty"`
+	Foreseen bool   `json:"foreseen,omitempty"`
+	// ResultOnly says that the key goes only with the result: the run that left this twin would not have sent it.
+	ResultOnly bool `json:"result_only,omitempty"`
 	// Output is set if the result may be reused, and CompletedSeq then says when it came.
 	Output       json.RawMessage `json:"-"`
 	CompletedSeq int64           `json:"completed_seq,omitempty"`

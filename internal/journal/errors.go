@@ -33,6 +33,7 @@ const (
 	EffectSafetyError    = "EffectSafetyError"
 	NondeterminismError  = "NondeterminismError"
 	LimitExceededError   = "LimitExceededError"
+	ChildBusyError       = "ChildBusyError"
 	DeadlockError        = "DeadlockError"
 	CancelledError       = "CancelledError"
 )

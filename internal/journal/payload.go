@@ -66,7 +66,7 @@ type Payload struct {
 	Retry           bool           `json:"retry,omitempty"`
 	StubsUsed       map[string]int `json:"stubs_used,omitempty"`
 
-	// Terminal events.
+	// Terminal events. On RunForked, ContinuedAs is the successor that the fork's own would be the twin of.
 	Reason      *string `json:"reason,omitempty"`
 	ContinuedAs string  `json:"continued_as,omitempty"`
 }

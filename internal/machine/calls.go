@@ -34,17 +34,18 @@ func (m *Machine) scheduleCall(a *ask, p *journal.Payload) {
 	var input []byte
 	input, p.InputRedacted = m.config.scrub(a.Input)
 	p.IdempotencyKey = a.id.CallKey(m.run.ID)
-	twin, sameInput := m.twins.take(a, input)
+	twin, sameInput := m.twins.take(a, input, p.InputRedacted)
+	reused := sameInput && !p.InputRedacted && m.mayReuse(a.name, twin)
 	if twin != nil {
-		p.Twin = twin.Number
-		if m.state.fork.ReuseKeys {
+		// A reused call has the key under which its effect happened, for any later fork that does send it.
+		if p.Twin = twin.Number; reused || m.state.fork.ReuseKeys && !twin.ResultOnly {
 			p.IdempotencyKey = twin.IdempotencyKey
 		}
 	}
 	if m.record(journal.TaskScheduled, p, input) {
 		call := m.state.open[a.name]
 		m.ready = append(m.ready, call)
-		if sameInput && !p.InputRedacted {
+		if reused {
 			m.offerReuse(call, twin)
 		}
 	}

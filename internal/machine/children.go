@@ -2,6 +2,7 @@ package machine
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -49,28 +50,28 @@ func (m *Machine) scheduleChild(a *ask, p *journal.Payload) {
 	input := child.Events[0].Value
 	p.ChildRunID, p.Detached, p.InputRedacted = epoch.RunID, a.Detach, len(child.Run.Warnings) > 0
 
-	twin, sameInput := m.twins.take(a, input)
+	twin, sameInput := m.twins.take(a, input, p.InputRedacted)
 	// A child's code sees only the stored input, so redaction hides no difference between the two. A twin that was
 	// detached never completed as far as its parent knows, so it has no result for a child that is awaited.
 	reused := sameInput && m.mayReuse(a.name, twin) && (a.Detach || twin.CompletedSeq != 0)
 	if twin != nil {
 		p.Twin = twin.Number
+		// A retry never starts a detached child twice, even if its input holds the time: the first may still be running.
+		reused = reused || a.Detach && m.state.fork.Retry && twin.Output != nil && twin.CompletedSeq == 0
+		if !reused && !m.inherit(twin.ChildRunID, sameInput) {
+			return
+		}
 	}
 	if reused {
 		p.ChildRunID, p.Reused = twin.ChildRunID, true
 	}
 	if !m.record(journal.ChildWorkflowScheduled, p, input) {
+		m.step.Heirs = slices.DeleteFunc(m.step.Heirs, func(h Heir) bool { return h.Opening == len(m.step.Openings) })
 		return
 	}
 	if reused {
 		m.offerReuse(m.state.open[a.name], twin)
 		return
-	}
-	if fork := &m.state.fork; twin != nil && (fork.ReuseKeys || fork.ReuseResults) {
-		m.step.Heirs = append(m.step.Heirs, Heir{
-			Opening: len(m.step.Openings), Source: twin.ChildRunID, SameInput: sameInput, ReuseKeys: fork.ReuseKeys,
-			ReuseResults: fork.ReuseResults, Retry: fork.Retry,
-		})
 	}
 	m.step.Openings = append(m.step.Openings, *child)
 }
@@ -111,6 +112,9 @@ func (m *Machine) continueAsNew(input []byte) {
 	created.Parent, created.ContinuedFrom = m.state.created.Parent, m.run.ID
 	next := opening(m.config, created, input, m.world.NewRun(m.run.ID, ""), m.now)
 	next.Run.Labels, next.Chain = m.config.scrubLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
+	if twin := m.state.fork.ContinuedAs; twin != "" && !m.inherit(twin, false) {
+		return
+	}
 	m.step.Openings = append(m.step.Openings, *next)
 	m.run.ContinuedAs = next.Run.ID
 	m.complete(journal.Null)

@@ -118,7 +118,8 @@ type Recovery struct {
 	Keep int
 	// Failures says that a call or child failed.
 	Failures bool
-	// Compensation is the identity of the first call or child scheduled after a failure and outside its map, or "".
+	// Compensation is the identity of the first call or child scheduled after a failure, other than for another item
+	// of its map, or "".
 	Compensation string
 	// UnfinishedChildren lists the children that did not complete, by run id.
 	UnfinishedChildren []string
@@ -130,13 +131,15 @@ func Recover(events []journal.Event) Recovery {
 	unfinished := map[string]int{} // the index of each one's first scheduling
 	latest := map[string]*journal.Payload{}
 	failedMaps := map[string]bool{} // "" stands for outside any map
+	failedItems := map[string]bool{}
 	for i := range events {
 		p := &events[i].Payload
 		switch events[i].Type {
 		case journal.TaskScheduled, journal.ChildWorkflowScheduled:
 			own := mapOf(p)
 			again := latest[p.Identity] != nil // A fork starts its unfinished children anew, which answers no failure.
-			if r.Compensation == "" && r.Failures && !again && (own == "" || len(failedMaps) > 1 || !failedMaps[own]) {
+			answers := r.Failures && (own == "" || len(failedMaps) > 1 || !failedMaps[own] || failedItems[p.Item])
+			if r.Compensation == "" && !again && answers {
 				r.Compensation = p.Identity
 			}
 			if !again && !p.Detached {
@@ -147,6 +150,7 @@ func Recover(events []journal.Event) Recovery {
 			delete(unfinished, p.Identity)
 		case journal.TaskFailed, journal.ChildWorkflowFailed:
 			r.Failures, failedMaps[mapOf(latest[p.Identity])] = true, true
+			failedItems[latest[p.Identity].Item] = true
 		default:
 		}
 	}

@@ -122,6 +122,13 @@ func (s *service) Newest(workflow string) (string, bool) {
 
 func (s *service) Admit(task string, _ bool) bool { return s.admit(task) }
 
+func (s *service) Busy(runID string) string {
+	if last := s.successor(s.runs[runID]); !last.Status.Terminal() {
+		return last.ID
+	}
+	return ""
+}
+
 func (s *service) NewRun(startedBy, identity string) journal.Epoch {
 	if identity == "" {
 		return epoch(startedBy + "+")

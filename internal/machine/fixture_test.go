@@ -111,6 +111,8 @@ func (*recording) Newest(string) (string, bool) { return "", true }
 // Admit leaves each attempt for the moment at which the journal has it.
 func (*recording) Admit(_ string, queued bool) bool { return queued }
 
+func (*recording) Busy(string) string { return "" }
+
 func (rec *recording) NewRun(_, identity string) (epoch journal.Epoch) {
 	for i := range rec.events {
 		if p := &rec.events[i].Payload; p.Identity == identity {

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
@@ -28,9 +29,10 @@ type Fork struct {
 	// Input replaces the source's input unless it is nil.
 	Input                          json.RawMessage
 	ReuseResults, ReuseKeys, Retry bool
-	// Parent and Depth are set when the fork is itself a child.
-	Parent *journal.Parent
-	Depth  int
+	// These are set when the fork is itself a child or a successor.
+	Parent               *journal.Parent
+	Depth                int
+	Chain, ContinuedFrom string
 }
 
 // Open replays the copied events under the fork's code and input, and returns the new run if they agree.
@@ -60,11 +62,11 @@ func (f *Fork) open(config *Config, source *Source, now time.Time) (*journal.Ope
 	}}
 	forked := f.forkEvent(source, now)
 	created := &events[0].Payload
-	created.CodeVersion, created.Parent, created.Depth, created.ContinuedFrom = f.CodeVersion, f.Parent, f.Depth, ""
-	if f.Parent != nil {
-		o.Run.ParentRunID, o.Chain = f.Parent.RunID, f.Parent.ChildRunID
+	created.CodeVersion, created.Parent, created.Depth = f.CodeVersion, f.Parent, f.Depth
+	if created.ContinuedFrom, o.Chain = f.ContinuedFrom, f.Chain; f.Parent != nil {
+		o.Run.ParentRunID = f.Parent.RunID
 	}
-	if f.Retry {
+	if f.Retry && source.Run.RetriedAs == "" {
 		o.RetryOf = source.Run.ID
 	}
 	if f.Input != nil {
@@ -98,11 +100,12 @@ func (f *Fork) open(config *Config, source *Source, now time.Time) (*journal.Ope
 			return e.FromTurn >= own.FromTurn
 		}), own)
 	}
-	f.rewriteUnfinished(config, events, r)
-	o.Events = append(events, forked)
 	if f.ReuseKeys || f.ReuseResults {
 		o.Twins = f.twins(config, source, r)
+		forked.Payload.ContinuedAs = cmp.Or(source.Run.ContinuedAs, fold(source.Events).fork.ContinuedAs)
 	}
+	f.rewriteUnfinished(config, events, r, o.Twins)
+	o.Events = append(events, forked)
 	return o, nil
 }
 
@@ -144,7 +147,13 @@ func (f *Fork) rehearse(config *Config, events []journal.Event) (*replay, error)
 }
 
 // rewriteUnfinished gives the calls that are unfinished at the cut the input and key that the fork will send.
-func (f *Fork) rewriteUnfinished(config *Config, events []journal.Event, r *replay) {
+func (f *Fork) rewriteUnfinished(config *Config, events []journal.Event, r *replay, twins []journal.Twin) {
+	reusable := map[string]string{} // the inputs with which they would take their twins' results
+	for i := range twins {
+		if twins[i].Bound && twins[i].Output != nil {
+			reusable[twins[i].Identity.String()] = twins[i].Input
+		}
+	}
 	for i := range events {
 		e := &events[i]
 		a := r.scheduled[e.Payload.Identity]
@@ -152,7 +161,7 @@ func (f *Fork) rewriteUnfinished(config *Config, events []journal.Event, r *repl
 			continue
 		}
 		e.Value, e.Payload.InputRedacted = config.scrub(a.Input)
-		if !f.ReuseKeys {
+		if !f.ReuseKeys && (e.Payload.InputRedacted || reusable[a.name] != journal.Fingerprint(e.Value)) {
 			e.Payload.IdempotencyKey = a.id.CallKey(f.Epoch.RunID)
 		}
 	}
@@ -164,10 +173,14 @@ func (f *Fork) twins(config *Config, source *Source, r *replay) []journal.Twin {
 	var twins []journal.Twin
 	index := map[string]int{}
 	hidden := map[string]bool{}
+	after, foreseen := "", f.Input == nil && f.CodeVersion == source.Run.CodeVersion
 	for i := range source.Events {
 		e := &source.Events[i]
 		p := &e.Payload
 		at, known := index[p.Identity]
+		if e.Type.Settles() && i >= f.Keep {
+			after = p.Identity
+		}
 		switch e.Type {
 		case journal.TaskScheduled, journal.ChildWorkflowScheduled:
 			open := r.scheduled[p.Identity] != nil
@@ -182,6 +195,7 @@ func (f *Fork) twins(config *Config, source *Source, r *replay) []journal.Twin {
 			twins[at] = journal.Twin{
 				Identity: p.CallIdentity(), Item: p.Item, Input: journal.Fingerprint(input),
 				IdempotencyKey: p.IdempotencyKey, ChildRunID: p.ChildRunID, Bound: open && e.Type == journal.TaskScheduled,
+				After: after, Foreseen: foreseen,
 			}
 			if p.Detached && f.ReuseResults {
 				twins[at].Output = journal.Null // Starting it was all there was to do.
@@ -201,14 +215,14 @@ func (f *Fork) twins(config *Config, source *Source, r *replay) []journal.Twin {
 	return twins
 }
 
+// unknownCause is no identity.
+const unknownCause = "?"
+
 func (f *Fork) untaken(config *Config, source *Source) (twins []journal.Twin) {
 	if len(source.Twins) == 0 {
 		return nil
 	}
 	s := fold(source.Events)
-	if f.ReuseKeys && !s.fork.ReuseKeys {
-		return nil // The source would not have sent those keys either.
-	}
 	for _, twin := range source.Twins {
 		if twin.Bound || s.twinsTaken[twin.Number] {
 			continue
@@ -219,33 +233,11 @@ func (f *Fork) untaken(config *Config, source *Source) (twins []journal.Twin) {
 		if twin.Output, _ = config.scrub(twin.Output); !f.ReuseResults {
 			twin.Output = nil
 		}
-		twins = append(twins, twin)
+		// What led to it is named as in an earlier run, which means nothing here.
+		twin.After, twin.Foreseen, twin.ResultOnly = unknownCause, false, twin.ResultOnly || !s.fork.ReuseKeys
+		if !twin.ResultOnly || twin.Output != nil {
+			twins = append(twins, twin)
+		}
 	}
 	return twins
-}
-
-// Heir is a child of a fork whose twin is another run. It is started as a fork of that run, so that what the twin
-// achieved, and the keys that it sent, carry over too.
-type Heir struct {
-	// Opening is the child's index in the step's Openings, where it stands as a new run.
-	Opening int
-	// Source is the twin's run id.
-	Source                                    string
-	SameInput, ReuseKeys, ReuseResults, Retry bool
-}
-
-// Plan gives the fork that takes the place of the fresh child. The caller adds the Code.
-func (h *Heir) Plan(fresh *journal.Opening, source *Source) *Fork {
-	created := &fresh.Events[0]
-	f := &Fork{
-		Keep: 1, Epoch: created.Payload.Epochs[0], CodeVersion: fresh.Run.CodeVersion,
-		ReuseKeys: h.ReuseKeys, ReuseResults: h.ReuseResults, Parent: created.Payload.Parent, Depth: created.Payload.Depth,
-	}
-	switch {
-	case !h.SameInput:
-		f.Input = created.Value
-	case h.Retry && source.Run.Status.Terminal():
-		f.Keep, f.Retry, f.CodeVersion = Recover(source.Events).Keep, true, source.Run.CodeVersion
-	}
-	return f
 }

@@ -40,6 +40,8 @@ type World interface {
 	// Admit reports whether an attempt may start now. queued says that the call has waited its turn. Each yes is
 	// followed by one Attempt in the step, in the same order.
 	Admit(task string, queued bool) bool
+	// Busy gives the run that is still doing the work of the given one, which may be its successor or its retry, or "".
+	Busy(runID string) string
 	// NewRun names the run that another starts for the given identity.
 	NewRun(startedBy, identity string) journal.Epoch
 }
@@ -115,7 +117,7 @@ func Load(config *Config, world World, code Code, stored *Stored) *Machine {
 		o.stored = true
 	}
 	m.state.markWaiting(stored.WaitingChildren)
-	m.twins = newTwins(stored.Twins, m.state.twinsTaken)
+	m.twins = newTwins(stored.Twins, m.state.twinsTaken, stored.Events)
 	m.replay = newReplay(config.Sandbox, code, stored.Events)
 	m.replay.quietThrough, m.replay.fetch = m.state.seq, stored.Value
 	if m.behind {
@@ -210,6 +212,7 @@ func (m *Machine) record(eventType journal.Type, payload *journal.Payload, value
 	m.step.Events = append(m.step.Events, e)
 	m.touch(m.state.apply(&e))
 	m.replay.add(&e)
+	m.twins.follow(&e)
 	return true
 }
 

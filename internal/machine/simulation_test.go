@@ -200,6 +200,9 @@ func (s *simulation) name(prefix string) string {
 	return prefix + strconv.Itoa(s.names)
 }
 
+// Busy is only asked by retries, of which the simulation makes none.
+func (*simulation) Busy(string) string { return "" }
+
 // NewRun never gives a name twice, so a child that is started twice shows as two runs.
 func (s *simulation) NewRun(string, string) journal.Epoch { return epoch(s.name("run")) }
 

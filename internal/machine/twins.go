@@ -1,52 +1,109 @@
 package machine
 
 import (
-	"container/heap"
+	"cmp"
 
 	"github.com/satay-go/satay/internal/journal"
 )
 
 // twins matches the calls and children of a fork with those of its source. A nil *twins matches nothing.
+//
+// A wrong match is worse than none: the handler drops the call as a repeat, and the call that owned the key then goes
+// out under a new one. So a twin whose input differs is taken only if no other call can be expected to come for it.
 type twins struct {
+	all        []journal.Twin
 	taken      map[int]bool
 	byIdentity map[string]*journal.Twin
 	// lines holds, in the order of scheduling, the twins that a call without a key may take.
 	lines map[line][]*journal.Twin
 	bytes int
+
+	// These follow the fork's progress past its cut, under the source's identities. inSource translates the fork's.
+	inSource      map[string]string
+	open, settled map[string]bool
+	lastSettled   string
 }
 
-// line is the twins of one task or workflow that share an input, a map item, or both.
+// line is the twins of one task or workflow that have something in common.
 type line struct {
-	kind              journal.Kind
-	name, input, item string
+	kind journal.Kind
+	name string
+	by   likeness
+	// These are the parts of the likeness.
+	input, item, after string
 }
 
-func newTwins(all []journal.Twin, taken map[int]bool) *twins {
+type likeness int
+
+const (
+	byInputAndItem likeness = iota
+	byInput
+	byItem
+	byCause
+)
+
+// newTwins takes the twins of a run whose journal so far is events.
+func newTwins(all []journal.Twin, taken map[int]bool, events []journal.Event) *twins {
 	if len(all) == 0 {
 		return nil
 	}
-	t := &twins{taken: taken, byIdentity: map[string]*journal.Twin{}, lines: map[line][]*journal.Twin{}}
+	t := &twins{
+		all: all, taken: taken, byIdentity: map[string]*journal.Twin{}, lines: map[line][]*journal.Twin{},
+		inSource: map[string]string{}, open: map[string]bool{}, settled: map[string]bool{},
+	}
 	for i := range all {
 		twin := &all[i]
-		t.bytes += 2*opBytes + len(twin.Output)
-		if name := twin.Identity.String(); t.byIdentity[name] == nil {
+		t.bytes += 3*opBytes + len(twin.Output)
+		name := twin.Identity.String()
+		if t.byIdentity[name] == nil {
 			t.byIdentity[name] = twin
 		}
-		if twin.Identity.Key == "" && !twin.Bound {
-			for _, l := range linesOf(twin.Identity, twin.Input, twin.Item) {
+		if twin.Bound {
+			t.open[name] = true
+		} else if twin.Identity.Key == "" {
+			for _, l := range linesOf(twin.Identity, twin.Input, twin.Item, twin.After) {
 				t.lines[l] = append(t.lines[l], twin)
 			}
 		}
 	}
+	cut := lastIndex(events, func(e *journal.Event) bool { return e.Type == journal.RunForked })
+	for i := cut + 1; i < len(events); i++ {
+		t.follow(&events[i])
+	}
 	return t
 }
 
-// linesOf lists where a call looks for its twin, best first.
-func linesOf(id journal.Identity, input, item string) []line {
-	if item == "" {
-		return []line{{id.Kind, id.Name, input, ""}}
+// follow notes an event that comes after the cut.
+func (t *twins) follow(e *journal.Event) {
+	if t == nil {
+		return
 	}
-	return []line{{id.Kind, id.Name, input, item}, {id.Kind, id.Name, input, ""}, {id.Kind, id.Name, "", item}}
+	p := &e.Payload
+	if e.Type == journal.TaskScheduled || e.Type == journal.ChildWorkflowScheduled {
+		if t.inSource[p.Identity] = "new " + p.Identity; p.Twin != 0 {
+			t.inSource[p.Identity] = t.all[p.Twin-1].Identity.String()
+		}
+	}
+	name := cmp.Or(t.inSource[p.Identity], p.Identity)
+	switch {
+	case e.Type.Schedules():
+		t.open[name] = true
+	case e.Type.Settles():
+		delete(t.open, name)
+		t.settled[name], t.lastSettled = true, name
+	}
+}
+
+// linesOf lists where a call looks for its twin, best first.
+func linesOf(id journal.Identity, input, item, after string) []line {
+	sameInput := line{kind: id.Kind, name: id.Name, by: byInput, input: input}
+	if item == "" {
+		return []line{sameInput, {kind: id.Kind, name: id.Name, by: byCause, after: after}}
+	}
+	return []line{
+		{kind: id.Kind, name: id.Name, by: byInputAndItem, input: input, item: item}, sameInput,
+		{kind: id.Kind, name: id.Name, by: byItem, item: item},
+	}
 }
 
 func (t *twins) size() int {
@@ -56,27 +113,39 @@ func (t *twins) size() int {
 	return t.bytes
 }
 
-// take finds the twin of a call or child that is being scheduled with this stored input. The caller records its Number,
-// which marks it as taken.
-func (t *twins) take(a *ask, input []byte) (twin *journal.Twin, sameInput bool) {
+// take finds the twin of a call or child that is being scheduled with this stored input. hidden says that redaction
+// took part of that input, so that its likeness to another proves nothing. The caller records the twin's Number, which
+// marks it as taken.
+func (t *twins) take(a *ask, input []byte, hidden bool) (twin *journal.Twin, sameInput bool) {
 	if t == nil {
 		return nil, false
 	}
 	fingerprint := journal.Fingerprint(input)
 	if a.Key == "" {
-		for _, l := range linesOf(a.id, fingerprint, a.Item) {
-			if twin := t.first(l); twin != nil {
-				return twin, twin.Input == fingerprint
+		for _, l := range linesOf(a.id, fingerprint, a.Item, t.lastSettled) {
+			twin := t.first(l)
+			if twin == nil || hidden && l.by == byInput {
+				continue
+			}
+			if same := twin.Input == fingerprint; same && !hidden || !t.expectedLater(twin) {
+				return twin, same
 			}
 		}
 	}
 	twin = t.byIdentity[a.name]
-	// Within a map, ordinals follow the order in which items happened to finish. Taking another item's twin for its
-	// ordinal would send that item's key, and the handler would drop this call as a repeat.
-	if twin == nil || twin.Bound || t.taken[twin.Number] || a.Key == "" && a.Item != "" && twin.Item != "" {
+	if twin == nil || twin.Bound || t.taken[twin.Number] {
+		return nil, false
+	}
+	// Within a map, ordinals follow the order in which items happened to finish.
+	if a.Key == "" && (a.Item != "" && twin.Item != "" || t.expectedLater(twin)) {
 		return nil, false
 	}
 	return twin, twin.Input == fingerprint
+}
+
+// expectedLater reports whether what led to a twin in the source has yet to happen in the fork.
+func (t *twins) expectedLater(twin *journal.Twin) bool {
+	return t.open[twin.After] || twin.Foreseen && twin.After != "" && !t.settled[twin.After]
 }
 
 func (t *twins) first(l line) *journal.Twin {
@@ -89,69 +158,4 @@ func (t *twins) first(l line) *journal.Twin {
 		return nil
 	}
 	return waiting[0]
-}
-
-// reusable is an open call or child that will take its twin's result.
-type reusable struct {
-	op   *op
-	twin *journal.Twin
-}
-
-// reuseQueue is a heap that gives results in the order in which the source got them, so that a race between them has
-// the same winner.
-type reuseQueue []reusable
-
-func (q reuseQueue) Len() int           { return len(q) }
-func (q reuseQueue) Less(i, j int) bool { return q[i].twin.CompletedSeq < q[j].twin.CompletedSeq }
-func (q reuseQueue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
-func (q *reuseQueue) Push(x any)        { *q = append(*q, x.(reusable)) }
-
-func (q *reuseQueue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
-}
-
-func (m *Machine) mayReuse(name string, twin *journal.Twin) bool {
-	return twin.Output != nil && name != m.state.fork.Identity
-}
-
-// offerReuse queues the twin's result for o, if it may be reused.
-func (m *Machine) offerReuse(o *op, twin *journal.Twin) {
-	if o != nil && m.mayReuse(o.name, twin) {
-		heap.Push(&m.reusable, reusable{o, twin})
-	}
-}
-
-// reuseNext settles one op with its twin's result, and reports whether there was one.
-func (m *Machine) reuseNext() bool {
-	if len(m.reusable) == 0 {
-		return false
-	}
-	next := heap.Pop(&m.reusable).(reusable)
-	eventType, p := journal.TaskCompleted, next.op.subject()
-	if p.Reused = true; next.op.kind == journal.KindChild {
-		eventType, p.ChildRunID = journal.ChildWorkflowCompleted, next.op.childRunID
-	}
-	output, _ := m.config.scrub(next.twin.Output)
-	m.record(eventType, p, output)
-	return true
-}
-
-// reopenCalls takes up the calls that were unfinished at a fork's cut.
-func (m *Machine) reopenCalls() {
-	for _, call := range m.state.inOrder() {
-		if err := m.vetCall(call.id.Name); err != nil {
-			m.fail(err, "")
-			return
-		}
-		m.touch(call)
-		m.ready = append(m.ready, call)
-		if m.twins == nil || call.inputRedacted {
-			continue
-		}
-		if twin := m.twins.byIdentity[call.name]; twin != nil && twin.Input == journal.Fingerprint(m.storedInput(call)) {
-			m.offerReuse(call, twin)
-		}
-	}
 }

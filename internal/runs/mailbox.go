@@ -42,7 +42,6 @@ type run struct {
 	machine *machine.Machine
 	world   world
 	basis   basis
-	unread  error // why the machine did not get a value that it needed, which voids its step
 	// version is the store's version of the run, and loadedAt what it was when the machine was made.
 	version, loadedAt int64
 	crashes, strikes  int
@@ -56,7 +55,7 @@ type run struct {
 func (r *run) forget() {
 	if r.machine != nil {
 		r.machine.Close()
-		r.machine, r.unread = nil, nil
+		r.machine, r.world.err = nil, nil
 	}
 }
 

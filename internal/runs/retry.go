@@ -16,6 +16,9 @@ import (
 // bulkWorkers is how many runs a bulk retry works on at once: enough for their commits to be shared.
 const bulkWorkers = 16
 
+// cancelSpread is how long a retry waits for the children of a run that has just ended to end too.
+const cancelSpread = 5 * time.Second
+
 // Retry is a request to retry a run.
 type Retry struct {
 	RunID string
@@ -73,36 +76,49 @@ func (e *Engine) vetRetry(ctx context.Context, run *journal.Run, force bool) (ke
 		return 0, journal.Refuse(journal.Conflict, "NothingToRetryError",
 			"the run completed and none of its calls failed; to run part of it again, fork it")
 	}
-	if !force {
-		err = e.refuseCompensated(ctx, run, &recovery)
-	}
-	return recovery.Keep, err
+	return recovery.Keep, e.vetRecovery(ctx, run, &recovery, force)
 }
 
-// refuseCompensated refuses a run that acted on a failure, or has a child that did.
-func (e *Engine) refuseCompensated(ctx context.Context, run *journal.Run, recovery *machine.Recovery) error {
-	if recovery.Compensation != "" || run.ContinuedAs != "" {
+// vetRecovery refuses a retry that would repeat or undo work: of this run, or of a child that it would retry too.
+func (e *Engine) vetRecovery(ctx context.Context, run *journal.Run, recovery *machine.Recovery, force bool) error {
+	if !force && (recovery.Compensation != "" || run.ContinuedAs != "") {
 		return journal.Refuse(journal.Conflict, "MayHaveCompensatedError",
 			"run %s went on to %s after a failure, so it may have undone work that a retry would count as done; "+
 				"check that, then send force: true", run.ID, cmp.Or(recovery.Compensation, "continue as a new run"))
 	}
 	for _, childRunID := range recovery.UnfinishedChildren {
-		child, err := e.furthest(ctx, childRunID)
-		if journal.Refused(err, journal.NotFound) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		outline, err := e.opts.Store.Outline(ctx, child.ID)
-		if err != nil {
-			return err
-		}
-		childRecovery := machine.Recover(outline)
-		if err := e.refuseCompensated(ctx, &child, &childRecovery); err != nil {
+		if err := e.vetChild(ctx, childRunID, force); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (e *Engine) vetChild(ctx context.Context, childRunID string, force bool) error {
+	child, err := e.furthest(ctx, childRunID)
+	if err == nil && !child.Status.Terminal() && child.ParentRunID != "" {
+		child, err = e.Await(ctx, child.ID, cancelSpread) // Its parent's end may be just about to cancel it.
+	}
+	switch gone := journal.Refused(err, journal.NotFound); {
+	case (gone || err == nil && child.RetriedAs != "") && !force:
+		return journal.Refuse(journal.Conflict, "ChildDeletedError",
+			"child run %s, or its retry, has been deleted, so a retry would run it anew, under new keys; "+
+				"check what it did, then send force: true", childRunID)
+	case gone:
+		return nil
+	case err != nil:
+		return err
+	case !child.Status.Terminal():
+		return journal.Refuse(journal.Conflict, journal.ChildBusyError, "%s", machine.BusyDetail(child.ID))
+	case child.Status == journal.Completed:
+		return nil
+	}
+	outline, err := e.opts.Store.Outline(ctx, child.ID)
+	if err != nil {
+		return err
+	}
+	recovery := machine.Recover(outline)
+	return e.vetRecovery(ctx, &child, &recovery, force)
 }
 
 // BulkRetry is a request to retry the runs that match a filter.
@@ -163,8 +179,14 @@ func (e *Engine) retryOne(ctx context.Context, run *journal.Run, b *BulkRetry) (
 
 // refuseAwaitedChild keeps a bulk retry from running a child twice: by itself, and again under its parent's retry.
 func (e *Engine) refuseAwaitedChild(ctx context.Context, run *journal.Run) error {
-	if run.ParentRunID == "" {
-		return nil
+	for run.ParentRunID == "" { // A child's own retry has no parent, but stands for that child.
+		source, err := e.opts.Store.Run(ctx, run.ForkedFrom)
+		if journal.Refused(err, journal.NotFound) || err == nil && source.RetriedAs != run.ID {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		run = &source
 	}
 	first, _, err := e.opts.Store.Events(ctx, run.ID, 0, 1)
 	if err != nil || len(first) == 0 || first[0].Payload.Parent.Detached {

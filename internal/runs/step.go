@@ -63,7 +63,7 @@ func (e *Engine) load(r *run, state *store.State) error {
 		WaitingChildren: state.WaitingChildren,
 		Value: func(seq int64) []byte {
 			value, err := e.opts.Store.Value(e.alive, r.id, seq)
-			r.unread = cmp.Or(r.unread, err)
+			r.world.err = cmp.Or(r.world.err, err)
 			return value
 		},
 	})
@@ -135,7 +135,7 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 	case signal.Cancel != nil:
 		r.machine.Cancel(signal.Cancel.Reason, now)
 	case signal.Child != nil:
-		child, err := e.opts.Store.LatestChild(e.alive, signal.Child.ChildRunID)
+		child, err := e.opts.Store.Latest(e.alive, signal.Child.ChildRunID)
 		if journal.Refused(err, journal.NotFound) {
 			return nil // Only a child whose end was delivered can be deleted, so this signal is an old one.
 		} else if err != nil {
@@ -151,8 +151,8 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 // commit stores a step and then acts on it. opening is set on the step that creates the run.
 func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, inputs []input, now time.Time) error {
 	defer r.world.releaseAll()
-	if r.unread != nil {
-		return r.unread
+	if r.world.err != nil {
+		return r.world.err
 	}
 	if e.alive.Err() != nil {
 		return journal.Stopping()

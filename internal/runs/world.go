@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -13,6 +14,8 @@ import (
 type world struct {
 	engine *Engine
 	slots  []slot
+	// err is why the machine did not get an answer that it needed, which voids its step.
+	err error
 }
 
 // slot is leave to make one attempt, with the definition that the task had then. A task that is only stubbed has none.
@@ -41,6 +44,17 @@ func (w *world) Admit(name string, queued bool) bool {
 	task, _ := w.engine.opts.Catalog.Task(name)
 	w.slots = append(w.slots, slot{name, task})
 	return true
+}
+
+func (w *world) Busy(runID string) string {
+	run, err := w.engine.furthest(w.engine.alive, runID)
+	if err == nil && !run.Status.Terminal() {
+		return run.ID
+	}
+	if !journal.Refused(err, journal.NotFound) {
+		w.err = cmp.Or(w.err, err)
+	}
+	return ""
 }
 
 func (w *world) NewRun(startedBy, identity string) journal.Epoch {

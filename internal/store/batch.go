@@ -13,6 +13,8 @@ type batch struct {
 
 	events []any // rows of insertEvents
 	work   []any // rows of putWork
+	// retried lists the runs that steps of the batch retry.
+	retried []string
 	// taken holds the inbox events that steps of the batch consume.
 	taken map[int64]bool
 	// touched lists the inbox queues in which a waiter may now have an event.

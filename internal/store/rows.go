@@ -29,6 +29,7 @@ type blob struct {
 
 func prepare(step *Step) (*stepRows, error) {
 	rows := &stepRows{events: make([]any, 0, len(step.Events)*insertEvents.columns)}
+	rows.locks = step.retried()
 	if step.Opening != nil {
 		if err := rows.addOpening(step.Opening); err != nil {
 			return nil, err

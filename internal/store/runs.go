@@ -69,23 +69,25 @@ func (s *Store) getRun(ctx context.Context, dest any, query, runID string, befor
 	return err
 }
 
-func (s *Store) readRun(ctx context.Context, query, runID string) (journal.Run, error) {
+// Run returns a run, with its result if it has completed.
+func (s *Store) Run(ctx context.Context, runID string) (journal.Run, error) {
 	var row runRow
-	if err := s.getRun(ctx, &row, query, runID); err != nil {
+	if err := s.getRun(ctx, &row, selectRun+` FROM runs r WHERE r.run_id = ?`, runID); err != nil {
 		return journal.Run{}, err
 	}
 	return row.run()
 }
 
-// Run returns a run, with its result if it has completed.
-func (s *Store) Run(ctx context.Context, runID string) (journal.Run, error) {
-	return s.readRun(ctx, selectRun+` FROM runs r WHERE r.run_id = ?`, runID)
-}
-
-// LatestChild returns the child that its parent knows by this id or, if that was continued, its last successor.
-func (s *Store) LatestChild(ctx context.Context, childRunID string) (journal.Run, error) {
-	return s.readRun(ctx, selectRun+` FROM runs r WHERE r.position = (SELECT max(position) FROM runs WHERE chain = ?)`,
-		childRunID)
+// Latest returns a run or, if it was continued, its last successor. A child's is found even if the child is deleted.
+func (s *Store) Latest(ctx context.Context, runID string) (journal.Run, error) {
+	var row runRow
+	err := s.getRun(ctx, &row, selectRun+` FROM runs r WHERE r.position = coalesce(
+		(SELECT max(position) FROM runs WHERE chain = coalesce((SELECT chain FROM runs WHERE run_id = ?), ?)),
+		(SELECT position FROM runs WHERE run_id = ?))`, runID, runID, runID)
+	if err != nil {
+		return journal.Run{}, err
+	}
+	return row.run()
 }
 
 // Started is a run that an earlier request made, with that request's key and fingerprint.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,29 +24,47 @@ func (b *batch) guard(step *Step, guarded *int64) {
 		owner = b.node
 	}
 	switch o := step.Opening; {
-	case !b.inboxAllows(step):
+	case !b.retriesAllow(step) || !b.inboxAllows(step):
 	case o == nil:
 		b.count(guarded, `
 			UPDATE runs SET version = version + 1, last_seq = ?, owner = ?, crashes = ?, strikes = ?
 			WHERE run_id = ? AND version = ? AND `+ours,
 			step.LastSeq, owner, step.Crashes, step.Strikes, step.RunID, step.Version, b.node)
-	case o.RetryOf == "":
-		b.count(guarded, insertRun+` ON CONFLICT DO NOTHING`, runValues(o, step.Version+1, step.LastSeq, owner)...)
 	default:
-		// A retry has no start key and a generated id, so its guard is on its source.
-		if *guarded, _ = b.exec(markRetried, o.Run.ID, o.RetryOf); *guarded == 1 {
-			b.later(insertRun, runValues(o, step.Version+1, step.LastSeq, owner)...)
-		}
+		b.count(guarded, insertRun+` ON CONFLICT DO NOTHING`, runValues(o, step.Version+1, step.LastSeq, owner)...)
 	}
 }
 
-const (
-	markRetried = `UPDATE runs SET retried_as = ? WHERE run_id = ? AND retried_as IS NULL`
-	insertRun   = `
-		INSERT INTO runs (run_id, workflow, code_version, engine, status, version, last_seq, owner, created_at,
-			start_key, fingerprint, forked_from, parent_run_id, chain, labels, warnings)
-		VALUES (?, ?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-)
+// retried lists the runs that the step makes retries of.
+func (step *Step) retried() (runIDs []string) {
+	if step.Opening != nil && step.Opening.RetryOf != "" {
+		runIDs = append(runIDs, step.Opening.RetryOf)
+	}
+	for i := range step.Openings {
+		if source := step.Openings[i].RetryOf; source != "" {
+			runIDs = append(runIDs, source)
+		}
+	}
+	return runIDs
+}
+
+// retriesAllow checks that no run is retried a second time, be it by itself or as a child.
+func (b *batch) retriesAllow(step *Step) bool {
+	for _, runID := range step.retried() {
+		var free bool
+		err := b.get(&free, `SELECT retried_as IS NULL FROM runs WHERE run_id = ?`, runID)
+		if err != nil || !free || slices.Contains(b.retried, runID) {
+			return false
+		}
+	}
+	b.retried = append(b.retried, step.retried()...)
+	return true
+}
+
+const insertRun = `
+	INSERT INTO runs (run_id, workflow, code_version, engine, status, version, last_seq, owner, created_at,
+		start_key, fingerprint, forked_from, parent_run_id, chain, labels, warnings)
+	VALUES (?, ?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 
 func runValues(o *journal.Opening, version, lastSeq int64, owner any) []any {
 	run := &o.Run
@@ -65,8 +84,8 @@ func (b *batch) step(step *Step, rows *stepRows) {
 		b.putBlob(blob)
 	}
 	insertTwins.run(b.tx, rows.twins)
-	if step.Opening != nil {
-		b.label(&step.Opening.Run)
+	if o := step.Opening; o != nil {
+		b.link(o)
 	}
 	if step.Summary != nil {
 		b.summarise(step.RunID, step.Summary)
@@ -83,7 +102,12 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	}
 }
 
-func (b *batch) label(run *journal.Run) {
+// link makes a new run findable by its labels, and from the run that it retries.
+func (b *batch) link(o *journal.Opening) {
+	run := &o.Run
+	if o.RetryOf != "" {
+		b.later(`UPDATE runs SET retried_as = ? WHERE run_id = ?`, run.ID, o.RetryOf)
+	}
 	for name, value := range run.Labels {
 		b.later(`INSERT INTO labels (name, value, position) SELECT ?, ?, position FROM runs WHERE run_id = ?`,
 			name, value, run.ID)
@@ -104,11 +128,8 @@ func (b *batch) summarise(runID string, s *journal.Summary) {
 
 // open creates a run that the step starts. One that continues the step's run gets its unconsumed events.
 func (b *batch) open(step *Step, o *journal.Opening) {
-	if o.RetryOf != "" {
-		b.later(markRetried, o.Run.ID, o.RetryOf)
-	}
 	b.later(insertRun, runValues(o, FirstVersion(), int64(len(o.Events)), nil)...)
-	b.label(&o.Run)
+	b.link(o)
 	if step.Summary != nil && step.Summary.ContinuedAs == o.Run.ID {
 		b.later(`UPDATE runs SET chain = ? WHERE run_id = ?`, o.Chain, step.RunID)
 		b.later(`UPDATE receipts SET scope = ? WHERE scope = ?`, o.Chain, step.RunID)

@@ -1,0 +1,57 @@
+package machine
+
+import (
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// Heir is a child or successor of a fork whose twin is another run. It is started as a fork of that run, so that what
+// the twin achieved, and the keys that it sent, carry over too.
+type Heir struct {
+	// Opening is the heir's index in the step's Openings, where it stands as a new run.
+	Opening int
+	// Source is the twin's run id.
+	Source                                    string
+	SameInput, ReuseKeys, ReuseResults, Retry bool
+}
+
+// inherit makes the next opening the heir of a twin, if the fork reuses anything. It reports whether the run goes on.
+func (m *Machine) inherit(twinRunID string, sameInput bool) bool {
+	fork := &m.state.fork
+	if fork.Retry {
+		// Two runs on one child's work would each make the calls that are left, under keys of their own.
+		if busy := m.world.Busy(twinRunID); busy != "" {
+			m.fail(journal.Errorf(journal.ChildBusyError, "%s", BusyDetail(busy)), "")
+			return false
+		}
+	}
+	if fork.ReuseKeys || fork.ReuseResults {
+		m.step.Heirs = append(m.step.Heirs, Heir{
+			Opening: len(m.step.Openings), Source: twinRunID, SameInput: sameInput, ReuseKeys: fork.ReuseKeys,
+			ReuseResults: fork.ReuseResults, Retry: fork.Retry,
+		})
+	}
+	return true
+}
+
+// BusyDetail says what to do about a retry that would repeat the work of a live run.
+func BusyDetail(runID string) string {
+	return "run " + runID + " is still doing work that this retry would do again; wait for it or cancel it, then retry"
+}
+
+// Plan gives the fork that takes the place of the fresh run. The caller adds the Code.
+func (h *Heir) Plan(fresh *journal.Opening, source *Source) *Fork {
+	created := &fresh.Events[0]
+	f := &Fork{
+		Keep: 1, Epoch: created.Payload.Epochs[0], CodeVersion: fresh.Run.CodeVersion,
+		ReuseKeys: h.ReuseKeys, ReuseResults: h.ReuseResults, Retry: h.Retry,
+		Parent: created.Payload.Parent, Depth: created.Payload.Depth,
+		Chain: fresh.Chain, ContinuedFrom: created.Payload.ContinuedFrom,
+	}
+	switch {
+	case !h.SameInput:
+		f.Input = created.Value
+	case h.Retry:
+		f.Keep, f.CodeVersion = Recover(source.Events).Keep, source.Run.CodeVersion
+	}
+	return f
+}
