@@ -73,7 +73,8 @@ type Payload struct {
 	Retry           bool           `json:"retry,omitempty"`
 	StubsUsed       map[string]int `json:"stubs_used,omitempty"`
 
-	// Terminal events, and WorkflowCancelRequested.
+	// Terminal events, and WorkflowCancelRequested. On RunForked, ContinuedAs is the successor that the fork's own
+	// would be the twin of.
 	Reason      *string `json:"reason,omitempty"`
 	ContinuedAs string  `json:"continued_as,omitempty"`
 }

@@ -124,7 +124,7 @@ type Recovery struct {
 	// Failures says that a call or child failed.
 	Failures bool
 	// Compensation is the identity of the first call or child scheduled after a request to cancel, or after a failure
-	// and outside its map, or "".
+	// other than for another item of its map, or "".
 	Compensation string
 	// UnfinishedChildren lists the children that did not complete, by run id.
 	UnfinishedChildren []string
@@ -136,6 +136,7 @@ func Recover(events []journal.Event) Recovery {
 	unfinished := map[string]int{} // the index of each one's first scheduling
 	latest := map[string]*journal.Payload{}
 	failedMaps := map[string]bool{} // "" stands for outside any map
+	failedItems := map[string]bool{}
 	cancelRequested := -1
 	for i := range events {
 		p := &events[i].Payload
@@ -145,8 +146,8 @@ func Recover(events []journal.Event) Recovery {
 		case journal.TaskScheduled, journal.ChildWorkflowScheduled:
 			own := mapOf(p)
 			again := latest[p.Identity] != nil // A fork starts its unfinished children anew, which answers no failure.
-			afterFailure := r.Failures && (own == "" || len(failedMaps) > 1 || !failedMaps[own])
-			if r.Compensation == "" && !again && (afterFailure || cancelRequested >= 0) {
+			answers := r.Failures && (own == "" || len(failedMaps) > 1 || !failedMaps[own] || failedItems[p.Item])
+			if r.Compensation == "" && !again && (answers || cancelRequested >= 0) {
 				r.Compensation = p.Identity
 			}
 			if !again && !p.Detached {
@@ -157,6 +158,7 @@ func Recover(events []journal.Event) Recovery {
 			delete(unfinished, p.Identity)
 		case journal.TaskFailed, journal.ChildWorkflowFailed:
 			r.Failures, failedMaps[mapOf(latest[p.Identity])] = true, true
+			failedItems[latest[p.Identity].Item] = true
 		default:
 		}
 	}

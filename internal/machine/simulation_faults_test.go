@@ -24,7 +24,7 @@ const (
 	duplicateOffer     fault = "a duplicate offer"
 	staleOffer         fault = "a stale offer"
 	handOver           fault = "a clean hand-over"
-	lastMomentEvent    fault = "an event arrives while a timeout is being committed"
+	lastMomentEvent    fault = "an event arrives while its wait is being given up"
 	callbackLost       fault = "a handler never calls back"
 	callbackRepeated   fault = "a handler calls back twice"
 	// The others lead to these, each of which shows a guard of the store at work.

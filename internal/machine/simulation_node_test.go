@@ -53,7 +53,7 @@ type resident struct {
 type mail struct {
 	birth *journal.Opening
 	offer *offer
-	// attempt has ended, with no outcome if the lease ran out before it could be sent.
+	// attempt has ended, with no outcome if the lease ran out before it was sent or answered.
 	attempt *machine.Attempt
 	outcome *journal.Outcome
 }
@@ -262,7 +262,7 @@ func (r *resident) persist(p *proposal, done func(error)) {
 		r.freeze()
 	}
 	for _, w := range p.Waits {
-		if w.TimedOut && w.Types[0] == "x" && r.inject(lastMomentEvent, 2) {
+		if w.Closed && w.Consumed == 0 && w.Types[0] == "x" && r.inject(lastMomentEvent, 2) {
 			r.sendEvent(nil, "x", w.Key)
 		}
 	}
@@ -324,6 +324,9 @@ func (r *resident) sendAll(attempts []machine.Attempt) {
 				r.post(r.id, mail{attempt: &a})
 			default:
 				r.request(r.node, r.id, &a, func(outcome *journal.Outcome) {
+					if outcome.Error != nil && outcome.Status == 0 && basis.lost {
+						outcome = nil
+					}
 					if open() {
 						r.post(r.id, mail{attempt: &a, outcome: outcome})
 					}

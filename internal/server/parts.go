@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/satay-go/satay/internal/api"
@@ -56,6 +57,8 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	if err := p.openStore(ctx, c); err != nil {
 		return err
 	}
+	alarm := clock.NewAlarm(p.Clock)
+	p.keepLease(ctx, alarm, time.Duration(c.NodeLease))
 	if p.Token, err = p.adminToken(ctx, c); err != nil {
 		return err
 	}
@@ -74,7 +77,6 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		Limits: p.Limits, Redactor: p.Redactor, Secret: secret, Signer: signer, AllowHosts: c.AllowHosts,
 	})
 	p.onClose(sender.Close)
-	alarm := clock.NewAlarm(p.Clock)
 	p.Catalog, err = catalog.Open(ctx, catalog.Options{
 		Store: p.Store, Sandbox: sandbox, Clock: p.Clock, Redactor: p.Redactor, WriteRedaction: bool(c.WriteRedaction),
 		Limits: p.Limits, Secret: secret, Changed: alarm.Ring,
@@ -132,6 +134,15 @@ func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 		}
 	})
 	return nil
+}
+
+// keepLease holds the lease from now until the parts are closed, however long the rest of the start or the stop takes.
+func (p *parts) keepLease(ctx context.Context, alarm *clock.Alarm, lease time.Duration) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	options := &scheduler.Options{Store: p.Store, Clock: p.Clock, Alarm: alarm, Log: p.Log}
+	var keeping sync.WaitGroup
+	keeping.Go(func() { scheduler.KeepLease(ctx, options, lease) })
+	p.onClose(func() { stop(); keeping.Wait() })
 }
 
 func newLog(c *Config, redactor *redaction.Redactor, to io.Writer) *slog.Logger {

@@ -34,6 +34,7 @@ func newBlob(runID string, data []byte) *blob {
 
 func prepare(step *Step) (*stepRows, error) {
 	rows := &stepRows{events: make([]any, 0, len(step.Events)*insertEvents.columns)}
+	rows.locks = step.retried()
 	if step.Opening != nil {
 		if err := rows.addOpening(step.Opening); err != nil {
 			return nil, err
