@@ -1,4 +1,5 @@
-GOLANGCI_LINT ?= $(CURDIR)/bin/golangci-lint
+LINT_VERSION := 2.12.2
+GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 BENCH_FLAGS ?=
 
 .PHONY: run build test test-postgres race kills faults simulate lint generate verify bench
@@ -44,15 +45,20 @@ generate:
 
 # Fails if a go.mod is untidy, or if generating changes any file.
 verify:
-	for module in . bench tools tools/lint; do go mod tidy -C $$module -diff || exit 1; done
+	for module in . bench tools; do go mod tidy -C $$module -diff || exit 1; done
 	tools/unchanged-by.sh $(MAKE) generate
 
 bench: build
 	go build -C bench -o ../bin/bench .
 	bin/bench --server bin/satay-server --dir bin $(BENCH_FLAGS)
 
-$(CURDIR)/bin/golangci-lint: tools/lint/go.mod tools/lint/go.sum
-	go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+# Building the linter takes minutes, so conda-forge's build is taken where micromamba can fetch it.
+$(GOLANGCI_LINT):
+ifneq ($(shell command -v micromamba),)
+	micromamba create --quiet --yes --prefix $(dir $(@D)) --channel conda-forge golangci-lint=$(LINT_VERSION)
+else
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+endif
 
 node_modules/.package-lock.json: package.json package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
