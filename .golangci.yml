@@ -144,13 +144,27 @@ linters:
           allow:
             - github.com/satay-go/satay/examples
             - github.com/satay-go/satay/internal/
+            - github.com/satay-go/satay/studio
         cli:
           list-mode: lax
           files: ["${config-path}/internal/cli/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/satay-go/satay/clients/go
+            - github.com/satay-go/satay/internal/cli
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/project
+            - github.com/satay-go/satay/internal/redaction
             - github.com/satay-go/satay/internal/server
             - github.com/satay-go/satay/internal/store
+            - github.com/satay-go/satay/internal/views
+        project:
+          list-mode: lax
+          files: ["${config-path}/internal/project/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/clients/
         main:
           list-mode: lax
           files: ["${config-path}/cmd/**", "!$test"]
@@ -162,14 +176,17 @@ linters:
           list-mode: lax
           files:
             - "${config-path}/bench/**"
+            - "${config-path}/clients/**"
             - "${config-path}/docs/**"
             - "${config-path}/examples/**"
+            - "${config-path}/studio/**"
             - "${config-path}/tests/**"
             - "!$test"
           deny: *ours
           allow:
             - github.com/satay-go/satay$
             - github.com/satay-go/satay/bench
+            - github.com/satay-go/satay/clients
             - github.com/satay-go/satay/docs
             - github.com/satay-go/satay/examples
             - github.com/satay-go/satay/tests
