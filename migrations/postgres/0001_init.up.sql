@@ -151,4 +151,19 @@ CREATE TABLE twins (
     PRIMARY KEY (run_id, number)
 );
 
+CREATE TABLE crons (
+    name            TEXT COLLATE "C" PRIMARY KEY,
+    line            TEXT NOT NULL,
+    timezone        TEXT NOT NULL,
+    workflow        TEXT COLLATE "C" NOT NULL,
+    overlap         TEXT NOT NULL,
+    version         BIGINT NOT NULL,
+    next_at         BIGINT,
+    claimed_at      BIGINT,
+    firing_workflow TEXT COLLATE "C",
+    firing_key      TEXT COLLATE "C",
+    last_run_id     TEXT COLLATE "C",
+    input           BYTEA NOT NULL
+);
+
 INSERT INTO schema_steps (version, oldest_usable) VALUES (1, 1);

@@ -163,4 +163,22 @@ CREATE TABLE twins (
     PRIMARY KEY (run_id, number)
 ) STRICT;
 
+CREATE TABLE crons (
+    name            TEXT PRIMARY KEY,
+    line            TEXT NOT NULL,
+    timezone        TEXT NOT NULL,
+    workflow        TEXT NOT NULL,
+    overlap         TEXT NOT NULL,
+    -- Changes with every write, and guards a claim.
+    version         INTEGER NOT NULL,
+    -- NULL while the cron is paused.
+    next_at         INTEGER,
+    -- The latest instant that a node has taken on, and its run's workflow and start key until that run exists.
+    claimed_at      INTEGER,
+    firing_workflow TEXT,
+    firing_key      TEXT,
+    last_run_id     TEXT,
+    input           BLOB NOT NULL
+) STRICT;
+
 INSERT INTO schema_steps (version, oldest_usable) VALUES (1, 1);
