@@ -1,8 +1,9 @@
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
-export default [
-  { ignores: ["bin/", ".satay/"] },
+export default typescript.config(
+  { ignores: ["bin/", ".satay/", "**/dist/", "clients/typescript/src/schema.ts"] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: "error" },
@@ -15,6 +16,11 @@ export default [
     },
   },
   {
+    files: ["**/*.{ts,tsx,mts}"],
+    extends: [typescript.configs.recommended],
+    rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_" }] },
+  },
+  {
     // Workflows have the language's own globals, and these.
     files: ["examples/**"],
     languageOptions: { globals: { console: "readonly", crypto: "readonly" } },
@@ -23,4 +29,4 @@ export default [
     files: ["internal/api/docs/**"],
     languageOptions: { sourceType: "script", globals: { ...globals.browser, SwaggerUIBundle: "readonly" } },
   },
-];
+);

@@ -1,0 +1,195 @@
+import createClient, { type Client } from "openapi-fetch";
+import { ApiError, RunFailedError } from "./errors.js";
+import type { Fetch } from "./exchange.js";
+import { stringifyJson } from "./json.js";
+import type { paths } from "./schema.js";
+import { follow } from "./stream.js";
+import { isRepeatable, send, type Transport } from "./transport.js";
+import type { EventQuery, Run, RunEvent, RunQuery, RunSummary, Schemas } from "./types.js";
+import { hasEnded } from "./types.js";
+
+const DEFAULT_URL = "http://127.0.0.1:8787";
+const DEFAULT_RETRY_FOR = 60;
+const DEFAULT_TIMEOUT = 30;
+/** The seconds that one request waits for a run: less than proxies commonly let a request be silent. */
+const WAIT_PER_REQUEST = 25;
+
+export interface ClientOptions {
+  /** The service's address, with any path that a proxy puts before `/v1`. The default is `http://127.0.0.1:8787`. */
+  url?: string | undefined;
+  /** The bearer token. A service started with `--no-auth` needs none. */
+  token?: string | undefined;
+  /** For how many seconds of unbroken failure a request that is safe to repeat is sent again. The default is 60. */
+  retryFor?: number | undefined;
+  /** The seconds of silence, beyond any wait, after which such a request counts as failed. The default is 30. */
+  timeout?: number | undefined;
+  /** Sends the requests, in place of the global `fetch`. */
+  fetch?: Fetch | undefined;
+}
+
+export interface RequestOptions {
+  /** Ends the call, which then throws the signal's reason. It cancels no run. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface KeyOptions extends RequestOptions {
+  /** The `Idempotency-Key`. With one, the request is sent again until it is answered, and takes effect once. */
+  key?: string | undefined;
+}
+
+export interface FollowOptions extends RequestOptions {
+  /** Only events with a greater `seq`. */
+  after?: number | undefined;
+  /** Skips read redaction, if the token may. */
+  reveal?: boolean | undefined;
+  /** Is told each time that the stream opens, and each time that it breaks or fails to open. */
+  onConnection?: ((connected: boolean) => void) | undefined;
+}
+
+/** Gives the body of an answer from `Satay.api`. */
+export async function dataOf<Data>(answer: Promise<{ data?: Data; response: Response }>): Promise<NonNullable<Data>> {
+  const { data, response } = await answer;
+  if (data === undefined || data === null) throw new ApiError(response.status, "HTTPError", "the answer has no body");
+  return data;
+}
+
+/** A client of one Satay service. Every call throws `ApiError` if refused, and `ConnectionError` if not answered. */
+export class Satay {
+  /** Every operation of the API, by method and path. It throws, resends and keeps digits as the methods here do. */
+  readonly api: Client<paths>;
+  readonly #url: string;
+  readonly #headers: Record<string, string>;
+  readonly #transport: Transport;
+  /** For a request that is safe to repeat although it has no key in its headers. */
+  readonly #resending: Fetch = (request) => send(this.#transport, request, true);
+
+  constructor(options: ClientOptions = {}) {
+    this.#url = (options.url ?? DEFAULT_URL).trim().replace(/\/+$/, "");
+    if (!/^https?:\/\/[^?#]+$/i.test(this.#url)) {
+      throw new TypeError(`url must start with http:// or https:// and have no query, as in ${DEFAULT_URL}`);
+    }
+    // A token that was read from a file ends with a newline.
+    const token = options.token?.trim();
+    this.#headers = token ? { Authorization: `Bearer ${token}` } : {};
+    this.#transport = {
+      fetch: options.fetch ?? ((request) => fetch(request)),
+      retryFor: options.retryFor ?? DEFAULT_RETRY_FOR,
+      timeout: options.timeout ?? DEFAULT_TIMEOUT,
+    };
+    this.api = createClient<paths>({
+      baseUrl: this.#url,
+      headers: this.#headers,
+      bodySerializer: stringifyJson,
+      fetch: (request) => send(this.#transport, request, isRepeatable(request)),
+    });
+  }
+
+  /**
+   * Starts a run, and resolves once it is on disk. With an `idempotency_key` or a `run_id`, the request is sent again
+   * until it is answered, and makes one run. Without, it is sent once.
+   */
+  start(body: Schemas["StartRunRequest"], { signal }: RequestOptions = {}): Promise<Run> {
+    const resending = body.idempotency_key || body.run_id ? { fetch: this.#resending } : {};
+    return dataOf(this.api.POST("/v1/runs", { body, signal: signal ?? null, ...resending }));
+  }
+
+  /** Starts a run, and gives its result as `result` does. */
+  async run(body: Schemas["StartRunRequest"], options: RequestOptions = {}): Promise<unknown> {
+    return this.result((await this.start(body, options)).run_id, options);
+  }
+
+  /** Gives a run as it stands. */
+  get(id: string, options: RequestOptions = {}): Promise<Run> {
+    return dataOf(this.api.GET("/v1/runs/{id}", about(id, options)));
+  }
+
+  /** Waits, however long it takes, for a run to end. It resolves for a failed or cancelled run too. */
+  async wait(id: string, { signal }: RequestOptions = {}): Promise<Run> {
+    const params = { path: { id }, query: { wait: WAIT_PER_REQUEST } };
+    for (;;) {
+      const run = await dataOf(this.api.GET("/v1/runs/{id}/result", { params, signal: signal ?? null }));
+      if (hasEnded(run)) return run;
+    }
+  }
+
+  /**
+   * Waits for a run and those that continue it, and gives what the last one returned.
+   * @throws RunFailedError if that run failed or was cancelled.
+   */
+  async result(id: string, options: RequestOptions = {}): Promise<unknown> {
+    let run = await this.wait(id, options);
+    while (run.continued_as !== null) run = await this.wait(run.continued_as, options);
+    if (run.status !== "completed") throw new RunFailedError(run);
+    return run.result;
+  }
+
+  /** Cancels a run. The status of the answer shows whether the cancel came in time. */
+  cancel(id: string, body: Schemas["CancelRunRequest"] = {}, options: RequestOptions = {}): Promise<Run> {
+    return dataOf(this.api.POST("/v1/runs/{id}/cancel", { ...about(id, options), body, fetch: this.#resending }));
+  }
+
+  /** Forks a run that has ended, and gives the new run. */
+  fork(id: string, body: Schemas["ForkRunRequest"] = {}, options: KeyOptions = {}): Promise<Run> {
+    return dataOf(this.api.POST("/v1/runs/{id}/fork", { ...about(id, options), body, headers: keyHeader(options) }));
+  }
+
+  /** Retries a run from where it failed, and gives the new run. Asking again gives the same one. */
+  retry(id: string, body: Schemas["RetryRunRequest"] = {}, options: RequestOptions = {}): Promise<Run> {
+    return dataOf(this.api.POST("/v1/runs/{id}/retry", { ...about(id, options), body, fetch: this.#resending }));
+  }
+
+  /** Sends an event to the run `runId`, or without one to whichever run waits for it first. */
+  sendEvent(
+    body: Schemas["SendEventRequest"],
+    options: KeyOptions & { runId?: string | undefined } = {},
+  ): Promise<Schemas["EventReceipt"]> {
+    const request = { body, headers: keyHeader(options), signal: options.signal ?? null };
+    if (options.runId === undefined) return dataOf(this.api.POST("/v1/events", request));
+    return dataOf(this.api.POST("/v1/runs/{id}/events", { ...request, params: { path: { id: options.runId } } }));
+  }
+
+  /** Gives every run that matches, newest first, and asks for each page when it is needed. */
+  async *runs(filter: RunQuery = {}, { signal }: RequestOptions = {}): AsyncGenerator<RunSummary, void> {
+    for (let query = filter; ; ) {
+      const page = await dataOf(this.api.GET("/v1/runs", { params: { query }, signal: signal ?? null }));
+      yield* page.runs;
+      if (page.next_cursor === null) return;
+      query = { ...filter, cursor: page.next_cursor };
+    }
+  }
+
+  /** Gives the events that a run's journal holds now, and asks for each page when it is needed. */
+  async *events(id: string, from: EventQuery = {}, { signal }: RequestOptions = {}): AsyncGenerator<RunEvent, void> {
+    for (let query = from; ; ) {
+      const params = { path: { id }, query };
+      const page = await dataOf(this.api.GET("/v1/runs/{id}/events", { params, signal: signal ?? null }));
+      yield* page.events;
+      if (page.next_after === null) return;
+      query = { ...from, after: page.next_after };
+    }
+  }
+
+  /**
+   * Gives a run's events, those to come as well, each once and in order, and ends after the last. It reconnects when
+   * the stream breaks. Leaving the loop closes the connection.
+   */
+  follow(id: string, { after = 0, reveal, signal, onConnection }: FollowOptions = {}): AsyncGenerator<RunEvent, void> {
+    const query = `after=${after}${reveal ? "&reveal=true" : ""}`;
+    const url = `${this.#url}/v1/runs/${encodeURIComponent(id)}/events/stream?${query}`;
+    const headers = { ...this.#headers, Accept: "text/event-stream" };
+    return follow(this.#transport, new Request(url, { headers, signal: signal ?? null }), onConnection);
+  }
+}
+
+function about(
+  id: string,
+  { signal }: RequestOptions,
+): { params: { path: { id: string } }; signal: AbortSignal | null } {
+  return { params: { path: { id } }, signal: signal ?? null };
+}
+
+/** Quoting keeps the key's own quotes and outer spaces. `fetch` takes a header as bytes, one in each character. */
+function keyHeader({ key }: KeyOptions): Record<string, string> {
+  if (key === undefined) return {};
+  return { "Idempotency-Key": String.fromCharCode(...new TextEncoder().encode(JSON.stringify(key))) };
+}

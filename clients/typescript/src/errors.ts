@@ -1,0 +1,55 @@
+import type { Problem, Run } from "./types.js";
+
+/** The service, or a proxy in front of it, answered with an error. */
+export class ApiError extends Error {
+  override readonly name = "ApiError";
+
+  constructor(
+    /** The HTTP status. */
+    readonly status: number,
+    /** A stable name, such as `UnknownRunError`. It is `HTTPError` if the answer was not the service's own. */
+    readonly code: string,
+    detail: string,
+    /** The seconds that the service asked to be left alone, or 0. */
+    readonly retryAfter: number = 0,
+  ) {
+    super(detail);
+  }
+}
+
+/** No whole answer came. The request may still have been carried out. */
+export class ConnectionError extends Error {
+  override readonly name = "ConnectionError";
+
+  constructor(url: string, cause: unknown) {
+    super(`no answer from ${new URL(url).origin}; check the address, and that the service is running`, { cause });
+  }
+}
+
+/** A run whose result was asked for failed or was cancelled. */
+export class RunFailedError extends Error {
+  override readonly name = "RunFailedError";
+
+  constructor(readonly run: Run) {
+    const reason = run.error === null ? "" : `: ${run.error.type}: ${run.error.message}`;
+    super(`run ${run.run_id} ${run.status === "cancelled" ? "was cancelled" : "failed"}${reason}`);
+  }
+}
+
+/** Makes the error for an answer that is not a success. */
+export function refusal(response: Response, body: string): ApiError {
+  const { code, detail } = problemIn(body) ?? {
+    code: "HTTPError",
+    detail: `the answer was HTTP ${response.status}, and not from Satay; check the address and any proxy`,
+  };
+  return new ApiError(response.status, code, detail, Number(response.headers.get("Retry-After")) || 0);
+}
+
+function problemIn(body: string): Pick<Problem, "code" | "detail"> | undefined {
+  try {
+    const { code, detail } = JSON.parse(body) as Record<string, unknown>;
+    return typeof code === "string" && typeof detail === "string" ? { code, detail } : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,7 @@
+export { dataOf, Satay } from "./client.js";
+export type { ClientOptions, FollowOptions, KeyOptions, RequestOptions } from "./client.js";
+export { ApiError, ConnectionError, RunFailedError } from "./errors.js";
+export { jsonText, parseJson, RawJson, stringifyJson } from "./json.js";
+export type { components, operations, paths } from "./schema.js";
+export { hasEnded } from "./types.js";
+export type { EventQuery, Problem, Run, RunEvent, RunQuery, RunStatus, RunSummary, Schemas } from "./types.js";

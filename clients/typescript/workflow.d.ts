@@ -1,0 +1,179 @@
+// The types of a Satay workflow and its `ctx`. This file needs no other, and has no code: use `import type`.
+//
+//   interface Tasks {
+//     fetch_rate(pair: string): number;
+//     convert(input: { amount: number; rate: number }): number;
+//   }
+//
+//   export default async function (amount: number, { tasks }: Context<Tasks>) {
+//     return tasks.convert({ amount, rate: await tasks.fetch_rate("USD/SGD") });
+//   }
+
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- JSON that the author has given no type
+type Untyped = any;
+
+/** Any name, with any input and result. */
+export type AnyNames = Record<string, (input?: Untyped) => Untyped>;
+
+/** A workflow: the default export of its module. `Tasks` and `Workflows` are as for `Context`. */
+export type Workflow<Input = Untyped, Output = unknown, Tasks = AnyNames, Workflows = AnyNames> = (
+  input: Input,
+  ctx: Context<Tasks, Workflows>,
+) => Output | Promise<Output>;
+
+/**
+ * The second argument of a workflow.
+ *
+ * `Tasks` and `Workflows` say what may be called: an interface with a method `name(input: Input): Result` for each,
+ * or only a union of names, such as `"charge" | "refund"`. Left out, every name is allowed.
+ */
+export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
+  /** Calls a task, and resolves to its result. Once its attempts are spent, it rejects with `TaskFailedError`. */
+  readonly tasks: { readonly [Name in keyof Named<Tasks>]-?: Task<Named<Tasks>[Name]> };
+  /** Runs a workflow as a child, and resolves to its result. If that fails, it rejects with `WorkflowFailedError`. */
+  readonly workflows: { readonly [Name in keyof Named<Workflows>]-?: Child<Named<Workflows>[Name]> };
+  /** Calls a task, a child workflow or a function for each item, and resolves to the results in the items' order. */
+  readonly map: MapFunction;
+  /** Waits for that many seconds, or until that date. The timer is on disk. */
+  readonly sleep: (length: number | Date, options?: ShieldOptions) => Promise<void>;
+  /** Resolves to the payload of the next event of that type and key, or to null on timeout. */
+  readonly waitForEvent: {
+    <Payload = Untyped>(type: string, options?: WaitOptions & { timeout?: undefined }): Promise<Payload>;
+    <Payload = Untyped>(type: string, options: WaitOptions): Promise<Payload | null>;
+  };
+  /** Resolves to the first event of any of those types, or to null on timeout. It leaves no other wait open. */
+  readonly waitForAnyEvent: {
+    <Payload = Untyped, Type extends string = string>(
+      types: readonly Type[],
+      options?: WaitOptions & { timeout?: undefined },
+    ): Promise<ReceivedEvent<Type, Payload>>;
+    <Payload = Untyped, Type extends string = string>(
+      types: readonly Type[],
+      options: WaitOptions,
+    ): Promise<ReceivedEvent<Type, Payload> | null>;
+  };
+  /** Completes this run, and starts a linked one on the newest version. No more code runs, not even `finally`. */
+  readonly continueAsNew: (input?: unknown) => never;
+  /** This run's id. */
+  readonly runId: string;
+  /** When the cron that started this run was due, or null if none did. */
+  readonly scheduledAt: Date | null;
+}
+
+/** A non-empty string or an integer. */
+export type Key = string | number | bigint;
+
+export interface ShieldOptions {
+  /** Goes on during a graceful cancel, which rejects all else with `CancelledError`. Use it to clean up. */
+  shield?: boolean | undefined;
+}
+
+export interface CallOptions extends ShieldOptions {
+  /** Names the call, in place of its ordinal. Using one twice for a task in a run throws `DuplicateKeyError`. */
+  key?: Key | undefined;
+}
+
+export interface ChildOptions extends CallOptions {
+  /** Resolves at once to the child's run id, and lets the child outlive this run. */
+  detach?: boolean | undefined;
+}
+
+export interface WaitOptions extends ShieldOptions {
+  /** Only an event with this key matches. Without it, only an event that has none. */
+  key?: Key | undefined;
+  /** The most seconds to wait. */
+  timeout?: number | undefined;
+}
+
+export interface MapOptions<Item> extends ShieldOptions {
+  /** Gives each item a key of its own. All are checked before any item starts. */
+  key: (item: Item, index: number) => Key;
+  /** How many items are under way at once. The default is 8. */
+  concurrency?: number | undefined;
+  /** Lets every item settle, and puts the error of one that failed in its slot. Otherwise the first failure rejects. */
+  collect?: boolean | undefined;
+}
+
+/** What `map` gives its function. Pass it on to the calls that the function makes. */
+export interface ItemOptions extends ShieldOptions {
+  key: Key;
+}
+
+export interface MapFunction {
+  <Item, Result>(
+    fn: (item: Item, options: ItemOptions) => Result,
+    items: Iterable<Item> & object,
+    options: MapOptions<Item> & { collect?: false | undefined },
+  ): Promise<Awaited<Result>[]>;
+  <Item, Result>(
+    fn: (item: Item, options: ItemOptions) => Result,
+    items: Iterable<Item> & object,
+    options: MapOptions<Item>,
+  ): Promise<(Awaited<Result> | Error)[]>;
+}
+
+export interface ReceivedEvent<Type extends string = string, Payload = Untyped> {
+  event_type: Type;
+  payload: Payload;
+}
+
+/** The error of a call whose attempts are spent. It is no global class: tell it by `name`. */
+export interface TaskFailedError extends Error {
+  name: "TaskFailedError";
+  /** The type of the last attempt's error: the handler's own, or one such as `TimeoutError`. */
+  errorType: string;
+  taskName: string;
+  /** A call has `ordinal` or `key`. */
+  ordinal?: number;
+  key?: string;
+  /** The HTTP status and the JSON body, if the handler answered. */
+  status?: number;
+  body?: unknown;
+}
+
+/** The error of a child that failed or was cancelled. */
+export interface WorkflowFailedError extends Error {
+  name: "WorkflowFailedError";
+  /** The type of the child's error, or `CancelledError`. */
+  errorType: string;
+  workflowName: string;
+  childRunId: string;
+  /** A child has `ordinal` or `key`. */
+  ordinal?: number;
+  key?: string;
+}
+
+/** What a graceful cancel rejects a call, wait or timer with, unless it has `shield`. */
+export interface CancelledError extends Error {
+  name: "CancelledError";
+}
+
+/** Thrown when a key is used twice for one task or child workflow, or for two items of a `map`. */
+export interface DuplicateKeyError extends Error {
+  name: "DuplicateKeyError";
+}
+
+/** The errors that `ctx` gives and that code can catch. Comparing `name` narrows it. */
+export type WorkflowError = TaskFailedError | WorkflowFailedError | CancelledError | DuplicateKeyError;
+
+type Named<Names> = [Names] extends [string] ? Record<Names, AnyNames[string]> : Names;
+
+/** The arguments of a call, whose input may be left out if the declared function's may. */
+type Arguments<Declared, Options> = Declared extends (...args: infer Args) => unknown
+  ? [] extends Args
+    ? [input?: Args[number] | null, options?: Options]
+    : [input: Args[0], options?: Options]
+  : never;
+
+type ResultOf<Declared> = Declared extends (...args: never) => infer Result ? Awaited<Result> : never;
+
+type Task<Declared> = (...args: Arguments<Declared, CallOptions>) => Promise<ResultOf<Declared>>;
+
+// The plain call comes last, since that is the overload from which `map` infers its result.
+interface Child<Declared> {
+  (input: Arguments<Declared, never>[0], options: ChildOptions & { detach: true }): Promise<string>;
+  (...args: Arguments<Declared, ChildOptions & { detach?: false | undefined }>): Promise<ResultOf<Declared>>;
+}
+
+// Without this, a declaration file exports its helper types too.
+export {};
