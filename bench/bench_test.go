@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/satay-go/satay/bench/wire"
 )
 
 func TestPercentileIsByNearestRank(t *testing.T) {
@@ -44,7 +46,9 @@ func TestW3RejectsASystemThatCheats(t *testing.T) {
 	r := &rig{handler: &process{url: neverCalled.URL}}
 
 	for want, adds := range map[string]int{"gave 3, not 4": 2, "saw 0 calls for 1 runs": 3} {
-		svc := &service{w3: func(_ context.Context, in counter) (counter, error) { return counter{in.N + adds}, nil }}
+		svc := &service{run: func(_ context.Context, _ string, in wire.Value) (wire.Value, error) {
+			return wire.Value{N: in.N + adds}, nil
+		}}
 		if _, err := loadW3(t.Context(), r, svc, 1, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error = %v, want one that says %q", err, want)
 		}

@@ -8,12 +8,20 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/satay-go/satay/bench/wire"
 )
 
-const (
-	requestTimeout  = 6 * time.Minute // Longer than the longest wait.
-	idleConnections = 1024            // More than any scenario has clients, so that connections are never the cost.
-)
+const requestTimeout = 6 * time.Minute // Longer than the longest wait.
+
+// statusError is an answer that is not a 2xx.
+type statusError struct {
+	status     int
+	retryAfter string
+	text       string
+}
+
+func (e *statusError) Error() string { return e.text }
 
 // client exchanges JSON with one server.
 type client struct {
@@ -22,11 +30,11 @@ type client struct {
 }
 
 func newClient(url, token string) *client {
-	transport := &http.Transport{MaxIdleConnsPerHost: idleConnections, ResponseHeaderTimeout: requestTimeout}
+	transport := &http.Transport{MaxIdleConnsPerHost: wire.IdleConnections, ResponseHeaderTimeout: requestTimeout}
 	return &client{http: &http.Client{Transport: transport}, url: url, token: token}
 }
 
-// do sends in and decodes the answer into out; either may be nil. Any answer but a 2xx is an error.
+// do sends in and decodes the answer into out; either may be nil. Any answer but a 2xx is a *statusError.
 func (c *client) do(ctx context.Context, method, path string, in, out any) error {
 	answer, err := c.exchange(ctx, method, path, in)
 	if err != nil || out == nil {
@@ -59,7 +67,18 @@ func (c *client) exchange(ctx context.Context, method, path string, in any) ([]b
 	defer resp.Body.Close()
 	answer, err := io.ReadAll(resp.Body)
 	if err == nil && resp.StatusCode/100 != 2 {
-		err = fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, answer)
+		err = &statusError{
+			status: resp.StatusCode, retryAfter: resp.Header.Get("Retry-After"),
+			text: fmt.Sprintf("%s %s: %s: %s", method, path, resp.Status, answer),
+		}
 	}
 	return answer, err
+}
+
+// runner is a service's run for a system that takes each workflow's input at prefix and the workflow's name.
+func (c *client) runner(prefix string) runFunc {
+	return func(ctx context.Context, workflow string, in wire.Value) (out wire.Value, err error) {
+		err = c.do(ctx, http.MethodPost, prefix+workflow, in, &out)
+		return out, err
+	}
 }

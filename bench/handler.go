@@ -7,9 +7,11 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/satay-go/satay/bench/wire"
 )
 
-// counter is the input and the result of a call, and of a W3 run.
+// counter is a wire.Value with no padding.
 type counter struct {
 	N int `json:"n"`
 }
@@ -18,9 +20,10 @@ type counter struct {
 func serveHandler(ctx context.Context, _ []string) error {
 	var calls atomic.Int64
 	mux := http.NewServeMux()
-	mux.Handle("POST /increment", counterHandler(func(_ context.Context, c counter) (counter, error) {
+	mux.Handle("POST /increment", wire.Handler(func(_ context.Context, v wire.Value) (wire.Value, error) {
 		calls.Add(1)
-		return counter{c.N + 1}, nil
+		v.N++
+		return v, nil
 	}))
 	mux.HandleFunc("POST /now", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, time.Now())
@@ -31,8 +34,11 @@ func serveHandler(ctx context.Context, _ []string) error {
 	mux.HandleFunc("GET /calls", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, calls.Load())
 	})
-	return serve(ctx, mux)
+	return wire.Serve(ctx, mux)
 }
+
+// incrementURL is the task that every system's workflows call.
+func (r *rig) incrementURL() string { return r.handler.url + "/increment" }
 
 // handlerCalls is how many calls the handler has answered since it started.
 func (r *rig) handlerCalls(ctx context.Context) (calls int, err error) {
@@ -54,22 +60,6 @@ func (r *rig) expectCalls(ctx context.Context, want int, work func() error) erro
 		err = fmt.Errorf("the handler saw %d calls, not %d", after-before, want)
 	}
 	return err
-}
-
-func counterHandler(handle func(context.Context, counter) (counter, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var in counter
-		if err := json.NewDecoder(r.Body).Decode(&in); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		out, err := handle(r.Context(), in)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadGateway)
-			return
-		}
-		writeJSON(w, out)
-	})
 }
 
 func writeJSON(w http.ResponseWriter, value any) {

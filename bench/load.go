@@ -2,14 +2,17 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/base64"
 	"math"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// load is the outcome of a closed loop.
+// load is the outcome of a closed or an open loop.
 type load struct {
 	latencies []time.Duration // Sorted, and never empty.
 	elapsed   time.Duration
@@ -46,9 +49,44 @@ func closedLoop(
 	return l, context.Cause(ctx)
 }
 
+// maxOutstanding bounds the connections of an open loop.
+const maxOutstanding = 8192
+
+// openLoop begins an op at a fixed rate, at least once, whether or not earlier ones have returned. A latency counts
+// from when its op was due, so that a stall of the system, or of this process, shows in all the ops that it delayed.
+// The ops get n from 0 up. The first error ends the loop.
+func openLoop(
+	ctx context.Context, perSecond float64, duration time.Duration, op func(ctx context.Context, n int) error,
+) (load, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var running sync.WaitGroup
+	latencies := make([]time.Duration, max(1, int(perSecond*duration.Seconds())))
+	outstanding := make(chan struct{}, maxOutstanding)
+	began := time.Now()
+	for n := 0; n < len(latencies) && ctx.Err() == nil; n++ {
+		due := began.Add(time.Duration(float64(n) / perSecond * float64(time.Second)))
+		time.Sleep(time.Until(due))
+		outstanding <- struct{}{}
+		running.Go(func() {
+			if err := op(ctx, n); err != nil {
+				fail(err)
+			}
+			latencies[n] = time.Since(due)
+			<-outstanding
+		})
+	}
+	running.Wait()
+	slices.Sort(latencies)
+	return load{latencies: latencies, elapsed: time.Since(began)}, context.Cause(ctx)
+}
+
 // forEach does op for every n below count, spread over a fixed number of clients. The first error ends it.
 func forEach(ctx context.Context, count int, op func(ctx context.Context, n int) error) error {
-	const clients = 64
+	return forEachOf(ctx, 64, count, op)
+}
+
+func forEachOf(ctx context.Context, clients, count int, op func(ctx context.Context, n int) error) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var running sync.WaitGroup
@@ -76,4 +114,20 @@ func (l load) percentile(p float64) time.Duration {
 
 func milliseconds(d time.Duration) float64 {
 	return float64(d) / float64(time.Millisecond)
+}
+
+// figures has the rate, and p50, p90, p99 and p100 in milliseconds.
+func (l load) figures() figures {
+	measured := figures{"rate": l.perSecond()}
+	for _, p := range []int{50, 90, 99, 100} {
+		measured["p"+strconv.Itoa(p)] = milliseconds(l.percentile(float64(p)))
+	}
+	return measured
+}
+
+// padding is random text, so that no store gains by compressing it or by keeping one copy for many runs.
+func padding(size int) string {
+	random := make([]byte, size*3/4+1)
+	_, _ = rand.Read(random) // It never fails.
+	return base64.RawURLEncoding.EncodeToString(random)[:size]
 }

@@ -12,13 +12,15 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 )
 
 // scenarios are run in this order. Each has a file of its own, as has each system that it lists.
 var scenarios = []scenario{w3, cost, parked, wideMap, sleepLoop, outage}
+
+// onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
+var onRequest = []scenario{versusW3, versusTail, versusValues, versusFanOut}
 
 // roles are the helper processes, chosen by the first argument.
 var roles = map[string]func(ctx context.Context, args []string) error{
@@ -28,11 +30,14 @@ var roles = map[string]func(ctx context.Context, args []string) error{
 
 type options struct {
 	server   string
+	peers    string
+	restate  string
 	dir      string
 	rounds   int
 	idle     time.Duration
 	warmUp   time.Duration
 	duration time.Duration
+	rate     float64
 	shrink   int
 	chosen   []scenario
 }
@@ -60,6 +65,11 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(opts.chosen, scenario.hasPeer) {
+		if err := isolate(); err != nil {
+			return err
+		}
+	}
 	rig, err := newRig(ctx, opts)
 	if err != nil {
 		return err
@@ -76,16 +86,20 @@ func parseOptions(args []string) (options, error) {
 	o := options{chosen: scenarios}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.server, "server", "../bin/satay-server", "the built cmd/server")
+	flags.StringVar(&o.peers, "peers", "../bin/bench-peers", "the built bench/peers")
+	flags.StringVar(&o.restate, "restate", "peers/node_modules", "the node_modules that holds Restate's server")
 	flags.StringVar(&o.dir, "dir", "../bin", "where the stores go while they are measured; must be on a real disk")
 	flags.IntVar(&o.rounds, "rounds", 3, "rounds to take the medians of")
 	flags.DurationVar(&o.idle, "idle", 2*time.Second, "rest before idle memory is read")
 	flags.DurationVar(&o.warmUp, "warm-up", time.Second, "unmeasured load before each measurement")
 	flags.DurationVar(&o.duration, "duration", 5*time.Second, "length of each W3 measurement")
+	flags.Float64Var(&o.rate, "rate", 150, "runs a second where the rate is fixed")
 	flags.IntVar(&o.shrink, "shrink", 1, "divide the numbers of runs, items and sleeps by this")
 	flags.Func("scenarios", "run only these, with commas: "+scenarioNames(), func(names string) (err error) {
 		o.chosen, err = choose(names)
 		return err
 	})
+	systems := flags.String("systems", "", "measure only these, with commas: "+systemKeys())
 	smoke := flags.Bool("smoke", false, "one very short round, which shows only that everything works")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -93,28 +107,12 @@ func parseOptions(args []string) (options, error) {
 	if *smoke {
 		o.rounds, o.idle, o.warmUp, o.duration, o.shrink = 1, 0, 0, 300*time.Millisecond, 100
 	}
-	if flags.NArg() > 0 || o.rounds < 1 || o.duration <= 0 || o.shrink < 1 {
-		return o, errors.New("give only flags, with --rounds, --duration and --shrink above zero; --help lists them")
+	if flags.NArg() > 0 || o.rounds < 1 || o.duration <= 0 || o.rate <= 0 || o.shrink < 1 {
+		return o, errors.New("give only flags, with every count, rate and length above zero; --help lists them")
 	}
-	return o, nil
-}
-
-func choose(names string) ([]scenario, error) {
-	var chosen []scenario
-	for name := range strings.SplitSeq(names, ",") {
-		i := slices.IndexFunc(scenarios, func(s scenario) bool { return strings.EqualFold(s.name, name) })
-		if i < 0 {
-			return nil, fmt.Errorf("there is no scenario %q; choose from %s", name, scenarioNames())
-		}
-		chosen = append(chosen, scenarios[i])
+	var err error
+	if *systems != "" {
+		o.chosen, err = narrow(o.chosen, *systems)
 	}
-	return chosen, nil
-}
-
-func scenarioNames() string {
-	var names []string
-	for _, s := range scenarios {
-		names = append(names, s.name)
-	}
-	return strings.Join(names, ", ")
+	return o, err
 }

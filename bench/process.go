@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -17,22 +17,33 @@ import (
 )
 
 const (
-	startTimeout = 30 * time.Second
+	startTimeout = time.Minute
 	stopTimeout  = 30 * time.Second
 	logTailBytes = 2000
 )
+
+// settingPrefixes begin the names of the variables that would change how a system runs.
+var settingPrefixes = []string{"SATAY_", "OTEL_", "PG", "DBOS_", "RESTATE_"}
 
 // process is a child that serves HTTP on loopback.
 type process struct {
 	url     string
 	dir     string // Its own working directory, removed when it stops.
 	readyIn time.Duration
+	ready   readiness
 	cmd     *exec.Cmd
 	cancel  context.CancelFunc
 }
 
+// readiness waits until a child that has just started can take requests, and says where.
+type readiness func(ctx context.Context, stdout io.Reader) (url string, err error)
+
 // startProcess runs a program whose first line of output ends "listening on URL", and waits for URL/readyz.
 func startProcess(ctx context.Context, scratch, program string, args ...string) (*process, error) {
+	return startUntil(ctx, announced, scratch, program, args...)
+}
+
+func startUntil(ctx context.Context, ready readiness, scratch, program string, args ...string) (*process, error) {
 	program, err := filepath.Abs(program)
 	if err != nil {
 		return nil, err
@@ -41,7 +52,7 @@ func startProcess(ctx context.Context, scratch, program string, args ...string) 
 	if err != nil {
 		return nil, err
 	}
-	p := &process{dir: dir}
+	p := &process{dir: dir, ready: ready}
 	if err := p.start(ctx, program, args); err != nil {
 		return nil, errors.Join(fmt.Errorf("start %s: %w", program, err), p.stop())
 	}
@@ -69,7 +80,7 @@ func (p *process) start(ctx context.Context, program string, args []string) erro
 	p.cmd.Dir, p.cmd.Stderr = p.dir, log
 	// The figures are for default settings, whatever the caller's shell holds.
 	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "SATAY_") || strings.HasPrefix(v, "PG")
+		return slices.ContainsFunc(settingPrefixes, func(prefix string) bool { return strings.HasPrefix(v, prefix) })
 	})
 	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
 	p.cmd.WaitDelay = stopTimeout
@@ -86,18 +97,21 @@ func (p *process) launch(ctx context.Context) error {
 		return err
 	}
 	defer time.AfterFunc(startTimeout, p.cancel).Stop()
+	p.url, err = p.ready(ctx, stdout)
+	p.readyIn = time.Since(began)
+	return err
+}
+
+func announced(ctx context.Context, stdout io.Reader) (string, error) {
 	line, err := bufio.NewReader(stdout).ReadString('\n')
 	if err != nil {
-		return fmt.Errorf("read its address: %w", err)
+		return "", fmt.Errorf("read its address: %w", err)
 	}
 	_, url, found := strings.Cut(strings.TrimSpace(line), "listening on ")
 	if !found {
-		return fmt.Errorf("its first line gives no address: %q", line)
+		return "", fmt.Errorf("its first line gives no address: %q", line)
 	}
-	p.url = url
-	err = newClient(url, "").do(ctx, http.MethodGet, "/readyz", nil, nil)
-	p.readyIn = time.Since(began)
-	return err
+	return url, newClient(url, "").do(ctx, http.MethodGet, "/readyz", nil, nil)
 }
 
 // stop ends the process and removes its files. It is an error, quoting its log, if the process did not end cleanly.
@@ -121,20 +135,4 @@ func (p *process) pssMiB() (float64, error) {
 		return 0, err
 	}
 	return sumPSS(rollup)
-}
-
-// serve is the child's side of startProcess. It returns when ctx ends.
-func serve(ctx context.Context, mux *http.ServeMux) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
-	server := &http.Server{Handler: mux}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	fmt.Printf("listening on http://%s\n", listener.Addr())
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/satay-go/satay/bench/wire"
 )
 
 const (
@@ -17,9 +19,9 @@ const (
 )
 
 type startRequest struct {
-	Workflow string  `json:"workflow"`
-	Input    counter `json:"input"`
-	RunID    string  `json:"run_id,omitempty"`
+	Workflow string `json:"workflow"`
+	Input    any    `json:"input"`
+	RunID    string `json:"run_id,omitempty"`
 }
 
 type satayRun struct {
@@ -46,7 +48,7 @@ func (c *client) putWorkflow(ctx context.Context, name, source string) error {
 }
 
 // execute starts a run and waits for its result, in one request.
-func (c *client) execute(ctx context.Context, workflow string, in counter) (runID string, out counter, err error) {
+func (c *client) execute(ctx context.Context, workflow string, in any) (runID string, out wire.Value, err error) {
 	var run satayRun
 	err = c.do(ctx, http.MethodPost, "/v1/runs?wait=300", startRequest{Workflow: workflow, Input: in}, &run)
 	if err == nil {

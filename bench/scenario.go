@@ -8,13 +8,13 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
-	"text/tabwriter"
 )
 
 // system is something to measure.
 type system struct {
 	name string
+	key  string // its name in --systems
+	peer bool   // It is someone else's program, and runs only where there is no network but loopback.
 	// available says why the system cannot run on this machine. It is nil for one that needs nothing installed.
 	available func() error
 	// start brings up a fresh copy, with an empty store, ready to run workflows. The caller stops it.
@@ -27,16 +27,12 @@ type figures map[string]float64
 // scenario is one experiment, and the table that reports it.
 type scenario struct {
 	name    string
+	group   string   // a name that chooses this scenario together with others, or ""
 	systems []system // The first is the baseline.
+	once    bool     // It is too long to repeat, so it has one round whatever --rounds says.
 	measure func(context.Context, *rig, *service) (figures, error)
 	rows    []row
-}
-
-// row reports the median of one figure over the rounds.
-type row struct {
-	title, figure, format string
-	// relative divides by the baseline's figure from the same round, which cancels out the machine's drift.
-	relative bool
+	ratios  []ratio
 }
 
 // run measures the systems in turn within each round, so that a noisy minute falls on all of them.
@@ -55,9 +51,12 @@ func (s scenario) run(ctx context.Context, r *rig, out io.Writer) error {
 		return nil
 	}
 	rounds := make([][]figures, r.rounds)
+	if s.once {
+		rounds = rounds[:1]
+	}
 	for round := range rounds {
 		for _, sys := range s.systems {
-			fmt.Fprintf(os.Stderr, "%s, round %d of %d: %s\n", s.name, round+1, r.rounds, sys.name)
+			fmt.Fprintf(os.Stderr, "%s, round %d of %d: %s\n", s.name, round+1, len(rounds), sys.name)
 			measured, err := s.measureFresh(ctx, r, sys)
 			if err != nil {
 				return fmt.Errorf("%s on %s: %w", s.name, sys.name, err)
@@ -66,7 +65,7 @@ func (s scenario) run(ctx context.Context, r *rig, out io.Writer) error {
 		}
 	}
 	fmt.Fprintf(out, "\n%s: medians of %d round(s); %d cores, %s/%s, %s\n\n",
-		s.name, r.rounds, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+		s.name, len(rounds), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	return s.report(out, rounds)
 }
 
@@ -75,39 +74,7 @@ func (s scenario) measureFresh(ctx context.Context, r *rig, sys system) (figures
 	if err != nil {
 		return nil, err
 	}
+	svc.system = sys
 	measured, err := s.measure(ctx, r, svc)
 	return measured, errors.Join(err, svc.stop())
-}
-
-// report writes a Markdown table. rounds is indexed by round, then by system.
-func (s scenario) report(out io.Writer, rounds [][]figures) error {
-	table := tabwriter.NewWriter(out, 0, 0, 1, ' ', 0)
-	line := func(cells []string) { fmt.Fprintf(table, "| %s\t|\n", strings.Join(cells, "\t| ")) }
-
-	header := []string{s.name}
-	for _, sys := range s.systems {
-		header = append(header, sys.name)
-	}
-	line(header)
-	line(slices.Repeat([]string{"---"}, len(header)))
-	for _, row := range s.rows {
-		cells := []string{row.title}
-		for i := range s.systems {
-			cells = append(cells, fmt.Sprintf(row.format, row.median(rounds, i)))
-		}
-		line(cells)
-	}
-	return table.Flush()
-}
-
-func (r row) median(rounds [][]figures, system int) float64 {
-	values := make([]float64, len(rounds))
-	for i, round := range rounds {
-		values[i] = round[system][r.figure]
-		if r.relative {
-			values[i] /= round[0][r.figure]
-		}
-	}
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }

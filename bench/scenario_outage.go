@@ -43,7 +43,7 @@ func measureOutage(ctx context.Context, r *rig, svc *service) (figures, error) {
 	if err := r.expectCalls(ctx, runs, func() error { return api.startMany(ctx, "outage", runs) }); err != nil {
 		return nil, err
 	}
-	if err := api.putTask(ctx, "fragile", r.handler.url+"/increment"); err != nil {
+	if err := api.putTask(ctx, "fragile", r.incrementURL()); err != nil {
 		return nil, err
 	}
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/satay-go/satay/bench/wire"
 )
 
-const w3Calls = 3
+const w3Calls = wire.W3Calls
 
 // w3 is a run of three calls in a row, started and awaited in one request.
 var w3 = scenario{
@@ -53,11 +55,16 @@ func measureW3(ctx context.Context, r *rig, svc *service) (figures, error) {
 
 // loadW3 checks every run's result, and that the handler saw exactly the calls that the runs needed.
 func loadW3(ctx context.Context, r *rig, svc *service, clients int, duration time.Duration) (load, error) {
+	return r.countW3Calls(ctx, func() (load, error) { return closedLoop(ctx, clients, duration, svc.checkedW3) })
+}
+
+// countW3Calls makes a load of W3 runs, and checks that the handler saw exactly the calls that they needed.
+func (r *rig) countW3Calls(ctx context.Context, makeLoad func() (load, error)) (load, error) {
 	before, err := r.handlerCalls(ctx)
 	if err != nil {
 		return load{}, err
 	}
-	l, err := closedLoop(ctx, clients, duration, svc.checkedW3)
+	l, err := makeLoad()
 	if err != nil {
 		return load{}, err
 	}
@@ -69,9 +76,19 @@ func loadW3(ctx context.Context, r *rig, svc *service, clients int, duration tim
 }
 
 func (s *service) checkedW3(ctx context.Context, n int) error {
-	result, err := s.w3(ctx, counter{n})
-	if err == nil && result.N != n+w3Calls {
-		return fmt.Errorf("the run with input %d gave %d, not %d", n, result.N, n+w3Calls)
+	return s.expect(ctx, "w3", wire.Value{N: n}, w3Calls)
+}
+
+// expect makes a run, whose result must be its input with added added to N.
+func (s *service) expect(ctx context.Context, workflow string, in wire.Value, added int) error {
+	out, err := s.run(ctx, workflow, in)
+	switch {
+	case err != nil:
+		return err
+	case out.N != in.N+added:
+		return fmt.Errorf("the %s run with input %d gave %d, not %d", workflow, in.N, out.N, in.N+added)
+	case out.Pad != in.Pad:
+		return fmt.Errorf("the %s run with input %d changed its padding", workflow, in.N)
 	}
-	return err
+	return nil
 }

@@ -3,20 +3,25 @@ package main
 import (
 	"context"
 	"errors"
+
+	"github.com/satay-go/satay/bench/wire"
 )
+
+// runFunc starts a run and waits for its result, in one request. Every system has the workflows w3 and fanout.
+type runFunc func(ctx context.Context, workflow string, in wire.Value) (wire.Value, error)
 
 // service is a running system.
 type service struct {
 	*process
 	api *client
-	// w3 starts one W3 run and waits for its result.
-	w3 func(context.Context, counter) (counter, error)
+	run runFunc
 
-	peers    []*process // its other nodes
+	system   system     // what it is a copy of
+	others   []*process // its other processes, but for the database
 	database *cluster   // nil if it needs none
 }
 
-func (s *service) nodes() []*process { return append([]*process{s.process}, s.peers...) }
+func (s *service) nodes() []*process { return append([]*process{s.process}, s.others...) }
 
 // pssMiB is the memory of all the nodes and their database.
 func (s *service) pssMiB() (total float64, err error) {

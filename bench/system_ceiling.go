@@ -4,34 +4,40 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
+
+	"github.com/satay-go/satay/bench/wire"
 )
 
 // ceiling makes a run's calls and stores nothing: no durable system can be faster on the same machine.
-var ceiling = system{name: "ceiling", start: func(ctx context.Context, r *rig) (*service, error) {
-	p, err := r.startRole(ctx, "ceiling", r.handler.url)
+var ceiling = system{name: "ceiling", key: "ceiling", start: func(ctx context.Context, r *rig) (*service, error) {
+	return plainService(r.startRole(ctx, "ceiling", r.incrementURL()))
+}}
+
+// plainService is a process that serves each workflow at its name.
+func plainService(p *process, err error) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
 	api := newClient(p.url, "")
-	return &service{process: p, api: api, w3: func(ctx context.Context, in counter) (out counter, err error) {
-		err = api.do(ctx, http.MethodPost, "/w3", in, &out)
-		return out, err
-	}}, nil
-}}
+	return &service{process: p, api: api, run: api.runner("/")}, nil
+}
 
 func serveCeiling(ctx context.Context, args []string) error {
 	if len(args) != 1 {
-		return errors.New("the ceiling takes the handler's URL")
+		return errors.New("the ceiling takes the task's URL")
 	}
-	handler := newClient(args[0], "")
+	task := wire.Task(args[0])
 	mux := http.NewServeMux()
-	mux.Handle("POST /w3", counterHandler(func(ctx context.Context, c counter) (counter, error) {
-		for range w3Calls {
-			if err := handler.do(ctx, http.MethodPost, "/increment", c, &c); err != nil {
-				return c, err
-			}
-		}
-		return c, nil
+	mux.Handle("POST /w3", wire.Handler(func(ctx context.Context, in wire.Value) (wire.Value, error) {
+		return wire.W3(in, func(v wire.Value) (wire.Value, error) { return task.Call(ctx, v) })
 	}))
-	return serve(ctx, mux)
+	mux.Handle("POST /fanout", wire.Handler(func(ctx context.Context, in wire.Value) (wire.Value, error) {
+		return wire.FanOut(in, func(v wire.Value) wire.Pending {
+			outcome := sync.OnceValues(func() (wire.Value, error) { return task.Call(ctx, v) })
+			go func() { _, _ = outcome() }() // FanOut reads it.
+			return outcome
+		})
+	}))
+	return wire.Serve(ctx, mux)
 }

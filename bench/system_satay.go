@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/satay-go/satay/bench/wire"
 )
 
 const w3Source = `export default async function (input, { tasks }) {
@@ -16,33 +18,40 @@ const w3Source = `export default async function (input, { tasks }) {
 `
 
 // sataySQLite is the service as it comes: a fresh SQLite store, every commit synced, a token on every request.
-var sataySQLite = system{name: "Satay, SQLite", start: func(ctx context.Context, r *rig) (*service, error) {
-	return startSatay(ctx, r)
-}}
+var sataySQLite = system{
+	name: "Satay, SQLite", key: "satay-sqlite",
+	start: func(ctx context.Context, r *rig) (*service, error) { return startSatay(ctx, r) },
+}
 
 func startSatay(ctx context.Context, r *rig, flags ...string) (*service, error) {
 	p, err := startProcess(ctx, r.scratch, r.server, append([]string{"--addr", "127.0.0.1:0"}, flags...)...)
 	if err != nil {
 		return nil, err
 	}
-	api, err := deployToSatay(ctx, p, r.handler.url)
+	api, err := deployToSatay(ctx, p, r.incrementURL())
 	if err != nil {
 		return nil, errors.Join(err, p.stop())
 	}
-	return &service{process: p, api: api, w3: func(ctx context.Context, in counter) (counter, error) {
-		_, out, err := api.execute(ctx, "w3", in)
-		return out, err
-	}}, nil
+	return &service{process: p, api: api, run: inTurn(api)}, nil
 }
 
-func deployToSatay(ctx context.Context, p *process, handlerURL string) (*client, error) {
+// inTurn spreads runs over nodes, as a load balancer would.
+func inTurn(nodes ...*client) runFunc {
+	return func(ctx context.Context, workflow string, in wire.Value) (wire.Value, error) {
+		_, out, err := nodes[in.N%len(nodes)].execute(ctx, workflow, in)
+		return out, err
+	}
+}
+
+func deployToSatay(ctx context.Context, p *process, taskURL string) (*client, error) {
 	token, err := os.ReadFile(filepath.Join(p.dir, ".satay", "token"))
 	if err != nil {
 		return nil, err
 	}
 	api := newClient(p.url, strings.TrimSpace(string(token)))
 	return api, errors.Join(
-		api.putTask(ctx, "increment", handlerURL+"/increment"),
+		api.putTask(ctx, "increment", taskURL),
 		api.putWorkflow(ctx, "w3", w3Source),
+		api.putWorkflow(ctx, "fanout", mapSource(wire.FanOutWidth)),
 	)
 }

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/satay-go/satay/bench/wire"
+)
+
+const (
+	fanOutItems  = 1_000
+	valueBytes   = 100 << 10
+	valueClients = 8
+	// memoryTargetMiB is 150 MB.
+	memoryTargetMiB = 150e6 / (1 << 20)
+)
+
+var (
+	peers    = []system{dbosSQLite, dbosPostgres, restateSingleNode}
+	everyone = append([]system{ceiling, sataySQLite, satayPostgres}, peers...)
+)
+
+// versusW3 is W3 on Satay and its peers, with the targets that Satay is held to.
+var versusW3 = scenario{
+	name: "peers-W3", group: "peers", systems: everyone, measure: measureVersusW3,
+	rows: []row{
+		{title: "1 client: p50", figure: "p50", format: "%.2f ms"},
+		{title: "64 clients: runs/s", figure: "rate", format: "%.0f"},
+		{title: "64 clients: share of the ceiling", figure: "rate", format: "%.2f", relative: true},
+		{title: "64 clients: p99", figure: "p99", format: "%.1f ms"},
+		{title: "64 clients: highest PSS", figure: "pss", format: "%.0f MiB"},
+	},
+	ratios: []ratio{
+		{title: "runs/s on SQLite, over the best peer's", figure: "rate", format: "%.2f",
+			of: sataySQLite, rivals: peers, target: atLeast(5)},
+		{title: "runs/s on SQLite, over the ceiling's", figure: "rate", format: "%.2f",
+			of: sataySQLite, rivals: []system{ceiling}, target: atLeast(0.5)},
+		{title: "runs/s on PostgreSQL, over DBOS's on it", figure: "rate", format: "%.2f",
+			of: satayPostgres, rivals: []system{dbosPostgres}, target: atLeast(3)},
+		{title: "p50 on SQLite, over the best peer's", figure: "p50", format: "%.2f",
+			of: sataySQLite, rivals: peers, lowerIsBetter: true, target: under(1)},
+		{title: "p50 on PostgreSQL, over the best peer's", figure: "p50", format: "%.2f",
+			of: satayPostgres, rivals: peers, lowerIsBetter: true, target: under(1)},
+		{title: "highest PSS on SQLite", figure: "pss", format: "%.0f MiB",
+			of: sataySQLite, target: under(memoryTargetMiB)},
+		{title: "highest PSS on PostgreSQL, the database included", figure: "pss", format: "%.0f MiB",
+			of: satayPostgres, target: under(memoryTargetMiB)},
+	},
+}
+
+// versusTail is W3 at a fixed rate that every system can serve.
+var versusTail = scenario{
+	name: "peers-tail", group: "peers", systems: everyone, measure: measureTail,
+	rows: []row{
+		{title: "runs/s offered", figure: "offered", format: "%.0f"},
+		{title: "runs/s served", figure: "rate", format: "%.0f"},
+		{title: "p50", figure: "p50", format: "%.1f ms"},
+		{title: "p90", figure: "p90", format: "%.1f ms"},
+		{title: "p99", figure: "p99", format: "%.1f ms"},
+		{title: "slowest", figure: "p100", format: "%.1f ms"},
+	},
+}
+
+// versusValues is W3 with an input and results of 100 KiB.
+var versusValues = scenario{
+	name: "peers-values", group: "peers", systems: everyone, measure: measureValues,
+	rows: []row{
+		{title: "100 KiB, 8 clients: runs/s", figure: "rate", format: "%.0f"},
+		{title: "share of the ceiling", figure: "rate", format: "%.2f", relative: true},
+		{title: "p50", figure: "p50", format: "%.1f ms"},
+		{title: "highest PSS", figure: "pss", format: "%.0f MiB"},
+	},
+}
+
+// versusFanOut is one run that makes a call for each of many items.
+var versusFanOut = scenario{
+	name: "peers-fanout", group: "peers", systems: everyone, measure: measureFanOut,
+	rows: []row{
+		{title: "items", figure: "items", format: "%.0f"},
+		{title: "time", figure: "time", format: "%.0f ms"},
+	},
+}
+
+func measureVersusW3(ctx context.Context, r *rig, svc *service) (figures, error) {
+	measured, err := measureUnderLoad(ctx, r, svc, 64, r.duration, svc.checkedW3)
+	if err != nil {
+		return nil, err
+	}
+	// The load above has warmed up caches and connection pools.
+	alone, err := loadW3(ctx, r, svc, 1, r.duration/2)
+	if err != nil {
+		return nil, err
+	}
+	measured["p50"] = milliseconds(alone.percentile(50))
+	return measured, nil
+}
+
+func measureValues(ctx context.Context, r *rig, svc *service) (figures, error) {
+	return measureUnderLoad(ctx, r, svc, valueClients, r.duration/2, func(ctx context.Context, n int) error {
+		return svc.expect(ctx, "w3", wire.Value{N: n, Pad: padding(valueBytes)}, w3Calls)
+	})
+}
+
+// measureUnderLoad warms up, and then measures a closed loop of W3 runs and the memory that it takes.
+func measureUnderLoad(
+	ctx context.Context, r *rig, svc *service, clients int, duration time.Duration, op func(context.Context, int) error,
+) (figures, error) {
+	if _, err := closedLoop(ctx, clients, r.warmUp, op); err != nil {
+		return nil, err
+	}
+	highestPSS := watchPSS(svc)
+	l, loadErr := r.countW3Calls(ctx, func() (load, error) { return closedLoop(ctx, clients, duration, op) })
+	pss, err := highestPSS()
+	if err := errors.Join(loadErr, err); err != nil {
+		return nil, err
+	}
+	measured := l.figures()
+	measured["pss"] = pss
+	return measured, nil
+}
+
+func measureTail(ctx context.Context, r *rig, svc *service) (figures, error) {
+	if _, err := loadW3(ctx, r, svc, valueClients, r.warmUp); err != nil {
+		return nil, err
+	}
+	l, err := r.countW3Calls(ctx, func() (load, error) { return openLoop(ctx, r.rate, r.duration, svc.checkedW3) })
+	if err != nil {
+		return nil, err
+	}
+	measured := l.figures()
+	measured["offered"] = r.rate
+	return measured, nil
+}
+
+func measureFanOut(ctx context.Context, r *rig, svc *service) (figures, error) {
+	items := r.size(fanOutItems)
+	if _, err := timeFanOut(ctx, r, svc, "fanout", min(items, 2*wire.FanOutWidth)); err != nil {
+		return nil, err
+	}
+	took, err := timeFanOut(ctx, r, svc, "fanout", items)
+	return figures{"items": float64(items), "time": milliseconds(took)}, err
+}

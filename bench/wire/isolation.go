@@ -1,0 +1,27 @@
+package wire
+
+import (
+	"fmt"
+	"net"
+)
+
+// RequireIsolation fails unless this process can reach nothing but loopback. Peers are other people's programs, and
+// one of them calls home at every start.
+func RequireIsolation() error {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return err
+	}
+	return loopbackAlone(interfaces)
+}
+
+// loopbackAlone lets pass an interface that is down, since some kernels put idle tunnels in every new namespace.
+func loopbackAlone(interfaces []net.Interface) error {
+	for _, i := range interfaces {
+		if i.Flags&net.FlagLoopback == 0 && i.Flags&net.FlagUp != 0 {
+			return fmt.Errorf("a peer starts only in a network namespace that has loopback alone, and this one has %s; "+
+				"use make bench-peers", i.Name)
+		}
+	}
+	return nil
+}
