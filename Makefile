@@ -2,7 +2,7 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build test test-postgres race kills faults simulate lint generate verify bench
+.PHONY: run build test test-postgres race kills faults simulate lint generate verify bench bench-peers soak
 
 run:
 	go run ./cmd/server --demo
@@ -51,6 +51,12 @@ verify:
 bench: build
 	go build -C bench -o ../bin/bench .
 	bin/bench --server bin/satay-server --dir bin $(BENCH_FLAGS)
+
+# Satay beside DBOS and Restate. The benchmark moves itself into a network namespace that has loopback alone.
+bench-peers:
+	npm ci --prefix bench/peers --ignore-scripts --no-audit --no-fund
+	go build -C bench/peers -o ../../bin/bench-peers .
+	$(MAKE) bench BENCH_FLAGS="--peers bin/bench-peers --restate bench/peers/node_modules --scenarios peers $(BENCH_FLAGS)"
 
 # Building the linter takes minutes, so conda-forge's build is taken where micromamba can fetch it.
 $(GOLANGCI_LINT):

@@ -15,10 +15,10 @@ func RequireIsolation() error {
 	return loopbackAlone(interfaces)
 }
 
-// loopbackAlone lets pass an interface that is down, since some kernels put idle tunnels in every new namespace.
+// loopbackAlone refuses an interface that is down too, since it may come up while a peer runs.
 func loopbackAlone(interfaces []net.Interface) error {
 	for _, i := range interfaces {
-		if i.Flags&net.FlagLoopback == 0 && i.Flags&net.FlagUp != 0 {
+		if i.Flags&net.FlagLoopback == 0 {
 			return fmt.Errorf("a peer starts only in a network namespace that has loopback alone, and this one has %s; "+
 				"use make bench-peers", i.Name)
 		}
