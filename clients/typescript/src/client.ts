@@ -4,7 +4,7 @@ import type { Fetch } from "./exchange.js";
 import { stringifyJson } from "./json.js";
 import type { paths } from "./schema.js";
 import { follow } from "./stream.js";
-import { isRepeatable, send, type Transport } from "./transport.js";
+import { foreignAnswer, isRepeatable, send, type Transport } from "./transport.js";
 import type { EventQuery, Run, RunEvent, RunQuery, RunSummary, Schemas } from "./types.js";
 import { hasEnded } from "./types.js";
 
@@ -80,6 +80,7 @@ export class Satay {
       baseUrl: this.#url,
       headers: this.#headers,
       bodySerializer: stringifyJson,
+      pathSerializer: fillPath,
       fetch: (request) => send(this.#transport, request, isRepeatable(request)),
     });
   }
@@ -107,8 +108,9 @@ export class Satay {
   async wait(id: string, { signal }: RequestOptions = {}): Promise<Run> {
     const params = { path: { id }, query: { wait: WAIT_PER_REQUEST } };
     for (;;) {
-      const run = await dataOf(this.api.GET("/v1/runs/{id}/result", { params, signal: signal ?? null }));
-      if (hasEnded(run)) return run;
+      const { data, response } = await this.api.GET("/v1/runs/{id}/result", { params, signal: signal ?? null });
+      if (data && hasEnded(data)) return data;
+      if (response.status !== 202) throw foreignAnswer(response);
     }
   }
 
@@ -175,7 +177,7 @@ export class Satay {
    */
   follow(id: string, { after = 0, reveal, signal, onConnection }: FollowOptions = {}): AsyncGenerator<RunEvent, void> {
     const query = `after=${after}${reveal ? "&reveal=true" : ""}`;
-    const url = `${this.#url}/v1/runs/${encodeURIComponent(id)}/events/stream?${query}`;
+    const url = `${this.#url}${fillPath("/v1/runs/{id}/events/stream", { id })}?${query}`;
     const headers = { ...this.#headers, Accept: "text/event-stream" };
     return follow(this.#transport, new Request(url, { headers, signal: signal ?? null }), onConnection);
   }
@@ -186,6 +188,15 @@ function about(
   { signal }: RequestOptions,
 ): { params: { path: { id: string } }; signal: AbortSignal | null } {
   return { params: { path: { id } }, signal: signal ?? null };
+}
+
+/** A URL drops an empty or dotted segment, escaped or not, and the request would then reach another operation. */
+function fillPath(path: string, values: Record<string, unknown>): string {
+  return path.replace(/\{(\w+)\}/g, (_placeholder, name: string) => {
+    const value = String(values[name] ?? "");
+    if (/^\.{0,2}$/.test(value)) throw new TypeError(`the ${name} in ${path} is missing, empty or only dots`);
+    return encodeURIComponent(value);
+  });
 }
 
 /** Quoting keeps the key's own quotes and outer spaces. `fetch` takes a header as bytes, one in each character. */

@@ -20,7 +20,8 @@ export class Exchange {
   /** Sends a copy of the request, and gives the answer if it is a success. */
   async send(fetch: Fetch): Promise<Response> {
     this.request.signal.throwIfAborted();
-    const copy = new Request(this.request.clone(), { signal: this.#controller.signal });
+    // Following a redirect would turn a POST into a GET, and take that GET's answer for the POST's.
+    const copy = new Request(this.request.clone(), { signal: this.#controller.signal, redirect: "manual" });
     const response = await this.#guard(fetch(copy));
     if (!response.ok) throw refusal(response, await this.text(response));
     return response;
