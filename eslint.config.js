@@ -26,6 +26,10 @@ export default typescript.config(
     languageOptions: { globals: { console: "readonly", crypto: "readonly" } },
   },
   {
+    files: ["clients/typescript/test/**", "examples/handlers/node/**"],
+    languageOptions: { globals: globals.nodeBuiltin },
+  },
+  {
     files: ["internal/api/docs/**"],
     languageOptions: { sourceType: "script", globals: { ...globals.browser, SwaggerUIBundle: "readonly" } },
   },
