@@ -19,7 +19,9 @@ func TestATaskIsPutWithItsDefaultsAndReadBack(t *testing.T) {
 	created := s.Put("/v1/tasks/work", `{"url":"`+url+`"}`).Expect(http.StatusCreated).Body
 
 	require.JSONEq(t, `{"name":"work","url":"`+url+`","retries":0,"timeout":30,"backoff":{"base":1,"cap":60},
-		"no_retry_statuses":[],"side_effect":false,"idempotent":false,"headers":{}}`, created)
+		"no_retry_statuses":[],"side_effect":false,"idempotent":false,"headers":{},
+		"method":"POST","encoding":"json","usage_path":null,"signing_secret":null,"mode":"sync",
+		"heartbeat_timeout":null,"concurrency":null,"rate":null,"paused":false}`, created)
 	require.Equal(t, created, s.Get("/v1/tasks/work").Body)
 	require.JSONEq(t, `{"tasks":[`+created+`]}`, s.Get("/v1/tasks").Body)
 	require.Contains(t, s.Put("/v1/tasks/work", `{"url":"`+url+`","retries":3}`).Expect(200).Body, `"retries":3`)

@@ -35,7 +35,8 @@ func TestAFormGoesOutAndUsageComesBack(t *testing.T) {
 	run := s.Execute("charge", `{"total":9007199254740993,"items":[{"sku":"a b"}]}`)
 
 	got := h.Requests()[0]
-	require.Equal(t, []string{"PUT", "application/x-www-form-urlencoded", "total=9007199254740993&items%5B0%5D%5Bsku%5D=a+b"},
+	require.Equal(t,
+		[]string{"PUT", "application/x-www-form-urlencoded", "total=9007199254740993&items%5B0%5D%5Bsku%5D=a+b"},
 		[]string{got.Method, got.Header.Get("Content-Type"), got.Body})
 	require.Equal(t, `[{"cents":2},{"input_tokens":7}]`, string(s.Events(run.ID).Of("TaskCompleted")[0].Payload.Usage))
 }

@@ -82,9 +82,11 @@ func TestOneTraceRunsFromTheStartThroughEveryAttemptAcrossRestarts(t *testing.T)
 
 	requireResult(t, "1", s.Result(id))
 	run, attempts := requireFamilyTrace(t, collector.AwaitSpans(7), h.Requests())
-	require.Equal(t, []string{callerTrace, callerSpan, id}, []string{run.TraceID, run.ParentID, run.Attributes["satay.run_id"]})
+	require.Equal(t, []string{callerTrace, callerSpan, id},
+		[]string{run.TraceID, run.ParentID, run.Attributes["satay.run_id"]})
 	require.Equal(t, []string{"failed", "lost", "completed", "lost", "completed"}, outcomesOf(attempts))
-	require.Equal(t, []bool{true, true, false, true, false}, collect(attempts, func(s harness.Span) bool { return s.Failed }))
+	require.Equal(t, []bool{true, true, false, true, false},
+		collect(attempts, func(s harness.Span) bool { return s.Failed }))
 	require.Subset(t, attempts[0].Attributes, map[string]string{
 		"error.type": "Down", "http.response.status_code": "500", "service.name": "orders", "region": "north",
 	})

@@ -16,12 +16,12 @@ func withExtra(o *Options) {
 	})}
 }
 
-func TestEveryVersionedRouteNeedsTheToken(t *testing.T) {
+func TestEveryVersionedRouteButTheCallbacksNeedsTheToken(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, withToken)
 	guarded := 0
 	for _, r := range f.router.Routes() {
-		if strings.HasPrefix(r.Path, "/v1/") {
+		if strings.HasPrefix(r.Path, "/v1/") && !strings.HasPrefix(r.Path, "/v1/callbacks/") {
 			got := f.do(r.Method+" "+strings.ReplaceAll(r.Path, ":", ""), "")
 			got.isProblem(401, codeUnauthorized, "Authorization: Bearer")
 			require.Contains(t, got.header.Get("WWW-Authenticate"), "Bearer")

@@ -121,8 +121,8 @@ func (m *Machine) Cancel(reason string, now time.Time) {
 }
 
 // close records the terminal event, drops all outstanding work and cancels the children, gracefully if told.
-func (m *Machine) close(status journal.Status, eventType journal.Type, p *journal.Payload, value []byte, graceful bool) {
-	if !m.record(eventType, p, value) {
+func (m *Machine) close(status journal.Status, last journal.Type, p *journal.Payload, value []byte, graceful bool) {
+	if !m.record(last, p, value) {
 		return
 	}
 	m.run.Status, m.run.FinishedAt = status, m.now

@@ -55,7 +55,8 @@ func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback
 		return err
 	}
 	config := &e.opts.Machine
-	if err := cmp.Or(config.Limits.CheckValue("result", c.Result), config.Limits.CheckValue("usage", c.Usage)); err != nil {
+	err = cmp.Or(config.Limits.CheckValue("result", c.Result), config.Limits.CheckValue("usage", c.Usage))
+	if err != nil {
 		return err
 	}
 	if c.Error == nil && !c.Heartbeat && len(c.Result) == 0 {

@@ -51,7 +51,8 @@ func TestSQLiteTakesOverFromACrashedProcess(t *testing.T) {
 	create(t, s, opening("due")).step(journal.Change{Put: []journal.Work{
 		{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch},
 	}})
-	create(t, s, opening("parked")).step(journal.Change{Put: []journal.Work{{Item: "@wait:x:0", State: journal.WorkTimer}}})
+	wait := journal.Work{Item: "@wait:x:0", State: journal.WorkTimer}
+	create(t, s, opening("parked")).step(journal.Change{Put: []journal.Work{wait}})
 	require.NoError(t, s.Close())
 
 	s = openAt(t, where)

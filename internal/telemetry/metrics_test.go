@@ -73,7 +73,8 @@ func BenchmarkCountingARequest(b *testing.B) {
 	for i := range 35 {
 		routes = append(routes, fmt.Sprint("/v1/runs/{id}/action", i))
 	}
-	handler := New().CountRequests(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), append(routes, "/v1/runs"))
+	idle := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	handler := New().CountRequests(idle, append(routes, "/v1/runs"))
 	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/v1/runs", nil)
 	b.ReportAllocs()
 	for b.Loop() {

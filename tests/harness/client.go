@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -106,10 +107,12 @@ func (c *Client) TryInto(into any, method, path, body string, headers ...string)
 }
 
 func setHeaders(header http.Header, lines []string) {
+	given := http.Header{}
 	for _, line := range lines {
 		name, value, _ := strings.Cut(line, ":")
-		header.Set(name, strings.TrimSpace(value))
+		given.Add(name, strings.TrimSpace(value))
 	}
+	maps.Copy(header, given)
 }
 
 // Do sends a request and requires a response, of any status.
