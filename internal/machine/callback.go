@@ -39,6 +39,16 @@ func (m *Machine) CallBack(c *journal.Callback, now time.Time) {
 	})
 }
 
+// Excuse counts a handler's silence only from reachableSince, because its heartbeats had nowhere to go before.
+func (m *Machine) Excuse(name string, reachableSince, now time.Time) {
+	m.input(now, func() {
+		if call := m.state.open[name]; call != nil && call.accepted && reachableSince.Add(call.heartbeat).After(call.dueAt) {
+			call.beat(reachableSince)
+			m.touch(call)
+		}
+	})
+}
+
 // beat gives a call that awaits its callback time until its next heartbeat is overdue.
 func (o *op) beat(now time.Time) {
 	if o.dueAt = o.deadline; o.heartbeat > 0 && now.Add(o.heartbeat).Before(o.deadline) {

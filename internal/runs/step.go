@@ -134,6 +134,7 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 		if err != nil || undelivered {
 			return err
 		}
+		r.machine.Excuse(offer.Item, r.basis.lease.Since, now)
 		r.machine.Due(offer.Item, now)
 	case offer.State == journal.WorkTimer:
 		var event *journal.Sent

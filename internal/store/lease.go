@@ -13,6 +13,8 @@ var ErrLeaseLost = errors.New("this node's lease has run out")
 // Lease is a node's right to own runs. One that has ended is never renewed: the node joins again under a new name.
 type Lease struct {
 	node string
+	// Since is when the node joined, on the service's clock. It has been in touch with the store from then on.
+	Since time.Time
 	// held ends with the lease.
 	held   context.Context
 	cancel context.CancelFunc

@@ -12,6 +12,7 @@ import (
 func (s *Store) Join(ctx context.Context, now time.Time) error {
 	old, lease, asked := s.Lease(), newLease(uuid.NewString()), time.Now()
 	old.end()
+	lease.Since = now
 	ctx = context.WithoutCancel(ctx)
 	if s.Shared() {
 		lease.extend(asked.Add(s.opts.Lease))
