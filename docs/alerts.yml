@@ -66,6 +66,12 @@ groups:
         annotations:
           summary: "Runs of {{ $labels.workflow }} have failed."
 
+      - alert: SatayCleanUpFailed
+        expr: sum by (workflow) (increase(satay_runs_cancelled_with_error_total[15m])) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "Cancelled runs of {{ $labels.workflow }} may not have undone their work."
+
       - alert: SatayLeaseLost
         expr: increase(satay_leases_lost_total[15m]) > 0
         labels: {severity: ticket}

@@ -44,7 +44,9 @@ func (e *Engine) report(run *journal.Run, step *machine.Step) {
 	for i := range step.Events {
 		switch p := &step.Events[i].Payload; step.Events[i].Type {
 		case journal.TaskAttemptFailed:
-			e.opts.Metrics.AttemptFailed(p.TaskName)
+			if _, registered := e.opts.Catalog.Task(p.TaskName); registered { // A start can stub any name.
+				e.opts.Metrics.AttemptFailed(p.TaskName)
+			}
 			log.Info("attempt failed", "run_id", run.ID, "identity", p.Identity, "attempt", p.Attempt,
 				"error", p.Error.Type+": "+p.Error.Message)
 		case journal.WorkflowResumed:
@@ -53,6 +55,12 @@ func (e *Engine) report(run *journal.Run, step *machine.Step) {
 		case journal.WorkflowFailed:
 			// The message is left out: workflow code may have put any value into it.
 			log.Info("run failed", "run_id", run.ID, "workflow", run.Workflow, "error", p.Error.Type)
+		case journal.WorkflowCancelled:
+			if p.Error != nil {
+				e.opts.Metrics.CancelledWithError(run.Workflow)
+				log.Warn("run cancelled with an error, so its clean-up may be unfinished",
+					"run_id", run.ID, "workflow", run.Workflow, "error", p.Error.Type)
+			}
 		default:
 		}
 	}

@@ -41,8 +41,8 @@ type Metrics struct {
 }
 
 type workflowSeries struct {
-	started  prometheus.Counter
-	finished map[journal.Status]prometheus.Counter
+	started, cancelledWithError prometheus.Counter
+	finished                    map[journal.Status]prometheus.Counter
 }
 
 type taskSeries struct {
@@ -72,8 +72,14 @@ func declareWorkflowSeries(declare promauto.Factory) func(string) *workflowSerie
 	finished := declare.NewCounterVec(prometheus.CounterOpts{
 		Name: "satay_runs_finished_total", Help: "Runs that ended.",
 	}, []string{"workflow", "status"})
+	cancelledWithError := declare.NewCounterVec(prometheus.CounterOpts{
+		Name: "satay_runs_cancelled_with_error_total", Help: "Runs that ended with an error after a graceful cancel.",
+	}, []string{"workflow"})
 	return func(name string) *workflowSeries {
-		s := &workflowSeries{started: started.WithLabelValues(name), finished: map[journal.Status]prometheus.Counter{}}
+		s := &workflowSeries{
+			started: started.WithLabelValues(name), cancelledWithError: cancelledWithError.WithLabelValues(name),
+			finished: map[journal.Status]prometheus.Counter{},
+		}
 		for _, status := range []journal.Status{journal.Completed, journal.Failed, journal.Cancelled} {
 			s.finished[status] = finished.WithLabelValues(name, string(status))
 		}
@@ -117,6 +123,11 @@ func (m *Metrics) RunStarted(workflow string) { m.workflows.get(workflow).starte
 // RunFinished counts a run that reached a terminal status.
 func (m *Metrics) RunFinished(workflow string, status journal.Status) {
 	m.workflows.get(workflow).finished[status].Inc()
+}
+
+// CancelledWithError counts a run that may not have cleaned up, which its status does not show.
+func (m *Metrics) CancelledWithError(workflow string) {
+	m.workflows.get(workflow).cancelledWithError.Inc()
 }
 
 // AttemptFailed counts a failure that is on the journal.

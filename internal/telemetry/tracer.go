@@ -61,7 +61,7 @@ func (t *Tracer) Below(run TracedRun) string { return format(t.startRun(run).Spa
 func (t *Tracer) RunEnded(run *journal.Run, traceparent string) {
 	span := t.startRun(TracedRun{run.ID, run.Workflow, traceparent}, trace.WithTimestamp(run.CreatedAt))
 	span.SetAttributes(runIDKey.String(run.ID), workflowKey.String(run.Workflow), statusKey.String(string(run.Status)))
-	if run.Status == journal.Failed {
+	if run.Error != nil { // A cancelled run has one if its clean-up failed.
 		fail(span, run.Error.Type)
 	}
 	span.End(trace.WithTimestamp(run.FinishedAt))
