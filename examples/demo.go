@@ -22,6 +22,7 @@ import (
 	"github.com/satay-go/satay/examples/nightly"
 	"github.com/satay-go/satay/examples/quote"
 	"github.com/satay-go/satay/examples/rollout"
+	"github.com/satay-go/satay/examples/saga"
 	"github.com/satay-go/satay/examples/strict"
 )
 
@@ -36,6 +37,7 @@ var all = []example.Example{
 	elt.Example,
 	agent.Example,
 	rollout.Example,
+	saga.Example,
 }
 
 const maxRequestBytes = 1 << 20
