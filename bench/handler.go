@@ -31,6 +31,10 @@ func serveHandler(ctx context.Context, _ []string) error {
 	mux.HandleFunc("POST /down", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "down for the outage", http.StatusServiceUnavailable)
 	})
+	mux.Handle("POST /hang", wire.Handler(func(ctx context.Context, v wire.Value) (wire.Value, error) {
+		<-ctx.Done()
+		return v, ctx.Err()
+	}))
 	mux.HandleFunc("GET /calls", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, calls.Load())
 	})

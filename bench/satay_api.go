@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -101,16 +100,19 @@ func (c *client) list(ctx context.Context, query string) (runs []satayRun, nextC
 	return page.Runs, page.NextCursor, err
 }
 
-var goroutinesLine = regexp.MustCompile(`(?m)^go_goroutines (\S+)$`)
-
 func (c *client) goroutines(ctx context.Context) (float64, error) {
+	return c.gauge(ctx, "go_goroutines")
+}
+
+// gauge reads one series, named with its labels, from /metrics.
+func (c *client) gauge(ctx context.Context, series string) (float64, error) {
 	metrics, err := c.exchange(ctx, http.MethodGet, "/metrics", nil)
 	if err != nil {
 		return 0, err
 	}
-	match := goroutinesLine.FindSubmatch(metrics)
+	match := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(series) + ` (\S+)$`).FindSubmatch(metrics)
 	if match == nil {
-		return 0, errors.New("/metrics has no go_goroutines line")
+		return 0, fmt.Errorf("/metrics has no line for %s", series)
 	}
 	return strconv.ParseFloat(string(match[1]), 64)
 }
