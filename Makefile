@@ -2,7 +2,7 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build test test-postgres race kills faults simulate lint generate verify bench bench-peers soak
+.PHONY: run build release test test-postgres race kills faults simulate lint generate verify bench bench-peers soak
 
 run:
 	go run ./cmd/server --demo
@@ -10,6 +10,9 @@ run:
 build:
 	go build -o bin/satay-server ./cmd/server
 	go build -o bin/satay ./cmd/satay
+
+release:
+	GOFLAGS=-trimpath packaging/release.sh
 
 test:
 	go test ./...
