@@ -48,6 +48,8 @@ tags:
     description: The code that says which tasks run in what order.
   - name: Crons
     description: Start runs on a schedule.
+  - name: Plans
+    description: Check definitions before putting them.
   - name: Callbacks
     description: Where the handler of a long task reports. The URL is the credential, so they need no token.
   - name: Access
@@ -1022,6 +1024,39 @@ paths:
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/plan:
+    post:
+      operationId: planDefinitions
+      tags: [Plans]
+      summary: Check definitions without storing them
+      description: |
+        Says what putting each definition would do, or why it would be refused. Nothing is stored.
+
+        The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
+        tasks that exist or are in the request, which a PUT does not ask.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PlanRequest" }
+            example:
+              workflows: { rate: { steps: [fetch_rate] } }
+              crons: { hourly_rate: { cron: "@hourly", workflow: rate, input: USD/SGD } }
+      responses:
+        "200":
+          description: The plan, also when some definitions would be refused.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Plan" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
         "422": { $ref: "#/components/responses/Invalid" }
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
@@ -2586,6 +2621,55 @@ components:
         crons:
           type: array
           items: { $ref: "#/components/schemas/Cron" }
+
+    PlanRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        tasks: { $ref: "#/components/schemas/Definitions" }
+        workflows: { $ref: "#/components/schemas/Definitions" }
+        crons: { $ref: "#/components/schemas/Definitions" }
+
+    Definitions:
+      description: By name, the JSON body of each definition's PUT.
+      type: object
+      additionalProperties: { $ref: "#/components/schemas/Value" }
+
+    Plan:
+      type: object
+      required: [definitions]
+      properties:
+        definitions:
+          description: The tasks, then the workflows, then the crons, each in order of name.
+          type: array
+          items: { $ref: "#/components/schemas/PlannedDefinition" }
+
+    PlannedDefinition:
+      type: object
+      required: [kind, name, action, fields, paused, code_version, problem]
+      properties:
+        kind: { $ref: "#/components/schemas/DefinitionKind" }
+        name: { type: string }
+        action: { $ref: "#/components/schemas/PlanAction" }
+        fields:
+          description: With `change`, the fields that would differ. Those that a read masks are compared too.
+          type: array
+          items: { type: string }
+        paused: { type: boolean, description: The task or cron would be paused afterwards. }
+        code_version: { type: string, nullable: true, description: The version that a workflow would have. }
+        problem:
+          description: With `refuse`, the reason.
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/Problem" }]
+
+    DefinitionKind:
+      type: string
+      enum: [task, workflow, cron]
+
+    PlanAction:
+      description: What a PUT of the definition would do.
+      type: string
+      enum: [create, change, unchanged, refuse]
 
     CallbackRequest:
       description: |

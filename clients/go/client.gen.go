@@ -119,6 +119,27 @@ func (e CronOverlap) Valid() bool {
 	}
 }
 
+// Defines values for DefinitionKind.
+const (
+	DefinitionKindCron     DefinitionKind = "cron"
+	DefinitionKindTask     DefinitionKind = "task"
+	DefinitionKindWorkflow DefinitionKind = "workflow"
+)
+
+// Valid indicates whether the value is a known member of the DefinitionKind enum.
+func (e DefinitionKind) Valid() bool {
+	switch e {
+	case DefinitionKindCron:
+		return true
+	case DefinitionKindTask:
+		return true
+	case DefinitionKindWorkflow:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for EffectSafety.
 const (
 	EffectSafetyOff    EffectSafety = "off"
@@ -278,6 +299,30 @@ func (e NodeStatus) Valid() bool {
 	case NodeStatusTimedOut:
 		return true
 	case NodeStatusWaiting:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for PlanAction.
+const (
+	PlanActionChange    PlanAction = "change"
+	PlanActionCreate    PlanAction = "create"
+	PlanActionRefuse    PlanAction = "refuse"
+	PlanActionUnchanged PlanAction = "unchanged"
+)
+
+// Valid indicates whether the value is a known member of the PlanAction enum.
+func (e PlanAction) Valid() bool {
+	switch e {
+	case PlanActionChange:
+		return true
+	case PlanActionCreate:
+		return true
+	case PlanActionRefuse:
+		return true
+	case PlanActionUnchanged:
 		return true
 	default:
 		return false
@@ -701,6 +746,12 @@ type CronList struct {
 // CronOverlap With `skip`, the default, an instant is passed over while the cron's last run has not ended.
 type CronOverlap string
 
+// DefinitionKind defines model for DefinitionKind.
+type DefinitionKind string
+
+// Definitions By name, the JSON body of each definition's PUT.
+type Definitions map[string]*Value
+
 // EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 // a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
 // is the service's `--effect-safety`.
@@ -1091,6 +1142,47 @@ type ParentLink struct {
 	// Identity The child's identity in the parent.
 	Identity string `json:"identity"`
 	RunID    string `json:"run_id"`
+}
+
+// Plan defines model for Plan.
+type Plan struct {
+	// Definitions The tasks, then the workflows, then the crons, each in order of name.
+	Definitions []PlannedDefinition `json:"definitions"`
+}
+
+// PlanAction What a PUT of the definition would do.
+type PlanAction string
+
+// PlanRequest defines model for PlanRequest.
+type PlanRequest struct {
+	// Crons By name, the JSON body of each definition's PUT.
+	Crons *Definitions `json:"crons,omitempty"`
+
+	// Tasks By name, the JSON body of each definition's PUT.
+	Tasks *Definitions `json:"tasks,omitempty"`
+
+	// Workflows By name, the JSON body of each definition's PUT.
+	Workflows *Definitions `json:"workflows,omitempty"`
+}
+
+// PlannedDefinition defines model for PlannedDefinition.
+type PlannedDefinition struct {
+	// Action What a PUT of the definition would do.
+	Action PlanAction `json:"action"`
+
+	// CodeVersion The version that a workflow would have.
+	CodeVersion *string `json:"code_version"`
+
+	// Fields With `change`, the fields that would differ. Those that a read masks are compared too.
+	Fields []string       `json:"fields"`
+	Kind   DefinitionKind `json:"kind"`
+	Name   string         `json:"name"`
+
+	// Paused The task or cron would be paused afterwards.
+	Paused bool `json:"paused"`
+
+	// Problem With `refuse`, the reason.
+	Problem *Problem `json:"problem"`
 }
 
 // Problem An error, as in RFC 9457. It never repeats a value that was submitted.
@@ -1974,6 +2066,9 @@ type PutCronJSONRequestBody = PutCronRequest
 
 // SendEventJSONRequestBody defines body for SendEvent for application/json ContentType.
 type SendEventJSONRequestBody = SendEventRequest
+
+// PlanDefinitionsJSONRequestBody defines body for PlanDefinitions for application/json ContentType.
+type PlanDefinitionsJSONRequestBody = PlanRequest
 
 // RetryRunsJSONRequestBody defines body for RetryRuns for application/json ContentType.
 type RetryRunsJSONRequestBody = RetryRunsRequest
@@ -3001,6 +3096,30 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/events (the `SendEvent` operationId).
 	SendEvent(ctx context.Context, params *SendEventParams, body SendEventJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// PlanDefinitionsWithBody Check definitions without storing them
+	//
+	// Says what putting each definition would do, or why it would be refused. Nothing is stored.
+	//
+	// The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
+	// tasks that exist or are in the request, which a PUT does not ask.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/plan (the `PlanDefinitions` operationId).
+	PlanDefinitionsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PlanDefinitions Check definitions without storing them
+	//
+	// Says what putting each definition would do, or why it would be refused. Nothing is stored.
+	//
+	// The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
+	// tasks that exist or are in the request, which a PUT does not ask.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/plan (the `PlanDefinitions` operationId).
+	PlanDefinitions(ctx context.Context, body PlanDefinitionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// RetryRunsWithBody Retry the runs that match a filter
 	//
 	// Retries the newest `limit` runs that match, and reports each as retried or refused. It answers once the new
@@ -3672,6 +3791,50 @@ func (c *API) SendEventWithBody(ctx context.Context, params *SendEventParams, co
 // Corresponds with POST /v1/events (the `SendEvent` operationId).
 func (c *API) SendEvent(ctx context.Context, params *SendEventParams, body SendEventJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewSendEventRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PlanDefinitionsWithBody Check definitions without storing them
+//
+// Says what putting each definition would do, or why it would be refused. Nothing is stored.
+//
+// The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
+// tasks that exist or are in the request, which a PUT does not ask.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/plan (the `PlanDefinitions` operationId).
+func (c *API) PlanDefinitionsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPlanDefinitionsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PlanDefinitions Check definitions without storing them
+//
+// Says what putting each definition would do, or why it would be refused. Nothing is stored.
+//
+// The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
+// tasks that exist or are in the request, which a PUT does not ask.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/plan (the `PlanDefinitions` operationId).
+func (c *API) PlanDefinitions(ctx context.Context, body PlanDefinitionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPlanDefinitionsRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4914,6 +5077,46 @@ func NewSendEventRequestWithBody(server string, params *SendEventParams, content
 		}
 
 	}
+
+	return req, nil
+}
+
+// NewPlanDefinitionsRequest calls the generic PlanDefinitions builder with application/json body
+func NewPlanDefinitionsRequest(server string, body PlanDefinitionsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPlanDefinitionsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewPlanDefinitionsRequestWithBody constructs an http.Request for the PlanDefinitions method, with any body, and a specified content type
+func NewPlanDefinitionsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/plan"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }

@@ -153,7 +153,8 @@ func (s *server) handle(c echo.Context, op *operation, out *redactingWriter, han
 // readsMemory reports whether a route's answer rests on what this node has in memory and another may have changed.
 func (s *server) readsMemory(path string) bool {
 	return strings.HasPrefix(path, "/v1/tasks") || strings.HasPrefix(path, "/v1/workflows") ||
-		strings.HasPrefix(path, "/v1/crons") || s.Clock.IsManual() && strings.HasPrefix(path, "/v1/")
+		strings.HasPrefix(path, "/v1/crons") || path == "/v1/plan" ||
+		s.Clock.IsManual() && strings.HasPrefix(path, "/v1/")
 }
 
 func (s *server) operation(c echo.Context) *operation {

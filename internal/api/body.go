@@ -111,7 +111,12 @@ func (s *server) decode(c echo.Context, text jsontext.Value, request any) error 
 	if err := text.Compact(); err != nil {
 		return s.explainSyntax(text, err)
 	}
-	if err := s.spec.validate(text, s.operation(c).body); err != nil {
+	return s.unmarshal(text, s.operation(c), request)
+}
+
+// unmarshal checks well-formed JSON against the schema of an operation's body, and decodes it into request.
+func (s *server) unmarshal(text []byte, op *operation, request any) error {
+	if err := s.spec.validate(text, op.body); err != nil {
 		return err
 	}
 	if err := json.Unmarshal(text, request, asSent); err != nil {

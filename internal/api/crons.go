@@ -18,18 +18,28 @@ func (s *server) PutCron(c echo.Context, name CronName) error {
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
-	if err := checkSameName(request.Name, name); err != nil {
-		return err
-	}
-	if bytes.Contains(request.Input, []byte(`"`+redaction.Mask+`"`)) {
-		return invalidf(`field "input" holds the mask that a read shows in place of a value; write the value out again`)
-	}
 	ctx := c.Request().Context()
-	paused, err := s.cronPaused(ctx, name, request.Paused)
+	cron, err := s.cronOf(ctx, name, &request)
 	if err != nil {
 		return err
 	}
-	stored, created, err := s.Catalog.PutCron(ctx, catalog.Cron{
+	stored, created, err := s.Catalog.PutCron(ctx, cron)
+	if err != nil {
+		return err
+	}
+	return reply(c, createdOrOK(created), showCron(&stored))
+}
+
+func (s *server) cronOf(ctx context.Context, name string, request *PutCronRequest) (catalog.Cron, error) {
+	if err := checkSameName(request.Name, name); err != nil {
+		return catalog.Cron{}, err
+	}
+	if bytes.Contains(request.Input, []byte(`"`+redaction.Mask+`"`)) {
+		return catalog.Cron{}, invalidf(
+			`field "input" holds the mask that a read shows in place of a value; write the value out again`)
+	}
+	paused, err := s.cronPaused(ctx, name, request.Paused)
+	return catalog.Cron{
 		Name:     name,
 		Cron:     request.Cron,
 		Timezone: valueOr(request.Timezone, ""),
@@ -37,11 +47,7 @@ func (s *server) PutCron(c echo.Context, name CronName) error {
 		Input:    request.Input,
 		Overlap:  string(valueOr(request.Overlap, "")),
 		Paused:   paused,
-	})
-	if err != nil {
-		return err
-	}
-	return reply(c, createdOrOK(created), showCron(&stored))
+	}, err
 }
 
 // cronPaused gives what a request says, or else the cron's present state.

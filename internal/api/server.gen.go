@@ -115,6 +115,27 @@ func (e CronOverlap) Valid() bool {
 	}
 }
 
+// Defines values for DefinitionKind.
+const (
+	DefinitionKindCron     DefinitionKind = "cron"
+	DefinitionKindTask     DefinitionKind = "task"
+	DefinitionKindWorkflow DefinitionKind = "workflow"
+)
+
+// Valid indicates whether the value is a known member of the DefinitionKind enum.
+func (e DefinitionKind) Valid() bool {
+	switch e {
+	case DefinitionKindCron:
+		return true
+	case DefinitionKindTask:
+		return true
+	case DefinitionKindWorkflow:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for EffectSafety.
 const (
 	EffectSafetyOff    EffectSafety = "off"
@@ -274,6 +295,30 @@ func (e NodeStatus) Valid() bool {
 	case NodeStatusTimedOut:
 		return true
 	case NodeStatusWaiting:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for PlanAction.
+const (
+	PlanActionChange    PlanAction = "change"
+	PlanActionCreate    PlanAction = "create"
+	PlanActionRefuse    PlanAction = "refuse"
+	PlanActionUnchanged PlanAction = "unchanged"
+)
+
+// Valid indicates whether the value is a known member of the PlanAction enum.
+func (e PlanAction) Valid() bool {
+	switch e {
+	case PlanActionChange:
+		return true
+	case PlanActionCreate:
+		return true
+	case PlanActionRefuse:
+		return true
+	case PlanActionUnchanged:
 		return true
 	default:
 		return false
@@ -697,6 +742,12 @@ type CronList struct {
 // CronOverlap With `skip`, the default, an instant is passed over while the cron's last run has not ended.
 type CronOverlap string
 
+// DefinitionKind defines model for DefinitionKind.
+type DefinitionKind string
+
+// Definitions By name, the JSON body of each definition's PUT.
+type Definitions map[string]*Value
+
 // EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 // a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
 // is the service's `--effect-safety`.
@@ -940,6 +991,47 @@ type ParentLink struct {
 	// Identity The child's identity in the parent.
 	Identity string `json:"identity"`
 	RunID    string `json:"run_id"`
+}
+
+// Plan defines model for Plan.
+type Plan struct {
+	// Definitions The tasks, then the workflows, then the crons, each in order of name.
+	Definitions []PlannedDefinition `json:"definitions"`
+}
+
+// PlanAction What a PUT of the definition would do.
+type PlanAction string
+
+// PlanRequest defines model for PlanRequest.
+type PlanRequest struct {
+	// Crons By name, the JSON body of each definition's PUT.
+	Crons *Definitions `json:"crons,omitempty"`
+
+	// Tasks By name, the JSON body of each definition's PUT.
+	Tasks *Definitions `json:"tasks,omitempty"`
+
+	// Workflows By name, the JSON body of each definition's PUT.
+	Workflows *Definitions `json:"workflows,omitempty"`
+}
+
+// PlannedDefinition defines model for PlannedDefinition.
+type PlannedDefinition struct {
+	// Action What a PUT of the definition would do.
+	Action PlanAction `json:"action"`
+
+	// CodeVersion The version that a workflow would have.
+	CodeVersion *string `json:"code_version"`
+
+	// Fields With `change`, the fields that would differ. Those that a read masks are compared too.
+	Fields []string       `json:"fields"`
+	Kind   DefinitionKind `json:"kind"`
+	Name   string         `json:"name"`
+
+	// Paused The task or cron would be paused afterwards.
+	Paused bool `json:"paused"`
+
+	// Problem With `refuse`, the reason.
+	Problem *Problem `json:"problem"`
 }
 
 // Problem An error, as in RFC 9457. It never repeats a value that was submitted.
@@ -1780,6 +1872,9 @@ type PutCronJSONRequestBody = PutCronRequest
 // SendEventJSONRequestBody defines body for SendEvent for application/json ContentType.
 type SendEventJSONRequestBody = SendEventRequest
 
+// PlanDefinitionsJSONRequestBody defines body for PlanDefinitions for application/json ContentType.
+type PlanDefinitionsJSONRequestBody = PlanRequest
+
 // RetryRunsJSONRequestBody defines body for RetryRuns for application/json ContentType.
 type RetryRunsJSONRequestBody = RetryRunsRequest
 
@@ -1857,6 +1952,9 @@ type ServerInterface interface {
 	// SendEvent Send an event to whichever run waits for it
 	// (POST /v1/events)
 	SendEvent(ctx echo.Context, params SendEventParams) error
+	// PlanDefinitions Check definitions without storing them
+	// (POST /v1/plan)
+	PlanDefinitions(ctx echo.Context) error
 	// RetryRuns Retry the runs that match a filter
 	// (POST /v1/retries)
 	RetryRuns(ctx echo.Context) error
@@ -2182,6 +2280,15 @@ func (w *ServerInterfaceWrapper) SendEvent(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.SendEvent(ctx, params)
+	return err
+}
+
+// PlanDefinitions converts echo context to params.
+func (w *ServerInterfaceWrapper) PlanDefinitions(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PlanDefinitions(ctx)
 	return err
 }
 
@@ -2962,6 +3069,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.DELETE(options.BaseURL+"/v1/crons/:name", wrapper.DeleteCron, options.OperationMiddlewares["deleteCron"]...)
 	router.GET(options.BaseURL+"/v1/crons/:name", wrapper.GetCron, options.OperationMiddlewares["getCron"]...)
 	router.PUT(options.BaseURL+"/v1/crons/:name", wrapper.PutCron, options.OperationMiddlewares["putCron"]...)
+	router.POST(options.BaseURL+"/v1/plan", wrapper.PlanDefinitions, options.OperationMiddlewares["planDefinitions"]...)
 	router.POST(options.BaseURL+"/v1/callbacks/:token", wrapper.SendCallback, options.OperationMiddlewares["sendCallback"]...)
 	router.POST(options.BaseURL+"/v1/callbacks/:token/heartbeat", wrapper.SendHeartbeat, options.OperationMiddlewares["sendHeartbeat"]...)
 	router.GET(options.BaseURL+"/v1/access", wrapper.GetAccess, options.OperationMiddlewares["getAccess"]...)

@@ -16,10 +16,7 @@ func (s *server) PutTask(c echo.Context, name Name) error {
 	if err := checkSameName(request.Name, name); err != nil {
 		return err
 	}
-	task := request.task(name)
-	present, exists := s.Catalog.Task(name)
-	task.Paused = valueOr(request.Paused, exists && present.Paused)
-	created, err := s.Catalog.PutTask(c.Request().Context(), task)
+	created, err := s.Catalog.PutTask(c.Request().Context(), request.task(name))
 	if err != nil {
 		return err
 	}
@@ -80,6 +77,7 @@ func (r *PutTaskRequest) task(name string) catalog.Task {
 	task.HeartbeatTimeout = valueOr(r.HeartbeatTimeout, task.HeartbeatTimeout)
 	task.Concurrency = valueOr(r.Concurrency, task.Concurrency)
 	task.Rate = valueOr(r.Rate, task.Rate)
+	task.Paused, task.KeepPaused = valueOr(r.Paused, false), r.Paused == nil
 	return task
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/getkin/kin-openapi/openapi3"
 )
 
@@ -109,7 +110,7 @@ func suggest(name string, known []string) string {
 	nearest, fewest := "", maxTypos+1
 	if len(name) <= shownNameRunes {
 		for _, candidate := range known {
-			if typos := editDistance(strings.ToLower(name), candidate); typos < fewest {
+			if typos := levenshtein.ComputeDistance(strings.ToLower(name), candidate); typos < fewest {
 				nearest, fewest = candidate, typos
 			}
 		}
@@ -118,23 +119,4 @@ func suggest(name string, known []string) string {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "use only " + strings.Join(known, ", ")
-}
-
-// editDistance counts the bytes to insert, delete or replace to turn a into b.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		replace := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				replace++
-			}
-			replace, row[j+1] = row[j+1], min(replace, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

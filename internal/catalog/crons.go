@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -36,8 +37,16 @@ func CronKey(name string, instant time.Time) string {
 	return "cron:" + name + ":" + instant.UTC().Format(time.RFC3339)
 }
 
-// PutCron defines or replaces a cron, and reports whether its name is new.
-func (c *Catalog) PutCron(ctx context.Context, cron Cron) (stored Cron, created bool, err error) {
+// CheckCron returns the definition that PutCron would store, or its refusal. The workflow need not exist if it is
+// among those that are coming.
+func (c *Catalog) CheckCron(cron Cron, coming []string) (Cron, error) {
+	row, _, err := c.newCron(cron, coming)
+	checked := cronOf(row)
+	checked.Paused = cron.Paused
+	return checked, err
+}
+
+func (c *Catalog) newCron(cron Cron, coming []string) (*store.Cron, *Schedule, error) {
 	row := &store.Cron{
 		Name: cron.Name, Line: cron.Cron, Timezone: cmp.Or(cron.Timezone, "UTC"), Workflow: cron.Workflow,
 		Input: cron.Input, Overlap: cmp.Or(cron.Overlap, OverlapSkip),
@@ -46,11 +55,17 @@ func (c *Catalog) PutCron(ctx context.Context, cron Cron) (stored Cron, created 
 		row.Input = json.RawMessage("null")
 	}
 	schedule, err := ParseSchedule(row.Line, row.Timezone)
-	if err = cmp.Or(err, c.checkCron(row)); err != nil {
-		return Cron{}, false, err
-	}
-	if c.options.WriteRedaction {
+	if err = cmp.Or(err, c.checkCron(row, coming)); err == nil && c.options.WriteRedaction {
 		row.Input, _ = c.options.Redactor.Value(row.Input)
+	}
+	return row, schedule, err
+}
+
+// PutCron defines or replaces a cron, and reports whether its name is new.
+func (c *Catalog) PutCron(ctx context.Context, cron Cron) (stored Cron, created bool, err error) {
+	row, schedule, err := c.newCron(cron, nil)
+	if err != nil {
+		return Cron{}, false, err
 	}
 	created, err = c.options.Store.PutCron(ctx, row, func(old *store.Cron) time.Time {
 		if cron.Paused {
@@ -81,7 +96,7 @@ func dealtWithUntil(old *store.Cron, now time.Time) time.Time {
 	return now
 }
 
-func (c *Catalog) checkCron(cron *store.Cron) error {
+func (c *Catalog) checkCron(cron *store.Cron, coming []string) error {
 	limits := &c.options.Limits
 	err := cmp.Or(
 		journal.CheckName("a cron's name", cron.Name), journal.CheckName("workflow", cron.Workflow),
@@ -94,7 +109,7 @@ func (c *Catalog) checkCron(cron *store.Cron) error {
 	if cron.Overlap != OverlapSkip && cron.Overlap != OverlapAllow {
 		return invalid("overlap must be %s or %s", OverlapSkip, OverlapAllow)
 	}
-	if _, ok := c.Newest(cron.Workflow); !ok {
+	if _, ok := c.Newest(cron.Workflow); !ok && !slices.Contains(coming, cron.Workflow) {
 		return journal.Refuse(journal.Invalid, journal.UnknownWorkflowError,
 			"there is no workflow %[1]s; define it first, with PUT /v1/workflows/%[1]s", cron.Workflow)
 	}

@@ -73,6 +73,9 @@ func (t *Task) clone() Task {
 	return clone
 }
 
+// CheckTask returns the refusal that PutTask would.
+func (c *Catalog) CheckTask(task *Task) error { return c.checkTask(task) }
+
 // PutTask defines or replaces a task, and reports whether its name is new.
 func (c *Catalog) PutTask(ctx context.Context, task Task) (created bool, err error) {
 	task = task.clone()

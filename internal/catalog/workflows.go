@@ -18,25 +18,35 @@ const InvalidSourceError = "InvalidSourceError"
 // Workflow is one version of a workflow.
 type Workflow = store.Workflow
 
-// PutWorkflow makes source, or the source that steps stand for if steps is not nil, the newest version of a workflow.
-// It reports whether the name is new, as it is again after a delete.
-func (c *Catalog) PutWorkflow(ctx context.Context, name, source string, steps []string) (Workflow, bool, error) {
+// CheckWorkflow returns the version that PutWorkflow would store, or its refusal.
+func (c *Catalog) CheckWorkflow(name, source string, steps []string) (Workflow, error) {
+	w, _, err := c.newWorkflow(name, source, steps)
+	return w, err
+}
+
+func (c *Catalog) newWorkflow(name, source string, steps []string) (Workflow, *script.Program, error) {
 	if err := checkName("a workflow's name", name); err != nil {
-		return Workflow{}, false, err
+		return Workflow{}, nil, err
 	}
 	source = strings.TrimPrefix(source, "\uFEFF")
 	if steps != nil {
 		if err := checkSteps(source, steps); err != nil {
-			return Workflow{}, false, err
+			return Workflow{}, nil, err
 		}
 		source = sourceOf(steps)
 	}
 	program, err := c.compileNew(source)
+	w := Workflow{Name: name, CodeVersion: "src:" + journal.Digest(source)[:16], Source: source, Steps: steps}
+	return w, program, err
+}
+
+// PutWorkflow makes source, or the source that steps stand for if steps is not nil, the newest version of a workflow.
+// It reports whether the name is new, as it is again after a delete.
+func (c *Catalog) PutWorkflow(ctx context.Context, name, source string, steps []string) (Workflow, bool, error) {
+	w, program, err := c.newWorkflow(name, source, steps)
 	if err != nil {
 		return Workflow{}, false, err
 	}
-	w := Workflow{Name: name, CodeVersion: "src:" + journal.Digest(source)[:16], Source: source, Steps: steps}
-
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	_, existed := c.newest[name]
@@ -99,8 +109,7 @@ func (c *Catalog) compileNew(source string) (*script.Program, error) {
 func (c *Catalog) compile(source string) (*script.Program, error) {
 	program, err := c.options.Sandbox.Compile(source)
 	if mistake, ok := errors.AsType[*script.SourceError](err); ok {
-		return nil, journal.Refuse(journal.Invalid, InvalidSourceError, "source, line %d, column %d: %s",
-			mistake.Line, mistake.Column, mistake.Message)
+		return nil, journal.Refuse(journal.Invalid, InvalidSourceError, "%v", mistake)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("compile workflow: %w", err)

@@ -21,19 +21,25 @@ const (
 // Program is a compiled workflow. It never changes, and any number of scripts may be started from it at once.
 type Program struct {
 	bytecode []byte
+	origins  *sourceMap
 }
 
 // Size is how many bytes of memory the program holds.
-func (p *Program) Size() int { return len(p.bytecode) }
+func (p *Program) Size() int { return len(p.bytecode) + p.origins.size() }
 
 // SourceError is a mistake in a workflow's source. Line and Column count from 1.
 type SourceError struct {
+	// File is set if the source's map says where the mistake came from. Line and Column are then in that file.
+	File         string
 	Line, Column int
 	Message      string
 }
 
 func (e *SourceError) Error() string {
-	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Message)
+	if e.File != "" {
+		return fmt.Sprintf("%s:%d:%d: %s", e.File, e.Line, e.Column, e.Message)
+	}
+	return fmt.Sprintf("source, line %d, column %d: %s", e.Line, e.Column, e.Message)
 }
 
 var (
@@ -45,7 +51,19 @@ var (
 
 // Compile parses a workflow and tries its top-level code. Every error is a *SourceError.
 func (s *Sandbox) Compile(source string) (*Program, error) {
-	source = strings.TrimPrefix(source, "\uFEFF")
+	origins := readSourceMap(source)
+	p, mistake := s.compile(strings.TrimPrefix(source, "\uFEFF"))
+	if mistake != nil {
+		if file, line, column := origins.find(mistake.Line, mistake.Column); file != "" {
+			mistake.File, mistake.Line, mistake.Column = file, line, column
+		}
+		return nil, mistake
+	}
+	p.origins = origins
+	return p, nil
+}
+
+func (s *Sandbox) compile(source string) (*Program, *SourceError) {
 	env := Env{Now: time.Unix(0, 0)}
 
 	p, parser := &Program{}, &Script{sandbox: s}

@@ -52,7 +52,7 @@ func (s *Sandbox) Start(p *Program, input []byte, env Env) (*Script, Turn) {
 	if len(input) == 0 {
 		input = []byte("null")
 	}
-	r := &Script{sandbox: s}
+	r := &Script{sandbox: s, origins: p.origins}
 	return r, r.begin(env, func() {
 		loading, exports := r.evaluate(p)
 		r.vm.free(r.enter(entryStart, loading, exports, r.decode(input)))

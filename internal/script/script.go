@@ -10,6 +10,7 @@ import (
 type Script struct {
 	sandbox *Sandbox
 	vm      *vm // nil once it has ended or is closed
+	origins *sourceMap
 	random  rand.PCG
 	items   itemTracker
 
@@ -101,6 +102,9 @@ func (r *Script) play(env Env, f func()) Turn {
 		turn.Commands = nil // How far runaway code got is a matter of chance.
 	}
 	if turn.End != nil {
+		if failure := turn.End.Error; failure != nil {
+			failure.Stack = r.origins.translate(failure.Stack)
+		}
 		r.Close()
 	}
 	return turn

@@ -617,6 +617,29 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/plan": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check definitions without storing them
+         * @description Says what putting each definition would do, or why it would be refused. Nothing is stored.
+         *
+         *     The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
+         *     tasks that exist or are in the request, which a PUT does not ask.
+         */
+        post: operations["planDefinitions"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/callbacks/{token}": {
         parameters: {
             query?: never;
@@ -1871,6 +1894,39 @@ export interface components {
         CronList: {
             crons: components["schemas"]["Cron"][];
         };
+        PlanRequest: {
+            tasks?: components["schemas"]["Definitions"];
+            workflows?: components["schemas"]["Definitions"];
+            crons?: components["schemas"]["Definitions"];
+        };
+        /** @description By name, the JSON body of each definition's PUT. */
+        Definitions: {
+            [key: string]: components["schemas"]["Value"];
+        };
+        Plan: {
+            /** @description The tasks, then the workflows, then the crons, each in order of name. */
+            definitions: components["schemas"]["PlannedDefinition"][];
+        };
+        PlannedDefinition: {
+            kind: components["schemas"]["DefinitionKind"];
+            name: string;
+            action: components["schemas"]["PlanAction"];
+            /** @description With `change`, the fields that would differ. Those that a read masks are compared too. */
+            fields: string[];
+            /** @description The task or cron would be paused afterwards. */
+            paused: boolean;
+            /** @description The version that a workflow would have. */
+            code_version: string | null;
+            /** @description With `refuse`, the reason. */
+            problem: components["schemas"]["Problem"] | null;
+        };
+        /** @enum {string} */
+        DefinitionKind: "task" | "workflow" | "cron";
+        /**
+         * @description What a PUT of the definition would do.
+         * @enum {string}
+         */
+        PlanAction: "create" | "change" | "unchanged" | "refuse";
         /**
          * @description Give exactly one of `result`, which may be null, and `error`. `usage` is an object or an array of them, of at
          *     most 16 KiB, and is recorded after what any `Satay-Usage` headers hold.
@@ -3457,6 +3513,56 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    planDefinitions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "workflows": {
+                 *         "rate": {
+                 *           "steps": [
+                 *             "fetch_rate"
+                 *           ]
+                 *         }
+                 *       },
+                 *       "crons": {
+                 *         "hourly_rate": {
+                 *           "cron": "@hourly",
+                 *           "workflow": "rate",
+                 *           "input": "USD/SGD"
+                 *         }
+                 *       }
+                 *     }
+                 */
+                "application/json": components["schemas"]["PlanRequest"];
+            };
+        };
+        responses: {
+            /** @description The plan, also when some definitions would be refused. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Plan"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
             422: components["responses"]["Invalid"];
             503: components["responses"]["Unavailable"];
             default: components["responses"]["Failure"];
