@@ -23,8 +23,11 @@ const (
 )
 
 type commands struct {
-	Serve serve `cmd:"" help:"Run the service."`
-	DB    struct {
+	Init   initProject `cmd:"" help:"Write a small working project."`
+	Dev    dev         `cmd:"" help:"Run the service, and deploy a project to it on every save."`
+	Deploy deploy      `cmd:"" help:"Put a project's tasks, workflows and crons on a service."`
+	Serve  serve       `cmd:"" help:"Run the service."`
+	DB     struct {
 		Backup dbBackup `cmd:"" help:"Take a consistent copy of a SQLite store, which may be in use."`
 		Copy   dbCopy   `cmd:"" help:"Copy a stopped SQLite store into an empty PostgreSQL database."`
 	} `cmd:"" name:"db" help:"Look after the store."`

@@ -58,6 +58,9 @@ type Config struct {
 	MaxKeySize      Size     `default:"${key_size}" group:"Limits" help:"The longest key, event type or label."`
 	MaxLabels       Count    `default:"${labels}" group:"Limits" help:"The most labels on one run."`
 	ScriptCache     Size     `default:"64MiB" group:"Limits" help:"Memory for keeping runs between their steps, in place of replaying them."`
+
+	// Ready, if set, is told the service's URL and admin token once it serves. It must not block.
+	Ready func(url, token string) `kong:"-"`
 }
 
 // ParserOptions are what a kong parser needs in order to fill a Config.

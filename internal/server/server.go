@@ -103,6 +103,9 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	background.Go(func() { p.Scheduler.Run(scheduling) })
 	trim()
 	announce(stdout, base, p.Token, demo != nil)
+	if c.Ready != nil {
+		c.Ready(base, p.Token)
+	}
 	select {
 	case <-ctx.Done():
 		return nil
@@ -138,10 +141,12 @@ func baseURL(addr net.Addr) string {
 }
 
 func announce(out io.Writer, base, token string, demo bool) {
-	text := "Satay is listening on " + base + "\nSwagger UI: " + base + "/docs"
+	query := ""
 	if token != "" {
-		text += "?token=" + url.QueryEscape(token)
+		query = "?token=" + url.QueryEscape(token)
 	}
+	text := "Satay is listening on " + base + "\nStudio:     " + base + "/" + query +
+		"\nSwagger UI: " + base + "/docs" + query
 	if demo {
 		text += "\nTry it:\n  " + examples.TryIt(base)
 	}

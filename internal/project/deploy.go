@@ -1,0 +1,149 @@
+package project
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	satay "github.com/satay-go/satay/clients/go"
+)
+
+// Change is what a deploy does to one definition.
+type Change struct {
+	Kind   satay.DefinitionKind `json:"kind"`
+	Name   string               `json:"name"`
+	Action satay.PlanAction     `json:"action"`
+	// Fields are those that differ from the service's.
+	Fields      []string `json:"fields"`
+	CodeVersion *string  `json:"code_version"`
+	Paused      bool     `json:"paused"`
+	// Applied says that the service has stored the change.
+	Applied bool `json:"applied"`
+
+	body json.RawMessage
+}
+
+const jsonType = "application/json"
+
+// Plan asks the service what deploying a project without Mistakes would do. It returns the changes in the order in
+// which to apply them, or else what the service would refuse.
+func (p *Project) Plan(ctx context.Context, client *satay.Client) ([]Change, []Mistake, error) {
+	request := map[string]map[string]json.RawMessage{"tasks": {}, "workflows": {}, "crons": {}}
+	for _, d := range p.definitions {
+		request[string(d.kind)+"s"][d.name] = d.body
+	}
+	body, err := marshal(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := satay.Decode[satay.Plan](client.API.PlanDefinitionsWithBody(ctx, jsonType, bytes.NewReader(body)))
+	if err != nil {
+		return nil, nil, err
+	}
+	var changes []Change
+	var refusals []Mistake
+	for _, d := range p.definitions {
+		at := slices.IndexFunc(plan.Definitions, func(planned satay.PlannedDefinition) bool {
+			return planned.Kind == d.kind && planned.Name == d.name
+		})
+		if at < 0 {
+			return nil, nil, fmt.Errorf("the service's plan leaves out %s %q", d.kind, d.name)
+		}
+		planned := plan.Definitions[at]
+		if planned.Problem != nil {
+			refusals = append(refusals, p.place(d, planned.Problem))
+		}
+		changes = append(changes, Change{
+			Kind: d.kind, Name: d.name, Action: planned.Action, Fields: planned.Fields,
+			CodeVersion: planned.CodeVersion, Paused: planned.Paused, body: d.body,
+		})
+	}
+	if len(refusals) > 0 {
+		return nil, tidy(refusals), nil
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return a.turn() - b.turn() })
+	return changes, nil, nil
+}
+
+// turn puts what may be called before what may call it, for the runs that start in the middle of a deploy: tasks, new
+// workflows, the other workflows, crons.
+func (c *Change) turn() int {
+	switch {
+	case c.Kind == satay.DefinitionKindTask:
+		return 0
+	case c.Kind == satay.DefinitionKindCron:
+		return 3
+	case c.Action == satay.PlanActionCreate:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// Apply stores the changes one by one and marks them, up to the first that fails.
+func Apply(ctx context.Context, client *satay.Client, changes []Change) error {
+	for i := range changes {
+		c := &changes[i]
+		if c.Action == satay.PlanActionUnchanged {
+			continue
+		}
+		put := client.API.PutTaskWithBody
+		switch c.Kind {
+		case satay.DefinitionKindWorkflow:
+			put = client.API.PutWorkflowWithBody
+		case satay.DefinitionKindCron:
+			put = client.API.PutCronWithBody
+		}
+		if _, err := satay.Read(put(ctx, c.Name, jsonType, bytes.NewReader(c.body))); err != nil {
+			return fmt.Errorf("put %s %s: %w", c.Kind, c.Name, err)
+		}
+		c.Applied = true
+	}
+	return nil
+}
+
+var (
+	// A refusal starts with the field at fault, or with the place in a workflow's source.
+	refusedField  = regexp.MustCompile(`^(?:field ")?([\w.-]+)`)
+	refusedSource = regexp.MustCompile(`(?s)^(?:source, line \d+, column \d+|(.+?):(\d+):(\d+)): (.*)`)
+)
+
+// place finds the line that a refusal is about. Failing that, it is the line of the definition's name.
+func (p *Project) place(d *definition, problem *satay.Problem) Mistake {
+	field, detail := "", problem.Detail
+	if match := refusedField.FindStringSubmatch(detail); match != nil {
+		field = match[1]
+	}
+	switch problem.Code {
+	case "InvalidSourceError":
+		if match := refusedSource.FindStringSubmatch(detail); match != nil {
+			line, _ := strconv.Atoi(match[2])
+			column, _ := strconv.Atoi(match[3])
+			return Mistake{p.near(cmp.Or(match[1], d.entry)), line, column, match[4]}
+		}
+	case "UnknownWorkflowError":
+		field, detail = "workflow", p.unknown(d, satay.DefinitionKindWorkflow, detail)
+	case "UnknownTaskError":
+		field, detail = "steps", p.unknown(d, satay.DefinitionKindTask, detail)
+	}
+	for d.places[field] == nil {
+		field = field[:max(0, strings.LastIndexByte(field, '.'))]
+	}
+	return mistakeAt(p.file, d.places[field], "%s %.128s: %s", d.kind, d.name, detail)
+}
+
+// unknown rewords the refusal of a name that d uses, with the nearest one that the project defines.
+func (p *Project) unknown(d *definition, kind satay.DefinitionKind, detail string) string {
+	for _, name := range d.uses {
+		if strings.Contains(detail, " "+name+";") {
+			return fmt.Sprintf("there is no %s %q, here or on the service; %s", kind, name, suggest(name, p.names(kind)))
+		}
+	}
+	return detail
+}

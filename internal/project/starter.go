@@ -1,0 +1,67 @@
+package project
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/satay-go/satay/clients/typescript"
+)
+
+//go:embed starter
+var starter embed.FS
+
+const ignoreFile = ".gitignore"
+
+// Init writes a small working project into dir, and returns the paths of its files within dir. If one of them exists it
+// writes nothing, except that it leaves a folder's own .gitignore as it is.
+func Init(dir string) ([]string, error) {
+	files := map[string]string{"workflows/satay.d.ts": typescript.WorkflowTypes}
+	err := fs.WalkDir(starter, "starter", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := starter.ReadFile(path)
+		files[strings.TrimPrefix(path, "starter/")] = string(data)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	exists := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	}
+	if !exists(ignoreFile) {
+		files[ignoreFile] = ".satay/\nnode_modules/\n"
+	}
+	names := slices.Sorted(maps.Keys(files))
+	if taken := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !exists(name) }); len(taken) > 0 {
+		return nil, fmt.Errorf("%q already has %s, so nothing was written; name another folder", dir,
+			strings.Join(taken, ", "))
+	}
+	if err := os.MkdirAll(filepath.Join(dir, "workflows"), 0o777); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if err := create(filepath.Join(dir, name), files[name]); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func create(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}

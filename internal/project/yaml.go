@@ -1,0 +1,154 @@
+package project
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Anchors and variables let a short file stand for a huge or endless one, so reading is bounded.
+const (
+	maxExpandedBytes = 32 << 20
+	nodeBytes        = 64 // what a node counts as, besides its text
+	maxDepth         = 200
+	maxMistakes      = 100
+)
+
+// reader walks the YAML tree of one file. It goes on after a mistake, so that one reading finds them all.
+type reader struct {
+	file      string
+	options   Options
+	variables map[string]*yaml.Node
+	mistakes  []Mistake
+	// spent is how many bytes the file has stood for so far, and depth how deep the walk is.
+	spent, depth int
+	stopped      bool
+}
+
+// member is a name and a value in a mapping.
+type member struct{ key, value *yaml.Node }
+
+// syntaxHints explain lines that look right and are not YAML, for which the parser's own words are of little help.
+var syntaxHints = []struct {
+	line *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`\bcron: +[*@]`), "put the cron line in quotes"},
+	{regexp.MustCompile(`[:-] +[{\[].*\$\{`), "within { } or [ ], put text that holds ${NAME} in quotes"},
+}
+
+// document returns the top of the file's tree, which is null if the file is empty or is not YAML.
+func (r *reader) document(text []byte) *yaml.Node {
+	top := &yaml.Node{}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return top
+		case err != nil:
+			r.mistakes = append(r.mistakes, r.syntaxMistake(text, err))
+			return &yaml.Node{}
+		case len(document.Content) == 0 || isNull(document.Content[0]):
+		case isNull(top):
+			top = document.Content[0]
+		default:
+			r.failf(&document, `a second document starts here; remove the "---" and join the two`)
+		}
+	}
+}
+
+func (r *reader) syntaxMistake(text []byte, err error) Mistake {
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return Mistake{File: r.file, Message: err.Error()}
+	}
+	m := Mistake{r.file, failure.Mark.Line, failure.Mark.Column, "not valid YAML: " + failure.Message}
+	lines := bytes.Split(text, []byte("\n"))
+	for _, known := range syntaxHints {
+		if m.Line > 0 && m.Line <= len(lines) && known.line.Match(lines[m.Line-1]) {
+			m.Message += "; " + known.hint
+			break
+		}
+	}
+	return m
+}
+
+func (r *reader) failf(node *yaml.Node, format string, args ...any) {
+	if !r.stopped {
+		r.mistakes = append(r.mistakes, mistakeAt(r.file, node, format, args...))
+		r.stopped = len(r.mistakes) == maxMistakes
+	}
+}
+
+// spend counts bytes against the file's bounds, and reports whether the walk may go on.
+func (r *reader) spend(node *yaml.Node, bytes int) bool {
+	if r.spent += bytes; r.spent > maxExpandedBytes || r.depth > maxDepth {
+		r.failf(node, "with its anchors and variables filled in, the file is over %d MiB or %d levels deep",
+			maxExpandedBytes>>20, maxDepth)
+		r.stopped = true
+	}
+	return !r.stopped
+}
+
+// follow gives the node that an alias stands for. Once the walk has stopped, every node is null.
+func (r *reader) follow(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if !r.spend(node, nodeBytes+len(node.Value)) {
+		return &yaml.Node{}
+	}
+	return node
+}
+
+// descend counts a level of the walk until the function that it returns is called.
+func (r *reader) descend() func() {
+	r.depth++
+	return func() { r.depth-- }
+}
+
+// members lists a mapping, which may be left empty: its own members, and then those that "<<" adds to them.
+func (r *reader) members(node *yaml.Node, what string) []member {
+	defer r.descend()()
+	if node = r.follow(node); isNull(node) {
+		return nil
+	}
+	if node.Kind != yaml.MappingNode {
+		r.failf(node, `%s must be a mapping: indented lines of "name: value", with no dash before them`, what)
+		return nil
+	}
+	var all, merged []member
+	lines := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := r.follow(pair[0]), r.follow(pair[1])
+		switch first, repeated := lines[key.Value]; {
+		case key.Kind != yaml.ScalarNode:
+			r.failf(key, "a name must be text; put it in quotes")
+		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+			for _, source := range value.Content {
+				merged = append(merged, r.members(source, `what "<<" merges`)...)
+			}
+		case key.ShortTag() == "!!merge":
+			merged = append(merged, r.members(value, `what "<<" merges`)...)
+		case repeated:
+			r.failf(key, "%.64q is also on line %d; keep one", key.Value, first)
+		default:
+			lines[key.Value], all = key.Line, append(all, member{key, value})
+		}
+	}
+	for _, m := range merged {
+		if _, replaced := lines[m.key.Value]; !replaced {
+			lines[m.key.Value], all = m.key.Line, append(all, m)
+		}
+	}
+	return all
+}
+
+func isNull(node *yaml.Node) bool {
+	return node.IsZero() || node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
+}
