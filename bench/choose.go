@@ -31,7 +31,7 @@ func narrow(chosen []scenario, keys string) ([]scenario, error) {
 	}
 	var narrowed []scenario
 	for _, s := range chosen {
-		s.systems = slices.DeleteFunc(slices.Clone(s.systems), func(sys system) bool {
+		s.systems = slices.DeleteFunc(slices.Concat(s.systems, s.optional), func(sys system) bool {
 			return !slices.Contains(wanted, sys.key)
 		})
 		if len(s.systems) > 0 {
@@ -50,7 +50,7 @@ func scenarioNames() string {
 
 func systemKeys() string {
 	return listNames(func(s scenario) (keys []string) {
-		for _, sys := range s.systems {
+		for _, sys := range slices.Concat(s.systems, s.optional) {
 			keys = append(keys, sys.key)
 		}
 		return keys

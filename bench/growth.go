@@ -9,23 +9,37 @@ import (
 const (
 	growthSmall  = 1_000
 	growthFactor = 10
+	growthTarget = 12
 )
 
-// growthRows report what measureGrowth measures. unit is what a run has many of.
-func growthRows(unit string) []row {
-	return []row{
-		{title: "small run: " + unit, figure: "size/small", format: "%.0f"},
-		{title: "small run: time", figure: "time/small", format: "%.0f ms"},
-		{title: "large run: " + unit, figure: "size/large", format: "%.0f"},
-		{title: "large run: time", figure: "time/large", format: "%.0f ms"},
-		{title: "large over small", figure: "ratio", format: "%.1f"},
+// growthScenario reports what measureGrowth measures. unit is what there is ten times as much of.
+func growthScenario(name, unit string, measure measureFunc) scenario {
+	return scenario{
+		name: name, group: "scale", systems: []system{sataySQLite}, optional: []system{satayPostgres}, measure: measure,
+		rows: []row{
+			{title: "small: " + unit, figure: "size/small", format: "%.0f"},
+			{title: "small: time", figure: "time/small", format: "%.0f ms"},
+			{title: "small: memory added", figure: "memory/small", format: "%.1f MiB"},
+			{title: "large: " + unit, figure: "size/large", format: "%.0f"},
+			{title: "large: time", figure: "time/large", format: "%.0f ms"},
+			{title: "large: memory added", figure: "memory/large", format: "%.1f MiB"},
+			{title: "time, large over small", figure: "time", format: "%.1f", target: atMost(growthTarget)},
+			{title: "memory, large over small", figure: "memory", format: "%.1f", target: atMost(growthTarget)},
+		},
 	}
 }
 
-// measureGrowth compares a run with one ten times its size. timed makes a run, checks it, and says how long it took.
+// measureGrowth compares some work with ten times as much. timed does it, checks it, and says how long it took.
 func measureGrowth(
-	ctx context.Context, r *rig, timed func(ctx context.Context, size int) (time.Duration, error),
+	ctx context.Context, r *rig, svc *service, timed func(ctx context.Context, size int) (time.Duration, error),
 ) (figures, error) {
+	if err := svc.resetPeak(); err != nil {
+		return nil, err
+	}
+	atRest, err := svc.peakMiB()
+	if err != nil {
+		return nil, err
+	}
 	small := r.size(growthSmall)
 	measured := figures{}
 	// A cold start would slow the small run, and so flatter the ratio.
@@ -37,8 +51,15 @@ func measureGrowth(
 		if err != nil {
 			return nil, fmt.Errorf("the %s run: %w", step.name, err)
 		}
+		peak, err := svc.peakMiB()
+		if err != nil {
+			return nil, err
+		}
 		measured["size/"+step.name], measured["time/"+step.name] = float64(step.size), milliseconds(took)
+		measured["memory/"+step.name] = peak - atRest
 	}
-	measured["ratio"] = measured["time/large"] / measured["time/small"]
+	for _, figure := range []string{"time", "memory"} {
+		measured[figure] = measured[figure+"/large"] / measured[figure+"/small"]
+	}
 	return measured, nil
 }

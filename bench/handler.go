@@ -1,10 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
+	"regexp"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -20,11 +24,10 @@ type counter struct {
 func serveHandler(ctx context.Context, _ []string) error {
 	var calls atomic.Int64
 	mux := http.NewServeMux()
-	mux.Handle("POST /increment", wire.Handler(func(_ context.Context, v wire.Value) (wire.Value, error) {
+	mux.HandleFunc("POST /increment", func(w http.ResponseWriter, r *http.Request) {
 		calls.Add(1)
-		v.N++
-		return v, nil
-	}))
+		increment(w, r)
+	})
 	mux.HandleFunc("POST /now", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, time.Now())
 	})
@@ -39,6 +42,27 @@ func serveHandler(ctx context.Context, _ []string) error {
 		writeJSON(w, calls.Load())
 	})
 	return wire.Serve(ctx, mux)
+}
+
+var leadingN = regexp.MustCompile(`^\{"n":(\d+)`)
+
+// increment answers a wire.Value with 1 added. It copies the padding unparsed, since the handler shares the cores with
+// the system that is measured.
+func increment(w http.ResponseWriter, r *http.Request) {
+	var body bytes.Buffer
+	body.Grow(int(max(0, r.ContentLength)) + bytes.MinRead)
+	_, err := body.ReadFrom(r.Body)
+	match := leadingN.FindSubmatch(body.Bytes()[:min(body.Len(), 32)])
+	if err != nil || match == nil {
+		http.Error(w, `the body must begin with {"n": and a number`, http.StatusBadRequest)
+		return
+	}
+	n, _ := strconv.Atoi(string(match[1])) // A number out of range gives a wrong result, which the client reports.
+	head, rest := `{"n":`+strconv.Itoa(n+1), body.Bytes()[len(match[0]):]
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(head)+len(rest)))
+	_, _ = io.WriteString(w, head) // These fail only when the caller has gone.
+	_, _ = w.Write(rest)
 }
 
 // incrementURL is the task that every system's workflows call.

@@ -58,13 +58,24 @@ const maxOutstanding = 8192
 func openLoop(
 	ctx context.Context, perSecond float64, duration time.Duration, op func(ctx context.Context, n int) error,
 ) (load, error) {
+	return openLoopUntil(ctx, perSecond, duration, nil, op)
+}
+
+// openLoopUntil is an openLoop that also begins no more ops once enough is closed.
+func openLoopUntil(
+	ctx context.Context, perSecond float64, duration time.Duration, enough <-chan struct{},
+	op func(ctx context.Context, n int) error,
+) (load, error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var running sync.WaitGroup
 	latencies := make([]time.Duration, max(1, int(perSecond*duration.Seconds())))
 	outstanding := make(chan struct{}, maxOutstanding)
 	began := time.Now()
-	for n := 0; n < len(latencies) && ctx.Err() == nil; n++ {
+	begun := 0
+	for more := true; more; more = begun < len(latencies) && ctx.Err() == nil && !closed(enough) {
+		n := begun
+		begun++
 		due := began.Add(time.Duration(float64(n) / perSecond * float64(time.Second)))
 		time.Sleep(time.Until(due))
 		outstanding <- struct{}{}
@@ -77,8 +88,17 @@ func openLoop(
 		})
 	}
 	running.Wait()
-	slices.Sort(latencies)
-	return load{latencies: latencies, elapsed: time.Since(began)}, context.Cause(ctx)
+	slices.Sort(latencies[:begun])
+	return load{latencies: latencies[:begun], elapsed: time.Since(began)}, context.Cause(ctx)
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }
 
 // forEach does op for every n below count, spread over a fixed number of clients. The first error ends it.

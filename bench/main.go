@@ -17,10 +17,12 @@ import (
 )
 
 // scenarios are run in this order. Each has a file of its own, as has each system that it lists.
-var scenarios = []scenario{w3, cost, parked, wideMap, sleepLoop, outage, hung}
+var scenarios = []scenario{w3, cost, parked, wideMap, sleepLoop, largeValue, waiters, outage, hung}
 
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
-var onRequest = []scenario{versusW3, versusTail, versusValues, versusFanOut}
+var onRequest = []scenario{
+	versusW3, versusTail, versusValues, versusFanOut, million, flood, stalled, heavy,
+}
 
 // roles are the helper processes, chosen by the first argument.
 var roles = map[string]func(ctx context.Context, args []string) error{
@@ -83,7 +85,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 }
 
 func parseOptions(args []string) (options, error) {
-	o := options{chosen: scenarios}
+	var o options
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.server, "server", "../bin/satay-server", "the built cmd/server")
 	flags.StringVar(&o.peers, "peers", "../bin/bench-peers", "the built bench/peers")
@@ -92,7 +94,7 @@ func parseOptions(args []string) (options, error) {
 	flags.IntVar(&o.rounds, "rounds", 3, "rounds to take the medians of")
 	flags.DurationVar(&o.idle, "idle", 2*time.Second, "rest before idle memory is read")
 	flags.DurationVar(&o.warmUp, "warm-up", time.Second, "unmeasured load before each measurement")
-	flags.DurationVar(&o.duration, "duration", 5*time.Second, "length of each W3 measurement")
+	flags.DurationVar(&o.duration, "duration", 4*time.Second, "length of each W3 measurement")
 	flags.Float64Var(&o.rate, "rate", 150, "runs a second where the rate is fixed")
 	flags.IntVar(&o.shrink, "shrink", 1, "divide the numbers of runs, items and sleeps by this")
 	flags.Func("scenarios", "run only these, with commas: "+scenarioNames(), func(names string) (err error) {
@@ -103,6 +105,12 @@ func parseOptions(args []string) (options, error) {
 	smoke := flags.Bool("smoke", false, "one very short round, which shows only that everything works")
 	if err := flags.Parse(args); err != nil {
 		return o, err
+	}
+	if o.chosen == nil {
+		o.chosen = scenarios
+		if *smoke {
+			o.chosen = slices.DeleteFunc(slices.Concat(scenarios, onRequest), scenario.hasPeer)
+		}
 	}
 	if *smoke {
 		o.rounds, o.idle, o.warmUp, o.duration, o.shrink = 1, 0, 0, 300*time.Millisecond, 100

@@ -2,6 +2,10 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
 	"time"
 )
 
@@ -32,4 +36,25 @@ func watchPSS(svc *service) (stop func() (float64, error)) {
 		<-stopped
 		return highest, failure
 	}
+}
+
+var peakLine = regexp.MustCompile(`(?m)^VmHWM:\s+(\d+) kB$`)
+
+// peakMiB is the highest resident size of the process since it started or resetPeak was called. The kernel keeps
+// it, so it misses no peak, however short.
+func (p *process) peakMiB() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	match := peakLine.FindSubmatch(status)
+	if match == nil {
+		return 0, errors.New("the process's status has no VmHWM line")
+	}
+	kib, err := strconv.ParseFloat(string(match[1]), 64)
+	return kib / 1024, err
+}
+
+func (p *process) resetPeak() error {
+	return os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", p.cmd.Process.Pid), []byte("5"), 0)
 }

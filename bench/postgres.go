@@ -118,10 +118,14 @@ func (c *cluster) command(ctx context.Context, program string, args ...string) *
 	return cmd
 }
 
+func (c *cluster) psql(ctx context.Context, args ...string) *exec.Cmd {
+	program := filepath.Join(filepath.Dir(c.server.Path), "psql")
+	return c.command(ctx, program, append([]string{"--no-psqlrc", "--no-align", "--dbname", c.url}, args...)...)
+}
+
 // number runs a query that gives one number.
 func (c *cluster) number(ctx context.Context, query string) (float64, error) {
-	psql := filepath.Join(filepath.Dir(c.server.Path), "psql")
-	out, err := c.command(ctx, psql, "--no-psqlrc", "-Atc", query, c.url).CombinedOutput()
+	out, err := c.psql(ctx, "--tuples-only", "--command", query).CombinedOutput()
 	if err != nil {
 		return 0, fmt.Errorf("psql: %w: %s", err, out)
 	}

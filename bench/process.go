@@ -61,12 +61,17 @@ func startUntil(ctx context.Context, ready readiness, scratch, program string, a
 
 // restart kills the process, and starts it again on the same files and a new port.
 func (p *process) restart(ctx context.Context) error {
+	return p.restartAfter(ctx, func() error { return nil })
+}
+
+// restartAfter is restart with something to do while the process is down.
+func (p *process) restartAfter(ctx context.Context, meanwhile func() error) error {
 	if err := p.cmd.Process.Kill(); err != nil {
 		return err
 	}
 	_ = p.cmd.Wait() // It reports the kill.
 	p.cancel()
-	return p.start(ctx, p.cmd.Path, p.cmd.Args[1:])
+	return errors.Join(meanwhile(), p.start(ctx, p.cmd.Path, p.cmd.Args[1:]))
 }
 
 func (p *process) start(ctx context.Context, program string, args []string) error {

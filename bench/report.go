@@ -34,6 +34,7 @@ type target struct {
 }
 
 func atLeast(v float64) target { return target{"at least", v, func(x float64) bool { return x >= v }} }
+func atMost(v float64) target  { return target{"at most", v, func(x float64) bool { return x <= v }} }
 func under(v float64) target   { return target{"under", v, func(x float64) bool { return x < v }} }
 
 func (t target) text(format string) string {

@@ -19,6 +19,8 @@ type rig struct {
 	options
 	scratch string
 	handler *process
+	// satayFlags are added to the defaults of every Satay node.
+	satayFlags []string
 }
 
 func requireDisk(dir string) error {

@@ -30,10 +30,17 @@ type satayRun struct {
 	Error  json.RawMessage
 }
 
-// result decodes the result of a run, which must have completed.
-func (r *satayRun) result(out any) error {
+func (r *satayRun) completed() error {
 	if r.Status != "completed" {
 		return fmt.Errorf("run %s is %s, with error %s", r.ID, r.Status, r.Error)
+	}
+	return nil
+}
+
+// result decodes the result of a run, which must have completed.
+func (r *satayRun) result(out any) error {
+	if err := r.completed(); err != nil {
+		return err
 	}
 	return json.Unmarshal(r.Result, out)
 }
@@ -48,12 +55,22 @@ func (c *client) putWorkflow(ctx context.Context, name, source string) error {
 
 // execute starts a run and waits for its result, in one request.
 func (c *client) execute(ctx context.Context, workflow string, in any) (runID string, out wire.Value, err error) {
-	var run satayRun
+	var run struct {
+		satayRun
+		Result wire.Value // Decoded in one pass, as every other system's result is.
+	}
 	err = c.do(ctx, http.MethodPost, "/v1/runs?wait=300", startRequest{Workflow: workflow, Input: in}, &run)
 	if err == nil {
-		err = run.result(&out)
+		err = run.completed()
 	}
-	return run.ID, out, err
+	return run.ID, run.Result, err
+}
+
+// start returns once a run has been acknowledged.
+func (c *client) start(ctx context.Context, workflow string, in any) (runID string, err error) {
+	var run satayRun
+	err = c.do(ctx, http.MethodPost, "/v1/runs", startRequest{Workflow: workflow, Input: in}, &run)
+	return run.ID, err
 }
 
 // await waits for a run's result.
@@ -63,6 +80,16 @@ func (c *client) await(ctx context.Context, runID string, out any) error {
 		return err
 	}
 	return run.result(out)
+}
+
+// awaitN is await for a run whose result must be the counter want.
+func (c *client) awaitN(ctx context.Context, runID string, want int) error {
+	var got counter
+	err := c.await(ctx, runID, &got)
+	if err == nil && got.N != want {
+		err = fmt.Errorf("run %s gave %d, not %d", runID, got.N, want)
+	}
+	return err
 }
 
 // startMany starts count runs, and returns once each has ended or is waiting. Run n has the input n.

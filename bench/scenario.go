@@ -24,15 +24,22 @@ type system struct {
 // figures are one system's measurements in one round.
 type figures map[string]float64
 
+// measureFunc measures a service that has just started.
+type measureFunc func(context.Context, *rig, *service) (figures, error)
+
 // scenario is one experiment, and the table that reports it.
 type scenario struct {
 	name    string
 	group   string   // a name that chooses this scenario together with others, or ""
 	systems []system // The first is the baseline.
-	once    bool     // It is too long to repeat, so it has one round whatever --rounds says.
-	measure func(context.Context, *rig, *service) (figures, error)
-	rows    []row
-	ratios  []ratio
+	// optional are systems that are measured only when --systems names them.
+	optional []system
+	once     bool // It is too long to repeat, so it has one round whatever --rounds says.
+	measure  measureFunc
+	rows     []row
+	ratios   []ratio
+	// verdict, if there is one, can fail the command once the table has been written.
+	verdict func(*rig, figures) error
 }
 
 // run measures the systems in turn within each round, so that a noisy minute falls on all of them.
@@ -66,7 +73,13 @@ func (s scenario) run(ctx context.Context, r *rig, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "\n%s: medians of %d round(s); %d cores, %s/%s, %s\n\n",
 		s.name, len(rounds), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
-	return s.report(out, rounds)
+	err := s.report(out, rounds)
+	if s.verdict != nil {
+		for _, measured := range slices.Concat(rounds...) {
+			err = errors.Join(err, s.verdict(r, measured))
+		}
+	}
+	return err
 }
 
 func (s scenario) measureFresh(ctx context.Context, r *rig, sys system) (figures, error) {

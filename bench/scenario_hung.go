@@ -19,9 +19,9 @@ const (
 // hung is W3 with one client, first alone and then beside many calls that are queued for a handler that never answers.
 var hung = scenario{
 	name: "hung",
-	systems: []system{{name: sataySQLite.name, start: func(ctx context.Context, r *rig) (*service, error) {
-		return startSatay(ctx, r, "--shutdown-grace", "1ms") // The hung requests would use up any grace.
-	}}},
+	systems: []system{withFlags(sataySQLite, func(*rig) []string {
+		return []string{"--shutdown-grace", "1ms"} // The hung requests would use up any grace.
+	})},
 	measure: measureHung,
 	rows: []row{
 		{title: "calls queued for the hung handler", figure: "queued", format: "%.0f"},

@@ -21,13 +21,13 @@ func mapSource(concurrency int) string {
 }
 
 // wideMap is one run that makes a call for each of many items.
-var wideMap = scenario{name: "map", systems: []system{sataySQLite}, measure: measureMap, rows: growthRows("items")}
+var wideMap = growthScenario("map", "items", measureMap)
 
 func measureMap(ctx context.Context, r *rig, svc *service) (figures, error) {
 	if err := svc.api.putWorkflow(ctx, "map", mapSource(mapConcurrency)); err != nil {
 		return nil, err
 	}
-	return measureGrowth(ctx, r, func(ctx context.Context, items int) (time.Duration, error) {
+	return measureGrowth(ctx, r, svc, func(ctx context.Context, items int) (time.Duration, error) {
 		return timeFanOut(ctx, r, svc, "map", items)
 	})
 }

@@ -26,6 +26,7 @@ const parkedSource = `export default async function ({ n }, { tasks, waitForEven
 var parked = scenario{
 	name:    "parked",
 	systems: []system{sataySQLite},
+	once:    true,
 	measure: measureParked,
 	rows: []row{
 		{title: "runs parked", figure: "runs", format: "%.0f"},

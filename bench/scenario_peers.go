@@ -121,7 +121,7 @@ func measureUnderLoad(
 }
 
 func measureTail(ctx context.Context, r *rig, svc *service) (figures, error) {
-	if _, err := loadW3(ctx, r, svc, valueClients, r.warmUp); err != nil {
+	if _, err := loadW3(ctx, r, svc, valueClients, r.warmUp/2); err != nil {
 		return nil, err
 	}
 	l, err := r.countW3Calls(ctx, func() (load, error) { return openLoop(ctx, r.rate, r.duration, svc.checkedW3) })

@@ -17,15 +17,13 @@ const sleepsSource = `export default async function ({ n }, { sleep }) {
 `
 
 // sleepLoop is one run that sleeps many times in a row.
-var sleepLoop = scenario{
-	name: "sleeps", systems: []system{sataySQLite}, measure: measureSleeps, rows: growthRows("sleeps"),
-}
+var sleepLoop = growthScenario("sleeps", "sleeps", measureSleeps)
 
 func measureSleeps(ctx context.Context, r *rig, svc *service) (figures, error) {
 	if err := svc.api.putWorkflow(ctx, "sleeps", sleepsSource); err != nil {
 		return nil, err
 	}
-	return measureGrowth(ctx, r, func(ctx context.Context, sleeps int) (time.Duration, error) {
+	return measureGrowth(ctx, r, svc, func(ctx context.Context, sleeps int) (time.Duration, error) {
 		began := time.Now()
 		runID, turns, err := svc.api.execute(ctx, "sleeps", counter{sleeps})
 		took := time.Since(began)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/satay-go/satay/bench/wire"
@@ -24,7 +25,8 @@ var sataySQLite = system{
 }
 
 func startSatay(ctx context.Context, r *rig, flags ...string) (*service, error) {
-	p, err := startProcess(ctx, r.scratch, r.server, append([]string{"--addr", "127.0.0.1:0"}, flags...)...)
+	args := slices.Concat([]string{"--addr", "127.0.0.1:0"}, r.satayFlags, flags)
+	p, err := startProcess(ctx, r.scratch, r.server, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -33,6 +35,17 @@ func startSatay(ctx context.Context, r *rig, flags ...string) (*service, error) 
 		return nil, errors.Join(err, p.stop())
 	}
 	return &service{process: p, api: api, run: inTurn(api)}, nil
+}
+
+// withFlags is a Satay system whose nodes are given some flags.
+func withFlags(sys system, flags func(*rig) []string) system {
+	start := sys.start
+	sys.start = func(ctx context.Context, r *rig) (*service, error) {
+		flagged := *r
+		flagged.satayFlags = flags(r)
+		return start(ctx, &flagged)
+	}
+	return sys
 }
 
 // inTurn spreads runs over nodes, as a load balancer would.
