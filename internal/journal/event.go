@@ -94,7 +94,7 @@ func (e *Event) ID(runID string) string {
 
 // PublicPayload is the payload as the API shows it: with the value under its "_ref" name.
 func (e *Event) PublicPayload() (json.RawMessage, error) {
-	out, err := Marshal(&e.Payload)
+	out, err := e.Payload.AppendJSON(nil)
 	if err != nil {
 		return nil, err
 	}

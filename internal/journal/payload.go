@@ -6,7 +6,7 @@ import (
 )
 
 // Payload holds the members of every type of event; each type sets its own few. It is stored as this JSON, so
-// members may be added but never renamed.
+// members may be added, here and to AppendJSON, but never renamed.
 type Payload struct {
 	// Identity names the call, timer, wait or child that the event is about. On WorkflowFailed it names the one whose
 	// uncaught error ended the run.

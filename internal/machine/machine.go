@@ -14,6 +14,9 @@ import (
 // another order, than before, and journals of every lower version must go on replaying as they did.
 const EngineVersion = 1
 
+// usualEvents is what most steps record: an outcome, the call that it leads to, and that call's attempt.
+const usualEvents = 3
+
 // Config is what all runs share.
 type Config struct {
 	Sandbox *script.Sandbox
@@ -217,11 +220,15 @@ func (m *Machine) record(eventType journal.Type, payload *journal.Payload, value
 			"the run has reached the limit of %d events (--max-events); use continueAsNew or child workflows", limit), "")
 		return false
 	}
-	e := journal.Event{Seq: m.state.seq + 1, Type: eventType, Time: m.now, Payload: *payload, Value: value}
-	m.step.Events = append(m.step.Events, e)
-	m.touch(m.state.apply(&e))
-	m.replay.add(&e)
-	m.twins.follow(&e)
+	if m.step.Events == nil {
+		m.step.Events = make([]journal.Event, 0, usualEvents)
+	}
+	m.step.Events = append(m.step.Events,
+		journal.Event{Seq: m.state.seq + 1, Type: eventType, Time: m.now, Payload: *payload, Value: value})
+	e := &m.step.Events[len(m.step.Events)-1]
+	m.touch(m.state.apply(e))
+	m.replay.add(e)
+	m.twins.follow(e)
 	return true
 }
 

@@ -33,7 +33,7 @@ type replay struct {
 	turn        int
 
 	// backlog is the events that the script has not seen.
-	backlog      []journal.Event
+	backlog      []*journal.Event
 	backlogBytes int
 	fetch        func(seq int64) []byte
 
@@ -61,10 +61,11 @@ type replay struct {
 
 func newReplay(sandbox *script.Sandbox, code Code, events []journal.Event) replay {
 	r := replay{
-		sandbox: sandbox, code: code, backlog: slices.Clip(events), pinnedTurn: -1,
+		sandbox: sandbox, code: code, backlog: make([]*journal.Event, len(events)), pinnedTurn: -1,
 		asked: map[string]*ask{}, scheduled: map[string]*ask{},
 	}
 	for i := range events {
+		r.backlog[i] = &events[i]
 		r.backlogBytes += eventBytes + len(events[i].Value)
 	}
 	return r
@@ -87,7 +88,7 @@ func (r *replay) close() {
 // add queues an event for the script, if it is one that the script has to follow.
 func (r *replay) add(e *journal.Event) {
 	if e.Type.Schedules() || e.Type.Settles() || e.Type == journal.WorkflowCancelRequested {
-		r.backlog = append(r.backlog, *e)
+		r.backlog = append(r.backlog, e)
 		r.backlogBytes += eventBytes + len(e.Value)
 	}
 }
@@ -97,8 +98,7 @@ func (r *replay) catchUp() *journal.Error {
 	if r.code.Broken != nil {
 		return r.code.Broken
 	}
-	for i := range r.backlog {
-		e := &r.backlog[i]
+	for _, e := range r.backlog {
 		if err := r.feed(e); err != nil {
 			return err
 		}

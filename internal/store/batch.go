@@ -2,8 +2,12 @@ package store
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 )
+
+// spareStatements is about how many statements a batch holds back besides one for each step.
+const spareStatements = 12
 
 // batch is a transaction that many steps share. All their guards go to the database together, and then all the writes
 // of those that passed. The bulk of the rows is written by a few statements of many rows each.
@@ -26,6 +30,7 @@ type batch struct {
 // write fills the transaction, and sets each result. revision is the newest known, which it brings up to date.
 func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
 	known := *revision
+	b.held = slices.Grow(b.held, len(ready)+spareStatements)
 	b.dialect.fence(b.tx, lease, revision)
 	var locks []string
 	for _, p := range ready {
@@ -48,6 +53,7 @@ func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
 	if err := b.sync(); err != nil {
 		return err
 	}
+	b.reserve(ready)
 	for _, p := range ready {
 		if p.guarded == 0 {
 			continue
@@ -62,6 +68,17 @@ func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
 	putWork.run(b.tx, b.work)
 	b.wakeWaiters() // Last, as it changes rows of the scheduler table.
 	return nil
+}
+
+// reserve makes room for the rows of the steps whose guards have held.
+func (b *batch) reserve(ready []*pending) {
+	var events, work int
+	for _, p := range ready {
+		if p.guarded != 0 {
+			events, work = events+len(p.rows.events), work+len(p.rows.work)
+		}
+	}
+	b.events, b.work = slices.Grow(b.events, events), slices.Grow(b.work, work)
 }
 
 // bulk is an INSERT written out for 1, 2, 4 and so on rows, so that a handful of prepared statements serves any number.

@@ -12,6 +12,9 @@ import (
 // blobThreshold is the size above which a value is stored once, by its hash, outside the rows that use it.
 const blobThreshold = 256 << 10
 
+// usualPayloadBytes holds the payload of a call's event.
+const usualPayloadBytes = 160
+
 // stepRows is the bulk of a step, encoded by the goroutine that brings it so that the one writer need not.
 type stepRows struct {
 	events []any
@@ -33,7 +36,7 @@ func newBlob(runID string, data []byte) *blob {
 }
 
 func prepare(step *Step) (*stepRows, error) {
-	rows := &stepRows{events: make([]any, 0, len(step.Events)*insertEvents.columns)}
+	rows := &stepRows{events: make([]any, 0, (len(step.Events)+1)*insertEvents.columns)}
 	rows.locks = step.retried()
 	if step.Opening != nil {
 		if err := rows.addOpening(step.Opening); err != nil {
@@ -88,7 +91,7 @@ func (r *stepRows) addEvents(runID string, events []journal.Event) error {
 	var id any = runID
 	for i := range events {
 		e := &events[i]
-		payload, err := journal.Marshal(&e.Payload)
+		payload, err := e.Payload.AppendJSON(make([]byte, 0, usualPayloadBytes))
 		if err != nil {
 			return err
 		}

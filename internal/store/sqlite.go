@@ -2,11 +2,14 @@ package store
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -37,17 +40,39 @@ func (d sqlite) close() error            { return d.directory.Unlock() }
 
 func (sqlite) claim(context.Context, *Store, []string) ([]string, error) { return nil, nil }
 
+// send goes past database/sql, which would copy the arguments of every statement.
 func (sqlite) send(t *tx) (uncertain bool, err error) {
-	for _, st := range t.held {
-		result, err := t.conn.ExecContext(t.ctx, st.query, st.args...)
-		if err == nil && st.changed != nil {
-			*st.changed, err = result.RowsAffected()
+	err = t.conn.Raw(func(conn any) error {
+		args := argumentLists.Get().(*[]driver.NamedValue)
+		defer argumentLists.Put(args)
+		for _, st := range t.held {
+			if err := execSQLite(t.ctx, conn.(driver.ExecerContext), &st, args); err != nil {
+				uncertain = st.query == `COMMIT`
+				return err
+			}
 		}
+		return nil
+	})
+	return uncertain, err
+}
+
+var argumentLists = sync.Pool{New: func() any { return new([]driver.NamedValue) }}
+
+func execSQLite(ctx context.Context, conn driver.ExecerContext, st *statement, list *[]driver.NamedValue) error {
+	*list = slices.Grow((*list)[:0], len(st.args))[:len(st.args)]
+	defer clear(*list)
+	for i, arg := range st.args {
+		value, err := driver.DefaultParameterConverter.ConvertValue(arg)
 		if err != nil {
-			return st.query == `COMMIT`, err
+			return err
 		}
+		(*list)[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
 	}
-	return false, nil
+	result, err := conn.ExecContext(ctx, st.query, *list)
+	if err == nil && st.changed != nil {
+		*st.changed, err = result.RowsAffected()
+	}
+	return err
 }
 
 func (s *Store) openSQLite(context.Context) (err error) {
@@ -86,9 +111,9 @@ func (s *Store) openSQLite(context.Context) (err error) {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
 	writer.SetMaxOpenConns(1)
-	driver, err := sqlite3.WithInstance(writer.DB, &sqlite3.Config{})
+	migrator, err := sqlite3.WithInstance(writer.DB, &sqlite3.Config{})
 	if err == nil {
-		err = migrateUp(writer, driver, "sqlite")
+		err = migrateUp(writer, migrator, "sqlite")
 	}
 	if err == nil {
 		// Without a limit the log keeps the size that one large transaction once gave it.

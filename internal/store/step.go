@@ -22,14 +22,24 @@ func (b *batch) guard(step *Step, guarded *int64) {
 	}
 	switch o := step.Opening; {
 	case !b.retriesAllow(step) || !b.inboxAllows(step):
-	case o == nil:
-		b.count(guarded, `
-			UPDATE runs SET version = version + 1, last_seq = ?, owner = ?, crashes = ?, strikes = ?
-			WHERE run_id = ? AND version = ? AND `+ours,
+	case o != nil:
+		b.count(guarded, insertRun+` ON CONFLICT DO NOTHING`, runValues(o, step.Version+1, step.LastSeq, owner)...)
+	case !step.guardSummarises():
+		b.count(guarded, `UPDATE runs SET `+stepGuarded,
 			step.LastSeq, owner, step.Crashes, step.Strikes, step.RunID, step.Version, b.node)
 	default:
-		b.count(guarded, insertRun+` ON CONFLICT DO NOTHING`, runValues(o, step.Version+1, step.LastSeq, owner)...)
+		b.count(guarded, `UPDATE runs SET `+summaryColumns+`, `+stepGuarded, summaryValues(step.Summary,
+			step.LastSeq, owner, step.Crashes, step.Strikes, step.RunID, step.Version, b.node)...)
 	}
+}
+
+const stepGuarded = `version = version + 1, last_seq = ?, owner = ?, crashes = ?, strikes = ?
+	WHERE run_id = ? AND version = ? AND ` + ours
+
+// guardSummarises reports whether the guard's statement writes the summary too. A run that is continued must not end
+// before its successor exists, or a cancel from another step of the batch would find neither.
+func (step *Step) guardSummarises() bool {
+	return step.Summary != nil && step.Opening == nil && step.Summary.ContinuedAs == ""
 }
 
 // retried lists the runs that the step makes retries of.
@@ -84,8 +94,8 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	if o := step.Opening; o != nil {
 		b.link(o)
 	}
-	if step.Summary != nil {
-		b.summarise(step.RunID, step.Summary)
+	if step.Summary != nil && !step.guardSummarises() {
+		b.later(`UPDATE runs SET `+summaryColumns+` WHERE run_id = ?`, summaryValues(step.Summary, step.RunID)...)
 	}
 	for _, item := range step.Drop {
 		b.later(`DELETE FROM work WHERE run_id = ? AND item = ?`, step.RunID, item)
@@ -111,16 +121,18 @@ func (b *batch) link(o *journal.Opening) {
 	}
 }
 
-func (b *batch) summarise(runID string, s *journal.Summary) {
+const summaryColumns = `status = ?, finished_at = ?, error_type = ?, error = ?, warnings = ?, continued_as = ?`
+
+// summaryValues gives the arguments of summaryColumns, followed by the rest.
+func summaryValues(s *journal.Summary, rest ...any) []any {
 	var errorType any
 	if s.Error != nil {
 		errorType = s.Error.Type
 	}
-	b.later(`
-		UPDATE runs SET status = ?, finished_at = ?, error_type = ?, error = ?, warnings = ?, continued_as = ?
-		WHERE run_id = ?`,
+	return slices.Concat([]any{
 		string(s.Status), micros(s.FinishedAt), errorType, jsonColumn(s.Error, s.Error == nil),
-		jsonColumn(s.Warnings, len(s.Warnings) == 0), orNull(s.ContinuedAs), runID)
+		jsonColumn(s.Warnings, len(s.Warnings) == 0), orNull(s.ContinuedAs),
+	}, rest)
 }
 
 // open creates a run that the step starts. One that continues the step's run gets its unconsumed events.

@@ -136,7 +136,7 @@ func (l AllowList) dial(ctx context.Context, network, hostPort string) (net.Conn
 		return nil, err
 	}
 	var tried atomic.Bool // IPv4 and IPv6 are dialled side by side.
-	dialer := net.Dialer{Timeout: connectTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
+	dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error {
 		address, err := netip.ParseAddrPort(resolved)
 		if err != nil {
 			return fmt.Errorf("read the resolved address: %w", err)

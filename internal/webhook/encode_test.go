@@ -125,7 +125,7 @@ func TestARequestWithoutABodyIsNotResent(t *testing.T) {
 			}
 		})
 		s := newSender(t)
-		s.transport.IdleConnTimeout = patience
+		s.pool.idleTimeout = patience
 		require.Nil(t, s.Send(t.Context(), r).Error) // This leaves a connection to reuse.
 
 		r.Method, r.Encoding, r.Body = method, EncodingForm, journal.Null

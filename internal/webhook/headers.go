@@ -14,6 +14,9 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
+// usualHeaders is how many headers of the service's own an attempt mostly has.
+const usualHeaders = 10
+
 // reserved lists the headers that carry the call's key or signature, or govern how the bytes travel. Satay-* is
 // reserved too.
 var reserved = map[string]bool{
@@ -41,12 +44,13 @@ func CheckHeader(name, value string) error {
 func (a *attempt) setHeaders(header http.Header, sent *encoded) *journal.Error {
 	r := a.request
 	// One array backs all the values, where Header.Set would allocate a slice for each.
-	values := make([]string, 0, 9+len(r.Headers))
+	values := make([]string, 0, usualHeaders+len(r.Headers))
 	set := func(canonicalName, value string) {
 		values = append(values, value)
 		header[canonicalName] = values[len(values)-1 : len(values) : len(values)]
 	}
 	set("User-Agent", "satay")
+	set("Accept-Encoding", "gzip")
 	if sent.contentType != "" {
 		set("Content-Type", sent.contentType)
 	}

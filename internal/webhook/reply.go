@@ -182,7 +182,7 @@ func (a *attempt) withoutSecrets(value []byte) []byte {
 	return redaction.Scrub(value, telling)
 }
 
-// stillEncoded relies on the transport, which takes the header away when it decodes a body.
+// stillEncoded relies on roundTrip, which takes the header away when it decodes a body.
 func stillEncoded(response *http.Response) bool {
 	return slices.ContainsFunc(response.Header.Values("Content-Encoding"), func(encoding string) bool {
 		return encoding != "" && !strings.EqualFold(encoding, "identity")

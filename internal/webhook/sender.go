@@ -16,16 +16,6 @@ import (
 	"github.com/satay-go/satay/internal/redaction"
 )
 
-const (
-	// idleTimeout is shorter than that of common servers (gunicorn has 2 s), so that no attempt is sent on a
-	// connection that the handler is just closing.
-	idleTimeout      = time.Second
-	idleConnsPerHost = 1024
-	// connectTimeout ends a dial or handshake, which the transport carries on with after its attempt has timed out.
-	connectTimeout = 30 * time.Second
-	maxHeaderBytes = 256 << 10
-)
-
 // Request is one attempt.
 type Request struct {
 	Method         string            // one of Methods; POST if empty
@@ -59,33 +49,16 @@ type Options struct {
 // Sender is safe for concurrent use.
 type Sender struct {
 	options Options
-	// transport is used without an http.Client, which would follow redirects and quote the URL in its errors.
-	transport *http.Transport
-	// oneOff never reuses a connection, and so never resends.
-	oneOff *http.Transport
+	pool    *pool
 }
 
 // New makes a Sender. It uses no proxy, whatever the environment says.
 func New(options Options) *Sender {
-	// HTTP/2 is left out. A server that retires such a connection turns away the requests already written to it, and
-	// the only choices then are to send them again or to fail attempts that no handler saw.
-	var protocols http.Protocols
-	protocols.SetHTTP1(true)
-	transport := &http.Transport{
-		Protocols:              &protocols,
-		DialContext:            options.AllowHosts.dial,
-		TLSHandshakeTimeout:    connectTimeout,
-		IdleConnTimeout:        idleTimeout,
-		MaxIdleConnsPerHost:    idleConnsPerHost,
-		MaxResponseHeaderBytes: maxHeaderBytes,
-	}
-	oneOff := transport.Clone()
-	oneOff.DisableKeepAlives = true
-	return &Sender{options: options, transport: transport, oneOff: oneOff}
+	return &Sender{options: options, pool: newPool(options.AllowHosts)}
 }
 
 // Close drops the idle connections. Attempts in flight end with their contexts.
-func (s *Sender) Close() { s.transport.CloseIdleConnections() }
+func (s *Sender) Close() { s.pool.close() }
 
 // Send sends r at most once. If ctx ends first, the outcome is a CancelledError, which says nothing of the handler.
 func (s *Sender) Send(ctx context.Context, r *Request) journal.Outcome {
@@ -117,7 +90,7 @@ func (a *attempt) run(parent context.Context, s *Sender) journal.Outcome {
 	if failure != nil {
 		return journal.Outcome{Error: failure}
 	}
-	response, err := s.roundTrip(request, &sent)
+	response, err := s.pool.roundTrip(request)
 	if err != nil {
 		return journal.Outcome{Error: a.broken(parent, ctx, err)}
 	}
@@ -149,31 +122,22 @@ func (a *attempt) build(ctx context.Context, sent *encoded) (*http.Request, *jou
 		return nil, journal.Errorf(journal.ConnectionError, "the task's url does not parse; put the task again")
 	}
 	a.url = request.URL
-	return request, a.setHeaders(request.Header, sent)
-}
-
-// roundTrip gives a request its body and sends it once. When a reused connection breaks, the transport silently resends
-// a GET, or any request that has an Idempotency-Key, unless it has a Body and no GetBody to rewind that with.
-func (s *Sender) roundTrip(request *http.Request, sent *encoded) (*http.Response, error) {
-	if sent.contentType == "" {
-		// This keeps the empty Body off the wire, where it might otherwise go as a chunked one.
-		request.TransferEncoding = []string{"identity"}
-	} else if len(sent.body) == 0 {
-		// Servers want a Content-Length on an empty form, and the transport writes 0 only if there is no Body.
-		return s.oneOff.RoundTrip(request)
+	if len(sent.body) > 0 {
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(sent.body)), int64(len(sent.body))
 	}
-	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(sent.body)), int64(len(sent.body))
-	return s.transport.RoundTrip(request)
+	request.Header = make(http.Header, usualHeaders)
+	return request, a.setHeaders(request.Header, sent)
 }
 
 // broken classifies an exchange that did not run to its end.
 func (a *attempt) broken(parent, ctx context.Context, err error) *journal.Error {
 	var corrupt flate.CorruptInputError
 	var denied deniedError
+	deadline, _ := ctx.Deadline()
 	switch {
 	case parent.Err() != nil:
 		return journal.Errorf(journal.CancelledError, "the attempt was stopped before its answer was complete")
-	case ctx.Err() != nil:
+	case !time.Now().Before(deadline): // A dial may notice this before ctx does.
 		return journal.Errorf(journal.TimeoutError, "no complete answer from %s within the task's timeout of %s",
 			a.url.Host, a.request.Timeout)
 	case errors.As(err, &denied):

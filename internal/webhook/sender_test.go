@@ -116,8 +116,7 @@ func TestAHangUpOnAWarmConnectionIsNotResent(t *testing.T) {
 		"TLS with HTTP/2 on offer": func(server *httptest.Server, s *Sender) {
 			server.EnableHTTP2 = true
 			server.StartTLS()
-			s.transport.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig.Clone()
-			s.transport.TLSClientConfig.NextProtos = nil
+			s.pool.tls.RootCAs = server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
 		},
 	} {
 		for _, body := range []string{"1", ""} {
@@ -218,9 +217,9 @@ func TestConcurrentCallsKeepTheirConnectionsUntilIdle(t *testing.T) {
 	server.Start()
 	t.Cleanup(server.Close)
 	s := newSender(t)
-	require.Positive(t, s.transport.IdleConnTimeout)
-	require.Less(t, s.transport.IdleConnTimeout, 2*time.Second)
-	s.transport.IdleConnTimeout = patience // a slow machine must not expire them between the rounds
+	require.Positive(t, s.pool.idleTimeout)
+	require.Less(t, s.pool.idleTimeout, 2*time.Second)
+	s.pool.idleTimeout = patience // a slow machine must not expire them between the rounds
 
 	for range 2 {
 		arrived.Add(calls)
@@ -278,7 +277,7 @@ func BenchmarkSend(b *testing.B) {
 	})
 	b.Run("bare", func(b *testing.B) {
 		b.ReportAllocs()
-		client := http.Client{Transport: s.transport}
+		client := http.Client{Transport: &http.Transport{}}
 		for b.Loop() {
 			response, err := client.Post(r.URL, "application/json", bytes.NewReader(r.Body))
 			require.NoError(b, err)

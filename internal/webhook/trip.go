@@ -1,0 +1,152 @@
+package webhook
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	maxHeaderBytes = 256 << 10
+	// inlineBytes of a body fit into any socket's buffer. A longer one is written while the answer is awaited, since a
+	// handler may answer without reading it.
+	inlineBytes = 8 << 10
+)
+
+// conn is a connection to a handler. It carries one exchange at a time.
+type conn struct {
+	origin    origin
+	socket    net.Conn // below any TLS
+	limited   io.LimitedReader
+	reader    *bufio.Reader
+	writer    *bufio.Writer
+	idleSince time.Time
+}
+
+func newConn(o origin, socket net.Conn, stream io.ReadWriter) *conn {
+	c := &conn{origin: o, socket: socket, limited: io.LimitedReader{R: stream}, writer: bufio.NewWriter(stream)}
+	c.reader = bufio.NewReader(&c.limited)
+	return c
+}
+
+// close never blocks, as TLS's own goodbye could. Nothing is lost without it: every request states its length.
+func (c *conn) close() { _ = c.socket.Close() }
+
+// trip is one request and the body of its answer.
+type trip struct {
+	pool    *pool
+	conn    *conn
+	unwatch func() bool // false if the request's context has closed the connection
+	written chan error  // nil if the request was written before the answer was awaited
+	body    io.Reader
+	// complete says that the answer has been read to its end, and keepAlive that the handler takes another request.
+	complete, keepAlive bool
+}
+
+// roundTrip sends a request exactly once, and follows no redirect. The caller must close the answer's body.
+func (p *pool) roundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	c, err := p.take(ctx, request.URL)
+	if err != nil {
+		return nil, err
+	}
+	t := &trip{pool: p, conn: c, unwatch: context.AfterFunc(ctx, c.close)}
+	if err = ctx.Err(); err == nil {
+		err = t.write(request)
+	}
+	var response *http.Response
+	if err == nil {
+		response, err = c.readHead(request)
+	}
+	if err != nil {
+		_ = t.Close() // It cannot fail.
+		return nil, err
+	}
+	t.body, t.complete = response.Body, response.Body == http.NoBody
+	t.keepAlive = !response.Close && response.StatusCode >= http.StatusOK
+	response.Body = t
+	if !t.complete && strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip") {
+		response.Header.Del("Content-Encoding")
+		response.Body, response.ContentLength = &inflater{trip: t}, -1
+	}
+	return response, nil
+}
+
+func (t *trip) write(request *http.Request) error {
+	if request.ContentLength <= inlineBytes {
+		return t.conn.write(request)
+	}
+	// If this fails, reading gives the handler's early answer or else fails too.
+	t.written = make(chan error, 1)
+	go func() { t.written <- t.conn.write(request) }()
+	return nil
+}
+
+func (c *conn) write(request *http.Request) error {
+	if err := request.Write(c.writer); err != nil {
+		return err
+	}
+	return c.writer.Flush()
+}
+
+// readHead passes over interim answers, such as 100 Continue.
+func (c *conn) readHead(request *http.Request) (*http.Response, error) {
+	c.limited.N = maxHeaderBytes
+	for {
+		response, err := http.ReadResponse(c.reader, request)
+		switch {
+		case err != nil && c.limited.N == 0:
+			return nil, fmt.Errorf("the answer's headers are over %d bytes", maxHeaderBytes)
+		case err != nil:
+			return nil, err
+		case response.StatusCode/100 != 1 || response.StatusCode == http.StatusSwitchingProtocols:
+			c.limited.N = math.MaxInt64
+			return response, nil
+		}
+	}
+}
+
+func (t *trip) Read(p []byte) (int, error) {
+	n, err := t.body.Read(p)
+	t.complete = t.complete || errors.Is(err, io.EOF)
+	return n, err
+}
+
+// Close keeps the connection only if nothing of this exchange is left on it, in either direction.
+func (t *trip) Close() error {
+	clean := t.unwatch() && t.complete && t.keepAlive && t.conn.reader.Buffered() == 0
+	if t.written != nil {
+		// This ends a write that the handler has stopped reading.
+		_ = t.conn.socket.SetWriteDeadline(time.Now())
+		clean = <-t.written == nil && clean && t.conn.socket.SetWriteDeadline(time.Time{}) == nil
+	}
+	if clean {
+		t.pool.put(t.conn)
+	} else {
+		t.conn.close()
+	}
+	return nil
+}
+
+// inflater is a trip whose answer is gzip.
+type inflater struct {
+	*trip
+	gzip *gzip.Reader
+}
+
+func (i *inflater) Read(p []byte) (n int, err error) {
+	if i.gzip == nil {
+		if i.gzip, err = gzip.NewReader(i.trip); err != nil {
+			return 0, err
+		}
+	}
+	return i.gzip.Read(p)
+}
