@@ -1476,7 +1476,9 @@ components:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
     Unavailable:
-      description: The service cannot do this now, for example because it is stopping or its disk is full.
+      description: >-
+        The service cannot do this now, for example because it is stopping, its disk is full, or it has more starts or
+        large bodies than it can take (`OverloadedError`).
       headers:
         Retry-After:
           description: The seconds to wait before sending the request again.

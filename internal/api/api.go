@@ -60,7 +60,8 @@ type server struct {
 	Options
 	spec   *spec
 	router *echo.Echo
-	// keepAlive and stall pace event streams.
+	intake intake
+	// keepAlive paces event streams. stall is how long a client may take over a piece of a body, in either direction.
 	keepAlive, stall time.Duration
 }
 
@@ -81,6 +82,7 @@ func newServer(options Options) (*server, error) {
 		return nil, err
 	}
 	s := &server{Options: options, spec: spec, router: echo.New(), keepAlive: defaultKeepAlive, stall: defaultStall}
+	s.intake = newIntake(max(s.valueLimit().bodyBytes, s.sourceLimit().bodyBytes))
 	s.router.Use(s.serve)
 	RegisterHandlers(s.router, s)
 	s.registerPages()
@@ -114,8 +116,9 @@ func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		op := s.operation(c)
 		out := &redactingWriter{next: c.Response().Writer, redactor: s.Redactor, role: op.role, stall: s.stall}
-		c.Response().Writer = out
-		if err := s.handle(c, op, out, next); err != nil {
+		out.share.intake, c.Response().Writer = &s.intake, out
+		err := s.handle(c, op, out, next)
+		if out.share.release(); err != nil {
 			s.writeProblem(c, out, err)
 		}
 		out.finish()

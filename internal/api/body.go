@@ -54,7 +54,7 @@ func (l bodyLimit) exceeded() error {
 
 // bind reads the request's JSON body, checks it against the operation's schema, and decodes it into request.
 func (s *server) bind(c echo.Context, request any) error {
-	text, err := readText(c.Request(), s.valueLimit())
+	text, err := s.readText(c, s.valueLimit())
 	if err != nil {
 		return err
 	}
@@ -62,8 +62,11 @@ func (s *server) bind(c echo.Context, request any) error {
 }
 
 // readText gives a request's body as valid UTF-8.
-func readText(r *http.Request, limit bodyLimit) ([]byte, error) {
-	body, err := readBody(r, limit)
+func (s *server) readText(c echo.Context, limit bodyLimit) ([]byte, error) {
+	body, err := s.readBody(c, limit)
+	if err == nil {
+		err = shareOf(c).awaitTurn(c.Request().Context())
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -74,12 +77,16 @@ func readText(r *http.Request, limit bodyLimit) ([]byte, error) {
 	return text, nil
 }
 
-func readBody(r *http.Request, limit bodyLimit) ([]byte, error) {
-	most := int64(limit.bodyBytes)
+func (s *server) readBody(c echo.Context, limit bodyLimit) ([]byte, error) {
+	r, most := c.Request(), int64(limit.bodyBytes)
 	if r.ContentLength > most {
 		return nil, limit.exceeded()
 	}
-	body := http.MaxBytesReader(nil, r.Body, most)
+	if r.Body == http.NoBody {
+		return nil, nil
+	}
+	conn := http.NewResponseController(c.Response().Writer.(*redactingWriter).next)
+	body := http.MaxBytesReader(nil, &pacedBody{ReadCloser: r.Body, conn: conn, stall: s.stall}, most)
 	switch strings.ToLower(strings.Join(r.Header[echo.HeaderContentEncoding], ",")) {
 	case "", "identity":
 	case "gzip", "x-gzip":
@@ -93,14 +100,16 @@ func readBody(r *http.Request, limit bodyLimit) ([]byte, error) {
 			"this Content-Encoding is not supported; send the body as it is, or with gzip")
 	}
 
-	buffer := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	if _, err := buffer.ReadFrom(body); err != nil {
-		if _, over := errors.AsType[*http.MaxBytesError](err); over {
-			return nil, limit.exceeded()
-		}
-		return nil, malformedf("the body is cut short or damaged; send it again")
+	text, err := io.ReadAll(&chargedReader{Reader: body, share: shareOf(c)})
+	_, over := errors.AsType[*http.MaxBytesError](err)
+	switch _, refused := errors.AsType[*Problem](err); {
+	case err == nil || refused:
+		return text, err
+	case over:
+		return nil, limit.exceeded()
+	default:
+		return nil, malformedf("the body stalled, is cut short or is damaged; send it again")
 	}
-	return buffer.Bytes(), nil
 }
 
 // decode is bind for a body that has been read. It compacts text in place. No body at all counts as an empty object.

@@ -19,6 +19,7 @@ func (s *server) ForkRun(c echo.Context, id RunID, params ForkRunParams) error {
 	if err != nil {
 		return err
 	}
+	wait, waitAfter := splitWait(c, params.Wait)
 	run, created, err := s.Engine.Fork(c.Request().Context(), &runs.Fork{
 		SourceRunID: id,
 		Cut: runs.Cut{
@@ -32,11 +33,12 @@ func (s *server) ForkRun(c echo.Context, id RunID, params ForkRunParams) error {
 		ReuseResults: valueOr(request.ReuseResults, false),
 		ReuseKeys:    valueOr(request.ReuseKeys, false),
 		Key:          key,
-		Wait:         duration(valueOr(params.Wait, 0)),
+		Wait:         wait,
 	})
 	if err != nil {
 		return err
 	}
+	s.waitUncharged(c, &run, waitAfter)
 	return replyNewRun(c, &run, created)
 }
 

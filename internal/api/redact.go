@@ -13,8 +13,8 @@ import (
 	"github.com/satay-go/satay/internal/redaction"
 )
 
-// streamPieceBytes is how much of an event stream is written under one deadline.
-const streamPieceBytes = 32 << 10
+// pieceBytes is how much of a body is written or read under one deadline.
+const pieceBytes = 32 << 10
 
 // redactingWriter is the one way out for every response. It holds what a handler writes until there is a whole JSON
 // document, which is the body or a data line of an event stream, and sends that through the redactor.
@@ -24,7 +24,8 @@ type redactingWriter struct {
 	next     http.ResponseWriter
 	redactor *redaction.Redactor
 	role     func(name string) redaction.Role
-	stall    time.Duration // how long the client of an event stream may take to accept a piece of it
+	stall    time.Duration // how long the client may take to accept a piece of the body
+	share    share         // what the request holds of the intake
 
 	// revealed turns redaction off, for a caller who was allowed that.
 	revealed bool
@@ -51,7 +52,7 @@ func (w *redactingWriter) Flush() {
 	complete := bytes.LastIndexByte(w.held, '\n') + 1
 	lines := w.redactLines(w.held[:complete])
 	w.held = bytes.Clone(w.held[complete:])
-	w.sendStream(lines)
+	w.sendPaced(lines)
 	// A failure means that the caller has left, which the handler learns from its context.
 	_ = http.NewResponseController(w.next).Flush()
 }
@@ -66,11 +67,11 @@ func (w *redactingWriter) discard() bool {
 func (w *redactingWriter) finish() {
 	switch {
 	case w.isStream():
-		w.sendStream(w.redactLines(w.held))
+		w.sendPaced(w.redactLines(w.held))
 	case len(w.held) > 0:
 		body := w.redact(w.held)
 		w.Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body)))
-		w.send(body)
+		w.sendPaced(body)
 	default:
 		w.send(nil)
 	}
@@ -102,18 +103,18 @@ func (w *redactingWriter) redactLines(lines []byte) []byte {
 	return out
 }
 
-// sendStream gives each piece a deadline of its own, which drops a client that has stalled and keeps one that is slow.
-func (w *redactingWriter) sendStream(lines []byte) {
+// sendPaced gives each piece a deadline of its own, which drops a client that has stalled and keeps one that is slow.
+func (w *redactingWriter) sendPaced(body []byte) {
 	extend := func() {
 		// Only a writer that has no connection, and so cannot stall, takes no deadline.
 		_ = http.NewResponseController(w.next).SetWriteDeadline(time.Now().Add(w.stall))
 	}
 	w.send(nil)
-	for piece := range slices.Chunk(lines, streamPieceBytes) {
-		extend()
+	extend()
+	for piece := range slices.Chunk(body, pieceBytes) {
 		w.send(piece)
+		extend() // for the next piece, the flush or the end of the response
 	}
-	extend() // for the flush, or for the end of the response
 }
 
 func (w *redactingWriter) send(body []byte) {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -34,6 +35,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	if request.Input == nil {
 		request.Input = journal.Null
 	}
+	wait, waitAfter := splitWait(c, params.Wait)
 	run, created, err := s.Engine.Start(c.Request().Context(), runs.Start{
 		Workflow:     request.Workflow,
 		Input:        request.Input,
@@ -42,12 +44,13 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 		EffectSafety: journal.EffectSafety(valueOr(request.EffectSafety, "")),
 		Labels:       valueOr(request.Labels, nil),
 		Stubs:        stubs,
-		Wait:         duration(valueOr(params.Wait, 0)),
+		Wait:         wait,
 		Traceparent:  telemetry.Traceparent(c.Request().Header),
 	})
 	if err != nil {
 		return err
 	}
+	s.waitUncharged(c, &run, waitAfter)
 	return replyNewRun(c, &run, created)
 }
 
@@ -109,6 +112,23 @@ func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
 		return err
 	}
 	return reply(c, http.StatusOK, RunPage{Runs: convert(page, showRunSummary), NextCursor: orNull(next)})
+}
+
+// splitWait moves the wait of a request with a large body to after its run is stored, when that body can be let go.
+func splitWait(c echo.Context, seconds *float64) (within, after time.Duration) {
+	if shareOf(c).received > 0 {
+		return 0, duration(valueOr(seconds, 0))
+	}
+	return duration(valueOr(seconds, 0)), 0
+}
+
+// waitUncharged leaves the run as it is if it cannot be read again: the caller must still learn that it exists.
+func (s *server) waitUncharged(c echo.Context, run *journal.Run, wait time.Duration) {
+	if shareOf(c).release(); wait > 0 && !run.Status.Terminal() {
+		if latest, err := s.Engine.Await(c.Request().Context(), run.ID, wait); err == nil {
+			*run = latest
+		}
+	}
 }
 
 // replyNewRun answers a request that made a run, or that found the one made by its earlier self.

@@ -17,7 +17,7 @@ const (
 	eventStreamType = "text/event-stream"
 	// defaultKeepAlive is the longest silence on a stream. Proxies commonly close a connection after 30 or 60 s of it.
 	defaultKeepAlive = 15 * time.Second
-	// defaultStall is how long a stream's client may take nothing before it is dropped.
+	// defaultStall is how long a client may take or send next to nothing before it is dropped.
 	defaultStall = 15 * time.Second
 	// streamPage is the most events that a stream holds at once. The store bounds their bytes as well.
 	streamPage = 128
@@ -123,7 +123,7 @@ func (st *stream) send(events []journal.Event) (ended bool, err error) {
 		events[i] = journal.Event{} // A slow client then holds the page once, and not twice.
 		// The writer only appends to memory. If the flush fails, the request's context ends.
 		_, _ = fmt.Fprintf(st.out, "id: %d\ndata: %s\n", shown.Seq, line)
-		if len(line) >= streamPieceBytes {
+		if len(line) >= pieceBytes {
 			st.out.Flush()
 		}
 	}

@@ -132,6 +132,11 @@ func TestAQuietStreamIsKeptAliveAndAHeadIsNot(t *testing.T) {
 
 func TestAStalledClientIsDropped(t *testing.T) {
 	t.Parallel()
+	requireDropped(t, "/v1/runs/r/events/stream")
+	requireDropped(t, "/v1/runs/r/events")
+}
+
+func requireDropped(t *testing.T, path string) {
 	f := newStubFixture(t)
 	f.stall = 10 * time.Millisecond
 	f.do("PUT /v1/workflows/idle", `{"source":"export default (_, ctx) => ctx.sleep(1)"}`).is(201)
@@ -148,12 +153,12 @@ func TestAStalledClientIsDropped(t *testing.T) {
 	client, err := new(net.Dialer).DialContext(t.Context(), "tcp", web.Listener.Addr().String())
 	require.NoError(t, err)
 	defer client.Close()
-	_, err = io.WriteString(client, "GET /v1/runs/r/events/stream HTTP/1.1\r\nHost: localhost\r\n\r\n")
+	_, err = io.WriteString(client, "GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n")
 	require.NoError(t, err)
 
 	select {
 	case <-served:
 	case <-time.After(time.Minute):
-		t.Fatal("the stream of a live run was kept open for a client that reads nothing")
+		t.Fatal(path, " was kept open for a client that reads nothing")
 	}
 }

@@ -65,7 +65,7 @@ func (s *server) ListWorkflowVersions(c echo.Context, name Name) error {
 // bindWorkflow reads a body that is either JSON or, if it is labelled as JavaScript, the source itself.
 func (s *server) bindWorkflow(c echo.Context) (PutWorkflowRequest, error) {
 	var request PutWorkflowRequest
-	text, err := readText(c.Request(), s.sourceLimit())
+	text, err := s.readText(c, s.sourceLimit())
 	if err != nil {
 		return request, err
 	}

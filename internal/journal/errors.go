@@ -44,6 +44,7 @@ const (
 	UnknownRunError  = "UnknownRunError"
 	RealClockError   = "RealClockError" // what needs the manual clock
 	RunNotEndedError = "RunNotEndedError"
+	OverloadedError  = "OverloadedError"
 	KeyReusedError   = "IdempotencyKeyReusedError" // an idempotency key or run id, given again for something else
 )
 

@@ -53,6 +53,9 @@ func (s *service) auditRows(r *run, m *machine.Machine, step *machine.Step) map[
 	if behind {
 		since := r.rows[journal.AdvanceItem].DueAt
 		require.WithinRange(t, since, startTime, s.now)
+		if r.events[len(r.events)-1].Type == journal.RunForked {
+			clear(rows) // A child that is a fork gets the rows of its unfinished calls when it first advances.
+		}
 		rows[journal.AdvanceItem] = journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: since}
 	}
 	s.allowHeartbeats(r, rows)

@@ -25,6 +25,8 @@ var (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.checks", "50") // Each case plays dozens of runs. The command line can ask for more.
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
 	goleak.VerifyTestMain(m)
 }
 

@@ -30,7 +30,7 @@ type world struct {
 }
 
 // TestRandomWorkflows plays each case in several manners. Every step is audited, and every case has forks and retries.
-// A failure prints its seed; -rapid.seed repeats it, and -rapid.checks looks further.
+// -rapid.seed and -rapid.checks look further.
 func TestRandomWorkflows(t *testing.T) {
 	t.Parallel()
 	sandbox := newSandbox(t)

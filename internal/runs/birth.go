@@ -26,17 +26,28 @@ type birth struct {
 func (e *Engine) create(ctx context.Context, b *birth, wait time.Duration) (journal.Run, error) {
 	w := e.watch(b.opening.Run.ID, true)
 	defer w.Close()
+	if err := e.deliver(b); err != nil {
+		return journal.Run{}, err
+	}
+	return e.await(ctx, w, &b.run, wait), nil
+}
+
+// deliver has the run take its first step, once it is its turn.
+func (e *Engine) deliver(b *birth) error {
+	leave, err := e.admission.enter(b.opening.Run.Workflow)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	done := make(chan struct{})
 	switch r, ok := e.post(b.opening.Run.ID, input{birth: b, done: func() { close(done) }}); {
 	case !ok:
-		return journal.Run{}, journal.Stopping()
+		return journal.Stopping()
 	case r != nil:
 		e.driveOnce(r)
 	}
-	if <-done; b.err != nil {
-		return journal.Run{}, b.err
-	}
-	return e.await(ctx, w, &b.run, wait), nil
+	<-done
+	return b.err
 }
 
 func (e *Engine) bear(r *run, b *birth) {

@@ -45,14 +45,17 @@ type Options struct {
 	Seed *uint64
 	// CacheBytes bounds the memory held for runs between their steps.
 	CacheBytes int
+	// QueuedStarts is how many starts of one workflow may wait for their first step before more are refused.
+	QueuedStarts int
 }
 
 // Engine is safe for concurrent use.
 type Engine struct {
-	opts     metered
-	names    *names
-	watchers watchers
-	outbox   outbox
+	opts      metered
+	names     *names
+	watchers  watchers
+	outbox    outbox
+	admission admission
 	// revision is the store's, as of the definitions and the clock in memory.
 	revision    atomic.Int64
 	refreshing  sync.Mutex
@@ -78,6 +81,7 @@ type Engine struct {
 // New returns an engine. The store must have been joined.
 func New(ctx context.Context, o *Options) (*Engine, error) {
 	e := &Engine{drained: make(chan struct{}), live: map[string]*run{}, cache: cache{budget: o.CacheBytes}}
+	e.admission = admission{maxQueued: o.QueuedStarts, queues: map[string]*startQueue{}}
 	var err error
 	if e.names, err = newNames(ctx, o.Store, o.Seed); err != nil {
 		return nil, err

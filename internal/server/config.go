@@ -57,6 +57,7 @@ type Config struct {
 	MaxChildDepth   Count    `default:"${child_depth}" group:"Limits" help:"How deep child workflows may be nested."`
 	MaxKeySize      Size     `default:"${key_size}" group:"Limits" help:"The longest key, event type or label."`
 	MaxLabels       Count    `default:"${labels}" group:"Limits" help:"The most labels on one run."`
+	MaxQueuedStarts Count    `default:"1024" group:"Limits" help:"How many starts of one workflow may queue before more get 503."`
 	ScriptCache     Size     `default:"64MiB" group:"Limits" help:"Memory for keeping runs between their steps, in place of replaying them."`
 
 	// Ready, if set, is told the service's URL and admin token once it serves. It must not block.

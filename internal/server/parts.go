@@ -93,7 +93,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	p.Engine, err = runs.New(ctx, &runs.Options{
 		Store: p.Store, Catalog: p.Catalog, Sender: sender, Gate: gate, Clock: p.Clock, Redactor: p.Redactor, Log: p.Log,
 		Alarm: alarm, Machine: deciding, EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,
-		CacheBytes: int(c.ScriptCache), Metrics: p.Metrics, Tracer: tracer,
+		CacheBytes: int(c.ScriptCache), QueuedStarts: int(c.MaxQueuedStarts), Metrics: p.Metrics, Tracer: tracer,
 	})
 	if err != nil {
 		return err

@@ -25,8 +25,9 @@ import (
 )
 
 const (
-	readHeaderTimeout = 10 * time.Second
-	idleTimeout       = 2 * time.Minute
+	// readTimeout bounds the arrival of a request. The API extends it for as long as a body keeps coming.
+	readTimeout = 10 * time.Second
+	idleTimeout = 2 * time.Minute
 	// lastReplies is how long open requests get to be answered once the runs have stopped.
 	lastReplies = 2 * time.Second
 )
@@ -79,7 +80,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	defer p.keepAddress(c.DataDir, base)()
 	p.Engine.SetPublicURL(cmp.Or(c.PublicURL, base))
 	web := &http.Server{
-		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout,
+		Handler: handler, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
 		ErrorLog: slog.NewLogLogger(p.Log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
@@ -102,6 +103,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	}
 	background.Go(func() { p.Scheduler.Run(scheduling) })
 	trim()
+	paceCollector()
 	announce(stdout, base, p.Token, demo != nil)
 	if c.Ready != nil {
 		c.Ready(base, p.Token)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -11,8 +12,13 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// maxBatch bounds the steps that share a transaction.
-const maxBatch = 256
+const (
+	// maxBatch bounds the steps that share a transaction.
+	maxBatch  = 256
+	maxYields = 4
+	// bulkBytes bounds the blobs in the queue, and so how long they keep a small step from its commit.
+	bulkBytes = 16 << 20
+)
 
 // ErrStale refuses a step that was decided on a state that no longer holds: the run has moved on or has another owner,
 // a new run's id or start key is taken, or the inbox or the revision has changed. Nothing of the step was stored.
@@ -58,6 +64,10 @@ func (s *Store) Commit(step *Step) error {
 	if err != nil {
 		return err
 	}
+	if size := min(rows.blobBytes(), bulkBytes); size > 0 {
+		_ = s.bulk.Acquire(context.Background(), size) // Only a context that ends makes it fail.
+		defer s.bulk.Release(size)
+	}
 	return s.share(&pending{step: step, rows: rows, locks: rows.locks})
 }
 
@@ -85,6 +95,7 @@ func (s *Store) commitLoop() {
 		case p := <-s.queue:
 			ready = append(ready[:0], p)
 		}
+		s.letStepsGather()
 		for len(ready) < maxBatch && len(s.queue) > 0 {
 			ready = append(ready, <-s.queue)
 		}
@@ -93,6 +104,17 @@ func (s *Store) commitLoop() {
 		slices.SortStableFunc(ready, func(a, b *pending) int { return strings.Compare(a.runID(), b.runID()) })
 		s.commitTogether(ready)
 		clear(ready)
+	}
+}
+
+// letStepsGather lets the goroutines that can run go first, for as long as that brings more steps. On a busy machine it
+// makes for fewer and fuller transactions, and on an idle one it returns at once.
+func (s *Store) letStepsGather() {
+	for range maxYields {
+		before := len(s.queue)
+		if runtime.Gosched(); len(s.queue) == before {
+			return
+		}
 	}
 }
 

@@ -70,6 +70,13 @@ func prepare(step *Step) (*stepRows, error) {
 	return rows, nil
 }
 
+func (r *stepRows) blobBytes() (size int64) {
+	for _, b := range r.blobs {
+		size += int64(len(b.data))
+	}
+	return size
+}
+
 func (r *stepRows) addWork(runID string, w journal.Work) {
 	r.work = append(r.work, runID, w.Item, string(w.State), w.Task, micros(w.DueAt))
 }

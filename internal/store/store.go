@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/jmoiron/sqlx"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/satay-go/satay/internal/journal"
 )
@@ -40,6 +41,7 @@ type Store struct {
 	doubt   doubt
 
 	queue   chan *pending
+	bulk    *semaphore.Weighted
 	closing chan struct{}
 	stopped sync.WaitGroup
 }
@@ -66,7 +68,9 @@ type dialect interface {
 
 // Open opens the store, making and migrating it as needed. It refuses a SQLite store that another service has open.
 func Open(ctx context.Context, o Options) (*Store, error) {
-	s := &Store{opts: o, queue: make(chan *pending, maxBatch), closing: make(chan struct{})}
+	s := &Store{
+		opts: o, queue: make(chan *pending, maxBatch), bulk: semaphore.NewWeighted(bulkBytes), closing: make(chan struct{}),
+	}
 	open := s.openSQLite
 	if s.Shared() {
 		open = s.openPostgres

@@ -2087,7 +2087,7 @@ export interface components {
                 "application/problem+json": components["schemas"]["Problem"];
             };
         };
-        /** @description The service cannot do this now, for example because it is stopping or its disk is full. */
+        /** @description The service cannot do this now, for example because it is stopping, its disk is full, or it has more starts or large bodies than it can take (`OverloadedError`). */
         Unavailable: {
             headers: {
                 /** @description The seconds to wait before sending the request again. */

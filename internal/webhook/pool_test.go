@@ -1,0 +1,125 @@
+package webhook
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// rawHandler answers each request with the same bytes, and counts its connections.
+func rawHandler(t *testing.T, answer string, after func(net.Conn)) (url string, connections *atomic.Int32) {
+	connections = new(atomic.Int32)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		connections.Add(1)
+		_, _ = io.Copy(io.Discard, r.Body)
+		socket, _, _ := http.NewResponseController(w).Hijack()
+		defer socket.Close()
+		for reader := bufio.NewReader(socket); ; {
+			_, _ = io.WriteString(socket, answer)
+			after(socket)
+			next, err := http.ReadRequest(reader)
+			if err != nil {
+				return
+			}
+			_, _ = io.Copy(io.Discard, next.Body)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, connections
+}
+
+const plainAnswer = "HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\n7"
+
+func TestAConnectionIsKeptOnlyIfItIsClean(t *testing.T) {
+	t.Parallel()
+	for answer, want := range map[string]int32{
+		plainAnswer: 1,
+		"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\n\r\n" + plainAnswer:      1,
+		"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n7\r\n0\r\nA: b\r\n\r\n": 1,
+		"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 1\r\n\r\n7":               2,
+		"HTTP/1.0 200 OK\r\nContent-Length: 1\r\n\r\n7":                                    2,
+		plainAnswer + strings.Replace(plainAnswer, "7", "8", 1):                            2,
+	} {
+		url, connections := rawHandler(t, answer, func(net.Conn) {})
+		s := newSender(t)
+		s.pool.idleTimeout = patience
+		for range 2 {
+			require.Equal(t, journal.Outcome{Result: []byte("7")}, s.Send(t.Context(), requestTo(url)), answer)
+		}
+		require.Equal(t, want, connections.Load(), answer)
+	}
+}
+
+func TestWhatAHandlerDoesToAnIdleConnectionFailsNoAttempt(t *testing.T) {
+	t.Parallel()
+	for name, spoil := range map[string]func(net.Conn){
+		"closes": func(c net.Conn) { _ = c.Close() },
+		"writes": func(c net.Conn) { _, _ = io.WriteString(c, "HTTP/1.1 408 Request Timeout\r\n\r\n") },
+	} {
+		idle := make(chan net.Conn, 2)
+		url, connections := rawHandler(t, plainAnswer, func(c net.Conn) { idle <- c })
+		s := newSender(t)
+		s.pool.idleTimeout = patience
+		require.Nil(t, s.Send(t.Context(), requestTo(url)).Error)
+
+		spoil(<-idle)
+		kept := s.pool.pop(origin{"http", strings.TrimPrefix(url, "http://")})
+		require.Eventually(t, func() bool { return !quiet(kept.socket) }, patience, time.Millisecond, name)
+		s.pool.put(kept)
+
+		require.Nil(t, s.Send(t.Context(), requestTo(url)).Error, name)
+		require.EqualValues(t, 2, connections.Load(), name)
+	}
+}
+
+func TestIdleConnectionsExpireByThemselves(t *testing.T) {
+	t.Parallel()
+	hungUp := make(chan struct{})
+	url, _ := rawHandler(t, plainAnswer, func(c net.Conn) {
+		_, _ = io.Copy(io.Discard, c)
+		close(hungUp)
+	})
+	s := newSender(t)
+	s.pool.idleTimeout = time.Millisecond
+	require.Nil(t, s.Send(t.Context(), requestTo(url)).Error)
+
+	select {
+	case <-hungUp:
+	case <-time.After(patience):
+		t.Fatal("the connection was kept")
+	}
+}
+
+func TestAHandlerMayAnswerALargeRequestWithoutReadingIt(t *testing.T) {
+	t.Parallel()
+	r := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		socket, _, _ := http.NewResponseController(w).Hijack()
+		t.Cleanup(func() { _ = socket.Close() })
+		_, _ = io.WriteString(socket, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
+	})
+	r.Body = []byte(`"` + strings.Repeat("x", 15<<20) + `"`)
+
+	require.Equal(t, http.StatusRequestEntityTooLarge, send(t, r).Status)
+}
+
+func TestEndlessHeadersFailTheAttempt(t *testing.T) {
+	t.Parallel()
+	for _, line := range []string{"A: b\r\n", "\r\nHTTP/1.1 100 Continue\r\n"} {
+		url, _ := rawHandler(t, "HTTP/1.1 100 Continue\r\n"+strings.Repeat(line, maxHeaderBytes/4), func(net.Conn) {})
+
+		outcome := send(t, requestTo(url))
+
+		requireFailure(t, outcome, journal.ConnectionError)
+		require.Contains(t, outcome.Error.Message, "headers are over")
+	}
+}
