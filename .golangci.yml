@@ -142,6 +142,7 @@ linters:
           files: ["${config-path}/internal/server/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/satay-go/satay$
             - github.com/satay-go/satay/examples
             - github.com/satay-go/satay/internal/
             - github.com/satay-go/satay/studio

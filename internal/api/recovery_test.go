@@ -11,7 +11,7 @@ import (
 
 // newStubFixture has the workflow "pair", which calls the tasks a and b and returns its input and their results, and
 // "await", which returns the payload of the event "go" whose key is its input.
-func newStubFixture(t *testing.T, changes ...func(*Options)) *fixture {
+func newStubFixture(t testing.TB, changes ...func(*Options)) *fixture {
 	f := newFixture(t, append(changes, withParts(t))...)
 	for name, source := range map[string]string{
 		"pair":  `export default async (input, {tasks}) => [input, await tasks.a(input), await tasks.b(input)]`,

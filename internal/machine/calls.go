@@ -18,7 +18,7 @@ type Attempt struct {
 	Traceparent    string // of the run
 	// Stub, if set, is the attempt's outcome, and nothing is sent.
 	Stub *journal.Outcome
-	// Overtaken says that a callback ended the attempt in the very step that started it, so it must not be sent.
+	// Overtaken says that the attempt, or its run, ended in the very step that started it, so it must not be sent.
 	Overtaken bool
 }
 

@@ -261,7 +261,7 @@ func (m *Machine) Flush() Step {
 	for i := range m.step.Attempts {
 		a := &m.step.Attempts[i]
 		call := m.state.open[a.Call]
-		a.Overtaken = call == nil || !call.inFlight || call.attempts != a.Number
+		a.Overtaken = m.ended() || call == nil || !call.inFlight || call.attempts != a.Number
 	}
 	switch behind := m.behind && !m.ended(); {
 	case behind && !m.behindStored:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"flag"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -113,6 +114,33 @@ func TestADocumentCutAnywhereShowsNoSecret(t *testing.T) {
 		for cut := range len(doc) {
 			got, _ := standard.Value([]byte(doc[:cut]))
 			require.NotContains(t, string(got), "#")
+		}
+	})
+}
+
+// FuzzText checks that a secret quoted as JSON is masked, whatever text follows it, and that none upsets the scanner.
+func FuzzText(f *testing.F) {
+	for _, seed := range []string{`{'token': 'a'}`, `"{\"token\":\"a`, `"token":`, `\\"token\\":[`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		standard.Text(text)
+		if !strings.Contains(text, "hunter2") {
+			require.NotContains(t, standard.Text(`failed: {"password":"hunter2"} `+text), "hunter2")
+		}
+	})
+}
+
+func FuzzURL(f *testing.F) {
+	f.Add("/a?b=c", "d=e#f")
+	f.Fuzz(func(t *testing.T, path, query string) {
+		standard.URL(path)
+		if strings.Contains(path+query, "hunter2") {
+			return
+		}
+		masked, _ := standard.URL("https://me:hunter2@host/" + url.PathEscape(path) + "?token=hunter2&" + query)
+		if _, err := url.Parse("https://host/?" + query); err == nil {
+			require.NotContains(t, masked, "hunter2")
 		}
 	})
 }

@@ -85,7 +85,8 @@ func (l AllowList) checkAddress(host string, address netip.Addr) error {
 		}
 		return deniedError(what + " is a link-local address, which is called only if --allow-hosts lists that address")
 	}
-	if len(l) == 0 || l.hasName(host) || slices.ContainsFunc(l, func(h Host) bool { return h.addresses.Contains(address) }) {
+	covers := func(h Host) bool { return h.addresses.Contains(address) }
+	if len(l) == 0 || l.hasName(host) || slices.ContainsFunc(l, covers) {
 		return nil
 	}
 	return notListed(what)

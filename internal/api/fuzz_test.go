@@ -1,0 +1,44 @@
+package api
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// FuzzRequest sends any body, query and key to the routes that take them. Each answer must fit openapi.yaml, and none
+// may be a fault of the service. No task is ever called, since the only workflow calls none.
+func FuzzRequest(f *testing.F) {
+	routes := []string{
+		"POST /v1/runs", "PUT /v1/tasks/t", "PUT /v1/crons/c", "POST /v1/events", "POST /v1/runs/r/fork",
+		"POST /v1/retries", "GET /v1/runs", "GET /v1/runs/r/events", "POST /v1/runs/r/cancel", "POST /v1/runs/r/retry",
+	}
+	for i, body := range []string{
+		`{"workflow":"one","input":{"a":[1]},"labels":{"a":"b"},"run_id":"a","stubs":{"t":[{"result":1}]}}`,
+		`{"url":"http://127.0.0.1:9/{a}","retries":1,"backoff":{"cap":2},"headers":{"A":"b"},"rate":0.5}`,
+		`{"cron":"*/5 1-3 * JAN MON","timezone":"Asia/Singapore","workflow":"one","paused":true}`,
+		"\xef\xbb\xbf" + `{"event_type":"a","key":"b","payload":null}`, `{"fork_point_seq":1,"workflow_input":2}`,
+		`{"filter":{"label":["a:b"],"finished_after":"2026-01-01T00:00:00Z"},"dry_run":true}`, ``, ``, `{"reason":"a"}`, `{}`,
+	} {
+		f.Add(uint8(i), body, "", "")
+	}
+	f.Add(uint8(6), "", "label=a:b&limit=2&cursor=z&retried=true&finished_before=2026-01-01T00:00:00%2B08:00", `"k"`)
+	shared := newStubFixture(f)
+	shared.do("PUT /v1/workflows/one", `{"source":"export default (input) => input"}`).is(201)
+	shared.do("POST /v1/runs", `{"workflow":"one","run_id":"r"}`).is(201)
+	f.Fuzz(func(t *testing.T, route uint8, body, query, key string) {
+		request := newRequest(routes[int(route)%len(routes)], body)
+		if request.URL.RawQuery = query; key != "" {
+			request.Header.Set("Idempotency-Key", key)
+		}
+		own := *shared
+		own.t = t
+
+		got := own.send(request)
+
+		require.Less(t, got.status, http.StatusInternalServerError, got.body)
+		require.Equal(t, strings.ToValidUTF8(got.body, ""), got.body)
+	})
+}

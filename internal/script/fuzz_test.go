@@ -1,0 +1,62 @@
+package script
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+)
+
+// FuzzValue passes JSON through workflow code. What comes out is JSON, which passing through again does not change.
+func FuzzValue(f *testing.F) {
+	for _, seed := range []string{
+		`[9007199254740993,-0,1e21,"\udc59\u0000",{"__proto__":1,"1":2,"a":1,"a":[]}]`, `"12345678901234567890"`, `1e999`,
+	} {
+		f.Add([]byte(seed))
+	}
+	s := newSandbox(f, testLimits)
+	program, err := s.Compile(workflow(`return [input]`))
+	require.NoError(f, err)
+	through := func(value []byte) *End {
+		r, turn := s.Start(program, value, testEnv)
+		defer r.Close()
+		return turn.End
+	}
+	f.Fuzz(func(t *testing.T, value []byte) {
+		if !json.Valid(value) || !utf8.Valid(value) {
+			return
+		}
+		end := through(value)
+		if end.Error != nil { // An infinity cannot leave, nor can what is too deep.
+			require.Regexp(t, "Infinity|--max-value-depth", end.Error.Message)
+			return
+		}
+		require.True(t, json.Valid(end.Value) && utf8.Valid(end.Value), "%q", end.Value)
+		again := through(bytes.Clone(end.Value[1 : len(end.Value)-1]))
+		require.Nil(t, again.Error)
+		require.Equal(t, string(end.Value), string(again.Value))
+	})
+}
+
+// FuzzSource checks that any source is either taken, or refused with a position that it has.
+func FuzzSource(f *testing.F) {
+	for _, seed := range []string{workflow(`return 1`), "import a from 'a'", "await new Promise(() => {})", "\n{"} {
+		f.Add(seed)
+	}
+	limits := testLimits
+	limits.Time, limits.MemoryBytes = time.Second, 8<<20
+	s := newSandbox(f, limits)
+	f.Fuzz(func(t *testing.T, source string) {
+		if _, err := s.Compile(source); err != nil && utf8.ValidString(source) {
+			var mistake *SourceError
+			require.ErrorAs(t, err, &mistake)
+			require.NotContains(t, mistake.Message, "broke the JavaScript engine")
+			require.True(t, mistake.Line >= 1 && mistake.Column >= 1 && mistake.Line <= 1+len(source))
+			require.NotEmpty(t, strings.TrimSpace(mistake.Message))
+		}
+	})
+}
