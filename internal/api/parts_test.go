@@ -21,7 +21,7 @@ import (
 )
 
 // withParts gives the fixture a real store, catalog, engine and scheduler.
-func withParts(t *testing.T) func(*Options) {
+func withParts(t testing.TB) func(*Options) {
 	return func(o *Options) {
 		var err error
 		o.Store, err = store.Open(t.Context(), store.Options{DataDir: t.TempDir(), Engine: runs.EngineVersion})
