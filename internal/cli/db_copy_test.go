@@ -19,7 +19,7 @@ import (
 // views reads all that the API shows, by path. Of the run that is left out, it reads nothing.
 func views(s *harness.Server, leftOut string) map[string]string {
 	paths := []string{"/v1/tasks", "/v1/workflows", "/v1/workflows/pause/versions", "/v1/clock", "/v1/runs",
-		"/v1/runs?limit=2", "/v1/runs?label=team:pay"}
+		"/v1/runs?limit=2", "/v1/runs?label=team:pay", "/v1/crons"}
 	for _, run := range s.Runs("") {
 		if run.ID == leftOut {
 			continue
@@ -59,6 +59,8 @@ func TestACopyOfAKilledStoreShowsTheSameAndCarriesOn(t *testing.T) {
 	s.PutWorkflow("pause", script(`return "an older version"`))
 	s.PutWorkflow("pause", script(`return [await ctx.waitForEvent("go"), await tasks.echo(input)]`))
 	s.PutWorkflow("mail", script(`await ctx.waitForEvent("go"); return ctx.waitForEvent("early")`))
+	s.PutWorkflow("tick", script(`return ctx.scheduledAt`))
+	s.Put("/v1/crons/tick", `{"cron":"1 * * * *","workflow":"tick","input":{"a":1}}`).Expect(201)
 	s.Advance(90)
 
 	large := harness.Quote(strings.Repeat("large ", 60_000))
@@ -83,8 +85,8 @@ func TestACopyOfAKilledStoreShowsTheSameAndCarriesOn(t *testing.T) {
 	s.Kill()
 
 	out := satay(t, 0, "db", "copy", "--from", s.DataDir(), "--to", target)
-	require.Regexp(t, `(?m)^runs +10$`, out)
-	require.NotRegexp(t, `(?m)^(blobs|inbox|labels|receipts|twins|waits|work) +0$`, out, "the test must fill these")
+	require.Regexp(t, `(?m)^runs +11$`, out)
+	require.NotRegexp(t, `(?m)^(blobs|crons|inbox|labels|receipts|twins|waits|work) +0$`, out, "the test must fill these")
 
 	s.Restart(harness.Database(target), harness.DataDir(t.TempDir()))
 	require.Equal(t, before, views(s, inFlight.ID))
@@ -102,6 +104,9 @@ func TestACopyOfAKilledStoreShowsTheSameAndCarriesOn(t *testing.T) {
 	} {
 		require.Equal(t, want, string(s.Result(id).Result))
 	}
+	ticks := s.Runs("label=cron:tick")
+	require.Len(t, ticks, 2)
+	require.Equal(t, `"2026-01-01T01:01:00.000Z"`, string(s.Result(ticks[0].ID).Result))
 	require.Equal(t, 2, echo.Count(), "the fork reuses the result of its twin")
 	require.Equal(t, keyed.ID, s.Execute("echo", odd, `"labels":{"team":"pay"}`, `"idempotency_key":"once"`).ID)
 	newest := s.Execute("echo", "1", `"run_id":"newest"`)

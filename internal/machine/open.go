@@ -20,6 +20,8 @@ type Start struct {
 	Stubs       map[string][]Stub
 	ScheduledAt time.Time
 	Traceparent string
+	// InputRedacted says that write redaction removed part of Input before it came here.
+	InputRedacted bool
 }
 
 // Open writes the first event of the run that epoch names.
@@ -39,6 +41,9 @@ func Open(config *Config, s *Start, codeVersion string, epoch journal.Epoch, now
 		}
 	}
 	o := opening(config, &created, s.Input, epoch, now)
+	if s.InputRedacted {
+		o.Run.Warnings = []journal.Warning{redactedInput(epoch.RunID)}
+	}
 	o.Run.Labels = config.scrubLabels(s.Labels)
 	return o, nil
 }

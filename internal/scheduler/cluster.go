@@ -64,21 +64,6 @@ func (s *Scheduler) RunCluster(ctx context.Context, lease time.Duration) {
 	duties.Wait()
 }
 
-// repeat does a duty again and again, and logs when it starts to fail.
-func (c *cluster) repeat(ctx context.Context, what string, pause time.Duration, duty func(context.Context) error) {
-	for failing := false; ctx.Err() == nil; {
-		err := duty(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			c.Log.Warn("could not "+what+", and will keep trying", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
-	}
-}
-
 func (c *cluster) keepLease(ctx context.Context) error {
 	if c.Store.Lease().Held() {
 		return c.Store.Renew()

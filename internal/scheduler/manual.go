@@ -41,7 +41,7 @@ func (s *Scheduler) Advance(ctx context.Context, by time.Duration) (time.Time, e
 			"the clock only moves forward, and not past the year %d", horizon.Year())
 	}
 	// What is due already goes first, so that its events carry the time at which it was due.
-	if err := s.flush(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return time.Time{}, err
 	}
 	now, err := s.opts.Store.AdvanceManualTime(ctx, clock.Origin, by)
@@ -53,7 +53,22 @@ func (s *Scheduler) Advance(ctx context.Context, by time.Duration) (time.Time, e
 		return now, err
 	}
 	s.opts.Engine.WorkIsDue()
-	return now, s.flush(ctx)
+	if err := s.catchUp(ctx); err != nil {
+		return now, err
+	}
+	return now, s.sweepAll(ctx)
+}
+
+// catchUp does all that is due. Timers go before crons, so that a run that they end causes no overlap.
+func (s *Scheduler) catchUp(ctx context.Context) error {
+	for {
+		if err := s.flush(ctx); err != nil {
+			return err
+		}
+		if due, err := s.fire(ctx); err != nil || due == 0 {
+			return err
+		}
+	}
 }
 
 // flush returns once no row is left that is due and has room.

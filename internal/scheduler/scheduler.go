@@ -1,5 +1,5 @@
-// Package scheduler offers the rows of the scheduler table to their runs as they come due, moves the manual clock,
-// and keeps a node in step with the others that share its store.
+// Package scheduler offers the rows of the scheduler table to their runs as they come due, fires crons, deletes what
+// has expired, moves the manual clock, and keeps a node in step with the others that share its store.
 package scheduler
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/telemetry"
 )
 
 const (
@@ -28,12 +29,15 @@ const (
 
 // Options are a Scheduler's parts.
 type Options struct {
-	Store  *store.Store
-	Engine *runs.Engine
-	Gate   *flow.Gate
-	Clock  *clock.Clock
-	Alarm  *clock.Alarm
-	Log    *slog.Logger
+	Store   *store.Store
+	Engine  *runs.Engine
+	Gate    *flow.Gate
+	Clock   *clock.Clock
+	Alarm   *clock.Alarm
+	Log     *slog.Logger
+	Metrics *telemetry.Metrics
+	// Retention is how long a run is kept after its end, or 0 for ever.
+	Retention time.Duration
 }
 
 // Scheduler is safe for concurrent use.
@@ -54,8 +58,12 @@ func New(o *Options) *Scheduler {
 	return &Scheduler{opts: *o, offered: map[store.Queue]map[row]chan struct{}{}}
 }
 
-// Run offers rows until ctx ends.
+// Run offers rows, fires crons and deletes what has expired, until ctx ends.
 func (s *Scheduler) Run(ctx context.Context) {
+	var duties sync.WaitGroup
+	defer duties.Wait()
+	duties.Go(func() { s.keepFiring(ctx) })
+	duties.Go(func() { s.keepSweeping(ctx) })
 	failing := false
 	for ctx.Err() == nil {
 		_, err := s.pass(ctx)

@@ -36,6 +36,8 @@ type Config struct {
 	LogLevel      string   `default:"info" enum:"debug,info,warn,error" help:"The least level that is logged: ${enum}."`
 	LogFormat     string   `default:"text" enum:"text,json" help:"The form of log lines: ${enum}."`
 
+	Retention Retention `help:"Delete runs this long after they end, as in 30d or 12h. Unset, everything is kept."`
+
 	EffectSafety   string   `default:"warn" enum:"off,warn,strict" group:"Safety" help:"What an unguarded side effect causes, unless its start says: ${enum}."`
 	WriteRedaction Switch   `group:"Safety" help:"Redact values before they are stored: on or off."`
 	RedactPatterns []string `default:"${patterns}" group:"Safety" help:"Redact the members whose names contain one of these."`

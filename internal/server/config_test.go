@@ -46,6 +46,11 @@ func TestABadValueNamesTheGoodOnes(t *testing.T) {
 		"--max-value-size=-1":          "16MiB",
 		"--max-labels=0":               "above 0",
 		"--shutdown-grace=soon":        "20s",
+		"--retention=30":               "30d",
+		"--retention=1M":               "m for minutes",
+		"--retention=-1d":              "30d",
+		"--retention=10ms":             "at least 1s",
+		"--retention=999y":             "30d",
 		"--addr=8787":                  "127.0.0.1:8787",
 	} {
 		_, err := parse(flag)
@@ -54,4 +59,15 @@ func TestABadValueNamesTheGoodOnes(t *testing.T) {
 	t.Setenv("SATAY_WRITE_REDACTION", "enabled")
 	_, err := parse()
 	require.ErrorContains(t, err, "on or off")
+}
+
+func TestRetentionTakesDaysAndIsOffUnlessGiven(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"30d": 720 * time.Hour, "1d12h": 36 * time.Hour, "90s": 90 * time.Second, "0": 0, "": 0,
+	} {
+		t.Setenv("SATAY_RETENTION", text)
+		c, err := parse()
+		require.NoError(t, err)
+		require.Equal(t, Retention(want), c.Retention, "%q", text)
+	}
 }

@@ -104,7 +104,8 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		p.Refresh = p.Engine.Refresh
 	}
 	p.Scheduler = scheduler.New(&scheduler.Options{
-		Store: p.Store, Engine: p.Engine, Gate: gate, Clock: p.Clock, Alarm: alarm, Log: p.Log,
+		Store: p.Store, Engine: p.Engine, Gate: gate, Clock: p.Clock, Alarm: alarm, Log: p.Log, Metrics: p.Metrics,
+		Retention: time.Duration(c.Retention),
 	})
 	return nil
 }

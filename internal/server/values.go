@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
+	"github.com/prometheus/common/model"
 )
 
 // Size is a flag's number of bytes, written as 16MiB, 500kB or 1024.
@@ -55,6 +57,24 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a duration; use a number of seconds, or one like 500ms, 20s or 2h", text)
 	}
 	*d = Duration(parsed)
+	return nil
+}
+
+// Retention is how long ended runs are kept, written as 30d or 1d12h, or 0 for ever. Unlike a Duration it needs a
+// unit: whoever writes 30 means days, and would lose everything older than half a minute.
+type Retention time.Duration
+
+// minRetention leaves a caller who waits for a run the time to read its result.
+const minRetention = time.Second
+
+// UnmarshalText reads a retention.
+func (r *Retention) UnmarshalText(text []byte) error {
+	parsed, err := model.ParseDuration(cmp.Or(string(text), "0"))
+	if err != nil || parsed != 0 && time.Duration(parsed) < minRetention {
+		return fmt.Errorf("%q is not a retention; use a whole number and a unit (s, m for minutes, h, d, w or y), "+
+			"like 30d or 1d12h, of at least 1s, or 0 to keep everything", text)
+	}
+	*r = Retention(parsed)
 	return nil
 }
 

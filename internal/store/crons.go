@@ -1,11 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"time"
+
+	"github.com/satay-go/satay/internal/journal"
 )
 
 // Cron is a cron's definition, and how far it has got.
@@ -17,39 +20,34 @@ type Cron struct {
 
 	// Version changes with every write, and guards a claim.
 	Version int64
-	// ClaimedAt is the latest instant that a node has taken on, or zero.
+	// ClaimedAt is the latest instant that a node has dealt with, or zero.
 	ClaimedAt time.Time
-	// FiringWorkflow and FiringKey identify that instant's run, from the claim until FinishFiring.
-	FiringWorkflow, FiringKey string
-	LastRunID                 string
+	LastRunID string
 }
 
 const selectCrons = `
 	SELECT name, line, timezone, workflow, overlap, input, version, next_at, claimed_at,
-		coalesce(firing_workflow, '') AS firing_workflow, coalesce(firing_key, '') AS firing_key,
 		coalesce(last_run_id, '') AS last_run_id
 	FROM crons`
 
 type cronRow struct {
-	Name           string        `db:"name"`
-	Line           string        `db:"line"`
-	Timezone       string        `db:"timezone"`
-	Workflow       string        `db:"workflow"`
-	Overlap        string        `db:"overlap"`
-	Input          []byte        `db:"input"`
-	Version        int64         `db:"version"`
-	NextAt         sql.NullInt64 `db:"next_at"`
-	ClaimedAt      sql.NullInt64 `db:"claimed_at"`
-	FiringWorkflow string        `db:"firing_workflow"`
-	FiringKey      string        `db:"firing_key"`
-	LastRunID      string        `db:"last_run_id"`
+	Name      string        `db:"name"`
+	Line      string        `db:"line"`
+	Timezone  string        `db:"timezone"`
+	Workflow  string        `db:"workflow"`
+	Overlap   string        `db:"overlap"`
+	Input     []byte        `db:"input"`
+	Version   int64         `db:"version"`
+	NextAt    sql.NullInt64 `db:"next_at"`
+	ClaimedAt sql.NullInt64 `db:"claimed_at"`
+	LastRunID string        `db:"last_run_id"`
 }
 
 func (r *cronRow) cron() *Cron {
 	return &Cron{
 		Name: r.Name, Line: r.Line, Timezone: r.Timezone, Workflow: r.Workflow, Overlap: r.Overlap, Input: r.Input,
 		NextAt: timeOrZero(r.NextAt), Version: r.Version, ClaimedAt: timeOrZero(r.ClaimedAt),
-		FiringWorkflow: r.FiringWorkflow, FiringKey: r.FiringKey, LastRunID: r.LastRunID,
+		LastRunID: r.LastRunID,
 	}
 }
 
@@ -114,8 +112,56 @@ func (s *Store) Crons(ctx context.Context) ([]*Cron, error) {
 func (s *Store) DeleteCron(ctx context.Context, name string) (found bool, err error) {
 	var deleted int64
 	err = s.write(ctx, func(t *tx) error {
+		t.dialect.lock(t, cronLock(name))
 		t.count(&deleted, `DELETE FROM crons WHERE name = ?`, name)
 		return nil
 	})
 	return deleted > 0, err
+}
+
+// DueCrons names the crons whose next instant is not after now, the longest due first.
+func (s *Store) DueCrons(ctx context.Context, now time.Time) (names []string, err error) {
+	err = s.selectAll(ctx, &names, `SELECT name FROM crons WHERE next_at <= ? ORDER BY next_at, name`, now.UnixMicro())
+	return names, err
+}
+
+// Firing is what a node has decided about one instant of a cron.
+type Firing struct {
+	// Cron is the definition that it was decided on.
+	Cron            *Cron
+	Instant, NextAt time.Time
+	// Opening is the instant's run, or nil if none is to be started.
+	Opening *journal.Opening
+	// LastRunID replaces the cron's.
+	LastRunID string
+}
+
+// FireCron moves a cron on to its next instant and creates the run of this one, both or neither. The run's first step
+// is left to the scheduler. It returns ErrStale if the cron has changed, or the run's id or start key is taken.
+func (s *Store) FireCron(f *Firing) error {
+	rows, o := &stepRows{locks: cronLock(f.Cron.Name)}, f.Opening
+	if o != nil {
+		if err := rows.addOpening(o); err != nil {
+			return err
+		}
+		rows.addWork(o.Run.ID, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: o.Run.CreatedAt})
+	}
+	return s.share(&pending{locks: rows.locks, apply: func(b *batch) error {
+		var unchanged bool
+		err := b.get(&unchanged, `SELECT EXISTS (SELECT 1 FROM crons WHERE name = ? AND version = ?)`,
+			f.Cron.Name, f.Cron.Version)
+		if err != nil || !unchanged {
+			return cmp.Or(err, ErrStale)
+		}
+		if o != nil {
+			made, err := b.exec(insertRun+` ON CONFLICT DO NOTHING`, runValues(o, FirstVersion(), int64(len(o.Events)), nil)...)
+			if err != nil || made == 0 {
+				return cmp.Or(err, ErrStale)
+			}
+			b.step(&Step{Opening: o}, rows)
+		}
+		b.later(`UPDATE crons SET version = version + 1, claimed_at = ?, next_at = ?, last_run_id = ? WHERE name = ?`,
+			f.Instant.UnixMicro(), f.NextAt.UnixMicro(), orNull(f.LastRunID), f.Cron.Name)
+		return nil
+	}})
 }

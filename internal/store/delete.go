@@ -4,9 +4,37 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/satay-go/satay/internal/journal"
 )
+
+// deleteBatch is the most runs that one transaction deletes.
+const deleteBatch = 64
+
+// inBatch is a list of placeholders for a batchOf runs. It has one length, so that each statement is prepared once.
+var inBatch = `IN (?` + strings.Repeat(`,?`, deleteBatch-1) + `)`
+
+// batchOf fills the placeholders of inBatch with one to deleteBatch ids.
+func batchOf(runIDs ...string) []any {
+	args := make([]any, deleteBatch)
+	for i := range args {
+		args[i] = runIDs[min(i, len(runIDs)-1)]
+	}
+	return args
+}
+
+const doomedColumns = `r.position, r.run_id, r.labels, r.chain`
+
+// doomed is what it takes to delete a run.
+type doomed struct {
+	Position int64          `db:"position"`
+	RunID    string         `db:"run_id"`
+	Labels   []byte         `db:"labels"`
+	Chain    sql.NullString `db:"chain"`
+}
 
 // DeleteRun removes a terminal run with its journal, and frees its id and its start key.
 func (s *Store) DeleteRun(ctx context.Context, runID string) error {
@@ -15,23 +43,16 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 	}
 	return s.write(ctx, func(t *tx) error {
 		var row struct {
-			Position int64          `db:"position"`
-			Status   journal.Status `db:"status"`
-			Labels   []byte         `db:"labels"`
-			Scope    string         `db:"scope"`
-			Awaited  bool           `db:"awaited"`
+			doomed
+			Status  journal.Status `db:"status"`
+			Awaited bool           `db:"awaited"`
 		}
-		// Nobody may take up one of the run's blobs, or signal the run, while it goes.
-		var locks []string
-		if err := t.selectAll(&locks, `
-			SELECT hash FROM blob_refs WHERE run_id = ?
-			UNION ALL SELECT chain FROM runs WHERE run_id = ? AND chain IS NOT NULL`, runID, runID); err != nil {
+		if err := t.lockToDelete(runID); err != nil {
 			return err
 		}
-		t.dialect.lock(t, append(locks, runID))
 		t.later(`UPDATE runs SET version = version WHERE run_id = ?`, runID)
 		err := t.get(&row, `
-			SELECT position, status, labels, coalesce(chain, run_id) AS scope, EXISTS (
+			SELECT `+doomedColumns+`, status, EXISTS (
 				SELECT 1 FROM work
 				WHERE run_id = r.parent_run_id AND item >= '!' AND item < '"' AND data LIKE '%' || r.chain || '%'
 			) AS awaited
@@ -48,27 +69,49 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 			return journal.Refuse(journal.Conflict, "RunAwaitedError",
 				"the run's parent has not read its outcome yet; send the request again shortly")
 		}
-		var labels map[string]string
-		if err := fromJSONColumn(row.Labels, &labels); err != nil {
-			return err
-		}
-		for name, value := range labels {
-			t.later(`DELETE FROM labels WHERE name = ? AND value = ? AND position = ?`, name, value, row.Position)
-		}
-		t.deleteRows(runID, row.Scope)
-		return nil
+		return t.deleteRows([]doomed{row.doomed})
 	})
 }
 
-func (t *tx) deleteRows(runID, scope string) {
+// lockToDelete keeps others from taking up one of the runs' blobs, or signalling or retrying the runs, while they go.
+func (t *tx) lockToDelete(runIDs ...string) error {
+	var locks []string
+	ids := batchOf(runIDs...)
+	err := t.selectAll(&locks, `
+		SELECT hash FROM blob_refs WHERE run_id `+inBatch+`
+		UNION ALL SELECT chain FROM runs WHERE run_id `+inBatch+` AND chain IS NOT NULL`, slices.Concat(ids, ids)...)
+	t.dialect.lock(t, append(locks, runIDs...))
+	return err
+}
+
+// deleteRows deletes one to deleteBatch runs, with all that only they need.
+func (t *tx) deleteRows(runs []doomed) error {
+	runIDs, chains := make([]string, len(runs)), map[string]bool{}
+	for i, run := range runs {
+		if runIDs[i] = run.RunID; run.Chain.Valid {
+			chains[run.Chain.String] = true
+		}
+		var labels map[string]string
+		if err := fromJSONColumn(run.Labels, &labels); err != nil {
+			return err
+		}
+		for name, value := range labels {
+			t.later(`DELETE FROM labels WHERE name = ? AND value = ? AND position = ?`, name, value, run.Position)
+		}
+	}
+	ids := batchOf(runIDs...)
 	t.later(`
-		DELETE FROM blobs WHERE hash IN (SELECT hash FROM blob_refs WHERE run_id = ?)
-			AND NOT EXISTS (SELECT 1 FROM blob_refs WHERE hash = blobs.hash AND run_id <> ?)`, runID, runID)
-	t.later(`DELETE FROM blob_refs WHERE run_id = ?`, runID)
-	t.later(`DELETE FROM events WHERE run_id = ?`, runID)
-	t.later(`DELETE FROM twins WHERE run_id = ?`, runID)
-	t.later(`DELETE FROM inbox WHERE run_id = ?`, runID)
-	t.later(`DELETE FROM work WHERE run_id = ?`, runID)
-	t.later(`DELETE FROM runs WHERE run_id = ?`, runID)
-	t.later(`DELETE FROM receipts WHERE scope = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE chain = ?)`, scope, scope)
+		DELETE FROM blobs WHERE hash IN (SELECT hash FROM blob_refs WHERE run_id `+inBatch+`)
+			AND NOT EXISTS (SELECT 1 FROM blob_refs WHERE hash = blobs.hash AND run_id NOT `+inBatch+`)`,
+		slices.Concat(ids, ids)...)
+	for _, table := range []string{"blob_refs", "events", "twins", "inbox", "work", "runs"} {
+		t.later(`DELETE FROM `+table+` WHERE run_id `+inBatch, ids...)
+	}
+	// The keys of events sent to runs that continue one another go with the last of those.
+	const unshared = ` AND NOT EXISTS (SELECT 1 FROM runs WHERE chain = receipts.scope)`
+	t.later(`DELETE FROM receipts WHERE scope `+inBatch+unshared, ids...)
+	if len(chains) > 0 {
+		t.later(`DELETE FROM receipts WHERE scope `+inBatch+unshared, batchOf(slices.Collect(maps.Keys(chains))...)...)
+	}
+	return nil
 }

@@ -16,6 +16,8 @@ var commitBuckets = []float64{0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5
 type nodeSeries struct {
 	commitDuration                     prometheus.Observer
 	failedCommits, resumes, lostLeases prometheus.Counter
+	expiredRuns                        prometheus.Counter
+	cronInstants                       *prometheus.CounterVec
 }
 
 func declareNodeSeries(declare promauto.Factory) nodeSeries {
@@ -26,6 +28,12 @@ func declareNodeSeries(declare promauto.Factory) nodeSeries {
 		Name: "satay_build_info", Help: "Always 1; the labels name the build.",
 		ConstLabels: prometheus.Labels{"version": version(), "goversion": runtime.Version()},
 	}).Set(1)
+	cronInstants := declare.NewCounterVec(prometheus.CounterOpts{
+		Name: "satay_cron_instants_total", Help: "Instants of crons that this node dealt with, by outcome.",
+	}, []string{"outcome"})
+	for _, outcome := range []CronOutcome{CronStarted, CronSkipped, CronFailed} {
+		cronInstants.WithLabelValues(string(outcome))
+	}
 	return nodeSeries{
 		commitDuration: declare.NewHistogram(prometheus.HistogramOpts{
 			Name: "satay_commit_duration_seconds", Help: "How long steps waited to be stored.", Buckets: commitBuckets,
@@ -33,6 +41,8 @@ func declareNodeSeries(declare promauto.Factory) nodeSeries {
 		failedCommits: counter("satay_commit_failures_total", "Steps that the database failed to store."),
 		resumes:       counter("satay_runs_resumed_total", "Times that a run went on after losing attempts with a node."),
 		lostLeases:    counter("satay_leases_lost_total", "Times that this node's lease ran out."),
+		expiredRuns:   counter("satay_runs_expired_total", "Runs that this node deleted for their age."),
+		cronInstants:  cronInstants,
 	}
 }
 
@@ -55,3 +65,21 @@ func (m *Metrics) RunResumed() { m.node.resumes.Inc() }
 
 // LeaseLost counts a lease of this node that ran out.
 func (m *Metrics) LeaseLost() { m.node.lostLeases.Inc() }
+
+// RunsExpired counts runs that retention deleted.
+func (m *Metrics) RunsExpired(runs int) { m.node.expiredRuns.Add(float64(runs)) }
+
+// CronOutcome is what became of a cron's instant.
+type CronOutcome string
+
+// An instant is skipped for an overlap, and fails if its workflow has been deleted.
+const (
+	CronStarted CronOutcome = "started"
+	CronSkipped CronOutcome = "skipped"
+	CronFailed  CronOutcome = "failed"
+)
+
+// CronFired counts an instant of a cron.
+func (m *Metrics) CronFired(outcome CronOutcome) {
+	m.node.cronInstants.WithLabelValues(string(outcome)).Inc()
+}

@@ -67,10 +67,11 @@ CREATE UNIQUE INDEX runs_by_start_key ON runs (workflow, start_key) WHERE start_
 CREATE INDEX runs_by_workflow ON runs (workflow, position);
 CREATE INDEX runs_by_status ON runs (status, position);
 CREATE INDEX runs_by_error_type ON runs (error_type, position) WHERE error_type IS NOT NULL;
-CREATE INDEX runs_by_finish ON runs (finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX runs_by_finish ON runs (finished_at, position) WHERE finished_at IS NOT NULL;
 CREATE INDEX runs_retried ON runs (position) WHERE retried_as IS NOT NULL;
 CREATE INDEX runs_by_parent ON runs (parent_run_id) WHERE parent_run_id IS NOT NULL;
 CREATE INDEX runs_by_chain ON runs (chain, position) WHERE chain IS NOT NULL;
+CREATE INDEX runs_by_source ON runs (forked_from, position) WHERE forked_from IS NOT NULL;
 
 CREATE TABLE labels (
     name     TEXT COLLATE "C" NOT NULL,
@@ -133,6 +134,7 @@ CREATE TABLE inbox (
     payload     BYTEA NOT NULL
 );
 CREATE INDEX inbox_by_event ON inbox (run_id, event_type, key, position);
+CREATE INDEX inbox_by_age ON inbox (run_id, received_at) WHERE run_id = '';
 
 CREATE TABLE receipts (
     scope       TEXT COLLATE "C" NOT NULL,
@@ -141,6 +143,7 @@ CREATE TABLE receipts (
     received_at BIGINT NOT NULL,
     PRIMARY KEY (scope, key)
 );
+CREATE INDEX receipts_by_age ON receipts (scope, received_at) WHERE scope = '';
 
 CREATE TABLE twins (
     run_id TEXT COLLATE "C" NOT NULL,
@@ -152,18 +155,16 @@ CREATE TABLE twins (
 );
 
 CREATE TABLE crons (
-    name            TEXT COLLATE "C" PRIMARY KEY,
-    line            TEXT NOT NULL,
-    timezone        TEXT NOT NULL,
-    workflow        TEXT COLLATE "C" NOT NULL,
-    overlap         TEXT NOT NULL,
-    version         BIGINT NOT NULL,
-    next_at         BIGINT,
-    claimed_at      BIGINT,
-    firing_workflow TEXT COLLATE "C",
-    firing_key      TEXT COLLATE "C",
-    last_run_id     TEXT COLLATE "C",
-    input           BYTEA NOT NULL
+    name        TEXT COLLATE "C" PRIMARY KEY,
+    line        TEXT NOT NULL,
+    timezone    TEXT NOT NULL,
+    workflow    TEXT COLLATE "C" NOT NULL,
+    overlap     TEXT NOT NULL,
+    version     BIGINT NOT NULL,
+    next_at     BIGINT,
+    claimed_at  BIGINT,
+    last_run_id TEXT COLLATE "C",
+    input       BYTEA NOT NULL
 );
 
 INSERT INTO schema_steps (version, oldest_usable) VALUES (1, 1);

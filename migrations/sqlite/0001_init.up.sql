@@ -78,6 +78,7 @@ CREATE INDEX runs_by_finish ON runs (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX runs_retried ON runs (position) WHERE retried_as IS NOT NULL;
 CREATE INDEX runs_by_parent ON runs (parent_run_id) WHERE parent_run_id IS NOT NULL;
 CREATE INDEX runs_by_chain ON runs (chain, position) WHERE chain IS NOT NULL;
+CREATE INDEX runs_by_source ON runs (forked_from, position) WHERE forked_from IS NOT NULL;
 
 CREATE TABLE labels (
     name     TEXT NOT NULL,
@@ -143,6 +144,7 @@ CREATE TABLE inbox (
     payload     BLOB NOT NULL
 ) STRICT;
 CREATE INDEX inbox_by_event ON inbox (run_id, event_type, key, position);
+CREATE INDEX inbox_by_age ON inbox (run_id, received_at) WHERE run_id = '';
 
 -- The idempotency keys of sent events. scope is the run or chain that was addressed, or ''.
 CREATE TABLE receipts (
@@ -152,6 +154,7 @@ CREATE TABLE receipts (
     received_at INTEGER NOT NULL,
     PRIMARY KEY (scope, key)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX receipts_by_age ON receipts (scope, received_at) WHERE scope = '';
 
 -- What a fork remembers of its source's calls, so that the source can be deleted.
 CREATE TABLE twins (
@@ -164,21 +167,19 @@ CREATE TABLE twins (
 ) STRICT;
 
 CREATE TABLE crons (
-    name            TEXT PRIMARY KEY,
-    line            TEXT NOT NULL,
-    timezone        TEXT NOT NULL,
-    workflow        TEXT NOT NULL,
-    overlap         TEXT NOT NULL,
+    name        TEXT PRIMARY KEY,
+    line        TEXT NOT NULL,
+    timezone    TEXT NOT NULL,
+    workflow    TEXT NOT NULL,
+    overlap     TEXT NOT NULL,
     -- Changes with every write, and guards a claim.
-    version         INTEGER NOT NULL,
+    version     INTEGER NOT NULL,
     -- NULL while the cron is paused.
-    next_at         INTEGER,
-    -- The latest instant that a node has taken on, and its run's workflow and start key until that run exists.
-    claimed_at      INTEGER,
-    firing_workflow TEXT,
-    firing_key      TEXT,
-    last_run_id     TEXT,
-    input           BLOB NOT NULL
+    next_at     INTEGER,
+    -- The latest instant that a node has dealt with.
+    claimed_at  INTEGER,
+    last_run_id TEXT,
+    input       BLOB NOT NULL
 ) STRICT;
 
 INSERT INTO schema_steps (version, oldest_usable) VALUES (1, 1);

@@ -1,0 +1,118 @@
+package runs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/telemetry"
+)
+
+// cronLabel is the label that holds the name of the cron that started a run.
+const cronLabel = "cron"
+
+// firing is a decision about one instant of a cron.
+type firing struct {
+	store.Firing
+	outcome telemetry.CronOutcome
+	// obstacle is the run that kept another from being started.
+	obstacle string
+}
+
+// FireCron deals with the latest instant of a cron that is due. It does nothing if none is, or if the cron changes
+// meanwhile, as when another node gets there first.
+//
+// The run is stored before any of its code runs. So a workflow that kills the process is failed like any other, where
+// it would otherwise be fired anew at every start.
+func (e *Engine) FireCron(ctx context.Context, name string) error {
+	cron, err := e.opts.Store.Cron(ctx, name)
+	if err != nil || cron == nil || cron.NextAt.IsZero() || cron.NextAt.After(e.opts.Clock.Now()) {
+		return err
+	}
+	schedule, err := catalog.ParseSchedule(cron.Line, cron.Timezone)
+	if err != nil {
+		return err
+	}
+	if err := e.Refresh(ctx); err != nil {
+		return err
+	}
+	now := e.opts.Clock.Now()
+	f := &firing{Firing: store.Firing{Cron: cron, Instant: schedule.Latest(cron.NextAt, now), LastRunID: cron.LastRunID}}
+	f.NextAt = schedule.Next(f.Instant)
+	if err := e.decideFiring(ctx, f, now); err != nil {
+		return err
+	}
+	if err := e.opts.Store.FireCron(&f.Firing); errors.Is(err, store.ErrStale) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	e.WorkIsDue()
+	e.reportFiring(f)
+	return nil
+}
+
+func (e *Engine) decideFiring(ctx context.Context, f *firing, now time.Time) error {
+	cron, key := f.Cron, catalog.CronKey(f.Cron.Name, f.Instant)
+	f.outcome = telemetry.CronSkipped
+	if cron.Overlap == catalog.OverlapSkip && cron.LastRunID != "" {
+		switch last, err := e.furthest(ctx, cron.LastRunID); {
+		case journal.Refused(err, journal.NotFound):
+		case err != nil:
+			return err
+		case !last.Status.Terminal():
+			f.obstacle = last.ID
+			return nil
+		}
+	}
+	// Somebody may have started this instant's run by hand.
+	if earlier, err := e.opts.Store.FindStarted(ctx, cron.Workflow, key, ""); err != nil {
+		return err
+	} else if earlier != nil {
+		f.obstacle, f.LastRunID = earlier.Run.ID, earlier.Run.ID
+		return nil
+	}
+	codeVersion, ok := e.opts.Catalog.Newest(cron.Workflow)
+	if !ok {
+		f.outcome = telemetry.CronFailed
+		return nil
+	}
+	opening, err := machine.Open(&e.opts.Machine, &machine.Start{
+		Workflow: cron.Workflow, Input: cron.Input, EffectSafety: e.opts.EffectSafety, Keyed: true,
+		Labels: map[string]string{cronLabel: cron.Name}, ScheduledAt: f.Instant,
+		InputRedacted: bytes.Contains(cron.Input, []byte(`"`+redaction.Mask+`"`)), // No put may bring a mask of its own.
+	}, codeVersion, e.names.offspring(ctx, "", key), now)
+	if err != nil {
+		return err
+	}
+	opening.StartKey, opening.Fingerprint = key, machine.Fingerprint(&e.opts.Machine, cron.Workflow, cron.Input)
+	f.Opening, f.LastRunID, f.outcome = opening, opening.Run.ID, telemetry.CronStarted
+	return nil
+}
+
+func (e *Engine) reportFiring(f *firing) {
+	e.opts.Metrics.CronFired(f.outcome)
+	log := e.opts.Log.With("cron", f.Cron.Name, "workflow", f.Cron.Workflow, "instant", f.Instant)
+	if f.Instant.After(f.Cron.NextAt) {
+		log.Warn("cron missed instants, and goes on from the latest", "first_missed", f.Cron.NextAt)
+	}
+	switch f.outcome {
+	case telemetry.CronSkipped:
+		log.Info("cron skipped an instant, as it has a run already", "run_id", f.obstacle)
+	case telemetry.CronFailed:
+		log.Error("cron started no run, as its workflow has been deleted; put the workflow back or delete the cron")
+	case telemetry.CronStarted:
+		run := &f.Opening.Run
+		e.opts.Metrics.RunStarted(run.Workflow)
+		log.Info("cron started a run", "run_id", run.ID)
+		for _, w := range run.Warnings {
+			log.Warn(w.Message, "run_id", run.ID, "code", w.Code)
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"math"
+	"time"
+)
+
+const (
+	// batchEvents ends a batch of runs early, so that long journals do not hold up the writer. A run goes whole.
+	batchEvents = 4096
+	// blobEvents is how many events a blob counts as.
+	blobEvents = 256
+	// inboxBatch is the most events, and the most keys of events, that one transaction deletes.
+	inboxBatch = 256
+)
+
+// needed holds for a run r that another run still depends on. None of these can hold in a circle, so runs that have all
+// ended go in the end. Positions are compared because the id of a deleted run can be given to a later one.
+const needed = `(` + hasParent + ` OR ` + leadsForkToOthers + ` OR ` + beginsChain + ` OR ` + awaitsFork + ` OR ` +
+	standsForChild + `)`
+
+const (
+	// A parent reads its children's outcomes, and its retry takes over their results and keys.
+	hasParent = `EXISTS (SELECT 1 FROM runs p WHERE p.run_id = r.parent_run_id AND p.position < r.position)`
+
+	// A fork has its own copy of its source's calls, but not of the source's children and successors, which a fork of
+	// the fork may get to as well.
+	leadsForkToOthers = `
+		EXISTS (SELECT 1 FROM runs f WHERE f.forked_from = r.run_id AND f.position > r.position) AND (
+			r.continued_as IS NOT NULL
+			OR EXISTS (SELECT 1 FROM runs c WHERE c.parent_run_id = r.run_id)
+			OR EXISTS (SELECT 1 FROM runs s WHERE s.run_id = r.forked_from AND s.position < r.position))`
+
+	// Callers know runs that continue one another by the id and the start key of the first.
+	beginsChain = `
+		r.continued_as IS NOT NULL
+		AND NOT EXISTS (SELECT 1 FROM runs e WHERE e.chain = r.chain AND e.position < r.position)
+		AND EXISTS (SELECT 1 FROM runs l WHERE l.chain = r.chain AND l.position > r.position)`
+
+	// When a fork continues, its successor is made from its source's.
+	awaitsFork = `
+		r.chain IS NOT NULL AND EXISTS (
+			SELECT 1 FROM runs e WHERE e.chain = r.chain AND e.position < r.position AND EXISTS (
+				SELECT 1 FROM runs f WHERE f.forked_from = e.run_id AND f.position > e.position AND f.finished_at IS NULL))`
+
+	// A parent's retry goes on from a child's last retry.
+	standsForChild = `
+		r.forked_from IS NOT NULL AND EXISTS (
+			WITH RECURSIVE retried AS (
+				SELECT position, run_id, forked_from, parent_run_id FROM runs
+				WHERE run_id = r.forked_from AND retried_as = r.run_id
+				UNION
+				SELECT s.position, s.run_id, s.forked_from, s.parent_run_id
+				FROM retried JOIN runs s ON s.run_id = retried.forked_from AND s.retried_as = retried.run_id
+			)
+			SELECT 1 FROM retried JOIN runs p ON p.run_id = retried.parent_run_id AND p.position < retried.position)`
+)
+
+// Sweep is one walk over the runs that had ended by a time, the oldest first. It is not safe for concurrent use, but
+// any number of sweeps may go on at once.
+type Sweep struct {
+	// Kept counts the runs so far that other runs need. Deleting those others frees them for the next sweep.
+	Kept int
+
+	store  *Store
+	cutoff int64
+	last   expired
+}
+
+type expired struct {
+	FinishedAt int64  `db:"finished_at"`
+	Position   int64  `db:"position"`
+	RunID      string `db:"run_id"`
+	Events     int64  `db:"events"`
+	Needed     bool   `db:"needed"`
+}
+
+// Sweep begins a walk over the runs that had ended by cutoff.
+func (s *Store) Sweep(cutoff time.Time) *Sweep {
+	return &Sweep{store: s, cutoff: cutoff.UnixMicro(), last: expired{FinishedAt: math.MinInt64}}
+}
+
+// Next deletes the next batch, but for the runs that others need, and reports whether there may be more.
+func (w *Sweep) Next(ctx context.Context) (deleted int, more bool, err error) {
+	var page []expired
+	if err := w.store.selectAll(ctx, &page, `
+		SELECT r.finished_at, r.position, r.run_id, `+needed+` AS needed,
+			r.last_seq + ? * (SELECT count(*) FROM blob_refs WHERE run_id = r.run_id) AS events
+		FROM runs r WHERE (r.finished_at, r.position) > (?, ?) AND r.finished_at <= ?
+		ORDER BY r.finished_at, r.position LIMIT ?`,
+		blobEvents, w.last.FinishedAt, w.last.Position, w.cutoff, deleteBatch); err != nil {
+		return 0, false, err
+	}
+	var (
+		runIDs []string
+		events int64
+	)
+	more = len(page) == deleteBatch
+	for _, run := range page {
+		if events >= batchEvents {
+			more = true
+			break
+		}
+		if w.last = run; run.Needed {
+			w.Kept++
+		} else {
+			runIDs, events = append(runIDs, run.RunID), events+run.Events
+		}
+	}
+	if len(runIDs) > 0 {
+		deleted, err = w.delete(ctx, runIDs)
+	}
+	return deleted, more, err
+}
+
+// delete looks at the runs again under their locks, since one may have been retried, or deleted and its id reused.
+func (w *Sweep) delete(ctx context.Context, runIDs []string) (int, error) {
+	var runs []doomed
+	err := w.store.write(ctx, func(t *tx) error {
+		runs = nil
+		if err := t.lockToDelete(runIDs...); err != nil {
+			return err
+		}
+		// "+ 0": not by the index of all ended runs.
+		err := t.selectAll(&runs, `
+			SELECT `+doomedColumns+` FROM runs r WHERE r.run_id `+inBatch+` AND r.finished_at + 0 <= ? AND NOT `+needed,
+			append(batchOf(runIDs...), w.cutoff)...)
+		if err != nil || len(runs) == 0 {
+			return err
+		}
+		return t.deleteRows(runs)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return len(runs), nil
+}
+
+// ExpireEvents deletes a batch of the events that were sent to no particular run by cutoff and that no run waits for,
+// and a batch of the idempotency keys that were sent with such events. It reports whether there may be more.
+func (s *Store) ExpireEvents(ctx context.Context, cutoff time.Time) (more bool, err error) {
+	var events, keys int64
+	err = s.write(ctx, func(t *tx) error {
+		t.count(&events, `
+			DELETE FROM inbox WHERE position IN (
+				SELECT position FROM inbox i WHERE run_id = '' AND received_at <= ?
+					AND NOT EXISTS (SELECT 1 FROM waits w WHERE w.event_type = i.event_type AND w.key = i.key)
+				ORDER BY received_at LIMIT ?)`, cutoff.UnixMicro(), inboxBatch)
+		t.count(&keys, `
+			DELETE FROM receipts WHERE (scope, key) IN (
+				SELECT scope, key FROM receipts WHERE scope = '' AND received_at <= ? ORDER BY received_at LIMIT ?)`,
+			cutoff.UnixMicro(), inboxBatch)
+		return nil
+	})
+	return max(events, keys) == inboxBatch, err
+}
