@@ -26,7 +26,7 @@ type planner struct {
 func (s *server) PlanDefinitions(c echo.Context) error {
 	limit := s.valueLimit()
 	limit.bodyBytes += s.sourceLimit().bodyBytes
-	text, err := readText(c.Request(), limit)
+	text, err := s.readText(c, limit)
 	if err != nil {
 		return err
 	}
