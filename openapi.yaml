@@ -2394,7 +2394,7 @@ components:
           description: The most attempts at once, across all nodes. Unset, it is 256 on each node.
           type: integer
           minimum: 1
-          maximum: 1000000
+          maximum: 100000
         rate:
           description: The most attempts a second, shared among the live nodes. Unset, there is no limit.
           type: number
