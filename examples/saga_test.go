@@ -3,6 +3,7 @@ package examples_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,13 +18,16 @@ func startOrder(s *harness.Server, order, members string) {
 	s.StartRun("saga", fmt.Sprintf(`{"order":%q,"cents":4200,%s}`, order, members), fmt.Sprintf(`"run_id":%q`, order))
 }
 
-func requireLedger(t *testing.T, s *harness.Server, order, want string) {
-	t.Helper()
-	got := doctest.Shell(t, "curl "+s.URL()+"/demo/saga/orders/"+order)
-	require.JSONEq(t, want, got, "order %s", order)
+func ledger(t *testing.T, s *harness.Server, order string) string {
+	return strings.TrimSpace(doctest.Shell(t, "curl "+s.URL()+"/demo/saga/orders/"+order))
 }
 
-const refunded = `{"actions":["reserve","charge","refund","release"],"paid":0}`
+const (
+	shipped  = `{"actions":["reserve","charge","ship"],"paid":4200}`
+	released = `{"actions":["reserve","release"],"paid":0}`
+	refunded = `{"actions":["reserve","charge","refund","release"],"paid":0}`
+	recalled = `{"actions":["reserve","charge","ship","recall","refund","release"],"paid":0}`
+)
 
 // The clock stands still, so each kill finds the money moved and the workflow not knowing it.
 func TestTheSagaRefundsOnceThoughKilledWhileTheChargeAndTheRefundAreInDoubt(t *testing.T) {
@@ -44,7 +48,7 @@ func TestTheSagaRefundsOnceThoughKilledWhileTheChargeAndTheRefundAreInDoubt(t *t
 
 	for _, order := range ends {
 		require.Equal(t, order, s.Settle(order).Status)
-		requireLedger(t, s, order, refunded)
+		require.Equal(t, refunded, ledger(t, s, order), order)
 	}
 }
 
@@ -53,8 +57,8 @@ func TestEveryOrderIsCarriedOutOrUndoneOnceThroughRandomKills(t *testing.T) {
 	const rounds = 4
 	s, random := harness.Start(t, harness.Flags("--demo")), harness.Random(t)
 	kinds := []struct{ name, members, status, ledger string }{
-		{"declined", `"card":"declined"`, "failed", `{"actions":["reserve","release"],"paid":0}`},
-		{"shipped", `"card":"good","address":"here"`, "completed", `{"actions":["reserve","charge","ship"],"paid":4200}`},
+		{"declined", `"card":"declined"`, "failed", released},
+		{"shipped", `"card":"good","address":"here"`, "completed", shipped},
 		{"withdrawn", `"card":"good","address":"here","hold":3600`, "cancelled", refunded},
 		{"undeliverable", `"card":"good"`, "failed", refunded},
 	}
@@ -74,7 +78,26 @@ func TestEveryOrderIsCarriedOutOrUndoneOnceThroughRandomKills(t *testing.T) {
 		for _, kind := range kinds {
 			order := fmt.Sprint(kind.name, round)
 			require.Equal(t, kind.status, s.Result(order).Status, order)
-			requireLedger(t, s, order, kind.ledger)
+			require.Equal(t, kind.ledger, ledger(t, s, order), order)
 		}
+	}
+}
+
+func TestACancelDuringAnyStepUndoesThatStepAndThoseBeforeIt(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Flags("--demo"))
+	ledgers := map[string]string{"reserve_stock": released, "create_charge": refunded, "ship_parcel": recalled}
+	for task, want := range ledgers {
+		s.Post("/v1/tasks/"+task+"/pause", "").Expect(http.StatusOK)
+		startOrder(s, task, `"card":"good","address":"here"`)
+		harness.Until(t, "the order has reached "+task, func() bool {
+			return s.Get("/v1/runs/"+task+"/tasks/"+task+":0").Status == http.StatusOK
+		})
+
+		s.Post("/v1/runs/"+task+"/cancel", graceful).Expect(http.StatusOK)
+		s.Post("/v1/tasks/"+task+"/resume", "").Expect(http.StatusOK)
+
+		require.Equal(t, "cancelled", s.Result(task).Status)
+		require.Equal(t, want, ledger(t, s, task), task)
 	}
 }

@@ -15,7 +15,7 @@ import (
 const callbackMode = `"mode":"callback"`
 
 // steadyLease keeps a stall of the test machine from looking like an outage.
-var steadyLease = harness.Lease(harness.Patience)
+var steadyLease = harness.Lease(longLease)
 
 func accept(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }
 
@@ -266,4 +266,22 @@ func TestAHandlerThatQuotesItsCallbackURLDoesNotGiveItAway(t *testing.T) {
 	require.NotContains(t, s.Get("/v1/runs/"+run.ID+"/events").Body, token)
 	s.Stop()
 	require.Empty(t, s.LogLines(token))
+}
+
+func TestARetryOfTheRunSendsTheSameKeyWithAnotherURL(t *testing.T) {
+	t.Parallel()
+	s, h := harness.Start(t), harness.NewHandler(t, accept)
+	putCall(s.Client, "long", h.URL, callbackMode, `"timeout":3600`)
+	id := s.StartRun("long", "null").ID
+	s.AwaitEvents(id, "TaskAttemptAccepted", 1)
+	s.Cancel(id)
+
+	retry := s.Post("/v1/runs/"+id+"/retry", "").Run().ID
+
+	old, current := h.Await(2)[0], h.Requests()[1]
+	require.Equal(t, old.Key(), current.Key())
+	s.Post(callbackPath(old)+"/heartbeat", "").Problem(http.StatusConflict)
+	s.Post(callbackPath(old), `{"result":1}`).Problem(http.StatusConflict)
+	s.Post(callbackPath(current), `{"result":2}`).Expect(http.StatusOK)
+	requireResult(t, "2", s.Result(retry))
 }

@@ -101,6 +101,25 @@ func TestAGracefulCancelThroughAnotherNodeReachesTheCharge(t *testing.T) {
 	k.requireRefunded(t, b.Client, id)
 }
 
+func TestAGracefulCancelOfADeadNodesRunIsAnsweredOnceItIsOnTheJournal(t *testing.T) {
+	clusterTest(t)
+	c := newCluster(t, newDatabase(t), 2)
+	a, b := c.nodes[0], c.nodes[1]
+	a.Restart(harness.Lease(shortLease))
+	k := putCheckout(t, a.Client)
+	id := a.StartRun("order", "null").ID
+	k.charge.Await(1)
+	b.Restart()
+	a.Kill()
+
+	cancelGracefully(b.Client, id)
+
+	require.Len(t, b.Events(id).Of("WorkflowCancelRequested"), 1)
+	k.charged.Open()
+	k.refunded.Open()
+	k.requireRefunded(t, b.Client, id)
+}
+
 func TestAGracefulCancelLetsEveryDescendantCleanUpBeforeTheParentEnds(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
