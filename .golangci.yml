@@ -20,6 +20,10 @@ linters:
     paths: [node_modules]
     presets:
       - std-error-handling
+    rules:
+      # The Go client's Decode and Read close the answer that they are handed.
+      - linters: [bodyclose]
+        source: '\b(Decode\[[^]]+\]|Read)\((send\(|[\w.]*API\.)'
   settings:
     lll:
       line-length: 120
@@ -156,6 +160,7 @@ linters:
             - github.com/satay-go/satay/internal/clock
             - github.com/satay-go/satay/internal/journal
             - github.com/satay-go/satay/internal/project
+            - github.com/satay-go/satay/internal/telemetry
             - github.com/satay-go/satay/internal/redaction
             - github.com/satay-go/satay/internal/server
             - github.com/satay-go/satay/internal/store

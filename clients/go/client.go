@@ -6,20 +6,40 @@
 package satay
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
 )
 
 //go:generate go tool -modfile=../../tools/go.mod oapi-codegen -config oapi-codegen.yaml ../../openapi.yaml
 
-// Client talks to one service. It is safe for concurrent use.
+// The defaults of a new [Client].
+const (
+	defaultResendFor = time.Minute
+	// Half of it is less than proxies commonly let a request be silent.
+	defaultTimeout = 50 * time.Second
+)
+
+// Client talks to one service. It is safe for concurrent use; set its fields before the first call.
 type Client struct {
 	// API has a method for each operation of openapi.yaml. Each sends one request, once.
 	API *API
+	// ResendFor is for how long an unbroken failure is met by sending the request again, where that is safe.
+	ResendFor time.Duration
+	// Timeout bounds one request, and the silence on a stream. A request waits for a run for half of it.
+	Timeout time.Duration
+	// Resending, unless nil, is told of each failure that would be met by sending again. If it returns false, the
+	// call fails with that error instead.
+	Resending func(failure error) bool
 }
 
 // New returns a client of the service at a URL such as http://127.0.0.1:8787. The token may be empty if the service
@@ -28,6 +48,10 @@ func New(serviceURL, token string, options ...ClientOption) (*Client, error) {
 	u, err := url.Parse(serviceURL)
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
 		return nil, errors.New("the service's URL must start with http:// or https://, like http://127.0.0.1:8787")
+	}
+	token = strings.TrimSpace(token) // One that was read from a file ends with a newline.
+	if strings.ContainsFunc(token, unicode.IsControl) {
+		return nil, errors.New("the token must be one line of text")
 	}
 	authorize := WithRequestEditorFn(func(_ context.Context, request *http.Request) error {
 		if token != "" {
@@ -43,12 +67,12 @@ func New(serviceURL, token string, options ...ClientOption) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{API: api}, nil
+	return &Client{API: api, ResendFor: defaultResendFor, Timeout: defaultTimeout}, nil
 }
 
 // Decode reads the JSON answer of a method of [API], and closes it:
 //
-//	task, err := satay.Decode[satay.Task](client.API.GetTask(ctx, "charge", nil))
+//	task, err := satay.Decode[satay.Task](client.API.GetTask(ctx, "charge"))
 func Decode[T any](response *http.Response, err error) (*T, error) {
 	body, err := Read(response, err)
 	if err != nil {
@@ -59,4 +83,43 @@ func Decode[T any](response *http.Response, err error) (*T, error) {
 		return nil, fmt.Errorf("read the answer, which may not be from a Satay service: %w", err)
 	}
 	return &value, nil
+}
+
+const jsonType = "application/json"
+
+// post sends a JSON body. It does not leave the encoding to [API], which would rewrite < > and & in users' values.
+func post[T any](
+	ctx context.Context, c *Client, repeatable bool, body any,
+	send func(context.Context, io.Reader) (*http.Response, error),
+) (*T, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(body); err != nil {
+		return nil, fmt.Errorf("encode the request: %w", err)
+	}
+	request := func(ctx context.Context) (*T, error) { return Decode[T](send(ctx, bytes.NewReader(encoded.Bytes()))) }
+	if repeatable {
+		return Resend(ctx, c, request)
+	}
+	return once(ctx, c, request)
+}
+
+// keyHeader quotes a key, which keeps its own quotes and outer spaces. It is nil for no key.
+func keyHeader(key string) *IdempotencyKey {
+	if key == "" {
+		return nil
+	}
+	return new(strconv.Quote(key))
+}
+
+// checkRunID refuses the ids that would make a URL that of another operation.
+func checkRunID(runID string) error {
+	if strings.Trim(runID, ".") == "" {
+		return &Problem{
+			Type: "about:blank", Title: http.StatusText(http.StatusNotFound), Status: http.StatusNotFound,
+			Code: "UnknownRunError", Detail: fmt.Sprintf("%q is not a run's id", runID),
+		}
+	}
+	return nil
 }

@@ -2,9 +2,12 @@ package satay
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
+	"time"
 )
 
 // CodeUnexpectedAnswer is the code of a [Problem] that the client made, because an error answer was no problem
@@ -50,5 +53,39 @@ func refusal(response *http.Response, err error) error {
 		}
 	}
 	problem.Status = response.StatusCode
+	if after := retryAfter(response.Header.Get("Retry-After")); after > 0 {
+		return &tooSoonError{&problem, after}
+	}
 	return &problem
 }
+
+// tooSoonError is a problem whose answer said how long to leave the service alone.
+type tooSoonError struct {
+	*Problem
+	after time.Duration
+}
+
+func (e *tooSoonError) Unwrap() error { return e.Problem }
+
+// retryAfter reads the seconds or the date of a Retry-After header. Junk is no delay.
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return time.Until(date)
+	}
+	return 0
+}
+
+// RunFailedError says that a run has no result, because it failed or was cancelled.
+type RunFailedError struct{ Run *Run }
+
+func (e *RunFailedError) Error() string {
+	if e.Run.Status == RunStatusCancelled || e.Run.Error == nil {
+		return fmt.Sprintf("run %s was %s", e.Run.RunID, e.Run.Status)
+	}
+	return fmt.Sprintf("run %s failed: %s: %s", e.Run.RunID, e.Run.Error.Type, e.Run.Error.Message)
+}
+
+var errNotSatay = errors.New("the answer is not from a Satay service; check the URL and any proxy")

@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,15 +13,26 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/posener/complete"
+	"github.com/willabides/kongplete"
 
 	"github.com/satay-go/satay/internal/server"
 )
 
 // The exit codes, besides 0.
 const (
-	exitFailed = 1
-	exitUsage  = 2
+	exitFailed       = 1
+	exitUsage        = 2
+	exitRunFailed    = 3
+	exitRunCancelled = 4
+	exitRunNotEnded  = 5
 )
+
+// exitError is an error with an exit code other than exitFailed.
+type exitError struct {
+	error
+	code int
+}
 
 type commands struct {
 	Init   initProject `cmd:"" help:"Write a small working project."`
@@ -31,6 +43,14 @@ type commands struct {
 		Backup dbBackup `cmd:"" help:"Take a consistent copy of a SQLite store, which may be in use."`
 		Copy   dbCopy   `cmd:"" help:"Copy a stopped SQLite store into an empty PostgreSQL database."`
 	} `cmd:"" name:"db" help:"Look after the store."`
+
+	Runs   runsCommands `cmd:"" help:"Start, follow and recover runs."`
+	Events struct {
+		Send eventsSend `cmd:"" help:"Send an event to a run, or to whichever run waits for it."`
+	} `cmd:"" help:"Send the events that workflows wait for."`
+
+	Version    version    `cmd:"" help:"Print the version."`
+	Completion completion `cmd:"" help:"Print the script that makes a shell complete satay's commands."`
 }
 
 // console is where a command writes. Its Run method may ask for it, and for a context that a stop signal ends.
@@ -42,12 +62,13 @@ var afterScheme = regexp.MustCompile(`(?s)://.*`)
 // Main runs a command line, and returns the process's exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
 	parser := kong.Must(&commands{}, append(server.ParserOptions(), kong.Name("satay"), kong.Writers(stdout, stderr),
-		kong.Description("Satay, a durable-workflow service."),
+		kong.Description("Satay, a durable-workflow service."), kong.PostBuild(dropRequestVariables),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))...)
+	kongplete.Complete(parser, kongplete.WithPredictor("file", complete.PredictFiles("*")))
 	command, err := parser.Parse(args)
 	if err != nil {
 		// The parser quotes the argument that it could not place, which may be a database URL.
-		parser.Errorf("%s (see --help)", afterScheme.ReplaceAllLiteralString(err.Error(), "://…"))
+		parser.Errorf("%s (see --help)", escapeLines(afterScheme.ReplaceAllLiteralString(err.Error(), "://…")))
 		return exitUsage
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -55,10 +76,29 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
 	command.BindTo(ctx, (*context.Context)(nil))
 	if err := command.Run(console{stdout, stderr}); err != nil {
-		parser.Errorf("%v", err)
+		parser.Errorf("%s", escapeLines(explain(err)))
+		if exit, ok := errors.AsType[*exitError](err); ok {
+			return exit.code
+		}
 		return exitFailed
 	}
 	return 0
+}
+
+// dropRequestVariables leaves the runs and events commands only the variables of their connection. A stray
+// SATAY_FORCE or SATAY_INPUT must not change what a command asks for.
+func dropRequestVariables(parser *kong.Kong) error {
+	for _, command := range parser.Model.Leaves(false) {
+		if parent := command.Parent.Name; parent != "runs" && parent != "events" && command.Name != "version" {
+			continue
+		}
+		for _, flag := range command.Flags {
+			if flag.Group == nil || flag.Group.Key != "Connection" {
+				flag.Envs, flag.Tag.Envs = nil, nil
+			}
+		}
+	}
+	return nil
 }
 
 // checkPath keeps a database URL, given to the wrong flag, from being shown as a path with its password.

@@ -22,6 +22,7 @@ import (
 
 	"github.com/satay-go/satay/internal/server"
 	"github.com/satay-go/satay/tests/harness"
+	"github.com/satay-go/satay/tests/pgtest"
 )
 
 // TestScripts runs testdata/script against the real satay binary, which is on the scripts' PATH. Besides those of
@@ -36,18 +37,20 @@ func TestScripts(t *testing.T) {
 			env.Setenv("SATAY_ADDR", "127.0.0.1:0")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Setenv("DEAD", dead)
-			env.Values[service{}] = &service{binary: binary}
+			env.Values[service{}] = &service{binary: binary, t: env.T().(testing.TB)}
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"serve": serveCommand, "halt": haltCommand, "handler": handlerCommand, "api": apiCommand,
 			"exits": exitsCommand, "capture": captureCommand, "eventually": eventuallyCommand, "unescape": unescapeCommand,
+			"database": databaseCommand,
 		},
 	})
 }
 
 // service is the process that a script started last.
 type service struct {
+	t      testing.TB
 	binary string
 	cmd    *exec.Cmd
 }
@@ -57,7 +60,8 @@ func serviceOf(ts *testscript.TestScript) *service {
 	return s
 }
 
-// "serve [FLAG...]" starts a service on .satay in the current directory, waits until it listens, and sets $URL.
+// "serve [FLAG...]" starts a service on .satay in the current directory, waits until it listens, and sets $URL and
+// $ADDR.
 func serveCommand(ts *testscript.TestScript, _ bool, args []string) {
 	s := serviceOf(ts)
 	cmd := exec.Command(s.binary, append([]string{"serve", "--addr=127.0.0.1:0"}, args...)...)
@@ -77,6 +81,7 @@ func serveCommand(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("the service did not start:\n%s", &log)
 	}
 	ts.Setenv("URL", url)
+	ts.Setenv("ADDR", strings.TrimPrefix(url, "http://"))
 }
 
 // "halt" stops the service cleanly, and "halt -9" kills it.
@@ -89,6 +94,12 @@ func haltCommand(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	ts.Check(cmd.Process.Signal(syscall.SIGTERM))
 	ts.Check(cmd.Wait())
+}
+
+// "database" sets $DATABASE_URL to an empty PostgreSQL database.
+func databaseCommand(ts *testscript.TestScript, _ bool, _ []string) {
+	t := serviceOf(ts).t
+	ts.Setenv("DATABASE_URL", pgtest.Shared(t).Database(t))
 }
 
 // "handler" starts a handler and sets $HANDLER. /fail fails, /flaky fails until /heal has been called, /hang never

@@ -30,7 +30,7 @@ func OpenTracer(ctx context.Context, log *slog.Logger) (*Tracer, error) {
 	otel.SetLogger(logr.FromSlogHandler(errorsOnly{log.Handler()}))
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("tracing has a problem", "error", err) }))
 	service, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", "satay"), attribute.String("service.version", version())),
+		resource.WithAttributes(attribute.String("service.name", "satay"), attribute.String("service.version", Version())),
 		resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES must be name=value pairs with commas between them: %w", err)

@@ -26,7 +26,7 @@ func declareNodeSeries(declare promauto.Factory) nodeSeries {
 	}
 	declare.NewGauge(prometheus.GaugeOpts{
 		Name: "satay_build_info", Help: "Always 1; the labels name the build.",
-		ConstLabels: prometheus.Labels{"version": version(), "goversion": runtime.Version()},
+		ConstLabels: prometheus.Labels{"version": Version(), "goversion": runtime.Version()},
 	}).Set(1)
 	cronInstants := declare.NewCounterVec(prometheus.CounterOpts{
 		Name: "satay_cron_instants_total", Help: "Instants of crons that this node dealt with, by outcome.",
@@ -46,8 +46,8 @@ func declareNodeSeries(declare promauto.Factory) nodeSeries {
 	}
 }
 
-// version is what the Go toolchain stamped into the binary: a tag, a commit's pseudo-version or "(devel)".
-func version() string {
+// Version is what the Go toolchain stamped into the binary: a tag, a commit's pseudo-version or "(devel)".
+func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		return info.Main.Version
 	}

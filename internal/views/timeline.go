@@ -21,19 +21,22 @@ func Timeline(runID string, outline []journal.Event) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Run %s — %d event(s)\n", escape(runID), len(outline))
 	for i := range outline {
-		e := &outline[i]
-		if e.Type == journal.WorkflowResumed {
-			fmt.Fprintf(&out, "⚡ %2d", e.Seq) // the mark is two columns wide
-		} else {
-			fmt.Fprintf(&out, "%5d", e.Seq)
-		}
-		fmt.Fprintf(&out, "  %s  %s", timestamp(e.Time), e.Type)
-		if s := summarise(e); len(s) > 0 {
-			out.WriteString("  " + strings.Join(s, " "))
-		}
-		out.WriteByte('\n')
+		out.WriteString(Line(&outline[i]) + "\n")
 	}
 	return out.String()
+}
+
+// Line is one event's line of a [Timeline].
+func Line(e *journal.Event) string {
+	seq := fmt.Sprintf("%5d", e.Seq)
+	if e.Type == journal.WorkflowResumed {
+		seq = fmt.Sprintf("⚡ %2d", e.Seq) // the mark is two columns wide
+	}
+	line := seq + "  " + timestamp(e.Time) + "  " + escape(string(e.Type))
+	if s := summarise(e); len(s) > 0 {
+		line += "  " + strings.Join(s, " ")
+	}
+	return line
 }
 
 func timestamp(t time.Time) string {
@@ -149,19 +152,30 @@ func (s *summary) text(name, value string) {
 	}
 }
 
-// escape spells out the characters that could end a line, drive a terminal or reorder what is shown.
+// escape is [Escape] for a text that must fit in a line.
 func escape(text string) string {
-	var out strings.Builder
-	for i, r := range text {
+	for i := range text {
 		if i >= maxTextBytes {
-			out.WriteRune('…')
-			break
+			return Escape(text[:i]) + "…"
 		}
-		if unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+	}
+	return Escape(text)
+}
+
+// Escape spells out each character that is [Unsafe].
+func Escape(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if Unsafe(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)
 		}
 	}
 	return out.String()
+}
+
+// Unsafe reports whether a character could end a line, drive a terminal or reorder what is shown.
+func Unsafe(r rune) bool {
+	return unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }

@@ -1,0 +1,132 @@
+package satay
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+)
+
+// longestWait is the most that the service lets one request wait.
+const longestWait = 300 * time.Second
+
+// Ended reports whether the status is one that never changes.
+func (e RunStatus) Ended() bool {
+	return e == RunStatusCompleted || e == RunStatusFailed || e == RunStatusCancelled
+}
+
+// Start starts a run, and returns once it is on disk. With an IdempotencyKey or a RunID, the request is sent again
+// until it is answered, and makes one run. Without, it is sent once, and after a lost answer the run may exist.
+func (c *Client) Start(ctx context.Context, request StartRunRequest) (*Run, error) {
+	keyed := request.IdempotencyKey != nil || request.RunID != nil
+	return post[Run](ctx, c, keyed, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {
+		return c.API.StartRunWithBody(ctx, nil, jsonType, body)
+	})
+}
+
+// Execute is [Client.Start] and then [Client.Result]. If only the wait fails, it returns the run as it was started.
+func (c *Client) Execute(ctx context.Context, request StartRunRequest) (*Run, error) {
+	started, err := c.Start(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	run, err := c.Result(ctx, started.RunID)
+	if run == nil {
+		return started, err
+	}
+	return run, err
+}
+
+// Get returns a run as it stands.
+func (c *Client) Get(ctx context.Context, runID string) (*Run, error) {
+	if err := checkRunID(runID); err != nil {
+		return nil, err
+	}
+	return Resend(ctx, c, func(ctx context.Context) (*Run, error) { return Decode[Run](c.API.GetRun(ctx, runID, nil)) })
+}
+
+// Wait returns a run once it has ended, however long that takes. A run that failed is no error. Ending the context
+// cancels no run.
+func (c *Client) Wait(ctx context.Context, runID string) (*Run, error) {
+	if err := checkRunID(runID); err != nil {
+		return nil, err
+	}
+	params := &GetRunResultParams{Wait: new(min(c.Timeout/2, longestWait).Seconds())}
+	for {
+		run, err := Resend(ctx, c, func(ctx context.Context) (*Run, error) {
+			return Decode[Run](c.API.GetRunResult(ctx, runID, params))
+		})
+		if err != nil || run.Status.Ended() {
+			return run, err
+		}
+		if run.RunID != runID {
+			return nil, errNotSatay // Asking again would go on for ever.
+		}
+	}
+}
+
+// Result waits for a run and for those that continue it, and returns the last. If that one did not complete, it
+// comes with a [*RunFailedError].
+func (c *Client) Result(ctx context.Context, runID string) (*Run, error) {
+	run, err := c.Wait(ctx, runID)
+	for err == nil && run.ContinuedAs != nil {
+		run, err = c.Wait(ctx, *run.ContinuedAs)
+	}
+	if err == nil && run.Status != RunStatusCompleted {
+		err = &RunFailedError{run}
+	}
+	return run, err
+}
+
+// Cancel cancels a run. The status of the answer shows whether the cancel came in time.
+func (c *Client) Cancel(ctx context.Context, runID string, request CancelRunRequest) (*Run, error) {
+	if err := checkRunID(runID); err != nil {
+		return nil, err
+	}
+	return post[Run](ctx, c, true, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {
+		return c.API.CancelRunWithBody(ctx, runID, jsonType, body)
+	})
+}
+
+// Fork forks a run that has ended, and returns the new run. The idempotency key may be empty; with one, the request
+// is sent again as that of [Client.Start] is.
+func (c *Client) Fork(ctx context.Context, runID string, request ForkRunRequest, idempotencyKey string) (*Run, error) {
+	if err := checkRunID(runID); err != nil {
+		return nil, err
+	}
+	key := keyHeader(idempotencyKey)
+	return post[Run](ctx, c, key != nil, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {
+		return c.API.ForkRunWithBody(ctx, runID, &ForkRunParams{IdempotencyKey: key}, jsonType, body)
+	})
+}
+
+// Retry retries a run from where it failed, and returns the new run. Asking again gives the same one.
+func (c *Client) Retry(ctx context.Context, runID string, request RetryRunRequest) (*Run, error) {
+	if err := checkRunID(runID); err != nil {
+		return nil, err
+	}
+	return post[Run](ctx, c, true, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {
+		return c.API.RetryRunWithBody(ctx, runID, nil, jsonType, body)
+	})
+}
+
+// Send sends an event to whichever run first waits for its type and key. The idempotency key is as for [Client.Fork].
+func (c *Client) Send(ctx context.Context, event SendEventRequest, idempotencyKey string) (*EventReceipt, error) {
+	key := keyHeader(idempotencyKey)
+	return post[EventReceipt](ctx, c, key != nil, event, func(ctx context.Context, r io.Reader) (*http.Response, error) {
+		return c.API.SendEventWithBody(ctx, &SendEventParams{IdempotencyKey: key}, jsonType, r)
+	})
+}
+
+// SendTo is [Client.Send] to one run's inbox.
+func (c *Client) SendTo(
+	ctx context.Context, runID string, event SendEventRequest, idempotencyKey string,
+) (*EventReceipt, error) {
+	if err := checkRunID(runID); err != nil {
+		return nil, err
+	}
+	key := keyHeader(idempotencyKey)
+	return post[EventReceipt](ctx, c, key != nil, event, func(ctx context.Context, r io.Reader) (*http.Response, error) {
+		return c.API.SendRunEventWithBody(ctx, runID, &SendRunEventParams{IdempotencyKey: key}, jsonType, r)
+	})
+}

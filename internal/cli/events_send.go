@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	satay "github.com/satay-go/satay/clients/go"
+	"github.com/satay-go/satay/internal/views"
+)
+
+//nolint:lll // A tag cannot be wrapped.
+type eventsSend struct {
+	Type           string         `arg:"" help:"The event's type."`
+	To             *string        `name:"run" placeholder:"ID" help:"The run to send it to. Unset, whichever waits for it first."`
+	Key            *string        `placeholder:"KEY" help:"The key that the wait names."`
+	Payload        *string        `xor:"payload" placeholder:"JSON" help:"The payload."`
+	PayloadFile    *string        `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the payload, or - for stdin."`
+	IdempotencyKey idempotencyKey `placeholder:"KEY" help:"Make the command safe to repeat: the event is stored once."`
+	remote
+}
+
+func (c *eventsSend) Run(ctx context.Context, out console) error {
+	payload, err := readValue(ctx, "--payload", c.Payload, c.PayloadFile)
+	if err != nil {
+		return err
+	}
+	client, err := c.connect(out)
+	if err != nil {
+		return err
+	}
+	event, key := satay.SendEventRequest{EventType: c.Type, Key: c.Key, Payload: payload}, string(c.IdempotencyKey)
+	var receipt *satay.EventReceipt
+	if c.To != nil {
+		receipt, err = client.SendTo(ctx, *c.To, event, key)
+	} else {
+		receipt, err = client.Send(ctx, event, key)
+	}
+	switch {
+	case err != nil:
+		return unsure(err, key != "")
+	case c.JSON:
+		return printJSON(out.stdout, receipt)
+	case receipt.Repeated:
+		_, err = fmt.Fprintln(out.stdout, "The event was already stored under this idempotency key.")
+	case receipt.RunID != nil:
+		_, err = fmt.Fprintf(out.stdout, "The event is stored for run %s.\n", views.Escape(*receipt.RunID))
+	default:
+		_, err = fmt.Fprintln(out.stdout, "The event is stored for whichever run waits for it first.")
+	}
+	return err
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// input is the flags that give a workflow's input. They are pointers, so that an empty one is an error and not null.
+type input struct {
+	Input     *string `xor:"input" placeholder:"JSON" help:"The input."`
+	InputFile *string `xor:"input" placeholder:"FILE" predictor:"file" help:"A JSON file with the input, or - for stdin."`
+}
+
+// readValue reads the JSON that was given to a flag, or in the file given to its twin. It is nil if neither was given.
+func readValue(ctx context.Context, flag string, text, path *string) (json.RawMessage, error) {
+	switch {
+	case text != nil:
+		value, err := parseValue([]byte(*text))
+		if err != nil {
+			return nil, &exitError{fmt.Errorf(`%s %w; text is written '"like this"', and a file goes to %s-file`,
+				flag, err, flag), exitUsage}
+		}
+		return value, nil
+	case path == nil:
+		return nil, nil
+	}
+	name, read := *path, func() ([]byte, error) { return os.ReadFile(*path) }
+	if name == "-" {
+		name, read = "stdin", func() ([]byte, error) { return io.ReadAll(os.Stdin) }
+	}
+	saved, err := interruptibly(ctx, read)
+	if err != nil {
+		return nil, fmt.Errorf("%s-file: %w", flag, err)
+	}
+	value, err := parseValue(saved)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", name, err)
+	}
+	return value, nil
+}
+
+// interruptibly lets Ctrl-C end a command that waits on a terminal or a pipe. The read ends with the process.
+func interruptibly(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// parseValue checks that text is one JSON value. Its errors give a place and never quote the text, which may be secret.
+func parseValue(saved []byte) (value json.RawMessage, err error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("is not UTF-8; save it as UTF-8, or as UTF-16 with a byte-order mark")
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, errors.New("is empty, and must be JSON such as null or {}")
+	}
+	// The added space tells a text that ends too soon from one whose last character is wrong.
+	err = json.Unmarshal(append(text, ' '), &value)
+	syntax, ok := errors.AsType[*json.SyntaxError](err)
+	if !ok {
+		return value, err
+	}
+	if syntax.Offset > int64(len(text)) {
+		return nil, errors.New("is not JSON: it ends too soon")
+	}
+	before, rest := text[:syntax.Offset-1], text[syntax.Offset-1:]
+	return nil, fmt.Errorf("is not JSON: %s at line %d, column %d", mistake(before, rest),
+		1+bytes.Count(before, []byte("\n")), 1+utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]))
+}
+
+// mistake names what is commonly wrong where a JSON text stops being one.
+func mistake(before, rest []byte) string {
+	switch next, _ := utf8.DecodeRune(rest); {
+	case next == '/' || next == '#':
+		return "a comment"
+	case (next == '}' || next == ']') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
+		return "a comma before the closing bracket"
+	case strings.ContainsRune("'‘’“”", next):
+		return `a quote other than "`
+	case next == '\u00a0':
+		return "a no-break space"
+	case json.Valid(before):
+		return "more text after the value"
+	default:
+		return "an unexpected character"
+	}
+}
+
+// idempotencyKey is a flag that refuses to be empty, as it is when a script's variable is not set.
+type idempotencyKey string
+
+func (k *idempotencyKey) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		return errors.New("it is empty; give a key, or leave the flag out")
+	}
+	*k = idempotencyKey(text)
+	return nil
+}
+
+// label is a flag written name=value, or name:value as in the API.
+type label struct{ name, value string }
+
+func (l *label) UnmarshalText(text []byte) error {
+	at := bytes.IndexAny(text, "=:")
+	if at < 1 {
+		return errors.New("write a label as name=value")
+	}
+	l.name, l.value = string(text[:at]), string(text[at+1:])
+	return nil
+}
+
+// moment is a flag written as an RFC 3339 time, or as how long ago it was.
+type moment time.Time
+
+func (m *moment) UnmarshalText(text []byte) error {
+	at, err := time.Parse(time.RFC3339, string(text))
+	if err != nil {
+		ago, err := time.ParseDuration(string(text))
+		if err != nil || ago < 0 {
+			return fmt.Errorf("%q is not a time like 2026-01-31T09:00:00Z, or a time ago like 90m or 48h", text)
+		}
+		at = time.Now().Add(-ago)
+	}
+	*m = moment(at.UTC())
+	return nil
+}
