@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,12 +27,15 @@ type RunFilter struct {
 func (s *Store) ListRuns(
 	ctx context.Context, f RunFilter, cursor string, limit int,
 ) (runs []journal.Run, nextCursor string, err error) {
-	query, args, err := listQuery(&f, cursor)
-	if err != nil {
-		return nil, "", err
+	below := int64(math.MaxInt64)
+	if cursor != "" {
+		if below, err = strconv.ParseInt(cursor, 36, 64); err != nil || below < 1 {
+			return nil, "", journal.Refuse(journal.Invalid, journal.ValidationError,
+				"cursor is not one that this list gave; pass next_cursor from the page before, or leave it out")
+		}
 	}
-	var rows []runRow
-	if err := s.selectAll(ctx, &rows, query, append(args, limit+1)...); err != nil {
+	rows, err := s.listRows(ctx, &f, below, limit+1)
+	if err != nil {
 		return nil, "", err
 	}
 	if len(rows) > limit {
@@ -47,31 +51,34 @@ func (s *Store) ListRuns(
 	return runs, nextCursor, nil
 }
 
+// listRows reads the newest matches below a position.
+func (s *Store) listRows(ctx context.Context, f *RunFilter, below int64, limit int) (rows []runRow, err error) {
+	lead, err := s.narrowest(ctx, f.leads())
+	if err != nil {
+		return nil, err
+	}
+	query, args := listQuery(f, lead)
+	spans, err := s.spans(ctx, f, below)
+	for ; err == nil && len(spans) > 0 && len(rows) < limit; spans = spans[1:] {
+		var more []runRow
+		err = s.selectAll(ctx, &more, query, slices.Concat(args, []any{spans[0].first, spans[0].last, limit - len(rows)})...)
+		rows = append(rows, more...)
+	}
+	return rows, err
+}
+
 // listQuery holds only the conditions in use, since one that may be switched off keeps the database from its indexes.
-func listQuery(f *RunFilter, cursor string) (query string, args []any, err error) {
-	from, position := ` FROM runs r`, `r.position`
-	conditions := []string{`TRUE`}
+// Its last three arguments, a span and a limit, are left to the caller.
+func listQuery(f *RunFilter, lead lead) (query string, args []any) {
+	conditions, args := []string{lead.condition, `r.position = d.position`}, slices.Clone(lead.args)
 	where := func(used bool, condition string, values ...any) {
 		if used {
 			conditions, args = append(conditions, condition), append(args, values...)
 		}
 	}
-	for i, name := range slices.Sorted(maps.Keys(f.Labels)) {
-		if i == 0 { // The first label's rows, which are in order already, drive the query.
-			from, position = ` FROM labels l CROSS JOIN runs r`, `l.position`
-			where(true, `r.position = l.position AND l.name = ? AND l.value = ?`, name, f.Labels[name])
-			continue
-		}
-		where(true, `EXISTS (SELECT 1 FROM labels WHERE name = ? AND value = ? AND position = r.position)`,
-			name, f.Labels[name])
-	}
-	if cursor != "" {
-		before, err := strconv.ParseInt(cursor, 36, 64)
-		if err != nil || before < 1 {
-			return "", nil, journal.Refuse(journal.Invalid, journal.ValidationError,
-				"cursor is not one that this list gave; pass next_cursor from the page before, or leave it out")
-		}
-		where(true, position+` < ?`, before)
+	for _, name := range slices.Sorted(maps.Keys(f.Labels)) {
+		where(len(f.Labels) > 1 || lead.table != `labels`,
+			`EXISTS (SELECT 1 FROM labels WHERE name = ? AND value = ? AND position = r.position)`, name, f.Labels[name])
 	}
 	where(f.Workflow != "", `r.workflow = ?`, f.Workflow)
 	where(f.Status != "", `r.status = ?`, string(f.Status))
@@ -80,6 +87,6 @@ func listQuery(f *RunFilter, cursor string) (query string, args []any, err error
 	where(!f.FinishedBefore.IsZero(), `r.finished_at < ?`, micros(f.FinishedBefore))
 	where(f.Retried != nil && *f.Retried, `r.retried_as IS NOT NULL`)
 	where(f.Retried != nil && !*f.Retried, `r.retried_as IS NULL`)
-	return `SELECT` + runColumns + from + ` WHERE ` + strings.Join(conditions, ` AND `) +
-		` ORDER BY ` + position + ` DESC LIMIT ?`, args, nil
+	return `SELECT` + runColumns + ` FROM ` + lead.table + ` d CROSS JOIN runs r WHERE ` + strings.Join(conditions, ` AND `) +
+		` AND d.position BETWEEN ? AND ? ORDER BY d.position DESC LIMIT ?`, args
 }

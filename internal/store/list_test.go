@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -37,21 +38,46 @@ func TestListsFilterAndPageNewestFirst(t *testing.T) {
 		"dba":  {Retried: &no},
 		"":     {Workflow: "pay' OR ''='"},
 	} {
-		got, cursor := "", ""
-		for more := true; more; more = cursor != "" {
-			page, next, err := s.ListRuns(t.Context(), filter, cursor, 1)
-			require.NoError(t, err)
-			for _, run := range page {
-				got += run.ID
-				require.Nil(t, run.Result)
-			}
-			cursor = next
-		}
-		require.Equal(t, want, got)
+		require.Equal(t, want, listed(t, s, filter, 1))
 	}
 
 	_, _, err := s.ListRuns(t.Context(), store.RunFilter{}, "no cursor", 1)
 	requireRefusal(t, err, journal.Invalid, journal.ValidationError)
+}
+
+func TestAListByTimeFindsRunsThatAreFarApart(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	for i, position := range []int{1023, 1024, 2047, 3000, 9000, 1 << 40} {
+		id := string(rune('a' + i))
+		create(t, s, opening(id)).complete(`1`, epoch.Add(time.Duration([]int{3, 1, 3, 1, 2, 3}[i])*time.Hour))
+		store.Exec(t, s, fmt.Sprintf(`UPDATE runs SET position = %d WHERE run_id = '%s'`, position, id))
+	}
+
+	for want, filter := range map[string]store.RunFilter{
+		"fca": {FinishedAfter: epoch.Add(3 * time.Hour)},
+		"edb": {FinishedBefore: epoch.Add(3 * time.Hour), Status: journal.Completed},
+		"e":   {FinishedAfter: epoch.Add(2 * time.Hour), FinishedBefore: epoch.Add(3 * time.Hour)},
+		"":    {FinishedBefore: epoch.Add(time.Hour)},
+	} {
+		for _, limit := range []int{1, 2, 100} {
+			require.Equal(t, want, listed(t, s, filter, limit))
+		}
+	}
+}
+
+// listed joins the ids on all pages of a list.
+func listed(t *testing.T, s *store.Store, filter store.RunFilter, limit int) (ids string) {
+	for cursor, more := "", true; more; more = cursor != "" {
+		page, next, err := s.ListRuns(t.Context(), filter, cursor, limit)
+		require.NoError(t, err)
+		for _, run := range page {
+			ids += run.ID
+			require.Nil(t, run.Result)
+		}
+		cursor = next
+	}
+	return ids
 }
 
 func TestDeletingFreesTheKeyAndLeavesLiveRunsAlone(t *testing.T) {

@@ -75,6 +75,8 @@ CREATE INDEX runs_by_workflow ON runs (workflow, position);
 CREATE INDEX runs_by_status ON runs (status, position);
 CREATE INDEX runs_by_error_type ON runs (error_type, position) WHERE error_type IS NOT NULL;
 CREATE INDEX runs_by_finish ON runs (finished_at) WHERE finished_at IS NOT NULL;
+-- Tells a list which stretches of positions hold a run that finished at a given time.
+CREATE INDEX runs_by_stretch ON runs ((position / 1024), finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX runs_retried ON runs (position) WHERE retried_as IS NOT NULL;
 CREATE INDEX runs_by_parent ON runs (parent_run_id) WHERE parent_run_id IS NOT NULL;
 CREATE INDEX runs_by_chain ON runs (chain, position) WHERE chain IS NOT NULL;
