@@ -61,6 +61,10 @@ bench-peers:
 	go build -C bench/peers -o ../../bin/bench-peers .
 	$(MAKE) bench BENCH_FLAGS="--peers bin/bench-peers --restate bench/peers/node_modules --scenarios peers $(BENCH_FLAGS)"
 
+# Half an hour of mixed runs. It fails on a wrong result, or if memory, goroutines, descriptors or the store grow.
+soak:
+	$(MAKE) bench BENCH_FLAGS="--scenarios soak $(BENCH_FLAGS)"
+
 # Building the linter takes minutes, so conda-forge's build is taken where micromamba can fetch it.
 $(GOLANGCI_LINT):
 ifneq ($(shell command -v micromamba),)

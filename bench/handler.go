@@ -28,6 +28,7 @@ func serveHandler(ctx context.Context, _ []string) error {
 		calls.Add(1)
 		increment(w, r)
 	})
+	mux.HandleFunc("POST /flaky", failAtFirst)
 	mux.HandleFunc("POST /now", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, time.Now())
 	})

@@ -21,7 +21,7 @@ var scenarios = []scenario{w3, cost, parked, wideMap, sleepLoop, largeValue, wai
 
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
 var onRequest = []scenario{
-	versusW3, versusTail, versusValues, versusFanOut, million, flood, stalled, heavy,
+	versusW3, versusTail, versusValues, versusFanOut, million, flood, stalled, heavy, soak,
 }
 
 // roles are the helper processes, chosen by the first argument.
@@ -39,6 +39,7 @@ type options struct {
 	idle     time.Duration
 	warmUp   time.Duration
 	duration time.Duration
+	soak     time.Duration
 	rate     float64
 	shrink   int
 	chosen   []scenario
@@ -95,6 +96,7 @@ func parseOptions(args []string) (options, error) {
 	flags.DurationVar(&o.idle, "idle", 2*time.Second, "rest before idle memory is read")
 	flags.DurationVar(&o.warmUp, "warm-up", time.Second, "unmeasured load before each measurement")
 	flags.DurationVar(&o.duration, "duration", 4*time.Second, "length of each W3 measurement")
+	flags.DurationVar(&o.soak, "soak", 30*time.Minute, "length of the soak")
 	flags.Float64Var(&o.rate, "rate", 150, "runs a second where the rate is fixed")
 	flags.IntVar(&o.shrink, "shrink", 1, "divide the numbers of runs, items and sleeps by this")
 	flags.Func("scenarios", "run only these, with commas: "+scenarioNames(), func(names string) (err error) {
@@ -114,8 +116,9 @@ func parseOptions(args []string) (options, error) {
 	}
 	if *smoke {
 		o.rounds, o.idle, o.warmUp, o.duration, o.shrink = 1, 0, 0, 300*time.Millisecond, 100
+		o.soak, o.rate = time.Second, 50
 	}
-	if flags.NArg() > 0 || o.rounds < 1 || o.duration <= 0 || o.rate <= 0 || o.shrink < 1 {
+	if flags.NArg() > 0 || o.rounds < 1 || o.duration <= 0 || o.soak <= 0 || o.rate <= 0 || o.shrink < 1 {
 		return o, errors.New("give only flags, with every count, rate and length above zero; --help lists them")
 	}
 	var err error

@@ -33,6 +33,48 @@ func TestOnlyA429OrA503WithRetryAfterIsAProperRefusal(t *testing.T) {
 	}
 }
 
+func TestSoakFailsOnALeakAndNotOnWarmUpOrASpike(t *testing.T) {
+	t.Parallel()
+	verdict := func(leaking string) error {
+		samples := make([]figures, soakSamples)
+		for i := range samples {
+			samples[i] = figures{}
+			for _, g := range soakGauges {
+				samples[i][g.name] = float64(min(50, 3*i))
+				if g.name == leaking {
+					samples[i][g.name] += float64(i)
+				}
+			}
+		}
+		samples[soakSamples-1]["PSS"] = 500
+		return staysFlat(&rig{options: options{soak: shortestSoak}}, growthOf(samples))
+	}
+	if err := verdict(""); err != nil {
+		t.Errorf("with no leak: %v", err)
+	}
+	for _, g := range soakGauges {
+		if err := verdict(g.name); err == nil || !strings.Contains(err.Error(), g.name+" grew") {
+			t.Errorf("error = %v, want one that says %s grew", err, g.name)
+		}
+	}
+}
+
+func TestSoakTurnsKeepTheWeights(t *testing.T) {
+	t.Parallel()
+	left := map[string]int{}
+	for _, kind := range soakMix {
+		left[kind.workflow] += kind.weight
+	}
+	for _, turn := range soakTurns() {
+		left[turn.workflow]--
+	}
+	for workflow, missing := range left {
+		if missing != 0 {
+			t.Errorf("%s is short of %d turns", workflow, missing)
+		}
+	}
+}
+
 func TestAVerdictFailsTheCommandAfterTheTable(t *testing.T) {
 	t.Parallel()
 	grew := errors.New("grew")
