@@ -54,15 +54,15 @@ export function loseAnswer(request, response) {
   relay(request, response, () => response.destroy());
 }
 
-/** Closes the connection cleanly, just after the first place where the answer has `text`. */
+/** Ends the answer and its connection just after the first place where it has `text`. */
 export const cutAfter = (text) => (request, response) =>
   relay(request, response, (answer) => {
     let body = "";
     answer.setEncoding("utf8").on("data", (chunk) => {
       body += chunk;
       if (response.headersSent || !body.includes(text)) return;
-      response.writeHead(answer.statusCode, answer.headers);
-      response.write(body.slice(0, body.indexOf(text) + text.length), () => response.socket?.end());
+      response.writeHead(answer.statusCode, { ...answer.headers, connection: "close" });
+      response.end(body.slice(0, body.indexOf(text) + text.length));
     });
   });
 
