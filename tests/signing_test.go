@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -49,11 +47,7 @@ console.log(JSON.stringify(JSON.parse(readFileSync(0, "utf8")).map(({ Secret, Re
 })));`
 
 func verifyInJavaScript(t *testing.T, all []verification) (verdicts []bool) {
-	_, noNode := exec.LookPath("node")
-	if _, err := os.Stat(filepath.Join(harness.Root(t), "node_modules", "standardwebhooks")); err != nil || noNode != nil {
-		require.NotEqual(t, "true", os.Getenv("CI"), "CI needs node on PATH, and npm ci to have run")
-		t.Skip("this test needs node on PATH and the standardwebhooks package; run npm ci")
-	}
+	harness.NeedNode(t)
 	input, err := json.Marshal(all)
 	require.NoError(t, err)
 	node := exec.CommandContext(t.Context(), "node", "--input-type=module", "--eval", verifier)

@@ -97,3 +97,9 @@ func Race() bool {
 	info, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
+
+// NoteSources makes "go test" run a test again when a source changes. [Binary] does so by itself.
+func NoteSources(t testing.TB) {
+	t.Helper()
+	require.NoError(t, noteSources(Root(t)))
+}
