@@ -16,21 +16,22 @@ const (
 )
 
 // needed holds for a run r that another run still depends on. None of these can hold in a circle, so runs that have all
-// ended go in the end. Positions are compared because the id of a deleted run can be given to a later one.
+// ended go in the end. Positions are compared because the id of a deleted run can be given to a later one. The
+// "+ 0", coalesce and count keep a planner that has no statistics yet from walking the wrong index.
 const needed = `(` + hasParent + ` OR ` + leadsForkToOthers + ` OR ` + beginsChain + ` OR ` + awaitsFork + ` OR ` +
 	standsForChild + `)`
 
 const (
 	// A parent reads its children's outcomes, and its retry takes over their results and keys.
-	hasParent = `EXISTS (SELECT 1 FROM runs p WHERE p.run_id = r.parent_run_id AND p.position < r.position)`
+	hasParent = `EXISTS (SELECT 1 FROM runs p WHERE p.run_id = r.parent_run_id AND p.position + 0 < r.position)`
 
 	// A fork has its own copy of its source's calls, but not of the source's children and successors, which a fork of
 	// the fork may get to as well.
 	leadsForkToOthers = `
-		EXISTS (SELECT 1 FROM runs f WHERE f.forked_from = r.run_id AND f.position > r.position) AND (
+		EXISTS (SELECT 1 FROM runs f WHERE f.forked_from = r.run_id AND f.position + 0 > r.position) AND (
 			r.continued_as IS NOT NULL
-			OR EXISTS (SELECT 1 FROM runs c WHERE c.parent_run_id = r.run_id)
-			OR EXISTS (SELECT 1 FROM runs s WHERE s.run_id = r.forked_from AND s.position < r.position))`
+			OR EXISTS (SELECT 1 FROM runs c WHERE c.parent_run_id = r.run_id AND c.position + 0 > r.position)
+			OR EXISTS (SELECT 1 FROM runs s WHERE s.run_id = r.forked_from AND s.position + 0 < r.position))`
 
 	// Callers know runs that continue one another by the id and the start key of the first.
 	beginsChain = `
@@ -41,20 +42,21 @@ const (
 	// When a fork continues, its successor is made from its source's.
 	awaitsFork = `
 		r.chain IS NOT NULL AND EXISTS (
-			SELECT 1 FROM runs e WHERE e.chain = r.chain AND e.position < r.position AND EXISTS (
-				SELECT 1 FROM runs f WHERE f.forked_from = e.run_id AND f.position > e.position AND f.finished_at IS NULL))`
+			SELECT 1 FROM runs e WHERE e.chain = r.chain AND e.position < r.position AND 0 < (
+				SELECT count(*) FROM runs f
+				WHERE f.forked_from = e.run_id AND f.position + 0 > e.position AND f.finished_at IS NULL))`
 
 	// A parent's retry goes on from a child's last retry.
 	standsForChild = `
 		r.forked_from IS NOT NULL AND EXISTS (
 			WITH RECURSIVE retried AS (
 				SELECT position, run_id, forked_from, parent_run_id FROM runs
-				WHERE run_id = r.forked_from AND retried_as = r.run_id
+				WHERE run_id = r.forked_from AND coalesce(retried_as, '') = r.run_id
 				UNION
 				SELECT s.position, s.run_id, s.forked_from, s.parent_run_id
-				FROM retried JOIN runs s ON s.run_id = retried.forked_from AND s.retried_as = retried.run_id
+				FROM retried JOIN runs s ON s.run_id = retried.forked_from AND coalesce(s.retried_as, '') = retried.run_id
 			)
-			SELECT 1 FROM retried JOIN runs p ON p.run_id = retried.parent_run_id AND p.position < retried.position)`
+			SELECT 1 FROM retried JOIN runs p ON p.run_id = retried.parent_run_id AND p.position + 0 < retried.position)`
 )
 
 // Sweep is one walk over the runs that had ended by a time, the oldest first. It is not safe for concurrent use, but
@@ -84,57 +86,63 @@ func (s *Store) Sweep(cutoff time.Time) *Sweep {
 // Next deletes the next batch, but for the runs that others need, and reports whether there may be more.
 func (w *Sweep) Next(ctx context.Context) (deleted int, more bool, err error) {
 	var page []expired
-	if err := w.store.selectAll(ctx, &page, `
-		SELECT r.finished_at, r.position, r.run_id, `+needed+` AS needed,
-			r.last_seq + ? * (SELECT count(*) FROM blob_refs WHERE run_id = r.run_id) AS events
-		FROM runs r WHERE (r.finished_at, r.position) > (?, ?) AND r.finished_at <= ?
-		ORDER BY r.finished_at, r.position LIMIT ?`,
-		blobEvents, w.last.FinishedAt, w.last.Position, w.cutoff, deleteBatch); err != nil {
+	// Even the reading is done in a write transaction, whose plans never scan a whole table. Retention can leave
+	// PostgreSQL believing that the tables are empty.
+	err = w.store.write(ctx, func(t *tx) error {
+		page = nil
+		err := t.selectAll(&page, `
+			SELECT r.finished_at, r.position, r.run_id, `+needed+` AS needed,
+				r.last_seq + ? * (SELECT count(*) FROM blob_refs WHERE run_id = r.run_id) AS events
+			FROM runs r WHERE (r.finished_at, r.position) > (?, ?) AND r.finished_at <= ?
+			ORDER BY r.finished_at, r.position LIMIT ?`,
+			blobEvents, w.last.FinishedAt, w.last.Position, w.cutoff, deleteBatch)
+		if err != nil {
+			return err
+		}
+		runIDs, covered := choose(page)
+		page, more = page[:covered], covered < len(page) || covered == deleteBatch
+		deleted, err = t.deleteExpired(runIDs, w.cutoff)
+		return err
+	})
+	if err != nil {
 		return 0, false, err
 	}
-	var (
-		runIDs []string
-		events int64
-	)
-	more = len(page) == deleteBatch
 	for _, run := range page {
-		if events >= batchEvents {
-			more = true
-			break
-		}
 		if w.last = run; run.Needed {
 			w.Kept++
-		} else {
+		}
+	}
+	return deleted, more, nil
+}
+
+// choose gives the runs to delete from the front of a page, and how much of the page that covers.
+func choose(page []expired) (runIDs []string, covered int) {
+	for events := int64(0); covered < len(page) && events < batchEvents; covered++ {
+		if run := &page[covered]; !run.Needed {
 			runIDs, events = append(runIDs, run.RunID), events+run.Events
 		}
 	}
-	if len(runIDs) > 0 {
-		deleted, err = w.delete(ctx, runIDs)
-	}
-	return deleted, more, err
+	return runIDs, covered
 }
 
-// delete looks at the runs again under their locks, since one may have been retried, or deleted and its id reused.
-func (w *Sweep) delete(ctx context.Context, runIDs []string) (int, error) {
-	var runs []doomed
-	err := w.store.write(ctx, func(t *tx) error {
-		runs = nil
-		if err := t.lockToDelete(runIDs...); err != nil {
-			return err
-		}
-		// "+ 0": not by the index of all ended runs.
-		err := t.selectAll(&runs, `
-			SELECT `+doomedColumns+` FROM runs r WHERE r.run_id `+inBatch+` AND r.finished_at + 0 <= ? AND NOT `+needed,
-			append(batchOf(runIDs...), w.cutoff)...)
-		if err != nil || len(runs) == 0 {
-			return err
-		}
-		return t.deleteRows(runs)
-	})
-	if err != nil {
+// deleteExpired looks at the runs again under their locks, since one may have been retried, or deleted and its id
+// reused.
+func (t *tx) deleteExpired(runIDs []string, cutoff int64) (int, error) {
+	if len(runIDs) == 0 {
+		return 0, nil
+	}
+	if err := t.lockToDelete(runIDs...); err != nil {
 		return 0, err
 	}
-	return len(runs), nil
+	var runs []doomed
+	err := t.selectAll(&runs, `
+		SELECT `+doomedColumns+` FROM runs r
+		WHERE r.run_id `+inBatch+` AND coalesce(r.finished_at <= ?, FALSE) AND NOT `+needed,
+		append(batchOf(runIDs...), cutoff)...)
+	if err != nil || len(runs) == 0 {
+		return 0, err
+	}
+	return len(runs), t.deleteRows(runs)
 }
 
 // ExpireEvents deletes a batch of the events that were sent to no particular run by cutoff and that no run waits for,
