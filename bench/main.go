@@ -17,7 +17,7 @@ import (
 )
 
 // scenarios are run in this order. Each has a file of its own, as has each system that it lists.
-var scenarios = []scenario{w3, cost, parked, wideMap, sleepLoop, largeValue, waiters, outage, hung}
+var scenarios = []scenario{w3, cost, parked, wideMap, sleepLoop, largeValue, waiters, outage, hung, retention}
 
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
 var onRequest = []scenario{
