@@ -72,6 +72,12 @@ groups:
         annotations:
           summary: "Cancelled runs of {{ $labels.workflow }} may not have undone their work."
 
+      - alert: SatayCronFails
+        expr: sum(increase(satay_cron_instants_total{outcome="failed"}[15m])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "A cron starts no runs, as its workflow has been deleted."
+
       - alert: SatayLeaseLost
         expr: increase(satay_leases_lost_total[15m]) > 0
         labels: {severity: ticket}

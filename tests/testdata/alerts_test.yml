@@ -86,6 +86,7 @@ tests:
       - {series: 'satay_runs_finished_total{workflow="order", status="completed"}', values: 0+9x90}
       - {series: 'satay_runs_finished_total{workflow="order", status="failed"}', values: 0x25 1x65}
       - {series: 'satay_runs_cancelled_with_error_total{workflow="order"}', values: 0x25 1x65}
+      - {series: 'satay_cron_instants_total{outcome="failed"}', values: 0x25 1x65}
       - {series: 'satay_leases_lost_total{instance="a"}', values: 0x25 1x65}
     alert_rule_test:
       - {alertname: SatayAttemptsFail, eval_time: 20m}
@@ -106,6 +107,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, workflow: order}
             exp_annotations: {summary: "Cancelled runs of order may not have undone their work."}
+      - {alertname: SatayCronFails, eval_time: 20m}
+      - alertname: SatayCronFails
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations: {summary: "A cron starts no runs, as its workflow has been deleted."}
       - {alertname: SatayLeaseLost, eval_time: 20m}
       - alertname: SatayLeaseLost
         eval_time: 35m
