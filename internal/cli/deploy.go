@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -24,7 +23,7 @@ func (f *projectFlags) options(path string) project.Options {
 }
 
 type deploy struct {
-	Path   string `arg:"" default:"." help:"The project's folder, or its YAML file."`
+	Path   string `arg:"" default:"." predictor:"file" help:"The project's folder, or its YAML file."`
 	DryRun bool   `help:"Check everything and show what would change, but change nothing."`
 	JSON   bool   `help:"Print the changes, mistakes and warnings as JSON."`
 	projectFlags
@@ -42,9 +41,7 @@ func (c *deploy) Run(ctx context.Context, out console) error {
 	d := deployment{DryRun: c.DryRun}
 	err := d.run(ctx, project.Load(c.options(c.Path)), c.client)
 	if c.JSON {
-		encoder := json.NewEncoder(out.stdout)
-		encoder.SetEscapeHTML(false)
-		return errors.Join(err, encoder.Encode(d))
+		return errors.Join(err, printJSON(out.stdout, d))
 	}
 	return errors.Join(err, d.print(out, true))
 }

@@ -54,7 +54,7 @@ func (c *dev) watch(ctx context.Context, out console, url, token string) {
 		}
 		_ = d.print(out, false)
 		if err != nil {
-			fmt.Fprintf(out.stderr, "%v. The service goes on with what it has; save to try again.\n", err)
+			fmt.Fprintln(out.stderr, escapeLines(err.Error())+". The service goes on with what it has.")
 		}
 	})
 }

@@ -10,7 +10,7 @@ import (
 )
 
 type initProject struct {
-	Dir string `arg:"" default:"." help:"The project's folder. It is made if need be."`
+	Dir string `arg:"" default:"." predictor:"file" help:"The project's folder. It is made if need be."`
 }
 
 func (c *initProject) Run(out console) error {

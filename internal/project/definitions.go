@@ -25,7 +25,7 @@ var echoedFields = []string{"name", "next_at", "last_run_id"}
 
 // parse reads the text of a satay.yaml. A workflow that has an entry is still to be bundled.
 func parse(file string, text []byte, options Options) ([]*definition, []Mistake) {
-	r := &reader{file: file, options: options}
+	r := &reader{file: file, lines: strings.Split(strings.TrimPrefix(string(text), "\uFEFF"), "\n"), options: options}
 	top := map[string]*yaml.Node{}
 	for _, name := range sections {
 		top[name] = &yaml.Node{}

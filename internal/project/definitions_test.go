@@ -3,6 +3,8 @@ package project
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
@@ -102,18 +104,23 @@ func TestValuesKeepTheirTextAndType(t *testing.T) {
 const task = "tasks:\n  t:\n    "
 
 var mistakes = map[string]string{
-	"task:\n  t:":                           `f:1:1: unknown section "task"; did you mean "tasks"?`,
-	"tasks:\n  - t":                         `f:2:3: tasks must be a mapping`,
-	"tasks:\n  t:\n  t:":                    `f:3:3: "t" is also on line 2`,
-	"tasks:\n\tt:":                          `indent with spaces`,
-	"tasks:\n---\ncrons:":                   `f:2:1: a second document`,
-	"tasks: *lost":                          `f:1:8: not valid YAML`,
-	task + "sideEffect: true":               `f:3:5: a task has no field "sideEffect"; did you mean "side_effect"?`,
-	task + "retry: 1":                       `did you mean "retries"?`,
-	task + "URL: u":                         `did you mean "url"?`,
-	task + "zzzzzzzzzz:":                    `use one of backoff, concurrency,`,
-	task + `"\e[2J": 1`:                     `"\x1b[2J"`,
-	task + "backoff: {cpa: 1}":              `f:3:15: backoff has no field "cpa"; did you mean "cap"?`,
+	"task:\n  t:":                               `f:1:1: unknown section "task"; did you mean "tasks"?`,
+	"tasks:\n  - t":                             `f:2:3: tasks must be a mapping`,
+	"tasks:\n  t:\n  t:":                        `f:3:3: "t" is also on line 2`,
+	"tasks:\n\tt:":                              `indent with spaces`,
+	"tasks:\n---\ncrons:":                       `f:2:1: a second document`,
+	"tasks: *lost":                              `f:1:8: not valid YAML`,
+	task + "sideEffect: true":                   `f:3:5: a task has no field "sideEffect"; did you mean "side_effect"?`,
+	task + "retry: 1":                           `did you mean "retries"?`,
+	task + "URL: u":                             `did you mean "url"?`,
+	task + "zzzzzzzzzz:":                        `use one of backoff, concurrency,`,
+	task + `"\e[2J": 1`:                         `"\x1b[2J"`,
+	task + "backoff: {cpa: 1}":                  `f:3:15: backoff has no field "cpa"; did you mean "cap"?`,
+	task + "url: u\n    retries:3\n    rate: 1": `f:4:5: not valid YAML: could not find expected ':'; put a space`,
+	task + "url: \"u\n    retries: 3":           `that begins on line 3`,
+	task + "url:\u00A0u":                        `has a non-breaking space`,
+	"```yaml\ntasks:\n```":                      `remove the Markdown fence`,
+
 	task + "backoff: 5":                     `f:3:14: backoff must be a mapping`,
 	task + "timeout: 30 seconds":            `f:3:14: timeout must be a number of seconds, or a duration`,
 	task + "timeout: 1,5":                   `timeout must be`,
@@ -155,6 +162,7 @@ func TestAMistakeGivesItsPlaceAndWhatToWrite(t *testing.T) {
 		require.NotContains(t, got, "hunter2")
 		require.Equal(t, got, read("\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n"), Options{}))
 	}
+	require.Contains(t, read(task+"url: caf\xe9\n", Options{}), "save it as plain UTF-8")
 	const text = "variables: {HOST: }\nenvironments: {production: {HOST: h}}\n" + task + "url: ${HOST}"
 	require.Equal(t, `f: --env: there is no environment "prod"; did you mean "production"?`,
 		read(text, Options{Environment: "prod"}))
@@ -173,6 +181,16 @@ func TestAnchorsCannotStandForAHugeFile(t *testing.T) {
 		}
 		require.Contains(t, read(text+"crons: {c: {input: *a60}}", Options{}), "over 32 MiB")
 	}
+}
+
+func TestTheManualsExampleIsRight(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/projects.md")
+	require.NoError(t, err)
+	example := regexp.MustCompile("(?s)```yaml(.*?)```").FindSubmatch(page)[1]
+	require.Contains(t, read(string(example), Options{Environment: "production"}),
+		`task charge {"backoff":{"base":0.5,"cap":300},"idempotent":true,"rate":100,"retries":8,"side_effect":true,`+
+			`"timeout":30,"url":"https://payments.example.com/charges"}`)
 }
 
 func FuzzParse(f *testing.F) {

@@ -100,6 +100,7 @@ func Apply(ctx context.Context, client *satay.Client, changes []Change) error {
 		case satay.DefinitionKindCron:
 			put = client.API.PutCronWithBody
 		}
+		//nolint:bodyclose // Read closes it.
 		if _, err := satay.Read(put(ctx, c.Name, jsonType, bytes.NewReader(c.body))); err != nil {
 			return fmt.Errorf("put %s %s: %w", c.Kind, c.Name, err)
 		}

@@ -3,9 +3,11 @@ package project
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -21,6 +23,7 @@ const (
 // reader walks the YAML tree of one file. It goes on after a mistake, so that one reading finds them all.
 type reader struct {
 	file      string
+	lines     []string
 	options   Options
 	variables map[string]*yaml.Node
 	mistakes  []Mistake
@@ -32,12 +35,17 @@ type reader struct {
 // member is a name and a value in a mapping.
 type member struct{ key, value *yaml.Node }
 
+const hardSpaceHint = "this line has a non-breaking space, as text pasted from a page may; type a plain one"
+
 // syntaxHints explain lines that look right and are not YAML, for which the parser's own words are of little help.
 var syntaxHints = []struct {
 	line *regexp.Regexp
 	hint string
 }{
 	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile("^```"), "remove the Markdown fence"},
+	{regexp.MustCompile(`\x{A0}`), hardSpaceHint},
+	{regexp.MustCompile(`^ *[\w.-]+:\S`), "put a space after the colon"},
 	{regexp.MustCompile(`\bcron: +[*@]`), "put the cron line in quotes"},
 	{regexp.MustCompile(`[:-] +[{\[].*\$\{`), "within { } or [ ], put text that holds ${NAME} in quotes"},
 }
@@ -51,7 +59,7 @@ func (r *reader) document(text []byte) *yaml.Node {
 		case errors.Is(err, io.EOF):
 			return top
 		case err != nil:
-			r.mistakes = append(r.mistakes, r.syntaxMistake(text, err))
+			r.mistakes = append(r.mistakes, r.syntaxMistake(err))
 			return &yaml.Node{}
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case isNull(top):
@@ -62,24 +70,42 @@ func (r *reader) document(text []byte) *yaml.Node {
 	}
 }
 
-func (r *reader) syntaxMistake(text []byte, err error) Mistake {
+func (r *reader) syntaxMistake(err error) Mistake {
 	failure, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return Mistake{File: r.file, Message: err.Error()}
 	}
-	m := Mistake{r.file, failure.Mark.Line, failure.Mark.Column, "not valid YAML: " + failure.Message}
-	lines := bytes.Split(text, []byte("\n"))
-	for _, known := range syntaxHints {
-		if m.Line > 0 && m.Line <= len(lines) && known.line.Match(lines[m.Line-1]) {
-			m.Message += "; " + known.hint
-			break
+	message := "not valid YAML: " + failure.Message
+	if failure.Stage == yaml.ReaderStage {
+		return Mistake{File: r.file, Message: message + "; save it as plain UTF-8 text"}
+	}
+	// The parser may notice only on a later line, and then says where the thing that it was reading began.
+	for _, at := range []yaml.Mark{failure.Mark, failure.ContextMark} {
+		for _, known := range syntaxHints {
+			if known.line.MatchString(r.line(at.Line)) {
+				return Mistake{r.file, at.Line, at.Column, message + "; " + known.hint}
+			}
 		}
 	}
-	return m
+	if began := failure.ContextMark.Line; began > 0 && began != failure.Mark.Line {
+		message += fmt.Sprintf(", %s that begins on line %d", failure.ContextMsg, began)
+	}
+	return Mistake{r.file, failure.Mark.Line, failure.Mark.Column, message}
+}
+
+// line gives the text of a line, counted from 1, or "" if there is no such line.
+func (r *reader) line(number int) string {
+	if number < 1 || number > len(r.lines) {
+		return ""
+	}
+	return r.lines[number-1]
 }
 
 func (r *reader) failf(node *yaml.Node, format string, args ...any) {
 	if !r.stopped {
+		if strings.ContainsRune(r.line(node.Line), '\u00A0') {
+			format += "; " + hardSpaceHint
+		}
 		r.mistakes = append(r.mistakes, mistakeAt(r.file, node, format, args...))
 		r.stopped = len(r.mistakes) == maxMistakes
 	}
