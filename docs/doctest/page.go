@@ -5,6 +5,8 @@
 //     that the page shows stands for that one. A block may name no other address.
 //   - `satay` is cmd/satay, as if installed. A block with `satay serve` starts it in the same way, and a block whose
 //     first line is "# With the service stopped:" stops the page's programs first.
+//   - `satay dev` and `node handler.mjs` are started too, and satay.yaml is pointed at the handler. With `--app .`,
+//     each block waits until what the one before it saved is deployed.
 //   - $DATABASE_URL names an empty PostgreSQL database of the page's own.
 //   - A block of `go test` or `make` would run these tests again. It must be a command that .ci/run runs.
 //   - A `json` or `text` block straight after a shell block is its output: see [Match]. A block that shows no

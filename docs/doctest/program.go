@@ -15,10 +15,14 @@ import (
 	"github.com/satay-go/satay/tests/harness"
 )
 
-const defaultPort = "8787"
+// The ports of the service, and of the handler that "satay init" writes.
+const (
+	defaultPort = "8787"
+	handlerPort = "9000"
+)
 
 var (
-	goRun     = regexp.MustCompile(`go run (\./\S+)|(?m:^satay serve\b)`)
+	goRun     = regexp.MustCompile(`go run (\./\S+)|(?m:^(satay serve|satay dev|node handler\.mjs)\b)`)
 	addrFlag  = regexp.MustCompile(` --addr ` + loopback.String())
 	listening = regexp.MustCompile(`listening on http://(\S+)\n`)
 )
@@ -27,11 +31,20 @@ var (
 type program struct {
 	address string
 	stop    func()
+	// watches says that it deploys the folder on every save.
+	watches bool
 }
 
 // start runs a block that serves. A program that was on the same port is stopped first, as the reader would have to.
 func (s *session) start(step step, where string) {
-	port := defaultPort
+	started := goRun.FindStringSubmatch(step.script)
+	port, command, launch := defaultPort, strings.Fields(started[2]), `exec "$@" --addr 127.0.0.1:0`
+	if started[1] != "" {
+		command = []string{s.build(started[1])}
+	} else if command[0] == "node" {
+		s.need("node")
+		port, launch = handlerPort, `PORT=0 exec "$@"`
+	}
 	if flag := addrFlag.FindStringSubmatch(step.script); flag != nil {
 		port = flag[1]
 	}
@@ -40,11 +53,7 @@ func (s *session) start(step step, where string) {
 		delete(s.programs, port)
 	}
 	script := s.ownAddresses(addrFlag.ReplaceAllString(step.script, ""), where)
-	command := []string{"satay", "serve"}
-	if pkg := goRun.FindStringSubmatch(step.script)[1]; pkg != "" {
-		command = []string{s.build(pkg)}
-	}
-	script = goRun.ReplaceAllLiteralString(script, `exec "$@" --addr 127.0.0.1:0`)
+	script = goRun.ReplaceAllLiteralString(script, launch)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	s.t.Cleanup(cancel)
@@ -76,7 +85,9 @@ func (s *session) start(step step, where string) {
 		return listening.MatchString(printed) && strings.Count(printed, "\n") >= strings.Count(step.output, "\n")
 	})
 	p.address = listening.FindStringSubmatch(s.read(stdout))[1]
+	p.watches = strings.Contains(step.script, "satay dev --app .")
 	s.programs[port] = p
+	s.pointProjectAt(port)
 	if step.format != "" {
 		require.NoError(s.t, Match(step.format, step.output, s.shownAddresses(s.read(stdout))), where)
 	}

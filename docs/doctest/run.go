@@ -55,6 +55,7 @@ func Run(t *testing.T, path string) int {
 		default:
 			s.run(step, where)
 		}
+		s.awaitDeploy(where)
 	}
 	return len(steps)
 }
@@ -110,14 +111,18 @@ func (s *session) output(script string, failOnHTTPError bool, where string) stri
 	return string(out)
 }
 
-// bash inherits no variable but PATH, so neither a proxy nor a SATAY_ setting of the developer's can interfere.
-func (s *session) bash(ctx context.Context, script string, args ...string) *exec.Cmd {
-	for _, name := range []string{"bash", "curl"} {
+func (s *session) need(programs ...string) {
+	for _, name := range programs {
 		if _, err := exec.LookPath(name); err != nil {
 			require.NotEqual(s.t, "true", os.Getenv("CI"), "CI must install %s", name)
 			s.t.Skipf("the docs' commands need %s", name)
 		}
 	}
+}
+
+// bash inherits no variable but PATH, so neither a proxy nor a SATAY_ setting of the developer's can interfere.
+func (s *session) bash(ctx context.Context, script string, args ...string) *exec.Cmd {
+	s.need("bash", "curl")
 	const preamble = "set -aeuo pipefail; if [ -f ~/variables ]; then . ~/variables; fi\n"
 	cmd := exec.CommandContext(ctx, "bash", append([]string{"-c", preamble + script, "bash"}, args...)...)
 	cmd.Dir, cmd.WaitDelay = s.dir, harness.Patience
