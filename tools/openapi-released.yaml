@@ -1,0 +1,2765 @@
+openapi: 3.0.3
+info:
+  title: Satay
+  version: 1.0.0
+  description: |
+    Satay runs workflows durably. A **task** is a named HTTP endpoint with a retry policy. A **workflow** is a
+    JavaScript function that calls tasks. A **run** is one execution of a workflow, and its **journal** is the list
+    of events from which it is rebuilt after a crash. A **call** is one use of a task in a run, and an **attempt** is
+    one HTTP request made for it.
+
+    To begin, put a task, put a workflow, and start a run. A service started with `--demo` already has the workflow
+    `quote`, which the examples here use.
+
+    ### Requests
+    - Send the token as `Authorization: Bearer TOKEN`. A service started with `--no-auth` needs none.
+    - The admin token may do everything. An operation marked `x-access: run` also takes the `--run-token`, and one
+      marked `x-access: read`, as every GET is, takes the `--read-token` too.
+    - A body is read as JSON whatever its `Content-Type`. It is UTF-8, or UTF-16 with a byte-order mark, and may be
+      sent with `Content-Encoding: gzip`. An operation whose fields are all optional needs no body.
+    - Names are case-sensitive. Unknown and repeated fields and unknown query parameters are refused. `null` for an
+      optional field is the same as leaving it out, except for a fork's `workflow_input` and the `result` of a stub
+      or a callback.
+    - Durations are seconds, with fractions allowed. Times are RFC 3339.
+
+    ### Responses
+    - Your values (inputs, results) keep their number text and member order. Only spacing is dropped.
+    - In your values and labels, whatever is under a name such as `password`, `token` or `api_key` is shown as
+      `***REDACTED***`.
+    - Every error is an RFC 9457 problem document with a stable `code`. A run that failed is not an error: it is read
+      with 200 and has the status `failed`.
+    - Later versions may add members to responses, types of event, and codes. Ignore those that you do not know.
+servers:
+  - url: /
+security:
+  - bearer: []
+tags:
+  - name: Runs
+    description: Start runs, get their results, cancel and delete them.
+  - name: Events
+    description: Send the events that workflows wait for.
+  - name: Recovery
+    description: Go on from a run that has ended, without repeating what it achieved.
+  - name: Journal
+    description: See what happened in a run.
+  - name: Tasks
+    description: The HTTP endpoints that workflows call.
+  - name: Workflows
+    description: The code that says which tasks run in what order.
+  - name: Crons
+    description: Start runs on a schedule.
+  - name: Plans
+    description: Check definitions before putting them.
+  - name: Callbacks
+    description: Where the handler of a long task reports. The URL is the credential, so they need no token.
+  - name: Access
+    description: What a token may do.
+  - name: Clock
+    description: Move time in tests, on a service started with `--clock manual`.
+  - name: Service
+    description: Probes, metrics and documentation. They need no token.
+
+paths:
+  /v1/runs:
+    post:
+      operationId: startRun
+      x-access: run
+      tags: [Runs]
+      summary: Start a run
+      description: |
+        Starts a run of the workflow's newest version. The run is on disk before the answer is sent.
+
+        Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
+        A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
+        a different input is 422; spacing and member order are no difference.
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/StartRunRequest" }
+            examples:
+              plain:
+                summary: A new run each time
+                value: { workflow: quote, input: 100 }
+              named:
+                summary: A run with your own id, which the other examples read
+                value: { workflow: quote, input: 100, run_id: quote-1, labels: { customer: acme } }
+      responses:
+        "201":
+          description: The run was created. It is terminal if it ended within `wait`.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "200":
+          description: An earlier request with this key or `run_id` created the run.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: listRuns
+      x-access: read
+      tags: [Runs]
+      summary: List runs
+      description: Lists the runs that match every filter given, newest first, with their errors but no results.
+      parameters:
+        - name: workflow
+          in: query
+          description: Only runs of this workflow.
+          schema: { $ref: "#/components/schemas/Name" }
+        - name: status
+          in: query
+          description: Only runs with this status.
+          schema: { $ref: "#/components/schemas/RunStatus" }
+        - name: label
+          in: query
+          description: Only runs with this label, written `name:value` and split at the first colon. May be repeated.
+          schema:
+            type: array
+            items: { $ref: "#/components/schemas/LabelPair" }
+        - name: error_type
+          in: query
+          description: Only runs whose error has this `type`.
+          schema: { type: string, minLength: 1 }
+        - name: finished_after
+          in: query
+          description: Only runs that ended after this time.
+          schema: { type: string, format: date-time }
+        - name: finished_before
+          in: query
+          description: Only runs that ended before this time.
+          schema: { type: string, format: date-time }
+        - name: retried
+          in: query
+          description: Only runs that have (`true`) or lack (`false`) a `retried_as`.
+          schema: { type: boolean }
+        - name: limit
+          in: query
+          description: The most runs in one page.
+          schema: { type: integer, minimum: 1, maximum: 10000, default: 100 }
+        - name: cursor
+          in: query
+          description: The `next_cursor` of the page before. Keep the filters the same.
+          schema: { type: string }
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: One page of runs.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunPage" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRun
+      x-access: read
+      tags: [Runs]
+      summary: Get a run
+      description: Shows the run as it stands, without waiting.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The run.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteRun
+      tags: [Runs]
+      summary: Delete a run
+      description: |
+        Removes a run that has ended, with its journal, and frees its id and its start key. Its forks and children
+        stay. A run that has not ended is 409 `RunNotEndedError`.
+      responses:
+        "204":
+          description: The run was deleted.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/result:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRunResult
+      x-access: read
+      tags: [Runs]
+      summary: Get a run's result
+      description: Shows the run, first waiting up to `wait` for it to end. Repeat the request while it answers 202.
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The run has ended. Its `status` says how.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "202":
+          description: The run has not ended yet.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: cancelRun
+      x-access: run
+      tags: [Runs]
+      summary: Cancel a run
+      description: |
+        Ends the run and stops its attempts in flight. A run that has already ended is left as it is, so the `status`
+        in the answer shows whether the cancel came in time.
+
+        With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
+        and may show a run that has not ended yet. A plain cancel after that ends it at once.
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/CancelRunRequest" }
+            example: { reason: The customer withdrew the order. }
+      responses:
+        "200":
+          description: The run after the request.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/fork:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: forkRun
+      x-access: run
+      tags: [Recovery]
+      summary: Fork a run
+      description: |
+        Copies the journal of a run that has ended, up to a cut, into a new run, and drives that on. The source never
+        changes. With no cut given, a failed or cancelled run is cut just before what ended it.
+
+        A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist or leaves nothing to run is
+        422 `InvalidCutError`. If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ForkRunRequest" }
+            example: { before_task: convert, workflow_input: 200 }
+      responses:
+        "201":
+          description: The fork was created. It is terminal if it ended within `wait`.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "200":
+          description: An earlier request with this key created the fork.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/retry:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: retryRun
+      x-access: run
+      tags: [Recovery]
+      summary: Retry a run
+      description: |
+        The safe fork for recovering from an outage. It cuts before the first call that never succeeded, takes every
+        result that the source has, and sends the other calls with their first idempotency keys. It takes a failed or
+        cancelled run, or a completed one with failed calls. Asking again gives the same new run, which the source
+        shows as `retried_as`.
+
+        It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
+        calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
+        (`AlreadyRetriedError`).
+      parameters:
+        - $ref: "#/components/parameters/Wait"
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RetryRunRequest" }
+            example: { force: false }
+      responses:
+        "201":
+          description: The retry was created. It is terminal if it ended within `wait`.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "200":
+          description: An earlier request created the retry.
+          headers:
+            Location: { $ref: "#/components/headers/RunLocation" }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/retries:
+    post:
+      operationId: retryRuns
+      tags: [Recovery]
+      summary: Retry the runs that match a filter
+      description: |
+        Retries the newest `limit` runs that match, and reports each as retried or refused. It answers once the new
+        runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
+        asking again goes on to the runs that are left.
+
+        A child that its parent awaited is refused with `ChildRunError`, since it is retried along with its parent.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RetryRunsRequest" }
+            example: { filter: { workflow: quote, status: failed, retried: false }, dry_run: true }
+      responses:
+        "200":
+          description: What was done with each run, or in a dry run what would be.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RetryReport" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/events:
+    post:
+      operationId: sendEvent
+      x-access: run
+      tags: [Events]
+      summary: Send an event to whichever run waits for it
+      description: |
+        Stores an event for the run that first waits for its type and key. An event sent before any wait is kept.
+        Each is consumed once, oldest first.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SendEventRequest" }
+            example: { event_type: payment, key: order-7, payload: { amount: 135 } }
+      responses:
+        "202":
+          description: The event is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventReceipt" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/events:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: listRunEvents
+      x-access: read
+      tags: [Journal]
+      summary: List a run's events
+      description: Reads the journal in order. A page with large values may hold fewer events than `limit`.
+      parameters:
+        - name: after
+          in: query
+          description: Only events with a greater `seq`. Pass the `next_after` of the page before.
+          schema: { type: integer, format: int64, minimum: 0, default: 0 }
+        - name: limit
+          in: query
+          description: The most events in one page.
+          schema: { type: integer, minimum: 1, maximum: 10000, default: 1000 }
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: One page of events.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventPage" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: sendRunEvent
+      x-access: run
+      tags: [Events]
+      summary: Send an event to a run
+      description: |
+        Stores an event in the run's inbox, where it stays until a wait for its type and key consumes it. If the run
+        was continued, its successor gets it. Any other run that has ended is 409, unless the request repeats an
+        accepted `Idempotency-Key`.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SendEventRequest" }
+            example: { event_type: approval, payload: { approved: true } }
+      responses:
+        "202":
+          description: The event is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventReceipt" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/events/stream:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: streamRunEvents
+      x-access: read
+      tags: [Journal]
+      summary: Follow a run's events
+      description: |
+        Sends the journal as server-sent events: first what it holds, then each event as it is committed. A message's
+        `id` is the event's `seq`, and its `data` is an `Event`. Messages have no `event` field, so `onmessage` gets
+        them all. A comment is sent at the start, and after every 15 s of silence.
+
+        The stream ends after the run's terminal event, when the run is deleted, and when the service stops. A client
+        that reads nothing for 15 s is dropped. Reconnect with `Last-Event-ID` to miss nothing.
+      parameters:
+        - name: after
+          in: query
+          description: Only events with a greater `seq`.
+          schema: { type: integer, format: int64, minimum: 0, default: 0 }
+        - name: Last-Event-ID
+          in: header
+          description: The `id` of the last message received. It takes the place of `after`.
+          schema: { type: integer, format: int64, minimum: 0 }
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The stream.
+          content:
+            text/event-stream:
+              schema: { type: string }
+              example: |
+                : open
+
+                id: 4
+                data: {"event_id":"7c41d2e0","payload":{},"seq":4,"ts":"2026-01-01T00:00:00Z","type":"WorkflowWaiting"}
+        "204":
+          description: The run has ended and has no later event. This stops an `EventSource` from reconnecting.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/tree:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRunTree
+      x-access: read
+      tags: [Journal]
+      summary: Get a run's tree
+      description: |
+        Shows the run's calls, timers, waits and children with their statuses and times, and its usage totals. It has
+        no inputs or results. A child's own work is in the tree of its `child_run_id`.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The tree.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Tree" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/compare:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: compareRuns
+      x-access: read
+      tags: [Journal]
+      summary: Compare two runs
+      description: Aligns the calls, timers, waits and children of two runs by identity, and says how each differs.
+      parameters:
+        - name: to
+          in: query
+          required: true
+          description: The `run_id` of the other run, which is side `b`. The run in the path is side `a`.
+          schema: { type: string, minLength: 1 }
+          example: quote-1
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The comparison.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Comparison" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/timeline:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRunTimeline
+      x-access: read
+      tags: [Journal]
+      summary: Get a run's timeline
+      description: Shows the journal as text for people, a line for each event, without inputs and results.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The timeline.
+          content:
+            text/plain:
+              schema: { type: string }
+              example: |
+                Run quote-1 — 3 event(s)
+                    1  2026-01-01T00:00:00+00:00  WorkflowCreated  workflow=quote code_version=src:0f3a9c1d7e5b2a46
+                    2  2026-01-01T00:00:00+00:00  TaskScheduled  task=fetch_rate ordinal=0
+                    3  2026-01-01T00:00:00+00:00  TaskAttemptStarted  task=fetch_rate ordinal=0 attempt=1
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/tasks/{identity}:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+      - name: identity
+        in: path
+        required: true
+        description: |
+          The call: `TASK:ORDINAL`, counted from 0 for each task, or `TASK:key:KEY`. Percent-encode it, since a key
+          may hold any character, `/` and `%` included.
+        schema: { type: string }
+        example: "fetch_rate:0"
+    get:
+      operationId: getRunCall
+      x-access: read
+      tags: [Journal]
+      summary: Get one call
+      description: Shows a call's input, its output, and each attempt with its error and the delay that followed.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The call.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Call" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/tasks:
+    get:
+      operationId: listTasks
+      x-access: read
+      tags: [Tasks]
+      summary: List tasks
+      description: Lists every task by name, with credentials masked.
+      responses:
+        "200":
+          description: The tasks.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/TaskList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/tasks/{name}:
+    put:
+      operationId: putTask
+      tags: [Tasks]
+      summary: Create or replace a task
+      description: |
+        Replaces the whole definition; a field left out takes its default, except `paused`, which stays as it is. Each
+        attempt uses the definition of that moment, so correcting a URL heals the calls that are retrying.
+
+        What GET shows can be put back, unless it has a masked credential: write that out again, or better, use
+        `${secret:NAME}`.
+      parameters:
+        - $ref: "#/components/parameters/TaskNameToChange"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PutTaskRequest" }
+            example: { url: "http://127.0.0.1:9000/receipt", retries: 2, side_effect: true, idempotent: true }
+      responses:
+        "201":
+          description: The task was created.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "200":
+          description: The task was replaced.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: getTask
+      x-access: read
+      tags: [Tasks]
+      summary: Get a task
+      description: Shows the definition, with credentials masked.
+      parameters:
+        - $ref: "#/components/parameters/TaskName"
+      responses:
+        "200":
+          description: The task.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteTask
+      tags: [Tasks]
+      summary: Delete a task
+      description: A run that calls the task afterwards fails with `UnknownTaskError`.
+      parameters:
+        - $ref: "#/components/parameters/TaskNameToChange"
+      responses:
+        "204":
+          description: The task was deleted.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/tasks/{name}/pause:
+    post:
+      operationId: pauseTask
+      tags: [Tasks]
+      summary: Pause a task
+      description: |
+        No new attempt is sent until the task is resumed; those in flight go on. Calls wait, and use up neither retries
+        nor their timeout. Pausing a paused task changes nothing.
+      parameters:
+        - $ref: "#/components/parameters/TaskNameToChange"
+      responses:
+        "200":
+          description: The task.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/tasks/{name}/resume:
+    post:
+      operationId: resumeTask
+      tags: [Tasks]
+      summary: Resume a task
+      description: Lets the waiting calls go, within the task's `concurrency` and `rate`.
+      parameters:
+        - $ref: "#/components/parameters/TaskNameToChange"
+      responses:
+        "200":
+          description: The task.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/workflows:
+    get:
+      operationId: listWorkflows
+      x-access: read
+      tags: [Workflows]
+      summary: List workflows
+      description: Lists the newest version of every workflow, by name.
+      responses:
+        "200":
+          description: The workflows.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/WorkflowList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/workflows/{name}:
+    put:
+      operationId: putWorkflow
+      tags: [Workflows]
+      summary: Create or update a workflow
+      description: |
+        Makes this code the version that new runs use. A run keeps the version with which it started.
+
+        Send JSON with `source` or `steps`, or send the source itself as `text/javascript`. A source that does not
+        parse, or has no default-exported function, is refused with a line and column. What GET shows can be put back.
+      parameters:
+        - $ref: "#/components/parameters/WorkflowNameToChange"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PutWorkflowRequest" }
+            examples:
+              source:
+                summary: A function
+                value:
+                  source: 'export default async (pair, { tasks }) => tasks.fetch_rate(pair);'
+              steps:
+                summary: Tasks in a row
+                value: { steps: [fetch_rate] }
+          text/javascript:
+            schema: { type: string }
+            example: |
+              export default async function (pair, { tasks }) {
+                return tasks.fetch_rate(pair);
+              }
+      responses:
+        "201":
+          description: The workflow was created.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Workflow" }
+        "200":
+          description: The workflow was updated, or already had this code.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Workflow" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: getWorkflow
+      x-access: read
+      tags: [Workflows]
+      summary: Get a workflow
+      description: Shows the version that new runs use.
+      parameters:
+        - $ref: "#/components/parameters/WorkflowName"
+      responses:
+        "200":
+          description: The workflow.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Workflow" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteWorkflow
+      tags: [Workflows]
+      summary: Delete a workflow
+      description: Stops new starts. Runs under way go on, and finished ones can still be read.
+      parameters:
+        - $ref: "#/components/parameters/WorkflowNameToChange"
+      responses:
+        "204":
+          description: The workflow was deleted.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/workflows/{name}/versions:
+    get:
+      operationId: listWorkflowVersions
+      x-access: read
+      tags: [Workflows]
+      summary: List a workflow's versions
+      description: Lists every version that was put, newest first.
+      parameters:
+        - $ref: "#/components/parameters/WorkflowName"
+      responses:
+        "200":
+          description: The versions.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/WorkflowVersionList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/crons:
+    get:
+      operationId: listCrons
+      x-access: read
+      tags: [Crons]
+      summary: List crons
+      description: Lists every cron by name.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The crons.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CronList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/crons/{name}:
+    put:
+      operationId: putCron
+      tags: [Crons]
+      summary: Create or replace a cron
+      description: |
+        Starts one run of the workflow at each instant of the schedule, however many nodes there are. After an outage
+        only the latest missed instant is run, and after a pause none.
+
+        A field left out takes its default, except `paused`, which stays as it is. What GET shows can be put back,
+        unless part of its `input` is redacted: write that out again.
+      parameters:
+        - $ref: "#/components/parameters/CronName"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PutCronRequest" }
+            example: { cron: "30 6 * * 1-5", timezone: Asia/Singapore, workflow: quote, input: 100 }
+      responses:
+        "201":
+          description: The cron was created.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Cron" }
+        "200":
+          description: The cron was replaced.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Cron" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: getCron
+      x-access: read
+      tags: [Crons]
+      summary: Get a cron
+      description: Shows the definition, and when it is next due.
+      parameters:
+        - $ref: "#/components/parameters/CronName"
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The cron.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Cron" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteCron
+      tags: [Crons]
+      summary: Delete a cron
+      description: Stops new starts. The runs that it has started go on.
+      parameters:
+        - $ref: "#/components/parameters/CronName"
+      responses:
+        "204":
+          description: The cron was deleted.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/plan:
+    post:
+      operationId: planDefinitions
+      tags: [Plans]
+      summary: Check definitions without storing them
+      description: |
+        Says what putting each definition would do, or why it would be refused. Nothing is stored.
+
+        The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
+        tasks that exist or are in the request, which a PUT does not ask.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PlanRequest" }
+            example:
+              workflows: { rate: { steps: [fetch_rate] } }
+              crons: { hourly_rate: { cron: "@hourly", workflow: rate, input: USD/SGD } }
+      responses:
+        "200":
+          description: The plan, also when some definitions would be refused.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Plan" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/callbacks/{token}:
+    post:
+      operationId: sendCallback
+      tags: [Callbacks]
+      summary: Report a call's result or error
+      description: |
+        This is the `Satay-Callback-Url` that the handler of a task with `mode: callback` is sent. The first result ends
+        the call, whichever attempt it comes from, and even before the handler has answered 202. An error counts only
+        against the attempt that it names, and only while that attempt is under way.
+
+        A report that comes too late is 409 and changes nothing. Send it again after a 5xx or a broken connection, and
+        after no other answer.
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/CallbackToken"
+        - name: Satay-Retry
+          in: header
+          description: With `never`, an error fails the call at once.
+          schema: { type: string }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/CallbackRequest" }
+            examples:
+              result:
+                summary: A result
+                value: { result: { pages: 12 }, usage: { seconds: 840 } }
+              error:
+                summary: An error
+                value: { error: { type: RenderError, message: out of memory }, attempt: 1 }
+      responses:
+        "200":
+          description: The report is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CallbackReceipt" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/callbacks/{token}/heartbeat:
+    post:
+      operationId: sendHeartbeat
+      tags: [Callbacks]
+      summary: Report that a call is still being worked on
+      description: |
+        Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
+        which tells the handler to stop.
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/CallbackToken"
+      responses:
+        "200":
+          description: The heartbeat is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CallbackReceipt" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/access:
+    get:
+      operationId: getAccess
+      x-access: read
+      tags: [Access]
+      summary: See what your token may do
+      description: Lets a client hide what it would be refused.
+      responses:
+        "200":
+          description: The caller's rights.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Access" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/clock:
+    get:
+      operationId: getClock
+      x-access: read
+      tags: [Clock]
+      summary: Read the clock
+      description: Shows the service's time, and whether it moves by itself.
+      responses:
+        "200":
+          description: The clock.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Clock" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/clock/advance:
+    post:
+      operationId: advanceClock
+      tags: [Clock]
+      summary: Advance the manual clock
+      description: Moves time forward, and answers once what came due has been acted on. On the real clock it is 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/AdvanceClockRequest" }
+            example: { seconds: 61 }
+      responses:
+        "200":
+          description: The clock after the move.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Clock" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/settle:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: settleRun
+      tags: [Clock]
+      summary: Drive a run to rest
+      description: |
+        Waits for the run's attempts in flight, advances the manual clock by `step`, and repeats until the run is
+        terminal or `waiting`. After `max_steps` it cancels the run and answers 409 `NeverSettledError`, saying what
+        was outstanding. On the real clock it is 409.
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SettleRunRequest" }
+            example: { step: 61, max_steps: 1000 }
+      responses:
+        "200":
+          description: The run at rest.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [Service]
+      summary: Check that the service is alive
+      description: Answers as long as the process serves requests.
+      security: []
+      responses:
+        "200":
+          description: The service is alive.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Health" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [Service]
+      summary: Check that the service can work
+      description: Answers 200 if the database answers.
+      security: []
+      responses:
+        "200":
+          description: The service is ready.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Health" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [Service]
+      summary: Get Prometheus metrics
+      description: |
+        Counts what this process has done since it started. It holds nothing of yours but task and workflow names.
+
+        | metric | labels |
+        |---|---|
+        | `satay_runs_started_total` | `workflow` |
+        | `satay_runs_finished_total` | `workflow`, `status` |
+        | `satay_attempts_total` | `task`, `outcome`: `completed`, `failed` or `abandoned` |
+        | `satay_attempt_duration_seconds`, a histogram | `task` |
+        | `satay_attempts_in_flight` | `task` |
+        | `go_*`, `process_*` | |
+
+        Stubbed attempts are not counted. Any task or workflow after the first 1,000 is counted as `(other)`.
+      security: []
+      responses:
+        "200":
+          description: The metrics, in Prometheus's text format.
+          content:
+            text/plain:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /openapi.yaml:
+    get:
+      operationId: getSpecYAML
+      tags: [Service]
+      summary: Get this document as YAML
+      description: Gives the OpenAPI document of the running version.
+      security: []
+      responses:
+        "200":
+          description: The document.
+          content:
+            application/yaml:
+              schema: { type: object }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /openapi.json:
+    get:
+      operationId: getSpecJSON
+      tags: [Service]
+      summary: Get this document as JSON
+      description: Gives the OpenAPI document of the running version.
+      security: []
+      responses:
+        "200":
+          description: The document.
+          content:
+            application/json:
+              schema: { type: object }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /docs:
+    get:
+      operationId: getDocs
+      tags: [Service]
+      summary: Open Swagger UI
+      description: |
+        Shows this document in a browser, with no need for a network. Open it as `/docs?token=TOKEN`, and the page
+        uses the token for "Try it out" and removes it from the address bar.
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Failure" }
+
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: |
+        The admin token is the value of `--token`, or else the contents of the file `token` in the data directory.
+        `--run-token` may start, fork, retry and cancel a run, send events, and read. `--read-token` may only read.
+
+  parameters:
+    RunID:
+      name: id
+      in: path
+      required: true
+      description: The run's `run_id`.
+      schema: { type: string }
+      example: quote-1
+    TaskName:
+      name: name
+      in: path
+      required: true
+      description: The task's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: fetch_rate
+    TaskNameToChange:
+      name: name
+      in: path
+      required: true
+      description: The task's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: send_receipt
+    WorkflowName:
+      name: name
+      in: path
+      required: true
+      description: The workflow's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: quote
+    WorkflowNameToChange:
+      name: name
+      in: path
+      required: true
+      description: The workflow's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: rate
+    CronName:
+      name: name
+      in: path
+      required: true
+      description: The cron's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: morning_quote
+    CallbackToken:
+      name: token
+      in: path
+      required: true
+      description: The end of the `Satay-Callback-Url` header. It is the same for every attempt of a call.
+      schema: { type: string }
+      example: from-the-header
+    Reveal:
+      name: reveal
+      in: query
+      description: |
+        Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+        403. Each use is logged.
+      schema: { type: boolean }
+    Wait:
+      name: wait
+      in: query
+      description: |
+        Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
+        nothing.
+      schema: { type: number, format: double, minimum: 0, maximum: 300, default: 0 }
+      example: 10
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
+        If a start's body has `idempotency_key` too, they must agree.
+      schema: { type: string }
+
+  headers:
+    RunLocation:
+      description: The path of the run.
+      required: true
+      schema: { type: string, example: /v1/runs/quote-1 }
+
+  responses:
+    BadRequest:
+      description: The body cannot be read (`MalformedRequestError`). For broken JSON, `detail` has line and column.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Unauthorized:
+      description: The token is missing or wrong (`UnauthorizedError`).
+      headers:
+        WWW-Authenticate:
+          description: The scheme to use.
+          required: true
+          schema: { type: string, example: Bearer realm="satay" }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Forbidden:
+      description: |
+        The token lacks the right, or `reveal` is not allowed, or the service runs with `--no-auth` and `Host` or
+        `Origin` is not its own (`ForbiddenError`).
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    NotFound:
+      description: |
+        What the request names does not exist (`UnknownRunError`, `UnknownTaskError`, `UnknownWorkflowError`,
+        `UnknownCallError`, `UnknownCronError`, `UnknownCallbackError`).
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Conflict:
+      description: The present state of the run or the service does not allow the request.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    TooLarge:
+      description: The body or a value in it is over a size limit, which `detail` names (`LimitExceededError`).
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    UnsupportedEncoding:
+      description: The `Content-Encoding` is not `gzip` (`UnsupportedEncodingError`).
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Invalid:
+      description: |
+        The request is well-formed but wrong, and nothing was stored. The code is `ValidationError`,
+        `LimitExceededError`, `InvalidSourceError` for a workflow's code, `IdempotencyKeyReusedError` for a key or
+        `run_id` that was used with another input, or one that the operation names.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Unavailable:
+      description: >-
+        The service cannot do this now, for example because it is stopping, its disk is full, or it has more starts or
+        large bodies than it can take (`OverloadedError`).
+      headers:
+        Retry-After:
+          description: The seconds to wait before sending the request again.
+          required: true
+          schema: { type: integer, example: 1 }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Failure:
+      description: Any other error, such as a fault in the service (500 `InternalError`), whose cause is in its log.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+  schemas:
+    Value:
+      description: Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+      nullable: true
+      x-go-type: json.RawMessage
+      x-go-type-skip-optional-pointer: true
+
+    Name:
+      description: The name of a task, a workflow or a cron.
+      type: string
+      pattern: "^[A-Za-z_][A-Za-z0-9_.-]{0,127}$"
+      x-pattern-hint: start with a letter or _ and go on with at most 127 letters, digits or _ . -
+
+    Labels:
+      description: |
+        Your own tags, by which runs can be listed. At most 32 (`--max-labels`); each name and value is at most 255
+        bytes (`--max-key-size`), without control characters.
+      type: object
+      additionalProperties: { type: string }
+      example: { customer: acme }
+
+    Usage:
+      description: What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
+      type: array
+      items: { $ref: "#/components/schemas/Value" }
+      x-go-type: json.RawMessage
+      x-go-type-skip-optional-pointer: true
+
+    Problem:
+      description: An error, as in RFC 9457. It never repeats a value that was submitted.
+      type: object
+      required: [type, title, status, code, detail]
+      properties:
+        type: { x-order: 1, type: string, description: "Always `about:blank`; `code` tells problems apart." }
+        title: { x-order: 2, type: string, description: The name of the HTTP status. }
+        status: { x-order: 3, type: integer, description: The HTTP status. }
+        code: { x-order: 4, type: string, description: "A stable name for programs, which ends in `Error`." }
+        detail: { x-order: 5, type: string, description: "What is wrong and what to do, for people." }
+      example:
+        type: about:blank
+        title: Unprocessable Entity
+        status: 422
+        code: ValidationError
+        detail: unknown field "inptu"; did you mean "input"?
+
+    EffectSafety:
+      description: |
+        What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
+        a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
+        is the service's `--effect-safety`.
+      type: string
+      enum: ["off", warn, strict]
+
+    StartRunRequest:
+      type: object
+      additionalProperties: false
+      required: [workflow]
+      properties:
+        workflow: { $ref: "#/components/schemas/Name" }
+        input: { $ref: "#/components/schemas/Value" }
+        idempotency_key:
+          description: The same as the `Idempotency-Key` header. It is scoped to the workflow and lasts with the run.
+          type: string
+          minLength: 1
+        run_id:
+          description: Your own id for the run. Like a key, it makes a repeat resolve to the same run.
+          type: string
+          pattern: "^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$"
+          x-pattern-hint: "start with a letter or digit and go on with at most 127 letters, digits or _ . : -"
+        effect_safety: { $ref: "#/components/schemas/EffectSafety" }
+        labels: { $ref: "#/components/schemas/Labels" }
+        stubs: { $ref: "#/components/schemas/Stubs" }
+
+    Stubs:
+      description: |
+        Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
+        repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+      type: object
+      additionalProperties:
+        type: array
+        minItems: 1
+        items: { $ref: "#/components/schemas/Stub" }
+      example: { fetch_rate: [{ error: { type: RateError, message: no answer } }, { result: 1.35 }] }
+
+    Stub:
+      description: The outcome of one attempt. Give exactly one of `result`, which may be null, and `error`.
+      type: object
+      additionalProperties: false
+      properties:
+        result: { $ref: "#/components/schemas/Value" }
+        error: { $ref: "#/components/schemas/StubError" }
+
+    StubError:
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: { type: string, minLength: 1, maxLength: 256 }
+        message: { type: string, maxLength: 4096 }
+
+    SendEventRequest:
+      description: A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out.
+      type: object
+      additionalProperties: false
+      required: [event_type]
+      properties:
+        event_type: { type: string, minLength: 1, description: At most 255 bytes (`--max-key-size`). }
+        key: { type: string, description: An event without a key matches only a wait without one. }
+        payload: { $ref: "#/components/schemas/Value" }
+
+    EventReceipt:
+      type: object
+      required: [run_id, repeated]
+      properties:
+        run_id:
+          description: The run whose inbox has the event, or null if it was not sent to one run.
+          type: string
+          nullable: true
+        repeated: { type: boolean, description: An earlier request with this `Idempotency-Key` stored the event. }
+
+    ForkRunRequest:
+      description: |
+        `workflow_input` replaces the source's input, even if it is null; calls before the cut keep their results.
+
+        A call's **twin** is the source's call of that task with the same key. Without a key, it is the earliest one
+        not yet taken that had the same input, or else the one with the same ordinal.
+      type: object
+      additionalProperties: false
+      properties:
+        before_task:
+          description: Cut just before this task was called; alone, before its first call.
+          type: string
+          minLength: 1
+        before_ordinal: { type: integer, minimum: 0, description: "Which call of `before_task`, counted from 0." }
+        before_key: { type: string, minLength: 1, description: "Which call of `before_task`, by its key." }
+        fork_point_seq:
+          description: Keep the events through this one. Not together with `before_task`.
+          type: integer
+          format: int64
+        workflow_input: { $ref: "#/components/schemas/Value" }
+        code_version: { type: string, minLength: 1, description: The version to run. The default is the newest. }
+        reuse_results:
+          description: |
+            A call after the cut whose twin completed with the same input takes that result, and sends nothing. The
+            call named by `before_task` never does.
+          type: boolean
+          default: false
+        reuse_keys:
+          description: A call carries its twin's idempotency key, so an effect whose reply was lost is not repeated.
+          type: boolean
+          default: false
+
+    RetryRunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        code_version: { type: string, minLength: 1, description: The version to run. The default is the source's. }
+        force:
+          description: Retry even though the run made calls after a failure, and so may have undone earlier ones.
+          type: boolean
+          default: false
+
+    RetryRunsRequest:
+      type: object
+      additionalProperties: false
+      required: [filter]
+      properties:
+        filter: { $ref: "#/components/schemas/RunFilter" }
+        limit: { type: integer, minimum: 1, maximum: 100000, default: 10000, description: The most runs to take. }
+        dry_run: { type: boolean, default: false, description: "Report what would be done, and store nothing." }
+        force: { type: boolean, default: false, description: As for the retry of one run. }
+
+    RunFilter:
+      description: The filters of the list of runs. A run must match all that are given, and at least one must be.
+      type: object
+      additionalProperties: false
+      properties:
+        workflow: { $ref: "#/components/schemas/Name" }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        labels: { $ref: "#/components/schemas/Labels" }
+        label:
+          description: Labels as the list takes them, written `name:value`; one, or an array.
+          oneOf:
+            - $ref: "#/components/schemas/LabelPair"
+            - type: array
+              items: { $ref: "#/components/schemas/LabelPair" }
+          x-go-type: oneOrMany
+          x-go-type-skip-optional-pointer: true
+        error_type: { type: string, minLength: 1, description: Only runs whose error has this `type`. }
+        finished_after: { type: string, format: date-time }
+        finished_before: { type: string, format: date-time }
+        retried: { type: boolean, description: Only runs that have (`true`) or lack (`false`) a `retried_as`. }
+
+    LabelPair:
+      type: string
+      pattern: "^[^:]+:"
+      x-pattern-hint: "be written name:value"
+
+    RetryReport:
+      type: object
+      required: [dry_run, matched, retried, refused, more, runs]
+      properties:
+        dry_run: { x-order: 1, type: boolean, description: Nothing was stored. }
+        matched: { x-order: 2, type: integer, description: How many runs are in `runs`. }
+        retried: { x-order: 3, type: integer, description: "How many have a retry now, or in a dry run would." }
+        refused: { x-order: 4, type: integer, description: How many were refused. }
+        more: { x-order: 5, type: boolean, description: More runs match than `limit`. }
+        runs:
+          x-order: 6
+          description: The runs that matched, newest first.
+          type: array
+          items: { $ref: "#/components/schemas/RetriedRun" }
+
+    RetriedRun:
+      type: object
+      required: [run_id, outcome, retried_as, code, detail]
+      properties:
+        run_id: { x-order: 1, type: string }
+        outcome: { x-order: 2, type: string, enum: [retried, refused] }
+        retried_as:
+          x-order: 3
+          description: The new run. It is null if the run was refused, and in a dry run unless it was retried before.
+          type: string
+          nullable: true
+        code: { x-order: 4, type: string, nullable: true, description: "The code of the refusal, as in a problem." }
+        detail: { x-order: 5, type: string, nullable: true, description: "Why it was refused, and what to do." }
+
+    CancelRunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: { type: string, maxLength: 4096, description: "Why, for the `WorkflowCancelled` event." }
+        graceful:
+          description: |
+            Let attempts in flight deliver their result, and reject every other call, wait and timer with
+            `CancelledError` unless it is made with `{shield: true}`. Children get the same. The run ends `cancelled`.
+          type: boolean
+          default: false
+
+    RunStatus:
+      description: |
+        `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
+        outstanding. The other three are terminal and never change.
+      type: string
+      enum: [running, waiting, completed, failed, cancelled]
+
+    RunSummary:
+      description: A run without its result. Every member is always present, and is null if it does not apply.
+      type: object
+      required:
+        - run_id
+        - workflow_name
+        - code_version
+        - status
+        - created_at
+        - finished_at
+        - error
+        - warnings
+        - labels
+        - forked_from
+        - retried_as
+        - continued_as
+        - parent_run_id
+      properties:
+        run_id: { type: string, example: quote-1 }
+        workflow_name: { type: string, example: quote }
+        code_version: { type: string, description: The version of the workflow that the run uses. }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        created_at: { type: string, format: date-time }
+        finished_at: { type: string, format: date-time, nullable: true }
+        error:
+          description: Why the run failed, or why the clean-up of a cancelled run did.
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/RunError" }]
+        warnings:
+          type: array
+          items: { $ref: "#/components/schemas/Warning" }
+        labels: { $ref: "#/components/schemas/Labels" }
+        forked_from: { type: string, nullable: true, description: The run of which this one is a fork or a retry. }
+        retried_as: { type: string, nullable: true, description: The run that retries this one. }
+        continued_as: { type: string, nullable: true, description: The run that this one handed over to. }
+        parent_run_id: { type: string, nullable: true, description: The run that started this one as its child. }
+
+    Run:
+      description: One execution of a workflow. `result` is what the workflow returned, and null until it completes.
+      allOf:
+        - $ref: "#/components/schemas/RunSummary"
+        - type: object
+          required: [result]
+          properties:
+            result: { $ref: "#/components/schemas/Value" }
+      example:
+        run_id: quote-1
+        workflow_name: quote
+        code_version: src:0f3a9c1d7e5b2a46
+        status: completed
+        created_at: "2026-01-01T00:00:00Z"
+        finished_at: "2026-01-01T00:02:02Z"
+        result: 135
+        error: null
+        warnings: []
+        labels: { customer: acme }
+        forked_from: null
+        retried_as: null
+        continued_as: null
+        parent_run_id: null
+
+    RunError:
+      description: The error that ended a run. If a call failed and nothing caught it, it is that call's last error.
+      type: object
+      required: [type, message, stack]
+      properties:
+        type: { x-order: 1, type: string, description: "The kind of error; for a thrown one, its `name`." }
+        message: { x-order: 2, type: string }
+        stack: { x-order: 3, type: string, nullable: true, description: Where in the source it was thrown. }
+
+    Warning:
+      description: A risk noticed in a run. It is given once for each code and task, and is not a journal event.
+      type: object
+      required: [code, task_name, message]
+      properties:
+        code:
+          description: "`unguarded_side_effect`, `unkeyed_trigger`, `abandoned_call` or `redacted_input`."
+          type: string
+        task_name: { type: string, nullable: true }
+        message: { type: string, description: What the risk is and how to remove it. }
+
+    RunPage:
+      type: object
+      required: [runs, next_cursor]
+      properties:
+        runs:
+          type: array
+          items: { $ref: "#/components/schemas/RunSummary" }
+        next_cursor: { type: string, nullable: true, description: "The `cursor` of the next page, or null at the end." }
+
+    EventPage:
+      type: object
+      required: [events, next_after]
+      properties:
+        events:
+          type: array
+          items: { $ref: "#/components/schemas/Event" }
+        next_after:
+          description: The `after` of the next page, or null at the present end of the journal.
+          type: integer
+          format: int64
+          nullable: true
+
+    Event:
+      description: One entry of a run's journal.
+      type: object
+      required: [seq, event_id, type, ts, payload]
+      properties:
+        seq: { type: integer, format: int64, description: "The place in the journal, from 1 and without gaps." }
+        event_id: { type: string, description: An id that no other event of any run has. }
+        type: { $ref: "#/components/schemas/EventType" }
+        ts: { type: string, format: date-time }
+        payload: { $ref: "#/components/schemas/EventPayload" }
+      example:
+        seq: 2
+        event_id: 7c41d2e09ab35f68c1d04e7b92a6f350
+        type: TaskScheduled
+        ts: "2026-01-01T00:00:00Z"
+        payload: { identity: "fetch_rate:0", task_name: fetch_rate, ordinal: 0, input_ref: USD/SGD }
+
+    EventType:
+      description: |
+        What an event records. CALL stands for `identity`, `task_name`, and `ordinal` or `key`.
+
+        | type | meaning | payload has at least |
+        |---|---|---|
+        | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
+        | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
+        | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
+        | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
+        | `TaskAttemptFailed` | It failed. | CALL, `attempt`, `error`, `next_delay`; any `status`, `body_ref`, `usage` |
+        | `TaskCompleted` | The call has its result. | CALL, `output_ref`; any `usage` |
+        | `TaskFailed` | The call's attempts are spent. | CALL, `error` |
+        | `TimerCreated`, `TimerFired` | A timer was set, and came due. | `fire_at` |
+        | `EventWaitStarted` | The workflow waits for an event. | `event_type`; any `key` |
+        | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
+        | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
+        | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
+        | `WorkflowWaiting` | The run's status became `waiting`. | |
+        | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
+        | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
+        | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
+        | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
+        | `WorkflowFailed` | The run ended with an error. | `error` |
+        | `WorkflowCancelled` | The run was cancelled. | `reason`; `error` if its clean-up failed |
+
+        A finished run has exactly one of the last three, as its last event.
+      type: string
+      enum:
+        - WorkflowCreated
+        - TaskScheduled
+        - TaskAttemptStarted
+        - TaskAttemptAccepted
+        - TaskAttemptFailed
+        - TaskCompleted
+        - TaskFailed
+        - TimerCreated
+        - TimerFired
+        - EventWaitStarted
+        - ExternalEventReceived
+        - ChildWorkflowScheduled
+        - ChildWorkflowCompleted
+        - ChildWorkflowFailed
+        - WorkflowWaiting
+        - WorkflowResumed
+        - WorkflowCancelRequested
+        - RunForked
+        - WorkflowCompleted
+        - WorkflowFailed
+        - WorkflowCancelled
+
+    EventPayload:
+      description: |
+        The members of an event; each type has its own few, and may have more than are listed here. A member whose name
+        ends in `_ref` holds one of your values, whole.
+      type: object
+      additionalProperties: true
+      properties:
+        identity: { type: string, description: "The call, timer, wait or child that the event is about." }
+        task_name: { type: string }
+        workflow_name: { type: string, description: "The run's workflow, or on a child's events the child's." }
+        ordinal: { type: integer, description: "The call's place among those of its task, from 0." }
+        key: { type: string, description: "The key of the call or child, or of the awaited event." }
+        map: { type: integer, description: The ordinal of the `map` that started the work. }
+        item: { type: string, description: The key of the `map` item for which the work was started. }
+        shield: { type: boolean, description: A graceful cancel leaves the work alone. }
+        code_version: { type: string }
+        engine_version: { type: integer, description: The version of the rules by which the run is replayed. }
+        effect_safety: { $ref: "#/components/schemas/EffectSafety" }
+        keyed: { type: boolean, description: A repeated start resolves to this run. }
+        epochs:
+          description: The run id and random seed that the workflow's code sees. A fork adds an entry at its cut.
+          type: array
+          items: { $ref: "#/components/schemas/Epoch" }
+        parent: { $ref: "#/components/schemas/ParentLink" }
+        depth: { type: integer, description: How many ancestors a child run has. }
+        continued_from: { type: string, description: The run that handed over to this one. }
+        continued_as: { type: string, description: The run that this one handed over to. }
+        scheduled_at: { type: string, format: date-time, description: When the cron that started the run was due. }
+        traceparent: { type: string, description: The W3C trace context that the run's attempts carry on. }
+        idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt of the call. }
+        input_redacted: { type: boolean, description: Write redaction changed the stored copy of the input. }
+        twin: { type: integer, description: "In a fork, the number of the source's matching call." }
+        attempt: { type: integer, description: "The attempt's number, from 1." }
+        error: { $ref: "#/components/schemas/ErrorDetail" }
+        status: { type: integer, description: The HTTP status with which the handler failed. }
+        next_delay:
+          description: The seconds until the next attempt, or null if no retry is left.
+          type: number
+          format: double
+          nullable: true
+        usage: { $ref: "#/components/schemas/Usage" }
+        reused: { type: boolean, description: "A fork took this result from its source, and sent nothing." }
+        interrupted:
+          description: |
+            The identities of the calls whose attempts were lost when the service died. On `WorkflowCancelRequested`,
+            those of the calls, timers and waits that were rejected; they get no other event.
+          type: array
+          items: { type: string }
+        heartbeat_timeout: { type: number, format: double, description: The most seconds between two heartbeats. }
+        fire_at:
+          description: When the timer is due, or the wait or the callback times out.
+          type: string
+          format: date-time
+        event_type: { type: string }
+        event_types:
+          description: The awaited types, if there are several.
+          type: array
+          items: { type: string }
+        child_run_id: { type: string }
+        detached: { type: boolean, description: The child does not end with its parent. }
+        source_run_id: { type: string, description: The run that was forked. }
+        fork_point_seq: { type: integer, format: int64, description: The last event that was copied. }
+        input_overridden: { type: boolean, description: The fork has another input than its source. }
+        reuse_results: { type: boolean, description: The fork takes its source's results where it can. }
+        reuse_keys: { type: boolean, description: The fork's calls carry the idempotency keys of its source's. }
+        retry: { type: boolean, description: The fork is a retry of its source. }
+        stubs_used:
+          description: How many of each task's stubbed outcomes the copied events have used.
+          type: object
+          additionalProperties: { type: integer }
+        reason: { type: string, description: Why the run was cancelled. }
+        input_ref: { $ref: "#/components/schemas/Value" }
+        output_ref: { $ref: "#/components/schemas/Value" }
+        body_ref: { $ref: "#/components/schemas/Value" }
+        event_ref: { $ref: "#/components/schemas/Value" }
+        source_input_ref: { $ref: "#/components/schemas/Value" }
+        stubs_ref: { $ref: "#/components/schemas/Value" }
+
+    Epoch:
+      type: object
+      required: [from_turn, run_id, seed]
+      properties:
+        from_turn: { type: integer, description: How many outcomes the code had been given when this entry began. }
+        run_id: { type: string }
+        seed: { type: string, description: "An unsigned 64-bit integer, in decimal." }
+
+    ParentLink:
+      description: The run that started this one as its child.
+      type: object
+      required: [run_id, identity, child_run_id]
+      properties:
+        run_id: { type: string }
+        identity: { type: string, description: The child's identity in the parent. }
+        child_run_id: { type: string, description: The id under which the parent knows the child. }
+        detached: { type: boolean }
+
+    ErrorDetail:
+      description: Why an attempt, a call or a run failed, as the journal records it.
+      type: object
+      required: [type, message]
+      properties:
+        type:
+          description: |
+            For an attempt, the handler's own type, or `HTTPError`, `TimeoutError`, `ConnectionError`,
+            `InvalidResponseError` or `PayloadTooLargeError`.
+          type: string
+        message: { type: string }
+        stack: { type: string }
+
+    Call:
+      description: One use of a task in a run. `output` is null until the call completes.
+      type: object
+      required:
+        - identity
+        - task_name
+        - ordinal
+        - key
+        - status
+        - input
+        - output
+        - error
+        - idempotency_key
+        - reused
+        - attempts
+        - usage
+      properties:
+        identity: { type: string, example: "fetch_rate:0" }
+        task_name: { type: string, example: fetch_rate }
+        ordinal: { type: integer, nullable: true, description: Null if the call has a key. }
+        key: { type: string, nullable: true, description: Null if the call has an ordinal. }
+        status: { $ref: "#/components/schemas/CallStatus" }
+        input: { $ref: "#/components/schemas/Value" }
+        output: { $ref: "#/components/schemas/Value" }
+        error:
+          description: The last attempt's error, once the attempts are spent.
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt. }
+        reused: { type: boolean, description: "A fork copied the outcome from its source, or took its twin's result." }
+        attempts:
+          type: array
+          items: { $ref: "#/components/schemas/Attempt" }
+        usage: { $ref: "#/components/schemas/Usage" }
+
+    CallStatus:
+      description: |
+        Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
+        that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
+        otherwise `abandoned`.
+      type: string
+      enum: [pending, running, awaiting_callback, retrying, completed, failed, cancelled, abandoned]
+
+    Attempt:
+      description: One HTTP request made for a call. `body` is the JSON of a failure, if it had at most 64 KiB.
+      type: object
+      required: [attempt, outcome, started_at, accepted_at, finished_at, error, status, body, next_delay, usage]
+      properties:
+        attempt: { type: integer, description: "The attempt's number, from 1." }
+        outcome: { $ref: "#/components/schemas/AttemptOutcome" }
+        started_at: { type: string, format: date-time }
+        accepted_at: { type: string, format: date-time, nullable: true, description: When a 202 promised a callback. }
+        finished_at: { type: string, format: date-time, nullable: true }
+        error:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        status: { type: integer, nullable: true, description: The HTTP status with which the handler failed. }
+        body: { $ref: "#/components/schemas/Value" }
+        next_delay:
+          description: The seconds between this failure and the next attempt, or null if none follows.
+          type: number
+          format: double
+          nullable: true
+        usage: { $ref: "#/components/schemas/Usage" }
+
+    AttemptOutcome:
+      description: |
+        `interrupted` means that the service died before it recorded an outcome, or that a fork's cut fell before the
+        outcome. That uses up no retry. An attempt whose run ended first is `cancelled` or `abandoned`, like its call.
+
+        One that awaits its callback is `running`. A result by callback completes the attempt that is then under way,
+        whichever attempt it came from; if none is, the call completes and its last attempt stays as it was.
+      type: string
+      enum: [running, completed, failed, interrupted, cancelled, abandoned]
+
+    Tree:
+      description: |
+        What a run did and when. `usage` sums all the entries in its journal, those of failed attempts included. It is
+        `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. A child's
+        usage is in its own tree.
+      type: object
+      required:
+        - run_id
+        - workflow_name
+        - status
+        - started_at
+        - finished_at
+        - fork
+        - nodes
+        - resumes
+        - usage
+        - usage_own
+        - usage_copied
+        - usage_by_task
+        - usage_by_model
+      properties:
+        run_id: { type: string }
+        workflow_name: { type: string }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        started_at:
+          description: The time of the first event, which in a fork is a copy of its source's.
+          type: string
+          format: date-time
+        finished_at: { type: string, format: date-time, nullable: true }
+        fork:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ForkPoint" }]
+        nodes:
+          description: The calls, timers, waits and children, in the order in which they were first scheduled.
+          type: array
+          items: { $ref: "#/components/schemas/Node" }
+        resumes:
+          type: array
+          items: { $ref: "#/components/schemas/Resume" }
+        usage: { $ref: "#/components/schemas/UsageTotals" }
+        usage_own: { $ref: "#/components/schemas/UsageTotals" }
+        usage_copied: { $ref: "#/components/schemas/UsageTotals" }
+        usage_by_task:
+          type: array
+          items: { $ref: "#/components/schemas/TaskUsage" }
+        usage_by_model:
+          description: The totals of the entries that have a string `model`.
+          type: array
+          items: { $ref: "#/components/schemas/ModelUsage" }
+
+    ForkPoint:
+      description: Where a fork left its source.
+      type: object
+      required: [source_run_id, fork_point_seq, forked_at]
+      properties:
+        source_run_id: { type: string }
+        fork_point_seq: { type: integer, format: int64, description: The last event that was copied. }
+        forked_at: { type: string, format: date-time }
+
+    Resume:
+      description: A time when the run went on after the service had died with attempts in flight.
+      type: object
+      required: [seq, ts, interrupted]
+      properties:
+        seq: { type: integer, format: int64 }
+        ts: { type: string, format: date-time }
+        interrupted:
+          description: The identities of the calls whose attempts were lost.
+          type: array
+          items: { type: string }
+
+    Node:
+      description: |
+        A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
+        fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+      type: object
+      required:
+        - identity
+        - kind
+        - name
+        - ordinal
+        - key
+        - map
+        - item
+        - status
+        - seq
+        - scheduled_at
+        - finished_at
+        - fire_at
+        - error
+        - reused
+        - child_run_id
+        - attempts
+      properties:
+        identity: { type: string, example: "fetch_rate:0" }
+        kind: { $ref: "#/components/schemas/NodeKind" }
+        name:
+          description: The task, the child's workflow, or the awaited event types joined by commas.
+          type: string
+          nullable: true
+        ordinal: { type: integer, nullable: true, description: Null if a call or child has a key. }
+        key: { type: string, nullable: true, description: "The key of the call or child, or of the awaited event." }
+        map: { type: integer, nullable: true, description: The ordinal of the `map` that started it. }
+        item: { type: string, nullable: true, description: The key of the `map` item for which it was started. }
+        status: { $ref: "#/components/schemas/NodeStatus" }
+        seq: { type: integer, format: int64, description: The event that scheduled it. }
+        scheduled_at: { type: string, format: date-time }
+        finished_at: { type: string, format: date-time, nullable: true }
+        fire_at:
+          description: When the timer is due, or the wait or the awaited callback times out.
+          type: string
+          format: date-time
+          nullable: true
+        error:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        reused: { type: boolean, description: "A fork copied the outcome from its source, or took its twin's result." }
+        child_run_id: { type: string, nullable: true }
+        attempts:
+          type: array
+          items: { $ref: "#/components/schemas/AttemptSummary" }
+
+    NodeKind:
+      type: string
+      enum: [call, timer, wait, child]
+
+    NodeStatus:
+      description: |
+        A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
+        `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
+        was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
+        graceful cancel rejected is `cancelled` from then on.
+      type: string
+      enum:
+        - pending
+        - running
+        - awaiting_callback
+        - retrying
+        - waiting
+        - completed
+        - failed
+        - timed_out
+        - detached
+        - cancelled
+        - abandoned
+
+    AttemptSummary:
+      description: An attempt without its values.
+      type: object
+      required: [attempt, outcome, started_at, accepted_at, finished_at, error, status, next_delay]
+      properties:
+        attempt: { type: integer, description: "The attempt's number, from 1." }
+        outcome: { $ref: "#/components/schemas/AttemptOutcome" }
+        started_at: { type: string, format: date-time }
+        accepted_at: { type: string, format: date-time, nullable: true, description: When a 202 promised a callback. }
+        finished_at: { type: string, format: date-time, nullable: true, description: Null if running or interrupted. }
+        error:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        status: { type: integer, nullable: true, description: The HTTP status with which the handler failed. }
+        next_delay:
+          description: The seconds between this failure and the next attempt, or null if none follows.
+          type: number
+          format: double
+          nullable: true
+
+    UsageTotals:
+      description: |
+        The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
+        are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
+      type: object
+      additionalProperties: { $ref: "#/components/schemas/Value" }
+      x-go-type: json.RawMessage
+      example: { input_tokens: 1200, output_tokens: 340, cost: 0.3 }
+
+    TaskUsage:
+      type: object
+      required: [task_name, usage]
+      properties:
+        task_name: { type: string }
+        usage: { $ref: "#/components/schemas/UsageTotals" }
+
+    ModelUsage:
+      type: object
+      required: [model, usage]
+      properties:
+        model: { type: string }
+        usage: { $ref: "#/components/schemas/UsageTotals" }
+
+    Comparison:
+      type: object
+      required: [rows]
+      properties:
+        rows:
+          description: In the order in which `a` scheduled them, with those that only `b` has where `b` had them.
+          type: array
+          items: { $ref: "#/components/schemas/ComparisonRow" }
+
+    ComparisonRow:
+      type: object
+      required: [identity, kind, verdict, a, b]
+      properties:
+        identity: { x-order: 1, type: string }
+        kind: { $ref: "#/components/schemas/NodeKind" }
+        verdict: { $ref: "#/components/schemas/Verdict" }
+        a:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ComparisonSide" }]
+        b:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ComparisonSide" }]
+
+    Verdict:
+      description: |
+        `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
+        Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
+        order are no difference, and nor are times or the number of attempts.
+      type: string
+      enum: [reused, same, changed, only_a, only_b]
+
+    ComparisonSide:
+      description: What one run has under an identity. A wait's `output` is the payload of its event.
+      type: object
+      required: [status, input, output, error, attempts]
+      properties:
+        status: { $ref: "#/components/schemas/NodeStatus" }
+        input: { $ref: "#/components/schemas/Value" }
+        output: { $ref: "#/components/schemas/Value" }
+        error:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+        attempts:
+          type: array
+          items: { $ref: "#/components/schemas/Attempt" }
+
+    PutTaskRequest:
+      type: object
+      additionalProperties: false
+      required: [url]
+      properties:
+        name: { type: string, description: "If given, it must be the name in the path." }
+        url:
+          description: |
+            The `http` or `https` URL to which each attempt sends the call's input. `{member}` in its path or query is
+            filled from that member of the input, escaped, and the member is left out of the body.
+          type: string
+        method: { $ref: "#/components/schemas/TaskMethod" }
+        encoding: { $ref: "#/components/schemas/TaskEncoding" }
+        retries:
+          description: How many times a failed call is tried again. A crash of the service does not count.
+          type: integer
+          minimum: 0
+          maximum: 1000000
+          default: 0
+        timeout:
+          description: The seconds that one attempt may take, reading the answer or awaiting the callback included.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 31536000
+          default: 30
+        backoff: { $ref: "#/components/schemas/BackoffRequest" }
+        no_retry_statuses:
+          description: The HTTP statuses that fail the call at once.
+          type: array
+          items: { type: integer, minimum: 100, maximum: 599 }
+          default: []
+        side_effect: { type: boolean, default: false, description: The handler changes something outside the run. }
+        idempotent:
+          description: The handler does its work once for each `Idempotency-Key`, however often it is called.
+          type: boolean
+          default: false
+        headers: { $ref: "#/components/schemas/TaskHeaders" }
+        usage_path: { type: string, minLength: 1, description: The member of the result to record as usage. }
+        signing_secret:
+          description: "`${secret:NAME}`: the secret that signs attempts, in place of `SATAY_SIGNING_SECRETS`."
+          type: string
+          minLength: 1
+        mode: { $ref: "#/components/schemas/TaskMode" }
+        heartbeat_timeout:
+          description: In callback mode, the most seconds between the 202 and a heartbeat, or between two heartbeats.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 31536000
+        concurrency:
+          description: The most attempts at once, across all nodes. Unset, it is 256 on each node.
+          type: integer
+          minimum: 1
+          maximum: 100000
+        rate:
+          description: The most attempts a second, shared among the live nodes. Unset, there is no limit.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 1000000
+        paused:
+          description: No attempt is sent. Left out, it stays as it is, so that a redeploy does not resume a task.
+          type: boolean
+
+    TaskMethod:
+      description: The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+      type: string
+      enum: [POST, PUT, PATCH, GET, DELETE]
+
+    TaskEncoding:
+      description: How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+      type: string
+      enum: [json, form]
+
+    TaskMode:
+      description: |
+        With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
+        report later to the URL in the request's `Satay-Callback-Url` header.
+      type: string
+      enum: [sync, callback]
+
+    BackoffRequest:
+      description: After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
+      type: object
+      additionalProperties: false
+      properties:
+        base: { type: number, format: double, minimum: 0, exclusiveMinimum: true, maximum: 31536000, default: 1 }
+        cap: { type: number, format: double, minimum: 0, exclusiveMinimum: true, maximum: 31536000, default: 60 }
+
+    TaskHeaders:
+      description: |
+        Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
+        `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+        At most 100 headers and 32 KiB.
+      type: object
+      additionalProperties: { type: string }
+      x-masked: true
+      example: { Authorization: "Bearer ${secret:PAYMENTS}" }
+
+    Task:
+      description: A named HTTP endpoint and its retry policy.
+      type: object
+      required:
+        - name
+        - url
+        - method
+        - encoding
+        - retries
+        - timeout
+        - backoff
+        - no_retry_statuses
+        - side_effect
+        - idempotent
+        - headers
+        - usage_path
+        - signing_secret
+        - mode
+        - heartbeat_timeout
+        - concurrency
+        - rate
+        - paused
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        url: { type: string, description: "Where attempts are sent, with any credentials masked." }
+        method: { $ref: "#/components/schemas/TaskMethod" }
+        encoding: { $ref: "#/components/schemas/TaskEncoding" }
+        retries: { type: integer, description: How many times a failed call is tried again. }
+        timeout: { type: number, format: double, description: The seconds that one attempt may take. }
+        backoff: { $ref: "#/components/schemas/Backoff" }
+        no_retry_statuses:
+          description: The HTTP statuses that fail the call at once.
+          type: array
+          items: { type: integer }
+        side_effect: { type: boolean, description: The handler changes something outside the run. }
+        idempotent: { type: boolean, description: The handler does its work once for each `Idempotency-Key`. }
+        headers: { $ref: "#/components/schemas/TaskHeaders" }
+        usage_path: { type: string, nullable: true, description: The member of the result to record as usage. }
+        signing_secret: { type: string, nullable: true, description: The reference to the secret that signs attempts. }
+        mode: { $ref: "#/components/schemas/TaskMode" }
+        heartbeat_timeout:
+          description: The most seconds between two heartbeats.
+          type: number
+          format: double
+          nullable: true
+        concurrency: { type: integer, nullable: true, description: "The most attempts at once, across all nodes." }
+        rate: { type: number, format: double, nullable: true, description: The most attempts a second. }
+        paused: { type: boolean, description: No attempt is sent. }
+      example:
+        name: send_receipt
+        url: http://127.0.0.1:9000/receipt
+        method: POST
+        encoding: json
+        retries: 2
+        timeout: 30
+        backoff: { base: 1, cap: 60 }
+        no_retry_statuses: []
+        side_effect: true
+        idempotent: true
+        headers: {}
+        usage_path: null
+        signing_secret: null
+        mode: sync
+        heartbeat_timeout: null
+        concurrency: 10
+        rate: null
+        paused: false
+
+    Backoff:
+      description: After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
+      type: object
+      required: [base, cap]
+      properties:
+        base: { type: number, format: double }
+        cap: { type: number, format: double }
+
+    TaskList:
+      type: object
+      required: [tasks]
+      properties:
+        tasks:
+          type: array
+          items: { $ref: "#/components/schemas/Task" }
+
+    PutWorkflowRequest:
+      description: |
+        Give `source` or `steps`. Both are taken only as GET shows them, with the `code_version` of that source; then
+        `steps` counts.
+      type: object
+      additionalProperties: false
+      properties:
+        source:
+          description: |
+            An ES module whose default export is called as `(input, ctx)`. At most 1 MiB (`--max-source-size`).
+          type: string
+        steps:
+          description: Tasks to call in a row. The first gets the run's input, and each other the output before it.
+          type: array
+          minItems: 1
+          items: { $ref: "#/components/schemas/Name" }
+        name: { type: string, description: "If given, it must be the name in the path." }
+        code_version: { type: string, description: "As GET shows it. The service works out the new one itself." }
+        created_at: { type: string, description: As GET shows it. It is ignored. }
+
+    Workflow:
+      description: One version of a workflow.
+      type: object
+      required: [name, code_version, source, steps, created_at]
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        code_version:
+          description: "`src:` and the first 16 hex digits of the source's SHA-256."
+          type: string
+          example: src:0f3a9c1d7e5b2a46
+        source: { type: string, description: "The code. For `steps`, the code that they stand for." }
+        steps:
+          description: The steps, or null if the workflow was given as source.
+          type: array
+          nullable: true
+          items: { $ref: "#/components/schemas/Name" }
+        created_at: { type: string, format: date-time, description: When this version was put. }
+
+    WorkflowList:
+      type: object
+      required: [workflows]
+      properties:
+        workflows:
+          type: array
+          items: { $ref: "#/components/schemas/Workflow" }
+
+    WorkflowVersionList:
+      type: object
+      required: [versions]
+      properties:
+        versions:
+          type: array
+          items: { $ref: "#/components/schemas/Workflow" }
+
+    PutCronRequest:
+      type: object
+      additionalProperties: false
+      required: [cron, workflow]
+      properties:
+        cron: { type: string, minLength: 1, description: "Minute, hour, day of the month, month and day of the week." }
+        timezone: { type: string, minLength: 1, default: UTC, description: The IANA zone in which `cron` is read. }
+        workflow: { $ref: "#/components/schemas/Name" }
+        input: { $ref: "#/components/schemas/Value" }
+        overlap: { $ref: "#/components/schemas/CronOverlap" }
+        paused:
+          description: No run is started. Left out, it stays as it is, so that a redeploy does not resume a cron.
+          type: boolean
+        name: { type: string, description: "If given, it must be the name in the path." }
+        next_at: { type: string, description: As GET shows it. It is ignored. }
+        last_run_id: { type: string, description: As GET shows it. It is ignored. }
+
+    CronOverlap:
+      description: With `skip`, the default, an instant is passed over while the cron's last run has not ended.
+      type: string
+      enum: [skip, allow]
+
+    Cron:
+      description: A schedule on which runs of a workflow are started.
+      type: object
+      required: [name, cron, timezone, workflow, input, overlap, paused, next_at, last_run_id]
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        cron: { type: string, example: "30 6 * * 1-5" }
+        timezone: { type: string, example: Asia/Singapore }
+        workflow: { $ref: "#/components/schemas/Name" }
+        input: { $ref: "#/components/schemas/Value" }
+        overlap: { $ref: "#/components/schemas/CronOverlap" }
+        paused: { type: boolean }
+        next_at: { type: string, format: date-time, nullable: true, description: The next instant; null if paused. }
+        last_run_id: { type: string, nullable: true, description: The run that it started last. }
+
+    CronList:
+      type: object
+      required: [crons]
+      properties:
+        crons:
+          type: array
+          items: { $ref: "#/components/schemas/Cron" }
+
+    PlanRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        tasks: { $ref: "#/components/schemas/Definitions" }
+        workflows: { $ref: "#/components/schemas/Definitions" }
+        crons: { $ref: "#/components/schemas/Definitions" }
+
+    Definitions:
+      description: By name, the JSON body of each definition's PUT.
+      type: object
+      additionalProperties: { $ref: "#/components/schemas/Value" }
+
+    Plan:
+      type: object
+      required: [definitions]
+      properties:
+        definitions:
+          description: The tasks, then the workflows, then the crons, each in order of name.
+          type: array
+          items: { $ref: "#/components/schemas/PlannedDefinition" }
+
+    PlannedDefinition:
+      type: object
+      required: [kind, name, action, fields, paused, code_version, problem]
+      properties:
+        kind: { $ref: "#/components/schemas/DefinitionKind" }
+        name: { type: string }
+        action: { $ref: "#/components/schemas/PlanAction" }
+        fields:
+          description: With `change`, the fields that would differ. Those that a read masks are compared too.
+          type: array
+          items: { type: string }
+        paused: { type: boolean, description: The task or cron would be paused afterwards. }
+        code_version: { type: string, nullable: true, description: The version that a workflow would have. }
+        problem:
+          description: With `refuse`, the reason.
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/Problem" }]
+
+    DefinitionKind:
+      type: string
+      enum: [task, workflow, cron]
+
+    PlanAction:
+      description: What a PUT of the definition would do.
+      type: string
+      enum: [create, change, unchanged, refuse]
+
+    CallbackRequest:
+      description: |
+        Give exactly one of `result`, which may be null, and `error`. `usage` is an object or an array of them, of at
+        most 16 KiB, and is recorded after what any `Satay-Usage` headers hold.
+      type: object
+      additionalProperties: false
+      properties:
+        result: { $ref: "#/components/schemas/Value" }
+        error: { $ref: "#/components/schemas/CallbackError" }
+        attempt:
+          description: The `Satay-Attempt` header of the request that failed. An `error` needs it.
+          type: integer
+          minimum: 1
+        usage: { $ref: "#/components/schemas/Value" }
+
+    CallbackError:
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: { type: string, minLength: 1, description: What the workflow branches on. It is cut to 200 bytes. }
+        message: { type: string, description: "It is made one line, and cut to 1,000 bytes." }
+
+    CallbackReceipt:
+      type: object
+      required: [identity]
+      properties:
+        identity: { type: string, example: "render:0", description: The call that the report was for. }
+
+    Access:
+      type: object
+      required: [role, may_reveal]
+      properties:
+        role: { $ref: "#/components/schemas/Role" }
+        may_reveal: { type: boolean, description: The caller may add `reveal=true` to reads of runs and crons. }
+
+    Role:
+      description: Which token the caller has. With `--no-auth` every caller is `admin`.
+      type: string
+      enum: [admin, run, read]
+
+    Clock:
+      type: object
+      required: [now, mode]
+      properties:
+        now: { type: string, format: date-time }
+        mode: { $ref: "#/components/schemas/ClockMode" }
+      example: { now: "2026-01-01T00:00:00Z", mode: manual }
+
+    ClockMode:
+      description: A `manual` clock starts at 2026-01-01T00:00:00Z and moves only on request.
+      type: string
+      enum: [real, manual]
+
+    AdvanceClockRequest:
+      type: object
+      additionalProperties: false
+      required: [seconds]
+      properties:
+        seconds:
+          description: How far to move, up to about a century.
+          type: number
+          format: double
+          minimum: 0
+          maximum: 3200000000
+
+    SettleRunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        step:
+          description: The seconds to advance each time. The default outlasts the default backoff cap.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 3200000000
+          default: 61
+        max_steps:
+          description: How many times to advance before giving up.
+          type: integer
+          minimum: 1
+          maximum: 1000000
+          default: 1000
+
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: { type: string, example: ok }
