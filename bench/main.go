@@ -11,13 +11,16 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
 )
 
 // scenarios are run in this order. Each has a file of its own, as has each system that it lists.
-var scenarios = []scenario{w3, cost, parked, wideMap, sleepLoop, largeValue, waiters, outage, hung, retention}
+var scenarios = []scenario{
+	w3, cost, parked, wideMap, sleepLoop, largeValue, waiters, outage, hung, retention, commandLine,
+}
 
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
 var onRequest = []scenario{
@@ -32,6 +35,7 @@ var roles = map[string]func(ctx context.Context, args []string) error{
 
 type options struct {
 	server   string
+	cli      string
 	peers    string
 	restate  string
 	dir      string
@@ -89,6 +93,7 @@ func parseOptions(args []string) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.server, "server", "../bin/satay-server", "the built cmd/server")
+	flags.StringVar(&o.cli, "cli", "", "the built cmd/satay; unset, satay beside --server")
 	flags.StringVar(&o.peers, "peers", "../bin/bench-peers", "the built bench/peers")
 	flags.StringVar(&o.restate, "restate", "peers/node_modules", "the node_modules that holds Restate's server")
 	flags.StringVar(&o.dir, "dir", "../bin", "where the stores go while they are measured; must be on a real disk")
@@ -113,6 +118,9 @@ func parseOptions(args []string) (options, error) {
 		if *smoke {
 			o.chosen = slices.DeleteFunc(slices.Concat(scenarios, onRequest), scenario.hasPeer)
 		}
+	}
+	if o.cli == "" {
+		o.cli = filepath.Dir(o.server) + "/satay" // Join would drop a "./", and the program be looked for on PATH.
 	}
 	if *smoke {
 		o.rounds, o.idle, o.warmUp, o.duration, o.shrink = 1, 0, 0, 300*time.Millisecond, 100
