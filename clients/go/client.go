@@ -7,6 +7,7 @@ package satay
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,7 +36,8 @@ type Client struct {
 	API *API
 	// ResendFor is for how long an unbroken failure is met by sending the request again, where that is safe.
 	ResendFor time.Duration
-	// Timeout bounds one request, and the silence on a stream. A request waits for a run for half of it.
+	// Timeout bounds one request, and the silence on a stream. A request waits for a run for half of it. Zero is
+	// the default, 50 s.
 	Timeout time.Duration
 	// Resending, unless nil, is told of each failure that would be met by sending again. If it returns false, the
 	// call fails with that error instead.
@@ -67,8 +69,10 @@ func New(serviceURL, token string, options ...ClientOption) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{API: api, ResendFor: defaultResendFor, Timeout: defaultTimeout}, nil
+	return &Client{API: api, ResendFor: defaultResendFor}, nil
 }
+
+func (c *Client) timeout() time.Duration { return cmp.Or(c.Timeout, defaultTimeout) }
 
 // Decode reads the JSON answer of a method of [API], and closes it:
 //

@@ -54,7 +54,7 @@ type follower struct {
 func (f *follower) connect(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(f.client.Timeout, func() { cancel(errSilent) })
+	silence := time.AfterFunc(f.client.timeout(), func() { cancel(errSilent) })
 	defer silence.Stop()
 	response, err := f.client.API.StreamRunEvents(ctx, f.runID, &StreamRunEventsParams{After: &f.after})
 	if err := refusal(response, err); err != nil {
@@ -68,7 +68,7 @@ func (f *follower) connect(ctx context.Context) error {
 		return errNotSatay
 	}
 	f.since = time.Time{} // The delay goes on growing until an event comes, in case each stream breaks at once.
-	return f.read(bufio.NewReader(&watchedReader{response.Body, silence, f.client.Timeout}))
+	return f.read(bufio.NewReader(&watchedReader{response.Body, silence, f.client.timeout()}))
 }
 
 // read relies on the service's putting each event on one data line. A line that was cut short is dropped.

@@ -41,7 +41,7 @@ func Resend[T any](ctx context.Context, c *Client, request func(context.Context)
 var errSilent = errors.New("the service did not answer in time")
 
 func once[T any](ctx context.Context, c *Client, request func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, errSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout(), errSilent)
 	defer cancel()
 	return request(ctx)
 }

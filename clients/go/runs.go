@@ -51,7 +51,7 @@ func (c *Client) Wait(ctx context.Context, runID string) (*Run, error) {
 	if err := checkRunID(runID); err != nil {
 		return nil, err
 	}
-	params := &GetRunResultParams{Wait: new(min(c.Timeout/2, longestWait).Seconds())}
+	params := &GetRunResultParams{Wait: new(min(c.timeout()/2, longestWait).Seconds())}
 	for {
 		run, err := Resend(ctx, c, func(ctx context.Context) (*Run, error) {
 			return Decode[Run](c.API.GetRunResult(ctx, runID, params))
