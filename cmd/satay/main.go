@@ -1,4 +1,4 @@
-// Command satay is Satay's command line: it runs the service, and looks after its store.
+// Command satay is Satay's command line: it runs the service, deploys to it, drives its runs and looks after its store.
 package main
 
 import (

@@ -101,6 +101,10 @@ func mistake(before, rest []byte) string {
 		return `a quote other than "`
 	case next == '\u00a0':
 		return "a no-break space"
+	case next == '`':
+		return "a backtick, as of a Markdown fence,"
+	case bytes.HasPrefix(rest, []byte("NaN")) || bytes.HasPrefix(rest, []byte("Infinity")):
+		return "a number that is not finite"
 	case json.Valid(before):
 		return "more text after the value"
 	default:
