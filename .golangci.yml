@@ -75,6 +75,7 @@ linters:
           allow:
             - github.com/satay-go/satay/internal/script
             - github.com/satay-go/satay/internal/store
+            - github.com/satay-go/satay/internal/webhook
             - github.com/satay-go/satay/internal/journal
             - github.com/satay-go/satay/internal/redaction
             - github.com/satay-go/satay/internal/clock

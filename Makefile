@@ -2,7 +2,7 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build release test test-postgres race kills faults simulate lint generate verify bench bench-peers soak
+.PHONY: run build release test test-postgres race race-short kills faults simulate fuzz lint generate verify bench bench-peers soak
 
 run:
 	go run ./cmd/server --demo
@@ -14,7 +14,7 @@ build:
 release:
 	GOFLAGS=-trimpath packaging/release.sh
 
-test:
+test: node_modules/.package-lock.json
 	go test ./...
 	go test -C bench ./...
 
@@ -24,6 +24,12 @@ test-postgres:
 
 race:
 	go test -race ./...
+
+# The race detector where goroutines meet. It leaves the two engines, which hold no Go concurrency, as cheap to build as
+# it can: QuickJS is not instrumented, and SQLite is not optimised.
+race-short:
+	CGO_CFLAGS=-O0 go test -race -vet=off -gcflags='modernc.org/...=-race=false -d=checkptr=0' \
+		./internal/api ./internal/runs ./internal/store ./internal/webhook ./internal/flow ./internal/scheduler
 
 # The crash test at full length: the real binary, under load, is killed at 200 random moments.
 kills:
@@ -37,19 +43,26 @@ simulate:
 faults:
 	SATAY_TEST_FAULTS=100 go test -count=1 -timeout 30m -v -run 'FaultsUnderLoad|FallsSilent' ./tests
 
+FUZZ_TIME ?= 2m
+fuzz:
+	tools/fuzz.sh $(FUZZ_TIME)
+
 lint: $(GOLANGCI_LINT) node_modules/.package-lock.json
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...
 	cd bench && $(GOLANGCI_LINT) run --allow-serial-runners ./...
+	cd bench/peers && $(GOLANGCI_LINT) run --allow-serial-runners ./...
 	npm run --silent lint
+	tools/lint-python.sh
 	git ls-files -z .ci/run '*.sh' | xargs -0 shellcheck
 
 generate:
 	go generate ./...
 
-# Fails if a go.mod is untidy, or if generating changes any file.
+# Fails if a go.mod is untidy, if generating changes any file, or if the API would break a released client.
 verify:
-	for module in . bench tools; do go mod tidy -C $$module -diff || exit 1; done
+	for module in . bench bench/peers tools; do go mod tidy -C $$module -diff || exit 1; done
 	tools/unchanged-by.sh $(MAKE) generate
+	tools/no-breaking-change.sh
 
 bench: build
 	go build -C bench -o ../bin/bench .
