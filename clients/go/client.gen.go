@@ -1453,6 +1453,9 @@ type RunFilter struct {
 	FinishedAfter  *time.Time `json:"finished_after,omitempty"`
 	FinishedBefore *time.Time `json:"finished_before,omitempty"`
 
+	// ForkedFrom Only the forks and the retry of this run.
+	ForkedFrom *string `json:"forked_from,omitempty"`
+
 	// Label Labels as the list takes them, written `name:value`; one, or an array.
 	Label []string `json:"label,omitempty"`
 
@@ -1932,6 +1935,9 @@ type ListRunsParams struct {
 
 	// Retried Only runs that have (`true`) or lack (`false`) a `retried_as`.
 	Retried *bool `form:"retried,omitempty" json:"retried,omitempty"`
+
+	// ForkedFrom Only the forks and the retry of this run.
+	ForkedFrom *string `form:"forked_from,omitempty" json:"forked_from,omitempty"`
 
 	// Limit The most runs in one page.
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
@@ -5264,6 +5270,18 @@ func NewListRunsRequest(server string, params *ListRunsParams) (*http.Request, e
 		if params.Retried != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "retried", *params.Retried, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ForkedFrom != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "forked_from", *params.ForkedFrom, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

@@ -43,10 +43,11 @@ func (s *server) storeFilter(filter *RunFilter) (store.RunFilter, error) {
 		FinishedAfter:  valueOr(filter.FinishedAfter, time.Time{}),
 		FinishedBefore: valueOr(filter.FinishedBefore, time.Time{}),
 		Retried:        filter.Retried,
+		ForkedFrom:     valueOr(filter.ForkedFrom, ""),
 	}, s.Limits.CheckLabels(labels)
 }
 
 func matchesAll(f *store.RunFilter) bool {
 	return f.Workflow == "" && f.Status == "" && len(f.Labels) == 0 && f.ErrorType == "" &&
-		f.FinishedAfter.IsZero() && f.FinishedBefore.IsZero() && f.Retried == nil
+		f.FinishedAfter.IsZero() && f.FinishedBefore.IsZero() && f.Retried == nil && f.ForkedFrom == ""
 }

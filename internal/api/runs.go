@@ -102,6 +102,7 @@ func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
 		FinishedAfter:  params.FinishedAfter,
 		FinishedBefore: params.FinishedBefore,
 		Retried:        params.Retried,
+		ForkedFrom:     params.ForkedFrom,
 	})
 	if err != nil {
 		return err

@@ -1258,6 +1258,9 @@ type RunFilter struct {
 	FinishedAfter  *time.Time `json:"finished_after,omitempty"`
 	FinishedBefore *time.Time `json:"finished_before,omitempty"`
 
+	// ForkedFrom Only the forks and the retry of this run.
+	ForkedFrom *string `json:"forked_from,omitempty"`
+
 	// Label Labels as the list takes them, written `name:value`; one, or an array.
 	Label oneOrMany `json:"label,omitempty"`
 
@@ -1737,6 +1740,9 @@ type ListRunsParams struct {
 
 	// Retried Only runs that have (`true`) or lack (`false`) a `retried_as`.
 	Retried *bool `form:"retried,omitempty" json:"retried,omitempty"`
+
+	// ForkedFrom Only the forks and the retry of this run.
+	ForkedFrom *string `form:"forked_from,omitempty" json:"forked_from,omitempty"`
 
 	// Limit The most runs in one page.
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
@@ -2354,6 +2360,13 @@ func (w *ServerInterfaceWrapper) ListRuns(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "retried", ctx.QueryParams(), &params.Retried, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter retried: %s", err))
+	}
+
+	// ------------- Optional query parameter "forked_from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "forked_from", ctx.QueryParams(), &params.ForkedFrom, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter forked_from: %s", err))
 	}
 
 	// ------------- Optional query parameter "limit" -------------

@@ -21,6 +21,7 @@ type RunFilter struct {
 	// FinishedAfter includes its instant and FinishedBefore does not, so that adjoining ranges share no run.
 	FinishedAfter, FinishedBefore time.Time
 	Retried                       *bool
+	ForkedFrom                    string
 }
 
 // ListRuns returns a page of runs without their results, newest first, and the cursor of the next page, or "".
@@ -83,6 +84,7 @@ func listQuery(f *RunFilter, lead lead) (query string, args []any) {
 	where(f.Workflow != "", `r.workflow = ?`, f.Workflow)
 	where(f.Status != "", `r.status = ?`, string(f.Status))
 	where(f.ErrorType != "", `r.error_type = ?`, f.ErrorType)
+	where(f.ForkedFrom != "", `r.forked_from = ?`, f.ForkedFrom)
 	where(!f.FinishedAfter.IsZero(), `r.finished_at >= ?`, micros(f.FinishedAfter))
 	where(!f.FinishedBefore.IsZero(), `r.finished_at < ?`, micros(f.FinishedBefore))
 	where(f.Retried != nil && *f.Retried, `r.retried_as IS NOT NULL`)

@@ -23,7 +23,7 @@ func TestListsFilterAndPageNewestFirst(t *testing.T) {
 	start("b", "pay", map[string]string{"team": "x"}).fail("Declined", epoch.Add(2*time.Hour))
 	start("c", "ship", map[string]string{"team": "y", "env": "prod"}).fail("Lost", epoch.Add(3*time.Hour))
 	retry := opening("d")
-	retry.RetryOf = "c"
+	retry.RetryOf, retry.Run.ForkedFrom = "c", "c"
 	create(t, s, retry)
 
 	yes, no := true, false
@@ -35,6 +35,7 @@ func TestListsFilterAndPageNewestFirst(t *testing.T) {
 		"ca":   {Labels: map[string]string{"env": "prod"}},
 		"a":    {Labels: map[string]string{"env": "prod", "team": "x"}},
 		"c":    {Retried: &yes},
+		"d":    {ForkedFrom: "c"},
 		"dba":  {Retried: &no},
 		"":     {Workflow: "pay' OR ''='"},
 	} {

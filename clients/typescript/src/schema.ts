@@ -1084,6 +1084,8 @@ export interface components {
             finished_before?: string;
             /** @description Only runs that have (`true`) or lack (`false`) a `retried_as`. */
             retried?: boolean;
+            /** @description Only the forks and the retry of this run. */
+            forked_from?: string;
         };
         LabelPair: string;
         RetryReport: {
@@ -2187,6 +2189,8 @@ export interface operations {
                 finished_before?: string;
                 /** @description Only runs that have (`true`) or lack (`false`) a `retried_as`. */
                 retried?: boolean;
+                /** @description Only the forks and the retry of this run. */
+                forked_from?: string;
                 /** @description The most runs in one page. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. Keep the filters the same. */
