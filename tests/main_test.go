@@ -12,10 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/satay-go/satay/tests/chromium"
 	"github.com/satay-go/satay/tests/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	defer chromium.Close()
+	harness.Main(m)
+}
 
 const (
 	mask = "***REDACTED***"

@@ -1,9 +1,6 @@
 package tests
 
 import (
-	"context"
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"sync"
@@ -13,34 +10,13 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/tests/chromium"
 	"github.com/satay-go/satay/tests/harness"
 )
 
-// browser opens a tab in headless Chromium.
-func browser(t *testing.T) context.Context {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		require.NotEqual(t, "true", os.Getenv("CI"), "CI needs chromium on PATH")
-		t.Skip("this test needs chromium on PATH")
-	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1280, 2000),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		// The browser has no network: every name fails to resolve.
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, stop := context.WithTimeout(context.Background(), 2*harness.Patience)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
-	t.Cleanup(stop)
-	return ctx
-}
-
 func TestSwaggerUIStartsARunWithNoNetwork(t *testing.T) {
 	t.Parallel()
-	tab := browser(t)
+	tab := chromium.Tab(t)
 	s := harness.Start(t, harness.NoToken())
 	c := s.WithToken(keptToken(t, s))
 	c.PutWorkflow("quote", script(`return "quoted " + input;`))

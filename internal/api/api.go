@@ -51,6 +51,8 @@ type Options struct {
 	AllowReveal bool
 	// NoAuth admits every request that is addressed to loopback and does not come from a foreign page.
 	NoAuth bool
+	// Pages maps paths to the handlers of files that are built into the binary. They need no token.
+	Pages map[string]http.Handler
 	// Extra maps path prefixes to handlers that are no part of the API: they need no token, see the whole path, and
 	// are not redacted.
 	Extra map[string]http.Handler

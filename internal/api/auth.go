@@ -24,7 +24,7 @@ func (s *server) admit(c echo.Context, op *operation) (Role, error) {
 	case op.public && strings.HasPrefix(c.Path(), runs.CallbackPath):
 		// No foreign page can know such a URL, and handlers come by whatever name --public-url has.
 		return "", nil
-	case op.public || isPage(c.Path()):
+	case op.public || s.isPage(c.Path()):
 		return "", s.checkLocal(c.Request())
 	}
 	role, err := s.identify(c)

@@ -36,7 +36,9 @@ var swaggerFiles = sync.OnceValue(func() http.Handler {
 
 // registerPages adds the routes that only a browser follows, and that the spec therefore leaves out.
 func (s *server) registerPages() {
-	s.router.GET("/", redirectToDocs)
+	for path, page := range s.Pages {
+		s.router.GET(path, func(c echo.Context) error { return serveAsset(c, page) })
+	}
 	s.router.GET(docsPath+"/", redirectToDocs)
 	s.router.GET(docsPath+"/start.js", func(c echo.Context) error {
 		return serveText(c, "text/javascript; charset=utf-8", docsScript)
@@ -47,8 +49,8 @@ func (s *server) registerPages() {
 }
 
 // isPage reports whether a route is one of registerPages'.
-func isPage(route string) bool {
-	return route == "/" || strings.HasPrefix(route, docsPath+"/")
+func (s *server) isPage(route string) bool {
+	return s.Pages[route] != nil || strings.HasPrefix(route, docsPath+"/")
 }
 
 func redirectToDocs(c echo.Context) error {

@@ -33,9 +33,9 @@ func TestEverythingThatTheDocsPageLoadsIsServed(t *testing.T) {
 	}
 }
 
-func TestTheRootLeadsToTheDocsWithItsQuery(t *testing.T) {
+func TestATrailingSlashLeadsToTheDocsWithItsQuery(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	require.Equal(t, "/docs?token=a%2Bb", f.do("GET /?token=a%2Bb", "").is(302).header.Get("Location"))
+	require.Equal(t, "/docs?token=a%2Bb", f.do("GET /docs/?token=a%2Bb", "").is(302).header.Get("Location"))
 	require.Equal(t, "/docs", f.do("GET /docs/", "").is(302).header.Get("Location"))
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/satay-go/satay/examples"
 	"github.com/satay-go/satay/internal/api"
+	"github.com/satay-go/satay/studio"
 )
 
 const (
@@ -66,6 +67,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 		p.closers = append(p.closers, demo.Close)
 		p.Extra = map[string]http.Handler{"/demo/": demo.Handler()}
 	}
+	p.Pages = studio.Pages()
 	handler, err := api.New(p.Options)
 	if err != nil {
 		return err

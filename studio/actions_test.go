@@ -1,0 +1,148 @@
+package studio_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/tests/harness"
+)
+
+func TestARunIsStartedAndCancelled(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutWorkflow("first", script(`return 1;`))
+	s.PutWorkflow("hold", script(`await ctx.sleep(3600);`))
+	b := open(t, s)
+
+	b.click("button", "Start a run")
+	b.choose("Workflow", "hold")
+	for typed, cause := range map[string]string{`{"a": 1,}`: "not JSON", `{“a”: 1}`: "straight quotes"} {
+		b.fill("Input", typed)
+		b.submit("Start")
+		b.see("dialog [role=alert]", cause)
+		require.Equal(t, typed, eval[string](b, `() => document.querySelector("textarea").value`))
+	}
+	b.fill("Input", "\ufeff{\r\n\t\"a\": 1\r\n}\r\n")
+	b.fill("Labels", "team: ops\nurgent")
+	b.submit("Start")
+	b.see("dialog [role=alert]", "Line 2 of the labels")
+	require.Empty(t, s.Runs(""))
+	b.fill("Labels", " team : ops \r\n\r\nlink:http://x\r\n")
+	b.submit("Start")
+	b.seeStatus("waiting")
+	b.see(".section", "Run input", `"a": 1`)
+	runs := s.Runs("workflow=hold&label=team:ops&label=link:http://x")
+	require.Len(t, runs, 1)
+
+	b.click(".page-head button", "Cancel")
+	b.fill("Reason", "started by mistake")
+	b.submit("Cancel the run")
+	b.seeStatus("cancelled")
+	b.see(".notice", "Cancelled: started by mistake")
+	require.Contains(t, s.Timeline(runs[0].ID), "reason=started by mistake")
+}
+
+func TestAForkTakesAnEditedInputAndIsComparedWithItsSource(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	rate := harness.NewHandler(t, harness.OK("1.35"))
+	s.PutTask("fetch_rate", rate.URL)
+	s.PutTask("convert", harness.NewHandler(t).URL)
+	s.PutWorkflow("quote", script(`return tasks.convert({ rate: await tasks.fetch_rate("USD"), amount: input });`))
+	source := s.Execute("quote", "100")
+	b := open(t, s)
+
+	b.visit("/runs/" + source.ID + "?step=convert:0")
+	b.click(".panel button", "Fork from here")
+	b.fill("Input", "250")
+	b.submit("Fork")
+	fork := b.followFork(source.ID)
+	b.seeStatus("completed")
+	require.Equal(t, `{"rate":1.35,"amount":250}`, string(s.Run(fork).Result))
+	require.Equal(t, 1, rate.Count())
+
+	b.click(".page-head a", "Compare")
+	b.see(".compared summary", "fetch_rate:0", "reused")
+	b.see(".compared summary", "convert:0", "changed")
+	b.count(2, ".compared .side-a mark", `"amount": 100`)
+	b.count(2, ".compared .side-b mark", `"amount": 250`)
+	b.count(4, ".compared mark")
+}
+
+func TestARetryAfterCompensationMustBeForced(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutTask("ship", harness.NewHandler(t, harness.Fail("Lost", "no van"), harness.OK("1")).URL)
+	s.PutTask("refund", harness.NewHandler(t).URL)
+	s.PutWorkflow("saga", script(`try { return await tasks.ship(1); } catch (e) { await tasks.refund(1); throw e; }`))
+	failed := s.Execute("saga", "null")
+	b := open(t, s)
+	b.expect("409")
+
+	b.visit("/runs/" + failed.ID)
+	b.click(".page-head button", "Retry")
+	b.submit("Retry")
+	b.see("dialog [role=alert]", "force")
+	require.Len(t, s.Runs(""), 1)
+	b.click("dialog label", "Force the retry")
+	b.submit("Retry")
+	b.followFork(failed.ID)
+	b.seeStatus("completed")
+}
+
+func TestABulkRetryTakesOnlyTheRunsOfItsDryRun(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock())
+	s.PutTask("load", harness.NewHandler(t, harness.Fail("Down", "no answer")).URL)
+	s.PutSteps("nightly", "load")
+	s.PutSteps("other", "load")
+	s.Execute("nightly", "1")
+	s.Execute("nightly", "2")
+	s.Execute("other", "3")
+	b := open(t, s)
+
+	b.visit("/runs?workflow=nightly")
+	b.click("button", "Retry matching")
+	b.see("dialog", "Dry run: 2 runs would be retried")
+	require.Empty(t, s.Runs("retried=true"))
+	s.Advance(1)
+	s.Execute("nightly", "4")
+	b.submit("Retry 2 runs")
+	b.see("dialog", "Retried 2 runs")
+	require.Len(t, s.Runs("retried=true"), 2)
+	require.Len(t, s.Runs("retried=true&workflow=nightly"), 2)
+}
+
+func TestDefinitionsAreShownAndATaskIsPaused(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock())
+	h := harness.NewHandler(t)
+	s.PutTask("mail", h.URL)
+	old := s.PutWorkflow("digest", script(`return "the first version";`))
+	s.Advance(60)
+	s.PutWorkflow("digest", script(`return tasks.mail("the second version");`))
+	s.Put("/v1/crons/morning", `{"cron":"31 6 * * *","workflow":"digest"}`).Expect(201)
+	b := open(t, s)
+
+	b.click("nav a", "Crons")
+	b.see("tr", "morning", "31 6 * * *", "in 6h 30m")
+	b.click("tr a", "digest")
+	b.see(".source", `return tasks.mail("the second version");`)
+	b.click(".versions a", old.CodeVersion[len("src:"):][:8])
+	b.see(".source", "the first version")
+
+	b.click("nav a", "Tasks")
+	b.click("tr button", "Pause")
+	b.submit("Pause")
+	b.see("tr", "mail", "paused")
+	run := s.StartRun("digest", "null")
+	b.visit("/runs/" + run.ID)
+	b.see(".notice", "mail is paused")
+	require.Zero(t, h.Count())
+	b.click(".notice a", "See the task")
+	b.click("button", "Resume")
+	b.submit("Resume")
+	b.seeStatus("active")
+	require.Equal(t, "completed", s.Result(run.ID).Status)
+}

@@ -1,0 +1,154 @@
+package studio_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/tests/harness"
+)
+
+// seriousFindings runs axe-core, with the given rules or else all.
+const seriousFindings = `async (rules) => {
+	const { violations } = await axe.run({ resultTypes: ["violations"], ...(rules && { runOnly: rules }) });
+	return violations.filter(({ impact }) => impact === "serious" || impact === "critical")
+		.flatMap(({ id, nodes }) => nodes.map((node) => id + " " + node.html + " " + node.failureSummary));
+}`
+
+// audit checks the present view in both themes and on a phone. SATAY_TEST_SCREENSHOTS names a folder for pictures.
+func (b *tab) audit(name string) {
+	b.t.Helper()
+	b.count(0, ".loading")
+	for _, look := range []struct {
+		name, theme string
+		width       int64
+		rules       []string
+	}{
+		{"phone", "light", 390, []string{"scrollable-region-focusable"}},
+		{"dark", "dark", 1280, []string{"color-contrast", "link-in-text-block"}},
+		{"light", "light", 1280, nil},
+	} {
+		b.do(chromedp.EmulateViewport(look.width, 800))
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{
+				{Name: "prefers-color-scheme", Value: look.theme}, {Name: "prefers-reduced-motion", Value: "reduce"},
+			},
+		})
+		require.NoError(b.t, err)
+		assert.Empty(b.t, eval[[]string](b, seriousFindings, look.rules), "%s, %s", name, look.name)
+		assert.LessOrEqual(b.t, eval[int64](b, `() => document.documentElement.scrollWidth`), look.width,
+			"%s, %s: the page scrolls sideways", name, look.name)
+		if dir := os.Getenv("SATAY_TEST_SCREENSHOTS"); dir != "" {
+			png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			require.NoError(b.t, err)
+			require.NoError(b.t, os.WriteFile(filepath.Join(dir, name+"-"+look.name+".png"), png, 0o600))
+		}
+	}
+}
+
+func axeSource(t *testing.T) string {
+	source, err := os.ReadFile(filepath.Join(harness.Root(t), "node_modules", "axe-core", "axe.min.js"))
+	if err != nil {
+		require.NotEqual(t, "true", os.Getenv("CI"), "CI needs axe-core: %v", err)
+		t.Skip(`this test needs axe-core, which "npm ci" installs`)
+	}
+	return string(source)
+}
+
+// stage fills a demo with runs of every look.
+func stage(t *testing.T) (s *harness.Server, fork string) {
+	s = harness.Start(t, harness.Flags("--demo"))
+	const labels = `"labels":{"customer":"acme","region":"sg"}`
+	s.PutTask("reserve_stock", harness.NewHandler(t).URL)
+	s.PutTask("check_fraud", harness.NewHandler(t, harness.Fail("Busy", "try again"), harness.OK(`{"risk":0.02}`)).URL,
+		`"retries":2`, `"backoff":{"base":0.05,"cap":0.05}`)
+	s.PutTask("charge_card", harness.NewHandler(t, harness.Fail("GatewayError", "the bank did not answer")).URL,
+		`"retries":2`, `"backoff":{"base":0.1,"cap":0.1}`, `"side_effect":true`, `"idempotent":true`,
+		`"headers":{"Authorization":"Bearer abc"}`)
+	s.PutTask("notify", harness.NewHandler(t, harness.Fail("RateLimited", "slow down", "Retry-After: 3000")).URL,
+		`"retries":5`, `"side_effect":true`)
+	s.PutWorkflow("checkout", `export default async function (order, { tasks, map, sleep }) {
+  await map(tasks.reserve_stock, order.items, { key: (sku) => sku, concurrency: 2 });
+  await Promise.all([tasks.check_fraud(order), sleep(0.05)]);
+  // The key makes a retry safe.
+  return tasks.charge_card({ amount: order.amount, currency: "SGD", card_token: order.card_token });
+}
+`)
+	s.PutWorkflow("refund",
+		script(`await Promise.all([tasks.notify(input), ctx.waitForEvent("decision", { timeout: 86400 })]);`))
+	s.Put("/v1/crons/morning_quote",
+		`{"cron":"30 6 29 2 *","timezone":"Asia/Singapore","workflow":"quote","input":1}`).Expect(201)
+	s.Put("/v1/crons/weekly_load", `{"cron":"0 0 * * 1","workflow":"elt","paused":true}`).Expect(201)
+
+	const question = `"question":"How much for chicken and ketupat?"`
+	s.Execute("agent", harness.Object(question, `"style":"brief"`), `"run_id":"agent-1"`)
+	fork = s.Fork("agent-1", `"before_task":"write_answer"`,
+		`"workflow_input":`+harness.Object(question, `"style":"itemised"`)).ID
+	s.StartRun("approval", `{"amount":120}`)
+	s.StartRun("refund", `{"order":1041}`, `"run_id":"refund-1041"`, labels)
+	s.AwaitEvents("refund-1041", "TaskAttemptFailed", 1)
+	s.Execute("checkout", `{"amount":48.5,"card_token":"t","items":["chicken","mutton","ketupat","sauce"]}`,
+		`"run_id":"order-1042"`, labels)
+	return s, fork
+}
+
+func TestEveryViewIsAccessibleInBothThemesAndOnAPhone(t *testing.T) {
+	t.Parallel()
+	axe := axeSource(t)
+	s, fork := stage(t)
+	b := open(t, s)
+	b.see("tbody tr")
+	b.do(chromedp.Evaluate[chromedp.Void](axe))
+
+	for _, view := range []struct{ name, path, button, drawn string }{
+		{"runs", "/runs", "", "tbody tr"},
+		{"start", "/runs", "Start a run", "dialog:has(option + option)"},
+		{"retry-all", "/runs?status=failed&label=customer:acme&ended=between", "Retry matching", "dialog .notice"},
+		{"call", "/runs/order-1042?step=charge_card:0", "", ".attempt"},
+		{"fork", "/runs/agent-1?step=write_answer:0", "Fork from here", "dialog textarea"},
+		{"timeline", "/runs/order-1042?tab=timeline", "", ".timeline li"},
+		{"live", "/runs/refund-1041?step=notify:0", "", ".attempt"},
+		{"usage", "/runs/" + fork + "?tab=usage", "", "tbody tr"},
+		{"compare", "/compare?a=agent-1&b=" + fork, "", ".compared mark"},
+		{"workflows", "/workflows", "", "tbody tr"},
+		{"workflow", "/workflows/checkout?line=5", "", ".source"},
+		{"tasks", "/tasks", "", "tbody tr"},
+		{"task", "/tasks/charge_card", "", ".json"},
+		{"crons", "/crons", "", "tbody tr"},
+		{"empty", "/runs?status=cancelled", "", ".empty"},
+	} {
+		b.visit(view.path)
+		if view.button != "" {
+			b.click("button", view.button)
+		}
+		b.see(view.drawn)
+		b.audit(view.name)
+		if view.button != "" {
+			b.click("dialog button", "Close")
+		}
+	}
+
+	const background = `() => getComputedStyle(document.body).backgroundColor`
+	light := eval[string](b, background)
+	b.click(`[aria-label="Switch theme"]`)
+	b.do(chromedp.Reload())
+	b.see(".empty")
+	require.NotEqual(t, light, eval[string](b, background))
+}
+
+func TestTheSignInIsAccessible(t *testing.T) {
+	t.Parallel()
+	axe := axeSource(t)
+	s := harness.Start(t)
+	b := open(t, s)
+	b.expect("401")
+	b.do(chromedp.Navigate(s.URL() + "/?token=wrong"))
+	b.see("h1", "Sign in")
+	b.do(chromedp.Evaluate[chromedp.Void](axe))
+	b.audit("sign-in")
+}

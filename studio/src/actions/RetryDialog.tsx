@@ -1,0 +1,36 @@
+import { ApiError } from "@satay/client";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { satay, type Run } from "../lib/api";
+import { go, runHref } from "../lib/route";
+import { Dialog, type Closable } from "../ui/Dialog";
+import { Check } from "../ui/parts";
+import { VersionField } from "./VersionField";
+
+export function RetryDialog({ run, onClose }: Closable & { run: Run }): JSX.Element {
+  const [version, setVersion] = useState("");
+  const [risky, setRisky] = useState(false);
+  const [force, setForce] = useState(false);
+  const retry = async (): Promise<void> => {
+    try {
+      go(runHref((await satay().retry(run.run_id, { code_version: version || undefined, force })).run_id));
+    } catch (error) {
+      if (error instanceof ApiError && error.code === "MayHaveCompensatedError") setRisky(true);
+      throw error;
+    }
+  };
+  return (
+    <Dialog title="Retry this run" submit="Retry" danger={force} onSubmit={retry} onClose={onClose}>
+      <p>
+        A new run goes on from the first call that did not succeed. Completed calls keep their results, and the others
+        are sent again under their first idempotency keys.
+      </p>
+      <VersionField run={run} usual="own" value={version} onChange={setVersion} />
+      {risky && (
+        <Check checked={force} onChange={setForce} hint="Only if the calls after the failure undid nothing.">
+          Force the retry
+        </Check>
+      )}
+    </Dialog>
+  );
+}

@@ -1,0 +1,51 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { listWorkflows, newKey, satay } from "../lib/api";
+import { useResource } from "../lib/resource";
+import { go, runHref } from "../lib/route";
+import { typedJson } from "../lib/values";
+import { Dialog, type Closable } from "../ui/Dialog";
+import { CodeField, SelectField, TextField } from "../ui/Field";
+import { Loaded } from "../ui/Notice";
+
+function typedLabels(text: string): Record<string, string> {
+  const labels = new Map<string, string>();
+  text.split("\n").forEach((line, i) => {
+    if (line.trim() === "") return;
+    const [, name, value = ""] = /^\s*([^:\s][^:]*?)\s*:(.*)$/.exec(line) ?? [];
+    if (name === undefined) throw new Error(`Line ${i + 1} of the labels is not written as name:value.`);
+    if (labels.has(name)) throw new Error(`The label ${name} is given twice.`);
+    labels.set(name, value.trim());
+  });
+  return Object.fromEntries(labels);
+}
+
+export function StartDialog({ workflow: first, onClose }: Closable & { workflow: string | undefined }): JSX.Element {
+  const workflows = useResource(listWorkflows, []);
+  const [workflow, setWorkflow] = useState(first ?? "");
+  const [input, setInput] = useState("");
+  const [labels, setLabels] = useState("");
+  const [key, setKey] = useState("");
+  const [ownKey] = useState(newKey);
+  const names = new Set([workflow, ...(workflows.data ?? []).map(({ name }) => name)]);
+  const start = async (): Promise<void> => {
+    if (workflow === "") throw new Error("Choose the workflow to start.");
+    const run = await satay().start({
+      workflow, input: typedJson("input", input), labels: typedLabels(labels), idempotency_key: key.trim() || ownKey,
+    });
+    go(runHref(run.run_id));
+  };
+  return (
+    <Dialog title="Start a run" submit="Start" onSubmit={start} onClose={onClose}>
+      <SelectField label="Workflow" value={workflow} onChange={setWorkflow}
+        choices={[...names].sort().map((name) => [name, name || "Choose one…"])}
+        hint={workflows.data?.length === 0 && "There is none yet. Add one with PUT /v1/workflows/NAME."} />
+      {workflows.error && <Loaded resource={workflows} what="the workflows">{() => null}</Loaded>}
+      <CodeField label="Input" hint="JSON. Left empty, it is null." value={input} onChange={setInput} />
+      <CodeField label="Labels" hint="Optional. One name:value on each line." least={2} value={labels}
+        onChange={setLabels} />
+      <TextField label="Idempotency key" hint="Optional. A key that was used before opens that run instead."
+        value={key} onChange={setKey} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,118 @@
+import { ApiError, hasEnded } from "@satay/client";
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { CancelDialog } from "../actions/CancelDialog";
+import { EventDialog } from "../actions/EventDialog";
+import { ForkDialog } from "../actions/ForkDialog";
+import { RetryDialog } from "../actions/RetryDialog";
+import { readEvent, useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
+import { shortId } from "../lib/format";
+import { useResource } from "../lib/resource";
+import { here, href } from "../lib/route";
+import { textOf } from "../lib/values";
+import { Icon } from "../ui/Icon";
+import { Empty, Loaded } from "../ui/Notice";
+import { Button, PageHead } from "../ui/parts";
+import { Status } from "../ui/Status";
+import { Value } from "../ui/Value";
+import { Facts } from "./Facts";
+import { useLiveRun } from "./live";
+import { isOpenWait, Notices } from "./Notices";
+import { StepPanel } from "./StepPanel";
+import { Timeline } from "./Timeline";
+import { Usage } from "./Usage";
+import { Waterfall } from "./Waterfall";
+
+type Action = { kind: "cancel" | "retry" } | { kind: "event" | "fork"; node: TreeNode | undefined };
+
+function Actions({ run, tree, act }: { run: Run; tree: Tree; act: (action: Action) => void }): JSX.Element {
+  const mayRun = useMayRun();
+  const ended = hasEnded(run);
+  const hasFailure = run.status !== "completed" || tree.nodes.some(({ status }) => status === "failed");
+  const other = run.forked_from ? { a: run.forked_from, b: run.run_id } : { a: run.run_id, b: run.retried_as };
+  return (
+    <>
+      <a class="button" href={href(["compare"], other)}><Icon name="compare" />Compare</a>
+      {mayRun && !ended && (
+        <>
+          <Button icon="send" onClick={() => act({ kind: "event", node: tree.nodes.find(isOpenWait) })}>
+            Send an event
+          </Button>
+          <Button icon="stopped" onClick={() => act({ kind: "cancel" })}>Cancel</Button>
+        </>
+      )}
+      {mayRun && ended && <Button icon="fork" onClick={() => act({ kind: "fork", node: undefined })}>Fork</Button>}
+      {mayRun && ended && hasFailure && !run.retried_as && (
+        <Button icon="retry" primary onClick={() => act({ kind: "retry" })}>Retry</Button>
+      )}
+    </>
+  );
+}
+
+function RunView({ run, tree, query }: { run: Run; tree: Tree; query: URLSearchParams }): JSX.Element {
+  const id = run.run_id;
+  const [action, act] = useState<Action>();
+  const created = useResource((signal) => readEvent(id, 1, signal), [id]);
+  const step = query.get("step");
+  const selected = useMemo(() => tree.nodes.find(({ identity }) => identity === step), [tree, step]);
+  const tabs = ["steps", "timeline", ...(tree.usage_by_task.length > 0 ? ["usage"] : [])];
+  const tab = tabs.find((name) => name === query.get("tab")) ?? "steps";
+  const close = (): void => act(undefined);
+  const send = (node: TreeNode): void => act({ kind: "event", node });
+  return (
+    <>
+      <PageHead title={run.workflow_name} under="Runs"
+        badge={<span role="status"><Status status={run.status} /></span>}>
+        <Actions run={run} tree={tree} act={act} />
+      </PageHead>
+      <Facts run={run} tree={tree} created={created.data} />
+      <Notices run={run} tree={tree} onSend={send} />
+      <div class={selected ? "run-body with-panel" : "run-body"}>
+        <section class="card run-steps" aria-label="Execution">
+          <nav class="tabs" aria-label="Views of the run">
+            {tabs.map((name) => (
+              <a key={name} href={here({ tab: name === "steps" ? null : name })} aria-current={name === tab}>{name}</a>
+            ))}
+          </nav>
+          {tab === "steps" && <Waterfall tree={tree} selected={selected} />}
+          {tab === "timeline" && <Timeline tree={tree} />}
+          {tab === "usage" && <Usage tree={tree} />}
+        </section>
+        {selected && (
+          <StepPanel key={selected.identity} run={run} node={selected} onSend={send}
+            onFork={(node) => act({ kind: "fork", node })} />
+        )}
+        <section class="card run-values" aria-labelledby="values">
+          <h2 id="values" class="unseen">Values of the run</h2>
+          <Loaded resource={created} what="the input">
+            {({ payload }) => <Value title="Run input" json={textOf(payload, "input_ref")} />}
+          </Loaded>
+          {run.status === "completed" && <Value title="Run result" json={textOf(run, "result")} />}
+        </section>
+      </div>
+      {action?.kind === "cancel" && <CancelDialog id={id} onClose={close} />}
+      {action?.kind === "retry" && <RetryDialog run={run} onClose={close} />}
+      {action?.kind === "event" && <EventDialog id={id} wait={action.node} onClose={close} />}
+      {action?.kind === "fork" && created.data && (
+        <ForkDialog run={run} input={textOf(created.data.payload, "input_ref")} before={action.node} onClose={close} />
+      )}
+    </>
+  );
+}
+
+export function RunPage({ id, query }: { id: string; query: URLSearchParams }): JSX.Element {
+  const live = useLiveRun(id);
+  if (live.error instanceof ApiError && live.error.code === "UnknownRunError") {
+    return (
+      <>
+        <PageHead title={shortId(id)} under="Runs" />
+        <div class="card">
+          <Empty title="There is no run with this id">
+            <p>It may have been deleted. Check that the id is whole, or <a href={href(["runs"])}>see all runs</a>.</p>
+          </Empty>
+        </div>
+      </>
+    );
+  }
+  return <Loaded resource={live} what="the run">{(data) => <RunView {...data} query={query} />}</Loaded>;
+}

@@ -1,0 +1,49 @@
+import type { JSX } from "preact";
+import type { Tree } from "../lib/api";
+import { textOf } from "../lib/values";
+import { Masked } from "../ui/parts";
+import { Table, type Column } from "../ui/Table";
+
+type Totals = Record<string, unknown>;
+
+interface Share {
+  kind: string;
+  name: string;
+  sums: Map<string, string>;
+}
+
+/** The text of each sum, under a dotted name if it is nested. */
+function flatten(totals: Totals, prefix = ""): [string, string][] {
+  return Object.entries(totals).flatMap(([name, sum]): [string, string][] => {
+    if (typeof sum === "object" && sum !== null) return flatten(sum as Totals, `${prefix}${name}.`);
+    return [[prefix + name, typeof sum === "string" ? sum : textOf(totals, name)]];
+  });
+}
+
+export function Usage({ tree }: { tree: Tree }): JSX.Element {
+  const share = (kind: string, name: string, totals: Totals): Share => ({ kind, name, sums: new Map(flatten(totals)) });
+  const total = share("", "Total", tree.usage);
+  const rows = [
+    total,
+    ...(tree.fork ? [share("", "This fork", tree.usage_own), share("", "Its source", tree.usage_copied)] : []),
+    ...tree.usage_by_task.map(({ task_name: name, usage }) => share("task", name, usage)),
+    ...tree.usage_by_model.map(({ model, usage }) => share("model", model, usage)),
+  ];
+  const columns: Column<Share>[] = [
+    {
+      title: "Spent by", class: "lead",
+      cell: ({ kind, name }) => (kind ? <><span class="muted">{kind}</span> {name}</> : <strong>{name}</strong>),
+    },
+    ...[...total.sums.keys()].map((name) => ({
+      title: name, class: "number named", cell: ({ sums }: Share) => <Masked text={sums.get(name) ?? "–"} />,
+    })),
+  ];
+  return (
+    <>
+      <div class="scrolls" tabIndex={0} role="group" aria-label="Usage">
+        <Table label="Usage" columns={columns} rows={rows} keyOf={({ kind, name }) => `${kind} ${name}`} />
+      </div>
+      <p class="card-foot">What the handlers reported, failed attempts included. A child run counts its own.</p>
+    </>
+  );
+}

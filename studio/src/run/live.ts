@@ -1,0 +1,45 @@
+import { dataOf, hasEnded } from "@satay/client";
+import { useEffect } from "preact/hooks";
+import { satay, type Run, type Tree } from "../lib/api";
+import { isRefusal, useResource, useVisible, type Resource } from "../lib/resource";
+
+const RECONNECT_MS = 2000;
+
+async function watch(id: string, after: number, changed: () => void, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      for await (const event of satay().follow(id, { after, signal })) {
+        after = event.seq;
+        changed();
+      }
+      return changed();
+    } catch (error) {
+      if (signal.aborted) return;
+      // Loading the run again puts the reason on the page.
+      changed();
+      if (isRefusal(error)) return;
+    }
+    await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
+  }
+}
+
+/** Loads a run and its tree, and again whenever its journal grows. */
+export function useLiveRun(id: string): Resource<{ run: Run; tree: Tree }> {
+  const resource = useResource(async (signal) => {
+    const [run, tree] = await Promise.all([
+      satay().get(id, { signal }), dataOf(satay().api.GET("/v1/runs/{id}/tree", { params: { path: { id } }, signal })),
+    ]);
+    return { run, tree };
+  }, [id]);
+  const { data, reload } = resource;
+  const live = data !== undefined && !(hasEnded(data.run) && hasEnded(data.tree));
+  // A browser has only six connections to a service, so a tab that is not shown gives up its stream.
+  const visible = useVisible();
+  useEffect(() => {
+    if (!live || !visible) return undefined;
+    const stop = new AbortController();
+    void watch(id, data.tree.nodes.at(-1)?.seq ?? 0, reload, stop.signal);
+    return () => stop.abort();
+  }, [id, live, visible]);
+  return resource;
+}

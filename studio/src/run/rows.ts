@@ -1,0 +1,142 @@
+import type { AttemptSummary, TreeNode, Tree } from "../lib/api";
+import { instant } from "../lib/format";
+
+/** The nodes that one `map` started. */
+export interface MapGroup {
+  ordinal: number;
+  nodes: TreeNode[];
+  /** How many items have each status. An item that made several calls has the most telling of theirs. */
+  counts: [status: string, items: number][];
+  names: string[];
+  from: number;
+  /** Null while any node is outstanding. */
+  to: number | null;
+}
+
+export type Row = { node: TreeNode; nested: boolean } | { map: MapGroup; open: boolean };
+
+/** One stretch of a node's life. `to` is null while it lasts. */
+export interface Span {
+  kind: string;
+  title: string;
+  from: number;
+  to: number | null;
+}
+
+const MOST_TELLING = [
+  "failed", "retrying", "running", "awaiting_callback", "waiting", "pending", "cancelled", "abandoned", "timed_out",
+];
+
+function rank(status: string): number {
+  const place = MOST_TELLING.indexOf(status);
+  return place < 0 ? MOST_TELLING.length : place;
+}
+
+const orNull = (time: string | null): number | null => (time === null ? null : instant(time));
+
+export const nodeName = (node: TreeNode): string => node.name ?? "sleep";
+
+/** What tells a node from others of its name. */
+export const nodeDetail = (node: TreeNode): string => node.key ?? node.item ?? (node.ordinal ? `#${node.ordinal}` : "");
+
+/** When the attempt after this failed one is, or was, due. */
+export function retryTime({ finished_at, next_delay }: AttemptSummary): number | null {
+  return finished_at === null || next_delay === null ? null : instant(finished_at) + next_delay * 1000;
+}
+
+export function hadTrouble(node: TreeNode): boolean {
+  return node.error !== null || node.status === "timed_out" ||
+    node.attempts.some(({ outcome }) => outcome === "failed" || outcome === "interrupted");
+}
+
+function summarise(ordinal: number, nodes: TreeNode[]): MapGroup {
+  const items = new Map<string, string>();
+  let from = Infinity;
+  let to: number | null = 0;
+  for (const node of nodes) {
+    const item = node.item ?? node.identity;
+    const known = items.get(item);
+    if (known === undefined || rank(node.status) < rank(known)) items.set(item, node.status);
+    from = Math.min(from, instant(node.scheduled_at));
+    to = to === null || node.finished_at === null ? null : Math.max(to, instant(node.finished_at));
+  }
+  const counts = new Map<string, number>();
+  for (const status of items.values()) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return {
+    ordinal, nodes, from, to,
+    counts: [...counts].sort(([a], [b]) => rank(a) - rank(b)),
+    names: [...new Set(nodes.map(nodeName))],
+  };
+}
+
+/** Puts each map in the place of its first node. */
+export function groupMaps(nodes: TreeNode[]): (TreeNode | MapGroup)[] {
+  const maps = new Map<number, TreeNode[]>();
+  const places: (TreeNode | [number, TreeNode[]])[] = [];
+  for (const node of nodes) {
+    if (node.map === null) places.push(node);
+    else if (!maps.get(node.map)?.push(node)) {
+      const members = [node];
+      maps.set(node.map, members);
+      places.push([node.map, members]);
+    }
+  }
+  return places.map((place) => (Array.isArray(place) ? summarise(...place) : place));
+}
+
+export function visibleRows(
+  entries: (TreeNode | MapGroup)[], matches: (node: TreeNode) => boolean, isOpen: (map: MapGroup) => boolean,
+): Row[] {
+  return entries.flatMap((entry): Row[] => {
+    if (!("nodes" in entry)) return matches(entry) ? [{ node: entry, nested: false }] : [];
+    const members = entry.nodes.filter(matches);
+    if (members.length === 0) return [];
+    const open = isOpen(entry);
+    return [{ map: entry, open }, ...(open ? members.map((node) => ({ node, nested: true })) : [])];
+  });
+}
+
+/** Every instant at which something began or ended, in order. */
+export function moments(tree: Tree): Float64Array {
+  const times = [instant(tree.started_at)];
+  const add = (time: string | null | undefined): unknown => time && times.push(instant(time));
+  add(tree.finished_at);
+  add(tree.fork?.forked_at);
+  for (const node of tree.nodes) {
+    add(node.scheduled_at);
+    add(node.finished_at);
+    for (const attempt of node.attempts) {
+      add(attempt.started_at);
+      add(attempt.finished_at);
+    }
+  }
+  return Float64Array.from(times).sort();
+}
+
+/** Divides a node's life into time in the queue, attempts, waits for callbacks, and backoff. */
+export function spans(node: TreeNode): Span[] {
+  const end = orNull(node.finished_at);
+  let from = instant(node.scheduled_at);
+  if (node.kind !== "call") {
+    const kind = node.kind === "child" ? node.status : node.kind;
+    return [{ kind, title: node.kind, from, to: end }];
+  }
+  const found: Span[] = [];
+  const add = (kind: string, title: string, to: number | null): void => {
+    found.push({ kind, title, from, to });
+    from = to ?? from;
+  };
+  node.attempts.forEach((attempt, i) => {
+    const started = instant(attempt.started_at);
+    if (started > from) add("queued", "queued", started);
+    const next = orNull(node.attempts[i + 1]?.started_at ?? node.finished_at);
+    const finished = orNull(attempt.finished_at) ?? next;
+    const title = `attempt ${attempt.attempt}: ${attempt.error?.type ?? attempt.outcome}`;
+    add(attempt.outcome, title, orNull(attempt.accepted_at) ?? finished);
+    if (attempt.accepted_at !== null) add("wait", "awaiting the callback", finished);
+    const due = retryTime(attempt);
+    if (due !== null) add("backoff", "backoff", next === null ? null : Math.min(due, next));
+  });
+  if (node.attempts.length === 0) add(node.reused ? "completed" : "queued", node.reused ? "reused" : "queued", end);
+  return found;
+}
