@@ -12,7 +12,12 @@ import (
 	"github.com/satay-go/satay/bench/wire"
 )
 
-const requestTimeout = 6 * time.Minute // Longer than the longest wait.
+const (
+	requestTimeout = 6 * time.Minute // Longer than the longest wait.
+	// idleTimeout is below the 10 seconds after which Satay drops a connection that has sent nothing. A burst leaves
+	// such connections in the pool, and a POST that took one just as it was dropped would fail.
+	idleTimeout = 4 * time.Second
+)
 
 // statusError is an answer that is not a 2xx.
 type statusError struct {
@@ -30,7 +35,9 @@ type client struct {
 }
 
 func newClient(url, token string) *client {
-	transport := &http.Transport{MaxIdleConnsPerHost: wire.IdleConnections, ResponseHeaderTimeout: requestTimeout}
+	transport := &http.Transport{
+		MaxIdleConnsPerHost: wire.IdleConnections, IdleConnTimeout: idleTimeout, ResponseHeaderTimeout: requestTimeout,
+	}
 	return &client{http: &http.Client{Transport: transport}, url: url, token: token}
 }
 

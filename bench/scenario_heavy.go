@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"syscall"
 	"time"
 
 	"github.com/satay-go/satay/bench/wire"
@@ -23,6 +25,7 @@ var heavy = overloadScenario("heavy", measureHeavy, append([]row{
 	{title: "runs at once", figure: "runs", format: "%.0f"},
 	{title: "size of each value", figure: "size", format: "%.1f MiB"},
 	{title: "starts shed, and sent again", figure: "shed", format: "%.0f"},
+	{title: "starts cut off with no answer, and sent again", figure: "cut", format: "%.0f", target: atMost(0)},
 	{title: "time until all have finished", figure: "time", format: "%.1f s"},
 }, bystanderRows...))
 
@@ -31,21 +34,29 @@ func measureHeavy(ctx context.Context, r *rig, svc *service) (figures, error) {
 		return nil, err
 	}
 	var (
-		refusals tally
-		took     time.Duration
+		refusals, cuts tally
+		took           time.Duration
 	)
 	clients, pad := max(2, r.size(heavyClients)), padding(r.size(valueLimit-valueFrame))
 	measured, err := amongBystanders(ctx, r, svc, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, restTimeout)
+		defer cancel()
 		began := time.Now()
 		defer func() { took = time.Since(began) }()
 		return forEachOf(ctx, clients, clients, func(ctx context.Context, n int) error {
 			for {
 				// No two of the values are the same, so the store must keep them all.
 				refused, retryAfter, err := shed(svc.expect(ctx, "heavy", wire.Value{N: 2 * n, Pad: pad}, 1))
-				if !refused {
+				switch {
+				case refused:
+					refusals.Add(1)
+				case errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET):
+					// A service that refuses a body half-way and hangs up can beat its own answer to the client.
+					cuts.Add(1)
+					retryAfter = time.Second
+				default:
 					return err
 				}
-				refusals.Add(1)
 				if err := pause(ctx, retryAfter); err != nil {
 					return err
 				}
@@ -56,6 +67,6 @@ func measureHeavy(ctx context.Context, r *rig, svc *service) (figures, error) {
 		return nil, err
 	}
 	measured["runs"], measured["size"] = float64(clients), float64(len(pad))/(1<<20)
-	measured["shed"], measured["time"] = refusals.figure(), took.Seconds()
+	measured["shed"], measured["cut"], measured["time"] = refusals.figure(), cuts.figure(), took.Seconds()
 	return measured, nil
 }
