@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -163,6 +164,7 @@ func TestEachHandlerChargesOnceAndNamesItsErrors(t *testing.T) {
 			s.PutTask("charge", h.url.Load().String()+"/charge", `"retries":2`)
 			retriesOnlyWhatCanHeal(t, s, h)
 			chargesOnceForAttemptsThatOverlap(t, h)
+			leavesABodyThatWasCutShortToBeRetried(t, h)
 			refusesWhatIsNotSigned(t, s, h)
 		})
 	}
@@ -231,6 +233,21 @@ func chargesOnceForAttemptsThatOverlap(t *testing.T, h *handler) {
 	require.Regexp(t, `^200 `, answers[0])
 	require.Len(t, slices.Compact(answers), 1)
 	require.Equal(t, []string{"one-key"}, h.keys(t, "together"))
+}
+
+func leavesABodyThatWasCutShortToBeRetried(t *testing.T, h *handler) {
+	conn, err := net.Dial("tcp", h.url.Load().Host)
+	require.NoError(t, err)
+	defer conn.Close()
+	require.NoError(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
+	_, err = io.WriteString(conn, "POST /charge HTTP/1.1\r\nHost: handler\r\nContent-Length: 40\r\n\r\n{")
+	require.NoError(t, err)
+	require.NoError(t, conn.(*net.TCPConn).CloseWrite())
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	require.GreaterOrEqual(t, response.StatusCode, http.StatusBadRequest)
+	require.Empty(t, response.Header.Get("Satay-Retry"))
 }
 
 func refusesWhatIsNotSigned(t *testing.T, s *harness.Server, h *handler) {

@@ -76,11 +76,11 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h handler) charge(r *http.Request) (*receipt, *failure) {
 	body, err := io.ReadAll(r.Body)
-	if err != nil {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, &failure{http.StatusRequestEntityTooLarge, true, "InvalidCharge", "send a whole body of at most 1 MiB"}
 	}
-	// This is not final: once the secrets agree again, the next attempt succeeds.
-	if h.webhook.Verify(body, r.Header) != nil {
+	// This is not final: once the body arrives whole and the secrets agree, the next attempt succeeds.
+	if err != nil || h.webhook.Verify(body, r.Header) != nil {
 		return nil, &failure{http.StatusUnauthorized, false, "SignatureError", "the signature is wrong or too old"}
 	}
 	var in payment
