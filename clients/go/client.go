@@ -19,6 +19,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 //go:generate go tool -modfile=../../tools/go.mod oapi-codegen -config oapi-codegen.yaml ../../openapi.yaml
@@ -48,8 +49,9 @@ type Client struct {
 // asks for none.
 func New(serviceURL, token string, options ...ClientOption) (*Client, error) {
 	u, err := url.Parse(serviceURL)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
-		return nil, errors.New("the service's URL must start with http:// or https://, like http://127.0.0.1:8787")
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.RawQuery != "" {
+		return nil, errors.New("the service's URL must start with http:// or https:// and have no query, " +
+			"like http://127.0.0.1:8787")
 	}
 	token = strings.TrimSpace(token) // One that was read from a file ends with a newline.
 	if strings.ContainsFunc(token, unicode.IsControl) {
@@ -86,6 +88,17 @@ func Decode[T any](response *http.Response, err error) (*T, error) {
 	if err := json.Unmarshal(body, &value); err != nil {
 		return nil, fmt.Errorf("read the answer, which may not be from a Satay service: %w", err)
 	}
+	// Any JSON object decodes, so another program's 200 would pass for a run that started or an event that is stored.
+	switch answer := any(&value).(type) {
+	case *Run:
+		if answer.RunID == "" {
+			return nil, errNotSatay
+		}
+	case *EventReceipt:
+		if response.StatusCode != http.StatusAccepted {
+			return nil, errNotSatay
+		}
+	}
 	return &value, nil
 }
 
@@ -115,6 +128,14 @@ func keyHeader(key string) *IdempotencyKey {
 		return nil
 	}
 	return new(strconv.Quote(key))
+}
+
+// checkKey refuses bytes that encoding would replace, which could make two keys the same.
+func checkKey(key *string) error {
+	if key != nil && !utf8.ValidString(*key) {
+		return errors.New("the key is not UTF-8; convert it, or write its bytes as hex")
+	}
+	return nil
 }
 
 // checkRunID refuses the ids that would make a URL that of another operation.

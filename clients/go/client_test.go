@@ -268,8 +268,24 @@ func TestAnotherProgramAtTheAddressIsAnErrorAndNoLoop(t *testing.T) {
 	require.NoError(t, err)
 	_, err = client.Wait(t.Context(), "any")
 	require.ErrorContains(t, err, "not from a Satay service")
+	_, err = client.Start(t.Context(), start("1"))
+	require.ErrorContains(t, err, "not from a Satay service")
+	_, err = client.Send(t.Context(), satay.SendEventRequest{EventType: "go"}, "")
+	require.ErrorContains(t, err, "not from a Satay service")
 	for _, err = range client.Follow(t.Context(), "any", 0) {
 		continue
 	}
 	require.ErrorContains(t, err, "not from a Satay service")
+}
+
+func TestAKeyThatEncodingWouldChangeIsNotSent(t *testing.T) {
+	r, latin1 := newRig(t, none), new("M\xfcller")
+	_, err := r.Start(r.ctx, satay.StartRunRequest{Workflow: "gate", IdempotencyKey: latin1})
+	require.ErrorContains(t, err, "not UTF-8")
+	event := satay.SendEventRequest{EventType: "go", Key: latin1}
+	_, err = r.Send(r.ctx, event, "")
+	require.ErrorContains(t, err, "not UTF-8")
+	_, err = r.SendTo(r.ctx, "any", event, "")
+	require.ErrorContains(t, err, "not UTF-8")
+	require.Zero(t, r.requests.Load())
 }

@@ -1,6 +1,7 @@
 package satay
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -18,6 +19,9 @@ func (e RunStatus) Ended() bool {
 // Start starts a run, and returns once it is on disk. With an IdempotencyKey or a RunID, the request is sent again
 // until it is answered, and makes one run. Without, it is sent once, and after a lost answer the run may exist.
 func (c *Client) Start(ctx context.Context, request StartRunRequest) (*Run, error) {
+	if err := checkKey(request.IdempotencyKey); err != nil {
+		return nil, err
+	}
 	keyed := request.IdempotencyKey != nil || request.RunID != nil
 	return post[Run](ctx, c, keyed, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {
 		return c.API.StartRunWithBody(ctx, nil, jsonType, body)
@@ -58,9 +62,6 @@ func (c *Client) Wait(ctx context.Context, runID string) (*Run, error) {
 		})
 		if err != nil || run.Status.Ended() {
 			return run, err
-		}
-		if run.RunID != runID {
-			return nil, errNotSatay // Asking again would go on for ever.
 		}
 	}
 }
@@ -112,6 +113,9 @@ func (c *Client) Retry(ctx context.Context, runID string, request RetryRunReques
 
 // Send sends an event to whichever run first waits for its type and key. The idempotency key is as for [Client.Fork].
 func (c *Client) Send(ctx context.Context, event SendEventRequest, idempotencyKey string) (*EventReceipt, error) {
+	if err := checkKey(event.Key); err != nil {
+		return nil, err
+	}
 	key := keyHeader(idempotencyKey)
 	return post[EventReceipt](ctx, c, key != nil, event, func(ctx context.Context, r io.Reader) (*http.Response, error) {
 		return c.API.SendEventWithBody(ctx, &SendEventParams{IdempotencyKey: key}, jsonType, r)
@@ -122,7 +126,7 @@ func (c *Client) Send(ctx context.Context, event SendEventRequest, idempotencyKe
 func (c *Client) SendTo(
 	ctx context.Context, runID string, event SendEventRequest, idempotencyKey string,
 ) (*EventReceipt, error) {
-	if err := checkRunID(runID); err != nil {
+	if err := cmp.Or(checkRunID(runID), checkKey(event.Key)); err != nil {
 		return nil, err
 	}
 	key := keyHeader(idempotencyKey)
