@@ -87,6 +87,9 @@ func (p *Project) bundlerMistake(d *definition, message esbuild.Message) Mistake
 	if at == nil {
 		return mistakeAt(p.file, d.places["file"], "%s", message.Text)
 	}
+	if name, ok := strings.CutPrefix(message.Text, `Could not resolve "`); ok && !strings.HasPrefix(name, ".") {
+		message.Text += `; a package needs "npm install", a file's path starts with ./, and Node's modules are for tasks`
+	}
 	column := 1 + utf8.RuneCountInString(at.LineText[:min(at.Column, len(at.LineText))])
 	return Mistake{p.near(at.File), at.Line, column, message.Text}
 }
@@ -101,5 +104,5 @@ func (p *Project) suggestFile(entry string) string {
 	for i, path := range found {
 		found[i] = filepath.Base(path)
 	}
-	return suggest(name, found)
+	return Suggest(name, found)
 }

@@ -34,7 +34,7 @@ func parse(file string, text []byte, options Options) ([]*definition, []Mistake)
 		if name := m.key.Value; top[name] != nil {
 			top[name] = m.value
 		} else if !strings.HasPrefix(name, "x-") {
-			r.failf(m.key, `unknown section %.64q; %s`, name, suggest(name, sections))
+			r.failf(m.key, `unknown section %.64q; %s`, name, Suggest(name, sections))
 		}
 	}
 	if len(r.mistakes) > 0 {
@@ -56,6 +56,11 @@ func parse(file string, text []byte, options Options) ([]*definition, []Mistake)
 func (r *reader) definition(kind satay.DefinitionKind, m member) *definition {
 	d := &definition{kind: kind, name: m.key.Value, places: map[string]*yaml.Node{"": m.key}}
 	before := len(r.mistakes)
+	if kind != satay.DefinitionKindWorkflow && m.value.Kind == yaml.ScalarNode && !isNull(m.value) {
+		r.failf(m.value, "%s %.64q needs its fields on indented lines below it; if it is itself a field, indent it further",
+			kind, d.name)
+		return d
+	}
 	var fields map[string]any
 	switch kind {
 	case satay.DefinitionKindTask:
@@ -110,7 +115,7 @@ func (r *reader) object(d *definition, node *yaml.Node, of reflect.Type, path st
 	for _, m := range r.members(node, what) {
 		switch name := m.key.Value; {
 		case known[name] == nil:
-			r.failf(m.key, "%s has no field %.64q; %s", what, name, suggest(name, slices.Collect(maps.Keys(known))))
+			r.failf(m.key, "%s has no field %.64q; %s", what, name, Suggest(name, slices.Collect(maps.Keys(known))))
 		case !isNull(m.value):
 			d.places[prefix+name] = m.key
 			fields[name] = r.field(d, m.value, known[name], prefix+name)

@@ -143,7 +143,7 @@ func (p *Project) place(d *definition, problem *satay.Problem) Mistake {
 func (p *Project) unknown(d *definition, kind satay.DefinitionKind, detail string) string {
 	for _, name := range d.uses {
 		if strings.Contains(detail, " "+name+";") {
-			return fmt.Sprintf("there is no %s %q, here or on the service; %s", kind, name, suggest(name, p.names(kind)))
+			return fmt.Sprintf("there is no %s %q, here or on the service; %s", kind, name, Suggest(name, p.names(kind)))
 		}
 	}
 	return detail

@@ -48,8 +48,8 @@ func tidy(mistakes []Mistake) []Mistake {
 // maxNameBytes is the length of the longest name that can be right.
 const maxNameBytes = 128
 
-// suggest says what to write in place of an unknown name: the nearest known one, or all of them if none is near.
-func suggest(name string, known []string) string {
+// Suggest says what to write in place of an unknown name: the nearest known one, or all of them if none is near.
+func Suggest(name string, known []string) string {
 	if len(known) == 0 {
 		return "the file defines none"
 	}

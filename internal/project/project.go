@@ -11,6 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -19,6 +21,9 @@ import (
 
 // FileName is the name of the file that makes a folder a project.
 const FileName = "satay.yaml"
+
+// codeEndings are those of a workflow's file, which is easily taken for what is deployed.
+var codeEndings = []string{".js", ".mjs", ".ts", ".mts"}
 
 // Options say which project to read, and with which variables.
 type Options struct {
@@ -63,11 +68,19 @@ func Load(options Options) *Project {
 	if info, err := os.Stat(p.file); err == nil && info.IsDir() {
 		p.file = filepath.Join(p.file, FileName)
 	}
+	if slices.Contains(codeEndings, filepath.Ext(p.file)) {
+		p.Mistakes = []Mistake{{File: p.file, Message: `is code; list it under "workflows" in ` + FileName +
+			", and name that file's folder"}}
+		return p
+	}
 	text, err := p.inputs.read(p.file)
 	if err != nil {
 		message := fmt.Sprintf("cannot be read: %v", errors.Unwrap(err))
 		if errors.Is(err, fs.ErrNotExist) {
 			message = `does not exist; name a project's folder, or make one with "satay init"`
+			if other := strings.TrimSuffix(p.file, ".yaml") + ".yml"; exists(other) {
+				message = "does not exist, but " + other + " does; rename it, or give its path"
+			}
 		}
 		p.Mistakes = []Mistake{{File: p.file, Message: message}}
 		return p

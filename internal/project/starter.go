@@ -34,15 +34,12 @@ func Init(dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	exists := func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil
-	}
-	if !exists(ignoreFile) {
+	free := func(name string) bool { return !exists(filepath.Join(dir, name)) }
+	if free(ignoreFile) {
 		files[ignoreFile] = ".satay/\nnode_modules/\n"
 	}
 	names := slices.Sorted(maps.Keys(files))
-	if taken := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !exists(name) }); len(taken) > 0 {
+	if taken := slices.DeleteFunc(slices.Clone(names), free); len(taken) > 0 {
 		return nil, fmt.Errorf("%q already has %s, so nothing was written; name another folder", dir,
 			strings.Join(taken, ", "))
 	}
@@ -55,6 +52,11 @@ func Init(dir string) ([]string, error) {
 		}
 	}
 	return names, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func create(path, text string) error {

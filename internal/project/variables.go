@@ -38,7 +38,7 @@ func (r *reader) readVariables(defaults, environments *yaml.Node) {
 		}
 	}
 	if name := r.options.Environment; name != "" && !slices.Contains(names, name) {
-		r.failf(&yaml.Node{}, "--env: there is no environment %.64q; %s", name, suggest(name, names))
+		r.failf(&yaml.Node{}, "--env: there is no environment %.64q; %s", name, Suggest(name, names))
 		r.stopped = true // Every variable that it would have set would be reported too.
 	}
 	for name, value := range r.options.Variables {
@@ -59,7 +59,7 @@ func (r *reader) single(m member) *yaml.Node {
 }
 
 func (r *reader) suggestVariable(name string) string {
-	return suggest(name, slices.Collect(maps.Keys(r.variables)))
+	return Suggest(name, slices.Collect(maps.Keys(r.variables)))
 }
 
 // expand returns a scalar with its references filled in, or nil after a mistake. Unquoted and alone, a reference takes
