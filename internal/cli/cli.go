@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -56,19 +55,14 @@ type commands struct {
 // console is where a command writes. Its Run method may ask for it, and for a context that a stop signal ends.
 type console struct{ stdout, stderr io.Writer }
 
-// afterScheme matches from a URL to the end of the message, since a mistyped password may hold any character.
-var afterScheme = regexp.MustCompile(`(?s)://.*`)
-
 // Main runs a command line, and returns the process's exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
 	parser := kong.Must(&commands{}, append(server.ParserOptions(), kong.Name("satay"), kong.Writers(stdout, stderr),
 		kong.Description("Satay, a durable-workflow service."), kong.PostBuild(dropRequestVariables),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))...)
 	kongplete.Complete(parser, kongplete.WithPredictor("file", complete.PredictFiles("*")))
-	command, err := parser.Parse(args)
-	if err != nil {
-		// The parser quotes the argument that it could not place, which may be a database URL.
-		parser.Errorf("%s (see --help)", escapeLines(afterScheme.ReplaceAllLiteralString(err.Error(), "://…")))
+	command := parse(parser, args)
+	if command == nil {
 		return exitUsage
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -93,7 +87,7 @@ func dropRequestVariables(parser *kong.Kong) error {
 			continue
 		}
 		for _, flag := range command.Flags {
-			if flag.Group == nil || flag.Group.Key != "Connection" {
+			if !inGroup(flag, "Connection") {
 				flag.Envs, flag.Tag.Envs = nil, nil
 			}
 		}

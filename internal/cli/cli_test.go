@@ -82,7 +82,7 @@ func TestAWrongCommandLineSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	url := "postgres://satay:" + pgtest.Password + "@" + strings.TrimPrefix(harness.DeadURL(t), "http://") + "/satay"
 	for want, args := range map[string][]string{
-		`expected one of "init"`:              {},
+		"Usage: satay <command>":              {},
 		"--node-lease must be at least 100ms": {"serve", "--addr=127.0.0.1:0", "--node-lease=1ms"},
 		"missing flags: --to":                 {"db", "backup"},
 		"unexpected argument postgres://…":    {"db", "copy", "--from", "data", url},

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/alecthomas/kong"
@@ -22,8 +21,8 @@ var errNoService = errors.New("no service is running")
 
 // connection is the flags that say which service a command talks to. A command embeds it.
 type connection struct {
-	URL     string `group:"Connection" help:"The service's URL. Unset, that of the service on the data directory."`
-	Token   string `group:"Connection" help:"The token to send. Unset, the data directory's, if the service is its own."`
+	URL     string `group:"Connection" placeholder:"URL" help:"The service's URL. Unset, that of the data directory's."`
+	Token   string `group:"Connection" placeholder:"TOKEN" help:"The token. Unset, the data directory's, for its service."`
 	DataDir string `group:"Connection" default:"./.satay" placeholder:"DIR" help:"A local service's data directory."`
 }
 
@@ -31,9 +30,6 @@ type connection struct {
 func (c *connection) AfterApply(line *kong.Context) error {
 	given := func(name string) bool {
 		return slices.ContainsFunc(line.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
-	}
-	if given("url") && c.URL == "" {
-		return errors.New("--url is empty; give the service's URL, or leave the flag out")
 	}
 	if c.URL != "" && given("data-dir") && !given("url") {
 		c.URL = ""
@@ -53,9 +49,10 @@ func (c *connection) client() (*satay.Client, error) {
 	if c.URL == "" && err != nil {
 		return nil, err
 	}
-	address, token := cmp.Or(c.URL, local), c.Token
+	address, token := cmp.Or(strings.TrimRight(c.URL, "/"), local), c.Token
 	if address == "" {
-		return nil, fmt.Errorf("%w on %s; start one with \"satay dev\", or give --url or --data-dir", errNoService, c.DataDir)
+		return nil, fmt.Errorf(`%w on %s; start one with "satay dev --app .", go to the folder where one runs, `+
+			"or give --url or --data-dir", errNoService, c.DataDir)
 	}
 	// The local admin token is never sent to another service.
 	if token == "" && address == local {
@@ -82,25 +79,4 @@ type contact struct {
 func (c *contact) Do(request *http.Request) (*http.Response, error) {
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { c.made.Store(true) }}
 	return c.next.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
-}
-
-// explain adds to an error what to try on the command line.
-func explain(err error) string {
-	if unreachable(err) {
-		return err.Error() + "; check that the service is running, and --url or --data-dir"
-	}
-	if problem, ok := errors.AsType[*satay.Problem](err); ok && problem.Status == http.StatusUnauthorized {
-		return err.Error() + "; here, give it with --token or SATAY_TOKEN"
-	}
-	return err.Error()
-}
-
-// unreachable reports whether a request failed before it had a connection.
-func unreachable(err error) bool {
-	request, ok := errors.AsType[*url.Error](err)
-	if !ok {
-		return false
-	}
-	operation, ok := errors.AsType[*net.OpError](request)
-	return ok && operation.Op == "dial"
 }

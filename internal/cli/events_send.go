@@ -10,12 +10,12 @@ import (
 
 //nolint:lll // A tag cannot be wrapped.
 type eventsSend struct {
-	Type           string         `arg:"" help:"The event's type."`
-	To             *string        `name:"run" placeholder:"ID" help:"The run to send it to. Unset, whichever waits for it first."`
-	Key            *string        `placeholder:"KEY" help:"The key that the wait names."`
-	Payload        *string        `xor:"payload" placeholder:"JSON" help:"The payload."`
-	PayloadFile    *string        `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the payload, or - for stdin."`
-	IdempotencyKey idempotencyKey `placeholder:"KEY" help:"Make the command safe to repeat: the event is stored once."`
+	Type           string  `arg:"" help:"The event's type."`
+	To             *string `name:"run" placeholder:"ID" help:"The run to send it to. Unset, whichever waits for it first."`
+	Key            *string `placeholder:"KEY" help:"The key that the wait names."`
+	Payload        *string `xor:"payload" placeholder:"JSON" help:"The payload."`
+	PayloadFile    *string `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the payload, or - for stdin."`
+	IdempotencyKey string  `placeholder:"KEY" help:"Make the command safe to repeat: the event is stored once."`
 	remote
 }
 
@@ -28,7 +28,7 @@ func (c *eventsSend) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	event, key := satay.SendEventRequest{EventType: c.Type, Key: c.Key, Payload: payload}, string(c.IdempotencyKey)
+	event, key := satay.SendEventRequest{EventType: c.Type, Key: c.Key, Payload: payload}, c.IdempotencyKey
 	var receipt *satay.EventReceipt
 	if c.To != nil {
 		receipt, err = client.SendTo(ctx, *c.To, event, key)

@@ -12,11 +12,12 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/xhit/go-str2duration/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// input is the flags that give a workflow's input. They are pointers, so that an empty one is an error and not null.
+// input is the flags that give a workflow's input.
 type input struct {
 	Input     *string `xor:"input" placeholder:"JSON" help:"The input."`
 	InputFile *string `xor:"input" placeholder:"FILE" predictor:"file" help:"A JSON file with the input, or - for stdin."`
@@ -112,17 +113,6 @@ func mistake(before, rest []byte) string {
 	}
 }
 
-// idempotencyKey is a flag that refuses to be empty, as it is when a script's variable is not set.
-type idempotencyKey string
-
-func (k *idempotencyKey) UnmarshalText(text []byte) error {
-	if len(text) == 0 {
-		return errors.New("it is empty; give a key, or leave the flag out")
-	}
-	*k = idempotencyKey(text)
-	return nil
-}
-
 // label is a flag written name=value, or name:value as in the API.
 type label struct{ name, value string }
 
@@ -141,9 +131,9 @@ type moment time.Time
 func (m *moment) UnmarshalText(text []byte) error {
 	at, err := time.Parse(time.RFC3339, string(text))
 	if err != nil {
-		ago, err := time.ParseDuration(string(text))
+		ago, err := str2duration.ParseDuration(string(text))
 		if err != nil || ago < 0 {
-			return fmt.Errorf("%q is not a time like 2026-01-31T09:00:00Z, or a time ago like 90m or 48h", text)
+			return fmt.Errorf("%q is not a time like 2026-01-31T09:00:00Z, or a time ago like 90m or 7d", text)
 		}
 		at = time.Now().Add(-ago)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -100,17 +99,4 @@ func leftAlone(ctx context.Context, runID string, err error) error {
 		return err
 	}
 	return &exitError{fmt.Errorf("stopped waiting for run %s, which was not cancelled", runID), exitRunNotEnded}
-}
-
-// unsure adds to the error of a request that was not refused that it may all the same have taken effect.
-func unsure(err error, keyed bool) error {
-	problem, answered := errors.AsType[*satay.Problem](err)
-	if (answered && problem.Status < http.StatusInternalServerError) || unreachable(err) {
-		return err
-	}
-	if keyed {
-		return fmt.Errorf("%w; the request may have taken effect, and is safe to repeat", err)
-	}
-	return fmt.Errorf("%w; the request may have taken effect, so look before you repeat it, "+
-		"and use --idempotency-key next time", err)
 }

@@ -13,10 +13,10 @@ type runsFork struct {
 	BeforeKey     *string `group:"Cut" placeholder:"KEY" help:"With --before-task: before the call with this key."`
 	ForkPointSeq  *int64  `group:"Cut" placeholder:"SEQ" help:"Keep the events up to this one."`
 	input
-	CodeVersion    *string        `placeholder:"VERSION" help:"The workflow's version. Unset, the newest."`
-	ReuseResults   bool           `help:"Past the cut, take the results of the source's calls that had the same input."`
-	ReuseKeys      bool           `help:"Send calls under the idempotency keys that they had in the source."`
-	IdempotencyKey idempotencyKey `placeholder:"KEY" help:"Make the fork safe to repeat: it gives the same run."`
+	CodeVersion    *string `placeholder:"VERSION" help:"The workflow's version. Unset, the newest."`
+	ReuseResults   bool    `help:"Past the cut, take the results of the source's calls that had the same input."`
+	ReuseKeys      bool    `help:"Send calls under the idempotency keys that they had in the source."`
+	IdempotencyKey string  `placeholder:"KEY" help:"Make the fork safe to repeat: it gives the same run."`
 	making
 	remote
 }
@@ -37,7 +37,7 @@ func (c *runsFork) Run(ctx context.Context, out console) error {
 	run, err := client.Fork(ctx, c.RunID, satay.ForkRunRequest{
 		BeforeTask: c.BeforeTask, BeforeOrdinal: c.BeforeOrdinal, BeforeKey: c.BeforeKey, ForkPointSeq: c.ForkPointSeq,
 		WorkflowInput: input, CodeVersion: c.CodeVersion, ReuseResults: &c.ReuseResults, ReuseKeys: &c.ReuseKeys,
-	}, string(c.IdempotencyKey))
+	}, c.IdempotencyKey)
 	if err != nil {
 		return unsure(err, c.IdempotencyKey != "")
 	}

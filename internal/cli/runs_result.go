@@ -66,5 +66,6 @@ func await(ctx context.Context, client *satay.Client, runID string, timeout *ser
 	}
 }
 
-// lastLook is how long the service may take to say how a run stands, once the time to wait is up.
+// lastLook is how long the service may take over a question that only improves a message, such as how a run stands
+// once the time to wait is up.
 const lastLook = 10 * time.Second
