@@ -10,12 +10,11 @@ import (
 )
 
 func (s *server) GetRunCall(c echo.Context, id RunID, identity string, _ GetRunCallParams) error {
-	// The outline is read first, so that none of its events lacks its value.
 	outline, err := s.Store.Outline(c.Request().Context(), id)
 	if err != nil {
 		return err
 	}
-	valued, err := s.Store.CallEvents(c.Request().Context(), id, identity)
+	valued, err := s.Store.CallEvents(c.Request().Context(), id, identity, outline)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"slices"
 
 	"github.com/satay-go/satay/internal/journal"
 )
@@ -125,19 +124,18 @@ func (s *Store) Events(
 	return events, len(events) > 0 && events[len(events)-1].Seq < lastSeq, err
 }
 
-// CallEvents returns the events that are about one identity.
-func (s *Store) CallEvents(ctx context.Context, runID, identity string) ([]journal.Event, error) {
-	events, err := s.Outline(ctx, runID)
-	if err != nil {
-		return nil, err
-	}
-	events = slices.DeleteFunc(events, func(e journal.Event) bool {
-		return e.Payload.Identity != identity || e.Type == journal.RunForked || e.Type.Terminal()
-	})
-	for i := range events {
-		if events[i].Value, err = s.Value(ctx, runID, events[i].Seq); err != nil {
+// CallEvents returns those events of a run's outline that are about one identity, with their values.
+func (s *Store) CallEvents(
+	ctx context.Context, runID, identity string, outline []journal.Event,
+) (events []journal.Event, err error) {
+	for _, e := range outline {
+		if e.Payload.Identity != identity || e.Type == journal.RunForked || e.Type.Terminal() {
+			continue
+		}
+		if e.Value, err = s.Value(ctx, runID, e.Seq); err != nil {
 			return nil, err
 		}
+		events = append(events, e)
 	}
 	return events, nil
 }
