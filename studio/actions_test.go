@@ -1,10 +1,20 @@
 package studio_test
 
 import (
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/tests/chromium"
 	"github.com/satay-go/satay/tests/harness"
 )
 
@@ -31,6 +41,7 @@ func TestARunIsStartedAndCancelled(t *testing.T) {
 	b.fill("Labels", " team : ops \r\n\r\nlink:http://x\r\n")
 	b.submit("Start")
 	b.seeStatus("waiting")
+	b.see(".notice", "Sleeping. It wakes in")
 	b.see(".section", "Run input", `"a": 1`)
 	runs := s.Runs("workflow=hold&label=team:ops&label=link:http://x")
 	require.Len(t, runs, 1)
@@ -68,6 +79,49 @@ func TestAForkTakesAnEditedInputAndIsComparedWithItsSource(t *testing.T) {
 	b.count(2, ".compared .side-a mark", `"amount": 100`)
 	b.count(2, ".compared .side-b mark", `"amount": 250`)
 	b.count(4, ".compared mark")
+}
+
+func TestSubmittingAgainAfterALostAnswerActsOnce(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutWorkflow("twice", script(`return [await ctx.waitForEvent("pay"), await ctx.waitForEvent("pay")];`))
+	target, err := url.Parse(s.URL())
+	require.NoError(t, err)
+	lossy := httputil.NewSingleHostReverseProxy(target)
+	var posts atomic.Int32
+	lossy.ModifyResponse = func(answer *http.Response) error {
+		if answer.Request.Method == http.MethodPost && posts.Add(1)%2 == 1 {
+			return errors.New("lost on the way back")
+		}
+		return nil
+	}
+	lossy.ErrorLog = log.New(io.Discard, "", 0)
+	proxy := httptest.NewServer(lossy)
+	t.Cleanup(proxy.Close)
+	b := newTab(chromium.Tab(t), t, proxy.URL)
+	b.expect("502")
+	submitTwice := func(button string) {
+		b.submit(button)
+		b.see("dialog [role=alert]", "HTTP 502")
+		b.submit(button)
+	}
+
+	b.do(chromedp.Navigate(proxy.URL + "/?token=" + url.QueryEscape(s.Token()) + "#/workflows/twice"))
+	b.click("button", "Start a run")
+	submitTwice("Start")
+	b.click(".notice button", "Send it")
+	submitTwice("Send")
+	b.see("dialog", "earlier try had arrived")
+	runs := s.Runs("")
+	require.Len(t, runs, 1)
+	s.Send(runs[0].ID, "pay", "2")
+	require.Equal(t, "[{},2]", string(s.Result(runs[0].ID).Result))
+
+	b.click("dialog button", "Close")
+	b.click(".page-head button", "Fork")
+	submitTwice("Fork")
+	b.followFork(runs[0].ID)
+	require.Len(t, s.Runs(""), 2)
 }
 
 func TestARetryAfterCompensationMustBeForced(t *testing.T) {

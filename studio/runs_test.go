@@ -90,6 +90,35 @@ func TestALiveRunIsFollowedThroughBackoffARestartAndAnApproval(t *testing.T) {
 	b.see(".panel .section", "Payload", `"approved": true`)
 }
 
+func TestALongWaitIsFoldedSoThatTheCallsAroundItCanBeRead(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock())
+	s.PutWorkflow("patient", script(`await ctx.sleep(2); await ctx.sleep(8 * 3600); await ctx.sleep(2);`))
+	run := s.StartRun("patient", "null")
+	for i, seconds := range []float64{2, 8 * 3600, 2} {
+		s.AwaitEvents(run.ID, "TimerCreated", i+1)
+		s.Advance(seconds)
+	}
+	s.Result(run.ID)
+	b := open(t, s)
+	b.visit("/runs/" + run.ID)
+	const percentages = `() => [...document.querySelectorAll(".lane .bar")]
+		.map((bar) => Math.round((100 * bar.offsetWidth) / bar.parentNode.offsetWidth))`
+
+	b.see(".fold", "8h")
+	require.Equal(t, []int{35, 30, 35}, eval[[]int](b, percentages))
+	b.click("label", "Fold long waits")
+	b.count(0, ".fold")
+	require.Equal(t, []int{1, 100, 1}, eval[[]int](b, percentages))
+
+	b.click("a.lane", "sleep #2")
+	b.click(".panel button", "Fork from here")
+	b.submit("Fork")
+	b.followFork(run.ID)
+	b.count(2, "a.lane.reused")
+	b.see(".notice", "It wakes in 2s")
+}
+
 func TestFiltersNarrowTheListAndLiveInTheAddress(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.ManualClock())

@@ -13,7 +13,8 @@ import (
 func TestNumbersKeepTheirDigitsInBothDirections(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
-	h := harness.NewHandler(t, harness.OK(`{"z":135.0,"2":18446744073709551617,"__proto__":{},"e":[]}`))
+	h := harness.NewHandler(t, harness.OK(`{"z":135.0,"2":18446744073709551617,"__proto__":{},"e":[]}`,
+		`Satay-Usage: {"bytes":9007199254740993}`))
 	s.PutTask("book", h.URL)
 	s.PutWorkflow("ledger", script(`await tasks.book(input); return input[0];`))
 	b := open(t, s)
@@ -27,6 +28,8 @@ func TestNumbersKeepTheirDigitsInBothDirections(t *testing.T) {
 	require.Equal(t, "[9007199254740993,18446744073709551617]", h.Requests()[0].Body)
 	b.click("a.lane", "book")
 	b.see(".panel .json", `{"z": 135.0,"2": 18446744073709551617,"__proto__": {},"e": []}`)
+	b.click(".tabs a", "usage")
+	b.see("tr", "Total", "9007199254740993")
 
 	b.click(".panel button", "Fork from here")
 	b.see("dialog textarea")
@@ -38,6 +41,22 @@ func TestNumbersKeepTheirDigitsInBothDirections(t *testing.T) {
 	b.count(1, ".compared .side-a mark", "9007199254740993")
 	b.count(1, ".compared .side-b mark", "9007199254740992")
 	b.count(2, ".compared mark")
+}
+
+func TestALargeValueIsCutShortAndItsDifferenceIsStillFound(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutWorkflow("rows", script(`return Array.from({ length: 3000 }, (_, i) => (i === 2500 ? input : i));`))
+	long := strings.Repeat("x", 5000) + " the end"
+	first, second := s.Execute("rows", `"short"`), s.Execute("rows", harness.Quote(long))
+	b := open(t, s)
+
+	b.visit("/compare?a=" + first.ID + "&b=" + second.ID)
+	b.see(".side-a .section:has(.json-gap) mark", `"short"`)
+	b.see(".side-a .json-gap", "2,498 unchanged lines")
+	b.count(0, "mark", "the end")
+	b.click(".side-b .section:has(.json-gap) mark button", "more characters")
+	b.count(1, "mark", long)
 }
 
 func TestMarkupInKeysLabelsErrorsAndValuesStaysText(t *testing.T) {

@@ -4,6 +4,7 @@ import { useSome } from "../ui/parts";
 
 const FIRST_LINES = 1000;
 const LONGEST_COLOURED = 500;
+const SOURCE_MAP = "//# sourceMappingURL=data:";
 const KEYWORDS = "async await break case catch class const continue default else export finally for function if in " +
   "let new of return switch throw try typeof while";
 
@@ -17,6 +18,7 @@ const TOKEN = new RegExp([
 ].join("|"), "gu");
 
 function coloured(line: string): (JSX.Element | string)[] {
+  if (line.startsWith(SOURCE_MAP)) return [<span class="json-comment">{SOURCE_MAP}…</span>];
   if (line.length > LONGEST_COLOURED) return [line];
   return [...line.matchAll(TOKEN)].map(({ 0: text, groups = {} }) => {
     const kind = Object.keys(groups).find((name) => groups[name] !== undefined);

@@ -16,8 +16,12 @@ import { Source } from "./Source";
 /** Workflows come with their sources, so they are asked for less often than other definitions. */
 const POLL_MS = 15_000;
 
-const shape = ({ steps, source }: Workflow): string =>
-  steps?.join(" → ") ?? plural(source.trimEnd().split("\n").length, "line");
+/** A hint at what a workflow does: its steps, or its length and the tasks and workflows that its source names. */
+function shape({ steps, source }: Workflow): string {
+  if (steps) return steps.join(" → ");
+  const named = new Set(source.match(/(?<=\b(?:tasks|workflows)\.)\w+/g));
+  return [plural(source.trimEnd().split("\n").length, "line"), [...named].join(", ")].filter(Boolean).join(" · ");
+}
 
 const COLUMNS: Column<Workflow>[] = [
   {

@@ -7,7 +7,8 @@ import { isSendable, token } from "./token";
 export type Run = Schemas["Run"];
 export type RunSummary = Schemas["RunSummary"];
 export type RunFilter = Omit<Schemas["RunFilter"], "label" | "labels"> & { label?: string[] };
-export type Tree = Schemas["Tree"];
+/** A tree's usage is left in its `text`, where the sums have all their digits. */
+export type Tree = Omit<Schemas["Tree"], `usage${string}`> & { text: string; hasUsage: boolean };
 export type TreeNode = Schemas["Node"];
 export type Call = Schemas["Call"];
 export type Attempt = Schemas["Attempt"];
@@ -62,6 +63,14 @@ export async function listWorkflows(signal: AbortSignal): Promise<Workflow[]> {
 export async function listVersions(name: string, signal: AbortSignal): Promise<Workflow[]> {
   const params = { path: { name } };
   return (await dataOf(satay().api.GET("/v1/workflows/{name}/versions", { params, signal }))).versions;
+}
+
+/** The built-in parser takes a twentieth of the client's time, which tells when a tree has thousands of nodes. */
+export async function readTree(id: string, signal: AbortSignal): Promise<Tree> {
+  const params = { path: { id } };
+  const text = await dataOf(satay().api.GET("/v1/runs/{id}/tree", { params, parseAs: "text", signal }));
+  const tree = JSON.parse(text) as Schemas["Tree"];
+  return { ...tree, text, hasUsage: tree.usage_by_task.length > 0 };
 }
 
 export async function readEvent(id: string, seq: number, signal: AbortSignal): Promise<RunEvent> {

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Attempt, Call } from "../lib/api";
+import type { Attempt, AttemptSummary, Call, TreeNode } from "../lib/api";
 import { clockTime, count, dateTime, duration } from "../lib/format";
 import { textOf } from "../lib/values";
 import { Disclosure, ErrorText, useSome } from "../ui/parts";
@@ -8,7 +8,9 @@ import { Countdown, Elapsed } from "../ui/Time";
 import { Value } from "../ui/Value";
 import { retryTime } from "./rows";
 
-function AttemptItem({ attempt, awaited }: { attempt: Attempt; awaited: boolean }): JSX.Element {
+function AttemptItem({ attempt, whole, awaited }: {
+  attempt: AttemptSummary; whole: Attempt | undefined; awaited: boolean;
+}): JSX.Element {
   const { outcome, started_at: started, finished_at: finished, next_delay: delay } = attempt;
   const status = outcome === "running" && attempt.accepted_at ? "awaiting_callback" : outcome;
   const due = retryTime(attempt);
@@ -27,8 +29,8 @@ function AttemptItem({ attempt, awaited }: { attempt: Attempt; awaited: boolean 
       </div>
       {attempt.error && <ErrorText error={attempt.error} />}
       {outcome === "interrupted" && <p class="muted">No outcome was recorded. This used up no retry.</p>}
-      {attempt.body !== null && (
-        <Disclosure summary="Response">{() => <Value title="Body" json={textOf(attempt, "body")} />}</Disclosure>
+      {whole && whole.body !== null && (
+        <Disclosure summary="Response">{() => <Value title="Body" json={textOf(whole, "body")} />}</Disclosure>
       )}
       {delay !== null && (
         <p class="backoff">
@@ -40,19 +42,18 @@ function AttemptItem({ attempt, awaited }: { attempt: Attempt; awaited: boolean 
   );
 }
 
-export function Attempts({ call }: { call: Call }): JSX.Element {
-  const last = call.attempts.at(-1);
-  const [earlier, more] = useSome(call.attempts.slice(0, -1), 20, 200);
+/** A call's attempts. They are drawn from its node at once, and get their responses when `call` has been loaded. */
+export function Attempts({ node, call }: { node: TreeNode; call: Call | undefined }): JSX.Element {
+  const last = node.attempts.at(-1);
+  const [earlier, more] = useSome(node.attempts.slice(0, -1), 20, 200);
   if (!last) {
-    if (call.reused) return <p class="muted">None. The result was taken from the source run.</p>;
-    if (call.status !== "pending") return <p class="muted">None. Nothing was sent.</p>;
+    if (node.reused) return <p class="muted">None. The result was taken from the source run.</p>;
+    if (node.status !== "pending") return <p class="muted">None. Nothing was sent.</p>;
     return <p class="muted">None yet. The call waits for its task to be resumed, or to have room.</p>;
   }
-  return (
-    <ol class="attempts">
-      {earlier.map((attempt) => <AttemptItem key={attempt.attempt} attempt={attempt} awaited={false} />)}
-      {more && <li>{more}</li>}
-      <AttemptItem key={last.attempt} attempt={last} awaited={call.status === "retrying"} />
-    </ol>
+  const item = (attempt: AttemptSummary, i: number): JSX.Element => (
+    <AttemptItem key={i} attempt={attempt} whole={call?.attempts[i]}
+      awaited={attempt === last && node.status === "retrying"} />
   );
+  return <ol class="attempts">{earlier.map(item)}{more && <li>{more}</li>}{item(last, node.attempts.length - 1)}</ol>;
 }

@@ -1,4 +1,4 @@
-import { dataOf, hasEnded } from "@satay/client";
+import { dataOf } from "@satay/client";
 import type { JSX } from "preact";
 import { findEvent, satay, useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
 import { count, instant, plural } from "../lib/format";
@@ -24,8 +24,8 @@ const others = (nodes: TreeNode[], what: string): string =>
 function Failure({ run, tree }: { run: Run; tree: Tree }): JSX.Element | null {
   const { error } = run;
   const failed = tree.nodes.filter(({ status }) => status === "failed");
+  const [first] = failed;
   if (!error) {
-    const [first] = failed;
     if (!first || run.status !== "completed") return null;
     return (
       <Notice tone="warn" icon="warning" action={<StepLink node={first} />}>
@@ -34,7 +34,8 @@ function Failure({ run, tree }: { run: Run; tree: Tree }): JSX.Element | null {
     );
   }
   const cause = failed.findLast((node) => node.error?.type === error.type && node.error.message === error.message);
-  const line = /:(\d+):\d+\)?$/m.exec(error.stack ?? "")?.[1];
+  // The stack of a bundled project names its own files, which the service does not have.
+  const line = /[ (]workflow\.js:(\d+):/.exec(error.stack ?? "")?.[1];
   const source = href(["workflows", run.workflow_name], { version: run.code_version, line });
   const action = cause ? <StepLink node={cause} /> : line && <a class="button" href={source}>See line {line}</a>;
   return (
@@ -47,7 +48,13 @@ function Failure({ run, tree }: { run: Run; tree: Tree }): JSX.Element | null {
           {others(failed, "failed too")}
         </p>
       )}
-      {!cause && error.stack && <pre class="stack"><Masked text={error.stack.trimEnd()} /></pre>}
+      {!cause && error.stack && <pre class="stack"><Masked text={error.stack.trim()} /></pre>}
+      {!cause && first && (
+        <p>
+          {plural(failed.length, "step")} had failed before that.{" "}
+          <a href={here({ step: first.identity, tab: null })}>See {first.identity}</a>
+        </p>
+      )}
     </Notice>
   );
 }
@@ -82,7 +89,7 @@ function Paused({ tree }: { tree: Tree }): JSX.Element {
   const held = new Set(tree.nodes.filter((n) => n.status === "pending" || n.status === "retrying").map((n) => n.name));
   const tasks = useResource(
     async (signal) => (held.size > 0 ? (await dataOf(satay().api.GET("/v1/tasks", { signal }))).tasks : []),
-    [held.size > 0], { everyMs: TASKS_POLL_MS },
+    [held.size > 0], { everyMs: held.size > 0 ? TASKS_POLL_MS : undefined },
   ).data ?? [];
   return (
     <>
@@ -94,6 +101,13 @@ function Paused({ tree }: { tree: Tree }): JSX.Element {
       ))}
     </>
   );
+}
+
+function Asleep({ tree }: { tree: Tree }): JSX.Element | null {
+  const due = tree.nodes.reduce((soonest, { kind, status, fire_at: at }) =>
+    (kind === "timer" && status === "waiting" && at ? Math.min(soonest, instant(at)) : soonest), Infinity);
+  if (tree.status !== "waiting" || due === Infinity) return null;
+  return <Notice tone="wait" icon="clock">Sleeping. It wakes <Countdown to={due} />.</Notice>;
 }
 
 function Waits({ tree, onSend }: { tree: Tree; onSend: (wait: TreeNode) => void }): JSX.Element {
@@ -122,7 +136,10 @@ export function Notices({ run, tree, onSend }: {
     <>
       {tree.status === "cancelled" && <Cancelled tree={tree} />}
       <Failure run={run} tree={tree} />
-      {!hasEnded(run) && <><Retrying tree={tree} /><Paused tree={tree} /><Waits tree={tree} onSend={onSend} /></>}
+      <Retrying tree={tree} />
+      <Paused tree={tree} />
+      <Asleep tree={tree} />
+      <Waits tree={tree} onSend={onSend} />
       {run.warnings.map(({ code, task_name: task, message }) => (
         <Notice key={`${code} ${task}`} tone="warn" icon="warning">
           <strong class="sentence">{code.replaceAll("_", " ")}</strong><p class="sentence">{message}</p>

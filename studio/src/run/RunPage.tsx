@@ -55,7 +55,7 @@ function RunView({ run, tree, query }: { run: Run; tree: Tree; query: URLSearchP
   const created = useResource((signal) => readEvent(id, 1, signal), [id]);
   const step = query.get("step");
   const selected = useMemo(() => tree.nodes.find(({ identity }) => identity === step), [tree, step]);
-  const tabs = ["steps", "timeline", ...(tree.usage_by_task.length > 0 ? ["usage"] : [])];
+  const tabs = ["steps", "timeline", ...(tree.hasUsage ? ["usage"] : [])];
   const tab = tabs.find((name) => name === query.get("tab")) ?? "steps";
   const close = (): void => act(undefined);
   const send = (node: TreeNode): void => act({ kind: "event", node });
@@ -76,7 +76,7 @@ function RunView({ run, tree, query }: { run: Run; tree: Tree; query: URLSearchP
           </nav>
           {tab === "steps" && <Waterfall tree={tree} selected={selected} />}
           {tab === "timeline" && <Timeline tree={tree} />}
-          {tab === "usage" && <Usage tree={tree} />}
+          {tab === "usage" && <Usage treeText={tree.text} />}
         </section>
         {selected && (
           <StepPanel key={selected.identity} run={run} node={selected} onSend={send}

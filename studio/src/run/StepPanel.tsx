@@ -29,19 +29,21 @@ function CallDetail({ run, node }: Step): JSX.Element {
     [], { revision: `${node.status} ${node.attempts.length}` },
   );
   return (
-    <Loaded resource={call} what="the call">
-      {(data) => (
-        <>
-          <Section title="Attempts"><Attempts call={data} /></Section>
-          <Value title="Input" json={textOf(data, "input")} />
-          {data.status === "completed" && <Value title="Output" json={textOf(data, "output")} />}
-          {data.usage.length > 0 && <Value title="Usage" json={textOf(data, "usage")} />}
-          <Section title="Idempotency key" aside={<Copy what="the key" text={() => data.idempotency_key} />}>
-            <p class="json">{data.idempotency_key}</p>
-          </Section>
-        </>
-      )}
-    </Loaded>
+    <>
+      <Section title="Attempts"><Attempts node={node} call={call.data} /></Section>
+      <Loaded resource={call} what="the call">
+        {(data) => (
+          <>
+            <Value title="Input" json={textOf(data, "input")} />
+            {data.status === "completed" && <Value title="Output" json={textOf(data, "output")} />}
+            {data.usage.length > 0 && <Value title="Usage" json={textOf(data, "usage")} />}
+            <Section title="Idempotency key" aside={<Copy what="the key" text={() => data.idempotency_key} />}>
+              <p class="json">{data.idempotency_key}</p>
+            </Section>
+          </>
+        )}
+      </Loaded>
+    </>
   );
 }
 
@@ -76,7 +78,6 @@ function StepFacts({ node }: { node: TreeNode }): JSX.Element {
           {open ? <Countdown to={instant(node.fire_at)} /> : dateTime(node.fire_at)}
         </Fact>
       )}
-      {node.item !== null && <Fact name="Map item">{node.item}</Fact>}
       {node.reused && <Fact name="Outcome">Taken from the source run</Fact>}
     </dl>
   );

@@ -1,5 +1,6 @@
+import { parseJson, type Schemas } from "@satay/client";
 import type { JSX } from "preact";
-import type { Tree } from "../lib/api";
+import { useMemo } from "preact/hooks";
 import { textOf } from "../lib/values";
 import { Masked } from "../ui/parts";
 import { Table, type Column } from "../ui/Table";
@@ -20,7 +21,8 @@ function flatten(totals: Totals, prefix = ""): [string, string][] {
   });
 }
 
-export function Usage({ tree }: { tree: Tree }): JSX.Element {
+export function Usage({ treeText }: { treeText: string }): JSX.Element {
+  const tree = useMemo(() => parseJson(treeText) as Schemas["Tree"], [treeText]);
   const share = (kind: string, name: string, totals: Totals): Share => ({ kind, name, sums: new Map(flatten(totals)) });
   const total = share("", "Total", tree.usage);
   const rows = [

@@ -1,6 +1,6 @@
-import { dataOf, hasEnded } from "@satay/client";
+import { hasEnded } from "@satay/client";
 import { useEffect } from "preact/hooks";
-import { satay, type Run, type Tree } from "../lib/api";
+import { readTree, satay, type Run, type Tree } from "../lib/api";
 import { isRefusal, useResource, useVisible, type Resource } from "../lib/resource";
 
 const RECONNECT_MS = 2000;
@@ -26,9 +26,7 @@ async function watch(id: string, after: number, changed: () => void, signal: Abo
 /** Loads a run and its tree, and again whenever its journal grows. */
 export function useLiveRun(id: string): Resource<{ run: Run; tree: Tree }> {
   const resource = useResource(async (signal) => {
-    const [run, tree] = await Promise.all([
-      satay().get(id, { signal }), dataOf(satay().api.GET("/v1/runs/{id}/tree", { params: { path: { id } }, signal })),
-    ]);
+    const [run, tree] = await Promise.all([satay().get(id, { signal }), readTree(id, signal)]);
     return { run, tree };
   }, [id]);
   const { data, reload } = resource;

@@ -36,8 +36,12 @@ const orNull = (time: string | null): number | null => (time === null ? null : i
 
 export const nodeName = (node: TreeNode): string => node.name ?? "sleep";
 
+/** The key of a node's map item, without the map's ordinal that the journal puts before it. */
+const itemKey = ({ item }: TreeNode): string | undefined => item?.replace(/^\d+:/, "");
+
 /** What tells a node from others of its name. */
-export const nodeDetail = (node: TreeNode): string => node.key ?? node.item ?? (node.ordinal ? `#${node.ordinal}` : "");
+export const nodeDetail = (node: TreeNode): string =>
+  node.key ?? itemKey(node) ?? (node.ordinal ? `#${node.ordinal}` : "");
 
 /** When the attempt after this failed one is, or was, due. */
 export function retryTime({ finished_at, next_delay }: AttemptSummary): number | null {

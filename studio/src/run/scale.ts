@@ -75,11 +75,15 @@ export function makeScale(times: Float64Array, fold: boolean): Scale {
     return Math.min(Math.max(place, 0), 100);
   };
 
-  // Past the first fold, round times since the start would all read the same.
-  const ticks: Scale["ticks"] = [];
+  // Past a fold, round times since the start would all read the same, so they count from the fold's end.
+  const ticks: Scale["ticks"] = [{ left: 0, label: "0" }];
   const step = roundStep(LEAST_TICK_GAP_PERCENT / perMs);
-  const lastTick = (folded[0] ? at(folded[0].from) : 100) - LEAST_TICK_GAP_PERCENT / 2;
-  for (let ms = 0; ms * perMs <= lastTick; ms += step) ticks.push({ left: ms * perMs, label: ms ? duration(ms) : "0" });
+  [start, ...folded.map(({ to }) => to)].forEach((origin, i) => {
+    const last = at(folded[i]?.from ?? start + total) - LEAST_TICK_GAP_PERCENT / 2;
+    for (let n = 1; at(origin) + n * step * perMs <= last; n++) {
+      ticks.push({ left: at(origin) + n * step * perMs, label: `${i > 0 ? "+" : ""}${duration(n * step)}` });
+    }
+  });
 
   const folds = folded.map(({ from, to }) => ({ left: at(from), width, label: duration(to - from) }));
   return { at, ticks, folds, foldable: idle.length > 0 };

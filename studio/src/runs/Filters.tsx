@@ -37,7 +37,11 @@ function Bound({ label, name, query }: { label: string; name: string; query: URL
 }
 
 function Removable({ text, without }: { text: string; without: string }): JSX.Element {
-  return <a class="chip" href={without} aria-label={`Remove the filter ${text}`}>{text}<Icon name="close" /></a>;
+  return (
+    <a class="chip" href={without} aria-label={`Remove the filter ${text}`}>
+      <span class="clip">{text}</span><Icon name="close" />
+    </a>
+  );
 }
 
 export function Filters({ query }: { query: URLSearchParams }): JSX.Element {

@@ -23,9 +23,10 @@ export function Labels({ labels }: { labels: Record<string, string> }): JSX.Elem
   return (
     <span class="chips">
       {Object.entries(labels).map(([name, value]) => {
-        const text = <><span class="muted">{name}:</span> <Masked text={value} /></>;
+        const text = <span class="clip"><span class="muted">{name}:</span> <Masked text={value} /></span>;
         if (value.includes(MASK)) return <span key={name} class="chip">{text}</span>;
-        return <a key={name} class="chip" href={href(["runs"], { label: `${name}:${value}` })}>{text}</a>;
+        const label = `${name}:${value}`;
+        return <a key={name} class="chip" href={href(["runs"], { label })} title={label}>{text}</a>;
       })}
     </span>
   );
