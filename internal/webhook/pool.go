@@ -3,14 +3,13 @@ package webhook
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"net"
 	"net/url"
 	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/idna"
 )
 
 const (
@@ -71,11 +70,11 @@ func (p *pool) connect(ctx context.Context, o origin, target *url.URL) (*conn, e
 	if port == "" {
 		port = map[string]string{"http": "80", "https": "443"}[o.scheme]
 	}
-	hostPort, err := httpguts.PunycodeHostPort(net.JoinHostPort(target.Hostname(), port))
+	host, err := idna.Lookup.ToASCII(target.Hostname())
 	if err != nil {
-		return nil, fmt.Errorf("read the host: %w", err)
+		host = target.Hostname() // An IPv6 address, or a name with an underscore, is dialled as it is.
 	}
-	socket, err := p.dial(ctx, "tcp", hostPort)
+	socket, err := p.dial(ctx, "tcp", net.JoinHostPort(host, port))
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +82,7 @@ func (p *pool) connect(ctx context.Context, o origin, target *url.URL) (*conn, e
 		return newConn(o, socket, socket), nil
 	}
 	config := p.tls.Clone()
-	config.ServerName, _, _ = net.SplitHostPort(hostPort) // It was dialled, so it splits.
+	config.ServerName = host
 	secured := tls.Client(socket, config)
 	if err := secured.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()

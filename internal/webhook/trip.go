@@ -10,6 +10,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 )
@@ -40,15 +41,28 @@ func newConn(o origin, socket net.Conn, stream io.ReadWriter) *conn {
 // close never blocks, as TLS's own goodbye could. Nothing is lost without it: every request states its length.
 func (c *conn) close() { _ = c.socket.Close() }
 
+// drained reports whether all that was taken from the socket has been used. TLS reads ahead, and may hold further
+// records, such as the handler's goodbye, which the socket no longer shows.
+func (c *conn) drained() bool {
+	if c.origin.scheme != "https" {
+		return c.reader.Buffered() == 0
+	}
+	_ = c.socket.SetReadDeadline(time.Now()) // If it is closed, the read says so.
+	_, err := c.reader.Peek(1)
+	return errors.Is(err, os.ErrDeadlineExceeded) && c.socket.SetReadDeadline(time.Time{}) == nil
+}
+
 // trip is one request and the body of its answer.
 type trip struct {
 	pool    *pool
 	conn    *conn
 	unwatch func() bool // false if the request's context has closed the connection
-	written chan error  // nil if the request was written before the answer was awaited
+	writing chan error  // nil if the request was written before the answer was awaited
+	unsent  error       // why the request was not written whole
 	body    io.Reader
-	// complete says that the answer has been read to its end, and keepAlive that the handler takes another request.
-	complete, keepAlive bool
+	// complete says that the answer has been read to its end, keepAlive that the handler takes another request, and
+	// success that the status is 2xx.
+	complete, keepAlive, success bool
 }
 
 // roundTrip sends a request exactly once, and follows no redirect. The caller must close the answer's body.
@@ -59,11 +73,9 @@ func (p *pool) roundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	t := &trip{pool: p, conn: c, unwatch: context.AfterFunc(ctx, c.close)}
-	if err = ctx.Err(); err == nil {
-		err = t.write(request)
-	}
 	var response *http.Response
-	if err == nil {
+	if err = ctx.Err(); err == nil {
+		t.write(request)
 		response, err = c.readHead(request)
 	}
 	if err != nil {
@@ -72,6 +84,7 @@ func (p *pool) roundTrip(request *http.Request) (*http.Response, error) {
 	}
 	t.body, t.complete = response.Body, response.Body == http.NoBody
 	t.keepAlive = !response.Close && response.StatusCode >= http.StatusOK
+	t.success = response.StatusCode/100 == 2
 	response.Body = t
 	if !t.complete && strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip") {
 		response.Header.Del("Content-Encoding")
@@ -80,14 +93,14 @@ func (p *pool) roundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (t *trip) write(request *http.Request) error {
+// write reports no failure. After one, reading gives the handler's early answer or else fails too.
+func (t *trip) write(request *http.Request) {
 	if request.ContentLength <= inlineBytes {
-		return t.conn.write(request)
+		t.unsent = t.conn.write(request)
+		return
 	}
-	// If this fails, reading gives the handler's early answer or else fails too.
-	t.written = make(chan error, 1)
-	go func() { t.written <- t.conn.write(request) }()
-	return nil
+	t.writing = make(chan error, 1)
+	go func() { t.writing <- t.conn.write(request) }()
 }
 
 func (c *conn) write(request *http.Request) error {
@@ -122,18 +135,24 @@ func (t *trip) Read(p []byte) (int, error) {
 
 // Close keeps the connection only if nothing of this exchange is left on it, in either direction.
 func (t *trip) Close() error {
-	clean := t.unwatch() && t.complete && t.keepAlive && t.conn.reader.Buffered() == 0
-	if t.written != nil {
-		// This ends a write that the handler has stopped reading.
-		_ = t.conn.socket.SetWriteDeadline(time.Now())
-		clean = <-t.written == nil && clean && t.conn.socket.SetWriteDeadline(time.Time{}) == nil
+	if t.writing != nil {
+		t.endWriting()
 	}
-	if clean {
+	if t.unwatch() && t.unsent == nil && t.complete && t.keepAlive && t.conn.drained() {
 		t.pool.put(t.conn)
 	} else {
 		t.conn.close()
 	}
 	return nil
+}
+
+// endWriting cuts short a request that the handler has refused. One that it has taken, it may read after answering, so
+// that goes on until the handler hangs up or the request's context ends.
+func (t *trip) endWriting() {
+	if !t.success || !t.complete {
+		_ = t.conn.socket.SetWriteDeadline(time.Now()) // If it is closed, the write has ended.
+	}
+	t.unsent = errors.Join(<-t.writing, t.conn.socket.SetWriteDeadline(time.Time{}))
 }
 
 // inflater is a trip whose answer is gzip.
