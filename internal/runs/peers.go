@@ -126,6 +126,16 @@ func (e *Engine) Refresh(ctx context.Context) error {
 	return nil
 }
 
+// longJournal is the length from which a run stays with its node between steps.
+const longJournal = 256
+
+// keeps reports whether a run is to stay with this node though it has nothing in flight. Each move costs a replay, so
+// a long run that went to whichever node was quickest would cost the square of its length.
+func (e *Engine) keeps(r *run) bool {
+	return e.opts.Store.Shared() && r.machine.Seq() >= longJournal && !r.world.betterElsewhere &&
+		!r.machine.Run().Status.Terminal()
+}
+
 // basis is what a step relies on from before it is decided until it has acted.
 type basis struct {
 	revision int64

@@ -222,6 +222,7 @@ func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, in
 }
 
 func (e *Engine) persist(r *run, change *journal.Change, opening *journal.Opening, now time.Time) error {
+	change.Owned = change.Owned || e.keeps(r)
 	err := e.opts.Store.Commit(&store.Step{
 		Change: *change, Opening: opening, Version: r.version, Revision: r.basis.revision, LastSeq: r.machine.Seq(),
 		Concurrency: r.world.concurrency(), Crashes: r.crashes, Strikes: r.strikes, Now: now,

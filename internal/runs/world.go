@@ -16,6 +16,8 @@ import (
 type world struct {
 	engine *Engine
 	slots  []slot
+	// betterElsewhere says that a call of the step was turned away for which another node may have room.
+	betterElsewhere bool
 	// err is why the machine did not get an answer that it needed, which voids its step.
 	err error
 }
@@ -51,6 +53,9 @@ func (w *world) Newest(workflow string) (string, bool) { return w.engine.opts.Ca
 
 func (w *world) Admit(name string, queued bool) bool {
 	if !w.engine.opts.Gate.Admit(name, queued) {
+		// Of a task's limits, only its concurrency is not this node's own.
+		limits := w.engine.opts.Gate.Limits(name)
+		w.betterElsewhere = w.betterElsewhere || limits.Concurrency == 0 || limits.Rate > 0
 		return false
 	}
 	task, _ := w.engine.opts.Catalog.Task(name)
@@ -102,7 +107,7 @@ func (w *world) releaseAll() {
 	for _, s := range w.slots {
 		w.engine.opts.Gate.Release(s.name)
 	}
-	w.slots = nil
+	w.slots, w.betterElsewhere = nil, false
 }
 
 // code finds the program of a workflow's version. The error is one that may pass; one that will not is in the Code.
