@@ -159,6 +159,7 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"DELETE /v1/crons/{name}":              {},
 		"POST /v1/callbacks/{token}":           {body: report},
 		"POST /v1/callbacks/{token}/heartbeat": {mayConflict: true},
+		"POST /v1/plan":                        {body: `{"tasks":{"leak":` + task + `},"crons":{"leak":` + cron + `}}`},
 		"GET /v1/access":                       {},
 		"GET /v1/workflows":                    {},
 		"GET /v1/workflows/{name}":             {},

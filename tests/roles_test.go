@@ -58,6 +58,7 @@ func whoMay() map[string][]string {
 		"POST /v1/events":           runners,
 
 		"DELETE /v1/runs/{id}":         admin,
+		"POST /v1/plan":                admin,
 		"POST /v1/retries":             admin,
 		"POST /v1/runs/{id}/settle":    admin,
 		"POST /v1/clock/advance":       admin,
