@@ -78,6 +78,36 @@ func TestServeIsTheService(t *testing.T) {
 	require.NoError(t, cmd.Wait())
 }
 
+func TestTheServiceStopsCleanlyAfterItsReaderHasGone(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"serve", "dev"} {
+		cmd := command(t, name, "--addr", "127.0.0.1:0")
+		output, err := cmd.StdoutPipe()
+		require.NoError(t, err)
+		cmd.Stderr = cmd.Stdout
+		require.NoError(t, cmd.Start())
+		_, err = bufio.NewReader(output).ReadString('\n')
+		require.NoError(t, err)
+		require.NoError(t, output.Close())
+		require.NoError(t, cmd.Process.Signal(syscall.SIGINT))
+		require.NoError(t, cmd.Wait(), name)
+	}
+}
+
+func TestAnInterruptedShowDoesNotBlameTheStore(t *testing.T) {
+	t.Parallel()
+	silent, dir := harness.NewHandler(t, harness.Hang), t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "address"), []byte(silent.URL), 0o600))
+	var stderr strings.Builder
+	cmd := command(t, "runs", "show", "one", "--data-dir", dir)
+	cmd.Stderr = &stderr
+	require.NoError(t, cmd.Start())
+	silent.Await(1)
+	require.NoError(t, cmd.Process.Signal(syscall.SIGINT))
+	require.Error(t, cmd.Wait())
+	require.Regexp(t, `^satay: error: Get \S+ interrupt signal received\n$`, stderr.String())
+}
+
 func TestAWrongCommandLineSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	url := "postgres://satay:" + pgtest.Password + "@" + strings.TrimPrefix(harness.DeadURL(t), "http://") + "/satay"

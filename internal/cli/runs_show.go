@@ -33,7 +33,7 @@ func (c *runsShow) Run(ctx context.Context, out console) error {
 		return c.printRun(ctx, out)
 	}
 	timeline, err := c.ask(ctx, out)
-	if err != nil && c.URL == "" && checkPath("--data-dir", c.DataDir) == nil {
+	if err != nil && ctx.Err() == nil && c.URL == "" && checkPath("--data-dir", c.DataDir) == nil {
 		timeline, err = c.peek(ctx, out, err)
 	}
 	if err != nil {
