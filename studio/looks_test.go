@@ -3,6 +3,7 @@ package studio_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -151,4 +152,17 @@ func TestTheSignInIsAccessible(t *testing.T) {
 	b.see("h1", "Sign in")
 	b.do(chromedp.Evaluate[chromedp.Void](axe))
 	b.audit("sign-in")
+
+	// The checks that the other tests rest on do notice a fault.
+	require.Contains(t, eval[string](b, `() => {
+		document.querySelector("label").remove();
+		try { document.body.innerHTML = "<b>markup</b>"; } catch (error) { return error.message; }
+	}`), "TrustedHTML")
+	require.NotEmpty(t, eval[[]string](b, seriousFindings, []string{"label"}))
+	b.expect("TrustedHTML")
+	harness.Until(t, "the console's error is noticed", func() bool {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		return strings.Contains(strings.Join(b.faults, "\n"), "TrustedHTML")
+	})
 }
