@@ -60,9 +60,10 @@ type Options struct {
 
 type server struct {
 	Options
-	spec   *spec
-	router *echo.Echo
-	intake intake
+	spec    *spec
+	router  *echo.Echo
+	intake  intake
+	outflow *outflow
 	// keepAlive paces event streams. stall is how long a client may take over a piece of a body, in either direction.
 	keepAlive, stall time.Duration
 }
@@ -84,7 +85,8 @@ func newServer(options Options) (*server, error) {
 		return nil, err
 	}
 	s := &server{Options: options, spec: spec, router: echo.New(), keepAlive: defaultKeepAlive, stall: defaultStall}
-	s.intake = newIntake(max(s.valueLimit().bodyBytes, s.sourceLimit().bodyBytes))
+	largestBody := max(s.valueLimit().bodyBytes, s.sourceLimit().bodyBytes)
+	s.intake, s.outflow = newIntake(largestBody), newOutflow(largestBody)
 	s.router.Use(s.serve)
 	RegisterHandlers(s.router, s)
 	s.registerPages()
@@ -117,8 +119,15 @@ func isHead(ctx context.Context) bool { return ctx.Value(headKey{}) != nil }
 func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		op := s.operation(c)
-		out := &redactingWriter{next: c.Response().Writer, redactor: s.Redactor, role: op.role, stall: s.stall}
-		out.share.intake, c.Response().Writer = &s.intake, out
+		out := &redactingWriter{
+			pacedWriter: pacedWriter{next: c.Response().Writer, stall: s.stall, outflow: s.outflow},
+			redactor:    s.Redactor, role: op.role, share: share{intake: &s.intake},
+		}
+		c.Response().Writer = out
+		defer out.endTurn()
+		if r := c.Request(); r.Method == http.MethodGet { // Others may go on to wait for a run, and would hold the turn.
+			c.SetRequest(r.WithContext(store.BeforeLargeRead(r.Context(), func() error { return out.takeTurn(r.Context()) })))
+		}
 		err := s.handle(c, op, out, next)
 		if out.share.release(); err != nil {
 			s.writeProblem(c, out, err)

@@ -3,36 +3,28 @@ package api
 import (
 	"bytes"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/redaction"
 )
 
-// pieceBytes is how much of a body is written or read under one deadline.
-const pieceBytes = 32 << 10
-
 // redactingWriter is the one way out for every response. It holds what a handler writes until there is a whole JSON
 // document, which is the body or a data line of an event stream, and sends that through the redactor.
 //
 // It has no Unwrap method, since that would be a way around it.
 type redactingWriter struct {
-	next     http.ResponseWriter
+	pacedWriter
 	redactor *redaction.Redactor
 	role     func(name string) redaction.Role
-	stall    time.Duration // how long the client may take to accept a piece of the body
-	share    share         // what the request holds of the intake
+	share    share // what the request holds of the intake
 
 	// revealed turns redaction off, for a caller who was allowed that.
 	revealed bool
 
-	status int
-	held   []byte
-	sent   bool // the status and headers have left
+	held []byte
 }
 
 func (w *redactingWriter) Header() http.Header { return w.next.Header() }
@@ -101,31 +93,6 @@ func (w *redactingWriter) redactLines(lines []byte) []byte {
 		}
 	}
 	return out
-}
-
-// sendPaced gives each piece a deadline of its own, which drops a client that has stalled and keeps one that is slow.
-func (w *redactingWriter) sendPaced(body []byte) {
-	extend := func() {
-		// Only a writer that has no connection, and so cannot stall, takes no deadline.
-		_ = http.NewResponseController(w.next).SetWriteDeadline(time.Now().Add(w.stall))
-	}
-	w.send(nil)
-	extend()
-	for piece := range slices.Chunk(body, pieceBytes) {
-		w.send(piece)
-		extend() // for the next piece, the flush or the end of the response
-	}
-}
-
-func (w *redactingWriter) send(body []byte) {
-	if !w.sent && w.status != 0 {
-		w.next.WriteHeader(w.status)
-	}
-	w.sent = true
-	if len(body) > 0 {
-		// A failure means that the caller has left, so there is nobody to tell.
-		_, _ = w.next.Write(body)
-	}
 }
 
 // serveAsset answers with a file that is built into the binary. Such a file holds nothing of a user's, and redaction

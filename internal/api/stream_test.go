@@ -132,13 +132,46 @@ func TestAQuietStreamIsKeptAliveAndAHeadIsNot(t *testing.T) {
 
 func TestAStalledClientIsDropped(t *testing.T) {
 	t.Parallel()
-	requireDropped(t, "/v1/runs/r/events/stream")
-	requireDropped(t, "/v1/runs/r/events")
+	for _, path := range []string{"/v1/runs/r/events/stream", "/v1/runs/r/events"} {
+		f := newStubFixture(t)
+		f.stall = 10 * time.Millisecond
+		requireDropped(t, f, path, func() {})
+	}
 }
 
-func requireDropped(t *testing.T, path string) {
+func TestAStalledClientGivesItsRoomToAnother(t *testing.T) {
+	t.Parallel()
 	f := newStubFixture(t)
-	f.stall = 10 * time.Millisecond
+	f.stall, f.outflow.budget, f.outflow.grace = time.Hour, 1, time.Millisecond
+	requireDropped(t, f, "/v1/runs/r/events", func() {
+		require.Eventually(t, func() bool {
+			f.outflow.mu.Lock()
+			defer f.outflow.mu.Unlock()
+			return f.outflow.used > 0
+		}, time.Minute, time.Millisecond)
+		require.Greater(t, len(f.do("GET /v1/runs/r/events", "").is(200).body), 1<<20)
+	})
+}
+
+func TestOnlyLargeReadsQueue(t *testing.T) {
+	t.Parallel()
+	f := newStubFixture(t)
+	f.do("PUT /v1/workflows/one", `{"source":"export default () => 1"}`).is(201)
+	f.do("POST /v1/runs", `{"run_id":"r",`+largeStart("one")[1:]).is(201)
+	f.outflow.building <- struct{}{}
+
+	f.do("GET /v1/runs/r", "").is(200)
+	f.do("GET /v1/runs/r/events?after=1", "").is(200)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	f.send(newRequest("GET /v1/runs/r/events", "").WithContext(ctx)).is(503)
+
+	<-f.outflow.building
+	f.do("GET /v1/runs/r/events", "").is(200)
+	require.Empty(t, f.outflow.building)
+}
+
+func requireDropped(t *testing.T, f *fixture, path string, meanwhile func()) {
 	f.do("PUT /v1/workflows/idle", `{"source":"export default (_, ctx) => ctx.sleep(1)"}`).is(201)
 	f.do("POST /v1/runs", `{"workflow":"idle","run_id":"r","input":"`+strings.Repeat("x", 1<<20)+`"}`).is(201)
 	served := make(chan struct{})
@@ -155,6 +188,7 @@ func requireDropped(t *testing.T, path string) {
 	defer client.Close()
 	_, err = io.WriteString(client, "GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n")
 	require.NoError(t, err)
+	meanwhile()
 
 	select {
 	case <-served:

@@ -2,52 +2,84 @@ package runs
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// startsAtOnce is how many new runs of one workflow may be taking their first step. It is a quarter of a task's slots,
-// so that under overload the runs that were acknowledged get most of the machine.
-const startsAtOnce = 64
+const (
+	// startsAtOnce is how many new runs of one workflow may be taking their first step.
+	startsAtOnce = 64
+	// saturation is the number of runs in the middle of a step at which the node itself is what they wait for. A slow
+	// handler adds nothing to that number.
+	saturation = 96
+)
 
 // admission makes starts queue for their first step, and sheds those for which the queue has no room. Each workflow has
-// a queue of its own, so one that is flooded or slow to start holds up no other.
+// a queue of its own, so one that is flooded or slow to start holds up no other. A saturated node takes one start of
+// each workflow at a time, which leaves it to the runs that it has acknowledged.
 type admission struct {
 	maxQueued int
+	stepping  atomic.Int64
 
 	mu     sync.Mutex
 	queues map[string]*startQueue
 }
 
 type startQueue struct {
-	places chan struct{}
-	starts int // that have a place or wait for one; admission.mu guards it
+	admitted int
+	waiting  []chan struct{}
 }
 
-// enter waits for a place, which the caller must leave.
-func (a *admission) enter(workflow string) (leave func(), err error) {
+// enter waits for a start's turn. The caller must then leave.
+func (a *admission) enter(workflow string) error {
+	turn, err := a.join(workflow)
+	if turn != nil {
+		<-turn
+	}
+	return err
+}
+
+// join gives a channel if the start must wait.
+func (a *admission) join(workflow string) (turn chan struct{}, err error) {
 	a.mu.Lock()
+	defer a.mu.Unlock()
 	q := a.queues[workflow]
 	if q == nil {
-		q = &startQueue{places: make(chan struct{}, startsAtOnce)}
+		q = &startQueue{}
 		a.queues[workflow] = q
 	}
-	if q.starts >= startsAtOnce+a.maxQueued {
-		a.mu.Unlock()
+	switch {
+	case len(q.waiting) == 0 && a.hasRoom(q):
+		q.admitted++
+		return nil, nil
+	case len(q.waiting) >= a.maxQueued:
 		return nil, journal.Refuse(journal.Unavailable, journal.OverloadedError,
 			"%d starts of this workflow are queued already (--max-queued-starts), so no run was made; send it again later",
 			a.maxQueued)
 	}
-	q.starts++
-	a.mu.Unlock()
+	turn = make(chan struct{})
+	q.waiting = append(q.waiting, turn)
+	return turn, nil
+}
 
-	q.places <- struct{}{}
-	return func() {
-		<-q.places
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		if q.starts--; q.starts == 0 {
-			delete(a.queues, workflow)
+func (a *admission) hasRoom(q *startQueue) bool {
+	return q.admitted == 0 || q.admitted < startsAtOnce && a.stepping.Load() < saturation
+}
+
+// leave lets in at most two for the one that goes, so that a lull does not let in a crowd.
+func (a *admission) leave(workflow string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	q := a.queues[workflow]
+	q.admitted--
+	for range 2 {
+		if len(q.waiting) > 0 && a.hasRoom(q) {
+			close(q.waiting[0])
+			q.admitted, q.waiting = q.admitted+1, q.waiting[1:]
 		}
-	}, nil
+	}
+	if q.admitted == 0 {
+		delete(a.queues, workflow)
+	}
 }

@@ -10,28 +10,28 @@ import (
 )
 
 func TestStartsQueueAndThenAreShedForTheirOwnWorkflowOnly(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		a := &admission{maxQueued: 2, queues: map[string]*startQueue{}}
-		entered := make(chan func(), startsAtOnce+2)
-		for range cap(entered) {
-			go func() {
-				leave, _ := a.enter("flooded")
-				entered <- leave
-			}()
-		}
-		synctest.Wait()
-		require.Len(t, entered, startsAtOnce)
+	for stepping, atOnce := range map[int64]int{0: startsAtOnce, saturation: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			a := &admission{maxQueued: 2, queues: map[string]*startQueue{}}
+			a.stepping.Store(stepping)
+			entered := make(chan error, atOnce+2)
+			for range cap(entered) {
+				go func() { entered <- a.enter("flooded") }()
+			}
+			synctest.Wait()
+			require.Len(t, entered, atOnce)
 
-		_, err := a.enter("flooded")
-		require.True(t, journal.Refused(err, journal.Unavailable))
-		require.ErrorContains(t, err, "--max-queued-starts")
-		leave, err := a.enter("other")
-		require.NoError(t, err)
-		leave()
+			err := a.enter("flooded")
+			require.True(t, journal.Refused(err, journal.Unavailable))
+			require.ErrorContains(t, err, "--max-queued-starts")
+			require.NoError(t, a.enter("other"))
+			a.leave("other")
 
-		for range cap(entered) {
-			(<-entered)()
-		}
-		require.Empty(t, a.queues)
-	})
+			for range cap(entered) {
+				require.NoError(t, <-entered)
+				a.leave("flooded")
+			}
+			require.Empty(t, a.queues)
+		})
+	}
 }

@@ -34,11 +34,11 @@ func (e *Engine) create(ctx context.Context, b *birth, wait time.Duration) (jour
 
 // deliver has the run take its first step, once it is its turn.
 func (e *Engine) deliver(b *birth) error {
-	leave, err := e.admission.enter(b.opening.Run.Workflow)
-	if err != nil {
+	workflow := b.opening.Run.Workflow
+	if err := e.admission.enter(workflow); err != nil {
 		return err
 	}
-	defer leave()
+	defer e.admission.leave(workflow)
 	done := make(chan struct{})
 	switch r, ok := e.post(b.opening.Run.ID, input{birth: b, done: func() { close(done) }}); {
 	case !ok:

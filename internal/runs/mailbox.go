@@ -76,6 +76,7 @@ func (e *Engine) post(runID string, in input) (idle *run, ok bool) {
 		return nil, true
 	}
 	r.busy = true
+	e.admission.stepping.Add(1)
 	e.cache.remove(r)
 	e.goroutines.Add(1)
 	return r, true
@@ -132,6 +133,7 @@ func (e *Engine) next(r *run) []input {
 		return inputs
 	}
 	r.busy = false
+	e.admission.stepping.Add(-1)
 	var evicted []*machine.Machine
 	if r.machine != nil {
 		e.cache.add(r, size, r.machine.Seq())

@@ -18,6 +18,8 @@ const (
 	maxYields = 4
 	// bulkBytes bounds the blobs in the queue, and so how long they keep a small step from its commit.
 	bulkBytes = 16 << 20
+	// bulkPause follows that many bytes, so that a small run can take several steps before the next.
+	bulkPause = 50 * time.Millisecond
 )
 
 // ErrStale refuses a step that was decided on a state that no longer holds: the run has moved on or has another owner,
@@ -66,7 +68,7 @@ func (s *Store) Commit(step *Step) error {
 	}
 	if size := min(rows.blobBytes(), bulkBytes); size > 0 {
 		_ = s.bulk.Acquire(context.Background(), size) // Only a context that ends makes it fail.
-		defer s.bulk.Release(size)
+		defer func() { time.AfterFunc(bulkPause*time.Duration(size)/bulkBytes, func() { s.bulk.Release(size) }) }()
 	}
 	return s.share(&pending{step: step, rows: rows, locks: rows.locks})
 }

@@ -76,6 +76,9 @@ func (s *Store) journalToReplay(ctx context.Context, runID string, lastSeq int64
 
 // Value returns the value of one event.
 func (s *Store) Value(ctx context.Context, runID string, seq int64) (value []byte, err error) {
+	if err := s.awaitTurn(ctx, runID, `e.seq = ?`, seq); err != nil {
+		return nil, err
+	}
 	err = s.get(ctx, &value, `
 		SELECT coalesce(e.value, b.data) FROM events e LEFT JOIN blobs b ON b.hash = e.blob
 		WHERE e.run_id = ? AND e.seq = ?`, runID, seq)
@@ -99,6 +102,9 @@ func (s *Store) wholeJournal(ctx context.Context, query, runID string) ([]journa
 
 // Journal returns all of a run's events.
 func (s *Store) Journal(ctx context.Context, runID string) ([]journal.Event, error) {
+	if err := s.awaitTurn(ctx, runID, `TRUE`); err != nil {
+		return nil, err
+	}
 	return s.wholeJournal(ctx, selectEvents, runID)
 }
 
@@ -113,6 +119,9 @@ func (s *Store) Events(
 ) (events []journal.Event, more bool, err error) {
 	var lastSeq int64
 	if err := s.getRun(ctx, &lastSeq, `SELECT last_seq FROM runs WHERE run_id = ?`, runID); err != nil {
+		return nil, false, err
+	}
+	if err := s.awaitTurn(ctx, runID, `e.seq > ? AND e.seq <= ?`, after, min(after, lastSeq)+int64(limit)); err != nil {
 		return nil, false, err
 	}
 	size := 0

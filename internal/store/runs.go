@@ -73,6 +73,9 @@ func (s *Store) getRun(ctx context.Context, dest any, query, runID string, befor
 
 // Run returns a run, with its result if it has completed.
 func (s *Store) Run(ctx context.Context, runID string) (journal.Run, error) {
+	if err := s.awaitTurn(ctx, runID, `r.status = 'completed' AND e.seq = r.last_seq`); err != nil {
+		return journal.Run{}, err
+	}
 	var row runRow
 	if err := s.getRun(ctx, &row, selectRun+` FROM runs r WHERE r.run_id = ?`, runID); err != nil {
 		return journal.Run{}, err
