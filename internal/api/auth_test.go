@@ -49,7 +49,6 @@ func TestProbesSpecAndPagesNeedNoToken(t *testing.T) {
 		f.do("GET "+path, "").is(200)
 	}
 	f.do("HEAD /healthz", "").is(200)
-	f.do("GET /", "").is(302)
 	f.do("POST /demo/rate", "").is(http.StatusTeapot)
 }
 

@@ -1,8 +1,10 @@
 package runs
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 )
@@ -13,6 +15,8 @@ const (
 	// saturation is the number of runs in the middle of a step at which the node itself is what they wait for. A slow
 	// handler adds nothing to that number.
 	saturation = 96
+	// maxQueueTime sheds a start before its caller is likely to have given up on it.
+	maxQueueTime = 10 * time.Second
 )
 
 // admission makes starts queue for their first step, and sheds those for which the queue has no room. Each workflow has
@@ -34,10 +38,24 @@ type startQueue struct {
 // enter waits for a start's turn. The caller must then leave.
 func (a *admission) enter(workflow string) error {
 	turn, err := a.join(workflow)
-	if turn != nil {
-		<-turn
+	if turn == nil {
+		return err
 	}
-	return err
+	select {
+	case <-turn:
+		return nil
+	case <-time.After(maxQueueTime):
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	q := a.queues[workflow]
+	i := slices.Index(q.waiting, turn)
+	if i < 0 {
+		return nil // Its turn has just come.
+	}
+	q.waiting = slices.Delete(q.waiting, i, i+1)
+	return journal.Refuse(journal.Unavailable, journal.OverloadedError,
+		"the start was still queued after %s, so no run was made; send it again later", maxQueueTime)
 }
 
 // join gives a channel if the start must wait.

@@ -35,3 +35,16 @@ func TestStartsQueueAndThenAreShedForTheirOwnWorkflowOnly(t *testing.T) {
 		})
 	}
 }
+
+func TestAStartDoesNotQueueForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &admission{maxQueued: 1, queues: map[string]*startQueue{}}
+		a.stepping.Store(saturation)
+		require.NoError(t, a.enter("stuck"))
+
+		require.ErrorContains(t, a.enter("stuck"), "still queued")
+
+		a.leave("stuck")
+		require.Empty(t, a.queues)
+	})
+}

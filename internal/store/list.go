@@ -89,6 +89,6 @@ func listQuery(f *RunFilter, lead lead) (query string, args []any) {
 	where(!f.FinishedBefore.IsZero(), `r.finished_at < ?`, micros(f.FinishedBefore))
 	where(f.Retried != nil && *f.Retried, `r.retried_as IS NOT NULL`)
 	where(f.Retried != nil && !*f.Retried, `r.retried_as IS NULL`)
-	return `SELECT` + runColumns + ` FROM ` + lead.table + ` d CROSS JOIN runs r WHERE ` + strings.Join(conditions, ` AND `) +
-		` AND d.position BETWEEN ? AND ? ORDER BY d.position DESC LIMIT ?`, args
+	return `SELECT` + runColumns + ` FROM ` + lead.table + ` d CROSS JOIN runs r WHERE ` +
+		strings.Join(conditions, ` AND `) + ` AND d.position BETWEEN ? AND ? ORDER BY d.position DESC LIMIT ?`, args
 }

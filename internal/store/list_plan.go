@@ -35,6 +35,7 @@ func (f *RunFilter) leads() (leads []lead) {
 	for _, name := range slices.Sorted(maps.Keys(f.Labels)) {
 		add(true, `labels`, `d.name = ? AND d.value = ?`, name, f.Labels[name])
 	}
+	add(f.ForkedFrom != "", `runs`, `d.forked_from = ?`, f.ForkedFrom)
 	add(f.Retried != nil && *f.Retried, `runs`, `d.retried_as IS NOT NULL`)
 	add(f.ErrorType != "", `runs`, `d.error_type = ?`, f.ErrorType)
 	add(f.Status != "", `runs`, `d.status = ?`, string(f.Status))
