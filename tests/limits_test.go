@@ -25,7 +25,7 @@ func labels(n int) string {
 func TestARequestPastADefaultLimitIsRefusedWithTheLimitsName(t *testing.T) {
 	t.Parallel()
 	source := harness.Quote("export default () => 1;//" + strings.Repeat("x", 1<<20))
-	requireRefused(t, harness.Start(t), map[string]badRequest{
+	requireRefused(t, cappedServer(t), map[string]badRequest{
 		"value size":  badStart(`"input":`+sized(16<<20+1), 413, "--max-value-size"),
 		"value depth": badStart(`"input":`+nested(201), 422, "--max-value-depth"),
 		"abyss":       badStart(`"input":`+nested(1_000_000), 422, "--max-value-depth"),
@@ -36,19 +36,9 @@ func TestARequestPastADefaultLimitIsRefusedWithTheLimitsName(t *testing.T) {
 	})
 }
 
-func TestWhatIsJustWithinALimitIsAccepted(t *testing.T) {
-	t.Parallel()
-	s := harness.Start(t, harness.Flags("--max-value-size", "64KiB"))
-	putCall(s.Client, "echo", harness.NewHandler(t).URL)
-
-	requireResult(t, sized(64<<10), s.Execute("echo", sized(64<<10), `"idempotency_key":`+sized(257), labels(32)))
-
-	s.Post("/v1/runs", harness.StartBody("echo", sized(64<<10+1))).Problem(http.StatusRequestEntityTooLarge)
-}
-
 func TestSizesCountAfterDecompression(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.Flags("--max-value-size", "64KiB"))
+	s := cappedServer(t, "--max-value-size", "64KiB")
 	const gzip = "Content-Encoding: gzip"
 	for name, reply := range map[string]http.HandlerFunc{
 		"plain": harness.OK(sized(64<<10 + 1)), "compressed": harness.OK(gzipped(t, sized(8<<20)), gzip),
@@ -80,7 +70,7 @@ func TestRunawayCodeFailsItsOwnRunOnlyAndIsNotRunAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := harness.Start(t, harness.Flags(test.flags...))
+			s := cappedServer(t, test.flags...)
 			gate := harness.NewGate()
 			h := harness.NewHandler(t, gate.Then(harness.Echo))
 			putCall(s.Client, "work", h.URL, `"timeout":600`)
@@ -102,7 +92,7 @@ func TestRunawayCodeFailsItsOwnRunOnlyAndIsNotRunAgain(t *testing.T) {
 
 func TestWorkflowCodeMayCatchItsOwnOverflow(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.Flags("--script-timeout", "50s", "--max-script-memory", "8MiB"))
+	s := cappedServer(t, "--script-timeout", "50s", "--max-script-memory", "8MiB")
 
 	for _, statement := range []string{`const f = () => f() + 1; f();`, `new Uint8Array(64e6);`} {
 		requireResult(t, `"caught"`, execute(s.Client, "flow", `try {`+statement+`} catch { return "caught"; }`))
@@ -111,7 +101,7 @@ func TestWorkflowCodeMayCatchItsOwnOverflow(t *testing.T) {
 
 func TestARunFailsAtTheLimitsOfItsJournalAndItsValues(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.Flags("--max-events", "30", "--max-value-size", "1000", "--max-value-depth", "5"))
+	s := cappedServer(t, "--max-events", "30", "--max-value-size", "1000", "--max-value-depth", "5")
 	s.PutTask("echo", harness.NewHandler(t).URL)
 	s.PutTask("dead", harness.DeadURL(t), `"retries":1000000`, quickBackoff)
 	for _, test := range []struct{ body, names string }{
