@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// TokenFile is where, in the data directory, a token that the service made is kept.
-const TokenFile = "token"
+// tokenFile is where, in the data directory, a token that the service made is kept.
+const tokenFile = "token"
 
 // checkTokens refuses a token that no request could carry, and one whose rights would not be what its flag says.
 func (c *Config) checkTokens() error {
@@ -67,7 +67,7 @@ func (p *parts) adminToken(ctx context.Context, c *Config) (string, error) {
 // KeptToken returns the token in a data directory, or "" if there is none. A crash between making the file and
 // writing it leaves none.
 func KeptToken(dataDir string) (string, error) {
-	kept, err := os.ReadFile(filepath.Join(dataDir, TokenFile))
+	kept, err := os.ReadFile(filepath.Join(dataDir, tokenFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read the token: %w", err)
 	}
@@ -78,7 +78,7 @@ func keepToken(dataDir, token string) error {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return fmt.Errorf("make the data directory: %w", err)
 	}
-	file, err := os.OpenFile(filepath.Join(dataDir, TokenFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	file, err := os.OpenFile(filepath.Join(dataDir, tokenFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
 	if err == nil {
 		_, err = file.WriteString(token + "\n")
 		err = errors.Join(err, file.Close())

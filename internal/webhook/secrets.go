@@ -20,7 +20,7 @@ type Secrets func(name string) (string, bool)
 
 // CheckReferences says why the ${secret:NAME} references in a header's value cannot be filled in.
 func (s Secrets) CheckReferences(value string) error {
-	for _, name := range SecretNames(value) {
+	for _, name := range secretNames(value) {
 		if _, failure := s.forHeader(name); failure != nil {
 			return errors.New(failure.Message)
 		}
@@ -36,8 +36,8 @@ func (s Secrets) CheckSigning(reference string) error {
 	return nil
 }
 
-// SecretNames lists the names in the ${secret:NAME} references of a text.
-func SecretNames(value string) []string {
+// secretNames lists the names in the ${secret:NAME} references of a text.
+func secretNames(value string) []string {
 	var names []string
 	journal.ExpandSecrets(value, func(name string) string {
 		names = append(names, name)
@@ -68,7 +68,7 @@ func (s Secrets) forHeader(name string) (string, *journal.Error) {
 }
 
 func (s Secrets) signer(reference string) (Signer, *journal.Error) {
-	names := SecretNames(reference)
+	names := secretNames(reference)
 	if len(names) != 1 || journal.WithoutSecrets(reference) != "" {
 		return nil, journal.Errorf(InvalidSecretError,
 			"write it as one ${secret:NAME}, and set %sNAME in the service's environment", journal.SecretPrefix)

@@ -261,7 +261,7 @@ func TestCheckHeader(t *testing.T) {
 	} {
 		require.Error(t, CheckHeader(bad[0], bad[1]), bad)
 	}
-	require.Equal(t, []string{"A_1", "b"}, SecretNames("${secret:A_1}:${secret:b} ${x}"))
+	require.Equal(t, []string{"A_1", "b"}, secretNames("${secret:A_1}:${secret:b} ${x}"))
 }
 
 // BenchmarkSend counts the work of the loopback handler too. Its "bare" case is the same exchange without a Sender.

@@ -30,7 +30,7 @@ func (a *attempt) usage(header http.Header, result []byte) json.RawMessage {
 	for _, value := range header["Satay-Usage"] {
 		add(value)
 	}
-	if list := UsageAt(result, a.request.UsagePath); list != nil {
+	if list := usageAt(result, a.request.UsagePath); list != nil {
 		add(string(list))
 	}
 	if lists == nil {
@@ -39,9 +39,9 @@ func (a *attempt) usage(header http.Header, result []byte) json.RawMessage {
 	return a.withoutSecrets([]byte("[" + string(bytes.Join(lists, []byte(","))) + "]"))
 }
 
-// UsageAt is the usage that a result holds at a task's usage_path, as a JSON array, or nil if it holds none. A number
+// usageAt is the usage that a result holds at a task's usage_path, as a JSON array, or nil if it holds none. A number
 // becomes an object with the path's last name, so that it can be added up.
-func UsageAt(result []byte, path string) json.RawMessage {
+func usageAt(result []byte, path string) json.RawMessage {
 	if path == "" {
 		return nil
 	}
