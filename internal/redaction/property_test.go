@@ -158,10 +158,11 @@ func FuzzValue(f *testing.F) {
 		standard.Envelope(doc, roles)
 		standard.Hidden(doc)
 		scrubbed := redaction.Scrub(doc, []string{"a", "1"})
+		edited := standard.EditVisible(doc, func(text string, _ bool) string { return text + `"` })
 		require.Equal(t, before, string(doc))
 		if json.Valid(doc) {
 			checkAgainstReference(t, doc)
-			require.True(t, json.Valid(scrubbed))
+			require.True(t, json.Valid(scrubbed) && json.Valid(edited))
 		}
 	})
 }

@@ -3,9 +3,11 @@ package script
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
@@ -58,5 +60,18 @@ func FuzzSource(f *testing.F) {
 			require.True(t, mistake.Line >= 1 && mistake.Column >= 1 && mistake.Line <= 1+len(source))
 			require.NotEmpty(t, strings.TrimSpace(mistake.Message))
 		}
+	})
+}
+
+// FuzzSourceMap checks that no map, and no position looked up in it, puts anything but plain text into a stack.
+func FuzzSourceMap(f *testing.F) {
+	f.Add(secondLine, uint16(2), uint16(1))
+	f.Add(`{"version":3,"sections":[{"offset":{"line":1},"map":{"sources":["\u001b"],"mappings":"AAAA"}}]}`,
+		uint16(2), uint16(0))
+	f.Fuzz(func(t *testing.T, text string, line, column uint16) {
+		stack := readSourceMap(withMap("", text)).translate(fmt.Sprintf("at f (%s:%d:%d)", sourceFile, line, column))
+
+		require.Regexp(t, `^at f \(.+:-?\d+:-?\d+\)$`, stack)
+		require.True(t, utf8.ValidString(stack) && !strings.ContainsFunc(stack, unicode.IsControl), "%q", stack)
 	})
 }

@@ -13,12 +13,14 @@ func FuzzFlagValue(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var (
-			size     Size
-			count    Count
-			duration Duration
+			size      Size
+			count     Count
+			duration  Duration
+			retention Retention
 		)
 		require.Equal(t, size.UnmarshalText(text) == nil, size > 0)
 		require.Equal(t, count.UnmarshalText(text) == nil, count > 0)
 		require.True(t, duration.UnmarshalText(text) != nil || duration >= 0)
+		require.True(t, retention.UnmarshalText(text) != nil || retention == 0 || retention >= Retention(minRetention))
 	})
 }

@@ -1,6 +1,8 @@
 package views_test
 
 import (
+	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -51,4 +53,22 @@ func TestUsageIsSplitBySpenderTaskAndModel(t *testing.T) {
 		ByTask:  []views.Share{{Name: "ask", Total: []byte(`{"n":111}`)}, {Name: "search", Total: []byte(`{"n":1000}`)}},
 		ByModel: []views.Share{{Name: "big", Total: []byte(`{"n":101}`)}, {Name: "small", Total: []byte(`{"n":10}`)}},
 	}, views.Tree(h).Usage)
+}
+
+// FuzzUsage checks that any list of usage has a total, which is its own total in turn.
+func FuzzUsage(f *testing.F) {
+	f.Add(`{"n":1.5e-7,"in":{"n":-2},"model":"\udc59"},7,{"in":1,"n":1e999}`)
+	total := func(entries string) []byte {
+		h := begun()
+		h.spend("t:0", journal.TaskCompleted, "["+entries+"]")
+		return views.Tree(h).Usage.Total
+	}
+	long := regexp.MustCompile(`[-.\d]{400}`) // A number of more digits than this is left out of a sum.
+	f.Fuzz(func(t *testing.T, entries string) {
+		sum := total(entries)
+		require.True(t, json.Valid(sum), "%s", sum)
+		if !long.Match(sum) {
+			require.Equal(t, string(sum), string(total(string(sum))))
+		}
+	})
 }
