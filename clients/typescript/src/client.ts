@@ -65,11 +65,13 @@ export class Satay {
 
   constructor(options: ClientOptions = {}) {
     this.#url = (options.url ?? DEFAULT_URL).trim().replace(/\/+$/, "");
-    if (!/^https?:\/\/[^?#]+$/i.test(this.#url)) {
-      throw new TypeError(`url must start with http:// or https:// and have no query, as in ${DEFAULT_URL}`);
+    // These are checked here because the errors of `fetch` would quote the password or the token.
+    if (!/^https?:\/\/[^?#@/]+(\/[^?#]*)?$/i.test(this.#url)) {
+      throw new TypeError(`url must start with http:// or https://, with no password or query, as in ${DEFAULT_URL}`);
     }
     // A token that was read from a file ends with a newline.
     const token = options.token?.trim();
+    if (token && /[^ -~]/.test(token)) throw new TypeError("token must be one line of ASCII text");
     this.#headers = token ? { Authorization: `Bearer ${token}` } : {};
     this.#transport = {
       fetch: options.fetch ?? ((request) => fetch(request)),
@@ -91,7 +93,7 @@ export class Satay {
    */
   start(body: Schemas["StartRunRequest"], { signal }: RequestOptions = {}): Promise<Run> {
     const resending = body.idempotency_key || body.run_id ? { fetch: this.#resending } : {};
-    return dataOf(this.api.POST("/v1/runs", { body, signal: signal ?? null, ...resending }));
+    return runOf(this.api.POST("/v1/runs", { body, signal: signal ?? null, ...resending }));
   }
 
   /** Starts a run, and gives its result as `result` does. */
@@ -101,7 +103,7 @@ export class Satay {
 
   /** Gives a run as it stands. */
   get(id: string, options: RequestOptions = {}): Promise<Run> {
-    return dataOf(this.api.GET("/v1/runs/{id}", about(id, options)));
+    return runOf(this.api.GET("/v1/runs/{id}", about(id, options)));
   }
 
   /** Waits, however long it takes, for a run to end. It resolves for a failed or cancelled run too. */
@@ -127,17 +129,17 @@ export class Satay {
 
   /** Cancels a run. The status of the answer shows whether the cancel came in time. */
   cancel(id: string, body: Schemas["CancelRunRequest"] = {}, options: RequestOptions = {}): Promise<Run> {
-    return dataOf(this.api.POST("/v1/runs/{id}/cancel", { ...about(id, options), body, fetch: this.#resending }));
+    return runOf(this.api.POST("/v1/runs/{id}/cancel", { ...about(id, options), body, fetch: this.#resending }));
   }
 
   /** Forks a run that has ended, and gives the new run. */
   fork(id: string, body: Schemas["ForkRunRequest"] = {}, options: KeyOptions = {}): Promise<Run> {
-    return dataOf(this.api.POST("/v1/runs/{id}/fork", { ...about(id, options), body, headers: keyHeader(options) }));
+    return runOf(this.api.POST("/v1/runs/{id}/fork", { ...about(id, options), body, headers: keyHeader(options) }));
   }
 
   /** Retries a run from where it failed, and gives the new run. Asking again gives the same one. */
   retry(id: string, body: Schemas["RetryRunRequest"] = {}, options: RequestOptions = {}): Promise<Run> {
-    return dataOf(this.api.POST("/v1/runs/{id}/retry", { ...about(id, options), body, fetch: this.#resending }));
+    return runOf(this.api.POST("/v1/runs/{id}/retry", { ...about(id, options), body, fetch: this.#resending }));
   }
 
   /** Sends an event to the run `runId`, or without one to whichever run waits for it first. */
@@ -146,8 +148,9 @@ export class Satay {
     options: KeyOptions & { runId?: string | undefined } = {},
   ): Promise<Schemas["EventReceipt"]> {
     const request = { body, headers: keyHeader(options), signal: options.signal ?? null };
-    if (options.runId === undefined) return dataOf(this.api.POST("/v1/events", request));
-    return dataOf(this.api.POST("/v1/runs/{id}/events", { ...request, params: { path: { id: options.runId } } }));
+    if (options.runId === undefined) return having("repeated", this.api.POST("/v1/events", request));
+    const params = { path: { id: options.runId } };
+    return having("repeated", this.api.POST("/v1/runs/{id}/events", { ...request, params }));
   }
 
   /** Gives every run that matches, newest first, and asks for each page when it is needed. */
@@ -181,6 +184,20 @@ export class Satay {
     const headers = { ...this.#headers, Accept: "text/event-stream" };
     return follow(this.#transport, new Request(url, { headers, signal: signal ?? null }), onConnection);
   }
+}
+
+/** Like `dataOf`, but another program's JSON does not pass for a run that started or an event that is stored. */
+async function having<Data extends object>(
+  member: keyof Data,
+  answer: Promise<{ data?: Data; response: Response }>,
+): Promise<Data> {
+  const { data, response } = await answer;
+  if (data?.[member] === undefined) throw foreignAnswer(response);
+  return data;
+}
+
+function runOf(answer: Promise<{ data?: Run; response: Response }>): Promise<Run> {
+  return having("run_id", answer);
 }
 
 function about(

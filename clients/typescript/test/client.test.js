@@ -161,10 +161,13 @@ test("a refusal is an ApiError with the service's code, and is not sent again", 
 
 test("another program's page is no answer", async (t) => {
   const page = answer(200, "<h1>Sign in</h1>", { "Content-Type": "text/html" });
-  const { satay } = await behindProxy(t, [page, page, answer(200, '{"hello": "world"}')]);
+  const json = answer(200, '{"hello": "world"}');
+  const { satay } = await behindProxy(t, [page, page, json, json, json]);
   await assert.rejects(satay.get("any"), is(ApiError, { code: "HTTPError" }));
   await assert.rejects(all(satay.follow("any")), is(ApiError, { code: "HTTPError" }));
   await assert.rejects(satay.wait("any"), is(ApiError, { code: "HTTPError" }));
+  await assert.rejects(satay.start({ workflow: "any" }), is(ApiError, { code: "HTTPError" }));
+  await assert.rejects(satay.sendEvent({ event_type: "any" }), is(ApiError, { code: "HTTPError" }));
 });
 
 test("a redirect is refused, since it would turn a start into a read", async (t) => {
@@ -213,6 +216,9 @@ test("an address and a token work as read from files, and a bad address is refus
   const options = { url: `http://${requests[0].headers.host}/\r\n`, token: `${process.env.SATAY_TOKEN}\r\n` };
   assert.ok((await dataOf(new Satay(options).api.GET("/v1/tasks"))).tasks.length > 0);
   assert.throws(() => new Satay({ url: "localhost:8787" }), /must start with http/);
+  for (const secret of [{ url: "http://ana:hunter2@127.0.0.1" }, { token: "hunter2\nhunter3" }]) {
+    assert.throws(() => new Satay(secret), (error) => / must /.test(error.message) && !/hunter/.test(error.message));
+  }
 });
 
 test("an id that would change the path is refused, and nothing is sent", async (t) => {
