@@ -36,6 +36,8 @@ var versusW3 = scenario{
 			of: sataySQLite, rivals: peers, target: atLeast(5)},
 		{title: "runs/s on SQLite, over the ceiling's", figure: "rate", format: "%.2f",
 			of: sataySQLite, rivals: []system{ceiling}, target: atLeast(0.5)},
+		{title: "runs/s on PostgreSQL, over the ceiling's", figure: "rate", format: "%.2f",
+			of: satayPostgres, rivals: []system{ceiling}, target: atLeast(0.15)},
 		{title: "runs/s on PostgreSQL, over DBOS's on it", figure: "rate", format: "%.2f",
 			of: satayPostgres, rivals: []system{dbosPostgres}, target: atLeast(3)},
 		{title: "p50 on SQLite, over the best peer's", figure: "p50", format: "%.2f",
