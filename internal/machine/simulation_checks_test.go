@@ -42,6 +42,8 @@ type attemptRecord struct {
 	outcome              *journal.Outcome
 	// overdueAt is set once the attempt is accepted. It may not time out before then.
 	overdueAt time.Time
+	// over says that the journal has its failure, or has given it up for lost.
+	over bool
 }
 
 // request sends an attempt, and gives its outcome to the node if that still lives.
@@ -131,12 +133,15 @@ func (s *simulation) checkStep(r *run, p *proposal, l *lease) {
 		case journal.TaskAttemptStarted:
 			require.Nil(s.t, s.attempts[id], "%v is started twice", id)
 			require.False(s.t, call.completed, "%v is started after its call has completed", id)
+			last := s.attempts[attemptID{id.callID, id.number - 1}]
+			require.True(s.t, last == nil || last.over, "%v is started while the one before is under way", id)
 			s.attempts[id] = &attemptRecord{decided: p.basis, committed: l}
 		case journal.TaskCompleted:
 			s.checkOutcome(id, e)
 			call.completed = true
 		case journal.TaskAttemptFailed:
 			s.checkOutcome(id, e)
+			s.attempts[id].over = true
 			call.failures++
 			retried := call.failures <= s.tasks[e.Payload.TaskName].Retries && (call.shielded || !r.cancelRequested(e.Seq))
 			require.Equal(s.t, retried, e.Payload.NextDelay != nil,
@@ -188,6 +193,7 @@ func (s *simulation) checkLost(r *run, e *journal.Event) {
 		}
 		a := s.attempts[id]
 		require.True(s.t, a.decided.lost || a.committed.lost || a.unacknowledged, "%v is resumed but was not lost", id)
+		a.over = true
 	}
 }
 
