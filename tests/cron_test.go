@@ -226,19 +226,23 @@ func TestABadCronIsRefusedWithTheCauseAndChangesNothing(t *testing.T) {
 	putTicker(s.Client, "tick", "@hourly")
 	before := s.Get("/v1/crons").Body
 	for members, cause := range map[string]string{
-		`"cron":"* * * *"`:                     "five fields",
-		`"cron":"0 0 * * * *"`:                 "five fields",
-		`"cron":"60 * * * *"`:                  "60",
-		`"cron":"*/0 * * * *"`:                 "step",
-		`"cron":", * * * *"`:                   "no value",
-		`"cron":"0 0 30 2 *"`:                  "never fires",
-		`"cron":"@every 5m"`:                   "@every",
-		`"cron":"@reboot"`:                     "@hourly",
-		`"cron":"TZ=UTC"`:                      "timezone",
-		`"cron":"@daily","timezone":"Mars/X"`:  "Mars/X",
-		`"cron":"@daily","timezone":"+08:00"`:  "IANA",
-		`"cron":"@daily","timezone":"Local"`:   "host",
-		`"cron":"@daily","overlap":"sometime"`: "overlap",
+		`"cron":"* * * *"`:                       "five fields",
+		`"cron":"0 0 * * * *"`:                   "five fields",
+		`"cron":"60 * * * *"`:                    "60",
+		`"cron":"*/0 * * * *"`:                   "step",
+		`"cron":"*/90 * * * *"`:                  "does not carry",
+		`"cron":"0 0 1,*/45 * *"`:                "does not carry",
+		`"cron":"*-5 * * * *"`:                   "no start",
+		`"cron":"@daily","timezone":"right/UTC"`: "IANA",
+		`"cron":", * * * *"`:                     "no value",
+		`"cron":"0 0 30 2 *"`:                    "never fires",
+		`"cron":"@every 5m"`:                     "@every",
+		`"cron":"@reboot"`:                       "@hourly",
+		`"cron":"TZ=UTC"`:                        "timezone",
+		`"cron":"@daily","timezone":"Mars/X"`:    "Mars/X",
+		`"cron":"@daily","timezone":"+08:00"`:    "IANA",
+		`"cron":"@daily","timezone":"Local"`:     "host",
+		`"cron":"@daily","overlap":"sometime"`:   "overlap",
 	} {
 		problem := s.Put("/v1/crons/tick", `{"workflow":"tick",`+members+`}`).Problem(http.StatusUnprocessableEntity)
 		require.Contains(t, problem.Detail, cause, members)

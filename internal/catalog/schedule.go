@@ -2,9 +2,11 @@ package catalog
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // Zones work on a host that has none.
+	"unicode"
 
 	"github.com/robfig/cron/v3"
 )
@@ -47,6 +49,9 @@ func ParseSchedule(line, timezone string) (*Schedule, error) {
 	if slices.Contains([]uint64{wall.Minute, wall.Hour, wall.Dom, wall.Month, wall.Dow}, 0) {
 		return nil, invalid("cron has a field with no value; %s", cronForm)
 	}
+	if err := checkItems(line); err != nil {
+		return nil, err
+	}
 	wall.Location = time.UTC
 	if wall.Next(time.Unix(0, 0)).IsZero() {
 		return nil, invalid("cron never fires, as none of its months has such a day; change the day or the month")
@@ -55,10 +60,31 @@ func ParseSchedule(line, timezone string) (*Schedule, error) {
 		return nil, invalid("timezone cannot be %s, which depends on the host; name one, such as Europe/Paris", timezone)
 	}
 	zone, err := time.LoadLocation(timezone)
-	if err != nil {
+	// IANA's names begin with a capital. Those that do not, like right/UTC, are files that only some nodes may have.
+	if err != nil || strings.IndexFunc(timezone, unicode.IsLower) == 0 {
 		return nil, invalid("timezone %.64q is not known; use an IANA name, such as UTC or America/New_York", timezone)
 	}
 	return &Schedule{wall, zone}, nil
+}
+
+// fieldSizes is how many values each field of a line has.
+var fieldSizes = [...]int{60, 24, 31, 12, 7}
+
+// checkItems refuses what the library reads without complaint, and then fires more often than the line seems to say.
+func checkItems(line string) error {
+	for i, field := range strings.Fields(line) {
+		for item := range strings.SplitSeq(field, ",") {
+			values, step, _ := strings.Cut(item, "/")
+			if strings.HasPrefix(values, "*-") || strings.HasPrefix(values, "?-") {
+				return invalid("cron has the range %.64q, which has no start; write one like 0-5, or a step like */5", item)
+			}
+			if n, _ := strconv.Atoi(step); n > fieldSizes[i] {
+				return invalid("cron has the step %.64q in a field of %d values, and a step does not carry into the next "+
+					"field; list the times, in several crons if need be", item, fieldSizes[i])
+			}
+		}
+	}
+	return nil
 }
 
 // Next returns the first instant after the given time, in UTC.
