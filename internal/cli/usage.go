@@ -13,8 +13,9 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// afterScheme matches from a URL to the end of the message, since a mistyped password may hold any character.
-var afterScheme = regexp.MustCompile(`(?s)://.*`)
+// afterScheme matches from a URL to the end of the message, since a mistyped password may hold any character. Only
+// where a flag's own check has quoted the URL is its end known, and the explanation that follows kept.
+var afterScheme = regexp.MustCompile(`(?s)://(?:(?:[^"\\]|\\.)*(" is not a )|.*)`)
 
 // parse reads a command line. If it is wrong, parse says why on stderr and returns nil.
 func parse(parser *kong.Kong, args []string) *kong.Context {
@@ -39,7 +40,7 @@ func parse(parser *kong.Kong, args []string) *kong.Context {
 		return nil
 	}
 	// The parser quotes the argument that it could not place, which may be a database URL.
-	message := escapeLines(afterScheme.ReplaceAllLiteralString(err.Error(), "://…"))
+	message := escapeLines(afterScheme.ReplaceAllString(err.Error(), "://…$1"))
 	parser.Errorf("%s (see %q)", message, command.FullPath()+" --help")
 	return nil
 }

@@ -115,7 +115,8 @@ func (c *Config) Validate() error {
 	case c.MaxScriptMemory < minScriptMemory:
 		return errors.New("--max-script-memory must be at least 1MiB")
 	case c.PublicURL != "" && !isBaseURL(c.PublicURL):
-		return errors.New("--public-url must be an http or https URL with no query, like https://satay.example.com")
+		return errors.New("--public-url must be an http or https URL with no query; " +
+			"give the address at which handlers reach the service")
 	case c.NodeLease < minLease:
 		return errors.New("--node-lease must be at least 100ms")
 	case c.MaxKeySize > maxKeySize:
