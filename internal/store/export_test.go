@@ -20,6 +20,22 @@ func Exec(t *testing.T, s *Store, statements string) {
 	require.NoError(t, err)
 }
 
+// KeptPlan leaves the store one reading connection, which keeps a plan from a statement's first use. The function that
+// it returns gives the plan of the prepared statement that holds text and has one parameter.
+func KeptPlan(t *testing.T, s *Store, text string) func() string {
+	t.Helper()
+	s.reader.SetMaxOpenConns(1)
+	_, err := s.reader.Exec(`SET plan_cache_mode = force_generic_plan`)
+	require.NoError(t, err)
+	return func() (plan string) {
+		var name string
+		require.NoError(t, s.reader.Get(&name,
+			`SELECT name FROM pg_prepared_statements WHERE strpos(statement, $1) > 0`, text))
+		require.NoError(t, s.reader.Get(&plan, `EXPLAIN EXECUTE `+name+`(NULL)`))
+		return plan
+	}
+}
+
 // WriterPragma reads a setting of SQLite's writing connection.
 func WriterPragma(t *testing.T, s *Store, name string) (value string) {
 	t.Helper()

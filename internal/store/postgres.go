@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"hash/crc32"
 	"slices"
@@ -20,6 +21,8 @@ const (
 	postgresReaders = 8
 	postgresWriters = 4
 	connectTimeout  = 5 * time.Second
+	// planLife is how long a connection keeps the plans of its prepared statements.
+	planLife = 2 * time.Second
 
 	// databaseNow is the database's clock, which is the only one that all nodes share.
 	databaseNow = `CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)`
@@ -48,7 +51,9 @@ func (s *Store) openPostgres(ctx context.Context) error {
 	if err := migratePostgres(ctx, config); err != nil {
 		return err
 	}
-	s.reader, s.writer = postgresPool(config, postgresReaders), postgresPool(config, postgresWriters)
+	replanning := stdlib.OptionResetSession(dropOldPlans)
+	s.reader = postgresPool(config, postgresReaders, replanning)
+	s.writer = postgresPool(config, postgresWriters, replanning)
 	s.dialect = &postgres{
 		config: config, leases: postgresPool(config, 1),
 		idleLimit: strconv.FormatInt(s.opts.Lease.Milliseconds()/2, 10),
@@ -82,11 +87,26 @@ func postgresConfig(url string) (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
-func postgresPool(config *pgx.ConnConfig, size int) *sqlx.DB {
+// dropOldPlans is called before a connection is used again. A plan that was made while a table was nearly empty walks
+// all of the table, or all of an index if that is forbidden, and PostgreSQL keeps it until the table is next analysed.
+func dropOldPlans(ctx context.Context, conn *pgx.Conn) error {
+	const key = "plans dropped at"
+	data := conn.PgConn().CustomData()
+	if at, _ := data[key].(time.Time); time.Since(at) < planLife {
+		return nil
+	}
+	data[key] = time.Now()
+	if _, err := conn.Exec(ctx, `DISCARD PLANS`); err != nil {
+		return driver.ErrBadConn // The pool ignores any other error, and with this one takes another connection.
+	}
+	return nil
+}
+
+func postgresPool(config *pgx.ConnConfig, size int, options ...stdlib.OptionOpenDB) *sqlx.DB {
 	// A pooler in transaction mode hands the listener's notifications to any client, and pgx would keep them for ever.
 	config = config.Copy()
 	config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
-	db := sqlx.NewDb(stdlib.OpenDB(*config), "pgx")
+	db := sqlx.NewDb(stdlib.OpenDB(*config, options...), "pgx")
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
 	return db
@@ -113,7 +133,7 @@ func (d *postgres) bind(query string) string {
 // begin makes its settings for the transaction alone, so that they hold behind a connection pooler too.
 func (d *postgres) begin(t *tx) {
 	t.later(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-	// A plan made while a table was nearly empty is kept as the table grows, so none may scan a whole one.
+	// A table may have grown since a plan was made, so none may scan a whole one.
 	t.later(`
 		SELECT set_config('idle_in_transaction_session_timeout', ?, true), set_config('enable_seqscan', 'off', true),
 			set_config('jit', 'off', true),
