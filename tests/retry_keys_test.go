@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/tests/harness"
+	"github.com/satay-go/satay/tests/pgtest"
 )
 
 // shop is a service on the manual clock with three tasks: charge always answers, and prep and ship fail until healed.
@@ -182,6 +183,21 @@ func TestAParentWhoseChildWasDeletedIsRetriedOnlyByForce(t *testing.T) {
 	s.down.over.Store(true)
 	require.Equal(t, "ChildDeletedError", s.startRetry(parent.ID, ``).Problem(http.StatusConflict).Code)
 	requireResult(t, "null", s.retry(parent.ID, `{"force":true}`))
+}
+
+func TestAChildWhoseDeletionWasCutShortCountsAsDeleted(t *testing.T) {
+	clusterTest(t)
+	url := newDatabase(t)
+	s := newShop(t, harness.Database(url), steadyLease)
+	s.PutWorkflow("pay", script(`await tasks.charge(1); await tasks.ship();`))
+	parent := s.run("order", `await ctx.workflows.pay();`)
+	child := s.AwaitChildren(parent.ID, 1)[0]
+	require.NoError(t, pgtest.Exec(url, `DELETE FROM events WHERE seq = 1 AND run_id = '`+child+`'`))
+
+	require.Equal(t, "ChildDeletedError", s.startRetry(parent.ID, ``).Problem(http.StatusConflict).Code)
+	require.Contains(t, s.startRetry(child, ``).Problem(http.StatusNotFound).Detail, "delete it again")
+	s.Delete("/v1/runs/" + child).Expect(http.StatusNoContent)
+	require.Equal(t, 1, s.charges.Count())
 }
 
 func TestWhatAForkReusedOrWouldHaveIsPassedOn(t *testing.T) {

@@ -100,6 +100,9 @@ func (e *Engine) vetChild(ctx context.Context, childRunID string, force bool) er
 	if err == nil && !child.Status.Terminal() && child.ParentRunID != "" {
 		child, err = e.Await(ctx, child.ID, cancelSpread) // Its parent's end may be just about to cancel it.
 	}
+	if err == nil {
+		_, _, err = e.opts.Store.Events(ctx, child.ID, 0, 1) // One that is partly deleted is as good as gone.
+	}
 	switch gone := journal.Refused(err, journal.NotFound); {
 	case (gone || err == nil && child.RetriedAs != "") && !force:
 		return journal.Refuse(journal.Conflict, "ChildDeletedError",

@@ -41,7 +41,19 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 	if journal.CheckRunID(runID) != nil {
 		return unknownRun()
 	}
-	return s.write(ctx, func(t *tx) error {
+	var position int64
+	for {
+		if more, err := s.deletePiece(ctx, runID, &position); !more || err != nil {
+			return err
+		}
+	}
+}
+
+// deletePiece is one transaction of DeleteRun. position is 0 for the first, and from then on tells the run from a later
+// one that has its id.
+func (s *Store) deletePiece(ctx context.Context, runID string, position *int64) (more bool, err error) {
+	err = s.write(ctx, func(t *tx) error {
+		more = false
 		var row struct {
 			doomed
 			Status  journal.Status `db:"status"`
@@ -57,11 +69,13 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 				WHERE run_id = r.parent_run_id AND item >= '!' AND item < '"' AND data LIKE '%' || r.chain || '%'
 			) AS awaited
 			FROM runs r WHERE run_id = ?`, runID)
-		switch {
-		case errors.Is(err, sql.ErrNoRows):
-			return unknownRun()
-		case err != nil:
+		switch gone := errors.Is(err, sql.ErrNoRows); {
+		case err != nil && !gone:
 			return err
+		case *position != 0 && row.Position != *position:
+			return nil // Another has finished the deletion.
+		case gone:
+			return unknownRun()
 		case !row.Status.Terminal():
 			return journal.Refuse(journal.Conflict, journal.RunNotEndedError,
 				"the run is still %s; cancel it or wait for it to end, then delete it", row.Status)
@@ -69,8 +83,13 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 			return journal.Refuse(journal.Conflict, "RunAwaitedError",
 				"the run's parent has not read its outcome yet; send the request again shortly")
 		}
+		*position = row.Position
+		if more, err = t.shrink(runID); more || err != nil {
+			return err
+		}
 		return t.deleteRows([]doomed{row.doomed})
 	})
+	return more, err
 }
 
 // lockToDelete keeps others from taking up one of the runs' blobs, or signalling or retrying the runs, while they go.

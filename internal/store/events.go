@@ -97,6 +97,9 @@ func (s *Store) wholeJournal(ctx context.Context, query, runID string) ([]journa
 	if err == nil && len(events) == 0 {
 		return nil, unknownRun()
 	}
+	if err == nil && events[0].Seq > 1 {
+		return nil, partlyDeleted()
+	}
 	return events, err
 }
 
@@ -130,6 +133,9 @@ func (s *Store) Events(
 		size += len(e.Value)
 		return size < pageBytes
 	}, selectEvents+` AND e.seq > ? ORDER BY e.seq LIMIT ?`, runID, after, limit)
+	if len(events) > 0 && events[0].Seq > after+1 {
+		return nil, false, partlyDeleted()
+	}
 	return events, len(events) > 0 && events[len(events)-1].Seq < lastSeq, err
 }
 

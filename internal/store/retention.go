@@ -3,17 +3,12 @@ package store
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 )
 
-const (
-	// batchEvents ends a batch of runs early, so that long journals do not hold up the writer. A run goes whole.
-	batchEvents = 4096
-	// blobEvents is how many events a blob counts as.
-	blobEvents = 256
-	// inboxBatch is the most events, and the most keys of events, that one transaction deletes.
-	inboxBatch = 256
-)
+// inboxBatch is the most events, and the most keys of events, that one transaction deletes.
+const inboxBatch = 256
 
 // needed holds for a run r that another run still depends on. None of these can hold in a circle, so runs that have all
 // ended go in the end. Positions are compared because the id of a deleted run can be given to a later one. The
@@ -92,7 +87,8 @@ func (w *Sweep) Next(ctx context.Context) (deleted int, more bool, err error) {
 		page = nil
 		err := t.selectAll(&page, `
 			SELECT r.finished_at, r.position, r.run_id, `+needed+` AS needed,
-				r.last_seq + ? * (SELECT count(*) FROM blob_refs WHERE run_id = r.run_id) AS events
+				r.last_seq + ? * (SELECT count(*) FROM blob_refs WHERE run_id = r.run_id)
+					+ (SELECT count(*) FROM twins WHERE r.forked_from IS NOT NULL AND run_id = r.run_id) AS events
 			FROM runs r WHERE (r.finished_at, r.position) > (?, ?) AND r.finished_at <= ?
 			ORDER BY r.finished_at, r.position LIMIT ?`,
 			blobEvents, w.last.FinishedAt, w.last.Position, w.cutoff, deleteBatch)
@@ -100,8 +96,11 @@ func (w *Sweep) Next(ctx context.Context) (deleted int, more bool, err error) {
 			return err
 		}
 		runIDs, covered := choose(page)
+		var shrunk bool
+		if deleted, shrunk, err = t.deleteExpired(runIDs, w.cutoff); shrunk {
+			covered = slices.IndexFunc(page, func(run expired) bool { return !run.Needed }) // It is met again.
+		}
 		page, more = page[:covered], covered < len(page) || covered == deleteBatch
-		deleted, err = t.deleteExpired(runIDs, w.cutoff)
 		return err
 	})
 	if err != nil {
@@ -115,10 +114,14 @@ func (w *Sweep) Next(ctx context.Context) (deleted int, more bool, err error) {
 	return deleted, more, nil
 }
 
-// choose gives the runs to delete from the front of a page, and how much of the page that covers.
+// choose gives the runs to delete from the front of a page, and how much of the page that covers. A run that may not
+// fit in one transaction is chosen alone.
 func choose(page []expired) (runIDs []string, covered int) {
 	for events := int64(0); covered < len(page) && events < batchEvents; covered++ {
 		if run := &page[covered]; !run.Needed {
+			if run.Events > batchEvents && len(runIDs) > 0 {
+				break
+			}
 			runIDs, events = append(runIDs, run.RunID), events+run.Events
 		}
 	}
@@ -126,23 +129,28 @@ func choose(page []expired) (runIDs []string, covered int) {
 }
 
 // deleteExpired looks at the runs again under their locks, since one may have been retried, or deleted and its id
-// reused.
-func (t *tx) deleteExpired(runIDs []string, cutoff int64) (int, error) {
+// reused. shrunk says that it deleted only a piece of the one run that it was given.
+func (t *tx) deleteExpired(runIDs []string, cutoff int64) (deleted int, shrunk bool, err error) {
 	if len(runIDs) == 0 {
-		return 0, nil
+		return 0, false, nil
 	}
 	if err := t.lockToDelete(runIDs...); err != nil {
-		return 0, err
+		return 0, false, err
 	}
 	var runs []doomed
-	err := t.selectAll(&runs, `
+	err = t.selectAll(&runs, `
 		SELECT `+doomedColumns+` FROM runs r
 		WHERE r.run_id `+inBatch+` AND coalesce(r.finished_at <= ?, FALSE) AND NOT `+needed,
 		append(batchOf(runIDs...), cutoff)...)
 	if err != nil || len(runs) == 0 {
-		return 0, err
+		return 0, false, err
 	}
-	return len(runs), t.deleteRows(runs)
+	if len(runIDs) == 1 {
+		if shrunk, err = t.shrink(runIDs[0]); shrunk || err != nil {
+			return 0, shrunk, err
+		}
+	}
+	return len(runs), false, t.deleteRows(runs)
 }
 
 // ExpireEvents deletes a batch of the events that were sent to no particular run by cutoff and that no run waits for,
