@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/tests/harness"
+	"github.com/satay-go/satay/tests/pgtest"
 )
 
 const callbackMode = `"mode":"callback"`
@@ -147,6 +148,30 @@ func TestSilenceWhileTheServiceWasDownIsNotHeldAgainstAHandler(t *testing.T) {
 	require.Equal(t, "running", s.Run("long").Status)
 	s.Advance(1)
 	requireFailure(t, "TimeoutError", s.Run("long"), "heartbeat_timeout")
+}
+
+func TestSilenceWhileANodeHadNoLeaseIsNotHeldAgainstAHandler(t *testing.T) {
+	clusterTest(t)
+	c := newCluster(t, newDatabase(t), 1, harness.ManualClock(), harness.Lease(shortLease)).start()
+	s, link, h := c.nodes[0], c.links[0], harness.NewHandler(t, accept)
+	putCall(s.Client, "long", h.URL, callbackMode, `"timeout":3600`, `"heartbeat_timeout":40`)
+	id := s.Settle(s.StartRun("long", "null").ID).ID
+	s.Advance(39)
+
+	link.Down()
+	s.Post(callbackPath(h.Requests()[0])+"/heartbeat", "").Problem(http.StatusServiceUnavailable)
+	harness.Until(t, "the lease has run out", func() bool {
+		return len(pgtest.Column[string](t, c.url, `
+			SELECT node_id FROM nodes WHERE expires_at > extract(epoch FROM clock_timestamp()) * 1000000`)) == 0
+	})
+	link.Up()
+	s.AwaitLog("joined again")
+
+	s.Advance(39)
+	require.Equal(t, "running", s.Run(id).Status)
+	require.Equal(t, 1, h.Count())
+	harness.Until(t, "the silence counts", func() bool { s.Advance(40); return s.Run(id).Status != "running" })
+	requireFailure(t, "TimeoutError", s.Run(id), "heartbeat_timeout")
 }
 
 func TestACallbackBeforeThe202IsAcceptedOnce(t *testing.T) {
