@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net/http"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
@@ -71,18 +70,7 @@ func (s *server) callBack(c echo.Context, token string, callback *journal.Callba
 // presentable makes a handler's text fit for the journal and the log, where nothing redacts it later: one line of at
 // most limit bytes. The token goes too, since it stays good for the call's next attempt.
 func (s *server) presentable(text, token string, limit int) string {
-	text = s.Redactor.Text(strings.ReplaceAll(text, token, redaction.Mask))
-	text = strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			return ' '
-		}
-		return r
-	}, text))
-	if len(text) <= limit {
-		return text
-	}
-	const ellipsis = "…"
-	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+	return journal.OneLine(s.Redactor.Text(strings.ReplaceAll(text, token, redaction.Mask)), limit)
 }
 
 // callbackUsage gathers the entries of the headers and the field in one JSON array, or gives nil if there are none.

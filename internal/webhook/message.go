@@ -48,10 +48,10 @@ func (a *attempt) presentable(failure *journal.Error) *journal.Error {
 	// A handler's own message may quote JSON.
 	message := a.options.Redactor.Text(failure.Message)
 	// Workflows branch on the type, so "card" in a token must not spoil "card_error".
-	errorType := plain(blank(failure.Type, secrets, maxTypeBytes, minTellingBytes), maxTypeBytes)
+	errorType := journal.OneLine(blank(failure.Type, secrets, maxTypeBytes, minTellingBytes), maxTypeBytes)
 	return &journal.Error{
 		Type:    cmp.Or(errorType, journal.HTTPError),
-		Message: plain(blank(message, secrets, limit, minInsideBytes), limit),
+		Message: journal.OneLine(blank(message, secrets, limit, minInsideBytes), limit),
 	}
 }
 
@@ -154,7 +154,7 @@ func blank(text string, secrets []string, limit, minInside int) string {
 		mark(hidden, text, secret, len(secret) >= minInside)
 	}
 	if len(text) > len(hidden) {
-		return masked(text, hidden) + ellipsis
+		return masked(text, hidden) + "…"
 	}
 	return masked(text, hidden)
 }
@@ -194,20 +194,4 @@ func mark(hidden []bool, text, secret string, insideWords bool) {
 func inWord(text string, i int) bool {
 	return 0 <= i && i < len(text) && text[i] < utf8.RuneSelf &&
 		(text[i] == '_' || unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
-}
-
-const ellipsis = "…"
-
-// plain makes text one line of valid UTF-8 without control characters, of at most limit bytes.
-func plain(text string, limit int) string {
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			return ' '
-		}
-		return r
-	}, text)
-	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
-	}
-	return strings.TrimSpace(text)
 }
