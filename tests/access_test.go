@@ -44,6 +44,7 @@ func TestATokenIsMadeAtTheFirstStartAndKept(t *testing.T) {
 	s.Get("/docs?token=" + token).Expect(http.StatusOK)
 	s.Stop()
 	require.Contains(t, s.Stdout(), "/docs?token="+token)
+	require.Contains(t, s.Stdout(), "/?token="+token, "Studio's link")
 	require.NotContains(t, s.Log(), token)
 }
 

@@ -125,3 +125,17 @@ func TestASecretReferenceIsFilledOnlyWhenSending(t *testing.T) {
 	s.Stop()
 	require.NotContains(t, s.Log(), secret)
 }
+
+func TestTheLongestNameOfEveryAllowedCharacterCanBeCalled(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	h := harness.NewHandler(t)
+	name := "_Az09.-" + strings.Repeat("n", 121)
+	putCall(s.Client, name, h.URL)
+
+	requireResult(t, "1", s.Execute(name, "1"))
+
+	require.Equal(t, name+":0", h.Requests()[0].Identity())
+	s.Put("/v1/tasks/"+name+"n", `{"url":"`+h.URL+`"}`).Problem(http.StatusUnprocessableEntity)
+	s.Put("/v1/workflows/"+name+"n", `{"steps":["`+name+`"]}`).Problem(http.StatusUnprocessableEntity)
+}

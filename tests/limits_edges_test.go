@@ -49,6 +49,7 @@ func TestARequestIsTakenAtEachLimitAndRefusedJustPastIt(t *testing.T) {
 		"input depth": {start, `{"workflow":"flow","input":?}`, nested, 200, 422, "--max-value-depth"},
 		"event size":  {event, `{"event_type":"a","payload":?}`, sized, valueBytes, 413, "--max-value-size"},
 		"event depth": {event, `{"event_type":"a","payload":?}`, nested, 200, 422, "--max-value-depth"},
+		"fork size":   {fork, `{"fork_point_seq":1,"workflow_input":?}`, sized, valueBytes, 413, "--max-value-size"},
 		"fork depth":  {fork, `{"fork_point_seq":1,"workflow_input":?}`, nested, 200, 422, "--max-value-depth"},
 		"cron depth": {
 			"PUT /v1/crons/c", `{"cron":"@daily","workflow":"flow","input":?}`, nested, 200, 422, "--max-value-depth",

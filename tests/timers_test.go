@@ -1,6 +1,8 @@
 package tests
 
 import (
+	"regexp"
+	"strconv"
 	"testing"
 	"time"
 
@@ -96,4 +98,24 @@ func TestARaceOfTwoTasksHasTheSameWinnerAfterARestart(t *testing.T) {
 
 	s.Send(id, "go", "1")
 	requireResult(t, `"quick"`, s.Result(id))
+}
+
+func TestAWaitingRunHoldsNoGoroutine(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	count := regexp.MustCompile(`(?m)^go_goroutines (\d+)$`)
+	goroutines := func() int {
+		n, err := strconv.Atoi(count.FindStringSubmatch(s.Get("/metrics").Body)[1])
+		require.NoError(t, err)
+		return n
+	}
+	park(s.Client, "flow", `await Promise.all([ctx.sleep(3600), ctx.waitForEvent("go")]);`)
+	before := goroutines()
+
+	const runs = 100
+	for range runs {
+		s.AwaitStatus(s.StartRun("flow", "null").ID, "waiting")
+	}
+
+	harness.Until(t, "the goroutines have ended", func() bool { return goroutines() < before+runs/2 })
 }

@@ -93,6 +93,11 @@ func TestAnAnswerOverALimitIsFinal(t *testing.T) {
 	}
 }
 
+func failureOfSize(n int) string {
+	const start, end = `{"error":{"type":"T","message":"m"},"a":"`, `"}`
+	return start + strings.Repeat("a", n-len(start+end)) + end
+}
+
 func TestFailures(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -108,7 +113,8 @@ func TestFailures(t *testing.T) {
 		{"", "", "HTTPError: HTTP 409 Conflict", false},
 		{jsonType, "a\x00b\xff\x1b\n", "HTTPError: HTTP 409 Conflict: a b�", false},
 		{"", `{"error":{"type":"\u0000","message":"a\u0000\udc59"}}`, "HTTPError: a �", true},
-		{"", `{"error":{"type":"T","message":"m"},"a":"` + strings.Repeat("a", maxKeptBytes) + `"}`, "T: m", false},
+		{"", failureOfSize(64 << 10), "T: m", true},
+		{"", failureOfSize(64<<10 + 1), "T: m", false},
 		{"", `{"error":{"type":"T","message":"m"},"a":` + nested(200) + `}`, "T: m", false},
 	} {
 		outcome := send(t, serve(t, answer(409, c.contentType, c.body)))

@@ -197,6 +197,14 @@ func TestConnectionErrorsDoNotQuoteTheURL(t *testing.T) {
 	}
 }
 
+func TestANameThatDoesNotResolveIsAConnectionError(t *testing.T) {
+	t.Parallel()
+	// No DNS query can hold a label this long, so the lookup fails without one.
+	outcome := send(t, requestTo("http://"+strings.Repeat("a", 64)+".invalid"))
+	requireFailure(t, outcome, journal.ConnectionError)
+	require.False(t, outcome.Final)
+}
+
 func TestConcurrentCallsKeepTheirConnectionsUntilIdle(t *testing.T) {
 	t.Parallel()
 	const calls = 300
