@@ -27,7 +27,7 @@ func (c *dev) Validate() error {
 
 func (c *dev) Run(ctx context.Context, out console) error {
 	if c.App == "" {
-		return runService(ctx, &c.Config, out)
+		return server.Run(ctx, &c.Config, out.stdout, out.stderr)
 	}
 	if _, err := os.Stat(c.App); err != nil {
 		return fmt.Errorf(`--app: %w; "satay init DIR" makes a project`, err)
@@ -39,7 +39,7 @@ func (c *dev) Run(ctx context.Context, out console) error {
 	c.Ready = func(url, token string) {
 		watching.Go(func() { c.watch(ctx, out, url, token) })
 	}
-	return runService(ctx, &c.Config, out)
+	return server.Run(ctx, &c.Config, out.stdout, out.stderr)
 }
 
 // watch deploys each save. Nothing that goes wrong stops it, a closed terminal included.

@@ -54,6 +54,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 
 // Run serves until ctx ends, and then stops cleanly. It says where it listens on stdout, and logs to stderr.
 func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
+	// Ctrl-C ends a "| tee" at once, and the next line of the log would kill the service in the middle of its grace.
+	signal.Ignore(syscall.SIGPIPE)
 	var p parts
 	defer func() { err = errors.Join(err, p.close()) }()
 	if err := p.assemble(ctx, c, stderr); err != nil {
