@@ -149,6 +149,10 @@ paths:
           in: query
           description: Only runs that have (`true`) or lack (`false`) a `retried_as`.
           schema: { type: boolean }
+        - name: forked_from
+          in: query
+          description: Only the forks and the retry of this run.
+          schema: { type: string, minLength: 1 }
         - name: limit
           in: query
           description: The most runs in one page.
@@ -1685,6 +1689,7 @@ components:
         finished_after: { type: string, format: date-time }
         finished_before: { type: string, format: date-time }
         retried: { type: boolean, description: Only runs that have (`true`) or lack (`false`) a `retried_as`. }
+        forked_from: { type: string, minLength: 1, description: Only the forks and the retry of this run. }
 
     LabelPair:
       type: string
