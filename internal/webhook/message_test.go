@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
 )
 
@@ -60,7 +61,7 @@ func TestASecretAtTheCutLeavesNoBeginning(t *testing.T) {
 	const secret = "ZZ-a-long-secret-ZZ"
 	for padding := range 60 {
 		text := strings.Repeat(".", padding) + secret
-		require.NotContains(t, plain(blank(text, []string{secret}, 40, minInsideBytes), 40), "Z")
+		require.NotContains(t, journal.OneLine(blank(text, []string{secret}, 40, minInsideBytes), 40), "Z")
 	}
 }
 
@@ -109,7 +110,7 @@ func TestErrorsAreBounded(t *testing.T) {
 		require.False(t, outcome.Final)
 		require.LessOrEqual(t, len(outcome.Error.Type), maxTypeBytes)
 		require.LessOrEqual(t, len(outcome.Error.Message), limit)
-		require.True(t, strings.HasSuffix(outcome.Error.Message, ellipsis))
+		require.True(t, strings.HasSuffix(outcome.Error.Message, "…"))
 		require.True(t, utf8.ValidString(outcome.Error.Type+outcome.Error.Message))
 	}
 }
