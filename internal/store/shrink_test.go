@@ -23,7 +23,8 @@ func createLarge(t *testing.T, s *store.Store, id string) (result string) {
 	run.step(journal.Change{Events: make([]journal.Event, 9000)})
 	run.complete(result, epoch)
 	numbers := func(n int) string {
-		return fmt.Sprintf(`(WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < %d) SELECT n FROM c) c`, n)
+		return fmt.Sprintf(
+			`(WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < %d) SELECT n FROM c) c`, n)
 	}
 	store.Exec(t, s, `
 		INSERT INTO twins (run_id, number, twin) SELECT '`+id+`', n, payload FROM `+numbers(5000)+`, events
