@@ -137,6 +137,7 @@ func TestARacesLoserStaysOpenAndWaitForAnyEventLeavesNone(t *testing.T) {
 			await `+first+`, await ctx.waitForEvent("a"), await ctx.waitForAnyEvent(["x", "y"], { timeout: 5 })];`)
 
 		s.Send(id, "b", "1")
+		s.AwaitEvents(id, "ExternalEventReceived", 1)
 		s.Send(id, "a", "2")
 		s.Send(id, "a", "3")
 
