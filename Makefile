@@ -2,7 +2,7 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build release test test-postgres race race-short kills faults simulate fuzz lint generate verify bench bench-peers soak
+.PHONY: run build release test test-postgres race kills faults simulate fuzz lint generate verify bench bench-peers soak
 
 run:
 	go run ./cmd/server --demo
@@ -25,12 +25,6 @@ test-postgres:
 race:
 	go test -race ./...
 
-# The race detector where goroutines meet. It leaves the two engines, which hold no Go concurrency, as cheap to build as
-# it can: QuickJS is not instrumented, and SQLite is not optimised.
-race-short:
-	CGO_CFLAGS=-O0 go test -race -vet=off -gcflags='modernc.org/...=-race=false -d=checkptr=0' \
-		./internal/api ./internal/runs ./internal/store ./internal/webhook ./internal/flow ./internal/scheduler
-
 # The crash test at full length: the real binary, under load, is killed at 200 random moments.
 kills:
 	SATAY_TEST_KILLS=200 go test -count=1 -timeout 30m -run Kill ./tests/...
@@ -47,13 +41,14 @@ FUZZ_TIME ?= 2m
 fuzz:
 	tools/fuzz.sh $(FUZZ_TIME)
 
+# bench/peers goes without the linters that also analyse every dependency, which takes minutes for the peers' SDKs.
 lint: $(GOLANGCI_LINT) node_modules/.package-lock.json
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...
 	cd bench && $(GOLANGCI_LINT) run --allow-serial-runners ./...
-	cd bench/peers && $(GOLANGCI_LINT) run --allow-serial-runners ./...
+	cd bench/peers && $(GOLANGCI_LINT) run --allow-serial-runners --disable govet,staticcheck,bodyclose,errorlint ./...
 	npm run --silent lint
 	tools/lint-python.sh
-	git ls-files -z .ci/run '*.sh' | xargs -0 shellcheck
+	git ls-files -z .ci '*.sh' | xargs -0 shellcheck
 
 generate:
 	go generate ./...
