@@ -79,3 +79,27 @@ func TestWithoutAuthOnlyCallbacksAreServedUnderThePublicName(t *testing.T) {
 
 	requireResult(t, "1", s.Result("r"))
 }
+
+func TestACallbackLosesTheSecretsThatItsRequestCarried(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, onSQLite, harness.Env("SATAY_SECRET_PAY="+secret))
+	const literal = "literal-key-5c1e"
+	headers := `"headers":{"X-Pay":"${secret:PAY}","Authorization":"Bearer ` + literal + `"}`
+	echo := func(runID, body string) string {
+		token := awaitCallback(t, s.Client, runID, headers, `"retries":0`)
+		body = strings.ReplaceAll(body, "§", secret+" "+token)
+		s.Post("/v1/callbacks/"+token, body, `Satay-Usage: {"for":"`+secret+`"}`).Expect(http.StatusOK)
+		return token
+	}
+
+	first := echo("failed", `{"error":{"type":"Denied","message":"bad § `+literal+`"},"attempt":1,"usage":{"a":"§"}}`)
+	second := echo("completed", `{"result":"got §"}`)
+
+	requireFailure(t, "Denied", s.Result("failed"), "bad "+mask+" "+mask+" "+mask)
+	requireResult(t, `"got `+mask+" "+mask+`"`, s.Result("completed"))
+	s.Kill()
+	for _, hidden := range []string{secret, first, second} {
+		require.Empty(t, filesWith(t, s, hidden))
+		require.NotContains(t, s.Log(), hidden)
+	}
+}

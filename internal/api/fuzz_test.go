@@ -14,6 +14,7 @@ func FuzzRequest(f *testing.F) {
 	routes := []string{
 		"POST /v1/runs", "PUT /v1/tasks/t", "PUT /v1/crons/c", "POST /v1/events", "POST /v1/runs/r/fork",
 		"POST /v1/retries", "GET /v1/runs", "GET /v1/runs/r/events", "POST /v1/runs/r/cancel", "POST /v1/runs/r/retry",
+		"POST /v1/plan", "PUT /v1/workflows/w", "POST /v1/callbacks/c",
 	}
 	for i, body := range []string{
 		`{"workflow":"one","input":{"a":[1]},"labels":{"a":"b"},"run_id":"a","stubs":{"t":[{"result":1}]}}`,
@@ -21,6 +22,8 @@ func FuzzRequest(f *testing.F) {
 		`{"cron":"*/5 1-3 * JAN MON","timezone":"Asia/Singapore","workflow":"one","paused":true}`,
 		"\xef\xbb\xbf" + `{"event_type":"a","key":"b","payload":null}`, `{"fork_point_seq":1,"workflow_input":2}`,
 		`{"filter":{"label":["a:b"],"finished_after":"2026-01-01T00:00:00Z"},"dry_run":true}`, ``, ``, `{"reason":"a"}`, `{}`,
+		`{"workflows":{"w":{"steps":["t"]}}}`, `{"source":"export default () => 1"}`,
+		`{"error":{"type":"E","message":"m"},"attempt":1,"usage":[{"n":1}]}`,
 	} {
 		f.Add(uint8(i), body, "", "")
 	}

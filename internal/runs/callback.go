@@ -2,7 +2,6 @@ package runs
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/webhook"
 )
 
 // CallbackPath is what a callback's token follows in its URL.
@@ -49,22 +49,15 @@ func (e *Engine) readToken(token string) (runID, call string, err error) {
 
 // CallBack takes a handler's result, error or heartbeat for the call that token names, and sets c.Identity. It refuses
 // one that came too late to count.
-func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback) (err error) {
+func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback, usageHeaders []string) (err error) {
 	var runID string
 	if runID, c.Identity, err = e.readToken(token); err != nil {
 		return err
 	}
-	config := &e.opts.Machine
-	err = cmp.Or(config.Limits.CheckValue("result", c.Result), config.Limits.CheckValue("usage", c.Usage))
-	if err != nil {
-		return err
-	}
-	if c.Error == nil && !c.Heartbeat && len(c.Result) == 0 {
-		c.Result = journal.Null
-	}
-	if config.Scrub != nil {
-		c.Result, _ = config.Scrub.Value(c.Result)
-		c.Usage, _ = config.Scrub.Value(c.Usage)
+	if !c.Heartbeat {
+		if err := e.receive(token, c, usageHeaders); err != nil {
+			return err
+		}
 	}
 	w := e.Watch(runID)
 	defer w.Close()
@@ -84,6 +77,23 @@ func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback
 		}
 	}
 	return store.ErrCallEnded
+}
+
+// receive checks a result or an error, and takes out of it what must not be stored.
+func (e *Engine) receive(token string, c *journal.Callback, usageHeaders []string) error {
+	request := &webhook.Request{CallbackURL: CallbackPath + token}
+	name, _, _ := strings.Cut(c.Identity, ":")
+	if task, known := e.opts.Catalog.Task(name); known {
+		request.URL, request.Headers = task.URL, task.Headers
+	}
+	if err := e.opts.Sender.Receive(request, c, usageHeaders); err != nil {
+		return err
+	}
+	if scrub := e.opts.Machine.Scrub; scrub != nil {
+		c.Result, _ = scrub.Value(c.Result)
+		c.Usage, _ = scrub.Value(c.Usage)
+	}
+	return nil
 }
 
 // records reports whether an event is the outcome that a callback reported.

@@ -121,7 +121,7 @@ func (s meteredStore) Commit(step *store.Step) error {
 
 // meteredSender counts, times and traces attempts. Only a registered task reaches it, since a stub sends nothing.
 type meteredSender struct {
-	next  *webhook.Sender
+	*webhook.Sender
 	clock *clock.Clock
 	meters
 }
@@ -144,7 +144,7 @@ func (s meteredSender) Send(ctx context.Context, r *webhook.Request) journal.Out
 
 func (s meteredSender) count(ctx context.Context, r *webhook.Request) (journal.Outcome, telemetry.Outcome) {
 	attempt := s.metrics.BeginAttempt(r.Identity.Name)
-	outcome, how := s.next.Send(ctx, r), telemetry.Completed
+	outcome, how := s.Sender.Send(ctx, r), telemetry.Completed
 	switch {
 	case ctx.Err() != nil:
 		how = telemetry.Abandoned

@@ -12,8 +12,9 @@ const maxRetryAfter = 24 * time.Hour
 
 var decimal = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
 
-// retryAfter reads a Retry-After header as either a delay or a time. Junk gives neither.
-func retryAfter(value string, now time.Time) (time.Duration, time.Time) {
+// retryAfter reads a Retry-After header as either a delay or a time. Junk gives neither. A time is capped later, by
+// the service's clock.
+func retryAfter(value string) (time.Duration, time.Time) {
 	if decimal.MatchString(value) {
 		seconds, _ := strconv.ParseFloat(value, 64) // too many digits give infinity, which the cap deals with
 		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second)), time.Time{}
@@ -21,9 +22,6 @@ func retryAfter(value string, now time.Time) (time.Duration, time.Time) {
 	at, err := http.ParseTime(value)
 	if err != nil {
 		return 0, time.Time{}
-	}
-	if latest := now.Add(maxRetryAfter); at.After(latest) {
-		at = latest
 	}
 	return 0, at.UTC()
 }

@@ -16,6 +16,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/journal"
 )
 
 // FuzzAnswer has a handler on loopback answer with any bytes at all.
@@ -55,6 +57,26 @@ func FuzzAnswer(f *testing.F) {
 			text := failure.Type + failure.Message
 			require.True(t, failure.Type != "" && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl))
 		}
+	})
+}
+
+// FuzzCallback has a handler call back with any usage and any error.
+func FuzzCallback(f *testing.F) {
+	f.Add([]byte(`{"n":1}`), ` [{"a":"`+paySecret+`"}]`, "Down", "bad\nkey "+paySecret)
+	f.Add([]byte(`null`), "junk", "\x00", "")
+	sender := newSender(f)
+	r := &Request{CallbackURL: "/a-callback-token", Headers: map[string]string{"X-Pay": "${secret:PAY}"}}
+	f.Fuzz(func(t *testing.T, usage []byte, header, errorType, message string) {
+		c := &journal.Callback{Usage: usage, Error: &journal.Error{Type: errorType, Message: message}}
+
+		if sender.Receive(r, c, []string{header}) != nil {
+			return
+		}
+
+		require.True(t, c.Usage == nil || json.Valid(c.Usage) && utf8.Valid(c.Usage), "%q", c.Usage)
+		text := c.Error.Type + " " + c.Error.Message
+		require.True(t, c.Error.Type != "" && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl))
+		require.NotContains(t, text+string(c.Usage), paySecret)
 	})
 }
 

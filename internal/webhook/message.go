@@ -47,11 +47,13 @@ func (a *attempt) presentable(failure *journal.Error) *journal.Error {
 	}
 	// A handler's own message may quote JSON.
 	message := a.options.Redactor.Text(failure.Message)
-	// Workflows branch on the type, so "card" in a token must not spoil "card_error".
-	errorType := journal.OneLine(blank(failure.Type, secrets, maxTypeBytes, minTellingBytes), maxTypeBytes)
+	// Workflows branch on the type, so "card" in a token must not spoil "card_error", nor a header that only may be a
+	// secret, like "X-Service: Inventory", spoil "InventoryError".
+	certain := a.knownSecrets(failure, a.taskCredentials(false))
+	errorType := oneLine(blank(failure.Type, certain, maxTypeBytes, minTellingBytes), maxTypeBytes)
 	return &journal.Error{
 		Type:    cmp.Or(errorType, journal.HTTPError),
-		Message: journal.OneLine(blank(message, secrets, limit, minInsideBytes), limit),
+		Message: oneLine(blank(message, secrets, limit, minInsideBytes), limit),
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
 )
 
@@ -61,7 +60,7 @@ func TestASecretAtTheCutLeavesNoBeginning(t *testing.T) {
 	const secret = "ZZ-a-long-secret-ZZ"
 	for padding := range 60 {
 		text := strings.Repeat(".", padding) + secret
-		require.NotContains(t, journal.OneLine(blank(text, []string{secret}, 40, minInsideBytes), 40), "Z")
+		require.NotContains(t, oneLine(blank(text, []string{secret}, 40, minInsideBytes), 40), "Z")
 	}
 }
 
@@ -112,5 +111,14 @@ func TestErrorsAreBounded(t *testing.T) {
 		require.LessOrEqual(t, len(outcome.Error.Message), limit)
 		require.True(t, strings.HasSuffix(outcome.Error.Message, "…"))
 		require.True(t, utf8.ValidString(outcome.Error.Type+outcome.Error.Message))
+	}
+}
+
+func TestAnOrdinaryHeaderOrQueryValueDoesNotSpoilAnErrorsType(t *testing.T) {
+	t.Parallel()
+	for _, errorType := range []string{"InventoryError", "payments_down"} {
+		r := serve(t, answer(409, "", `{"error":{"type":"`+errorType+`","message":"m"}}`))
+		r.URL, r.Headers = r.URL+"?service=payments", map[string]string{"X-Service": "Inventory"}
+		require.Equal(t, errorType, send(t, r).Error.Type)
 	}
 }

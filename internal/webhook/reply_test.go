@@ -151,11 +151,11 @@ func TestRetryAfter(t *testing.T) {
 		strings.Repeat("9", 400):        {after: 24 * time.Hour},
 		"Thu, 01 Jan 2026 00:01:00 GMT": {at: now.Add(time.Minute)},
 		"Wed, 31 Dec 2025 23:59:00 GMT": {at: now.Add(-time.Minute)},
-		"Fri, 31 Dec 9999 00:00:00 GMT": {at: now.Add(24 * time.Hour)},
+		"Fri, 31 Dec 9999 00:00:00 GMT": {at: time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)},
 
 		"": {}, "0": {}, "-1": {}, "soon": {}, "NaN": {}, "1e3": {},
 	} {
-		after, at := retryAfter(value, now)
+		after, at := retryAfter(value)
 		require.Equal(t, want.after, after, value)
 		require.Equal(t, want.at, at, value)
 	}

@@ -107,11 +107,12 @@ func (a *attempt) run(parent context.Context, s *Sender) journal.Outcome {
 	if a.request.CallbackURL != "" && response.StatusCode == http.StatusAccepted {
 		outcome = journal.Outcome{Accepted: true} // Whatever became of its body, the handler has the call.
 	}
-	outcome.Usage = a.usage(response.Header, outcome.Result)
+	own, _ := a.usageEntries(usageAt(outcome.Result, a.request.UsagePath))
+	outcome.Usage = a.usage(response.Header["Satay-Usage"], own)
 	if outcome.Error != nil {
 		outcome.Status = response.StatusCode
 		outcome.Final = outcome.Final || forbidsRetry(response.Header)
-		outcome.RetryAfter, outcome.RetryAt = retryAfter(response.Header.Get("Retry-After"), time.Now())
+		outcome.RetryAfter, outcome.RetryAt = retryAfter(response.Header.Get("Retry-After"))
 	}
 	return outcome
 }

@@ -3,7 +3,6 @@ package webhook
 import (
 	"bytes"
 	"encoding/json"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -12,31 +11,39 @@ import (
 
 const maxUsageBytes = 16 << 10
 
-// usage gathers the entries of the Satay-Usage headers and of the result in one JSON array, passing over junk and what
-// does not fit.
-func (a *attempt) usage(header http.Header, result []byte) json.RawMessage {
+// usage gathers the entries of Satay-Usage headers, and then the body's own, in one JSON array. It passes over a header
+// that is junk or does not fit.
+func (a *attempt) usage(headers []string, own []byte) json.RawMessage {
 	var lists [][]byte
-	room := maxUsageBytes
-	add := func(value string) {
-		if strings.HasPrefix(value, "{") {
-			value = "[" + value + "]"
-		}
-		list, ok := compact([]byte(value))
-		if ok && list[0] == '[' && len(list) > len("[]") && len(list) <= room && a.withinLimits(list) {
-			lists = append(lists, list[1:len(list)-1])
-			room -= len(list)
+	room := maxUsageBytes - len(own)
+	for _, header := range headers {
+		if entries, _ := a.usageEntries([]byte(header)); len(entries) > 0 && len(entries) < room {
+			lists = append(lists, entries)
+			room -= len(entries) + len(",")
 		}
 	}
-	for _, value := range header["Satay-Usage"] {
-		add(value)
-	}
-	if list := usageAt(result, a.request.UsagePath); list != nil {
-		add(string(list))
+	if len(own) > 0 {
+		lists = append(lists, own)
 	}
 	if lists == nil {
 		return nil
 	}
 	return a.withoutSecrets([]byte("[" + string(bytes.Join(lists, []byte(","))) + "]"))
+}
+
+// usageEntries gives what an object or an array adds between the brackets of a list of usage.
+func (a *attempt) usageEntries(text []byte) (entries []byte, ok bool) {
+	if len(text) == 0 || len(text) > maxUsageBytes {
+		return nil, false
+	}
+	list, ok := compact(text)
+	if ok && list[0] == '{' {
+		list = []byte("[" + string(list) + "]")
+	}
+	if !ok || list[0] != '[' || !a.withinLimits(list) {
+		return nil, false
+	}
+	return list[1 : len(list)-1], true
 }
 
 // usageAt is the usage that a result holds at a task's usage_path, as a JSON array, or nil if it holds none. A number

@@ -1,12 +1,12 @@
-package journal
+package webhook
 
 import (
 	"strings"
 	"unicode"
 )
 
-// OneLine makes a handler's text one line of valid UTF-8 without control characters, of at most limit bytes.
-func OneLine(text string, limit int) string {
+// oneLine makes a handler's text one line of valid UTF-8 without control characters, of at most limit bytes.
+func oneLine(text string, limit int) string {
 	const ellipsis = "…"
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
