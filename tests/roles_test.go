@@ -138,6 +138,7 @@ func TestTokensThatWouldNotMeanWhatTheySayAreRefusedAtStart(t *testing.T) {
 		"--run-token and --read-token must differ": {"--run-token", "same", "--read-token", "same"},
 		"--read-token must be printable":           {"--read-token", "two words"},
 		"would limit nobody with --no-auth":        {"--no-auth", "--read-token", "some"},
+		"would not be asked for":                   {"--demo", "--token", "some"},
 	} {
 		require.Contains(t, refusedStart(t, harness.Flags(flags...)), cause)
 	}

@@ -41,7 +41,7 @@ type Config struct {
 	EffectSafety   string   `default:"warn" enum:"off,warn,strict" group:"Safety" help:"What an unguarded side effect causes, unless its start says: ${enum}."`
 	WriteRedaction Switch   `group:"Safety" help:"Redact values before they are stored: on or off."`
 	RedactPatterns []string `default:"${patterns}" group:"Safety" help:"Redact the members whose names contain one of these."`
-	RedactExcept   []string `group:"Safety" help:"Exact names that are never redacted."`
+	RedactExcept   []string `group:"Safety" help:"Whole names that are never redacted."`
 
 	AllowHosts     []webhook.Host `group:"Safety" help:"Call only these names, *.subdomains, addresses and CIDR ranges. Unset, any but link-local addresses."`
 	SigningSecrets []string       `group:"Safety" help:"Sign every attempt with each of these Standard Webhooks secrets."`
@@ -108,8 +108,8 @@ func (c *Config) Validate() error {
 	switch {
 	case c.open() && host != "localhost" && !address.IsLoopback():
 		return errors.New("--no-auth and --demo are allowed on loopback only; use --addr 127.0.0.1:8787, or a token")
-	case bool(c.NoAuth) && c.Token != "":
-		return errors.New("give only one of --token and --no-auth")
+	case c.open() && c.Token != "":
+		return errors.New("a token would not be asked for with --no-auth or --demo; leave out --token or SATAY_TOKEN")
 	case c.ScriptTimeout <= 0:
 		return errors.New("--script-timeout must be more than 0")
 	case c.MaxScriptMemory < minScriptMemory:
