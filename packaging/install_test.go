@@ -51,7 +51,7 @@ func newUser(t *testing.T) *user {
 		"HOME=" + home, "PATH=" + filepath.Join(home, ".local", "bin") + ":" + os.Getenv("PATH"),
 		"GOPROXY=off", "SATAY_ADDR=127.0.0.1:0",
 	}}
-	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOENV", "GOFLAGS"} {
+	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOENV", "GOFLAGS", "CGO_CFLAGS"} {
 		value, err := exec.Command("go", "env", name).Output()
 		require.NoError(t, err)
 		u.env = append(u.env, name+"="+strings.TrimSpace(string(value)))
