@@ -259,6 +259,8 @@ paths:
 
         With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
         and may show a run that has not ended yet. A plain cancel after that ends it at once.
+
+        If the run's node has died, the answer may come after 30 seconds with the cancel stored but not yet applied.
       requestBody:
         content:
           application/json:
@@ -292,8 +294,9 @@ paths:
         Copies the journal of a run that has ended, up to a cut, into a new run, and drives that on. The source never
         changes. With no cut given, a failed or cancelled run is cut just before what ended it.
 
-        A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist or leaves nothing to run is
-        422 `InvalidCutError`. If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+        A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist, or that leaves a completed
+        run nothing to do, is 422 `InvalidCutError`.
+        If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
       parameters:
         - $ref: "#/components/parameters/Wait"
         - $ref: "#/components/parameters/IdempotencyKey"
@@ -344,7 +347,8 @@ paths:
 
         It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
         calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
-        (`AlreadyRetriedError`).
+        (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
+        that would be retried has been deleted (`ChildDeletedError`, unless `force`).
       parameters:
         - $ref: "#/components/parameters/Wait"
       requestBody:
@@ -1929,7 +1933,7 @@ components:
         ordinal: { type: integer, description: "The call's place among those of its task, from 0." }
         key: { type: string, description: "The key of the call or child, or of the awaited event." }
         map: { type: integer, description: The ordinal of the `map` that started the work. }
-        item: { type: string, description: The key of the `map` item for which the work was started. }
+        item: { type: string, description: "The `map` item for which the work was started, as `MAP_ORDINAL:KEY`." }
         shield: { type: boolean, description: A graceful cancel leaves the work alone. }
         code_version: { type: string }
         engine_version: { type: integer, description: The version of the rules by which the run is replayed. }
@@ -2206,7 +2210,10 @@ components:
         ordinal: { type: integer, nullable: true, description: Null if a call or child has a key. }
         key: { type: string, nullable: true, description: "The key of the call or child, or of the awaited event." }
         map: { type: integer, nullable: true, description: The ordinal of the `map` that started it. }
-        item: { type: string, nullable: true, description: The key of the `map` item for which it was started. }
+        item:
+          description: The `map` item for which it was started, as `MAP_ORDINAL:KEY`.
+          type: string
+          nullable: true
         status: { $ref: "#/components/schemas/NodeStatus" }
         seq: { type: integer, format: int64, description: The event that scheduled it. }
         scheduled_at: { type: string, format: date-time }

@@ -900,7 +900,7 @@ type EventPayload struct {
 	// those of the calls, timers and waits that were rejected; they get no other event.
 	Interrupted *[]string `json:"interrupted,omitempty"`
 
-	// Item The key of the `map` item for which the work was started.
+	// Item The `map` item for which the work was started, as `MAP_ORDINAL:KEY`.
 	Item *string `json:"item,omitempty"`
 
 	// Key The key of the call or child, or of the awaited event.
@@ -1094,7 +1094,7 @@ type Node struct {
 	// Identity Example: fetch_rate:0
 	Identity string `json:"identity"`
 
-	// Item The key of the `map` item for which it was started.
+	// Item The `map` item for which it was started, as `MAP_ORDINAL:KEY`.
 	Item *string `json:"item"`
 
 	// Key The key of the call or child, or of the awaited event.
@@ -3208,6 +3208,8 @@ type ClientInterface interface {
 	// With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
 	// and may show a run that has not ended yet. A plain cancel after that ends it at once.
 	//
+	// If the run's node has died, the answer may come after 30 seconds with the cancel stored but not yet applied.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/cancel (the `CancelRun` operationId).
@@ -3220,6 +3222,8 @@ type ClientInterface interface {
 	//
 	// With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
 	// and may show a run that has not ended yet. A plain cancel after that ends it at once.
+	//
+	// If the run's node has died, the answer may come after 30 seconds with the cancel stored but not yet applied.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -3279,8 +3283,9 @@ type ClientInterface interface {
 	// Copies the journal of a run that has ended, up to a cut, into a new run, and drives that on. The source never
 	// changes. With no cut given, a failed or cancelled run is cut just before what ended it.
 	//
-	// A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist or leaves nothing to run is
-	// 422 `InvalidCutError`. If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+	// A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist, or that leaves a completed
+	// run nothing to do, is 422 `InvalidCutError`.
+	// If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -3292,8 +3297,9 @@ type ClientInterface interface {
 	// Copies the journal of a run that has ended, up to a cut, into a new run, and drives that on. The source never
 	// changes. With no cut given, a failed or cancelled run is cut just before what ended it.
 	//
-	// A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist or leaves nothing to run is
-	// 422 `InvalidCutError`. If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+	// A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist, or that leaves a completed
+	// run nothing to do, is 422 `InvalidCutError`.
+	// If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -3316,7 +3322,8 @@ type ClientInterface interface {
 	//
 	// It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
 	// calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
-	// (`AlreadyRetriedError`).
+	// (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
+	// that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -3332,7 +3339,8 @@ type ClientInterface interface {
 	//
 	// It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
 	// calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
-	// (`AlreadyRetriedError`).
+	// (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
+	// that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -4003,6 +4011,8 @@ func (c *API) GetRun(ctx context.Context, id RunID, params *GetRunParams, reqEdi
 // With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
 // and may show a run that has not ended yet. A plain cancel after that ends it at once.
 //
+// If the run's node has died, the answer may come after 30 seconds with the cancel stored but not yet applied.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/runs/{id}/cancel (the `CancelRun` operationId).
@@ -4025,6 +4035,8 @@ func (c *API) CancelRunWithBody(ctx context.Context, id RunID, contentType strin
 //
 // With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
 // and may show a run that has not ended yet. A plain cancel after that ends it at once.
+//
+// If the run's node has died, the answer may come after 30 seconds with the cancel stored but not yet applied.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4144,8 +4156,9 @@ func (c *API) StreamRunEvents(ctx context.Context, id RunID, params *StreamRunEv
 // Copies the journal of a run that has ended, up to a cut, into a new run, and drives that on. The source never
 // changes. With no cut given, a failed or cancelled run is cut just before what ended it.
 //
-// A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist or leaves nothing to run is
-// 422 `InvalidCutError`. If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+// A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist, or that leaves a completed
+// run nothing to do, is 422 `InvalidCutError`.
+// If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4167,8 +4180,9 @@ func (c *API) ForkRunWithBody(ctx context.Context, id RunID, params *ForkRunPara
 // Copies the journal of a run that has ended, up to a cut, into a new run, and drives that on. The source never
 // changes. With no cut given, a failed or cancelled run is cut just before what ended it.
 //
-// A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist or leaves nothing to run is
-// 422 `InvalidCutError`. If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+// A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist, or that leaves a completed
+// run nothing to do, is 422 `InvalidCutError`.
+// If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4211,7 +4225,8 @@ func (c *API) GetRunResult(ctx context.Context, id RunID, params *GetRunResultPa
 //
 // It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
 // calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
-// (`AlreadyRetriedError`).
+// (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
+// that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 //
 // Takes any type of body and a specified content type.
 //
@@ -4237,7 +4252,8 @@ func (c *API) RetryRunWithBody(ctx context.Context, id RunID, params *RetryRunPa
 //
 // It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
 // calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
-// (`AlreadyRetriedError`).
+// (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
+// that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 //
 // Takes a body of the `application/json` content type.
 //

@@ -943,7 +943,7 @@ type Node struct {
 	// Identity Example: fetch_rate:0
 	Identity string `json:"identity"`
 
-	// Item The key of the `map` item for which it was started.
+	// Item The `map` item for which it was started, as `MAP_ORDINAL:KEY`.
 	Item *string `json:"item"`
 
 	// Key The key of the call or child, or of the awaited event.

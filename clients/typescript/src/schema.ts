@@ -111,6 +111,8 @@ export interface paths {
          *
          *     With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
          *     and may show a run that has not ended yet. A plain cancel after that ends it at once.
+         *
+         *     If the run's node has died, the answer may come after 30 seconds with the cancel stored but not yet applied.
          */
         post: operations["cancelRun"];
         delete?: never;
@@ -139,8 +141,9 @@ export interface paths {
          * @description Copies the journal of a run that has ended, up to a cut, into a new run, and drives that on. The source never
          *     changes. With no cut given, a failed or cancelled run is cut just before what ended it.
          *
-         *     A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist or leaves nothing to run is
-         *     422 `InvalidCutError`. If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+         *     A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist, or that leaves a completed
+         *     run nothing to do, is 422 `InvalidCutError`.
+         *     If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
          */
         post: operations["forkRun"];
         delete?: never;
@@ -173,7 +176,8 @@ export interface paths {
          *
          *     It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
          *     calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
-         *     (`AlreadyRetriedError`).
+         *     (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
+         *     that would be retried has been deleted (`ChildDeletedError`, unless `force`).
          */
         post: operations["retryRun"];
         delete?: never;
@@ -1281,7 +1285,7 @@ export interface components {
             key?: string;
             /** @description The ordinal of the `map` that started the work. */
             map?: number;
-            /** @description The key of the `map` item for which the work was started. */
+            /** @description The `map` item for which the work was started, as `MAP_ORDINAL:KEY`. */
             item?: string;
             /** @description A graceful cancel leaves the work alone. */
             shield?: boolean;
@@ -1529,7 +1533,7 @@ export interface components {
             key: string | null;
             /** @description The ordinal of the `map` that started it. */
             map: number | null;
-            /** @description The key of the `map` item for which it was started. */
+            /** @description The `map` item for which it was started, as `MAP_ORDINAL:KEY`. */
             item: string | null;
             status: components["schemas"]["NodeStatus"];
             /**
