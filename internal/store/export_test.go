@@ -6,6 +6,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// PostgresConfig lets tests read a database URL without connecting.
+var PostgresConfig = postgresConfig
+
 // CountRows lets tests see that nothing is left behind in a table.
 func CountRows(t *testing.T, s *Store, table string) (n int) {
 	t.Helper()

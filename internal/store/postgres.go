@@ -67,12 +67,17 @@ func postgresConfig(url string) (*pgx.ConnConfig, error) {
 	if !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") {
 		return nil, errors.New("the database URL must start with postgres://, as in " + form)
 	}
-	// In a password that has a bare / ? or #, the parser would take part of it for the host, the port or the database,
+	// In a password that has a bare / ? # or @, the parser would take part of it for the host, the port or the database,
 	// and errors name those.
 	_, rest, _ := strings.Cut(url, "://")
 	query := strings.IndexByte(rest+"?", '?')
 	at, end := strings.LastIndexByte(rest, '@'), strings.IndexAny(rest+"/", "/?#")
 	misplaced := at > end && (at < query || !strings.Contains(rest[query:at], "="))
+	// The parser ends the credentials at the first @ before any /, even if another follows or it is in an option.
+	beforePath, _, _ := strings.Cut(rest, "/")
+	if first := strings.IndexByte(beforePath, '@'); first > query || strings.Count(rest[:end], "@") > 1 {
+		misplaced = true
+	}
 	config, err := pgx.ParseConfig(url)
 	if err != nil || misplaced {
 		return nil, errors.New("the database URL cannot be read; it looks like " + form + "?sslmode=require, with " +
