@@ -83,6 +83,19 @@ func TestACronStartsAKeyedRunAtItsInstant(t *testing.T) {
 	awaitMetrics(t, s, `satay_cron_instants_total{outcome="started"} 1`, `satay_runs_started_total{workflow="bill"} 2`)
 }
 
+func TestARetryOfACronRunHasItsSourcesInstant(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock())
+	s.PutTask("pay", harness.NewHandler(t, harness.Fail("Down", "no"), harness.Echo).URL)
+	s.PutWorkflow("bill", script(`await tasks.pay(); return [ctx.scheduledAt, new Date()];`))
+	putCron(s.Client, "bill", "@hourly")
+	s.Advance(3600)
+	failed := s.Result(getCron(s.Client, "bill").LastRunID)
+	s.Advance(600)
+
+	requireResult(t, `["2026-01-01T01:00:00.000Z","2026-01-01T01:10:00.000Z"]`, s.Retry(failed.ID))
+}
+
 func TestAnInstantThatWasStartedByHandIsNotStartedAgain(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.ManualClock())

@@ -107,3 +107,20 @@ func TestARunThatTakesADeletedRunsIDHasNeitherItsEventsNorItsRetry(t *testing.T)
 		s.Delete("/v1/runs/mine").Expect(http.StatusNoContent)
 	}
 }
+
+func TestADeletedWorkflowHasNoSuccessorsOrPlainForksButItsRunsCanBeRetried(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutTask("pay", harness.NewHandler(t, harness.Fail("Down", "no"), harness.Echo).URL)
+	live := park(s.Client, "flow", `return input ? tasks.pay(input) : ctx.continueAsNew(await ctx.waitForEvent("go"));`)
+	failed := s.Execute("flow", "1")
+	requireFailure(t, "Down", failed)
+
+	s.Delete("/v1/workflows/flow").Expect(http.StatusNoContent)
+
+	s.Send(live, "go", "2")
+	requireFailure(t, "UnknownWorkflowError", s.Result(live), "flow")
+	require.Equal(t, "UnknownWorkflowError", s.Post("/v1/runs/"+failed.ID+"/fork", "").Problem(422).Code)
+	require.Len(t, s.Runs(""), 2)
+	requireResult(t, "1", s.Retry(failed.ID))
+}

@@ -143,10 +143,12 @@ func TestConsoleLogIsWrittenOnceAndRedacted(t *testing.T) {
 
 	s.Restart()
 	requireResult(t, "null", s.Result(run.ID))
+	fork := s.Fork(run.ID, `"before_task":"work"`)
 	s.Stop()
 
-	require.Len(t, s.LogLines("before-the-call"), 1)
+	require.Len(t, s.LogLines("before-the-call"), 1, "neither a replay nor a fork's copied part writes it again")
 	require.Len(t, s.LogLines("before-the-call", run.ID, "ann", mask), 1)
-	require.Len(t, s.LogLines("after-the-call", "forged-line"), 1, "a line break in a message stays in its line")
+	require.Len(t, s.LogLines("after-the-call", "forged-line", run.ID), 1, "a line break in a message stays in its line")
+	require.Len(t, s.LogLines("after-the-call", fork.ID), 1)
 	require.NotContains(t, s.Log(), secret)
 }

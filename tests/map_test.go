@@ -145,13 +145,18 @@ func TestWhatAMapStartsCarriesItsOrdinal(t *testing.T) {
 		await ctx.map(tasks.direct, ["a"], { key: String });
 		await ctx.map(async (item, options) => tasks.passed(await tasks.first(item), options), ["b"], { key: String });
 		await tasks.outside();
-		return ctx.map(ctx.workflows.child, ["c"], { key: String });`)
+		const results = await ctx.map(ctx.workflows.child, ["c"], { key: String });
+		const pause = () => Promise.all([ctx.sleep(0), ctx.waitForEvent("never", { timeout: 0 })]);
+		await ctx.map(pause, ["d"], { key: String });
+		await pause();
+		return results;`)
 
 	requireResult(t, `["c"]`, run)
 	require.Equal(t, []string{"direct:key:a", "first:0", "passed:key:b", "outside:0"},
 		collect(h.Requests(), harness.Request.Identity))
-	want, journal := []*int{new(0), new(1), new(1), nil, new(2)}, s.Events(run.ID)
-	scheduled := slices.Concat(journal.Of("TaskScheduled"), journal.Of("ChildWorkflowScheduled"))
+	want, journal := []*int{new(0), new(1), new(1), nil, new(2), new(3), new(3), nil, nil}, s.Events(run.ID)
+	starts := []string{"TaskScheduled", "ChildWorkflowScheduled", "TimerCreated", "EventWaitStarted"}
+	scheduled := slices.DeleteFunc(journal, func(e harness.Event) bool { return !slices.Contains(starts, e.Type) })
 	require.Equal(t, want, collect(scheduled, func(e harness.Event) *int { return e.Payload.Map }))
 	require.Equal(t, want, collect(s.Tree(run.ID).Nodes, func(n harness.Node) *int { return n.Map }))
 }

@@ -125,6 +125,11 @@ func TestAskingTwiceForARetryGivesTheSameRun(t *testing.T) {
 	requireResult(t, "1", retries[0])
 	require.Equal(t, slices.Repeat([]string{digest(source.ID, "pay", "0")}, 2), collect(h.Requests(), harness.Request.Key))
 	require.Equal(t, journal, s.Events(source.ID))
+	var call struct {
+		Key string `json:"idempotency_key"`
+	}
+	s.Get("/v1/runs/" + retries[0].ID + "/tasks/pay:0").Expect(http.StatusOK).Decode(&call)
+	require.Equal(t, digest(source.ID, "pay", "0"), call.Key, "the retry shows the key that it sent")
 }
 
 func TestARetryOfAFanOutRepeatsOnlyWhatFailedOrNeverStarted(t *testing.T) {
@@ -185,19 +190,23 @@ func TestEachLoadKeepsItsFirstKeyThoughTheTransformsFinishInAnotherOrder(t *test
 	put("transform")
 	source := drive("/v1/runs", harness.StartBody("flow", "null"), "d", "b", "c", "a")
 	requireFailure(t, "ConnectionError", source)
+	second := drive("/v1/runs", harness.StartBody("flow", "null"), "c", "d", "b", "a") // A run has only one retry.
 	down.over.Store(true)
 
-	// The retry calls another task, as results that it reused would come in their first order.
+	// On the same version only "a" is transformed again. The other results are reused, and come in their first order.
+	same := drive("/v1/runs/"+second.ID+"/retry", `{"force":true}`, "a")
+	// A fork that reuses no results, and a retry that calls another task, take the transforms in a new order.
 	fork := drive("/v1/runs/"+source.ID+"/fork", `{"fork_point_seq":1,"reuse_keys":true}`, "c", "a", "d", "b")
 	mended := `{"force":true,"code_version":"` + put("mended").CodeVersion + `"}`
 	retry := drive("/v1/runs/"+source.ID+"/retry", mended, "a", "c", "d", "b")
 
-	for _, run := range []harness.Run{fork, retry} {
+	for _, run := range []harness.Run{same, fork, retry} {
 		requireResult(t, `["a","b","c","d"]`, run)
 		keys := keysByBody(sentBy(load, run.ID))
-		require.NotContains(t, keysSentBy(load, source.ID), keys[`"a"`])
+		require.NotContains(t, keysSentBy(load, run.ForkedFrom), keys[`"a"`])
 		delete(keys, `"a"`)
-		require.Equal(t, keysByBody(sentBy(load, source.ID)), keys)
+		require.Len(t, keys, 3)
+		require.Equal(t, keysByBody(sentBy(load, run.ForkedFrom)), keys)
 	}
 }
 

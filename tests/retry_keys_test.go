@@ -152,6 +152,22 @@ func TestAChildWhoseInputHoldsTheTimeIsNotRepeated(t *testing.T) {
 	}
 }
 
+func TestAFailedChildIsRetriedOnItsOwnVersionUnlessItsInputChanged(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	const pay = `await tasks.charge(input); await tasks.ship();`
+	s.PutWorkflow("pay", script(pay+`return ["old", input];`))
+	same, changed := s.run("order", `return ctx.workflows.pay(1);`), s.run("order", `return ctx.workflows.pay(2);`)
+	s.PutWorkflow("pay", script(pay+`return ["new", input];`))
+	mended := s.PutWorkflow("order", script(`return ctx.workflows.pay(3);`))
+	s.down.over.Store(true)
+
+	requireResult(t, `["old",1]`, s.retry(same.ID, ``))
+	requireResult(t, `["new",3]`, s.retry(changed.ID, `{"code_version":"`+mended.CodeVersion+`"}`))
+
+	require.Equal(t, []string{"1", "2", "3"}, bodies(s.charges))
+}
+
 func TestKeysFollowARunThatContinuesAsNew(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
