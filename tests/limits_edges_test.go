@@ -29,14 +29,16 @@ func edgeServer(t *testing.T) (s *harness.Server, valueBytes, mapItems int) {
 	return cappedServer(t, "--script-timeout=50s"), 16 << 20, 100_000
 }
 
+// sizedSource is a workflow's source of n bytes, at least 100, that needs no escaping in JSON.
+func sizedSource(n int) string {
+	return fmt.Sprintf("%-*s", 100, "export default () => 1;") + strings.Repeat("/", n-100)
+}
+
 func TestARequestIsTakenAtEachLimitAndRefusedJustPastIt(t *testing.T) {
 	t.Parallel()
 	s, valueBytes, _ := edgeServer(t)
 	source := execute(s.Client, "flow", `return 1;`)
 	text := func(n int) string { return sized(n + 2) }
-	code := func(n int) string {
-		return fmt.Sprintf("%-*s", 100, "export default () => 1;") + strings.Repeat("/", n-100)
-	}
 	const start, event = "POST /v1/runs", "POST /v1/events"
 	fork := "POST /v1/runs/" + source.ID + "/fork"
 	for name, edge := range map[string]struct {
@@ -51,10 +53,13 @@ func TestARequestIsTakenAtEachLimitAndRefusedJustPastIt(t *testing.T) {
 		"event depth": {event, `{"event_type":"a","payload":?}`, nested, 200, 422, "--max-value-depth"},
 		"fork size":   {fork, `{"fork_point_seq":1,"workflow_input":?}`, sized, valueBytes, 413, "--max-value-size"},
 		"fork depth":  {fork, `{"fork_point_seq":1,"workflow_input":?}`, nested, 200, 422, "--max-value-depth"},
+		"cron size": {
+			"PUT /v1/crons/b", `{"cron":"@daily","workflow":"flow","input":?}`, sized, valueBytes, 413, "--max-value-size",
+		},
 		"cron depth": {
 			"PUT /v1/crons/c", `{"cron":"@daily","workflow":"flow","input":?}`, nested, 200, 422, "--max-value-depth",
 		},
-		"source":      {"PUT /v1/workflows/long", `{"source":"?"}`, code, 1 << 20, 413, "--max-source-size"},
+		"source":      {"PUT /v1/workflows/long", `{"source":"?"}`, sizedSource, 1 << 20, 413, "--max-source-size"},
 		"start key":   {start, `{"workflow":"flow","idempotency_key":?}`, text, 255, 422, "--max-key-size"},
 		"event key":   {event, `{"event_type":"a","key":?}`, text, 255, 422, "--max-key-size"},
 		"event type":  {event, `{"event_type":?}`, text, 255, 422, "--max-key-size"},
@@ -74,10 +79,23 @@ func TestARequestIsTakenAtEachLimitAndRefusedJustPastIt(t *testing.T) {
 	}
 }
 
+func TestFlagsMoveTheLimitsOfSourcesAndLabels(t *testing.T) {
+	t.Parallel()
+	s := cappedServer(t, "--max-source-size", "1KiB", "--max-labels", "40")
+
+	tooLong := s.Put("/v1/workflows/flow", `{"source":"`+sizedSource(1025)+`"}`)
+	require.Contains(t, tooLong.Problem(413).Detail, "--max-source-size")
+	s.PutWorkflow("flow", sizedSource(1024))
+
+	require.Contains(t, s.Post("/v1/runs", harness.StartBody("flow", "1", labels(41))).Problem(422).Detail, "--max-labels")
+	require.Len(t, s.Execute("flow", "1", labels(40)).Labels, 40)
+}
+
 func TestARunCompletesAtEachLimitAndFailsJustPastIt(t *testing.T) {
 	t.Parallel()
 	s, valueBytes, mapItems := edgeServer(t)
 	s.PutTask("sink", harness.NewHandler(t, harness.OK("1")).URL)
+	s.PutWorkflow("one", script(`return 1;`))
 	const nest = `JSON.parse("[".repeat(input) + "]".repeat(input))`
 	for name, edge := range map[string]struct {
 		body        string
@@ -86,6 +104,8 @@ func TestARunCompletesAtEachLimitAndFailsJustPastIt(t *testing.T) {
 	}{
 		"argument_size":  {`await tasks.sink("x".repeat(input - 2));`, valueBytes, valueBytes + 1, "--max-value-size"},
 		"argument_depth": {`await tasks.sink(` + nest + `);`, 200, 201, "--max-value-depth"},
+		"child_size":     {`await ctx.workflows.one("x".repeat(input - 2));`, valueBytes, valueBytes + 1, "--max-value-size"},
+		"result_size":    {`return "x".repeat(input - 2);`, valueBytes, valueBytes + 1, "--max-value-size"},
 		"result_depth":   {`return ` + nest + `;`, 200, 201, "--max-value-depth"},
 		"call_key":       {`await tasks.sink(1, { key: "k".repeat(input) });`, 255, 256, "--max-key-size"},
 		"wait_key":       {`ctx.waitForEvent("a", { key: "k".repeat(input) });`, 255, 256, "--max-key-size"},
@@ -116,6 +136,23 @@ func TestAHandlersResultIsTakenAtEachLimitAndFailsItsCallJustPastIt(t *testing.T
 
 		requireResult(t, strconv.Itoa(len(results[0])), execute(s.Client, "flow", body))
 		requireFailure(t, "PayloadTooLargeError", execute(s.Client, "flow", body), flag)
+	}
+}
+
+func TestACallbacksResultIsTakenAtEachLimitAndRefusedJustPastIt(t *testing.T) {
+	t.Parallel()
+	s := cappedServer(t, "--max-value-size", "64KiB")
+	for name, edge := range map[string]struct {
+		result        func(n int) harness.Raw
+		limit, status int
+	}{"size": {sized, 64 << 10, 413}, "depth": {nested, 200, 422}} {
+		url := "/v1/callbacks/" + awaitCallback(t, s.Client, name)
+		send := func(n int) *harness.Response { return s.Post(url, `{"result":`+edge.result(n)+`}`) }
+
+		require.Contains(t, send(edge.limit+1).Problem(edge.status).Detail, "--max-value-"+name)
+		send(edge.limit).Expect(http.StatusOK)
+
+		requireResult(t, edge.result(edge.limit), s.Result(name))
 	}
 }
 

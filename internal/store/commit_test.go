@@ -106,6 +106,21 @@ func TestValuesComeBackAsTheyWentIn(t *testing.T) {
 	}
 }
 
+func TestOnlyAValueOver256KiBLeavesItsRow(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	for blobs, id := range []string{"at", "over"} {
+		value := `"` + strings.Repeat("x", 256<<10-len(`""`)+blobs) + `"`
+
+		create(t, s, opening(id)).complete(value, epoch)
+
+		require.Equal(t, blobs, store.CountRows(t, s, "blobs"), id)
+		run, err := s.Run(t.Context(), id)
+		require.NoError(t, err)
+		require.Equal(t, value, string(run.Result))
+	}
+}
+
 func TestALargeValueLastsAsLongAsAnyRunThatUsesIt(t *testing.T) {
 	t.Parallel()
 	s := open(t)
