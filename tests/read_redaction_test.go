@@ -19,12 +19,12 @@ const notSecret = "plain-to-see"
 // secretNumber is a secret that a sum of usage could give away.
 const secretNumber = "73914628501"
 
-// plantedRuns are the runs that plantSecrets leaves. Each has the call "leak:0".
+// plantedRuns are the runs that plantSecrets leaves with the call "leak:0".
 var plantedRuns = []string{"small", "large", "caught", "failed", "cancelled", "family"}
 
 // plantSecrets puts the secret into every kind of value: a run's input, labels and result, a call's input and
 // output, usage, the body of a failure, an error that leaves as a value, what a workflow logs, and those of
-// plantInFamily. The workflow "leak" and the task "leak" remain. It needs the manual clock.
+// plantInFamily and plantInCallback. The workflow "leak" and the task "leak" remain. It needs the manual clock.
 func plantSecrets(t *testing.T, c *harness.Client) {
 	value := fmt.Sprintf(`{"note":%q,"deep":[{"password":%q}],"X-Api-Key":{"all":[%q]},"t\u006fken":%q}`,
 		notSecret, secret, secret, secret)
@@ -55,6 +55,7 @@ func plantSecrets(t *testing.T, c *harness.Client) {
 		return { input, output, computed };`, secret[:4], secret[4:])))
 
 	plantInFamily(t, c, value, large)
+	plantInCallback(t, c, value, usage)
 	for _, id := range plantedRuns[:len(plantedRuns)-1] {
 		input := value
 		if id == "large" {
@@ -97,6 +98,14 @@ func plantInFamily(t *testing.T, c *harness.Client, value, large harness.Raw) {
 	require.Equal(t, "completed", fork.Status, "%+v", fork.Error)
 }
 
+// plantInCallback leaves the run "called-back", with the secret in a callback's result and in both places for its
+// usage. The result is over 4 KiB even when redacted, so it reaches its run as a blob.
+func plantInCallback(t *testing.T, c *harness.Client, value harness.Raw, usageHeader string) {
+	report := fmt.Sprintf(`{"result":[%s,%s],"usage":%s}`, value, sized(5<<10), value)
+	c.Post("/v1/callbacks/"+awaitCallback(t, c, "called-back"), report, usageHeader).Expect(http.StatusOK)
+	require.Contains(t, string(c.Result("called-back").Result), mask)
+}
+
 // visit says how the walk calls an operation.
 type visit struct {
 	query, body string
@@ -117,14 +126,11 @@ func TestNoRouteShowsASecret(t *testing.T) {
 	const planted = `{"token":"` + secret + `"}`
 	cron := `{"cron":"0 0 1 1 *","workflow":"leak","input":` + planted + `}`
 	s.Put("/v1/crons/leak", cron).Expect(http.StatusCreated)
-	callback := awaitCallback(t, s.Client, "called-back")
-	report := `{"result":` + planted + `,"usage":` + planted + `}`
-	s.Post("/v1/callbacks/"+callback, report).Expect(http.StatusOK)
-	s.Result("called-back")
-	for _, view := range []string{"", "/events", "/tree", "/tasks/long:0"} {
-		require.NotContains(t, s.Get("/v1/runs/called-back"+view).Expect(http.StatusOK).Body, secret)
+	for _, view := range []string{"", "/events", "/events/stream", "/timeline", "/tree", "/tasks/long:0"} {
+		require.NotRegexp(t, secret+"|"+secretNumber, s.Get("/v1/runs/called-back"+view).Expect(http.StatusOK).Body)
 	}
-	callback = awaitCallback(t, s.Client, "awaiting")
+	callback := awaitCallback(t, s.Client, "awaiting")
+	report := `{"result":` + planted + `,"usage":` + planted + `}`
 	start := harness.StartBody("echo", planted)
 	const fork = `{"before_task":"leak","workflow_input":` + planted + `}`
 	visits := map[string]visit{
@@ -252,18 +258,24 @@ func TestPatternsCanBeReplacedAndExempted(t *testing.T) {
 
 func TestTheServicesOwnFieldsSurviveAnyPatterns(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.Flags("--redact-patterns", "key,name,ordinal,id,version,error,type,ref,status,e,t"))
-	s.PutTask("work", harness.NewHandler(t, harness.Fail("Declined", "no"), harness.Echo).URL, `"retries":1`, quickBackoff)
+	patterns := harness.Flags("--redact-patterns", "key,name,ordinal,id,version,error,type,ref,status,e,t")
+	for name, options := range map[string][]harness.Option{"on read": {patterns}, "on write": {patterns, writeRedaction}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, h := harness.Start(t, options...), harness.NewHandler(t, harness.Fail("Declined", "no"), harness.Echo)
+			s.PutTask("work", h.URL, `"retries":1`, quickBackoff)
 
-	run := execute(s.Client, "flow", `await tasks.work(1); return tasks.work({ key: 1, x: 2 }, { key: "k" });`)
+			run := execute(s.Client, "flow", `await tasks.work(1); return tasks.work({ key: 1, x: 2 }, { key: "k" });`)
 
-	requireResult(t, `{"key":"`+mask+`","x":2}`, run)
-	require.Regexp(t, "^src:", run.CodeVersion)
-	journal := s.Events(run.ID)
-	require.Equal(t, []string{"work:0", "work:key:k"}, collect(journal.Of("TaskCompleted"), harness.Event.Identity))
-	require.Equal(t, harness.Error{Type: "Declined", Message: "no"}, journal.Of("TaskAttemptFailed")[0].Payload.Error)
-	require.Regexp(t, "^[0-9a-f]+$", journal[0].ID)
-	require.Contains(t, s.Get("/v1/runs/"+run.ID+"/tasks/work:key:k").Body, digest(run.ID, "work", "key:k"))
+			requireResult(t, `{"key":"`+mask+`","x":2}`, run)
+			require.Regexp(t, "^src:", run.CodeVersion)
+			journal := s.Events(run.ID)
+			require.Equal(t, []string{"work:0", "work:key:k"}, collect(journal.Of("TaskCompleted"), harness.Event.Identity))
+			require.Equal(t, harness.Error{Type: "Declined", Message: "no"}, journal.Of("TaskAttemptFailed")[0].Payload.Error)
+			require.Regexp(t, "^[0-9a-f]+$", journal[0].ID)
+			require.Contains(t, s.Get("/v1/runs/"+run.ID+"/tasks/work:key:k").Body, digest(run.ID, "work", "key:k"))
+		})
+	}
 }
 
 func TestAnErrorBodyThatEchoesAPasswordLeaksNothing(t *testing.T) {
