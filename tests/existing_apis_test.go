@@ -101,6 +101,12 @@ func TestOnlyAllowedHostsAreCalled(t *testing.T) {
 	require.Zero(t, h.Count())
 
 	s.Stop()
+	s.Restart(harness.Env("SATAY_ALLOW_HOSTS=localhost"))
+	requireResult(t, "1", s.Execute("named", "1"))
+	requireFailure(t, "EgressDeniedError", s.Execute("plain", "1"), "--allow-hosts")
+	require.Equal(t, 1, h.Count())
+
+	s.Stop()
 	s.Restart(harness.Flags("--allow-hosts", "api.example.com,127.0.0.0/8"))
 	for name := range spellings {
 		requireResult(t, "1", s.Execute(name, "1"))
