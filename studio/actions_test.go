@@ -124,25 +124,33 @@ func TestSubmittingAgainAfterALostAnswerActsOnce(t *testing.T) {
 	require.Len(t, s.Runs(""), 2)
 }
 
-func TestARetryAfterCompensationMustBeForced(t *testing.T) {
+func TestARetryAfterCompensationOrOfADeletedChildMustBeForced(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	s.PutTask("ship", harness.NewHandler(t, harness.Fail("Lost", "no van"), harness.OK("1")).URL)
 	s.PutTask("refund", harness.NewHandler(t).URL)
 	s.PutWorkflow("saga", script(`try { return await tasks.ship(1); } catch (e) { await tasks.refund(1); throw e; }`))
 	failed := s.Execute("saga", "null")
+	s.PutWorkflow("child", script(`throw new Error("no");`))
+	s.PutWorkflow("parent", script(`return ctx.workflows.child(1);`))
+	parent := s.Execute("parent", "null")
+	s.Delete("/v1/runs/" + s.Runs("workflow=child")[0].ID).Expect(204)
 	b := open(t, s)
 	b.expect("409")
+	force := func(id, caution string) {
+		b.visit("/runs/" + id)
+		b.click(".page-head button", "Retry")
+		b.submit("Retry")
+		b.see("dialog [role=alert]", "force")
+		require.Empty(t, s.Runs("forked_from="+id))
+		b.click("dialog label", "Force the retry", caution)
+		b.submit("Retry")
+		b.followFork(id)
+	}
 
-	b.visit("/runs/" + failed.ID)
-	b.click(".page-head button", "Retry")
-	b.submit("Retry")
-	b.see("dialog [role=alert]", "force")
-	require.Len(t, s.Runs(""), 1)
-	b.click("dialog label", "Force the retry")
-	b.submit("Retry")
-	b.followFork(failed.ID)
+	force(failed.ID, "undid nothing")
 	b.seeStatus("completed")
+	force(parent.ID, "deleted child")
 }
 
 func TestABulkRetryTakesOnlyTheRunsOfItsDryRun(t *testing.T) {

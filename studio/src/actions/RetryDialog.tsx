@@ -7,15 +7,21 @@ import { Dialog, type Closable } from "../ui/Dialog";
 import { Check } from "../ui/parts";
 import { VersionField } from "./VersionField";
 
+/** The refusals that `force` overrides, each with when it is safe to. */
+const FORCEABLE: Record<string, string> = {
+  MayHaveCompensatedError: "Only if the calls after the failure undid nothing.",
+  ChildDeletedError: "Only if the deleted child's work may be done again.",
+};
+
 export function RetryDialog({ run, onClose }: Closable & { run: Run }): JSX.Element {
   const [version, setVersion] = useState("");
-  const [risky, setRisky] = useState(false);
+  const [caution, setCaution] = useState<string>();
   const [force, setForce] = useState(false);
   const retry = async (): Promise<void> => {
     try {
       go(runHref((await satay().retry(run.run_id, { code_version: version || undefined, force })).run_id));
     } catch (error) {
-      if (error instanceof ApiError && error.code === "MayHaveCompensatedError") setRisky(true);
+      if (error instanceof ApiError && error.code in FORCEABLE) setCaution(FORCEABLE[error.code]);
       throw error;
     }
   };
@@ -26,11 +32,7 @@ export function RetryDialog({ run, onClose }: Closable & { run: Run }): JSX.Elem
         are sent again under their first idempotency keys.
       </p>
       <VersionField run={run} usual="own" value={version} onChange={setVersion} />
-      {risky && (
-        <Check checked={force} onChange={setForce} hint="Only if the calls after the failure undid nothing.">
-          Force the retry
-        </Check>
-      )}
+      {caution && <Check checked={force} onChange={setForce} hint={caution}>Force the retry</Check>}
     </Dialog>
   );
 }
