@@ -151,6 +151,8 @@ func TestARetryAfterCompensationOrOfADeletedChildMustBeForced(t *testing.T) {
 	force(failed.ID, "undid nothing")
 	b.seeStatus("completed")
 	force(parent.ID, "deleted child")
+	b.visit("/runs/" + parent.ID)
+	b.see(".notice", "has been retried")
 }
 
 func TestABulkRetryTakesOnlyTheRunsOfItsDryRun(t *testing.T) {

@@ -4,7 +4,8 @@ import { useState } from "preact/hooks";
 import { satay, type Run } from "../lib/api";
 import { go, runHref } from "../lib/route";
 import { Dialog, type Closable } from "../ui/Dialog";
-import { Check } from "../ui/parts";
+import { Notice } from "../ui/Notice";
+import { Check, RunLink } from "../ui/parts";
 import { VersionField } from "./VersionField";
 
 /** The refusals that `force` overrides, each with when it is safe to. */
@@ -31,6 +32,14 @@ export function RetryDialog({ run, onClose }: Closable & { run: Run }): JSX.Elem
         A new run goes on from the first call that did not succeed. Completed calls keep their results, and the others
         are sent again under their first idempotency keys.
       </p>
+      {run.parent_run_id && (
+        <Notice tone="warn" icon="warning">
+          <p>
+            This leaves its parent <RunLink id={run.parent_run_id} /> as it is. If the parent failed because of this
+            run, retry the parent, which retries both.
+          </p>
+        </Notice>
+      )}
       <VersionField run={run} usual="own" value={version} onChange={setVersion} />
       {caution && <Check checked={force} onChange={setForce} hint={caution}>Force the retry</Check>}
     </Dialog>

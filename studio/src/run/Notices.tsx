@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { findEvent, satay, useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
 import { count, instant, plural } from "../lib/format";
 import { useResource } from "../lib/resource";
-import { here, href } from "../lib/route";
+import { here, href, runHref } from "../lib/route";
 import { Notice } from "../ui/Notice";
 import { Button, ErrorText, Masked, useSome } from "../ui/parts";
 import { Countdown } from "../ui/Time";
@@ -136,6 +136,11 @@ export function Notices({ run, tree, onSend }: {
     <>
       {tree.status === "cancelled" && <Cancelled tree={tree} />}
       <Failure run={run} tree={tree} />
+      {run.retried_as && (
+        <Notice tone="quiet" icon="retry" action={<a class="button" href={runHref(run.retried_as)}>Open the retry</a>}>
+          This run has been retried. The retry is a new run, and this one stays as it ended.
+        </Notice>
+      )}
       <Retrying tree={tree} />
       <Paused tree={tree} />
       <Asleep tree={tree} />
