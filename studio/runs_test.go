@@ -71,7 +71,7 @@ func TestALiveRunIsFollowedThroughBackoffARestartAndAnApproval(t *testing.T) {
 	s.Kill()
 	b.see("[role=alert]", "Could not update the run", "does not answer")
 	s.Restart(sameAddress)
-	b.see(".attempt", "Attempt 2", "interrupted")
+	b.see(".attempt", "Attempt 2", "interrupted", "may have done the work")
 	b.see(".axis .mark-bolt")
 	b.seeStatus("waiting")
 	b.count(0, "[role=alert]")

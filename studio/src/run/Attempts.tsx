@@ -8,6 +8,8 @@ import { Countdown, Elapsed } from "../ui/Time";
 import { Value } from "../ui/Value";
 import { retryTime } from "./rows";
 
+const UNANSWERED = ["interrupted", "cancelled", "abandoned"];
+
 function AttemptItem({ attempt, whole, awaited }: {
   attempt: AttemptSummary; whole: Attempt | undefined; awaited: boolean;
 }): JSX.Element {
@@ -28,7 +30,12 @@ function AttemptItem({ attempt, whole, awaited }: {
         </span>
       </div>
       {attempt.error && <ErrorText error={attempt.error} />}
-      {outcome === "interrupted" && <p class="muted">No outcome was recorded. This used up no retry.</p>}
+      {UNANSWERED.includes(outcome) && (
+        <p class="muted">
+          No outcome was recorded, so the handler may have done the work.
+          {outcome === "interrupted" && " This used up no retry."}
+        </p>
+      )}
       {whole && whole.body !== null && (
         <Disclosure summary="Response">{() => <Value title="Body" json={textOf(whole, "body")} />}</Disclosure>
       )}
