@@ -73,6 +73,7 @@ func TestALiveRunIsFollowedThroughBackoffARestartAndAnApproval(t *testing.T) {
 	s.Restart(sameAddress)
 	b.see(".attempt", "Attempt 2", "interrupted", "may have done the work")
 	b.see(".axis .mark-bolt")
+	b.see(".legend", "Interrupted")
 	b.seeStatus("waiting")
 	b.count(0, "[role=alert]")
 

@@ -15,6 +15,10 @@ const LEGEND = [
   ["completed", "Succeeded"], ["failed", "Failed"], ["running", "In flight"], ["backoff", "Backoff"],
   ["queued", "Queued"], ["timer", "Sleep"], ["wait", "Wait"],
 ];
+const RARER_LEGEND: [kind: string, words: string, isDrawnFor: (node: TreeNode) => boolean][] = [
+  ["map", "Map", ({ map }) => map !== null],
+  ["interrupted", "Interrupted", ({ attempts }) => attempts.some(({ outcome }) => outcome === "interrupted")],
+];
 const MOST_RESUME_MARKS = 100;
 
 const rowKey = (row: Row): string | number => ("map" in row ? row.map.ordinal : row.node.identity);
@@ -55,9 +59,12 @@ function Axis({ tree, scale }: { tree: Tree; scale: Scale }): JSX.Element {
 }
 
 function Legend({ tree, scale }: { tree: Tree; scale: Scale }): JSX.Element {
+  const entries = useMemo(
+    () => [...LEGEND, ...RARER_LEGEND.filter(([, , isDrawnFor]) => tree.nodes.some(isDrawnFor))], [tree],
+  );
   return (
     <ul class="legend card-foot" aria-label="Legend">
-      {LEGEND.map(([kind, words]) => <li key={kind}><span class={`bar bar-${kind}`} />{words}</li>)}
+      {entries.map(([kind, words]) => <li key={kind}><span class={`bar bar-${kind}`} />{words}</li>)}
       {scale.folds.length > 0 && <li><span class="bar bar-fold" />Not to scale</li>}
       {tree.resumes.length > 0 && <li><span class="mark-bolt"><Icon name="bolt" /></span>Resumed after a crash</li>}
       {tree.fork && <li><span class="mark-fork"><Icon name="fork" /></span>Forked</li>}
