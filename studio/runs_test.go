@@ -112,6 +112,8 @@ func TestALongWaitIsFoldedSoThatTheCallsAroundItCanBeRead(t *testing.T) {
 	b.count(0, ".fold")
 	require.Equal(t, []int{1, 100, 1}, eval[[]int](b, percentages))
 
+	b.fill("Filter steps", " Sleep #2")
+	b.count(1, "a.lane")
 	b.click("a.lane", "sleep #2")
 	b.click(".panel button", "Fork from here")
 	b.submit("Fork")

@@ -7,7 +7,7 @@ import { Icon } from "../ui/Icon";
 import { Empty } from "../ui/Notice";
 import { Check, Search } from "../ui/parts";
 import { Windowed } from "../ui/Windowed";
-import { groupMaps, hadTrouble, moments, visibleRows, type MapGroup, type Row } from "./rows";
+import { groupMaps, hadTrouble, moments, searchText, visibleRows, type MapGroup, type Row } from "./rows";
 import { makeScale, type Scale } from "./scale";
 import { MapRow, NodeRow, percent } from "./WaterfallRow";
 
@@ -86,9 +86,9 @@ export function Waterfall({ tree, selected }: { tree: Tree; selected: TreeNode |
 
   const entries = useMemo(() => groupMaps(tree.nodes), [tree]);
   const rows = useMemo(() => {
-    const wanted = search.toLowerCase();
+    const wanted = search.trim().toLowerCase();
     const matches = (node: TreeNode): boolean => (!troubleOnly || hadTrouble(node)) &&
-      (!wanted || `${node.identity} ${node.item ?? ""} ${node.error?.type ?? ""}`.toLowerCase().includes(wanted));
+      (!wanted || searchText(node).includes(wanted));
     return visibleRows(entries, matches, (map: MapGroup) => opened[map.ordinal] ?? (troubleOnly || wanted !== ""));
   }, [entries, search, troubleOnly, opened]);
   const place = useMemo(() => rows.findIndex((row) => "node" in row && row.node === selected), [rows, selected]);

@@ -43,6 +43,10 @@ const itemKey = ({ item }: TreeNode): string | undefined => item?.replace(/^\d+:
 export const nodeDetail = (node: TreeNode): string =>
   node.key ?? itemKey(node) ?? (node.ordinal ? `#${node.ordinal}` : "");
 
+/** What the filter of steps looks in. A sleep's identity does not say "sleep", nor a wait's its key. */
+export const searchText = (node: TreeNode): string =>
+  [nodeName(node), nodeDetail(node), node.identity, node.item, node.error?.type].join(" ").toLowerCase();
+
 /** When the attempt after this failed one is, or was, due. */
 export function retryTime({ finished_at, next_delay }: AttemptSummary): number | null {
   return finished_at === null || next_delay === null ? null : instant(finished_at) + next_delay * 1000;
