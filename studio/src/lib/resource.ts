@@ -26,6 +26,7 @@ class Loader<T> {
   private readonly stopped = new AbortController();
   private busy = false;
   private wanted = false;
+  private nextTry: number | undefined;
 
   constructor(private readonly load: (signal: AbortSignal) => Promise<T>, private readonly changed: () => void) {}
 
@@ -43,13 +44,15 @@ class Loader<T> {
     this.busy = true;
     while (this.wanted && !signal.aborted) {
       this.wanted = false;
+      // Otherwise each poll that fails would begin its own endless series of tries.
+      clearTimeout(this.nextTry);
       const began = performance.now();
       try {
         this.data = await this.load(signal);
         this.error = undefined;
       } catch (cause) {
         this.error = asError(cause);
-        if (!isRefusal(cause)) setTimeout(this.reload, AFTER_FAILURE_MS);
+        if (!isRefusal(cause)) this.nextTry = setTimeout(this.reload, AFTER_FAILURE_MS);
       }
       this.changed();
       const took = this.error ? 0 : performance.now() - began;
