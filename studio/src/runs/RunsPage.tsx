@@ -44,7 +44,7 @@ const COLUMNS: Column<RunSummary>[] = [
   { title: "Run", cell: (run) => <span class="mono muted clip">{shortId(run.run_id)}</span> },
   { title: "Details", class: "fill", cell: (run) => <Details run={run} /> },
   { title: "Started", class: "number", cell: (run) => <Ago time={run.created_at} /> },
-  { title: "Took", class: "number", cell: (run) => <Elapsed from={run.created_at} to={run.finished_at} /> },
+  { title: "Took", class: "number named", cell: (run) => <Elapsed from={run.created_at} to={run.finished_at} /> },
 ];
 
 function OpenById(): JSX.Element {
