@@ -89,7 +89,7 @@ function Definition({ task }: { task: Task }): JSX.Element {
       <dl class="facts grid">
         <Fact name="Retries">{count(task.retries)}</Fact>
         <Fact name="Timeout">{seconds(task.timeout)}</Fact>
-        <Fact name="Backoff">From {seconds(task.backoff.base)} up to {seconds(task.backoff.cap)}</Fact>
+        <Fact name="Backoff">Random; base {seconds(task.backoff.base)}, cap {seconds(task.backoff.cap)}</Fact>
         <Fact name="Statuses not retried">{task.no_retry_statuses.join(", ") || "None"}</Fact>
         <Fact name="Side effect">{yes(task.side_effect)}</Fact>
         <Fact name="Idempotent">{yes(task.idempotent)}</Fact>
