@@ -30,7 +30,7 @@ const COLUMNS: Column<Workflow>[] = [
   },
   { title: "Version", cell: (workflow) => <span class="mono muted">{shortVersion(workflow.code_version)}</span> },
   { title: "Source", class: "fill", cell: (workflow) => <span class="muted clip">{shape(workflow)}</span> },
-  { title: "First deployed", class: "number", cell: (workflow) => <Ago time={workflow.created_at} /> },
+  { title: "Version added", class: "number", cell: (workflow) => <Ago time={workflow.created_at} /> },
   { title: "Runs", class: "end", cell: ({ name }) => <a href={href(["runs"], { workflow: name })}>See runs</a> },
 ];
 
