@@ -81,7 +81,8 @@ func listQuery(f *RunFilter, lead lead) (query string, args []any) {
 		where(len(f.Labels) > 1 || lead.table != `labels`,
 			`EXISTS (SELECT 1 FROM labels WHERE name = ? AND value = ? AND position = r.position)`, name, f.Labels[name])
 	}
-	where(f.Workflow != "", `r.workflow = ?`, f.Workflow)
+	where(f.Workflow != "" && lead.condition == byStatus, `d.workflow = ?`, f.Workflow)
+	where(f.Workflow != "" && lead.condition != byStatus, `r.workflow = ?`, f.Workflow)
 	where(f.Status != "", `r.status = ?`, string(f.Status))
 	where(f.ErrorType != "", `r.error_type = ?`, f.ErrorType)
 	where(f.ForkedFrom != "", `r.forked_from = ?`, f.ForkedFrom)

@@ -17,6 +17,8 @@ const (
 	stretch = 1024
 	// enoughToKnow bounds the counts by which the narrowest condition is found.
 	enoughToKnow = 30_000
+	// byStatus is the condition of the lead whose index also has the workflow.
+	byStatus = `d.status = ?`
 )
 
 // lead is a condition whose matches an index has in the order of their positions. Its table's name is d.
@@ -38,7 +40,7 @@ func (f *RunFilter) leads() (leads []lead) {
 	add(f.ForkedFrom != "", `runs`, `d.forked_from = ?`, f.ForkedFrom)
 	add(f.Retried != nil && *f.Retried, `runs`, `d.retried_as IS NOT NULL`)
 	add(f.ErrorType != "", `runs`, `d.error_type = ?`, f.ErrorType)
-	add(f.Status != "", `runs`, `d.status = ?`, string(f.Status))
+	add(f.Status != "", `runs`, byStatus, string(f.Status))
 	add(f.Workflow != "", `runs`, `d.workflow = ?`, f.Workflow)
 	return leads
 }

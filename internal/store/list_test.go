@@ -46,6 +46,25 @@ func TestListsFilterAndPageNewestFirst(t *testing.T) {
 	requireRefusal(t, err, journal.Invalid, journal.ValidationError)
 }
 
+func TestAListByWorkflowAndStatusHoldsBothWhicheverIsRarer(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	start := func(id, workflow string) *handle {
+		o := opening(id)
+		o.Run.Workflow = workflow
+		return create(t, s, o)
+	}
+	for _, id := range []string{"a", "b", "c"} {
+		start(id, "pay").complete(`1`, epoch)
+	}
+	start("d", "pay").fail("Declined", epoch)
+	start("e", "ship").fail("Lost", epoch)
+	start("f", "ship").complete(`1`, epoch)
+
+	require.Equal(t, "d", listed(t, s, store.RunFilter{Workflow: "pay", Status: journal.Failed}, 1))
+	require.Equal(t, "f", listed(t, s, store.RunFilter{Workflow: "ship", Status: journal.Completed}, 1))
+}
+
 func TestAListByTimeFindsRunsThatAreFarApart(t *testing.T) {
 	t.Parallel()
 	s := open(t)

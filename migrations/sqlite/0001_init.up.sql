@@ -72,7 +72,8 @@ CREATE TABLE runs (
 ) STRICT;
 CREATE UNIQUE INDEX runs_by_start_key ON runs (workflow, start_key) WHERE start_key IS NOT NULL;
 CREATE INDEX runs_by_workflow ON runs (workflow, position);
-CREATE INDEX runs_by_status ON runs (status, position);
+-- With the workflow, a list of one workflow's runs in a status passes the others without reading their rows.
+CREATE INDEX runs_by_status ON runs (status, position, workflow);
 CREATE INDEX runs_by_error_type ON runs (error_type, position) WHERE error_type IS NOT NULL;
 CREATE INDEX runs_by_finish ON runs (finished_at) WHERE finished_at IS NOT NULL;
 -- Tells a list which stretches of positions hold a run that finished at a given time.
