@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,10 +72,6 @@ func seedCount(t *testing.T) int {
 		count, err := strconv.Atoi(text)
 		require.NoError(t, err, "SATAY_TEST_SEEDS")
 		return count
-	}
-	race := debug.BuildSetting{Key: "-race", Value: "true"}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, race) {
-		return 15
 	}
 	return 200
 }
