@@ -10,15 +10,11 @@ import (
 )
 
 func (s *server) GetRunCall(c echo.Context, id RunID, identity string, _ GetRunCallParams) error {
-	outline, err := s.Store.Outline(c.Request().Context(), id)
+	events, err := s.Store.CallEvents(c.Request().Context(), id, identity)
 	if err != nil {
 		return err
 	}
-	valued, err := s.Store.CallEvents(c.Request().Context(), id, identity, outline)
-	if err != nil {
-		return err
-	}
-	call, ok := views.Call(identity, outline, valued)
+	call, ok := views.Call(identity, events)
 	if !ok {
 		return problemf(http.StatusNotFound, codeUnknownCall, "the run has made no call with this identity; "+
 			"write it as TASK:ORDINAL or TASK:key:KEY, as the run's events do")

@@ -91,6 +91,6 @@ func (s *Store) Traceparent(ctx context.Context, runID string) (string, error) {
 		return "", err
 	}
 	var created journal.Payload
-	err = fromJSONColumn(column, &created)
+	err = created.Decode(column)
 	return created.Traceparent, err
 }

@@ -15,6 +15,9 @@ const pageBytes = 8 << 20
 // Once a journal that is loaded for replay holds pageBytes of values, only those of up to smallBytes are still read.
 const smallBytes = 256
 
+// growthWhileRead is the room for events that a live run adds between being measured and being read.
+const growthWhileRead = 16
+
 const (
 	selectEvents = `
 		SELECT e.seq, e.type, e.ts, e.payload, coalesce(e.value, b.data), FALSE
@@ -32,20 +35,21 @@ func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, q
 			return err
 		}
 		defer rows.Close()
+		var (
+			e       journal.Event
+			ts      int64
+			payload sql.RawBytes
+			value   []byte
+		)
 		for row := 0; rows.Next(); row++ {
 			if row < taken {
 				continue
 			}
-			var (
-				e              journal.Event
-				ts             int64
-				payload, value []byte
-			)
 			if err := rows.Scan(&e.Seq, &e.Type, &ts, &payload, &value, &e.Elided); err != nil {
 				return err
 			}
 			e.Time, e.Value = fromMicros(ts), value
-			if malformed = fromJSONColumn(payload, &e.Payload); malformed != nil || !take(e) {
+			if malformed = e.Payload.Decode(payload); malformed != nil || !take(e) {
 				break
 			}
 			taken++
@@ -55,14 +59,9 @@ func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, q
 	return cmp.Or(malformed, err)
 }
 
-func (s *Store) readEvents(ctx context.Context, query string, args ...any) (events []journal.Event, err error) {
-	err = s.scanEvents(ctx, func(e journal.Event) bool { events = append(events, e); return true }, query, args...)
-	return events, err
-}
-
 // journalToReplay reads a run's first events, and elides values so as to hold a bounded number of bytes of them.
 func (s *Store) journalToReplay(ctx context.Context, runID string, lastSeq int64) (events []journal.Event, err error) {
-	size := 0
+	events, size := make([]journal.Event, 0, lastSeq), 0
 	err = s.scanEvents(ctx, func(e journal.Event) bool {
 		if size > pageBytes && len(e.Value) > smallBytes {
 			e.Value, e.Elided = nil, true
@@ -88,12 +87,11 @@ func (s *Store) Value(ctx context.Context, runID string, seq int64) (value []byt
 	return value, err
 }
 
-// wholeJournal runs a query for all of a run's events, of which a run that exists has at least one.
-func (s *Store) wholeJournal(ctx context.Context, query, runID string) ([]journal.Event, error) {
-	if journal.CheckRunID(runID) != nil {
-		return nil, unknownRun()
-	}
-	events, err := s.readEvents(ctx, query+` ORDER BY e.seq`, runID)
+// fromStart runs a query for events of a run, among which is its first. room is how many there may be.
+func (s *Store) fromStart(ctx context.Context, room int, query string, args ...any) ([]journal.Event, error) {
+	events := make([]journal.Event, 0, room)
+	err := s.scanEvents(ctx, func(e journal.Event) bool { events = append(events, e); return true },
+		query+` ORDER BY e.seq`, args...)
 	if err == nil && len(events) == 0 {
 		return nil, unknownRun()
 	}
@@ -101,6 +99,19 @@ func (s *Store) wholeJournal(ctx context.Context, query, runID string) ([]journa
 		return nil, partlyDeleted()
 	}
 	return events, err
+}
+
+// wholeJournal runs a query for all of a run's events. They are large, so a slice that grew to hold them would take
+// a third of the time.
+func (s *Store) wholeJournal(ctx context.Context, query, runID string) ([]journal.Event, error) {
+	if journal.CheckRunID(runID) != nil {
+		return nil, unknownRun()
+	}
+	var length int
+	if err := s.get(ctx, &length, `SELECT coalesce(max(seq), 0) FROM events WHERE run_id = ?`, runID); err != nil {
+		return nil, err
+	}
+	return s.fromStart(ctx, length+growthWhileRead, query, runID)
 }
 
 // Journal returns all of a run's events.
@@ -139,18 +150,21 @@ func (s *Store) Events(
 	return events, len(events) > 0 && events[len(events)-1].Seq < lastSeq, err
 }
 
-// CallEvents returns those events of a run's outline that are about one identity, with their values.
-func (s *Store) CallEvents(
-	ctx context.Context, runID, identity string, outline []journal.Event,
-) (events []journal.Event, err error) {
-	for _, e := range outline {
-		if e.Payload.Identity != identity || e.Type == journal.RunForked || e.Type.Terminal() {
-			continue
-		}
-		if e.Value, err = s.Value(ctx, runID, e.Seq); err != nil {
-			return nil, err
-		}
-		events = append(events, e)
+// CallEvents returns the events that are about one identity, with their values, among those that are about the run as
+// a whole, without theirs.
+func (s *Store) CallEvents(ctx context.Context, runID, identity string) ([]journal.Event, error) {
+	if journal.CheckRunID(runID) != nil {
+		return nil, unknownRun()
 	}
-	return events, nil
+	prefix := journal.PayloadPrefix(identity)
+	events, err := s.fromStart(ctx, 0, selectOutline+`
+		AND (substr(e.payload, 1, ?) = ? OR e.type IN (?, ?, ?, ?, ?, ?, ?))`, runID, len(prefix), prefix,
+		journal.WorkflowCreated, journal.RunForked, journal.WorkflowResumed, journal.WorkflowCancelRequested,
+		journal.WorkflowCompleted, journal.WorkflowFailed, journal.WorkflowCancelled)
+	for i := 0; err == nil && i < len(events); i++ {
+		if e := &events[i]; e.Payload.Identity != "" && e.Type != journal.RunForked && !e.Type.Terminal() {
+			e.Value, err = s.Value(ctx, runID, e.Seq)
+		}
+	}
+	return events, err
 }

@@ -13,22 +13,10 @@ type CallDetail struct {
 	Usage json.RawMessage // the entries of all attempts in one JSON array, which may be empty
 }
 
-// Call shows one call of a run. It reports false if no call has that identity. outline is the whole journal, since a
-// crash, a fork's cut and the run's end all bear on the call. valued is the call's own events, with their values.
-func Call(identity string, outline, valued []journal.Event) (CallDetail, bool) {
-	values := make(map[int64]json.RawMessage, len(valued))
-	for i := range valued {
-		values[valued[i].Seq] = valued[i].Value
-	}
-	f := newFold()
-	for _, e := range outline {
-		if e.Type.Schedules() && e.Payload.Identity != identity {
-			continue
-		}
-		e.Value = values[e.Seq]
-		f.apply(&e)
-	}
-	node := f.byIdentity[identity]
+// Call shows one call of a run. It reports false if no call has that identity. Besides the call's own events it needs
+// those about the whole run, since a crash, a fork's cut and the run's end all bear on the call.
+func Call(identity string, events []journal.Event) (CallDetail, bool) {
+	node := foldAll(events).byIdentity[identity]
 	if node == nil || node.Kind != journal.KindCall {
 		return CallDetail{}, false
 	}

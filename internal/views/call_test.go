@@ -55,7 +55,7 @@ func (h history) outline() history {
 
 func (h history) detail(t *testing.T, identity string) views.CallDetail {
 	t.Helper()
-	call, ok := views.Call(identity, h.outline(), h)
+	call, ok := views.Call(identity, h)
 	require.True(t, ok)
 	return call
 }
@@ -131,7 +131,7 @@ func TestOnlyATasksEventsAreACall(t *testing.T) {
 	h := begun()
 	h.about("@timer:0", journal.TimerCreated, payload{}, "")
 	for _, identity := range []string{"", "t:0", "@timer:0"} {
-		_, ok := views.Call(identity, h, nil)
+		_, ok := views.Call(identity, h)
 		require.False(t, ok)
 	}
 }

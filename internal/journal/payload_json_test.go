@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 	"testing"
@@ -35,7 +36,7 @@ func fill(v reflect.Value) {
 	}
 }
 
-func TestAPayloadIsEncodedAsItsTagsSay(t *testing.T) {
+func TestAPayloadIsEncodedAsItsTagsSayAndReadBack(t *testing.T) {
 	t.Parallel()
 	same := func(p *Payload) {
 		want, err := Marshal(p)
@@ -43,7 +44,13 @@ func TestAPayloadIsEncodedAsItsTagsSay(t *testing.T) {
 		got, err := p.AppendJSON([]byte("before"))
 		require.NoError(t, err)
 		require.Equal(t, "before"+string(want), string(got))
+
+		read := Payload{TaskName: "left over"}
+		require.NoError(t, read.Decode(want))
+		require.Equal(t, *p, read)
+		require.Equal(t, p.Identity != "", bytes.HasPrefix(want, PayloadPrefix(p.Identity)))
 	}
+	same(&Payload{Identity: "t:key:\"", Usage: []byte(`[{"a":"\udc59","a":1e999}]`)})
 	var all Payload
 	same(&all)
 	for i := range reflect.TypeFor[Payload]().NumField() {

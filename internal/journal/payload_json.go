@@ -2,9 +2,11 @@ package journal
 
 import (
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -64,6 +66,25 @@ func (p *Payload) AppendJSON(out []byte) ([]byte, error) {
 	other(&w, "reason", p.Reason, p.Reason != nil)
 	w.text("continued_as", p.ContinuedAs)
 	return append(w.out, '}'), w.err
+}
+
+// PayloadPrefix is how the stored payload of every event about an identity begins, and of no other.
+func PayloadPrefix(identity string) []byte {
+	w := objectWriter{out: []byte{'{'}}
+	w.out, _ = jsontext.AppendQuote(w.name("identity"), identity) // Invalid UTF-8 is mended as well as reported.
+	return w.out
+}
+
+// asReceived admits what handlers and callers may have put in a payload's raw members.
+var asReceived = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// Decode sets p to what AppendJSON wrote. It keeps no reference to stored.
+func (p *Payload) Decode(stored []byte) error {
+	*p = Payload{}
+	if err := jsonv2.Unmarshal(stored, p, asReceived); err != nil {
+		return fmt.Errorf("decode a stored payload: %w", err)
+	}
+	return nil
 }
 
 // objectWriter appends the members of a JSON object, and leaves out those that are empty.
