@@ -114,12 +114,16 @@ func TestEveryViewIsAccessibleInBothThemesAndOnAPhone(t *testing.T) {
 		{"fork", "/runs/agent-1?step=write_answer:0", "Fork from here", "dialog textarea"},
 		{"timeline", "/runs/order-1042?tab=timeline", "", ".timeline li"},
 		{"live", "/runs/refund-1041?step=notify:0", "", ".attempt"},
+		{"retry", "/runs/order-1042", "Retry", "dialog p"},
+		{"cancel", "/runs/refund-1041", "Cancel", "dialog input"},
+		{"event", "/runs/refund-1041", "Send an event", "dialog textarea"},
 		{"usage", "/runs/" + fork + "?tab=usage", "", "tbody tr"},
 		{"compare", "/compare?a=agent-1&b=" + fork, "", ".compared mark"},
 		{"workflows", "/workflows", "", "tbody tr"},
 		{"workflow", "/workflows/checkout?line=5", "", ".source"},
 		{"tasks", "/tasks", "", "tbody tr"},
 		{"task", "/tasks/charge_card", "", ".json"},
+		{"pause", "/tasks/charge_card", "Pause", "dialog p"},
 		{"crons", "/crons", "", "tbody tr"},
 		{"empty", "/runs?status=cancelled", "", ".empty"},
 	} {
@@ -140,6 +144,47 @@ func TestEveryViewIsAccessibleInBothThemesAndOnAPhone(t *testing.T) {
 	b.do(chromedp.Reload())
 	b.see(".empty")
 	require.NotEqual(t, light, eval[string](b, background))
+}
+
+func TestWhatGoesWrongIsAccessibleToo(t *testing.T) {
+	t.Parallel()
+	axe := axeSource(t)
+	s := harness.Start(t)
+	h := harness.NewHandler(t, harness.Hang, harness.OK(`"asked"`))
+	s.PutTask("ask_manager", h.URL, `"timeout":600`)
+	s.PutWorkflow("expense", script(`await tasks.ask_manager(input); return ctx.waitForEvent("decision");`))
+	s.StartRun("expense", `{"amount":120}`, `"run_id":"expense-7"`)
+	h.Await(1)
+	s.Kill()
+	s.Restart()
+	b := open(t, s)
+	b.see("tbody tr")
+	b.do(chromedp.Evaluate[chromedp.Void](axe))
+
+	b.expect("404")
+	b.visit("/runs/never")
+	b.see(".empty")
+	b.audit("no-such-run")
+
+	b.visit("/runs/expense-7?step=ask_manager:0")
+	b.seeStatus("waiting")
+	b.see(".attempt", "interrupted")
+	b.audit("resumed")
+
+	b.click("button", "Send an event")
+	b.fill("Payload", "{“approved”: true}")
+	b.click("dialog button[type=submit]")
+	b.see("dialog [role=alert]", "straight quotes")
+	b.audit("refused-form")
+	b.click("dialog button", "Close")
+
+	b.expect("net::ERR_")
+	s.Kill()
+	b.see("[role=alert]", "Could not update the run")
+	b.audit("outage-stale")
+	b.visit("/tasks")
+	b.see("[role=alert]", "Could not load")
+	b.audit("outage")
 }
 
 func TestTheSignInIsAccessible(t *testing.T) {

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Tree, TreeNode } from "../lib/api";
 import { useNow } from "../lib/clock";
 import { dateTime, instant } from "../lib/format";
@@ -79,8 +79,8 @@ export function Waterfall({ tree, selected }: { tree: Tree; selected: TreeNode |
   const [opened, setOpened] = useState<Record<number, boolean>>({});
   const { scale, now } = useScale(tree, fold);
   const setOpen = (ordinal: number, open: boolean): void => setOpened((old) => ({ ...old, [ordinal]: open }));
-  useEffect(() => setOpened({}), [search, troubleOnly]);
-  useEffect(() => {
+  useLayoutEffect(() => setOpened({}), [search, troubleOnly]);
+  useLayoutEffect(() => {
     if (typeof selected?.map === "number") setOpen(selected.map, true);
   }, [selected?.identity]);
 

@@ -34,6 +34,10 @@ function rank(status: string): number {
 
 const orNull = (time: string | null): number | null => (time === null ? null : instant(time));
 
+/** The distinct instants among times. The events of one step share theirs, so a wide run has few. */
+const inOrder = (times: (string | null | undefined)[]): Float64Array =>
+  Float64Array.from([...new Set(times)].flatMap((time) => (time ? instant(time) : []))).sort();
+
 export const nodeName = (node: TreeNode): string => node.name ?? "sleep";
 
 /** The key of a node's map item, without the map's ordinal that the journal puts before it. */
@@ -59,15 +63,14 @@ export function hadTrouble(node: TreeNode): boolean {
 
 function summarise(ordinal: number, nodes: TreeNode[]): MapGroup {
   const items = new Map<string, string>();
-  let from = Infinity;
-  let to: number | null = 0;
   for (const node of nodes) {
     const item = node.item ?? node.identity;
     const known = items.get(item);
     if (known === undefined || rank(node.status) < rank(known)) items.set(item, node.status);
-    from = Math.min(from, instant(node.scheduled_at));
-    to = to === null || node.finished_at === null ? null : Math.max(to, instant(node.finished_at));
   }
+  const ends = nodes.map((node) => node.finished_at);
+  const from = inOrder(nodes.map((node) => node.scheduled_at))[0] ?? 0;
+  const to = ends.includes(null) ? null : (inOrder(ends).at(-1) ?? 0);
   const counts = new Map<string, number>();
   for (const status of items.values()) counts.set(status, (counts.get(status) ?? 0) + 1);
   return {
@@ -106,19 +109,12 @@ export function visibleRows(
 
 /** Every instant at which something began or ended, in order. */
 export function moments(tree: Tree): Float64Array {
-  const times = [instant(tree.started_at)];
-  const add = (time: string | null | undefined): unknown => time && times.push(instant(time));
-  add(tree.finished_at);
-  add(tree.fork?.forked_at);
+  const times = [tree.started_at, tree.finished_at, tree.fork?.forked_at];
   for (const node of tree.nodes) {
-    add(node.scheduled_at);
-    add(node.finished_at);
-    for (const attempt of node.attempts) {
-      add(attempt.started_at);
-      add(attempt.finished_at);
-    }
+    times.push(node.scheduled_at, node.finished_at);
+    for (const attempt of node.attempts) times.push(attempt.started_at, attempt.finished_at);
   }
-  return Float64Array.from(times).sort();
+  return inOrder(times);
 }
 
 /** Divides a node's life into time in the queue, attempts, waits for callbacks, and backoff. */

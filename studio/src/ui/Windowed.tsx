@@ -37,7 +37,10 @@ export function Windowed<T>({ label, rows, keyOf, reveal, children }: Props<T>):
     if (!view.current || reveal < 0) return;
     const { scrollTop, clientHeight } = view.current;
     const offset = reveal * ROW_PX;
-    if (offset < scrollTop || offset >= scrollTop + clientHeight) view.current.scrollTop = offset - clientHeight / 2;
+    if (offset >= scrollTop && offset < scrollTop + clientHeight) return;
+    view.current.scrollTop = offset - clientHeight / 2;
+    // The scroll event would say so only after a frame of empty space.
+    setTop(Math.floor(view.current.scrollTop / ROW_PX));
   }, [revealed && keyOf(revealed)]);
   return (
     <>
