@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/internal/server"
 	"github.com/satay-go/satay/tests/harness"
 	"github.com/satay-go/satay/tests/pgtest"
 )
@@ -92,6 +93,27 @@ func TestTheServiceStopsCleanlyAfterItsReaderHasGone(t *testing.T) {
 		require.NoError(t, cmd.Process.Signal(syscall.SIGINT))
 		require.NoError(t, cmd.Wait(), name)
 	}
+}
+
+func TestTheTokenIsNotSentToTheAddressOfAKilledService(t *testing.T) {
+	t.Parallel()
+	s, stranger := onSQLite(t, harness.NoToken()), harness.NewHandler(t)
+	satay(t, 0, "runs", "list", "--data-dir", s.DataDir())
+	s.Kill()
+	require.NoError(t, os.WriteFile(filepath.Join(s.DataDir(), "address"), []byte(stranger.URL), 0o600))
+	require.Contains(t, satay(t, 1, "runs", "list", "--data-dir", s.DataDir()), "no service is running")
+	require.Empty(t, stranger.Requests())
+}
+
+func TestNodesThatShareADataDirectoryHandItsAddressOn(t *testing.T) {
+	t.Parallel()
+	database, dir := harness.Database(pgtest.Shared(t).Database(t)), harness.DataDir(t.TempDir())
+	first, second := harness.Start(t, database, dir), harness.Start(t, database, dir)
+	first.Kill()
+	harness.Until(t, "the address is the second node's", func() bool {
+		address, err := server.KeptAddress(first.DataDir())
+		return err == nil && address == second.URL()
+	})
 }
 
 func TestAnInterruptedShowDoesNotBlameTheStore(t *testing.T) {

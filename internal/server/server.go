@@ -81,7 +81,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	}
 
 	base := baseURL(listener.Addr())
-	defer p.keepAddress(c.DataDir, base)()
+	defer p.keepAddress(ctx, c.DataDir, base)()
 	p.Engine.SetPublicURL(cmp.Or(c.PublicURL, base))
 	web := &http.Server{
 		Handler: handler, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
