@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 	"unicode"
@@ -46,6 +47,9 @@ func (l *Limits) CheckValue(what string, value []byte) error {
 }
 
 func nestedDeeper(value []byte, limit int) bool {
+	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= limit {
+		return false // Counting is dozens of times faster than what follows.
+	}
 	depth, quoted := 0, false
 	for i := 0; i < len(value); i++ {
 		switch c := value[i]; {

@@ -226,16 +226,28 @@ func (e *encoder) member(object value, atom qjs.TJSAtom) error {
 
 var shortEscapes = [...]byte{'\b': 'b', '\t': 't', '\n': 'n', '\f': 'f', '\r': 'r', '"': '"', '\\': '\\'}
 
+// closingBytes is room for the quotes and brackets after a string, so that they do not have a long one copied.
+const closingBytes = 32
+
+// plain reports whether a byte needs no escape, and begins no surrogate.
+func plain(c byte) bool { return c >= ' ' && c != '"' && c != '\\' && c != 0xed }
+
 // quote writes a string. Go's JSON libraries cannot, as they replace lone surrogates. It leaves off past the limit.
 func (e *encoder) quote(s value) {
 	text := e.borrow(s)
-	e.out = append(e.out, '"')
+	e.out = append(slices.Grow(e.out, min(len(text), e.maxBytes)+closingBytes), '"')
 	for i := 0; i < len(text) && len(e.out) <= e.maxBytes; i++ {
 		switch c := text[i]; {
+		case plain(c):
+			start, end := i, min(len(text), i+1+e.maxBytes-len(e.out))
+			for i+1 < end && plain(text[i+1]) {
+				i++
+			}
+			e.out = append(e.out, text[start:i+1]...)
 		case c == 0xed && text[i+1] >= 0xa0:
 			e.out = fmt.Appendf(e.out, `\u%04x`, 0xd000|int(text[i+1]&0x3f)<<6|int(text[i+2]&0x3f))
 			i += 2
-		case c >= ' ' && c != '"' && c != '\\':
+		case c == 0xed:
 			e.out = append(e.out, c)
 		case shortEscapes[c] != 0:
 			e.out = append(e.out, '\\', shortEscapes[c])

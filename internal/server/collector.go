@@ -24,16 +24,20 @@ var paceCollector = sync.OnceFunc(func() {
 
 // repace sets the collector's target by what the last collection found, and has itself called after the next.
 func repace(percent int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	if wanted := gcPercent(live[0].Value.Uint64()); wanted != percent {
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
+	if wanted := gcPercent(heap[0].Value.Uint64(), heap[1].Value.Uint64()); wanted != percent {
 		percent = wanted
 		debug.SetGCPercent(percent)
 	}
 	runtime.AddCleanup(new(*int), repace, percent)
 }
 
-// gcPercent is in whole hundreds, since each change stops the world.
-func gcPercent(liveBytes uint64) int {
+// gcPercent takes few values, since each change stops the world. A collection's work is in the bytes that it scans, so
+// a heap that is mostly users' values, which hold no pointers, is cheap to keep from doubling.
+func gcPercent(liveBytes, scannedBytes uint64) int {
+	if liveBytes > 4*max(headroomBytes, scannedBytes) {
+		return 25
+	}
 	return min(100*int(max(1, headroomBytes/max(liveBytes, 1))), maxGCPercent)
 }

@@ -17,9 +17,8 @@ const (
 	maxBatch  = 256
 	maxYields = 4
 	// bulkBytes bounds the blobs in the queue, and so how long they keep a small step from its commit.
-	bulkBytes = 16 << 20
-	// bulkPause follows that many bytes, so that a small run can take several steps before the next.
-	bulkPause = 50 * time.Millisecond
+	bulkBytes    = 16 << 20
+	maxBulkPause = time.Second
 )
 
 // ErrStale refuses a step that was decided on a state that no longer holds: the run has moved on or has another owner,
@@ -68,7 +67,9 @@ func (s *Store) Commit(step *Step) error {
 	}
 	if size := min(rows.blobBytes(), bulkBytes); size > 0 {
 		_ = s.bulk.Acquire(context.Background(), size) // Only a context that ends makes it fail.
-		defer func() { time.AfterFunc(bulkPause*time.Duration(size)/bulkBytes, func() { s.bulk.Release(size) }) }()
+		// The room stays taken for as long again, so that a small run can take all its steps before the next blobs.
+		began := time.Now()
+		defer func() { time.AfterFunc(min(time.Since(began), maxBulkPause), func() { s.bulk.Release(size) }) }()
 	}
 	return s.share(&pending{step: step, rows: rows, locks: rows.locks})
 }

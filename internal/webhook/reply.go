@@ -28,7 +28,7 @@ var byteOrderMark = []byte("\uFEFF")
 
 // readBody reads at most limit bytes, after decompression, and reports whether that was all.
 func readBody(response *http.Response, limit int) (body []byte, whole bool, err error) {
-	if length := response.ContentLength; 0 <= length && length <= int64(min(limit, maxKeptBytes)) {
+	if length := response.ContentLength; 0 <= length && length <= int64(limit) {
 		body = make([]byte, length)
 		_, err = io.ReadFull(response.Body, body)
 	} else {
