@@ -117,3 +117,16 @@ func TestARunThatFailsWithACallInFlightWarnsOfIt(t *testing.T) {
 	require.Equal(t, []string{"abandoned_call"}, warningCodes(run))
 	require.Equal(t, "hung", run.Warnings[0].TaskName)
 }
+
+func TestAPromiseAnyThatNothingFulfilsNamesItsLastFailure(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutTask("quote", harness.NewHandler(t, harness.Fail("Closed", "no prices today")).URL)
+	s.PutWorkflow("flow", script(`return Promise.any([Promise.reject(1), tasks.quote()]);`))
+
+	failure := s.Execute("flow", "null").Error
+
+	require.Equal(t, "AggregateError", failure.Type)
+	require.Equal(t, "all were rejected, the last with Closed: no prices today", failure.Message)
+	require.Contains(t, failure.Stack, "workflow.js")
+}
