@@ -30,13 +30,21 @@ func cleanMappings(smaps, file string) (clean []mapping) {
 		case len(fields) < 2:
 		case !strings.HasSuffix(fields[0], ":"):
 			header = line
-		case fields[0] == "Anonymous:" && fields[1] == "0" && strings.HasSuffix(header, " "+file+"\n"):
+		case fields[0] == "Anonymous:" && fields[1] == "0" && file != "" && mappedFile(header) == file:
 			var m mapping
-			var access string
-			if _, err := fmt.Sscanf(header, "%x-%x %s", &m.start, &m.end, &access); err == nil && access[:2] == "r-" {
+			if _, err := fmt.Sscanf(header, "%x-%x r-", &m.start, &m.end); err == nil {
 				clean = append(clean, m)
 			}
 		}
 	}
 	return clean
+}
+
+// mappedFile is what follows the five fields of a mapping's first line. It may hold spaces.
+func mappedFile(header string) string {
+	fields := strings.SplitN(strings.TrimSuffix(header, "\n"), " ", 6)
+	if len(fields) < 6 {
+		return ""
+	}
+	return strings.TrimLeft(fields[5], " ")
 }
