@@ -3,6 +3,10 @@ package satay
 import (
 	"bufio"
 	"encoding/json"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -25,5 +29,26 @@ func FuzzStream(f *testing.F) {
 
 		require.Equal(t, last.Type.Ends(), err == nil)
 		require.Equal(t, last.Seq, reader.after)
+	})
+}
+
+// FuzzRefusal checks that any refusal is a problem with a code and the answer's status, and that seconds are honoured.
+func FuzzRefusal(f *testing.F) {
+	f.Add(`{"code":"A","status":200}`, "2")
+	f.Add(`<html>`, "Wed, 21 Oct 2015 07:28:00 GMT")
+	f.Add(`null`, "99999999999999999999")
+	f.Fuzz(func(t *testing.T, body, after string) {
+		err := refusal(&http.Response{
+			StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {after}},
+			Body: io.NopCloser(strings.NewReader(body)),
+		}, nil)
+
+		var problem *Problem
+		require.ErrorAs(t, err, &problem)
+		require.NotEmpty(t, problem.Code)
+		require.Equal(t, http.StatusTooManyRequests, problem.Status)
+		if seconds, wrong := strconv.ParseFloat(after, 64); wrong == nil && strings.Trim(after, "0123456789") == "" {
+			require.InDelta(t, min(seconds, math.MaxUint32), retryAfter(after).Seconds(), 0)
+		}
 	})
 }

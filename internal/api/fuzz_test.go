@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -43,5 +44,41 @@ func FuzzRequest(f *testing.F) {
 
 		require.Less(t, got.status, http.StatusInternalServerError, got.body)
 		require.Equal(t, strings.ToValidUTF8(got.body, ""), got.body)
+	})
+}
+
+// FuzzHeaders sends any value in the headers that the service reads itself. Only the token is admitted, or with
+// --no-auth only loopback, and no answer may be a fault of the service.
+func FuzzHeaders(f *testing.F) {
+	const token = "the-token"
+	f.Add("bearer  "+token, "localhost:8787", "http://[::1]:8787", "1", "gzip", []byte("\x1f\x8b"))
+	f.Add("Basic a", "127.0.0.1.example", "null", "-1", "identity", []byte("\xff\xfe{\x00}\x00"))
+	guarded, open := newFixture(f, func(o *Options) { o.NoAuth, o.Token = false, token }), newStubFixture(f)
+	open.do("PUT /v1/workflows/one", `{"source":"export default (input) => input"}`).is(201)
+	open.do("POST /v1/runs?wait=30", `{"workflow":"one","run_id":"r"}`).is(201)
+	local := regexp.MustCompile(
+		`(?is)^(.*[./@]|\[)?(localhost\.?|127(\.\d+){3}|\[?[0:][0-9a-f:.]+(%.*)?)\]?(:\d*)?([/?#].*)?$`)
+	f.Fuzz(func(t *testing.T, authorization, host, origin, place, encoding string, body []byte) {
+		withToken, without := *guarded, *open
+		withToken.t, without.t = t, t
+
+		words := strings.Fields(authorization)
+		status := withToken.do("GET /v1/access", "", "Authorization: "+authorization).status
+		if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") || words[1] != token {
+			require.Equal(t, http.StatusUnauthorized, status)
+		}
+		if without.send(newRequest("GET /v1/access", "", "Host: "+host)).status != http.StatusForbidden {
+			require.Regexp(t, local, host)
+		}
+		if without.send(newRequest("GET /v1/access", "", "Origin: "+origin)).status != http.StatusForbidden {
+			require.Regexp(t, local, origin)
+			require.Contains(t, origin, ":8787")
+		}
+		for _, got := range []response{
+			without.do("GET /v1/runs/r/events/stream", "", "Last-Event-ID: "+place),
+			without.do("POST /v1/runs/r/cancel", string(body), "Content-Encoding: "+encoding),
+		} {
+			require.Less(t, got.status, http.StatusInternalServerError, got.body)
+		}
 	})
 }

@@ -2,7 +2,10 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
@@ -20,5 +23,31 @@ func FuzzInput(f *testing.F) {
 			require.NoError(t, err)
 			require.True(t, json.Valid(value) && utf8.Valid(value), "%q", value)
 		}
+	})
+}
+
+// FuzzFlag checks that a label is split at its first separator and loses nothing, that a time ago is in the past, and
+// that an error about a command line keeps nothing of a URL's password.
+func FuzzFlag(f *testing.F) {
+	for _, seed := range []string{"a=b:c", "a:b=c", "=a", "2026-01-31T09:00:00+08:00", "1w2d3.5h", "-1s", `a"b\`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var l label
+		if l.UnmarshalText([]byte(text)) == nil {
+			require.True(t, l.name != "" && !strings.ContainsAny(l.name, "=:"))
+			require.Contains(t, []string{l.name + "=" + l.value, l.name + ":" + l.value}, text)
+		}
+
+		var m moment
+		err := m.UnmarshalText([]byte(text))
+		if at, notATime := time.Parse(time.RFC3339, text); notATime == nil {
+			require.True(t, err == nil && at.Equal(time.Time(m)))
+		} else if err == nil {
+			require.False(t, time.Time(m).After(time.Now()))
+		}
+
+		message := fmt.Sprintf("--url: %q is not a URL", "postgres://me:"+text+"@host")
+		require.Equal(t, `--url: "postgres://…" is not a URL`, afterScheme.ReplaceAllString(message, "://…$1"))
 	})
 }

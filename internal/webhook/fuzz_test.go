@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -127,5 +128,70 @@ func FuzzHost(f *testing.F) {
 		if !h.addresses.Addr().IsLinkLocalUnicast() {
 			require.Error(t, AllowList{h}.checkAddress(entry, netip.MustParseAddr("169.254.0.1")))
 		}
+	})
+}
+
+// FuzzUsagePath checks that a path leads to what it would in the decoded result.
+func FuzzUsagePath(f *testing.F) {
+	f.Add([]byte(`{"a":[1,{"b":{"n":1.50}}]}`), "a.1.b")
+	f.Add([]byte(`{"n":1,"\u006e":2}`), "n")
+	f.Add([]byte(`[[{"n":1}],"a"]`), "0")
+	decode := func(text []byte) (value any) {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.UseNumber()
+		_ = decoder.Decode(&value) // What is not JSON gives nil.
+		return value
+	}
+	f.Fuzz(func(t *testing.T, result []byte, path string) {
+		if !json.Valid(result) || !utf8.Valid(result) || len(result) > maxUsageBytes || path == "" {
+			return
+		}
+		value, name := decode(result), ""
+		for name = range strings.SplitSeq(path, ".") {
+			members, _ := value.(map[string]any)
+			items, _ := value.([]any)
+			value = members[name]
+			if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(items) {
+				value = items[i]
+			}
+		}
+		var want any
+		switch value.(type) {
+		case []any:
+			want = value
+		case map[string]any:
+			want = []any{value}
+		case json.Number:
+			want = []any{map[string]any{name: value}}
+		}
+
+		require.Equal(t, want, decode(usageAt(bytes.TrimSpace(result), path)))
+	})
+}
+
+// FuzzSigningSecrets checks that a list of secrets is never taken to mean that nothing is signed, that a secret added
+// to it signs too, and that a refusal quotes nothing.
+func FuzzSigningSecrets(f *testing.F) {
+	for _, seed := range []string{"whsec_YWJj", "whsec_YWJj, whsec_ZGVm\n", " , ", "whsec_", "whsec_?"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, secrets string) {
+		signer, err := NewSigner(secrets)
+		if err != nil {
+			require.Regexp(t, `^secret \d+ is not whsec_ and a key in base64; make one with [^;]+ 32\)$`, err.Error())
+			return
+		}
+		require.Equal(t, secrets == "", len(signer) == 0)
+
+		signer, err = NewSigner(secrets + ",whsec_YWJj")
+		require.NoError(t, err)
+		header := http.Header{}
+		signer.sign(header, "id", []byte("{}"))
+		for _, key := range signer {
+			require.NoError(t, key.Verify([]byte("{}"), header))
+		}
+		added, err := NewSigner("whsec_YWJj")
+		require.NoError(t, err)
+		require.NoError(t, added[0].Verify([]byte("{}"), header))
 	})
 }
