@@ -26,7 +26,7 @@ export default typescript.config(
     languageOptions: { globals: { console: "readonly", crypto: "readonly" } },
   },
   {
-    files: ["clients/typescript/test/**", "examples/handlers/node/**"],
+    files: ["clients/typescript/test/**", "examples/handlers/node/**", "tests/properties/**"],
     languageOptions: { globals: globals.nodeBuiltin },
   },
   {

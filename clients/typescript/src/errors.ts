@@ -42,7 +42,8 @@ export function refusal(response: Response, body: string): ApiError {
     code: "HTTPError",
     detail: `the answer was HTTP ${response.status}, and not from Satay; check the address and any proxy`,
   };
-  return new ApiError(response.status, code, detail, Number(response.headers.get("Retry-After")) || 0);
+  const after = Number(response.headers.get("Retry-After"));
+  return new ApiError(response.status, code, detail, after > 0 && after < Infinity ? after : 0);
 }
 
 function problemIn(body: string): Pick<Problem, "code" | "detail"> | undefined {

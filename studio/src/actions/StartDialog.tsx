@@ -1,24 +1,13 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { listWorkflows, newKey, satay } from "../lib/api";
+import { typedLabels } from "../lib/lines";
 import { useResource } from "../lib/resource";
 import { go, runHref } from "../lib/route";
 import { typedJson } from "../lib/values";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { CodeField, SelectField, TextField } from "../ui/Field";
 import { Loaded } from "../ui/Notice";
-
-function typedLabels(text: string): Record<string, string> {
-  const labels = new Map<string, string>();
-  text.split("\n").forEach((line, i) => {
-    if (line.trim() === "") return;
-    const [, name, value = ""] = /^\s*([^:\s][^:]*?)\s*:(.*)$/.exec(line) ?? [];
-    if (name === undefined) throw new Error(`Line ${i + 1} of the labels is not written as name:value.`);
-    if (labels.has(name)) throw new Error(`The label ${name} is given twice.`);
-    labels.set(name, value.trim());
-  });
-  return Object.fromEntries(labels);
-}
 
 export function StartDialog({ workflow: first, onClose }: Closable & { workflow: string | undefined }): JSX.Element {
   const workflows = useResource(listWorkflows, []);

@@ -23,23 +23,34 @@ export const textOf = <T extends object>(holder: T, member: keyof T): string => 
 export function layOut(json: string, most = Infinity): Line[] {
   const lines: Line[] = [];
   const enclosing: { path: string; members: number }[] = [];
+  const uses = new Map<string, number>();
   let name: string | undefined;
+  /** The latest line, which may be one that was not kept. */
+  let previous: Line | undefined;
+  const write = (line: Line): void => {
+    previous = line;
+    if (lines.length < most) lines.push(line);
+  };
   const add = (kind: Line["kind"], text: string): string => {
     const holder = enclosing.at(-1);
-    const path = holder ? `${holder.path}/${name ?? holder.members}` : "";
-    const previous = lines.at(-1);
+    let path = holder ? `${holder.path}/${name ?? holder.members}` : "";
+    if (name !== undefined && lines.length < most) {
+      // An object may have one name several times.
+      const earlier = uses.get(path) ?? 0;
+      uses.set(path, earlier + 1);
+      if (earlier > 0) path += earlier;
+    }
     if (holder && holder.members++ > 0 && previous) previous.comma = true;
-    if (lines.length < most) lines.push({ depth: enclosing.length, path, name, kind, text, comma: false });
+    write({ depth: enclosing.length, path, name, kind, text, comma: false });
     name = undefined;
     return path;
   };
   const open = (text: string) => (): void => void enclosing.push({ path: add("open", text), members: 0 });
   const close = (text: string) => (): void => {
     const closed = enclosing.pop();
-    const previous = lines.at(-1);
-    if (!closed || !previous || lines.length >= most) return;
+    if (!closed || !previous) return;
     if (closed.members === 0) previous.text += text;
-    else lines.push({ depth: enclosing.length, path: closed.path, name, kind: "close", text, comma: false });
+    else write({ depth: enclosing.length, path: closed.path, name, kind: "close", text, comma: false });
   };
   visit(json, {
     onObjectBegin: open("{"), onObjectEnd: close("}"), onArrayBegin: open("["), onArrayEnd: close("]"),

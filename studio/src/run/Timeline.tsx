@@ -3,14 +3,13 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { readEvent, satay, type Tree } from "../lib/api";
 import { clockTime } from "../lib/format";
+import { eventParts } from "../lib/lines";
 import { useResource } from "../lib/resource";
 import { textOf } from "../lib/values";
 import { Copy } from "../ui/Copy";
 import { Empty, Loaded } from "../ui/Notice";
 import { Disclosure, Masked, Search, useSome } from "../ui/parts";
 import { Value } from "../ui/Value";
-
-const LINE = /^\D*(\d+) {2}(\S+) {2}(\S+) *(.*)$/s;
 
 function toneOf(type: string): string {
   if (type.endsWith("Failed")) return "bad";
@@ -26,7 +25,7 @@ function Payload({ id, seq }: { id: string; seq: number }): JSX.Element {
 }
 
 function EventLine({ id, line }: { id: string; line: string }): JSX.Element {
-  const [, seq = "", time = "", type = "", words = ""] = LINE.exec(line) ?? [];
+  const { seq, time, type, words } = eventParts(line);
   const summary = (
     <>
       <span class="event-seq">{seq}</span>
