@@ -2,7 +2,7 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build release test test-postgres race kills faults simulate fuzz lint generate verify bench bench-peers soak
+.PHONY: run build release test test-postgres race kills limits faults simulate fuzz lint generate verify bench bench-peers soak
 
 run:
 	go run ./cmd/server --demo
@@ -30,6 +30,10 @@ race:
 # The crash test at full length: the real binary, under load, is killed at 200 random moments.
 kills:
 	SATAY_TEST_KILLS=200 go test -count=1 -timeout 30m -run Kill ./tests/...
+
+# The limits that take long to reach, at their defaults. It prints the time and the peak memory of each.
+limits:
+	SATAY_TEST_LIMITS=1 go test -count=1 -timeout 60m -v -run 'AtTheirDefaults|TenTimesTheWork' ./tests
 
 # The seeded simulation at full length. It ends with a count of each kind of fault.
 simulate:
