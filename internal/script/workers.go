@@ -56,7 +56,7 @@ type worker struct {
 }
 
 func newWorkers() *workers {
-	processors := runtime.GOMAXPROCS(0)
+	processors := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 	many := max(minWorkers, 4*processors)
 	return &workers{
 		tick: tick, short: make(places, many), long: make(places, max(1, processors-1)), berths: make(places, many),

@@ -108,6 +108,9 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	background.Go(func() { p.Scheduler.Run(scheduling) })
 	trim()
 	paceCollector()
+	if !p.Store.Shared() {
+		spareProcessor()
+	}
 	announce(stdout, base, p.Token, demo != nil)
 	if c.Ready != nil {
 		c.Ready(base, p.Token)
