@@ -26,9 +26,10 @@ const (
 
 var byteOrderMark = []byte("\uFEFF")
 
-// readBody reads at most limit bytes, after decompression, and reports whether that was all.
+// readBody reads at most limit bytes, after decompression, and reports whether that was all. A large body takes memory
+// only as it arrives, since a handler may declare it and then stall.
 func readBody(response *http.Response, limit int) (body []byte, whole bool, err error) {
-	if length := response.ContentLength; 0 <= length && length <= int64(limit) {
+	if length := response.ContentLength; 0 <= length && length <= int64(min(limit, maxKeptBytes)) {
 		body = make([]byte, length)
 		_, err = io.ReadFull(response.Body, body)
 	} else {

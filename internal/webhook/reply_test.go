@@ -3,6 +3,7 @@ package webhook
 import (
 	"bytes"
 	"compress/gzip"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -172,4 +173,20 @@ func TestUsageIsJoinedAndJunkIgnored(t *testing.T) {
 	require.Equal(t, journal.Outcome{Result: journal.Null}, send(t, serve(t, answer(200, "", "", junk...))))
 	mixed := append(junk, "Satay-Usage", `[{"a":1}, {"b":2}]`, "Satay-Usage", `{"c":3}`)
 	require.Equal(t, `[{"a":1},{"b":2},{"c":3}]`, string(send(t, serve(t, answer(200, "", "", mixed...))).Usage))
+}
+
+// stalledBody notes the most room that it was offered, and gives nothing.
+type stalledBody struct{ room int }
+
+func (b *stalledBody) Read(p []byte) (int, error) {
+	b.room = max(b.room, len(p))
+	return 0, io.ErrUnexpectedEOF
+}
+
+func TestABodyThatIsOnlyDeclaredTakesNoMemory(t *testing.T) {
+	t.Parallel()
+	var body stalledBody
+	_, _, err := readBody(&http.Response{ContentLength: 16 << 20, Body: io.NopCloser(&body)}, 16<<20)
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	require.LessOrEqual(t, body.room, maxKeptBytes)
 }
