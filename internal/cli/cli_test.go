@@ -3,6 +3,7 @@ package cli_test
 import (
 	"bufio"
 	"context"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -103,6 +104,25 @@ func TestTheTokenIsNotSentToTheAddressOfAKilledService(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(s.DataDir(), "address"), []byte(stranger.URL), 0o600))
 	require.Contains(t, satay(t, 1, "runs", "list", "--data-dir", s.DataDir()), "no service is running")
 	require.Empty(t, stranger.Requests())
+}
+
+func TestTheAddressIsForgottenBeforeAStoppingServiceFreesItsPort(t *testing.T) {
+	t.Parallel()
+	s, handler := onSQLite(t), harness.NewHandler(t, harness.Hang)
+	s.PutTask("slow", handler.URL)
+	s.PutWorkflow("flow", `export default (_, { tasks }) => tasks.slow();`)
+	s.StartRun("flow", "null")
+	handler.Await(1)
+	s.Signal(syscall.SIGTERM)
+	harness.Until(t, "the port is free", func() bool {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.URL(), "http://"))
+		return err != nil || conn.Close() != nil
+	})
+
+	address, err := server.KeptAddress(s.DataDir())
+	require.NoError(t, err)
+	require.Empty(t, address)
+	s.Kill()
 }
 
 func TestNodesThatShareADataDirectoryHandItsAddressOn(t *testing.T) {

@@ -26,7 +26,7 @@ const (
 // that a killed service left: any program may have that port by now, and would be sent the token.
 func KeptAddress(dataDir string) (string, error) {
 	probe := flock.New(filepath.Join(dataDir, addressLock), flock.SetFlag(os.O_RDONLY))
-	if free, _ := probe.TryRLock(); free { // A service of an earlier release has no lock to try.
+	if free, _ := probe.TryRLock(); free { // An earlier release makes no such file, and its address is trusted.
 		return "", probe.Unlock()
 	}
 	kept, err := os.ReadFile(filepath.Join(dataDir, addressFile))

@@ -81,7 +81,6 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	}
 
 	base := baseURL(listener.Addr())
-	defer p.keepAddress(ctx, c.DataDir, base)()
 	p.Engine.SetPublicURL(cmp.Or(c.PublicURL, base))
 	web := &http.Server{
 		Handler: handler, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
@@ -96,6 +95,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 		stopScheduling()
 		background.Wait()
 	}()
+	defer p.keepAddress(ctx, c.DataDir, base)() // It is forgotten before the port is free for another program.
 
 	background.Go(func() { p.Store.WatchLease(scheduling, p.Metrics.LeaseLost) })
 	background.Go(func() { p.Scheduler.RunCluster(scheduling, time.Duration(c.NodeLease)) })
