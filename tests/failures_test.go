@@ -129,4 +129,9 @@ func TestAPromiseAnyThatNothingFulfilsNamesItsLastFailure(t *testing.T) {
 	require.Equal(t, "AggregateError", failure.Type)
 	require.Equal(t, "all were rejected, the last with Closed: no prices today", failure.Message)
 	require.Contains(t, failure.Stack, "workflow.js")
+
+	s.PutWorkflow("own", script(`throw new AggregateError(["bad name", "bad age"]);`))
+	failure = s.Execute("own", "null").Error
+	require.NotContains(t, failure.Message, "rejected", "an error that the workflow made is left as it is")
+	require.Contains(t, failure.Stack, "workflow.js")
 }

@@ -78,14 +78,15 @@ export function uncaught(thrown) {
   try {
     const cause = causes.get(thrown);
     const { type, message } = cause ?? describe(thrown);
-    if (type === "AggregateError" && message === "" && thrown.errors?.length > 0) {
+    const frames = userFrames(thrown);
+    if (type === "AggregateError" && message === "" && frames === "" && thrown.errors?.length > 0) {
       // Promise.any gives its error neither a message nor a stack.
       const last = thrown.errors[thrown.errors.length - 1];
       const reason = causes.get(last) ?? describe(last);
       host.fail(type, `all were rejected, the last with ${reason.type}: ${reason.message}`, userFrames(last), 0);
       return;
     }
-    host.fail(type, message, userFrames(thrown), cause?.id ?? 0);
+    host.fail(type, message, frames, cause?.id ?? 0);
   } catch {
     host.fail("Error", "the workflow threw a value that cannot be read; throw an Error", "", 0);
   }
