@@ -155,6 +155,20 @@ func TestARetryAfterCompensationOrOfADeletedChildMustBeForced(t *testing.T) {
 	b.see(".notice", "has been retried")
 }
 
+func TestAnOpenRunShowsARetryThatSomeoneElseAskedFor(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutWorkflow("flow", script(`throw new Error("no");`))
+	failed := s.Execute("flow", "null")
+	b := open(t, s)
+	b.visit("/runs/" + failed.ID)
+	b.see(".page-head button", "Retry")
+
+	s.Post("/v1/runs/"+failed.ID+"/retry", "{}").Expect(201)
+
+	b.see(".notice", "has been retried")
+}
+
 func TestABulkRetryTakesOnlyTheRunsOfItsDryRun(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.ManualClock())

@@ -197,6 +197,6 @@ func (e *Engine) refuseAwaitedChild(ctx context.Context, run *journal.Run) error
 		return err
 	}
 	return journal.Refuse(journal.Conflict, "ChildRunError",
-		"the run is a child of %s, and is retried along with that; to retry it alone, use its own retry route",
+		"the run is a child of %s, whose retry runs it again; to retry it alone, ask for that one run",
 		run.ParentRunID)
 }

@@ -24,12 +24,14 @@ function Refusals({ report }: { report: Report }): JSX.Element | null {
 
 function Outcome({ report }: { report: Report }): JSX.Element {
   const runs = plural(report.retried, "run");
+  // Runs that are left alone go on matching, so they can hide the older ones for good.
+  const rest = report.retried > 0 ? "Repeat this for the rest." : "Filter by workflow or by time to reach the rest.";
   return (
     <>
       <Notice tone={report.dry_run ? "quiet" : "good"} icon={report.dry_run ? "retry" : "done"} alert>
         <strong>{report.dry_run ? `Dry run: ${runs} would be retried` : `Retried ${runs}`}</strong>
         {report.dry_run && <p>Nothing has been changed yet.</p>}
-        {report.more && <p>Only the newest {count(report.matched)} are taken at once. Repeat this for the rest.</p>}
+        {report.more && <p>Only the newest {count(report.matched)} are taken at once. {rest}</p>}
       </Notice>
       <Refusals report={report} />
     </>

@@ -1,5 +1,6 @@
 import { hasEnded } from "@satay/client";
 import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
 import { listRuns, type Run, type RunEvent, type Tree } from "../lib/api";
 import { count, dateTime } from "../lib/format";
 import { useResource } from "../lib/resource";
@@ -18,13 +19,19 @@ function Related({ name, ids, more }: {
   return shown.length === 0 ? null : <Fact name={name}>{shown.map((id) => <RunLink key={id} id={id} />)}{more}</Fact>;
 }
 
-export function Facts({ run, tree, created }: { run: Run; tree: Tree; created: RunEvent | undefined }): JSX.Element {
+export function Facts({ run, tree, created, reload }: {
+  run: Run; tree: Tree; created: RunEvent | undefined; reload: () => void;
+}): JSX.Element {
   const id = run.run_id;
   const ended = hasEnded(run);
   const forks = useResource(
     async (signal) => (ended ? listRuns({ forked_from: id, limit: MOST_LINKS }, signal) : undefined),
     [id, ended], { everyMs: FORKS_POLL_MS },
   ).data;
+  const newestFork = forks?.runs[0]?.run_id;
+  useEffect(() => {
+    if (newestFork && !run.retried_as) reload(); // It may be a retry that someone else asked for.
+  }, [newestFork]);
   const children = tree.nodes.flatMap((node) => node.child_run_id ?? []);
   const left = children.length - MOST_LINKS;
   return (

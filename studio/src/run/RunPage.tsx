@@ -49,7 +49,9 @@ function Actions({ run, tree, act }: { run: Run; tree: Tree; act: (action: Actio
   );
 }
 
-function RunView({ run, tree, query }: { run: Run; tree: Tree; query: URLSearchParams }): JSX.Element {
+function RunView({ run, tree, query, reload }: {
+  run: Run; tree: Tree; query: URLSearchParams; reload: () => void;
+}): JSX.Element {
   const id = run.run_id;
   const [action, act] = useState<Action>();
   const created = useResource((signal) => readEvent(id, 1, signal), [id]);
@@ -65,7 +67,7 @@ function RunView({ run, tree, query }: { run: Run; tree: Tree; query: URLSearchP
         badge={<span role="status"><Status status={run.status} /></span>}>
         <Actions run={run} tree={tree} act={act} />
       </PageHead>
-      <Facts run={run} tree={tree} created={created.data} />
+      <Facts run={run} tree={tree} created={created.data} reload={reload} />
       <Notices run={run} tree={tree} onSend={send} />
       <div class={selected ? "run-body with-panel" : "run-body"}>
         <section class="card run-steps" aria-label="Execution">
@@ -114,5 +116,7 @@ export function RunPage({ id, query }: { id: string; query: URLSearchParams }): 
       </>
     );
   }
-  return <Loaded resource={live} what="the run">{(data) => <RunView {...data} query={query} />}</Loaded>;
+  return (
+    <Loaded resource={live} what="the run">{(data) => <RunView {...data} query={query} reload={live.reload} />}</Loaded>
+  );
 }
