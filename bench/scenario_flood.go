@@ -21,10 +21,10 @@ var floodSource = fmt.Sprintf(`export default async function (value, { tasks }) 
 }
 `, floodCalls)
 
-// flood offers ten times the runs that the service can finish, from clients that neither wait nor back off.
+// flood offers ten times the runs that the service can finish, from clients that do not back off.
 var flood = overloadScenario("flood", measureFlood, []row{
 	{title: "runs/s that it can serve", figure: "capacity", format: "%.0f"},
-	{title: "starts/s offered", figure: "offered", format: "%.0f"},
+	{title: "starts/s due", figure: "offered", format: "%.0f"},
 	{title: "starts/s answered", figure: "rate", format: "%.0f"},
 	{title: "time to an answer: p99", figure: "p99", format: "%.0f ms"},
 	{title: "starts shed", figure: "shed", format: "%.0f", target: atLeast(1)},

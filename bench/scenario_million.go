@@ -15,7 +15,7 @@ const (
 	listTries   = 5
 )
 
-// listFilters has each filter with many, few and no matches. The few are the oldest runs, which a list that reads from
+// listFilters has every filter, with many, few or no matches. The few are the oldest runs, which a list that reads from
 // the newest finds last. -Nd stands for the time N days ago.
 var listFilters = []struct {
 	query   string

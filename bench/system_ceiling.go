@@ -9,7 +9,7 @@ import (
 	"github.com/satay-go/satay/bench/wire"
 )
 
-// ceiling makes a run's calls and stores nothing: no durable system can be faster on the same machine.
+// ceiling makes a run's calls with the standard library, and stores nothing.
 var ceiling = system{name: "ceiling", key: "ceiling", start: func(ctx context.Context, r *rig) (*service, error) {
 	return plainService(r.startRole(ctx, "ceiling", r.incrementURL()))
 }}
