@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// MaxRetryAfter caps the delay that a handler can ask for.
+const MaxRetryAfter = 24 * time.Hour
+
 // Outcome is how one attempt ended: with Result, or with Error.
 type Outcome struct {
 	Result json.RawMessage

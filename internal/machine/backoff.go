@@ -9,9 +9,6 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// maxRetryAfter caps the delay that a handler can ask for.
-const maxRetryAfter = 24 * time.Hour
-
 // backoffCeiling is the longest delay after the given failure, counted from 1, in seconds.
 func backoffCeiling(p Policy, failure int) float64 {
 	return min(p.BackoffCap, math.Ldexp(p.BackoffBase, failure-1)) // An overflow gives +Inf, and so the cap.
@@ -36,5 +33,5 @@ func retryFloor(outcome *journal.Outcome, now time.Time) float64 {
 	if !outcome.RetryAt.IsZero() {
 		floor = outcome.RetryAt.Sub(now)
 	}
-	return float64(min(max(floor, 0), maxRetryAfter).Microseconds()) / 1e6
+	return float64(min(max(floor, 0), journal.MaxRetryAfter).Microseconds()) / 1e6
 }

@@ -13,6 +13,7 @@ import (
 const (
 	limitExceededError = "LimitExceededError"
 
+	// These bound what is copied out of the sandbox. A run's error is cut to size later, once secrets are out of it.
 	maxErrorBytes     = 16 << 10 // of an uncaught error's message, and of its stack
 	maxErrorTypeBytes = 255
 

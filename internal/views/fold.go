@@ -12,10 +12,8 @@ type fold struct {
 	cuts []journal.Event
 }
 
-func newFold() *fold { return &fold{byIdentity: map[string]*Node{}} }
-
 func foldAll(events []journal.Event) *fold {
-	f := newFold()
+	f := &fold{byIdentity: map[string]*Node{}}
 	for i := range events {
 		f.apply(&events[i])
 	}

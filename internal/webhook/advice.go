@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-)
 
-const maxRetryAfter = 24 * time.Hour
+	"github.com/satay-go/satay/internal/journal"
+)
 
 var decimal = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
 
@@ -17,7 +17,7 @@ var decimal = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
 func retryAfter(value string) (time.Duration, time.Time) {
 	if decimal.MatchString(value) {
 		seconds, _ := strconv.ParseFloat(value, 64) // too many digits give infinity, which the cap deals with
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second)), time.Time{}
+		return time.Duration(min(seconds, journal.MaxRetryAfter.Seconds()) * float64(time.Second)), time.Time{}
 	}
 	at, err := http.ParseTime(value)
 	if err != nil {
