@@ -60,3 +60,25 @@ func (e *Engine) awaitDelivery(ctx context.Context, w *Watch, item string) bool 
 		}
 	}
 }
+
+// discardSignals drops the inputs that reached a run too late. A parent's cancel goes on to the run's successor.
+func (e *Engine) discardSignals(r *run, state *store.State, inputs []input) error {
+	step := &store.Step{
+		Change: journal.Change{RunID: r.id}, Version: state.Version, Revision: r.basis.revision, LastSeq: state.LastSeq,
+	}
+	var err error
+	for _, in := range inputs {
+		if in.offer == nil || in.offer.State != journal.WorkInput {
+			continue
+		}
+		step.Drop = append(step.Drop, in.offer.Item)
+		if cancel := in.offer.Signal.Cancel; cancel != nil && cancel.FromParent && state.Run.ContinuedAs != "" {
+			step.Signals = append(step.Signals, journal.Signal{To: state.Chain, Cancel: cancel})
+		}
+	}
+	if step.Now = e.opts.Clock.Now(); len(step.Drop) > 0 {
+		err = e.opts.Store.Commit(step)
+		e.setAlarm(&step.Change, step.Now)
+	}
+	return err
+}
