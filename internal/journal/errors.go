@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 )
@@ -10,6 +11,9 @@ type Error struct {
 	Type    string `json:"type"`
 	Message string `json:"message"`
 	Stack   string `json:"stack,omitempty"`
+	// Only an error that workflow code threw has these. Data is a user's value: an object of the error's own members.
+	Cause *Error          `json:"cause,omitempty"`
+	Data  json.RawMessage `json:"data,omitempty"`
 }
 
 // Errorf makes an Error of the given type.

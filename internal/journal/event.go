@@ -32,6 +32,7 @@ const (
 	WorkflowWaiting         Type = "WorkflowWaiting"
 	WorkflowResumed         Type = "WorkflowResumed"
 	WorkflowCancelRequested Type = "WorkflowCancelRequested"
+	WorkAbandoned           Type = "WorkAbandoned"
 	RunForked               Type = "RunForked"
 	WorkflowCompleted       Type = "WorkflowCompleted"
 	WorkflowFailed          Type = "WorkflowFailed"

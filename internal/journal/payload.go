@@ -52,7 +52,8 @@ type Payload struct {
 	// HeartbeatTimeout is in seconds. With FireAt it says, on TaskAttemptAccepted, how long the callback may take.
 	HeartbeatTimeout float64 `json:"heartbeat_timeout,omitempty"`
 	// Interrupted lists, on WorkflowResumed, the calls whose attempts were lost, and on WorkflowCancelRequested, the
-	// calls, timers and waits that were rejected.
+	// calls, timers and waits that were rejected. On WorkAbandoned it lists what will get no outcome, because the
+	// workflow's function has ended; some of that may never have been scheduled.
 	Interrupted []string `json:"interrupted,omitempty"`
 
 	// Timers and waits. A wait that times out ends with a TimerFired that has the wait's identity.

@@ -42,6 +42,8 @@ const (
 	WarnUnguardedSideEffect = "unguarded_side_effect"
 	WarnUnkeyedTrigger      = "unkeyed_trigger"
 	WarnAbandonedCall       = "abandoned_call"
+	WarnDroppedWork         = "dropped_work"
+	WarnFailedCleanup       = "failed_cleanup"
 	WarnRedactedInput       = "redacted_input"
 )
 

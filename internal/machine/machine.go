@@ -10,9 +10,8 @@ import (
 	"github.com/satay-go/satay/internal/script"
 )
 
-// EngineVersion is recorded in each new journal. It must grow whenever the same code would ask for other things, or in
-// another order, than before, and journals of every lower version must go on replaying as they did.
-const EngineVersion = 1
+// EngineVersion is recorded in each new journal.
+const EngineVersion = script.EngineVersion
 
 // usualEvents is what most steps record: an outcome, the call that it leads to, and that call's attempt.
 const usualEvents = 3

@@ -28,6 +28,7 @@ type replay struct {
 	sandbox     *script.Sandbox
 	code        Code
 	script      *script.Script
+	engine      int // the run's engine version
 	epochs      []journal.Epoch
 	scheduledAt time.Time
 	turn        int
@@ -114,7 +115,7 @@ func (r *replay) feed(e *journal.Event) *journal.Error {
 	switch {
 	case e.Type == journal.WorkflowCreated:
 		var turn script.Turn
-		r.epochs, r.scheduledAt = e.Payload.Epochs, e.Payload.ScheduledAt
+		r.engine, r.epochs, r.scheduledAt = e.Payload.EngineVersion, e.Payload.Epochs, e.Payload.ScheduledAt
 		r.script, turn = r.sandbox.Start(r.code.Program, r.value(e), r.env(e))
 		r.took(&turn, e)
 	case e.Type == journal.RunForked:
@@ -145,7 +146,10 @@ func (r *replay) env(e *journal.Event) script.Env {
 	}
 	// A fork's rehearsal is quiet throughout, but its code or input may be new.
 	proven := e.Seq <= r.quietThrough && r.quietThrough != math.MaxInt64
-	return script.Env{RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, ScheduledAt: r.scheduledAt, Proven: proven}
+	return script.Env{
+		EngineVersion: r.engine, RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, ScheduledAt: r.scheduledAt,
+		Proven: proven,
+	}
 }
 
 // took notes what the script did in the turn that event e caused.

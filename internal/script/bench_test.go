@@ -60,7 +60,7 @@ func BenchmarkMap(b *testing.B) {
 // BenchmarkImage measures what the sandbox adds to the service's start.
 func BenchmarkImage(b *testing.B) {
 	for b.Loop() {
-		buildImage()
+		buildImage(nil)
 	}
 }
 

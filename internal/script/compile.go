@@ -64,14 +64,14 @@ func (s *Sandbox) Compile(source string) (*Program, error) {
 }
 
 func (s *Sandbox) compile(source string) (*Program, *SourceError) {
-	env := Env{Now: time.Unix(0, 0)}
+	env := Env{EngineVersion: EngineVersion, Now: time.Unix(0, 0)}
 
 	p, parser := &Program{}, &Script{sandbox: s}
 	defer parser.Close()
 	end := parser.begin(env, func() {
 		var ok bool
 		qjs.XJS_AddIntrinsicEval(parser.vm.tls, parser.vm.ctx)
-		if p.bytecode, ok = parser.vm.compile(sourceFile, source); !ok {
+		if p.bytecode, ok = parser.vm.compile(sourceFile, source, qjs.MJS_EVAL_TYPE_MODULE); !ok {
 			parser.failWithException()
 		}
 	}).End

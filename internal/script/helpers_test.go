@@ -17,7 +17,9 @@ var (
 		Time: time.Minute, MemoryBytes: 256 << 20,
 		ValueBytes: 16 << 20, ValueDepth: 200, KeyBytes: 255, MapItems: 100_000,
 	}
-	testEnv = Env{RunID: "run-1", Seed: 7, Now: time.Date(2026, 1, 2, 3, 4, 5, 6e6, time.UTC)}
+	testEnv = Env{
+		EngineVersion: EngineVersion, RunID: "run-1", Seed: 7, Now: time.Date(2026, 1, 2, 3, 4, 5, 6e6, time.UTC),
+	}
 )
 
 // heavy skips a test of sheer volume under -short, and under -race, which slows the engine some fifty times.

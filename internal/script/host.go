@@ -27,7 +27,7 @@ type hostFunction struct {
 }
 
 // hostFunctions is what the prelude can ask of Go; prelude/host.js gives the arguments.
-var hostFunctions = []hostFunction{
+var hostFunctions = append([]hostFunction{
 	{"stage", 2, (*Script).hostStage},
 	{"command", 12, (*Script).hostCommand},
 	{"complete", 1, (*Script).hostComplete},
@@ -43,7 +43,7 @@ var hostFunctions = []hostFunction{
 	{"uuid", 0, (*Script).hostUUID},
 	{"runId", 0, func(r *Script, _ []value) value { return newString(r.vm, r.env.RunID) }},
 	{"scheduledAt", 0, (*Script).hostScheduledAt},
-}
+}, libraryFunctions...)
 
 // installHost makes the global that prelude/host.js takes away.
 func (v *vm) installHost() {

@@ -17,9 +17,22 @@ import (
 //go:embed prelude/*.js
 var preludeFiles embed.FS
 
-// preludeModules lists each module after those that it imports.
-var preludeModules = []string{
-	"host.js", "errors.js", "options.js", "commands.js", "map.js", "globals.js", "main.js",
+// coreModules make ctx. Each is listed after those that it imports.
+var coreModules = []string{"host.js", "errors.js", "options.js", "commands.js", "map.js", "globals.js", "main.js"}
+
+// EngineVersion names the values and the platform that a new run gets, and keeps for good. It must grow whenever the
+// same code could compute something else, and runs of every lower version must go on computing what they did.
+const EngineVersion = 2
+
+// images has the image of each engine version, made on first use from the modules that add its globals. An image
+// depends on nothing but the program's own code, so failing to build one is a bug, and panics.
+var images = [EngineVersion + 1]func() *image{
+	1: lazyImage("version1.js"),
+	2: lazyImage("timers.js", "library.js", "web.js", "intl.js"),
+}
+
+func lazyImage(platform ...string) func() *image {
+	return sync.OnceValue(func() *image { return buildImage(platform) })
 }
 
 // entry is a function that prelude/main.js exports.
@@ -52,13 +65,10 @@ type image struct {
 	entries  [entryCount]value
 }
 
-// theImage depends on nothing but the program's own code, so failing to build it is a bug, and panics.
-var theImage = sync.OnceValue(buildImage)
-
 // buildImage finds the pointers by building twice, in two places: they are the words that point into the first copy
 // and differ by the distance between the two. That is an odd number of pages, so that a dead pointer of which more
 // than the lowest byte has been overwritten does not pass for one.
-func buildImage() *image {
+func buildImage(platform []string) *image {
 	const distance = chunkBytes + pageBytes
 	pages, err := mapPages(distance + chunkBytes)
 	if err != nil {
@@ -69,7 +79,7 @@ func buildImage() *image {
 	defer tls.Close()
 	useUTC(tls)
 
-	prelude := compilePrelude(tls, pages[:chunkBytes])
+	prelude := compilePrelude(tls, pages[:chunkBytes], slices.Concat(coreModules, platform))
 	clear(pages[:chunkBytes])
 	img, twin := capture(tls, pages[:chunkBytes], prelude), capture(tls, pages[distance:], prelude)
 	if len(img.words) != len(twin.words) {
@@ -116,15 +126,15 @@ func newBareVM(tls *libc.TLS, home []byte) *vm {
 }
 
 // compilePrelude parses in a VM of its own, to keep the parser's garbage out of the image.
-func compilePrelude(tls *libc.TLS, home []byte) (modules [][]byte) {
+func compilePrelude(tls *libc.TLS, home []byte, names []string) (modules [][]byte) {
 	v := newBareVM(tls, home)
 	qjs.XJS_SetStripInfo(tls, v.rt, qjs.MJS_STRIP_DEBUG)
-	for _, name := range preludeModules {
+	for _, name := range names {
 		source, err := preludeFiles.ReadFile("prelude/" + name)
 		if err != nil {
 			panic(err)
 		}
-		bytecode, ok := v.compile(name, string(source))
+		bytecode, ok := v.compile(name, string(source), qjs.MJS_EVAL_TYPE_MODULE)
 		if !ok {
 			panic("compile " + name + ": " + read(v, v.exception()))
 		}
@@ -139,16 +149,20 @@ func compilePrelude(tls *libc.TLS, home []byte) (modules [][]byte) {
 func capture(tls *libc.TLS, home []byte, prelude [][]byte) *image {
 	v := newBareVM(tls, home)
 	v.installHost()
-	var main value
-	for _, bytecode := range prelude {
-		main = v.load(bytecode)
-	}
-	loading, exports, ok := v.evaluate(main)
-	if !ok {
-		panic("link the prelude: " + read(v, v.exception()))
-	}
-	if !isUndefined(loading) {
-		panic("run the prelude: " + read(v, qjs.XJS_PromiseResult(tls, v.ctx, loading)))
+	var exports value
+	for i, bytecode := range prelude {
+		loading, exported, ok := v.evaluate(v.load(bytecode))
+		if !ok {
+			panic("link the prelude: " + read(v, v.exception()))
+		}
+		if !isUndefined(loading) {
+			panic("run the prelude: " + read(v, qjs.XJS_PromiseResult(tls, v.ctx, loading)))
+		}
+		if i == len(coreModules)-1 {
+			exports = exported
+		} else {
+			v.free(exported)
+		}
 	}
 	img := &image{base: address(home), rt: v.rt, ctx: v.ctx}
 	for i, name := range entryNames {

@@ -22,14 +22,14 @@ type Limits struct {
 // Sandbox compiles and runs workflows. It is safe for concurrent use.
 type Sandbox struct {
 	limits  Limits
-	image   *image
 	workers *workers
 	spares  spares
 }
 
 // New makes a sandbox, which the caller must close.
 func New(limits Limits) *Sandbox {
-	return &Sandbox{limits: limits, image: theImage(), workers: newWorkers()}
+	images[EngineVersion]() // The first run should not have to wait for it.
+	return &Sandbox{limits: limits, workers: newWorkers()}
 }
 
 // Abort cuts short every long turn, now and from now on, as if its time were up. The caller must not act on a turn

@@ -9,6 +9,7 @@ import (
 // Script is one run's workflow code, suspended between turns. One goroutine at a time may use it.
 type Script struct {
 	sandbox *Sandbox
+	image   *image
 	vm      *vm // nil once it has ended or is closed
 	origins *sourceMap
 	random  rand.PCG
@@ -61,10 +62,11 @@ func (r *Script) begin(env Env, f func()) Turn {
 		return Turn{End: limitExceeded("", "the service has no memory left for workflow code: %v", err)}
 	}
 	r.vm, r.outstanding = &vm{script: r}, map[int]*outstanding{}
+	r.image = images[env.EngineVersion]()
 	r.vm.heap.init(home)
 	r.reseed(env.Seed)
 	return r.play(env, func() {
-		s.image.restore(r.vm, s.limits.MemoryBytes)
+		r.image.restore(r.vm, s.limits.MemoryBytes)
 		f()
 	})
 }
@@ -123,7 +125,7 @@ func (r *Script) drain() {
 
 // enter calls into the prelude, and takes the arguments over.
 func (r *Script) enter(e entry, args ...value) value {
-	return r.must(r.vm.call(r.sandbox.image.entry(r.vm, e), args...))
+	return r.must(r.vm.call(r.image.entry(r.vm, e), args...))
 }
 
 // must halts the script if the engine gave an exception in place of a value.
@@ -147,7 +149,7 @@ func (r *Script) failWithException() {
 	// Out of memory, the engine may fail without throwing anything.
 	v := r.vm
 	if qjs.XJS_HasException(v.tls, v.ctx) == 0 ||
-		isException(v.call(r.sandbox.image.entry(v, entryUncaught), v.exception())) {
+		isException(v.call(r.image.entry(v, entryUncaught), v.exception())) {
 		panic(noMemory{})
 	}
 	panic(r.turn.End)
@@ -155,7 +157,7 @@ func (r *Script) failWithException() {
 
 // where gives the frames of workflow code that are running.
 func (r *Script) where() string {
-	frames := r.vm.call(r.sandbox.image.entry(r.vm, entryWhere))
+	frames := r.vm.call(r.image.entry(r.vm, entryWhere))
 	if isException(frames) {
 		return ""
 	}

@@ -4,7 +4,9 @@ import "time"
 
 // Env is what workflow code can learn of the world during one turn.
 type Env struct {
-	RunID string
+	// EngineVersion is the same in every turn of a run.
+	EngineVersion int
+	RunID         string
 	// Seed starts the random numbers. They go on from turn to turn, and start anew when a turn has another Seed.
 	Seed        uint64
 	Now         time.Time

@@ -229,10 +229,10 @@ func (v *vm) callMethod(function, this value, args ...value) value {
 	return result
 }
 
-// compile parses a module and gives its bytecode, or false with an exception pending.
-func (v *vm) compile(file, source string) ([]byte, bool) {
+// compile parses a module or a script, as kind says, and gives its bytecode, or false with an exception pending.
+func (v *vm) compile(file, source string, kind int32) ([]byte, bool) {
 	module := qjs.XJS_Eval(v.tls, v.ctx, cString(v, source), qjs.Tsize_t(len(source)), cString(v, file),
-		qjs.MJS_EVAL_TYPE_MODULE|qjs.MJS_EVAL_FLAG_COMPILE_ONLY)
+		kind|qjs.MJS_EVAL_FLAG_COMPILE_ONLY)
 	if isException(module) {
 		return nil, false
 	}

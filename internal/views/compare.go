@@ -104,7 +104,7 @@ func alike(a, b *Node) bool {
 }
 
 func sameError(a, b *journal.Error) bool {
-	return a == b || a != nil && b != nil && *a == *b
+	return a == b || a != nil && b != nil && a.Type == b.Type && a.Message == b.Message
 }
 
 func sameValue(a, b []byte) bool {

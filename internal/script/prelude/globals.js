@@ -8,7 +8,7 @@ import { host } from "./host.js";
  * @param {string} name
  * @param {unknown} value
  */
-function define(target, name, value) {
+export function define(target, name, value) {
   Object.defineProperty(target, name, { value, writable: true, configurable: true });
 }
 
@@ -29,7 +29,6 @@ define(globalThis, "Date", JournalDate);
 
 define(Math, "random", host.random);
 define(globalThis, "crypto", { randomUUID: host.uuid });
-define(globalThis, "queueMicrotask", (/** @type {() => void} */ job) => void Promise.resolve().then(() => job()));
 
 const [debug, info, warn, error] = ["debug", "info", "warn", "error"].map((level) => host.log.bind(undefined, level));
 define(globalThis, "console", { debug, trace: debug, log: info, info, dir: info, table: info, warn, error });
@@ -39,7 +38,7 @@ define(globalThis, "console", { debug, trace: debug, log: info, info, dir: info,
  * @param {string} name
  * @param {string} advice
  */
-function absent(name, advice) {
+export function absent(name, advice) {
   return function () {
     throw new TypeError(`${name} is not available in a workflow; ${advice}`);
   };
@@ -48,12 +47,6 @@ function absent(name, advice) {
 for (const name of ["fetch", "XMLHttpRequest", "WebSocket"]) {
   define(globalThis, name, absent(name, "register the endpoint as a task and call it with ctx.tasks.NAME(input)"));
 }
-for (const name of ["setTimeout", "setInterval", "setImmediate", "clearTimeout", "clearInterval"]) {
-  define(globalThis, name, absent(name, "use await ctx.sleep(seconds)"));
-}
-define(globalThis, "require", absent("require", "bundle the code into the source, or move it into a task"));
-const noProcess = absent("process", "pass settings in the run's input, or read them in a task");
-define(globalThis, "process", new Proxy({}, { get: noProcess }));
 
 // The engine's compiler is switched off as well. Function keeps its prototype, for instanceof.
 for (const sample of [function () {}, async function () {}, function* () {}, async function* () {}]) {

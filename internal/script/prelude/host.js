@@ -15,6 +15,7 @@
  * @property {(item: string) => void} enterItem Names the map item on whose behalf code runs from here on.
  * @property {() => string} item
  * @property {(level: string, ...args: unknown[]) => void} log
+ * @property {(path: string) => any} load Runs a library, and gives its exports.
  * @property {() => number} now
  * @property {() => number} random
  * @property {() => string} uuid

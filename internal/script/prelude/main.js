@@ -1,6 +1,5 @@
 // The functions that the Go side calls. The prelude runs once; each run gets its own copy of the memory it leaves.
 
-import "./globals.js";
 import { sleep, tasks, waitForAnyEvent, waitForEvent, workflows } from "./commands.js";
 import { uncaught, userFrames } from "./errors.js";
 import { host } from "./host.js";

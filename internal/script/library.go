@@ -1,0 +1,74 @@
+package script
+
+import (
+	"compress/gzip"
+	"embed"
+	"fmt"
+	"io"
+	"sync"
+
+	"modernc.org/libc"
+	qjs "modernc.org/libquickjs"
+)
+
+// libraryFiles holds the parts of the platform that are loaded on first use. Each NAME.js.gz is a script that declares
+// its exports as "var library". A run must replay as it first ran, so a file that was released never changes: a newer
+// library is a new file, which only a newer engine version names.
+//
+//go:embed libraries
+var libraryFiles embed.FS
+
+// libraryFunctions are the host functions that the platform's libraries need.
+var libraryFunctions = []hostFunction{
+	{"load", 1, (*Script).hostLoad},
+}
+
+// libraries holds, by path, a func() []byte that compiles the library once.
+var libraries sync.Map
+
+func (r *Script) hostLoad(args []value) value {
+	v, path := r.vm, read(r.vm, args[0])
+	bytecode, _ := libraries.LoadOrStore(path, sync.OnceValue(func() []byte { return compileLibrary(path) }))
+	script := v.load(bytecode.(func() []byte)())
+	if isException(script) {
+		return script
+	}
+	return qjs.XJS_EvalFunction(v.tls, v.ctx, script)
+}
+
+// compileLibrary depends on nothing but the program's own files, so a failure is a bug, and panics.
+func compileLibrary(path string) []byte {
+	source, err := readLibraryFile(path + ".js.gz")
+	if err != nil {
+		panic(err)
+	}
+	home, err := mapPages(chunkBytes)
+	if err != nil {
+		panic(fmt.Errorf("map memory for the sandbox: %w", err))
+	}
+	tls := libc.NewTLS()
+	defer tls.Close()
+	v := newBareVM(tls, home)
+	defer v.heap.close(&spares{closed: true})
+	qjs.XJS_SetStripInfo(tls, v.rt, qjs.MJS_STRIP_DEBUG)
+	wrapped := `(function () { "use strict";` + string(source) + "\nreturn library })()"
+	bytecode, ok := v.compile(path, wrapped, qjs.MJS_EVAL_TYPE_GLOBAL)
+	if !ok {
+		panic("compile " + path + ": " + read(v, v.exception()))
+	}
+	return bytecode
+}
+
+// readLibraryFile gives the content of a compressed file in the folder libraries.
+func readLibraryFile(path string) ([]byte, error) {
+	file, err := libraryFiles.Open("libraries/" + path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return io.ReadAll(content)
+}

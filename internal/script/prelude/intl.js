@@ -1,0 +1,3 @@
+// Intl, and the methods of built-ins that depend on a locale.
+
+export {};
