@@ -2,7 +2,7 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build release test test-postgres race kills limits faults simulate fuzz lint generate verify bench bench-peers soak
+.PHONY: run build release test test-postgres released-stores race kills limits faults simulate fuzz lint generate verify bench bench-peers soak
 
 run:
 	go run ./cmd/server --demo
@@ -23,6 +23,10 @@ SAGA_TESTS = $(shell grep -o 'Test[A-Z][A-Za-z]*' examples/saga_test.go | paste 
 test-postgres:
 	SATAY_TEST_STORE=postgres go test ./tests/...
 	SATAY_TEST_STORE=postgres go test -run '$(SAGA_TESTS)' ./examples
+
+# Has a released commit make the stores that tests/released opens, in a folder of their own.
+released-stores:
+	tests/released/make-stores.sh $(COMMIT)
 
 race:
 	go test -race ./...

@@ -23,6 +23,8 @@ type Client struct {
 	url   func() string
 	token string
 	http  *http.Client
+	// unchecked is set for a server that openapi.yaml does not describe.
+	unchecked bool
 }
 
 func newClient(t testing.TB, url func() string, token string) *Client {
@@ -85,7 +87,7 @@ func (c *Client) Try(ctx context.Context, method, path, body string, headers ...
 	response := &Response{
 		t: c.t, request: method + " " + path, Status: raw.StatusCode, Header: raw.Header, Body: string(data),
 	}
-	if err := checkAgainstSpec(request, response); err != nil {
+	if err := checkAgainstSpec(request, response); err != nil && !c.unchecked {
 		c.t.Errorf("a response departs from openapi.yaml: %.600s\n%s", err, response)
 	}
 	return response, nil

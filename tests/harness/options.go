@@ -20,6 +20,7 @@ type config struct {
 	workDir     string
 	token       string
 	databaseURL string
+	program     string
 }
 
 // Flags adds command-line arguments. Of a flag given twice, the later one counts.
@@ -38,6 +39,12 @@ func ManualClock() Option { return Env("SATAY_CLOCK=manual", "SATAY_SEED=7") }
 // DataDir keeps the server's files in dir, not in a temporary directory of its own.
 func DataDir(dir string) Option {
 	return func(c *config) { c.dataDir = dir }
+}
+
+// Program runs another build of the server than the checkout's. Give it to [Start] or [New]. That build has an API of
+// its own, so its responses are not checked against openapi.yaml.
+func Program(path string) Option {
+	return func(c *config) { c.program = path }
 }
 
 // NoToken gives the server no token, so that it makes its own. The flags --demo and --no-auth imply it.

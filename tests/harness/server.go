@@ -50,6 +50,7 @@ func New(t testing.TB, options ...Option) *Server {
 	s.config.apply(options)
 	s.url.Store("")
 	s.Client = newClient(t, s.URL, s.config.token)
+	s.unchecked = s.config.program != ""
 	t.Cleanup(func() {
 		s.Kill()
 		log := s.Log()
@@ -91,7 +92,11 @@ func (s *Server) Launch(options ...Option) {
 	s.t.Helper()
 	s.Kill()
 	s.config.apply(options)
-	p := &process{cmd: exec.Command(Binary(s.t), s.config.flags...), exited: make(chan struct{})}
+	program := s.config.program
+	if program == "" {
+		program = Binary(s.t)
+	}
+	p := &process{cmd: exec.Command(program, s.config.flags...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = s.config.workDir, s.config.environment()
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &s.log
 	DieWithTests(p.cmd)

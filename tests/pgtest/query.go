@@ -2,6 +2,7 @@ package pgtest
 
 import (
 	"context"
+	"regexp"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -42,3 +43,14 @@ func TablesWith(t testing.TB, url, text string) []string {
 	}
 	return found
 }
+
+// Dump returns statements with which [Exec] makes a copy of a database in an empty one.
+func (c *Cluster) Dump(t testing.TB, url string) string {
+	t.Helper()
+	out, err := c.command("pg_dump", "--inserts", "--no-owner", "--no-privileges", url).Output()
+	require.NoError(t, err)
+	return psqlCommand.ReplaceAllString(string(out), "")
+}
+
+// psqlCommand matches the lines of a dump that are meant for psql, and are no SQL.
+var psqlCommand = regexp.MustCompile(`(?m)^\\(un)?restrict \w+\n`)
