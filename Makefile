@@ -2,7 +2,8 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build release test test-postgres released-stores race kills limits faults simulate fuzz lint generate verify bench bench-peers soak
+.PHONY: run build release test test-postgres released-stores race race-concurrent
+.PHONY: kills limits faults simulate fuzz lint generate verify bench bench-peers soak
 
 run:
 	go run ./cmd/server --demo
@@ -30,6 +31,23 @@ released-stores:
 
 race:
 	go test -race ./...
+
+# The part of "race" that CI can afford. Most of runs and scheduler is reached only through the server, so some
+# black-box tests are included, and they build it with the detector too.
+#
+# The JavaScript engine is left uninstrumented: its heaps are outside Go's, where the detector does not look anyway.
+# SQLite has to be compiled once more, which is quickest without optimisation.
+CONCURRENT_PACKAGES := api catalog clock flow runs scheduler store telemetry webhook
+CONCURRENT_TESTS := KillsUnderLoad ThreeNodesUnderLoad AFloodOfStarts ManyRunsCompete CallbacksThatRace \
+	KeyedRequestsThatRace StreamsOfABusyRun AGracefulCancelLetsEveryDescendant ThreeNodesThatStartTogether ACleanStop
+race-concurrent: export GOFLAGS += '-gcflags=modernc.org/...=-race=false -dwarf=false'
+race-concurrent: export CGO_CFLAGS := -O0
+race-concurrent:
+	for name in $(CONCURRENT_TESTS); do \
+		grep -q "^func Test$$name" tests/*_test.go || { echo "no test's name begins with Test$$name"; exit 1; }; \
+	done
+	go test -race $(addprefix ./internal/,$(CONCURRENT_PACKAGES))
+	go test -race -run "^Test($$(echo $(CONCURRENT_TESTS) | tr ' ' '|'))" ./tests
 
 # The crash test at full length: the real binary, under load, is killed at 200 random moments.
 kills:
