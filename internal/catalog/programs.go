@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/script"
 )
 
@@ -28,9 +29,9 @@ func (c *Catalog) Program(ctx context.Context, name, codeVersion string) (*scrip
 		if err != nil {
 			return nil, err
 		}
-		program, err := c.compile(w.Source)
-		if err != nil {
-			return nil, err
+		program, err := c.options.Sandbox.Parse(w.Source)
+		if err != nil { // A source that was once accepted can fail under lower limits.
+			return nil, journal.Refuse(journal.Invalid, InvalidSourceError, "%v", err)
 		}
 		c.programs.add(key, program, program.Size())
 		return program, nil

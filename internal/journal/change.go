@@ -34,7 +34,9 @@ type Summary struct {
 }
 
 // Empty reports whether there is nothing to store.
-func (c *Change) Empty() bool { return c.Summary == nil && len(c.Events)+len(c.Put)+len(c.Drop) == 0 }
+func (c *Change) Empty() bool {
+	return c.Summary == nil && len(c.Events)+len(c.Put)+len(c.Drop)+len(c.Waits) == 0
+}
 
 // WorkState says what a row of the scheduler table is waiting for.
 type WorkState string
@@ -99,10 +101,12 @@ type Wait struct {
 	Deadline time.Time // zero for none
 }
 
-// WaitChange is what a step did to one wait. With neither Opened nor Closed, it looked for an event and found none.
+// WaitChange is what a step did to one wait. With no flag set, it looked for an event and found none.
 type WaitChange struct {
 	Wait
 	Opened, Closed bool
+	// Parked takes an open wait out of the line for events. Unparked puts it at the end of that, unless it is in it.
+	Parked, Unparked bool
 	// Consumed is the Position of the event that closed it. The step is refused if that event is gone.
 	Consumed int64
 	// TimedOut makes the store refuse the step if an event arrived by the deadline after all.

@@ -23,7 +23,7 @@ type Payload struct {
 	// Shield says that a graceful cancel leaves the work alone.
 	Shield bool `json:"shield,omitempty"`
 
-	// WorkflowCreated.
+	// WorkflowCreated. WorkflowCancelRequested has EngineVersion too, if that is newer than the run's.
 	CodeVersion   string          `json:"code_version,omitempty"`
 	EngineVersion int             `json:"engine_version,omitempty"`
 	EffectSafety  EffectSafety    `json:"effect_safety,omitempty"`

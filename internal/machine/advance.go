@@ -35,13 +35,14 @@ func (m *Machine) advance() {
 			return
 		case m.replay.end != nil:
 			m.finish(m.replay.end, slices.Clone(asks))
+		case m.windDown():
 		case len(asks) > 0:
 			m.schedule(asks)
 		case m.reuseNext():
 		case len(m.state.open) == 0:
-			m.fail(journal.Errorf(journal.DeadlockError,
-				"the workflow awaits a promise that no task, timer, event or child can settle"), "")
+			m.replay.conclude()
 		default:
+			m.reviewWaits()
 			return
 		}
 	}

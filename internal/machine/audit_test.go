@@ -59,6 +59,11 @@ func (s *service) auditRows(r *run, m *machine.Machine, step *machine.Step) map[
 		rows[journal.AdvanceItem] = journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: since}
 	}
 	s.allowHeartbeats(r, rows)
+	for item, row := range r.rows {
+		if r.parked[item] && row.DueAt.IsZero() && !rows[item].DueAt.After(s.now) {
+			rows[item] = row // Its timeout is held.
+		}
+	}
 	auditCancel(t, r)
 	require.Equal(t, rows, r.rows, "the rows of run %s", r.ID)
 	require.Equal(t, waits, r.waits, "the waits of run %s", r.ID)
@@ -176,8 +181,9 @@ func outstanding(events []journal.Event) (map[string]journal.Work, map[string]jo
 			due(item, p.TaskName, e.Time.Add(time.Duration(math.Round(*p.NextDelay*1e6))*time.Microsecond))
 		case e.Type == journal.TaskAttemptAccepted:
 			rows[item] = journal.Work{Item: item, State: journal.WorkCallback, Task: p.TaskName, DueAt: overdueAt(p, e.Time)}
-		case e.Type == journal.WorkflowCancelRequested:
+		case e.Type == journal.WorkflowCancelRequested || e.Type == journal.WorkAbandoned:
 			for _, rejected := range p.Interrupted {
+				delete(children, rejected)
 				delete(rows, rejected)
 				delete(waits, rejected)
 			}

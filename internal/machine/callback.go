@@ -8,7 +8,7 @@ import (
 
 // accept records that a handler will answer by callback. The request is over, so a restart has nothing to send again.
 func (m *Machine) accept(call *op, p *journal.Payload) {
-	policy, _ := m.policy(call.id.Name)
+	policy, _ := m.world.Task(call.id.Name)
 	p.FireAt, p.HeartbeatTimeout = call.startedAt.Add(duration(policy.Timeout)), policy.HeartbeatTimeout
 	m.record(journal.TaskAttemptAccepted, p, nil)
 }

@@ -22,17 +22,6 @@ type Attempt struct {
 	Overtaken bool
 }
 
-// policy looks a task up. One that is only stubbed needs no definition, and then has no retries.
-func (m *Machine) policy(task string) (Policy, bool) {
-	policy, known := m.world.Task(task)
-	return policy, known || m.stub(task) != nil
-}
-
-func unknownTask(task string) *journal.Error {
-	return journal.Errorf(journal.UnknownTaskError,
-		"there is no task %q; register it with PUT /v1/tasks/{name}, then retry the run", task)
-}
-
 func (m *Machine) scheduleCall(a *ask, p *journal.Payload) {
 	var input []byte
 	input, p.InputRedacted = m.config.scrub(a.Input)
@@ -57,10 +46,6 @@ func (m *Machine) scheduleCall(a *ask, p *journal.Payload) {
 // attempt starts a call's next attempt, if its task has room for one. If not, the call stays due.
 func (m *Machine) attempt(call *op, queued bool) {
 	if m.ended() {
-		return
-	}
-	if _, known := m.policy(call.id.Name); !known {
-		m.fail(unknownTask(call.id.Name), "")
 		return
 	}
 	if call.inputRedacted && !m.sync() || !m.world.Admit(call.id.Name, queued) {
@@ -129,7 +114,7 @@ func (m *Machine) ends(call *op, outcome *journal.Outcome) {
 func (m *Machine) attemptFailed(call *op, p *journal.Payload, outcome *journal.Outcome) {
 	p.Error, p.Status = outcome.Error, outcome.Status
 	body, _ := m.config.scrub(outcome.Body)
-	policy, _ := m.policy(call.id.Name)
+	policy, _ := m.world.Task(call.id.Name)
 	retry := call.failures < policy.Retries && !outcome.Final && !slices.Contains(policy.NoRetryStatuses, outcome.Status)
 	last := call.subject()
 	last.Error, last.Status = outcome.Error, outcome.Status

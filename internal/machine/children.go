@@ -93,7 +93,8 @@ func (m *Machine) ChildChanged(link *journal.Parent, child *journal.Run, now tim
 		case journal.Completed:
 			eventType = journal.ChildWorkflowCompleted
 		case journal.Failed:
-			p.Error = &journal.Error{Type: child.Error.Type, Message: child.Error.Message}
+			p.Error = m.config.storable(child.Error)
+			p.Error.Stack = ""
 		case journal.Cancelled:
 			p.Error = journal.Errorf(journal.CancelledError, "child run %s was cancelled", child.ID)
 		}
@@ -110,6 +111,7 @@ func (m *Machine) continueAsNew(input []byte) {
 		return
 	}
 	created.Parent, created.ContinuedFrom = m.state.created.Parent, m.run.ID
+	created.ScheduledAt = m.state.created.ScheduledAt
 	next := opening(m.config, created, input, m.world.NewRun(m.run.ID, ""), m.now)
 	next.Run.Labels, next.Chain = m.config.scrubLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
 	if twin := m.state.fork.ContinuedAs; twin != "" && !m.inherit(twin, false) {

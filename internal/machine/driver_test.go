@@ -78,6 +78,7 @@ type run struct {
 	twins   []journal.Twin
 	rows    map[string]journal.Work
 	waits   map[string]journal.Wait
+	parked  map[string]bool // of the waits
 	signals []journal.Signal
 	// children is the status in which the run last saw each of its children.
 	children map[string]journal.Status
@@ -196,7 +197,7 @@ func (s *service) insert(o *journal.Opening) *run {
 	r := &run{
 		Run: o.Run, chain: o.Chain, events: slices.Clone(o.Events), twins: slices.Clone(o.Twins),
 		rows: map[string]journal.Work{}, waits: map[string]journal.Wait{}, children: map[string]journal.Status{},
-		requests: map[string]machine.Attempt{},
+		requests: map[string]machine.Attempt{}, parked: map[string]bool{},
 	}
 	s.runs[r.ID], s.order = r, append(s.order, r)
 	s.opened(r)
@@ -299,6 +300,11 @@ func (s *service) commit(r *run) {
 	}
 	for _, attempt := range step.Attempts {
 		r.requests[attempt.Call], r.sent = attempt, append(r.sent, attempt)
+	}
+	for i := range step.Events {
+		if e := &step.Events[i]; e.Type == journal.WorkAbandoned {
+			r.answered = append(r.answered, e.Payload.Interrupted...)
+		}
 	}
 	for _, call := range r.answered {
 		if r.rows[call].State != journal.WorkInFlight {

@@ -17,9 +17,6 @@ const (
 	maxErrorStack   = 16 << 10
 )
 
-// maxWarnings stops the warnings about abandoned calls, whose task names nothing has checked.
-const maxWarnings = 100
-
 // finish ends the run as its code did. asks is what the code asked for in its last turn.
 func (m *Machine) finish(end *script.End, asks []*ask) {
 	// Nobody needs to await a detached child, so one that was asked for is started.
@@ -28,17 +25,20 @@ func (m *Machine) finish(end *script.End, asks []*ask) {
 		return
 	}
 	for _, o := range m.state.inOrder() {
-		m.warnAbandoned(o.id)
+		m.warnAbandoned(o.id, 0)
 	}
 	for _, a := range asks {
 		if !a.Detach {
-			m.warnAbandoned(a.id)
+			m.warnAbandoned(a.id, 0)
 		}
 	}
-	m.warnUnheard()
+	m.warnOfCleanup(end)
 	switch {
 	case end.Error != nil:
-		m.fail(runError(end.Error), m.replay.failed[end.Error.Cause])
+		m.fail(runError(end.Error), m.replay.failed[end.Error.Command])
+	case end.Value == nil && m.replay.stoppedAt == nil:
+		m.fail(journal.Errorf(journal.DeadlockError,
+			"the workflow awaits a promise that no task, timer, event or child can settle"), "")
 	case m.state.cancel != nil:
 		m.endCancelled(nil)
 	case end.Continue:
@@ -47,26 +47,6 @@ func (m *Machine) finish(end *script.End, asks []*ask) {
 		result, _ := m.config.scrub(end.Value)
 		m.complete(result)
 	}
-}
-
-func (m *Machine) warnAbandoned(id journal.Identity) {
-	if (id.Kind == journal.KindCall || id.Kind == journal.KindChild) && len(m.run.Warnings) < maxWarnings {
-		m.warn(journal.WarnAbandonedCall, id.Name, func() string {
-			return fmt.Sprintf("the workflow ended while %s was outstanding, so it was abandoned and may or may not "+
-				"have taken effect; await it, with Promise.allSettled if it may fail", id)
-		})
-	}
-}
-
-// warn gives a warning, once for each code and task.
-func (m *Machine) warn(code, task string, message func() string) {
-	if slices.ContainsFunc(m.run.Warnings, func(w journal.Warning) bool { return w.Code == code && w.TaskName == task }) {
-		return
-	}
-	w := journal.Warning{Code: code, TaskName: task, Message: message()}
-	m.run.Warnings = append(slices.Clip(m.run.Warnings), w)
-	m.step.Warnings = append(slices.Clip(m.step.Warnings), w)
-	m.summary = true
 }
 
 func (m *Machine) complete(result []byte) {
@@ -79,17 +59,27 @@ func (m *Machine) fail(err *journal.Error, cause string) {
 	if m.ended() {
 		return
 	}
-	m.run.Error = &journal.Error{
-		Type:    clip(strings.ReplaceAll(err.Type, "\x00", "\uFFFD"), maxErrorType),
-		Message: clip(m.config.redactText(err.Message), maxErrorMessage),
-		Stack:   clip(m.config.redactText(err.Stack), maxErrorStack),
-	}
+	m.run.Error = m.config.storable(err)
 	if failure := m.run.Error; m.state.cancel != nil {
 		m.run.Error = nil
 		m.endCancelled(failure)
 		return
 	}
 	m.close(journal.Failed, journal.WorkflowFailed, &journal.Payload{Identity: cause, Error: m.run.Error}, nil, false)
+}
+
+// storable gives an error and its causes as they are kept with a run.
+func (c *Config) storable(err *journal.Error) *journal.Error {
+	if err == nil {
+		return nil
+	}
+	data, _ := c.scrub(err.Data)
+	return &journal.Error{
+		Type:    clip(strings.ReplaceAll(err.Type, "\x00", "\uFFFD"), maxErrorType),
+		Message: clip(c.redactText(err.Message), maxErrorMessage),
+		Stack:   clip(c.redactText(err.Stack), maxErrorStack),
+		Cause:   c.storable(err.Cause), Data: data,
+	}
 }
 
 // redactText hides the sensitive members of JSON that a text quotes. Nothing redacts such a text once it is stored.

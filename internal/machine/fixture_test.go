@@ -70,7 +70,7 @@ func TestStoredJournalsStillReplay(t *testing.T) {
 			}
 		})
 	}
-	require.Len(t, types, 21, "the fixtures should have every type of event")
+	require.Len(t, types, 22, "the fixtures should have every type of event")
 }
 
 // recording is the world as a stored journal says that it was.
@@ -157,6 +157,12 @@ func (rec *recording) checkContinuation(n int) {
 	m.Advance(rec.events[n].Time)
 	for from := n; ; {
 		for _, e := range m.Flush().Events {
+			if rec.events[0].Payload.EngineVersion == 1 { // It recorded less of these two.
+				if e.Payload.EngineVersion = 0; e.Payload.Error != nil {
+					e.Payload.Error = new(*e.Payload.Error)
+					e.Payload.Error.Data = nil
+				}
+			}
 			want, got := store(rec.t, &rec.events[n]), store(rec.t, &e)
 			require.Equal(rec.t, fmt.Sprintf("%d %s %s %s", want.Micros, want.Type, want.Payload, want.Value),
 				fmt.Sprintf("%d %s %s %s", got.Micros, got.Type, got.Payload, got.Value), "event %d, from %d", n+1, from)

@@ -83,10 +83,14 @@ func (f *Fork) open(config *Config, source *Source, now time.Time) (*journal.Ope
 		config.scrubCopy(&events[i])
 	}
 
+	if f.CodeVersion != source.Run.CodeVersion {
+		created.EngineVersion = f.engineFor(config, events)
+	}
 	r, err := f.rehearse(config, events)
 	if err != nil {
 		return nil, err
 	}
+	defer r.close()
 	if r.spent() && f.changesNothing(source) {
 		return nil, badCut("the workflow ends at this cut, with the same code and input, so nothing would be left to " +
 			"run; cut before a call, or change the input or the code")
@@ -134,12 +138,39 @@ func fold(events []journal.Event) state {
 	return s
 }
 
-// rehearse replays the copied events, and returns where that leaves the script, which it has closed.
+// engineFor chooses the engine version for a fork with other code: the newest, unless the copied calls get their inputs
+// only from the source's. Calls are matched by identity, so a sort that changed its order would pay someone twice.
+func (f *Fork) engineFor(config *Config, events []journal.Event) int {
+	old := events[0].Payload.EngineVersion
+	if old == EngineVersion {
+		return old
+	}
+	otherInputs := func(version int) (count int) {
+		events[0].Payload.EngineVersion = version
+		r := newReplay(config.Sandbox, f.Code, events)
+		defer r.close()
+		r.quietThrough, r.matched = math.MaxInt64, func(a *ask, e *journal.Event) {
+			if input, _ := config.scrub(a.Input); journal.Fingerprint(input) != journal.Fingerprint(e.Value) {
+				count++
+			}
+		}
+		if r.catchUp() != nil {
+			return math.MaxInt
+		}
+		return count
+	}
+	if newest := otherInputs(EngineVersion); newest == 0 || newest <= otherInputs(old) {
+		return EngineVersion
+	}
+	return old
+}
+
+// rehearse replays the copied events, and returns where that leaves the script. The caller closes it.
 func (f *Fork) rehearse(config *Config, events []journal.Event) (*replay, error) {
 	r := newReplay(config.Sandbox, f.Code, events)
 	r.quietThrough = math.MaxInt64
-	defer r.close()
 	if err := r.catchUp(); err != nil {
+		r.close()
 		return nil, journal.Refuse(journal.Invalid, err.Type, "the copied events cannot be replayed: %s; cut earlier, "+
 			"or keep the source's code_version and input", err.Message)
 	}

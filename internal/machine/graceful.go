@@ -8,9 +8,15 @@ import (
 	"github.com/satay-go/satay/internal/script"
 )
 
-// maxRejections ends a cancelled run whose code answers each rejection by asking again. Rejections add no event, so the
-// limit on events would never stop it.
-const maxRejections = 250_000
+// Rejections add no event, so the limit on events would never stop code that answers each one by asking again.
+const (
+	// maxRejectionsInARow is how many requests of one line of cause and effect are rejected. The next never settles.
+	maxRejectionsInARow = 10_000
+	// maxRejections does the same for all of a run's code together, which may branch at each one.
+	maxRejections = 250_000
+	// loudRejections is how many rounds of such a loop are logged.
+	loudRejections = 100
+)
 
 // RequestCancel lets the run's code clean up, and the run then ends cancelled. Attempts under way may still deliver,
 // children are asked in the same way, and all else that is not shielded is rejected, now and from now on.
@@ -21,6 +27,9 @@ func (m *Machine) RequestCancel(reason string, now time.Time) {
 		}
 		reason = m.config.redactText(reason)
 		p := &journal.Payload{Reason: &reason}
+		if m.state.created.EngineVersion < EngineVersion {
+			p.EngineVersion = EngineVersion
+		}
 		var rejected []*op
 		for _, o := range m.state.inOrder() {
 			switch {
@@ -46,17 +55,30 @@ func (m *Machine) cancelChild(child *op, reason string, graceful bool) {
 	})
 }
 
-// lingers reports whether a cancelled run whose code has ended still has a call or child to see through. The first
-// rejection ends a Promise.all, and must not cut short the charge or the refund beside it.
+// lingers reports whether a cancelled run whose script has ended, as it does at a limit, still has a call or child to
+// see through.
 func (m *Machine) lingers() bool { return m.state.cancel != nil && m.state.working > 0 }
 
-// warnUnheard tells of the effects that the run's code had no chance to undo.
-func (m *Machine) warnUnheard() {
-	for _, id := range m.replay.unheard {
+// warnOfCleanup tells of what a cancelled run's code did not get to deal with.
+func (m *Machine) warnOfCleanup(end *script.End) {
+	r := &m.replay
+	if r.stoppedAt != nil {
+		m.warnDropped(fmt.Sprintf("code went on asking after %d rejections, so it was stopped%s; let a CancelledError "+
+			"end its loop", maxRejectionsInARow, *r.stoppedAt))
+	}
+	for _, id := range r.unheard {
 		if len(m.run.Warnings) < maxWarnings {
 			m.warn(journal.WarnAbandonedCall, id.Name, func() string {
 				return fmt.Sprintf("%s completed after the workflow's code had ended, so nothing undid it; await it, with "+
 					"Promise.allSettled, before a CancelledError ends the workflow", id)
+			})
+		}
+	}
+	for _, id := range r.failedLate {
+		if (end.Error == nil || end.Error.Type == journal.CancelledError) && len(m.run.Warnings) < maxWarnings {
+			m.warn(journal.WarnFailedCleanup, id.Name, func() string {
+				return fmt.Sprintf("%s was shielded, and failed after the workflow's function had ended; check whether "+
+					"its work is still to be done", id)
 			})
 		}
 	}
@@ -75,12 +97,36 @@ func cancelled() *journal.Error {
 	return journal.Errorf(journal.CancelledError, "the run is being cancelled; to clean up, call with {shield: true}")
 }
 
-// reject queues a command's rejection, which needs no event: the request to cancel implies it.
+// reject queues a command's rejection, which needs no event: the request to cancel implies it. Past the bounds on
+// rejections it drops the command instead, which stops the code that awaits it and no other.
 func (r *replay) reject(a *ask) {
+	if r.rejections++; r.rejections > maxRejections || a.rejectionsBefore >= maxRejectionsInARow && !r.endsWithFunction {
+		if r.stoppedAt == nil {
+			r.stoppedAt = new("")
+			if place := r.script.Where(a.ID); place != "" {
+				r.stoppedAt = new(" at " + place)
+			}
+		}
+		delete(r.byID, a.ID)
+		r.script.Drop(a.ID)
+		return
+	}
 	err := cancelled()
-	r.rejections++
+	a.rejected = true
 	r.instant = append(r.instant,
 		script.Outcome{ID: a.ID, Failure: &script.Failure{Type: err.Type, Message: err.Message, Cancelled: true}})
+}
+
+// rejectionsThrough counts the rejections in a row that lead through a command to the next. The next item of a map does
+// not follow from the last, and a map cannot go on for ever.
+func (a *ask) rejectionsThrough(next *script.Command) int {
+	switch {
+	case a == nil:
+		return 0
+	case !a.rejected, a.Map != nil && next.Map != nil && *a.Map == *next.Map && a.Item != next.Item:
+		return a.rejectionsBefore
+	}
+	return a.rejectionsBefore + 1
 }
 
 func (r *replay) cancel(e *journal.Event) *journal.Error {
@@ -89,6 +135,7 @@ func (r *replay) cancel(e *journal.Event) *journal.Error {
 		return r.diverged(e)
 	}
 	r.cancelling, r.pinnedTurn = true, r.turn
+	r.endsWithFunction = max(r.engine, e.Payload.EngineVersion) == 1
 	for _, name := range e.Payload.Interrupted {
 		a := r.scheduled[name]
 		if a == nil {

@@ -47,6 +47,7 @@ func (s *service) changeWaits(r *run, changes []journal.WaitChange) {
 		if r.waits[w.Item] = w.Wait; w.Closed {
 			delete(r.waits, w.Item)
 		}
+		r.parked[w.Item] = w.Parked || r.parked[w.Item] && !w.Unparked && !w.Closed
 		s.inbox = slices.DeleteFunc(s.inbox, func(l letter) bool { return l.Position == w.Consumed })
 	}
 	s.withdrawLetters()
@@ -70,13 +71,13 @@ func (s *service) finish(r *run, attempt machine.Attempt, outcome *journal.Outco
 
 func (s *service) wake(r *run, item string) input {
 	return func(m *machine.Machine) {
-		var event *journal.Sent
 		if w := m.Awaited(item); w != nil {
 			if l := s.match(r, w); l != nil {
-				l.offered, event = true, &l.Sent
+				l.offered = m.Wake(item, &l.Sent, s.now)
+				return
 			}
 		}
-		m.Wake(item, event, s.now)
+		m.Wake(item, nil, s.now)
 	}
 }
 
@@ -154,7 +155,7 @@ func (s *service) offers(r *run) (inputs []input) {
 			inputs = append(inputs, s.advance)
 		case due && (row.State == journal.WorkDue || row.State == journal.WorkCallback):
 			inputs = append(inputs, func(m *machine.Machine) { m.Due(item, s.now) })
-		case row.State == journal.WorkTimer && (due || waiting && s.match(r, &wait) != nil):
+		case row.State == journal.WorkTimer && (due || waiting && !r.parked[item] && s.match(r, &wait) != nil):
 			inputs = append(inputs, s.wake(r, item))
 		}
 	}

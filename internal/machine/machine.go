@@ -38,6 +38,7 @@ type Policy struct {
 
 // World answers the questions that a journal cannot. None of its methods may block for long.
 type World interface {
+	// Task gives the zero Policy for a task that does not exist. Its call is made all the same, and its attempt fails.
 	Task(name string) (Policy, bool)
 	// Newest gives the version with which a new run of the workflow starts.
 	Newest(workflow string) (codeVersion string, ok bool)
@@ -108,6 +109,7 @@ type Machine struct {
 	changed  []*op // ops whose rows must be written
 	ready    []*op // calls whose first attempt may start once the input has been dealt with
 	reusable reuseQueue
+	waits    waitReview
 	summary  bool // status or warnings changed
 	flushed  journal.Status
 }
@@ -127,6 +129,7 @@ func Load(config *Config, world World, code Code, stored *Stored) *Machine {
 			o.dueAt = due
 		}
 	}
+	m.waits.unreviewed = m.state.waitsInOrder()
 	m.state.markWaiting(stored.WaitingChildren)
 	m.twins = newTwins(stored.Twins, m.state.twinsTaken, stored.Events)
 	m.replay = newReplay(config.Sandbox, code, stored.Events)
@@ -291,9 +294,11 @@ func (m *Machine) flushOp(o *op) {
 	if o.kind == journal.KindWait && (open || o.stored) {
 		m.step.Waits = append(m.step.Waits, journal.WaitChange{
 			Wait: *o.wait, Opened: !o.stored, Closed: !open, Consumed: o.consumed, TimedOut: o.timedOut,
+			Parked: open && o.parked, Unparked: open && o.stored && o.unparked,
 		})
 	}
 	switch {
+	case open && o.stored && o.interest >= script.Unwanted && !o.woken: // Its timeout stays as it is, or is held.
 	case o.kind == journal.KindChild: // It has no row here: its own run has.
 	case open:
 		m.step.Put = append(m.step.Put, o.work())
@@ -304,5 +309,5 @@ func (m *Machine) flushOp(o *op) {
 	if o.storedSlot && !slot {
 		m.step.Freed = append(m.step.Freed, o.id.Name)
 	}
-	o.stored, o.storedSlot, o.changed = open, slot, false
+	o.stored, o.storedSlot, o.changed, o.unparked, o.woken = open, slot, false, false, false
 }

@@ -20,6 +20,9 @@ type ask struct {
 	id   journal.Identity
 	name string
 	turn int
+	// These are for a run that is being cancelled.
+	rejected         bool
+	rejectionsBefore int
 }
 
 // replay leads a script through a journal. A run's first execution takes the same path, event by event, which is why
@@ -43,6 +46,8 @@ type replay struct {
 	order []*ask
 	// scheduled holds the commands that have such an event, and no outcome.
 	scheduled map[string]*ask
+	// byID holds all the commands that the script has outstanding.
+	byID map[int]*ask
 	// instant holds outcomes that need no event. Each is delivered once all that was asked before has been scheduled.
 	instant []script.Outcome
 	failed  map[int]string // the identities of commands that were rejected
@@ -50,12 +55,19 @@ type replay struct {
 	// cancelling says that commands which are not shielded are rejected, and rejections counts those.
 	cancelling bool
 	rejections int
-	// unheard lists the calls and children, not shielded, that completed after the code of a cancelled run had ended.
-	unheard []journal.Identity
+	// endsWithFunction says that the cancel was recorded by engine version 1, under which no code ran after the function.
+	endsWithFunction bool
+	// stoppedAt is set once a request got no rejection, to the words for its place in the source.
+	stoppedAt *string
+	// unheard lists the calls and children, not shielded, that completed with no code to hear of it after the function
+	// of a cancelled run had ended, and failedLate the shielded ones that failed by then.
+	unheard, failedLate []journal.Identity
 
 	// Logs are kept only from the turns that follow the event with seq quietThrough.
 	quietThrough int64
 	logs         []script.Log
+	// matched, unless nil, is given each command with the event that scheduled it.
+	matched func(*ask, *journal.Event)
 	// pinnedTurn is the last turn on whose doings the journal depends.
 	pinnedTurn int
 }
@@ -63,7 +75,7 @@ type replay struct {
 func newReplay(sandbox *script.Sandbox, code Code, events []journal.Event) replay {
 	r := replay{
 		sandbox: sandbox, code: code, backlog: make([]*journal.Event, len(events)), pinnedTurn: -1,
-		asked: map[string]*ask{}, scheduled: map[string]*ask{},
+		asked: map[string]*ask{}, scheduled: map[string]*ask{}, byID: map[int]*ask{},
 	}
 	for i := range events {
 		r.backlog[i] = &events[i]
@@ -88,7 +100,8 @@ func (r *replay) close() {
 
 // add queues an event for the script, if it is one that the script has to follow.
 func (r *replay) add(e *journal.Event) {
-	if e.Type.Schedules() || e.Type.Settles() || e.Type == journal.WorkflowCancelRequested {
+	if e.Type.Schedules() || e.Type.Settles() || e.Type == journal.WorkflowCancelRequested ||
+		e.Type == journal.WorkAbandoned {
 		r.backlog = append(r.backlog, e)
 		r.backlogBytes += eventBytes + len(e.Value)
 	}
@@ -103,9 +116,7 @@ func (r *replay) catchUp() *journal.Error {
 		if err := r.feed(e); err != nil {
 			return err
 		}
-		if err := r.deliverInstant(e); err != nil {
-			return err
-		}
+		r.deliverInstant(e)
 	}
 	r.backlog, r.backlogBytes = nil, 0
 	return nil
@@ -117,11 +128,13 @@ func (r *replay) feed(e *journal.Event) *journal.Error {
 		var turn script.Turn
 		r.engine, r.epochs, r.scheduledAt = e.Payload.EngineVersion, e.Payload.Epochs, e.Payload.ScheduledAt
 		r.script, turn = r.sandbox.Start(r.code.Program, r.value(e), r.env(e))
-		r.took(&turn, e)
+		r.took(&turn, nil, e)
 	case e.Type == journal.RunForked:
 		r.askAgain()
 	case e.Type == journal.WorkflowCancelRequested:
 		return r.cancel(e)
+	case e.Type == journal.WorkAbandoned:
+		return r.abandon(e)
 	case e.Type.Schedules():
 		return r.match(e)
 	case e.Type.Settles():
@@ -148,25 +161,30 @@ func (r *replay) env(e *journal.Event) script.Env {
 	proven := e.Seq <= r.quietThrough && r.quietThrough != math.MaxInt64
 	return script.Env{
 		EngineVersion: r.engine, RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, ScheduledAt: r.scheduledAt,
-		Proven: proven,
+		Cancelling: r.cancelling && !r.endsWithFunction, Proven: proven,
 	}
 }
 
-// took notes what the script did in the turn that event e caused.
-func (r *replay) took(turn *script.Turn, e *journal.Event) {
+// took notes what the script did in a turn. The turn followed from event e, and gave it the outcome of cause if any.
+func (r *replay) took(turn *script.Turn, cause *ask, e *journal.Event) {
 	r.end = turn.End
-	if e.Seq > r.quietThrough {
-		r.logs = append(r.logs, turn.Logs...)
-	}
+	looping := false
 	for i := range turn.Commands {
 		c := &turn.Commands[i]
 		id := journal.Identity{Kind: journal.Kind(c.Kind), Name: c.Name, Ordinal: c.Ordinal, Key: c.Key}
-		a := &ask{Command: *c, id: id, name: id.String(), turn: r.turn}
-		if r.cancelling && !a.Shield {
+		a := &ask{Command: *c, id: id, name: id.String(), turn: r.turn, rejectionsBefore: cause.rejectionsThrough(c)}
+		if r.byID[a.ID] = a; r.cancelling && !a.Shield {
+			looping = a.rejectionsBefore > loudRejections
 			r.reject(a)
 		} else {
 			r.asked[a.name], r.order = a, append(r.order, a)
 		}
+	}
+	if e.Seq > r.quietThrough && !looping {
+		r.logs = append(r.logs, turn.Logs...)
+	}
+	if r.endsWithFunction && r.script.Ending() {
+		r.conclude()
 	}
 }
 
@@ -176,8 +194,16 @@ func (r *replay) deliver(o script.Outcome, e *journal.Event) {
 		return
 	}
 	r.turn++
+	cause := r.byID[o.ID]
+	delete(r.byID, o.ID)
 	turn := r.script.Deliver(o, r.env(e))
-	r.took(&turn, e)
+	r.took(&turn, cause, e)
+}
+
+// conclude ends the script, whatever it has outstanding.
+func (r *replay) conclude() {
+	turn := r.script.Conclude()
+	r.end, r.logs = turn.End, append(r.logs, turn.Logs...)
 }
 
 // unscheduled lists what the script has asked for and the journal does not have yet, in program order.
@@ -186,8 +212,12 @@ func (r *replay) unscheduled() []*ask {
 	return r.order
 }
 
-// spent reports whether the script has ended and left no detached child to start.
+// spent reports whether the script has nothing left to do, not even a detached child to start.
 func (r *replay) spent() bool {
+	if r.end == nil && r.script.Ending() && !r.cancelling {
+		_, done := r.script.Triage()
+		return done
+	}
 	return r.end != nil && !slices.ContainsFunc(r.unscheduled(), func(a *ask) bool { return a.Detach })
 }
 
@@ -200,7 +230,9 @@ func (r *replay) match(e *journal.Event) *journal.Error {
 		return journal.Errorf(journal.NondeterminismError, "at event %d the journal has %s with detach: %t, but the "+
 			"workflow's code asked for it with detach: %t", e.Seq, a.name, e.Payload.Detached, a.Detach)
 	}
-	delete(r.asked, a.name)
+	if delete(r.asked, a.name); r.matched != nil {
+		r.matched(a, e)
+	}
 	r.pinnedTurn = max(r.pinnedTurn, a.turn)
 	if a.Detach {
 		r.instant = append(r.instant, script.Outcome{ID: a.ID, Value: []byte(`"` + e.Payload.ChildRunID + `"`)})
@@ -211,20 +243,15 @@ func (r *replay) match(e *journal.Event) *journal.Error {
 }
 
 // deliverInstant delivers the outcomes that need no event, for as long as nothing waits to be scheduled.
-func (r *replay) deliverInstant(e *journal.Event) *journal.Error {
+func (r *replay) deliverInstant(e *journal.Event) {
 	for len(r.asked) == 0 {
 		if r.order = nil; len(r.instant) == 0 {
 			break
-		}
-		if r.rejections > maxRejections {
-			return journal.Errorf(journal.LimitExceededError,
-				"the workflow went on asking after %d rejections; let a CancelledError end it", maxRejections)
 		}
 		next := r.instant[0]
 		r.instant = r.instant[1:]
 		r.deliver(next, e)
 	}
-	return nil
 }
 
 func (r *replay) settle(e *journal.Event) *journal.Error {
@@ -240,12 +267,19 @@ func (r *replay) settle(e *journal.Event) *journal.Error {
 			Type: p.Error.Type, Message: p.Error.Message, Status: p.Status, Body: outcome.Value, ChildRunID: p.ChildRunID,
 			Cancelled: r.cancelling && p.Error.Type == journal.CancelledError,
 		}
+		if p.Error.Cause != nil || p.Error.Data != nil {
+			outcome.Failure.Details, _ = journal.Marshal(p.Error) // It was decoded from JSON, or checked as such.
+		}
+		if r.cancelling && a.Shield && (r.end != nil || r.script.Ending()) {
+			r.failedLate = append(r.failedLate, a.id)
+		}
 		if r.failed == nil {
 			r.failed = map[int]string{}
 		}
 		r.failed[a.ID] = a.name
 	}
-	if r.cancelling && r.end != nil && p.Error == nil && !a.Shield {
+	if r.cancelling && p.Error == nil && !a.Shield &&
+		(r.end != nil || r.script.Ending() && r.script.Interest(a.ID) >= script.Unwanted) {
 		r.unheard = append(r.unheard, a.id)
 	}
 	r.deliver(outcome, e)
@@ -277,7 +311,7 @@ func (r *replay) diverged(e *journal.Event) *journal.Error {
 		did = "threw " + r.end.Error.Type
 	case len(asks) > 0:
 		did = "asked for " + asks[0].name
-	case r.end != nil:
+	case r.end != nil || r.script.Ending():
 		did = "returned"
 	}
 	return journal.Errorf(journal.NondeterminismError, "at event %d the journal has %s for %s, but the workflow's code %s",
@@ -285,5 +319,8 @@ func (r *replay) diverged(e *journal.Event) *journal.Error {
 }
 
 func runError(e *script.Error) *journal.Error {
-	return &journal.Error{Type: e.Type, Message: e.Message, Stack: e.Stack}
+	if e == nil {
+		return nil
+	}
+	return &journal.Error{Type: e.Type, Message: e.Message, Stack: e.Stack, Cause: runError(e.Cause), Data: e.Data}
 }

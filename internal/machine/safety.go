@@ -12,10 +12,7 @@ const bothHalves = "Key the effect: make the handler dedupe on its Idempotency-K
 
 // vetCall gives the warnings that a call of this task deserves, and the error if it must not be made at all.
 func (m *Machine) vetCall(task string) *journal.Error {
-	policy, known := m.policy(task)
-	if !known {
-		return unknownTask(task)
-	}
+	policy, _ := m.world.Task(task)
 	mode := m.state.created.EffectSafety
 	switch {
 	case mode == journal.SafetyOff || !policy.SideEffect:

@@ -43,6 +43,9 @@ func (c *Config) scrubCopy(e *journal.Event) (changed bool) {
 	p := &e.Payload
 	p.Usage, _ = c.scrub(p.Usage)
 	p.Stubs = c.scrubStubs(p.Stubs)
+	if c.Scrub != nil && e.Type == journal.ChildWorkflowFailed {
+		p.Error = c.storable(p.Error)
+	}
 	if e.Value, changed = c.scrub(e.Value); changed && e.Type.Schedules() {
 		p.InputRedacted = true
 	}

@@ -58,7 +58,8 @@ func (s *simulation) front(l *lease) (due []offer) {
 		}
 		for _, item := range sortedKeys(r.rows) {
 			row := r.rows[item]
-			if w, waits := r.waits[item]; !row.DueAt.IsZero() && !row.DueAt.After(s.now) || waits && s.match(r, &w) != nil {
+			w, waits := r.waits[item]
+			if !row.DueAt.IsZero() && !row.DueAt.After(s.now) || waits && !r.parked[item] && s.match(r, &w) != nil {
 				due = append(due, offer{runID: r.ID, version: g.version, Work: row})
 			}
 		}

@@ -36,10 +36,14 @@ type op struct {
 	deadline  time.Time
 	heartbeat time.Duration
 
+	// Timers. sameDue is the last one before it that had the same due time.
+	sameDue *op
+
 	// Waits. consumed and timedOut say how the present step closed it.
 	wait     *journal.Wait
 	consumed int64
 	timedOut bool
+	listing
 
 	// Children.
 	childRunID string
@@ -52,6 +56,8 @@ type op struct {
 
 func (o *op) work() journal.Work {
 	switch {
+	case o.timeoutHeld:
+		return journal.Work{Item: o.name, State: journal.WorkTimer}
 	case o.kind != journal.KindCall:
 		return journal.Work{Item: o.name, State: journal.WorkTimer, DueAt: o.dueAt}
 	case o.inFlight:
@@ -105,6 +111,7 @@ type state struct {
 	open                    map[string]*op
 	busy, working, inFlight int
 	inputBytes              int
+	lastTimer               map[int64]*op // by due time, in microseconds
 
 	stubsUsed  map[string]int // attempts so far of each task, in a run that has stubs
 	twinsTaken map[int]bool
@@ -118,8 +125,10 @@ func (s *state) isOpen(o *op) bool { return s.open[o.name] == o }
 
 // inOrder lists the open ops in the order of their scheduling.
 func (s *state) inOrder() []*op {
-	return slices.SortedFunc(maps.Values(s.open), func(a, b *op) int { return cmp.Compare(a.seq, b.seq) })
+	return slices.SortedFunc(maps.Values(s.open), bySeq)
 }
+
+func bySeq(a, b *op) int { return cmp.Compare(a.seq, b.seq) }
 
 // apply folds in the next event, and returns the op that it opened, changed or closed, if it is about one.
 func (s *state) apply(e *journal.Event) *op {
@@ -145,6 +154,12 @@ func (s *state) apply(e *journal.Event) *op {
 		s.cancel = &journal.Payload{Reason: p.Reason}
 		for _, name := range p.Interrupted {
 			s.remove(s.open[name])
+		}
+	case e.Type == journal.WorkAbandoned:
+		for _, name := range p.Interrupted {
+			if abandoned := s.open[name]; abandoned != nil {
+				s.remove(abandoned)
+			}
 		}
 	case e.Type == journal.TaskAttemptFailed:
 		o.failures++
@@ -187,7 +202,11 @@ func (s *state) add(e *journal.Event) *op {
 		o.kind = journal.KindWait
 		o.wait = &journal.Wait{Item: o.name, Types: p.WaitedTypes(), Key: p.Key, Deadline: p.FireAt}
 	default:
-		o.kind = journal.KindTimer
+		if s.lastTimer == nil {
+			s.lastTimer = map[int64]*op{}
+		}
+		due := o.dueAt.UnixMicro()
+		o.kind, o.sameDue, s.lastTimer[due] = journal.KindTimer, s.lastTimer[due], o
 	}
 	s.open[o.name] = o
 	s.inputBytes += len(o.input)
@@ -202,6 +221,9 @@ func (s *state) add(e *journal.Event) *op {
 
 func (s *state) remove(o *op) {
 	delete(s.open, o.name)
+	if o.sameDue = nil; s.lastTimer[o.dueAt.UnixMicro()] == o {
+		delete(s.lastTimer, o.dueAt.UnixMicro())
+	}
 	s.setInFlight(o, false)
 	s.inputBytes -= len(o.input)
 	if o.busy() {

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -30,7 +31,9 @@ func (m *Machine) scheduleTimer(a *ask, p *journal.Payload) {
 	if len(a.EventTypes) > 1 {
 		p.EventTypes = a.EventTypes
 	}
-	m.record(journal.EventWaitStarted, p, nil)
+	if m.record(journal.EventWaitStarted, p, nil) {
+		m.waits.unreviewed = append(m.waits.unreviewed, m.state.open[a.name])
+	}
 }
 
 // Awaited returns what the open wait of this name accepts, or nil if there is none in the store.
@@ -42,25 +45,50 @@ func (m *Machine) Awaited(name string) *journal.Wait {
 }
 
 // Wake looks at a timer or wait whose row came due. event is the oldest one in the inbox that the wait may take, or
-// nil. An event beats the timeout, and with neither the wait goes on.
-func (m *Machine) Wake(name string, event *journal.Sent, now time.Time) {
+// nil. An event beats the timeout, and with neither the wait goes on. Wake reports whether the wait took the event.
+func (m *Machine) Wake(name string, event *journal.Sent, now time.Time) (taken bool) {
 	m.input(now, func() {
 		o := m.state.open[name]
+		if o == nil || !o.stored {
+			return
+		}
+		if event != nil && !m.review(o) {
+			return
+		}
+		overdue := !o.dueAt.IsZero() && !o.dueAt.After(m.now)
 		switch {
-		case o == nil || !o.stored:
-		case event != nil:
+		case event != nil && !o.parked:
 			p := &journal.Payload{Identity: name, EventType: event.Type, Key: event.Key}
 			if payload, _ := m.config.scrub(event.Payload); m.record(journal.ExternalEventReceived, p, payload) {
-				o.consumed = event.Position
+				o.consumed, taken = event.Position, true
 				m.settled()
 			}
-		case !o.dueAt.IsZero() && !o.dueAt.After(m.now):
-			if m.record(journal.TimerFired, &journal.Payload{Identity: name, FireAt: o.dueAt}, nil) {
-				o.timedOut = true
-				m.settled()
-			}
+		case overdue && (event == nil || o.interest != script.Unwanted):
+			m.fire(o)
 		default:
+			// If the code listens to it again, an event that came in time must still beat its timeout.
+			o.woken, o.timeoutHeld = true, overdue
 			m.touch(o) // Its row gets its own due time back.
 		}
 	})
+	return taken
+}
+
+// fire ends a timer or wait that is overdue. Timers with one due time fire in the order in which they were made,
+// whichever of their rows comes first.
+func (m *Machine) fire(o *op) {
+	due := []*op{o}
+	for older := o.sameDue; older != nil && m.state.isOpen(older); older = older.sameDue {
+		due = append(due, older)
+	}
+	for _, next := range slices.Backward(due) {
+		if m.behind { // The code is held back from the last one. The rows of the rest are still due.
+			return
+		}
+		p := &journal.Payload{Identity: next.name, FireAt: next.dueAt}
+		if m.state.isOpen(next) && m.record(journal.TimerFired, p, nil) {
+			next.timedOut = !next.parked
+			m.settled()
+		}
+	}
 }

@@ -144,10 +144,9 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 				return err
 			}
 		}
-		if event != nil {
+		if r.machine.Wake(offer.Item, event, now) {
 			taken[event.Position] = true
 		}
-		r.machine.Wake(offer.Item, event, now)
 	case signal.Callback != nil:
 		callback := *signal.Callback
 		if callback.Blob != "" {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	maxNameBytes  = 255 // longer than any task's or workflow's name, so a name cut to this is still unknown
+	maxNameBytes  = 255 // longer than any task's or workflow's name
 	maxSiteFrames = 12
 
 	// outstandingBytes is roughly what an outstanding command holds outside the VM.
@@ -24,6 +24,10 @@ type outstanding struct {
 	name, key, item string
 	ordinal         int
 	anyEvent        bool
+	detach          bool
+	cleared         bool      // by clearTimeout
+	racesBefore     int       // how many had settled when it was made
+	outlasted       raceRange // by the commands that it follows from
 	resolve, reject value
 	site            []frame // the code that made it, innermost first
 	mapSite         value   // an Error made by the map that it was started by, if any
@@ -37,6 +41,9 @@ type frame struct {
 
 // hostCommand emits a command and gives the promise of its outcome.
 func (r *Script) hostCommand(args []value) value {
+	if r.stopping {
+		return r.stop()
+	}
 	v := r.vm
 	c := Command{
 		ID:      r.lastID + 1,
@@ -51,8 +58,7 @@ func (r *Script) hostCommand(args []value) value {
 	seconds, until, anyEvent := args[9], args[10], args[11]
 	switch c.Kind {
 	case Call, Child:
-		c.Name, c.Key = cleanText(c.Name, maxNameBytes), key
-		c.Input, r.staged = r.staged, nil
+		c.Key, c.Input, r.staged = key, r.staged, nil
 	case Wait:
 		c.EventKey, c.EventTypes = key, strings.Split(read(v, eventTypes), "\x00")
 	case Timer:
@@ -75,6 +81,7 @@ func (r *Script) hostCommand(args []value) value {
 	promise, resolve, reject := v.newPromise()
 	r.outstanding[c.ID] = &outstanding{
 		kind: c.Kind, name: c.Name, key: c.Key, item: c.Item, ordinal: c.Ordinal, anyEvent: toBool(anyEvent),
+		detach: c.Detach, racesBefore: r.races.settled, outlasted: r.outlasted,
 		resolve: resolve, reject: reject, site: v.frames(), mapSite: v.keep(mapSite),
 	}
 	r.lastID = c.ID
@@ -86,6 +93,9 @@ func (r *Script) hostCommand(args []value) value {
 func (r *Script) settle(c *outstanding, o *Outcome) {
 	v := r.vm
 	r.items.enter(v, c.item)
+	if r.outlasted = r.races.outlasted(c); r.outlasted.first != 0 && r.audienceOf(c, nil).function {
+		r.outlasted = raceRange{} // What the function itself goes on to do has lost no race.
+	}
 	if o.Failure != nil {
 		v.free(r.must(v.call(c.reject, r.failureError(c, o.ID, o.Failure))))
 	} else {
@@ -113,16 +123,19 @@ func (r *Script) outcomeValue(c *outstanding, o *Outcome) value {
 }
 
 func (r *Script) failureError(c *outstanding, id int, f *Failure) value {
-	v, body, kind := r.vm, undefined, string(c.kind)
+	v, body, details, kind := r.vm, undefined, undefined, string(c.kind)
 	if f.Cancelled {
 		kind = ""
 	}
 	if len(f.Body) > 0 {
 		body = r.decode(f.Body)
 	}
+	if len(f.Details) > 0 {
+		details = r.decode(f.Details)
+	}
 	return r.enter(entryFailure, integer(id), newString(v, kind), newString(v, c.name), integer(c.ordinal),
 		newString(v, c.key), newString(v, f.Type), newString(v, f.Message), integer(f.Status), body,
-		newString(v, f.ChildRunID), r.describe(c.site), v.keep(c.mapSite))
+		newString(v, f.ChildRunID), r.describe(c.site), v.keep(c.mapSite), details)
 }
 
 // frames gives the innermost calls under way.

@@ -127,7 +127,7 @@ func TestOrdinaryAsyncCode(t *testing.T) {
 		`return Promise.any([tasks.bad(1), tasks.b(2)])`:                                   `2`,
 		`return (await Promise.allSettled([tasks.bad(), tasks.a()])).map(r => r.status)`:   `["rejected","fulfilled"]`,
 		`try { await tasks.bad() } finally { return tasks.undo(3) }`:                       `3`,
-		`tasks.bad(); Promise.reject(1); return tasks.a(4)`:                                `4`,
+		`const p = tasks.bad(); await tasks.a(); return p.catch(() => 4)`:                                `4`,
 		`const t = await tasks; return [t === tasks, tasks[Symbol.iterator], tasks]`:       `[true,null,{}]`,
 		`tasks.a(1, {key: 1}); try { tasks.a(2, {key: "1"}) } catch (e) { return e.name }`: `"DuplicateKeyError"`,
 		`return tasks.a(5, {key: "日本語🙂"})`:                                                 `5`,
@@ -140,7 +140,11 @@ func TestTheFirstOutcomeDeliveredWinsARace(t *testing.T) {
 	t.Parallel()
 	r, _ := start(t, newSandbox(t, testLimits), workflow(`return Promise.race([tasks.a(), tasks.b()])`), "null")
 	require.Zero(t, r.Deliver(Outcome{ID: 9, Value: []byte("9")}, testEnv))
-	require.Equal(t, "2", result(t, r.Deliver(Outcome{ID: 2, Value: []byte("2")}, testEnv)))
+	require.Zero(t, r.Deliver(Outcome{ID: 2, Value: []byte("2")}, testEnv))
+	leftovers, done := r.Triage()
+	require.True(t, done)
+	require.Equal(t, []Leftover{{ID: 1}}, leftovers)
+	require.Equal(t, "2", result(t, r.Conclude()))
 	require.Zero(t, r.Deliver(Outcome{ID: 1, Value: []byte("1")}, testEnv))
 	require.Zero(t, r.Size())
 }
@@ -151,33 +155,51 @@ func TestAwaitingNothingGivesAnEmptyTurn(t *testing.T) {
 	require.Zero(t, turn)
 }
 
-func TestContinueAsNewEndsTheScriptAtOnce(t *testing.T) {
+func TestContinueAsNewStopsItsCallerAlone(t *testing.T) {
 	t.Parallel()
-	turn := echo(t, newSandbox(t, testLimits), workflow(`
-		Promise.resolve().then(() => tasks.queued());
-		tasks.before();
-		try { continueAsNew({n: 1}); tasks.after() } catch { tasks.caught() } finally { console.log("finally") }`), "0")
-	require.Equal(t, Turn{
-		Commands: []Command{{ID: 1, Kind: Call, Name: "before", Input: []byte("null")}},
-		End:      &End{Value: []byte(`{"n":1}`), Continue: true},
-	}, turn)
+	s := newSandbox(t, testLimits)
+	for _, stop := range []string{
+		`continueAsNew(state)`,
+		`await (async () => continueAsNew(state))()`,
+		`(async () => continueAsNew(state))()`,
+		`await Promise.resolve().then(() => continueAsNew(state)).catch(() => tasks.caught())`,
+		`await new Promise(() => continueAsNew(state))`,
+		`await map(async () => continueAsNew(state), [1, 2], {key: String, collect: true})`,
+		`for (const _ of (function* () { try { yield } finally { tasks.closed() } })()) continueAsNew(state)`,
+	} {
+		turn := echo(t, s, workflow(`
+			const state = {n: 1};
+			tasks.before().then(() => tasks.following()).then(() => state.n++);
+			try { `+stop+`; tasks.after() } catch { tasks.caught() } finally { console.log("finally") }`), "0")
+		require.Equal(t, Turn{
+			Commands: []Command{
+				{ID: 1, Kind: Call, Name: "before", Input: []byte("null")},
+				{ID: 2, Kind: Call, Name: "following", Input: []byte("null")},
+			},
+			End: &End{Value: []byte(`{"n":2}`), Continue: true},
+		}, turn, stop)
+	}
 }
 
 func TestUncaughtErrors(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
 	stack := func(line, column int) string { return fmt.Sprintf("    at default (workflow.js:%d:%d)", line, column) }
-	for body, want := range map[string]Error{
+	type summary struct {
+		name, message, stack string
+		command              int
+	}
+	for body, want := range map[string]summary{
 		"\r\n\r\nthrow new RangeError('no')":      {"RangeError", "no", stack(4, 21), 0},
 		"await tasks.a();\nawait tasks.bad();\n;": {"Declined", "no funds", stack(3, 16), 2},
 		"await workflows.bad()":                   {"Declined", "no funds", stack(2, 20), 1},
 		"\nawait tasks.a(NaN)": {
-			"TypeError", "NaN is not a JSON value and cannot leave the workflow; use null or a string instead",
+			"TypeError", "NaN is not a JSON value and cannot leave the workflow (the input of a); use null or a string instead",
 			stack(3, 14), 0,
 		},
 		"await map(tasks.bad, [1], {key: String})": {"Declined", "no funds", stack(2, 10), 1},
-		"const p = tasks.bad();\ntry { await p } catch (e) { e.message = ''; throw e }": {
-			"Declined", "no funds", stack(2, 20), 1,
+		"const p = tasks.bad();\ntry { await p } catch (e) { e.message += '!'; throw e }": {
+			"Declined", "no funds!", stack(2, 20), 1,
 		},
 		"const p = map(workflows.bad, [1, 2], {key: String, concurrency: 1, collect: true});\nthrow (await p)[1]": {
 			"Declined", "no funds", stack(2, 14), 2,
@@ -192,6 +214,7 @@ func TestUncaughtErrors(t *testing.T) {
 			"Error", "the workflow threw a value that cannot be read; throw an Error", "", 0,
 		},
 	} {
-		require.Equal(t, want, *failure(t, echo(t, s, workflow(body), "null")), body)
+		e := failure(t, echo(t, s, workflow(body), "null"))
+		require.Equal(t, want, summary{e.Type, e.Message, e.Stack, e.Command}, body)
 	}
 }

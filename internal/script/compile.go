@@ -20,12 +20,31 @@ const (
 
 // Program is a compiled workflow. It never changes, and any number of scripts may be started from it at once.
 type Program struct {
+	// original is what engine version 1 runs, and lowered what later ones do. Most sources need only one.
+	original, lowered *module
+}
+
+// module is a compiled source, and the way back from its lines to the author's.
+type module struct {
 	bytecode []byte
 	origins  *sourceMap
 }
 
+func (p *Program) module(engineVersion int) *module {
+	if engineVersion == 1 {
+		return p.original
+	}
+	return p.lowered
+}
+
 // Size is how many bytes of memory the program holds.
-func (p *Program) Size() int { return len(p.bytecode) + p.origins.size() }
+func (p *Program) Size() int {
+	size := len(p.original.bytecode) + p.original.origins.size()
+	if p.lowered != p.original {
+		size += len(p.lowered.bytecode) + p.lowered.origins.size()
+	}
+	return size
+}
 
 // SourceError is a mistake in a workflow's source. Line and Column count from 1.
 type SourceError struct {
@@ -51,57 +70,86 @@ var (
 
 // Compile parses a workflow and tries its top-level code. Every error is a *SourceError.
 func (s *Sandbox) Compile(source string) (*Program, error) {
-	origins := readSourceMap(source)
-	p, mistake := s.compile(strings.TrimPrefix(source, "\uFEFF"))
-	if mistake != nil {
-		if file, line, column := origins.find(mistake.Line, mistake.Column); file != "" {
-			mistake.File, mistake.Line, mistake.Column = file, line, column
-		}
-		return nil, mistake
+	p, err := s.Parse(source)
+	if err != nil {
+		return nil, err
 	}
-	p.origins = origins
+	if mistake := s.try(p, strings.TrimPrefix(source, "\uFEFF")); mistake != nil {
+		return nil, mistake.at(p.original.origins)
+	}
 	return p, nil
 }
 
-func (s *Sandbox) compile(source string) (*Program, *SourceError) {
-	env := Env{EngineVersion: EngineVersion, Now: time.Unix(0, 0)}
+// Parse is Compile for a source that was accepted before, perhaps for another engine version. It runs no code.
+func (s *Sandbox) Parse(source string) (*Program, error) {
+	source = strings.TrimPrefix(source, "\uFEFF")
+	original, err := s.parse(source)
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{original, original}
+	lowered, err := lower(source)
+	if err == nil && lowered != source {
+		p.lowered, err = s.parse(lowered)
+	}
+	return p, err
+}
 
-	p, parser := &Program{}, &Script{sandbox: s}
+// at moves a mistake to where the source's map says that it came from.
+func (e *SourceError) at(origins *sourceMap) *SourceError {
+	if file, line, column := origins.find(e.Line, e.Column); file != "" && e.File == "" {
+		e.File, e.Line, e.Column = file, line, column
+	}
+	return e
+}
+
+// compileEnv is what top-level code sees when it is tried.
+var compileEnv = Env{EngineVersion: EngineVersion, Now: time.Unix(0, 0)}
+
+func (s *Sandbox) parse(source string) (*module, error) {
+	m, parser := &module{origins: readSourceMap(source)}, &Script{sandbox: s}
 	defer parser.Close()
-	end := parser.begin(env, func() {
+	end := parser.begin(compileEnv, func() {
 		var ok bool
 		qjs.XJS_AddIntrinsicEval(parser.vm.tls, parser.vm.ctx)
-		if p.bytecode, ok = parser.vm.compile(sourceFile, source, qjs.MJS_EVAL_TYPE_MODULE); !ok {
+		if m.bytecode, ok = parser.vm.compile(sourceFile, source, qjs.MJS_EVAL_TYPE_MODULE); !ok {
 			parser.failWithException()
 		}
 	}).End
 	if end != nil && end.Error.Message == noImports {
 		statement := regexp.MustCompile(`\b(?:import|export)\b(?:[^;"'` + "`" + `]*?\bfrom)?\s*["']` +
 			regexp.QuoteMeta(parser.imported) + `["']`)
-		return nil, errorAtMatch(source, statement, noImports)
+		return nil, errorAtMatch(source, statement, noImports).at(m.origins)
 	}
 	if end != nil {
-		return nil, errorAtFrame(end.Error, "")
+		return nil, errorAtFrame(end.Error, "").at(m.origins)
 	}
+	return m, nil
+}
 
+// try runs a program's top-level code. It takes the original, so that positions are those of the source.
+func (s *Sandbox) try(p *Program, source string) *SourceError {
 	trial := &Script{sandbox: s}
 	defer trial.Close()
-	end = trial.begin(env, func() {
-		loading, exports := trial.evaluate(p)
+	end := trial.begin(compileEnv, func() {
+		loading, exports := trial.evaluate(p.original)
 		trial.enter(entryInspect, loading, exports)
 	}).End
+	if trial.Ending() { // It has set a timeout.
+		end = trial.Conclude().End
+	}
 	switch {
 	case end == nil:
-		return nil, errorAtMatch(source, topLevelAwait,
+		return errorAtMatch(source, topLevelAwait,
 			"top-level code awaits something that never settles; move it into the workflow's function")
 	case end.Error != nil:
-		return nil, errorAtFrame(end.Error, "top-level code failed: ")
+		return errorAtFrame(end.Error, "top-level code failed: ")
 	case string(end.Value) == `"undefined"`:
-		return nil, errorAtMatch(source, defaultExport, "the source has no default export; write "+exportShape)
+		return errorAtMatch(source, defaultExport, "the source has no default export; write "+exportShape)
 	case string(end.Value) != `"function"`:
-		return nil, errorAtMatch(source, defaultExport, "the default export is not a function; write "+exportShape)
+		return errorAtMatch(source, defaultExport, "the default export is not a function; write "+exportShape)
 	}
-	return p, nil
+	return nil
 }
 
 func errorAtFrame(e *Error, prefix string) *SourceError {

@@ -19,15 +19,16 @@ var (
 )
 
 // encoder writes a value as JSON.stringify would, except that a BigInt is its digits, an Error keeps its name and
-// message, and NaN, the infinities and promises are refused. JSON.stringify can do that only with a replacer, which is
-// too slow for a large value, and it cannot stop at a limit.
+// message, a Set is an array, a Map is an object, and what would be emptied or mangled is refused. JSON.stringify can
+// do that only with a replacer, which is too slow for a large value, and it cannot stop at a limit.
 type encoder struct {
 	*vm
 	maxBytes, maxDepth int
 	forLog             bool // write as a string what would be refused
 
-	out  []byte
-	path []value // the arrays and objects that are open
+	out     []byte
+	path    []value // the arrays and objects that are open
+	inError int     // how many of them are errors, whose members are written as well as they can be
 }
 
 func (e *encoder) encode(x value) ([]byte, error) {
@@ -53,6 +54,10 @@ func (e *encoder) element(x value, key func() value) error {
 
 // value takes x over and writes it, or nothing if it has no JSON form. key is called only to give toJSON its argument.
 func (e *encoder) value(x value, key func() value) error {
+	if isInvalidDate(x) && e.strict() {
+		e.free(x)
+		return e.refuse("an invalid Date", "check the text that it was made from")
+	}
 	if x.Ftag == qjs.EJS_TAG_OBJECT {
 		x = e.simplify(x, key)
 	}
@@ -75,6 +80,10 @@ func (e *encoder) value(x value, key func() value) error {
 		e.out = append(e.out, read(e.vm, x)...)
 	case qjs.EJS_TAG_STRING, qjs.EJS_TAG_STRING_ROPE:
 		e.quote(x)
+	case qjs.EJS_TAG_SYMBOL:
+		if e.strict() {
+			return e.refuse("a Symbol", "use a string instead")
+		}
 	case qjs.EJS_TAG_OBJECT:
 		return e.container(x)
 	}
@@ -107,17 +116,7 @@ func (e *encoder) nonFinite(x value) error {
 		e.quote(x)
 		return nil
 	}
-	e.throwTypeError(read(e.vm, x) + " is not a JSON value and cannot leave the workflow; use null or a string instead")
-	return errThrown
-}
-
-func (e *encoder) promise() error {
-	if e.forLog {
-		e.out = append(e.out, `"(a Promise; await it)"`...)
-		return nil
-	}
-	e.throwTypeError("a Promise is not a JSON value and cannot leave the workflow; await it, or use Promise.all for many")
-	return errThrown
+	return e.refuse(read(e.vm, x), "use null or a string instead")
 }
 
 func (e *encoder) container(x value) error {
@@ -130,10 +129,9 @@ func (e *encoder) container(x value) error {
 		e.out = append(e.out, cleanText(read(e.vm, text), math.MaxInt)...)
 		return nil
 	case qjs.XJS_GetClassID(e.tls, x) == qjs.EJS_CLASS_PROMISE:
-		return e.promise()
+		return e.refuse("a Promise", "await it, or use Promise.all for many")
 	case slices.Contains(e.path, x):
-		e.throwTypeError("a circular structure is not a JSON value and cannot leave the workflow; break the cycle")
-		return errThrown
+		return &notJSON{what: "a circular structure", advice: "break the cycle"}
 	case len(e.path) == e.maxDepth:
 		return errTooDeep
 	}
@@ -145,7 +143,7 @@ func (e *encoder) container(x value) error {
 	case isArray > 0:
 		return e.array(x)
 	}
-	return e.object(x)
+	return e.instance(x)
 }
 
 func (e *encoder) array(x value) error {
@@ -160,7 +158,7 @@ func (e *encoder) array(x value) error {
 		}
 		key := func() value { return newString(e.vm, strconv.Itoa(i)) }
 		if err := e.element(qjs.XJS_GetPropertyUint32(e.tls, e.ctx, x, uint32(i)), key); err != nil {
-			return err
+			return within(err, "["+strconv.Itoa(i)+"]")
 		}
 	}
 	e.out = append(e.out, ']')
@@ -180,6 +178,12 @@ func (e *encoder) object(x value) error {
 	var first []qjs.TJSAtom
 	if qjs.XJS_IsError(e.tls, e.ctx, x) != 0 {
 		first = []qjs.TJSAtom{qjs.EJS_ATOM_name, qjs.EJS_ATOM_message}
+		e.inError++
+		defer func() { e.inError-- }()
+	} else if count == 0 && e.strict() {
+		if class, hidden := e.hiddenClass(x); hidden {
+			return e.refuse(class, "give its class a toJSON method, or copy its data into a plain object")
+		}
 	}
 	e.out = append(e.out, '{')
 	for _, name := range first {
@@ -213,7 +217,7 @@ func (e *encoder) member(object value, atom qjs.TJSAtom) error {
 	e.out = append(e.out, ':')
 	before := len(e.out)
 	if err := e.value(qjs.XGetProperty(e.tls, e.ctx, object, atom), func() value { return e.keep(name) }); err != nil {
-		return err
+		return within(err, memberStep(read(e.vm, name)))
 	}
 	if len(e.out) == before {
 		e.out = e.out[:start]

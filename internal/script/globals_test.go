@@ -63,7 +63,8 @@ func TestTheOutsideWorldIsAbsent(t *testing.T) {
 	for code, want := range map[string]string{
 		`fetch("/")`:                               "ctx.tasks",
 		`new XMLHttpRequest()`:                     "ctx.tasks",
-		`setTimeout(() => {}, 1)`:                  "ctx.sleep",
+		`require("fs")`:                            "bundle",
+		`process.env.HOME`:                         "input",
 		`setInterval(() => {}, 1)`:                 "ctx.sleep",
 		`new Function("1")`:                        "not available",
 		`(() => {}).constructor("1")`:              "not available",

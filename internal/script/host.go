@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
+	"regexp"
+	"strconv"
 	"unsafe"
 
 	"github.com/google/uuid"
@@ -32,7 +32,17 @@ var hostFunctions = append([]hostFunction{
 	{"command", 12, (*Script).hostCommand},
 	{"complete", 1, (*Script).hostComplete},
 	{"continueAsNew", 1, (*Script).hostContinueAsNew},
-	{"fail", 4, (*Script).hostFail},
+	{"fail", 5, (*Script).hostFail},
+	{"noteCallback", 2, (*Script).hostNoteCallback},
+	{"watchRace", 3, (*Script).hostWatchRace},
+	{"raceSettled", 1, (*Script).hostRaceSettled},
+	{"settlerOf", 1, (*Script).hostSettlerOf},
+	{"isReject", 1, func(_ *Script, args []value) value {
+		return boolean(objectOf(args[0]).class() == qjs.EJS_CLASS_PROMISE_REJECT_FUNCTION)
+	}},
+	{"clear", 1, (*Script).hostClear},
+	{"hasLongInteger", 1, (*Script).hostHasLongInteger},
+	{"show", 1, func(r *Script, args []value) value { return newString(r.vm, r.loggable(args[0])) }},
 	{"checkKey", 1, (*Script).hostCheckKey},
 	{"checkItems", 1, (*Script).hostCheckItems},
 	{"enterItem", 1, (*Script).hostEnterItem},
@@ -60,66 +70,41 @@ func callHost(_ *libc.TLS, ctx uintptr, _ value, argc int32, argv uintptr, index
 	return f.call(vmOfContext(ctx).script, unsafe.Slice(at[value](argv), max(argc, f.arity)))
 }
 
+// plainName matches the names that the service gives to tasks and workflows, and those that are merely too long.
+var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
+
+// hostStage encodes the input of the next command, and gives its name. A name that no task could have is quoted, so
+// that its identity is text and cannot be taken for another's.
 func (r *Script) hostStage(args []value) value {
-	json, ok := r.encode(args[0], func() string {
-		return "the input of " + cleanText(read(r.vm, args[1]), maxNameBytes)
-	})
+	if r.stopping {
+		return r.stop()
+	}
+	name, result := read(r.vm, args[1]), args[1]
+	if len(name) > maxNameBytes || !plainName.MatchString(name) {
+		name = strconv.Quote(cleanText(name, maxNameBytes/4)) // Quoting makes it at most four times as long.
+		result = undefined
+	}
+	json, ok := r.encode(args[0], func() string { return "the input of " + name })
 	if !ok {
 		return thrown
 	}
-	r.staged = json
-	return undefined
+	if r.staged = json; isUndefined(result) {
+		return newString(r.vm, name)
+	}
+	return r.vm.keep(result)
 }
 
-func (r *Script) hostComplete(args []value) value {
-	json, ok := r.encode(args[0], func() string { return "the workflow's result" })
-	if !ok {
-		return thrown
-	}
-	r.turn.End = &End{Value: json}
-	return undefined
-}
-
-func (r *Script) hostContinueAsNew(args []value) value {
-	json, ok := r.encode(args[0], func() string { return "the input of continueAsNew" })
-	if !ok {
-		return thrown
-	}
-	panic(&End{Value: json, Continue: true})
-}
-
-func (r *Script) hostFail(args []value) value {
-	e := &Error{
-		Type:    read(r.vm, args[0]),
-		Message: read(r.vm, args[1]),
-		Stack:   cleanText(read(r.vm, args[2]), maxErrorBytes),
-		Cause:   toInt(args[3]),
-	}
-	// The engine marks running out of something by nothing but the error's name and text. With no memory left for an
-	// error, it throws null.
-	switch internal := e.Type == "InternalError"; {
-	case e.Cause != 0:
-		r.turn.End = &End{Error: e}
-	case (internal || e.Type == "SyntaxError") && e.Message == "stack overflow":
-		r.turn.End = outOfStack(e.Stack)
-	case internal && (strings.HasPrefix(e.Message, "out of memory") || e.Message == "string too long"),
-		r.vm.refused && e.Message == "null":
-		r.turn.End = r.outOfMemory(e.Stack)
-	case e.Type == "RangeError" && strings.HasPrefix(e.Message, "BigInt is too large"):
-		r.turn.End = integerTooLong(e.Stack)
-	default:
-		e.Type = strings.Map(spaceForControl, cleanText(e.Type, maxErrorTypeBytes))
-		e.Message = cleanText(e.Message, maxErrorBytes)
-		r.turn.End = &End{Error: e}
+func (r *Script) hostClear(args []value) value {
+	if c := r.outstanding[toInt(args[0])]; c != nil {
+		c.cleared = true
 	}
 	return undefined
 }
 
-func spaceForControl(c rune) rune {
-	if unicode.IsControl(c) {
-		return ' '
-	}
-	return c
+func (r *Script) hostHasLongInteger(args []value) value {
+	text := r.vm.borrow(args[0])
+	defer r.vm.giveBack(text)
+	return boolean(hasLongInteger(text))
 }
 
 func (r *Script) hostCheckKey(args []value) value {
@@ -169,6 +154,8 @@ func (r *Script) loggable(x value) []byte {
 	json, err := e.encode(x)
 	if errors.Is(err, errThrown) {
 		r.vm.free(r.vm.exception())
+	}
+	if _, refused := errors.AsType[*notJSON](err); refused || errors.Is(err, errThrown) {
 		return []byte(`"(a value that is not JSON)"`)
 	}
 	if err != nil {

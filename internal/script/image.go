@@ -18,7 +18,9 @@ import (
 var preludeFiles embed.FS
 
 // coreModules make ctx. Each is listed after those that it imports.
-var coreModules = []string{"host.js", "errors.js", "options.js", "commands.js", "map.js", "globals.js", "main.js"}
+var coreModules = []string{
+	"host.js", "errors.js", "options.js", "commands.js", "map.js", "globals.js", "tracking.js", "values.js", "main.js",
+}
 
 // EngineVersion names the values and the platform that a new run gets, and keeps for good. It must grow whenever the
 // same code could compute something else, and runs of every lower version must go on computing what they did.
@@ -28,14 +30,14 @@ const EngineVersion = 2
 // depends on nothing but the program's own code, so failing to build one is a bug, and panics.
 var images = [EngineVersion + 1]func() *image{
 	1: lazyImage("version1.js"),
-	2: lazyImage("timers.js", "library.js", "web.js", "intl.js"),
+	2: lazyImage("timers.js", "json.js", "library.js", "web.js", "intl.js"),
 }
 
 func lazyImage(platform ...string) func() *image {
 	return sync.OnceValue(func() *image { return buildImage(platform) })
 }
 
-// entry is a function that prelude/main.js exports.
+// entry is an object that prelude/main.js exports.
 type entry int
 
 const (
@@ -45,10 +47,16 @@ const (
 	entryFailure
 	entryUncaught
 	entryWhere
+	entryStop
+	entryTypeError
+	entryPlain
+	entryHiddenClass
 	entryCount
 )
 
-var entryNames = [entryCount]string{"start", "inspect", "bigInt", "failure", "uncaught", "where"}
+var entryNames = [entryCount]string{
+	"start", "inspect", "bigInt", "failure", "uncaught", "where", "stop", "typeError", "plain", "hiddenClass",
+}
 
 // firstCollection is how much a run may allocate before the engine first looks for cycles. Most end sooner.
 const firstCollection = 512 << 10
@@ -170,6 +178,7 @@ func capture(tls *libc.TLS, home []byte, prelude [][]byte) *image {
 	}
 
 	qjs.XJS_SetInterruptHandler(tls, v.rt, callback(interruptIfOverdue), 0)
+	qjs.XJS_SetHostPromiseRejectionTracker(tls, v.rt, callback(trackRejection), 0)
 	qjs.XJS_SetModuleLoaderFunc(tls, v.rt, callback(refuseImport), 0, 0)
 	at[qjs.TJSContext](v.ctx).Feval_internal = 0
 	qjs.XJS_RunGC(tls, v.rt)
@@ -206,7 +215,7 @@ func (img *image) restore(v *vm, memoryBytes int) {
 	v.runtime().Fmalloc_gc_threshold = v.usage().Fmalloc_size + qjs.Tsize_t(min(firstCollection, memoryBytes/4))
 }
 
-// entry gives v's own copy of one of the prelude's functions.
+// entry gives v's own copy of one of the prelude's exports.
 func (img *image) entry(v *vm, e entry) value {
 	function := img.entries[e]
 	*payload[uintptr](&function) += address(v.heap.home) - img.base

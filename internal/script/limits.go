@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"modernc.org/libc"
+	qjs "modernc.org/libquickjs"
 )
 
 const (
@@ -64,7 +65,13 @@ func (r *Script) encode(x value, what func() string) ([]byte, bool) {
 	limits := &r.sandbox.limits
 	e := encoder{vm: r.vm, maxBytes: limits.ValueBytes, maxDepth: limits.ValueDepth}
 	json, err := e.encode(x)
-	switch {
+	switch refused, isRefused := errors.AsType[*notJSON](err); {
+	case isRefused:
+		whole := what()
+		if r.env.EngineVersion == 1 {
+			whole = "" // Code can catch the error, and must be given the same message at every replay.
+		}
+		qjs.XJS_Throw(r.vm.tls, r.vm.ctx, r.enter(entryTypeError, newString(r.vm, refused.message(whole))))
 	case errors.Is(err, errTooLarge):
 		panic(limitExceeded(r.where(),
 			"%s is over the limit of %d bytes (--max-value-size); pass a reference to the data instead",

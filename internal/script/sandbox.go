@@ -52,9 +52,10 @@ func (s *Sandbox) Start(p *Program, input []byte, env Env) (*Script, Turn) {
 	if len(input) == 0 {
 		input = []byte("null")
 	}
-	r := &Script{sandbox: s, origins: p.origins}
+	code := p.module(env.EngineVersion)
+	r := &Script{sandbox: s, origins: code.origins}
 	return r, r.begin(env, func() {
-		loading, exports := r.evaluate(p)
-		r.vm.free(r.enter(entryStart, loading, exports, r.decode(input)))
+		loading, exports := r.evaluate(code)
+		r.function = r.enter(entryStart, loading, exports, r.decode(input))
 	})
 }

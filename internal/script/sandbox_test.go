@@ -21,18 +21,17 @@ func TestNothingOneRunDoesIsVisibleToTheNext(t *testing.T) {
 		globalThis.mark = Object.prototype.mark = ctx.mark = tasks.mark.mark = new ArrayBuffer(input);
 		Array.prototype.at = Date.now = () => "changed";
 		Object.freeze(Math);
-		tasks.abandoned();
-		(async () => { for (;;) await null })();
+		sleep(1);
 		return seen`))
 	require.NoError(t, err)
-	var first [2]Turn
+	var first [3]Turn
 	for i, hoard := range []string{"1", "1", "3e6", "3e6", "1"} {
 		r, opening := s.Start(p, []byte(hoard), testEnv)
-		turns := [2]Turn{opening, r.Deliver(Outcome{ID: 1}, testEnv)}
+		turns := [3]Turn{opening, r.Deliver(Outcome{ID: 1}, testEnv), r.Conclude()}
 		if i == 0 {
 			first = turns
 		}
-		require.Contains(t, result(t, turns[1]), "[0,null,null,null,1767323045006,null,null,")
+		require.Contains(t, result(t, turns[2]), "[0,null,null,null,1767323045006,null,null,")
 		require.Equal(t, first, turns)
 	}
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"math/rand/v2"
 
 	qjs "modernc.org/libquickjs"
@@ -16,12 +17,24 @@ type Script struct {
 	items   itemTracker
 
 	outstanding map[int]*outstanding
+	dropped     []object // the promises of the commands that will get no outcome
 	lastID      int
+
+	function   value   // the promise of the workflow's function
+	ending     *ending // nil until that has ended
+	stopped    bool    // some code was stopped by continueAsNew
+	callbacks  callbacks
+	races      raceLog
+	unhandled  map[object]rejection
+	rejections int
 
 	// These describe the turn under way.
 	env          Env
 	turn         Turn
-	staged       []byte // the input of the command that is about to be emitted
+	turnFirstID  int       // of its first command
+	outlasted    raceRange // by the command whose outcome began it
+	stopping     bool      // the job that is running has called continueAsNew
+	staged       []byte    // the input of the command that is about to be emitted
 	commandBytes int
 	logBytes     int
 	imported     string // the latest module that the code asked for
@@ -78,10 +91,11 @@ func (r *Script) play(env Env, f func()) Turn {
 	if env.Seed != r.env.Seed {
 		r.reseed(env.Seed)
 	}
-	r.env, r.commandBytes, r.logBytes = env, 0, 0
+	r.env, r.turnFirstID, r.commandBytes, r.logBytes = env, r.lastID+1, 0, 0
 	panicked := r.sandbox.workers.run(r.vm, r.timeLimit(), func() {
 		f()
 		r.drain()
+		r.afterJobs()
 		if r.vm.refused && r.turn.End == nil && len(r.outstanding) == 0 {
 			panic(noMemory{}) // This is no deadlock: the engine drops a promise job that it has no memory for.
 		}
@@ -117,10 +131,14 @@ func (r *Script) drain() {
 	context := v.tls.Alloc(8)
 	defer v.tls.Free(8)
 	for r.turn.End == nil && r.items.nextJob(v) {
+		if r.stopping = false; r.stopped {
+			r.skipIfStopped()
+		}
 		if qjs.XJS_ExecutePendingJob(v.tls, v.rt, context) < 0 {
 			r.failWithException()
 		}
 	}
+	r.stopping = false
 }
 
 // enter calls into the prelude, and takes the arguments over.
@@ -136,8 +154,8 @@ func (r *Script) must(x value) value {
 	return x
 }
 
-func (r *Script) evaluate(p *Program) (loading, exports value) {
-	loading, exports, ok := r.vm.evaluate(r.vm.load(p.bytecode))
+func (r *Script) evaluate(m *module) (loading, exports value) {
+	loading, exports, ok := r.vm.evaluate(r.vm.load(m.bytecode))
 	if !ok {
 		r.failWithException()
 	}
@@ -152,7 +170,7 @@ func (r *Script) failWithException() {
 		isException(v.call(r.image.entry(v, entryUncaught), v.exception())) {
 		panic(noMemory{})
 	}
-	panic(r.turn.End)
+	panic(cmp.Or(r.turn.End, r.failureOr(&End{})))
 }
 
 // where gives the frames of workflow code that are running.

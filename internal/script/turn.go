@@ -1,6 +1,9 @@
 package script
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Env is what workflow code can learn of the world during one turn.
 type Env struct {
@@ -11,6 +14,8 @@ type Env struct {
 	Seed        uint64
 	Now         time.Time
 	ScheduledAt time.Time // zero unless a cron started the run
+	// Cancelling says that the run is cleaning up, so that an uncaught error does not stop the rest of its code.
+	Cancelling bool
 	// Proven says that this very turn has kept to the time limit before. The code cannot see it.
 	Proven bool
 }
@@ -69,12 +74,14 @@ type Failure struct {
 	Status     int    // 0 unless a handler answered
 	Body       []byte // JSON, or nil
 	ChildRunID string
+	// Details is nil, or a JSON object with the "cause" and "data" of a child's error.
+	Details []byte
 	// Cancelled makes the error a plain one named Type, whatever the command.
 	Cancelled bool
 }
 
-// Turn is what workflow code did until it could go no further. A turn with no End and no command outstanding is a
-// deadlock, which the caller must notice.
+// Turn is what workflow code did until it could go no further. The script ends by itself on an uncaught error, and
+// when its function has ended with nothing outstanding. Otherwise the caller decides when to Conclude it.
 type Turn struct {
 	Commands []Command
 	Logs     []Log
@@ -87,19 +94,23 @@ type Log struct {
 	Args  [][]byte
 }
 
-// End is how the workflow's function ended. The script takes no more outcomes after it.
+// End is how the workflow's code ended. The script takes no more outcomes after it.
 type End struct {
-	// Value is the result as compact JSON, or with Continue the input of the next run. It is nil if Error is set.
+	// Value is the result as compact JSON, or with Continue the input of the next run. It is nil if Error is set,
+	// and if the code was concluded while it awaited something.
 	Value    []byte
 	Continue bool
 	Error    *Error
 }
 
-// Error is what failed a run. For an uncaught TaskFailedError or WorkflowFailedError it has the Failure's own type
-// and message, and Cause is the ID of that command.
+// Error is what failed a run.
 type Error struct {
 	Type    string
 	Message string
 	Stack   string
-	Cause   int
+	Data    json.RawMessage // an object of the thrown value's own members, or nil
+	Cause   *Error
+	// Command is the ID of the command whose TaskFailedError or WorkflowFailedError this is, or 0. Type is then that of
+	// its Failure.
+	Command int
 }

@@ -56,6 +56,64 @@ func TestValuesFollowJavaScriptOtherwise(t *testing.T) {
 	require.Equal(t, "TypeError", failure(t, echo(t, s, workflow("return {a: 0 / 0}"), input)).Type)
 }
 
+func TestCollectionsLeaveWithTheirContent(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, testLimits)
+	for expression, want := range map[string]string{
+		`({ids: new Set([1, 2]), by: new Map([["a", 1]])})`:                `{"ids":[1,2],"by":{"a":1}}`,
+		`new Map([["__proto__", new Set([new Map()])], ["u", undefined]])`: `{"__proto__":[{}]}`,
+		`new (class extends Set { toJSON() { return "own" } })([1])`:       `"own"`,
+		`Object.assign(new Error("m"), {ids: new Set([1]), rule: /a/, at: new Date(NaN)})`: `{"name":"Error",` +
+			`"message":"m","ids":[1],"rule":{},"at":null}`,
+	} {
+		require.Equal(t, want, result(t, echo(t, s, workflow("return "+expression), "null")), expression)
+	}
+}
+
+func TestWhatJSONWouldEmptyIsRefusedWithItsPath(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, testLimits)
+	for expression, what := range map[string]string{
+		`new Map([[1, 2]])`: "a Map with a key that is not a string", `/a/`: "a RegExp", `Symbol()`: "a Symbol",
+		`new Date("soon")`: "an invalid Date", `NaN`: "NaN", `Uint8Array.of(1)`: "class Uint8Array",
+		`new ArrayBuffer(1)`: "class ArrayBuffer", `new WeakMap()`: "class WeakMap", `[1].values()`: "Array Iterator",
+		`(function* () {})()`: "class Generator", `new Proxy(new Set([1]), {})`: "class Set",
+		`new (class Money { #cents = 1 })()`: "class Money", `new (class Cart { get total() { return 1 } })()`: "class Cart",
+		`((s) => s.add(s))(new Set())`: "a circular structure",
+	} {
+		for code, whole := range map[string]string{
+			`return @`: "the workflow's result", `tasks.a(@)`: "the input of a", `continueAsNew(@)`: "the input of continueAsNew",
+		} {
+			code = strings.Replace(code, "@", `{items: [0, {"a %s": `+expression+`}]}`, 1)
+			e := failure(t, echo(t, s, workflow(code), "null"))
+			require.Equal(t, "TypeError", e.Type, code)
+			require.Contains(t, e.Message, what, code)
+			require.Contains(t, e.Message, `at items[1]["a %s"]`, code)
+			require.Contains(t, e.Message, whole, code)
+		}
+	}
+}
+
+func TestJSONKeepsLongIntegers(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, testLimits)
+	const input = `{"id":1234567890123456789,"n":[-9007199254740993,1.5,"1234567890123456789"]}`
+	for expression, want := range map[string]string{
+		`JSON.parse(JSON.stringify(input))`:                                    input,
+		`JSON.parse(JSON.stringify(input, (_, x) => x), (_, x) => x)`:          input,
+		`JSON.stringify(input, ["id"], 1)`:                                     `"{\n \"id\": 1234567890123456789\n}"`,
+		`JSON.stringify(1n, (_, x) => typeof x === "bigint" ? String(x) : x)`:  `"\"1\""`,
+		`[JSON.stringify([Object(2n)]), "toJSON" in 1n.constructor.prototype]`: `["[2]",false]`,
+		`(BigInt.prototype.toJSON = () => "mine", JSON.stringify(1n))`:         `"\"mine\""`,
+		`JSON.parse("[9007199254740991, 9007199254740993, 9007199254740993.0]").map((x) => typeof x)`: `["number",` +
+			`"bigint","number"]`,
+		`["[1]", "2"].map(JSON.parse)`: `[[1],2]`,
+	} {
+		require.Equal(t, want, result(t, echo(t, s, workflow("return "+expression), input)), expression)
+	}
+	require.Equal(t, "SyntaxError", failure(t, echo(t, s, workflow(`JSON.parse("[12345678901234567")`), input)).Type)
+}
+
 func TestOnlyLongIntegersNeedTheSlowParser(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]bool{
@@ -76,11 +134,11 @@ func TestEncodingAgreesWithJSONStringify(t *testing.T) {
 		`Array.from({length: 0x10000}, (_, i) => String.fromCharCode(i)).join("")`,
 		`"a".repeat(600) + "\ud83d".repeat(600) + "\ude42"`,
 		`[0, -0, 0.1, 1e21, 1e-7, 2 ** 31, -(2 ** 53), Number.MAX_VALUE, Number.MIN_VALUE, true, false, null, ""]`,
-		`({b: 1, 2: 2, 1: 3, "": {}, "{": [], f() {}, s: Symbol(), [Symbol()]: 1, get g() { return "{" }, u: undefined})`,
-		`({u: undefined, a: [, undefined, Symbol(), () => 1], o: {u: undefined}})`,
-		`[Object(1), Object("s"), Object(false), new Map([[1, 2]]), /a/, Uint8Array.of(1), new Date(NaN), new Set([1])]`,
+		`({b: 1, 2: 2, 1: 3, "": {}, "{": [], f() {}, [Symbol()]: 1, get g() { return "{" }, u: undefined})`,
+		`({u: undefined, a: [, undefined, () => 1], o: {u: undefined}})`,
+		`[Object(1), Object("s"), Object(false), new (class Empty {})(), Object.create(null)]`,
 		`({k: {toJSON: (key) => [key, {toJSON: (key) => key}]}, none: {toJSON() {}}, box: {toJSON: () => Object(1)}})`,
-		`[new Proxy([1], {}), new Proxy({a: 1}, {}), Object.create({a: 1}, {hidden: {value: 1}}), JSON.rawJSON("1.50")]`,
+		`[new Proxy([1], {}), new Proxy({a: 1}, {}), Object.create({a: 1}), JSON.rawJSON("1.50")]`,
 		`((shared) => [shared, shared])({})`,
 	} {
 		turn := echo(t, s, workflow(`const x = `+expression+`; return await tasks.a(x), tasks.b(JSON.stringify(x))`), "0")
@@ -119,7 +177,7 @@ func TestAPromiseCannotLeave(t *testing.T) {
 		require.Contains(t, e.Message, "await it", code)
 	}
 	logged := echo(t, s, workflow(`console.log({a: tasks.a(), b: 1})`), "null").Logs[0].Args[0]
-	require.Equal(t, `{"a":"(a Promise; await it)","b":1}`, string(logged))
+	require.Equal(t, `{"a":"(a Promise; await it, or use Promise.all for many)","b":1}`, string(logged))
 }
 
 func TestAnIntegerTooLongForTheEngineIsALimit(t *testing.T) {

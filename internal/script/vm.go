@@ -45,6 +45,14 @@ func integer(n int) value {
 	return v
 }
 
+func boolean(b bool) value {
+	v := value{Ftag: qjs.EJS_TAG_BOOL}
+	if b {
+		*payload[uint64](&v) = 1
+	}
+	return v
+}
+
 func number(f float64) value {
 	v := value{Ftag: qjs.EJS_TAG_FLOAT64}
 	*payload[float64](&v) = f

@@ -199,12 +199,17 @@ func (b *batch) changeWaits(step *Step) {
 		}
 		for _, eventType := range w.Types {
 			switch {
-			case w.Closed:
+			case w.Closed, w.Parked:
 				b.later(`DELETE FROM waits WHERE run_id = ? AND event_type = ? AND key = ? AND item = ?`,
 					step.RunID, eventType, w.Key, w.Item)
 			case w.Opened:
 				b.later(`INSERT INTO waits (run_id, item, event_type, key) VALUES (?, ?, ?, ?)`,
 					step.RunID, w.Item, eventType, w.Key)
+			case w.Unparked:
+				b.later(`
+					INSERT INTO waits (run_id, item, event_type, key) SELECT ?, ?, ?, ?
+					WHERE NOT EXISTS (SELECT 1 FROM waits WHERE run_id = ? AND item = ? AND event_type = ? AND key = ?)`,
+					step.RunID, w.Item, eventType, w.Key, step.RunID, w.Item, eventType, w.Key)
 			}
 			// Only the oldest waiter is ever woken, so whatever befalls a waiter, the next may have its turn.
 			b.touched = append(b.touched,

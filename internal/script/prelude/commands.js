@@ -7,6 +7,9 @@ import { checkKey, checkOptions, checkSeconds, checkText, MAP, MAX_SECONDS, NO_O
 /** The map whose function is running and has not yet awaited. */
 export const scope = { map: /** @type {{ordinal: number, site: Error} | undefined} */ (undefined) };
 
+/** How many commands there have been, which is the ID of the last. */
+export const made = { commands: 0 };
+
 /** @type {Record<string, Map<string, number>>} The next ordinal, by kind and name. */
 const ordinals = { call: new Map(), child: new Map(), timer: new Map(), wait: new Map() };
 /** @type {Set<string>} */
@@ -28,7 +31,7 @@ function emit(kind, name, key, input, options, seconds, until, anyEvent) {
   const map = options[MAP] ?? scope.map?.ordinal;
   const shield = options.shield === true;
   const detach = options.detach === true;
-  if (kind === "call" || kind === "child") host.stage(input, name);
+  if (kind === "call" || kind === "child") name = host.stage(input, name);
   let ordinal = 0;
   if (key === "" || kind === "wait") {
     ordinal = ordinals[kind].get(name) ?? 0;
@@ -41,7 +44,10 @@ function emit(kind, name, key, input, options, seconds, until, anyEvent) {
     keyed.add(identity);
   }
   const types = kind === "wait" ? `${input}` : "";
-  return host.command(kind, name, ordinal, key, types, map, scope.map?.site, shield, detach, seconds, until, anyEvent);
+  const site = scope.map?.site;
+  const promise = host.command(kind, name, ordinal, key, types, map, site, shield, detach, seconds, until, anyEvent);
+  made.commands++;
+  return promise;
 }
 
 /**

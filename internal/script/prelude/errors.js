@@ -10,8 +10,23 @@ for (const type of [DuplicateKeyError, TaskFailedError, WorkflowFailedError]) {
   Object.defineProperty(type.prototype, "name", { value: type.name, writable: true, configurable: true });
 }
 
-/** @type {WeakMap<object, {id: number, type: string, message: string}>} The failed command behind an error. */
-const causes = new WeakMap();
+/** What continueAsNew throws to stop its caller. */
+export const stop = {};
+
+/** These bound what a run's error keeps of the thrown value, since lists show it. */
+const MAX_CAUSES = 5;
+const MAX_DATA_LENGTH = 32 * 1024;
+
+/** @type {Record<string, string | undefined>} What to do in place of using a global of Node's. */
+const INSTEAD = {
+  "'process' is not defined": "pass settings in the run's input, or read them in a task",
+  "'require' is not defined": "bundle the code into the source, or move it into a task",
+  "'Buffer' is not defined": "use TextEncoder, btoa and atob",
+  "'setImmediate' is not defined": "use queueMicrotask or setTimeout",
+};
+
+/** @type {WeakMap<object, {id: number, type: string}>} The failed command behind an error. */
+const commands = new WeakMap();
 
 /**
  * Gives the lines of an error's stack that are in the workflow's source.
@@ -21,6 +36,20 @@ export function userFrames(error) {
   const stack = error?.stack;
   if (typeof stack !== "string") return "";
   return stack.split("\n").filter((line) => /[( ]workflow\.js\b/.test(line)).join("\n");
+}
+
+/** @typedef {{data?: object, cause?: Details & {type: string, message: string}}} Details */
+
+/**
+ * Makes an error with the cause and data of one that a child threw.
+ * @param {new (message: string, options?: ErrorOptions) => Error} Class
+ * @param {string} message
+ * @param {Details} [details]
+ * @returns {Error}
+ */
+function revive(Class, message, { data, cause } = {}) {
+  const options = cause && { cause: Object.assign(revive(Error, cause.message, cause), { name: cause.type }) };
+  return Object.assign(new Class(message, options), data && { data });
 }
 
 /**
@@ -37,8 +66,11 @@ export function userFrames(error) {
  * @param {string} childRunId
  * @param {string} frames of the code that made the command; none if a map called the task itself
  * @param {Error | undefined} mapSite
+ * @param {Details} [details] of a child's error
  */
-export function failure(id, kind, name, ordinal, key, type, message, status, body, childRunId, frames, mapSite) {
+export function failure(
+  id, kind, name, ordinal, key, type, message, status, body, childRunId, frames, mapSite, details,
+) {
   const identity = key === "" ? { ordinal } : { key };
   let error;
   if (kind === "call") {
@@ -47,17 +79,17 @@ export function failure(id, kind, name, ordinal, key, type, message, status, bod
     if (body !== undefined) Object.assign(error, { body });
   } else if (kind === "child") {
     const members = { errorType: type, workflowName: name, ...identity, childRunId };
-    error = Object.assign(new WorkflowFailedError(message), members);
+    error = Object.assign(revive(WorkflowFailedError, message, details), members);
   } else {
     error = Object.assign(new Error(message), { name: type });
   }
   error.stack = frames || userFrames(mapSite);
-  causes.set(error, { id, type, message });
+  commands.set(error, { id, type });
   return error;
 }
 
 /**
- * Gives a type and a message for whatever was thrown. It shows no other member of an object, which may be a secret.
+ * Gives a type and a message for whatever was thrown. Neither shows another member of an object, which may be a secret.
  * @param {any} thrown
  * @returns {{type: string, message: string}}
  */
@@ -65,9 +97,54 @@ function describe(thrown) {
   if (Object(thrown) !== thrown) return { type: "Error", message: String(thrown) };
   const { name, message } = thrown;
   return {
-    type: typeof name === "string" && name !== "" ? name : "Error",
+    type: commands.get(thrown)?.type ?? (typeof name === "string" && name !== "" ? name : "Error"),
     message: typeof message === "string" ? message : "the workflow threw an object with no message; throw an Error",
   };
+}
+
+/**
+ * Lists the members of a thrown value that its type, message, stack and cause do not already give.
+ * @param {any} thrown
+ * @returns {[string, unknown][]}
+ */
+function ownMembers(thrown) {
+  if (Object(thrown) !== thrown) return [];
+  const members = { ...thrown };
+  if (thrown instanceof AggregateError) members.errors = thrown.errors;
+  if (thrown instanceof WorkflowFailedError) { // It stands for the child's error, however many parents pass it on.
+    delete members.data;
+    Object.assign(members, Reflect.get(thrown, "data"));
+  }
+  const given = ["name", "message", "stack", "cause"];
+  return Object.entries(members).filter(([name, value]) => {
+    return !given.includes(name) && value !== undefined && typeof value !== "function";
+  });
+}
+
+/**
+ * Gives the data and the cause of a thrown value, each as a member of a JSON object.
+ * @param {any} thrown
+ * @param {unknown[]} outer the errors that it is the cause of
+ * @param {number} room for data
+ * @returns {string[]}
+ */
+function details(thrown, outer, room) {
+  const data = [];
+  for (const [name, value] of ownMembers(thrown)) {
+    let member = `${host.show(name)}:${host.show(value)}`;
+    if (member.length > room) member = `${host.show(name)}:"(a value that is too large to keep)"`;
+    if (room > 0) data.push(member);
+    room -= member.length;
+  }
+  const found = data.length === 0 ? [] : [`"data":{${data}}`];
+  const cause = thrown?.cause;
+  const chain = [...outer, thrown];
+  if (cause !== undefined && cause !== null && outer.length < MAX_CAUSES && !chain.includes(cause)) {
+    const { type, message } = describe(cause);
+    const head = [`"type":${host.show(type)}`, `"message":${host.show(message)}`];
+    found.push(`"cause":{${[...head, ...details(cause, chain, room)]}}`);
+  }
+  return found;
 }
 
 /**
@@ -75,19 +152,27 @@ function describe(thrown) {
  * @param {any} thrown
  */
 export function uncaught(thrown) {
+  if (thrown === stop) return;
   try {
-    const cause = causes.get(thrown);
-    const { type, message } = cause ?? describe(thrown);
-    const frames = userFrames(thrown);
+    let { type, message } = describe(thrown);
+    let frames = userFrames(thrown);
     if (type === "AggregateError" && message === "" && frames === "" && thrown.errors?.length > 0) {
       // Promise.any gives its error neither a message nor a stack.
       const last = thrown.errors[thrown.errors.length - 1];
-      const reason = causes.get(last) ?? describe(last);
-      host.fail(type, `all were rejected, the last with ${reason.type}: ${reason.message}`, userFrames(last), 0);
-      return;
+      const reason = describe(last);
+      message = `all were rejected, the last with ${reason.type}: ${reason.message}`;
+      frames = userFrames(last);
+      if (thrown.errors.every((/** @type {any} */ e) => e?.name === "CancelledError")) type = "CancelledError";
     }
-    host.fail(type, message, frames, cause?.id ?? 0);
+    if (type === "ReferenceError" && Object.hasOwn(INSTEAD, message)) message += `; ${INSTEAD[message]}`;
+    let more = "";
+    try {
+      more = `${details(thrown, [], MAX_DATA_LENGTH)}`;
+    } catch {
+      // A getter threw, or memory is short. The type and the message matter most.
+    }
+    host.fail(type, message, frames, commands.get(thrown)?.id ?? 0, `{${more}}`);
   } catch {
-    host.fail("Error", "the workflow threw a value that cannot be read; throw an Error", "", 0);
+    host.fail("Error", "the workflow threw a value that cannot be read; throw an Error", "", 0, "{}");
   }
 }

@@ -2,14 +2,23 @@
  * What the Go side offers; host.go lists the other half. A function that finds a limit passed does not return.
  *
  * @typedef {object} Host
- * @property {(input: unknown, name: string) => void} stage Encodes the input of the call or child that comes next.
+ * @property {(input: unknown, name: string) => string} stage Encodes the input of the call or child that comes next,
+ *   and gives the name to make it under.
  * @property {(kind: string, name: string, ordinal: number, key: string, eventTypes: string, map: number | undefined,
  *   mapSite: Error | undefined, shield: boolean, detach: boolean, seconds: number | undefined,
  *   until: number | undefined, anyEvent: boolean | undefined) => Promise<any>} command Emits a command, and promises
  *   its outcome. The event types are joined by NUL.
  * @property {(result: unknown) => void} complete
  * @property {(input: unknown) => never} continueAsNew
- * @property {(type: string, message: string, stack: string, cause: number) => void} fail
+ * @property {(type: string, message: string, stack: string, command: number, details: string) => void} fail
+ * @property {(promise: Promise<unknown>, commandsBefore: number) => void} noteCallback
+ * @property {(race: Promise<unknown>, then: Function, settled: () => void) => void} watchRace
+ * @property {(race: Promise<unknown>) => void} raceSettled
+ * @property {(callback: unknown) => ((value: unknown) => void) | undefined} settlerOf
+ * @property {(settler: unknown) => boolean} isReject
+ * @property {(command: unknown) => void} clear Says that nothing will follow from a timer.
+ * @property {(json: string) => boolean} hasLongInteger
+ * @property {(value: unknown) => string} show Gives JSON for any value, with a note in place of what has none.
  * @property {(key: string) => void} checkKey
  * @property {(count: number) => void} checkItems
  * @property {(item: string) => void} enterItem Names the map item on whose behalf code runs from here on.

@@ -5,7 +5,8 @@ import { uncaught, userFrames } from "./errors.js";
 import { host } from "./host.js";
 import { map } from "./map.js";
 
-export { failure, uncaught } from "./errors.js";
+export { failure, stop, uncaught } from "./errors.js";
+export { hiddenClass, plain, typeError } from "./values.js";
 export const bigInt = BigInt;
 
 const ctx = {
@@ -55,9 +56,9 @@ export async function inspect(loading, module) {
   }
 }
 
-/** Gives the workflow's frames that are running now. */
-export function where() {
-  return userFrames(new Error());
+/** Gives the workflow's frames that are running now, or were when an error was made. */
+export function where(error = new Error()) {
+  return userFrames(error);
 }
 
 // The rest only saves each run from work that can be done once. The engine makes a built-in when it is first read.

@@ -79,18 +79,18 @@ export function map(fn, items, given) {
       host.enterItem(`${itemPrefix}${key}`);
       try {
         const result = fn(item, shield ? { key, shield, [MAP]: self.ordinal } : { key, [MAP]: self.ordinal });
-        Promise.resolve(result).then(
-          (value) => {
-            results[index] = value;
-            running--;
-            advance();
-          },
-          (error) => {
-            fail(index, error);
-            running--;
-            advance();
-          },
-        );
+        const succeeded = (/** @type {unknown} */ value) => {
+          results[index] = value;
+          running--;
+          advance();
+        };
+        const failed = (/** @type {unknown} */ error) => {
+          fail(index, error);
+          running--;
+          advance();
+        };
+        // Binding shows the Go side that the item is working for this map.
+        Promise.resolve(result).then(succeeded.bind(resolve), failed);
         running++;
       } catch (error) {
         fail(index, error);

@@ -1,0 +1,319 @@
+package script
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	qjs "modernc.org/libquickjs"
+)
+
+// ending is the time from the end of the workflow's function to the end of its run, in which the work that nobody
+// awaited is finished.
+type ending struct {
+	value     value // the result, or with continues the successor's input
+	continues bool
+	err       *Error // what a function that is being cancelled threw
+
+	// The commands from firstID to lastID were made in the turn in which the function ended.
+	firstID, lastID int
+
+	// Triage has seen the commands up to sortedID. Of those, needed may still hold the run open.
+	sortedID         int
+	needed           []int
+	afterCallbacks   bool
+	unexplainedRaces []int // nil until they are looked for
+}
+
+// callbacks is the async callbacks of forEach that began in this turn or, once the function has ended, since then.
+type callbacks struct {
+	pending  []value
+	promises map[object]bool
+	firstID  int // no command before this was made by one of them
+}
+
+func (r *Script) hostNoteCallback(args []value) value {
+	c := &r.callbacks
+	if !objectOf(args[0]).isPending() {
+		return undefined
+	}
+	if firstID := toInt(args[1]) + 1; c.promises == nil {
+		c.promises, c.firstID = map[object]bool{}, firstID
+	} else {
+		c.firstID = min(c.firstID, firstID)
+	}
+	c.pending, c.promises[objectOf(args[0])] = append(c.pending, r.vm.keep(args[0])), true
+	return undefined
+}
+
+// running reports whether any of the callbacks has yet to end.
+func (c *callbacks) running(v *vm) bool {
+	for len(c.pending) > 0 && !objectOf(c.pending[0]).isPending() {
+		delete(c.promises, objectOf(c.pending[0]))
+		v.free(c.pending[0])
+		c.pending = c.pending[1:]
+	}
+	return len(c.pending) > 0
+}
+
+func (c *callbacks) forget(v *vm) {
+	for _, promise := range c.pending {
+		v.free(promise)
+	}
+	*c = callbacks{}
+}
+
+// endFunction notes that the function has ended. Of two endings, the first counts.
+func (r *Script) endFunction(x value, continues bool) {
+	if r.ending == nil {
+		r.ending = &ending{value: r.vm.keep(x), continues: continues, firstID: r.turnFirstID}
+	}
+}
+
+func (r *Script) hostComplete(args []value) value {
+	r.endFunction(args[0], false)
+	return undefined
+}
+
+// hostContinueAsNew stops the code that called it, with no catch or finally block run.
+func (r *Script) hostContinueAsNew(args []value) value {
+	v := r.vm
+	if r.ending != nil || len(r.outstanding) > 0 || qjs.XJS_IsJobPending(v.tls, v.rt) != 0 {
+		r.endFunction(args[0], true)
+		return r.stop()
+	}
+	// No other code could run, so a mistake in the input can be thrown from the line that made it.
+	if r.failOnUnhandled(); r.turn.End != nil {
+		panic(r.turn.End)
+	}
+	json, ok := r.encode(args[0], func() string { return "the input of continueAsNew" })
+	if !ok {
+		return thrown
+	}
+	panic(r.failureOr(&End{Value: json, Continue: true}))
+}
+
+// stop throws what no catch or finally block sees. An async function turns it into a rejection, which skipIfStopped
+// keeps from those who await it.
+func (r *Script) stop() value {
+	v := r.vm
+	r.stopping, r.stopped = true, true
+	qjs.XJS_Throw(v.tls, v.ctx, v.keep(r.image.entry(v, entryStop)))
+	qjs.XJS_SetUncatchableException(v.tls, v.ctx, 1)
+	return thrown
+}
+
+func (r *Script) isStop(x value) bool { return objectOf(x) == objectOf(r.image.entry(r.vm, entryStop)) }
+
+// skipIfStopped empties the next job if it would pass on what stop threw.
+func (r *Script) skipIfStopped() {
+	const reactionArguments = 5 // two settlers, the handler, whether it is a rejection, and the value
+	if args := r.vm.nextJobArguments(); len(args) == reactionArguments && r.isStop(args[4]) {
+		args[0], args[1], args[2] = undefined, undefined, undefined
+	}
+}
+
+// afterJobs ends the script if its function has ended and nothing is left.
+func (r *Script) afterJobs() {
+	switch e := r.ending; {
+	case r.turn.End != nil:
+	case e == nil:
+		r.callbacks.forget(r.vm)
+	case len(r.outstanding) == 0:
+		r.conclude()
+	case e.lastID == 0:
+		e.lastID = r.lastID
+	}
+}
+
+// Ending reports whether the workflow's function has ended, and the script has not.
+func (r *Script) Ending() bool { return r.ending != nil && r.vm != nil }
+
+// Conclude ends the script, whatever is outstanding. Its End has no value if the function has not ended.
+func (r *Script) Conclude() Turn {
+	if r.vm == nil {
+		return Turn{}
+	}
+	return r.play(r.env, r.conclude)
+}
+
+func (r *Script) conclude() {
+	ended := r.ending != nil
+	if r.failOnUnhandled(); r.turn.End != nil {
+		return
+	}
+	e := r.ending
+	if !ended || e.err == nil && !e.continues && !r.env.Cancelling && r.callbacks.running(r.vm) {
+		r.turn.End = r.failureOr(&End{})
+		return
+	}
+	json, ok := r.encode(e.value, func() string {
+		if e.continues {
+			return "the input of continueAsNew"
+		}
+		return "the workflow's result"
+	})
+	if !ok {
+		r.failWithException()
+	}
+	r.turn.End = r.failureOr(&End{Value: json, Continue: e.continues})
+}
+
+// failureOr gives the error that was thrown while the run was being cancelled, if there was one.
+func (r *Script) failureOr(end *End) *End {
+	if r.ending != nil && r.ending.err != nil {
+		return &End{Error: r.ending.err}
+	}
+	return end
+}
+
+// Leftover is an outstanding command that is to get no outcome.
+type Leftover struct {
+	ID int
+	// Awaited says that code follows it, and that it is not known to have lost a race.
+	Awaited bool
+}
+
+// Triage sorts what is outstanding once the function has ended. If the run must go on, it gives the commands that it
+// should drop meanwhile, each once. If the run is done, it gives all. It runs no code.
+func (r *Script) Triage() (drop []Leftover, done bool) {
+	e := r.ending
+	if r.callbacks.running(r.vm) && len(r.outstanding) > 0 {
+		// The callbacks are as good as the function, so only what came before them can be judged yet.
+		if e.sortedID == 0 {
+			drop, _ = r.sort(r.outstandingBetween(1, r.callbacks.firstID-1))
+			e.sortedID = r.lastID
+		}
+		return drop, false
+	}
+	if !e.afterCallbacks {
+		e.afterCallbacks, e.sortedID, e.unexplainedRaces = true, 0, nil
+	}
+	drop, needed := r.sort(r.outstandingBetween(e.sortedID+1, r.lastID))
+	e.sortedID, e.needed = r.lastID, append(e.needed, needed...)
+	// One that was needed may have had its outcome since, or lost a race.
+	for ; len(e.needed) > 0; e.needed = e.needed[1:] {
+		if c := r.outstanding[e.needed[0]]; c != nil && r.needs(e.needed[0], r.audienceOf(c, nil)) {
+			return drop, false
+		}
+	}
+	return r.leftovers(), true
+}
+
+func (r *Script) outstandingBetween(firstID, lastID int) (ids []int) {
+	if firstID == 1 {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(r.outstanding)), func(id int) bool { return id > lastID })
+	}
+	for id := firstID; id <= lastID; id++ {
+		if r.outstanding[id] != nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (r *Script) leftovers() (all []Leftover) {
+	for _, id := range r.outstandingBetween(1, r.lastID) {
+		a := r.audienceOf(r.outstanding[id], nil)
+		all = append(all, Leftover{id, a.runsCode && !a.lost && !a.function})
+	}
+	return all
+}
+
+// sort finds the commands that must be finished and those that must not go on. The rest may, but hold nothing open.
+func (r *Script) sort(ids []int) (drop []Leftover, needed []int) {
+	var others []int
+	helped := map[object]bool{} // the promises that the needed commands lead to
+	for _, id := range ids {
+		if c := r.outstanding[id]; r.needs(id, r.audienceOf(c, nil)) {
+			needed = append(needed, id)
+			r.audienceOf(c, func(promise object) { helped[promise] = promise.isPending() })
+		} else {
+			others = append(others, id)
+		}
+	}
+	for _, id := range others {
+		c, shares := r.outstanding[id], false
+		a := r.audienceOf(c, func(promise object) { shares = shares || helped[promise] })
+		// A timer or wait may be the timeout of a call that is being finished.
+		timeout := (c.kind == Timer || c.kind == Wait) && !a.lost && (shares || a.racing && id > r.ending.lastID)
+		mayBeAwaited := a.none() && (c.kind != Child || len(r.callbacks.pending) > 0)
+		if !a.callback && !timeout && !(mayBeAwaited && c.kind != Call) {
+			drop = append(drop, Leftover{id, a.runsCode && !a.lost && !a.function})
+		}
+	}
+	return drop, needed
+}
+
+// needs reports whether the run must see a command through, now that its function has ended.
+func (r *Script) needs(id int, a audience) bool {
+	c, e := r.outstanding[id], r.ending
+	switch {
+	case c.detach:
+		return true
+	case c.kind == Timer || c.kind == Wait || c.kind == Child && id < e.firstID:
+		return false
+	case a.lost || a.function: // A function that still awaits something was stopped by continueAsNew.
+		return false
+	}
+	outlasted := r.races.outlasted(c)
+	if outlasted.first == 0 {
+		return true
+	}
+	if e.unexplainedRaces == nil {
+		e.unexplainedRaces = append([]int{}, r.unexplainedRaces()...)
+	}
+	i, _ := slices.BinarySearch(e.unexplainedRaces, outlasted.first)
+	return i == len(e.unexplainedRaces) || e.unexplainedRaces[i] > outlasted.last
+}
+
+// CleaningUp reports whether a run that is being cancelled has anything left to wait for. All that is outstanding
+// counts, but for a timer or wait that has lost its race and has no code after it.
+func (r *Script) CleaningUp() bool {
+	for _, c := range r.outstanding {
+		if c.kind == Call || c.kind == Child {
+			return true
+		}
+		if a := r.audienceOf(c, nil); a.runsCode || a.racing || !a.lost && !a.late {
+			return true
+		}
+	}
+	return false
+}
+
+// Drop forgets an outstanding command, whose promise then never settles.
+func (r *Script) Drop(id int) {
+	if c := r.outstanding[id]; c != nil {
+		// Its values stay, as freeing them would run the engine, and leave its listeners without a cause.
+		delete(r.outstanding, id)
+		promise, _ := objectOf(c.resolve).settles()
+		r.dropped = append(r.dropped, promise)
+	}
+}
+
+// Where gives the place in the source, as "file:line:column", that made an outstanding command, or "".
+func (r *Script) Where(id int) string {
+	c := r.outstanding[id]
+	if c == nil {
+		return ""
+	}
+	var frames string
+	r.sandbox.workers.run(r.vm, r.timeLimit(), func() {
+		text := r.describe(c.site)
+		if frames = read(r.vm, text); frames == "" && !isUndefined(c.mapSite) {
+			frames = read(r.vm, r.enter(entryWhere, r.vm.keep(c.mapSite)))
+		}
+		r.vm.free(text)
+	})
+	places := framePosition.FindAllString(frames, -1)
+	for _, place := range places {
+		// The author's own line says more than that of a package.
+		if place = r.origins.translate(place); !strings.Contains(place, "node_modules/") {
+			return place
+		}
+	}
+	if len(places) == 0 {
+		return ""
+	}
+	return r.origins.translate(places[0])
+}
