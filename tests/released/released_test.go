@@ -51,6 +51,10 @@ func TestAReleasedStoreOpensWholeAndItsRunsCarryOn(t *testing.T) {
 				delete(want, workflow)
 			}
 			assert.Empty(t, want, "requests that were not sent")
+
+			// 5ace3e4 gave this event to the wait that had lost the first turn's race, so its outcome is no guide.
+			s.Send(racingRun, "m", `"hello"`)
+			assert.Equal(t, `{"turn":2,"message":"hello"}`, string(s.Settle(racingRun).Result))
 		})
 	}
 }
