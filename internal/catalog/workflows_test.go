@@ -24,7 +24,7 @@ func put(t *testing.T, c *Catalog, source string, steps ...string) Workflow {
 func start(t *testing.T, c *Catalog, w Workflow) (*script.Script, script.Turn) {
 	program, err := c.Program(t.Context(), w.Name, w.CodeVersion)
 	require.NoError(t, err)
-	run, turn := c.options.Sandbox.Start(program, []byte("0"), script.Env{})
+	run, turn := c.options.Sandbox.Start(program, []byte("0"), script.Env{EngineVersion: script.EngineVersion})
 	t.Cleanup(run.Close)
 	return run, turn
 }
