@@ -111,6 +111,20 @@ func TestTheBacklogShowsWhatIsDueAndOutlivesARestart(t *testing.T) {
 	harness.Until(t, "the queue is empty", func() bool { return !strings.Contains(s.Get("/metrics").Body, "satay_queue") })
 }
 
+func TestMadeUpTaskNamesFailTheirCallsAndLeaveNoSeries(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock())
+	// There are more calls of the last name than a task has slots, so some of them queue.
+	s.PutWorkflow("agent", script(`
+		const names = ["made up", "made\0up", "made_up".repeat(5000), ...Array(300).fill("made_up")];
+		const errors = await Promise.all(names.map((name) => tasks[name]().catch((e) => e)));
+		return [[...new Set(errors.map((e) => e.name + " " + e.errorType))], errors.at(-1).message];`))
+	run := s.Execute("agent", "null")
+	require.Contains(t, string(run.Result), `[["TaskFailedError UnknownTaskError"],`, "%+v", run.Error)
+	require.Contains(t, string(run.Result), "there is no task made_up; register it with PUT /v1/tasks/")
+	require.NotContains(t, s.Get("/metrics").Expect(200).Body, "made")
+}
+
 func TestRequestsAreCountedByRouteAndNeverByPath(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)

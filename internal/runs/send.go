@@ -64,7 +64,8 @@ func (e *Engine) send(ctx context.Context, runID, workflow string, a *machine.At
 	case a.Stub != nil:
 		return *a.Stub
 	case s.task == nil:
-		return journal.Outcome{Error: journal.Errorf(journal.UnknownTaskError, "task %s has just been deleted", s.name)}
+		return journal.Outcome{Error: journal.Errorf(journal.UnknownTaskError,
+			"there is no task %s; register it with PUT /v1/tasks/{name}, then retry the run", s.name)}
 	}
 	var callbackURL string
 	if s.task.Mode == catalog.ModeCallback {

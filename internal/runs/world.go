@@ -22,7 +22,7 @@ type world struct {
 	err error
 }
 
-// slot is leave to make one attempt, with the definition that the task had then. A task that is only stubbed has none.
+// slot is leave to make one attempt, with the definition that the task had then. A stubbed or unknown task has none.
 type slot struct {
 	name string
 	task *catalog.Task

@@ -21,8 +21,8 @@ const (
 // rejoinPoll is how often WatchLease looks for the lease that follows a lost one.
 const rejoinPoll = 50 * time.Millisecond
 
-// Backlog reads what is due at now, from the scheduler table's index alone. It has the tasks that have waited longest,
-// and stops counting a task's calls at a limit. It does not know which tasks are paused.
+// Backlog reads what is due at now, from the scheduler table's index. It has the registered tasks that have waited
+// longest, and stops counting a task's calls at a limit. It does not know which tasks are paused.
 func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, error) {
 	backlog := telemetry.Backlog{LiveNodes: 1}
 	heads, err := s.Queues(ctx)
@@ -41,6 +41,17 @@ func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, 
 		case queue.State == journal.WorkInput:
 			backlog.Inputs = delay
 		}
+	}
+	if len(backlog.Tasks) > 0 {
+		// Workflow code can call any name, and each would become a series of its own.
+		var registered []string
+		if err := s.selectAll(ctx, &registered, `SELECT name FROM tasks ORDER BY name`); err != nil {
+			return backlog, err
+		}
+		backlog.Tasks = slices.DeleteFunc(backlog.Tasks, func(task telemetry.TaskBacklog) bool {
+			_, found := slices.BinarySearch(registered, task.Task)
+			return !found
+		})
 	}
 	slices.SortFunc(backlog.Tasks, func(a, b telemetry.TaskBacklog) int {
 		return cmp.Or(cmp.Compare(b.Delay, a.Delay), cmp.Compare(a.Task, b.Task))
