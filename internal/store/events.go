@@ -158,9 +158,9 @@ func (s *Store) CallEvents(ctx context.Context, runID, identity string) ([]journ
 	}
 	prefix := journal.PayloadPrefix(identity)
 	events, err := s.fromStart(ctx, 0, selectOutline+`
-		AND (substr(e.payload, 1, ?) = ? OR e.type IN (?, ?, ?, ?, ?, ?, ?))`, runID, len(prefix), prefix,
+		AND (substr(e.payload, 1, ?) = ? OR e.type IN (?, ?, ?, ?, ?, ?, ?, ?))`, runID, len(prefix), prefix,
 		journal.WorkflowCreated, journal.RunForked, journal.WorkflowResumed, journal.WorkflowCancelRequested,
-		journal.WorkflowCompleted, journal.WorkflowFailed, journal.WorkflowCancelled)
+		journal.WorkAbandoned, journal.WorkflowCompleted, journal.WorkflowFailed, journal.WorkflowCancelled)
 	for i := 0; err == nil && i < len(events); i++ {
 		if e := &events[i]; e.Payload.Identity != "" && e.Type != journal.RunForked && !e.Type.Terminal() {
 			e.Value, err = s.Value(ctx, runID, e.Seq)

@@ -104,7 +104,10 @@ func alike(a, b *Node) bool {
 }
 
 func sameError(a, b *journal.Error) bool {
-	return a == b || a != nil && b != nil && a.Type == b.Type && a.Message == b.Message
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Type == b.Type && a.Message == b.Message && sameValue(a.Data, b.Data) && sameError(a.Cause, b.Cause)
 }
 
 func sameValue(a, b []byte) bool {

@@ -32,6 +32,8 @@ func (f *fold) apply(e *journal.Event) {
 		}
 	case e.Type == journal.WorkflowCancelRequested:
 		f.reject(e)
+	case e.Type == journal.WorkAbandoned:
+		f.abandon(e)
 	case e.Type.Terminal():
 		f.end(e)
 	case e.Type.Schedules():
@@ -58,7 +60,7 @@ func (f *fold) cut(e *journal.Event) {
 	for _, node := range f.touched {
 		if node.settledSeq != 0 {
 			node.Reused = true
-		} else if node.Kind == journal.KindCall {
+		} else if node.Kind == journal.KindCall && node.outstanding() {
 			node.interrupt()
 		}
 	}
@@ -75,13 +77,22 @@ func (f *fold) reject(e *journal.Event) {
 	}
 }
 
+// abandon closes what the workflow's function left behind, while the run goes on with other calls.
+func (f *fold) abandon(e *journal.Event) {
+	for _, identity := range e.Payload.Interrupted {
+		if node := f.byIdentity[identity]; node != nil && node.outstanding() {
+			node.giveUp(e.Time, Abandoned)
+		}
+	}
+}
+
 func (f *fold) end(e *journal.Event) {
 	status := Abandoned
 	if e.Type == journal.WorkflowCancelled {
 		status = Cancelled
 	}
 	for _, node := range f.nodes {
-		if node.settledSeq == 0 {
+		if node.outstanding() {
 			node.giveUp(e.Time, status)
 		}
 	}

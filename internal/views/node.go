@@ -26,7 +26,7 @@ const (
 	Detached         Status = "detached"    // a child whose end its parent does not await
 	Interrupted      Status = "interrupted" // an attempt whose outcome a crash or a fork's cut left off the journal
 	Cancelled        Status = "cancelled"   // rejected by a graceful cancel, or outstanding when its run was cancelled
-	Abandoned        Status = "abandoned"   // outstanding when its run completed or failed
+	Abandoned        Status = "abandoned"   // outstanding when its run completed or failed, or named by WorkAbandoned
 )
 
 // Node is a call, timer, wait or child. What does not apply is left at its zero value, as are the values of a node
@@ -133,7 +133,10 @@ func (n *Node) settle(e *journal.Event, status Status) {
 	n.Reused, n.fromTwin = e.Payload.Reused, e.Payload.Reused
 }
 
-// giveUp closes a node whose run ended first.
+// outstanding reports whether the node may still get an outcome.
+func (n *Node) outstanding() bool { return n.settledSeq == 0 && n.Status != Abandoned }
+
+// giveUp closes a node that will get no outcome.
 func (n *Node) giveUp(at time.Time, status Status) {
 	n.Status, n.FinishedAt = status, at
 	if attempt := n.openAttempt(); attempt != nil {

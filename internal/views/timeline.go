@@ -81,6 +81,9 @@ func summarise(e *journal.Event) summary {
 	case journal.WorkflowResumed:
 		s = summary{"after the service stopped with an attempt in flight"}
 		s.text("interrupted", strings.Join(p.Interrupted, ","))
+	case journal.WorkAbandoned:
+		s = summary{"as the function has returned"}
+		s.text("interrupted", strings.Join(p.Interrupted, ","))
 	case journal.RunForked:
 		s.text("source_run_id", p.SourceRunID)
 		s.text("fork_point_seq", strconv.FormatInt(p.ForkPointSeq, 10))
@@ -128,9 +131,10 @@ func (s *summary) position(p *journal.Payload) {
 	}
 }
 
+// failure leaves out the error's data, which is a user's value.
 func (s *summary) failure(err *journal.Error) {
-	if err != nil {
-		s.text("error", strings.TrimSuffix(err.Type+": "+err.Message, ": "))
+	for name := "error"; err != nil; name, err = "cause", err.Cause {
+		s.text(name, strings.TrimSuffix(err.Type+": "+err.Message, ": "))
 	}
 }
 

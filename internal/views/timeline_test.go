@@ -104,6 +104,11 @@ func TestSummaries(t *testing.T) {
 		},
 		{journal.WorkflowCompleted, payload{ContinuedAs: "n"}, "continued_as=n"},
 		{journal.WorkflowFailed, payload{Error: &journal.Error{Type: "Error", Stack: "at w"}}, "error=Error"},
+		{
+			journal.WorkflowFailed, payload{Error: &journal.Error{Type: "Error", Data: []byte(`{"a":1}`), Cause: rateError}},
+			"error=Error cause=RateError: no answer",
+		},
+		{journal.WorkAbandoned, payload{Interrupted: []string{"t:0"}}, "as the function has returned interrupted=t:0"},
 		{journal.WorkflowCancelled, payload{Reason: new("by hand")}, "reason=by hand"},
 		{journal.WorkflowCreated, payload{ScheduledAt: clock.Origin}, "scheduled_at=" + at},
 		{journal.TaskScheduled, payload{TaskName: "t", Shield: true}, "task=t shield=true"},

@@ -91,6 +91,22 @@ func TestNothingIsOutstandingInARunThatHasEnded(t *testing.T) {
 	}
 }
 
+func TestAbandonedWorkStaysSoThroughAForkAndACancel(t *testing.T) {
+	t.Parallel()
+	h := busy()
+	h.about("", journal.WorkAbandoned,
+		payload{Interrupted: []string{"open:0", "@timer:0", "@wait:a,b:3", "@child:c:0", "never:0"}}, "")
+	at := h[len(h)-1].Time
+	h = h.fork("source", len(h))
+	h.about("", journal.WorkflowCancelled, payload{}, "")
+	tree := views.Tree(h)
+	require.Equal(t, []string{
+		"open:0 abandoned #1:abandoned", "backoff:0 cancelled #1:failed", "@timer:0 abandoned", "@wait:a,b:3 abandoned",
+		"@child:c:0 abandoned", "@child:c:1 detached reused",
+	}, describe(tree.Nodes[1:]))
+	require.Equal(t, at, tree.Nodes[1].FinishedAt)
+}
+
 func TestAForkShowsItsCopiesAsReusedAndItsLastScheduling(t *testing.T) {
 	t.Parallel()
 	source := busy()
