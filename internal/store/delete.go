@@ -87,6 +87,9 @@ func (s *Store) deletePiece(ctx context.Context, runID string, position *int64) 
 		if more, err = t.shrink(runID); more || err != nil {
 			return err
 		}
+		if row.Chain.Valid { // A cron must still find the chain that it started, to keep from overlapping it.
+			t.later(`UPDATE crons SET version = version + 1, last_run_id = ? WHERE last_run_id = ?`, row.Chain.String, runID)
+		}
 		return t.deleteRows([]doomed{row.doomed})
 	})
 	return more, err

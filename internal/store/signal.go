@@ -14,19 +14,21 @@ import (
 // signalBytes is the size above which a callback's result travels as a blob. The scheduler reads many signals at once.
 const signalBytes = 4 << 10
 
+const insertSignal = `
+	INSERT INTO work (run_id, item, state, task, due_at, data)
+	SELECT run_id, ?, 'input', '', ?, ? FROM runs WHERE status IN ('running', 'waiting') AND `
+
+// signalItem names a signal's row. Each has its own: one that shared a row with another could be dropped along with it,
+// unread. The name grows with time, which keeps signals in order when the clock stands still.
+func signalItem() string { return "!" + uuid.Must(uuid.NewV7()).String() }
+
 // signal leaves an input for a run, unless that run has ended, and returns the name of its row.
 func (b *batch) signal(s *journal.Signal, now time.Time) (item string) {
-	const head = `
-		INSERT INTO work (run_id, item, state, task, due_at, data)
-		SELECT run_id, ?, 'input', '', ?, ? FROM runs WHERE status IN ('running', 'waiting') AND `
-	query := head + `run_id = ?`
+	query, item := insertSignal+`run_id = ?`, signalItem()
 	if s.Cancel != nil && s.Cancel.FromParent {
 		// A child that has just been continued, by a step that is not visible yet, passes the signal on.
-		query = head + `position = (SELECT max(position) FROM runs WHERE chain = ?)`
+		query, item = insertSignal+`position = (SELECT max(position) FROM runs WHERE chain = ?)`, item+followsChain
 	}
-	// Each signal has its own row: one that shared a row with another could be dropped along with it, unread. The
-	// name grows with time, which keeps signals in order when the clock stands still.
-	item = "!" + uuid.Must(uuid.NewV7()).String()
 	b.later(query, item, now.UnixMicro(), jsonColumn(s, false), s.To)
 	return item
 }

@@ -97,6 +97,9 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	if step.Summary != nil && !step.guardSummarises() {
 		b.later(`UPDATE runs SET `+summaryColumns+` WHERE run_id = ?`, summaryValues(step.Summary, step.RunID)...)
 	}
+	if step.Summary != nil && step.Summary.ContinuedAs != "" {
+		b.passCancelsOn(step)
+	}
 	for _, item := range step.Drop {
 		b.later(`DELETE FROM work WHERE run_id = ? AND item = ?`, step.RunID, item)
 	}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
+
+// followsChain ends the name of an input row that holds a cancel for a whole chain. The step that continues a run moves
+// such rows to the successor, so no chain can outrun one.
+const followsChain = "+"
+
+// LastInChain returns, without its result, the newest stored run of a chain. It takes two of the chain's runs, in case
+// one has been deleted. At least one of them must have been continued.
+func (s *Store) LastInChain(ctx context.Context, runID, otherRunID string) (journal.Run, error) {
+	var row runRow
+	err := s.getRun(ctx, &row, `SELECT`+runColumns+` FROM runs r WHERE r.position = (
+		SELECT max(position) FROM runs WHERE chain = coalesce(
+			(SELECT chain FROM runs WHERE run_id = ?), (SELECT chain FROM runs WHERE run_id = ?)))`, runID, otherRunID)
+	if err != nil {
+		return journal.Run{}, err
+	}
+	return row.run()
+}
+
+// CancelChain durably leaves a cancel for a run or, if it was continued, its last successor. It returns that run and
+// the name of the row, which keeps its name as it moves on. It stores nothing if the chain has ended.
+func (s *Store) CancelChain(runID string, c journal.Cancel, now time.Time) (lastRunID, item string, err error) {
+	err = s.share(&pending{apply: func(b *batch) error {
+		// While this holds the run's row, a step that continues the run waits, and so is sure to see the cancel.
+		to, err := b.addressee(runID)
+		if err != nil {
+			return err
+		}
+		lastRunID, item = to.RunID, signalItem()+followsChain
+		b.later(insertSignal+`run_id = ?`, item, now.UnixMicro(), jsonColumn(journal.Signal{Cancel: &c}, false), to.RunID)
+		return nil
+	}})
+	return lastRunID, item, err
+}
+
+// passCancelsOn moves the chain's cancels from a run that the step continues to its successor. They become due with
+// the successor's first step, and their names sort before it, so they are offered first.
+func (b *batch) passCancelsOn(step *Step) {
+	// A cancel that the step used up, and that did not stop it, was a graceful one which the code outran by continuing
+	// before it awaited anything. Each successor might do the same. The run was at its end, where a graceful cancel
+	// allows no successor, so this one is cancelled before its code runs.
+	for _, item := range step.Drop {
+		if strings.HasPrefix(item, "!") && strings.HasSuffix(item, followsChain) {
+			b.later(`UPDATE work SET data = replace(data, '"graceful":true', '"graceful":false')
+				WHERE run_id = ? AND item = ?`, step.RunID, item)
+		}
+	}
+	b.later(`UPDATE work SET run_id = ?, due_at = ?
+		WHERE run_id = ? AND item LIKE '!%`+followsChain+`' AND state || '' = 'input'`, // "||": not by state.
+		step.Summary.ContinuedAs, step.Now.UnixMicro(), step.RunID)
+}

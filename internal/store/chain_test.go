@@ -1,0 +1,41 @@
+package store_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
+)
+
+func TestOnlyAChainsCancelsMoveToTheSuccessorAndComeBeforeItsFirstStep(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	old := opening("old")
+	run, now := create(t, s, old), old.Run.CreatedAt
+	_, outrun, err := s.CancelChain("old", journal.Cancel{Reason: `"graceful":true`, Graceful: true}, now)
+	require.NoError(t, err)
+	_, _, err = s.CancelChain("old", journal.Cancel{Reason: "late", Graceful: true}, now)
+	require.NoError(t, err)
+	_, err = s.Signal(journal.Signal{To: "old", Cancel: &journal.Cancel{Reason: "alone"}}, now)
+	require.NoError(t, err)
+
+	next := opening("new")
+	next.Chain = "new"
+	run.step(journal.Change{
+		Summary: &journal.Summary{Status: journal.Completed, ContinuedAs: "new"}, Openings: []journal.Opening{*next},
+		Drop: []string{outrun},
+	})
+
+	offers, err := s.Front(t.Context(), store.Queue{State: journal.WorkInput}, 10)
+	require.NoError(t, err)
+	cancels := map[string][]*journal.Cancel{}
+	for _, offer := range offers {
+		cancels[offer.RunID] = append(cancels[offer.RunID], offer.Signal.Cancel)
+	}
+	require.Equal(t, map[string][]*journal.Cancel{
+		"old": {{Reason: "alone"}},
+		"new": {{Reason: `"graceful":true`}, {Reason: "late", Graceful: true}, nil},
+	}, cancels)
+}
