@@ -74,6 +74,7 @@ paths:
         a different input is 422; spacing and member order are no difference.
       parameters:
         - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Follow"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
@@ -223,9 +224,12 @@ paths:
       x-access: read
       tags: [Runs]
       summary: Get a run's result
-      description: Shows the run, first waiting up to `wait` for it to end. Repeat the request while it answers 202.
+      description: |
+        Shows the run, or the last that continues it, first waiting up to `wait` for it to end. Repeat the request while
+        it answers 202.
       parameters:
         - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Follow"
         - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
@@ -255,12 +259,15 @@ paths:
       summary: Cancel a run
       description: |
         Ends the run and stops its attempts in flight. A run that has already ended is left as it is, so the `status`
-        in the answer shows whether the cancel came in time.
+        in the answer shows whether the cancel came in time. If the run was continued, or continues meanwhile, the
+        cancel goes to the last run of its chain.
 
         With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
         and may show a run that has not ended yet. A plain cancel after that ends it at once.
 
         If the run's node has died, the answer may come after 30 seconds with the cancel stored but not yet applied.
+      parameters:
+        - $ref: "#/components/parameters/Follow"
       requestBody:
         content:
           application/json:
@@ -299,6 +306,7 @@ paths:
         If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
       parameters:
         - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Follow"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         content:
@@ -351,6 +359,7 @@ paths:
         that would be retried has been deleted (`ChildDeletedError`, unless `force`).
       parameters:
         - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Follow"
       requestBody:
         content:
           application/json:
@@ -754,7 +763,7 @@ paths:
       operationId: deleteTask
       tags: [Tasks]
       summary: Delete a task
-      description: A run that calls the task afterwards fails with `UnknownTaskError`.
+      description: A call of the task afterwards fails with `UnknownTaskError`, which the workflow can catch.
       parameters:
         - $ref: "#/components/parameters/TaskNameToChange"
       responses:
@@ -1416,6 +1425,13 @@ components:
         nothing.
       schema: { type: number, format: double, minimum: 0, maximum: 300, default: 0 }
       example: 10
+    Follow:
+      name: follow
+      in: query
+      description: |
+        A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+        if that has been deleted. `false` means this run alone.
+      schema: { type: boolean, default: true }
     IdempotencyKey:
       name: Idempotency-Key
       in: header
@@ -1426,7 +1442,7 @@ components:
 
   headers:
     RunLocation:
-      description: The path of the run.
+      description: The path of the run that the request made, even if a `wait` has followed it to a later one.
       required: true
       schema: { type: string, example: /v1/runs/quote-1 }
 
@@ -1811,13 +1827,24 @@ components:
         parent_run_id: null
 
     RunError:
-      description: The error that ended a run. If a call failed and nothing caught it, it is that call's last error.
+      description: |
+        The error that ended a run. If a call failed and nothing caught it, it is that call's last error. `cause` and
+        `data` are left out unless a thrown error had them.
       type: object
       required: [type, message, stack]
       properties:
         type: { x-order: 1, type: string, description: "The kind of error; for a thrown one, its `name`." }
         message: { x-order: 2, type: string }
         stack: { x-order: 3, type: string, nullable: true, description: Where in the source it was thrown. }
+        cause: { $ref: "#/components/schemas/ErrorDetail" }
+        data: { $ref: "#/components/schemas/ErrorData" }
+
+    ErrorData:
+      description: The own members of an error that workflow code threw. It is one of your values, and redacted as one.
+      type: object
+      additionalProperties: { $ref: "#/components/schemas/Value" }
+      x-go-type: json.RawMessage
+      x-go-type-skip-optional-pointer: true
 
     Warning:
       description: A risk noticed in a run. It is given once for each code and task, and is not a journal event.
@@ -1825,7 +1852,10 @@ components:
       required: [code, task_name, message]
       properties:
         code:
-          description: "`unguarded_side_effect`, `unkeyed_trigger`, `abandoned_call` or `redacted_input`."
+          description: |
+            `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
+            ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended) or
+            `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
           type: string
         task_name: { type: string, nullable: true }
         message: { type: string, description: What the risk is and how to remove it. }
@@ -1890,6 +1920,7 @@ components:
         | `WorkflowWaiting` | The run's status became `waiting`. | |
         | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
         | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
+        | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. | `interrupted` |
         | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
         | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
         | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -1915,6 +1946,7 @@ components:
         - WorkflowWaiting
         - WorkflowResumed
         - WorkflowCancelRequested
+        - WorkAbandoned
         - RunForked
         - WorkflowCompleted
         - WorkflowFailed
@@ -1965,7 +1997,8 @@ components:
         interrupted:
           description: |
             The identities of the calls whose attempts were lost when the service died. On `WorkflowCancelRequested`,
-            those of the calls, timers and waits that were rejected; they get no other event.
+            those of the calls, timers and waits that were rejected; they get no other event. On `WorkAbandoned`, those
+            of the calls, children, timers and waits that will get no outcome; some may never have been scheduled.
           type: array
           items: { type: string }
         heartbeat_timeout: { type: number, format: double, description: The most seconds between two heartbeats. }
@@ -2017,17 +2050,21 @@ components:
         detached: { type: boolean }
 
     ErrorDetail:
-      description: Why an attempt, a call or a run failed, as the journal records it.
+      description: |
+        Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+        no `stack`.
       type: object
       required: [type, message]
       properties:
         type:
           description: |
             For an attempt, the handler's own type, or `HTTPError`, `TimeoutError`, `ConnectionError`,
-            `InvalidResponseError` or `PayloadTooLargeError`.
+            `InvalidResponseError`, `PayloadTooLargeError`, or `UnknownTaskError` if no task has the name.
           type: string
         message: { type: string }
         stack: { type: string }
+        cause: { $ref: "#/components/schemas/ErrorDetail" }
+        data: { $ref: "#/components/schemas/ErrorData" }
 
     Call:
       description: One use of a task in a run. `output` is null until the call completes.
@@ -2069,7 +2106,7 @@ components:
       description: |
         Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
         that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-        otherwise `abandoned`.
+        otherwise `abandoned`, as is one that `WorkAbandoned` names.
       type: string
       enum: [pending, running, awaiting_callback, retrying, completed, failed, cancelled, abandoned]
 
@@ -2242,7 +2279,7 @@ components:
         A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
         `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
         was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-        graceful cancel rejected is `cancelled` from then on.
+        graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
       type: string
       enum:
         - pending

@@ -86,6 +86,20 @@ func TestMarkupInKeysLabelsErrorsAndValuesStaysText(t *testing.T) {
 	}
 }
 
+func TestAnErrorShowsItsDataAndItsCauses(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutWorkflow("order", script(`const cause = Object.assign(new RangeError("<b>none</b> left"), { password: "hunter2" });
+		throw Object.assign(new Error("no sale", { cause }), { sku: input });`))
+	run := s.Execute("order", "9007199254740993")
+	b := open(t, s)
+
+	b.visit("/runs/" + run.ID)
+	b.see(".notice .json-line", `"sku"`, "9007199254740993")
+	b.see(".notice .error-text", "Caused by RangeError <b>none</b> left")
+	b.see(".notice .json-line:has(.redacted)", `"password"`)
+}
+
 func TestARedactedValueLooksSoAndItsMaskIsNeverSentBack(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)

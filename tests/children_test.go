@@ -140,7 +140,7 @@ func TestContinueAsNewTakesTheNewestVersionAndTheUnconsumedEvents(t *testing.T) 
 
 	s.Send(first, "go", "0")
 
-	run := s.Result(first)
+	run := resultAlone(s.Client, first)
 	require.Equal(t, "completed", run.Status)
 	s.Restart()
 	early()
@@ -163,11 +163,7 @@ func TestAParentFollowsItsChildsSuccessorsForTheResultAndToCancel(t *testing.T) 
 	s.Cancel(cancelled)
 
 	requireResult(t, "7", s.Result(served))
-	last := s.Result(s.AwaitChildren(cancelled, 1)[0])
-	for range 3 {
-		last = s.Result(last.ContinuedAs)
-	}
-	require.Equal(t, "cancelled", last.Status)
+	require.Equal(t, "cancelled", s.Result(s.AwaitChildren(cancelled, 1)[0]).Status)
 }
 
 func TestChildrenSuccessorsAndForksInheritEffectSafetyAndBeingKeyed(t *testing.T) {

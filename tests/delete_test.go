@@ -40,8 +40,8 @@ func TestDeletingTheFirstRunsOfAChainDoesNotCutAParentOffFromTheLast(t *testing.
 	s.PutWorkflow("count", script(`return input < 2 ? ctx.continueAsNew(input + 1) : ctx.waitForEvent("go");`))
 	for _, cancel := range []bool{false, true} {
 		parent := park(s.Client, "parent", `return ctx.workflows.count(0);`)
-		first := s.Result(s.AwaitChildren(parent, 1)[0])
-		last := s.Result(first.ContinuedAs).ContinuedAs
+		first := resultAlone(s.Client, s.AwaitChildren(parent, 1)[0])
+		last := resultAlone(s.Client, first.ContinuedAs).ContinuedAs
 
 		s.Delete("/v1/runs/" + first.ID).Expect(http.StatusNoContent)
 		s.Delete("/v1/runs/" + first.ContinuedAs).Expect(http.StatusNoContent)

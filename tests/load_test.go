@@ -227,7 +227,7 @@ func (l *load) finish() map[string]harness.Journal {
 // successor.
 func (l *load) follow(runID string, journals map[string]harness.Journal) harness.Run {
 	l.t.Helper()
-	run := l.nodes[0].Result(runID)
+	run := resultAlone(l.nodes[0], runID)
 	journals[runID] = l.nodes[0].Events(runID)
 	for _, event := range journals[runID].Of("ChildWorkflowScheduled") {
 		child := l.follow(event.Payload.ChildID, journals)

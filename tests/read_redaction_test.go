@@ -93,8 +93,9 @@ func plantInFamily(t *testing.T, c *harness.Client, value, large harness.Raw) {
 		c.Post(harness.EventsPath(event.to), harness.EventBody(event.eventType, event.payload),
 			"Idempotency-Key: "+event.eventType).Expect(http.StatusAccepted)
 	}
-	require.Contains(t, string(c.Result(c.Result("family").ContinuedAs).Result), mask)
-	fork := c.Fork("family", `"before_task":"leak"`, `"workflow_input":`+value, `"reuse_results":true`)
+	require.Contains(t, string(c.Result("family").Result), mask)
+	fork := c.Post("/v1/runs/family/fork"+harness.Wait+"&follow=false",
+		harness.Object(`"before_task":"leak"`, `"workflow_input":`+value, `"reuse_results":true`)).Run()
 	require.Equal(t, "completed", fork.Status, "%+v", fork.Error)
 }
 

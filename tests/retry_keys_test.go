@@ -185,7 +185,7 @@ func TestARetryGoesOnFromWhereItsChildsRetryAndItsSuccessorsGot(t *testing.T) {
 		return input < 1 ? ctx.continueAsNew(input + 1) : "paid";`))
 	parent := s.run("order", `return ctx.workflows.pay(0);`)
 	s.down.over.Store(true)
-	s.Result(s.retry(s.AwaitChildren(parent.ID, 1)[0], ``).ContinuedAs)
+	requireResult(t, `"paid"`, s.Result(s.retry(s.AwaitChildren(parent.ID, 1)[0], ``).ID))
 	requireResult(t, `"paid"`, s.retry(parent.ID, ``))
 	require.Equal(t, 2, s.charges.Count())
 }

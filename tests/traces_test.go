@@ -192,7 +192,8 @@ func TestTelemetryHoldsNothingSecretAndEveryLineOfARunNamesIt(t *testing.T) {
 	h := harness.NewHandler(t, harness.Fail("Down", "no"), harness.Reply(202, ""))
 	s.PutTask("work", strings.Replace(h.URL, "//", "//me:hidden-password@", 1)+"?token=hidden-query",
 		`"mode":"callback"`, `"retries":1`, quickBackoff, `"headers":{"X-Key":"${secret:KEY}"}`)
-	s.PutWorkflow("order", script(`console.log("begun"); throw new Error(await tasks.work(input));`))
+	s.PutWorkflow("order", script(`console.log("begun");
+		throw Object.assign(new Error(await tasks.work(input), { cause: new Error(input) }), { input });`))
 	id := s.StartRun("order", `"hidden-input"`, `"labels":{"who":"hidden-label"}`).ID
 	s.AwaitEvents(id, "TaskAttemptAccepted", 1)
 	callback := strings.TrimPrefix(h.Requests()[1].Header.Get("Satay-Callback-Url"), s.URL())

@@ -177,6 +177,7 @@ const (
 	EventTypeTaskScheduled           EventType = "TaskScheduled"
 	EventTypeTimerCreated            EventType = "TimerCreated"
 	EventTypeTimerFired              EventType = "TimerFired"
+	EventTypeWorkAbandoned           EventType = "WorkAbandoned"
 	EventTypeWorkflowCancelRequested EventType = "WorkflowCancelRequested"
 	EventTypeWorkflowCancelled       EventType = "WorkflowCancelled"
 	EventTypeWorkflowCompleted       EventType = "WorkflowCompleted"
@@ -216,6 +217,8 @@ func (e EventType) Valid() bool {
 	case EventTypeTimerCreated:
 		return true
 	case EventTypeTimerFired:
+		return true
+	case EventTypeWorkAbandoned:
 		return true
 	case EventTypeWorkflowCancelRequested:
 		return true
@@ -607,7 +610,7 @@ type Call struct {
 
 	// Status Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
 	// that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-	// otherwise `abandoned`.
+	// otherwise `abandoned`, as is one that `WorkAbandoned` names.
 	Status CallStatus `json:"status"`
 
 	// TaskName Example: fetch_rate
@@ -619,7 +622,7 @@ type Call struct {
 
 // CallStatus Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
 // that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-// otherwise `abandoned`.
+// otherwise `abandoned`, as is one that `WorkAbandoned` names.
 type CallStatus string
 
 // CallbackError defines model for CallbackError.
@@ -706,7 +709,7 @@ type ComparisonSide struct {
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-	// graceful cancel rejected is `cancelled` from then on.
+	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
 	Status NodeStatus `json:"status"`
 }
 
@@ -767,13 +770,23 @@ type Epoch struct {
 	Seed string `json:"seed"`
 }
 
-// ErrorDetail Why an attempt, a call or a run failed, as the journal records it.
+// ErrorData The own members of an error that workflow code threw. It is one of your values, and redacted as one.
+type ErrorData = json.RawMessage
+
+// ErrorDetail Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+// no `stack`.
 type ErrorDetail struct {
-	Message string  `json:"message"`
-	Stack   *string `json:"stack,omitempty"`
+	// Cause Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+	// no `stack`.
+	Cause *ErrorDetail `json:"cause,omitempty"`
+
+	// Data The own members of an error that workflow code threw. It is one of your values, and redacted as one.
+	Data    ErrorData `json:"data,omitempty"`
+	Message string    `json:"message"`
+	Stack   *string   `json:"stack,omitempty"`
 
 	// Type For an attempt, the handler's own type, or `HTTPError`, `TimeoutError`, `ConnectionError`,
-	// `InvalidResponseError` or `PayloadTooLargeError`.
+	// `InvalidResponseError`, `PayloadTooLargeError`, or `UnknownTaskError` if no task has the name.
 	Type string `json:"type"`
 }
 
@@ -811,6 +824,7 @@ type Event struct {
 	// | `WorkflowWaiting` | The run's status became `waiting`. | |
 	// | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
 	// | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
+	// | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. | `interrupted` |
 	// | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 	// | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 	// | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -862,7 +876,8 @@ type EventPayload struct {
 	// Epochs The run id and random seed that the workflow's code sees. A fork adds an entry at its cut.
 	Epochs *[]Epoch `json:"epochs,omitempty"`
 
-	// Error Why an attempt, a call or a run failed, as the journal records it.
+	// Error Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+	// no `stack`.
 	Error *ErrorDetail `json:"error,omitempty"`
 
 	// EventRef Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
@@ -897,7 +912,8 @@ type EventPayload struct {
 	InputRef Value `json:"input_ref,omitempty"`
 
 	// Interrupted The identities of the calls whose attempts were lost when the service died. On `WorkflowCancelRequested`,
-	// those of the calls, timers and waits that were rejected; they get no other event.
+	// those of the calls, timers and waits that were rejected; they get no other event. On `WorkAbandoned`, those
+	// of the calls, children, timers and waits that will get no outcome; some may never have been scheduled.
 	Interrupted *[]string `json:"interrupted,omitempty"`
 
 	// Item The `map` item for which the work was started, as `MAP_ORDINAL:KEY`.
@@ -1003,6 +1019,7 @@ type EventReceipt struct {
 // | `WorkflowWaiting` | The run's status became `waiting`. | |
 // | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
 // | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
+// | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. | `interrupted` |
 // | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 // | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 // | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -1120,7 +1137,7 @@ type Node struct {
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-	// graceful cancel rejected is `cancelled` from then on.
+	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
 	Status NodeStatus `json:"status"`
 }
 
@@ -1130,7 +1147,7 @@ type NodeKind string
 // NodeStatus A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 // `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 // was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-// graceful cancel rejected is `cancelled` from then on.
+// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
 type NodeStatus string
 
 // ParentLink The run that started this one as its child.
@@ -1436,7 +1453,8 @@ type Run struct {
 	WorkflowName string `json:"workflow_name"`
 }
 
-// RunError The error that ended a run. If a call failed and nothing caught it, it is that call's last error.
+// RunError The error that ended a run. If a call failed and nothing caught it, it is that call's last error. `cause` and
+// `data` are left out unless a thrown error had them.
 type RunError struct {
 	// Type The kind of error; for a thrown one, its `name`.
 	Type    string `json:"type"`
@@ -1444,6 +1462,13 @@ type RunError struct {
 
 	// Stack Where in the source it was thrown.
 	Stack *string `json:"stack"`
+
+	// Cause Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+	// no `stack`.
+	Cause *ErrorDetail `json:"cause,omitempty"`
+
+	// Data The own members of an error that workflow code threw. It is one of your values, and redacted as one.
+	Data ErrorData `json:"data,omitempty"`
 }
 
 // RunFilter The filters of the list of runs. A run must match all that are given, and at least one must be.
@@ -1768,7 +1793,9 @@ type Verdict string
 
 // Warning A risk noticed in a run. It is given once for each code and task, and is not a journal event.
 type Warning struct {
-	// Code `unguarded_side_effect`, `unkeyed_trigger`, `abandoned_call` or `redacted_input`.
+	// Code `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
+	// ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended) or
+	// `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
 	Code string `json:"code"`
 
 	// Message What the risk is and how to remove it.
@@ -1811,6 +1838,9 @@ type CallbackToken = string
 
 // CronName The name of a task, a workflow or a cron.
 type CronName = Name
+
+// Follow defines model for Follow.
+type Follow = bool
 
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
@@ -1956,6 +1986,10 @@ type StartRunParams struct {
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
 
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
+
 	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
 	// If a start's body has `idempotency_key` too, they must agree.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -1966,6 +2000,13 @@ type GetRunParams struct {
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// CancelRunParams defines parameters for CancelRun.
+type CancelRunParams struct {
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
 }
 
 // CompareRunsParams defines parameters for CompareRuns.
@@ -2017,6 +2058,10 @@ type ForkRunParams struct {
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
 
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
+
 	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
 	// If a start's body has `idempotency_key` too, they must agree.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -2028,6 +2073,10 @@ type GetRunResultParams struct {
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
 
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -2038,6 +2087,10 @@ type RetryRunParams struct {
 	// Wait Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
+
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
 }
 
 // GetRunCallParams defines parameters for GetRunCall.
@@ -3203,7 +3256,8 @@ type ClientInterface interface {
 	// CancelRunWithBody Cancel a run
 	//
 	// Ends the run and stops its attempts in flight. A run that has already ended is left as it is, so the `status`
-	// in the answer shows whether the cancel came in time.
+	// in the answer shows whether the cancel came in time. If the run was continued, or continues meanwhile, the
+	// cancel goes to the last run of its chain.
 	//
 	// With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
 	// and may show a run that has not ended yet. A plain cancel after that ends it at once.
@@ -3213,12 +3267,13 @@ type ClientInterface interface {
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/cancel (the `CancelRun` operationId).
-	CancelRunWithBody(ctx context.Context, id RunID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	CancelRunWithBody(ctx context.Context, id RunID, params *CancelRunParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CancelRun Cancel a run
 	//
 	// Ends the run and stops its attempts in flight. A run that has already ended is left as it is, so the `status`
-	// in the answer shows whether the cancel came in time.
+	// in the answer shows whether the cancel came in time. If the run was continued, or continues meanwhile, the
+	// cancel goes to the last run of its chain.
 	//
 	// With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
 	// and may show a run that has not ended yet. A plain cancel after that ends it at once.
@@ -3228,7 +3283,7 @@ type ClientInterface interface {
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/cancel (the `CancelRun` operationId).
-	CancelRun(ctx context.Context, id RunID, body CancelRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+	CancelRun(ctx context.Context, id RunID, params *CancelRunParams, body CancelRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CompareRuns Compare two runs
 	//
@@ -3308,7 +3363,8 @@ type ClientInterface interface {
 
 	// GetRunResult Get a run's result
 	//
-	// Shows the run, first waiting up to `wait` for it to end. Repeat the request while it answers 202.
+	// Shows the run, or the last that continues it, first waiting up to `wait` for it to end. Repeat the request while
+	// it answers 202.
 	//
 	// Corresponds with GET /v1/runs/{id}/result (the `GetRunResult` operationId).
 	GetRunResult(ctx context.Context, id RunID, params *GetRunResultParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3400,7 +3456,7 @@ type ClientInterface interface {
 
 	// DeleteTask Delete a task
 	//
-	// A run that calls the task afterwards fails with `UnknownTaskError`.
+	// A call of the task afterwards fails with `UnknownTaskError`, which the workflow can catch.
 	//
 	// Corresponds with DELETE /v1/tasks/{name} (the `DeleteTask` operationId).
 	DeleteTask(ctx context.Context, name TaskNameToChange, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -4006,7 +4062,8 @@ func (c *API) GetRun(ctx context.Context, id RunID, params *GetRunParams, reqEdi
 // CancelRunWithBody Cancel a run
 //
 // Ends the run and stops its attempts in flight. A run that has already ended is left as it is, so the `status`
-// in the answer shows whether the cancel came in time.
+// in the answer shows whether the cancel came in time. If the run was continued, or continues meanwhile, the
+// cancel goes to the last run of its chain.
 //
 // With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
 // and may show a run that has not ended yet. A plain cancel after that ends it at once.
@@ -4016,8 +4073,8 @@ func (c *API) GetRun(ctx context.Context, id RunID, params *GetRunParams, reqEdi
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/runs/{id}/cancel (the `CancelRun` operationId).
-func (c *API) CancelRunWithBody(ctx context.Context, id RunID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewCancelRunRequestWithBody(c.Server, id, contentType, body)
+func (c *API) CancelRunWithBody(ctx context.Context, id RunID, params *CancelRunParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelRunRequestWithBody(c.Server, id, params, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4031,7 +4088,8 @@ func (c *API) CancelRunWithBody(ctx context.Context, id RunID, contentType strin
 // CancelRun Cancel a run
 //
 // Ends the run and stops its attempts in flight. A run that has already ended is left as it is, so the `status`
-// in the answer shows whether the cancel came in time.
+// in the answer shows whether the cancel came in time. If the run was continued, or continues meanwhile, the
+// cancel goes to the last run of its chain.
 //
 // With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
 // and may show a run that has not ended yet. A plain cancel after that ends it at once.
@@ -4041,8 +4099,8 @@ func (c *API) CancelRunWithBody(ctx context.Context, id RunID, contentType strin
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /v1/runs/{id}/cancel (the `CancelRun` operationId).
-func (c *API) CancelRun(ctx context.Context, id RunID, body CancelRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewCancelRunRequest(c.Server, id, body)
+func (c *API) CancelRun(ctx context.Context, id RunID, params *CancelRunParams, body CancelRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelRunRequest(c.Server, id, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4201,7 +4259,8 @@ func (c *API) ForkRun(ctx context.Context, id RunID, params *ForkRunParams, body
 
 // GetRunResult Get a run's result
 //
-// Shows the run, first waiting up to `wait` for it to end. Repeat the request while it answers 202.
+// Shows the run, or the last that continues it, first waiting up to `wait` for it to end. Repeat the request while
+// it answers 202.
 //
 // Corresponds with GET /v1/runs/{id}/result (the `GetRunResult` operationId).
 func (c *API) GetRunResult(ctx context.Context, id RunID, params *GetRunResultParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -4383,7 +4442,7 @@ func (c *API) ListTasks(ctx context.Context, reqEditors ...RequestEditorFn) (*ht
 
 // DeleteTask Delete a task
 //
-// A run that calls the task afterwards fails with `UnknownTaskError`.
+// A call of the task afterwards fails with `UnknownTaskError`, which the workflow can catch.
 //
 // Corresponds with DELETE /v1/tasks/{name} (the `DeleteTask` operationId).
 func (c *API) DeleteTask(ctx context.Context, name TaskNameToChange, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -5408,6 +5467,18 @@ func NewStartRunRequestWithBody(server string, params *StartRunParams, contentTy
 
 		}
 
+		if params.Follow != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "follow", *params.Follow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -5535,18 +5606,18 @@ func NewGetRunRequest(server string, id RunID, params *GetRunParams) (*http.Requ
 }
 
 // NewCancelRunRequest calls the generic CancelRun builder with application/json body
-func NewCancelRunRequest(server string, id RunID, body CancelRunJSONRequestBody) (*http.Request, error) {
+func NewCancelRunRequest(server string, id RunID, params *CancelRunParams, body CancelRunJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
 	buf, err := runtime.JSONMarshal(body)
 	if err != nil {
 		return nil, err
 	}
 	bodyReader = bytes.NewReader(buf)
-	return NewCancelRunRequestWithBody(server, id, "application/json", bodyReader)
+	return NewCancelRunRequestWithBody(server, id, params, "application/json", bodyReader)
 }
 
 // NewCancelRunRequestWithBody constructs an http.Request for the CancelRun method, with any body, and a specified content type
-func NewCancelRunRequestWithBody(server string, id RunID, contentType string, body io.Reader) (*http.Request, error) {
+func NewCancelRunRequestWithBody(server string, id RunID, params *CancelRunParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -5569,6 +5640,33 @@ func NewCancelRunRequestWithBody(server string, id RunID, contentType string, bo
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Follow != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "follow", *params.Follow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
@@ -5943,6 +6041,18 @@ func NewForkRunRequestWithBody(server string, id RunID, params *ForkRunParams, c
 
 		}
 
+		if params.Follow != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "follow", *params.Follow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -6012,6 +6122,18 @@ func NewGetRunResultRequest(server string, id RunID, params *GetRunResultParams)
 		if params.Wait != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", *params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Follow != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "follow", *params.Follow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -6096,6 +6218,18 @@ func NewRetryRunRequestWithBody(server string, id RunID, params *RetryRunParams,
 		if params.Wait != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", *params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Follow != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "follow", *params.Follow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

@@ -98,6 +98,20 @@ func TestOutcomesAndRefusalsAreTyped(t *testing.T) {
 	require.Equal(t, before+1, r.requests.Load(), "a refusal is not sent again")
 }
 
+func TestWaitAndCancelFollowAChainAndTheirAloneFormsDoNot(t *testing.T) {
+	r := newRig(t, none)
+	first, err := r.Start(r.ctx, start(`"again"`))
+	require.NoError(t, err)
+	idOf := func(run *satay.Run, err error) string {
+		require.NoError(t, err)
+		return run.RunID
+	}
+	require.Equal(t, *first.ContinuedAs, idOf(r.Wait(r.ctx, first.RunID)))
+	require.Equal(t, *first.ContinuedAs, idOf(r.Cancel(r.ctx, first.RunID, satay.CancelRunRequest{})))
+	require.Equal(t, first.RunID, idOf(r.WaitAlone(r.ctx, first.RunID)))
+	require.Equal(t, first.RunID, idOf(r.CancelAlone(r.ctx, first.RunID, satay.CancelRunRequest{})))
+}
+
 func TestOnlyAKeyedRequestIsSentAgainAfterItsAnswerWasLost(t *testing.T) {
 	r := newRig(t, func(n int64, w http.ResponseWriter, r *http.Request, service http.Handler) {
 		if n%2 == 1 {

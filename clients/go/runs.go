@@ -49,13 +49,20 @@ func (c *Client) Get(ctx context.Context, runID string) (*Run, error) {
 	return Resend(ctx, c, func(ctx context.Context) (*Run, error) { return Decode[Run](c.API.GetRun(ctx, runID, nil)) })
 }
 
-// Wait returns a run once it has ended, however long that takes. A run that failed is no error. Ending the context
-// cancels no run.
-func (c *Client) Wait(ctx context.Context, runID string) (*Run, error) {
+// Wait returns a run, or the last that continues it, once it has ended, however long that takes. A run that failed is
+// no error. Ending the context cancels no run.
+func (c *Client) Wait(ctx context.Context, runID string) (*Run, error) { return c.wait(ctx, runID, nil) }
+
+// WaitAlone is [Client.Wait] for this run, whether or not another continues it.
+func (c *Client) WaitAlone(ctx context.Context, runID string) (*Run, error) {
+	return c.wait(ctx, runID, new(false))
+}
+
+func (c *Client) wait(ctx context.Context, runID string, follow *bool) (*Run, error) {
 	if err := checkRunID(runID); err != nil {
 		return nil, err
 	}
-	params := &GetRunResultParams{Wait: new(min(c.timeout()/2, longestWait).Seconds())}
+	params := &GetRunResultParams{Wait: new(min(c.timeout()/2, longestWait).Seconds()), Follow: follow}
 	for {
 		run, err := Resend(ctx, c, func(ctx context.Context) (*Run, error) {
 			return Decode[Run](c.API.GetRunResult(ctx, runID, params))
@@ -66,26 +73,31 @@ func (c *Client) Wait(ctx context.Context, runID string) (*Run, error) {
 	}
 }
 
-// Result waits for a run and for those that continue it, and returns the last. If that one did not complete, it
-// comes with a [*RunFailedError].
+// Result is [Client.Wait], but a run that did not complete comes with a [*RunFailedError].
 func (c *Client) Result(ctx context.Context, runID string) (*Run, error) {
 	run, err := c.Wait(ctx, runID)
-	for err == nil && run.ContinuedAs != nil {
-		run, err = c.Wait(ctx, *run.ContinuedAs)
-	}
 	if err == nil && run.Status != RunStatusCompleted {
 		err = &RunFailedError{run}
 	}
 	return run, err
 }
 
-// Cancel cancels a run. The status of the answer shows whether the cancel came in time.
+// Cancel cancels a run, or the last that continues it. The status of the answer shows whether the cancel came in time.
 func (c *Client) Cancel(ctx context.Context, runID string, request CancelRunRequest) (*Run, error) {
+	return c.cancel(ctx, runID, request, nil)
+}
+
+// CancelAlone is [Client.Cancel] for this run. It leaves a run that continues it going.
+func (c *Client) CancelAlone(ctx context.Context, runID string, request CancelRunRequest) (*Run, error) {
+	return c.cancel(ctx, runID, request, new(false))
+}
+
+func (c *Client) cancel(ctx context.Context, runID string, request CancelRunRequest, follow *bool) (*Run, error) {
 	if err := checkRunID(runID); err != nil {
 		return nil, err
 	}
 	return post[Run](ctx, c, true, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {
-		return c.API.CancelRunWithBody(ctx, runID, jsonType, body)
+		return c.API.CancelRunWithBody(ctx, runID, &CancelRunParams{Follow: follow}, jsonType, body)
 	})
 }
 

@@ -22,10 +22,10 @@ func (s answeringAtOnce) StartRun(c echo.Context, _ StartRunParams) error {
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
-	return replyNewRun(c, &journal.Run{
+	return s.replyNewRun(c, &journal.Run{
 		ID: "5f0c2a7e91d34b68a0c4e17f3b92d856", Workflow: request.Workflow, CodeVersion: "src:0f3a9c1d7e5b2a46",
 		Status: journal.Completed, CreatedAt: clock.Origin, FinishedAt: clock.Origin, Result: request.Input,
-	}, true)
+	}, true, newRunWait{})
 }
 
 type discardingWriter struct {

@@ -22,7 +22,7 @@ func mirroring(f *fixture) *fixture {
 		if err := f.bind(c, &request); err != nil {
 			return err
 		}
-		return replyNewRun(c, &journal.Run{ID: "r", Status: journal.Completed, Result: request.Input}, true)
+		return f.replyNewRun(c, &journal.Run{ID: "r", Status: journal.Completed, Result: request.Input}, true, newRunWait{})
 	})
 	return f
 }

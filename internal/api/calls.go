@@ -58,5 +58,8 @@ func showError(failure *journal.Error) *ErrorDetail {
 	if failure == nil {
 		return nil
 	}
-	return &ErrorDetail{Type: failure.Type, Message: failure.Message, Stack: orNull(failure.Stack)}
+	return &ErrorDetail{
+		Type: failure.Type, Message: failure.Message, Stack: orNull(failure.Stack),
+		Cause: showError(failure.Cause), Data: failure.Data,
+	}
 }

@@ -19,7 +19,7 @@ func (s *server) ForkRun(c echo.Context, id RunID, params ForkRunParams) error {
 	if err != nil {
 		return err
 	}
-	wait, waitAfter := splitWait(c, params.Wait)
+	wait := newWait(c, params.Wait, params.Follow)
 	run, created, err := s.Engine.Fork(c.Request().Context(), &runs.Fork{
 		SourceRunID: id,
 		Cut: runs.Cut{
@@ -33,13 +33,12 @@ func (s *server) ForkRun(c echo.Context, id RunID, params ForkRunParams) error {
 		ReuseResults: valueOr(request.ReuseResults, false),
 		ReuseKeys:    valueOr(request.ReuseKeys, false),
 		Key:          key,
-		Wait:         wait,
+		Wait:         wait.whileCreating,
 	})
 	if err != nil {
 		return err
 	}
-	s.waitUncharged(c, &run, waitAfter)
-	return replyNewRun(c, &run, created)
+	return s.replyNewRun(c, &run, created, wait)
 }
 
 func (s *server) RetryRun(c echo.Context, id RunID, params RetryRunParams) error {
@@ -47,16 +46,17 @@ func (s *server) RetryRun(c echo.Context, id RunID, params RetryRunParams) error
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
+	wait := newWait(c, params.Wait, params.Follow)
 	run, created, err := s.Engine.Retry(c.Request().Context(), runs.Retry{
 		RunID:       id,
 		CodeVersion: valueOr(request.CodeVersion, ""),
 		Force:       valueOr(request.Force, false),
-		Wait:        duration(valueOr(params.Wait, 0)),
+		Wait:        wait.whileCreating,
 	})
 	if err != nil {
 		return err
 	}
-	return replyNewRun(c, &run, created)
+	return s.replyNewRun(c, &run, created, wait)
 }
 
 func (s *server) RetryRuns(c echo.Context) error {

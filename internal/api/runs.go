@@ -35,7 +35,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	if request.Input == nil {
 		request.Input = journal.Null
 	}
-	wait, waitAfter := splitWait(c, params.Wait)
+	wait := newWait(c, params.Wait, params.Follow)
 	run, created, err := s.Engine.Start(c.Request().Context(), runs.Start{
 		Workflow:     request.Workflow,
 		Input:        request.Input,
@@ -44,14 +44,13 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 		EffectSafety: journal.EffectSafety(valueOr(request.EffectSafety, "")),
 		Labels:       valueOr(request.Labels, nil),
 		Stubs:        stubs,
-		Wait:         wait,
+		Wait:         wait.whileCreating,
 		Traceparent:  telemetry.Traceparent(c.Request().Header),
 	})
 	if err != nil {
 		return err
 	}
-	s.waitUncharged(c, &run, waitAfter)
-	return replyNewRun(c, &run, created)
+	return s.replyNewRun(c, &run, created, wait)
 }
 
 func (s *server) GetRun(c echo.Context, id RunID, _ GetRunParams) error {
@@ -70,7 +69,12 @@ func (s *server) DeleteRun(c echo.Context, id RunID) error {
 }
 
 func (s *server) GetRunResult(c echo.Context, id RunID, params GetRunResultParams) error {
-	run, err := s.Engine.Await(c.Request().Context(), id, duration(valueOr(params.Wait, 0)))
+	ctx, wait := c.Request().Context(), duration(valueOr(params.Wait, 0))
+	deadline := time.Now().Add(wait)
+	run, err := s.Engine.Await(ctx, id, wait)
+	if err == nil && valueOr(params.Follow, true) {
+		run, err = s.Engine.Follow(ctx, &run, deadline)
+	}
 	if err != nil {
 		return err
 	}
@@ -80,13 +84,13 @@ func (s *server) GetRunResult(c echo.Context, id RunID, params GetRunResultParam
 	return reply(c, http.StatusOK, showRun(&run))
 }
 
-func (s *server) CancelRun(c echo.Context, id RunID) error {
+func (s *server) CancelRun(c echo.Context, id RunID, params CancelRunParams) error {
 	var request CancelRunRequest
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
 	cancel := journal.Cancel{Reason: valueOr(request.Reason, ""), Graceful: valueOr(request.Graceful, false)}
-	run, err := s.Engine.Cancel(c.Request().Context(), id, cancel)
+	run, err := s.Engine.Cancel(c.Request().Context(), id, cancel, valueOr(params.Follow, true))
 	if err != nil {
 		return err
 	}
@@ -115,26 +119,43 @@ func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
 	return reply(c, http.StatusOK, RunPage{Runs: convert(page, showRunSummary), NextCursor: orNull(next)})
 }
 
-// splitWait moves the wait of a request with a large body to after its run is stored, when that body can be let go.
-func splitWait(c echo.Context, seconds *float64) (within, after time.Duration) {
-	if shareOf(c).received > 0 {
-		return 0, duration(valueOr(seconds, 0))
-	}
-	return duration(valueOr(seconds, 0)), 0
+// newRunWait is how a request that makes a run waits for it.
+type newRunWait struct {
+	// whileCreating is 0 for a request with a large body, which waits once its run is stored and the body can be let go.
+	whileCreating time.Duration
+	deadline      time.Time // zero if the request does not wait
+	follow        bool
 }
 
-// waitUncharged leaves the run as it is if it cannot be read again: the caller must still learn that it exists.
-func (s *server) waitUncharged(c echo.Context, run *journal.Run, wait time.Duration) {
-	if shareOf(c).release(); wait > 0 && !run.Status.Terminal() {
-		if latest, err := s.Engine.Await(c.Request().Context(), run.ID, wait); err == nil {
+func newWait(c echo.Context, seconds *float64, follow *bool) (wait newRunWait) {
+	if length := duration(valueOr(seconds, 0)); length > 0 {
+		wait = newRunWait{whileCreating: length, deadline: time.Now().Add(length), follow: valueOr(follow, true)}
+	}
+	if shareOf(c).received > 0 {
+		wait.whileCreating = 0
+	}
+	return wait
+}
+
+// replyNewRun answers a request that made a run, or that found the one made by its earlier self. Location names that
+// run even when the answer is a later one of its chain, since that is the id which callers can keep using.
+func (s *server) replyNewRun(c echo.Context, run *journal.Run, created bool, wait newRunWait) error {
+	ctx, location := c.Request().Context(), "/v1/runs/"+run.ID
+	shareOf(c).release()
+	// A read that fails does not fail a request that made a run: the caller must still learn that it exists.
+	if wait.whileCreating == 0 && !wait.deadline.IsZero() && !run.Status.Terminal() {
+		if latest, err := s.Engine.Await(ctx, run.ID, time.Until(wait.deadline)); err == nil {
 			*run = latest
 		}
 	}
-}
-
-// replyNewRun answers a request that made a run, or that found the one made by its earlier self.
-func replyNewRun(c echo.Context, run *journal.Run, created bool) error {
-	c.Response().Header().Set(echo.HeaderLocation, "/v1/runs/"+run.ID)
+	if wait.follow && run.ContinuedAs != "" {
+		last, err := s.Engine.Follow(ctx, run, wait.deadline)
+		if err != nil && !created {
+			return err
+		}
+		*run = last
+	}
+	c.Response().Header().Set(echo.HeaderLocation, location)
 	return reply(c, createdOrOK(created), showRun(run))
 }
 
@@ -157,8 +178,10 @@ func showRunSummary(run *journal.Run) RunSummary {
 		ContinuedAs:  orNull(run.ContinuedAs),
 		ParentRunID:  orNull(run.ParentRunID),
 	}
-	if run.Error != nil {
-		summary.Error = &RunError{Type: run.Error.Type, Message: run.Error.Message, Stack: orNull(run.Error.Stack)}
+	if e := run.Error; e != nil {
+		summary.Error = &RunError{
+			Type: e.Type, Message: e.Message, Stack: orNull(e.Stack), Cause: showError(e.Cause), Data: e.Data,
+		}
 	}
 	return summary
 }

@@ -173,6 +173,7 @@ const (
 	EventTypeTaskScheduled           EventType = "TaskScheduled"
 	EventTypeTimerCreated            EventType = "TimerCreated"
 	EventTypeTimerFired              EventType = "TimerFired"
+	EventTypeWorkAbandoned           EventType = "WorkAbandoned"
 	EventTypeWorkflowCancelRequested EventType = "WorkflowCancelRequested"
 	EventTypeWorkflowCancelled       EventType = "WorkflowCancelled"
 	EventTypeWorkflowCompleted       EventType = "WorkflowCompleted"
@@ -212,6 +213,8 @@ func (e EventType) Valid() bool {
 	case EventTypeTimerCreated:
 		return true
 	case EventTypeTimerFired:
+		return true
+	case EventTypeWorkAbandoned:
 		return true
 	case EventTypeWorkflowCancelRequested:
 		return true
@@ -603,7 +606,7 @@ type Call struct {
 
 	// Status Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
 	// that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-	// otherwise `abandoned`.
+	// otherwise `abandoned`, as is one that `WorkAbandoned` names.
 	Status CallStatus `json:"status"`
 
 	// TaskName Example: fetch_rate
@@ -615,7 +618,7 @@ type Call struct {
 
 // CallStatus Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
 // that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-// otherwise `abandoned`.
+// otherwise `abandoned`, as is one that `WorkAbandoned` names.
 type CallStatus string
 
 // CallbackError defines model for CallbackError.
@@ -702,7 +705,7 @@ type ComparisonSide struct {
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-	// graceful cancel rejected is `cancelled` from then on.
+	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
 	Status NodeStatus `json:"status"`
 }
 
@@ -763,13 +766,23 @@ type Epoch struct {
 	Seed string `json:"seed"`
 }
 
-// ErrorDetail Why an attempt, a call or a run failed, as the journal records it.
+// ErrorData The own members of an error that workflow code threw. It is one of your values, and redacted as one.
+type ErrorData = json.RawMessage
+
+// ErrorDetail Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+// no `stack`.
 type ErrorDetail struct {
-	Message string  `json:"message"`
-	Stack   *string `json:"stack,omitempty"`
+	// Cause Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+	// no `stack`.
+	Cause *ErrorDetail `json:"cause,omitempty"`
+
+	// Data The own members of an error that workflow code threw. It is one of your values, and redacted as one.
+	Data    ErrorData `json:"data,omitempty"`
+	Message string    `json:"message"`
+	Stack   *string   `json:"stack,omitempty"`
 
 	// Type For an attempt, the handler's own type, or `HTTPError`, `TimeoutError`, `ConnectionError`,
-	// `InvalidResponseError` or `PayloadTooLargeError`.
+	// `InvalidResponseError`, `PayloadTooLargeError`, or `UnknownTaskError` if no task has the name.
 	Type string `json:"type"`
 }
 
@@ -807,6 +820,7 @@ type Event struct {
 	// | `WorkflowWaiting` | The run's status became `waiting`. | |
 	// | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
 	// | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
+	// | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. | `interrupted` |
 	// | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 	// | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 	// | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -852,6 +866,7 @@ type EventReceipt struct {
 // | `WorkflowWaiting` | The run's status became `waiting`. | |
 // | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
 // | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
+// | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. | `interrupted` |
 // | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 // | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 // | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -969,7 +984,7 @@ type Node struct {
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-	// graceful cancel rejected is `cancelled` from then on.
+	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
 	Status NodeStatus `json:"status"`
 }
 
@@ -979,7 +994,7 @@ type NodeKind string
 // NodeStatus A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 // `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 // was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-// graceful cancel rejected is `cancelled` from then on.
+// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
 type NodeStatus string
 
 // ParentLink The run that started this one as its child.
@@ -1241,7 +1256,8 @@ type RetryRunsRequest struct {
 // Role Which token the caller has. With `--no-auth` every caller is `admin`.
 type Role string
 
-// RunError The error that ended a run. If a call failed and nothing caught it, it is that call's last error.
+// RunError The error that ended a run. If a call failed and nothing caught it, it is that call's last error. `cause` and
+// `data` are left out unless a thrown error had them.
 type RunError struct {
 	// Type The kind of error; for a thrown one, its `name`.
 	Type    string `json:"type"`
@@ -1249,6 +1265,13 @@ type RunError struct {
 
 	// Stack Where in the source it was thrown.
 	Stack *string `json:"stack"`
+
+	// Cause Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+	// no `stack`.
+	Cause *ErrorDetail `json:"cause,omitempty"`
+
+	// Data The own members of an error that workflow code threw. It is one of your values, and redacted as one.
+	Data ErrorData `json:"data,omitempty"`
 }
 
 // RunFilter The filters of the list of runs. A run must match all that are given, and at least one must be.
@@ -1573,7 +1596,9 @@ type Verdict string
 
 // Warning A risk noticed in a run. It is given once for each code and task, and is not a journal event.
 type Warning struct {
-	// Code `unguarded_side_effect`, `unkeyed_trigger`, `abandoned_call` or `redacted_input`.
+	// Code `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
+	// ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended) or
+	// `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
 	Code string `json:"code"`
 
 	// Message What the risk is and how to remove it.
@@ -1616,6 +1641,9 @@ type CallbackToken = string
 
 // CronName The name of a task, a workflow or a cron.
 type CronName = Name
+
+// Follow defines model for Follow.
+type Follow = bool
 
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
@@ -1761,6 +1789,10 @@ type StartRunParams struct {
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
 
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
+
 	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
 	// If a start's body has `idempotency_key` too, they must agree.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -1771,6 +1803,13 @@ type GetRunParams struct {
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// CancelRunParams defines parameters for CancelRun.
+type CancelRunParams struct {
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
 }
 
 // CompareRunsParams defines parameters for CompareRuns.
@@ -1822,6 +1861,10 @@ type ForkRunParams struct {
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
 
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
+
 	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
 	// If a start's body has `idempotency_key` too, they must agree.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -1833,6 +1876,10 @@ type GetRunResultParams struct {
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
 
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -1843,6 +1890,10 @@ type RetryRunParams struct {
 	// Wait Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
 	// nothing.
 	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
+
+	// Follow A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+	// if that has been deleted. `false` means this run alone.
+	Follow *Follow `form:"follow,omitempty" json:"follow,omitempty"`
 }
 
 // GetRunCallParams defines parameters for GetRunCall.
@@ -1978,7 +2029,7 @@ type ServerInterface interface {
 	GetRun(ctx echo.Context, id RunID, params GetRunParams) error
 	// CancelRun Cancel a run
 	// (POST /v1/runs/{id}/cancel)
-	CancelRun(ctx echo.Context, id RunID) error
+	CancelRun(ctx echo.Context, id RunID, params CancelRunParams) error
 	// CompareRuns Compare two runs
 	// (GET /v1/runs/{id}/compare)
 	CompareRuns(ctx echo.Context, id RunID, params CompareRunsParams) error
@@ -2408,6 +2459,13 @@ func (w *ServerInterfaceWrapper) StartRun(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
 	}
 
+	// ------------- Optional query parameter "follow" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "follow", ctx.QueryParams(), &params.Follow, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter follow: %s", err))
+	}
+
 	headers := ctx.Request().Header
 	// ------------- Optional header parameter "Idempotency-Key" -------------
 	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
@@ -2482,8 +2540,17 @@ func (w *ServerInterfaceWrapper) CancelRun(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CancelRunParams
+	// ------------- Optional query parameter "follow" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "follow", ctx.QueryParams(), &params.Follow, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter follow: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
-	err = w.Handler.CancelRun(ctx, id)
+	err = w.Handler.CancelRun(ctx, id, params)
 	return err
 }
 
@@ -2663,6 +2730,13 @@ func (w *ServerInterfaceWrapper) ForkRun(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
 	}
 
+	// ------------- Optional query parameter "follow" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "follow", ctx.QueryParams(), &params.Follow, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter follow: %s", err))
+	}
+
 	headers := ctx.Request().Header
 	// ------------- Optional header parameter "Idempotency-Key" -------------
 	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
@@ -2705,6 +2779,13 @@ func (w *ServerInterfaceWrapper) GetRunResult(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
 	}
 
+	// ------------- Optional query parameter "follow" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "follow", ctx.QueryParams(), &params.Follow, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter follow: %s", err))
+	}
+
 	// ------------- Optional query parameter "reveal" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
@@ -2735,6 +2816,13 @@ func (w *ServerInterfaceWrapper) RetryRun(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", ctx.QueryParams(), &params.Wait, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
+	}
+
+	// ------------- Optional query parameter "follow" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "follow", ctx.QueryParams(), &params.Follow, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter follow: %s", err))
 	}
 
 	// Invoke the callback with all the unmarshaled arguments

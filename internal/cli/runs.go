@@ -53,13 +53,19 @@ func (r *remote) connect(out console) (*satay.Client, error) {
 type making struct {
 	Wait    bool             `help:"Wait for the run, and print its result in place of its id."`
 	Timeout *server.Duration `placeholder:"TIME" help:"Wait, but for no longer than this. The run goes on."`
+	chain
+}
+
+// chain is the flag of a command that follows continueAsNew.
+type chain struct {
+	NoFollow bool `help:"Mean this run alone, and not those that continue it."`
 }
 
 // report tells of a run that was just made.
 func (m *making) report(ctx context.Context, out console, client *satay.Client, f format, run *satay.Run) error {
 	if m.Wait || m.Timeout != nil {
 		fmt.Fprintf(out.stderr, "Run %s\n", views.Escape(run.RunID))
-		return printResult(ctx, out, client, f, run.RunID, m.Timeout)
+		return printResult(ctx, out, client, f, run.RunID, m.Timeout, m.chain)
 	}
 	printWarnings(out, run)
 	if f.JSON {
@@ -87,10 +93,30 @@ func outcome(run *satay.Run) error {
 		if stack := valueOf(valueOf(run.Error).Stack); stack != "" {
 			message += "\n" + strings.TrimRight(stack, "\n")
 		}
-		return &exitError{errors.New(message), exitRunFailed}
+		return &exitError{errors.New(message + errorDetails(run.Error)), exitRunFailed}
 	default:
 		return &exitError{fmt.Errorf("run %s is still %s", run.RunID, run.Status), exitRunNotEnded}
 	}
+}
+
+// errorDetails gives a line for the data of an error, and for each of its causes and their data.
+func errorDetails(failure *satay.RunError) string {
+	if failure == nil {
+		return ""
+	}
+	lines := dataLine(failure.Data)
+	for cause := failure.Cause; cause != nil; cause = cause.Cause {
+		lines += "\ncaused by " + views.Escape(cause.Type+": "+cause.Message) + dataLine(cause.Data)
+	}
+	return lines
+}
+
+func dataLine(data satay.ErrorData) string {
+	if len(data) == 0 {
+		return ""
+	}
+	text, _ := safeJSON(data) // It has just been decoded, so it encodes.
+	return "\ndata: " + string(text)
 }
 
 // leftAlone is the error of a wait that failed, which says something else if a signal was the cause.

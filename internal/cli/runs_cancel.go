@@ -12,6 +12,7 @@ type runsCancel struct {
 	RunID    string  `arg:"" name:"run" help:"The run's id."`
 	Reason   *string `placeholder:"TEXT" help:"Why, for the journal."`
 	Graceful bool    `help:"Let attempts in flight finish, and the workflow clean up."`
+	chain
 	remote
 }
 
@@ -24,7 +25,11 @@ func (c *runsCancel) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	run, err := client.Cancel(ctx, c.RunID, satay.CancelRunRequest{Reason: c.Reason, Graceful: &c.Graceful})
+	cancel := client.Cancel
+	if c.NoFollow {
+		cancel = client.CancelAlone
+	}
+	run, err := cancel(ctx, c.RunID, satay.CancelRunRequest{Reason: c.Reason, Graceful: &c.Graceful})
 	if err != nil {
 		return unsure(err, true)
 	}
@@ -35,7 +40,7 @@ func (c *runsCancel) Run(ctx context.Context, out console) error {
 	}
 	switch {
 	case run.ContinuedAs != nil:
-		return fmt.Errorf("too late: run %s was continued as run %s; cancel that one", run.RunID, *run.ContinuedAs)
+		return fmt.Errorf("too late: run %s was continued as run %s; leave out --no-follow", run.RunID, *run.ContinuedAs)
 	case run.Status.Ended() && run.Status != satay.RunStatusCancelled:
 		return fmt.Errorf("too late: run %s had already %s", run.RunID, run.Status)
 	case c.JSON:

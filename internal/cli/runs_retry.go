@@ -31,7 +31,7 @@ func (c *runsRetry) Validate() error {
 	case c.All && !filtered:
 		return errors.New("--all needs a filter, such as --status failed")
 	case c.All && (c.CodeVersion != nil || c.making != making{}):
-		return errors.New("--code-version, --wait and --timeout are for one run, not for --all")
+		return errors.New("--code-version, --wait, --timeout and --no-follow are for one run, not for --all")
 	case !c.All && (filtered || c.DryRun || c.Limit != nil):
 		return errors.New("a filter, --limit and --dry-run need --all")
 	}

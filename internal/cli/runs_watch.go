@@ -14,6 +14,7 @@ import (
 type runsWatch struct {
 	RunID string `arg:"" name:"run" help:"The run's id."`
 	After uint32 `placeholder:"SEQ" help:"Leave out the events up to this one."`
+	chain
 	remote
 }
 
@@ -28,7 +29,7 @@ func (c *runsWatch) Run(ctx context.Context, out console) error {
 			return leftAlone(ctx, runID, err)
 		}
 		printWarnings(out, run)
-		if run.ContinuedAs == nil {
+		if run.ContinuedAs == nil || c.NoFollow {
 			return outcome(run)
 		}
 		runID = *run.ContinuedAs

@@ -17,11 +17,14 @@ const (
 )
 
 // Cancel stops a run, or with Graceful has it begin to clean up, and returns it as it then stands. A run that ended
-// first is left as it is.
-func (e *Engine) Cancel(ctx context.Context, runID string, c journal.Cancel) (journal.Run, error) {
+// first is left as it is. With follow, all this goes for the last run of its chain.
+func (e *Engine) Cancel(ctx context.Context, runID string, c journal.Cancel, follow bool) (journal.Run, error) {
 	if len(c.Reason) > maxReasonBytes {
 		return journal.Run{}, journal.Refuse(journal.Invalid, journal.LimitExceededError,
 			"reason is %d bytes, over the limit of %d; shorten it", len(c.Reason), maxReasonBytes)
+	}
+	if follow {
+		return e.cancelChain(ctx, runID, c)
 	}
 	w := e.Watch(runID)
 	defer w.Close()
@@ -35,6 +38,38 @@ func (e *Engine) Cancel(ctx context.Context, runID string, c journal.Cancel) (jo
 	}
 	e.awaitDelivery(ctx, w, posted.Item)
 	return e.opts.Store.Run(ctx, runID)
+}
+
+func (e *Engine) cancelChain(ctx context.Context, runID string, c journal.Cancel) (journal.Run, error) {
+	run, err := e.lastRun(ctx, runID)
+	if err != nil || run.Status.Terminal() {
+		return run, err
+	}
+	holder, item, err := e.opts.Store.CancelChain(runID, c, e.opts.Clock.Now())
+	if e.WorkIsDue(); err != nil {
+		return journal.Run{}, err
+	}
+	waiting, stop := context.WithTimeout(ctx, deliveryWait)
+	defer stop()
+	for {
+		w := e.Watch(holder)
+		left := e.awaitDelivery(waiting, w, item)
+		w.Close()
+		// If the holder was continued, the cancel has not been dealt with, but has gone on to the successor.
+		if run, err = e.lastRun(ctx, runID); err != nil || !left || run.ID == holder || run.Status.Terminal() {
+			return run, err
+		}
+		holder = run.ID
+	}
+}
+
+// lastRun returns a run or, if it was continued, the last of its chain, as it stands.
+func (e *Engine) lastRun(ctx context.Context, runID string) (journal.Run, error) {
+	run, err := e.opts.Store.Run(ctx, runID)
+	if err != nil {
+		return run, err
+	}
+	return e.Follow(ctx, &run, time.Time{})
 }
 
 func (e *Engine) signal(s journal.Signal) (store.Posted, error) {

@@ -210,7 +210,7 @@ func (s *Scheduler) giveUp(ctx context.Context, runID string, steps int, work []
 		names = append(names, fmt.Sprintf("%d more", len(work)-maxNamed))
 	}
 	cancel := journal.Cancel{Reason: fmt.Sprintf("it did not settle in %d steps", steps)}
-	if _, err := s.opts.Engine.Cancel(ctx, runID, cancel); err != nil {
+	if _, err := s.opts.Engine.Cancel(ctx, runID, cancel, true); err != nil {
 		return err
 	}
 	return journal.Refuse(journal.Conflict, "NeverSettledError",

@@ -37,6 +37,11 @@ export interface KeyOptions extends RequestOptions {
   key?: string | undefined;
 }
 
+export interface ChainOptions extends RequestOptions {
+  /** `false` means this run alone. By default, a run that was continued stands for the last run of its chain. */
+  follow?: boolean | undefined;
+}
+
 export interface FollowOptions extends RequestOptions {
   /** Only events with a greater `seq`. */
   after?: number | undefined;
@@ -106,9 +111,9 @@ export class Satay {
     return runOf(this.api.GET("/v1/runs/{id}", about(id, options)));
   }
 
-  /** Waits, however long it takes, for a run to end. It resolves for a failed or cancelled run too. */
-  async wait(id: string, { signal }: RequestOptions = {}): Promise<Run> {
-    const params = { path: { id }, query: { wait: WAIT_PER_REQUEST } };
+  /** Waits, however long it takes, for the last run of a chain to end, even as failed or cancelled. */
+  async wait(id: string, { signal, follow }: ChainOptions = {}): Promise<Run> {
+    const params = { path: { id }, query: { wait: WAIT_PER_REQUEST, ...followQuery(follow) } };
     for (;;) {
       const { data, response } = await this.api.GET("/v1/runs/{id}/result", { params, signal: signal ?? null });
       if (data && hasEnded(data)) return data;
@@ -120,16 +125,16 @@ export class Satay {
    * Waits for a run and those that continue it, and gives what the last one returned.
    * @throws RunFailedError if that run failed or was cancelled.
    */
-  async result(id: string, options: RequestOptions = {}): Promise<unknown> {
-    let run = await this.wait(id, options);
-    while (run.continued_as !== null) run = await this.wait(run.continued_as, options);
+  async result(id: string, options: ChainOptions = {}): Promise<unknown> {
+    const run = await this.wait(id, options);
     if (run.status !== "completed") throw new RunFailedError(run);
     return run.result;
   }
 
-  /** Cancels a run. The status of the answer shows whether the cancel came in time. */
-  cancel(id: string, body: Schemas["CancelRunRequest"] = {}, options: RequestOptions = {}): Promise<Run> {
-    return runOf(this.api.POST("/v1/runs/{id}/cancel", { ...about(id, options), body, fetch: this.#resending }));
+  /** Cancels a run, or the last that continues it. The status of the answer shows whether the cancel came in time. */
+  cancel(id: string, body: Schemas["CancelRunRequest"] = {}, { signal, follow }: ChainOptions = {}): Promise<Run> {
+    const request = { params: { path: { id }, query: followQuery(follow) }, body, signal: signal ?? null };
+    return runOf(this.api.POST("/v1/runs/{id}/cancel", { ...request, fetch: this.#resending }));
   }
 
   /** Forks a run that has ended, and gives the new run. */
@@ -205,6 +210,10 @@ function about(
   { signal }: RequestOptions,
 ): { params: { path: { id: string } }; signal: AbortSignal | null } {
   return { params: { path: { id } }, signal: signal ?? null };
+}
+
+function followQuery(follow: boolean | undefined): { follow?: boolean } {
+  return follow === undefined ? {} : { follow };
 }
 
 /** A URL drops an empty or dotted segment, escaped or not, and the request would then reach another operation. */

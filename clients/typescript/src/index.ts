@@ -1,5 +1,5 @@
 export { dataOf, Satay } from "./client.js";
-export type { ClientOptions, FollowOptions, KeyOptions, RequestOptions } from "./client.js";
+export type { ChainOptions, ClientOptions, FollowOptions, KeyOptions, RequestOptions } from "./client.js";
 export { ApiError, ConnectionError, RunFailedError } from "./errors.js";
 export { jsonText, parseJson, RawJson, stringifyJson } from "./json.js";
 export type { components, operations, paths } from "./schema.js";

@@ -78,7 +78,8 @@ export interface paths {
         };
         /**
          * Get a run's result
-         * @description Shows the run, first waiting up to `wait` for it to end. Repeat the request while it answers 202.
+         * @description Shows the run, or the last that continues it, first waiting up to `wait` for it to end. Repeat the request while
+         *     it answers 202.
          */
         get: operations["getRunResult"];
         put?: never;
@@ -107,7 +108,8 @@ export interface paths {
         /**
          * Cancel a run
          * @description Ends the run and stops its attempts in flight. A run that has already ended is left as it is, so the `status`
-         *     in the answer shows whether the cancel came in time.
+         *     in the answer shows whether the cancel came in time. If the run was continued, or continues meanwhile, the
+         *     cancel goes to the last run of its chain.
          *
          *     With `graceful` the workflow may clean up first, so the answer comes once `WorkflowCancelRequested` is on disk
          *     and may show a run that has not ended yet. A plain cancel after that ends it at once.
@@ -449,7 +451,7 @@ export interface paths {
         post?: never;
         /**
          * Delete a task
-         * @description A run that calls the task afterwards fails with `UnknownTaskError`.
+         * @description A call of the task afterwards fails with `UnknownTaskError`, which the workflow can catch.
          */
         delete: operations["deleteTask"];
         options?: never;
@@ -1183,17 +1185,30 @@ export interface components {
         Run: components["schemas"]["RunSummary"] & {
             result: components["schemas"]["Value"];
         };
-        /** @description The error that ended a run. If a call failed and nothing caught it, it is that call's last error. */
+        /**
+         * @description The error that ended a run. If a call failed and nothing caught it, it is that call's last error. `cause` and
+         *     `data` are left out unless a thrown error had them.
+         */
         RunError: {
             /** @description The kind of error; for a thrown one, its `name`. */
             type: string;
             message: string;
             /** @description Where in the source it was thrown. */
             stack: string | null;
+            cause?: components["schemas"]["ErrorDetail"];
+            data?: components["schemas"]["ErrorData"];
+        };
+        /** @description The own members of an error that workflow code threw. It is one of your values, and redacted as one. */
+        ErrorData: {
+            [key: string]: components["schemas"]["Value"];
         };
         /** @description A risk noticed in a run. It is given once for each code and task, and is not a journal event. */
         Warning: {
-            /** @description `unguarded_side_effect`, `unkeyed_trigger`, `abandoned_call` or `redacted_input`. */
+            /**
+             * @description `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
+             *     ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended) or
+             *     `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
+             */
             code: string;
             task_name: string | null;
             /** @description What the risk is and how to remove it. */
@@ -1260,6 +1275,7 @@ export interface components {
          *     | `WorkflowWaiting` | The run's status became `waiting`. | |
          *     | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
          *     | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
+         *     | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. | `interrupted` |
          *     | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
          *     | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
          *     | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -1268,7 +1284,7 @@ export interface components {
          *     A finished run has exactly one of the last three, as its last event.
          * @enum {string}
          */
-        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled";
+        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "WorkAbandoned" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled";
         /**
          * @description The members of an event; each type has its own few, and may have more than are listed here. A member whose name
          *     ends in `_ref` holds one of your values, whole.
@@ -1332,7 +1348,8 @@ export interface components {
             reused?: boolean;
             /**
              * @description The identities of the calls whose attempts were lost when the service died. On `WorkflowCancelRequested`,
-             *     those of the calls, timers and waits that were rejected; they get no other event.
+             *     those of the calls, timers and waits that were rejected; they get no other event. On `WorkAbandoned`, those
+             *     of the calls, children, timers and waits that will get no outcome; some may never have been scheduled.
              */
             interrupted?: string[];
             /**
@@ -1397,15 +1414,20 @@ export interface components {
             child_run_id: string;
             detached?: boolean;
         };
-        /** @description Why an attempt, a call or a run failed, as the journal records it. */
+        /**
+         * @description Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+         *     no `stack`.
+         */
         ErrorDetail: {
             /**
              * @description For an attempt, the handler's own type, or `HTTPError`, `TimeoutError`, `ConnectionError`,
-             *     `InvalidResponseError` or `PayloadTooLargeError`.
+             *     `InvalidResponseError`, `PayloadTooLargeError`, or `UnknownTaskError` if no task has the name.
              */
             type: string;
             message: string;
             stack?: string;
+            cause?: components["schemas"]["ErrorDetail"];
+            data?: components["schemas"]["ErrorData"];
         };
         /** @description One use of a task in a run. `output` is null until the call completes. */
         Call: {
@@ -1432,7 +1454,7 @@ export interface components {
         /**
          * @description Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
          *     that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-         *     otherwise `abandoned`.
+         *     otherwise `abandoned`, as is one that `WorkAbandoned` names.
          * @enum {string}
          */
         CallStatus: "pending" | "running" | "awaiting_callback" | "retrying" | "completed" | "failed" | "cancelled" | "abandoned";
@@ -1562,7 +1584,7 @@ export interface components {
          * @description A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
          *     `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
          *     was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-         *     graceful cancel rejected is `cancelled` from then on.
+         *     graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
          * @enum {string}
          */
         NodeStatus: "pending" | "running" | "awaiting_callback" | "retrying" | "waiting" | "completed" | "failed" | "timed_out" | "detached" | "cancelled" | "abandoned";
@@ -2162,6 +2184,11 @@ export interface components {
          */
         Wait: number;
         /**
+         * @description A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+         *     if that has been deleted. `false` means this run alone.
+         */
+        Follow: boolean;
+        /**
          * @description Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
          *     If a start's body has `idempotency_key` too, they must agree.
          */
@@ -2169,7 +2196,7 @@ export interface components {
     };
     requestBodies: never;
     headers: {
-        /** @description The path of the run. */
+        /** @description The path of the run that the request made, even if a `wait` has followed it to a later one. */
         RunLocation: string;
     };
     pathItems: never;
@@ -2236,6 +2263,11 @@ export interface operations {
                  * @example 10
                  */
                 wait?: components["parameters"]["Wait"];
+                /**
+                 * @description A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+                 *     if that has been deleted. `false` means this run alone.
+                 */
+                follow?: components["parameters"]["Follow"];
             };
             header?: {
                 /**
@@ -2364,6 +2396,11 @@ export interface operations {
                  */
                 wait?: components["parameters"]["Wait"];
                 /**
+                 * @description A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+                 *     if that has been deleted. `false` means this run alone.
+                 */
+                follow?: components["parameters"]["Follow"];
+                /**
                  * @description Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
                  *     403. Each use is logged.
                  */
@@ -2409,7 +2446,13 @@ export interface operations {
     };
     cancelRun: {
         parameters: {
-            query?: never;
+            query?: {
+                /**
+                 * @description A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+                 *     if that has been deleted. `false` means this run alone.
+                 */
+                follow?: components["parameters"]["Follow"];
+            };
             header?: never;
             path: {
                 /**
@@ -2460,6 +2503,11 @@ export interface operations {
                  * @example 10
                  */
                 wait?: components["parameters"]["Wait"];
+                /**
+                 * @description A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+                 *     if that has been deleted. `false` means this run alone.
+                 */
+                follow?: components["parameters"]["Follow"];
             };
             header?: {
                 /**
@@ -2530,6 +2578,11 @@ export interface operations {
                  * @example 10
                  */
                 wait?: components["parameters"]["Wait"];
+                /**
+                 * @description A `wait`, a result and a cancel follow `continueAsNew`, and answer with the last run of the chain, or with 404
+                 *     if that has been deleted. `false` means this run alone.
+                 */
+                follow?: components["parameters"]["Follow"];
             };
             header?: never;
             path: {

@@ -88,6 +88,11 @@ test("a wait outlasts any one request", async (t) => {
 test("a result is that of the last run in a chain", async () => {
   const workflow = await define(`return input < 2 ? ctx.continueAsNew(input + 1) : "end " + input`);
   assert.equal(await direct().run({ workflow, input: 0 }), "end 2");
+  const { run_id: id } = await direct().start({ workflow, input: 0 });
+  assert.equal((await direct().wait(id)).result, "end 2");
+  assert.equal((await direct().cancel(id)).result, "end 2");
+  assert.equal((await direct().wait(id, { follow: false })).run_id, id);
+  assert.equal((await direct().cancel(id, {}, { follow: false })).run_id, id);
 });
 
 test("a stream that is cut inside an event goes on from the one before", async (t) => {

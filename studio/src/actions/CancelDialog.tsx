@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { satay } from "../lib/api";
+import { go, runHref } from "../lib/route";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { TextField } from "../ui/Field";
 import { Check } from "../ui/parts";
@@ -9,9 +10,10 @@ export function CancelDialog({ id, onClose }: Closable & { id: string }): JSX.El
   const [reason, setReason] = useState("");
   const [graceful, setGraceful] = useState(false);
   const cancel = async (): Promise<void> => {
-    const { status } = await satay().cancel(id, { reason: reason.trim() || undefined, graceful });
+    const { status, run_id: cancelled } = await satay().cancel(id, { reason: reason.trim() || undefined, graceful });
     if (status === "completed" || status === "failed") throw new Error(`Too late: the run has already ${status}.`);
     onClose();
+    if (cancelled !== id) go(runHref(cancelled)); // The run has continued as a new one meanwhile.
   };
   return (
     <Dialog title="Cancel this run" submit="Cancel the run" danger onSubmit={cancel} onClose={onClose}>

@@ -1,12 +1,14 @@
-import { dataOf } from "@satay/client";
+import { dataOf, type Schemas } from "@satay/client";
 import type { JSX } from "preact";
 import { findEvent, satay, useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
 import { count, instant, plural } from "../lib/format";
 import { useResource } from "../lib/resource";
 import { here, href, runHref } from "../lib/route";
+import { textOf } from "../lib/values";
 import { Notice } from "../ui/Notice";
 import { Button, ErrorText, Masked, useSome } from "../ui/parts";
 import { Countdown } from "../ui/Time";
+import { Value } from "../ui/Value";
 import { retryTime } from "./rows";
 
 const TASKS_POLL_MS = 3000;
@@ -20,6 +22,18 @@ function StepLink({ node }: { node: TreeNode }): JSX.Element {
 
 const others = (nodes: TreeNode[], what: string): string =>
   nodes.length > 1 ? ` ${plural(nodes.length - 1, "other step")} ${what}.` : "";
+
+/** What a thrown error held beside its message: its own members, then each cause with its members. */
+function Details({ error }: { error: Pick<Schemas["ErrorDetail"], "type" | "cause" | "data"> }): JSX.Element {
+  const { cause } = error;
+  return (
+    <>
+      {error.data && <Value title={`Data of the ${error.type}`} json={textOf(error, "data")} />}
+      {cause && <p class="error-text">Caused by <strong>{cause.type}</strong> <Masked text={cause.message} /></p>}
+      {cause && <Details error={cause} />}
+    </>
+  );
+}
 
 function Failure({ run, tree }: { run: Run; tree: Tree }): JSX.Element | null {
   const { error } = run;
@@ -49,6 +63,7 @@ function Failure({ run, tree }: { run: Run; tree: Tree }): JSX.Element | null {
         </p>
       )}
       {!cause && error.stack && <pre class="stack"><Masked text={error.stack.trim()} /></pre>}
+      <Details error={error} />
       {!cause && first && (
         <p>
           {plural(failed.length, "step")} had failed before that.{" "}
