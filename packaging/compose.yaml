@@ -5,7 +5,7 @@ x-node: &node
   build: ..
   restart: unless-stopped
   # Keep this above --shutdown-grace, or attempts in flight are cut off and sent again.
-  stop_grace_period: 30s
+  stop_grace_period: 45s
   depends_on:
     postgres:
       condition: service_healthy

@@ -43,9 +43,19 @@ func TestATokenIsMadeAtTheFirstStartAndKept(t *testing.T) {
 	s.WithToken(token).Get("/v1/runs").Expect(http.StatusOK)
 	s.Get("/docs?token=" + token).Expect(http.StatusOK)
 	s.Stop()
-	require.Contains(t, s.Stdout(), "/docs?token="+token)
-	require.Contains(t, s.Stdout(), "/?token="+token, "Studio's link")
-	require.NotContains(t, s.Log(), token)
+	require.Contains(t, s.Stdout(), "satay studio")
+	require.NotContains(t, s.Stdout()+s.Log(), token)
+}
+
+func TestATokenFileWithAByteOrderMarkStopsTheStart(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "token"), []byte("\uFEFF"+secret+"\r\n"), 0o600))
+
+	log := refusedStart(t, harness.NoToken(), harness.DataDir(dir))
+
+	require.Contains(t, log, "byte-order mark")
+	require.NotContains(t, log, secret)
 }
 
 func TestWithoutAuthAForeignHostOrOriginIsForbidden(t *testing.T) {

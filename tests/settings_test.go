@@ -45,6 +45,7 @@ func TestABadSettingStopsTheStartAndListsTheGoodValues(t *testing.T) {
 		{"max-value-size", "huge", []string{"MiB"}},
 		{"max-events", "0", nil},
 		{"addr", "nowhere", nil},
+		{"data-dir", "data\r", []string{"line endings"}},
 	} {
 		variable := "SATAY_" + strings.ToUpper(strings.ReplaceAll(test.flag, "-", "_"))
 		for _, option := range []harness.Option{
@@ -74,6 +75,24 @@ func TestEveryFlagHasItsVariableAndWinsOverIt(t *testing.T) {
 
 	s := harness.Start(t, harness.Env("SATAY_CLOCK=real"), harness.Flags("--clock", "manual"))
 	require.Contains(t, s.Get("/v1/clock").Body, "manual")
+}
+
+func TestAnEmptyVariableCountsAsUnset(t *testing.T) {
+	t.Parallel()
+	help := harness.New(t, harness.Flags("--help"))
+	help.Launch()
+	require.Zero(t, help.Wait())
+	empty := collect(regexp.MustCompile(`SATAY_\w+`).FindAllString(help.Stdout(), -1), func(name string) string {
+		return name + "="
+	})
+	s := harness.Start(t, harness.Env(empty...), harness.Env("SATAY_ADDR=127.0.0.1:0", "SATAY_SECRET_KEY="))
+
+	token, err := os.ReadFile(filepath.Join(s.DataDir(), "..", ".satay", "token"))
+	require.NoError(t, err)
+	c := s.WithToken(strings.TrimSpace(string(token)))
+	requireResult(t, `{"password":"`+mask+`"}`, execute(c, "flow", `return { password: "`+secret+`" };`))
+	refusal := c.Put("/v1/tasks/pay", `{"url":"http://127.0.0.1/","headers":{"X-Key":"${secret:KEY}"}}`)
+	require.Contains(t, refusal.Problem(http.StatusUnprocessableEntity).Detail, "SATAY_SECRET_KEY")
 }
 
 func TestAnAddressInUseStopsTheStart(t *testing.T) {

@@ -34,7 +34,7 @@ func TestSwaggerUIStartsARunWithNoNetwork(t *testing.T) {
 	}
 
 	require.NoError(t, chromedp.Do(tab,
-		chromedp.Navigate(printedLink.FindString(s.Stdout())),
+		chromedp.Navigate(printedLink.FindString(s.Stdout())+"?token="+c.Token()),
 		click(".opblock-summary-control"), click(".try-out__btn"), click(".execute")))
 
 	answer, err := chromedp.Run(tab, chromedp.Text(chromedp.CSS(operation+".live-responses-table"), chromedp.NodeVisible))

@@ -38,6 +38,7 @@ type commands struct {
 	Dev    dev         `cmd:"" help:"Run the service, and deploy a project to it on every save."`
 	Deploy deploy      `cmd:"" help:"Put a project's tasks, workflows and crons on a service."`
 	Serve  serve       `cmd:"" help:"Run the service."`
+	Studio studio      `cmd:"" help:"Print the link that opens Studio, signed in."`
 	DB     struct {
 		Backup dbBackup `cmd:"" help:"Take a consistent copy of a SQLite store, which may be in use."`
 		Copy   dbCopy   `cmd:"" help:"Copy a stopped SQLite store into an empty PostgreSQL database."`

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/internal/server"
@@ -103,7 +104,36 @@ func TestTheTokenIsNotSentToTheAddressOfAKilledService(t *testing.T) {
 	s.Kill()
 	require.NoError(t, os.WriteFile(filepath.Join(s.DataDir(), "address"), []byte(stranger.URL), 0o600))
 	require.Contains(t, satay(t, 1, "runs", "list", "--data-dir", s.DataDir()), "no service is running")
+	require.NoError(t, os.Remove(filepath.Join(s.DataDir(), "address.lock")))
+	require.Contains(t, satay(t, 1, "runs", "list", "--data-dir", s.DataDir()), "no service is running")
 	require.Empty(t, stranger.Requests())
+}
+
+// runningAt makes a data directory that looks as if its service ran at a URL, until kill is called.
+func runningAt(t *testing.T, url string) (dir string, kill func()) {
+	dir = t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "address"), []byte(url), 0o600))
+	lock := flock.New(filepath.Join(dir, "address.lock"))
+	require.NoError(t, lock.Lock())
+	kill = func() { _ = lock.Unlock() } // It may be free already.
+	t.Cleanup(kill)
+	return dir, kill
+}
+
+func TestACommandThatOutlivesItsServiceSendsNothingToThatPort(t *testing.T) {
+	t.Parallel()
+	killed := harness.NewGate()
+	port := harness.NewHandler(t, killed.Then(harness.HangUp), harness.Reply(http.StatusNotFound, ""))
+	dir, kill := runningAt(t, port.URL)
+	cmd := command(t, "runs", "result", "one", "--data-dir", dir, "--timeout", "3s")
+	require.NoError(t, cmd.Start())
+	port.Await(1)
+
+	kill()
+	killed.Open()
+
+	require.Error(t, cmd.Wait())
+	require.Equal(t, 1, port.Count())
 }
 
 func TestTheAddressIsForgottenBeforeAStoppingServiceFreesItsPort(t *testing.T) {
@@ -138,8 +168,8 @@ func TestNodesThatShareADataDirectoryHandItsAddressOn(t *testing.T) {
 
 func TestAnInterruptedShowDoesNotBlameTheStore(t *testing.T) {
 	t.Parallel()
-	silent, dir := harness.NewHandler(t, harness.Hang), t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "address"), []byte(silent.URL), 0o600))
+	silent := harness.NewHandler(t, harness.Hang)
+	dir, _ := runningAt(t, silent.URL)
 	var stderr strings.Builder
 	cmd := command(t, "runs", "show", "one", "--data-dir", dir)
 	cmd.Stderr = &stderr

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -42,6 +44,21 @@ func (c *connection) AfterApply(line *kong.Context) error {
 
 // client returns a client of the service. It sends nothing.
 func (c *connection) client() (*satay.Client, error) {
+	service, err := c.find()
+	if err != nil {
+		return nil, err
+	}
+	return service.client()
+}
+
+// service is where a command's requests go.
+type service struct {
+	address, token string
+	// dataDir is set if the address or the token came from there.
+	dataDir string
+}
+
+func (c *connection) find() (*service, error) {
 	if err := checkPath("--data-dir", c.DataDir); err != nil {
 		return nil, err
 	}
@@ -49,34 +66,56 @@ func (c *connection) client() (*satay.Client, error) {
 	if c.URL == "" && err != nil {
 		return nil, err
 	}
-	address, token := cmp.Or(strings.TrimRight(c.URL, "/"), local), c.Token
-	if address == "" {
+	s := &service{address: cmp.Or(strings.TrimRight(c.URL, "/"), local), token: c.Token}
+	switch {
+	case s.address == "":
 		return nil, fmt.Errorf(`%w on %s; start one with "satay dev --app .", go to the folder where one runs, `+
 			"or give --url or --data-dir", errNoService, c.DataDir)
+	case s.token == "" && s.address == local: // The local admin token is never sent to another service.
+		s.dataDir = c.DataDir
+		s.token, err = server.KeptToken(c.DataDir)
+		return s, err
+	case c.URL == "":
+		s.dataDir = c.DataDir
 	}
-	// The local admin token is never sent to another service.
-	if token == "" && address == local {
-		if token, err = server.KeptToken(c.DataDir); err != nil {
-			return nil, err
-		}
-	}
-	client, err := satay.New(address, token)
+	return s, nil
+}
+
+func (s *service) client() (*satay.Client, error) {
+	client, err := satay.New(s.address, s.token)
 	if err != nil {
 		return nil, err
 	}
-	contact := &contact{next: client.API.Client}
+	contact := &contact{service: s, next: client.API.Client}
 	client.API.Client, client.Resending = contact, func(error) bool { return contact.made.Load() }
 	return client, nil
+}
+
+// checkRunning fails if a service that was found in a data directory has stopped since. A command that waits for it to
+// come back would otherwise send the token to whichever program took its port.
+func (s *service) checkRunning() error {
+	if s.dataDir == "" {
+		return nil
+	}
+	local, err := server.KeptAddress(s.dataDir)
+	if err == nil && local != s.address {
+		return &net.OpError{Op: "dial", Net: "tcp", Err: fmt.Errorf("the service on %s has stopped", s.dataDir)}
+	}
+	return err
 }
 
 // contact notes whether the service was ever reached. If not, the address is more likely wrong than the service
 // restarting, and a command fails at once.
 type contact struct {
-	next satay.HttpRequestDoer
-	made atomic.Bool
+	service *service
+	next    satay.HttpRequestDoer
+	made    atomic.Bool
 }
 
 func (c *contact) Do(request *http.Request) (*http.Response, error) {
+	if err := c.service.checkRunning(); err != nil {
+		return nil, &url.Error{Op: request.Method, URL: request.URL.Redacted(), Err: err}
+	}
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { c.made.Store(true) }}
 	return c.next.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
 }

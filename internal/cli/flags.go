@@ -113,11 +113,14 @@ func mistake(before, rest []byte) string {
 	}
 }
 
-// label is a flag written name=value, or name:value as in the API.
+// label is a flag written name=value. Without any "=", it may be written name:value as in the API.
 type label struct{ name, value string }
 
 func (l *label) UnmarshalText(text []byte) error {
-	at := bytes.IndexAny(text, "=:")
+	at := bytes.IndexByte(text, '=')
+	if at < 0 {
+		at = bytes.IndexByte(text, ':')
+	}
 	if at < 1 {
 		return errors.New("write a label as name=value")
 	}

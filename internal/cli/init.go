@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/satay-go/satay/internal/project"
@@ -21,9 +20,6 @@ func (c *initProject) Run(out console) error {
 	var text strings.Builder
 	for _, name := range written {
 		fmt.Fprintf(&text, "Wrote %s\n", filepath.Join(c.Dir, name))
-	}
-	if !slices.Contains(written, ".gitignore") {
-		text.WriteString("Add .satay/ to your .gitignore: it will hold the database and the token.\n")
 	}
 	where := "this folder"
 	if filepath.Clean(c.Dir) != "." {

@@ -26,8 +26,13 @@ const (
 // that a killed service left: any program may have that port by now, and would be sent the token.
 func KeptAddress(dataDir string) (string, error) {
 	probe := flock.New(filepath.Join(dataDir, addressLock), flock.SetFlag(os.O_RDONLY))
-	if free, _ := probe.TryRLock(); free { // An earlier release makes no such file, and its address is trusted.
+	switch free, err := probe.TryRLock(); {
+	case free:
 		return "", probe.Unlock()
+	case errors.Is(err, fs.ErrNotExist):
+		return "", nil
+	case err != nil:
+		return "", fmt.Errorf("look for the service: %w", err)
 	}
 	kept, err := os.ReadFile(filepath.Join(dataDir, addressFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -32,7 +33,7 @@ type Config struct {
 	AllowReveal   Switch   `help:"Let the admin token skip read redaction with ?reveal=true. Each use is logged."`
 	NoAuth        Switch   `help:"Ask for no token. Allowed on loopback only."`
 	Demo          Switch   `help:"Serve and register the examples. Implies --no-auth."`
-	ShutdownGrace Duration `default:"20s" help:"How long attempts in flight may take to finish after a stop signal."`
+	ShutdownGrace Duration `default:"35s" help:"How long attempts in flight may take to finish after a stop signal."`
 	LogLevel      string   `default:"info" enum:"debug,info,warn,error" help:"The least level that is logged: ${enum}."`
 	LogFormat     string   `default:"text" enum:"text,json" help:"The form of log lines: ${enum}."`
 
@@ -69,7 +70,7 @@ type Config struct {
 // ParserOptions are what a kong parser needs in order to fill a Config.
 func ParserOptions() []kong.Option {
 	limits := journal.DefaultLimits
-	return []kong.Option{kong.DefaultEnvars("SATAY"), kong.Vars{
+	return []kong.Option{kong.DefaultEnvars("SATAY"), kong.PostBuild(unsetEmptyVariables), kong.Vars{
 		"patterns":    strings.Join(redaction.DefaultPatterns, ","),
 		"value_size":  Size(limits.ValueBytes).String(),
 		"value_depth": strconv.Itoa(limits.ValueDepth),
@@ -80,6 +81,17 @@ func ParserOptions() []kong.Option {
 		"key_size":    strconv.Itoa(limits.KeyBytes),
 		"labels":      strconv.Itoa(limits.Labels),
 	}}
+}
+
+// unsetEmptyVariables makes an empty variable count as unset, for flags and secrets alike. Compose files and shell
+// scripts pass one on wherever a value is missing.
+func unsetEmptyVariables(*kong.Kong) (err error) {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "SATAY_") {
+			err = errors.Join(err, os.Unsetenv(name))
+		}
+	}
+	return err
 }
 
 // The sandbox, the journal and a lease cannot work with less than these.
@@ -99,6 +111,9 @@ func (c *Config) Validate() error {
 		return fmt.Errorf("--addr must be a host and a port, like 127.0.0.1:8787: %w", err)
 	}
 	if _, err := c.signer(); err != nil {
+		return err
+	}
+	if err := checkDataDir(c.DataDir); err != nil {
 		return err
 	}
 	if err := c.checkTokens(); err != nil {

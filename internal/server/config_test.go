@@ -1,12 +1,16 @@
 package server
 
 import (
+	"os"
+	"regexp"
+	"strconv"
 	"testing"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/journal"
 )
 
@@ -51,6 +55,10 @@ func TestABadValueNamesTheGoodOnes(t *testing.T) {
 		"--retention=-1d":              "30d",
 		"--retention=10ms":             "at least 1s",
 		"--retention=999y":             "30d",
+		"--data-dir=":                  "is empty",
+		"--data-dir=~/satay":           "no shell has read",
+		`--data-dir="/data"`:           "no shell has read",
+		`--token="hunter2"`:            "is in quotes",
 		"--addr=8787":                  "127.0.0.1:8787",
 	} {
 		_, err := parse(flag)
@@ -69,5 +77,22 @@ func TestRetentionTakesDaysAndIsOffUnlessGiven(t *testing.T) {
 		c, err := parse()
 		require.NoError(t, err)
 		require.Equal(t, Retention(want), c.Retention, "%q", text)
+	}
+}
+
+func TestTheDefaultGraceCoversTheDefaultTimeoutAndTheShippedFilesWaitForIt(t *testing.T) {
+	c, err := parse()
+	require.NoError(t, err)
+	grace := time.Duration(c.ShutdownGrace)
+	require.Greater(t, grace.Seconds(), catalog.NewTask("any").Timeout)
+	for file, setting := range map[string]string{
+		"packaging/satay.service": "TimeoutStopSec=", "packaging/compose.yaml": "stop_grace_period: ",
+		"docs/install.md": "--stop-timeout ",
+	} {
+		text, err := os.ReadFile("../../" + file)
+		require.NoError(t, err)
+		seconds, err := strconv.ParseFloat(string(regexp.MustCompile(setting + `(\d+)`).FindSubmatch(text)[1]), 64)
+		require.NoError(t, err)
+		require.Greater(t, seconds, (grace + lastReplies).Seconds(), file)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -58,7 +57,12 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	signal.Ignore(syscall.SIGPIPE)
 	var p parts
 	defer func() { err = errors.Join(err, p.close()) }()
-	if err := p.assemble(ctx, c, stderr); err != nil {
+	isNew := isMissing(c.DataDir)
+	err = p.assemble(ctx, c, stderr)
+	if isNew {
+		p.hideFromGit(c.DataDir)
+	}
+	if err != nil {
 		return err
 	}
 	var demo *examples.Demo
@@ -111,7 +115,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	if !p.Store.Shared() {
 		spareProcessor()
 	}
-	announce(stdout, base, p.Token, demo != nil)
+	announce(stdout, c, base, p.Token)
 	if c.Ready != nil {
 		c.Ready(base, p.Token)
 	}
@@ -147,17 +151,4 @@ func baseURL(addr net.Addr) string {
 		host = "127.0.0.1"
 	}
 	return "http://" + net.JoinHostPort(host, port)
-}
-
-func announce(out io.Writer, base, token string, demo bool) {
-	query := ""
-	if token != "" {
-		query = "?token=" + url.QueryEscape(token)
-	}
-	text := "Satay is listening on " + base + "\nStudio:     " + base + "/" + query +
-		"\nSwagger UI: " + base + "/docs" + query
-	if demo {
-		text += "\nTry it:\n  " + examples.TryIt(base)
-	}
-	_, _ = fmt.Fprintln(out, text) // A closed stdout is no reason not to serve.
 }

@@ -9,11 +9,39 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"unicode"
 )
 
 // tokenFile is where, in the data directory, a token that the service made is kept.
 const tokenFile = "token"
+
+// madeToken matches the tokens that rand.Text makes, and so tells them from one that the operator put in the file.
+var madeToken = regexp.MustCompile(`^[A-Z2-7]{26}$`)
+
+// tokenFault says what keeps a text from being the token that its writer meant, or "" if nothing does.
+func tokenFault(token string) string {
+	switch {
+	case strings.HasPrefix(token, "\uFEFF"):
+		return "begins with a byte-order mark"
+	case strings.HasPrefix(token, "\xFF\xFE"), strings.HasPrefix(token, "\xFE\xFF"):
+		return "is UTF-16, with a byte-order mark"
+	case strings.Contains(token, "\x00"):
+		return "has NUL bytes, as UTF-16 does"
+	case strings.ContainsAny(token, "\r\n"):
+		return "has a line break or a carriage return"
+	case strings.ContainsFunc(token, unicode.IsSpace):
+		return "has a space"
+	case strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }):
+		return "has a character that is not printable ASCII"
+	case strings.HasPrefix(token, "SATAY_TOKEN="):
+		return "begins with SATAY_TOKEN="
+	case len(token) > 1 && strings.ContainsAny(token[:1], "\"'`") && token[0] == token[len(token)-1]:
+		return "is in quotes"
+	}
+	return ""
+}
 
 // checkTokens refuses a token that no request could carry, and one whose rights would not be what its flag says.
 func (c *Config) checkTokens() error {
@@ -24,8 +52,8 @@ func (c *Config) checkTokens() error {
 	for _, given := range []struct{ flag, token string }{
 		{"--token", c.Token}, {"--run-token", c.RunToken}, {"--read-token", c.ReadToken},
 	} {
-		if strings.ContainsFunc(given.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-			return fmt.Errorf("%s must be printable ASCII without spaces", given.flag)
+		if fault := tokenFault(given.token); fault != "" {
+			return fmt.Errorf("%s %s; it must be printable ASCII without spaces", given.flag, fault)
 		}
 		if other, taken := flagOf[given.token]; taken && given.token != "" {
 			return fmt.Errorf("%s and %s must differ; give each a token of its own", other, given.flag)
@@ -65,13 +93,19 @@ func (p *parts) adminToken(ctx context.Context, c *Config) (string, error) {
 }
 
 // KeptToken returns the token in a data directory, or "" if there is none. A crash between making the file and
-// writing it leaves none.
+// writing it leaves none. Programs send the file's text as it is, so a file that holds more than a token is an error.
 func KeptToken(dataDir string) (string, error) {
-	kept, err := os.ReadFile(filepath.Join(dataDir, tokenFile))
+	path := filepath.Join(dataDir, tokenFile)
+	kept, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read the token: %w", err)
 	}
-	return strings.TrimSpace(string(kept)), nil
+	token := strings.TrimSpace(string(kept))
+	if fault := tokenFault(token); fault != "" {
+		return "", fmt.Errorf("the token in %s %s; save the file as plain ASCII, with the token alone on one line",
+			path, fault)
+	}
+	return token, nil
 }
 
 func keepToken(dataDir, token string) error {
