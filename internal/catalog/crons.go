@@ -67,11 +67,15 @@ func (c *Catalog) PutCron(ctx context.Context, cron Cron) (stored Cron, created 
 	if err != nil {
 		return Cron{}, false, err
 	}
-	created, err = c.options.Store.PutCron(ctx, row, func(old *store.Cron) time.Time {
-		if cron.Paused {
-			return time.Time{}
+	created, err = c.options.Store.PutCron(ctx, row, func(old *store.Cron) store.NextInstant {
+		switch {
+		case cron.Paused:
+			return store.NextInstant{}
+		case old != nil && !old.NextWall.IsZero() && old.Line == row.Line && old.Timezone == row.Timezone:
+			return old.NextInstant // By this node's zone data, the instant that fired last may be still to come.
 		}
-		return schedule.Next(dealtWithUntil(old, c.options.Clock.Now()))
+		next := schedule.Next(dealtWithUntil(old, c.options.Clock.Now()))
+		return store.NextInstant{NextAt: next, NextWall: schedule.Wall(next)}
 	})
 	if err != nil {
 		return Cron{}, false, err

@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // Zones work on a host that has none.
@@ -11,12 +9,7 @@ import (
 	"github.com/robfig/cron/v3"
 )
 
-const (
-	maxCronLine = 1000
-	everyHour   = 1<<24 - 1
-	cronForm    = "write five fields (minute, hour, day of month, month, day of week with Sunday as 0 or SUN), as in " +
-		`"30 2 * * MON-FRI", or one of @hourly, @daily, @weekly, @monthly and @yearly`
-)
+const everyHour = 1<<24 - 1
 
 // Schedule is the instants of a cron line in a time zone.
 //
@@ -31,30 +24,9 @@ type Schedule struct {
 
 // ParseSchedule reads a cron line and a zone's name. Its errors are Refusals.
 func ParseSchedule(line, timezone string) (*Schedule, error) {
-	line = strings.TrimSpace(line)
-	switch {
-	case len(line) > maxCronLine:
-		return nil, invalid("cron is %d bytes, over the limit of %d; use ranges and steps", len(line), maxCronLine)
-	case strings.HasPrefix(line, "TZ="), strings.HasPrefix(line, "CRON_TZ="):
-		return nil, invalid("cron cannot start with TZ= or CRON_TZ=; give the zone as timezone")
-	}
-	parsed, err := cron.ParseStandard(line)
+	wall, err := parseLine(line)
 	if err != nil {
-		return nil, invalid("cron cannot be read (%v); %s", err, cronForm)
-	}
-	wall, ok := parsed.(*cron.SpecSchedule)
-	if !ok {
-		return nil, invalid("cron cannot use @every, which names no fixed times; %s", cronForm)
-	}
-	if slices.Contains([]uint64{wall.Minute, wall.Hour, wall.Dom, wall.Month, wall.Dow}, 0) {
-		return nil, invalid("cron has a field with no value; %s", cronForm)
-	}
-	if err := checkItems(line); err != nil {
 		return nil, err
-	}
-	wall.Location = time.UTC
-	if wall.Next(time.Unix(0, 0)).IsZero() {
-		return nil, invalid("cron never fires, as none of its months has such a day; change the day or the month")
 	}
 	if timezone == "Local" || timezone == "localtime" {
 		return nil, invalid("timezone cannot be %s, which depends on the host; name one, such as Europe/Paris", timezone)
@@ -65,26 +37,6 @@ func ParseSchedule(line, timezone string) (*Schedule, error) {
 		return nil, invalid("timezone %.64q is not known; use an IANA name, such as UTC or America/New_York", timezone)
 	}
 	return &Schedule{wall, zone}, nil
-}
-
-// fieldSizes is how many values each field of a line has.
-var fieldSizes = [...]int{60, 24, 31, 12, 7}
-
-// checkItems refuses what the library reads without complaint, and then fires more often than the line seems to say.
-func checkItems(line string) error {
-	for i, field := range strings.Fields(line) {
-		for item := range strings.SplitSeq(field, ",") {
-			values, step, _ := strings.Cut(item, "/")
-			if strings.HasPrefix(values, "*-") || strings.HasPrefix(values, "?-") {
-				return invalid("cron has the range %.64q, which has no start; write one like 0-5, or a step like */5", item)
-			}
-			if n, _ := strconv.Atoi(step); n > fieldSizes[i] {
-				return invalid("cron has the step %.64q in a field of %d values, and a step does not carry into the next "+
-					"field; list the times, in several crons if need be", item, fieldSizes[i])
-			}
-		}
-	}
-	return nil
 }
 
 // Next returns the first instant after the given time, in UTC.
@@ -103,7 +55,7 @@ func (s *Schedule) Next(after time.Time) time.Time {
 
 // nextSince is Next for as long as the zone keeps the offset that it has had since start.
 func (s *Schedule) nextSince(start, after time.Time, offset time.Duration) time.Time {
-	if start.IsZero() || s.wall.Hour&everyHour == everyHour {
+	if start.IsZero() || s.followsRealTime() {
 		return s.nextOnWall(after, offset)
 	}
 	jump := offset - s.offset(start.Add(-time.Second))
@@ -123,13 +75,10 @@ func (s *Schedule) nextSince(start, after time.Time, offset time.Duration) time.
 
 // nextOnWall is Next in a zone that always has this offset.
 func (s *Schedule) nextOnWall(after time.Time, offset time.Duration) time.Time {
-	// The library looks five years ahead, and there can be eight between two leap days.
-	for from := after.Add(offset).UTC(); ; from = from.AddDate(4, 0, 0) {
-		if next := s.wall.Next(from); !next.IsZero() {
-			return next.Add(-offset)
-		}
-	}
+	return nextMatch(s.wall, after.Add(offset).UTC()).Add(-offset)
 }
+
+func (s *Schedule) followsRealTime() bool { return s.wall.Hour&everyHour == everyHour }
 
 func (s *Schedule) offset(at time.Time) time.Duration {
 	_, seconds := at.In(s.zone).Zone()
@@ -149,4 +98,35 @@ func (s *Schedule) Latest(instant, now time.Time) time.Time {
 			instant, now = next, middle
 		}
 	}
+}
+
+// Wall returns what the zone's clocks show at an instant, as a time in UTC.
+func (s *Schedule) Wall(instant time.Time) time.Time { return instant.UTC().Add(s.offset(instant)) }
+
+// Reread returns the instant that this node's zone data gives for one that another node worked out, and for which
+// that node's Wall gave wall. They differ only if the two have different data. A zero wall is not known.
+func (s *Schedule) Reread(instant, wall time.Time) time.Time {
+	if wall.IsZero() || wall.Equal(s.Wall(instant)) {
+		return instant
+	}
+	if s.followsRealTime() {
+		if s.has(instant) {
+			return instant
+		}
+		return instant.Add(wall.Sub(s.Wall(instant)) % time.Hour)
+	}
+	own := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), 0, s.zone)
+	// For a time that the clocks skip, Date may give the instant before the jump.
+	return own.Add(max(0, wall.Sub(s.Wall(own)))).UTC()
+}
+
+func (s *Schedule) has(instant time.Time) bool {
+	return s.Next(instant.Add(-time.Nanosecond)).Equal(instant)
+}
+
+// FiresOn reports whether the schedule fires on the day of an instant, in its zone.
+func (s *Schedule) FiresOn(instant time.Time) bool {
+	const day = 24 * time.Hour
+	midnight := s.Wall(instant).Truncate(day)
+	return s.has(instant) || nextMatch(s.wall, midnight.Add(-time.Nanosecond)).Sub(midnight) < day
 }

@@ -36,15 +36,27 @@ func (e *Engine) FireCron(ctx context.Context, name string) error {
 		return err
 	}
 	schedule, err := catalog.ParseSchedule(cron.Line, cron.Timezone)
-	if err != nil {
+	if errors.Is(err, catalog.ErrNeverFires) {
+		e.opts.Log.Error("cron is paused, as no day matches its line; put it again with another", "cron", name)
+		return e.moveCronOn(cron, store.NextInstant{})
+	} else if err != nil {
 		return err
 	}
 	if err := e.Refresh(ctx); err != nil {
 		return err
 	}
 	now := e.opts.Clock.Now()
-	f := &firing{Firing: store.Firing{Cron: cron, Instant: schedule.Latest(cron.NextAt, now), LastRunID: cron.LastRunID}}
-	f.NextAt = schedule.Next(f.Instant)
+	due := schedule.Reread(cron.NextAt, cron.NextWall)
+	latest := schedule.Latest(due, now)
+	next := store.NextInstant{NextAt: schedule.Next(latest)}
+	next.NextWall = schedule.Wall(next.NextAt)
+	if !schedule.FiresOn(latest) { // An earlier release, which read the day fields otherwise, has set this instant.
+		return e.moveCronOn(cron, next)
+	}
+	f := &firing{Firing: store.Firing{Cron: cron, Instant: cron.NextAt, NextInstant: next, LastRunID: cron.LastRunID}}
+	if latest.After(due) && latest.After(cron.NextAt) {
+		f.Instant = latest
+	}
 	if err := e.decideFiring(ctx, f, now); err != nil {
 		return err
 	}
@@ -56,6 +68,17 @@ func (e *Engine) FireCron(ctx context.Context, name string) error {
 	e.WorkIsDue()
 	e.reportFiring(f)
 	return nil
+}
+
+// moveCronOn sets a cron's next instant, and starts no run.
+func (e *Engine) moveCronOn(cron *store.Cron, next store.NextInstant) error {
+	err := e.opts.Store.FireCron(&store.Firing{
+		Cron: cron, Instant: cron.NextAt, NextInstant: next, LastRunID: cron.LastRunID,
+	})
+	if errors.Is(err, store.ErrStale) {
+		return nil
+	}
+	return err
 }
 
 func (e *Engine) decideFiring(ctx context.Context, f *firing, now time.Time) error {

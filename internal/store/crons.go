@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -15,8 +16,7 @@ import (
 type Cron struct {
 	Name, Line, Timezone, Workflow, Overlap string
 	Input                                   json.RawMessage
-	// NextAt is zero while the cron is paused.
-	NextAt time.Time
+	NextInstant
 
 	// Version changes with every write, and guards a claim.
 	Version int64
@@ -25,9 +25,27 @@ type Cron struct {
 	LastRunID string
 }
 
+// NextInstant is when a cron fires next. It is zero while the cron is paused.
+type NextInstant struct {
+	NextAt time.Time
+	// NextWall is the time on the zone's clocks that NextAt stands for, written as one in UTC, or zero if the node that
+	// set NextAt did not record it. A node with other zone data needs it to tell which of its own instants this is.
+	NextWall time.Time
+}
+
+// wallSetting starts the name of the setting that holds a cron's NextAt and NextWall. With NextAt beside it, a NextWall
+// is known to be out of date once an earlier release has moved the cron on.
+const wallSetting = "cron_wall:"
+
+func (n NextInstant) keepWall(t *tx, cronName string) {
+	t.later(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
+		wallSetting+cronName, fmt.Sprint(n.NextAt.Unix(), n.NextWall.Unix()))
+}
+
 const selectCrons = `
 	SELECT name, line, timezone, workflow, overlap, input, version, next_at, claimed_at,
-		coalesce(last_run_id, '') AS last_run_id
+		coalesce(last_run_id, '') AS last_run_id,
+		coalesce((SELECT value FROM settings WHERE settings.name = '` + wallSetting + `' || crons.name), '') AS wall
 	FROM crons`
 
 type cronRow struct {
@@ -41,14 +59,24 @@ type cronRow struct {
 	NextAt    sql.NullInt64 `db:"next_at"`
 	ClaimedAt sql.NullInt64 `db:"claimed_at"`
 	LastRunID string        `db:"last_run_id"`
+	Wall      string        `db:"wall"`
 }
 
 func (r *cronRow) cron() *Cron {
 	return &Cron{
 		Name: r.Name, Line: r.Line, Timezone: r.Timezone, Workflow: r.Workflow, Overlap: r.Overlap, Input: r.Input,
-		NextAt: timeOrZero(r.NextAt), Version: r.Version, ClaimedAt: timeOrZero(r.ClaimedAt),
+		NextInstant: r.next(), Version: r.Version, ClaimedAt: timeOrZero(r.ClaimedAt),
 		LastRunID: r.LastRunID,
 	}
+}
+
+func (r *cronRow) next() NextInstant {
+	next := NextInstant{NextAt: timeOrZero(r.NextAt)}
+	var at, wall int64
+	if _, err := fmt.Sscan(r.Wall, &at, &wall); err == nil && r.NextAt.Valid && at == next.NextAt.Unix() {
+		next.NextWall = time.Unix(wall, 0).UTC()
+	}
+	return next
 }
 
 func timeOrZero(us sql.NullInt64) time.Time {
@@ -60,9 +88,9 @@ func timeOrZero(us sql.NullInt64) time.Time {
 
 func cronLock(name string) []string { return []string{"cron " + name} }
 
-// PutCron stores a definition, and sets c's NextAt and LastRunID. nextAt gives the former from the cron that is being
-// replaced, or from nil, while no node can fire it.
-func (s *Store) PutCron(ctx context.Context, c *Cron, nextAt func(old *Cron) time.Time) (created bool, err error) {
+// PutCron stores a definition, and sets c's NextInstant and LastRunID. next gives the former from the cron that is
+// being replaced, or from nil, while no node can fire it.
+func (s *Store) PutCron(ctx context.Context, c *Cron, next func(old *Cron) NextInstant) (created bool, err error) {
 	err = s.write(ctx, func(t *tx) error {
 		t.dialect.lock(t, cronLock(c.Name))
 		var (
@@ -75,7 +103,8 @@ func (s *Store) PutCron(ctx context.Context, c *Cron, nextAt func(old *Cron) tim
 		case !errors.Is(err, sql.ErrNoRows):
 			return err
 		}
-		created, c.NextAt, c.LastRunID = old == nil, nextAt(old), row.LastRunID
+		created, c.NextInstant, c.LastRunID = old == nil, next(old), row.LastRunID
+		c.keepWall(t, c.Name)
 		t.later(`
 			INSERT INTO crons (name, line, timezone, workflow, overlap, input, next_at, version)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?)
@@ -113,6 +142,7 @@ func (s *Store) DeleteCron(ctx context.Context, name string) (found bool, err er
 	var deleted int64
 	err = s.write(ctx, func(t *tx) error {
 		t.dialect.lock(t, cronLock(name))
+		t.later(`DELETE FROM settings WHERE name = ?`, wallSetting+name)
 		t.count(&deleted, `DELETE FROM crons WHERE name = ?`, name)
 		return nil
 	})
@@ -128,8 +158,9 @@ func (s *Store) DueCrons(ctx context.Context, now time.Time) (names []string, er
 // Firing is what a node has decided about one instant of a cron.
 type Firing struct {
 	// Cron is the definition that it was decided on.
-	Cron            *Cron
-	Instant, NextAt time.Time
+	Cron    *Cron
+	Instant time.Time
+	NextInstant
 	// Opening is the instant's run, or nil if none is to be started.
 	Opening *journal.Opening
 	// LastRunID replaces the cron's.
@@ -161,7 +192,8 @@ func (s *Store) FireCron(f *Firing) error {
 			b.step(&Step{Opening: o}, rows)
 		}
 		b.later(`UPDATE crons SET version = version + 1, claimed_at = ?, next_at = ?, last_run_id = ? WHERE name = ?`,
-			f.Instant.UnixMicro(), f.NextAt.UnixMicro(), orNull(f.LastRunID), f.Cron.Name)
+			f.Instant.UnixMicro(), micros(f.NextAt), orNull(f.LastRunID), f.Cron.Name)
+		f.keepWall(b.tx, f.Cron.Name)
 		return nil
 	}})
 }

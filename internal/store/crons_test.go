@@ -15,7 +15,7 @@ func TestAFiringStoresItsRunAndMovesTheCronOnOrDoesNeither(t *testing.T) {
 	s := open(t)
 	put := func() {
 		_, err := s.PutCron(t.Context(), &store.Cron{Name: "c", Input: journal.Null},
-			func(*store.Cron) time.Time { return epoch })
+			func(*store.Cron) store.NextInstant { return store.NextInstant{NextAt: epoch, NextWall: epoch} })
 		require.NoError(t, err)
 	}
 	read := func() *store.Cron {
@@ -25,7 +25,8 @@ func TestAFiringStoresItsRunAndMovesTheCronOnOrDoesNeither(t *testing.T) {
 	}
 	fire := func(cron *store.Cron, runID string) error {
 		return s.FireCron(&store.Firing{
-			Cron: cron, Instant: epoch, NextAt: epoch.Add(time.Hour), Opening: opening(runID), LastRunID: runID,
+			Cron: cron, Instant: epoch, NextInstant: store.NextInstant{NextAt: epoch.Add(time.Hour)},
+			Opening: opening(runID), LastRunID: runID,
 		})
 	}
 	create(t, s, opening("taken"))
