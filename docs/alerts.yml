@@ -60,26 +60,49 @@ groups:
         annotations:
           summary: "Over a quarter of the attempts of {{ $labels.task }} fail."
 
+      # increase() misses what was counted before a series' first scrape. So these four also take any count on a node
+      # that has just started, and on a workflow that Prometheus has only just met.
       - alert: SatayRunsFail
-        expr: sum by (workflow) (increase(satay_runs_finished_total{status="failed"}[15m])) > 0
+        expr: >
+          sum by (workflow) (
+            increase(satay_runs_finished_total{status="failed"}[15m]) > 0
+            or satay_runs_finished_total{status="failed"} > 0
+              and on (instance) process_start_time_seconds > time() - 900
+            or satay_runs_finished_total{status="failed"} > 0
+              unless last_over_time(satay_runs_finished_total{status="failed"}[1d] offset 15m)
+          )
         labels: {severity: ticket}
         annotations:
           summary: "Runs of {{ $labels.workflow }} have failed."
 
       - alert: SatayCleanUpFailed
-        expr: sum by (workflow) (increase(satay_runs_cancelled_with_error_total[15m])) > 0
+        expr: >
+          sum by (workflow) (
+            increase(satay_runs_cancelled_with_error_total[15m]) > 0
+            or satay_runs_cancelled_with_error_total > 0
+              and on (instance) process_start_time_seconds > time() - 900
+            or satay_runs_cancelled_with_error_total > 0
+              unless last_over_time(satay_runs_cancelled_with_error_total[1d] offset 15m)
+          )
         labels: {severity: page}
         annotations:
           summary: "Cancelled runs of {{ $labels.workflow }} may not have undone their work."
 
       - alert: SatayCronFails
-        expr: sum(increase(satay_cron_instants_total{outcome="failed"}[15m])) > 0
+        expr: >
+          sum (
+            increase(satay_cron_instants_total{outcome="failed"}[15m]) > 0
+            or satay_cron_instants_total{outcome="failed"} > 0
+              and on (instance) process_start_time_seconds > time() - 900
+          )
         labels: {severity: ticket}
         annotations:
           summary: "A cron starts no runs, as its workflow has been deleted."
 
       - alert: SatayLeaseLost
-        expr: increase(satay_leases_lost_total[15m]) > 0
+        expr: >
+          increase(satay_leases_lost_total[15m]) > 0
+          or satay_leases_lost_total > 0 and on (instance) process_start_time_seconds > time() - 900
         labels: {severity: ticket}
         annotations:
           summary: "{{ $labels.instance }} was frozen or cut off for longer than its lease."

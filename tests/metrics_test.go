@@ -106,7 +106,7 @@ func TestTheBacklogShowsWhatIsDueAndOutlivesARestart(t *testing.T) {
 	text := awaitMetrics(t, s, `satay_queued_calls{task="mail"} 2`, `satay_queue_delay_seconds{task="mail"} 90`,
 		`satay_queue_paused{task="mail"} 1`, `satay_scheduler_delay_seconds{kind="timer"} 0`,
 		"satay_store_up 1", "satay_live_nodes 1")
-	require.NotContains(t, text, `"later"`, "a call that waits for its retry is not queued")
+	require.NotContains(t, text, `satay_queued_calls{task="later"}`, "a call that waits for its retry is not queued")
 	s.PutTask("mail", h.URL, `"paused":false`)
 	harness.Until(t, "the queue is empty", func() bool { return !strings.Contains(s.Get("/metrics").Body, "satay_queue") })
 }
@@ -123,6 +123,19 @@ func TestMadeUpTaskNamesFailTheirCallsAndLeaveNoSeries(t *testing.T) {
 	require.Contains(t, string(run.Result), `[["TaskFailedError UnknownTaskError"],`, "%+v", run.Error)
 	require.Contains(t, string(run.Result), "there is no task made_up; register it with PUT /v1/tasks/")
 	require.NotContains(t, s.Get("/metrics").Expect(200).Body, "made")
+}
+
+func TestEveryNodeCountsFromZeroForEachDefinition(t *testing.T) {
+	clusterTest(t)
+	a, b, _ := startPair(t)
+	putCall(a.Client, "pay", harness.DeadURL(t))
+	zeros := []string{
+		`satay_runs_finished_total{status="failed",workflow="pay"} 0`, `satay_attempt_failures_total{task="pay"} 0`,
+		`satay_runs_cancelled_with_error_total{workflow="pay"} 0`,
+	}
+	awaitMetrics(t, b, zeros...)
+	a.Restart()
+	awaitMetrics(t, a, zeros...)
 }
 
 func TestRequestsAreCountedByRouteAndNeverByPath(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/satay-go/satay/internal/clock"
@@ -75,6 +77,13 @@ func (c *Catalog) Reload(ctx context.Context) error {
 	defer c.mu.Unlock()
 	c.tasks, c.newest = tasks, newest
 	return nil
+}
+
+// Names lists the workflows and the tasks that are defined, in no order.
+func (c *Catalog) Names() (workflows, tasks []string) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Collect(maps.Keys(c.newest)), slices.Collect(maps.Keys(c.tasks))
 }
 
 func invalid(format string, args ...any) error {

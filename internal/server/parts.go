@@ -100,6 +100,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	}
 	p.onClose(p.Engine.Close)
 	p.Metrics.WatchBacklog(p.backlog)
+	p.Metrics.WatchDefinitions(p.Catalog.Names)
 	if p.Store.Shared() {
 		p.Refresh = p.Engine.Refresh
 	}

@@ -38,6 +38,7 @@ type Metrics struct {
 	tasks     byName[taskSeries]
 	node      nodeSeries
 	requests  *prometheus.CounterVec
+	defined   func() (workflows, tasks []string)
 }
 
 type workflowSeries struct {
@@ -112,9 +113,21 @@ func declareTaskSeries(declare promauto.Factory) func(string) *taskSeries {
 	}
 }
 
+// WatchDefinitions has the series of the workflows and tasks that defined names exist from zero, since Prometheus sees
+// no increase in a series' first sample. Call it before the metrics are served.
+func (m *Metrics) WatchDefinitions(defined func() (workflows, tasks []string)) { m.defined = defined }
+
 // Handler serves the metrics. It does not compress them, since a compressor takes more memory than they do.
 func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true})
+	serve := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if m.defined != nil {
+			workflows, tasks := m.defined()
+			m.workflows.declare(workflows)
+			m.tasks.declare(tasks)
+		}
+		serve.ServeHTTP(w, r)
+	})
 }
 
 // RunStarted counts a new run.

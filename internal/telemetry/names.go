@@ -3,7 +3,8 @@ package telemetry
 import "sync"
 
 const (
-	// maxNames bounds the series of a service whose users make up a task or workflow for each job.
+	// maxNames bounds the series of a service whose users make up a task or workflow for each job. As many
+	// again may be declared, so that idle definitions never take the place of those in use.
 	maxNames = 1000
 	// otherName stands for every name after those. No task or workflow can have it.
 	otherName = "(other)"
@@ -15,6 +16,8 @@ type byName[Series any] struct {
 
 	mu     sync.RWMutex
 	series map[string]*Series
+	// declared is how many of the series were made before anything was counted in them.
+	declared int
 }
 
 func (b *byName[Series]) get(name string) *Series {
@@ -30,11 +33,26 @@ func (b *byName[Series]) get(name string) *Series {
 	if b.series == nil {
 		b.series = map[string]*Series{}
 	}
-	if b.series[name] == nil && len(b.series) >= maxNames {
+	if b.series[name] == nil && len(b.series)-b.declared >= maxNames {
 		name = otherName
 	}
 	if b.series[name] == nil {
 		b.series[name] = b.create(name)
 	}
 	return b.series[name]
+}
+
+// declare makes the series of those names that have none.
+func (b *byName[Series]) declare(names []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.series == nil {
+		b.series = map[string]*Series{}
+	}
+	for _, name := range names {
+		if b.series[name] == nil && b.declared < maxNames {
+			b.series[name] = b.create(name)
+			b.declared++
+		}
+	}
 }

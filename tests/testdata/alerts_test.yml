@@ -119,3 +119,46 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, instance: a}
             exp_annotations: {summary: "a was frozen or cut off for longer than its lease."}
+  - name: trouble comes before the first scrape of a new workflow, and of a node that restarts with the same counts
+    interval: 1m
+    input_series:
+      - {series: 'process_start_time_seconds{instance="a"}', values: 0x39 2400x50}
+      - {series: 'satay_runs_finished_total{instance="a", workflow="old", status="failed"}', values: 1x90}
+      - {series: 'satay_runs_cancelled_with_error_total{instance="a", workflow="old"}', values: 1x90}
+      - {series: 'satay_cron_instants_total{instance="a", outcome="failed"}', values: 1x90}
+      - {series: 'satay_leases_lost_total{instance="a"}', values: 1x90}
+      - {series: 'satay_runs_finished_total{instance="a", workflow="new", status="failed"}', values: _x20 1x70}
+      - {series: 'satay_runs_cancelled_with_error_total{instance="a", workflow="new"}', values: _x20 1x70}
+    alert_rule_test:
+      - alertname: SatayRunsFail
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: ticket, workflow: new}
+            exp_annotations: {summary: "Runs of new have failed."}
+      - alertname: SatayCleanUpFailed
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: page, workflow: new}
+            exp_annotations: {summary: "Cancelled runs of new may not have undone their work."}
+      - {alertname: SatayRunsFail, eval_time: 38m}
+      - {alertname: SatayCronFails, eval_time: 38m}
+      - {alertname: SatayLeaseLost, eval_time: 38m}
+      - alertname: SatayRunsFail
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: ticket, workflow: old}
+            exp_annotations: {summary: "Runs of old have failed."}
+          - exp_labels: {severity: ticket, workflow: new}
+            exp_annotations: {summary: "Runs of new have failed."}
+      - alertname: SatayCronFails
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations: {summary: "A cron starts no runs, as its workflow has been deleted."}
+      - alertname: SatayLeaseLost
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: a}
+            exp_annotations: {summary: "a was frozen or cut off for longer than its lease."}
+      - {alertname: SatayRunsFail, eval_time: 60m}
+      - {alertname: SatayCleanUpFailed, eval_time: 60m}
