@@ -130,7 +130,7 @@ paths:
           schema: { $ref: "#/components/schemas/RunStatus" }
         - name: label
           in: query
-          description: Only runs with this label, written `name:value` and split at the first colon. May be repeated.
+          description: Only runs with this label, written `name:value`. Both may hold colons. May be repeated.
           schema:
             type: array
             items: { $ref: "#/components/schemas/LabelPair" }
@@ -1624,7 +1624,10 @@ components:
       required: [event_type]
       properties:
         event_type: { type: string, minLength: 1, description: At most 255 bytes (`--max-key-size`). }
-        key: { type: string, description: An event without a key matches only a wait without one. }
+        key:
+          description: An event without a key matches only a wait without one. An integer stands for its digits.
+          oneOf: [{ type: string }, { type: integer }]
+          x-go-type: string
         payload: { $ref: "#/components/schemas/Value" }
 
     EventReceipt:
@@ -1713,7 +1716,7 @@ components:
 
     LabelPair:
       type: string
-      pattern: "^[^:]+:"
+      pattern: ".:"
       x-pattern-hint: "be written name:value"
 
     RetryReport:

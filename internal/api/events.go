@@ -3,6 +3,7 @@ package api
 import (
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/runs"
@@ -16,9 +17,23 @@ func (s *server) SendRunEvent(c echo.Context, id RunID, params SendRunEventParam
 	return s.sendEvent(c, id, params.IdempotencyKey)
 }
 
+// eventKey is a string, or an integer that stands for its digits, as in a workflow's wait.
+type eventKey string
+
+func (k *eventKey) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	token, err := decoder.ReadToken()
+	if err == nil && token.Kind() != 'n' {
+		*k = eventKey(token.String())
+	}
+	return err
+}
+
 // sendEvent sends the request's event to a run, or with runID "" to whichever waits for it.
 func (s *server) sendEvent(c echo.Context, runID string, keyHeader *string) error {
-	var request SendEventRequest
+	var request struct {
+		SendEventRequest
+		Key eventKey `json:"key"`
+	}
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
@@ -29,7 +44,7 @@ func (s *server) sendEvent(c echo.Context, runID string, keyHeader *string) erro
 	receipt, err := s.Engine.Send(&runs.Event{
 		RunID:          runID,
 		Type:           request.EventType,
-		Key:            valueOr(request.Key, ""),
+		Key:            string(request.Key),
 		Payload:        request.Payload,
 		IdempotencyKey: key,
 	})

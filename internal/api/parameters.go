@@ -12,11 +12,17 @@ import (
 	"github.com/labstack/echo/v4"
 )
 
+// lastEventID is empty for a client of server-sent events that has seen no message yet, and some send it even so.
+const lastEventID = "Last-Event-Id"
+
 // checkParameters validates path, query and headers ahead of the generated code, which only converts them.
 func (op *operation) checkParameters(c echo.Context) error {
 	query, err := op.readQuery(c.Request().URL.RawQuery)
 	if err != nil {
 		return err
+	}
+	if header := c.Request().Header; header.Get(lastEventID) == "" {
+		header.Del(lastEventID)
 	}
 	for _, parameter := range op.parameters {
 		var values []string

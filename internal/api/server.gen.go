@@ -1362,7 +1362,7 @@ type SendEventRequest struct {
 	// EventType At most 255 bytes (`--max-key-size`).
 	EventType string `json:"event_type"`
 
-	// Key An event without a key matches only a wait without one.
+	// Key An event without a key matches only a wait without one. An integer stands for its digits.
 	Key *string `json:"key,omitempty"`
 
 	// Payload Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
@@ -1754,7 +1754,7 @@ type ListRunsParams struct {
 	// Status Only runs with this status.
 	Status *RunStatus `form:"status,omitempty" json:"status,omitempty"`
 
-	// Label Only runs with this label, written `name:value` and split at the first colon. May be repeated.
+	// Label Only runs with this label, written `name:value`. Both may hold colons. May be repeated.
 	Label *[]LabelPair `form:"label,omitempty" json:"label,omitempty"`
 
 	// ErrorType Only runs whose error has this `type`.

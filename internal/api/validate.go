@@ -75,11 +75,19 @@ func (r *envelopeReader) read(schema *openapi3.Schema) (any, error) {
 	return nil, invalidf("%s must be %s", r.place(), describeType(schema))
 }
 
-// readOneOf reads a field that is a thing or an array of them, which are its two choices in that order. It checks the
-// choice at once, since the library would only say that neither fits.
+// readOneOf reads a field that is a thing, or as its second choice an array of them or an integer. It checks the choice
+// at once, since the library would only say that neither fits.
 func (r *envelopeReader) readOneOf(schema *openapi3.Schema, kind jsontext.Kind) (any, error) {
 	choice := schema.OneOf[0].Value
-	if kind == '[' {
+	if kind == '0' && schema.OneOf[1].Value.Type.Is(openapi3.TypeInteger) {
+		// Such an integer stands for its digits, so it may have any number of them.
+		digits, err := r.decoder.ReadValue()
+		if err == nil && bytes.ContainsAny(digits, ".eE") {
+			err = invalidf("%s must be a string, or an integer with no point or exponent", r.place())
+		}
+		return string(digits), err
+	}
+	if kind == '[' && schema.OneOf[1].Value.Type.Is(openapi3.TypeArray) {
 		choice = schema.OneOf[1].Value
 	}
 	value, err := r.read(choice)

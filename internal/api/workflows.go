@@ -1,9 +1,11 @@
 package api
 
 import (
+	"bytes"
 	"errors"
 	"mime"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -62,6 +64,10 @@ func (s *server) ListWorkflowVersions(c echo.Context, name Name) error {
 	return reply(c, http.StatusOK, WorkflowVersionList{Versions: convert(versions, showWorkflow)})
 }
 
+// joinedLines matches what is left of lines that were joined: indentation after the end of a statement or an opening
+// brace, a line comment with code after it, or one in front of everything. Such a source may still compile.
+var joinedLines = regexp.MustCompile(`[{;](  |\t)|[{};]\s*//.*[{};=(]|^\s*//`)
+
 // bindWorkflow reads a body that is either JSON or, if it is labelled as JavaScript, the source itself.
 func (s *server) bindWorkflow(c echo.Context) (PutWorkflowRequest, error) {
 	var request PutWorkflowRequest
@@ -71,8 +77,16 @@ func (s *server) bindWorkflow(c echo.Context) (PutWorkflowRequest, error) {
 	}
 	// A label that cannot be parsed is no reason to refuse JSON.
 	mediaType, _, _ := mime.ParseMediaType(c.Request().Header.Get(echo.HeaderContentType))
+	if strings.HasSuffix(mediaType, "typescript") {
+		return request, journal.Refuse(journal.Invalid, catalog.InvalidSourceError, catalog.TypeScriptAdvice)
+	}
 	if strings.HasSuffix(mediaType, "javascript") || strings.HasSuffix(mediaType, "ecmascript") {
 		request.Source = new(string(text))
+		if !bytes.ContainsAny(text, "\r\n") && joinedLines.Match(text) {
+			return request, journal.Refuse(journal.Invalid, catalog.InvalidSourceError, "the source seems to have lost "+
+				"its line breaks, which changes what it means; with curl, send it by --data-binary @FILE, and not by -d. "+
+				"If it is meant as one line, end it with a line break")
+		}
 		return request, nil
 	}
 	err = s.decode(c, text, &request)

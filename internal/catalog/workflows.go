@@ -109,7 +109,7 @@ func (c *Catalog) compileNew(source string) (*script.Program, error) {
 func (c *Catalog) compile(source string) (*script.Program, error) {
 	program, err := c.options.Sandbox.Compile(source)
 	if mistake, ok := errors.AsType[*script.SourceError](err); ok {
-		return nil, journal.Refuse(journal.Invalid, InvalidSourceError, "%v", mistake)
+		return nil, journal.Refuse(journal.Invalid, InvalidSourceError, "%v%s", mistake, likelyCause(source, mistake))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("compile workflow: %w", err)

@@ -4,10 +4,13 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	satay "github.com/satay-go/satay/clients/go"
 )
@@ -23,9 +26,12 @@ type workflowFields struct {
 // echoedFields are accepted by the API only so that what was read can be put back.
 var echoedFields = []string{"name", "next_at", "last_run_id"}
 
+var lineBreak = regexp.MustCompile(`\r\n?|\n`)
+
 // parse reads the text of a satay.yaml. A workflow that has an entry is still to be bundled.
 func parse(file string, text []byte, options Options) ([]*definition, []Mistake) {
-	r := &reader{file: file, lines: strings.Split(strings.TrimPrefix(string(text), "\uFEFF"), "\n"), options: options}
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // The parser reports bad bytes.
+	r := &reader{file: file, lines: lineBreak.Split(string(decoded), -1), options: options}
 	top := map[string]*yaml.Node{}
 	for _, name := range sections {
 		top[name] = &yaml.Node{}

@@ -88,8 +88,9 @@ func TestValuesKeepTheirTextAndType(t *testing.T) {
 	const variables = `variables: {N: 5, S: "5", B: true, T: "${env:TRICKY}", C: "${env:COUNT}", V: x}` + "\n"
 	for written, want := range map[string]string{
 		`[9007199254740993, 18446744073709551617, 1.10,1e999]`: `[9007199254740993,18446744073709551617,1.10,1e999]`,
-		`{z: no, 1: 2026-01-01, a: "01", e: {}, l: []}`:        `{"z":"no","1":"2026-01-01","a":"01","e":{},"l":[]}`,
+		`{z: "no", 1: 2026-01-01, a: "01", e: {}, l: []}`:      `{"z":"no","1":"2026-01-01","a":"01","e":{},"l":[]}`,
 		`["\0<&>日本語🙂", True, !!str 7, ~]`:                      `["\u0000<&>日本語🙂",true,"7",null]`,
+		`{no: , "é": , u: http://h/a, l: [1,200], t: a:b}`:     `{"no":null,"é":null,"u":"http://h/a","l":[1,200],"t":"a:b"}`,
 
 		`${N}`: `5`, `"${N}"`: `"5"`, `${S}`: `"5"`, `${B}`: `true`, `${N}${N}`: `"55"`, `${env:COUNT}`: `7`, `${C}`: `"7"`,
 		`${T}`: `"${A}\"\n#: null"`, `${V}`: `"${N}"`, `$${N} costs $5 ${secret:KEY}`: `"${N} costs $5 ${secret:KEY}"`,
@@ -101,7 +102,10 @@ func TestValuesKeepTheirTextAndType(t *testing.T) {
 		read("tasks: {t: {headers: {A: 1.10, B: true, C: 007}, timeout: 7d, no_retry_statuses: [402]}}", Options{}))
 }
 
-const task = "tasks:\n  t:\n    "
+const (
+	task  = "tasks:\n  t:\n    "
+	input = "crons:\n  c:\n    input: "
+)
 
 var mistakes = map[string]string{
 	"task:\n  t:":                               `f:1:1: unknown section "task"; did you mean "tasks"?`,
@@ -145,6 +149,18 @@ var mistakes = map[string]string{
 	"workflows:\n  w:":                      `f:2:3: a workflow needs either "file" or "steps"`,
 	"workflows: {w: {file: a, steps: [b]}}": `needs either`,
 	"workflows: {w: {step: [b]}}":           `did you mean "steps"?`,
+
+	input + "{send: no}":                   `f:3:19: YAML versions differ on whether yes, no, on and off are text`,
+	input + "[SG, NO]":                     `f:3:17: YAML versions differ`,
+	input + "${A}\nvariables: {A: Off}":    `f:3:12: YAML versions differ`,
+	input + "{a: 1,000}":                   `f:3:18: this is read as a name with no value, since within { } a comma ends a value`,
+	input + "{a: Tan, hunter2, b: 1}":      `a comma ends a value`,
+	input + "\n      a: 1,000.50":          `f:4:10: this could be a number or text, as with 1,000`,
+	input + "{a:hunter2}":                  `f:3:13: put a space after the colon`,
+	input + "\n      a:hunter2\n      b:2": `f:4:7: put a space after the colon`,
+	input + "{a: “hunter2”}":               `f:3:16: this begins with a curly quote`,
+	task + "backoff: {cap:5}":              `f:3:15: put a space after the colon`,
+	"variables: {A: x,y}":                  `a comma ends a value`,
 
 	task + "url: ${HOTS}\nvariables: {HOST: h}":          `f:3:10: there is no variable "HOTS"; did you mean "HOST"?`,
 	task + "url: ${A}\nvariables: {A: }":                 `variable A has no value`,

@@ -21,7 +21,9 @@ var (
 	decimal    = regexp.MustCompile(`^[-+]?\d*\.?\d+([eE][-+]?\d+)?$`)
 	// spaceAtUnit matches the spaces of "1 m 30 s", but not that of "1 30s".
 	spaceAtUnit = regexp.MustCompile(` *([a-z]+) *`)
-	booleans    = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+	// groupedNumber matches 1,000 and 1,000.50.
+	groupedNumber = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
+	booleans      = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 )
 
 // scalar reads text, a number or a boolean. The field's type decides and YAML's does not, so quotes make no difference,
@@ -96,10 +98,22 @@ func (r *reader) appendJSON(out []byte, node *yaml.Node) []byte {
 		return append(out, strings.ToLower(node.Value)...)
 	case node.ShortTag() == "!!int" || node.ShortTag() == "!!float":
 		r.failf(node, "this could be a number or text, as with 0123 or +65; write it as JSON does, or put it in quotes")
+	case node.Style == 0 && groupedNumber.MatchString(node.Value):
+		r.failf(node, "this could be a number or text, as with 1,000; write it without commas, or put it in quotes")
+	case node.Style == 0 && isBooleanWord(node.Value):
+		r.failf(node, "YAML versions differ on whether yes, no, on and off are text; write true or false, "+
+			"or put it in quotes")
+	case node.Style == 0 && strings.HasPrefix(node.Value, "“"), node.Style == 0 && strings.HasPrefix(node.Value, "‘"):
+		r.failf(node, `this begins with a curly quote, which would be part of the text; put it in straight quotes (")`)
 	default:
 		return appendString(out, node.Value)
 	}
 	return append(out, "null"...)
+}
+
+func isBooleanWord(text string) bool {
+	_, known := booleans[strings.ToLower(text)]
+	return known
 }
 
 func appendString(out []byte, text string) []byte {

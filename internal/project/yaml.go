@@ -155,6 +155,7 @@ func (r *reader) members(node *yaml.Node, what string) []member {
 		switch first, repeated := lines[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			r.failf(key, "a name must be text; put it in quotes")
+		case r.isMisread(node, pair[0], pair[1]):
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 			for _, source := range value.Content {
 				merged = append(merged, r.members(source, `what "<<" merges`)...)
@@ -173,6 +174,37 @@ func (r *reader) members(node *yaml.Node, what string) []member {
 		}
 	}
 	return all
+}
+
+// gluedMember matches "name:value", which YAML takes for one text. A URL is not meant.
+var gluedMember = regexp.MustCompile(`^[\pL_][\pL\d_.-]*:[^\s/]`)
+
+// isMisread reports the slips that are valid YAML, and give a mapping other members than its writer meant.
+func (r *reader) isMisread(mapping, key, value *yaml.Node) bool {
+	const glued = "put a space after the colon, or if this is one text, put it in quotes"
+	inBraces := mapping.Style&yaml.FlowStyle != 0
+	switch {
+	case value.Kind != yaml.ScalarNode || value.Style != 0:
+		return false
+	case inBraces && value.Value == "" && key.Kind == yaml.ScalarNode && !r.hasColonBefore(value):
+		if strings.Contains(key.Value, ":") {
+			r.failf(key, glued)
+		} else {
+			r.failf(key, "this is read as a name with no value, since within { } a comma ends a value; "+
+				"write a number without commas, and put text that holds one in quotes")
+		}
+		return true
+	case !inBraces && value.Line > key.Line && gluedMember.MatchString(value.Value):
+		r.failf(value, glued)
+		return true
+	}
+	return false
+}
+
+// hasColonBefore tells the empty value of {a: } from that of {a}, which the tree does not.
+func (r *reader) hasColonBefore(value *yaml.Node) bool {
+	line := []rune(r.line(value.Line))
+	return strings.HasSuffix(strings.TrimSpace(string(line[:min(max(value.Column-1, 0), len(line))])), ":")
 }
 
 func isNull(node *yaml.Node) bool {

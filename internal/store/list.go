@@ -14,10 +14,12 @@ import (
 
 // RunFilter selects runs. A member left at its zero value selects all.
 type RunFilter struct {
-	Workflow  string
-	Status    journal.Status
-	Labels    map[string]string
-	ErrorType string
+	Workflow string
+	Status   journal.Status
+	Labels   map[string]string
+	// AnyOfLabels selects the runs that have a label from each of its lists.
+	AnyOfLabels [][]Label
+	ErrorType   string
 	// FinishedAfter includes its instant and FinishedBefore does not, so that adjoining ranges share no run.
 	FinishedAfter, FinishedBefore time.Time
 	Retried                       *bool
@@ -54,6 +56,9 @@ func (s *Store) ListRuns(
 
 // listRows reads the newest matches below a position.
 func (s *Store) listRows(ctx context.Context, f *RunFilter, below int64, limit int) (rows []runRow, err error) {
+	if f, err = s.withLabelsInUse(ctx, f); f == nil {
+		return nil, err
+	}
 	lead, err := s.narrowest(ctx, f.leads())
 	if err != nil {
 		return nil, err
@@ -80,6 +85,10 @@ func listQuery(f *RunFilter, lead lead) (query string, args []any) {
 	for _, name := range slices.Sorted(maps.Keys(f.Labels)) {
 		where(len(f.Labels) > 1 || lead.table != `labels`,
 			`EXISTS (SELECT 1 FROM labels WHERE name = ? AND value = ? AND position = r.position)`, name, f.Labels[name])
+	}
+	for _, labels := range f.AnyOfLabels {
+		condition, values := hasAnyOf(labels)
+		where(true, condition, values...)
 	}
 	where(f.Workflow != "" && lead.condition == byStatus, `d.workflow = ?`, f.Workflow)
 	where(f.Workflow != "" && lead.condition != byStatus, `r.workflow = ?`, f.Workflow)

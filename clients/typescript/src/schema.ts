@@ -1005,8 +1005,8 @@ export interface components {
         SendEventRequest: {
             /** @description At most 255 bytes (`--max-key-size`). */
             event_type: string;
-            /** @description An event without a key matches only a wait without one. */
-            key?: string;
+            /** @description An event without a key matches only a wait without one. An integer stands for its digits. */
+            key?: string | number;
             payload?: components["schemas"]["Value"];
         };
         EventReceipt: {
@@ -2210,7 +2210,7 @@ export interface operations {
                 workflow?: components["schemas"]["Name"];
                 /** @description Only runs with this status. */
                 status?: components["schemas"]["RunStatus"];
-                /** @description Only runs with this label, written `name:value` and split at the first colon. May be repeated. */
+                /** @description Only runs with this label, written `name:value`. Both may hold colons. May be repeated. */
                 label?: components["schemas"]["LabelPair"][];
                 /** @description Only runs whose error has this `type`. */
                 error_type?: string;
