@@ -1923,7 +1923,7 @@ components:
         | `WorkflowWaiting` | The run's status became `waiting`. | |
         | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
         | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
-        | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. | `interrupted` |
+        | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. With `error`, a 2xx could not be read during a graceful cancel. | `interrupted` |
         | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
         | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
         | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -2727,8 +2727,8 @@ components:
 
     CallbackRequest:
       description: |
-        Give exactly one of `result`, which may be null, and `error`. `usage` is an object or an array of them, of at
-        most 16 KiB, and is recorded after what any `Satay-Usage` headers hold.
+        Give `result`, which may be null, or `error`, beside which a null `result` counts as absent. `usage` is an object
+        or an array of them, of at most 16 KiB, and is recorded after what any `Satay-Usage` headers hold.
       type: object
       additionalProperties: false
       properties:

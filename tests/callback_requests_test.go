@@ -38,6 +38,20 @@ func TestABadCallbackIsRefusedWithItsCauseAndLosesNothing(t *testing.T) {
 	require.Equal(t, `[{"queued":1},{"n":1},{"n":1.50}]`, string(call.Usage))
 }
 
+func TestTheUnusedMemberOfACallbackMayBeNull(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	for id, body := range map[string]string{
+		"failed":    `{"result": null, "error": {"type": "Jammed", "message": null}, "attempt": 1, "usage": null}`,
+		"completed": `{"result": null, "error": null, "attempt": null}`,
+	} {
+		s.Post("/v1/callbacks/"+awaitCallback(t, s.Client, id), body).Expect(http.StatusOK)
+	}
+
+	requireFailure(t, "Jammed", s.Result("failed"))
+	requireResult(t, "null", s.Result("completed"))
+}
+
 func TestACallbacksErrorIsCleanedAndCanForbidRetries(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)

@@ -140,14 +140,51 @@ func TestSilenceWhileTheServiceWasDownIsNotHeldAgainstAHandler(t *testing.T) {
 
 	s.Restart()
 
-	s.Advance(10)
+	s.Advance(39)
 	require.Len(t, s.Runs("status=running"), 2)
-	s.Advance(1)
-	requireFailure(t, "TimeoutError", s.Run("short"), "did not call back")
-	s.Advance(28)
-	require.Equal(t, "running", s.Run("long").Status)
+	s.Post(callbackPath(h.Requests()[1])+"/heartbeat", "").Expect(http.StatusOK)
 	s.Advance(1)
 	requireFailure(t, "TimeoutError", s.Run("long"), "heartbeat_timeout")
+	s.Advance(9)
+	require.Equal(t, "running", s.Run("short").Status)
+	s.Advance(1)
+	requireFailure(t, "TimeoutError", s.Run("short"), "did not call back within its timeout of 50s")
+}
+
+func TestANodeThatHasJustStartedGivesHandlersTimeToReport(t *testing.T) {
+	t.Parallel()
+	s, h := harness.Start(t, harness.ManualClock(), steadyLease), harness.NewHandler(t, accept)
+	putCall(s.Client, "long", h.URL, callbackMode, `"timeout":600`)
+	for _, id := range []string{"reports", "silent"} {
+		s.Settle(s.StartRun("long", "null", `"run_id":"`+id+`"`).ID)
+	}
+	s.Advance(599)
+
+	s.Restart()
+
+	s.Advance(59)
+	s.Post(callbackPath(h.Requests()[0]), `{"result":7}`).Expect(http.StatusOK)
+	requireResult(t, "7", s.Result("reports"))
+	require.Equal(t, "running", s.Run("silent").Status)
+	s.Advance(1)
+	requireFailure(t, "TimeoutError", s.Run("silent"), "did not call back")
+}
+
+func TestADeletedRunsCallbackURLDoesNotReachANewRunOfItsID(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock()) // The two runs have the same time and seed too.
+	old := "/v1/callbacks/" + awaitCallback(t, s.Client, "order-1")
+	s.Cancel("order-1")
+	s.Delete("/v1/runs/order-1").Expect(http.StatusOK, http.StatusNoContent)
+	s.Post(old, `{"result":"old"}`).Problem(http.StatusConflict)
+	current := "/v1/callbacks/" + awaitCallback(t, s.Client, "order-1")
+
+	s.Post(old, `{"result":"old"}`).Problem(http.StatusNotFound)
+	s.Post(old, `{"error":{"type":"Old"},"attempt":1}`).Problem(http.StatusNotFound)
+	s.Post(old+"/heartbeat", "").Problem(http.StatusNotFound)
+
+	s.Post(current, `{"result":"new"}`).Expect(http.StatusOK)
+	requireResult(t, `"new"`, s.Result("order-1"))
 }
 
 func TestSilenceWhileANodeHadNoLeaseIsNotHeldAgainstAHandler(t *testing.T) {

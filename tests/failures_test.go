@@ -45,14 +45,14 @@ func TestEveryKindOfFailureIsRetriedAndAFinalOneRecordsNoDelay(t *testing.T) {
 		harness.Fail("Final", "no", "Satay-Retry: never", "Retry-After: 1"),
 	} {
 		h := harness.NewHandler(t,
-			harness.Reply(302, ""), harness.Reply(404, ""), harness.HangUp, harness.OK("{"), final)
+			harness.Reply(302, ""), harness.Reply(404, ""), harness.HangUp, harness.OK("{", "Content-Length: 9"), final)
 		putCall(s.Client, "work", h.URL, `"retries":9,"no_retry_statuses":[402]`)
 
 		run := s.Settle(s.StartRun("work", "1").ID)
 
 		requireFailure(t, "Final", run)
 		require.Equal(t, []string{
-			"HTTPError true", "HTTPError true", "ConnectionError true", "InvalidResponseError true", "Final false",
+			"HTTPError true", "HTTPError true", "ConnectionError true", "ConnectionError true", "Final false",
 		}, collect(s.Events(run.ID).Of("TaskAttemptFailed"), func(e harness.Event) string {
 			return fmt.Sprint(e.Payload.Error.Type, " ", e.Payload.NextDelay != nil)
 		}))

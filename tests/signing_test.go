@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"os/exec"
+	"strings"
 	"testing"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -106,6 +107,20 @@ func TestAnAttemptIsNotSentUnsignedByANodeThatLacksTheSecret(t *testing.T) {
 
 	requireFailure(t, "MissingSecretError", s.Execute("pay", "1"), "signing_secret", "SATAY_SECRET_OWN")
 	require.Zero(t, h.Count())
+}
+
+func TestAShortOrWrappedSigningSecretStopsTheStartWithItsCause(t *testing.T) {
+	t.Parallel()
+	line := strings.Repeat("YWJj", 16) // as long as openssl makes its lines
+	for secrets, cause := range map[string]string{
+		"whsec_YQ==":                  "secret 1 is too short",
+		"whsec_" + line + "\n" + line: "secret 1 has a line break or a space",
+		signingSecret("old") + ",whsec_" + line + " " + line[:24]: "secret 2 has a line break or a space",
+	} {
+		log := refusedStart(t, harness.Env("SATAY_SIGNING_SECRETS="+secrets))
+		require.Contains(t, log, cause)
+		require.NotContains(t, log, "YWJj")
+	}
 }
 
 func TestAMalformedSigningSecretStopsTheStartUnseen(t *testing.T) {

@@ -90,6 +90,7 @@ func TestOneTraceRunsFromTheStartThroughEveryAttemptAcrossRestarts(t *testing.T)
 	require.Subset(t, attempts[0].Attributes, map[string]string{
 		"error.type": "Down", "http.response.status_code": "500", "service.name": "orders", "region": "north",
 	})
+	require.Equal(t, "200", attempts[2].Attributes["http.response.status_code"])
 	require.Equal(t, "shop", collector.Requests()[0].Header.Get("X-Team"))
 }
 
@@ -126,6 +127,8 @@ func TestWithNoExporterATraceparentReachesEveryAttemptAsItIs(t *testing.T) {
 			for given, want := range map[string]string{
 				callerParent + "-01": callerParent + "-01",
 				callerParent + "-00": callerParent + "-00",
+				callerParent + "-03": callerParent + "-03",
+				callerParent + "-f9": callerParent + "-01",
 				callerParent:         "",
 			} {
 				h := harness.NewHandler(t, harness.Fail("Down", "no"), harness.Echo)
@@ -135,6 +138,31 @@ func TestWithNoExporterATraceparentReachesEveryAttemptAsItIs(t *testing.T) {
 			}
 			s.Stop()
 			require.Zero(t, collector.Count())
+		})
+	}
+}
+
+func TestATracestateTravelsWithItsTraceparent(t *testing.T) {
+	t.Parallel()
+	for name, options := range map[string][]harness.Option{
+		"passed on": nil, "exported": {harness.ExportTo(harness.NewCollector(t).URL)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := harness.Start(t, options...)
+			for _, c := range []struct{ traceparent, given, want string }{
+				{callerParent + "-01", "shop=a:1, bank@eu=b", "shop=a:1,bank@eu=b"},
+				{callerParent + "-01", "no pair", ""},
+				{"junk", "shop=1", ""},
+			} {
+				h := harness.NewHandler(t, harness.Fail("Down", "no"), harness.Echo)
+				putFamily(s, h.URL)
+
+				s.Post("/v1/runs?wait=30", harness.StartBody("parent", "1"), "Traceparent: "+c.traceparent, "Tracestate: "+c.given)
+
+				require.Equal(t, []string{c.want, c.want, c.want},
+					collect(h.Await(3), func(r harness.Request) string { return r.Header.Get("Tracestate") }))
+			}
 		})
 	}
 }

@@ -78,12 +78,51 @@ func TestAny2xxIsAResult(t *testing.T) {
 		"trailing_line":   {harness.OK("7\r\n"), `7`},
 		"looks_like_fail": {harness.OK(`{"error":{"type":"X"}}`), `{"error":{"type":"X"}}`},
 		"compressed":      {harness.OK(gzipped(t, `{"a":1}`), "Content-Encoding: gzip"), `{"a":1}`},
+		"x_gzip":          {harness.OK(gzipped(t, `{"a":1}`), "Content-Encoding: X-Gzip"), `{"a":1}`},
+		"not_json":        {harness.OK(`OK`), `"OK"`},
+		"half_json":       {harness.OK(`{"a":`), `"{\"a\":"`},
+		"charset":         {harness.OK("\"caf\xe9 \xa4\"", "Content-Type: application/json; charset=ISO-8859-15"), `"café €"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := s.In(t)
 			putCall(c, name, harness.NewHandler(t, test.reply).URL)
 			requireResult(t, test.want, c.Execute(name, "null"))
 		})
+	}
+}
+
+func TestUnderAnotherTypeThanJSONANumberThatWouldChangeStaysText(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	h := harness.NewHandler(t, func(w http.ResponseWriter, r *http.Request) {
+		harness.OK(r.URL.Query().Get("body"), "Content-Type: "+r.URL.Query().Get("type"))(w, r)
+	})
+	s.PutTask("give", h.URL, `"method":"GET"`)
+	s.PutWorkflow("each", script(`return Promise.all(input.bodies.map((body) => tasks.give({ body, type: input.type })));`))
+	const (
+		changed = `"1.10","12345678e3","1.0","-0","1E5","1e21","1e999","0.1234567890123456789","00123"`
+		same    = `"7","-1.35","1e+21","1e-7","12345678901234567890123"`
+	)
+
+	requireResult(t, "["+changed+","+strings.ReplaceAll(same, `"`, "")+"]",
+		s.Execute("each", `{"type":"text/plain","bodies":[`+changed+","+same+`]}`))
+	requireResult(t, "[1.1,12345678000]", s.Execute("each", `{"type":"application/json","bodies":["1.10","12345678e3"]}`))
+}
+
+func TestATasksURLGoesOutAsRFC3986Says(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	h := harness.NewHandler(t, func(w http.ResponseWriter, r *http.Request) { harness.OK(harness.Quote(r.RequestURI))(w, r) })
+	for written, sent := range map[string]string{
+		"/projects/grp%2Frepo/files/résumé.md?city=Zürich": "/projects/grp%2Frepo/files/r%C3%A9sum%C3%A9.md?city=Z%C3%BCrich",
+
+		`/a%2fb|[c]?q="<d>"&e[f]=100%&g=%2B+?/#é`: "/a%2fb%7C%5Bc%5D?q=%22%3Cd%3E%22&e%5Bf%5D=100%25&g=%2B+?/",
+		"/a;b=c,d/@e:f!$'()*~?g=h":                "/a;b=c,d/@e:f!$'()*~?g=h",
+	} {
+		for _, method := range []string{`"method":"POST"`, `"method":"GET"`} {
+			putCall(s.Client, "work", h.URL+written, method)
+			requireResult(t, `"`+sent+`"`, s.Execute("work", "null"))
+		}
 	}
 }
 
@@ -110,12 +149,16 @@ func TestEveryOtherAnswerFailsTheAttemptWithItsOwnType(t *testing.T) {
 			harness.Reply(402, `{"type":"CardDeclined","detail":"no funds"}`, "Content-Type: application/problem+json"),
 			"CardDeclined", "no funds", 402,
 		},
-		"plain":     {harness.Reply(503, "back at noon", text), "HTTPError", "back at noon", 503},
-		"long":      {harness.Reply(500, strings.Repeat("spam ", 50_000), text), "HTTPError", "spam", 500},
-		"not_json":  {harness.OK(`{"a":`), "InvalidResponseError", "JSON", 200},
-		"two_jsons": {harness.OK(`1 2`), "InvalidResponseError", "JSON", 200},
-		"not_text":  {harness.OK("\x89PNG\xff\x00", "Content-Type: image/png"), "InvalidResponseError", "", 200},
-		"hang_up":   {harness.HangUp, "ConnectionError", "", 0},
+		"exact_names": {
+			harness.Reply(402, `{"type":"A","detail":"right","Type":"B","DETAIL":"wrong","Error":{"Type":"C"}}`,
+				"Content-Type: application/problem+json"),
+			"A", "right", 402,
+		},
+		"charset":  {harness.Reply(500, "ferm\xe9", text+"; charset=latin1"), "HTTPError", "fermé", 500},
+		"not_gzip": {harness.Reply(502, "bad gateway", "Content-Encoding: gzip"), "HTTPError", "502", 502},
+		"plain":    {harness.Reply(503, "back at noon", text), "HTTPError", "back at noon", 503},
+		"long":     {harness.Reply(500, strings.Repeat("spam ", 50_000), text), "HTTPError", "spam", 500},
+		"hang_up":  {harness.HangUp, "ConnectionError", "", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := s.In(t)

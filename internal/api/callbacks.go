@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"net/http"
 	"strings"
 
@@ -19,6 +20,9 @@ func (s *server) SendCallback(c echo.Context, token CallbackToken, params SendCa
 	var request CallbackRequest
 	if err := s.bind(c, &request); err != nil {
 		return err
+	}
+	if request.Error != nil && bytes.Equal(request.Result, journal.Null) {
+		request.Result = nil // Many encoders write every field, and null for the unused one.
 	}
 	callback := &journal.Callback{Result: request.Result, Usage: request.Usage}
 	switch {

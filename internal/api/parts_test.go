@@ -36,7 +36,7 @@ func withParts(t testing.TB) func(*Options) {
 		t.Cleanup(sandbox.Close)
 		o.Catalog, err = catalog.Open(t.Context(), catalog.Options{
 			Store: o.Store, Sandbox: sandbox, Clock: o.Clock, Redactor: o.Redactor, Limits: o.Limits,
-			Secret: func(string) (string, bool) { return "whsec_c2VjcmV0", true },
+			Secret: func(string) (string, bool) { return "whsec_c2lnbmluZy1rZXktb2YtMjQtYnl0ZXMh", true },
 		})
 		require.NoError(t, err)
 

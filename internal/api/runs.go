@@ -36,6 +36,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 		request.Input = journal.Null
 	}
 	wait := newWait(c, params.Wait, params.Follow)
+	traceparent, tracestate := telemetry.TraceContext(c.Request().Header)
 	run, created, err := s.Engine.Start(c.Request().Context(), runs.Start{
 		Workflow:     request.Workflow,
 		Input:        request.Input,
@@ -45,7 +46,8 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 		Labels:       valueOr(request.Labels, nil),
 		Stubs:        stubs,
 		Wait:         wait.whileCreating,
-		Traceparent:  telemetry.Traceparent(c.Request().Header),
+		Traceparent:  traceparent,
+		Tracestate:   tracestate,
 	})
 	if err != nil {
 		return err

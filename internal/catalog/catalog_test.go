@@ -34,7 +34,8 @@ func newCatalog(t *testing.T) *Catalog {
 
 func secret(name string) (string, bool) {
 	value, ok := map[string]string{
-		"A": "hunter2", "K": "hunter2", "PAY": "hunter2", "LINES": "hunter2\nhunter2", "SIGN": "whsec_c2VjcmV0",
+		"A": "hunter2", "K": "hunter2", "PAY": "hunter2", "LINES": "hunter2\nhunter2",
+		"SIGN": "whsec_c2lnbmluZy1rZXktb2YtMjQtYnl0ZXMh",
 	}[name]
 	return value, ok
 }

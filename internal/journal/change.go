@@ -75,6 +75,7 @@ type Signal struct {
 // Callback is what a handler reports after its request: a heartbeat, the Error of an Attempt, or else a Result.
 type Callback struct {
 	Identity  string          `json:"identity"`
+	Nonce     string          `json:"nonce,omitempty"` // of the run that made the call
 	Heartbeat bool            `json:"heartbeat,omitempty"`
 	Attempt   int             `json:"attempt,omitempty"`
 	Error     *Error          `json:"error,omitempty"`

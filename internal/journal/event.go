@@ -95,7 +95,10 @@ func (e *Event) ID(runID string) string {
 
 // PublicPayload is the payload as the API shows it: with the value under its "_ref" name.
 func (e *Event) PublicPayload() (json.RawMessage, error) {
-	out, err := e.Payload.AppendJSON(nil)
+	// The nonce would make journals differ under a seed, and a tracestate is other systems' data, which nothing redacts.
+	shown := e.Payload
+	shown.Nonce, shown.Tracestate = "", ""
+	out, err := shown.AppendJSON(nil)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ const MaxRetryAfter = 24 * time.Hour
 type Outcome struct {
 	Result json.RawMessage
 	Error  *Error
-	Status int             // of a failure, if the handler answered
+	Status int             // if the handler answered
 	Body   json.RawMessage // of a failure, if the handler answered with JSON of at most 64 KiB
 	Usage  json.RawMessage // a JSON array, or nil
 	// Accepted says that the attempt has not ended: its handler will call back.

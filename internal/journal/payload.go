@@ -34,7 +34,10 @@ type Payload struct {
 	ContinuedFrom string          `json:"continued_from,omitempty"`
 	ScheduledAt   time.Time       `json:"scheduled_at,omitzero"` // when the cron that started the run was due
 	Traceparent   string          `json:"traceparent,omitempty"` // of the request that started the run or its ancestor
+	Tracestate    string          `json:"tracestate,omitempty"`
 	Stubs         json.RawMessage `json:"stubs_ref,omitempty"`
+	// Nonce tells the run from a deleted one that had its id. Runs that the first release made have none.
+	Nonce string `json:"nonce,omitempty"`
 
 	// TaskScheduled and ChildWorkflowScheduled.
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
@@ -53,7 +56,8 @@ type Payload struct {
 	HeartbeatTimeout float64 `json:"heartbeat_timeout,omitempty"`
 	// Interrupted lists, on WorkflowResumed, the calls whose attempts were lost, and on WorkflowCancelRequested, the
 	// calls, timers and waits that were rejected. On WorkAbandoned it lists what will get no outcome, because the
-	// workflow's function has ended; some of that may never have been scheduled.
+	// workflow's function has ended; some of that may never have been scheduled. With an Error, it is a call whose answer
+	// was Unreadable during a graceful cancel.
 	Interrupted []string `json:"interrupted,omitempty"`
 
 	// Timers and waits. A wait that times out ends with a TimerFired that has the wait's identity.
@@ -86,6 +90,8 @@ type Epoch struct {
 	FromTurn int    `json:"from_turn"`
 	RunID    string `json:"run_id"`
 	Seed     uint64 `json:"seed,string"`
+	// Nonce is only on its way to the WorkflowCreated of a new run.
+	Nonce string `json:"-"`
 }
 
 // Parent links a child run to the run that started it.
@@ -95,6 +101,13 @@ type Parent struct {
 	// ChildRunID is the id under which the parent knows this child: that of the first run, if it was continued.
 	ChildRunID string `json:"child_run_id"`
 	Detached   bool   `json:"detached,omitempty"`
+}
+
+// Unreadable reports whether a failed attempt got a 2xx that could not be made a result. The handler has done the work,
+// so the call must not be sent again unless someone asks for that.
+func (p *Payload) Unreadable() bool {
+	return p.Status/100 == 2 && p.Error != nil &&
+		(p.Error.Type == InvalidResponseError || p.Error.Type == PayloadTooLargeError)
 }
 
 // WaitedTypes lists the event types that an EventWaitStarted payload waits for.

@@ -33,7 +33,9 @@ func (p *Payload) AppendJSON(out []byte) ([]byte, error) {
 	w.text("continued_from", p.ContinuedFrom)
 	w.time("scheduled_at", p.ScheduledAt)
 	w.text("traceparent", p.Traceparent)
+	w.text("tracestate", p.Tracestate)
 	w.raw("stubs_ref", p.Stubs)
+	w.text("nonce", p.Nonce)
 
 	w.text("idempotency_key", p.IdempotencyKey)
 	w.flag("input_redacted", p.InputRedacted)

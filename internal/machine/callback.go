@@ -6,6 +6,9 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
+// reportGrace is how long handlers have to report after an outage, unless their task's whole timeout is shorter.
+const reportGrace = time.Minute
+
 // accept records that a handler will answer by callback. The request is over, so a restart has nothing to send again.
 func (m *Machine) accept(call *op, p *journal.Payload) {
 	policy, _ := m.world.Task(call.id.Name)
@@ -15,8 +18,9 @@ func (m *Machine) accept(call *op, p *journal.Payload) {
 
 // expire fails the attempt of a call whose callback is overdue.
 func (m *Machine) expire(call *op) {
-	err := journal.Errorf(journal.TimeoutError, "the handler accepted the call and did not call back within its timeout")
-	if call.dueAt.Before(call.deadline) {
+	err := journal.Errorf(journal.TimeoutError,
+		"the handler accepted the call and did not call back within its timeout of %s", call.deadline.Sub(call.startedAt))
+	if call.dueAt.Before(call.lastChance()) {
 		err.Message = "the handler accepted the call and sent no heartbeat within its heartbeat_timeout"
 	}
 	m.ends(call, &journal.Outcome{Error: err})
@@ -27,10 +31,10 @@ func (m *Machine) expire(call *op) {
 func (m *Machine) CallBack(c *journal.Callback, now time.Time) {
 	m.input(now, func() {
 		switch call := m.state.open[c.Identity]; {
-		case call == nil || call.attempts == 0:
+		case call == nil || call.attempts == 0 || c.Nonce != m.state.created.Nonce:
 		case c.Heartbeat:
 			if call.accepted {
-				call.beat(m.now)
+				call.dueAt = call.dueAfter(m.now)
 				m.touch(call)
 			}
 		case c.Error == nil || c.Attempt == call.attempts && call.holdsSlot():
@@ -39,19 +43,33 @@ func (m *Machine) CallBack(c *journal.Callback, now time.Time) {
 	})
 }
 
-// Excuse counts a handler's silence only from reachableSince, because its heartbeats had nowhere to go before.
-func (m *Machine) Excuse(name string, reachableSince, now time.Time) {
-	m.input(now, func() {
-		if call := m.state.open[name]; call != nil && call.accepted && reachableSince.Add(call.heartbeat).After(call.dueAt) {
-			call.beat(reachableSince)
-			m.touch(call)
-		}
-	})
+// Excuse allows for a handler's reports having had nowhere to go before reachableSince: its silence counts only from
+// then, and its timeout does not fire within reportGrace of that. Call it before each Due or CallBack for a call that
+// may await a callback, since the journal has no record of the grace.
+func (m *Machine) Excuse(name string, reachableSince time.Time) {
+	call := m.state.open[name]
+	if m.ended() || call == nil || !call.accepted {
+		return
+	}
+	call.graceEnd = reachableSince.Add(min(reportGrace, call.deadline.Sub(call.startedAt)))
+	if due := call.dueAfter(reachableSince); due.After(call.dueAt) {
+		call.dueAt = due
+		m.touch(call)
+	}
 }
 
-// beat gives a call that awaits its callback time until its next heartbeat is overdue.
-func (o *op) beat(now time.Time) {
-	if o.dueAt = o.deadline; o.heartbeat > 0 && now.Add(o.heartbeat).Before(o.deadline) {
-		o.dueAt = now.Add(o.heartbeat)
+// dueAfter is when a call that awaits its callback is overdue, if its handler was last heard at the given time.
+func (o *op) dueAfter(heard time.Time) time.Time {
+	if next := heard.Add(o.heartbeat); o.heartbeat > 0 && next.Before(o.lastChance()) {
+		return next
 	}
+	return o.lastChance()
+}
+
+// lastChance is when a call that awaits its callback times out, whatever heartbeats come.
+func (o *op) lastChance() time.Time {
+	if o.graceEnd.After(o.deadline) {
+		return o.graceEnd
+	}
+	return o.deadline
 }

@@ -15,7 +15,8 @@ type Attempt struct {
 	Number         int
 	IdempotencyKey string
 	Body           []byte
-	Traceparent    string // of the run
+	// These are the run's.
+	Traceparent, Tracestate, Nonce string
 	// Stub, if set, is the attempt's outcome, and nothing is sent.
 	Stub *journal.Outcome
 	// Overtaken says that the attempt, or its run, ended in the very step that started it, so it must not be sent.
@@ -55,11 +56,11 @@ func (m *Machine) attempt(call *op, queued bool) {
 	if call.inputRedacted {
 		body = m.replay.scheduled[call.name].Input
 	}
-	p := call.subject()
+	p, created := call.subject(), &m.state.created
 	p.Attempt = call.attempts + 1
 	m.step.Attempts = append(m.step.Attempts, Attempt{
 		Identity: call.id, Call: call.name, Number: p.Attempt, IdempotencyKey: call.idempotencyKey, Body: body,
-		Traceparent: m.state.created.Traceparent, Stub: m.stub(call.id.Name),
+		Traceparent: created.Traceparent, Tracestate: created.Tracestate, Nonce: created.Nonce, Stub: m.stub(call.id.Name),
 	})
 	m.record(journal.TaskAttemptStarted, p, nil)
 }
@@ -112,7 +113,10 @@ func (m *Machine) ends(call *op, outcome *journal.Outcome) {
 }
 
 func (m *Machine) attemptFailed(call *op, p *journal.Payload, outcome *journal.Outcome) {
-	p.Error, p.Status = outcome.Error, outcome.Status
+	if p.Error, p.Status = outcome.Error, outcome.Status; p.Unreadable() {
+		m.unreadable(call, p)
+		return
+	}
 	body, _ := m.config.scrub(outcome.Body)
 	policy, _ := m.world.Task(call.id.Name)
 	retry := call.failures < policy.Retries && !outcome.Final && !slices.Contains(policy.NoRetryStatuses, outcome.Status)
@@ -128,6 +132,20 @@ func (m *Machine) attemptFailed(call *op, p *journal.Payload, outcome *journal.O
 		p.NextDelay = &delay
 	}
 	if m.record(journal.TaskAttemptFailed, p, body) && !retry && m.record(journal.TaskFailed, last, body) {
+		m.settled()
+	}
+}
+
+// unreadable fails the run, and gives the call no outcome. Its work is done, so code that caught an error would take it
+// for a refusal, and might ask again. A run that is being cancelled first lets its other branches clean up.
+func (m *Machine) unreadable(call *op, p *journal.Payload) {
+	err := journal.Errorf(p.Error.Type, "%s got HTTP %d, so it took effect and is not sent again, but %s",
+		call.name, p.Status, p.Error.Message)
+	switch {
+	case !m.record(journal.TaskAttemptFailed, p, nil):
+	case m.state.cancel == nil:
+		m.fail(err, "")
+	case m.record(journal.WorkAbandoned, &journal.Payload{Interrupted: []string{call.name}, Error: err}, nil):
 		m.settled()
 	}
 }

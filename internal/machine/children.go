@@ -34,7 +34,7 @@ func (m *Machine) offspring(workflow string) *journal.Payload {
 	own := &m.state.created
 	return &journal.Payload{
 		WorkflowName: workflow, CodeVersion: codeVersion, EffectSafety: own.EffectSafety, Keyed: own.Keyed,
-		Stubs: own.Stubs, Depth: own.Depth, Traceparent: own.Traceparent,
+		Stubs: own.Stubs, Depth: own.Depth, Traceparent: own.Traceparent, Tracestate: own.Tracestate,
 	}
 }
 

@@ -34,6 +34,8 @@ func (m *Machine) finish(end *script.End, asks []*ask) {
 	}
 	m.warnOfCleanup(end)
 	switch {
+	case m.state.unreadable != nil:
+		m.fail(m.state.unreadable, "")
 	case end.Error != nil:
 		m.fail(runError(end.Error), m.replay.failed[end.Error.Command])
 	case end.Value == nil && m.replay.stoppedAt == nil:

@@ -56,7 +56,7 @@ func (r *replay) abandon(e *journal.Event) *journal.Error {
 		if a == nil {
 			a = r.scheduled[name]
 		}
-		if a == nil || r.end == nil && !r.script.Ending() {
+		if a == nil || r.end == nil && !r.script.Ending() && e.Payload.Error == nil {
 			return r.diverged(e)
 		}
 		delete(r.asked, name)

@@ -20,6 +20,7 @@ type Start struct {
 	Stubs       map[string][]Stub
 	ScheduledAt time.Time
 	Traceparent string
+	Tracestate  string
 	// InputRedacted says that write redaction removed part of Input before it came here.
 	InputRedacted bool
 }
@@ -28,7 +29,7 @@ type Start struct {
 func Open(config *Config, s *Start, codeVersion string, epoch journal.Epoch, now time.Time) (*journal.Opening, error) {
 	created := journal.Payload{
 		WorkflowName: s.Workflow, CodeVersion: codeVersion, EffectSafety: s.EffectSafety, Keyed: s.Keyed,
-		ScheduledAt: s.ScheduledAt, Traceparent: s.Traceparent,
+		ScheduledAt: s.ScheduledAt, Traceparent: s.Traceparent, Tracestate: s.Tracestate,
 	}
 	if len(s.Stubs) > 0 {
 		var entries []taskStubs
@@ -51,6 +52,7 @@ func Open(config *Config, s *Start, codeVersion string, epoch journal.Epoch, now
 func opening(
 	config *Config, created *journal.Payload, input []byte, epoch journal.Epoch, now time.Time,
 ) *journal.Opening {
+	created.Nonce, epoch.Nonce = epoch.Nonce, ""
 	created.EngineVersion, created.Epochs = EngineVersion, []journal.Epoch{epoch}
 	created.Stubs = config.scrubStubs(created.Stubs)
 	o := &journal.Opening{Run: journal.Run{

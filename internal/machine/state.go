@@ -35,6 +35,7 @@ type op struct {
 	accepted  bool
 	deadline  time.Time
 	heartbeat time.Duration
+	graceEnd  time.Time // puts the deadline off after an outage
 
 	// Timers. sameDue is the last one before it that had the same due time.
 	sameDue *op
@@ -107,6 +108,8 @@ type state struct {
 	created journal.Payload
 	fork    journal.Payload  // of the last RunForked
 	cancel  *journal.Payload // of WorkflowCancelRequested
+	// unreadable is the error with which the run ends once it has cleaned up, if a call's answer could not be read.
+	unreadable *journal.Error
 
 	open                    map[string]*op
 	busy, working, inFlight int
@@ -149,13 +152,14 @@ func (s *state) apply(e *journal.Event) *op {
 	case e.Type == journal.TaskAttemptAccepted:
 		s.setInFlight(o, false)
 		o.accepted, o.deadline, o.heartbeat = true, p.FireAt, duration(p.HeartbeatTimeout)
-		o.beat(e.Time)
+		o.dueAt = o.dueAfter(e.Time)
 	case e.Type == journal.WorkflowCancelRequested:
 		s.cancel = &journal.Payload{Reason: p.Reason}
 		for _, name := range p.Interrupted {
 			s.remove(s.open[name])
 		}
 	case e.Type == journal.WorkAbandoned:
+		s.unreadable = cmp.Or(s.unreadable, p.Error)
 		for _, name := range p.Interrupted {
 			if abandoned := s.open[name]; abandoned != nil {
 				s.remove(abandoned)

@@ -17,7 +17,8 @@ import (
 const CallbackPath = "/v1/callbacks/"
 
 const (
-	macBytes = 16
+	unknownCallbackError = "UnknownCallbackError"
+	macBytes             = 16
 	// verdictPage is how many events are read at a time in search of what a callback did.
 	verdictPage = 200
 )
@@ -26,7 +27,10 @@ const (
 func (e *Engine) SetPublicURL(base string) { e.publicURL = strings.TrimRight(base, "/") }
 
 // callbackURL is the same for every attempt of a call and on every node. It proves itself, so nothing is stored for it.
-func (e *Engine) callbackURL(runID, call string) string {
+func (e *Engine) callbackURL(runID, nonce, call string) string {
+	if nonce != "" {
+		runID += "/" + nonce // No run id has a slash.
+	}
 	subject := []byte(runID + "\x00" + call)
 	return e.publicURL + CallbackPath + base64.RawURLEncoding.EncodeToString(append(e.mac(subject), subject...))
 }
@@ -37,21 +41,28 @@ func (e *Engine) mac(subject []byte) []byte {
 	return mac.Sum(nil)[:macBytes]
 }
 
-func (e *Engine) readToken(token string) (runID, call string, err error) {
+// readToken returns the run that a token names, and sets c.Identity and c.Nonce.
+func (e *Engine) readToken(ctx context.Context, token string, c *journal.Callback) (runID string, err error) {
 	raw, err := base64.RawURLEncoding.Strict().DecodeString(token)
 	if err != nil || len(raw) < macBytes || !hmac.Equal(raw[:macBytes], e.mac(raw[macBytes:])) {
-		return "", "", journal.Refuse(journal.NotFound, "UnknownCallbackError",
+		return "", journal.Refuse(journal.NotFound, unknownCallbackError,
 			"this is no callback URL of this service; use the Satay-Callback-Url header exactly as it came")
 	}
-	runID, call, _ = strings.Cut(string(raw[macBytes:]), "\x00")
-	return runID, call, nil
+	runID, c.Identity, _ = strings.Cut(string(raw[macBytes:]), "\x00")
+	runID, c.Nonce, _ = strings.Cut(runID, "/")
+	created, found, err := e.opts.Store.Created(ctx, runID)
+	if err == nil && found && created.Nonce != c.Nonce {
+		err = journal.Refuse(journal.NotFound, unknownCallbackError,
+			"this callback URL belongs to a run that has been deleted, and another has its id; stop sending for it")
+	}
+	return runID, err
 }
 
 // CallBack takes a handler's result, error or heartbeat for the call that token names, and sets c.Identity. It refuses
 // one that came too late to count.
-func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback, usageHeaders []string) (err error) {
-	var runID string
-	if runID, c.Identity, err = e.readToken(token); err != nil {
+func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback, usageHeaders []string) error {
+	runID, err := e.readToken(ctx, token, c)
+	if err != nil {
 		return err
 	}
 	if !c.Heartbeat {

@@ -34,11 +34,11 @@ func newNames(ctx context.Context, s *store.Store, seed *uint64) (*names, error)
 
 // chosen names a run whose id is given.
 func (n *names) chosen(runID string) journal.Epoch {
-	if n.seed == "" {
-		return journal.Epoch{RunID: runID, Seed: rand.Uint64()}
+	epoch := journal.Epoch{RunID: runID, Seed: rand.Uint64(), Nonce: strconv.FormatUint(rand.Uint64(), 36)}
+	if n.seed != "" {
+		epoch.Seed, _ = strconv.ParseUint(journal.Digest(n.seed, runID)[:16], 16, 64)
 	}
-	seed, _ := strconv.ParseUint(journal.Digest(n.seed, runID)[:16], 16, 64)
-	return journal.Epoch{RunID: runID, Seed: seed}
+	return epoch
 }
 
 // next names a run that a request starts.

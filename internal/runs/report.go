@@ -132,7 +132,7 @@ func (s meteredSender) Send(ctx context.Context, r *webhook.Request) journal.Out
 		outcome, _ := s.count(ctx, r)
 		return outcome
 	}
-	run := telemetry.TracedRun{ID: r.RunID, Workflow: r.Workflow, Traceparent: r.Traceparent}
+	run := telemetry.TracedRun{ID: r.RunID, Workflow: r.Workflow, Traceparent: r.Traceparent, Tracestate: r.Tracestate}
 	span := s.tracer.StartAttempt(run, r.Identity.Name, r.Identity.String(), r.Attempt, s.clock.Now())
 	r.Traceparent = span.Traceparent()
 	outcome, how := s.count(ctx, r)

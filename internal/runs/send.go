@@ -69,12 +69,12 @@ func (e *Engine) send(ctx context.Context, runID, workflow string, a *machine.At
 	}
 	var callbackURL string
 	if s.task.Mode == catalog.ModeCallback {
-		callbackURL = e.callbackURL(runID, a.Call)
+		callbackURL = e.callbackURL(runID, a.Nonce, a.Call)
 	}
 	return e.opts.Sender.Send(ctx, &webhook.Request{
 		URL: s.task.URL, Headers: s.task.Headers, Timeout: time.Duration(s.task.Timeout * float64(time.Second)),
 		Body: a.Body, IdempotencyKey: a.IdempotencyKey, RunID: runID, Workflow: workflow, Identity: a.Identity,
-		Attempt: a.Number, CallbackURL: callbackURL, Traceparent: a.Traceparent,
+		Attempt: a.Number, CallbackURL: callbackURL, Traceparent: a.Traceparent, Tracestate: a.Tracestate,
 		Method: s.task.Method, Encoding: s.task.Encoding, UsagePath: s.task.UsagePath, SigningSecret: s.task.SigningSecret,
 	})
 }

@@ -20,8 +20,8 @@ type Start struct {
 	Labels       map[string]string
 	// Stubs stand in for the handlers of some tasks. They need the manual clock.
 	Stubs map[string][]Stub
-	// Traceparent is the W3C trace context that the run's attempts belong to, or "".
-	Traceparent string
+	// Traceparent and Tracestate are the W3C trace context that the run's attempts belong to, or "".
+	Traceparent, Tracestate string
 	// Wait is how long to hold the answer for the run's end.
 	Wait time.Duration
 }
@@ -54,7 +54,7 @@ func (e *Engine) Start(ctx context.Context, s Start) (run journal.Run, created b
 			}
 			opening, err := machine.Open(&e.opts.Machine, &machine.Start{
 				Workflow: s.Workflow, Input: s.Input, EffectSafety: cmp.Or(s.EffectSafety, e.opts.EffectSafety),
-				Keyed: keyed, Labels: s.Labels, Stubs: s.Stubs, Traceparent: s.Traceparent,
+				Keyed: keyed, Labels: s.Labels, Stubs: s.Stubs, Traceparent: s.Traceparent, Tracestate: s.Tracestate,
 			}, codeVersion, epoch, e.opts.Clock.Now())
 			if err == nil {
 				opening.StartKey, opening.Fingerprint = s.Key, fingerprint

@@ -134,7 +134,7 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 		if err != nil || undelivered {
 			return err
 		}
-		r.machine.Excuse(offer.Item, r.basis.lease.Since, now)
+		r.machine.Excuse(offer.Item, r.basis.lease.Since)
 		r.machine.Due(offer.Item, now)
 	case offer.State == journal.WorkTimer:
 		var event *journal.Sent
@@ -155,6 +155,7 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 				return err
 			}
 		}
+		r.machine.Excuse(callback.Identity, r.basis.lease.Since)
 		r.machine.CallBack(&callback, now)
 	case signal.Cancel != nil && signal.Cancel.Graceful:
 		r.machine.RequestCancel(signal.Cancel.Reason, now)

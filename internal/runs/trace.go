@@ -20,22 +20,25 @@ func (s meteredStore) hangChildren(step *store.Step) error {
 			continue
 		}
 		if below == "" {
-			own, err := s.traceparentBefore(step)
+			own, err := s.createdBefore(step)
 			if err != nil {
 				return err
 			}
-			below = s.tracer.Below(telemetry.TracedRun{ID: step.RunID, Traceparent: own})
+			below = s.tracer.Below(telemetry.TracedRun{
+				ID: step.RunID, Traceparent: own.Traceparent, Tracestate: own.Tracestate,
+			})
 		}
 		child.Events[0].Payload.Traceparent = below
 	}
 	return nil
 }
 
-func (s meteredStore) traceparentBefore(step *store.Step) (string, error) {
+func (s meteredStore) createdBefore(step *store.Step) (journal.Payload, error) {
 	if step.Opening != nil {
-		return step.Opening.Events[0].Payload.Traceparent, nil
+		return step.Opening.Events[0].Payload, nil
 	}
-	return s.Traceparent(s.alive, step.RunID)
+	created, _, err := s.Created(s.alive, step.RunID)
+	return created, err
 }
 
 // trace exports the spans that a committed step ends: those of attempts that it found lost, and the run's own.
@@ -50,9 +53,9 @@ func (e *Engine) trace(run *journal.Run, step *machine.Step) error {
 	if !run.Status.Terminal() {
 		return nil
 	}
-	traceparent, err := e.opts.Store.Traceparent(e.alive, run.ID)
+	created, _, err := e.opts.Store.Created(e.alive, run.ID)
 	if err == nil {
-		e.opts.Tracer.RunEnded(run, traceparent)
+		e.opts.Tracer.RunEnded(run, &created)
 	}
 	return err
 }
@@ -63,7 +66,10 @@ func (e *Engine) traceLost(run *journal.Run, resumed *journal.Event) error {
 	if err != nil {
 		return err
 	}
-	traced := telemetry.TracedRun{ID: run.ID, Workflow: run.Workflow, Traceparent: outline[0].Payload.Traceparent}
+	created := &outline[0].Payload
+	traced := telemetry.TracedRun{
+		ID: run.ID, Workflow: run.Workflow, Traceparent: created.Traceparent, Tracestate: created.Tracestate,
+	}
 	lost := map[string]bool{}
 	for _, call := range resumed.Payload.Interrupted {
 		lost[call] = true

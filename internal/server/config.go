@@ -44,7 +44,7 @@ type Config struct {
 	RedactPatterns []string `default:"${patterns}" group:"Safety" help:"Redact the members whose names contain one of these."`
 	RedactExcept   []string `group:"Safety" help:"Whole names that are never redacted."`
 
-	AllowHosts     []webhook.Host `group:"Safety" help:"Call only these names, *.subdomains, addresses and CIDR ranges. Unset, any but link-local addresses."`
+	AllowHosts     []webhook.Host `group:"Safety" help:"Call only these names, *.subdomains, addresses and CIDR ranges. Unset, any but link-local and cloud metadata addresses."`
 	SigningSecrets []string       `group:"Safety" help:"Sign every attempt with each of these Standard Webhooks secrets."`
 
 	Clock string  `default:"real" enum:"real,manual" group:"Testing" help:"Where time comes from: ${enum}."`

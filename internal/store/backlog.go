@@ -92,16 +92,15 @@ func (s *Store) WatchLease(ctx context.Context, lost func()) {
 	}
 }
 
-// Traceparent returns the trace context that a run was created with: "" if it has none, or is gone.
-func (s *Store) Traceparent(ctx context.Context, runID string) (string, error) {
+// Created returns the payload of a run's WorkflowCreated, which is empty if the run is gone.
+func (s *Store) Created(ctx context.Context, runID string) (created journal.Payload, found bool, err error) {
 	var column []byte
-	err := s.get(ctx, &column, `SELECT payload FROM events WHERE run_id = ? AND seq = 1`, runID)
+	err = s.get(ctx, &column, `SELECT payload FROM events WHERE run_id = ? AND seq = 1`, runID)
 	if errors.Is(err, sql.ErrNoRows) {
-		return "", nil
+		return created, false, nil
 	} else if err != nil {
-		return "", err
+		return created, false, err
 	}
-	var created journal.Payload
 	err = created.Decode(column)
-	return created.Traceparent, err
+	return created, true, err
 }

@@ -52,12 +52,15 @@ func TestOnlyOneValidTraceparentIsTaken(t *testing.T) {
 	for given, want := range map[string]string{
 		"":                     "",
 		"00" + ids + "03":      "00" + ids + "03",
+		"00" + ids + "fe":      "00" + ids + "02",
+		"00" + ids + "FE":      "",
 		"01" + ids + "01-more": "00" + ids + "01",
 		"00" + ids + "01-more": "",
 		"ff" + ids + "01":      "",
 		"00-" + strings.Repeat("0", 32) + "-5c1d2e3f4a5b6c7d-01": "",
 		"00" + ids + "01 00" + ids + "01":                        "",
 	} {
-		require.Equal(t, want, Traceparent(http.Header{"Traceparent": strings.Fields(given)}), given)
+		taken, _ := TraceContext(http.Header{"Traceparent": strings.Fields(given)})
+		require.Equal(t, want, taken, given)
 	}
 }

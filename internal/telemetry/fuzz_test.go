@@ -23,8 +23,9 @@ func FuzzRoute(f *testing.F) {
 func FuzzTraceparent(f *testing.F) {
 	f.Add("01-0123456789abcdef0123456789abcdef-0123456789abcdef-01-more")
 	f.Fuzz(func(t *testing.T, header string) {
-		taken := Traceparent(http.Header{traceparentHeader: {header}})
-		require.Regexp(t, `^(00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2})?$`, taken)
-		require.Equal(t, taken, Traceparent(http.Header{traceparentHeader: {taken}}))
+		taken, _ := TraceContext(http.Header{traceparentHeader: {header}})
+		require.Regexp(t, `^(00-[0-9a-f]{32}-[0-9a-f]{16}-0[0-3])?$`, taken)
+		again, _ := TraceContext(http.Header{traceparentHeader: {taken}})
+		require.Equal(t, taken, again)
 	})
 }

@@ -42,14 +42,14 @@ func newTracer(options ...sdktrace.TracerProviderOption) *Tracer {
 // TracedRun is a run's place in a trace.
 type TracedRun struct {
 	ID, Workflow string
-	// Traceparent is the one that the run was created with. If it is "", the run is the root of its own trace.
-	Traceparent string
+	// These are what the run was created with. With no Traceparent, the run is the root of its own trace.
+	Traceparent, Tracestate string
 }
 
 // startRun opens the run's span, which is exported only if it is ended. The samplers decide by the parent and the
 // trace id alone, so every call gives the same context.
 func (t *Tracer) startRun(run TracedRun, options ...trace.SpanStartOption) trace.Span {
-	ctx := trace.ContextWithRemoteSpanContext(standingFor(run.ID), parse(run.Traceparent))
+	ctx := trace.ContextWithRemoteSpanContext(standingFor(run.ID), parse(run.Traceparent, run.Tracestate))
 	_, span := t.tracer.Start(ctx, "run "+run.Workflow, options...)
 	return span
 }
@@ -58,8 +58,9 @@ func (t *Tracer) startRun(run TracedRun, options ...trace.SpanStartOption) trace
 func (t *Tracer) Below(run TracedRun) string { return format(t.startRun(run).SpanContext()) }
 
 // RunEnded exports the span of a terminal run.
-func (t *Tracer) RunEnded(run *journal.Run, traceparent string) {
-	span := t.startRun(TracedRun{run.ID, run.Workflow, traceparent}, trace.WithTimestamp(run.CreatedAt))
+func (t *Tracer) RunEnded(run *journal.Run, created *journal.Payload) {
+	traced := TracedRun{run.ID, run.Workflow, created.Traceparent, created.Tracestate}
+	span := t.startRun(traced, trace.WithTimestamp(run.CreatedAt))
 	span.SetAttributes(runIDKey.String(run.ID), workflowKey.String(run.Workflow), statusKey.String(string(run.Status)))
 	if run.Error != nil { // A cancelled run has one if its clean-up failed.
 		fail(span, run.Error.Type)

@@ -82,7 +82,9 @@ func summarise(e *journal.Event) summary {
 		s = summary{"after the service stopped with an attempt in flight"}
 		s.text("interrupted", strings.Join(p.Interrupted, ","))
 	case journal.WorkAbandoned:
-		s = summary{"as the function has returned"}
+		if s = (summary{"as the function has returned"}); p.Error != nil {
+			s = summary{"as its answer cannot be read"}
+		}
 		s.text("interrupted", strings.Join(p.Interrupted, ","))
 	case journal.RunForked:
 		s.text("source_run_id", p.SourceRunID)

@@ -51,7 +51,7 @@ func (h *Host) UnmarshalText(text []byte) error {
 
 func canonicalName(host string) string { return strings.ToLower(strings.TrimSuffix(host, ".")) }
 
-// AllowList says which hosts attempts may reach. An empty one allows every address that is not link-local.
+// AllowList says which hosts attempts may reach. An empty one allows every address that is not guarded.
 type AllowList []Host
 
 // deniedError says why a connection was not opened.
@@ -78,24 +78,20 @@ func (l AllowList) checkAddress(host string, address netip.Addr) error {
 	if what != host {
 		what = host + " (" + what + ")"
 	}
-	// Clouds hand out credentials on link-local addresses, so neither a name nor a wide range opens them.
-	if inner := carried(address); inner.IsLinkLocalUnicast() {
-		if slices.ContainsFunc(l, func(h Host) bool { return h.isLinkLocal() && h.addresses.Contains(inner) }) {
+	inner := carried(address)
+	if i := slices.IndexFunc(guarded, func(p netip.Prefix) bool { return p.Contains(inner) }); i >= 0 {
+		lists := func(h Host) bool { return h.addresses.Contains(inner) && h.addresses.Bits() >= guarded[i].Bits() }
+		if slices.ContainsFunc(l, lists) {
 			return nil
 		}
-		return deniedError(what + " is a link-local address, which is called only if --allow-hosts lists that address")
+		return deniedError(what +
+			" is a link-local or cloud metadata address, which is called only if --allow-hosts lists that address")
 	}
 	covers := func(h Host) bool { return h.addresses.Contains(address) }
 	if len(l) == 0 || l.hasName(host) || slices.ContainsFunc(l, covers) {
 		return nil
 	}
 	return notListed(what)
-}
-
-func (h Host) isLinkLocal() bool {
-	return slices.ContainsFunc(linkLocal, func(p netip.Prefix) bool {
-		return p.Contains(h.addresses.Addr()) && h.addresses.Bits() >= p.Bits()
-	})
 }
 
 func (l AllowList) hasName(host string) bool {
@@ -106,13 +102,27 @@ func (l AllowList) hasName(host string) bool {
 	})
 }
 
-var linkLocal = []netip.Prefix{netip.MustParsePrefix("169.254.0.0/16"), netip.MustParsePrefix("fe80::/10")}
+// guarded are the addresses at which clouds hand out credentials. Neither a name nor a wider range allows them.
+var guarded = []netip.Prefix{
+	netip.MustParsePrefix("169.254.0.0/16"),         // link-local
+	netip.MustParsePrefix("fe80::/10"),              // link-local
+	netip.MustParsePrefix("fd00:ec2::/64"),          // AWS, for instances and for pods
+	netip.MustParsePrefix("fd20:ce::254/128"),       // Google
+	netip.MustParsePrefix("168.63.129.16/32"),       // Azure
+	netip.MustParsePrefix("100.100.100.200/32"),     // Alibaba
+	netip.MustParsePrefix("fd00:100::100:200/128"),  // Alibaba
+	netip.MustParsePrefix("192.0.0.192/32"),         // Oracle
+	netip.MustParsePrefix("fd00:c1::a9fe:a9fe/128"), // Oracle
+	netip.MustParsePrefix("fd00:a9fe:a9fe::1/128"),  // Akamai
+	netip.MustParsePrefix("fd00:42::42/128"),        // Scaleway
+}
 
 // carriers are the IPv6 ranges whose addresses lead to the IPv4 address that follows the prefix.
 var carriers = []netip.Prefix{
 	netip.MustParsePrefix("::/96"),           // IPv4-compatible
 	netip.MustParsePrefix("::ffff:0:0:0/96"), // IPv4-translated
 	netip.MustParsePrefix("64:ff9b::/96"),    // NAT64
+	netip.MustParsePrefix("64:ff9b:1::/96"),  // NAT64 for local use
 	netip.MustParsePrefix("2002::/16"),       // 6to4
 }
 

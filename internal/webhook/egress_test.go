@@ -59,6 +59,29 @@ func TestWhichAddressesAListAllows(t *testing.T) {
 	}
 }
 
+// The addresses here are only judged. Nothing is dialled.
+func TestAMetadataAddressIsAllowedOnlyByItsOwnEntry(t *testing.T) {
+	t.Parallel()
+	for entry, spellings := range map[string]string{
+		"100.100.100.200": "::ffff:100.100.100.200 64:ff9b::100.100.100.200 64:ff9b:1::100.100.100.200 2002:6464:64c8::1",
+		"fd00:ec2::254":   "fd00:ec2::254%eth0",
+
+		"168.63.129.16": "", "192.0.0.192": "", "fd00:ec2::23": "", "fd20:ce::254": "", "fd00:100::100:200": "",
+		"fd00:c1::a9fe:a9fe": "", "fd00:a9fe:a9fe::1": "", "fd00:42::42": "",
+	} {
+		for spelling := range strings.FieldsSeq(entry + " " + spellings) {
+			address := netip.MustParseAddr(spelling)
+			for _, list := range []string{"", "a.example", "0.0.0.0/0 ::/0 100.64.0.0/10 fd00::/8"} {
+				require.ErrorContains(t, allowList(t, list).checkAddress("a.example", address), "metadata", spelling)
+			}
+			require.NoError(t, allowList(t, entry).checkAddress("a.example", address))
+		}
+	}
+	for _, neighbour := range []string{"100.100.100.201", "168.63.129.17", "fd00:ec3::254"} {
+		require.NoError(t, AllowList{}.checkAddress("a.example", netip.MustParseAddr(neighbour)))
+	}
+}
+
 func TestANameThatCannotBeAllowedIsNotLookedUp(t *testing.T) {
 	t.Parallel()
 	require.Error(t, allowList(t, "a.example").checkName("b.example"))

@@ -36,7 +36,9 @@ type encoded struct {
 // encode spreads the input over the URL and the body. Trying again would not mend a failure.
 func (a *attempt) encode() (encoded, *journal.Error) {
 	r := a.request
-	e := encoded{method: cmp.Or(r.Method, http.MethodPost), url: r.URL, contentType: "application/json", body: r.Body}
+	e := encoded{
+		method: cmp.Or(r.Method, http.MethodPost), url: escapeTemplate(r.URL), contentType: "application/json", body: r.Body,
+	}
 	if len(e.body) == 0 {
 		e.body = journal.Null
 	}
@@ -50,7 +52,7 @@ func (a *attempt) encode() (encoded, *journal.Error) {
 	if input.Kind() == '{' {
 		members = children(input)
 	}
-	to, members, failure := fill(r.URL, members)
+	to, members, failure := fill(e.url, members)
 	switch {
 	case failure != nil:
 	case input.Kind() != '{' && input.Kind() != 'n':

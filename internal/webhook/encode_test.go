@@ -75,7 +75,7 @@ func TestAnyCharacterStaysInsideItsPlaceholder(t *testing.T) {
 		value := ".." + string(c) + "%2F"
 		input, err := json.Marshal(map[string]string{"v": value})
 		require.NoError(t, err)
-		to, _, failure := fill("http://h/é/{v}/z?q={v}&r=1", children(input))
+		to, _, failure := fill(escapeTemplate("http://h/é/{v}/z?q={v}&r=1"), children(input))
 		require.Nil(t, failure)
 		u, err := url.Parse(to.base + "?" + to.query)
 		require.NoError(t, err)

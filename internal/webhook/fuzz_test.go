@@ -107,6 +107,7 @@ func FuzzEncode(f *testing.F) {
 		}
 		require.Equal(t, "host", filled.Host)
 		require.Empty(t, filled.Fragment)
+		require.Regexp(t, `^([\w.~!$&'()*+,;=:@/?-]|%[0-9A-Fa-f]{2})*$`, filled.RequestURI())
 		template, _, _ := strings.Cut(strings.SplitN(path, "#", 2)[0], "?")
 		require.Equal(t, strings.Count(template, "/")+1, strings.Count(filled.EscapedPath(), "/"), model)
 		_, err = url.ParseQuery(string(sent.body))
@@ -172,25 +173,27 @@ func FuzzUsagePath(f *testing.F) {
 // FuzzSigningSecrets checks that a list of secrets is never taken to mean that nothing is signed, that a secret added
 // to it signs too, and that a refusal quotes nothing.
 func FuzzSigningSecrets(f *testing.F) {
-	for _, seed := range []string{"whsec_YWJj", "whsec_YWJj, whsec_ZGVm\n", " , ", "whsec_", "whsec_?"} {
+	good := "whsec_" + strings.Repeat("YWJj", 8)
+	for _, seed := range []string{good, good + ", " + good + "\n", good + "\nYWJj", "whsec_YWJj", " , ", "whsec_", "whsec_?"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, secrets string) {
 		signer, err := NewSigner(secrets)
 		if err != nil {
-			require.Regexp(t, `^secret \d+ is not whsec_ and a key in base64; make one with [^;]+ 32\)$`, err.Error())
+			require.Regexp(t, `^secret \d+ (is not whsec_ and a key in base64;|is too short: its key needs 24 bytes, and has `+
+				`\d+;|has a line break [a-z ,]+; join its lines, or) make one with [^;]+ 32\)$`, err.Error())
 			return
 		}
 		require.Equal(t, secrets == "", len(signer) == 0)
 
-		signer, err = NewSigner(secrets + ",whsec_YWJj")
+		signer, err = NewSigner(secrets + "," + good)
 		require.NoError(t, err)
 		header := http.Header{}
 		signer.sign(header, "id", []byte("{}"))
 		for _, key := range signer {
 			require.NoError(t, key.Verify([]byte("{}"), header))
 		}
-		added, err := NewSigner("whsec_YWJj")
+		added, err := NewSigner(good)
 		require.NoError(t, err)
 		require.NoError(t, added[0].Verify([]byte("{}"), header))
 	})

@@ -76,6 +76,9 @@ func (a *attempt) setHeaders(header http.Header, sent *encoded) *journal.Error {
 	if r.Traceparent != "" {
 		set("Traceparent", r.Traceparent)
 	}
+	if r.Tracestate != "" {
+		set("Tracestate", r.Tracestate)
+	}
 	if r.Identity.Key == "" {
 		set("Satay-Ordinal", strconv.Itoa(r.Identity.Ordinal))
 	} else {

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -11,11 +12,10 @@ import (
 )
 
 var (
-	placeholder = regexp.MustCompile(`\{[A-Za-z0-9_-]+\}`)
+	placeholder    = regexp.MustCompile(`\{[A-Za-z0-9_-]+\}`)
+	percentEncoded = regexp.MustCompile(`^%[0-9A-Fa-f]{2}`)
 	// urlParts finds the origin, the path, the query with its question mark, and the fragment.
 	urlParts = regexp.MustCompile(`(?s)^([^/?#]*(?://[^/?#]*)?)([^?#]*)([^#]*)(.*)$`)
-	// At the sight of one of these in a path, net/url escapes all of it anew, and a value's %2F becomes a slash.
-	unescapedInPath = regexp.MustCompile(`[^A-Za-z0-9._~!$&'()*+,;=:@/%{}\[\]-]+`)
 )
 
 // SampleURL gives a task's URL as it might be once its {member} placeholders are filled, or says why they cannot be.
@@ -34,12 +34,36 @@ func SampleURL(template string) (string, error) {
 	}
 }
 
+// escapeTemplate percent-encodes all that RFC 3986 does not allow in the path and the query of a task's URL, apart from
+// the braces of its placeholders. net/url would send such a query raw, and would escape all of such a path anew, which
+// makes a slash of %2F.
+func escapeTemplate(template string) string {
+	if !slices.ContainsFunc([]byte(template), func(c byte) bool { return !standsInURL(c) }) {
+		return template
+	}
+	parts := urlParts.FindStringSubmatch(template)
+	escaped, rest := []byte(parts[1]), parts[2]+parts[3]
+	for i, c := range []byte(rest) {
+		if standsInURL(c) || c == '%' && percentEncoded.MatchString(rest[i:]) {
+			escaped = append(escaped, c)
+		} else {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		}
+	}
+	return string(escaped)
+}
+
+func standsInURL(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||
+		strings.IndexByte("-._~!$&'()*+,;=:@/?{}", c) >= 0
+}
+
 // target is a task's URL with its placeholders filled.
 type target struct {
 	base, query string
 }
 
-// fill fills a URL's placeholders from members, and returns the members that none of them took.
+// fill fills an escaped template's placeholders from members, and returns the members that none of them took.
 func fill(template string, members []member) (_ target, rest []member, failure *journal.Error) {
 	taken := map[string]bool{}
 	replace := func(text string, inPath bool) string {
@@ -55,7 +79,7 @@ func fill(template string, members []member) (_ target, rest []member, failure *
 	}
 	parts := urlParts.FindStringSubmatch(template)
 	filled := target{
-		base:  parts[1] + replace(unescapedInPath.ReplaceAllStringFunc(parts[2], escape), true),
+		base:  parts[1] + replace(parts[2], true),
 		query: replace(strings.TrimPrefix(parts[3], "?"), false),
 	}
 	return filled, slices.DeleteFunc(members, func(m member) bool { return taken[m.name] }), failure

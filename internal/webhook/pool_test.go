@@ -59,7 +59,7 @@ func TestAConnectionIsKeptOnlyIfItIsClean(t *testing.T) {
 		s := newSender(t)
 		s.pool.idleTimeout = patience
 		for range 2 {
-			require.Equal(t, journal.Outcome{Result: []byte("7")}, s.Send(t.Context(), requestTo(url)), answer)
+			require.Equal(t, journal.Outcome{Result: []byte("7"), Status: 200}, s.Send(t.Context(), requestTo(url)), answer)
 		}
 		require.Equal(t, want, connections.Load(), answer)
 	}
@@ -141,7 +141,7 @@ func TestAHandlerThatSucceedsBeforeItReadsGetsTheWholeRequest(t *testing.T) {
 	})
 	r.Body = []byte(`"` + strings.Repeat("x", 15<<20) + `"`)
 
-	require.Equal(t, journal.Outcome{Result: []byte("7")}, send(t, r))
+	require.Equal(t, journal.Outcome{Result: []byte("7"), Status: 200}, send(t, r))
 	require.EqualValues(t, len(r.Body), <-received)
 }
 
@@ -150,7 +150,7 @@ func TestASuccessStandsIfTheHandlerNeverReadsItsRequest(t *testing.T) {
 	r := serve(t, answer(http.StatusOK, "application/json", "7"))
 	r.Body = []byte(`"` + strings.Repeat("x", 15<<20) + `"`)
 
-	require.Equal(t, journal.Outcome{Result: []byte("7")}, send(t, r))
+	require.Equal(t, journal.Outcome{Result: []byte("7"), Status: 200}, send(t, r))
 }
 
 // refusingWrites is a connection that the handler has reset after it answered.
@@ -219,7 +219,7 @@ func TestWhatTLSHasReadAheadIsNotTakenForTheNextAnswer(t *testing.T) {
 		s.pool.tls.RootCAs = server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
 
 		for range 2 {
-			assert.Equal(t, journal.Outcome{Result: []byte("7")}, s.Send(t.Context(), requestTo(server.URL)), name)
+			assert.Equal(t, journal.Outcome{Result: []byte("7"), Status: 200}, s.Send(t.Context(), requestTo(server.URL)), name)
 		}
 	}
 }

@@ -3,11 +3,10 @@ package webhook
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -24,23 +23,6 @@ const (
 	minTellingBytes = 8
 )
 
-var byteOrderMark = []byte("\uFEFF")
-
-// readBody reads at most limit bytes, after decompression, and reports whether that was all. A large body takes memory
-// only as it arrives, since a handler may declare it and then stall.
-func readBody(response *http.Response, limit int) (body []byte, whole bool, err error) {
-	if length := response.ContentLength; 0 <= length && length <= int64(min(limit, maxKeptBytes)) {
-		body = make([]byte, length)
-		_, err = io.ReadFull(response.Body, body)
-	} else {
-		body, err = io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
-	}
-	if err != nil {
-		return nil, false, fmt.Errorf("read the answer: %w", err)
-	}
-	return bytes.TrimPrefix(body[:min(len(body), limit)], byteOrderMark), len(body) <= limit, nil
-}
-
 func (a *attempt) readSuccess(response *http.Response) (journal.Outcome, error) {
 	limit := a.options.Limits.ValueBytes
 	if response.ContentLength <= int64(limit) {
@@ -48,46 +30,67 @@ func (a *attempt) readSuccess(response *http.Response) (journal.Outcome, error) 
 		if err != nil {
 			return journal.Outcome{}, err
 		}
-		if len(body) > 0 && stillEncoded(response) {
-			return invalid("the answer has a Content-Encoding that the service cannot decode; use gzip or none"), nil
-		}
 		if whole {
-			return a.result(body, claimsJSON(mediaType(response))), nil
+			return a.result(body, response)
 		}
 	}
 	return tooLarge(fmt.Sprintf(
 		"the answer is over the limit of %d bytes (--max-value-size); return a reference to the data instead", limit)), nil
 }
 
-func (a *attempt) result(body []byte, claimed bool) journal.Outcome {
-	result, isJSON := compact(body)
+func (a *attempt) result(body []byte, response *http.Response) (journal.Outcome, error) {
+	text, isText := asText(body, response.Header)
+	claimed := claimsJSON(mediaType(response))
+	if claimed && endsWithConnection(response) && unfinishedJSON(text) {
+		return journal.Outcome{}, io.ErrUnexpectedEOF
+	}
+	if !isText {
+		return journal.Outcome{}, unreadableError(
+			"it is not text in its declared charset, or else in UTF-8; return JSON, with binary data in base64")
+	}
+	var result []byte
+	var isJSON bool
+	if claimed || !changesAsNumber(text) {
+		result, isJSON = compact(text)
+	}
 	switch {
 	case isJSON:
-	case len(body) == 0 || claimed && len(bytes.TrimSpace(body)) == 0:
+	case len(text) == 0 || claimed && len(bytes.TrimSpace(text)) == 0:
 		result = journal.Null
-	case !utf8.Valid(body) || bytes.IndexByte(body, 0) >= 0:
-		return invalid("the answer is not UTF-8 text; return JSON, with binary data in base64")
-	case (claimed || body[0] == '[' || body[0] == '{') && !a.withinLimits(body):
+	case (text[0] == '[' || text[0] == '{' || claimed) && !a.withinLimits(text):
 		// The parser gives up on extreme nesting, which is to be refused for its depth, not taken for text.
-		result = body
-	case claimed:
-		a.reply = body
-		return invalid("the answer's Content-Type says JSON, but its body is not: " + a.excerpt())
+		result = text
 	default:
-		result, _ = jsontext.AppendQuote(nil, body) // it fails only on invalid UTF-8
+		result, _ = jsontext.AppendQuote(nil, text) // it fails only on invalid UTF-8
 	}
 	if err := a.options.Limits.CheckValue("the answer", result); err != nil {
-		return tooLarge(err.Error())
+		return tooLarge(err.Error()), nil
 	}
-	return journal.Outcome{Result: a.withoutSecrets(result)}
+	return journal.Outcome{Result: a.withoutSecrets(result)}, nil
 }
 
-func invalid(message string) journal.Outcome {
-	return journal.Outcome{Error: &journal.Error{Type: journal.InvalidResponseError, Message: message}}
+// unfinishedJSON reports whether text is the beginning of a JSON value, and no more.
+func unfinishedJSON(text []byte) bool {
+	_, err := newDecoder(text).ReadValue()
+	return errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// changesAsNumber reports whether text is a number that a workflow would write back in another way, as it would the
+// version 1.10 or the id 12345678e3.
+func changesAsNumber(text []byte) bool {
+	number := jsontext.Value(bytes.TrimSpace(text))
+	if number.Kind() != '0' {
+		return false
+	}
+	if !bytes.ContainsAny(number, ".eE") {
+		return string(number) == "-0" // Any other integer keeps its digits, if need be as a BigInt.
+	}
+	written := number.Clone()
+	return written.Canonicalize() != nil || !bytes.Equal(written, number) // RFC 8785 writes numbers as JavaScript does.
 }
 
 func tooLarge(message string) journal.Outcome {
-	return journal.Outcome{Error: &journal.Error{Type: journal.PayloadTooLargeError, Message: message}, Final: true}
+	return journal.Outcome{Error: &journal.Error{Type: journal.PayloadTooLargeError, Message: message}}
 }
 
 func (a *attempt) readFailure(response *http.Response) (journal.Outcome, error) {
@@ -98,9 +101,10 @@ func (a *attempt) readFailure(response *http.Response) (journal.Outcome, error) 
 		return outcome, nil
 	}
 	body, whole, err := readBody(response, maxFailureBytes)
-	if err != nil {
+	if _, unreadable := errors.AsType[unreadableError](err); err != nil && !unreadable { // The status says enough.
 		return outcome, err
 	}
+	body, _ = asText(body, response.Header) // A message is cleaned of what is not text.
 	a.reply = body
 	value, isJSON := compact(body)
 	if isJSON = isJSON && whole; isJSON {
@@ -135,23 +139,27 @@ func statusLine(status int) string {
 	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
 }
 
-// handlerError is the error that a JSON body states, or nil if it states none.
+// handlerError is the error that a JSON body states, or nil if it states none. Names are matched exactly, since "Type"
+// may be an extension beside "type", and a member that is no string is ignored.
 func handlerError(body []byte, problem bool) *journal.Error {
-	var stated struct {
-		Error                     struct{ Type, Message string }
-		Type, Code, Title, Detail string
+	text := func(members []member, name string) string {
+		if value := lookUp(members, name); value.Kind() == '"' {
+			return scalarText(value)
+		}
+		return ""
 	}
-	_ = json.Unmarshal(body, &stated) // a member of another type is skipped, and the rest are still read
-	switch {
-	case stated.Error.Type != "":
-		return &journal.Error{Type: stated.Error.Type, Message: stated.Error.Message}
+	members := children(body)
+	switch own := children(lookUp(members, "error")); {
+	case text(own, "type") != "":
+		return &journal.Error{Type: text(own, "type"), Message: text(own, "message")}
 	case problem:
-		if stated.Type == "about:blank" { // RFC 9457's way to say that there is no type
-			stated.Type = ""
+		problemType := text(members, "type")
+		if problemType == "about:blank" { // RFC 9457's way to say that there is no type
+			problemType = ""
 		}
 		return &journal.Error{
-			Type:    cmp.Or(stated.Type, stated.Code, journal.HTTPError),
-			Message: cmp.Or(stated.Detail, stated.Title),
+			Type:    cmp.Or(problemType, text(members, "code"), journal.HTTPError),
+			Message: cmp.Or(text(members, "detail"), text(members, "title")),
 		}
 	default:
 		return nil
@@ -181,20 +189,4 @@ func (a *attempt) withoutSecrets(value []byte) []byte {
 		}
 	}
 	return redaction.Scrub(value, telling)
-}
-
-// stillEncoded relies on roundTrip, which takes the header away when it decodes a body.
-func stillEncoded(response *http.Response) bool {
-	return slices.ContainsFunc(response.Header.Values("Content-Encoding"), func(encoding string) bool {
-		return encoding != "" && !strings.EqualFold(encoding, "identity")
-	})
-}
-
-func mediaType(response *http.Response) string {
-	name, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
-	return strings.ToLower(strings.TrimSpace(name))
-}
-
-func claimsJSON(mediaType string) bool {
-	return strings.HasSuffix(mediaType, "/json") || strings.HasSuffix(mediaType, "+json")
 }

@@ -22,12 +22,16 @@ const (
 func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 
 func zipped(t *testing.T, text string) http.HandlerFunc {
+	return answer(200, jsonType, gzipped(t, text), "Content-Encoding", "gzip")
+}
+
+func gzipped(t *testing.T, text string) string {
 	var out bytes.Buffer
 	writer := gzip.NewWriter(&out)
 	_, err := writer.Write([]byte(text))
 	require.NoError(t, err)
 	require.NoError(t, writer.Close())
-	return answer(200, jsonType, out.String(), "Content-Encoding", "gzip")
+	return out.String()
 }
 
 func TestResults(t *testing.T) {
@@ -48,18 +52,27 @@ func TestResults(t *testing.T) {
 		"nearly JSON":       {answer(200, "", "[ 1, 2 ] ok"), `"[ 1, 2 ] ok"`},
 		"identity":          {answer(200, "", "1", "Content-Encoding", "Identity"), "1"},
 		"gzip":              {zipped(t, "[1, 2]"), "[1,2]"},
+		"not JSON":          {answer(200, jsonType, "<html>"), `"<html>"`},
+		"two values":        {answer(200, "application/vnd.api+json", `1 2`), `"1 2"`},
+		"UTF-16":            {answer(200, jsonType+";charset=utf-16", "\xfe\xff\x00[\x001\x00]"), "[1]"},
+		"a BOM goes first":  {answer(200, `text/plain;charset="latin1"`, "\uFEFFé"), `"é"`},
+		"no such charset":   {answer(200, "text/plain;charset=utf8mb4", "é"), `"é"`},
 		"at the size limit": {answer(200, jsonType, largest), largest},
 		"at the depth":      {answer(200, jsonType, nested(200)), nested(200)},
 	} {
-		require.Equal(t, journal.Outcome{Result: []byte(c.want)}, send(t, serve(t, c.handler)), name)
+		outcome := send(t, serve(t, c.handler))
+		require.Nil(t, outcome.Error, name)
+		require.Equal(t, c.want, string(outcome.Result), name)
 	}
 }
 
 func TestInvalidResponses(t *testing.T) {
 	t.Parallel()
 	for _, handler := range []http.HandlerFunc{
-		answer(200, jsonType, "<html>"),
-		answer(200, "application/vnd.api+json", `{"a":1}{"a":2}`),
+		answer(200, "text/plain;charset=Shift_JIS", "\x82\x20"),
+		answer(200, jsonType, "OK", "Content-Encoding", "gzip"),
+		answer(200, jsonType, gzipped(t, "1")+"\n", "Content-Encoding", "gzip"),
+		answer(200, jsonType, gzipped(t, "1"), "Content-Encoding", "gzip", "Content-Encoding", "br"),
 		answer(200, jsonType, "\"\xff\""),
 		answer(200, "image/png", "\x89PNG"),
 		answer(200, "", "a\x00b"),
@@ -70,11 +83,10 @@ func TestInvalidResponses(t *testing.T) {
 		outcome := send(t, serve(t, handler))
 		requireFailure(t, outcome, journal.InvalidResponseError)
 		require.Equal(t, 200, outcome.Status)
-		require.False(t, outcome.Final)
 	}
 }
 
-func TestAnAnswerOverALimitIsFinal(t *testing.T) {
+func TestAnAnswerOverALimitNamesIt(t *testing.T) {
 	t.Parallel()
 	for flag, handlers := range map[string][]http.HandlerFunc{
 		"--max-value-size": {
@@ -89,7 +101,7 @@ func TestAnAnswerOverALimitIsFinal(t *testing.T) {
 			outcome := send(t, serve(t, handler))
 			requireFailure(t, outcome, journal.PayloadTooLargeError)
 			require.Contains(t, outcome.Error.Message, flag)
-			require.True(t, outcome.Final)
+			require.Equal(t, 200, outcome.Status)
 		}
 	}
 }
@@ -136,7 +148,7 @@ func TestAHandlersAdviceReachesTheOutcome(t *testing.T) {
 	require.Equal(t,
 		journal.Outcome{Error: failed.Error, Status: 429, Final: true, RetryAfter: 2 * time.Second, Usage: usage}, failed)
 	completed := send(t, serve(t, answer(200, "", "", advice...)))
-	require.Equal(t, journal.Outcome{Result: journal.Null, Usage: usage}, completed)
+	require.Equal(t, journal.Outcome{Status: 200, Result: journal.Null, Usage: usage}, completed)
 }
 
 func TestRetryAfter(t *testing.T) {
@@ -170,7 +182,7 @@ func TestUsageIsJoinedAndJunkIgnored(t *testing.T) {
 	} {
 		junk = append(junk, "Satay-Usage", value)
 	}
-	require.Equal(t, journal.Outcome{Result: journal.Null}, send(t, serve(t, answer(200, "", "", junk...))))
+	require.Equal(t, journal.Outcome{Status: 200, Result: journal.Null}, send(t, serve(t, answer(200, "", "", junk...))))
 	mixed := append(junk, "Satay-Usage", `[{"a":1}, {"b":2}]`, "Satay-Usage", `{"c":3}`)
 	require.Equal(t, `[{"a":1},{"b":2},{"c":3}]`, string(send(t, serve(t, answer(200, "", "", mixed...))).Usage))
 }

@@ -3,8 +3,6 @@ package webhook
 
 import (
 	"bytes"
-	"compress/flate"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -33,8 +31,8 @@ type Request struct {
 	Attempt        int
 	// CallbackURL, if set, is where the handler may send its result after answering 202.
 	CallbackURL string
-	// Traceparent, if set, is sent as that header.
-	Traceparent string
+	// Traceparent and Tracestate, if set, are sent as those headers.
+	Traceparent, Tracestate string
 }
 
 // Options are what a Sender needs.
@@ -92,7 +90,11 @@ func (a *attempt) run(parent context.Context, s *Sender) journal.Outcome {
 	}
 	response, err := s.pool.roundTrip(request)
 	if err != nil {
-		return journal.Outcome{Error: a.broken(parent, ctx, err)}
+		head, _ := errors.AsType[badHeadError](err) // Any other error comes with no status.
+		if a.accepted(head.status) {
+			return journal.Outcome{Accepted: true, Status: head.status}
+		}
+		return journal.Outcome{Error: a.broken(parent, ctx, err), Status: head.status}
 	}
 	defer func() { _ = response.Body.Close() }()
 
@@ -104,17 +106,20 @@ func (a *attempt) run(parent context.Context, s *Sender) journal.Outcome {
 	if err != nil {
 		outcome.Error = a.broken(parent, ctx, err)
 	}
-	if a.request.CallbackURL != "" && response.StatusCode == http.StatusAccepted {
+	if a.accepted(response.StatusCode) {
 		outcome = journal.Outcome{Accepted: true} // Whatever became of its body, the handler has the call.
 	}
 	own, _ := a.usageEntries(usageAt(outcome.Result, a.request.UsagePath))
 	outcome.Usage = a.usage(response.Header["Satay-Usage"], own)
-	if outcome.Error != nil {
-		outcome.Status = response.StatusCode
-		outcome.Final = outcome.Final || forbidsRetry(response.Header)
+	if outcome.Status = response.StatusCode; outcome.Error != nil {
+		outcome.Final = forbidsRetry(response.Header)
 		outcome.RetryAfter, outcome.RetryAt = retryAfter(response.Header.Get("Retry-After"))
 	}
 	return outcome
+}
+
+func (a *attempt) accepted(status int) bool {
+	return a.request.CallbackURL != "" && status == http.StatusAccepted
 }
 
 func (a *attempt) build(ctx context.Context, sent *encoded) (*http.Request, *journal.Error) {
@@ -132,19 +137,19 @@ func (a *attempt) build(ctx context.Context, sent *encoded) (*http.Request, *jou
 
 // broken classifies an exchange that did not run to its end.
 func (a *attempt) broken(parent, ctx context.Context, err error) *journal.Error {
-	var corrupt flate.CorruptInputError
+	var unreadable unreadableError
 	var denied deniedError
 	deadline, _ := ctx.Deadline()
 	switch {
 	case parent.Err() != nil:
 		return journal.Errorf(journal.CancelledError, "the attempt was stopped before its answer was complete")
+	case errors.As(err, &unreadable):
+		return journal.Errorf(journal.InvalidResponseError, "the answer cannot be read: %s", unreadable)
 	case !time.Now().Before(deadline): // A dial may notice this before ctx does.
 		return journal.Errorf(journal.TimeoutError, "no complete answer from %s within the task's timeout of %s",
 			a.url.Host, a.request.Timeout)
 	case errors.As(err, &denied):
 		return journal.Errorf(EgressDeniedError, "nothing was sent: %s", denied)
-	case errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) || errors.As(err, &corrupt):
-		return journal.Errorf(journal.InvalidResponseError, "the answer claims to be gzip and is not: %v", err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return journal.Errorf(journal.ConnectionError, "%s closed the connection before its answer was complete",
 			a.url.Host)

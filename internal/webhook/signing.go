@@ -1,12 +1,12 @@
 package webhook
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
@@ -16,25 +16,43 @@ import (
 // Signer signs by the Standard Webhooks scheme, once with each of its secrets. An empty one signs nothing.
 type Signer []*standardwebhooks.Webhook
 
-// NewSigner reads secrets that are parted by commas or white space. Its error quotes none of them.
+const (
+	secretPrefix = "whsec_"
+	// minKeyBytes is the least that Standard Webhooks allows.
+	minKeyBytes = 24
+)
+
+// NewSigner reads secrets that are parted by commas, or by white space before a whsec_. Its error quotes none of them.
 func NewSigner(secrets string) (Signer, error) {
 	var signer Signer
-	for i, secret := range strings.FieldsFunc(secrets, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		key, err := standardwebhooks.NewWebhook(secret)
-		if err != nil {
-			return nil, malformedSecret(i)
+	for entry := range strings.SplitSeq(secrets, ",") {
+		for i, secret := range strings.Fields(entry) {
+			encoded, prefixed := strings.CutPrefix(secret, secretPrefix)
+			key, err := base64.StdEncoding.DecodeString(encoded)
+			switch {
+			case i > 0 && !prefixed:
+				return nil, badSecret(len(signer), "has a line break or a space in it, as when openssl wraps a long key; "+
+					"join its lines, or")
+			case err != nil:
+				return nil, badSecret(len(signer)+1, malformed)
+			case len(key) < minKeyBytes:
+				return nil, badSecret(len(signer)+1,
+					fmt.Sprintf("is too short: its key needs %d bytes, and has %d;", minKeyBytes, len(key)))
+			}
+			webhook, _ := standardwebhooks.NewWebhookRaw(key) // It refuses only an empty key.
+			signer = append(signer, webhook)
 		}
-		signer = append(signer, key)
 	}
 	if signer == nil && secrets != "" {
-		return nil, malformedSecret(0)
+		return nil, badSecret(1, malformed)
 	}
 	return signer, nil
 }
 
-func malformedSecret(index int) error {
-	return fmt.Errorf("secret %d is not whsec_ and a key in base64; make one with "+
-		"echo whsec_$(openssl rand -base64 32)", index+1)
+const malformed = "is not whsec_ and a key in base64;"
+
+func badSecret(number int, cause string) error {
+	return fmt.Errorf("secret %d %s make one with echo whsec_$(openssl rand -base64 32)", number, cause)
 }
 
 // sign uses the real time, because the handler compares it with its own.

@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"bufio"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"strings"
+	"strconv"
 	"time"
 )
 
@@ -26,6 +25,7 @@ const (
 type conn struct {
 	origin    origin
 	socket    net.Conn // below any TLS
+	stream    watchedReader
 	limited   io.LimitedReader
 	reader    *bufio.Reader
 	writer    *bufio.Writer
@@ -33,7 +33,8 @@ type conn struct {
 }
 
 func newConn(o origin, socket net.Conn, stream io.ReadWriter) *conn {
-	c := &conn{origin: o, socket: socket, limited: io.LimitedReader{R: stream}, writer: bufio.NewWriter(stream)}
+	c := &conn{origin: o, socket: socket, stream: watchedReader{Reader: stream}, writer: bufio.NewWriter(stream)}
+	c.limited.R = &c.stream
 	c.reader = bufio.NewReader(&c.limited)
 	return c
 }
@@ -86,10 +87,6 @@ func (p *pool) roundTrip(request *http.Request) (*http.Response, error) {
 	t.keepAlive = !response.Close && response.StatusCode >= http.StatusOK
 	t.success = response.StatusCode/100 == 2
 	response.Body = t
-	if !t.complete && strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip") {
-		response.Header.Del("Content-Encoding")
-		response.Body, response.ContentLength = &inflater{trip: t}, -1
-	}
 	return response, nil
 }
 
@@ -110,14 +107,31 @@ func (c *conn) write(request *http.Request) error {
 	return c.writer.Flush()
 }
 
+// badHeadError is a 2xx whose headers cannot be read.
+type badHeadError struct {
+	status int
+	cause  unreadableError
+}
+
+func (e badHeadError) Error() string { return e.cause.Error() }
+func (e badHeadError) Unwrap() error { return e.cause }
+
 // readHead passes over interim answers, such as 100 Continue.
 func (c *conn) readHead(request *http.Request) (*http.Response, error) {
 	c.limited.N = maxHeaderBytes
 	for {
+		start, err := c.reader.Peek(len("HTTP/1.1 200"))
+		if err != nil && c.limited.N > 0 {
+			return nil, err
+		}
+		status, _ := strconv.Atoi(string(start[min(len(start), len("HTTP/1.1 ")):])) // Junk gives 0.
 		response, err := http.ReadResponse(c.reader, request)
+		if err != nil && c.limited.N == 0 {
+			err = fmt.Errorf("the answer's headers are over %d bytes", maxHeaderBytes)
+		}
 		switch {
-		case err != nil && c.limited.N == 0:
-			return nil, fmt.Errorf("the answer's headers are over %d bytes", maxHeaderBytes)
+		case err != nil && status/100 == 2 && (c.stream.err == nil || c.reader.Buffered() > 0): // It was not cut off.
+			return nil, badHeadError{status, unreadableError(err.Error())}
 		case err != nil:
 			return nil, err
 		case response.StatusCode/100 != 1 || response.StatusCode == http.StatusSwitchingProtocols:
@@ -153,19 +167,4 @@ func (t *trip) endWriting() {
 		_ = t.conn.socket.SetWriteDeadline(time.Now()) // If it is closed, the write has ended.
 	}
 	t.unsent = errors.Join(<-t.writing, t.conn.socket.SetWriteDeadline(time.Time{}))
-}
-
-// inflater is a trip whose answer is gzip.
-type inflater struct {
-	*trip
-	gzip *gzip.Reader
-}
-
-func (i *inflater) Read(p []byte) (n int, err error) {
-	if i.gzip == nil {
-		if i.gzip, err = gzip.NewReader(i.trip); err != nil {
-			return 0, err
-		}
-	}
-	return i.gzip.Read(p)
 }
