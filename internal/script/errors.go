@@ -14,6 +14,9 @@ import (
 // cancelledError is the name of what a graceful cancel rejects commands with.
 const cancelledError = "CancelledError"
 
+// unreadableError begins what prelude/errors.js says when describing an error throws, as it does if memory is short.
+const unreadableError = "the workflow threw a value that cannot be read"
+
 // rejection is a rejected promise that nothing has handled yet. It owns its value.
 type rejection struct {
 	promise value
@@ -87,7 +90,7 @@ func (r *Script) exhausted(e *Error) *End {
 	case (internal || e.Type == "SyntaxError") && e.Message == "stack overflow":
 		return outOfStack(e.Stack)
 	case internal && (strings.HasPrefix(e.Message, "out of memory") || e.Message == "string too long"),
-		r.vm.refused && e.Message == "null":
+		r.vm.refused && (e.Message == "null" || strings.HasPrefix(e.Message, unreadableError)):
 		return r.outOfMemory(e.Stack)
 	case e.Type == "RangeError" && strings.HasPrefix(e.Message, "BigInt is too large"):
 		return integerTooLong(e.Stack)
