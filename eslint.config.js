@@ -2,6 +2,13 @@ import js from "@eslint/js";
 import globals from "globals";
 import typescript from "typescript-eslint";
 
+/** What workflows have beside the language's own globals. */
+const WORKFLOW_GLOBALS = [
+  "AbortController", "AbortSignal", "atob", "btoa", "clearTimeout", "console", "crypto", "DOMException", "Event",
+  "EventTarget", "performance", "queueMicrotask", "self", "setTimeout", "structuredClone", "TextDecoder", "TextEncoder",
+  "URL", "URLSearchParams",
+];
+
 export default typescript.config(
   { ignores: ["bin/", ".satay/", "**/dist/", "clients/typescript/src/schema.ts"] },
   js.configs.recommended,
@@ -21,9 +28,12 @@ export default typescript.config(
     rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_" }] },
   },
   {
-    // Workflows have the language's own globals, and these.
-    files: ["examples/**"],
-    languageOptions: { globals: { console: "readonly", crypto: "readonly" } },
+    files: ["examples/**", "internal/script/testdata/**", "tests/packages/**"],
+    languageOptions: { globals: Object.fromEntries(WORKFLOW_GLOBALS.map((name) => [name, "readonly"])) },
+  },
+  {
+    files: ["tools/web-libraries/src/**"],
+    languageOptions: { globals: { InternalError: "readonly", platform: "readonly" } },
   },
   {
     files: ["clients/typescript/test/**", "examples/handlers/node/**", "tests/properties/**"],

@@ -66,6 +66,7 @@ func TestTheOutsideWorldIsAbsent(t *testing.T) {
 		`require("fs")`:                            "bundle",
 		`process.env.HOME`:                         "input",
 		`setInterval(() => {}, 1)`:                 "ctx.sleep",
+		`eval("1")`:                                "eval is not available",
 		`new Function("1")`:                        "not available",
 		`(() => {}).constructor("1")`:              "not available",
 		`(async () => {}).constructor("1")`:        "not available",
@@ -75,7 +76,7 @@ func TestTheOutsideWorldIsAbsent(t *testing.T) {
 		require.Contains(t, failure(t, echo(t, s, workflow(code), "null")).Message, want, code)
 	}
 	require.Equal(t, "[]", result(t, echo(t, s, workflow(`return input.filter((name) => name in globalThis)`),
-		`["eval","WeakRef","FinalizationRegistry","Atomics","SharedArrayBuffer","host","std","os"]`)))
+		`["WeakRef","FinalizationRegistry","Atomics","SharedArrayBuffer","host","std","os"]`)))
 }
 
 func TestConsoleGivesJSONArguments(t *testing.T) {

@@ -1,0 +1,3 @@
+// Lets whatwg-url share the encoding library with the workflow.
+
+export const { TextDecoder, TextEncoder, percentEncodeAfterEncoding } = platform.part("encoding");
