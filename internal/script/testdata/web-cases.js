@@ -109,6 +109,30 @@ const cases = {
       [new Float32Array(1), [], new Uint8Array(65_537)].map((bad) => attempt(() => crypto.getRandomValues(bad))),
     ];
   },
+  "sorting equal items": () => {
+    const comparators = [
+      (a, b) => a.n - b.n, (a, b) => (a.n > b.n ? 1 : -1), (a, b) => (a.n < b.n ? -1 : 1), (a, b) => a.n > b.n,
+      (a, b) => (a.n > b.n ? -1 : 1), (a) => (a.n === 0 ? -1 : 0), () => -1,
+    ];
+    let seed = 1;
+    return [0, 1, 2, 3, 7, 33, 64, 300].map((length) => {
+      const items = Array.from({ length }, (_, id) => ({ id, n: (seed = seed * 48271 % 0x7fffffff) % 5 }));
+      return comparators.map((compare) => [
+        items.toSorted(compare).map(({ id }) => id), [...items].sort(compare).map(({ id }) => id),
+        Uint16Array.from(items.keys()).toSorted((i, j) => compare(items[i], items[j])),
+      ].join(" "));
+    });
+  },
+  "sorting odd arrays": () => {
+    const rising = (a, b) => a - b, holey = () => Object.assign(Array(6), { 0: 3, 2: undefined, 3: 10, 4: 2 });
+    const untouched = [2, 1];
+    return [
+      [holey().sort(rising), holey().toSorted(rising), holey().sort(), holey().toSorted()].map(Object.entries),
+      [].sort.call({ length: 2, 0: 2, 1: 1 }, rising), untouched.toSorted(rising), [...bytes(9, 10, 1).sort(rising)],
+      attempt(() => [2n, 1n].sort(rising)), attempt(() => Object.freeze([2, 1]).sort(rising)),
+      attempt(() => [].sort(1)), attempt(() => untouched.sort(() => null.x)), untouched,
+    ];
+  },
   "the rest": () => [
     typeof Symbol.dispose, typeof Symbol.asyncDispose, performance.now() <= performance.now(),
     Object.keys(console).filter((name) => /^[a-z]/.test(name) && !["context", "createTask"].includes(name)).sort(),
