@@ -2586,7 +2586,7 @@ components:
       properties:
         source:
           description: |
-            An ES module whose default export is called as `(input, ctx)`. At most 1 MiB (`--max-source-size`).
+            An ES module whose default export is called as `(input, ctx)`. At most 1 MiB of code (`--max-source-size`).
           type: string
         steps:
           description: Tasks to call in a row. The first gets the run's input, and each other the output before it.

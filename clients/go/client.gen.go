@@ -1328,7 +1328,7 @@ type PutWorkflowRequest struct {
 	// Name If given, it must be the name in the path.
 	Name *string `json:"name,omitempty"`
 
-	// Source An ES module whose default export is called as `(input, ctx)`. At most 1 MiB (`--max-source-size`).
+	// Source An ES module whose default export is called as `(input, ctx)`. At most 1 MiB of code (`--max-source-size`).
 	Source *string `json:"source,omitempty"`
 
 	// Steps Tasks to call in a row. The first gets the run's input, and each other the output before it.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/journal"
 )
 
@@ -43,7 +44,8 @@ func (s *server) valueLimit() bodyLimit {
 
 func (s *server) sourceLimit() bodyLimit {
 	most := s.Limits.SourceBytes
-	return bodyLimit{most*escapedBytes + envelopeBytes, "a source", most, "--max-source-size"}
+	mapBytes := most * catalog.SourceMapFactor * len(`\/`) // Some encoders escape the slashes of base64.
+	return bodyLimit{most*escapedBytes + mapBytes + envelopeBytes, "a source", most, "--max-source-size"}
 }
 
 func (l bodyLimit) exceeded() error {

@@ -15,6 +15,9 @@ import (
 // InvalidSourceError is the code of the refusal of a source that is no workflow.
 const InvalidSourceError = "InvalidSourceError"
 
+// SourceMapFactor is how many times --max-source-size a source's inline map may take, beside its code.
+const SourceMapFactor = 4
+
 // Workflow is one version of a workflow.
 type Workflow = store.Workflow
 
@@ -93,10 +96,17 @@ func sourceOf(steps []string) string {
 
 // compileNew checks and compiles a source that is being put.
 func (c *Catalog) compileNew(source string) (*script.Program, error) {
-	if limit := c.options.Limits.SourceBytes; len(source) > limit {
+	code, sourceMap := script.SplitSourceMap(source)
+	limit := c.options.Limits.SourceBytes
+	if len(code) > limit {
 		return nil, journal.Refuse(journal.TooLarge, journal.LimitExceededError,
 			"the workflow's source is %d bytes, over the limit of %d (--max-source-size); move data or work into tasks",
-			len(source), limit)
+			len(code), limit)
+	}
+	if len(sourceMap) > limit*SourceMapFactor {
+		return nil, journal.Refuse(journal.TooLarge, journal.LimitExceededError,
+			"the workflow's source map is %d bytes, over the limit of %d (%d times --max-source-size); "+
+				"leave the files' contents out of it", len(sourceMap), limit*SourceMapFactor, SourceMapFactor)
 	}
 	if !utf8.ValidString(source) || strings.Contains(source, "\x00") {
 		return nil, journal.Refuse(journal.Invalid, InvalidSourceError,

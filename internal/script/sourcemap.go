@@ -14,9 +14,23 @@ const (
 	// parsedMapGrowth is about how many times larger a source map is in memory than as JSON.
 	parsedMapGrowth  = 5
 	maxFileNameBytes = 1024
+	base64Alphabet   = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 )
 
-var inlineMap = regexp.MustCompile(`^//# sourceMappingURL=data:application/json;(?:charset=[\w-]+;)?base64,(\S+)$`)
+var inlineMapStart = regexp.MustCompile(`^//# sourceMappingURL=data:application/json;(?:charset=[\w-]{1,32};)?base64,`)
+
+// SplitSourceMap parts a source into its code and the base64 of the inline map on its last line, if it has one.
+func SplitSourceMap(source string) (code, encodedMap string) {
+	trimmed := strings.TrimRight(source, " \t\r\n")
+	start := strings.LastIndexByte(trimmed, '\n') + 1
+	prefix := inlineMapStart.FindString(trimmed[start:])
+	encodedMap = trimmed[start+len(prefix):]
+	if prefix == "" || strings.Trim(encodedMap, base64Alphabet) != "" {
+		return source, ""
+	}
+	// Space after the map counts as part of it, so that every byte of the source is in one part or is the prefix.
+	return source[:start], source[start+len(prefix):]
+}
 
 // sourceMap leads from a bundled source back to the files that its author wrote. A nil one leads nowhere.
 type sourceMap struct {
@@ -26,13 +40,9 @@ type sourceMap struct {
 
 // readSourceMap reads the map on a source's last line. A broken map is a comment like any other: it gives nil.
 func readSourceMap(source string) *sourceMap {
-	source = strings.TrimSpace(source)
-	match := inlineMap.FindStringSubmatch(source[strings.LastIndexByte(source, '\n')+1:])
-	if match == nil {
-		return nil
-	}
-	text, err := base64.StdEncoding.DecodeString(match[1])
-	if err != nil {
+	_, encoded := SplitSourceMap(source)
+	text, err := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded))
+	if err != nil || len(text) == 0 {
 		return nil
 	}
 	defer ignorePanic()

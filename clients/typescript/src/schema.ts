@@ -1840,7 +1840,7 @@ export interface components {
          *     `steps` counts.
          */
         PutWorkflowRequest: {
-            /** @description An ES module whose default export is called as `(input, ctx)`. At most 1 MiB (`--max-source-size`). */
+            /** @description An ES module whose default export is called as `(input, ctx)`. At most 1 MiB of code (`--max-source-size`). */
             source?: string;
             /** @description Tasks to call in a row. The first gets the run's input, and each other the output before it. */
             steps?: components["schemas"]["Name"][];
