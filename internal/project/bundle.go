@@ -1,6 +1,7 @@
 package project
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -9,6 +10,13 @@ import (
 	"unicode/utf8"
 
 	esbuild "github.com/evanw/esbuild/pkg/api"
+)
+
+const (
+	// readableBytes is the most code that is stored as it was laid out. More is minified, to fit --max-source-size.
+	readableBytes     = 512 << 10
+	minifiedLineBytes = 500
+	mapComment        = "//# sourceMappingURL="
 )
 
 // buildSettings are the files beside satay.yaml that change how imports are found.
@@ -31,6 +39,7 @@ func (p *Project) bundle(d *definition) {
 	for _, name := range buildSettings {
 		_, _ = p.inputs.read(p.near(name)) // A project needs none of them, and one that appears is a change.
 	}
+	_, _ = p.inputs.read(filepath.Join(filepath.Dir(p.near(entry)), "tsconfig.json")) // Where "satay init" puts one.
 	dir, err := filepath.Abs(filepath.Dir(p.file))
 	if err != nil {
 		fail("%v", err)
@@ -39,14 +48,20 @@ func (p *Project) bundle(d *definition) {
 	if !filepath.IsAbs(entry) {
 		entry = "./" + entry
 	}
-	result := esbuild.Build(esbuild.BuildOptions{
+	options := esbuild.BuildOptions{
 		AbsWorkingDir: dir, EntryPoints: []string{entry}, Bundle: true,
 		Format: esbuild.FormatESModule, Target: esbuild.ES2023, Charset: esbuild.CharsetUTF8,
-		Platform: esbuild.PlatformNeutral, MainFields: []string{"module", "main"},
+		Platform: esbuild.PlatformBrowser, Conditions: []string{"worker", "module"},
+		Define:    map[string]string{"process.env.NODE_ENV": `"production"`, "global": "globalThis"},
 		Sourcemap: esbuild.SourceMapInline, SourcesContent: esbuild.SourcesContentExclude,
 		KeepNames: true, // A class's name can become the type of a run's error.
 		Plugins:   []esbuild.Plugin{{Name: "satay", Setup: p.setUpBundler}},
-	})
+	}
+	result := esbuild.Build(options)
+	if len(result.Errors) == 0 && bytes.LastIndex(result.OutputFiles[0].Contents, []byte(mapComment)) > readableBytes {
+		options.MinifyWhitespace, options.MinifyIdentifiers, options.LineLimit = true, true, minifiedLineBytes
+		result = esbuild.Build(options)
+	}
 	for _, message := range result.Warnings {
 		p.Warnings = append(p.Warnings, p.bundlerMistake(d, message))
 	}
@@ -59,10 +74,9 @@ func (p *Project) bundle(d *definition) {
 }
 
 func (p *Project) setUpBundler(build esbuild.PluginBuild) {
-	build.OnResolve(esbuild.OnResolveOptions{Filter: `^(node:|https?://)`},
+	build.OnResolve(esbuild.OnResolveOptions{Filter: `^(https?:)?//`},
 		func(args esbuild.OnResolveArgs) (esbuild.OnResolveResult, error) {
-			text := "a workflow cannot import " + args.Path + ", since it has no files or network; do that work in a task"
-			return esbuild.OnResolveResult{Errors: []esbuild.Message{{Text: text}}}, nil
+			return esbuild.OnResolveResult{Errors: []esbuild.Message{{Text: cannotImport(args.Path)}}}, nil
 		})
 	var reading sync.Mutex
 	build.OnLoad(esbuild.OnLoadOptions{Filter: `\.([cm]?[jt]s|[jt]sx|json|txt)$`, Namespace: "file"},
@@ -87,11 +101,8 @@ func (p *Project) bundlerMistake(d *definition, message esbuild.Message) Mistake
 	if at == nil {
 		return mistakeAt(p.file, d.places["file"], "%s", message.Text)
 	}
-	if name, ok := strings.CutPrefix(message.Text, `Could not resolve "`); ok && !strings.HasPrefix(name, ".") {
-		message.Text += `; a package needs "npm install", a file's path starts with ./, and Node's modules are for tasks`
-	}
 	column := 1 + utf8.RuneCountInString(at.LineText[:min(at.Column, len(at.LineText))])
-	return Mistake{p.near(at.File), at.Line, column, message.Text}
+	return Mistake{p.near(at.File), at.Line, column, inPackage(at.File, explainImport(message))}
 }
 
 // suggestFile says what to write in place of a file that is not there.

@@ -29,33 +29,26 @@ type Change struct {
 	body json.RawMessage
 }
 
-const jsonType = "application/json"
+const (
+	jsonType = "application/json"
+	// planBundleBytes is how much bundled code shares one request for a plan.
+	planBundleBytes = 1 << 20
+)
 
 // Plan asks the service what deploying a project without Mistakes would do. It returns the changes in the order in
 // which to apply them, or else what the service would refuse.
 func (p *Project) Plan(ctx context.Context, client *satay.Client) ([]Change, []Mistake, error) {
-	request := map[string]map[string]json.RawMessage{"tasks": {}, "workflows": {}, "crons": {}}
-	for _, d := range p.definitions {
-		request[string(d.kind)+"s"][d.name] = d.body
-	}
-	body, err := marshal(request)
-	if err != nil {
-		return nil, nil, err
-	}
-	plan, err := satay.Decode[satay.Plan](client.API.PlanDefinitionsWithBody(ctx, jsonType, bytes.NewReader(body)))
+	judged, err := p.judge(ctx, client)
 	if err != nil {
 		return nil, nil, err
 	}
 	var changes []Change
 	var refusals []Mistake
 	for _, d := range p.definitions {
-		at := slices.IndexFunc(plan.Definitions, func(planned satay.PlannedDefinition) bool {
-			return planned.Kind == d.kind && planned.Name == d.name
-		})
-		if at < 0 {
+		planned, ok := judged[definitionKey{d.kind, d.name}]
+		if !ok {
 			return nil, nil, fmt.Errorf("the service's plan leaves out %s %q", d.kind, d.name)
 		}
-		planned := plan.Definitions[at]
 		if planned.Problem != nil {
 			refusals = append(refusals, p.place(d, planned.Problem))
 		}
@@ -69,6 +62,50 @@ func (p *Project) Plan(ctx context.Context, client *satay.Client) ([]Change, []M
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return a.turn() - b.turn() })
 	return changes, nil, nil
+}
+
+type definitionKey struct {
+	kind satay.DefinitionKind
+	name string
+}
+
+// judge gives the service's verdict on each definition.
+func (p *Project) judge(ctx context.Context, client *satay.Client) (map[definitionKey]satay.PlannedDefinition, error) {
+	judged := map[definitionKey]satay.PlannedDefinition{}
+	for _, request := range p.planRequests() {
+		body, err := marshal(request)
+		if err != nil {
+			return nil, err
+		}
+		plan, err := satay.Decode[satay.Plan](client.API.PlanDefinitionsWithBody(ctx, jsonType, bytes.NewReader(body)))
+		if err != nil {
+			return nil, err
+		}
+		for _, planned := range plan.Definitions {
+			judged[definitionKey{planned.Kind, planned.Name}] = planned
+		}
+	}
+	return judged, nil
+}
+
+// planRequest has the bodies of definitions, by section and name.
+type planRequest map[string]map[string]json.RawMessage
+
+// planRequests makes one request with every definition. Each bundle has its own copy of its packages, so together they
+// can pass the limit on a body. Those that do not fit are only named there, for the crons, and follow one by one.
+func (p *Project) planRequests() []planRequest {
+	requests, room := []planRequest{{"tasks": {}, "workflows": {}, "crons": {}}}, planBundleBytes
+	for _, d := range p.definitions {
+		body := d.body
+		if d.entry != "" {
+			if room -= len(body); room < 0 {
+				requests = append(requests, planRequest{"workflows": {d.name: body}})
+				body = json.RawMessage("{}")
+			}
+		}
+		requests[0][string(d.kind)+"s"][d.name] = body
+	}
+	return requests
 }
 
 // turn puts what may be called before what may call it, for the runs that start in the middle of a deploy: tasks, new
@@ -126,7 +163,7 @@ func (p *Project) place(d *definition, problem *satay.Problem) Mistake {
 		if match := refusedSource.FindStringSubmatch(detail); match != nil {
 			line, _ := strconv.Atoi(match[2])
 			column, _ := strconv.Atoi(match[3])
-			return Mistake{p.near(cmp.Or(match[1], d.entry)), line, column, match[4]}
+			return Mistake{p.near(cmp.Or(match[1], d.entry)), line, column, inPackage(match[1], match[4])}
 		}
 	case "UnknownWorkflowError":
 		field, detail = "workflow", p.unknown(d, satay.DefinitionKindWorkflow, detail)
