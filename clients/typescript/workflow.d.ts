@@ -28,7 +28,10 @@ export type Workflow<Input = Untyped, Output = unknown, Tasks = AnyNames, Workfl
  * or only a union of names, such as `"charge" | "refund"`. Left out, every name is allowed.
  */
 export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
-  /** Calls a task, and resolves to its result. Once its attempts are spent, it rejects with `TaskFailedError`. */
+  /**
+   * Calls a task, and resolves to its result. Once its attempts are spent, it rejects with `TaskFailedError`. So does a
+   * call of a task that does not exist, with the `errorType` `UnknownTaskError`.
+   */
   readonly tasks: { readonly [Name in keyof Named<Tasks>]-?: Task<Named<Tasks>[Name]> };
   /** Runs a workflow as a child, and resolves to its result. If that fails, it rejects with `WorkflowFailedError`. */
   readonly workflows: { readonly [Name in keyof Named<Workflows>]-?: Child<Named<Workflows>[Name]> };
@@ -52,11 +55,14 @@ export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
       options: WaitOptions,
     ): Promise<ReceivedEvent<Type, Payload> | null>;
   };
-  /** Completes this run, and starts a linked one on the newest version. No more code runs, not even `finally`. */
+  /**
+   * Completes this run, and starts a linked one on the newest version. Calls that nobody awaited finish first. The code
+   * after it does not run, not even `finally`.
+   */
   readonly continueAsNew: (input?: unknown) => never;
   /** This run's id. */
   readonly runId: string;
-  /** When the cron that started this run was due, or null if none did. */
+  /** When the cron that started this run was due, or null if none did. `continueAsNew` keeps it. */
   readonly scheduledAt: Date | null;
 }
 
@@ -120,7 +126,7 @@ export interface ReceivedEvent<Type extends string = string, Payload = Untyped> 
 /** The error of a call whose attempts are spent. It is no global class: tell it by `name`. */
 export interface TaskFailedError extends Error {
   name: "TaskFailedError";
-  /** The type of the last attempt's error: the handler's own, or one such as `TimeoutError`. */
+  /** The last attempt's error type: the handler's own, or one such as `TimeoutError` or `UnknownTaskError`. */
   errorType: string;
   taskName: string;
   /** A call has `ordinal` or `key`. */
@@ -138,6 +144,10 @@ export interface WorkflowFailedError extends Error {
   errorType: string;
   workflowName: string;
   childRunId: string;
+  /** The `cause` of the child's error. */
+  cause?: unknown;
+  /** The own members of the child's error. */
+  data?: Record<string, unknown>;
   /** A child has `ordinal` or `key`. */
   ordinal?: number;
   key?: string;

@@ -14,7 +14,7 @@ import (
 	"github.com/satay-go/satay/clients/typescript"
 )
 
-//go:embed starter
+//go:embed all:starter
 var starter embed.FS
 
 const ignoreFile = ".gitignore"

@@ -50,3 +50,7 @@ export const untyped: Workflow = async (input, { tasks }) => {
     return error.name === "TaskFailedError" ? error.taskName : error.message;
   }
 };
+
+export function skuOf(error: WorkflowError): unknown {
+  return error.name === "WorkflowFailedError" ? (error.data?.sku ?? error.cause) : undefined;
+}
