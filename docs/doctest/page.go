@@ -7,6 +7,7 @@
 //     first line is "# With the service stopped:" stops the page's programs first.
 //   - `satay dev` and `node handler.mjs` are started too, and satay.yaml is pointed at the handler. With `--app .`,
 //     each block waits until what the one before it saved is deployed.
+//   - A block that is `npm install PACKAGES` links them from the checkout, which has the versions of its lockfile.
 //   - $DATABASE_URL names an empty PostgreSQL database of the page's own.
 //   - A block of `go test` or `make` would run these tests again. It must be a command that .ci/run runs.
 //   - A `json` or `text` block straight after a shell block is its output: see [Match]. A block that shows no

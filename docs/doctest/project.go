@@ -26,6 +26,17 @@ func (s *session) pointProjectAt(port string) {
 	}
 }
 
+// linkPackages stands in for "npm install", so that a page needs no registry.
+func (s *session) linkPackages(names []string) {
+	harness.NeedNode(s.t)
+	for _, name := range names {
+		installed, link := filepath.Join(harness.Root(s.t), "node_modules", name), filepath.Join(s.dir, "node_modules", name)
+		require.DirExists(s.t, installed)
+		require.NoError(s.t, os.MkdirAll(filepath.Dir(link), 0o700))
+		require.NoError(s.t, os.Symlink(installed, link))
+	}
+}
+
 var undeployed = regexp.MustCompile(`"action":"(create|change)"`)
 
 // awaitDeploy waits, as a reader does, for "satay dev" to deploy the last save. A broken save leaves nothing to deploy.

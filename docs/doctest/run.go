@@ -50,6 +50,8 @@ func Run(t *testing.T, path string) int {
 		switch {
 		case strings.HasPrefix(step.script, "go test ") || strings.HasPrefix(step.script, "make "):
 			s.requireInCI(step, where)
+		case strings.HasPrefix(step.script, "npm install "):
+			s.linkPackages(strings.Fields(step.script)[2:])
 		case goRun.MatchString(step.script):
 			s.start(step, where)
 		default:
