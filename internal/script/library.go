@@ -21,6 +21,7 @@ var libraryFiles embed.FS
 // libraryFunctions are the host functions that the platform's libraries need.
 var libraryFunctions = []hostFunction{
 	{"load", 1, (*Script).hostLoad},
+	{"entry", 2, (*Script).hostEntry},
 }
 
 // libraries holds, by path, a func() []byte that compiles the library once.
