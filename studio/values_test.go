@@ -89,7 +89,8 @@ func TestMarkupInKeysLabelsErrorsAndValuesStaysText(t *testing.T) {
 func TestAnErrorShowsItsDataAndItsCauses(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
-	s.PutWorkflow("order", script(`const cause = Object.assign(new RangeError("<b>none</b> left"), { password: "hunter2" });
+	s.PutWorkflow("order", script(`
+		const cause = Object.assign(new RangeError("<b>none</b> left"), { password: "hunter2" });
 		throw Object.assign(new Error("no sale", { cause }), { sku: input });`))
 	run := s.Execute("order", "9007199254740993")
 	b := open(t, s)

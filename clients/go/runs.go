@@ -51,7 +51,9 @@ func (c *Client) Get(ctx context.Context, runID string) (*Run, error) {
 
 // Wait returns a run, or the last that continues it, once it has ended, however long that takes. A run that failed is
 // no error. Ending the context cancels no run.
-func (c *Client) Wait(ctx context.Context, runID string) (*Run, error) { return c.wait(ctx, runID, nil) }
+func (c *Client) Wait(ctx context.Context, runID string) (*Run, error) {
+	return c.wait(ctx, runID, nil)
+}
 
 // WaitAlone is [Client.Wait] for this run, whether or not another continues it.
 func (c *Client) WaitAlone(ctx context.Context, runID string) (*Run, error) {

@@ -113,7 +113,8 @@ func records(e *journal.Event, c *journal.Callback) bool {
 	case p.Identity != c.Identity:
 		return false
 	case c.Error != nil:
-		return e.Type == journal.TaskAttemptFailed && p.Attempt == c.Attempt && p.Error.Type == c.Error.Type && p.Error.Message == c.Error.Message
+		return e.Type == journal.TaskAttemptFailed && p.Attempt == c.Attempt &&
+			p.Error.Type == c.Error.Type && p.Error.Message == c.Error.Message
 	default:
 		return e.Type == journal.TaskCompleted && bytes.Equal(e.Value, c.Result)
 	}
