@@ -57,6 +57,24 @@ func TestWhatPeopleSendGivesTheCleanResultOrItsCause(t *testing.T) {
 		require.NotContains(t, broken.Problem(422).Detail, "TypeScript")
 	})
 
+	t.Run("a body that is nearly JSON", func(t *testing.T) {
+		for body, cause := range map[string]string{
+			"```json\n{}\n```":           "Markdown fence",
+			"// a start\n{}":             "a comment at line 1, column 1",
+			"{\"workflow\": \"w\",\r\n}": "a comma before the closing bracket",
+			`{"input": [1, 2, ]}`:        "a comma before the closing bracket",
+			`{"input": NaN}`:             "not finite",
+			`{"input": -Infinity}`:       "not finite",
+			`{“workflow”: “w”}`:          `a quote other than "`,
+			`'{"workflow": "w"}'`:        `a quote other than "`,
+			`{workflow: w}`:              "a name without quotes",
+			"{\"workflow\":\u00A0\"w\"}": "a no-break space",
+			`{"workflow": "w"} {}`:       "more text after the value",
+		} {
+			require.Contains(t, s.In(t).Post("/v1/runs", body).Problem(http.StatusBadRequest).Detail, cause, body)
+		}
+	})
+
 	t.Run("an empty Last-Event-ID", func(t *testing.T) {
 		c := s.In(t)
 		run := execute(c, "short", `return 1;`)

@@ -155,6 +155,6 @@ func (s *server) explainSyntax(text []byte, err error) error {
 		return malformedf("the body is not valid JSON: it ends too soon, at line %d, column %d; "+
 			"close every string, array and object", line, column)
 	}
-	return malformedf("the body is not valid JSON: unexpected character at line %d, column %d; "+
-		"check the quotes and commas there", line, column)
+	return malformedf("the body is not valid JSON: %s at line %d, column %d; mend it there",
+		journal.JSONMistake(before, text[len(before):]), line, column)
 }

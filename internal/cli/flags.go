@@ -8,13 +8,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/xhit/go-str2duration/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/satay-go/satay/internal/journal"
 )
 
 // input is the flags that give a workflow's input.
@@ -87,30 +88,8 @@ func parseValue(saved []byte) (value json.RawMessage, err error) {
 		return nil, errors.New("is not JSON: it ends too soon")
 	}
 	before, rest := text[:syntax.Offset-1], text[syntax.Offset-1:]
-	return nil, fmt.Errorf("is not JSON: %s at line %d, column %d", mistake(before, rest),
+	return nil, fmt.Errorf("is not JSON: %s at line %d, column %d", journal.JSONMistake(before, rest),
 		1+bytes.Count(before, []byte("\n")), 1+utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]))
-}
-
-// mistake names what is commonly wrong where a JSON text stops being one.
-func mistake(before, rest []byte) string {
-	switch next, _ := utf8.DecodeRune(rest); {
-	case next == '/' || next == '#':
-		return "a comment"
-	case (next == '}' || next == ']') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
-		return "a comma before the closing bracket"
-	case strings.ContainsRune("'‘’“”", next):
-		return `a quote other than "`
-	case next == '\u00a0':
-		return "a no-break space"
-	case next == '`':
-		return "a backtick, as of a Markdown fence,"
-	case bytes.HasPrefix(rest, []byte("NaN")) || bytes.HasPrefix(rest, []byte("Infinity")):
-		return "a number that is not finite"
-	case json.Valid(before):
-		return "more text after the value"
-	default:
-		return "an unexpected character"
-	}
 }
 
 // label is a flag written name=value. Without any "=", it may be written name:value as in the API.

@@ -26,7 +26,7 @@ func FuzzInput(f *testing.F) {
 	})
 }
 
-// FuzzFlag checks that a label is split at its first separator and loses nothing, that a time ago is in the past, and
+// FuzzFlag checks that a label is split at its first "=" and loses nothing, that a time ago is in the past, and
 // that an error about a command line keeps nothing of a URL's password.
 func FuzzFlag(f *testing.F) {
 	for _, seed := range []string{"a=b:c", "a:b=c", "=a", "2026-01-31T09:00:00+08:00", "1w2d3.5h", "-1s", `a"b\`} {
@@ -35,7 +35,7 @@ func FuzzFlag(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var l label
 		if l.UnmarshalText([]byte(text)) == nil {
-			require.True(t, l.name != "" && !strings.ContainsAny(l.name, "=:"))
+			require.True(t, l.name != "" && !strings.Contains(l.name, "="))
 			require.Contains(t, []string{l.name + "=" + l.value, l.name + ":" + l.value}, text)
 		}
 

@@ -134,7 +134,7 @@ var mistakes = map[string]string{
 	task + "retries: 2.5":                   `retries must be a whole number`,
 	task + "idempotent: hunter2":            `idempotent must be true or false`,
 	task + "no_retry_statuses: 402":         `no_retry_statuses must be a list`,
-	task + "headers: {A: }":                 `each of headers must be one value`,
+	task + "headers: {A: }":                 `each of headers needs a value`,
 	task + "url: !env HOST":                 `the tag "!env" means nothing here`,
 	task + "url: ${env:UNSET}":              `f:3:10: the environment variable "UNSET" is not set`,
 	task + "url: ${A":                       `"${" must start`,

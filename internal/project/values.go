@@ -29,8 +29,12 @@ var (
 // scalar reads text, a number or a boolean. The field's type decides and YAML's does not, so quotes make no difference,
 // and a header of 1.10 stays "1.10". A mistake never quotes the value, which may be a credential.
 func (r *reader) scalar(node *yaml.Node, kind reflect.Kind, path string) any {
-	if node.Kind != yaml.ScalarNode || isNull(node) {
-		r.failf(node, "%s must be one value; if it is text that starts with {, [ or #, put it in quotes", path)
+	if isNull(node) {
+		r.failf(node, "%s needs a value; if it is text that starts with #, put it in quotes", path)
+		return nil
+	}
+	if node.Kind != yaml.ScalarNode {
+		r.failf(node, "%s must be one value; if it is text that starts with { or [, put it in quotes", path)
 		return nil
 	}
 	if node = r.expand(r.untagged(node), false); node == nil {
