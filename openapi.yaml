@@ -25,7 +25,8 @@ info:
     ### Responses
     - Your values (inputs, results) keep their number text and member order. Only spacing is dropped.
     - In your values and labels, whatever is under a name such as `password`, `token` or `api_key` is shown as
-      `***REDACTED***`.
+      `***REDACTED***`. So is a task's secret that a handler has repeated, wherever it stands. A request that gives
+      this mask as a value gets 422, except in a fork's `workflow_input`, where it stands for the source's value.
     - Every error is an RFC 9457 problem document with a stable `code`. A run that failed is not an error: it is read
       with 200 and has the status `failed`.
     - Later versions may add members to responses, types of event, and codes. Ignore those that you do not know.
@@ -294,6 +295,7 @@ paths:
       - $ref: "#/components/parameters/RunID"
     post:
       operationId: forkRun
+      x-takes-mask: true
       x-access: run
       tags: [Recovery]
       summary: Fork a run
@@ -704,6 +706,7 @@ paths:
   /v1/tasks/{name}:
     put:
       operationId: putTask
+      x-takes-mask: true
       tags: [Tasks]
       summary: Create or replace a task
       description: |
@@ -1048,6 +1051,7 @@ paths:
   /v1/plan:
     post:
       operationId: planDefinitions
+      x-takes-mask: true
       tags: [Plans]
       summary: Check definitions without storing them
       description: |
@@ -2486,7 +2490,8 @@ components:
     TaskHeaders:
       description: |
         Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-        `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+        `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
+        is masked when it is read back.
         At most 100 headers and 32 KiB.
       type: object
       additionalProperties: { type: string }

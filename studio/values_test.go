@@ -101,7 +101,7 @@ func TestAnErrorShowsItsDataAndItsCauses(t *testing.T) {
 	b.see(".notice .json-line:has(.redacted)", `"password"`)
 }
 
-func TestARedactedValueLooksSoAndItsMaskIsNeverSentBack(t *testing.T) {
+func TestARedactedValueLooksSoAndItsMaskNeverReachesAHandler(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	h := harness.NewHandler(t)
@@ -122,13 +122,12 @@ func TestARedactedValueLooksSoAndItsMaskIsNeverSentBack(t *testing.T) {
 
 	b.seeStatus("completed")
 	b.click(".page-head button", "Fork")
-	b.click("dialog label", "Change the input")
+	b.fill("Input", `{"user":"bob","pin":"`+mask+`"}`)
+	b.submit("Fork")
+	b.see("dialog [role=alert]", "write the real value")
+	require.Len(t, s.Runs(""), 2)
 	b.fill("Input", `{"user":"bob","password":"`+mask+`"}`)
 	b.submit("Fork")
-	b.see("dialog [role=alert]", "Type the real value")
-	require.Len(t, s.Runs(""), 2)
-	b.fill("Input", `{"user":"bob","password":"swordfish"}`)
-	b.submit("Fork")
 	b.followFork(fork)
-	require.Equal(t, `{"user":"bob","password":"swordfish"}`, h.Await(3)[2].Body)
+	require.Equal(t, `{"user":"bob","password":"hunter2"}`, h.Await(3)[2].Body)
 }

@@ -94,11 +94,11 @@ func TestWithoutAuthOnlyCallbacksAreServedUnderThePublicName(t *testing.T) {
 	requireResult(t, "1", s.Result("r"))
 }
 
-func TestACallbackLosesTheSecretsThatItsRequestCarried(t *testing.T) {
+func TestWithWriteRedactionACallbackLosesTheSecretsThatItsRequestCarried(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, onSQLite, harness.Env("SATAY_SECRET_PAY="+secret))
+	s := harness.Start(t, onSQLite, writeRedaction, harness.Env("SATAY_SECRET_PAY="+secret))
 	const literal = "literal-key-5c1e"
-	headers := `"headers":{"X-Pay":"${secret:PAY}","Authorization":"Bearer ` + literal + `"}`
+	headers := `"headers":{"X-Pay":"${secret:PAY}","X-Auth":"Bearer ` + literal + `"}`
 	echo := func(runID, body string) string {
 		token := awaitCallback(t, s.Client, runID, headers, `"retries":0`)
 		body = strings.ReplaceAll(body, "§", secret+" "+token)

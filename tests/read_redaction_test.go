@@ -16,9 +16,6 @@ import (
 // notSecret sits beside each planted secret, to show that a search would have found it.
 const notSecret = "plain-to-see"
 
-// secretNumber is a secret that a sum of usage could give away.
-const secretNumber = "73914628501"
-
 // plantedRuns are the runs that plantSecrets leaves with the call "leak:0".
 var plantedRuns = []string{"small", "large", "caught", "failed", "cancelled", "family"}
 
@@ -29,7 +26,7 @@ func plantSecrets(t *testing.T, c *harness.Client) {
 	value := fmt.Sprintf(`{"note":%q,"deep":[{"password":%q}],"X-Api-Key":{"all":[%q]},"t\u006fken":%q}`,
 		notSecret, secret, secret, secret)
 	large := fmt.Sprintf(`{"padding":%q,"value":%s}`, strings.Repeat("x", 300<<10), value)
-	usage := fmt.Sprintf(`Satay-Usage: {"input_tokens":7,"api_key":%q,"secret_pin":%s}`, secret, secretNumber)
+	usage := fmt.Sprintf(`Satay-Usage: {"input_tokens":7,"api_key":%q}`, secret)
 	h := harness.NewHandler(t, func(w http.ResponseWriter, r *http.Request) {
 		switch runID := r.Header.Get("Satay-Run-Id"); {
 		case runID == "cancelled":
@@ -128,7 +125,7 @@ func TestNoRouteShowsASecret(t *testing.T) {
 	cron := `{"cron":"0 0 1 1 *","workflow":"leak","input":` + planted + `}`
 	s.Put("/v1/crons/leak", cron).Expect(http.StatusCreated)
 	for _, view := range []string{"", "/events", "/events/stream", "/timeline", "/tree", "/tasks/long:0"} {
-		require.NotRegexp(t, secret+"|"+secretNumber, s.Get("/v1/runs/called-back"+view).Expect(http.StatusOK).Body)
+		require.NotContains(t, s.Get("/v1/runs/called-back"+view).Expect(http.StatusOK).Body, secret)
 	}
 	callback := awaitCallback(t, s.Client, "awaiting")
 	report := `{"result":` + planted + `,"usage":` + planted + `}`
@@ -200,7 +197,6 @@ func TestNoRouteShowsASecret(t *testing.T) {
 			fillIn := strings.NewReplacer("{id}", id, "{name}", "leak", "{identity}", "leak:0", "{token}", callback)
 			response := s.Do(method, fillIn.Replace(path)+visit.query, visit.body).Expect(statuses...)
 			require.False(t, strings.Contains(fmt.Sprint(response.Header, response.Body), secret), "%s", response)
-			require.False(t, strings.Contains(response.Body, secretNumber), "%s", response)
 			masked = masked || strings.Contains(response.Body, mask)
 		}
 		require.True(t, masked || !visit.masks, "%s showed no planted value", operation)

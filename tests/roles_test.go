@@ -152,9 +152,9 @@ func TestTokensThatWouldNotMeanWhatTheySayAreRefusedAtStart(t *testing.T) {
 
 func TestOnlyTheAdminMayRevealAndOnlyIfAllowedAndEachUseIsLogged(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, lesserTokens, harness.Env("SATAY_LOG_LEVEL=error"))
+	s := harness.Start(t, lesserTokens, harness.Env("SATAY_LOG_LEVEL=error", "SATAY_REDACT_PATTERNS=password,model"))
 	const planted = `{"password":"` + secret + `"}`
-	h := harness.NewHandler(t, harness.OK(planted, `Satay-Usage: {"secret_pin":`+secretNumber+`}`))
+	h := harness.NewHandler(t, harness.OK(planted, `Satay-Usage: {"model":"`+secret+`","n":1}`))
 	putCall(s.Client, "echo", h.URL, `"headers":{"X-Key":"`+secret+`"}`)
 	s.Execute("echo", planted, `"run_id":"r"`, `"labels":`+planted)
 	s.Put("/v1/crons/c", `{"cron":"0 0 1 1 *","workflow":"echo","input":`+planted+`}`).Expect(http.StatusCreated)
@@ -169,7 +169,7 @@ func TestOnlyTheAdminMayRevealAndOnlyIfAllowedAndEachUseIsLogged(t *testing.T) {
 	reads := map[string]string{
 		"/v1/runs?": secret, "/v1/runs/r?": secret, "/v1/runs/r/result?": secret, "/v1/runs/r/events?": secret,
 		"/v1/runs/r/events/stream?": secret, "/v1/runs/r/compare?to=r&": secret, "/v1/runs/r/tasks/echo:0?": secret,
-		"/v1/runs/r/tree?": secretNumber, "/v1/crons?": secret, "/v1/crons/c?": secret,
+		"/v1/runs/r/tree?": secret, "/v1/crons?": secret, "/v1/crons/c?": secret,
 	}
 	for read, hidden := range reads {
 		require.Contains(t, s.Get(read+"reveal=true").Expect(http.StatusOK).Body, hidden)

@@ -161,7 +161,14 @@ func (s *server) handle(c echo.Context, op *operation, out *redactingWriter, han
 			return err
 		}
 	}
-	return handler(c)
+	if err := handler(c); err != nil || op.public || out.isStream() {
+		return err
+	}
+	// A request that has changed something must still learn of that.
+	if err := s.refreshEchoes(c.Request().Context()); c.Request().Method == http.MethodGet {
+		return err
+	}
+	return nil
 }
 
 // readsMemory reports whether a route's answer rests on what this node has in memory and another may have changed.

@@ -130,6 +130,11 @@ func (s *server) unmarshal(text []byte, op *operation, request any) error {
 	if err := s.spec.validate(text, op.body); err != nil {
 		return err
 	}
+	if !op.takesMask {
+		if err := refuseMask(text); err != nil {
+			return err
+		}
+	}
 	if err := json.Unmarshal(text, request, asSent); err != nil {
 		// The decoder's message can quote the body, so it is kept from the log too.
 		return fmt.Errorf("a body that fits the spec does not fit %T", request)

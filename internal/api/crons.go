@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/journal"
-	"github.com/satay-go/satay/internal/redaction"
 )
 
 func (s *server) PutCron(c echo.Context, name CronName) error {
@@ -33,10 +31,6 @@ func (s *server) PutCron(c echo.Context, name CronName) error {
 func (s *server) cronOf(ctx context.Context, name string, request *PutCronRequest) (catalog.Cron, error) {
 	if err := checkSameName(request.Name, name); err != nil {
 		return catalog.Cron{}, err
-	}
-	if bytes.Contains(request.Input, []byte(`"`+redaction.Mask+`"`)) {
-		return catalog.Cron{}, invalidf(
-			`field "input" holds the mask that a read shows in place of a value; write the value out again`)
 	}
 	paused, err := s.cronPaused(ctx, name, request.Paused)
 	return catalog.Cron{

@@ -35,10 +35,18 @@ func (s *server) ListRunEvents(c echo.Context, id RunID, params ListRunEventsPar
 
 func (s *server) GetRunTimeline(c echo.Context, id RunID, _ GetRunTimelineParams) error {
 	outline, err := s.Store.Outline(c.Request().Context(), id)
+	if err == nil {
+		err = s.refreshEchoes(c.Request().Context())
+	}
 	if err != nil {
 		return err
 	}
-	return c.String(http.StatusOK, views.Timeline(id, outline))
+	for i := range outline { // A line cuts a long message, and with it a secret.
+		for failure := outline[i].Payload.Error; failure != nil; failure = failure.Cause {
+			failure.Message = s.Redactor.Conceal(failure.Message)
+		}
+	}
+	return c.String(http.StatusOK, s.Redactor.Conceal(views.Timeline(id, outline)))
 }
 
 func showEvent(runID string, event *journal.Event) (Event, error) {

@@ -19,6 +19,9 @@ func (s *server) ForkRun(c echo.Context, id RunID, params ForkRunParams) error {
 	if err != nil {
 		return err
 	}
+	if request.WorkflowInput, err = s.forkInput(c.Request().Context(), id, request.WorkflowInput); err != nil {
+		return err
+	}
 	wait := newWait(c, params.Wait, params.Follow)
 	run, created, err := s.Engine.Fork(c.Request().Context(), &runs.Fork{
 		SourceRunID: id,

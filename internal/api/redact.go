@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"context"
 	"net/http"
 	"strconv"
 	"strings"
@@ -21,7 +22,7 @@ type redactingWriter struct {
 	role     func(name string) redaction.Role
 	share    share // what the request holds of the intake
 
-	// revealed turns redaction off, for a caller who was allowed that.
+	// revealed turns redaction by name off, for a caller who was allowed that. Tasks' secrets stay hidden.
 	revealed bool
 
 	held []byte
@@ -75,10 +76,13 @@ func (w *redactingWriter) isStream() bool {
 
 // redact goes by the text and not by its content type, which a handler may have got wrong.
 func (w *redactingWriter) redact(text []byte) []byte {
-	if start := bytes.TrimSpace(text); w.revealed || len(start) == 0 || (start[0] != '{' && start[0] != '[') {
+	if start := bytes.TrimSpace(text); len(start) == 0 || (start[0] != '{' && start[0] != '[') {
 		return text
 	}
-	return w.redactor.Envelope(text, w.role)
+	if !w.revealed {
+		text = w.redactor.Envelope(text, w.role)
+	}
+	return w.redactor.ConcealEnvelope(text, w.role)
 }
 
 func (w *redactingWriter) redactLines(lines []byte) []byte {
@@ -93,6 +97,15 @@ func (w *redactingWriter) redactLines(lines []byte) []byte {
 		}
 	}
 	return out
+}
+
+// refreshEchoes comes between reading a run's values and sending them, since another node may just have stored a secret
+// in them.
+func (s *server) refreshEchoes(ctx context.Context) error {
+	if s.Refresh == nil {
+		return nil
+	}
+	return s.Engine.RefreshEchoes(ctx)
 }
 
 // serveAsset answers with a file that is built into the binary. Such a file holds nothing of a user's, and redaction

@@ -11,11 +11,22 @@ import (
 // memberRoles tells the redactor which member names are the service's own, and which of those hold users' values.
 type memberRoles map[string]redaction.Role
 
+// textMembers are the service's own members into which workflow code can put any text that it has.
+var textMembers = []string{
+	"type", "message", "stack", "reason", "detail", "identity", "interrupted", "key", "item", "event_type", "event_types",
+}
+
 // memberRoles gives a role to every property that the document declares in a response. A name that holds a value in
 // any of them is taken to hold one everywhere, which errs on the side of hiding.
 func (s *spec) memberRoles() memberRoles {
 	// The "model" of usage totals is lifted out of users' entries, so it is hidden whenever it is hidden there.
-	roles := memberRoles{"labels": redaction.HoldsValue, "usage": redaction.HoldsValue, "model": redaction.Foreign}
+	roles := memberRoles{"model": redaction.Foreign}
+	for _, name := range []string{"labels", "usage", "usage_own", "usage_copied"} {
+		roles[name] = redaction.HoldsValue
+	}
+	for _, name := range textMembers {
+		roles[name] = redaction.HoldsText
+	}
 	seen := map[*openapi3.Schema]bool{}
 	learn := func(schema *openapi3.Schema) {
 		for name, property := range schema.Properties {

@@ -37,6 +37,8 @@ type operation struct {
 	access Role
 	// reveals says that the operation takes revealParameter.
 	reveals bool
+	// takesMask says that the handler itself deals with a mask in the body.
+	takesMask bool
 	// strict says that query parameters other than queryNames are refused.
 	strict     bool
 	queryNames []string
@@ -82,6 +84,7 @@ func newOperation(item *openapi3.PathItem, declared *openapi3.Operation, roles m
 		}
 	}
 	op.reveals = slices.Contains(op.queryNames, revealParameter)
+	op.takesMask = declared.Extensions["x-takes-mask"] == true
 	if declared.RequestBody != nil {
 		op.body = declared.RequestBody.Value.Content.Get(echo.MIMEApplicationJSON).Schema.Value
 	}

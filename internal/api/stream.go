@@ -101,6 +101,9 @@ func (st *stream) catchUp(ctx context.Context) (ended bool, err error) {
 			// A client whose place is past the journal's end would never be sent a terminal event.
 			return st.over(ctx)
 		}
+		if err := st.refreshEchoes(ctx); err != nil {
+			return false, err
+		}
 		if ended, err = st.send(events); err != nil {
 			return false, err
 		}

@@ -84,6 +84,8 @@ type Callback struct {
 	Result    json.RawMessage `json:"result,omitempty"`
 	// Blob is the hash under which the store keeps a large Result.
 	Blob string `json:"blob,omitempty"`
+	// Echoed is as in an Outcome.
+	Echoed []string `json:"-"`
 }
 
 // Cancel asks a run to stop.

@@ -15,6 +15,8 @@ type Outcome struct {
 	Status int             // if the handler answered
 	Body   json.RawMessage // of a failure, if the handler answered with JSON of at most 64 KiB
 	Usage  json.RawMessage // a JSON array, or nil
+	// Echoed lists the task's secrets that Result or Body repeats. Reads must hide them before the outcome is stored.
+	Echoed []string
 	// Accepted says that the attempt has not ended: its handler will call back.
 	Accepted bool
 	// Final says that the failure must not be retried.

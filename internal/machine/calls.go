@@ -99,7 +99,7 @@ func (m *Machine) Finish(name string, attempt int, outcome *journal.Outcome, now
 func (m *Machine) ends(call *op, outcome *journal.Outcome) {
 	p := call.subject()
 	p.Attempt = call.attempts
-	p.Usage, _ = m.config.scrub(outcome.Usage)
+	p.Usage = m.config.scrubUsage(outcome.Usage)
 	switch {
 	case outcome.Accepted:
 		m.accept(call, p)

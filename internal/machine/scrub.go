@@ -16,6 +16,13 @@ func (c *Config) scrub(value []byte) (stored []byte, changed bool) {
 	return c.Scrub.Value(value)
 }
 
+func (c *Config) scrubUsage(usage []byte) []byte {
+	if c.Scrub == nil {
+		return usage
+	}
+	return c.Scrub.Usage(usage)
+}
+
 func (c *Config) scrubLabels(labels map[string]string) map[string]string {
 	if c.Scrub == nil {
 		return labels
@@ -41,7 +48,7 @@ func (c *Config) scrubStubs(stubs json.RawMessage) json.RawMessage {
 // scrubCopy redacts an event that a fork copies, and reports whether its value changed.
 func (c *Config) scrubCopy(e *journal.Event) (changed bool) {
 	p := &e.Payload
-	p.Usage, _ = c.scrub(p.Usage)
+	p.Usage = c.scrubUsage(p.Usage)
 	p.Stubs = c.scrubStubs(p.Stubs)
 	if c.Scrub != nil && e.Type == journal.ChildWorkflowFailed {
 		p.Error = c.storable(p.Error)

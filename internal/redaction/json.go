@@ -2,6 +2,7 @@ package redaction
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,6 +18,7 @@ const (
 	Foreign    Role = iota // a user's: its name is judged, and so is every name inside it
 	Own                    // the service's: it stays, and the members inside it have roles of their own
 	HoldsValue             // the service's: it stays, and what is inside it is a user's value
+	HoldsText              // the service's: it holds texts that a user wrote, such as a message or a key
 )
 
 // Value masks the value of every member with a sensitive name, at any depth, in a user's JSON value. It returns raw
@@ -24,95 +26,95 @@ const (
 // members can be made out.
 func (r *Redactor) Value(raw []byte) (out []byte, changed bool) {
 	e := editor{doc: raw}
-	r.mask(&e, 0, len(raw))
+	e.mask(r.find(raw, 0, len(raw)))
 	return e.result()
+}
+
+// Usage is Value for a list of usage entries, in which every number stays.
+func (r *Redactor) Usage(raw []byte) []byte {
+	e, f := editor{doc: raw}, r.find(raw, 0, len(raw))
+	f.usageTo = len(raw)
+	e.mask(f)
+	out, _ := e.result()
+	return out
 }
 
 // Envelope redacts the users' values inside one of the service's own JSON documents. It returns doc itself if that
 // changes nothing.
 func (r *Redactor) Envelope(doc []byte, role func(name string) Role) []byte {
-	if _, _, ok := r.nextSensitive(doc, 0); !ok {
+	whole := r.find(doc, 0, len(doc))
+	if _, _, ok := whole.next(); !ok {
 		return doc
 	}
 	e := editor{doc: doc}
 	for at := 0; ; {
-		name, start, ok := nextMember(doc, at)
+		nameAt, start, ok := nextMember(doc, at)
 		if !ok {
 			out, _ := e.result()
 			return out
 		}
-		whose := role(string(unquote(name)))
-		if whose == Own {
+		name := unquote(doc[nameAt:stringEnd(doc, nameAt)])
+		switch role(string(name)) {
+		case Own, HoldsText:
 			at = start
-			continue
-		}
-		at = valueEnd(doc, start)
-		if whose == Foreign && r.hides(name, doc[start:]) {
-			e.replace(start, at, quotedMask)
-		} else {
-			r.mask(&e, start, at)
+		case Foreign:
+			at = valueEnd(doc, start)
+			e.mask(r.find(doc, nameAt, at))
+		case HoldsValue:
+			at = valueEnd(doc, start)
+			f := r.find(doc, start, at)
+			if kindOf(name) == usageName {
+				f.usageTo = at
+			}
+			e.mask(f)
 		}
 	}
 }
 
-func (r *Redactor) mask(e *editor, from, to int) {
-	for {
-		start, end, ok := r.nextSensitive(e.doc[:to], from)
-		if !ok {
-			return
-		}
+func (e *editor) mask(f finder) {
+	for start, end, ok := f.next(); ok; start, end, ok = f.next() {
 		e.replace(start, end, quotedMask)
-		from = end
 	}
-}
-
-// nextSensitive finds the bounds of the first value at or after from that must be hidden.
-func (r *Redactor) nextSensitive(doc []byte, from int) (start, end int, ok bool) {
-	for {
-		name, start, ok := nextMember(doc, from)
-		if !ok {
-			return 0, 0, false
-		}
-		if r.hides(name, doc[start:]) {
-			return start, valueEnd(doc, start), true
-		}
-		from = start
-	}
-}
-
-// hides judges a member by its name and the rest of the document from its value on.
-func (r *Redactor) hides(quotedName, rest []byte) bool {
-	v := r.judge(unquote(quotedName))
-	return v != harmless && len(rest) > 0 && (v == sensitive || !startsNumber(rest[0]))
 }
 
 // Hidden lists the text of every string and number that Value would hide, so that a caller can look for their echoes.
 func (r *Redactor) Hidden(raw []byte) []string {
 	var texts []string
-	for from := 0; ; {
-		start, end, ok := r.nextSensitive(raw, from)
-		if !ok {
-			return texts
-		}
+	f := r.find(raw, 0, len(raw))
+	for start, end, ok := f.next(); ok; start, end, ok = f.next() {
 		value := raw[start:end]
 		for i, j := range scalars(value) {
 			if _, isName := afterColon(value, j); !isName {
 				texts = append(texts, string(scalarText(value[i:j])))
 			}
 		}
-		from = end
 	}
+	return texts
 }
 
 // Scrub masks each of secrets wherever it occurs in a string of a JSON value, however that string is escaped, and
 // wherever it is a whole number. It returns raw itself if there is none. No secret may be empty.
 func Scrub(raw []byte, secrets []string) []byte {
+	return scrub(raw, secrets, func([]byte) bool { return true })
+}
+
+// ScrubSentences is Scrub for only those strings that hold a space and are not themselves one of secrets.
+func ScrubSentences(raw []byte, secrets []string) []byte {
+	return scrub(raw, secrets, func(text []byte) bool {
+		return bytes.IndexByte(text, ' ') >= 0 && !slices.Contains(secrets, string(text))
+	})
+}
+
+func scrub(raw []byte, secrets []string, applies func(text []byte) bool) []byte {
 	if len(secrets) == 0 {
 		return raw
 	}
 	e := editor{doc: raw}
 	for start, end := range scalars(raw) {
 		text, found := scalarText(raw[start:end]), false
+		if !applies(text) {
+			continue
+		}
 		for _, secret := range secrets {
 			if string(text) == secret || raw[start] == '"' && bytes.Contains(text, []byte(secret)) {
 				text, found = []byte(strings.ReplaceAll(string(text), secret, Mask)), true
@@ -130,14 +132,14 @@ func Scrub(raw []byte, secrets []string) []byte {
 // EditVisible gives edit, in order, the text of each string and number that Value would show, but for sensitive names,
 // and puts what it returns in its place as a string. It returns raw itself if edit changes nothing.
 func (r *Redactor) EditVisible(raw []byte, edit func(text string, isName bool) string) []byte {
-	e, hiddenTo := editor{doc: raw}, 0
+	e, f := editor{doc: raw}, r.find(raw, 0, len(raw))
+	hiddenFrom, hiddenTo, more := f.next()
 	for start, end := range scalars(raw) {
-		if start < hiddenTo {
-			continue
+		for more && start >= hiddenTo {
+			hiddenFrom, hiddenTo, more = f.next()
 		}
 		value, isName := afterColon(raw, end)
-		if isName && raw[start] == '"' && r.hides(raw[start:end], raw[value:]) {
-			hiddenTo = valueEnd(raw, value)
+		if more && (start >= hiddenFrom || isName && value == hiddenFrom) {
 			continue
 		}
 		text := string(scalarText(raw[start:end]))

@@ -13,7 +13,7 @@ var ownAttributes = map[string]bool{
 }
 
 // Handler wraps next so that it sees no attribute or group with a sensitive name. Attributes that are a
-// json.RawMessage, a slice of them or a map of labels are redacted inside as well. The message is left alone.
+// json.RawMessage, a slice of them or a map of labels are redacted inside as well. Known secrets are masked everywhere.
 func (r *Redactor) Handler(next slog.Handler) slog.Handler { return &handler{redactor: r, next: next} }
 
 type handler struct {
@@ -27,7 +27,7 @@ func (h *handler) Enabled(ctx context.Context, level slog.Level) bool {
 }
 
 func (h *handler) Handle(ctx context.Context, record slog.Record) error {
-	redacted := slog.NewRecord(record.Time, record.Level, record.Message, record.PC)
+	redacted := slog.NewRecord(record.Time, record.Level, h.redactor.Conceal(record.Message), record.PC)
 	for attr := range record.Attrs {
 		redacted.AddAttrs(h.attr(attr))
 	}
@@ -56,6 +56,8 @@ func (h *handler) attr(attr slog.Attr) slog.Attr {
 	switch kind := attr.Value.Kind(); {
 	case h.hides(attr.Key, kind):
 		attr.Value = slog.StringValue(Mask)
+	case kind == slog.KindString:
+		attr.Value = slog.StringValue(h.redactor.Conceal(attr.Value.String()))
 	case kind == slog.KindGroup:
 		attr.Value = slog.GroupValue(h.attrs(attr.Value.Group())...)
 	case kind == slog.KindAny:
@@ -77,15 +79,21 @@ func (h *handler) inside(value any) any {
 	switch value := value.(type) {
 	case json.RawMessage:
 		out, _ := h.redactor.Value(value)
-		return json.RawMessage(out)
+		return json.RawMessage(h.redactor.concealValue(out))
 	case []json.RawMessage:
 		out := make([]json.RawMessage, len(value))
 		for i, raw := range value {
 			out[i], _ = h.redactor.Value(raw)
+			out[i] = h.redactor.concealValue(out[i])
 		}
 		return out
 	case map[string]string:
 		return h.redactor.Labels(value)
+	case error:
+		if text := h.redactor.Conceal(value.Error()); text != value.Error() {
+			return text
+		}
+		return value
 	default:
 		return value
 	}

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -27,42 +28,86 @@ func TestMain(m *testing.M) {
 }
 
 // reference redacts valid JSON the slow and obvious way, with the standard decoder.
-func reference(t require.TestingT, doc []byte) []byte {
+func reference(t require.TestingT, doc []byte, inUsage, inCounts bool) []byte {
+	if inCounts && doc[0] == '"' {
+		return []byte(quotedMask)
+	}
+	members := membersOf(t, doc)
+	var out []byte
+	copied := 0
+	for _, m := range members {
+		out, copied = append(out, doc[copied:m.end-len(m.value)]...), m.end
+		hides, counts := referenceJudges(m.name)
+		if folded(m.name) == "value" {
+			hides, counts = referenceJudgesPair(members)
+		}
+		usage := inUsage || strings.HasPrefix(folded(m.name), "usage")
+		if hides && (!counts && !usage || !inCounts && string(m.value) != "null" && !hasCount(t, m.value, true)) {
+			out = append(out, quotedMask...)
+		} else {
+			out = append(out, reference(t, m.value, usage, inCounts || hides)...)
+		}
+	}
+	return append(out, doc[copied:]...)
+}
+
+// member is an object's member or an array's item, and where it ends.
+type member struct {
+	name  string
+	value json.RawMessage
+	end   int
+}
+
+func membersOf(t require.TestingT, doc []byte) (members []member) {
 	decoder := json.NewDecoder(bytes.NewReader(doc))
 	decoder.UseNumber()
 	opening, err := decoder.Token()
 	require.NoError(t, err)
-	var out []byte
-	copied := 0
 	for (opening == json.Delim('{') || opening == json.Delim('[')) && decoder.More() {
 		var name json.Token = ""
 		if opening == json.Delim('{') {
 			name, err = decoder.Token()
 			require.NoError(t, err)
 		}
-		var value json.RawMessage
-		require.NoError(t, decoder.Decode(&value))
-		end := int(decoder.InputOffset())
-		out, copied = append(out, doc[copied:end-len(value)]...), end
-		if referenceHides(name.(string), value) {
-			out = append(out, quotedMask...)
-		} else {
-			out = append(out, reference(t, value)...)
-		}
+		m := member{name: name.(string)}
+		require.NoError(t, decoder.Decode(&m.value))
+		m.end = int(decoder.InputOffset())
+		members = append(members, m)
 	}
-	return append(out, doc[copied:]...)
+	return members
+}
+
+func hasCount(t require.TestingT, value []byte, top bool) bool {
+	return bytes.ContainsAny(value[:1], "-0123456789") || !top && string(value) == quotedMask ||
+		slices.ContainsFunc(membersOf(t, value), func(m member) bool { return m.name == redaction.Mask || hasCount(t, m.value, false) })
 }
 
 var separators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
 
-func referenceHides(name string, value []byte) bool {
-	name = separators.Replace(strings.ToLower(strings.ToUpper(name)))
-	if name == "nextpagetoken" || strings.HasSuffix(name, "tokens") && bytes.ContainsAny(value[:1], "-0123456789") {
-		return false
-	}
-	return slices.ContainsFunc(redaction.DefaultPatterns, func(pattern string) bool {
-		return strings.Contains(name, separators.Replace(pattern))
+func folded(name string) string { return separators.Replace(strings.ToLower(strings.ToUpper(name))) }
+
+var countName = regexp.MustCompile(`tokens$|tokencount|tokenusage`)
+
+func referenceJudges(name string) (hides, counts bool) {
+	plain := folded(name)
+	hides = plain != "nextpagetoken" && slices.ContainsFunc(redaction.DefaultPatterns, func(pattern string) bool {
+		return strings.Contains(strings.TrimSuffix(plain, "tokentype"), folded(pattern))
 	})
+	word := slices.ContainsFunc([]string{"tokens", "Tokens", "TOKENS"}, func(w string) bool { return strings.Contains(name, w) })
+	return hides, countName.MatchString(plain) || word && !strings.Contains(plain, "tokensecret")
+}
+
+func referenceJudgesPair(members []member) (hides, counts bool) {
+	counts = true
+	for _, m := range members {
+		var text string
+		if name := folded(m.name); (name == "name" || name == "key") && json.Unmarshal(m.value, &text) == nil {
+			if h, c := referenceJudges(text); h {
+				hides, counts = true, counts && c
+			}
+		}
+	}
+	return hides, counts
 }
 
 var (
@@ -71,6 +116,7 @@ var (
 		"token", "Tokens", "next_page_token", "pass", "WORD", "api", "Key", `\u0073ecret`, "_", "-", ".", " ", "s",
 		`\"`, `\\`, `\":`, ":", ",", "{", "]", `\u0000`, `\udc59`, `\ud83d`, "🙂",
 	}), 0, 3), func(pieces []string) string { return `"` + strings.Join(pieces, "") + `"` })
+	names    = rapid.OneOf(texts, rapid.SampledFrom([]string{`"name"`, `"Value"`, `"usage"`, `"token_count"`, `"token_type"`}))
 	literals = rapid.SampledFrom([]string{"null", "true", "0", "-1.50", "1E400", "18446744073709551617", quotedMask})
 )
 
@@ -85,7 +131,7 @@ func drawJSON(t *rapid.T, depth int) string {
 	items := make([]string, rapid.IntRange(0, 4).Draw(t, "items"))
 	for i := range items {
 		if kind == "{}" {
-			items[i] = texts.Draw(t, "name") + spaces.Draw(t, "space") + ":"
+			items[i] = names.Draw(t, "name") + spaces.Draw(t, "space") + ":"
 		}
 		items[i] += spaces.Draw(t, "space") + drawJSON(t, depth-1) + spaces.Draw(t, "space")
 	}
@@ -94,7 +140,7 @@ func drawJSON(t *rapid.T, depth int) string {
 
 func checkAgainstReference(t require.TestingT, doc []byte) {
 	got, changed := standard.Value(doc)
-	require.Equal(t, string(reference(t, doc)), string(got))
+	require.Equal(t, string(reference(t, doc, false, false)), string(got))
 	require.Equal(t, !bytes.Equal(doc, got), changed)
 	_, changed = standard.Value(got)
 	require.False(t, changed, "redacting twice is redacting once")

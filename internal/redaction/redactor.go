@@ -1,12 +1,16 @@
-// Package redaction hides the values that stand under sensitive names, in JSON, labels, URLs and log lines. It goes by
-// names alone and leaves every other byte as it was.
+// Package redaction hides the values that stand under sensitive names, in JSON, labels, URLs and log lines, and the
+// secrets that it has been told of, wherever they stand. It leaves every other byte as it was.
 package redaction
 
 import (
 	"bytes"
 	"maps"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 )
@@ -14,17 +18,14 @@ import (
 // Mask stands in for a hidden value.
 const Mask = "***REDACTED***"
 
-// DefaultPatterns are the parts of names that mark a value as sensitive unless the operator gives others.
-var DefaultPatterns = []string{
-	"password", "passwd", "secret", "token", "api_key", "apikey", "access_key", "accesskey", "private_key",
-	"credential", "authorization", "session_token",
-}
-
-// Redactor is immutable, and so safe for concurrent use.
+// Redactor is safe for concurrent use.
 type Redactor struct {
 	// patterns holds the folded patterns by their first byte, so that most bytes of a name cost one look-up.
 	patterns [256][]string
 	except   map[string]bool
+
+	known    atomic.Pointer[known] // nil until a secret is learnt
+	learning sync.Mutex
 }
 
 // New makes a Redactor for names that contain one of patterns and are not, as a whole, one of except. Case and
@@ -42,29 +43,48 @@ func New(patterns, except []string) *Redactor {
 	return r
 }
 
-// verdict is what a name says of the value under it.
+// verdict is what a name says of the value under it. A greater one hides more.
 type verdict int
 
 const (
-	harmless verdict = iota
+	harmless              verdict = iota
+	sensitiveUnlessNumber         // a count, such as input_tokens, or a set of them
 	sensitive
-	sensitiveUnlessNumber // a count, such as input_tokens
 )
 
 // nameBytes is the longest name that can be judged without an allocation.
 const nameBytes = 256
 
 func (r *Redactor) judge(name []byte) verdict {
+	v, _ := r.classify(name)
+	return v
+}
+
+func (r *Redactor) classify(name []byte) (verdict, nameKind) {
 	var buffer [nameBytes]byte
 	folded := fold(buffer[:0], name)
-	switch {
-	case !r.containsPattern(folded) || r.except[string(folded)]:
-		return harmless
-	case bytes.HasSuffix(folded, []byte("tokens")):
-		return sensitiveUnlessNumber
-	default:
-		return sensitive
+	kind := kindOfFolded(folded)
+	if !r.containsPattern(folded) || r.except[string(folded)] {
+		return harmless, kind
 	}
+	// OAuth's token_type only says "Bearer". An operator may still name it as a pattern.
+	if before, ok := bytes.CutSuffix(folded, []byte("tokentype")); ok &&
+		!r.containsPattern(before) && !r.containsPattern([]byte("type")) && !slices.Contains(r.patterns['t'], "tokentype") {
+		return harmless, kind
+	}
+	if namesCounts(name, folded) {
+		return sensitiveUnlessNumber, kind
+	}
+	return sensitive, kind
+}
+
+// tokensWord goes by a name's own spelling, since folding makes "tokens" of token_string and tokenSignature as well.
+var tokensWord = regexp.MustCompile(`[Tt]okens|TOKENS`)
+
+func namesCounts(name, folded []byte) bool {
+	holds := func(text string) bool { return bytes.Contains(folded, []byte(text)) }
+	return bytes.HasSuffix(folded, []byte("tokens")) || holds("tokencount") || holds("tokenusage") ||
+		holds("tokens") && !holds("tokensecret") && tokensWord.MatchString(string(name))
 }
 
 func (r *Redactor) containsPattern(folded []byte) bool {

@@ -10,8 +10,8 @@ import (
 // would give up on a document that was cut short, whose secrets must be found all the same. They keep no stack: a
 // member's name is any string that a colon follows.
 
-// nextMember finds the first member at or after from. It returns the name, in its quotes, and where the value starts.
-func nextMember(doc []byte, from int) (quotedName []byte, value int, ok bool) {
+// nextMember finds the first member at or after from. It returns where its name and its value start.
+func nextMember(doc []byte, from int) (name, value int, ok bool) {
 	for i := from; i < len(doc); {
 		if doc[i] != '"' {
 			i++
@@ -19,11 +19,11 @@ func nextMember(doc []byte, from int) (quotedName []byte, value int, ok bool) {
 		}
 		end := stringEnd(doc, i)
 		if value, ok := afterColon(doc, end); ok {
-			return doc[i:end], value, true
+			return i, value, true
 		}
 		i = end
 	}
-	return nil, 0, false
+	return 0, 0, false
 }
 
 // afterColon reports whether a colon comes next, and if so where what follows it starts.

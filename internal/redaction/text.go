@@ -1,6 +1,7 @@
 package redaction
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 )
@@ -8,26 +9,63 @@ import (
 // quotedName matches a member's name and colon, in the quotes of JSON, of JSON within a JSON string, or of Python.
 var quotedName = regexp.MustCompile(`["']([^"'\\]+)(\\*["'])\s*:\s*`)
 
+var (
+	quotedText   = regexp.MustCompile(`^\\*["']([^"'\\]+)`)
+	maskInQuotes = regexp.MustCompile(`\\*["']` + regexp.QuoteMeta(Mask) + `\\*["']`)
+)
+
 // Text masks the values of members with a sensitive name in a message that quotes JSON, also where that is escaped as
 // a string or written as a Python dict. Unlike Value it looks inside strings, so the result is only for reading.
 func (r *Redactor) Text(text string) string {
 	doc, _ := r.Value([]byte(text))
 	e := editor{doc: doc}
+	var (
+		keptTo, usageTo int     // the ends of the counts, and of the usage, that the search is in
+		named           verdict // what the member before says, if it is the name of a pair
+	)
 	for at := 0; ; {
 		match := quotedName.FindSubmatchIndex(doc[at:])
-		if match == nil {
+		if match == nil || at+match[1] == len(doc) {
 			out, _ := e.result()
 			return string(out)
 		}
 		name, quote := doc[at+match[2]:at+match[3]], string(doc[at+match[4]:at+match[5]])
 		at += match[1]
-		if v := r.judge(name); v == harmless || at == len(doc) || v == sensitiveUnlessNumber && startsNumber(doc[at]) {
+		v, kind := r.classify(name)
+		switch {
+		case kind == pairValue:
+			v = max(v, named)
+		case kind == usageName && at >= usageTo:
+			usageTo = quotedValueEnd(doc, at)
+		}
+		if named = harmless; kind == pairName {
+			if text := quotedText.FindSubmatch(doc[at:]); text != nil {
+				named = r.judge(text[1])
+			}
+		}
+		if v == sensitive && at < usageTo {
+			v = sensitiveUnlessNumber
+		}
+		if v == harmless || v == sensitiveUnlessNumber && at < keptTo {
 			continue
 		}
 		end := quotedValueEnd(doc, at)
+		if v == sensitiveUnlessNumber && onlyCounts(doc[at:end]) {
+			keptTo = end
+			continue
+		}
 		e.replace(at, end, quote+Mask+quote)
 		at = end
 	}
+}
+
+// onlyCounts reports whether a value in a text has a count, and no string but names and masks.
+func onlyCounts(value []byte) bool {
+	if len(value) == 0 || value[0] != '{' && value[0] != '[' {
+		return holdsCount(value)
+	}
+	rest := quotedName.ReplaceAll(maskInQuotes.ReplaceAll(value, nil), nil)
+	return bytes.ContainsAny(rest, "0123456789") && !bytes.ContainsAny(rest, `"'`)
 }
 
 // quotedValueEnd is valueEnd for any of the quotes that Text knows.

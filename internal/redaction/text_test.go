@@ -20,6 +20,9 @@ func TestText(t *testing.T) {
 		`"{\\\"token\\\":\\\"x\\\"}"`:                         `"{\\\"token\\\":\\\"§\\\"}"`,
 		`{'password': 'x\'y', 'token': "it's", 'a': 'b'}`:     `{'password': '§', 'token': '§', 'a': 'b'}`,
 		`{'secret': ('a', 'b'), 'max_tokens': 5}`:             `{'secret': '§', 'max_tokens': 5}`,
+		`{'name': 'DB_PASSWORD', 'value': 'x'}, {'value': 1}`: `{'name': 'DB_PASSWORD', 'value': '§'}, {'value': 1}`,
+		`{"a_tokens_b":{"m":"x","n_tokens":1}}`:               `{"a_tokens_b":{"m":"§","n_tokens":1}}`,
+		`{'tokens': [1, 'x'], 'usage': {'token': 2}}`:         `{'tokens': '§', 'usage': {'token': 2}}`,
 		`{'password': 'cut sho`:                               `{'password': '§'`,
 		`the password isn't 'valid': try again, 'token':`:     `the password isn't 'valid': try again, 'token':`,
 	} {

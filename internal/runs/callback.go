@@ -6,6 +6,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -66,7 +67,7 @@ func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback
 		return err
 	}
 	if !c.Heartbeat {
-		if err := e.receive(token, c, usageHeaders); err != nil {
+		if err := e.receive(ctx, runID, token, c, usageHeaders); err != nil {
 			return err
 		}
 	}
@@ -91,20 +92,29 @@ func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback
 }
 
 // receive checks a result or an error, and takes out of it what must not be stored.
-func (e *Engine) receive(token string, c *journal.Callback, usageHeaders []string) error {
+func (e *Engine) receive(ctx context.Context, runID, token string, c *journal.Callback, usageHeaders []string) error {
 	request := &webhook.Request{CallbackURL: CallbackPath + token}
 	name, _, _ := strings.Cut(c.Identity, ":")
 	if task, known := e.opts.Catalog.Task(name); known {
 		request.URL, request.Headers = task.URL, task.Headers
+	}
+	if c.Error != nil { // Its message may quote a sensitive value of the input.
+		events, err := e.opts.Store.CallEvents(ctx, runID, c.Identity)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(events, func(e journal.Event) bool { return e.Type == journal.TaskScheduled }); i >= 0 {
+			request.Body = events[i].Value
+		}
 	}
 	if err := e.opts.Sender.Receive(request, c, usageHeaders); err != nil {
 		return err
 	}
 	if scrub := e.opts.Machine.Scrub; scrub != nil {
 		c.Result, _ = scrub.Value(c.Result)
-		c.Usage, _ = scrub.Value(c.Usage)
+		c.Usage = scrub.Usage(c.Usage)
 	}
-	return nil
+	return e.announceEchoes(ctx, c.Echoed)
 }
 
 // records reports whether an event is the outcome that a callback reported.

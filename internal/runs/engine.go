@@ -56,6 +56,7 @@ type Engine struct {
 	watchers  watchers
 	outbox    outbox
 	admission admission
+	echoes    echoes
 	// revision is the store's, as of the definitions and the clock in memory.
 	revision    atomic.Int64
 	refreshing  sync.Mutex
@@ -96,6 +97,10 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 	}
 	e.alive, e.kill = context.WithCancel(context.WithoutCancel(ctx))
 	e.opts = meter(e.alive, o)
+	if err := e.loadEchoes(ctx); err != nil {
+		e.kill()
+		return nil, err
+	}
 	return e, nil
 }
 

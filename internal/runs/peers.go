@@ -114,6 +114,9 @@ func (e *Engine) Refresh(ctx context.Context) error {
 	if err := e.opts.Catalog.Reload(ctx); err != nil {
 		return err
 	}
+	if err := e.loadEchoes(ctx); err != nil {
+		return err
+	}
 	if e.opts.Clock.IsManual() {
 		now, err := e.opts.Store.ManualTime(ctx, clock.Origin)
 		if err != nil {

@@ -47,6 +47,7 @@ func (e *Engine) sendAll(r *run, run *journal.Run, attempts []machine.Attempt) {
 				ended.Outcome = e.send(ctx, r.id, workflow, a, slot)
 				// A node that was frozen or cut off cannot tell a handler's silence from its own.
 				ended.lost = ended.Error != nil && ended.Status == 0 && !lease.Held()
+				e.holdForEchoes(ctx, ended.Echoed)
 			}
 			if ctx.Err() != nil {
 				return // The run has ended or the service is stopping. Neither is a failure of the call.

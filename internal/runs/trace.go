@@ -55,7 +55,11 @@ func (e *Engine) trace(run *journal.Run, step *machine.Step) error {
 	}
 	created, _, err := e.opts.Store.Created(e.alive, run.ID)
 	if err == nil {
-		e.opts.Tracer.RunEnded(run, &created)
+		shown := *run
+		if run.Error != nil {
+			shown.Error = &journal.Error{Type: e.opts.Redactor.Conceal(run.Error.Type)}
+		}
+		e.opts.Tracer.RunEnded(&shown, &created)
 	}
 	return err
 }

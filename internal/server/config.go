@@ -41,7 +41,7 @@ type Config struct {
 
 	EffectSafety   string   `default:"warn" enum:"off,warn,strict" group:"Safety" help:"What an unguarded side effect causes, unless its start says: ${enum}."`
 	WriteRedaction Switch   `group:"Safety" help:"Redact values before they are stored: on or off."`
-	RedactPatterns []string `default:"${patterns}" group:"Safety" help:"Redact the members whose names contain one of these."`
+	RedactPatterns []string `default:"${patterns}" sep:"none" group:"Safety" help:"Redact the members whose names contain one of these, given with commas. Only none turns that off."`
 	RedactExcept   []string `group:"Safety" help:"Whole names that are never redacted."`
 
 	AllowHosts     []webhook.Host `group:"Safety" help:"Call only these names, *.subdomains, addresses and CIDR ranges. Unset, any but link-local and cloud metadata addresses."`
@@ -113,6 +113,9 @@ func (c *Config) Validate() error {
 	if _, err := c.signer(); err != nil {
 		return err
 	}
+	if _, err := c.redactor(); err != nil {
+		return err
+	}
 	if err := checkDataDir(c.DataDir); err != nil {
 		return err
 	}
@@ -149,6 +152,15 @@ func (c *Config) signer() (webhook.Signer, error) {
 		return nil, fmt.Errorf("--signing-secrets: %w", err)
 	}
 	return signer, nil
+}
+
+// redactor takes the patterns as they were written, since kong would drop an empty one from the end of a list.
+func (c *Config) redactor() (*redaction.Redactor, error) {
+	patterns, err := redaction.ParsePatterns(strings.Join(c.RedactPatterns, ","))
+	if err != nil {
+		return nil, fmt.Errorf("--redact-patterns: %w", err)
+	}
+	return redaction.New(patterns, c.RedactExcept), nil
 }
 
 func isBaseURL(text string) bool {

@@ -46,7 +46,9 @@ func (p *parts) onClose(release func()) {
 func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err error) {
 	p.Limits, p.NoAuth = c.limits(), c.open()
 	p.RunToken, p.ReadToken, p.AllowReveal = c.RunToken, c.ReadToken, bool(c.AllowReveal)
-	p.Redactor = redaction.New(c.RedactPatterns, c.RedactExcept)
+	if p.Redactor, err = c.redactor(); err != nil {
+		return err
+	}
 	p.Log, p.Metrics = newLog(c, p.Redactor, logTo), telemetry.New()
 	tracer, err := telemetry.OpenTracer(ctx, p.Log)
 	if err != nil {
@@ -75,6 +77,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	}
 	sender := webhook.New(webhook.Options{
 		Limits: p.Limits, Redactor: p.Redactor, Secret: secret, Signer: signer, AllowHosts: c.AllowHosts,
+		WriteRedaction: bool(c.WriteRedaction),
 	})
 	p.onClose(sender.Close)
 	p.Catalog, err = catalog.Open(ctx, catalog.Options{

@@ -8,8 +8,8 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// Receive makes a callback fit for the journal, as Send does an answer: it has the same bounds, and loses the secrets
-// that r carried. c.Usage is the body's field, to which the entries of the Satay-Usage headers are added.
+// Receive makes a callback fit for the journal, as Send does an answer: it has the same bounds, and is searched for the
+// secrets that r carried. c.Usage is the body's field, to which the entries of the Satay-Usage headers are added.
 func (s *Sender) Receive(r *Request, c *journal.Callback, usageHeaders []string) error {
 	a := attempt{options: &s.options, request: r, secrets: []string{path.Base(r.CallbackURL)}}
 	a.url, _ = url.Parse(r.URL) // One that does not parse was never sent.
@@ -27,7 +27,8 @@ func (s *Sender) Receive(r *Request, c *journal.Callback, usageHeaders []string)
 	}
 	c.Usage = a.usage(usageHeaders, own)
 	if c.Error == nil {
-		c.Result = a.withoutSecrets(c.Result)
+		c.Result = a.withoutUnpassed(c.Result)
+		c.Echoed = a.echoed(c.Result)
 		return nil
 	}
 	if oneLine(c.Error.Type, maxTypeBytes) == "" {

@@ -1,11 +1,18 @@
 package webhook
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
 )
+
+// A handler may repeat what it was sent. A task's own secrets stay in a result, and where they are values of a failure's
+// body, since the workflow has no other way to them. The outcome lists them, so that reads can hide them. A failure's
+// body loses those that its sentences quote, as a message does. It also loses its echoes of other sensitive values,
+// which the workflow has already, in the input or under their own names.
 
 // Workflows compute with a failure's body, so a chance match does more harm there than in a message. A secret of fewer
 // than minEchoBytes is not looked for, and one of fewer than minInsideEchoBytes only outside words.
@@ -14,28 +21,83 @@ const (
 	minInsideEchoBytes = 6
 )
 
-// withoutEchoes blanks the secrets that a failure's body repeats where no redaction by name would find them. What
-// stands under a sensitive name stays, for the redactor to hide when and where it is set to.
+// passedSecrets lists the task's secrets and credentials that a workflow is given if a handler repeats them.
+func (a *attempt) passedSecrets() []string {
+	if a.options.WriteRedaction {
+		return nil
+	}
+	secrets := slices.Concat(a.secrets, a.literalCredentials())
+	for _, secret := range a.secrets {
+		if _, credentials, ok := strings.Cut(secret, " "); ok && hasScheme(secret) {
+			secrets = append(secrets, credentials)
+		}
+	}
+	// The callback URL is the service's own, and of no use to a workflow.
+	callback := path.Base(a.request.CallbackURL)
+	return slices.DeleteFunc(secrets, func(s string) bool { return len(s) < redaction.MinSecretBytes || s == callback })
+}
+
+func hasScheme(credential string) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(credential), " ")
+	return scheme == "bearer" || scheme == "basic" || scheme == "token"
+}
+
+// echoed lists those of passedSecrets that a value repeats, in every spelling that a workflow is likely to give them.
+func (a *attempt) echoed(value []byte) (found []string) {
+	if len(value) == 0 {
+		return nil
+	}
+	for _, secret := range a.passedSecrets() {
+		all := slices.DeleteFunc(spellings(secret), func(s string) bool { return len(s) < redaction.MinSecretBytes })
+		if redaction.Holds(value, all...) {
+			found = append(found, all...)
+		}
+	}
+	return found
+}
+
+// withoutUnpassed is withoutSecrets for a value that a workflow gets.
+func (a *attempt) withoutUnpassed(value []byte) []byte {
+	if len(a.secrets) == 0 {
+		return value
+	}
+	passed := a.passedSecrets()
+	return redaction.Scrub(value, slices.DeleteFunc(slices.Clone(a.secrets), func(s string) bool {
+		return len(s) < minTellingBytes || slices.Contains(passed, s)
+	}))
+}
+
+// withoutEchoes blanks the secrets that a failure's body repeats where no redaction would find them later. What stands
+// under a sensitive name stays, for the redactor to hide when and where it is set to.
 func (a *attempt) withoutEchoes(body []byte, failure *journal.Error) []byte {
-	body = a.withoutSecrets(body)
-	secrets := a.knownSecrets(failure, a.taskCredentials(false))
-	secrets = slices.DeleteFunc(secrets, func(s string) bool { return len(s) < minEchoBytes })
-	if len(secrets) == 0 {
+	var passed []string
+	for _, secret := range a.passedSecrets() {
+		passed = append(passed, spellings(secret)...)
+	}
+	body = redaction.ScrubSentences(a.withoutUnpassed(body), passed)
+	secrets := slices.DeleteFunc(a.knownSecrets(failure, a.taskCredentials(false)), func(s string) bool {
+		return len(s) < minEchoBytes || slices.Contains(passed, s)
+	})
+	if len(secrets) == 0 && len(passed) == 0 {
 		return body
 	}
 	// The texts are searched as one, since there may be thousands of them and of secrets.
-	var all strings.Builder
+	var joined strings.Builder
 	a.options.Redactor.EditVisible(body, func(text string, _ bool) string {
-		all.WriteString(text)
-		all.WriteByte(0)
+		joined.WriteString(text)
+		joined.WriteByte(0)
 		return text
 	})
-	inValue, inName := make([]bool, all.Len()), make([]bool, all.Len())
+	all := joined.String()
+	inValue, inName := make([]bool, len(all)), make([]bool, len(all))
 	for _, secret := range secrets {
-		mark(inValue, all.String(), secret, len(secret) >= minInsideEchoBytes)
+		markEchoes(inValue, all, secret, true)
 		if len(secret) >= minTellingBytes {
-			mark(inName, all.String(), secret, true)
+			markEchoes(inName, all, secret, true)
 		}
+	}
+	for _, secret := range passed {
+		markEchoes(inValue, all, secret, false) // A read would not know a secret that is cut off.
 	}
 	at := 0
 	return a.options.Redactor.EditVisible(body, func(text string, isName bool) string {
@@ -47,4 +109,30 @@ func (a *attempt) withoutEchoes(body []byte, failure *journal.Error) []byte {
 		at += len(text) + 1
 		return masked(text, hidden)
 	})
+}
+
+// markEchoes sets hidden for each long beginning of secret in text that is visibly cut off, and with whole for each
+// whole occurrence too. Any other beginning is a value in its own right: a payment's id begins its client_secret.
+func markEchoes(hidden []bool, text, secret string, whole bool) {
+	lead := secret[:min(len(secret), leadBytes)]
+	for from := 0; ; from++ {
+		n := strings.Index(text[from:], lead)
+		if n < 0 {
+			return
+		}
+		from += n
+		end := from + len(lead)
+		for end < min(len(text), from+len(secret)) && text[end] == secret[end-from] {
+			end++
+		}
+		rest := text[end:]
+		echo := strings.HasPrefix(rest, "..") || strings.HasPrefix(rest, "…") || strings.HasPrefix(rest, "*")
+		if end-from == len(secret) {
+			echo = whole &&
+				(len(secret) >= minInsideEchoBytes || !redaction.InWord(text, from-1) && !redaction.InWord(text, end))
+		}
+		for i := from; echo && i < end; i++ {
+			hidden[i] = true
+		}
+	}
 }

@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -46,11 +44,12 @@ func (a *attempt) presentable(failure *journal.Error) *journal.Error {
 		limit = maxExcerptMessageBytes
 	}
 	// A handler's own message may quote JSON.
-	message := a.options.Redactor.Text(failure.Message)
+	// A secret that came from an earlier result is hidden here too, since a read would not know it once it is cut.
+	message := a.options.Redactor.Conceal(a.options.Redactor.Text(failure.Message))
 	// Workflows branch on the type, so "card" in a token must not spoil "card_error", nor a header that only may be a
 	// secret, like "X-Service: Inventory", spoil "InventoryError".
 	certain := a.knownSecrets(failure, a.taskCredentials(false))
-	errorType := oneLine(blank(failure.Type, certain, maxTypeBytes, minTellingBytes), maxTypeBytes)
+	errorType := oneLine(blank(a.options.Redactor.Conceal(failure.Type), certain, maxTypeBytes, minTellingBytes), maxTypeBytes)
 	return &journal.Error{
 		Type:    cmp.Or(errorType, journal.HTTPError),
 		Message: oneLine(blank(message, secrets, limit, minInsideBytes), limit),
@@ -65,20 +64,36 @@ func (a *attempt) knownSecrets(failure *journal.Error, credentials []string) []s
 	if slices.ContainsFunc([]string{"error", "type", "message", "title", "detail"}, redactor.Matches) {
 		replied = slices.DeleteFunc(replied, func(s string) bool { return s == failure.Type || s == failure.Message })
 	}
-	secrets := slices.Concat(a.secrets, credentials, redactor.Hidden(a.request.Body), replied)
-	for _, secret := range secrets {
-		quoted, _ := jsontext.AppendQuote(nil, secret) // invalid UTF-8 is mended as well as reported
-		for _, spelling := range []string{
-			string(quoted[1 : len(quoted)-1]), unescape(secret),
-			url.QueryEscape(secret), url.PathEscape(secret), escape(secret), html.EscapeString(secret),
-		} {
-			if spelling != secret {
-				secrets = append(secrets, spelling)
-			}
-		}
+	var secrets []string
+	for _, secret := range slices.Concat(a.secrets, credentials, redactor.Hidden(a.request.Body), replied) {
+		secrets = append(secrets, spellings(secret)...)
 	}
 	slices.Sort(secrets)
 	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" || s == redaction.Mask })
+}
+
+// spellings lists a secret as it is, and as JSON, a URL or HTML would have it.
+func spellings(secret string) []string {
+	quoted, _ := jsontext.AppendQuote(nil, secret) // invalid UTF-8 is mended as well as reported
+	all := []string{
+		secret, string(quoted[1 : len(quoted)-1]), unescape(secret),
+		url.QueryEscape(secret), url.PathEscape(secret), escape(secret), html.EscapeString(secret),
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// literalCredentials is taskCredentials without what the input added to the URL, so it is the same for all calls.
+func (a *attempt) literalCredentials() []string {
+	if len(a.request.Headers) == 0 && !strings.ContainsAny(a.request.URL, "?@") {
+		return nil
+	}
+	own := attempt{options: a.options, request: a.request}
+	if a.url != nil {
+		query := strings.TrimPrefix(urlParts.FindStringSubmatch(a.request.URL)[3], "?")
+		own.url = &url.URL{User: a.url.User, RawQuery: query}
+	}
+	return own.taskCredentials(false)
 }
 
 // taskCredentials lists the literal parts of the task's URL and headers that are credentials by their name or place.
@@ -184,16 +199,11 @@ func mark(hidden []bool, text, secret string, insideWords bool) {
 			return
 		}
 		from += n
-		if !insideWords && (inWord(text, from-1) || inWord(text, from+len(secret))) {
+		if !insideWords && (redaction.InWord(text, from-1) || redaction.InWord(text, from+len(secret))) {
 			continue
 		}
 		for i := from; i < min(len(hidden), from+len(secret)) && text[i] == secret[i-from]; i++ {
 			hidden[i] = true
 		}
 	}
-}
-
-func inWord(text string, i int) bool {
-	return 0 <= i && i < len(text) && text[i] < utf8.RuneSelf &&
-		(text[i] == '_' || unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
 }

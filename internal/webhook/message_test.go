@@ -2,6 +2,8 @@ package webhook
 
 import (
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -41,12 +43,14 @@ func TestAFailuresBodyKeepsSecretsOnlyUnderSensitiveNames(t *testing.T) {
 	t.Parallel()
 	const input = `{"password":"hunter2","secret":"p\"é/ <x-yz","token":{"n":12,"pin":4321,"kind":"card","a":"detail"}}`
 	for body, want := range map[string]string{
-		`{"detail":[{"loc":["password"],"input":"hunter2"}]}`:  `{"detail":[{"loc":["password"],"input":"§"}]}`,
-		`{"a":"xhunter2","password":"hunter2","b":1.0}`:        `{"a":"x§","password":"hunter2","b":1.0}`,
-		`{"a":"bad n3w-t0ken","tokens":{"b":["n3w-t0ken"]}}`:   `{"a":"bad §","tokens":{"b":["n3w-t0ken"]}}`,
-		`{"p\"\u00e9\/ \u003cx-yz":["p%22%C3%A9%2F+%3Cx-yz"]}`: `{"§":["§"]}`,
-		`{"n":12,"pin":4321,"id":543210,"code":"card_error"}`:  `{"n":12,"pin":"§","id":543210,"code":"card_error"}`,
-		`["literal-key","production","v=1","product","prod"]`:  `["§","production","v=1","product","§"]`,
+		`{"detail":[{"loc":["password"],"input":"hunter2"}]}`:   `{"detail":[{"loc":["password"],"input":"§"}]}`,
+		`{"a":"xhunter2","password":"hunter2","b":1.0}`:         `{"a":"x§","password":"hunter2","b":1.0}`,
+		`{"a":"bad n3w-t0ken","tokens":{"b":["n3w-t0ken"]}}`:    `{"a":"bad §","tokens":{"b":["n3w-t0ken"]}}`,
+		`{"p\"\u00e9\/ \u003cx-yz":["p%22%C3%A9%2F+%3Cx-yz"]}`:  `{"§":["§"]}`,
+		`{"n":12,"pin":4321,"id":543210,"code":"card_error"}`:   `{"n":12,"pin":"§","id":543210,"code":"card_error"}`,
+		`["literal-key","production","v=1","product","prod"]`:   `["literal-key","production","v=1","product","§"]`,
+		`{"id":"pi_0123456789ab","secret":"pi_0123456789ab_c"}`: `{"id":"pi_0123456789ab","secret":"pi_0123456789ab_c"}`,
+		`{"a":"pi_0123456789...","secret":"pi_0123456789ab_c"}`: `{"a":"§...","secret":"pi_0123456789ab_c"}`,
 	} {
 		r := serve(t, answer(422, "", body))
 		r.URL, r.Body = r.URL+"?v=1", []byte(input)
@@ -80,22 +84,32 @@ func TestTheTasksCredentialsAreInNoMessage(t *testing.T) {
 		send(t, r).Error.Message)
 }
 
-func TestResolvedSecretsAreInNoPartOfAnOutcome(t *testing.T) {
+func TestAnOutcomeKeepsAResolvedSecretOnlyWhereAWorkflowGetsItAndSaysSo(t *testing.T) {
 	t.Parallel()
 	echo := `{"seen":"Key ` + strings.ReplaceAll(paySecret, "/", `\/`) + `","password":"raw"}`
-	want := `{"seen":"Key ` + redaction.Mask + `","password":"raw"}`
 	headers := map[string]string{"X-Pay": "Key ${secret:PAY}", "X-Stage": "${secret:SHORT}"}
 
 	r := serve(t, answer(401, jsonType, echo, "Satay-Usage", echo))
 	r.Headers = headers
 	outcome := send(t, r)
-	require.Equal(t, want, string(outcome.Body))
-	require.Equal(t, "["+want+"]", string(outcome.Usage))
+	require.Equal(t, `{"seen":"Key `+redaction.Mask+`","password":"raw"}`, string(outcome.Body))
+	require.Empty(t, outcome.Echoed)
+	require.Equal(t, `[{"seen":"Key `+redaction.Mask+`","password":"raw"}]`, string(outcome.Usage))
 	require.NotContains(t, outcome.Error.Message, "live")
 
-	r = serve(t, answer(200, jsonType, `[`+echo+`,"product"]`))
+	r = serve(t, answer(402, jsonType, `{"account":"`+paySecret+`"}`))
 	r.Headers = headers
-	require.Equal(t, `[`+want+`,"product"]`, string(send(t, r).Result))
+	outcome = send(t, r)
+	require.Equal(t, `{"account":"`+paySecret+`"}`, string(outcome.Body))
+	require.Contains(t, outcome.Echoed, paySecret)
+
+	for result, echoes := range map[string]bool{echo: true, `"` + url.QueryEscape(paySecret) + `"`: true, `"prod"`: false} {
+		r = serve(t, answer(200, jsonType, result))
+		r.Headers = headers
+		outcome = send(t, r)
+		require.Equal(t, result, string(outcome.Result))
+		require.Equal(t, echoes, slices.Contains(outcome.Echoed, paySecret), result)
+	}
 }
 
 func TestErrorsAreBounded(t *testing.T) {

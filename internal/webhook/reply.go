@@ -66,7 +66,7 @@ func (a *attempt) result(body []byte, response *http.Response) (journal.Outcome,
 	if err := a.options.Limits.CheckValue("the answer", result); err != nil {
 		return tooLarge(err.Error()), nil
 	}
-	return journal.Outcome{Result: a.withoutSecrets(result)}, nil
+	return journal.Outcome{Result: a.withoutUnpassed(result)}, nil
 }
 
 // unfinishedJSON reports whether text is the beginning of a JSON value, and no more.
@@ -179,8 +179,8 @@ func (a *attempt) withinLimits(value []byte) bool {
 	return a.options.Limits.CheckValue("", value) == nil
 }
 
-// withoutSecrets keeps the secrets that a handler echoes in a body or in usage off the journal. Short ones stay,
-// because masking a chance match would corrupt the value.
+// withoutSecrets keeps the secrets that a handler echoes in usage off the journal. Short ones stay, because masking a
+// chance match would corrupt the value.
 func (a *attempt) withoutSecrets(value []byte) []byte {
 	var telling []string
 	for _, secret := range a.secrets {

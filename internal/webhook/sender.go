@@ -42,6 +42,8 @@ type Options struct {
 	Secret     Secrets
 	Signer     Signer
 	AllowHosts AllowList
+	// WriteRedaction blanks a task's secrets in what its handler answers, so that they are never stored.
+	WriteRedaction bool
 }
 
 // Sender is safe for concurrent use.
@@ -62,6 +64,7 @@ func (s *Sender) Close() { s.pool.close() }
 func (s *Sender) Send(ctx context.Context, r *Request) journal.Outcome {
 	a := attempt{options: &s.options, request: r}
 	outcome := a.run(ctx, s)
+	outcome.Echoed = append(a.echoed(outcome.Result), a.echoed(outcome.Body)...)
 	if outcome.Error != nil {
 		outcome.Error = a.presentable(outcome.Error)
 	}

@@ -29,13 +29,13 @@ export function ForkDialog({ run, input, before, onClose }: Props): JSX.Element 
   const [reuseResults, setReuseResults] = useState(false);
   const [reuseKeys, setReuseKeys] = useState(false);
   const [key] = useState(newKey);
-  // An input with masks is not even offered until it is asked for, since only the service has the whole of it.
-  const hidden = original.includes(MASK);
-  const [editing, setEditing] = useState(!hidden);
+  const hint = original.includes(MASK)
+    ? "The workflow's input, as JSON. A mask that you leave in place keeps its hidden value."
+    : "The workflow's input, as JSON.";
   const fork = async (): Promise<void> => {
     const forked = await satay().fork(run.run_id, {
       ...cut(before),
-      workflow_input: editing && typed !== original ? typedJson("input", typed) : undefined,
+      workflow_input: typed !== original ? typedJson("input", typed) : undefined,
       code_version: version || undefined, reuse_results: reuseResults, reuse_keys: reuseKeys,
     }, { key });
     go(runHref(forked.run_id));
@@ -48,11 +48,7 @@ export function ForkDialog({ run, input, before, onClose }: Props): JSX.Element 
           : "A new run does all of the work again. "}
         {!reuseKeys && <strong>Its calls get new idempotency keys, so their effects happen again.</strong>}
       </p>
-      {hidden && (
-        <Check checked={editing} onChange={setEditing}
-          hint="Part of it is redacted. To change it, you must type those parts again.">Change the input</Check>
-      )}
-      {editing && <CodeField label="Input" hint="The workflow's input, as JSON." value={typed} onChange={setTyped} />}
+      <CodeField label="Input" hint={hint} takesMask value={typed} onChange={setTyped} />
       <VersionField run={run} usual="newest" value={version} onChange={setVersion} />
       <Check checked={reuseResults} onChange={setReuseResults}
         hint="A later call that completed with the same input is not sent again.">Reuse results</Check>

@@ -21,7 +21,7 @@ interface Props extends Closable {
 
 function refuseMasks(form: HTMLFormElement): void {
   for (const field of form.querySelectorAll<HTMLInputElement>("input, textarea")) {
-    if (!field.value.includes(MASK)) continue;
+    if (!field.value.includes(MASK) || "takesMask" in field.dataset) continue;
     field.focus();
     throw new Error(`${MASK} stands for a value that is hidden from you. Type the real value in its place.`);
   }

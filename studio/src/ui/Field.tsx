@@ -41,14 +41,16 @@ export function TextField({ value, onChange, required, choices = [], ...field }:
   );
 }
 
-export function CodeField({ value, onChange, placeholder, least = 4, ...field }: Props & {
+export function CodeField({ value, onChange, placeholder, least = 4, takesMask, ...field }: Props & {
   placeholder?: string; least?: number;
+  /** The service fills in this field's masks, so the form may be sent with them. */
+  takesMask?: boolean;
 }): JSX.Element {
   const rows = Math.max(least, value.split("\n", 12).length + 1);
   return (
     <Field {...field}>
       {(link) => (
-        <textarea {...link} {...LITERAL} rows={rows} value={value} placeholder={placeholder}
+        <textarea {...link} {...LITERAL} rows={rows} value={value} placeholder={placeholder} data-takes-mask={takesMask}
           onInput={(e) => onChange(e.currentTarget.value)} />
       )}
     </Field>
