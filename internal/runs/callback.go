@@ -42,28 +42,36 @@ func (e *Engine) mac(subject []byte) []byte {
 	return mac.Sum(nil)[:macBytes]
 }
 
-// readToken returns the run that a token names, and sets c.Identity and c.Nonce.
-func (e *Engine) readToken(ctx context.Context, token string, c *journal.Callback) (runID string, err error) {
+func (e *Engine) readToken(token string) (runID, nonce, call string, err error) {
 	raw, err := base64.RawURLEncoding.Strict().DecodeString(token)
 	if err != nil || len(raw) < macBytes || !hmac.Equal(raw[:macBytes], e.mac(raw[macBytes:])) {
-		return "", journal.Refuse(journal.NotFound, unknownCallbackError,
+		return "", "", "", journal.Refuse(journal.NotFound, unknownCallbackError,
 			"this is no callback URL of this service; use the Satay-Callback-Url header exactly as it came")
 	}
-	runID, c.Identity, _ = strings.Cut(string(raw[macBytes:]), "\x00")
-	runID, c.Nonce, _ = strings.Cut(runID, "/")
+	runID, call, _ = strings.Cut(string(raw[macBytes:]), "\x00")
+	runID, nonce, _ = strings.Cut(runID, "/")
+	return runID, nonce, call, nil
+}
+
+// checkNonce refuses a callback that was meant for an earlier run of this id. The machine checks again, since the run
+// can be replaced after this.
+func (e *Engine) checkNonce(ctx context.Context, runID, nonce string) error {
 	created, found, err := e.opts.Store.Created(ctx, runID)
-	if err == nil && found && created.Nonce != c.Nonce {
-		err = journal.Refuse(journal.NotFound, unknownCallbackError,
+	if err == nil && found && created.Nonce != nonce {
+		return journal.Refuse(journal.NotFound, unknownCallbackError,
 			"this callback URL belongs to a run that has been deleted, and another has its id; stop sending for it")
 	}
-	return runID, err
+	return err
 }
 
 // CallBack takes a handler's result, error or heartbeat for the call that token names, and sets c.Identity. It refuses
 // one that came too late to count.
-func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback, usageHeaders []string) error {
-	runID, err := e.readToken(ctx, token, c)
-	if err != nil {
+func (e *Engine) CallBack(ctx context.Context, token string, c *journal.Callback, usageHeaders []string) (err error) {
+	var runID string
+	if runID, c.Nonce, c.Identity, err = e.readToken(token); err != nil {
+		return err
+	}
+	if err := e.checkNonce(ctx, runID, c.Nonce); err != nil {
 		return err
 	}
 	if !c.Heartbeat {
