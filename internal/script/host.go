@@ -41,6 +41,7 @@ var hostFunctions = append([]hostFunction{
 		return boolean(objectOf(args[0]).class() == qjs.EJS_CLASS_PROMISE_REJECT_FUNCTION)
 	}},
 	{"clear", 1, (*Script).hostClear},
+	{"sort", 2, (*Script).hostSort},
 	{"hasLongInteger", 1, (*Script).hostHasLongInteger},
 	{"show", 1, func(r *Script, args []value) value { return newString(r.vm, r.loggable(args[0])) }},
 	{"checkKey", 1, (*Script).hostCheckKey},

@@ -17,6 +17,7 @@
  * @property {(callback: unknown) => ((value: unknown) => void) | undefined} settlerOf
  * @property {(settler: unknown) => boolean} isReject
  * @property {(command: unknown) => void} clear Says that nothing will follow from a timer.
+ * @property {(items: unknown[], compare: Function) => unknown[]} sort Gives a sorted copy.
  * @property {(json: string) => boolean} hasLongInteger
  * @property {(value: unknown) => string} show Gives JSON for any value, with a note in place of what has none.
  * @property {(key: string) => void} checkKey

@@ -5,28 +5,9 @@
 // before an earlier one, so any sort that asks the same gives the same order.
 
 import { define } from "./globals.js";
+import { host } from "./host.js";
 
 /** @typedef {(later: unknown, earlier: unknown) => number} Comparator */
-
-/**
- * @param {unknown[]} items
- * @param {Comparator} compare
- */
-function mergeSorted(items, compare) {
-  const { length } = items;
-  for (let width = 1, merged = items.slice(); width < length; width *= 2, [items, merged] = [merged, items]) {
-    for (let next = 0; next < length;) {
-      const middle = Math.min(next + width, length), end = Math.min(middle + width, length);
-      let left = next, right = middle;
-      while (left < middle && right < end) {
-        merged[next++] = +compare(items[right], items[left]) < 0 ? items[right++] : items[left++];
-      }
-      while (left < middle) merged[next++] = items[left++];
-      while (right < end) merged[next++] = items[right++];
-    }
-  }
-  return items;
-}
 
 /**
  * Sorts in place. As the language says, undefined goes last without being compared, and holes go after that.
@@ -42,7 +23,7 @@ function sortBy(array, compare) {
     if (item !== undefined) items.push(item);
     present++;
   }
-  const sorted = mergeSorted(items, compare);
+  const sorted = host.sort(items, compare);
   for (let i = 0; i < present; i++) array[i] = sorted[i];
   for (let i = present; i < length; i++) delete array[i];
   return array;
