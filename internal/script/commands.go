@@ -26,6 +26,7 @@ type outstanding struct {
 	anyEvent        bool
 	detach          bool
 	cleared         bool      // by clearTimeout
+	mayDrop         bool      // without a warning
 	racesBefore     int       // how many had settled when it was made
 	outlasted       raceRange // by the commands that it follows from
 	resolve, reject value

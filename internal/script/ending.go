@@ -214,10 +214,13 @@ func (r *Script) outstandingBetween(firstID, lastID int) (ids []int) {
 
 func (r *Script) leftovers() (all []Leftover) {
 	for _, id := range r.outstandingBetween(1, r.lastID) {
-		a := r.audienceOf(r.outstanding[id], nil)
-		all = append(all, Leftover{id, a.runsCode && !a.lost && !a.function})
+		all = append(all, r.leftover(id, r.audienceOf(r.outstanding[id], nil)))
 	}
 	return all
+}
+
+func (r *Script) leftover(id int, a audience) Leftover {
+	return Leftover{id, a.runsCode && !a.lost && !a.function && !r.outstanding[id].mayDrop}
 }
 
 // sort finds the commands that must be finished and those that must not go on. The rest may, but hold nothing open.
@@ -239,7 +242,7 @@ func (r *Script) sort(ids []int) (drop []Leftover, needed []int) {
 		timeout := (c.kind == Timer || c.kind == Wait) && !a.lost && (shares || a.racing && id > r.ending.lastID)
 		mayBeAwaited := a.none() && (c.kind != Child || len(r.callbacks.pending) > 0)
 		if !a.callback && !timeout && !(mayBeAwaited && c.kind != Call) {
-			drop = append(drop, Leftover{id, a.runsCode && !a.lost && !a.function})
+			drop = append(drop, r.leftover(id, a))
 		}
 	}
 	return drop, needed

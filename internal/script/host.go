@@ -41,6 +41,7 @@ var hostFunctions = append([]hostFunction{
 		return boolean(objectOf(args[0]).class() == qjs.EJS_CLASS_PROMISE_REJECT_FUNCTION)
 	}},
 	{"clear", 1, (*Script).hostClear},
+	{"mayDrop", 1, (*Script).hostMayDrop},
 	{"sort", 2, (*Script).hostSort},
 	{"hasLongInteger", 1, (*Script).hostHasLongInteger},
 	{"show", 1, func(r *Script, args []value) value { return newString(r.vm, r.loggable(args[0])) }},
@@ -98,6 +99,13 @@ func (r *Script) hostStage(args []value) value {
 func (r *Script) hostClear(args []value) value {
 	if c := r.outstanding[toInt(args[0])]; c != nil {
 		c.cleared = true
+	}
+	return undefined
+}
+
+func (r *Script) hostMayDrop(args []value) value {
+	if c := r.outstanding[toInt(args[0])]; c != nil {
+		c.mayDrop = true
 	}
 	return undefined
 }

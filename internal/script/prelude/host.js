@@ -17,6 +17,7 @@
  * @property {(callback: unknown) => ((value: unknown) => void) | undefined} settlerOf
  * @property {(settler: unknown) => boolean} isReject
  * @property {(command: unknown) => void} clear Says that nothing will follow from a timer.
+ * @property {(command: unknown) => void} mayDrop Says that dropping a timer at the end of the run needs no warning.
  * @property {(items: unknown[], compare: Function) => unknown[]} sort Gives a sorted copy.
  * @property {(json: string) => boolean} hasLongInteger
  * @property {(value: unknown) => string} show Gives JSON for any value, with a note in place of what has none.

@@ -60,7 +60,8 @@ export class AbortSignal extends EventTarget {
     if (!Number.isInteger(delay) || delay < 0) throw new RangeError("the delay must be a whole number, 0 or more");
     const signal = new AbortSignal(INTERNAL);
     const reason = exception("The operation was aborted due to timeout", "TimeoutError"); // Its stack has the caller.
-    platform.setTimeout(() => abort(signal, reason), delay);
+    // It cannot be cleared, so a run that finishes in time leaves it behind.
+    platform.host.mayDrop(platform.setTimeout(() => abort(signal, reason), delay));
     return signal;
   }
 
