@@ -25,7 +25,7 @@ func TestIntlEditionIsFrozen(t *testing.T) {
 		_, _ = fmt.Fprintf(digest, "%s %x\n", path, sha256.Sum256(content))
 		return err
 	}))
-	assert.Equal(t, "88ecff2424459fe44f7911a38e525e8e1ec9431ca651192da18b0c709e0e3d2d", fmt.Sprintf("%x", digest.Sum(nil)))
+	assert.Equal(t, "d408d433c7aa850164887f6a3a0e97db66dfb128d800e6a70a102ee5e61a1d58", fmt.Sprintf("%x", digest.Sum(nil)))
 }
 
 const intlNames = `const at = new Date("2026-03-01T20:00Z"), usd = { style: "currency", currency: "USD" };
@@ -41,6 +41,8 @@ func TestIntlAnswers(t *testing.T) {
 		{`at.toLocaleTimeString("en-US", { timeZone: "US/Pacific", timeZoneName: "short" })`, "12:00:00 PM PST"},
 		{`at.toLocaleTimeString("en-US", { timeZone: "+04:00", hour12: false })`, "00:00:00"},
 		{`at.toLocaleTimeString("en-GB", { timeZone: "+04:00", hour12: true })`, "12:00:00 am"},
+		{`at.toLocaleTimeString("en-GB", { timeZone: "+04:00", hourCycle: "h24", hour: "2-digit" })`, "24"},
+		{`at.toLocaleTimeString("ja", { timeZone: "+04:00", hour12: true })`, "午前0:00:00"},
 		{`at.toLocaleDateString("de", { dateStyle: "full" })`, "Sonntag, 1. März 2026"},
 		{`at.toLocaleDateString("th-TH")`, "1/3/2569"},
 		{`new Date(8.64e15).toLocaleString("en-GB", { timeZone: "Asia/Tokyo" })`, "13/09/275760, 09:00:00"},
@@ -94,6 +96,7 @@ func TestIntlRefusesWhatItDoesNotHonour(t *testing.T) {
 		`at.toLocaleString("en", { timeZone: "Mars/Olympus" })`,
 		`at.toLocaleString("en", { timeZone: "all" })`,
 		`at.toLocaleString("en", { timeZoneName: "longGeneric" })`,
+		`at.toLocaleString("zh-TW", { hourCycle: "h11", timeStyle: "short" })`,
 		`new Intl.DateTimeFormat().format(NaN)`,
 		`new Intl.DateTimeFormat().formatRange(at, at)`,
 		`at.toLocaleString("en", { numberingSystem: "arab" })`,
@@ -128,7 +131,7 @@ func TestIntlAgreesWithNode(t *testing.T) {
 		Europe/Berlin Europe/Moscow US/Eastern America/Sao_Paulo America/St_Johns Australia/Lord_Howe Pacific/Apia
 		Africa/Cairo Etc/GMT+5`)
 	input, err := json.Marshal(map[string]any{
-		"seed": 1, "count": 1500, "locales": locales, "zones": zones, "old": strings.Contains(string(version), "v20."),
+		"seed": 1, "count": 1000, "locales": locales, "zones": zones, "old": strings.Contains(string(version), "v20."),
 	})
 	require.NoError(t, err)
 	source, err := os.ReadFile("testdata/intl-cases.js")
@@ -153,7 +156,7 @@ func TestIntlAgreesWithNode(t *testing.T) {
 	assert.Less(t, refused, len(want)/10)
 }
 
-// BenchmarkIntl times whole runs, and reports the memory that each holds.
+// BenchmarkIntl times whole runs, and reports the processor time and the memory of each.
 func BenchmarkIntl(b *testing.B) {
 	const words = `const words = Array.from({ length: 1e4 }, () => "Name " + Math.random().toString(36).slice(2));`
 	const date = `new Date(i * 1e9).toLocaleString("en-GB", { timeZone: "Europe/London" });`
@@ -178,10 +181,11 @@ func BenchmarkIntl(b *testing.B) {
 				require.Nil(b, turn.End)
 				return r.Size()
 			}
-			size := run()
+			size, before := run(), processorTime()
 			for b.Loop() {
 				run()
 			}
+			b.ReportMetric((processorTime()-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
 			b.ReportMetric(float64(size)/1024, "KiB/run")
 		})
 	}

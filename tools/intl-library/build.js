@@ -12,7 +12,7 @@ import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
 import { recordCollation } from "./record/collation.js";
-import { recordDates } from "./record/dates.js";
+import { recordDates, unrecordedCycles } from "./record/dates.js";
 import { recordFormatJS } from "./record/formatjs.js";
 import { aliases, families } from "./record/locales.js";
 import { Table } from "./record/table.js";
@@ -134,7 +134,8 @@ const steps = {
       const resolved = Object.fromEntries(SERVICES.map((service) =>
         [service, new Intl[service](tag).resolvedOptions().locale]));
       const weekInfo = new Intl.Locale(tag).getWeekInfo();
-      index.set(tag.toLowerCase(), { tag, name, parent, sortsAs: sortsAs(name), resolved, weekInfo });
+      const refusedCycles = unrecordedCycles(tag);
+      index.set(tag.toLowerCase(), { tag, name, parent, sortsAs: sortsAs(name), resolved, weekInfo, refusedCycles });
     }
     for (const key of ["currency", "unit"]) index.set("=" + key, Intl.supportedValuesOf(key));
     writeTable("index", index.lines());

@@ -20,6 +20,22 @@ const signs = [PROBE, Date.UTC(2009, 8, 6, 0, 5, 6), Date.UTC(2009, 2, 4, 12), D
 const choices = (fields) => Object.entries(fields).reduce(
   (all, [name, values]) => all.flatMap((o) => [undefined, ...values].map((v) => ({ ...o, [name]: v }))), [{}]);
 
+/**
+ * Tells where h11 and h24 do not have the patterns of h12 and h23, as in "h24 numeric" or "h11 style".
+ * @param {string} locale
+ */
+export function unrecordedCycles(locale) {
+  const rests = [{}, { minute: "numeric" }, { minute: "numeric", second: "numeric" }];
+  const groups = Object.entries({
+    ...Object.fromEntries(TIME_FIELDS.hour.map((hour) => [hour, rests.map((rest) => ({ hour, ...rest }))])),
+    style: choices({ dateStyle: STYLES, timeStyle: STYLES }),
+  });
+  const texts = (/** @type {object[]} */ list, /** @type {any} */ hourCycle) =>
+    list.map((o) => new Intl.DateTimeFormat(locale, { ...o, hourCycle, timeZone: "UTC" }).format(PROBE)).join();
+  return ["h11", "h24"].flatMap((cycle, i) =>
+    groups.filter(([, list]) => texts(list, cycle) !== texts(list, CYCLES[i])).map(([name]) => `${cycle} ${name}`));
+}
+
 /** @param {import("./table.js").Table} table @param {string} locale */
 export function recordDates(table, locale) {
   const seen = new Map();

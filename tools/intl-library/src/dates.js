@@ -99,6 +99,9 @@ export function dateFormat(locales, given, required, defaults) {
     fields.push({ type: text, width: Number(detail), list });
   });
   const has = (/** @type {string} */ type) => fields.find((field) => field.type === type);
+  if (has("hour") && locale.refusedCycles.includes(`${hourCycle} ${o.hour ?? "style"}`)) {
+    refuse(`The hour cycle ${hourCycle} with these options in ${locale.tag}`);
+  }
   const showsMinutes = has("minute"), showsSeconds = has("second");
 
   /** @param {number} time @returns {string[]} The text of each field. */
