@@ -26,8 +26,11 @@ const here = import.meta.dirname, target = join(here, "../../internal/script/lib
 /** @param {string} name @param {string} text */
 const write = (name, text) => writeFileSync(join(target, name + ".gz"), gzipSync(text, { level: 9 }));
 
-/** Sorted, the entries of all locales for one key lie side by side, where they compress well. @param {string[]} lines */
-const writeTable = (/** @type {string} */ name, lines) => write(name + ".tsv", lines.sort().join(""));
+/**
+ * Sorted, the entries of all locales for one key lie side by side, where they compress well.
+ * @param {string} name @param {string[]} lines
+ */
+const writeTable = (name, lines) => write(name + ".tsv", lines.sort().join(""));
 
 /** Gives the lines of all locales. @param {(table: Table, locale: string) => void} record */
 function eachLocale(record) {
@@ -46,7 +49,8 @@ function eachLocale(record) {
 /** Changes to FormatJS: the files, and the function to whose start a statement is added. */
 const CHANGES = [
   // It follows a proposal by which "1.50" keeps its zero, and Node does not.
-  [/intl-(numberformat.index|pluralrules.polyfill-force)\.js$/, "FormatNumericToString", "digitCount = fractionDigitCount = 0;"],
+  [/intl-(numberformat.index|pluralrules.polyfill-force)\.js$/, "FormatNumericToString",
+    "digitCount = fractionDigitCount = 0;"],
   // Its best fit needs large tables, and it is only ever asked for locales that it has.
   [/intl-localematcher.index\.js$/, "ResolveLocale", 'options = { ...options, localeMatcher: "lookup" };'],
 ];
@@ -76,7 +80,10 @@ async function bundle(part, options) {
   return Object.keys(metafile.inputs).flatMap((input) => /^node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []);
 }
 
-/** Bundles packages as a function that adds them to an Intl of their own. @param {string} part @param {string} contents */
+/**
+ * Bundles packages as a function that adds them to an Intl of their own.
+ * @param {string} part @param {string} contents
+ */
 const polyfill = (part, contents) => bundle(part, {
   stdin: { contents, resolveDir: here }, format: "esm", plugins: [adaptFormatJS],
   banner: { js: "var library = (Intl) => { const globalThis = { Intl };" }, footer: { js: "};" },
@@ -101,7 +108,8 @@ const steps = {
     ];
     const packages = await Promise.all([
       bundle("intl", { entryPoints: ["src/index.js"], globalName: "library" }),
-      polyfill("numbers", `import { NumberFormat } from "@formatjs/intl-numberformat"; Intl.NumberFormat = NumberFormat;`),
+      polyfill("numbers",
+        `import { NumberFormat } from "@formatjs/intl-numberformat"; Intl.NumberFormat = NumberFormat;`),
       polyfill("words", words.map((path) => `import "@formatjs/intl-${path}.js";`).join("")),
     ]);
     const notices = [...new Set([...packages.flat(), "node_modules/moment-timezone"])].sort().map(notice);

@@ -15,12 +15,14 @@ export default function ({ seed, count, locales, zones, old }) {
     Object.entries(fields).filter(() => below(100) < percent).map(([name, values]) => [name, pick(values)]));
   const widths = ["narrow", "short", "long"], numeric = ["numeric", "2-digit"], flags = [true, false];
   const styles = ["full", "long", "medium", "short"];
-  const amount = () => pick([1, 1, -1]) * pick([below(30), below(1e5) / 1000, below(1e4) * 10 ** below(14), below(2000) / 8,
-    10 ** below(13) - pick([0, 0.001, 1]), below(100) / 1e5, 0]);
+  const amount = () => pick([1, 1, -1]) * pick([below(30), below(1e5) / 1000, below(1e4) * 10 ** below(14),
+    below(2000) / 8, 10 ** below(13) - pick([0, 0.001, 1]), below(100) / 1e5, 0]);
   const pieces = [..."aAbBcCdeEhHiIlnNoOsSuUvwyYzZ0019 -_.,'&$@áàâäåÅãæÆçčČéÉèêëğıİłñöÖøØőœßšşüÜžđþậơư",
-    ..."абеёЁиійїґяαάΩאבابأकिक्षกเแ่かカがーっあ가각中文国山阿😀👍€₹½²ﬁａ", "ch", "Ch", "aa", "Aa", "ll", "cs", "dž", "lj", "ss", "ae", "10"];
+    ..."абеёЁиійїґяαάΩאבابأकिक्षกเแ่かカがーっあ가각中文国山阿😀👍€₹½²ﬁａ\ue000\uf8ff",
+    "ch", "Ch", "aa", "Aa", "ll", "cs", "dž", "lj", "ss", "ae", "10"];
   const word = () => Array.from({ length: below(4) }, () => pick(pieces)).join("");
-  const time = () => pick([below(56 * 365), below(56 * 365), below(2e5) - 18e4]) * 864e5 + pick([below(864e5), 432e5, 0]);
+  const time = () =>
+    pick([below(56 * 365), below(56 * 365), below(2e5) - 18e4]) * 864e5 + pick([below(864e5), 432e5, 0]);
   const dateOptions = () => ({
     timeZone: pick(zones),
     ...some(15, { hourCycle: ["h11", "h12", "h23", "h24"], ...(!old && { hour12: flags }) }),
@@ -55,7 +57,8 @@ export default function ({ seed, count, locales, zones, old }) {
   if (old) locales = locales.filter((tag) => !tag.startsWith("ko"));
   const kinds = {
     date: [() => [dateOptions(), time()], (l, o, t) => new Intl.DateTimeFormat(l, o).formatToParts(t)],
-    method: [() => [dateOptions(), time(), pick(["", "Date", "Time"])], (l, o, t, m) => new Date(t)[`toLocale${m}String`](l, o)],
+    method: [() => [dateOptions(), time(), pick(["", "Date", "Time"])],
+      (l, o, t, m) => new Date(t)[`toLocale${m}String`](l, o)],
     number: [() => [numberOptions(), amount()], (l, o, n) => new Intl.NumberFormat(l, o).formatToParts(n)],
     digits: [() => [{ ...numberOptions(), notation: "standard" }, amount()], (l, o, n) => new Intl.NumberFormat(l, o)
       .formatToParts(n).filter(({ type }) => /integer|decimal|fraction/.test(type)).map(({ value }) => value).join("")],
@@ -65,8 +68,8 @@ export default function ({ seed, count, locales, zones, old }) {
     plural: [() => [some(50, { type: ["ordinal"] }), below(130)], (l, o, n) => new Intl.PluralRules(l, o).select(n)],
     list: [() => [some(50, { type: ["disjunction", "unit"], style: widths }), stem().slice(below(7))],
       (l, o, items) => new Intl.ListFormat(l, o).format(items)],
-    relative: [() => [some(50, { numeric: ["auto"], style: widths }), pick([below(7) - 3, below(999) / 4]), pick(["day", "years"])],
-      (l, o, n, unit) => new Intl.RelativeTimeFormat(l, o).formatToParts(n, unit)],
+    relative: [() => [some(50, { numeric: ["auto"], style: widths }), pick([below(7) - 3, below(999) / 4]),
+      pick(["day", "years"])], (l, o, n, unit) => new Intl.RelativeTimeFormat(l, o).formatToParts(n, unit)],
     // V8 takes the letters of a pattern's words for fields, so their widths are not compared.
     resolvedDate: [() => [dateOptions()], (l, o) => Object.entries(new Intl.DateTimeFormat(l, o).resolvedOptions())
       .filter(([name]) => /^(locale|calendar|numberingSystem|timeZone|hourCycle|hour12|\w+Style)$/.test(name))],

@@ -53,8 +53,8 @@ export function recordCollation(locale, withHan) {
   const [base, accent, cased, full] = ["base", "accent", "case", "variant"].map((s) => comparer({ sensitivity: s }));
   const shifted = comparer({ ignorePunctuation: true });
   const contractions = sequences.filter((s) => full(s, [...s].join(JOINER)) !== 0);
-  const units = [...singles.filter((c) => withHan || c === "一" || !/[\p{sc=Han}\u3200-\u33ff]/u.test(c)), ...contractions]
-    .filter((u) => withHan || u === "一" || base(u, "一") < 0 || base(u, "\u9fa0") > 0).sort(full);
+  const units = [...singles.filter((c) => withHan || c === "一" || !/[\p{sc=Han}\u3200-\u33ff]/u.test(c)),
+    ...contractions].filter((u) => withHan || u === "一" || base(u, "一") < 0 || base(u, "\u9fa0") > 0).sort(full);
   const [weightless, ...primaries] = groups(units, base);
   const [ignored, ...marks] = groups(weightless, accent);
   const weights = new Map(ignored.map((unit) => [unit, [[], [], []]]));
@@ -76,8 +76,10 @@ export function recordCollation(locale, withHan) {
   function weigh(/** @type {string[]} */ group, /** @type {number[]} */ run) {
     const plain = run.map((i) => letters[i][0]);
     // In rising order: no mark, then each mark after the last letter, then each after the one before, and so on.
-    const place = (/** @type {number} */ n) => [run.length - Math.floor((n - 1) / marks.length), (n - 1) % marks.length];
-    const marked = (/** @type {number} */ n) => (n === 0 ? plain : plain.toSpliced(place(n)[0], 0, marks[place(n)[1]][0]));
+    const place = (/** @type {number} */ n) =>
+      [run.length - Math.floor((n - 1) / marks.length), (n - 1) % marks.length];
+    const marked = (/** @type {number} */ n) =>
+      (n === 0 ? plain : plain.toSpliced(place(n)[0], 0, marks[place(n)[1]][0]));
     let lastMark = -1, markGap = 0;
     for (const alike of groups(group, accent)) {
       const n = accent(alike[0], text(plain)) <= 0 ? 0
@@ -127,7 +129,8 @@ export function recordCollation(locale, withHan) {
     if (!pages.has(code >> 7)) pages.set(code >> 7, { last: 0, entries: Array(128).fill(null) });
     const page = pages.get(code >> 7);
     const isPlain = !longer.has(unit) && String(found) === `${primary[0]},${STEP},${STEP},0`;
-    page.entries[code & 127] = isPlain ? primary[0] - page.last : longer.has(unit) ? [...found, longer.get(unit)] : found;
+    page.entries[code & 127] = isPlain ? primary[0] - page.last
+      : longer.has(unit) ? [...found, longer.get(unit)] : found;
     if (isPlain) page.last = primary[0];
   }
   for (const [number, page] of pages) table.set(String(number), page.entries);

@@ -13,7 +13,8 @@ function read(service, locale) {
   const path = [locale, `${language}-${script}-${region}`, `${language}-${script}`, language]
     .map((name) => join(folder, `${name}.js`)).find(existsSync);
   let found;
-  runInNewContext(readFileSync(path, "utf8"), { Intl: { [service]: { __addLocaleData: ({ data }) => (found = data) } } });
+  const receiver = { __addLocaleData: (/** @type {{data: object}} */ { data }) => (found = data) };
+  runInNewContext(readFileSync(path, "utf8"), { Intl: { [service]: receiver } });
   return found;
 }
 

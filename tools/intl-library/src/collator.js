@@ -26,6 +26,10 @@ function findOrder(name) {
     }
     const found = page[code & 127];
     if (found) return typeof found === "number" ? [[found], [64], [64], 0] : found;
+    // Private-use characters and halves of pairs go by their codes, between the last letter and U+FFFD.
+    if (/[\p{Co}\p{Cs}]/u.test(String.fromCodePoint(code))) {
+      return [[entry(0xfffd)[0][0] - 1, 0xffff, (code >> 8) + 1, (code & 255) + 1], [64], [64], 0];
+    }
     if (about.withHan || !/\p{Ideographic}/u.test(String.fromCodePoint(code))) return undefined;
     const root = findOrder(ROOT).entry(code);
     return root && [[about.han, ...root[0]], ...root.slice(1)];
@@ -55,11 +59,13 @@ export function collator(locales, given) {
   const locale = findLocale(locales), options = readOptions(given);
   const { about, entry } = findOrder(orderNames(`order ${locale.sortsAs}`));
   const usage = choice(options, "usage", ["sort"], "sort"), collation = choice(options, "collation", [], "default");
-  const numeric = options.numeric === undefined ? choice(locale.keys, "kn", ["true", "false"]) === "true" : !!options.numeric;
+  const numeric = options.numeric === undefined ? choice(locale.keys, "kn", ["true", "false"]) === "true"
+    : !!options.numeric;
   const firsts = ["upper", "lower", "false"];
   const caseFirst = choice(options, "caseFirst", firsts) ?? choice(locale.keys, "kf", firsts, about.caseFirst);
   const sensitivity = choice(options, "sensitivity", ["base", "accent", "case", "variant"], "variant");
-  const ignorePunctuation = options.ignorePunctuation === undefined ? about.ignorePunctuation : !!options.ignorePunctuation;
+  const ignorePunctuation = options.ignorePunctuation === undefined ? about.ignorePunctuation
+    : !!options.ignorePunctuation;
   const upperFirst = caseFirst === "upper", backwards = locale.name === "fr-CA";
   const byCase = caseFirst !== about.caseFirst;
 
@@ -128,7 +134,8 @@ export function collator(locales, given) {
 
   return {
     compare(/** @type {any} */ a, /** @type {any} */ b) {
-      const x = keys.get(a) ?? keys.get(a = `${a}`) ?? makeKey(a), y = keys.get(b) ?? keys.get(b = `${b}`) ?? makeKey(b);
+      const x = keys.get(a) ?? keys.get(a = `${a}`) ?? makeKey(a);
+      const y = keys.get(b) ?? keys.get(b = `${b}`) ?? makeKey(b);
       return x < y ? -1 : x === y ? 0 : 1;
     },
     resolvedOptions: () => ({

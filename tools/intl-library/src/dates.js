@@ -42,7 +42,8 @@ function fieldPattern({ dates, tag }, o, cycle) {
     const time = o.hour || o.minute || o.second ? times[0] : o.dayPeriod ? unsupported() : "{timeZoneName}";
     pattern = dates("joins")[join].replace("{date}", date).replace("{time}", time);
   }
-  return o.fractionalSecondDigits ? pattern.replace(/\{second\d\}/, `$&${dates("fraction")}{fractionalSecond}`) : pattern;
+  if (!o.fractionalSecondDigits) return pattern;
+  return pattern.replace(/\{second\d\}/, `$&${dates("fraction")}{fractionalSecond}`);
 }
 
 /**
@@ -63,7 +64,9 @@ export function dateFormat(locales, given, required, defaults) {
   choice(options, "formatMatcher", ["best fit"]);
 
   const o = {};
-  for (const fields of [DATE_FIELDS, TIME_FIELDS]) for (const name in fields) o[name] = choice(options, name, fields[name]);
+  for (const fields of [DATE_FIELDS, TIME_FIELDS]) {
+    for (const name in fields) o[name] = choice(options, name, fields[name]);
+  }
   const fractionalSecondDigits = (o.fractionalSecondDigits = whole(options, "fractionalSecondDigits", 1, 3));
   const dateStyle = choice(options, "dateStyle", STYLES), timeStyle = choice(options, "timeStyle", STYLES);
   let pattern;
@@ -135,7 +138,9 @@ export function dateFormat(locales, given, required, defaults) {
           out[i] = list[hour === 12 && !past ? 24 : hour];
           continue;
         }
-        default: out[i] = local(String(1000 + date.getUTCMilliseconds()).slice(1, 1 + fractionalSecondDigits)); continue;
+        default:
+          out[i] = local(String(1000 + date.getUTCMilliseconds()).slice(1, 1 + fractionalSecondDigits));
+          continue;
       }
       out[i] = local(width === 2 && n < 10 ? "0" + n : n);
     }
@@ -154,13 +159,14 @@ export function dateFormat(locales, given, required, defaults) {
     return field.list[1].length === 2 ? "2-digit" : "numeric";
   }
 
+  const keys = { ca: calendar, hc: hour12 === undefined && hourCycle, nu: system };
   const timeOf = (/** @type {any} */ date) => (date === undefined ? Date.now() : +date);
   return {
     format: (/** @type {unknown} */ date) => texts(timeOf(date)).join(""),
     formatToParts: (/** @type {unknown} */ date) =>
       texts(timeOf(date)).map((value, i) => ({ type: fields[i].type, value })),
     resolvedOptions: () => defined({
-      locale: resolvedTag(locale, { ca: calendar, hc: hour12 === undefined && hourCycle, nu: system }, "DateTimeFormat"),
+      locale: resolvedTag(locale, keys, "DateTimeFormat"),
       calendar, numberingSystem: system, timeZone: zone.id,
       ...(has("hour") && { hourCycle, hour12: cycle === "h12" }),
       ...Object.fromEntries([...Object.keys(DATE_FIELDS), "dayPeriod", "hour", "minute", "second"].map((type) =>

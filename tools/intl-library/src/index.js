@@ -65,8 +65,7 @@ for (const [name, methods] of Object.entries({
 
 define(Intl, {
   /** @param {string} key */
-  supportedValuesOf: (key) =>
-    [...(key === "timeZone" ? zones("all") : key === "currency" || key === "unit" ? index("=" + key) : refuse(`${key}`))],
+  supportedValuesOf: (key) => [...(key === "timeZone" ? zones("all") : index(`=${key}`) ?? refuse(`The key ${key}`))],
   /** @param {any} locales */
   getCanonicalLocales: (locales = []) => [...new Set([locales].flat().map((locale) =>
     (Object.keys(findLocale(locale).keys).length > 0 ? refuse(`The locale ${locale}`) : findLocale(locale).tag)))],
@@ -74,9 +73,9 @@ define(Intl, {
   Locale: class Locale {
     #locale;
     constructor(/** @type {any} */ name, options = {}) {
-      if (name === undefined) throw new TypeError("First argument to Intl.Locale constructor can't be empty or missing");
+      if (name === undefined) throw new TypeError("Intl.Locale needs a tag");
       this.#locale = findLocale(`${name}`);
-      if (Object.keys({ ...options, ...this.#locale.keys }).length > 0) refuse("Intl.Locale with options or extensions");
+      if (Object.keys({ ...options, ...this.#locale.keys }).length > 0) refuse("Intl.Locale with options or keys");
     }
     get baseName() { return this.#locale.tag; }
     get language() { return this.baseName.split("-")[0]; }
@@ -88,8 +87,11 @@ define(Intl, {
 });
 tag(Intl.Locale.prototype, "Intl.Locale");
 
-/** @param {(locales: unknown, options: unknown) => any} formats */
-const dateMethod = (formats) => (/** @type {Date} */ self, /** @type {unknown} */ locales, /** @type {unknown} */ options) => {
+/**
+ * @param {(locales: unknown, options: unknown) => any} formats
+ * @returns {(self: Date, locales: unknown, options: unknown) => string}
+ */
+const dateMethod = (formats) => (self, locales, options) => {
   const time = Date.prototype.getTime.call(self);
   return Number.isNaN(time) ? "Invalid Date" : formats(locales, options).format(time);
 };
