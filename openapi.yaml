@@ -1270,7 +1270,9 @@ paths:
       operationId: getReadiness
       tags: [Service]
       summary: Check that the service can work
-      description: Answers 200 if the database answers.
+      description: >-
+        Answers 200 if the database answers within two seconds, and is not known to be damaged (`StoreDamagedError`) or
+        full (`StoreFullError`).
       security: []
       responses:
         "200":
@@ -1505,8 +1507,9 @@ components:
           schema: { $ref: "#/components/schemas/Problem" }
     Unavailable:
       description: >-
-        The service cannot do this now, for example because it is stopping, its disk is full, or it has more starts or
-        large bodies than it can take (`OverloadedError`).
+        The service cannot do this now, for example because it is stopping, its disk is full (`StoreFullError`), this
+        node cannot run the workflow's code (`NodeFaultError`), or it has more starts or large bodies than it can take
+        (`OverloadedError`).
       headers:
         Retry-After:
           description: The seconds to wait before sending the request again.
@@ -1516,7 +1519,9 @@ components:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
     Failure:
-      description: Any other error, such as a fault in the service (500 `InternalError`), whose cause is in its log.
+      description: >-
+        Any other error, such as a fault in the service (500 `InternalError`), whose cause is in its log, or damage to
+        what the request needs from the store (500 `StoreDamagedError`), which sending it again does not mend.
       content:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }

@@ -21,6 +21,25 @@ func TestTheManualClockMovesOnlyOnRequestAndIsKept(t *testing.T) {
 	require.JSONEq(t, later, s.Get("/v1/clock").Body)
 }
 
+func TestTheManualClockIsRefusedOnAStoreWithRunsOnTheRealOne(t *testing.T) {
+	t.Parallel()
+	manual, actual := harness.Env("SATAY_CLOCK=manual"), harness.Env("SATAY_CLOCK=real")
+	s := harness.Start(t)
+	s.PutWorkflow("nap", script(`await ctx.sleep(1e9);`))
+	s.Stop()
+	s.Restart(manual) // It has no run yet.
+	s.StartRun("nap", "null")
+	s.Restart()
+	s.Restart(actual)
+	run := s.StartRun("nap", "null")
+	s.Stop()
+
+	require.Contains(t, refusedRestart(t, s, manual), "--clock manual is refused")
+
+	s.Restart(actual)
+	require.Equal(t, "waiting", s.Run(run.ID).Status)
+}
+
 func TestTheRealClockCannotBeMoved(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)

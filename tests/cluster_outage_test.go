@@ -78,6 +78,17 @@ func TestWhileTheDatabaseIsSilentRequestsAreRefusedAndAfterwardsRunsGoOn(t *test
 	}).Run())
 }
 
+// Under longLease, a probe that waited for the lease would come too late for the client.
+func TestWhileTheDatabaseIsSilentTheReadinessProbeAnswers(t *testing.T) {
+	clusterTest(t)
+	s, link := startLinked(t)
+	s.AwaitReadiness(true)
+
+	link.Silence()
+
+	requireAway(t, s.Get("/readyz"))
+}
+
 // That is what a failover leaves behind, or a firewall that has forgotten its connections.
 func TestANodeWhoseConnectionsAllFallSilentMakesNewOnes(t *testing.T) {
 	clusterTest(t)

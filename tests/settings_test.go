@@ -18,8 +18,13 @@ import (
 // refusedStart requires that a server with these options stops by itself with an error, and returns its log.
 func refusedStart(t *testing.T, options ...harness.Option) string {
 	t.Helper()
-	s := harness.New(t, options...)
-	s.Launch()
+	return refusedRestart(t, harness.New(t, options...))
+}
+
+// refusedRestart is refusedStart on the store that a server has.
+func refusedRestart(t *testing.T, s *harness.Server, options ...harness.Option) string {
+	t.Helper()
+	s.Launch(options...)
 	harness.Until(t, "the server ends or listens", func() bool {
 		return s.Exited() || strings.Contains(s.Stdout(), "Satay is listening")
 	})

@@ -69,9 +69,12 @@ func TestAResultThatComesWhileTheDiskIsFullIsKept(t *testing.T) {
 	s.Put("/v1/tasks/refused", `{"url":"`+h.URL+`"}`).Problem(http.StatusServiceUnavailable)
 	require.Equal(t, "running", s.Run(run.ID).Status, "reading still works")
 	require.Equal(t, 1, h.Count(), "nothing is sent that the journal cannot record")
+	require.Equal(t, "StoreFullError", s.Get("/readyz").Problem(http.StatusServiceUnavailable).Code)
+	require.Contains(t, s.Get("/metrics").Body, "\nsatay_store_full 1\n")
 
 	free()
 
+	s.AwaitReadiness(true)
 	requireResult(t, "1", s.Result(run.ID))
 	require.Equal(t, []string{"work:0", "work:1"}, collect(h.Requests(), harness.Request.Identity))
 	s.Get("/v1/runs/refused").Problem(http.StatusNotFound)

@@ -3015,7 +3015,7 @@ type ClientInterface interface {
 
 	// GetReadiness Check that the service can work
 	//
-	// Answers 200 if the database answers.
+	// Answers 200 if the database answers within two seconds, and is not known to be damaged (`StoreDamagedError`) or full (`StoreFullError`).
 	//
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3581,7 +3581,7 @@ func (c *API) GetHealth(ctx context.Context, reqEditors ...RequestEditorFn) (*ht
 
 // GetReadiness Check that the service can work
 //
-// Answers 200 if the database answers.
+// Answers 200 if the database answers within two seconds, and is not known to be damaged (`StoreDamagedError`) or full (`StoreFullError`).
 //
 // Corresponds with GET /readyz (the `GetReadiness` operationId).
 func (c *API) GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {

@@ -1,11 +1,13 @@
 package api
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
 )
 
 func (s *server) GetHealth(c echo.Context) error {
@@ -20,13 +22,18 @@ func (s *server) GetMetrics(c echo.Context) error {
 }
 
 func (s *server) GetReadiness(c echo.Context) error {
-	if err := s.Store.Ping(c.Request().Context()); err != nil {
-		return &journal.Refusal{
-			Class:  journal.Unavailable,
-			Code:   codeUnavailable,
-			Detail: "the database does not answer; the service's log has the cause",
-			Cause:  err,
-		}
+	err := s.Store.Ready(c.Request().Context())
+	if err == nil {
+		return reply(c, http.StatusOK, Health{Status: "ok"})
 	}
-	return reply(c, http.StatusOK, Health{Status: "ok"})
+	unready := &journal.Refusal{
+		Class:  journal.Unavailable,
+		Code:   codeUnavailable,
+		Detail: "the database does not answer; the service's log has the cause",
+		Cause:  err,
+	}
+	if r, ok := errors.AsType[*journal.Refusal](err); ok && (r.Code == store.DamagedError || r.Code == store.FullError) {
+		unready.Code, unready.Detail = r.Code, r.Detail
+	}
+	return unready
 }

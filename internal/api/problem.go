@@ -35,6 +35,7 @@ var refusalStatus = map[journal.Class]int{
 	journal.Conflict:    http.StatusConflict,
 	journal.TooLarge:    http.StatusRequestEntityTooLarge,
 	journal.Unavailable: http.StatusServiceUnavailable,
+	journal.Damaged:     http.StatusInternalServerError,
 }
 
 func (p *Problem) Error() string { return p.Detail }

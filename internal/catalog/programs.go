@@ -30,8 +30,8 @@ func (c *Catalog) Program(ctx context.Context, name, codeVersion string) (*scrip
 			return nil, err
 		}
 		program, err := c.options.Sandbox.Parse(w.Source)
-		if err != nil { // A source that was once accepted can fail under lower limits.
-			return nil, journal.Refuse(journal.Invalid, InvalidSourceError, "%v", err)
+		if err != nil { // The source was accepted once, so this node lacks memory or has lower limits.
+			return nil, journal.NodeFault(err)
 		}
 		c.programs.add(key, program, program.Size())
 		return program, nil

@@ -122,7 +122,7 @@ func (c *Catalog) compile(source string) (*script.Program, error) {
 		return nil, journal.Refuse(journal.Invalid, InvalidSourceError, "%v%s", mistake, likelyCause(source, mistake))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("compile workflow: %w", err)
+		return nil, journal.NodeFault(err)
 	}
 	return program, nil
 }

@@ -12,10 +12,12 @@ import (
 type dbCopy struct {
 	From string `required:"" env:"-" placeholder:"DIR" help:"The data directory of the stopped service."`
 	To   string `required:"" env:"SATAY_DATABASE_URL" placeholder:"URL" help:"The empty PostgreSQL database."`
+
+	ReuseMovedStore bool `env:"-" help:"Copy a store that has been copied before. Only one copy may ever be served."`
 }
 
 func (c *dbCopy) Help() string {
-	return "The copy is one transaction, and is checked before it commits. The source stays as it is."
+	return "The copy is one transaction, and is checked before it commits. The source is marked as moved."
 }
 
 func (c *dbCopy) Validate() error { return checkPath("--from", c.From) }
@@ -25,7 +27,7 @@ func (c *dbCopy) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	tables, err := store.Copy(ctx, c.From, c.To, token)
+	tables, err := store.Copy(ctx, c.From, c.To, token, c.ReuseMovedStore)
 	if err != nil {
 		return err
 	}
@@ -38,6 +40,6 @@ func (c *dbCopy) Run(ctx context.Context, out console) error {
 		fmt.Fprintln(report, "The admin token was copied too.")
 	}
 	fmt.Fprintln(report, "Copied and checked. Start the nodes with --database-url.")
-	fmt.Fprintf(report, "Do not start a service on the store in %s again: it would repeat the unfinished runs.\n", c.From)
+	fmt.Fprintf(report, "The store in %s is marked as moved, and no service will start on it.\n", c.From)
 	return report.Flush()
 }

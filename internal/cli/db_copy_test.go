@@ -174,12 +174,12 @@ func TestACopyFromAWrongSourceChangesNothing(t *testing.T) {
 func TestACopyToAWrongTargetChangesNothing(t *testing.T) {
 	t.Parallel()
 	cluster, dir := pgtest.Shared(t), stoppedStore(t)
-	stored, err := os.ReadFile(filepath.Join(dir, "satay.db"))
-	require.NoError(t, err)
 	foreign, used, filled := cluster.Database(t), cluster.Database(t), cluster.Database(t)
 	require.NoError(t, pgtest.Exec(foreign, `CREATE TABLE orders (id INT)`))
 	harness.Start(t, harness.Database(used), harness.Flags("--node-lease=1m"))
-	satay(t, 0, "db", "copy", "--from", dir, "--to", filled)
+	satay(t, 0, "db", "copy", "--from", stoppedStore(t), "--to", filled)
+	stored, err := os.ReadFile(filepath.Join(dir, "satay.db"))
+	require.NoError(t, err)
 
 	for target, want := range map[string]string{
 		foreign: `is not empty: it has 1 table(s), such as "orders"`,
@@ -196,6 +196,28 @@ func TestACopyToAWrongTargetChangesNothing(t *testing.T) {
 	after, err := os.ReadFile(filepath.Join(dir, "satay.db"))
 	require.NoError(t, err)
 	require.Equal(t, stored, after)
+}
+
+func TestACopiedStoreIsNeitherServedNorCopiedAgainUnlessTheOperatorInsists(t *testing.T) {
+	t.Parallel()
+	cluster, dir := pgtest.Shared(t), stoppedStore(t)
+	first, second := cluster.Database(t), cluster.Database(t)
+	satay(t, 0, "db", "copy", "--from", dir, "--to", first)
+
+	s := harness.New(t, harness.Database(""), harness.DataDir(dir))
+	s.Launch()
+	harness.Until(t, "the server ends or listens", func() bool { return s.Exited() || s.Stdout() != "" })
+	require.Empty(t, s.Stdout())
+	require.NotZero(t, s.Wait())
+	require.Regexp(t, `was moved .* --reuse-moved-store`, s.Log())
+	require.NotContains(t, s.Log(), pgtest.Password)
+	require.Contains(t, satay(t, 1, "db", "copy", "--from", dir, "--to", second), "--reuse-moved-store")
+
+	satay(t, 0, "db", "copy", "--from", dir, "--to", second, "--reuse-moved-store")
+	require.Zero(t, count(t, second, "settings WHERE name = 'moved'"))
+	s.Restart(harness.Env("SATAY_REUSE_MOVED_STORE=on"))
+	s.Restart(harness.Env("SATAY_REUSE_MOVED_STORE=off"))
+	require.Len(t, s.Runs(""), 1)
 }
 
 func TestACopyThatReadsBackWrongIsNotCommitted(t *testing.T) {

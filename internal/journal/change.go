@@ -62,6 +62,9 @@ type Work struct {
 // AdvanceItem is the input row of a run whose code has not yet seen its last event.
 const AdvanceItem = "!advance"
 
+// ResumeItem is the input row of a run that must take a step to find its lost attempts, or to get past a fault.
+const ResumeItem = "!resume"
+
 // Signal is an input for another run, or for one that another node may own. It travels as a row of the scheduler
 // table. With nothing but To set, it only makes the run take a step.
 type Signal struct {

@@ -48,6 +48,7 @@ const (
 	UnknownRunError  = "UnknownRunError"
 	RealClockError   = "RealClockError" // what needs the manual clock
 	RunNotEndedError = "RunNotEndedError"
+	NodeFaultError   = "NodeFaultError"
 	OverloadedError  = "OverloadedError"
 	KeyReusedError   = "IdempotencyKeyReusedError" // an idempotency key or run id, given again for something else
 )
@@ -62,6 +63,7 @@ const (
 	Conflict                 // the present state does not allow it (409)
 	TooLarge                 // it is over a size limit (413)
 	Unavailable              // the service cannot do it now; send it again (503)
+	Damaged                  // what it needs is damaged in the store, so sending it again will not help (500)
 )
 
 // Refusal is an error that is meant for the caller of the API. Detail says what to do, and never holds a user's value.
@@ -91,6 +93,14 @@ func (r *Refusal) Unwrap() error { return r.Cause }
 func Refused(err error, class Class) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
 	return ok && refusal.Class == class
+}
+
+// NodeFault refuses what this node could not do, through no fault of the request or the workflow.
+func NodeFault(cause error) error {
+	return &Refusal{
+		Class: Unavailable, Code: NodeFaultError, Cause: cause,
+		Detail: "this node could not run the workflow's code (its log says why); send the request again",
+	}
 }
 
 // Stopping refuses a request because the service is stopping.

@@ -38,12 +38,18 @@ func (m *Machine) offspring(workflow string) *journal.Payload {
 	}
 }
 
+// newRun names a child, or with "" the successor.
+func (m *Machine) newRun(identity string) journal.Epoch {
+	epochs := m.state.created.Epochs
+	return m.world.NewRun(m.run.ID, epochs[len(epochs)-1].Seed, identity)
+}
+
 func (m *Machine) scheduleChild(a *ask, p *journal.Payload) {
 	created := m.offspring(a.Name)
 	if created == nil {
 		return
 	}
-	epoch := m.world.NewRun(m.run.ID, a.name)
+	epoch := m.newRun(a.name)
 	created.Depth++
 	created.Parent = &journal.Parent{RunID: m.run.ID, Identity: a.name, ChildRunID: epoch.RunID, Detached: a.Detach}
 	child := opening(m.config, created, a.Input, epoch, m.now)
@@ -112,7 +118,7 @@ func (m *Machine) continueAsNew(input []byte) {
 	}
 	created.Parent, created.ContinuedFrom = m.state.created.Parent, m.run.ID
 	created.ScheduledAt = m.state.created.ScheduledAt
-	next := opening(m.config, created, input, m.world.NewRun(m.run.ID, ""), m.now)
+	next := opening(m.config, created, input, m.newRun(""), m.now)
 	next.Run.Labels, next.Chain = m.config.scrubLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
 	if twin := m.state.fork.ContinuedAs; twin != "" && !m.inherit(twin, false) {
 		return

@@ -133,7 +133,7 @@ func (s *service) Busy(runID string) string {
 	return ""
 }
 
-func (s *service) NewRun(startedBy, identity string) journal.Epoch {
+func (s *service) NewRun(startedBy string, _ uint64, identity string) journal.Epoch {
 	if identity == "" {
 		return epoch(startedBy + "+")
 	}

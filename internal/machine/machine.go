@@ -1,5 +1,8 @@
 // Package machine decides what a run does next. It folds a journal into a state, takes inputs, and gives back what to
 // store and what to send. It has no database, socket or clock: time is an argument, and so is the rest of the world.
+//
+// Whatever may run workflow code panics if the node is at fault; see script.Fault. The machine must then be closed, and
+// nothing of its step stored.
 package machine
 
 import (
@@ -47,15 +50,19 @@ type World interface {
 	Admit(task string, queued bool) bool
 	// Busy gives the run that is still doing the work of the given one, which may be its successor or its retry, or "".
 	Busy(runID string) string
-	// NewRun names the run that another starts for the given identity.
-	NewRun(startedBy, identity string) journal.Epoch
+	// NewRun names the run that another starts for the given identity. seed is the latest of the run that starts it.
+	NewRun(startedBy string, seed uint64, identity string) journal.Epoch
 }
 
-// Code is the workflow version that a run keeps to, or why it cannot be run.
+// Code is the workflow version that a run keeps to.
 type Code struct {
 	Program *script.Program
-	Broken  *journal.Error
+	// Missing is why this node has no Program. That is a fault, but only once the code is needed, which a cancel does not.
+	Missing error
 }
+
+// Fault is what a panic carries when the node is at fault.
+type Fault = script.Fault
 
 // Stored is a run as the store has it.
 type Stored struct {

@@ -38,17 +38,6 @@ func TestAReplayThatDivergesFailsTheRunAndSendsNothing(t *testing.T) {
 	require.Len(t, r.sent, 1)
 }
 
-func TestCodeThatCannotBeLoadedFailsTheRunWithTheReason(t *testing.T) {
-	t.Parallel()
-	s := serviceWith(t, "")
-	o, err := machine.Open(&s.config, &machine.Start{Workflow: "w"}, s.newest["w"], epoch("a"), s.now)
-	require.NoError(t, err)
-	broken := journal.Errorf("SourceError", "it does not parse")
-	m := machine.Begin(&s.config, s, machine.Code{Broken: broken}, o, s.now)
-	defer m.Close()
-	require.Equal(t, broken, m.Run().Error)
-}
-
 func TestOnlyANewTurnCountsAsCodeThatRan(t *testing.T) {
 	t.Parallel()
 	s := serviceWith(t, "await tasks.x({password: 1});")

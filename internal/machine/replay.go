@@ -109,8 +109,8 @@ func (r *replay) add(e *journal.Event) {
 
 // catchUp feeds the backlog to the script. An error means that the run cannot go on.
 func (r *replay) catchUp() *journal.Error {
-	if r.code.Broken != nil {
-		return r.code.Broken
+	if r.code.Missing != nil {
+		panic(script.Faultf("load the workflow's code: %v", r.code.Missing))
 	}
 	for _, e := range r.backlog {
 		if err := r.feed(e); err != nil {
@@ -157,12 +157,16 @@ func (r *replay) env(e *journal.Event) script.Env {
 			epoch = later
 		}
 	}
-	// A fork's rehearsal is quiet throughout, but its code or input may be new.
-	proven := e.Seq <= r.quietThrough && r.quietThrough != math.MaxInt64
 	return script.Env{
 		EngineVersion: r.engine, RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, ScheduledAt: r.scheduledAt,
-		Cancelling: r.cancelling && !r.endsWithFunction, Proven: proven,
+		Cancelling: r.cancelling && !r.endsWithFunction, Proven: r.proven(e),
 	}
+}
+
+// proven reports whether this very code has been through the event before.
+func (r *replay) proven(e *journal.Event) bool {
+	// A fork's rehearsal is quiet throughout, but its code or input may be new.
+	return e.Seq <= r.quietThrough && r.quietThrough != math.MaxInt64
 }
 
 // took notes what the script did in a turn. The turn followed from event e, and gave it the outcome of cause if any.
@@ -306,6 +310,9 @@ func (r *replay) diverged(e *journal.Event) *journal.Error {
 	did := "waited"
 	switch asks := r.unscheduled(); {
 	case r.end != nil && r.end.Error != nil && r.end.Error.Type == journal.LimitExceededError:
+		if r.proven(e) { // The journal goes on, so the code has passed this point on a faster node, or under higher limits.
+			panic(script.Faultf("a replay did not get as far as the run has: %s", r.end.Error.Message))
+		}
 		return runError(r.end.Error)
 	case r.end != nil && r.end.Error != nil:
 		did = "threw " + r.end.Error.Type

@@ -56,16 +56,21 @@ func (e *Engine) bear(r *run, b *birth) {
 		b.err = store.ErrStale
 		return
 	}
-	now := e.opts.Clock.Now()
-	m := machine.Begin(&e.opts.Machine, &r.world, b.code, b.opening, now)
-	r.machine, r.version, r.resumed = m, store.FirstVersion(), true
-	r.loadedAt, r.basis = r.version, b.basis
-	step := m.Flush()
-	b.run = m.Run()
-	if b.err = e.commit(r, &step, b.opening, nil, now); b.err == nil {
+	b.err = guarded(func() error {
+		now := e.opts.Clock.Now()
+		m := machine.Begin(&e.opts.Machine, &r.world, b.code, b.opening, now)
+		r.machine, r.version, r.resumed = m, store.FirstVersion(), true
+		r.loadedAt, r.basis = r.version, b.basis
+		step := m.Flush()
+		b.run = m.Run()
+		return e.commit(r, &step, b.opening, nil, now)
+	})
+	if b.err == nil {
 		return
 	}
-	r.forget()
+	if r.forget(); isFault(b.err) {
+		e.opts.Metrics.StepFaulted()
+	}
 	if !errors.Is(b.err, store.ErrStale) {
 		// The commit may have happened all the same, with an attempt on the journal that nobody has sent.
 		e.post(r.id, input{})
@@ -98,7 +103,11 @@ func (e *Engine) createOnce(ctx context.Context, o once) (run journal.Run, creat
 			return run, false, err
 		}
 		b := &birth{basis: e.basis()}
-		if b.opening, b.code, err = o.open(); err != nil {
+		err = guarded(func() (err error) {
+			b.opening, b.code, err = o.open()
+			return err
+		})
+		if err != nil {
 			return run, false, err
 		}
 		if run, err = e.create(ctx, b, o.wait); !errors.Is(err, store.ErrStale) {

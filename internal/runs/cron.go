@@ -106,11 +106,15 @@ func (e *Engine) decideFiring(ctx context.Context, f *firing, now time.Time) err
 		f.outcome = telemetry.CronFailed
 		return nil
 	}
+	epoch, err := e.names.instant(ctx, cron.Workflow, key, f.Instant)
+	if err != nil {
+		return err
+	}
 	opening, err := machine.Open(&e.opts.Machine, &machine.Start{
 		Workflow: cron.Workflow, Input: cron.Input, EffectSafety: e.opts.EffectSafety, Keyed: true,
 		Labels: map[string]string{cronLabel: cron.Name}, ScheduledAt: f.Instant,
 		InputRedacted: bytes.Contains(cron.Input, []byte(`"`+redaction.Mask+`"`)), // No put may bring a mask of its own.
-	}, codeVersion, e.names.offspring(ctx, "", key), now)
+	}, codeVersion, epoch, now)
 	if err != nil {
 		return err
 	}

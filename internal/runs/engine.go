@@ -83,15 +83,14 @@ type Engine struct {
 func New(ctx context.Context, o *Options) (*Engine, error) {
 	e := &Engine{drained: make(chan struct{}), live: map[string]*run{}, cache: cache{budget: o.CacheBytes}}
 	e.admission = admission{maxQueued: o.QueuedStarts, queues: map[string]*startQueue{}}
-	var err error
-	if e.names, err = newNames(ctx, o.Store, o.Seed); err != nil {
-		return nil, err
-	}
 	key, err := o.Store.Agree(ctx, "callback_key", rand.Text())
 	if err != nil {
 		return nil, err
 	}
 	e.callbackKey = []byte(key)
+	if e.names, err = newNames(ctx, o.Store, o.Seed, key); err != nil {
+		return nil, err
+	}
 	if o.Store.Shared() {
 		e.outbox.waiting = make(chan struct{}, 1)
 	}

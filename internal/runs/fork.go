@@ -128,6 +128,8 @@ func (e *Engine) source(ctx context.Context, run *journal.Run) (source *machine.
 			return nil, err
 		}
 	}
-	source.Events, err = e.opts.Store.Journal(ctx, run.ID)
-	return source, err
+	if source.Events, err = e.opts.Store.Journal(ctx, run.ID); err != nil {
+		return nil, err
+	}
+	return source, requireEngine(source.Events)
 }

@@ -49,14 +49,17 @@ type run struct {
 	resumed           bool // the machine has been told which attempts are alive
 	// requests holds each call's attempt from when it is sent until its outcome is committed.
 	requests map[string]*request
+	// held has the outcomes of those that a fault kept from being committed. The next step takes them first.
+	held []input
 }
 
-// forget drops what was replayed. It can all be had again from the journal.
+// forget drops what was replayed, and what a step that failed has left. It can all be had again from the journal.
 func (r *run) forget() {
 	if r.machine != nil {
 		r.machine.Close()
-		r.machine, r.world.err = nil, nil
 	}
+	r.machine, r.world.err = nil, nil
+	r.world.releaseAll()
 }
 
 // post leaves an input for a run. It returns the run if the caller must now drive it, and ok false after Close.
@@ -169,8 +172,14 @@ func (e *Engine) take(r *run, inputs []input) {
 		return
 	}
 	logged, left := false, inputs
+	if len(r.held) > 0 {
+		left, r.held = append(r.held, inputs...), nil
+	}
 	for pause := time.Duration(0); e.alive.Err() == nil; pause = min(max(2*pause, minPause), maxPause) {
-		err := e.step(r, left)
+		err := guarded(func() error { return e.step(r, left) })
+		if isFault(err) {
+			err = e.putOff(r, left, err)
+		}
 		if err == nil {
 			return
 		}

@@ -15,6 +15,8 @@ type request struct {
 	task    string
 	attempt int
 	cancel  context.CancelFunc
+	// freed says that it has given its slot back already.
+	freed bool
 }
 
 // outcome is the input that ends a request.
@@ -85,6 +87,13 @@ func (e *Engine) closeRequest(r *run, call string, attempt int) {
 	if open := r.requests[call]; r.alive(call, attempt) {
 		delete(r.requests, call)
 		open.cancel()
+		e.freeSlot(open)
+	}
+}
+
+func (e *Engine) freeSlot(open *request) {
+	if !open.freed {
+		open.freed = true
 		e.opts.Gate.Release(open.task)
 	}
 }

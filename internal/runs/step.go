@@ -2,6 +2,7 @@ package runs
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -22,29 +23,33 @@ func (e *Engine) step(r *run, inputs []input) error {
 	if slices.ContainsFunc(inputs, r.outdates) {
 		r.forget()
 	}
-	if r.machine == nil {
-		state, err := e.opts.Store.Load(e.alive, r.id)
-		switch {
-		case journal.Refused(err, journal.NotFound):
-			e.dropRequests(r)
-			return nil
-		case err != nil:
-			return err
-		case state.Foreign:
-			e.dropRequests(r)
-			return nil
-		case state.Run.Status.Terminal():
-			e.dropRequests(r)
-			return e.discardSignals(r, state, inputs)
-		}
-		if err := e.load(r, state); err != nil {
-			return err
-		}
+	if err := e.ensureMachine(r, inputs); err != nil || r.machine == nil {
+		return err
 	}
 	if r.suspect() {
 		return e.stepAsSuspect(r, inputs)
 	}
 	return e.decide(r, inputs, false)
+}
+
+// ensureMachine loads the run unless it has a machine. It leaves it without one, and has then dealt with the inputs, if
+// the run is gone, has ended or is another node's.
+func (e *Engine) ensureMachine(r *run, inputs []input) error {
+	if r.machine != nil {
+		return nil
+	}
+	state, err := e.opts.Store.Load(e.alive, r.id)
+	switch {
+	case journal.Refused(err, journal.NotFound), err == nil && state.Foreign:
+		e.dropRequests(r)
+		return nil
+	case err != nil:
+		return err
+	case state.Run.Status.Terminal():
+		e.dropRequests(r)
+		return e.discardSignals(r, state, inputs)
+	}
+	return e.load(r, state)
 }
 
 // outdates reports whether an input shows that someone else may have stepped the run since its machine was made.
@@ -55,9 +60,10 @@ func (r *run) outdates(in input) bool {
 
 func (e *Engine) load(r *run, state *store.State) error {
 	code, err := e.code(e.alive, state.Run.Workflow, state.Run.CodeVersion)
-	if err != nil {
+	if err != nil && !isFault(err) {
 		return err
 	}
+	code.Missing = err
 	r.machine = machine.Load(&e.opts.Machine, &r.world, code, &machine.Stored{
 		Run: state.Run, Chain: state.Chain, Events: state.Events, Twins: state.Twins, Behind: state.Behind,
 		WaitingChildren: state.WaitingChildren, CallbacksDue: state.CallbacksDue,
@@ -169,6 +175,8 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 			return err
 		}
 		r.machine.ChildChanged(signal.Child, &child, now)
+	case offer.Item != journal.AdvanceItem && offer.Item != journal.ResumeItem:
+		return journal.NodeFault(errors.New("the run has an input that only a newer node knows"))
 	default:
 		r.machine.Advance(now)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
 )
 
 // A run whose code kills the process would do so again at every start. So after a few crashes in which a run made no
@@ -54,8 +55,18 @@ func (e *Engine) try(r *run) error {
 		return err
 	}
 	e.opts.Log.Warn("running a suspect run", "run_id", r.id, "crashes", r.crashes, "trial", r.strikes)
-	now := e.opts.Clock.Now()
-	r.machine.Advance(now)
-	step = r.machine.Flush()
-	return e.commit(r, &step, nil, nil, now)
+	now, seq := e.opts.Clock.Now(), r.machine.Seq()
+	err := guarded(func() error {
+		r.machine.Advance(now)
+		step = r.machine.Flush()
+		return e.commit(r, &step, nil, nil, now)
+	})
+	if err != nil && !r.cleared {
+		// The process has survived, so the strike is taken back. If that fails too, the count is only one too high.
+		_ = e.opts.Store.Commit(&store.Step{
+			Change: journal.Change{RunID: r.id, Owned: true}, Version: r.version, Revision: r.basis.revision, LastSeq: seq,
+			Crashes: r.crashes, Strikes: r.strikes - 1, Now: now,
+		})
+	}
+	return err
 }

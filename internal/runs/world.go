@@ -3,7 +3,6 @@ package runs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/satay-go/satay/internal/catalog"
@@ -74,8 +73,10 @@ func (w *world) Busy(runID string) string {
 	return ""
 }
 
-func (w *world) NewRun(startedBy, identity string) journal.Epoch {
-	return w.engine.names.offspring(w.engine.alive, startedBy, identity)
+func (w *world) NewRun(startedBy string, seed uint64, identity string) journal.Epoch {
+	epoch, err := w.engine.names.offspring(w.engine.alive, startedBy, seed, identity)
+	w.err = cmp.Or(w.err, err)
+	return epoch
 }
 
 // concurrency gives the limits that the store must hold the step's attempts to.
@@ -110,11 +111,11 @@ func (w *world) releaseAll() {
 	w.slots, w.betterElsewhere = nil, false
 }
 
-// code finds the program of a workflow's version. The error is one that may pass; one that will not is in the Code.
+// code finds the program of a workflow's version. It was accepted once, so a failure is never the workflow's.
 func (e *Engine) code(ctx context.Context, workflow, codeVersion string) (machine.Code, error) {
 	program, err := e.opts.Catalog.Program(ctx, workflow, codeVersion)
-	if refusal, ok := errors.AsType[*journal.Refusal](err); ok && refusal.Class != journal.Unavailable {
-		return machine.Code{Broken: &journal.Error{Type: refusal.Code, Message: refusal.Detail}}, nil
+	if journal.Refused(err, journal.NotFound) {
+		err = journal.NodeFault(err)
 	}
 	return machine.Code{Program: program}, err
 }

@@ -46,7 +46,11 @@ func (s *Scheduler) sweepAll(ctx context.Context) error {
 // sweep goes once over all that has expired, and counts the runs that it deleted and those that others still need. It
 // takes no rest between batches: each waits its turn with the steps, which is what lets it keep up with any load.
 func (s *Scheduler) sweep(ctx context.Context) (deleted, kept int, err error) {
-	cutoff := s.opts.Clock.Now().Add(-s.opts.Retention)
+	now, err := s.opts.Store.NoLaterThanNow(ctx, s.opts.Clock.Now())
+	if err != nil {
+		return 0, 0, err
+	}
+	cutoff := now.Add(-s.opts.Retention)
 	walk := s.opts.Store.Sweep(cutoff)
 	for more := true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
 		var batch int

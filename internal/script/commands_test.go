@@ -127,7 +127,7 @@ func TestOrdinaryAsyncCode(t *testing.T) {
 		`return Promise.any([tasks.bad(1), tasks.b(2)])`:                                   `2`,
 		`return (await Promise.allSettled([tasks.bad(), tasks.a()])).map(r => r.status)`:   `["rejected","fulfilled"]`,
 		`try { await tasks.bad() } finally { return tasks.undo(3) }`:                       `3`,
-		`const p = tasks.bad(); await tasks.a(); return p.catch(() => 4)`:                                `4`,
+		`const p = tasks.bad(); await tasks.a(); return p.catch(() => 4)`:                  `4`,
 		`const t = await tasks; return [t === tasks, tasks[Symbol.iterator], tasks]`:       `[true,null,{}]`,
 		`tasks.a(1, {key: 1}); try { tasks.a(2, {key: "1"}) } catch (e) { return e.name }`: `"DuplicateKeyError"`,
 		`return tasks.a(5, {key: "日本語🙂"})`:                                                 `5`,

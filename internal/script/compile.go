@@ -68,8 +68,9 @@ var (
 	topLevelAwait = regexp.MustCompile(`(?m)^(?:[^\s/].*?)??(\bawait\b)`)
 )
 
-// Compile parses a workflow and tries its top-level code. Every error is a *SourceError.
-func (s *Sandbox) Compile(source string) (*Program, error) {
+// Compile parses a workflow and tries its top-level code. Every error is a *SourceError or a *Fault.
+func (s *Sandbox) Compile(source string) (_ *Program, err error) {
+	defer catchFault(&err)
 	p, err := s.Parse(source)
 	if err != nil {
 		return nil, err
@@ -81,7 +82,8 @@ func (s *Sandbox) Compile(source string) (*Program, error) {
 }
 
 // Parse is Compile for a source that was accepted before, perhaps for another engine version. It runs no code.
-func (s *Sandbox) Parse(source string) (*Program, error) {
+func (s *Sandbox) Parse(source string) (_ *Program, err error) {
+	defer catchFault(&err)
 	source = strings.TrimPrefix(source, "\uFEFF")
 	original, err := s.parse(source)
 	if err != nil {

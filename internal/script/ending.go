@@ -301,13 +301,14 @@ func (r *Script) Where(id int) string {
 		return ""
 	}
 	var frames string
-	r.sandbox.workers.run(r.vm, r.timeLimit(), func() {
+	panicked := r.sandbox.workers.run(r.vm, r.timeLimit(), func() {
 		text := r.describe(c.site)
 		if frames = read(r.vm, text); frames == "" && !isUndefined(c.mapSite) {
 			frames = read(r.vm, r.enter(entryWhere, r.vm.keep(c.mapSite)))
 		}
 		r.vm.free(text)
 	})
+	r.raiseIfFault(panicked)
 	places := framePosition.FindAllString(frames, -1)
 	for _, place := range places {
 		// The author's own line says more than that of a package.

@@ -53,7 +53,7 @@ func (h *heap) init(home []byte) {
 	h.home, h.top, h.end = home, address(home), address(home)+chunkBytes
 }
 
-// alloc gives a block of at least n bytes, or 0 if that would take the heap past ceiling or the system refuses.
+// alloc gives a block of at least n bytes, or 0 if that would take the heap past ceiling.
 func (h *heap) alloc(n, ceiling uintptr) uintptr {
 	if n > maxClassBytes {
 		size := (n + headerBytes + pageBytes - 1) &^ (pageBytes - 1)
@@ -99,7 +99,7 @@ func (h *heap) grow(size uintptr) uintptr {
 	}
 	pages, err := mapPages(size)
 	if err != nil {
-		return 0
+		panic(memoryRefused(err)) // Workflow code could catch a failed allocation, and would take another path on replay.
 	}
 	if h.extra == nil {
 		h.extra = map[uintptr][]byte{}

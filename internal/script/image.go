@@ -2,11 +2,9 @@ package script
 
 import (
 	"embed"
-	"fmt"
 	"math"
 	"os"
 	"slices"
-	"sync"
 	"time"
 	"unsafe"
 
@@ -34,7 +32,7 @@ var images = [EngineVersion + 1]func() *image{
 }
 
 func lazyImage(platform ...string) func() *image {
-	return sync.OnceValue(func() *image { return buildImage(platform) })
+	return onceItSucceeds(func() *image { return buildImage(platform) })
 }
 
 // entry is an object that prelude/main.js exports.
@@ -80,7 +78,7 @@ func buildImage(platform []string) *image {
 	const distance = chunkBytes + pageBytes
 	pages, err := mapPages(distance + chunkBytes)
 	if err != nil {
-		panic(fmt.Errorf("map memory for the sandbox: %w", err))
+		panic(memoryRefused(err))
 	}
 	defer unmapPages(pages)
 	tls := libc.NewTLS()

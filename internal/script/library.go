@@ -29,7 +29,7 @@ var libraries sync.Map
 
 func (r *Script) hostLoad(args []value) value {
 	v, path := r.vm, read(r.vm, args[0])
-	bytecode, _ := libraries.LoadOrStore(path, sync.OnceValue(func() []byte { return compileLibrary(path) }))
+	bytecode, _ := libraries.LoadOrStore(path, onceItSucceeds(func() []byte { return compileLibrary(path) }))
 	script := v.load(bytecode.(func() []byte)())
 	if isException(script) {
 		return script
@@ -45,7 +45,7 @@ func compileLibrary(path string) []byte {
 	}
 	home, err := mapPages(chunkBytes)
 	if err != nil {
-		panic(fmt.Errorf("map memory for the sandbox: %w", err))
+		panic(memoryRefused(err))
 	}
 	tls := libc.NewTLS()
 	defer tls.Close()

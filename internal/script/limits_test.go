@@ -105,14 +105,15 @@ func TestOrdinaryRecursionFits(t *testing.T) {
 
 func brokenEngine(*libc.TLS, uintptr, uintptr) int32 { panic("broken") }
 
-func TestAnEnginePanicFailsOnlyItsRun(t *testing.T) {
+func TestAnEnginePanicIsAFaultAndHarmsNoOtherRun(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
 	r, _ := start(t, s, uncatchable(`await tasks.a(); for (;;) {}`), "1")
 	r.vm.runtime().Finterrupt_handler = callback(brokenEngine)
-	e := failure(t, r.Deliver(Outcome{ID: 1, Value: []byte("{}")}, testEnv))
-	require.Equal(t, "LimitExceededError", e.Type)
-	require.Contains(t, e.Message, "broken")
+	require.PanicsWithError(t, "the JavaScript engine broke: broken", func() {
+		r.Deliver(Outcome{ID: 1, Value: []byte("{}")}, testEnv)
+	})
+	require.Zero(t, r.Size())
 	require.Equal(t, "1", result(t, echo(t, s, threeCalls, "1")))
 }
 

@@ -69,13 +69,16 @@ func (r *Script) Close() {
 
 // begin gives the script its VM and plays the first turn.
 func (r *Script) begin(env Env, f func()) Turn {
+	if env.EngineVersion < 1 || env.EngineVersion > EngineVersion {
+		panic(Faultf("the run needs engine version %d, and this node has %d", env.EngineVersion, EngineVersion))
+	}
 	s := r.sandbox
+	r.image = images[env.EngineVersion]()
 	home, err := s.spares.take()
 	if err != nil {
-		return Turn{End: limitExceeded("", "the service has no memory left for workflow code: %v", err)}
+		panic(memoryRefused(err))
 	}
 	r.vm, r.outstanding = &vm{script: r}, map[int]*outstanding{}
-	r.image = images[env.EngineVersion]()
 	r.vm.heap.init(home)
 	r.reseed(env.Seed)
 	return r.play(env, func() {
@@ -100,6 +103,7 @@ func (r *Script) play(env Env, f func()) Turn {
 			panic(noMemory{}) // This is no deadlock: the engine drops a promise job that it has no memory for.
 		}
 	})
+	r.raiseIfFault(panicked)
 	turn := r.turn
 	r.turn = Turn{}
 
@@ -109,10 +113,8 @@ func (r *Script) play(env Env, f func()) Turn {
 		turn.End = end
 	case r.vm.heap.revoked:
 		turn.End = r.outOfTime("")
-	case panicked == noMemory{}, panicked != nil && r.vm.refused:
-		turn.End = r.outOfMemory("")
 	case panicked != nil:
-		turn.End = limitExceeded("", "workflow code broke the JavaScript engine: %v", panicked)
+		turn.End = r.outOfMemory("")
 	}
 	if panicked != nil && turn.End.Error != nil {
 		turn.Commands = nil // How far runaway code got is a matter of chance.

@@ -136,18 +136,23 @@ func (p *workers) stopIdle() {
 
 func (w *worker) serve(yield func(panicked any) bool) {
 	debug.SetPanicOnFault(true) // Touching a revoked heap must end the job, not the process.
-	tls := libc.NewTLS()
-	for more := true; more; {
-		w.vm.tls = tls
-		panicked := attempt(w.job)
-		if panicked != nil {
-			// The engine's stack was left in the middle of a call.
-			tls.Close()
+	var tls *libc.TLS
+	// The stack is made within the attempt: a worker that ended with a panic would skip every later job in silence.
+	job := func() {
+		if tls == nil {
 			tls = libc.NewTLS()
 		}
-		more = yield(panicked)
+		w.vm.tls = tls
+		w.job()
 	}
-	tls.Close()
+	for more := true; more; {
+		panicked := attempt(job)
+		more = yield(panicked)
+		if tls != nil && (panicked != nil || !more) { // A panic leaves the engine's stack in the middle of a call.
+			tls.Close()
+			tls = nil
+		}
+	}
 }
 
 func attempt(f func()) (panicked any) {

@@ -37,6 +37,8 @@ type Config struct {
 	LogLevel      string   `default:"info" enum:"debug,info,warn,error" help:"The least level that is logged: ${enum}."`
 	LogFormat     string   `default:"text" enum:"text,json" help:"The form of log lines: ${enum}."`
 
+	ReuseMovedStore Switch `help:"Serve a store that \"satay db copy\" has moved. Only if no node will ever use the copy."`
+
 	Retention Retention `help:"Delete runs this long after they end, as in 30d or 12h. Unset, everything is kept."`
 
 	EffectSafety   string   `default:"warn" enum:"off,warn,strict" group:"Safety" help:"What an unguarded side effect causes, unless its start says: ${enum}."`

@@ -103,6 +103,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	}
 	p.onClose(p.Engine.Close)
 	p.Metrics.WatchBacklog(p.backlog)
+	p.Metrics.WatchStore(p.Store.Problems)
 	p.Metrics.WatchDefinitions(p.Catalog.Names)
 	if p.Store.Shared() {
 		p.Refresh = p.Engine.Refresh
@@ -118,6 +119,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 	p.Store, err = store.Open(ctx, store.Options{
 		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, Lease: time.Duration(c.NodeLease), Engine: runs.EngineVersion,
+		ManualClock: c.Clock == "manual", ReuseMoved: bool(c.ReuseMovedStore),
 	})
 	if err != nil {
 		return err

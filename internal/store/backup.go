@@ -35,7 +35,9 @@ func Backup(ctx context.Context, dataDir, to string) (runs, size int64, err erro
 	defer os.Remove(partial.Name())
 	defer partial.Close()
 
-	if _, err := source.ExecContext(ctx, `VACUUM INTO ?`, partial.Name()); err != nil {
+	if _, err := source.ExecContext(ctx, `VACUUM INTO ?`, partial.Name()); isCorrupt(err) {
+		return 0, 0, fmt.Errorf("the store is damaged: %w", err)
+	} else if err != nil {
 		return 0, 0, fmt.Errorf("write the backup: %w", err)
 	}
 	if err := partial.Sync(); err != nil {
@@ -60,17 +62,31 @@ func checkBackup(ctx context.Context, path string) (runs, size int64, err error)
 		return 0, 0, err
 	}
 	defer backup.Close()
-	var verdict string
-	if err := backup.GetContext(ctx, &verdict, `PRAGMA integrity_check(1)`); err != nil {
+	if err := checkSQLite(ctx, backup); err != nil {
 		return 0, 0, err
-	}
-	if verdict != "ok" {
-		return 0, 0, fmt.Errorf("it is damaged, and the store may be too: %s", verdict)
 	}
 	err = backup.QueryRowContext(ctx, `
 		SELECT (SELECT count(*) FROM runs), page_count * page_size FROM pragma_page_count, pragma_page_size`,
 	).Scan(&runs, &size)
 	return runs, size, err
+}
+
+// checkSQLite reads all the pages and values of a store.
+func checkSQLite(ctx context.Context, db *sqlx.DB) error {
+	var verdict string
+	switch err := db.GetContext(ctx, &verdict, `PRAGMA integrity_check(1)`); {
+	case isCorrupt(err):
+		return fmt.Errorf("the store is damaged: %w", err)
+	case err != nil:
+		return err
+	case verdict != "ok":
+		return fmt.Errorf("the store is damaged: %s", verdict)
+	}
+	version, err := schemaVersion(ctx, db)
+	if err != nil {
+		return err
+	}
+	return checkValues(ctx, db, version > 1)
 }
 
 func syncFolder(dir string) error {
@@ -82,7 +98,7 @@ func syncFolder(dir string) error {
 		err = errors.Join(folder.Sync(), folder.Close())
 	}
 	if err != nil {
-		return fmt.Errorf("sync the backup's folder: %w", err)
+		return fmt.Errorf("sync the folder %s: %w", dir, err)
 	}
 	return nil
 }
@@ -90,14 +106,17 @@ func syncFolder(dir string) error {
 // readSQLite opens a store's file for reading alone: it makes no store, migrates none, and locks no folder.
 func readSQLite(ctx context.Context, path string) (*sqlx.DB, error) {
 	path, err := filepath.Abs(path)
+	var file os.FileInfo
 	if err == nil {
-		_, err = os.Stat(path)
+		file, err = os.Stat(path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no store in %s; give the service's data directory, which holds %s",
 			filepath.Dir(path), databaseFile)
 	} else if err != nil {
 		return nil, fmt.Errorf("find the store: %w", err)
+	} else if file.Size() < headerBytes { // SQLite would delete its log.
+		return nil, fmt.Errorf("%s cannot be read as a Satay store: it is damaged, or has been emptied", path)
 	}
 	db, err := sqlx.Open("sqlite3", sqliteURL(path, "mode=ro"))
 	if err != nil {

@@ -107,8 +107,8 @@ func (b *bulk) run(t *tx, args []any) {
 }
 
 var (
-	insertEvents = newBulk(`INSERT INTO events (run_id, seq, type, ts, payload, blob, value)`, 7, ``)
-	insertTwins  = newBulk(`INSERT INTO twins (run_id, number, twin, blob, value)`, 5, ``)
+	insertEvents = newBulk(`INSERT INTO events (run_id, seq, type, ts, payload, blob, value, checksum)`, 8, ``)
+	insertTwins  = newBulk(`INSERT INTO twins (run_id, number, twin, blob, value, checksum)`, 6, ``)
 	putWork      = newBulk(`INSERT INTO work (run_id, item, state, task, due_at)`, 5,
 		`ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, due_at = excluded.due_at`)
 )

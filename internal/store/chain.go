@@ -34,6 +34,7 @@ func (s *Store) CancelChain(runID string, c journal.Cancel, now time.Time) (last
 		if err != nil {
 			return err
 		}
+		b.endPutOff(to.RunID)
 		lastRunID, item = to.RunID, signalItem()+followsChain
 		b.later(insertSignal+`run_id = ?`, item, now.UnixMicro(), jsonColumn(journal.Signal{Cancel: &c}, false), to.RunID)
 		return nil

@@ -35,15 +35,20 @@ func (s *Store) bound(ctx context.Context) (context.Context, context.CancelFunc)
 	return context.WithTimeout(ctx, max(patientLeases*s.opts.Lease, minPatience))
 }
 
-// read runs a query, and once more if its connection turns out to have broken since it was last used.
 func (s *Store) read(ctx context.Context, query func(context.Context) error) error {
 	ctx, cancel := s.bound(ctx)
 	defer cancel()
+	return s.readWithin(ctx, query)
+}
+
+// readWithin runs a query, and once more if its connection turns out to have broken since it was last used.
+func (s *Store) readWithin(ctx context.Context, query func(context.Context) error) error {
 	err := query(ctx)
 	if s.Shared() && ctx.Err() == nil && broken(err) {
 		dropIdle(s.reader)
 		err = query(ctx)
 	}
+	s.health.note(err)
 	return unavailable(err)
 }
 

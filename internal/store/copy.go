@@ -20,15 +20,16 @@ type Copied struct {
 
 // Copy copies the stopped SQLite store in dataDir into a PostgreSQL database that has no tables, schema and all, in one
 // transaction. It commits only if every table then reads the same on both sides. A token that is not empty becomes the
-// one on which the nodes agree.
+// one on which the nodes agree. The source is marked as moved, and one that has that mark is refused unless again is set.
 //
 // A killed service's row in nodes comes along with a lease that has run out, so the first node takes over from it.
-func Copy(ctx context.Context, dataDir, databaseURL, token string) (copied []Copied, err error) {
+func Copy(ctx context.Context, dataDir, databaseURL, token string, again bool) (copied []Copied, err error) {
 	config, err := postgresConfig(databaseURL)
 	if err != nil {
 		return nil, err
 	}
-	source, err := readSQLite(ctx, filepath.Join(dataDir, databaseFile))
+	path := filepath.Join(dataDir, databaseFile)
+	source, err := readSQLite(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -42,12 +43,22 @@ func Copy(ctx context.Context, dataDir, databaseURL, token string) (copied []Cop
 	}
 	defer lock.Close()
 
+	if !again {
+		if err := refuseMoved(ctx, source); err != nil {
+			return nil, err
+		}
+	}
+
 	target := postgresPool(config, 1)
 	defer target.Close()
+	marked := false
 	err = withSchema(ctx, target, func(t *schemaTx) error {
 		tables, err := t.prepareCopy(source)
 		if err != nil {
 			return err
+		}
+		if err := checkSQLite(ctx, source); err != nil {
+			return fmt.Errorf("check the source: %w", err)
 		}
 		for _, table := range tables {
 			rows, err := t.copyTable(source, table)
@@ -56,11 +67,19 @@ func Copy(ctx context.Context, dataDir, databaseURL, token string) (copied []Cop
 			}
 			copied = append(copied, Copied{table.name, rows})
 		}
-		if token != "" {
+		_, err = t.ExecContext(ctx, unmarkMoved)
+		if token != "" && err == nil {
 			_, err = t.ExecContext(ctx, `INSERT INTO settings (name, value) VALUES ('token', $1)`, token)
 		}
+		if err == nil { // Before the commit, so that no kill leaves two stores that can be served.
+			err = markMoved(ctx, path, config)
+		}
+		marked = err == nil
 		return err
 	})
+	if err != nil && marked {
+		err = fmt.Errorf("%w; the source is marked as moved, so if the target is empty, copy with --reuse-moved-store", err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +93,7 @@ func (t *schemaTx) prepareCopy(source *sqlx.DB) ([]table, error) {
 	}
 	_, err := t.ExecContext(t.ctx, `
 		SELECT set_config('statement_timeout', '0', true), set_config('idle_in_transaction_session_timeout', '0', true),
-			CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`)
+			`+commitDurably)
 	if err != nil {
 		return nil, fmt.Errorf("prepare the target: %w", err)
 	}

@@ -22,9 +22,10 @@ func TestBothDialectsHaveTheSameTablesAndColumns(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, forPostgres, len(forSQLite))
 
+	require.Len(t, forSQLite, store.KnownSchema)
 	source := store.Options{DataDir: t.TempDir()}
 	require.NoError(t, openAt(t, source).Close())
-	copied, err := store.Copy(t.Context(), source.DataDir, place(t).DatabaseURL, "")
+	copied, err := store.Copy(t.Context(), source.DataDir, place(t).DatabaseURL, "", false)
 	require.NoError(t, err)
 	require.Contains(t, copied, store.Copied{Name: "schema_steps", Rows: int64(len(forSQLite))})
 }
@@ -40,7 +41,7 @@ func TestACopyReusesNoPosition(t *testing.T) {
 	store.Exec(t, s, insert+`VALUES ('', 'kept', '', 0, x''), ('', 'gone', '', 0, x'');
 		DELETE FROM inbox WHERE position = 2`)
 	require.NoError(t, s.Close())
-	_, err := store.Copy(t.Context(), source.DataDir, target.DatabaseURL, "")
+	_, err := store.Copy(t.Context(), source.DataDir, target.DatabaseURL, "", false)
 	require.NoError(t, err)
 
 	s = openAt(t, target)

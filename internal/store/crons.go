@@ -43,7 +43,7 @@ func (n NextInstant) keepWall(t *tx, cronName string) {
 }
 
 const selectCrons = `
-	SELECT name, line, timezone, workflow, overlap, input, version, next_at, claimed_at,
+	SELECT name, line, timezone, workflow, overlap, input AS value, checksum, version, next_at, claimed_at,
 		coalesce(last_run_id, '') AS last_run_id,
 		coalesce((SELECT value FROM settings WHERE settings.name = '` + wallSetting + `' || crons.name), '') AS wall
 	FROM crons`
@@ -54,17 +54,18 @@ type cronRow struct {
 	Timezone  string        `db:"timezone"`
 	Workflow  string        `db:"workflow"`
 	Overlap   string        `db:"overlap"`
-	Input     []byte        `db:"input"`
 	Version   int64         `db:"version"`
 	NextAt    sql.NullInt64 `db:"next_at"`
 	ClaimedAt sql.NullInt64 `db:"claimed_at"`
 	LastRunID string        `db:"last_run_id"`
 	Wall      string        `db:"wall"`
+
+	storedValue // the input
 }
 
 func (r *cronRow) cron() *Cron {
 	return &Cron{
-		Name: r.Name, Line: r.Line, Timezone: r.Timezone, Workflow: r.Workflow, Overlap: r.Overlap, Input: r.Input,
+		Name: r.Name, Line: r.Line, Timezone: r.Timezone, Workflow: r.Workflow, Overlap: r.Overlap, Input: r.Data,
 		NextInstant: r.next(), Version: r.Version, ClaimedAt: timeOrZero(r.ClaimedAt),
 		LastRunID: r.LastRunID,
 	}
@@ -106,12 +107,13 @@ func (s *Store) PutCron(ctx context.Context, c *Cron, next func(old *Cron) NextI
 		created, c.NextInstant, c.LastRunID = old == nil, next(old), row.LastRunID
 		c.keepWall(t, c.Name)
 		t.later(`
-			INSERT INTO crons (name, line, timezone, workflow, overlap, input, next_at, version)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+			INSERT INTO crons (name, line, timezone, workflow, overlap, input, checksum, next_at, version)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 			ON CONFLICT (name) DO UPDATE SET line = excluded.line, timezone = excluded.timezone,
 				workflow = excluded.workflow, overlap = excluded.overlap, input = excluded.input,
-				next_at = excluded.next_at, version = crons.version + 1`,
-			c.Name, c.Line, c.Timezone, c.Workflow, c.Overlap, []byte(c.Input), micros(c.NextAt), FirstVersion())
+				checksum = excluded.checksum, next_at = excluded.next_at, version = crons.version + 1`,
+			c.Name, c.Line, c.Timezone, c.Workflow, c.Overlap, []byte(c.Input), checksum(c.Input), micros(c.NextAt),
+			FirstVersion())
 		return nil
 	})
 	return created, err
@@ -123,7 +125,12 @@ func (s *Store) Cron(ctx context.Context, name string) (*Cron, error) {
 	if err := s.selectAll(ctx, &rows, selectCrons+` WHERE name = ?`, name); err != nil || len(rows) == 0 {
 		return nil, err
 	}
-	return rows[0].cron(), nil
+	return s.verifiedCron(ctx, &rows[0])
+}
+
+func (s *Store) verifiedCron(ctx context.Context, row *cronRow) (_ *Cron, err error) {
+	row.Data, err = s.verified(ctx, &row.storedValue, cronValues, row.Name)
+	return row.cron(), err
 }
 
 // Crons returns every cron, in order of name.
@@ -131,8 +138,8 @@ func (s *Store) Crons(ctx context.Context) ([]*Cron, error) {
 	var rows []cronRow
 	err := s.selectAll(ctx, &rows, selectCrons+` ORDER BY name`)
 	crons := make([]*Cron, len(rows))
-	for i := range rows {
-		crons[i] = rows[i].cron()
+	for i := 0; i < len(rows) && err == nil; i++ {
+		crons[i], err = s.verifiedCron(ctx, &rows[i])
 	}
 	return crons, err
 }

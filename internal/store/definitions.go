@@ -94,7 +94,8 @@ func (s *Store) PutWorkflow(ctx context.Context, w Workflow) (createdAt time.Tim
 		return t.get(&created, `
 			INSERT INTO workflow_versions (name, code_version, position, created_at, steps, source)
 			VALUES (?, ?, (SELECT coalesce(max(position), 0) + 1 FROM workflow_versions WHERE name = ?), ?, ?, ?)
-			ON CONFLICT (name, code_version) DO UPDATE SET position = excluded.position, steps = excluded.steps
+			ON CONFLICT (name, code_version) DO UPDATE SET position = excluded.position, steps = excluded.steps,
+				source = excluded.source
 			RETURNING created_at`,
 			w.Name, w.CodeVersion, w.Name, w.CreatedAt.UnixMicro(), jsonColumn(w.Steps, w.Steps == nil), []byte(w.Source))
 	})
@@ -105,7 +106,7 @@ func (s *Store) PutWorkflow(ctx context.Context, w Workflow) (createdAt time.Tim
 func (s *Store) WorkflowVersion(ctx context.Context, name, codeVersion string) (Workflow, error) {
 	var row versionRow
 	err := s.get(ctx, &row, `
-		SELECT name, code_version, created_at, steps, source FROM workflow_versions
+		SELECT `+versionColumns+` FROM workflow_versions
 		WHERE name = ? AND code_version = ?`, name, codeVersion)
 	if errors.Is(err, sql.ErrNoRows) {
 		return Workflow{}, journal.Refuse(journal.NotFound, journal.UnknownWorkflowError,
@@ -114,20 +115,20 @@ func (s *Store) WorkflowVersion(ctx context.Context, name, codeVersion string) (
 	if err != nil {
 		return Workflow{}, err
 	}
-	return row.workflow()
+	return s.workflow(ctx, &row)
 }
 
 // WorkflowVersions returns the versions of a workflow, starting with the one that was put last.
 func (s *Store) WorkflowVersions(ctx context.Context, name string) ([]Workflow, error) {
 	return s.readVersions(ctx, `
-		SELECT name, code_version, created_at, steps, source FROM workflow_versions
+		SELECT `+versionColumns+` FROM workflow_versions
 		WHERE name = ? ORDER BY position DESC`, name)
 }
 
 // Workflows returns the newest version of every workflow, in order of name.
 func (s *Store) Workflows(ctx context.Context) ([]Workflow, error) {
 	return s.readVersions(ctx, `
-		SELECT name, code_version, created_at, steps, source
+		SELECT `+versionColumns+`
 		FROM workflows JOIN workflow_versions USING (name, code_version) ORDER BY name`)
 }
 
@@ -138,23 +139,29 @@ func (s *Store) readVersions(ctx context.Context, query string, args ...any) (wo
 	}
 	workflows = make([]Workflow, len(rows))
 	for i := range rows {
-		if workflows[i], err = rows[i].workflow(); err != nil {
+		if workflows[i], err = s.workflow(ctx, &rows[i]); err != nil {
 			return nil, err
 		}
 	}
 	return workflows, nil
 }
 
+const versionColumns = `name, code_version, created_at, steps, source AS value, ` + sourceHash
+
 type versionRow struct {
 	Name        string `db:"name"`
 	CodeVersion string `db:"code_version"`
 	CreatedAt   int64  `db:"created_at"`
 	Steps       []byte `db:"steps"`
-	Source      string `db:"source"`
+	storedValue        // the source
 }
 
-func (r *versionRow) workflow() (Workflow, error) {
-	w := Workflow{Name: r.Name, CodeVersion: r.CodeVersion, Source: r.Source, CreatedAt: fromMicros(r.CreatedAt)}
+func (s *Store) workflow(ctx context.Context, r *versionRow) (Workflow, error) {
+	source, err := s.verified(ctx, &r.storedValue, sourceValues, r.Name, r.CodeVersion)
+	if err != nil {
+		return Workflow{}, err
+	}
+	w := Workflow{Name: r.Name, CodeVersion: r.CodeVersion, Source: string(source), CreatedAt: fromMicros(r.CreatedAt)}
 	if err := fromJSONColumn(r.Steps, &w.Steps); err != nil {
 		return Workflow{}, fmt.Errorf("read the steps of workflow %s: %w", r.Name, err)
 	}

@@ -20,12 +20,13 @@ const growthWhileRead = 16
 
 const (
 	selectEvents = `
-		SELECT e.seq, e.type, e.ts, e.payload, coalesce(e.value, b.data), FALSE
+		SELECT e.seq, e.type, e.ts, e.payload, ` + eventValue + `
 		FROM events e LEFT JOIN blobs b ON b.hash = e.blob WHERE e.run_id = ?`
-	selectOutline = `SELECT e.seq, e.type, e.ts, e.payload, NULL, FALSE FROM events e WHERE e.run_id = ?`
+	selectOutline = `SELECT e.seq, e.type, e.ts, e.payload, NULL, NULL, NULL FROM events e WHERE e.run_id = ?`
 )
 
-// scanEvents hands each event that a query selects to take, until that returns false.
+// scanEvents hands each event that a query selects to take, until that returns false. An event is Elided if its
+// value was not selected with its hash, or is damaged.
 func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, query string, args ...any) error {
 	taken := 0 // If the query is run again, it passes over these. Journals only grow.
 	var malformed error
@@ -39,16 +40,18 @@ func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, q
 			e       journal.Event
 			ts      int64
 			payload sql.RawBytes
-			value   []byte
+			value   storedValue
 		)
 		for row := 0; rows.Next(); row++ {
 			if row < taken {
 				continue
 			}
-			if err := rows.Scan(&e.Seq, &e.Type, &ts, &payload, &value, &e.Elided); err != nil {
+			if err := rows.Scan(&e.Seq, &e.Type, &ts, &payload, &value.Data, &value.Hash, &value.Checksum); err != nil {
 				return err
 			}
-			e.Time, e.Value = fromMicros(ts), value
+			if e.Time, e.Value, e.Elided = fromMicros(ts), value.Data, !value.intact(); e.Elided {
+				e.Value = nil
+			}
 			if malformed = e.Payload.Decode(payload); malformed != nil || !take(e) {
 				break
 			}
@@ -56,7 +59,21 @@ func (s *Store) scanEvents(ctx context.Context, take func(journal.Event) bool, q
 		}
 		return rows.Err()
 	})
-	return cmp.Or(malformed, err)
+	if malformed != nil {
+		return s.health.noteCorrupt(malformed)
+	}
+	return err
+}
+
+// requireValues fails if any of a run's events that were selected with their values has a damaged one.
+func (s *Store) requireValues(ctx context.Context, runID string, events []journal.Event) (err error) {
+	for i := 0; i < len(events) && err == nil; i++ {
+		if e := &events[i]; e.Elided {
+			e.Value, err = s.valueOfEvent(ctx, runID, e.Seq)
+			e.Elided = false
+		}
+	}
+	return err
 }
 
 // journalToReplay reads a run's first events, and elides values so as to hold a bounded number of bytes of them.
@@ -68,7 +85,7 @@ func (s *Store) journalToReplay(ctx context.Context, runID string, lastSeq int64
 		}
 		events, size = append(events, e), size+len(e.Value)
 		return true
-	}, `SELECT seq, type, ts, payload, value, blob IS NOT NULL
+	}, `SELECT seq, type, ts, payload, value, blob, checksum
 		FROM events WHERE run_id = ? AND seq <= ? ORDER BY seq`, runID, lastSeq)
 	return events, err
 }
@@ -78,9 +95,11 @@ func (s *Store) Value(ctx context.Context, runID string, seq int64) (value []byt
 	if err := s.awaitTurn(ctx, runID, `e.seq = ?`, seq); err != nil {
 		return nil, err
 	}
-	err = s.get(ctx, &value, `
-		SELECT coalesce(e.value, b.data) FROM events e LEFT JOIN blobs b ON b.hash = e.blob
-		WHERE e.run_id = ? AND e.seq = ?`, runID, seq)
+	return s.valueOfEvent(ctx, runID, seq)
+}
+
+func (s *Store) valueOfEvent(ctx context.Context, runID string, seq int64) ([]byte, error) {
+	value, err := s.value(ctx, eventValues, runID, seq)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, unknownRun()
 	}
@@ -119,7 +138,11 @@ func (s *Store) Journal(ctx context.Context, runID string) ([]journal.Event, err
 	if err := s.awaitTurn(ctx, runID, `TRUE`); err != nil {
 		return nil, err
 	}
-	return s.wholeJournal(ctx, selectEvents, runID)
+	events, err := s.wholeJournal(ctx, selectEvents, runID)
+	if err != nil {
+		return nil, err
+	}
+	return events, s.requireValues(ctx, runID, events)
 }
 
 // Outline returns all of a run's events, without their values.
@@ -147,6 +170,7 @@ func (s *Store) Events(
 	if len(events) > 0 && events[0].Seq > after+1 {
 		return nil, false, partlyDeleted()
 	}
+	err = cmp.Or(err, s.requireValues(ctx, runID, events))
 	return events, len(events) > 0 && events[len(events)-1].Seq < lastSeq, err
 }
 

@@ -9,6 +9,9 @@ import (
 // PostgresConfig lets tests read a database URL without connecting.
 var PostgresConfig = postgresConfig
 
+// KnownSchema lets a test hold the constant to the migrations.
+const KnownSchema = knownSchema
+
 // CountRows lets tests see that nothing is left behind in a table.
 func CountRows(t *testing.T, s *Store, table string) (n int) {
 	t.Helper()

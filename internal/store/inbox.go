@@ -107,8 +107,8 @@ func (b *batch) accept(to addressee, d *Delivery) {
 		b.later(`INSERT INTO receipts (scope, key, fingerprint, received_at) VALUES (?, ?, ?, ?)`,
 			to.Scope, d.IdempotencyKey, d.Fingerprint, d.Now.UnixMicro())
 	}
-	b.later(`INSERT INTO inbox (run_id, event_type, key, received_at, payload) VALUES (?, ?, ?, ?, ?)`,
-		to.RunID, d.Event.Type, d.Event.Key, d.Now.UnixMicro(), []byte(d.Event.Payload))
+	b.later(`INSERT INTO inbox (run_id, event_type, key, received_at, payload, checksum) VALUES (?, ?, ?, ?, ?, ?)`,
+		to.RunID, d.Event.Type, d.Event.Key, d.Now.UnixMicro(), []byte(d.Event.Payload), checksum(d.Event.Payload))
 	b.touched = append(b.touched, queue{to.RunID, d.Event.Type, d.Event.Key, d.Now})
 }
 
@@ -151,12 +151,15 @@ func (s *Store) NextEvent(
 			return nil, err
 		}
 		var row struct {
-			Type    string `db:"event_type"`
-			Payload []byte `db:"payload"`
+			Type string `db:"event_type"`
+			storedValue
 		}
-		err = s.get(ctx, &row, `SELECT event_type, payload FROM inbox WHERE position = ?`, position)
+		err = s.get(ctx, &row, `SELECT event_type, payload AS value, checksum FROM inbox WHERE position = ?`, position)
+		if err == nil {
+			row.Data, err = s.verified(ctx, &row.storedValue, inboxValues, position)
+		}
 		if !errors.Is(err, sql.ErrNoRows) { // If another run has just taken it, look again.
-			return &journal.Sent{Position: position, Type: row.Type, Key: w.Key, Payload: row.Payload}, err
+			return &journal.Sent{Position: position, Type: row.Type, Key: w.Key, Payload: row.Data}, err
 		}
 	}
 }

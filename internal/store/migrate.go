@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/golang-migrate/migrate/v4"
 	"github.com/golang-migrate/migrate/v4/database"
@@ -12,18 +11,15 @@ import (
 	"github.com/satay-go/satay/migrations"
 )
 
+// knownSchema is the version of the newest migration.
+const knownSchema = 2
+
 type rowGetter interface {
 	Get(dest any, query string, args ...any) error
 }
 
 // migrateUp brings the schema up to date. The caller keeps other services from doing the same meanwhile.
 func migrateUp(db rowGetter, driver database.Driver, dialect string) error {
-	files, err := fs.ReadDir(migrations.Files, dialect)
-	if err != nil {
-		return fmt.Errorf("list migrations: %w", err)
-	}
-	known := len(files)
-
 	version, dirty, err := driver.Version()
 	if err != nil {
 		return fmt.Errorf("read the schema's version: %w", err)
@@ -38,10 +34,10 @@ func migrateUp(db rowGetter, driver database.Driver, dialect string) error {
 		applied.Version = database.NilVersion // The first migration, which makes that table, has not committed.
 	case err != nil:
 		return fmt.Errorf("read the schema's version: %w", err)
-	case applied.OldestUsable > known || version > applied.Version && version > known && !dirty:
+	case applied.OldestUsable > knownSchema || version > applied.Version && version > knownSchema && !dirty:
 		return fmt.Errorf("the database's schema (version %d) is too new for this binary, which knows version %d; "+
-			"run a newer release of Satay", version, known)
-	case applied.Version > known:
+			"run a newer release of Satay", version, knownSchema)
+	case applied.Version > knownSchema:
 		return nil // A newer release added to the schema, and says that this one can still use it.
 	}
 	if dirty {

@@ -66,7 +66,33 @@ func (t *schemaTx) migrate() error {
 	if err != nil {
 		return fmt.Errorf("prepare the database (its user must be allowed to create tables): %w", err)
 	}
+	if err := t.refuseBesideFirstRelease(); err != nil {
+		return err
+	}
 	return migrateUp(t, t, "postgres")
+}
+
+// refuseBesideFirstRelease fails while a node of schema version 1 holds a lease. Such a node is not safe beside a newer
+// one: it consumes signals, and strips fields of tasks, that it does not know.
+func (t *schemaTx) refuseBesideFirstRelease() error {
+	version, dirty, err := t.Version()
+	if err != nil || version != 1 || dirty {
+		return err
+	}
+	var live int
+	// The lock keeps such a node from joining between this count and the migration's commit.
+	_, err = t.ExecContext(t.ctx, `LOCK TABLE nodes IN ACCESS EXCLUSIVE MODE`)
+	if err == nil {
+		err = t.GetContext(t.ctx, &live, `SELECT count(*) FROM nodes WHERE expires_at > `+databaseNow)
+	}
+	if err != nil {
+		return fmt.Errorf("look for nodes of an older release: %w", err)
+	}
+	if live > 0 {
+		return fmt.Errorf("%d node(s) of an older release hold a lease on this database, and cannot run beside this one; "+
+			"stop them all, then start this one. The lease of a node that was killed ends after its --node-lease", live)
+	}
+	return nil
 }
 
 // Get reads one row. The transaction outlives its failure, as on a table that is not there yet.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/migrations"
+	"github.com/satay-go/satay/tests/pgtest"
 )
 
 // damaged makes a store with one run, applies statements to it, and closes it.
@@ -40,6 +41,64 @@ func TestAKillBeforeAMigrationCommittedNeedsNoPerson(t *testing.T) {
 	s := openAt(t, damaged(t, undo))
 	defer s.Close()
 	create(t, s, opening("new"))
+}
+
+// asReleased has the schema and the rows that version 1 would have left, but for a last statement.
+func asReleased(last string) string {
+	undo := `DELETE FROM schema_steps WHERE version = 2; DELETE FROM settings WHERE name = 'clock';
+		UPDATE schema_migrations SET version = 1; UPDATE nodes SET expires_at = 0;`
+	for _, column := range []string{
+		"nodes DROP schema_version", "events DROP checksum", "twins DROP checksum", "inbox DROP checksum",
+		"crons DROP checksum", "runs DROP put_off_until", "runs DROP faults",
+	} {
+		undo += "ALTER TABLE " + column + ";"
+	}
+	return undo + last
+}
+
+func TestAKillBeforeTheSecondMigrationCommittedNeedsNoPerson(t *testing.T) {
+	t.Parallel()
+	s := openAt(t, damaged(t, asReleased(`UPDATE schema_migrations SET version = 2, dirty = TRUE`)))
+	defer s.Close()
+	run, err := s.Run(t.Context(), "kept")
+	require.NoError(t, err)
+	require.Equal(t, "1", string(run.Result))
+}
+
+func TestTheManualClockIsRefusedOnAReleasedStoreWithRunsThatItCannotHaveMade(t *testing.T) {
+	t.Parallel()
+	const aSecondLater = `UPDATE runs SET created_at = created_at + 1000000;`
+	for last, refused := range map[string]bool{
+		``:           false,
+		aSecondLater: true,
+		aSecondLater + `INSERT INTO settings SELECT 'manual_time', CAST(created_at AS TEXT) FROM runs`: false,
+	} {
+		where := damaged(t, asReleased(last))
+		where.ManualClock = true
+		s, err := store.Open(t.Context(), where)
+		require.NoError(t, err)
+		require.Equal(t, refused, s.Join(t.Context(), epoch) != nil, last)
+		require.NoError(t, s.Close())
+	}
+}
+
+func TestTheFirstReleaseAndThisOneNeverShareAStore(t *testing.T) {
+	t.Parallel()
+	where := damaged(t, asReleased(`UPDATE nodes SET expires_at = 9000000000000000`))
+	if onPostgres {
+		_, err := store.Open(t.Context(), where)
+		require.ErrorContains(t, err, "1 node(s) of an older release hold a lease")
+		require.NoError(t, pgtest.Exec(where.DatabaseURL, `UPDATE nodes SET expires_at = 1`))
+	}
+
+	s := openAt(t, where)
+	defer s.Close()
+
+	require.Equal(t, 1, store.CountRows(t, s, "schema_steps WHERE version = 2 AND oldest_usable = 2"))
+	if onPostgres {
+		const joinAsReleased = `INSERT INTO nodes (node_id, expires_at) VALUES ('thawed', 9000000000000000)`
+		require.ErrorContains(t, pgtest.Exec(where.DatabaseURL, joinAsReleased), "this_node_must_be_upgraded")
+	}
 }
 
 func TestASchemaThatIsTooNewIsRefused(t *testing.T) {

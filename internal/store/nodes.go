@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/satay-go/satay/internal/journal"
 )
 
 // Join takes a new lease, under a new name, and frees the runs of the nodes that are known to be gone: this process's
@@ -22,13 +24,18 @@ func (s *Store) Join(ctx context.Context, now time.Time) error {
 		}
 	}
 	_, err := s.tryWrite(ctx, func(t *tx) error {
+		if old == nil {
+			if err := t.recordClock(s.opts.ManualClock, s.Shared()); err != nil {
+				return err
+			}
+		}
 		if s.Shared() {
 			if old != nil {
 				t.endStepsOf(old.node)
 				t.disown(old.node, now)
 			}
-			t.later(`INSERT INTO nodes (node_id, expires_at) VALUES (?, `+databaseNow+` + ?)`,
-				lease.node, s.opts.Lease.Microseconds())
+			t.later(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, `+databaseNow+` + ?, ?)`,
+				lease.node, s.opts.Lease.Microseconds(), knownSchema)
 			t.later(notifyOfNodes)
 			return nil
 		}
@@ -38,7 +45,7 @@ func (s *Store) Join(ctx context.Context, now time.Time) error {
 			t.countCrash(node, now)
 			t.disown(node, now)
 		}
-		t.later(`INSERT INTO nodes (node_id, expires_at) VALUES (?, 0)`, lease.node)
+		t.later(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, 0, ?)`, lease.node, knownSchema)
 		return err
 	})
 	if err != nil {
@@ -78,7 +85,7 @@ func (t *tx) disown(node string, now time.Time) {
 	t.later(`DELETE FROM nodes WHERE node_id = ?`, node) // First, as it waits for the node's last transaction.
 	t.later(`
 		INSERT INTO work (run_id, item, state, task, due_at)
-		SELECT run_id, '!resume', 'input', '', ? FROM runs WHERE `+owned+` ON CONFLICT DO NOTHING`,
+		SELECT run_id, '`+journal.ResumeItem+`', 'input', '', ? FROM runs WHERE `+owned+` ON CONFLICT DO NOTHING`,
 		now.UnixMicro(), node)
 	t.later(`UPDATE runs SET owner = NULL, version = version + 1 WHERE `+owned, node)
 }

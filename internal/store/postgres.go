@@ -27,6 +27,10 @@ const (
 	// databaseNow is the database's clock, which is the only one that all nodes share.
 	databaseNow = `CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)`
 
+	// commitDurably has a transaction wait for the disk, and for a synchronous standby if there is one.
+	commitDurably = `CASE WHEN current_setting('synchronous_commit') IN ('off', 'local')
+		THEN set_config('synchronous_commit', 'on', true) END`
+
 	// lockSpace is the first half of every advisory lock's key. Names are hashed to lockBuckets second halves, since
 	// PostgreSQL has room for only some thousands of locks; the one after those is for migrations.
 	lockSpace   = 0x53415459
@@ -86,6 +90,9 @@ func postgresConfig(url string) (*pgx.ConnConfig, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
+	if config.ValidateConnect == nil { // A replica would answer reads with an older state.
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "satay"
 	}
@@ -124,6 +131,8 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 	return withSchema(ctx, db, (*schemaTx).migrate)
 }
 
+func (*postgres) present() error { return nil }
+
 func (d *postgres) close() error { return d.leases.Close() }
 
 func (d *postgres) bind(query string) string {
@@ -142,7 +151,7 @@ func (d *postgres) begin(t *tx) {
 	t.later(`
 		SELECT set_config('idle_in_transaction_session_timeout', ?, true), set_config('enable_seqscan', 'off', true),
 			set_config('jit', 'off', true),
-			CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`,
+			`+commitDurably,
 		d.idleLimit)
 }
 

@@ -73,6 +73,17 @@ type expired struct {
 	Needed     bool   `db:"needed"`
 }
 
+// NoLaterThanNow returns a node's present time, or a shared database's if that is earlier. So one node whose clock is
+// far ahead cannot delete everyone's runs.
+func (s *Store) NoLaterThanNow(ctx context.Context, now time.Time) (time.Time, error) {
+	if !s.Shared() || s.opts.ManualClock {
+		return now, nil
+	}
+	var us int64
+	err := s.get(ctx, &us, `SELECT least(?, `+databaseNow+`)`, now.UnixMicro())
+	return fromMicros(us), err
+}
+
 // Sweep begins a walk over the runs that had ended by cutoff.
 func (s *Store) Sweep(cutoff time.Time) *Sweep {
 	return &Sweep{store: s, cutoff: cutoff.UnixMicro(), last: expired{FinishedAt: math.MinInt64}}

@@ -76,3 +76,13 @@ func TestAnOldEventStaysWhileARunWaitsForIt(t *testing.T) {
 	require.Equal(t, 1, store.CountRows(t, s, "inbox"))
 	require.Equal(t, 1, store.CountRows(t, s, "inbox WHERE event_type = 'awaited'"))
 }
+
+func TestANodeWhoseClockIsAheadGoesByTheSharedDatabases(t *testing.T) {
+	t.Parallel()
+	s, ahead := open(t), time.Now().Add(24*time.Hour)
+
+	now, err := s.NoLaterThanNow(t.Context(), ahead)
+
+	require.NoError(t, err)
+	require.Equal(t, onPostgres, now.Before(ahead.Add(-time.Hour)))
+}

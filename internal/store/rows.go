@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 )
@@ -57,15 +58,22 @@ func prepare(step *Step) (*stepRows, error) {
 	for task := range step.Concurrency {
 		rows.locks = append(rows.locks, slotsLock(task))
 	}
+	// Rows that are due together are offered in the order of their runs' ids, so the new runs are spaced in the order of
+	// their making. But none may get ahead of a cancel that the step sends it.
+	spacing := time.Microsecond
 	for _, signal := range step.Signals {
 		rows.locks = append(rows.locks, signal.To)
+		if signal.Cancel != nil {
+			spacing = 0
+		}
 	}
 	for i := range step.Openings {
 		o := &step.Openings[i]
 		if err := rows.addOpening(o); err != nil {
 			return nil, err
 		}
-		rows.addWork(o.Run.ID, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: step.Now})
+		dueAt := step.Now.Add(-time.Duration(len(step.Openings)-1-i) * spacing)
+		rows.addWork(o.Run.ID, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: dueAt})
 	}
 	return rows, nil
 }
@@ -88,8 +96,8 @@ func (r *stepRows) addOpening(o *journal.Opening) error {
 		if err != nil {
 			return err
 		}
-		hash, value := r.place(o.Run.ID, twin.Output)
-		r.twins = append(r.twins, o.Run.ID, twin.Number, encoded, hash, value)
+		hash, value, sum := r.place(o.Run.ID, twin.Output)
+		r.twins = append(r.twins, o.Run.ID, twin.Number, encoded, hash, value, sum)
 	}
 	return r.addEvents(o.Run.ID, o.Events)
 }
@@ -102,28 +110,33 @@ func (r *stepRows) addEvents(runID string, events []journal.Event) error {
 		if err != nil {
 			return err
 		}
-		hash, value := r.place(runID, e.Value)
-		r.events = append(r.events, id, e.Seq, string(e.Type), e.Time.UnixMicro(), payload, hash, value)
+		hash, value, sum := r.place(runID, e.Value)
+		r.events = append(r.events, id, e.Seq, string(e.Type), e.Time.UnixMicro(), payload, hash, value, sum)
 	}
 	return nil
 }
 
-// place gives the blob and value columns for a value, at most one of which is not NULL.
-func (r *stepRows) place(runID string, value []byte) (hash, inline any) {
+// place gives the blob, value and checksum columns for a value.
+func (r *stepRows) place(runID string, value []byte) (hash, inline, sum any) {
 	switch {
 	case value == nil:
-		return nil, nil
+		return nil, nil, nil
 	case len(value) <= blobThreshold:
-		return nil, value
+		return nil, value, checksum(value)
 	}
 	b := newBlob(runID, value)
 	r.blobs, r.locks = append(r.blobs, b), append(r.locks, b.hash)
-	return b.hash, nil
+	return b.hash, nil, nil
 }
 
+// putBlob replaces a stored copy that is damaged, lest a new run lose a value that it brought whole. The copies are
+// compared only at a run's first mention.
 func (t *tx) putBlob(b *blob) {
+	t.later(`
+		INSERT INTO blobs (hash, data) VALUES (?, ?) ON CONFLICT (hash) DO UPDATE SET data = excluded.data
+		WHERE CASE WHEN EXISTS (SELECT 1 FROM blob_refs WHERE run_id = ? AND hash = ?) THEN FALSE
+			ELSE blobs.data <> excluded.data END`, b.hash, b.data, b.runID, b.hash)
 	t.later(`INSERT INTO blob_refs (run_id, hash) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.runID, b.hash)
-	t.later(`INSERT INTO blobs (hash, data) VALUES (?, ?) ON CONFLICT DO NOTHING`, b.hash, b.data)
 }
 
 // jsonColumn encodes v for a TEXT column, or gives NULL if it is empty.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -17,10 +18,9 @@ const (
 		coalesce(r.continued_as, '') AS continued_as, coalesce(r.parent_run_id, '') AS parent_run_id,
 		coalesce(r.start_key, '') AS start_key, coalesce(r.fingerprint, '') AS fingerprint`
 	// A completed run's result is the value of its last event.
-	resultColumn = `, (
-		SELECT coalesce(e.value, b.data) FROM events e LEFT JOIN blobs b ON b.hash = e.blob
-		WHERE r.status = 'completed' AND e.run_id = r.run_id AND e.seq = r.last_seq) AS result`
-	selectRun = `SELECT` + runColumns + resultColumn
+	selectRun = `SELECT` + runColumns + `, r.last_seq, ` + eventValue + ` FROM runs r
+		LEFT JOIN events e ON r.status = 'completed' AND e.run_id = r.run_id AND e.seq = r.last_seq
+		LEFT JOIN blobs b ON b.hash = e.blob`
 )
 
 type runRow struct {
@@ -40,13 +40,14 @@ type runRow struct {
 	ParentRunID string         `db:"parent_run_id"`
 	StartKey    string         `db:"start_key"`
 	Fingerprint string         `db:"fingerprint"`
-	Result      []byte         `db:"result"`
+	LastSeq     int64          `db:"last_seq"`
+	storedValue                // the result
 }
 
 func (r *runRow) run() (journal.Run, error) {
 	run := journal.Run{
 		ID: r.ID, Workflow: r.Workflow, CodeVersion: r.CodeVersion, Status: r.Status,
-		CreatedAt: fromMicros(r.CreatedAt), Result: r.Result, ForkedFrom: r.ForkedFrom, RetriedAs: r.RetriedAs,
+		CreatedAt: fromMicros(r.CreatedAt), ForkedFrom: r.ForkedFrom, RetriedAs: r.RetriedAs,
 		ContinuedAs: r.ContinuedAs, ParentRunID: r.ParentRunID,
 	}
 	if r.FinishedAt.Valid {
@@ -54,6 +55,15 @@ func (r *runRow) run() (journal.Run, error) {
 	}
 	err := errors.Join(fromJSONColumn(r.Error, &run.Error), fromJSONColumn(r.Warnings, &run.Warnings),
 		fromJSONColumn(r.Labels, &run.Labels))
+	return run, err
+}
+
+// withResult gives the run of a row of selectRun.
+func (s *Store) withResult(ctx context.Context, row *runRow) (journal.Run, error) {
+	run, err := row.run()
+	if run.Result = row.Data; err == nil && !row.intact() {
+		run.Result, err = s.valueOfEvent(ctx, row.ID, row.LastSeq)
+	}
 	return run, err
 }
 
@@ -77,22 +87,22 @@ func (s *Store) Run(ctx context.Context, runID string) (journal.Run, error) {
 		return journal.Run{}, err
 	}
 	var row runRow
-	if err := s.getRun(ctx, &row, selectRun+` FROM runs r WHERE r.run_id = ?`, runID); err != nil {
+	if err := s.getRun(ctx, &row, selectRun+` WHERE r.run_id = ?`, runID); err != nil {
 		return journal.Run{}, err
 	}
-	return row.run()
+	return s.withResult(ctx, &row)
 }
 
 // Latest returns a run or, if it was continued, its last successor. A child's is found even if the child is deleted.
 func (s *Store) Latest(ctx context.Context, runID string) (journal.Run, error) {
 	var row runRow
-	err := s.getRun(ctx, &row, selectRun+` FROM runs r WHERE r.position = coalesce(
+	err := s.getRun(ctx, &row, selectRun+` WHERE r.position = coalesce(
 		(SELECT max(position) FROM runs WHERE chain = coalesce((SELECT chain FROM runs WHERE run_id = ?), ?)),
 		(SELECT position FROM runs WHERE run_id = ?))`, runID, runID, runID)
 	if err != nil {
 		return journal.Run{}, err
 	}
-	return row.run()
+	return s.withResult(ctx, &row)
 }
 
 // Started is a run that an earlier request made, with that request's key and fingerprint.
@@ -108,10 +118,10 @@ func (s *Store) FindStarted(ctx context.Context, workflow, startKey, runID strin
 	var row runRow
 	err := sql.ErrNoRows
 	if startKey != "" {
-		err = s.get(ctx, &row, selectRun+` FROM runs r WHERE r.workflow = ? AND r.start_key = ?`, workflow, startKey)
+		err = s.get(ctx, &row, selectRun+` WHERE r.workflow = ? AND r.start_key = ?`, workflow, startKey)
 	}
 	if runID != "" && errors.Is(err, sql.ErrNoRows) {
-		err = s.get(ctx, &row, selectRun+` FROM runs r WHERE r.run_id = ?`, runID)
+		err = s.get(ctx, &row, selectRun+` WHERE r.run_id = ?`, runID)
 	}
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
@@ -119,8 +129,16 @@ func (s *Store) FindStarted(ctx context.Context, workflow, startKey, runID strin
 	if err != nil {
 		return nil, err
 	}
-	run, err := row.run()
+	run, err := s.withResult(ctx, &row)
 	return &Started{Run: run, StartKey: row.StartKey, Fingerprint: row.Fingerprint}, err
+}
+
+// IDUsed reports whether a run has this id, or whether a deleted one had it whose successors or children are left.
+func (s *Store) IDUsed(ctx context.Context, runID string) (used bool, err error) {
+	err = s.get(ctx, &used, `
+		SELECT EXISTS (SELECT 1 FROM runs WHERE run_id = ?) OR EXISTS (SELECT 1 FROM runs WHERE chain = ?)
+			OR EXISTS (SELECT 1 FROM runs WHERE parent_run_id = ?)`, runID, runID, runID)
+	return used, err
 }
 
 // RunsMade is roughly how many runs the store has ever held.
@@ -158,7 +176,6 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 	var row struct {
 		runRow
 		Version  int64  `db:"version"`
-		LastSeq  int64  `db:"last_seq"`
 		Chain    string `db:"chain"`
 		Ours     bool   `db:"ours"`
 		Crashes  int    `db:"crashes"`
@@ -223,15 +240,16 @@ func (s *Store) Twins(ctx context.Context, runID string) ([]journal.Twin, error)
 	var rows []struct {
 		Number int    `db:"number"`
 		Twin   []byte `db:"twin"`
-		Value  []byte `db:"value"`
+		storedValue
 	}
 	err := s.selectAll(ctx, &rows, `
-		SELECT t.number, t.twin, coalesce(t.value, b.data) AS value FROM twins t LEFT JOIN blobs b ON b.hash = t.blob
-		WHERE t.run_id = ? ORDER BY t.number`, runID)
+		SELECT e.number, e.twin, `+eventValue+` FROM twins e LEFT JOIN blobs b ON b.hash = e.blob
+		WHERE e.run_id = ? ORDER BY e.number`, runID)
 	twins := make([]journal.Twin, len(rows))
 	for i, row := range rows {
-		twins[i] = journal.Twin{Number: row.Number, Output: row.Value}
-		err = errors.Join(err, fromJSONColumn(row.Twin, &twins[i]))
+		output, damage := s.verified(ctx, &row.storedValue, twinValues, runID, row.Number)
+		twins[i] = journal.Twin{Number: row.Number, Output: output}
+		err = cmp.Or(err, damage, fromJSONColumn(row.Twin, &twins[i]))
 	}
 	return twins, err
 }

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"time"
+
+	"github.com/satay-go/satay/internal/journal"
 )
 
 // selectRevision reads the count of changes to what nodes keep in memory: the definitions and the manual clock.
@@ -44,6 +46,28 @@ func (s *Store) AdvanceManualTime(ctx context.Context, origin time.Time, by time
 			RETURNING CAST(value AS BIGINT)`, origin.Add(by).UnixMicro(), by.Microseconds())
 	})
 	return fromMicros(us), err
+}
+
+// recordClock notes that the real clock is used on the store, or refuses the manual one if it is. Under the manual clock
+// real runs would stand still, or have their timers fired early and be deleted by retention.
+func (t *tx) recordClock(manual, shared bool) error {
+	t.dialect.lock(t, []string{"the clock"})
+	if !manual {
+		t.later(`INSERT INTO settings (name, value) VALUES ('clock', 'real') ON CONFLICT DO NOTHING`)
+		return nil
+	}
+	inUse := `EXISTS (SELECT 1 FROM runs)`
+	if shared {
+		inUse += ` OR EXISTS (SELECT 1 FROM nodes WHERE expires_at > ` + databaseNow + `)`
+	}
+	var refused bool
+	err := t.get(&refused, `SELECT EXISTS (SELECT 1 FROM settings WHERE name = 'clock') AND (`+inUse+`)`)
+	if err == nil && refused {
+		return journal.Refuse(journal.Conflict, journal.RealClockError, "this store has runs or nodes on the real clock, "+
+			"so --clock manual is refused; give tests a --data-dir or a database of their own")
+	}
+	t.later(`DELETE FROM settings WHERE name = 'clock'`)
+	return err
 }
 
 // Agree stores the value that a node proposes for a setting, unless one is stored already, and returns the stored one.

@@ -67,6 +67,9 @@ func (s *Store) Signal(signal journal.Signal, now time.Time) (posted Posted, err
 		if large != nil {
 			b.putBlob(large)
 		}
+		if signal.Cancel != nil {
+			b.endPutOff(signal.To)
+		}
 		posted.Item = b.signal(&signal, now)
 		return nil
 	}})
@@ -74,9 +77,8 @@ func (s *Store) Signal(signal journal.Signal, now time.Time) (posted Posted, err
 }
 
 // Blob returns a large value by its hash.
-func (s *Store) Blob(ctx context.Context, hash string) (data []byte, err error) {
-	err = s.get(ctx, &data, `SELECT data FROM blobs WHERE hash = ?`, hash)
-	return data, err
+func (s *Store) Blob(ctx context.Context, hash string) ([]byte, error) {
+	return s.value(ctx, blobValues, hash)
 }
 
 // Undelivered reports whether a run has yet to deal with the input of this name or, given "", with any.

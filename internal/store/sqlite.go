@@ -30,7 +30,11 @@ const (
 )
 
 // sqlite is the dialect of a store that one node has to itself.
-type sqlite struct{ directory *flock.Flock }
+type sqlite struct {
+	directory *flock.Flock
+	path      string
+	file      os.FileInfo // as it was opened
+}
 
 func (sqlite) bind(query string) string  { return query }
 func (sqlite) begin(t *tx)               { t.later(`BEGIN IMMEDIATE`) }
@@ -75,7 +79,7 @@ func execSQLite(ctx context.Context, conn driver.ExecerContext, st *statement, l
 	return err
 }
 
-func (s *Store) openSQLite(context.Context) (err error) {
+func (s *Store) openSQLite(ctx context.Context) (err error) {
 	dir, err := filepath.Abs(s.opts.DataDir)
 	if err != nil {
 		return fmt.Errorf("find the data directory: %w", err)
@@ -97,23 +101,27 @@ func (s *Store) openSQLite(context.Context) (err error) {
 	}()
 
 	path := filepath.Join(dir, databaseFile)
-	// SQLite gives its log and shared memory the mode of this file, which it would otherwise make readable to all.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err == nil {
-		err = file.Close()
+	if err := prepareFile(path); err != nil {
+		return err
 	}
+	file, err := os.Stat(path)
 	if err != nil {
 		return fmt.Errorf("open the database: %w", err)
 	}
 
 	writer, err := sqlx.Connect("sqlite3", sqliteURL(path, writerOptions))
 	if err != nil {
-		return fmt.Errorf("open %s: %w", path, err)
+		return openError(path, err)
 	}
 	writer.SetMaxOpenConns(1)
 	migrator, err := sqlite3.WithInstance(writer.DB, &sqlite3.Config{})
 	if err == nil {
 		err = migrateUp(writer, migrator, "sqlite")
+	}
+	if err == nil && s.opts.ReuseMoved {
+		_, err = writer.Exec(unmarkMoved)
+	} else if err == nil {
+		err = refuseMoved(ctx, writer)
 	}
 	if err == nil {
 		// Without a limit the log keeps the size that one large transaction once gave it.
@@ -123,13 +131,20 @@ func (s *Store) openSQLite(context.Context) (err error) {
 		s.reader, err = sqlx.Connect("sqlite3", sqliteURL(path, readerOptions))
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("prepare %s: %w", path, err), writer.Close())
+		return errors.Join(openError(path, err), writer.Close())
 	}
 	s.reader.SetMaxOpenConns(readers)
 	s.reader.SetMaxIdleConns(readers)
 	s.reader.SetConnMaxIdleTime(readerIdle)
-	s.writer, s.dialect = writer, sqlite{lock}
+	s.writer, s.dialect = writer, sqlite{lock, path, file}
 	return nil
+}
+
+func openError(path string, err error) error {
+	if isCorrupt(err) {
+		return fmt.Errorf("%s is damaged, or is no store; restore a backup into an empty folder: %w", path, err)
+	}
+	return fmt.Errorf("open %s: %w", path, err)
 }
 
 func sqliteURL(path, options string) string {

@@ -29,6 +29,10 @@ type Options struct {
 	Lease time.Duration
 	// Engine is the newest engine version whose runs this node may take.
 	Engine int
+	// ManualClock says that this node is on the manual clock.
+	ManualClock bool
+	// ReuseMoved opens a SQLite store that Copy has marked as moved, and takes the mark off.
+	ReuseMoved bool
 }
 
 // Store is safe for concurrent use. Whatever one of its methods reports as written is on disk.
@@ -39,11 +43,13 @@ type Store struct {
 	writer  *sqlx.DB
 	lease   atomic.Pointer[Lease]
 	doubt   doubt
+	health  health
 
-	queue   chan *pending
-	bulk    *semaphore.Weighted
-	closing chan struct{}
-	stopped sync.WaitGroup
+	queue      chan *pending
+	bulk       *semaphore.Weighted
+	closing    chan struct{}
+	stopChecks context.CancelFunc
+	stopped    sync.WaitGroup
 }
 
 // dialect is all that differs between the databases. SQLite has one writer on one node, and so needs none of the care
@@ -63,6 +69,8 @@ type dialect interface {
 	// claim makes this node the owner of those of the runs that have none and that no other is claiming. It returns
 	// the ones that it could not get.
 	claim(ctx context.Context, s *Store, runIDs []string) (lost []string, err error)
+	// present fails if the database is known not to be the one that was opened.
+	present() error
 	close() error
 }
 
@@ -79,6 +87,11 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 		return nil, err
 	}
 	s.stopped.Go(s.commitLoop)
+	ctx, s.stopChecks = context.WithCancel(context.WithoutCancel(ctx))
+	s.stopped.Go(func() { s.recheckLoop(ctx) })
+	if !s.Shared() {
+		s.stopped.Go(func() { s.lookForDamage(ctx) })
+	}
 	return s, nil
 }
 
@@ -88,15 +101,10 @@ func (s *Store) Shared() bool { return s.opts.DatabaseURL != "" }
 // Close releases the store. Later calls of its methods fail.
 func (s *Store) Close() error {
 	close(s.closing)
+	s.stopChecks()
 	s.Lease().end()
 	s.stopped.Wait()
 	return errors.Join(s.reader.Close(), s.writer.Close(), s.dialect.close())
-}
-
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error {
-	var steps int
-	return s.get(ctx, &steps, `SELECT count(*) FROM schema_steps`)
 }
 
 // get reads one row into dest. It returns sql.ErrNoRows as it is.
@@ -131,7 +139,12 @@ func unavailable(err error) error {
 	if err == nil || errors.Is(err, sql.ErrNoRows) || errors.Is(err, ErrStale) || errors.As(err, &refusal) {
 		return err
 	}
-	if errors.Is(err, context.Canceled) {
+	switch {
+	case isCorrupt(err):
+		return corruptStore(err)
+	case isFull(err):
+		return fullStore(err)
+	case errors.Is(err, context.Canceled):
 		err = fmt.Errorf("%w, or the database has gone silent", ErrLeaseLost) // Nothing else cancels a statement.
 	}
 	return &journal.Refusal{

@@ -110,7 +110,7 @@ func (s *Store) tryWrite(ctx context.Context, fn func(*tx) error) (again bool, e
 	if t.err == nil {
 		return false, err
 	}
-	if s.Shared() && broken(t.err) {
+	if s.health.note(t.err); s.Shared() && broken(t.err) {
 		dropIdle(s.writer)
 	}
 	return !uncertain && ctx.Err() == nil && !errors.Is(t.err, ErrLeaseLost), t.err

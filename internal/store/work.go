@@ -54,7 +54,8 @@ func (s *Store) Queues(ctx context.Context) (map[Queue]time.Time, error) {
 	return heads, err
 }
 
-// Front returns the earliest rows of a queue that this node may take, whether or not they are due yet.
+// Front returns the earliest rows of a queue that this node may take, whether or not they are due yet. It passes
+// over runs that are put off.
 func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]Offer, error) {
 	return s.front(ctx, q, limit, false)
 }
@@ -81,9 +82,9 @@ func (s *Store) front(ctx context.Context, q Queue, limit int, whole bool) ([]Of
 			`+takeable+` AS takeable
 		FROM work w CROSS JOIN runs r
 		WHERE w.state = ? AND w.task = ? AND w.due_at IS NOT NULL
-			AND r.run_id = w.run_id AND (? OR `+takeable+`)
+			AND r.run_id = w.run_id AND (? OR `+takeable+`) AND coalesce(r.put_off_until, 0) <= ?
 		ORDER BY w.due_at, w.run_id, w.item LIMIT ?`,
-		s.opts.Engine, node, string(q.State), q.Task, whole, s.opts.Engine, node, limit)
+		s.opts.Engine, node, string(q.State), q.Task, whole, s.opts.Engine, node, time.Now().UnixMicro(), limit)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ var commitBuckets = []float64{0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5
 type nodeSeries struct {
 	commitDuration                     prometheus.Observer
 	failedCommits, resumes, lostLeases prometheus.Counter
-	expiredRuns                        prometheus.Counter
+	expiredRuns, faults                prometheus.Counter
 	cronInstants                       *prometheus.CounterVec
 }
 
@@ -42,6 +42,7 @@ func declareNodeSeries(declare promauto.Factory) nodeSeries {
 		resumes:       counter("satay_runs_resumed_total", "Times that a run went on after losing attempts with a node."),
 		lostLeases:    counter("satay_leases_lost_total", "Times that this node's lease ran out."),
 		expiredRuns:   counter("satay_runs_expired_total", "Runs that this node deleted for their age."),
+		faults:        counter("satay_step_faults_total", "Steps that met a fault of the node or damage in the store."),
 		cronInstants:  cronInstants,
 	}
 }
@@ -59,6 +60,20 @@ func (m *Metrics) Committed(took time.Duration) { m.node.commitDuration.Observe(
 
 // CommitFailed counts a step that the database could not store, as opposed to one that lost a race.
 func (m *Metrics) CommitFailed() { m.node.failedCommits.Inc() }
+
+// StepFaulted counts a step that could not be decided, through no fault of its workflow.
+func (m *Metrics) StepFaulted() { m.node.faults.Inc() }
+
+// WatchStore adds the series that say what is known to be wrong with the store. Call it at most once.
+func (m *Metrics) WatchStore(problems func() (damaged, full bool)) {
+	declare := promauto.With(m.registry)
+	declare.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "satay_store_damaged", Help: "Whether this node has found a page or a value of the store to be damaged.",
+	}, func() float64 { damaged, _ := problems(); return oneIf(damaged) })
+	declare.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "satay_store_full", Help: "Whether the store has no room for this node's writes.",
+	}, func() float64 { _, full := problems(); return oneIf(full) })
+}
 
 // RunResumed counts a run that went on after a crash or a take-over.
 func (m *Metrics) RunResumed() { m.node.resumes.Inc() }

@@ -69,6 +69,9 @@ func checkAgainstSpec(request *http.Request, response *Response) error {
 		return nil
 	}
 	documented := route.Operation.Responses.Status(response.Status)
+	if documented == nil && strings.Contains(response.Body, `"code":"StoreDamagedError"`) {
+		documented = route.Operation.Responses.Default() // Any other 500 is a bug.
+	}
 	if documented == nil {
 		return errors.New("the status is not documented")
 	}

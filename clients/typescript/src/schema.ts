@@ -809,7 +809,7 @@ export interface paths {
         };
         /**
          * Check that the service can work
-         * @description Answers 200 if the database answers.
+         * @description Answers 200 if the database answers within two seconds, and is not known to be damaged (`StoreDamagedError`) or full (`StoreFullError`).
          */
         get: operations["getReadiness"];
         put?: never;
@@ -2115,7 +2115,7 @@ export interface components {
                 "application/problem+json": components["schemas"]["Problem"];
             };
         };
-        /** @description The service cannot do this now, for example because it is stopping, its disk is full, or it has more starts or large bodies than it can take (`OverloadedError`). */
+        /** @description The service cannot do this now, for example because it is stopping, its disk is full (`StoreFullError`), this node cannot run the workflow's code (`NodeFaultError`), or it has more starts or large bodies than it can take (`OverloadedError`). */
         Unavailable: {
             headers: {
                 /** @description The seconds to wait before sending the request again. */
@@ -2126,7 +2126,7 @@ export interface components {
                 "application/problem+json": components["schemas"]["Problem"];
             };
         };
-        /** @description Any other error, such as a fault in the service (500 `InternalError`), whose cause is in its log. */
+        /** @description Any other error, such as a fault in the service (500 `InternalError`), whose cause is in its log, or damage to what the request needs from the store (500 `StoreDamagedError`), which sending it again does not mend. */
         Failure: {
             headers: {
                 [name: string]: unknown;

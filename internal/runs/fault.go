@@ -1,0 +1,103 @@
+package runs
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// A fault is why this node cannot decide one run's step, though the workflow has done nothing wrong: memory was
+// refused, the engine broke, the run needs a newer node, or a value is damaged. The run does not fail, and does not
+// wait in line either, where it would hold up others. It is put off, and tried again by whichever node comes first.
+
+// guarded calls f, and turns a panic into a fault.
+func guarded(f func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // Some of a script's memory is read outside its turns.
+	defer func() {
+		switch panicked := recover().(type) {
+		case nil:
+		case *machine.Fault:
+			err = journal.NodeFault(panicked)
+		default:
+			err = journal.NodeFault(fmt.Errorf("%v\n%s", panicked, debug.Stack()))
+		}
+	}()
+	return f()
+}
+
+func isFault(err error) bool {
+	refusal, ok := errors.AsType[*journal.Refusal](err)
+	return ok && (refusal.Class == journal.Damaged || refusal.Code == journal.NodeFaultError)
+}
+
+// requireEngine refuses a journal that a newer engine wrote. Under other code it could replay, and mean something else.
+func requireEngine(events []journal.Event) error {
+	if version := events[0].Payload.EngineVersion; version > EngineVersion {
+		return journal.Refuse(journal.Unavailable, journal.NodeFaultError,
+			"the run needs engine version %d, and this node has %d; send the request to a newer node", version, EngineVersion)
+	}
+	return nil
+}
+
+// putOff deals with inputs whose step met a fault. The rows among them stay in the store, and the outcomes are stored
+// or held. After an error the inputs may be given again.
+func (e *Engine) putOff(r *run, inputs []input, fault error) error {
+	if e.alive.Err() != nil {
+		return fault // The stop has cut the step short.
+	}
+	r.forget()
+	e.opts.Metrics.StepFaulted()
+	if err := guarded(func() error { return e.stepWithoutCode(r, inputs) }); err != nil && !isFault(err) {
+		return err
+	}
+	r.forget()
+
+	request := &store.PutOff{RunID: r.id, Now: e.opts.Clock.Now(), Release: len(r.requests) == 0}
+	var held []input
+	for _, in := range inputs {
+		if o := in.outcome; o != nil && r.alive(o.call, o.attempt) {
+			held = append(held, in)
+			if e.freeSlot(r.requests[o.call]); !o.Accepted { // A handler that will call back is still at work.
+				request.Answered = append(request.Answered, o.call)
+			}
+		}
+	}
+	pause, err := e.opts.Store.PutOff(e.alive, request)
+	if err != nil {
+		return err
+	}
+	if r.held = held; len(held) > 0 {
+		e.WorkIsDue() // Other runs' calls may have waited for their slots.
+	}
+	// The refusal's own words are for the sender of a request.
+	if refusal, _ := errors.AsType[*journal.Refusal](fault); refusal.Code == journal.NodeFaultError && refusal.Cause != nil {
+		fault = refusal.Cause
+	}
+	e.opts.Log.Error("a step met a fault, and will be tried again", "run_id", r.id, "in", pause, "error", fault)
+	return nil
+}
+
+// stepWithoutCode commits what needs none of the run's code: a plain cancel, or else outcomes, up to the first that
+// the code must see. So a restart does not send that call again.
+func (e *Engine) stepWithoutCode(r *run, inputs []input) error {
+	if i := slices.IndexFunc(inputs, input.cancels); i >= 0 {
+		return e.step(r, inputs[i:i+1])
+	}
+	for i, in := range inputs {
+		if in.outcome == nil || !r.alive(in.outcome.call, in.outcome.attempt) {
+			continue
+		}
+		if err := e.ensureMachine(r, nil); err != nil || r.machine == nil || r.machine.Behind() {
+			return err
+		}
+		if err := e.decide(r, inputs[i:i+1], true); err != nil {
+			return err
+		}
+	}
+	return nil
+}

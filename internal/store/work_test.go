@@ -1,0 +1,54 @@
+package store_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
+)
+
+func TestARunThatIsPutOffIsPassedOverUntilItIsCancelled(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	for _, id := range []string{"faulty", "sound"} {
+		create(t, s, opening(id)).step(journal.Change{Put: []journal.Work{
+			{Item: "t", State: journal.WorkTimer, DueAt: epoch}, {Item: "x:0", State: journal.WorkInFlight, Task: "x"},
+		}})
+	}
+	putOff := func() time.Duration {
+		pause, err := s.PutOff(t.Context(), &store.PutOff{RunID: "faulty", Now: epoch, Answered: []string{"x:0"}})
+		require.NoError(t, err)
+		return pause
+	}
+
+	var pauses []float64
+	for range 8 {
+		store.Exec(t, s, `UPDATE runs SET put_off_until = put_off_until - `+
+			`CASE WHEN faults > 6 THEN 60000000 ELSE 1000000 << CAST(faults - 1 AS INTEGER) END`)
+		pauses = append(pauses, putOff().Seconds())
+	}
+
+	require.Equal(t, []float64{1, 2, 4, 8, 16, 32, 60, 60}, pauses)
+	require.Equal(t, []string{"sound t"}, due(t, s, timers))
+	require.Empty(t, due(t, s, inputs))
+	inFlight, _, err := s.Slots(t.Context(), "x")
+	require.NoError(t, err)
+	require.Equal(t, 1, inFlight)
+
+	_, err = s.Signal(journal.Signal{To: "faulty", Cancel: &journal.Cancel{}}, epoch)
+	require.NoError(t, err)
+	require.Len(t, due(t, s, inputs), 2)
+}
+
+func TestTheRunsThatAStepMakesAreOfferedInTheOrderOfTheirMaking(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	create(t, s, opening("parent")).step(journal.Change{
+		Openings: []journal.Opening{*opening("c"), *opening("a"), *opening("b")},
+	})
+
+	require.Equal(t, []string{"c !advance", "a !advance", "b !advance"}, due(t, s, inputs))
+}

@@ -1,0 +1,138 @@
+package tests
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/satay-go/satay/tests/harness"
+)
+
+// hungry is code that is within the default memory limit, and more than a node has after starve. It would hide a
+// failed allocation if it were told of one.
+const hungry = `let fed = true; try { new ArrayBuffer(200 << 20); } catch { fed = false; }`
+
+// starve has the system refuse a server more than 150 MiB beyond what it has, until feed is called.
+func starve(t *testing.T, s *harness.Server) (feed func()) {
+	t.Helper()
+	if harness.Race() {
+		t.Skip("the race detector maps memory of its own")
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID()))
+	require.NoError(t, err)
+	usedKiB, err := strconv.ParseUint(string(regexp.MustCompile(`VmData:\s*(\d+)`).FindSubmatch(status)[1]), 10, 64)
+	require.NoError(t, err)
+	var old unix.Rlimit
+	require.NoError(t, unix.Prlimit(s.PID(), unix.RLIMIT_DATA, nil, &old))
+	require.NoError(t, unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: usedKiB<<10 + 150<<20, Max: old.Max}, nil))
+	return func() { require.NoError(t, unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &old, nil)) }
+}
+
+// awaitFault waits until a run has been put off, and requires that it has not ended instead.
+func awaitFault(t *testing.T, s *harness.Server, runID, cause string) {
+	t.Helper()
+	harness.Until(t, "the run's step has met a fault", func() bool {
+		require.Contains(t, []string{"running", "waiting"}, s.Run(runID).Status)
+		return len(s.LogLines("met a fault", runID, cause)) > 0
+	})
+}
+
+func TestARunThatIsRefusedMemoryGoesOnLaterAndHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	s, h := harness.Start(t), harness.NewHandler(t)
+	putCall(s.Client, "pay", h.URL, `"concurrency":2`)
+	s.PutWorkflow("hungry", script(`
+		const paid = [1, 2, 3].map((n) => tasks.pay(n)); await Promise.race(paid);`+hungry+`
+		return [fed, await Promise.all(paid)];`))
+	s.PutWorkflow("at-once", script(hungry))
+	feed := starve(t, s)
+
+	run := s.StartRun("hungry", "null")
+	awaitFault(t, s, run.ID, "refused memory")
+	doomed := s.StartRun("hungry", "null")
+	awaitFault(t, s, doomed.ID, "refused memory")
+
+	require.Len(t, s.Events(run.ID).Of("TaskCompleted"), 1, "the outcome that the code choked on is stored")
+	requireResult(t, "4", s.Execute("pay", "4"))
+	require.Equal(t, "cancelled", s.Cancel(doomed.ID).Status)
+	refused := s.Post("/v1/runs", harness.StartBody("at-once", "null")).Problem(http.StatusServiceUnavailable)
+	require.Equal(t, "NodeFaultError", refused.Code)
+	require.NotContains(t, s.Get("/metrics").Body, "\nsatay_step_faults_total 0\n")
+	require.Less(t, len(s.LogLines("met a fault", run.ID)), 30)
+
+	feed()
+
+	requireResult(t, "[true,[1,2,3]]", s.Result(run.ID))
+	require.Len(t, s.Events(run.ID).Of("TaskAttemptStarted"), 3)
+}
+
+func TestARunThatOneNodeCannotReplayIsTakenByAnother(t *testing.T) {
+	clusterTest(t)
+	database, token := harness.Database(newDatabase(t)), harness.Token("shared")
+	strong := harness.Start(t, database, token)
+	strong.PutWorkflow("flow", script(`
+		new ArrayBuffer(16 << 20); await ctx.waitForEvent("go"); return "done";`))
+	run := strong.StartRun("flow", "null")
+	strong.Stop()
+	weak := harness.Start(t, database, token, harness.Flags("--max-script-memory", "8MiB"))
+
+	weak.Send(run.ID, "go", "null")
+	awaitFault(t, weak, run.ID, "--max-script-memory")
+	weak.Kill()
+	strong.Restart()
+
+	requireResult(t, `"done"`, strong.Result(run.ID))
+}
+
+func TestASuspectThatMeetsAFaultIsNotConvicted(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, onSQLite)
+	s.PutWorkflow("flow", script(`await ctx.waitForEvent("go");`+hungry+`return fed;`))
+	run := s.StartRun("flow", "null")
+	feed := starve(t, s)
+	_, err := openSQLite(t, s).Exec(`UPDATE runs SET crashes = 2, strikes = 4`)
+	require.NoError(t, err)
+
+	s.Send(run.ID, "go", "null")
+	awaitFault(t, s, run.ID, "refused memory")
+	feed()
+
+	requireResult(t, "true", s.Result(run.ID))
+}
+
+func TestWhatOnlyANewerNodeKnowsIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, onSQLite)
+	s.PutTask("work", harness.NewHandler(t).URL)
+	s.PutWorkflow("wait", script(`await ctx.waitForEvent("go");`))
+	failed, waiting := execute(s.Client, "flow", `await tasks.work(); throw new Error("no");`), s.StartRun("wait", "null")
+	db := openSQLite(t, s)
+	_, err := db.Exec(`
+		UPDATE runs SET engine = 99 WHERE run_id = ?;
+		UPDATE events SET payload = CAST(json_set(CAST(payload AS TEXT), '$.engine_version', 99) AS BLOB)
+		WHERE run_id = ? AND seq = 1;
+		INSERT INTO work (run_id, item, state, task, due_at, data) VALUES (?, '!1', 'input', '', 0, '{"later":{}}')`,
+		failed.ID, failed.ID, waiting.ID)
+	require.NoError(t, err)
+
+	for _, source := range []string{"", `await tasks.work();`} {
+		if source != "" {
+			s.PutWorkflow("flow", script(source))
+		}
+		for path, body := range map[string]string{"/retry": "", "/fork": `{"before_task":"work"}`} {
+			problem := s.Post("/v1/runs/"+failed.ID+path, body).Problem(http.StatusServiceUnavailable)
+			require.Contains(t, problem.Detail, "needs engine version 99")
+		}
+	}
+
+	awaitFault(t, s, waiting.ID, "newer node")
+	var left int
+	require.NoError(t, db.QueryRow(`SELECT count(*) FROM work WHERE item = '!1'`).Scan(&left))
+	require.Equal(t, 1, left)
+}
