@@ -16,6 +16,26 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot read its database."
 
+      - alert: SatayStoreDamaged
+        expr: satay_store_damaged == 1
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} has found damage in its store."
+
+      - alert: SatayStoreFull
+        expr: satay_store_full == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} has no room left in its store."
+
+      - alert: SatayStepsFault
+        expr: increase(satay_step_faults_total[3m]) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} keeps failing to take steps of sound runs."
+
       - alert: SatayCommitsFail
         expr: rate(satay_commit_failures_total[1m]) > 0
         for: 2m

@@ -26,6 +26,31 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, instance: b}
             exp_annotations: {summary: "b cannot store steps, so its runs stand still."}
+  - name: a store fills up and is damaged, and steps meet faults
+    interval: 1m
+    input_series:
+      - {series: 'satay_store_damaged{instance="a"}', values: 0x20 1x70}
+      - {series: 'satay_store_full{instance="a"}', values: 0x20 1x70}
+      - {series: 'satay_step_faults_total{instance="a"}', values: 0x20 0+1x70}
+    alert_rule_test:
+      - {alertname: SatayStoreDamaged, eval_time: 20m}
+      - alertname: SatayStoreDamaged
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: a}
+            exp_annotations: {summary: "a has found damage in its store."}
+      - {alertname: SatayStoreFull, eval_time: 20m}
+      - alertname: SatayStoreFull
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: a}
+            exp_annotations: {summary: "a has no room left in its store."}
+      - {alertname: SatayStepsFault, eval_time: 20m}
+      - alertname: SatayStepsFault
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: a}
+            exp_annotations: {summary: "a keeps failing to take steps of sound runs."}
   - name: commits slow down, and timers and requests suffer
     interval: 1m
     input_series:
