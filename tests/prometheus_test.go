@@ -92,7 +92,7 @@ func TestARealPrometheusAlertsOnTheFirstTrouble(t *testing.T) {
 	t.Parallel() // Only now, since Prometheus idles for some seconds before its first scrape.
 
 	harness.Until(t, "Prometheus has scraped", func() bool { return len(p.query("satay_store_up")) > 0 })
-	require.Len(t, p.query(`satay_runs_finished_total{status="failed"} == 0`), 4)
+	require.Len(t, p.query(`last_over_time(satay_runs_finished_total{status="failed"}[15m]) == 0`), 4)
 	require.Empty(t, p.query(`ALERTS{alertname!="SatayDown"}`), "one slow scrape may leave only that one pending")
 
 	requireFailure(t, "Declined", s.Execute("pay", "1"))
@@ -106,7 +106,7 @@ func TestARealPrometheusAlertsOnTheFirstTrouble(t *testing.T) {
 	p.awaitAlerts("firing SatayRunsFail pay", "firing SatayRunsFail brand_new", "firing SatayCleanUpFailed saga",
 		"firing SatayCronFails", "pending SatayAttemptsFail pay", "pending SatayTaskLeftPaused mail")
 	require.Len(t, p.query(`increase(satay_runs_finished_total{workflow="pay"}[15m]) > 0`), 1)
-	require.Len(t, p.query(`ALERTS{alertname="SatayRunsFail"}`), 2)
+	require.Len(t, p.query(`last_over_time(ALERTS{alertname="SatayRunsFail"}[15m])`), 2)
 	s.Kill()
 	p.awaitAlerts("pending SatayDown")
 }

@@ -58,7 +58,8 @@ func TestTheDayFieldsAreReadAsInCrontab(t *testing.T) {
 		"1-31 * MON": everyDay, "5 * 0-7": everyDay, "1,* * MON": everyDay, "1-31/10 * MON": {1, 4, 11, 18, 21, 25, 31},
 		// Otherwise it must match both.
 		"1-7 * */7": {3}, "*/2 * FRI": {1, 15, 29}, "*/10 * MON": {11}, "*/7 * */5": {1, 8, 15, 22, 29},
-		"*/10,2 * SAT": {2}, "15 * *": {15}, "* * MON": {4, 11, 18, 25}, "*/10 * *": {1, 11, 21, 31}, "1-7 * */2": {2, 3, 5, 7},
+		"*/10,2 * SAT": {2}, "15 * *": {15}, "* * MON": {4, 11, 18, 25}, "*/10 * *": {1, 11, 21, 31},
+		"1-7 * */2": {2, 3, 5, 7},
 		// Both 0 and 7 are Sunday.
 		"* * 0": sundays, "* * 7": sundays, "* * sun": sundays, "* * 7-7": sundays, "* * SUN-SUN": sundays,
 		"* * 0,7": sundays, "* * 0-7/7": sundays, "* * 6-7": weekends, "* * SAT-SUN": weekends, "* * sat,7": weekends,

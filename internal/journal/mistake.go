@@ -20,7 +20,8 @@ func JSONMistake(before, rest []byte) string {
 	switch next, _ := utf8.DecodeRune(rest); {
 	case next == '/' || next == '#':
 		return "a comment"
-	case commaThenBracket.Match(rest), (next == '}' || next == ']') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
+	case commaThenBracket.Match(rest),
+		(next == '}' || next == ']') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
 		return "a comma before the closing bracket"
 	case strings.ContainsRune("'‘’“”", next):
 		return `a quote other than "`

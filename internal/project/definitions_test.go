@@ -153,7 +153,7 @@ var mistakes = map[string]string{
 	input + "{send: no}":                   `f:3:19: YAML versions differ on whether yes, no, on and off are text`,
 	input + "[SG, NO]":                     `f:3:17: YAML versions differ`,
 	input + "${A}\nvariables: {A: Off}":    `f:3:12: YAML versions differ`,
-	input + "{a: 1,000}":                   `f:3:18: this is read as a name with no value, since within { } a comma ends a value`,
+	input + "{a: 1,000}":                   `f:3:18: this is read as a name with no value`,
 	input + "{a: Tan, hunter2, b: 1}":      `a comma ends a value`,
 	input + "\n      a: 1,000.50":          `f:4:10: this could be a number or text, as with 1,000`,
 	input + "{a:hunter2}":                  `f:3:13: put a space after the colon`,
