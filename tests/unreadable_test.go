@@ -77,8 +77,8 @@ func TestAnAnswerThatIsKnownToBeCutOffFailsOnlyItsAttempt(t *testing.T) {
 		"by_json":        okHead + "\r\n" + `{"a":"caf` + "\xc3",
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := s.In(t)
-			putCall(c, name, harness.NewHandler(t, onTheWire(answer), onTheWire(okHead+"\r\n7")).URL, `"retries":1`, quickBackoff)
+			c, h := s.In(t), harness.NewHandler(t, onTheWire(answer), onTheWire(okHead+"\r\n7"))
+			putCall(c, name, h.URL, `"retries":1`, quickBackoff)
 
 			run := c.Execute(name, "null")
 

@@ -81,7 +81,7 @@ func TestAny2xxIsAResult(t *testing.T) {
 		"x_gzip":          {harness.OK(gzipped(t, `{"a":1}`), "Content-Encoding: X-Gzip"), `{"a":1}`},
 		"not_json":        {harness.OK(`OK`), `"OK"`},
 		"half_json":       {harness.OK(`{"a":`), `"{\"a\":"`},
-		"charset":         {harness.OK("\"caf\xe9 \xa4\"", "Content-Type: application/json; charset=ISO-8859-15"), `"café €"`},
+		"charset":         {harness.OK("\"caf\xe9 \xa4\"", "Content-Type: application/json;charset=ISO-8859-15"), `"café €"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := s.In(t)
@@ -98,7 +98,8 @@ func TestUnderAnotherTypeThanJSONANumberThatWouldChangeStaysText(t *testing.T) {
 		harness.OK(r.URL.Query().Get("body"), "Content-Type: "+r.URL.Query().Get("type"))(w, r)
 	})
 	s.PutTask("give", h.URL, `"method":"GET"`)
-	s.PutWorkflow("each", script(`return Promise.all(input.bodies.map((body) => tasks.give({ body, type: input.type })));`))
+	s.PutWorkflow("each", script(`
+		return Promise.all(input.bodies.map((body) => tasks.give({ body, type: input.type })));`))
 	const (
 		changed = `"1.10","12345678e3","1.0","-0","1E5","1e21","1e999","0.1234567890123456789","00123"`
 		same    = `"7","-1.35","1e+21","1e-7","12345678901234567890123"`
@@ -112,7 +113,9 @@ func TestUnderAnotherTypeThanJSONANumberThatWouldChangeStaysText(t *testing.T) {
 func TestATasksURLGoesOutAsRFC3986Says(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
-	h := harness.NewHandler(t, func(w http.ResponseWriter, r *http.Request) { harness.OK(harness.Quote(r.RequestURI))(w, r) })
+	h := harness.NewHandler(t, func(w http.ResponseWriter, r *http.Request) {
+		harness.OK(harness.Quote(r.RequestURI))(w, r)
+	})
 	for written, sent := range map[string]string{
 		"/projects/grp%2Frepo/files/résumé.md?city=Zürich": "/projects/grp%2Frepo/files/r%C3%A9sum%C3%A9.md?city=Z%C3%BCrich",
 

@@ -174,7 +174,9 @@ func FuzzUsagePath(f *testing.F) {
 // to it signs too, and that a refusal quotes nothing.
 func FuzzSigningSecrets(f *testing.F) {
 	good := "whsec_" + strings.Repeat("YWJj", 8)
-	for _, seed := range []string{good, good + ", " + good + "\n", good + "\nYWJj", "whsec_YWJj", " , ", "whsec_", "whsec_?"} {
+	for _, seed := range []string{
+		good, good + ", " + good + "\n", good + "\nYWJj", "whsec_YWJj", " , ", "whsec_", "whsec_?",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, secrets string) {
