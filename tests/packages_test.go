@@ -58,7 +58,7 @@ func TestPackagesGiveWhatNodeGivesAlsoAfterAKill(t *testing.T) {
 	for i, name := range slices.Sorted(maps.Keys(fromNode)) {
 		run := s.Result(runs[name])
 		require.Zero(t, run.Error, name)
-		assert.JSONEq(t, string(hanging.Requests()[i].Body), string(run.Result), "the replay of %s", name)
+		assert.JSONEq(t, hanging.Requests()[i].Body, string(run.Result), "the replay of %s", name)
 		var got map[string]json.RawMessage
 		require.NoError(t, json.Unmarshal([]byte(run.Result), &got))
 		delete(fromNode[name], "random")

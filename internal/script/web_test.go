@@ -55,7 +55,8 @@ func TestWebAPIsGiveWhatNodeGives(t *testing.T) {
 
 func TestArrayFromAsyncAwaitsEachItemInTurn(t *testing.T) {
 	t.Parallel()
-	require.Equal(t, `[[10,21],[1,2],[1,null],"TypeError"]`, result(t, echo(t, newSandbox(t, testLimits), workflow(`return [
+	s := newSandbox(t, testLimits)
+	require.Equal(t, `[[10,21],[1,2],[1,null],"TypeError"]`, result(t, echo(t, s, workflow(`return [
 		await Array.fromAsync((async function* () { yield* [1, 2] })(), (n, i) => tasks.a(n * 10 + i)),
 		await Array.fromAsync(new Set([tasks.a(1), 2])), await Array.fromAsync({length: 2, 0: tasks.a(1)}),
 		await Array.fromAsync(null).catch((error) => error.name)]`), "null")))
