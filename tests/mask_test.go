@@ -2,6 +2,7 @@ package tests
 
 import (
 	"net/http"
+	"os/exec"
 	"path"
 	"strings"
 	"testing"
@@ -25,7 +26,7 @@ func putAccountFlow(t *testing.T, c *harness.Client) (payer *harness.Handler) {
 		const { account } = await tasks.look();
 		await ctx.waitForEvent("go");
 		console.log("paying", account);
-		return tasks.pay({ to: account });`))
+		return tasks.pay({ to: account }, { key: account });`))
 	return payer
 }
 
@@ -44,6 +45,12 @@ func TestARepeatedSecretReachesTheNextHandlerAndNoReadEvenOnceItIsChanged(t *tes
 	requireNoReadShows(t, s.Client, secret)
 	require.NotContains(t, s.Get("/v1/runs/"+run.ID+"?reveal=true").Expect(http.StatusOK).Body, secret)
 	s.AwaitLog("paying " + mask)
+	if s.Stop(); !harness.OnPostgres() {
+		show := exec.CommandContext(t.Context(), harness.CLIBinary(t), "runs", "show", run.ID, "--data-dir", s.DataDir())
+		timeline, err := show.CombinedOutput()
+		require.NoError(t, err, "%s", timeline)
+		require.Contains(t, string(timeline), "key="+mask)
+	}
 }
 
 func TestANodeThatNeverHadASecretHidesItsEcho(t *testing.T) {

@@ -41,12 +41,7 @@ func (s *server) GetRunTimeline(c echo.Context, id RunID, _ GetRunTimelineParams
 	if err != nil {
 		return err
 	}
-	for i := range outline { // A line cuts a long message, and with it a secret.
-		for failure := outline[i].Payload.Error; failure != nil; failure = failure.Cause {
-			failure.Message = s.Redactor.Conceal(failure.Message)
-		}
-	}
-	return c.String(http.StatusOK, s.Redactor.Conceal(views.Timeline(id, outline)))
+	return c.String(http.StatusOK, views.ConcealedTimeline(id, outline, s.Redactor.Conceal))
 }
 
 func showEvent(runID string, event *journal.Event) (Event, error) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	satay "github.com/satay-go/satay/clients/go"
+	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/internal/views"
 )
@@ -72,7 +73,7 @@ func (c *runsShow) ask(ctx context.Context, out console) (string, error) {
 // peek reads the timeline from the data directory, after asking the service has failed. Even "no such run" is not the
 // last word, since a killed service's address may by now be another's.
 func (c *runsShow) peek(ctx context.Context, out console, asked error) (string, error) {
-	outline, err := store.PeekOutline(ctx, c.DataDir, c.RunID)
+	outline, echoed, err := store.PeekOutline(ctx, c.DataDir, c.RunID)
 	problem, answered := errors.AsType[*satay.Problem](asked)
 	switch {
 	case errors.Is(asked, errNoService):
@@ -86,7 +87,11 @@ func (c *runsShow) peek(ctx context.Context, out console, asked error) (string, 
 	if err != nil {
 		return "", err
 	}
-	return views.Timeline(c.RunID, outline), nil
+	redactor := redaction.New(nil, nil)
+	if err := redactor.Learn(echoed); err != nil {
+		return "", err
+	}
+	return views.ConcealedTimeline(c.RunID, outline, redactor.Conceal), nil
 }
 
 // printTimeline escapes each line again, since whatever is at the URL may have written it.

@@ -7,13 +7,18 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// PeekOutline is [Store.Outline] for the SQLite store in dataDir, whether or not a service is using it. It changes
-// nothing in the store, and keeps no service from starting.
-func PeekOutline(ctx context.Context, dataDir, runID string) ([]journal.Event, error) {
+// PeekOutline is [Store.Outline] and [Store.EchoedSecrets] for the SQLite store in dataDir, whether or not a service
+// is using it. It changes nothing in the store, and keeps no service from starting.
+func PeekOutline(ctx context.Context, dataDir, runID string) (outline []journal.Event, echoed []string, err error) {
 	db, err := readSQLite(ctx, filepath.Join(dataDir, databaseFile))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer db.Close()
-	return (&Store{reader: db, dialect: sqlite{}}).Outline(ctx, runID)
+	s := &Store{reader: db, dialect: sqlite{}}
+	if outline, err = s.Outline(ctx, runID); err != nil {
+		return nil, nil, err
+	}
+	echoed, err = s.EchoedSecrets(ctx)
+	return outline, echoed, err
 }

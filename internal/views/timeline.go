@@ -15,8 +15,8 @@ import (
 // maxTextBytes keeps a line readable. The events hold the whole text.
 const maxTextBytes = 1024
 
-// Timeline prints a journal, one line for each event. It shows no user's value, so it needs no redaction, and it
-// escapes users' text, so it is safe to print on a terminal.
+// Timeline prints a journal, one line for each event. It shows no user's value, and it escapes users' text, so it is
+// safe to print on a terminal.
 func Timeline(runID string, outline []journal.Event) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Run %s — %d event(s)\n", escape(runID), len(outline))
@@ -24,6 +24,16 @@ func Timeline(runID string, outline []journal.Event) string {
 		out.WriteString(Line(&outline[i]) + "\n")
 	}
 	return out.String()
+}
+
+// ConcealedTimeline is a [Timeline] without what conceal takes out of a text. It changes the errors of outline.
+func ConcealedTimeline(runID string, outline []journal.Event, conceal func(string) string) string {
+	for i := range outline { // A line cuts a long message, and conceal would not know a secret that is cut.
+		for failure := outline[i].Payload.Error; failure != nil; failure = failure.Cause {
+			failure.Message = conceal(failure.Message)
+		}
+	}
+	return conceal(Timeline(runID, outline))
 }
 
 // Line is one event's line of a [Timeline].
