@@ -50,6 +50,9 @@ func open(t testing.TB, s *harness.Server) *tab {
 	t.Helper()
 	link := regexp.MustCompile(`Studio: +(\S+)`).FindStringSubmatch(s.Stdout())
 	require.NotNil(t, link, s.Stdout())
+	if s.Token() != "" { // The service prints no token that it was given.
+		link[1] += "?token=" + s.Token()
+	}
 	b := newTab(chromium.Tab(t), t, s.URL())
 	b.do(chromedp.Navigate(link[1]))
 	return b

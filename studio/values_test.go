@@ -122,6 +122,7 @@ func TestARedactedValueLooksSoAndItsMaskNeverReachesAHandler(t *testing.T) {
 
 	b.seeStatus("completed")
 	b.click(".page-head button", "Fork")
+	b.expect("422")
 	b.fill("Input", `{"user":"bob","pin":"`+mask+`"}`)
 	b.submit("Fork")
 	b.see("dialog [role=alert]", "write the real value")

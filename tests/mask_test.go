@@ -161,8 +161,8 @@ func TestAFailuresBodyKeepsAnIdThatBeginsItsSecret(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	const id = "pi_3MtwBwLkdIwHu7ix"
-	s.PutTask("charge", harness.NewHandler(t, harness.Reply(402, `{"id":"`+id+`","client_secret":"`+id+`_secret_Yr"}`)).URL,
-		`"retries":0`)
+	declined := harness.Reply(402, `{"id":"`+id+`","client_secret":"`+id+`_secret_Yr"}`)
+	s.PutTask("charge", harness.NewHandler(t, declined).URL, `"retries":0`)
 
 	requireResult(t, `"`+id+`"`, execute(s.Client, "flow", `return tasks.charge().catch((e) => e.body.id);`))
 }
@@ -174,7 +174,8 @@ func TestACallbacksErrorLosesTheSensitiveValuesOfItsInput(t *testing.T) {
 	run := s.StartRun("login", `{"password":"`+secret+`"}`)
 	token := path.Base(h.Await(1)[0].Header.Get("Satay-Callback-Url"))
 
-	s.Post("/v1/callbacks/"+token, `{"error":{"type":"Weak","message":"`+secret+` is weak"},"attempt":1}`).Expect(http.StatusOK)
+	s.Post("/v1/callbacks/"+token, `{"error":{"type":"Weak","message":"`+secret+` is weak"},"attempt":1}`).
+		Expect(http.StatusOK)
 
 	requireFailure(t, "Weak", s.Result(run.ID), mask+" is weak")
 	require.Empty(t, s.LogLines(secret))

@@ -39,7 +39,8 @@ const relay = `
 		case "spell": value = { value, url: "/to?a=" + encodeURIComponent(account(value)), [account(value)]: 1 }; break;
 		case "child": value = await ctx.workflows.relay({ value, moves: ["call", "return"] }, { key }); break;
 		case "failing child":
-			value = await ctx.workflows.relay({ value, moves: ["call", "throw"] }).catch((e) => [e.name, e.data, e.cause.data, e.cause.message.slice(3)]);
+			value = await ctx.workflows.relay({ value, moves: ["call", "throw"] })
+				.catch((e) => [e.name, e.data, e.cause.data, e.cause.message.slice(3)]);
 			break;
 		case "continue": return ctx.continueAsNew({ value, moves: moves.slice(i + 1) });
 		case "sink": await tasks.sink(value); break;
@@ -139,8 +140,8 @@ func TestPlantedSecretsReachEveryHandlerAndNoReader(t *testing.T) {
 	}
 
 	for i := range len(relayMoves) {
-		moves := []string{pick(random, relayMoves...), relayMoves[i], pick(random, relayMoves...), pick(random, relayMoves...)}
-		moves = append(moves, "sink", pick(random, "return", "throw"))
+		moves := []string{pick(random, relayMoves...), relayMoves[i], pick(random, relayMoves...)}
+		moves = append(moves, pick(random, relayMoves...), "sink", pick(random, "return", "throw"))
 		listed, err := json.Marshal(moves)
 		require.NoError(t, err)
 		input, inInput := `{"value":`+p.value()+`,"moves":`+string(listed)+`}`, p.take()

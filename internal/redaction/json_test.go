@@ -24,10 +24,19 @@ func TestValue(t *testing.T) {
 		"escaped name":    {`{"\u0074oken":true,"\udc59secret":null}`, `{"\u0074oken":§,"\udc59secret":§}`},
 		"duplicate names": {`{"token":1,"a":1,"a":2,"token":2}`, `{"token":§,"a":1,"a":2,"token":§}`},
 		"counts":          {`{"tokens":-1e3,"inputTokens":"5","token":5}`, `{"tokens":-1e3,"inputTokens":§,"token":§}`},
-		"counts at depth": {`{"a_tokens_b":[{"m":"x","n":1,"o":null,"token":2}]}`, `{"a_tokens_b":[{"m":§,"n":1,"o":null,"token":§}]}`},
-		"no counts":       {`{"tokens":{"a":"b"},"tokenSecret":1,"token_seed":1}`, `{"tokens":§,"tokenSecret":§,"token_seed":§}`},
-		"usage":           {`{"usage":{"token":1,"jwt":"x"},"token":1}`, `{"usage":{"token":1,"jwt":§},"token":§}`},
-		"pairs":           {`[{"value":1,"a":{"value":2},"Key":"jwt"},{"value":3}]`, `[{"value":§,"a":{"value":2},"Key":"jwt"},{"value":3}]`},
+		"counts at depth": {
+			`{"a_tokens_b":[{"m":"x","n":1,"o":null,"token":2}]}`,
+			`{"a_tokens_b":[{"m":§,"n":1,"o":null,"token":§}]}`,
+		},
+		"no counts": {
+			`{"tokens":{"a":"b"},"tokenSecret":1,"token_seed":1}`,
+			`{"tokens":§,"tokenSecret":§,"token_seed":§}`,
+		},
+		"usage": {`{"usage":{"token":1,"jwt":"x"},"token":1}`, `{"usage":{"token":1,"jwt":§},"token":§}`},
+		"pairs": {
+			`[{"value":1,"a":{"value":2},"Key":"jwt"},{"value":3}]`,
+			`[{"value":§,"a":{"value":2},"Key":"jwt"},{"value":3}]`,
+		},
 		"cut in a pair":   {`{"name":"DB_PASSWORD","value":"hunt`, `{"name":"DB_PASSWORD","value":§`},
 		"spacing":         {"{ \"token\"\r\n:\t1 , \"a\" : 1.0 }", "{ \"token\"\r\n:\t§ , \"a\" : 1.0 }"},
 		"content":         {`["password","{\"token\":1}","\\"]`, `["password","{\"token\":1}","\\"]`},

@@ -125,7 +125,8 @@ func (r *Redactor) Conceal(text string) string {
 }
 
 // ConcealEnvelope masks the known secrets in the users' values and texts of one of the service's own JSON documents:
-// in strings however they are escaped, in names, and where one is a whole number. It returns doc itself if there is none.
+// in strings however they are escaped, in names, and where one is a whole number. It returns doc itself if there
+// is none.
 func (r *Redactor) ConcealEnvelope(doc []byte, role func(name string) Role) []byte {
 	k := r.known.Load()
 	if k == nil {

@@ -59,7 +59,8 @@ func TestAKnownSecretIsInNoPartOfALogLine(t *testing.T) {
 
 func TestDigestsKeepTheFormInWhichTheyAreStored(t *testing.T) {
 	t.Parallel()
-	require.Equal(t, "9:35e3:11d15a86ecee079d09180d78f3791e0a3c3464709b1aa08092ef835fe8e3d11a", redaction.Digest("acct_1234"))
+	require.Equal(t, "9:35e3:11d15a86ecee079d09180d78f3791e0a3c3464709b1aa08092ef835fe8e3d11a",
+		redaction.Digest("acct_1234"))
 	require.ErrorContains(t, knowing(t).Learn([]string{"9:0001:ab"}), "damaged")
 }
 

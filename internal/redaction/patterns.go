@@ -33,8 +33,8 @@ func ParsePatterns(list string) ([]string, error) {
 	for i := range patterns {
 		patterns[i] = strings.Trim(patterns[i], " ")
 		if err := checkPattern(patterns[i]); err != nil {
-			return nil, fmt.Errorf("pattern %d %w; write a list such as password,token,iban, or none alone to turn redaction off",
-				i+1, err)
+			return nil, fmt.Errorf("pattern %d %w; write a list such as password,token,iban, "+
+				"or none alone to turn redaction off", i+1, err)
 		}
 	}
 	return patterns, nil

@@ -79,7 +79,9 @@ func membersOf(t require.TestingT, doc []byte) (members []member) {
 
 func hasCount(t require.TestingT, value []byte, top bool) bool {
 	return bytes.ContainsAny(value[:1], "-0123456789") || !top && string(value) == quotedMask ||
-		slices.ContainsFunc(membersOf(t, value), func(m member) bool { return m.name == redaction.Mask || hasCount(t, m.value, false) })
+		slices.ContainsFunc(membersOf(t, value), func(m member) bool {
+			return m.name == redaction.Mask || hasCount(t, m.value, false)
+		})
 }
 
 var separators = strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
@@ -93,7 +95,7 @@ func referenceJudges(name string) (hides, counts bool) {
 	hides = plain != "nextpagetoken" && slices.ContainsFunc(redaction.DefaultPatterns, func(pattern string) bool {
 		return strings.Contains(strings.TrimSuffix(plain, "tokentype"), folded(pattern))
 	})
-	word := slices.ContainsFunc([]string{"tokens", "Tokens", "TOKENS"}, func(w string) bool { return strings.Contains(name, w) })
+	word := strings.Contains(name, "tokens") || strings.Contains(name, "Tokens") || strings.Contains(name, "TOKENS")
 	return hides, countName.MatchString(plain) || word && !strings.Contains(plain, "tokensecret")
 }
 
@@ -116,7 +118,9 @@ var (
 		"token", "Tokens", "next_page_token", "pass", "WORD", "api", "Key", `\u0073ecret`, "_", "-", ".", " ", "s",
 		`\"`, `\\`, `\":`, ":", ",", "{", "]", `\u0000`, `\udc59`, `\ud83d`, "🙂",
 	}), 0, 3), func(pieces []string) string { return `"` + strings.Join(pieces, "") + `"` })
-	names    = rapid.OneOf(texts, rapid.SampledFrom([]string{`"name"`, `"Value"`, `"usage"`, `"token_count"`, `"token_type"`}))
+	names = rapid.OneOf(texts, rapid.SampledFrom([]string{
+		`"name"`, `"Value"`, `"usage"`, `"token_count"`, `"token_type"`,
+	}))
 	literals = rapid.SampledFrom([]string{"null", "true", "0", "-1.50", "1E400", "18446744073709551617", quotedMask})
 )
 

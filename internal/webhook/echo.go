@@ -9,10 +9,10 @@ import (
 	"github.com/satay-go/satay/internal/redaction"
 )
 
-// A handler may repeat what it was sent. A task's own secrets stay in a result, and where they are values of a failure's
-// body, since the workflow has no other way to them. The outcome lists them, so that reads can hide them. A failure's
-// body loses those that its sentences quote, as a message does. It also loses its echoes of other sensitive values,
-// which the workflow has already, in the input or under their own names.
+// A handler may repeat what it was sent. A task's own secrets stay in a result, and where they are values of a
+// failure's body, since the workflow has no other way to them. The outcome lists them, so that reads can hide them. A
+// failure's body loses those that its sentences quote, as a message does. It also loses its echoes of other sensitive
+// values, which the workflow has already, in the input or under their own names.
 
 // Workflows compute with a failure's body, so a chance match does more harm there than in a message. A secret of fewer
 // than minEchoBytes is not looked for, and one of fewer than minInsideEchoBytes only outside words.

@@ -49,7 +49,8 @@ func (a *attempt) presentable(failure *journal.Error) *journal.Error {
 	// Workflows branch on the type, so "card" in a token must not spoil "card_error", nor a header that only may be a
 	// secret, like "X-Service: Inventory", spoil "InventoryError".
 	certain := a.knownSecrets(failure, a.taskCredentials(false))
-	errorType := oneLine(blank(a.options.Redactor.Conceal(failure.Type), certain, maxTypeBytes, minTellingBytes), maxTypeBytes)
+	errorType := a.options.Redactor.Conceal(failure.Type)
+	errorType = oneLine(blank(errorType, certain, maxTypeBytes, minTellingBytes), maxTypeBytes)
 	return &journal.Error{
 		Type:    cmp.Or(errorType, journal.HTTPError),
 		Message: oneLine(blank(message, secrets, limit, minInsideBytes), limit),

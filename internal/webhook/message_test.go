@@ -103,7 +103,8 @@ func TestAnOutcomeKeepsAResolvedSecretOnlyWhereAWorkflowGetsItAndSaysSo(t *testi
 	require.Equal(t, `{"account":"`+paySecret+`"}`, string(outcome.Body))
 	require.Contains(t, outcome.Echoed, paySecret)
 
-	for result, echoes := range map[string]bool{echo: true, `"` + url.QueryEscape(paySecret) + `"`: true, `"prod"`: false} {
+	inURL := `"` + url.QueryEscape(paySecret) + `"`
+	for result, echoes := range map[string]bool{echo: true, inURL: true, `"prod"`: false} {
 		r = serve(t, answer(200, jsonType, result))
 		r.Headers = headers
 		outcome = send(t, r)
