@@ -79,7 +79,7 @@ func TestWhileTheDatabaseIsSilentRequestsAreRefusedAndAfterwardsRunsGoOn(t *test
 }
 
 // Under longLease, a probe that waited for the lease would come too late for the client.
-func TestWhileTheDatabaseIsSilentTheReadinessProbeAnswers(t *testing.T) {
+func TestWhileTheDatabaseIsSilentTheProbeAndTheMetricsAnswer(t *testing.T) {
 	clusterTest(t)
 	s, link := startLinked(t)
 	s.AwaitReadiness(true)
@@ -87,6 +87,7 @@ func TestWhileTheDatabaseIsSilentTheReadinessProbeAnswers(t *testing.T) {
 	link.Silence()
 
 	requireAway(t, s.Get("/readyz"))
+	require.Contains(t, s.Get("/metrics").Body, "\nsatay_store_up 0\n")
 }
 
 // That is what a failover leaves behind, or a firewall that has forgotten its connections.

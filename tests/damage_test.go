@@ -105,8 +105,8 @@ func TestAStoreWithAZeroedPageIsNotReadyAndGivesNoBackup(t *testing.T) {
 	run := execute(s.Client, "flow", `return 1;`)
 	var page, size int
 	db := openSQLite(t, s)
-	require.NoError(t, db.QueryRow(`SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = 'events'`).
-		Scan(&page, &size))
+	root := db.QueryRow(`SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = 'events'`)
+	require.NoError(t, root.Scan(&page, &size))
 	require.NoError(t, db.Close())
 	changeFile(t, s, func(file []byte) { clear(file[(page-1)*size : page*size]) })
 

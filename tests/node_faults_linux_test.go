@@ -30,7 +30,8 @@ func starve(t *testing.T, s *harness.Server) (feed func()) {
 	require.NoError(t, err)
 	var old unix.Rlimit
 	require.NoError(t, unix.Prlimit(s.PID(), unix.RLIMIT_DATA, nil, &old))
-	require.NoError(t, unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: usedKiB<<10 + 150<<20, Max: old.Max}, nil))
+	low := unix.Rlimit{Cur: usedKiB<<10 + 150<<20, Max: old.Max}
+	require.NoError(t, unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &low, nil))
 	return func() { require.NoError(t, unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &old, nil)) }
 }
 

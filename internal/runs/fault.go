@@ -75,8 +75,8 @@ func (e *Engine) putOff(r *run, inputs []input, fault error) error {
 		e.WorkIsDue() // Other runs' calls may have waited for their slots.
 	}
 	// The refusal's own words are for the sender of a request.
-	if refusal, _ := errors.AsType[*journal.Refusal](fault); refusal.Code == journal.NodeFaultError && refusal.Cause != nil {
-		fault = refusal.Cause
+	if cause := errors.Unwrap(fault); cause != nil && !journal.Refused(fault, journal.Damaged) {
+		fault = cause
 	}
 	e.opts.Log.Error("a step met a fault, and will be tried again", "run_id", r.id, "in", pause, "error", fault)
 	return nil

@@ -92,8 +92,8 @@ func (n *names) instant(ctx context.Context, workflow, key string, at time.Time)
 	return derived(id, n.secret), err
 }
 
-// unused gives the first id that is free, in a sequence that digest decides. An id comes up again when a run was deleted
-// and another has taken its place, while its children are left.
+// unused gives the first id that is free, in a sequence that digest decides. An id comes up again when a run was
+// deleted and another has taken its place, while its children are left.
 func (n *names) unused(ctx context.Context, prefix, digest string) (id string, err error) {
 	for used := true; used && err == nil; digest = journal.Digest(id) {
 		id = (prefix + digest)[:idLength]

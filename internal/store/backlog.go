@@ -25,6 +25,9 @@ const rejoinPoll = 50 * time.Millisecond
 // longest, and stops counting a task's calls at a limit. It does not know which tasks are paused.
 func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, error) {
 	backlog := telemetry.Backlog{LiveNodes: 1}
+	if err := s.ping(ctx); err != nil {
+		return backlog, err
+	}
 	heads, err := s.Queues(ctx)
 	if err != nil {
 		return backlog, err

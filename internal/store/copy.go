@@ -20,7 +20,8 @@ type Copied struct {
 
 // Copy copies the stopped SQLite store in dataDir into a PostgreSQL database that has no tables, schema and all, in one
 // transaction. It commits only if every table then reads the same on both sides. A token that is not empty becomes the
-// one on which the nodes agree. The source is marked as moved, and one that has that mark is refused unless again is set.
+// one on which the nodes agree. The source is marked as moved, and one that has that mark is refused unless again is
+// set.
 //
 // A killed service's row in nodes comes along with a lease that has run out, so the first node takes over from it.
 func Copy(ctx context.Context, dataDir, databaseURL, token string, again bool) (copied []Copied, err error) {

@@ -149,6 +149,11 @@ func (s *Store) Ready(ctx context.Context) error {
 	if err := s.health.problem(); err != nil {
 		return err
 	}
+	return s.ping(ctx)
+}
+
+// ping fails unless the database answers within pingTimeout. Other reads wait for a silent one for a lease or longer.
+func (s *Store) ping(ctx context.Context) error {
 	if lease := s.Lease(); lease != nil && !lease.Held() {
 		return unavailable(ErrLeaseLost)
 	}

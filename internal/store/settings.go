@@ -48,8 +48,8 @@ func (s *Store) AdvanceManualTime(ctx context.Context, origin time.Time, by time
 	return fromMicros(us), err
 }
 
-// recordClock notes that the real clock is used on the store, or refuses the manual one if it is. Under the manual clock
-// real runs would stand still, or have their timers fired early and be deleted by retention.
+// recordClock notes that the real clock is used on the store, or refuses the manual one if it is. Under the manual
+// clock real runs would stand still, or have their timers fired early and be deleted by retention.
 func (t *tx) recordClock(manual, shared bool) error {
 	t.dialect.lock(t, []string{"the clock"})
 	if !manual {
