@@ -148,5 +148,5 @@ func openError(path string, err error) error {
 }
 
 func sqliteURL(path, options string) string {
-	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: options}).String()
+	return (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options}).String()
 }
