@@ -36,7 +36,7 @@ export default typescript.config(
     languageOptions: { globals: { InternalError: "readonly", platform: "readonly" } },
   },
   {
-    files: ["clients/typescript/test/**", "examples/handlers/node/**", "tests/properties/**"],
+    files: ["clients/typescript/test/**", "examples/handlers/node/**", "tests/node/**", "tests/properties/**"],
     languageOptions: { globals: globals.nodeBuiltin },
   },
   {

@@ -53,7 +53,7 @@ func TestEventsByTypeAndKeyAreEachTakenOnceByWaitersOnSeveralNodes(t *testing.T)
 	c.PutTask("hold", harness.NewHandler(t, harness.Hang).URL, `"timeout":600`)
 	// The open request of every other run keeps it on the node that started it.
 	c.PutWorkflow("flow", script(`
-		if (input % 2) tasks.hold();
+		if (input % 2) await Promise.race([tasks.hold(), null]);
 		return [await ctx.waitForEvent("job", { key: "k" }), await ctx.waitForEvent("own")];`))
 
 	// The starts race with the sends, and each event is sent twice under its key.
@@ -186,7 +186,7 @@ func TestNodesShareTheManualClock(t *testing.T) {
 	h := harness.NewHandler(t, busy, busy, harness.Echo)
 	putCall(a.Client, "flaky", h.URL, `"retries":2`)
 	a.PutTask("hold", harness.NewHandler(t, harness.Hang).URL, `"timeout":600`)
-	a.PutWorkflow("nap", script(`tasks.hold(); await ctx.sleep(60); return new Date().toISOString();`))
+	a.PutWorkflow("nap", script(`await Promise.race([tasks.hold(), ctx.sleep(60)]); return new Date().toISOString();`))
 	nap := a.StartRun("nap", "null")
 
 	b.Advance(59)

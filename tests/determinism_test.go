@@ -16,7 +16,7 @@ func TestWorkflowCodeCannotReachTheWorld(t *testing.T) {
 	h := harness.NewHandler(t)
 
 	require.Contains(t, execute(s.Client, "flow", `await fetch("`+h.URL+`");`).Error.Message, "task")
-	require.Contains(t, execute(s.Client, "flow", `setTimeout(() => {}, 1);`).Error.Message, "sleep")
+	require.Contains(t, execute(s.Client, "flow", `setInterval(() => {}, 1);`).Error.Message, "sleep")
 	for _, expression := range []string{`import("os")`, `require("fs")`, `process.env`, `std`, `os`} {
 		require.Equal(t, "failed", execute(s.Client, "flow", "await "+expression+";").Status, expression)
 	}

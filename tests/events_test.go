@@ -126,11 +126,11 @@ func TestAnEventThatCameByTheDeadlineBeatsTheTimeout(t *testing.T) {
 	}
 }
 
-func TestARacesLoserStaysOpenAndWaitForAnyEventLeavesNone(t *testing.T) {
+func TestNeitherARaceOfWaitsNorWaitForAnyEventTakesASecondEvent(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.ManualClock())
 	for first, want := range map[string]string{
-		`Promise.race([ctx.waitForEvent("a"), ctx.waitForEvent("b")])`: `[1,3,null]`,
+		`Promise.race([ctx.waitForEvent("a"), ctx.waitForEvent("b")])`: `[1,2,null]`,
 		`ctx.waitForAnyEvent(["a", "b"])`:                              `[{"event_type":"b","payload":1},2,null]`,
 	} {
 		id := park(s.Client, "flow", `return [

@@ -51,10 +51,10 @@ func TestOnlyAFailureMarkedFinalIsNotRetried(t *testing.T) {
 		reply    http.HandlerFunc
 		attempts int
 	}{
-		"listed_status":    {harness.Reply(402, ""), 1},
-		"never":            {harness.Fail("Declined", "no", "Satay-Retry: never"), 1},
-		"other_4xx":        {harness.Reply(400, ""), 3},
-		"invalid_response": {harness.OK("{"), 3},
+		"listed_status": {harness.Reply(402, ""), 1},
+		"never":         {harness.Fail("Declined", "no", "Satay-Retry: never"), 1},
+		"other_4xx":     {harness.Reply(400, ""), 3},
+		"no_answer":     {harness.HangUp, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, h := s.In(t), harness.NewHandler(t, test.reply)

@@ -136,7 +136,7 @@ func TestTokensThatWouldNotMeanWhatTheySayAreRefusedAtStart(t *testing.T) {
 	for cause, flags := range map[string][]string{
 		"--token and --run-token must differ":      {"--token", "same", "--run-token", "same"},
 		"--run-token and --read-token must differ": {"--run-token", "same", "--read-token", "same"},
-		"--read-token must be printable":           {"--read-token", "two words"},
+		"--read-token has a space":                 {"--read-token", "two words"},
 		"would limit nobody with --no-auth":        {"--no-auth", "--read-token", "some"},
 		"would not be asked for":                   {"--demo", "--token", "some"},
 	} {

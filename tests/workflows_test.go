@@ -178,10 +178,10 @@ func TestSomeErrorsCannotBeCaught(t *testing.T) {
 	s.PutTask("work", h.URL)
 	s.PutTask("unguarded", h.URL, `"side_effect":true,"retries":1`)
 	for errorType, statement := range map[string]string{
-		"UnknownTaskError":   `await tasks.missing(1);`,
-		"EffectSafetyError":  `await tasks.unguarded(1);`,
-		"LimitExceededError": `await tasks.work("x".repeat(2000));`,
-		"DeadlockError":      `await new Promise(() => {});`,
+		"UnknownWorkflowError": `await ctx.workflows.missing(1);`,
+		"EffectSafetyError":    `await tasks.unguarded(1);`,
+		"LimitExceededError":   `await tasks.work("x".repeat(2000));`,
+		"DeadlockError":        `await new Promise(() => {});`,
 	} {
 		t.Run(errorType, func(t *testing.T) {
 			body := `try {` + statement + `} catch { await tasks.work("catch"); } finally { await tasks.work("end"); }`

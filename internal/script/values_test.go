@@ -82,7 +82,8 @@ func TestWhatJSONWouldEmptyIsRefusedWithItsPath(t *testing.T) {
 		`((s) => s.add(s))(new Set())`: "a circular structure",
 	} {
 		for code, whole := range map[string]string{
-			`return @`: "the workflow's result", `tasks.a(@)`: "the input of a", `continueAsNew(@)`: "the input of continueAsNew",
+			`return @`: "the workflow's result", `tasks.a(@)`: "the input of a",
+			`continueAsNew(@)`: "the input of continueAsNew",
 		} {
 			code = strings.Replace(code, "@", `{items: [0, {"a %s": `+expression+`}]}`, 1)
 			e := failure(t, echo(t, s, workflow(code), "null"))

@@ -7,7 +7,7 @@ import { host } from "./host.js";
 const EnginePromise = Promise;
 const { then } = Promise.prototype;
 
-for (const prototype of [Array.prototype, Set.prototype, Map.prototype, Reflect.get(globalThis, "Iterator").prototype]) {
+for (const { prototype } of [Array, Set, Map, Reflect.get(globalThis, "Iterator")]) {
   const engines = prototype.forEach;
   const { forEach } = {
     /**
@@ -17,7 +17,7 @@ for (const prototype of [Array.prototype, Set.prototype, Map.prototype, Reflect.
     forEach(callback, thisArg = undefined) {
       if (typeof callback !== "function") return engines.call(this, callback);
       const before = made.commands;
-      return engines.call(this, (/** @type {unknown} */ item, /** @type {unknown} */ key, /** @type {unknown} */ all) => {
+      return engines.call(this, (/** @type {any} */ item, /** @type {any} */ key, /** @type {any} */ all) => {
         const result = callback.call(thisArg, item, key, all);
         if (result !== undefined && result instanceof EnginePromise) host.noteCallback(result, before);
       });
