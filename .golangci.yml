@@ -114,6 +114,19 @@ linters:
             - github.com/satay-go/satay/internal/redaction
             - github.com/satay-go/satay/internal/clock
             - github.com/satay-go/satay/internal/telemetry
+        recovery:
+          list-mode: lax
+          files: ["${config-path}/internal/recovery/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/satay-go/satay/internal/runs
+            - github.com/satay-go/satay/internal/machine
+            - github.com/satay-go/satay/internal/catalog
+            - github.com/satay-go/satay/internal/store
+            - github.com/satay-go/satay/internal/journal
+            - github.com/satay-go/satay/internal/redaction
+            - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/telemetry
         scheduler:
           list-mode: lax
           files: ["${config-path}/internal/scheduler/**", "!$test"]
@@ -133,6 +146,7 @@ linters:
           allow:
             - github.com/satay-go/satay$
             - github.com/satay-go/satay/internal/api
+            - github.com/satay-go/satay/internal/recovery
             - github.com/satay-go/satay/internal/runs
             - github.com/satay-go/satay/internal/scheduler
             - github.com/satay-go/satay/internal/catalog

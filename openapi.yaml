@@ -324,12 +324,12 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Run" }
         "200":
-          description: An earlier request with this key created the fork.
+          description: An earlier request with this key created the fork. In a dry run, the source with the plan.
           headers:
             Location: { $ref: "#/components/headers/RunLocation" }
           content:
             application/json:
-              schema: { $ref: "#/components/schemas/Run" }
+              schema: { $ref: "#/components/schemas/RunWithPlan" }
         "400": { $ref: "#/components/responses/BadRequest" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
@@ -350,13 +350,15 @@ paths:
       tags: [Recovery]
       summary: Retry a run
       description: |
-        The safe fork for recovering from an outage. It cuts before the first call that never succeeded, takes every
-        result that the source has, and sends the other calls with their first idempotency keys. It takes a failed or
-        cancelled run, or a completed one with failed calls. Asking again gives the same new run, which the source
-        shows as `retried_as`.
+        Goes on from where a run stopped. It keeps what the run had achieved and the failures that it got past, takes
+        over its events and the time left on its timers, and sends the unfinished calls with their first idempotency
+        keys. It takes a failed or cancelled run, or a completed one with failed calls. Asking again gives the same new
+        run, which the source shows as `retried_as`.
 
-        It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
-        calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
+        It is 409 `MayHaveCompensatedError`, unless `force`, if the run made calls after a failure or cancel that the
+        retry would undo, or if the retry could only end the same way. That problem has `cut` and `would_send`. It is
+        also 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), or had
+        a retry that was since deleted
         (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
         that would be retried has been deleted (`ChildDeletedError`, unless `force`).
       parameters:
@@ -376,12 +378,12 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Run" }
         "200":
-          description: An earlier request created the retry.
+          description: An earlier request created the retry. In a dry run, the source with the plan.
           headers:
             Location: { $ref: "#/components/headers/RunLocation" }
           content:
             application/json:
-              schema: { $ref: "#/components/schemas/Run" }
+              schema: { $ref: "#/components/schemas/RunWithPlan" }
         "400": { $ref: "#/components/responses/BadRequest" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
@@ -397,10 +399,10 @@ paths:
     post:
       operationId: retryRuns
       tags: [Recovery]
-      summary: Retry the runs that match a filter
+      summary: Retry many runs
       description: |
-        Retries the newest `limit` runs that match, and reports each as retried or refused. It answers once the new
-        runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
+        Retries the runs in `run_ids`, or the newest `limit` that match `filter`, and reports each as retried or refused.
+        It answers once the new runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
         asking again goes on to the runs that are left.
 
         A child that its parent awaited is refused with `ChildRunError`, since it is retried along with its parent.
@@ -1564,6 +1566,9 @@ components:
         status: { x-order: 3, type: integer, description: The HTTP status. }
         code: { x-order: 4, type: string, description: "A stable name for programs, which ends in `Error`." }
         detail: { x-order: 5, type: string, description: "What is wrong and what to do, for people." }
+        cut: { $ref: "#/components/schemas/Cut" }
+        would_send: { $ref: "#/components/schemas/WouldSend" }
+        may_send: { $ref: "#/components/schemas/MaySend" }
       example:
         type: about:blank
         title: Unprocessable Entity
@@ -1668,6 +1673,10 @@ components:
           description: Keep the events through this one. Not together with `before_task`.
           type: integer
           format: int64
+        from:
+          description: Instead, cut before the first or the last call or child that failed, or before the last event.
+          type: string
+          enum: [first_failure, last_failure, end]
         workflow_input: { $ref: "#/components/schemas/Value" }
         code_version: { type: string, minLength: 1, description: The version to run. The default is the newest. }
         reuse_results:
@@ -1680,26 +1689,115 @@ components:
           description: A call carries its twin's idempotency key, so an effect whose reply was lost is not repeated.
           type: boolean
           default: false
+        dry_run: { $ref: "#/components/schemas/DryRun" }
 
     RetryRunRequest:
       type: object
       additionalProperties: false
       properties:
-        code_version: { type: string, minLength: 1, description: The version to run. The default is the source's. }
+        code_version: { $ref: "#/components/schemas/RetryCodeVersion" }
+        from: { $ref: "#/components/schemas/RetryFrom" }
+        harmless: { $ref: "#/components/schemas/Harmless" }
         force:
           description: Retry even though the run made calls after a failure, and so may have undone earlier ones.
           type: boolean
           default: false
+        dry_run: { $ref: "#/components/schemas/DryRun" }
 
     RetryRunsRequest:
+      description: Give either `filter` or `run_ids`.
       type: object
       additionalProperties: false
-      required: [filter]
       properties:
         filter: { $ref: "#/components/schemas/RunFilter" }
+        run_ids:
+          description: Exactly these runs, such as those that a dry run showed.
+          type: array
+          minItems: 1
+          maxItems: 100000
+          items: { type: string, minLength: 1 }
         limit: { type: integer, minimum: 1, maximum: 100000, default: 10000, description: The most runs to take. }
-        dry_run: { type: boolean, default: false, description: "Report what would be done, and store nothing." }
+        code_version: { $ref: "#/components/schemas/RetryCodeVersion" }
+        from: { $ref: "#/components/schemas/RetryFrom" }
+        harmless: { $ref: "#/components/schemas/Harmless" }
+        dry_run: { $ref: "#/components/schemas/DryRun" }
         force: { type: boolean, default: false, description: As for the retry of one run. }
+
+    DryRun:
+      description: Report what would be done, and store nothing.
+      type: boolean
+      default: false
+
+    RetryCodeVersion:
+      description: The version to run, or `newest`. The default is the source's.
+      type: string
+      minLength: 1
+
+    RetryFrom:
+      description: |
+        Where to cut, if not where the run stopped. `first_failure` undoes every failure, `last_failure` the last one
+        and its siblings, and `end` nothing. If the last failure was in the clean-up of a graceful cancel, the retry
+        goes on cleaning up.
+      type: string
+      enum: [first_failure, last_failure, end]
+
+    Harmless:
+      description: |
+        Tasks and child workflows that undo nothing, such as an alert. Having called one after a failure does not make
+        the retry a `MayHaveCompensatedError`.
+      type: array
+      maxItems: 100
+      items: { $ref: "#/components/schemas/Name" }
+
+    RunWithPlan:
+      description: A run. In a dry run it is the source, and has the plan unless it has been retried already.
+      allOf:
+        - $ref: "#/components/schemas/Run"
+        - type: object
+          properties:
+            dry_run: { type: boolean, description: Nothing was stored. }
+            cut: { $ref: "#/components/schemas/Cut" }
+            would_send: { $ref: "#/components/schemas/WouldSend" }
+            may_send: { $ref: "#/components/schemas/MaySend" }
+
+    Cut:
+      description: Where a fork or retry leaves its source.
+      type: object
+      required: [before, fork_point_seq]
+      properties:
+        before:
+          description: |
+            The identity of the call or child that it comes before, or `cancel`, or `end`. It is null for a fork that
+            names no call.
+          type: string
+          nullable: true
+          example: "ship:0"
+        fork_point_seq: { type: integer, format: int64, description: The last event that is copied. }
+
+    WouldSend:
+      description: The calls that were sent before and would be sent again, those of children included.
+      type: array
+      items: { $ref: "#/components/schemas/SentCall" }
+      x-omitempty: false
+      x-omitzero: true
+
+    MaySend:
+      description: |
+        The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
+        another input, or awaits one that had lost a race.
+      type: array
+      items: { $ref: "#/components/schemas/SentCall" }
+      x-omitempty: false
+      x-omitzero: true
+
+    SentCall:
+      type: object
+      required: [run_id, identity, task_name, same_key]
+      properties:
+        run_id: { x-order: 1, type: string, description: "The source, or one of its children." }
+        identity: { x-order: 2, type: string }
+        task_name: { x-order: 3, type: string }
+        same_key: { x-order: 4, type: boolean, description: It would have the idempotency key that it had. }
 
     RunFilter:
       description: The filters of the list of runs. A run must match all that are given, and at least one must be.
@@ -1739,7 +1837,7 @@ components:
         more: { x-order: 5, type: boolean, description: More runs match than `limit`. }
         runs:
           x-order: 6
-          description: The runs that matched, newest first.
+          description: The runs that matched, newest first, or those of `run_ids` in their order.
           type: array
           items: { $ref: "#/components/schemas/RetriedRun" }
 
@@ -1756,6 +1854,9 @@ components:
           nullable: true
         code: { x-order: 4, type: string, nullable: true, description: "The code of the refusal, as in a problem." }
         detail: { x-order: 5, type: string, nullable: true, description: "Why it was refused, and what to do." }
+        cut: { $ref: "#/components/schemas/Cut" }
+        would_send: { $ref: "#/components/schemas/WouldSend" }
+        may_send: { $ref: "#/components/schemas/MaySend" }
 
     CancelRunRequest:
       type: object
@@ -1996,6 +2097,9 @@ components:
         idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt of the call. }
         input_redacted: { type: boolean, description: Write redaction changed the stored copy of the input. }
         twin: { type: integer, description: "In a fork, the number of the source's matching call." }
+        held:
+          description: In a retry, it lost a race in the source, and is started only if the code awaits it again.
+          type: boolean
         attempt: { type: integer, description: "The attempt's number, from 1." }
         error: { $ref: "#/components/schemas/ErrorDetail" }
         status: { type: integer, description: The HTTP status with which the handler failed. }
@@ -2031,6 +2135,7 @@ components:
         reuse_results: { type: boolean, description: The fork takes its source's results where it can. }
         reuse_keys: { type: boolean, description: The fork's calls carry the idempotency keys of its source's. }
         retry: { type: boolean, description: The fork is a retry of its source. }
+        harmless: { $ref: "#/components/schemas/Harmless" }
         stubs_used:
           description: How many of each task's stubbed outcomes the copied events have used.
           type: object

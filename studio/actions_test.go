@@ -164,7 +164,7 @@ func TestAnOpenRunShowsARetryThatSomeoneElseAskedFor(t *testing.T) {
 	b.visit("/runs/" + failed.ID)
 	b.see(".page-head button", "Retry")
 
-	s.Post("/v1/runs/"+failed.ID+"/retry", "{}").Expect(201)
+	s.Post("/v1/runs/"+failed.ID+"/retry", `{"force":true}`).Expect(201)
 
 	b.see(".notice", "has been retried")
 }

@@ -101,7 +101,7 @@ func TestARunThatTakesADeletedRunsIDHasNeitherItsEventsNorItsRetry(t *testing.T)
 		send("go", "1")
 
 		require.Equal(t, "a", s.Result("mine").Error.Message)
-		retry := s.Post("/v1/runs/mine/retry", "").Expect(http.StatusCreated).Run()
+		retry := s.Post("/v1/runs/mine/retry", `{"force":true}`).Expect(http.StatusCreated).Run()
 		require.NotContains(t, made, retry.ID)
 		made = append(made, retry.ID)
 		s.Delete("/v1/runs/mine").Expect(http.StatusNoContent)

@@ -74,24 +74,6 @@ func TestOfSeveralTwinsWithOneInputTheEarliestNotYetTakenIsUsed(t *testing.T) {
 	requireResult(t, "[2,1,3,4]", fork)
 }
 
-func TestARetryCutsBeforeTheFirstCallThatNeverSucceededOrElseBeforeTheEnd(t *testing.T) {
-	t.Parallel()
-	s := harness.Start(t)
-	s.PutTask("ok", harness.NewHandler(t).URL)
-	s.PutTask("fail", harness.NewHandler(t, harness.Fail("Down", "no")).URL)
-	for body, firstDropped := range map[string]string{
-		`await tasks.ok(); await Promise.allSettled([tasks.fail(), tasks.ok(), tasks.fail()]);`: "TaskScheduled fail:0",
-		`await tasks.ok(); throw new Error("bug");`:                                             "WorkflowFailed :0",
-	} {
-		source := execute(s.Client, "flow", body).ID
-
-		forked := s.Events(s.Retry(source).ID).Of("RunForked")[0].Payload
-
-		dropped := s.Events(source)[forked.ForkPoint]
-		require.Equal(t, firstDropped, dropped.Type+" "+dropped.Identity())
-	}
-}
-
 func TestLaterItemsOfAFailedCallsMapAreNoCompensationButACallAfterTheMapIs(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)

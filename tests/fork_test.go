@@ -131,7 +131,7 @@ func TestAForkTakesTheNewestVersionAndARetryItsSourcesUnlessTold(t *testing.T) {
 
 	requireResult(t, "1", s.Fork(source.ID))
 	requireFailure(t, "Error", s.Fork(source.ID, `"code_version":"`+source.CodeVersion+`"`), "bug")
-	retry := s.Retry(source.ID)
+	retry := s.Retry(source.ID, `"force":true`)
 	requireFailure(t, "Error", retry, "bug")
 	requireResult(t, "1", s.Retry(retry.ID, `"code_version":"`+mended.CodeVersion+`"`))
 

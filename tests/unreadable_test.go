@@ -64,6 +64,21 @@ func TestAWhole2xxIsNeverSentAgain(t *testing.T) {
 	}
 }
 
+func TestAnUnreadableAnswerIsSentAgainByNoParentAndByARetryOnlyWithForce(t *testing.T) {
+	t.Parallel()
+	s, h := harness.Start(t), harness.NewHandler(t, harness.OK(pdf), harness.OK(`"paid"`))
+	putCall(s.Client, "charge", h.URL)
+
+	run := execute(s.Client, "pay", strings.Replace(chargeUntilPaid, "tasks.", "ctx.workflows.", 1))
+	refused := s.Post("/v1/runs/"+run.ID+"/retry", "").Problem(http.StatusConflict)
+
+	requireFailure(t, "InvalidResponseError", run, "charge:0 got HTTP 200")
+	require.Contains(t, refused.Detail, "its work is done")
+	require.Equal(t, 1, h.Count())
+	requireResult(t, `"paid"`, s.Retry(run.ID, `"force":true`))
+	require.Equal(t, h.Requests()[0].Key(), h.Requests()[1].Key())
+}
+
 func TestAnAnswerThatIsKnownToBeCutOffFailsOnlyItsAttempt(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)

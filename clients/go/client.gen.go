@@ -239,6 +239,27 @@ func (e EventType) Valid() bool {
 	}
 }
 
+// Defines values for ForkRunRequestFrom.
+const (
+	ForkRunRequestFromEnd          ForkRunRequestFrom = "end"
+	ForkRunRequestFromFirstFailure ForkRunRequestFrom = "first_failure"
+	ForkRunRequestFromLastFailure  ForkRunRequestFrom = "last_failure"
+)
+
+// Valid indicates whether the value is a known member of the ForkRunRequestFrom enum.
+func (e ForkRunRequestFrom) Valid() bool {
+	switch e {
+	case ForkRunRequestFromEnd:
+		return true
+	case ForkRunRequestFromFirstFailure:
+		return true
+	case ForkRunRequestFromLastFailure:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for NodeKind.
 const (
 	NodeKindCall  NodeKind = "call"
@@ -344,6 +365,27 @@ func (e RetriedRunOutcome) Valid() bool {
 	case RetriedRunOutcomeRefused:
 		return true
 	case RetriedRunOutcomeRetried:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RetryFrom.
+const (
+	RetryFromEnd          RetryFrom = "end"
+	RetryFromFirstFailure RetryFrom = "first_failure"
+	RetryFromLastFailure  RetryFrom = "last_failure"
+)
+
+// Valid indicates whether the value is a known member of the RetryFrom enum.
+func (e RetryFrom) Valid() bool {
+	switch e {
+	case RetryFromEnd:
+		return true
+	case RetryFromFirstFailure:
+		return true
+	case RetryFromLastFailure:
 		return true
 	default:
 		return false
@@ -749,11 +791,27 @@ type CronList struct {
 // CronOverlap With `skip`, the default, an instant is passed over while the cron's last run has not ended.
 type CronOverlap string
 
+// Cut Where a fork or retry leaves its source.
+type Cut struct {
+	// Before The identity of the call or child that it comes before, or `cancel`, or `end`. It is null for a fork that
+	// names no call.
+	//
+	//
+	// Example: ship:0
+	Before *string `json:"before"`
+
+	// ForkPointSeq The last event that is copied.
+	ForkPointSeq int64 `json:"fork_point_seq"`
+}
+
 // DefinitionKind defines model for DefinitionKind.
 type DefinitionKind string
 
 // Definitions By name, the JSON body of each definition's PUT.
 type Definitions map[string]*Value
+
+// DryRun Report what would be done, and store nothing.
+type DryRun = bool
 
 // EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 // a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
@@ -893,8 +951,15 @@ type EventPayload struct {
 	// ForkPointSeq The last event that was copied.
 	ForkPointSeq *int64 `json:"fork_point_seq,omitempty"`
 
+	// Harmless Tasks and child workflows that undo nothing, such as an alert. Having called one after a failure does not make
+	// the retry a `MayHaveCompensatedError`.
+	Harmless *Harmless `json:"harmless,omitempty"`
+
 	// HeartbeatTimeout The most seconds between two heartbeats.
 	HeartbeatTimeout *float64 `json:"heartbeat_timeout,omitempty"`
+
+	// Held In a retry, it lost a race in the source, and is started only if the code awaits it again.
+	Held *bool `json:"held,omitempty"`
 
 	// IdempotencyKey The `Idempotency-Key` of every attempt of the call.
 	IdempotencyKey *string `json:"idempotency_key,omitempty"`
@@ -1053,8 +1118,14 @@ type ForkRunRequest struct {
 	// CodeVersion The version to run. The default is the newest.
 	CodeVersion *string `json:"code_version,omitempty"`
 
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+
 	// ForkPointSeq Keep the events through this one. Not together with `before_task`.
 	ForkPointSeq *int64 `json:"fork_point_seq,omitempty"`
+
+	// From Instead, cut before the first or the last call or child that failed, or before the last event.
+	From *ForkRunRequestFrom `json:"from,omitempty"`
 
 	// ReuseKeys A call carries its twin's idempotency key, so an effect whose reply was lost is not repeated.
 	ReuseKeys *bool `json:"reuse_keys,omitempty"`
@@ -1066,6 +1137,13 @@ type ForkRunRequest struct {
 	// WorkflowInput Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	WorkflowInput Value `json:"workflow_input,omitempty"`
 }
+
+// ForkRunRequestFrom Instead, cut before the first or the last call or child that failed, or before the last event.
+type ForkRunRequestFrom string
+
+// Harmless Tasks and child workflows that undo nothing, such as an alert. Having called one after a failure does not make
+// the retry a `MayHaveCompensatedError`.
+type Harmless = []Name
 
 // Health defines model for Health.
 type Health struct {
@@ -1081,6 +1159,10 @@ type LabelPair = string
 //
 // Example: {"customer":"acme"}
 type Labels map[string]string
+
+// MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
+// another input, or awaits one that had lost a race.
+type MaySend = []SentCall
 
 // ModelUsage defines model for ModelUsage.
 type ModelUsage struct {
@@ -1220,6 +1302,16 @@ type Problem struct {
 
 	// Detail What is wrong and what to do, for people.
 	Detail string `json:"detail"`
+
+	// Cut Where a fork or retry leaves its source.
+	Cut *Cut `json:"cut,omitempty"`
+
+	// MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
+	// another input, or awaits one that had lost a race.
+	MaySend *MaySend `json:"may_send,omitzero"`
+
+	// WouldSend The calls that were sent before and would be sent again, those of children included.
+	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
 // PutCronRequest defines model for PutCronRequest.
@@ -1264,7 +1356,8 @@ type PutTaskRequest struct {
 	Encoding *TaskEncoding `json:"encoding,omitempty"`
 
 	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-	// `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+	// `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
+	// is masked when it is read back.
 	// At most 100 headers and 32 KiB.
 	//
 	//
@@ -1356,10 +1449,28 @@ type RetriedRun struct {
 
 	// Detail Why it was refused, and what to do.
 	Detail *string `json:"detail"`
+
+	// Cut Where a fork or retry leaves its source.
+	Cut *Cut `json:"cut,omitempty"`
+
+	// MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
+	// another input, or awaits one that had lost a race.
+	MaySend *MaySend `json:"may_send,omitzero"`
+
+	// WouldSend The calls that were sent before and would be sent again, those of children included.
+	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
 // RetriedRunOutcome defines model for RetriedRun.Outcome.
 type RetriedRunOutcome string
+
+// RetryCodeVersion The version to run, or `newest`. The default is the source's.
+type RetryCodeVersion = string
+
+// RetryFrom Where to cut, if not where the run stopped. `first_failure` undoes every failure, `last_failure` the last one
+// and its siblings, and `end` nothing. If the last failure was in the clean-up of a graceful cancel, the retry
+// goes on cleaning up.
+type RetryFrom string
 
 // RetryReport defines model for RetryReport.
 type RetryReport struct {
@@ -1378,32 +1489,59 @@ type RetryReport struct {
 	// More More runs match than `limit`.
 	More bool `json:"more"`
 
-	// Runs The runs that matched, newest first.
+	// Runs The runs that matched, newest first, or those of `run_ids` in their order.
 	Runs []RetriedRun `json:"runs"`
 }
 
 // RetryRunRequest defines model for RetryRunRequest.
 type RetryRunRequest struct {
-	// CodeVersion The version to run. The default is the source's.
-	CodeVersion *string `json:"code_version,omitempty"`
+	// CodeVersion The version to run, or `newest`. The default is the source's.
+	CodeVersion *RetryCodeVersion `json:"code_version,omitempty"`
+
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
 
 	// Force Retry even though the run made calls after a failure, and so may have undone earlier ones.
 	Force *bool `json:"force,omitempty"`
+
+	// From Where to cut, if not where the run stopped. `first_failure` undoes every failure, `last_failure` the last one
+	// and its siblings, and `end` nothing. If the last failure was in the clean-up of a graceful cancel, the retry
+	// goes on cleaning up.
+	From *RetryFrom `json:"from,omitempty"`
+
+	// Harmless Tasks and child workflows that undo nothing, such as an alert. Having called one after a failure does not make
+	// the retry a `MayHaveCompensatedError`.
+	Harmless *Harmless `json:"harmless,omitempty"`
 }
 
-// RetryRunsRequest defines model for RetryRunsRequest.
+// RetryRunsRequest Give either `filter` or `run_ids`.
 type RetryRunsRequest struct {
+	// CodeVersion The version to run, or `newest`. The default is the source's.
+	CodeVersion *RetryCodeVersion `json:"code_version,omitempty"`
+
 	// DryRun Report what would be done, and store nothing.
-	DryRun *bool `json:"dry_run,omitempty"`
+	DryRun *DryRun `json:"dry_run,omitempty"`
 
 	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
-	Filter RunFilter `json:"filter"`
+	Filter RunFilter `json:"filter,omitempty,omitzero"`
 
 	// Force As for the retry of one run.
 	Force *bool `json:"force,omitempty"`
 
+	// From Where to cut, if not where the run stopped. `first_failure` undoes every failure, `last_failure` the last one
+	// and its siblings, and `end` nothing. If the last failure was in the clean-up of a graceful cancel, the retry
+	// goes on cleaning up.
+	From *RetryFrom `json:"from,omitempty"`
+
+	// Harmless Tasks and child workflows that undo nothing, such as an alert. Having called one after a failure does not make
+	// the retry a `MayHaveCompensatedError`.
+	Harmless *Harmless `json:"harmless,omitempty"`
+
 	// Limit The most runs to take.
 	Limit *int `json:"limit,omitempty"`
+
+	// RunIds Exactly these runs, such as those that a dry run showed.
+	RunIds *[]string `json:"run_ids,omitempty"`
 }
 
 // Role Which token the caller has. With `--no-auth` every caller is `admin`.
@@ -1554,6 +1692,63 @@ type RunSummary struct {
 	WorkflowName string `json:"workflow_name"`
 }
 
+// RunWithPlan A run. In a dry run it is the source, and has the plan unless it has been retried already.
+type RunWithPlan struct {
+	// CodeVersion The version of the workflow that the run uses.
+	CodeVersion string `json:"code_version"`
+
+	// ContinuedAs The run that this one handed over to.
+	ContinuedAs *string   `json:"continued_as"`
+	CreatedAt   time.Time `json:"created_at"`
+
+	// Cut Where a fork or retry leaves its source.
+	Cut *Cut `json:"cut,omitempty"`
+
+	// DryRun Nothing was stored.
+	DryRun *bool `json:"dry_run,omitempty"`
+
+	// Error Why the run failed, or why the clean-up of a cancelled run did.
+	Error      *RunError  `json:"error"`
+	FinishedAt *time.Time `json:"finished_at"`
+
+	// ForkedFrom The run of which this one is a fork or a retry.
+	ForkedFrom *string `json:"forked_from"`
+
+	// Labels Your own tags, by which runs can be listed. At most 32 (`--max-labels`); each name and value is at most 255
+	// bytes (`--max-key-size`), without control characters.
+	//
+	//
+	// Example: {"customer":"acme"}
+	Labels Labels `json:"labels"`
+
+	// MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
+	// another input, or awaits one that had lost a race.
+	MaySend *MaySend `json:"may_send,omitzero"`
+
+	// ParentRunID The run that started this one as its child.
+	ParentRunID *string `json:"parent_run_id"`
+
+	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Result Value `json:"result,omitempty"`
+
+	// RetriedAs The run that retries this one.
+	RetriedAs *string `json:"retried_as"`
+
+	// RunID Example: quote-1
+	RunID string `json:"run_id"`
+
+	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
+	// outstanding. The other three are terminal and never change.
+	Status   RunStatus `json:"status"`
+	Warnings []Warning `json:"warnings"`
+
+	// WorkflowName Example: quote
+	WorkflowName string `json:"workflow_name"`
+
+	// WouldSend The calls that were sent before and would be sent again, those of children included.
+	WouldSend *WouldSend `json:"would_send,omitzero"`
+}
+
 // SendEventRequest A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out.
 type SendEventRequest struct {
 	// EventType At most 255 bytes (`--max-key-size`).
@@ -1564,6 +1759,17 @@ type SendEventRequest struct {
 
 	// Payload Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Payload Value `json:"payload,omitempty"`
+}
+
+// SentCall defines model for SentCall.
+type SentCall struct {
+	// RunID The source, or one of its children.
+	RunID    string `json:"run_id"`
+	Identity string `json:"identity"`
+	TaskName string `json:"task_name"`
+
+	// SameKey It would have the idempotency key that it had.
+	SameKey bool `json:"same_key"`
 }
 
 // SettleRunRequest defines model for SettleRunRequest.
@@ -1643,7 +1849,8 @@ type Task struct {
 	Encoding TaskEncoding `json:"encoding"`
 
 	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-	// `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+	// `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
+	// is masked when it is read back.
 	// At most 100 headers and 32 KiB.
 	//
 	//
@@ -1698,7 +1905,8 @@ type Task struct {
 type TaskEncoding string
 
 // TaskHeaders Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-// `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+// `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
+// is masked when it is read back.
 // At most 100 headers and 32 KiB.
 //
 // Example: {"Authorization":"Bearer ${secret:PAYMENTS}"}
@@ -1832,6 +2040,9 @@ type WorkflowList struct {
 type WorkflowVersionList struct {
 	Versions []Workflow `json:"versions"`
 }
+
+// WouldSend The calls that were sent before and would be sent again, those of children included.
+type WouldSend = []SentCall
 
 // CallbackToken defines model for CallbackToken.
 type CallbackToken = string
@@ -2317,12 +2528,28 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "fork_point_seq")
 	}
 
+	if raw, found := object["harmless"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Harmless)
+		if err != nil {
+			return fmt.Errorf("error reading 'harmless': %w", err)
+		}
+		delete(object, "harmless")
+	}
+
 	if raw, found := object["heartbeat_timeout"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.HeartbeatTimeout)
 		if err != nil {
 			return fmt.Errorf("error reading 'heartbeat_timeout': %w", err)
 		}
 		delete(object, "heartbeat_timeout")
+	}
+
+	if raw, found := object["held"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Held)
+		if err != nil {
+			return fmt.Errorf("error reading 'held': %w", err)
+		}
+		delete(object, "held")
 	}
 
 	if raw, found := object["idempotency_key"]; found {
@@ -2707,10 +2934,24 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.Harmless != nil {
+		object["harmless"], err = runtime.JSONMarshal(a.Harmless)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'harmless': %w", err)
+		}
+	}
+
 	if a.HeartbeatTimeout != nil {
 		object["heartbeat_timeout"], err = runtime.JSONMarshal(a.HeartbeatTimeout)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'heartbeat_timeout': %w", err)
+		}
+	}
+
+	if a.Held != nil {
+		object["held"], err = runtime.JSONMarshal(a.Held)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'held': %w", err)
 		}
 	}
 
@@ -3179,10 +3420,10 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/plan (the `PlanDefinitions` operationId).
 	PlanDefinitions(ctx context.Context, body PlanDefinitionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// RetryRunsWithBody Retry the runs that match a filter
+	// RetryRunsWithBody Retry many runs
 	//
-	// Retries the newest `limit` runs that match, and reports each as retried or refused. It answers once the new
-	// runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
+	// Retries the runs in `run_ids`, or the newest `limit` that match `filter`, and reports each as retried or refused.
+	// It answers once the new runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
 	// asking again goes on to the runs that are left.
 	//
 	// A child that its parent awaited is refused with `ChildRunError`, since it is retried along with its parent.
@@ -3192,10 +3433,10 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/retries (the `RetryRuns` operationId).
 	RetryRunsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// RetryRuns Retry the runs that match a filter
+	// RetryRuns Retry many runs
 	//
-	// Retries the newest `limit` runs that match, and reports each as retried or refused. It answers once the new
-	// runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
+	// Retries the runs in `run_ids`, or the newest `limit` that match `filter`, and reports each as retried or refused.
+	// It answers once the new runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
 	// asking again goes on to the runs that are left.
 	//
 	// A child that its parent awaited is refused with `ChildRunError`, since it is retried along with its parent.
@@ -3371,13 +3612,15 @@ type ClientInterface interface {
 
 	// RetryRunWithBody Retry a run
 	//
-	// The safe fork for recovering from an outage. It cuts before the first call that never succeeded, takes every
-	// result that the source has, and sends the other calls with their first idempotency keys. It takes a failed or
-	// cancelled run, or a completed one with failed calls. Asking again gives the same new run, which the source
-	// shows as `retried_as`.
+	// Goes on from where a run stopped. It keeps what the run had achieved and the failures that it got past, takes
+	// over its events and the time left on its timers, and sends the unfinished calls with their first idempotency
+	// keys. It takes a failed or cancelled run, or a completed one with failed calls. Asking again gives the same new
+	// run, which the source shows as `retried_as`.
 	//
-	// It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
-	// calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
+	// It is 409 `MayHaveCompensatedError`, unless `force`, if the run made calls after a failure or cancel that the
+	// retry would undo, or if the retry could only end the same way. That problem has `cut` and `would_send`. It is
+	// also 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), or had
+	// a retry that was since deleted
 	// (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
 	// that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 	//
@@ -3388,13 +3631,15 @@ type ClientInterface interface {
 
 	// RetryRun Retry a run
 	//
-	// The safe fork for recovering from an outage. It cuts before the first call that never succeeded, takes every
-	// result that the source has, and sends the other calls with their first idempotency keys. It takes a failed or
-	// cancelled run, or a completed one with failed calls. Asking again gives the same new run, which the source
-	// shows as `retried_as`.
+	// Goes on from where a run stopped. It keeps what the run had achieved and the failures that it got past, takes
+	// over its events and the time left on its timers, and sends the unfinished calls with their first idempotency
+	// keys. It takes a failed or cancelled run, or a completed one with failed calls. Asking again gives the same new
+	// run, which the source shows as `retried_as`.
 	//
-	// It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
-	// calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
+	// It is 409 `MayHaveCompensatedError`, unless `force`, if the run made calls after a failure or cancel that the
+	// retry would undo, or if the retry could only end the same way. That problem has `cut` and `would_send`. It is
+	// also 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), or had
+	// a retry that was since deleted
 	// (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
 	// that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 	//
@@ -3915,10 +4160,10 @@ func (c *API) PlanDefinitions(ctx context.Context, body PlanDefinitionsJSONReque
 	return c.Client.Do(req)
 }
 
-// RetryRunsWithBody Retry the runs that match a filter
+// RetryRunsWithBody Retry many runs
 //
-// Retries the newest `limit` runs that match, and reports each as retried or refused. It answers once the new
-// runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
+// Retries the runs in `run_ids`, or the newest `limit` that match `filter`, and reports each as retried or refused.
+// It answers once the new runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
 // asking again goes on to the runs that are left.
 //
 // A child that its parent awaited is refused with `ChildRunError`, since it is retried along with its parent.
@@ -3938,10 +4183,10 @@ func (c *API) RetryRunsWithBody(ctx context.Context, contentType string, body io
 	return c.Client.Do(req)
 }
 
-// RetryRuns Retry the runs that match a filter
+// RetryRuns Retry many runs
 //
-// Retries the newest `limit` runs that match, and reports each as retried or refused. It answers once the new
-// runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
+// Retries the runs in `run_ids`, or the newest `limit` that match `filter`, and reports each as retried or refused.
+// It answers once the new runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
 // asking again goes on to the runs that are left.
 //
 // A child that its parent awaited is refused with `ChildRunError`, since it is retried along with its parent.
@@ -4277,13 +4522,15 @@ func (c *API) GetRunResult(ctx context.Context, id RunID, params *GetRunResultPa
 
 // RetryRunWithBody Retry a run
 //
-// The safe fork for recovering from an outage. It cuts before the first call that never succeeded, takes every
-// result that the source has, and sends the other calls with their first idempotency keys. It takes a failed or
-// cancelled run, or a completed one with failed calls. Asking again gives the same new run, which the source
-// shows as `retried_as`.
+// Goes on from where a run stopped. It keeps what the run had achieved and the failures that it got past, takes
+// over its events and the time left on its timers, and sends the unfinished calls with their first idempotency
+// keys. It takes a failed or cancelled run, or a completed one with failed calls. Asking again gives the same new
+// run, which the source shows as `retried_as`.
 //
-// It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
-// calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
+// It is 409 `MayHaveCompensatedError`, unless `force`, if the run made calls after a failure or cancel that the
+// retry would undo, or if the retry could only end the same way. That problem has `cut` and `would_send`. It is
+// also 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), or had
+// a retry that was since deleted
 // (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
 // that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 //
@@ -4304,13 +4551,15 @@ func (c *API) RetryRunWithBody(ctx context.Context, id RunID, params *RetryRunPa
 
 // RetryRun Retry a run
 //
-// The safe fork for recovering from an outage. It cuts before the first call that never succeeded, takes every
-// result that the source has, and sends the other calls with their first idempotency keys. It takes a failed or
-// cancelled run, or a completed one with failed calls. Asking again gives the same new run, which the source
-// shows as `retried_as`.
+// Goes on from where a run stopped. It keeps what the run had achieved and the failures that it got past, takes
+// over its events and the time left on its timers, and sends the unfinished calls with their first idempotency
+// keys. It takes a failed or cancelled run, or a completed one with failed calls. Asking again gives the same new
+// run, which the source shows as `retried_as`.
 //
-// It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
-// calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
+// It is 409 `MayHaveCompensatedError`, unless `force`, if the run made calls after a failure or cancel that the
+// retry would undo, or if the retry could only end the same way. That problem has `cut` and `would_send`. It is
+// also 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), or had
+// a retry that was since deleted
 // (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
 // that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 //

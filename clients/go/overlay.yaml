@@ -17,3 +17,8 @@ actions:
     target: $.components.schemas.RunFilter.properties.label
     update:
       x-go-type: "[]string"
+  - description: A filter is a value, and is left out if it is empty.
+    target: $.components.schemas.RunFilter
+    update:
+      x-go-type-skip-optional-pointer: true
+      x-omitzero: true

@@ -23,6 +23,7 @@ import (
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/scheduler"
@@ -33,6 +34,7 @@ import (
 // Options is what the API is served from. The caller keeps ownership of every part.
 type Options struct {
 	Engine    *runs.Engine
+	Recovery  *recovery.Service
 	Scheduler *scheduler.Scheduler
 	Catalog   *catalog.Catalog
 	Store     *store.Store

@@ -129,7 +129,9 @@ func (r response) isProblem(status int, code string, mentions ...string) {
 	var problem Problem
 	r.is(status).into(&problem)
 	require.Equal(r.t, problemType, r.header.Get("Content-Type"))
-	require.Equal(r.t, Problem{"about:blank", http.StatusText(status), status, code, problem.Detail}, problem)
+	require.Equal(r.t, Problem{
+		Type: "about:blank", Title: http.StatusText(status), Status: status, Code: code, Detail: problem.Detail,
+	}, problem)
 	require.NotEmpty(r.t, problem.Detail)
 	for _, mention := range mentions {
 		require.Contains(r.t, problem.Detail, mention)

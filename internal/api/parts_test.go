@@ -13,6 +13,7 @@ import (
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/scheduler"
 	"github.com/satay-go/satay/internal/script"
@@ -46,13 +47,16 @@ func withParts(t testing.TB) func(*Options) {
 		t.Cleanup(sender.Close)
 		alarm := clock.NewAlarm(o.Clock)
 		gate := flow.NewGate(flow.Options{Store: o.Store, Clock: o.Clock, Alarm: alarm, Limits: runs.FlowLimits(o.Catalog)})
+		config := machine.Config{Sandbox: sandbox, Limits: o.Limits}
+		sources := &recovery.Sources{Store: o.Store, Catalog: o.Catalog, Machine: &config}
 		o.Engine, err = runs.New(t.Context(), &runs.Options{
 			Store: o.Store, Catalog: o.Catalog, Sender: sender, Gate: gate, Clock: o.Clock, Redactor: o.Redactor,
-			Log: o.Log, Alarm: alarm, Machine: machine.Config{Sandbox: sandbox, Limits: o.Limits},
+			Log: o.Log, Alarm: alarm, Machine: config, Inherit: sources.Inherit,
 			EffectSafety: journal.SafetyWarn, CacheBytes: 64 << 20, Metrics: o.Metrics,
 		})
 		require.NoError(t, err)
 		t.Cleanup(o.Engine.Close)
+		o.Recovery = &recovery.Service{Sources: sources, Engine: o.Engine, Clock: o.Clock}
 
 		o.Scheduler = scheduler.New(&scheduler.Options{
 			Store: o.Store, Engine: o.Engine, Gate: gate, Clock: o.Clock, Alarm: alarm, Log: o.Log,

@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/recovery"
 )
 
 // The codes of the problems that arise in HTTP itself. Other packages bring their own in a journal.Refusal.
@@ -76,7 +77,7 @@ func (s *server) writeProblem(c echo.Context, out *redactingWriter, err error) {
 		out.Header().Set(echo.HeaderRetryAfter, retryAfterSeconds)
 	}
 	out.WriteHeader(problem.Status)
-	// A Problem holds only strings and an integer, and out only appends to memory.
+	// A Problem holds no value of a user, and out only appends to memory.
 	body, _ := encode(problem)
 	_, _ = out.Write(body)
 }
@@ -90,7 +91,11 @@ func explain(c echo.Context, err error) (problem *Problem, cause error) {
 		return problemf(http.StatusServiceUnavailable, codeUnavailable, "the request was cut short; send it again"), nil
 	}
 	if refusal, ok := errors.AsType[*journal.Refusal](err); ok {
-		return problemf(refusalStatus[refusal.Class], refusal.Code, "%s", refusal.Detail), refusal.Cause
+		problem := problemf(refusalStatus[refusal.Class], refusal.Code, "%s", refusal.Detail)
+		if planned, ok := errors.AsType[*recovery.PlanRefusal](err); ok {
+			problem.Cut, problem.WouldSend, problem.MaySend = showPlan(planned.Plan)
+		}
+		return problem, refusal.Cause
 	}
 	// The messages of the router and of the generated code quote what was submitted, so only their status is used.
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {

@@ -2,10 +2,12 @@ package api
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/recovery"
 )
 
 const defaultRetriesPerRequest = 10_000
@@ -23,13 +25,14 @@ func (s *server) ForkRun(c echo.Context, id RunID, params ForkRunParams) error {
 		return err
 	}
 	wait := newWait(c, params.Wait, params.Follow)
-	run, created, err := s.Engine.Fork(c.Request().Context(), &runs.Fork{
+	fork := &recovery.ForkRequest{
 		SourceRunID: id,
-		Cut: runs.Cut{
+		Cut: recovery.Cut{
 			BeforeTask:    valueOr(request.BeforeTask, ""),
 			BeforeOrdinal: request.BeforeOrdinal,
 			BeforeKey:     valueOr(request.BeforeKey, ""),
 			ThroughSeq:    request.ForkPointSeq,
+			From:          recovery.From(valueOr(request.From, "")),
 		},
 		Input:        request.WorkflowInput,
 		CodeVersion:  valueOr(request.CodeVersion, ""),
@@ -37,7 +40,12 @@ func (s *server) ForkRun(c echo.Context, id RunID, params ForkRunParams) error {
 		ReuseKeys:    valueOr(request.ReuseKeys, false),
 		Key:          key,
 		Wait:         wait.whileCreating,
-	})
+	}
+	if valueOr(request.DryRun, false) {
+		source, plan, err := s.Recovery.PlanFork(c.Request().Context(), fork)
+		return replyPlan(c, &source, plan, err)
+	}
+	run, created, err := s.Recovery.Fork(c.Request().Context(), fork)
 	if err != nil {
 		return err
 	}
@@ -49,17 +57,25 @@ func (s *server) RetryRun(c echo.Context, id RunID, params RetryRunParams) error
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
+	options := retryOptions(&request)
+	if valueOr(request.DryRun, false) {
+		source, plan, err := s.Recovery.PlanRetry(c.Request().Context(), id, &options)
+		return replyPlan(c, &source, plan, err)
+	}
 	wait := newWait(c, params.Wait, params.Follow)
-	run, created, err := s.Engine.Retry(c.Request().Context(), runs.Retry{
-		RunID:       id,
-		CodeVersion: valueOr(request.CodeVersion, ""),
-		Force:       valueOr(request.Force, false),
-		Wait:        wait.whileCreating,
-	})
+	run, created, err := s.Recovery.Retry(c.Request().Context(), id, &options, wait.whileCreating)
 	if err != nil {
 		return err
 	}
 	return s.replyNewRun(c, &run, created, wait)
+}
+
+func retryOptions(request *RetryRunRequest) recovery.RetryOptions {
+	return recovery.RetryOptions{
+		Retry:       recovery.Retry{From: recovery.From(valueOr(request.From, "")), Harmless: valueOr(request.Harmless, nil)},
+		CodeVersion: valueOr(request.CodeVersion, ""),
+		Force:       valueOr(request.Force, false),
+	}
 }
 
 func (s *server) RetryRuns(c echo.Context) error {
@@ -67,21 +83,16 @@ func (s *server) RetryRuns(c echo.Context) error {
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
-	filter, err := s.storeFilter(&request.Filter)
-	if err != nil {
+	bulk := &recovery.BulkRetry{
+		Limit: valueOr(request.Limit, defaultRetriesPerRequest), DryRun: valueOr(request.DryRun, false),
+		RetryOptions: retryOptions(&RetryRunRequest{
+			CodeVersion: request.CodeVersion, From: request.From, Harmless: request.Harmless, Force: request.Force,
+		}),
+	}
+	if err := s.chooseRuns(&request, bulk); err != nil {
 		return err
 	}
-	if matchesAll(&filter) {
-		return invalidf(`field "filter" is empty, so it would match every run; ` +
-			`say which to retry, as in {"status":"failed","retried":false}`)
-	}
-	bulk := &runs.BulkRetry{
-		Filter: filter,
-		Limit:  valueOr(request.Limit, defaultRetriesPerRequest),
-		Force:  valueOr(request.Force, false),
-		DryRun: valueOr(request.DryRun, false),
-	}
-	results, more, err := s.Engine.RetryAll(c.Request().Context(), bulk)
+	results, more, err := s.Recovery.RetryAll(c.Request().Context(), bulk)
 	if err != nil {
 		return err
 	}
@@ -96,11 +107,60 @@ func (s *server) RetryRuns(c echo.Context) error {
 	return reply(c, http.StatusOK, report)
 }
 
-func showRetried(result *runs.Retried) RetriedRun {
-	if refusal := result.Refusal; refusal != nil {
-		return RetriedRun{
-			RunID: result.RunID, Outcome: RetriedRunOutcomeRefused, Code: &refusal.Code, Detail: &refusal.Detail,
-		}
+func (s *server) chooseRuns(request *RetryRunsRequest, bulk *recovery.BulkRetry) (err error) {
+	switch {
+	case (request.Filter == nil) == (request.RunIds == nil):
+		return invalidf(`either "filter" is required, or "run_ids", but not both`)
+	case request.RunIds != nil && request.Limit != nil:
+		return invalidf(`field "limit" is for a "filter"; with "run_ids", list only the runs to retry`)
+	case request.RunIds != nil:
+		seen := map[string]bool{}
+		bulk.RunIDs = slices.DeleteFunc(*request.RunIds, func(id string) (repeated bool) {
+			repeated, seen[id] = seen[id], true
+			return repeated
+		})
+		return nil
 	}
-	return RetriedRun{RunID: result.RunID, Outcome: RetriedRunOutcomeRetried, RetriedAs: orNull(result.RetriedAs)}
+	if bulk.Filter, err = s.storeFilter(request.Filter); err == nil && matchesAll(&bulk.Filter) {
+		return invalidf(`field "filter" is empty, so it would match every run; ` +
+			`say which to retry, as in {"status":"failed","retried":false}`)
+	}
+	return err
+}
+
+func showRetried(result *recovery.Retried) RetriedRun {
+	shown := RetriedRun{RunID: result.RunID, Outcome: RetriedRunOutcomeRetried, RetriedAs: orNull(result.RetriedAs)}
+	if refusal := result.Refusal; refusal != nil {
+		shown.Outcome, shown.Code, shown.Detail = RetriedRunOutcomeRefused, &refusal.Code, &refusal.Detail
+	}
+	shown.Cut, shown.WouldSend, shown.MaySend = showPlan(result.Plan)
+	return shown
+}
+
+func replyPlan(c echo.Context, source *journal.Run, plan *recovery.Plan, err error) error {
+	if err != nil {
+		return err
+	}
+	// The generated RunWithPlan repeats the members of Run, and does not embed it.
+	shown := struct {
+		*Run
+		DryRun    bool       `json:"dry_run"`
+		Cut       *Cut       `json:"cut,omitempty"`
+		WouldSend *WouldSend `json:"would_send,omitzero"`
+		MaySend   *MaySend   `json:"may_send,omitzero"`
+	}{Run: showRun(source), DryRun: true}
+	shown.Cut, shown.WouldSend, shown.MaySend = showPlan(plan)
+	c.Response().Header().Set(echo.HeaderLocation, "/v1/runs/"+source.ID)
+	return reply(c, http.StatusOK, shown)
+}
+
+func showPlan(plan *recovery.Plan) (cut *Cut, would *WouldSend, may *MaySend) {
+	if plan == nil {
+		return nil, nil, nil
+	}
+	show := func(send *recovery.Send) SentCall {
+		return SentCall{RunID: send.RunID, Identity: send.Identity, TaskName: send.Task, SameKey: send.SameKey}
+	}
+	return &Cut{Before: orNull(plan.Before), ForkPointSeq: plan.ThroughSeq},
+		new(convert(plan.WouldSend, show)), new(convert(plan.MaySend, show))
 }

@@ -100,8 +100,14 @@ func TestABulkRetryTakesLabelsInEveryFormAndReportsEachRun(t *testing.T) {
 	} {
 		report := retry(`{"dry_run":true,"filter":` + filter + `}`)
 		require.Equal(t, RetryReport{DryRun: true, Matched: 2, Retried: 1, Refused: 1, Runs: []RetriedRun{
-			{"live", RetriedRunOutcomeRefused, nil, new(journal.RunNotEndedError), report.Runs[0].Detail},
-			{RunID: "failed", Outcome: RetriedRunOutcomeRetried},
+			{
+				RunID: "live", Outcome: RetriedRunOutcomeRefused, Code: new(journal.RunNotEndedError),
+				Detail: report.Runs[0].Detail,
+			},
+			{
+				RunID: "failed", Outcome: RetriedRunOutcomeRetried, Cut: report.Runs[1].Cut,
+				WouldSend: report.Runs[1].WouldSend, MaySend: &MaySend{},
+			},
 		}}, report, filter)
 	}
 

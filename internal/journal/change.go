@@ -137,28 +137,8 @@ type Opening struct {
 	Fingerprint string
 	// Chain is shared by runs that continue one another.
 	Chain string
-	// RetryOf names the run whose retried_as this one becomes.
+	// RetryOf names the run whose retried_as this one becomes, and whose inbox it takes over.
 	RetryOf string
-}
-
-// Twin is what a fork remembers of one call or child of its source.
-type Twin struct {
-	Number   int      `json:"-"` // from 1, in the order of scheduling
-	Identity Identity `json:"identity"`
-	Item     string   `json:"item,omitempty"`
-	// Input is the Fingerprint of the stored input.
-	Input          string `json:"input"`
-	IdempotencyKey string `json:"idempotency_key,omitempty"`
-	ChildRunID     string `json:"child_run_id,omitempty"`
-	// Bound says that the call was unfinished at the cut, so that no other call may take this twin.
-	Bound bool `json:"bound,omitempty"`
-	// After is the identity whose outcome led to the call, or "" if that came before the cut. Foreseen says that the fork
-	// has the source's code and input, so that it will get to that outcome too.
-	After    string `json:"after,omitempty"`
-	Foreseen bool   `json:"foreseen,omitempty"`
-	// ResultOnly says that the key goes only with the result: the run that left this twin would not have sent it.
-	ResultOnly bool `json:"result_only,omitempty"`
-	// Output is set if the result may be reused, and CompletedSeq then says when it came.
-	Output       json.RawMessage `json:"-"`
-	CompletedSeq int64           `json:"completed_seq,omitempty"`
+	// Inbox is the events that a retry had from its source and left unread, for its successor.
+	Inbox []Sent
 }

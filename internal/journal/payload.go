@@ -43,7 +43,9 @@ type Payload struct {
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 	// InputRedacted says that the stored input is not the real one, which only a replay can give.
 	InputRedacted bool `json:"input_redacted,omitempty"`
-	Twin          int  `json:"twin,omitempty"` // in a fork, the Number of the Twin that the call took
+	Twin          int  `json:"twin,omitempty"` // in a fork, the Number of the Twin that it took
+	// Held says that the twin lost a race, so that nothing is started unless the code awaits it again.
+	Held bool `json:"held,omitempty"`
 
 	// Attempts and outcomes.
 	Attempt   int             `json:"attempt,omitempty"`
@@ -57,7 +59,7 @@ type Payload struct {
 	// Interrupted lists, on WorkflowResumed, the calls whose attempts were lost, and on WorkflowCancelRequested, the
 	// calls, timers and waits that were rejected. On WorkAbandoned it lists what will get no outcome, because the
 	// workflow's function has ended; some of that may never have been scheduled. With an Error, it is a call whose answer
-	// was Unreadable during a graceful cancel.
+	// was Unreadable during a graceful cancel. On RunForked it lists the unfinished calls that are held.
 	Interrupted []string `json:"interrupted,omitempty"`
 
 	// Timers and waits. A wait that times out ends with a TimerFired that has the wait's identity.
@@ -77,6 +79,7 @@ type Payload struct {
 	ReuseKeys       bool           `json:"reuse_keys,omitempty"`
 	Retry           bool           `json:"retry,omitempty"`
 	StubsUsed       map[string]int `json:"stubs_used,omitempty"`
+	Harmless        []string       `json:"harmless,omitempty"` // the tasks and workflows that are said to undo nothing
 
 	// Terminal events, and WorkflowCancelRequested. On RunForked, ContinuedAs is the successor that the fork's own
 	// would be the twin of.

@@ -40,6 +40,7 @@ func (p *Payload) AppendJSON(out []byte) ([]byte, error) {
 	w.text("idempotency_key", p.IdempotencyKey)
 	w.flag("input_redacted", p.InputRedacted)
 	w.number("twin", int64(p.Twin))
+	w.flag("held", p.Held)
 
 	w.number("attempt", int64(p.Attempt))
 	other(&w, "error", p.Error, p.Error != nil)
@@ -64,6 +65,7 @@ func (p *Payload) AppendJSON(out []byte) ([]byte, error) {
 	w.flag("reuse_keys", p.ReuseKeys)
 	w.flag("retry", p.Retry)
 	other(&w, "stubs_used", p.StubsUsed, len(p.StubsUsed) > 0)
+	other(&w, "harmless", p.Harmless, len(p.Harmless) > 0)
 
 	other(&w, "reason", p.Reason, p.Reason != nil)
 	w.text("continued_as", p.ContinuedAs)

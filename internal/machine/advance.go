@@ -39,6 +39,7 @@ func (m *Machine) advance() {
 		case len(asks) > 0:
 			m.schedule(asks)
 		case m.reuseNext():
+		case m.releaseHeld():
 		case len(m.state.open) == 0:
 			m.replay.conclude()
 		default:

@@ -2,6 +2,7 @@ package machine_test
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -63,6 +64,9 @@ func (s *service) auditRows(r *run, m *machine.Machine, step *machine.Step) map[
 		if r.parked[item] && row.DueAt.IsZero() && !rows[item].DueAt.After(s.now) {
 			rows[item] = row // Its timeout is held.
 		}
+		if _, known := rows[item]; !known && row.State == journal.WorkDue && wasHeld(r, item) {
+			rows[item] = row // It has been released.
+		}
 	}
 	auditCancel(t, r)
 	require.Equal(t, rows, r.rows, "the rows of run %s", r.ID)
@@ -75,6 +79,13 @@ func (s *service) auditRows(r *run, m *machine.Machine, step *machine.Step) map[
 		s.auditAttempt(r, &attempt)
 	}
 	return children
+}
+
+func wasHeld(r *run, item string) bool {
+	return slices.ContainsFunc(r.events, func(e journal.Event) bool {
+		return e.Payload.Held && e.Payload.Identity == item ||
+			e.Type == journal.RunForked && slices.Contains(e.Payload.Interrupted, item)
+	})
 }
 
 // allowHeartbeats moves the due times in want as far as heartbeats, which are not on the journal, may have.
@@ -173,6 +184,7 @@ func outstanding(events []journal.Event) (map[string]journal.Work, map[string]jo
 		e := &events[i]
 		p, item := &e.Payload, e.Payload.Identity
 		switch {
+		case p.Held:
 		case e.Type == journal.TaskScheduled:
 			due(item, p.TaskName, e.Time)
 		case e.Type == journal.TaskAttemptStarted:
@@ -209,6 +221,9 @@ func outstanding(events []journal.Event) (map[string]journal.Work, map[string]jo
 				if due(item, row.Task, e.Time); row.State == journal.WorkTimer || e.Type.Terminal() {
 					delete(rows, item)
 				}
+			}
+			for _, held := range p.Interrupted {
+				delete(rows, held)
 			}
 		}
 	}

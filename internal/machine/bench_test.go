@@ -11,6 +11,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/script"
 )
 
@@ -106,7 +107,7 @@ func longRun(t testing.TB, sandbox *script.Sandbox, body string, size int) (play
 		case "run":
 			complete(s.start("run", start), nil)
 		case "fork":
-			complete(s.fork("fork", source, machine.Fork{Keep: len(source.events) / 2, ReuseResults: true}))
+			complete(s.fork("fork", source, recovery.Fork{Keep: len(source.events) / 2, ReuseResults: true}))
 		case "retry":
 			complete(s.retry("retry", source))
 		}

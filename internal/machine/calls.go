@@ -27,19 +27,22 @@ func (m *Machine) scheduleCall(a *ask, p *journal.Payload) {
 	var input []byte
 	input, p.InputRedacted = m.config.scrub(a.Input)
 	p.IdempotencyKey = a.id.CallKey(m.run.ID)
-	twin, sameInput := m.twins.take(a, input, p.InputRedacted)
-	reused := sameInput && !p.InputRedacted && m.mayReuse(a.name, twin)
-	if twin != nil {
+	twin := m.twins.take(a, input, p.InputRedacted)
+	reused := m.mayReuse(a.name, twin, p.InputRedacted)
+	if twin.Twin != nil {
 		// A reused call has the key under which its effect happened, for any later fork that does send it.
-		if p.Twin = twin.Number; reused || m.state.fork.ReuseKeys && !twin.ResultOnly {
+		if p.Twin, p.Held = twin.Number, twin.Held; reused || m.state.fork.ReuseKeys && !twin.ResultOnly {
 			p.IdempotencyKey = twin.IdempotencyKey
+		}
+		if twin.sameInput && p.IdempotencyKey == twin.IdempotencyKey {
+			input = twin.Volatile.Restore(input)
 		}
 	}
 	if m.record(journal.TaskScheduled, p, input) {
 		call := m.state.open[a.name]
 		m.ready = append(m.ready, call)
 		if reused {
-			m.offerReuse(call, twin)
+			m.offerReuse(call, twin.Twin)
 		}
 	}
 }
@@ -141,13 +144,24 @@ func (m *Machine) attemptFailed(call *op, p *journal.Payload, outcome *journal.O
 func (m *Machine) unreadable(call *op, p *journal.Payload) {
 	err := journal.Errorf(p.Error.Type, "%s got HTTP %d, so it took effect and is not sent again, but %s",
 		call.name, p.Status, p.Error.Message)
-	switch {
-	case !m.record(journal.TaskAttemptFailed, p, nil):
-	case m.state.cancel == nil:
+	if m.record(journal.TaskAttemptFailed, p, nil) {
+		m.failPast(call, err)
+	}
+}
+
+// failPast fails the run with an error of a call or child that its code is not to see.
+func (m *Machine) failPast(o *op, err *journal.Error) {
+	if m.state.cancel == nil {
 		m.fail(err, "")
-	case m.record(journal.WorkAbandoned, &journal.Payload{Interrupted: []string{call.name}, Error: err}, nil):
+	} else if m.record(journal.WorkAbandoned, &journal.Payload{Interrupted: []string{o.name}, Error: err}, nil) {
 		m.settled()
 	}
+}
+
+// isUnreadable reports whether a run's error is that of an unreadable answer. One that code threw has a stack or data.
+func isUnreadable(err *journal.Error) bool {
+	return (err.Type == journal.InvalidResponseError || err.Type == journal.PayloadTooLargeError) &&
+		err.Stack == "" && err.Data == nil
 }
 
 // Resume finds the attempts that the journal has in flight and that are no longer alive, and sends their calls again.

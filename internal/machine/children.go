@@ -56,19 +56,22 @@ func (m *Machine) scheduleChild(a *ask, p *journal.Payload) {
 	input := child.Events[0].Value
 	p.ChildRunID, p.Detached, p.InputRedacted = epoch.RunID, a.Detach, len(child.Run.Warnings) > 0
 
-	twin, sameInput := m.twins.take(a, input, p.InputRedacted)
+	twin := m.twins.take(a, input, p.InputRedacted)
 	// A child's code sees only the stored input, so redaction hides no difference between the two. A twin that was
 	// detached never completed as far as its parent knows, so it has no result for a child that is awaited.
-	reused := sameInput && m.mayReuse(a.name, twin) && (a.Detach || twin.CompletedSeq != 0)
-	if twin != nil {
-		p.Twin = twin.Number
-		// A retry never starts a detached child twice, even if its input holds the time: the first may still be running.
-		reused = reused || a.Detach && m.state.fork.Retry && twin.Output != nil && twin.CompletedSeq == 0
-		if !reused && !m.inherit(twin.ChildRunID, sameInput) {
+	reused := m.mayReuse(a.name, twin, false) && (a.Detach || twin.CompletedSeq != 0)
+	if twin.Twin != nil {
+		p.Twin, p.Held = twin.Number, twin.Held && !a.Detach
+		// A retry never starts a detached child twice, whatever its input: the first may still be running.
+		reused = reused || a.Detach && m.state.fork.Retry && twin.Reusable() && twin.CompletedSeq == 0
+		if twin.sameInput {
+			input = twin.Volatile.Restore(input)
+		}
+		if !reused && !p.Held && !m.inherit(twin.ChildRunID, twin.sameInput) {
 			return
 		}
 	}
-	if reused {
+	if reused || p.Held {
 		p.ChildRunID, p.Reused = twin.ChildRunID, true
 	}
 	if !m.record(journal.ChildWorkflowScheduled, p, input) {
@@ -76,10 +79,10 @@ func (m *Machine) scheduleChild(a *ask, p *journal.Payload) {
 		return
 	}
 	if reused {
-		m.offerReuse(m.state.open[a.name], twin)
-		return
+		m.offerReuse(m.state.open[a.name], twin.Twin)
+	} else if !p.Held {
+		m.step.Openings = append(m.step.Openings, *child)
 	}
-	m.step.Openings = append(m.step.Openings, *child)
 }
 
 // ChildChanged takes the present state of a child, which is its last successor if it was continued.
@@ -99,7 +102,11 @@ func (m *Machine) ChildChanged(link *journal.Parent, child *journal.Run, now tim
 		case journal.Completed:
 			eventType = journal.ChildWorkflowCompleted
 		case journal.Failed:
-			p.Error = m.config.storable(child.Error)
+			if isUnreadable(child.Error) { // The parent could take it for a decline as well.
+				m.failPast(o, child.Error)
+				return
+			}
+			p.Error = m.config.Storable(child.Error)
 			p.Error.Stack = ""
 		case journal.Cancelled:
 			p.Error = journal.Errorf(journal.CancelledError, "child run %s was cancelled", child.ID)
@@ -120,6 +127,7 @@ func (m *Machine) continueAsNew(input []byte) {
 	created.ScheduledAt = m.state.created.ScheduledAt
 	next := opening(m.config, created, input, m.newRun(""), m.now)
 	next.Run.Labels, next.Chain = m.config.scrubLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
+	next.Inbox = m.twins.unreadEvents()
 	if twin := m.state.fork.ContinuedAs; twin != "" && !m.inherit(twin, false) {
 		return
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/script"
 )
 
@@ -163,26 +164,27 @@ func (s *service) start(id string, start *machine.Start) *run {
 	return s.begin(o)
 }
 
-func (r *run) source() *machine.Source {
-	return &machine.Source{Run: r.Run, Events: r.events, Twins: r.twins}
+func (s *service) source(r *run) *recovery.Source {
+	return &recovery.Source{Run: r.Run, Events: r.events, Twins: r.twins, Code: s.code(r.CodeVersion)}
 }
 
-// fork completes a plan with the newest version, unless it names one, and starts it.
-func (s *service) fork(id string, source *run, plan machine.Fork) (*run, error) {
+// draft completes a plan with the newest version, unless it names one.
+func (s *service) draft(id string, source *run, plan recovery.Fork) (*recovery.Draft, error) {
 	plan.Epoch, plan.CodeVersion = epoch(id), cmp.Or(plan.CodeVersion, s.newest[source.Workflow])
 	plan.Code = s.code(plan.CodeVersion)
-	o, err := plan.Open(&s.config, source.source(), s.now)
+	return plan.Draft(&s.config, s.source(source), s.now)
+}
+
+func (s *service) fork(id string, source *run, plan recovery.Fork) (*run, error) {
+	draft, err := s.draft(id, source, plan)
 	if err != nil {
 		return nil, err
 	}
-	return s.begin(o), nil
+	return s.begin(draft.Opening), nil
 }
 
 func (s *service) retry(id string, source *run) (*run, error) {
-	return s.fork(id, source, machine.Fork{
-		Keep: machine.Recover(source.events).Keep, CodeVersion: source.CodeVersion,
-		ReuseResults: true, ReuseKeys: true, Retry: true,
-	})
+	return s.fork(id, source, recovery.Fork{CodeVersion: source.CodeVersion, Retry: &recovery.Retry{}})
 }
 
 func (s *service) begin(o *journal.Opening) *run {
@@ -332,11 +334,11 @@ func (s *service) openRuns(r *run, step *machine.Step) {
 		if heir.Retry && heir.SameInput {
 			twin = s.successor(twin)
 		}
-		plan := heir.Plan(fresh, twin.source())
+		plan := recovery.HeirFork(&heir, fresh, &twin.Run)
 		plan.Code = s.code(plan.CodeVersion)
-		o, err := plan.Open(&s.config, twin.source(), s.now)
+		draft, err := plan.Draft(&s.config, s.source(twin), s.now)
 		require.NoError(s.t, err)
-		*fresh = *o
+		*fresh = *draft.Opening
 	}
 	for i := range step.Openings {
 		next := s.insert(&step.Openings[i])

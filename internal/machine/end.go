@@ -61,7 +61,7 @@ func (m *Machine) fail(err *journal.Error, cause string) {
 	if m.ended() {
 		return
 	}
-	m.run.Error = m.config.storable(err)
+	m.run.Error = m.config.Storable(err)
 	if failure := m.run.Error; m.state.cancel != nil {
 		m.run.Error = nil
 		m.endCancelled(failure)
@@ -70,8 +70,8 @@ func (m *Machine) fail(err *journal.Error, cause string) {
 	m.close(journal.Failed, journal.WorkflowFailed, &journal.Payload{Identity: cause, Error: m.run.Error}, nil, false)
 }
 
-// storable gives an error and its causes as they are kept with a run.
-func (c *Config) storable(err *journal.Error) *journal.Error {
+// Storable gives an error and its causes as they are kept with a run.
+func (c *Config) Storable(err *journal.Error) *journal.Error {
 	if err == nil {
 		return nil
 	}
@@ -80,7 +80,7 @@ func (c *Config) storable(err *journal.Error) *journal.Error {
 		Type:    clip(strings.ReplaceAll(err.Type, "\x00", "\uFFFD"), maxErrorType),
 		Message: clip(c.redactText(err.Message), maxErrorMessage),
 		Stack:   clip(c.redactText(err.Stack), maxErrorStack),
-		Cause:   c.storable(err.Cause), Data: data,
+		Cause:   c.Storable(err.Cause), Data: data,
 	}
 }
 

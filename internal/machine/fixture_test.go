@@ -12,6 +12,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/redaction"
 )
 
@@ -129,9 +130,9 @@ func (rec *recording) summary() journal.Run {
 
 // checkFork shows that the first n events can be copied by a fork, whatever comes after them.
 func (rec *recording) checkFork(n int) {
-	plan := machine.Fork{Keep: n, Epoch: epoch("fork"), Code: rec.code, ReuseKeys: true}
-	source := &machine.Source{Run: rec.summary(), Events: rec.events, Twins: rec.twins}
-	_, err := plan.Open(&rec.config, source, startTime)
+	plan := recovery.Fork{Keep: n, Epoch: epoch("fork"), Code: rec.code, ReuseKeys: true}
+	source := &recovery.Source{Run: rec.summary(), Events: rec.events, Twins: rec.twins}
+	_, err := plan.Draft(&rec.config, source, startTime)
 	require.NoError(rec.t, err, "through event %d", n)
 }
 

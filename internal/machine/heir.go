@@ -12,6 +12,7 @@ type Heir struct {
 	// Source is the twin's run id.
 	Source                                    string
 	SameInput, ReuseKeys, ReuseResults, Retry bool
+	Harmless                                  []string
 }
 
 // inherit makes the next opening the heir of a twin, if the fork reuses anything. It reports whether the run goes on.
@@ -27,7 +28,7 @@ func (m *Machine) inherit(twinRunID string, sameInput bool) bool {
 	if fork.ReuseKeys || fork.ReuseResults {
 		m.step.Heirs = append(m.step.Heirs, Heir{
 			Opening: len(m.step.Openings), Source: twinRunID, SameInput: sameInput, ReuseKeys: fork.ReuseKeys,
-			ReuseResults: fork.ReuseResults, Retry: fork.Retry,
+			ReuseResults: fork.ReuseResults, Retry: fork.Retry, Harmless: fork.Harmless,
 		})
 	}
 	return true
@@ -36,22 +37,4 @@ func (m *Machine) inherit(twinRunID string, sameInput bool) bool {
 // BusyDetail says what to do about a retry that would repeat the work of a live run.
 func BusyDetail(runID string) string {
 	return "run " + runID + " is still doing work that this retry would do again; wait for it or cancel it, then retry"
-}
-
-// Plan gives the fork that takes the place of the fresh run. The caller adds the Code.
-func (h *Heir) Plan(fresh *journal.Opening, source *Source) *Fork {
-	created := &fresh.Events[0]
-	f := &Fork{
-		Keep: 1, Epoch: created.Payload.Epochs[0], CodeVersion: fresh.Run.CodeVersion,
-		ReuseKeys: h.ReuseKeys, ReuseResults: h.ReuseResults, Retry: h.Retry,
-		Parent: created.Payload.Parent, Depth: created.Payload.Depth,
-		Chain: fresh.Chain, ContinuedFrom: created.Payload.ContinuedFrom,
-	}
-	switch {
-	case !h.SameInput:
-		f.Input = created.Value
-	case h.Retry:
-		f.Keep, f.CodeVersion = Recover(source.Events).Keep, source.Run.CodeVersion
-	}
-	return f
 }

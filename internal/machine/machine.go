@@ -88,7 +88,7 @@ type Step struct {
 	Warnings []journal.Warning // those that are new
 	// Freed lists the tasks of which the step gives up a slot.
 	Freed []string
-	// Heirs must be passed to Inherit before the commit.
+	// Heirs must be made forks of their twins before the commit.
 	Heirs []Heir
 	// RanCode says that workflow code saw something new, and did not kill the process. A replay that only recovers a
 	// redacted input does not count: it would clear, at every start, a run whose next turn is the deadly one.
@@ -110,6 +110,7 @@ type Machine struct {
 	// behind says that the code has not seen the last event, and behindStored that a row in the store says so.
 	behind, behindStored bool
 	holdBack             bool
+	releasesRecalled     bool
 
 	now      time.Time
 	step     Step
@@ -187,7 +188,7 @@ func (m *Machine) input(now time.Time, apply func()) {
 		return
 	}
 	m.setTime(now)
-	if m.behind {
+	if m.recallReleases(); m.behind {
 		m.catchUp()
 		m.conclude()
 	}
@@ -201,7 +202,7 @@ func (m *Machine) input(now time.Time, apply func()) {
 // conclude starts the calls that an input led to, and gives the run its status.
 func (m *Machine) conclude() {
 	for _, call := range m.ready {
-		if m.state.isOpen(call) && !call.holdsSlot() {
+		if m.state.isOpen(call) && !call.holdsSlot() && !call.held {
 			m.attempt(call, false)
 		}
 	}
@@ -307,6 +308,7 @@ func (m *Machine) flushOp(o *op) {
 	switch {
 	case open && o.stored && o.interest >= script.Unwanted && !o.woken: // Its timeout stays as it is, or is held.
 	case o.kind == journal.KindChild: // It has no row here: its own run has.
+	case open && o.held:
 	case open:
 		m.step.Put = append(m.step.Put, o.work())
 	case o.stored:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
 )
@@ -120,7 +121,7 @@ func (g *game) allowed(err error, source *run, keep int) bool {
 // playFork takes flags whose bits are reuse_results, reuse_keys and another input.
 func (g *game) playFork(id string, source *run, keep, flags int) *run {
 	before := g.dumpRun(source)
-	plan := machine.Fork{Keep: keep, ReuseResults: flags&1 != 0, ReuseKeys: flags&2 != 0}
+	plan := recovery.Fork{Keep: keep, ReuseResults: flags&1 != 0, ReuseKeys: flags&2 != 0}
 	if flags&4 != 0 {
 		plan.Input = []byte(`"again"`)
 	}
@@ -138,7 +139,7 @@ func (g *game) playFork(id string, source *run, keep, flags int) *run {
 
 func (g *game) playRetry(id string, source *run) *run {
 	retry, err := g.retry(id, source)
-	if g.allowed(err, source, machine.Recover(source.events).Keep) {
+	if g.allowed(err, source, len(source.events)-1) {
 		g.playOut()
 		g.checkRetry(source, retry)
 	}

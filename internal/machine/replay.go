@@ -66,8 +66,10 @@ type replay struct {
 	// Logs are kept only from the turns that follow the event with seq quietThrough.
 	quietThrough int64
 	logs         []script.Log
-	// matched, unless nil, is given each command with the event that scheduled it.
-	matched func(*ask, *journal.Event)
+	// These are for a Rehearsal. matched, unless nil, is given each command that the journal has an event for.
+	matched func(*ask)
+	observe bool
+	skew    Skew
 	// pinnedTurn is the last turn on whose doings the journal depends.
 	pinnedTurn int
 }
@@ -157,15 +159,17 @@ func (r *replay) env(e *journal.Event) script.Env {
 			epoch = later
 		}
 	}
-	return script.Env{
+	env := script.Env{
 		EngineVersion: r.engine, RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, ScheduledAt: r.scheduledAt,
-		Cancelling: r.cancelling && !r.endsWithFunction, Proven: r.proven(e),
+		Cancelling: r.cancelling && !r.endsWithFunction, Proven: r.proven(e), Observe: r.observe,
 	}
+	r.skew.apply(&env, e.Seq, r.turn)
+	return env
 }
 
 // proven reports whether this very code has been through the event before.
 func (r *replay) proven(e *journal.Event) bool {
-	// A fork's rehearsal is quiet throughout, but its code or input may be new.
+	// A rehearsal is quiet throughout, but its code or input may be new.
 	return e.Seq <= r.quietThrough && r.quietThrough != math.MaxInt64
 }
 
@@ -235,7 +239,7 @@ func (r *replay) match(e *journal.Event) *journal.Error {
 			"workflow's code asked for it with detach: %t", e.Seq, a.name, e.Payload.Detached, a.Detach)
 	}
 	if delete(r.asked, a.name); r.matched != nil {
-		r.matched(a, e)
+		r.matched(a)
 	}
 	r.pinnedTurn = max(r.pinnedTurn, a.turn)
 	if a.Detach {

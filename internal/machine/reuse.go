@@ -1,12 +1,13 @@
 package machine
 
 import (
+	"bytes"
 	"container/heap"
 
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// reusable is an open call or child that will take its twin's result.
+// reusable is an open op that will take its twin's outcome.
 type reusable struct {
 	op   *op
 	twin *journal.Twin
@@ -27,30 +28,58 @@ func (q *reuseQueue) Pop() any {
 	return last
 }
 
-func (m *Machine) mayReuse(name string, twin *journal.Twin) bool {
-	return twin.Output != nil && name != m.state.fork.Identity
+// mayReuse reports whether a call or child takes its twin's outcome. hidden says that redaction took part of its input.
+func (m *Machine) mayReuse(name string, twin match, hidden bool) bool {
+	return twin.Twin != nil && twin.Reusable() && name != m.state.fork.Identity &&
+		(twin.sameInput && !hidden || twin.Stands && twin.sameWork)
 }
 
-// offerReuse queues the twin's result for o, if it may be reused.
+// offerReuse queues the twin's outcome for o, if that is open.
 func (m *Machine) offerReuse(o *op, twin *journal.Twin) {
-	if o != nil && m.mayReuse(o.name, twin) {
+	if o != nil {
 		heap.Push(&m.reusable, reusable{o, twin})
 	}
 }
 
-// reuseNext settles one op with its twin's result, and reports whether there was one.
+// reuseNext settles one op with its twin's outcome, and reports whether there was one.
 func (m *Machine) reuseNext() bool {
 	if len(m.reusable) == 0 {
 		return false
 	}
 	next := heap.Pop(&m.reusable).(reusable)
-	eventType, p := journal.TaskCompleted, next.op.subject()
-	if p.Reused = true; next.op.kind == journal.KindChild {
-		eventType, p.ChildRunID = journal.ChildWorkflowCompleted, next.op.childRunID
+	o, twin := next.op, next.twin
+	if !m.state.isOpen(o) {
+		return true
 	}
-	output, _ := m.config.scrub(next.twin.Output)
-	m.record(eventType, p, output)
+	value, _ := m.config.Stored(twin.Output)
+	eventType, p := journal.TimerFired, &journal.Payload{Identity: o.name}
+	switch {
+	case twin.EventType != "":
+		eventType, p.EventType, p.Key = journal.ExternalEventReceived, twin.EventType, twin.EventKey
+	case !o.working():
+		p.FireAt, value = o.dueAt, nil
+	default:
+		eventType, p = outcomeType(o.kind, twin.Error != nil), o.subject()
+		p.ChildRunID, p.Error, p.Status = o.childRunID, twin.Error, twin.Status
+		if twin.Error != nil && bytes.Equal(value, journal.Null) {
+			value = nil
+		}
+	}
+	p.Reused = true
+	m.record(eventType, p, value)
 	return true
+}
+
+func outcomeType(kind journal.Kind, failed bool) journal.Type {
+	switch {
+	case kind == journal.KindChild && failed:
+		return journal.ChildWorkflowFailed
+	case kind == journal.KindChild:
+		return journal.ChildWorkflowCompleted
+	case failed:
+		return journal.TaskFailed
+	}
+	return journal.TaskCompleted
 }
 
 // reopenCalls takes up the calls that were unfinished at a fork's cut.
@@ -62,10 +91,11 @@ func (m *Machine) reopenCalls() {
 		}
 		m.touch(call)
 		m.ready = append(m.ready, call)
-		if m.twins == nil || call.inputRedacted {
+		if m.twins == nil {
 			continue
 		}
-		if twin := m.twins.byIdentity[call.name]; twin != nil && twin.Input == journal.Fingerprint(m.storedInput(call)) {
+		twin := m.twins.byIdentity[call.name]
+		if twin != nil && m.mayReuse(call.name, match{twin, twin.HasInput(m.storedInput(call)), true}, call.inputRedacted) {
 			m.offerReuse(call, twin)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/redaction"
 )
 
@@ -162,11 +163,7 @@ func (s *scenario) do(c command) {
 	case "fork":
 		s.doFork(c)
 	case "retry":
-		if call := machine.Recover(s.run(w[2]).events).Compensation; call != "" && !c.has("force") {
-			s.say("may have compensated with %s", call)
-		} else if _, err := s.retry(w[1], s.run(w[2])); err != nil {
-			s.say("refused: %s", err)
-		}
+		s.doRetry(c)
 	case "show":
 		s.describeRun(s.run(w[1]))
 	case "fixture":
@@ -238,14 +235,14 @@ func (s *scenario) doCallback(c command) {
 
 func (s *scenario) doFork(c command) {
 	source := s.run(c.words[2])
-	cut := machine.Cut{BeforeTask: c.options["before"], BeforeKey: c.options["key"]}
+	cut := recovery.Cut{BeforeTask: c.options["before"], BeforeKey: c.options["key"]}
 	if c.value("ordinal") != nil {
 		cut.BeforeOrdinal = new(c.number("ordinal"))
 	}
 	if c.value("seq") != nil {
 		cut.ThroughSeq = new(int64(c.number("seq")))
 	}
-	plan := machine.Fork{Input: c.value("input"), ReuseResults: c.has("results"), ReuseKeys: c.has("keys")}
+	plan := recovery.Fork{Input: c.value("input"), ReuseResults: c.has("results"), ReuseKeys: c.has("keys")}
 	var err error
 	if plan.Keep, plan.Before, err = cut.Find(source.events); err == nil {
 		_, err = s.fork(c.words[1], source, plan)
@@ -255,6 +252,28 @@ func (s *scenario) doFork(c command) {
 		require.ErrorAs(s.t, err, &refusal)
 		require.Equal(s.t, journal.Invalid, refusal.Class)
 		s.say("refused with %s: %s", refusal.Code, refusal.Detail)
+	}
+}
+
+// doRetry tells the plan, and follows it unless it is refused or has "dry". With "mended" it takes the newest code.
+func (s *scenario) doRetry(c command) {
+	source := s.run(c.words[2])
+	plan := recovery.Fork{Retry: &recovery.Retry{From: recovery.From(c.options["from"])}}
+	if !c.has("mended") {
+		plan.CodeVersion = source.CodeVersion
+	}
+	if harmless := c.options["harmless"]; harmless != "" {
+		plan.Retry.Harmless = strings.Split(harmless, ",")
+	}
+	draft, err := s.draft(c.words[1], source, plan)
+	if err != nil {
+		s.say("refused: %s", err)
+		return
+	}
+	review := draft.Review(&s.config, s, s.now, true)
+	s.describePlan(review)
+	if !c.has("dry") && (review.Doubt == "" && !review.Futile || c.has("force")) {
+		s.begin(draft.Opening)
 	}
 }
 

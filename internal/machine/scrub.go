@@ -45,13 +45,26 @@ func (c *Config) scrubStubs(stubs json.RawMessage) json.RawMessage {
 	return stubs
 }
 
-// scrubCopy redacts an event that a fork copies, and reports whether its value changed.
-func (c *Config) scrubCopy(e *journal.Event) (changed bool) {
+// Stored gives a value as it may be stored, and reports whether that took part of it away.
+func (c *Config) Stored(value []byte) ([]byte, bool) { return c.scrub(value) }
+
+// ScrubCopy redacts all that a fork has copied from its source. inputRedacted says that its input has been before.
+func (c *Config) ScrubCopy(o *journal.Opening, inputRedacted bool) {
+	o.Run.Labels = c.scrubLabels(o.Run.Labels)
+	for i := range o.Events {
+		if changed := c.scrubEvent(&o.Events[i]); i == 0 && (changed || inputRedacted) {
+			o.Run.Warnings = []journal.Warning{redactedInput(o.Run.ID)}
+		}
+	}
+}
+
+// scrubEvent redacts an event that a fork copies, and reports whether its value changed.
+func (c *Config) scrubEvent(e *journal.Event) (changed bool) {
 	p := &e.Payload
 	p.Usage = c.scrubUsage(p.Usage)
 	p.Stubs = c.scrubStubs(p.Stubs)
 	if c.Scrub != nil && e.Type == journal.ChildWorkflowFailed {
-		p.Error = c.storable(p.Error)
+		p.Error = c.Storable(p.Error)
 	}
 	if e.Value, changed = c.scrub(e.Value); changed && e.Type.Schedules() {
 		p.InputRedacted = true

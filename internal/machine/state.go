@@ -20,6 +20,8 @@ type op struct {
 	// dueAt is when a call's next attempt may start, a timer fires or a wait times out.
 	dueAt  time.Time
 	shield bool
+	// held is set for a call or child that lost a race in the source of a retry. Nothing is done for it.
+	held bool
 
 	id journal.Identity // of a call or child
 
@@ -78,7 +80,7 @@ func (o *op) working() bool { return o.kind == journal.KindCall || o.kind == jou
 
 // busy reports whether the op keeps its run from the status "waiting".
 func (o *op) busy() bool {
-	return o.kind == journal.KindCall || o.kind == journal.KindChild && !o.waiting
+	return !o.held && (o.kind == journal.KindCall || o.kind == journal.KindChild && !o.waiting)
 }
 
 // subject is the members that name a call or child in each of its events.
@@ -115,12 +117,30 @@ type state struct {
 	busy, working, inFlight int
 	inputBytes              int
 	lastTimer               map[int64]*op // by due time, in microseconds
+	held                    []*op         // those that have been; some may have been released or closed
 
 	stubsUsed  map[string]int // attempts so far of each task, in a run that has stubs
 	twinsTaken map[int]bool
 }
 
 func newState() state { return state{open: map[string]*op{}} }
+
+// ForkState is what a fork takes over from its source's state.
+type ForkState struct {
+	// Fork is the payload of the source's own RunForked, and TwinsTaken the Numbers of the twins that it has used.
+	Fork       journal.Payload
+	TwinsTaken map[int]bool
+	StubsUsed  map[string]int
+}
+
+// StateToFork folds a journal.
+func StateToFork(events []journal.Event) ForkState {
+	s := newState()
+	for i := range events {
+		s.apply(&events[i])
+	}
+	return ForkState{s.fork, s.twinsTaken, s.stubsUsed}
+}
 
 func (s *state) size() int { return opBytes*(len(s.open)+4) + s.inputBytes }
 
@@ -145,6 +165,7 @@ func (s *state) apply(e *journal.Event) *op {
 		s.remove(o)
 	case e.Type == journal.TaskAttemptStarted:
 		o.attempts, o.startedAt, o.lost = p.Attempt, e.Time, false
+		s.release(o)
 		s.setInFlight(o, true)
 		if s.stubsUsed != nil {
 			s.stubsUsed[p.TaskName]++
@@ -220,7 +241,24 @@ func (s *state) add(e *journal.Event) *op {
 	if o.working() {
 		s.working++
 	}
+	if p.Held {
+		s.hold(o)
+	}
 	return o
+}
+
+func (s *state) hold(o *op) {
+	if !o.held {
+		o.held, s.held = true, append(s.held, o)
+		s.busy--
+	}
+}
+
+func (s *state) release(o *op) {
+	if o.held {
+		o.held = false
+		s.busy++
+	}
 }
 
 func (s *state) remove(o *op) {
@@ -282,7 +320,11 @@ func (s *state) cut(e *journal.Event) {
 			continue
 		}
 		s.setInFlight(o, false)
+		s.release(o)
 		o.failures, o.dueAt = 0, e.Time
+	}
+	for _, name := range e.Payload.Interrupted {
+		s.hold(s.open[name])
 	}
 }
 

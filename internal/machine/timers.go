@@ -13,27 +13,54 @@ var latest = time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
 
 // scheduleTimer opens a timer or a wait.
 func (m *Machine) scheduleTimer(a *ask, p *journal.Payload) {
-	switch {
-	case a.Seconds != nil:
-		p.FireAt = m.now.Add(duration(*a.Seconds))
-	case a.Until.After(latest):
-		p.FireAt = latest
-	case a.Until.After(m.now):
-		p.FireAt = a.Until.UTC()
-	case a.Kind == script.Timer || !a.Until.IsZero():
-		p.FireAt = m.now
+	twin := m.twins.takeTimer(a)
+	if p.FireAt = m.fireAt(a, twin); twin != nil {
+		p.Twin = twin.Number
 	}
-	if a.Kind == script.Timer {
-		m.record(journal.TimerCreated, p, nil)
-		return
+	eventType := journal.TimerCreated
+	if a.Kind == script.Wait {
+		eventType, p.EventType, p.Key = journal.EventWaitStarted, a.Name, a.EventKey
 	}
-	p.EventType, p.Key = a.Name, a.EventKey
 	if len(a.EventTypes) > 1 {
 		p.EventTypes = a.EventTypes
 	}
-	if m.record(journal.EventWaitStarted, p, nil) {
+	if !m.record(eventType, p, nil) {
+		return
+	}
+	if a.Kind == script.Wait {
 		m.waits.unreviewed = append(m.waits.unreviewed, m.state.open[a.name])
 	}
+	if twin != nil && twin.Reusable() {
+		m.offerReuse(m.state.open[a.name], twin)
+	}
+}
+
+// fireAt gives the due time of a timer or wait, which is zero for a wait with no timeout.
+func (m *Machine) fireAt(a *ask, twin *journal.Twin) time.Time {
+	seconds, until := a.Seconds, a.Until
+	switch {
+	case twin == nil:
+	case twin.Reusable() && twin.EventType == "":
+		return m.now
+	case twin.Timer == nil:
+	case seconds != nil && twin.Bound && twin.Timer.Until.IsZero(): // Other code may have given it another length.
+		seconds = new(max(0, twin.Timer.Left+*seconds-twin.Timer.Length))
+	case seconds != nil && twin.Timer.Until.IsZero():
+		seconds = &twin.Timer.Left
+	case seconds == nil && !twin.Bound:
+		until = twin.Timer.Until
+	}
+	switch {
+	case seconds != nil:
+		return m.now.Add(duration(*seconds))
+	case until.After(latest):
+		return latest
+	case until.After(m.now):
+		return until.UTC()
+	case a.Kind == script.Timer || !until.IsZero():
+		return m.now
+	}
+	return time.Time{}
 }
 
 // Awaited returns what the open wait of this name accepts, or nil if there is none in the store.

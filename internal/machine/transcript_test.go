@@ -6,6 +6,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/recovery"
 )
 
 // transcript tells what happens in a scenario.
@@ -31,6 +32,23 @@ func (t *transcript) describeRun(r *run) {
 	t.say("%s is %s, with labels %v", r.ID, r.Status, r.Labels)
 	for i := range r.events {
 		t.describeEvent(r, &r.events[i], nil)
+	}
+}
+
+func (t *transcript) describePlan(review *recovery.Review) {
+	names := func(sends []recovery.Send) (names []string) {
+		for _, send := range sends {
+			names = append(names, send.Identity)
+		}
+		return names
+	}
+	t.say("cut before %s, after event %d; would send %v, may send %v, children %v",
+		review.Before, review.ThroughSeq, names(review.WouldSend), names(review.MaySend), review.Children)
+	if doubt, _, _ := strings.Cut(review.Doubt, " may have undone"); doubt != "" {
+		t.say("doubt: %s", strings.TrimSuffix(doubt, ", which"))
+	}
+	if review.Futile {
+		t.say("it could only end the same way")
 	}
 }
 
@@ -96,5 +114,6 @@ func (t *transcript) describeEvent(r *run, e *journal.Event, attempts []machine.
 	add(p.Shield, "shielded")
 	add(p.Detached, "detached")
 	add(p.Reused, "reused")
+	add(p.Held, "held")
 	t.say("%s", line)
 }

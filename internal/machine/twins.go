@@ -2,11 +2,14 @@ package machine
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// twins matches the calls and children of a fork with those of its source. A nil *twins matches nothing.
+// twins matches the calls, children, timers and waits of a fork with those of its source. A nil *twins matches nothing.
 //
 // A wrong match is worse than none: the handler drops the call as a repeat, and the call that owned the key then goes
 // out under a new one. So a twin whose input differs is taken only if no other call can be expected to come for it.
@@ -16,6 +19,8 @@ type twins struct {
 	byIdentity map[string]*journal.Twin
 	// lines holds, in the order of scheduling, the twins that a call without a key may take.
 	lines map[line][]*journal.Twin
+	// masks has one twin for each set of volatile parts that the twins of a task or workflow have.
+	masks map[line]map[string]*journal.Twin
 	bytes int
 
 	// These follow the fork's progress past its cut, under the source's identities. inSource translates the fork's.
@@ -36,10 +41,12 @@ type line struct {
 type likeness int
 
 const (
-	byInputAndItem likeness = iota
+	byAll likeness = iota
+	byInputAndItem
 	byInput
 	byItem
 	byCause
+	byEvent // the type and key of the event that a wait took, as name and input
 )
 
 // newTwins takes the twins of a run whose journal so far is events.
@@ -50,28 +57,51 @@ func newTwins(all []journal.Twin, taken map[int]bool, events []journal.Event) *t
 	t := &twins{
 		all: all, taken: taken, byIdentity: map[string]*journal.Twin{}, lines: map[line][]*journal.Twin{},
 		inSource: map[string]string{}, open: map[string]bool{}, settled: map[string]bool{},
+		masks: map[line]map[string]*journal.Twin{},
 	}
 	for i := range all {
 		twin := &all[i]
 		t.bytes += 3*opBytes + len(twin.Output)
-		name := twin.Identity.String()
-		if t.byIdentity[name] == nil {
-			t.byIdentity[name] = twin
-		}
-		if twin.Bound {
-			t.open[name] = true
-		} else if twin.Identity.Key == "" {
-			for _, l := range linesOf(twin.Identity, twin.Input, twin.Item, twin.After) {
-				t.lines[l] = append(t.lines[l], twin)
-			}
-		}
+		t.index(twin)
 	}
-	cut := lastIndex(events, func(e *journal.Event) bool { return e.Type == journal.RunForked })
-	for i := cut + 1; i < len(events); i++ {
+	cut := len(events)
+	for events[cut-1].Type != journal.RunForked {
+		cut--
+	}
+	for i := cut; i < len(events); i++ {
 		t.follow(&events[i])
 	}
 	return t
 }
+
+func (t *twins) index(twin *journal.Twin) {
+	name := twin.Identity.String()
+	if t.byIdentity[name] == nil {
+		t.byIdentity[name] = twin
+	}
+	var lines []line
+	if twin.Bound {
+		t.open[name] = true
+	} else if twin.Identity.Key == "" {
+		lines = linesOf(twin.Identity, []string{twin.Input}, twin.Item, twin.After)
+	}
+	if twin.EventType != "" {
+		lines = append(lines, eventLine(twin.EventType, twin.EventKey))
+	}
+	for _, l := range lines {
+		if !twin.Exact || l.by != byItem && l.by != byCause {
+			t.lines[l] = append(t.lines[l], twin)
+		}
+	}
+	if task := (line{kind: twin.Identity.Kind, name: twin.Identity.Name}); len(twin.Volatile) > 0 {
+		if t.masks[task] == nil {
+			t.masks[task] = map[string]*journal.Twin{}
+		}
+		t.masks[task][fmt.Sprintf("%q", slices.Sorted(maps.Keys(twin.Volatile)))] = twin
+	}
+}
+
+func eventLine(eventType, key string) line { return line{by: byEvent, name: eventType, input: key} }
 
 // follow notes an event that comes after the cut.
 func (t *twins) follow(e *journal.Event) {
@@ -79,7 +109,7 @@ func (t *twins) follow(e *journal.Event) {
 		return
 	}
 	p := &e.Payload
-	if e.Type == journal.TaskScheduled || e.Type == journal.ChildWorkflowScheduled {
+	if e.Type == journal.TaskScheduled || e.Type == journal.ChildWorkflowScheduled || p.Twin != 0 {
 		if t.inSource[p.Identity] = "new " + p.Identity; p.Twin != 0 {
 			t.inSource[p.Identity] = t.all[p.Twin-1].Identity.String()
 		}
@@ -94,16 +124,26 @@ func (t *twins) follow(e *journal.Event) {
 	}
 }
 
-// linesOf lists where a call looks for its twin, best first.
-func linesOf(id journal.Identity, input, item, after string) []line {
-	sameInput := line{kind: id.Kind, name: id.Name, by: byInput, input: input}
-	if item == "" {
-		return []line{sameInput, {kind: id.Kind, name: id.Name, by: byCause, after: after}}
+// linesOf lists where a request looks for its twin, best first. inputs are the fingerprints that its twin may have.
+func linesOf(id journal.Identity, inputs []string, item, after string) (lines []line) {
+	each := func(l line) {
+		for _, l.input = range inputs {
+			l.kind, l.name = id.Kind, id.Name
+			lines = append(lines, l)
+		}
 	}
-	return []line{
-		{kind: id.Kind, name: id.Name, by: byInputAndItem, input: input, item: item}, sameInput,
-		{kind: id.Kind, name: id.Name, by: byItem, item: item},
+	switch {
+	case id.Kind == journal.KindTimer || id.Kind == journal.KindWait: // Many are alike, so the item must be the same.
+		each(line{by: byAll, item: item, after: after})
+		each(line{by: byInputAndItem, item: item})
+		return lines
+	case item == "":
+		each(line{by: byInput})
+		return append(lines, line{kind: id.Kind, name: id.Name, by: byCause, after: after})
 	}
+	each(line{by: byInputAndItem, item: item})
+	each(line{by: byInput})
+	return append(lines, line{kind: id.Kind, name: id.Name, by: byItem, item: item})
 }
 
 func (t *twins) size() int {
@@ -113,34 +153,83 @@ func (t *twins) size() int {
 	return t.bytes
 }
 
+// match is the twin that a request found.
+type match struct {
+	*journal.Twin
+	// sameInput says that the inputs differ by no more than the clock and random numbers. sameWork says that the
+	// request is the twin's own whatever its input, since it has its key, its item or its place at the cut.
+	sameInput, sameWork bool
+}
+
 // take finds the twin of a call or child that is being scheduled with this stored input. hidden says that redaction
 // took part of that input, so that its likeness to another proves nothing. The caller records the twin's Number, which
 // marks it as taken.
-func (t *twins) take(a *ask, input []byte, hidden bool) (twin *journal.Twin, sameInput bool) {
+func (t *twins) take(a *ask, input []byte, hidden bool) match {
 	if t == nil {
-		return nil, false
+		return match{}
 	}
-	fingerprint := journal.Fingerprint(input)
 	if a.Key == "" {
-		for _, l := range linesOf(a.id, fingerprint, a.Item, t.lastSettled) {
+		for _, l := range linesOf(a.id, t.fingerprints(a.id, input), a.Item, t.lastSettled) {
 			twin := t.first(l)
 			if twin == nil || hidden && l.by == byInput {
 				continue
 			}
-			if same := twin.Input == fingerprint; same && !hidden || !t.expectedLater(twin) {
-				return twin, same
+			if same := twin.HasInput(input); same && !hidden || !t.expectedLater(twin) {
+				return match{twin, same, a.Item != "" && a.Item == twin.Item || same && l.by == byCause}
 			}
 		}
 	}
-	twin = t.byIdentity[a.name]
-	if twin == nil || twin.Bound || t.taken[twin.Number] {
-		return nil, false
+	twin := t.byIdentity[a.name]
+	if twin == nil || twin.Bound || t.taken[twin.Number] || twin.Exact && (a.Key == "" || !twin.HasInput(input)) {
+		return match{}
 	}
 	// Within a map, ordinals follow the order in which items happened to finish.
 	if a.Key == "" && (a.Item != "" && twin.Item != "" || t.expectedLater(twin)) {
-		return nil, false
+		return match{}
 	}
-	return twin, twin.Input == fingerprint
+	return match{twin, twin.HasInput(input), a.Key != ""}
+}
+
+// takeTimer is take for a timer or wait. A wait that the source did not have takes an event as from an inbox.
+func (t *twins) takeTimer(a *ask) *journal.Twin {
+	if t == nil {
+		return nil
+	}
+	if twin := t.byIdentity[a.name]; twin != nil && twin.Bound && !t.taken[twin.Number] &&
+		(twin.EventType == "" || twin.EventKey == a.EventKey) {
+		return twin
+	}
+	if found := t.take(a, a.input(), false); found.Twin != nil {
+		return found.Twin
+	}
+	var oldest *journal.Twin
+	for _, eventType := range a.EventTypes {
+		if twin := t.first(eventLine(eventType, a.EventKey)); twin != nil &&
+			(oldest == nil || twin.CompletedSeq < oldest.CompletedSeq) {
+			oldest = twin
+		}
+	}
+	return oldest
+}
+
+// unreadEvents lists those that the source consumed and no wait has taken.
+func (t *twins) unreadEvents() (events []journal.Sent) {
+	for i := 0; t != nil && i < len(t.all); i++ {
+		if twin := &t.all[i]; twin.EventType != "" && !t.taken[twin.Number] {
+			events = append(events, journal.Sent{Type: twin.EventType, Key: twin.EventKey, Payload: twin.Output})
+		}
+	}
+	return events
+}
+
+// fingerprints lists those that the twin of a request with this input may have.
+func (t *twins) fingerprints(id journal.Identity, input []byte) []string {
+	found := []string{journal.Fingerprint(input)}
+	masks := t.masks[line{kind: id.Kind, name: id.Name}]
+	for _, parts := range slices.Sorted(maps.Keys(masks)) {
+		found = append(found, journal.Fingerprint(masks[parts].Volatile.Blank(input)))
+	}
+	return found
 }
 
 // expectedLater reports whether what led to a twin in the source has yet to happen in the fork.

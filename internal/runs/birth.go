@@ -56,7 +56,7 @@ func (e *Engine) bear(r *run, b *birth) {
 		b.err = store.ErrStale
 		return
 	}
-	b.err = guarded(func() error {
+	b.err = Guarded(func() error {
 		now := e.opts.Clock.Now()
 		m := machine.Begin(&e.opts.Machine, &r.world, b.code, b.opening, now)
 		r.machine, r.version, r.resumed = m, store.FirstVersion(), true
@@ -77,40 +77,40 @@ func (e *Engine) bear(r *run, b *birth) {
 	}
 }
 
-// once is a request that makes a run unless an earlier one already has.
-type once struct {
-	// find returns the run that an earlier request made, or nil.
-	find func() (*journal.Run, error)
-	open func() (*journal.Opening, machine.Code, error)
-	wait time.Duration
+// Once is a request that makes a run unless an earlier one already has.
+type Once struct {
+	// Find returns the run that an earlier request made, or nil.
+	Find func() (*journal.Run, error)
+	Open func() (*journal.Opening, machine.Code, error)
+	Wait time.Duration
 }
 
 // maxRaces bounds how often a request may lose: to a change of the definitions, or to another request whose run is
 // then gone before it can be read.
 const maxRaces = 20
 
-// createOnce resolves a request to its run, and reports whether it made it.
-func (e *Engine) createOnce(ctx context.Context, o once) (run journal.Run, created bool, err error) {
+// CreateOnce resolves a request to its run, and reports whether it made it.
+func (e *Engine) CreateOnce(ctx context.Context, o Once) (run journal.Run, created bool, err error) {
 	for range maxRaces {
-		earlier, err := o.find()
+		earlier, err := o.Find()
 		switch {
 		case err != nil:
 			return run, false, err
-		case earlier != nil && (o.wait <= 0 || earlier.Status.Terminal()):
+		case earlier != nil && (o.Wait <= 0 || earlier.Status.Terminal()):
 			return *earlier, false, nil
 		case earlier != nil:
-			run, err = e.Await(ctx, earlier.ID, o.wait)
+			run, err = e.Await(ctx, earlier.ID, o.Wait)
 			return run, false, err
 		}
 		b := &birth{basis: e.basis()}
-		err = guarded(func() (err error) {
-			b.opening, b.code, err = o.open()
+		err = Guarded(func() (err error) {
+			b.opening, b.code, err = o.Open()
 			return err
 		})
 		if err != nil {
 			return run, false, err
 		}
-		if run, err = e.create(ctx, b, o.wait); !errors.Is(err, store.ErrStale) {
+		if run, err = e.create(ctx, b, o.Wait); !errors.Is(err, store.ErrStale) {
 			return run, err == nil, err
 		}
 		if err := e.Refresh(ctx); err != nil {

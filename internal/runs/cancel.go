@@ -17,7 +17,7 @@ const (
 )
 
 // Cancel stops a run, or with Graceful has it begin to clean up, and returns it as it then stands. A run that ended
-// first is left as it is. With follow, all this goes for the last run of its chain.
+// first is left as it is. With follow, all this goes for its last successor or retry.
 func (e *Engine) Cancel(ctx context.Context, runID string, c journal.Cancel, follow bool) (journal.Run, error) {
 	if len(c.Reason) > maxReasonBytes {
 		return journal.Run{}, journal.Refuse(journal.Invalid, journal.LimitExceededError,
@@ -42,6 +42,10 @@ func (e *Engine) Cancel(ctx context.Context, runID string, c journal.Cancel, fol
 
 func (e *Engine) cancelChain(ctx context.Context, runID string, c journal.Cancel) (journal.Run, error) {
 	run, err := e.lastRun(ctx, runID)
+	if err == nil && run.RetriedAs != "" {
+		run, err = e.opts.Store.Furthest(ctx, run.ID)
+		runID = run.ID
+	}
 	if err != nil || run.Status.Terminal() {
 		return run, err
 	}

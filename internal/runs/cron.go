@@ -85,7 +85,7 @@ func (e *Engine) decideFiring(ctx context.Context, f *firing, now time.Time) err
 	cron, key := f.Cron, catalog.CronKey(f.Cron.Name, f.Instant)
 	f.outcome = telemetry.CronSkipped
 	if cron.Overlap == catalog.OverlapSkip && cron.LastRunID != "" {
-		switch last, err := e.furthest(ctx, cron.LastRunID); {
+		switch last, err := e.opts.Store.Furthest(ctx, cron.LastRunID); {
 		case journal.Refused(err, journal.NotFound):
 		case err != nil:
 			return err

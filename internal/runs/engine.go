@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
@@ -39,6 +40,8 @@ type Options struct {
 	// Alarm is set to the due time of each row that a step leaves in the scheduler table.
 	Alarm   *clock.Alarm
 	Machine machine.Config
+	// Inherit makes a fresh child or successor of a fork into a fork of its twin.
+	Inherit func(ctx context.Context, heir *machine.Heir, fresh *journal.Opening, now time.Time) error
 	// EffectSafety is the mode of a run whose start names none.
 	EffectSafety journal.EffectSafety
 	// Seed, if set, makes run ids, jitter and workflows' random numbers repeat from one fresh store to the next.

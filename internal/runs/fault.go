@@ -15,8 +15,8 @@ import (
 // refused, the engine broke, the run needs a newer node, or a value is damaged. The run does not fail, and does not
 // wait in line either, where it would hold up others. It is put off, and tried again by whichever node comes first.
 
-// guarded calls f, and turns a panic into a fault.
-func guarded(f func() error) (err error) {
+// Guarded calls f, and turns a panic into a fault.
+func Guarded(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // Some of a script's memory is read outside its turns.
 	defer func() {
 		switch panicked := recover().(type) {
@@ -35,15 +35,6 @@ func isFault(err error) bool {
 	return ok && (refusal.Class == journal.Damaged || refusal.Code == journal.NodeFaultError)
 }
 
-// requireEngine refuses a journal that a newer engine wrote. Under other code it could replay, and mean something else.
-func requireEngine(events []journal.Event) error {
-	if version := events[0].Payload.EngineVersion; version > EngineVersion {
-		return journal.Refuse(journal.Unavailable, journal.NodeFaultError,
-			"the run needs engine version %d, and this node has %d; send the request to a newer node", version, EngineVersion)
-	}
-	return nil
-}
-
 // putOff deals with inputs whose step met a fault. The rows among them stay in the store, and the outcomes are stored
 // or held. After an error the inputs may be given again.
 func (e *Engine) putOff(r *run, inputs []input, fault error) error {
@@ -52,7 +43,7 @@ func (e *Engine) putOff(r *run, inputs []input, fault error) error {
 	}
 	r.forget()
 	e.opts.Metrics.StepFaulted()
-	if err := guarded(func() error { return e.stepWithoutCode(r, inputs) }); err != nil && !isFault(err) {
+	if err := Guarded(func() error { return e.stepWithoutCode(r, inputs) }); err != nil && !isFault(err) {
 		return err
 	}
 	r.forget()

@@ -176,7 +176,7 @@ func (e *Engine) take(r *run, inputs []input) {
 		left, r.held = append(r.held, inputs...), nil
 	}
 	for pause := time.Duration(0); e.alive.Err() == nil; pause = min(max(2*pause, minPause), maxPause) {
-		err := guarded(func() error { return e.step(r, left) })
+		err := Guarded(func() error { return e.step(r, left) })
 		if isFault(err) {
 			err = e.putOff(r, left, err)
 		}

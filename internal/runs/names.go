@@ -56,6 +56,9 @@ func (n *names) chosen(runID string) journal.Epoch {
 	return epoch
 }
 
+// NewEpoch names a run that a request makes.
+func (e *Engine) NewEpoch(ctx context.Context) journal.Epoch { return e.names.next(ctx) }
+
 // next names a run that a request starts.
 func (n *names) next(ctx context.Context) journal.Epoch {
 	if n.seed == "" {

@@ -38,11 +38,11 @@ func (e *Engine) Start(ctx context.Context, s Start) (run journal.Run, created b
 	if keyed {
 		fingerprint = machine.Fingerprint(&e.opts.Machine, s.Workflow, s.Input)
 	}
-	return e.createOnce(ctx, once{
-		wait: s.Wait,
-		find: func() (*journal.Run, error) { return e.findStart(ctx, &s, fingerprint) },
-		open: func() (*journal.Opening, machine.Code, error) {
-			codeVersion, code, err := e.newest(ctx, s.Workflow)
+	return e.CreateOnce(ctx, Once{
+		Wait: s.Wait,
+		Find: func() (*journal.Run, error) { return e.findStart(ctx, &s, fingerprint) },
+		Open: func() (*journal.Opening, machine.Code, error) {
+			codeVersion, code, err := e.Newest(ctx, s.Workflow)
 			if err != nil {
 				return nil, code, err
 			}
@@ -113,8 +113,8 @@ func (e *Engine) findStart(ctx context.Context, s *Start, fingerprint string) (*
 	return &earlier.Run, nil
 }
 
-// newest gives the version with which a new run of the workflow starts.
-func (e *Engine) newest(ctx context.Context, workflow string) (string, machine.Code, error) {
+// Newest gives the version with which a new run of the workflow starts.
+func (e *Engine) Newest(ctx context.Context, workflow string) (string, machine.Code, error) {
 	codeVersion, ok := e.opts.Catalog.Newest(workflow)
 	if !ok { // Another node may have just added it.
 		if err := e.Refresh(ctx); err != nil {

@@ -59,11 +59,10 @@ func (r *run) outdates(in input) bool {
 }
 
 func (e *Engine) load(r *run, state *store.State) error {
-	code, err := e.code(e.alive, state.Run.Workflow, state.Run.CodeVersion)
-	if err != nil && !isFault(err) {
+	code, err := Code(e.alive, e.opts.Catalog, state.Run.Workflow, state.Run.CodeVersion)
+	if err != nil {
 		return err
 	}
-	code.Missing = err
 	r.machine = machine.Load(&e.opts.Machine, &r.world, code, &machine.Stored{
 		Run: state.Run, Chain: state.Chain, Events: state.Events, Twins: state.Twins, Behind: state.Behind,
 		WaitingChildren: state.WaitingChildren, CallbacksDue: state.CallbacksDue,
@@ -195,8 +194,11 @@ func (e *Engine) commit(r *run, step *machine.Step, opening *journal.Opening, in
 	if step.RanCode {
 		r.crashes, r.strikes, r.cleared = 0, 0, true
 	}
-	if err := e.inherit(step, now); err != nil {
-		return err
+	for i := range step.Heirs {
+		heir := &step.Heirs[i]
+		if err := e.opts.Inherit(e.alive, heir, &step.Openings[heir.Opening], now); err != nil {
+			return err
+		}
 	}
 	if opening != nil || !step.Empty() {
 		if err := e.persist(r, &step.Change, opening, now); err != nil {

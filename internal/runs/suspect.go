@@ -56,7 +56,7 @@ func (e *Engine) try(r *run) error {
 	}
 	e.opts.Log.Warn("running a suspect run", "run_id", r.id, "crashes", r.crashes, "trial", r.strikes)
 	now, seq := e.opts.Clock.Now(), r.machine.Seq()
-	err := guarded(func() error {
+	err := Guarded(func() error {
 		r.machine.Advance(now)
 		step = r.machine.Flush()
 		return e.commit(r, &step, nil, nil, now)

@@ -63,7 +63,7 @@ func (w *world) Admit(name string, queued bool) bool {
 }
 
 func (w *world) Busy(runID string) string {
-	run, err := w.engine.furthest(w.engine.alive, runID)
+	run, err := w.engine.opts.Store.Furthest(w.engine.alive, runID)
 	if err == nil && !run.Status.Terminal() {
 		return run.ID
 	}
@@ -78,6 +78,15 @@ func (w *world) NewRun(startedBy string, seed uint64, identity string) journal.E
 	w.err = cmp.Or(w.err, err)
 	return epoch
 }
+
+// TrialWorld answers a machine whose step is thrown away. It has the real definitions, and room for every attempt.
+func (e *Engine) TrialWorld() machine.World { return trialWorld{&world{engine: e}} }
+
+type trialWorld struct{ *world }
+
+func (trialWorld) Admit(string, bool) bool                     { return true }
+func (trialWorld) Busy(string) string                          { return "" }
+func (trialWorld) NewRun(string, uint64, string) journal.Epoch { return journal.Epoch{RunID: "trial"} }
 
 // concurrency gives the limits that the store must hold the step's attempts to.
 func (w *world) concurrency() (limits map[string]int) {
@@ -111,11 +120,15 @@ func (w *world) releaseAll() {
 	w.slots, w.betterElsewhere = nil, false
 }
 
-// code finds the program of a workflow's version. It was accepted once, so a failure is never the workflow's.
-func (e *Engine) code(ctx context.Context, workflow, codeVersion string) (machine.Code, error) {
-	program, err := e.opts.Catalog.Program(ctx, workflow, codeVersion)
+// Code finds the program of a workflow's version. It was accepted once, so a failure is never the workflow's: one that
+// will not pass by itself is in the Code, and is a fault once that is needed.
+func Code(ctx context.Context, c *catalog.Catalog, workflow, codeVersion string) (machine.Code, error) {
+	program, err := c.Program(ctx, workflow, codeVersion)
 	if journal.Refused(err, journal.NotFound) {
 		err = journal.NodeFault(err)
+	}
+	if isFault(err) {
+		return machine.Code{Missing: err}, nil
 	}
 	return machine.Code{Program: program}, err
 }

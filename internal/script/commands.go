@@ -29,6 +29,7 @@ type outstanding struct {
 	mayDrop         bool      // without a warning
 	racesBefore     int       // how many had settled when it was made
 	outlasted       raceRange // by the commands that it follows from
+	itemPlaces      []Place   // only if the script is observed
 	resolve, reject value
 	site            []frame // the code that made it, innermost first
 	mapSite         value   // an Error made by the map that it was started by, if any
@@ -84,6 +85,9 @@ func (r *Script) hostCommand(args []value) value {
 		kind: c.Kind, name: c.Name, key: c.Key, item: c.Item, ordinal: c.Ordinal, anyEvent: toBool(anyEvent),
 		detach: c.Detach, racesBefore: r.races.settled, outlasted: r.outlasted,
 		resolve: resolve, reject: reject, site: v.frames(), mapSite: v.keep(mapSite),
+	}
+	if r.observer != nil {
+		r.outstanding[c.ID].itemPlaces = r.observer.items[c.Item]
 	}
 	r.lastID = c.ID
 	r.turn.Commands = append(r.turn.Commands, c)

@@ -27,9 +27,10 @@ type ending struct {
 
 // callbacks is the async callbacks of forEach that began in this turn or, once the function has ended, since then.
 type callbacks struct {
-	pending  []value
-	promises map[object]bool
-	firstID  int // no command before this was made by one of them
+	// pending has, in order, all that may still be running, and ended some of the rest. Only a turn may free those.
+	pending, ended []value
+	promises       map[object]bool
+	firstID        int // no command before this was made by one of them
 }
 
 func (r *Script) hostNoteCallback(args []value) value {
@@ -47,19 +48,24 @@ func (r *Script) hostNoteCallback(args []value) value {
 }
 
 // running reports whether any of the callbacks has yet to end.
-func (c *callbacks) running(v *vm) bool {
+func (c *callbacks) running() bool {
 	for len(c.pending) > 0 && !objectOf(c.pending[0]).isPending() {
 		delete(c.promises, objectOf(c.pending[0]))
-		v.free(c.pending[0])
-		c.pending = c.pending[1:]
+		c.ended, c.pending = append(c.ended, c.pending[0]), c.pending[1:]
 	}
 	return len(c.pending) > 0
 }
 
-func (c *callbacks) forget(v *vm) {
-	for _, promise := range c.pending {
+func (c *callbacks) freeEnded(v *vm) {
+	for _, promise := range c.ended {
 		v.free(promise)
 	}
+	c.ended = nil
+}
+
+func (c *callbacks) forget(v *vm) {
+	c.ended = append(c.ended, c.pending...)
+	c.freeEnded(v)
 	*c = callbacks{}
 }
 
@@ -115,6 +121,7 @@ func (r *Script) skipIfStopped() {
 
 // afterJobs ends the script if its function has ended and nothing is left.
 func (r *Script) afterJobs() {
+	r.callbacks.freeEnded(r.vm)
 	switch e := r.ending; {
 	case r.turn.End != nil:
 	case e == nil:
@@ -143,7 +150,7 @@ func (r *Script) conclude() {
 		return
 	}
 	e := r.ending
-	if !ended || e.err == nil && !e.continues && !r.env.Cancelling && r.callbacks.running(r.vm) {
+	if !ended || e.err == nil && !e.continues && !r.env.Cancelling && r.callbacks.running() {
 		r.turn.End = r.failureOr(&End{})
 		return
 	}
@@ -178,7 +185,7 @@ type Leftover struct {
 // should drop meanwhile, each once. If the run is done, it gives all. It runs no code.
 func (r *Script) Triage() (drop []Leftover, done bool) {
 	e := r.ending
-	if r.callbacks.running(r.vm) && len(r.outstanding) > 0 {
+	if r.callbacks.running() && len(r.outstanding) > 0 {
 		// The callbacks are as good as the function, so only what came before them can be judged yet.
 		if e.sortedID == 0 {
 			drop, _ = r.sort(r.outstandingBetween(1, r.callbacks.firstID-1))
@@ -241,7 +248,7 @@ func (r *Script) sort(ids []int) (drop []Leftover, needed []int) {
 		// A timer or wait may be the timeout of a call that is being finished.
 		timeout := (c.kind == Timer || c.kind == Wait) && !a.lost && (shares || a.racing && id > r.ending.lastID)
 		mayBeAwaited := a.none() && (c.kind != Child || len(r.callbacks.pending) > 0)
-		if !a.callback && !timeout && !(mayBeAwaited && c.kind != Call) {
+		if !a.callback && !timeout && (!mayBeAwaited || c.kind == Call) {
 			drop = append(drop, r.leftover(id, a))
 		}
 	}
@@ -288,6 +295,7 @@ func (r *Script) CleaningUp() bool {
 func (r *Script) Drop(id int) {
 	if c := r.outstanding[id]; c != nil {
 		// Its values stay, as freeing them would run the engine, and leave its listeners without a cause.
+		r.observe(id)
 		delete(r.outstanding, id)
 		promise, _ := objectOf(c.resolve).settles()
 		r.dropped = append(r.dropped, promise)

@@ -1,14 +1,12 @@
 package script
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"unsafe"
 
-	"github.com/google/uuid"
 	"modernc.org/libc"
 	qjs "modernc.org/libquickjs"
 )
@@ -47,11 +45,11 @@ var hostFunctions = append([]hostFunction{
 	{"show", 1, func(r *Script, args []value) value { return newString(r.vm, r.loggable(args[0])) }},
 	{"checkKey", 1, (*Script).hostCheckKey},
 	{"checkItems", 1, (*Script).hostCheckItems},
-	{"enterItem", 1, (*Script).hostEnterItem},
+	{"enterItem", 3, (*Script).hostEnterItem},
 	{"item", 0, func(r *Script, _ []value) value { return newString(r.vm, r.items.current) }},
 	{"log", 1, (*Script).hostLog},
-	{"now", 0, func(r *Script, _ []value) value { return number(float64(r.env.Now.UnixMilli())) }},
-	{"random", 0, func(r *Script, _ []value) value { return number(float64(r.random.Uint64()>>11) / (1 << 53)) }},
+	{"now", 0, (*Script).hostNow},
+	{"random", 0, (*Script).hostRandom},
 	{"uuid", 0, (*Script).hostUUID},
 	{"runId", 0, func(r *Script, _ []value) value { return newString(r.vm, r.env.RunID) }},
 	{"scheduledAt", 0, (*Script).hostScheduledAt},
@@ -134,6 +132,9 @@ func (r *Script) hostCheckItems(args []value) value {
 
 func (r *Script) hostEnterItem(args []value) value {
 	r.items.enter(r.vm, read(r.vm, args[0]))
+	if r.observer != nil && !isUndefined(args[1]) {
+		r.observer.beginItem(r.items.current, read(r.vm, args[1]), toInt(args[2]))
+	}
 	return undefined
 }
 
@@ -171,14 +172,6 @@ func (r *Script) loggable(x value) []byte {
 		return fmt.Appendf(nil, `"(a value that is %v to log)"`, err)
 	}
 	return json
-}
-
-func (r *Script) hostUUID([]value) value {
-	var id uuid.UUID
-	binary.BigEndian.PutUint64(id[:8], r.random.Uint64())
-	binary.BigEndian.PutUint64(id[8:], r.random.Uint64())
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4, variant 1
-	return newString(r.vm, id.String())
 }
 
 func (r *Script) hostScheduledAt([]value) value {

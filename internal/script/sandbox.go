@@ -54,6 +54,9 @@ func (s *Sandbox) Start(p *Program, input []byte, env Env) (*Script, Turn) {
 	}
 	code := p.module(env.EngineVersion)
 	r := &Script{sandbox: s, origins: code.origins}
+	if env.Observe {
+		r.observer = newObserver()
+	}
 	return r, r.begin(env, func() {
 		loading, exports := r.evaluate(code)
 		r.function = r.enter(entryStart, loading, exports, r.decode(input))

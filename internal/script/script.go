@@ -2,7 +2,6 @@ package script
 
 import (
 	"cmp"
-	"math/rand/v2"
 
 	qjs "modernc.org/libquickjs"
 )
@@ -13,7 +12,7 @@ type Script struct {
 	image   *image
 	vm      *vm // nil once it has ended or is closed
 	origins *sourceMap
-	random  rand.PCG
+	chance  chance
 	items   itemTracker
 
 	outstanding map[int]*outstanding
@@ -27,6 +26,7 @@ type Script struct {
 	races      raceLog
 	unhandled  map[object]rejection
 	rejections int
+	observer   *observer // nil unless Env.Observe
 
 	// These describe the turn under way.
 	env          Env
@@ -47,6 +47,7 @@ func (r *Script) Deliver(o Outcome, env Env) Turn {
 	if c == nil {
 		return Turn{}
 	}
+	r.observe(o.ID)
 	delete(r.outstanding, o.ID)
 	return r.play(env, func() { r.settle(c, &o) })
 }
@@ -56,7 +57,7 @@ func (r *Script) Size() int {
 	if r.vm == nil {
 		return 0
 	}
-	return int(r.vm.heap.touched) + len(r.outstanding)*outstandingBytes
+	return int(r.vm.heap.touched) + len(r.outstanding)*outstandingBytes + len(r.chance.items)*streamBytes
 }
 
 // Close frees the script's memory without running any more of its code. It may be called more than once.
@@ -80,19 +81,17 @@ func (r *Script) begin(env Env, f func()) Turn {
 	}
 	r.vm, r.outstanding = &vm{script: r}, map[int]*outstanding{}
 	r.vm.heap.init(home)
-	r.reseed(env.Seed)
+	r.chance.reseed(env.Seed)
 	return r.play(env, func() {
 		r.image.restore(r.vm, s.limits.MemoryBytes)
 		f()
 	})
 }
 
-func (r *Script) reseed(seed uint64) { r.random.Seed(seed, seed^0x9e3779b97f4a7c15) }
-
 // play runs f and then the promise jobs that follow from it, as one turn.
 func (r *Script) play(env Env, f func()) Turn {
 	if env.Seed != r.env.Seed {
-		r.reseed(env.Seed)
+		r.chance.reseed(env.Seed)
 	}
 	r.env, r.turnFirstID, r.commandBytes, r.logBytes = env, r.lastID+1, 0, 0
 	panicked := r.sandbox.workers.run(r.vm, r.timeLimit(), func() {
@@ -122,6 +121,9 @@ func (r *Script) play(env Env, f func()) Turn {
 	if turn.End != nil {
 		if failure := turn.End.Error; failure != nil {
 			failure.Stack = r.origins.translate(failure.Stack)
+		}
+		if _, halted := panicked.(*End); r.observer != nil && (panicked == nil || halted) && !r.vm.heap.revoked {
+			r.observeOutstanding()
 		}
 		r.Close()
 	}

@@ -18,6 +18,8 @@ type Env struct {
 	Cancelling bool
 	// Proven says that this very turn has kept to the time limit before. The code cannot see it.
 	Proven bool
+	// Observe, in the first turn, has the script keep its commands' Standings.
+	Observe bool
 }
 
 // Kind is what a command asks for.
@@ -110,7 +112,6 @@ type Error struct {
 	Stack   string
 	Data    json.RawMessage // an object of the thrown value's own members, or nil
 	Cause   *Error
-	// Command is the ID of the command whose TaskFailedError or WorkflowFailedError this is, or 0. Type is then that of
-	// its Failure.
+	// Command is the ID of the command whose TaskFailedError or WorkflowFailedError this is, or has as a cause; else 0.
 	Command int
 }

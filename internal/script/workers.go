@@ -95,7 +95,7 @@ func (p *workers) release(w *worker) {
 	if w.berthed {
 		p.berths.give()
 	}
-	w.vm.worker = nil
+	w.vm.worker, w.vm.tls = nil, nil // The next job has that stack, so nothing may call the engine between turns.
 	w.vm, w.job = nil, nil
 	if p.closed || len(p.idle) == cap(p.short) {
 		w.stop()

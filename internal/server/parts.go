@@ -15,6 +15,7 @@ import (
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/scheduler"
@@ -93,15 +94,18 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		deciding.Scrub = p.Redactor
 	}
 	gate := flow.NewGate(flow.Options{Store: p.Store, Clock: p.Clock, Alarm: alarm, Limits: runs.FlowLimits(p.Catalog)})
+	sources := &recovery.Sources{Store: p.Store, Catalog: p.Catalog, Machine: &deciding}
 	p.Engine, err = runs.New(ctx, &runs.Options{
 		Store: p.Store, Catalog: p.Catalog, Sender: sender, Gate: gate, Clock: p.Clock, Redactor: p.Redactor, Log: p.Log,
 		Alarm: alarm, Machine: deciding, EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,
 		CacheBytes: int(c.ScriptCache), QueuedStarts: int(c.MaxQueuedStarts), Metrics: p.Metrics, Tracer: tracer,
+		Inherit: sources.Inherit,
 	})
 	if err != nil {
 		return err
 	}
 	p.onClose(p.Engine.Close)
+	p.Recovery = &recovery.Service{Sources: sources, Engine: p.Engine, Clock: p.Clock}
 	p.Metrics.WatchBacklog(p.backlog)
 	p.Metrics.WatchStore(p.Store.Problems)
 	p.Metrics.WatchDefinitions(p.Catalog.Names)

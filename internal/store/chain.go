@@ -58,3 +58,32 @@ func (b *batch) passCancelsOn(step *Step) {
 		WHERE run_id = ? AND item LIKE '!%`+followsChain+`' AND state || '' = 'input'`, // "||": not by state.
 		step.Summary.ContinuedAs, step.Now.UnixMicro(), step.RunID)
 }
+
+// Furthest returns the run that got furthest with a run's work, through all its successors and their retries. If its
+// RetriedAs is set, that retry has been deleted.
+func (s *Store) Furthest(ctx context.Context, runID string) (journal.Run, error) {
+	run, err := s.Latest(ctx, runID)
+	for err == nil {
+		last := run.ID
+		if run, err = s.LastRetry(ctx, &run); err != nil || run.ID == last {
+			break
+		}
+		run, err = s.Latest(ctx, run.ID)
+	}
+	return run, err
+}
+
+// LastRetry follows a run's RetriedAs for as long as the retries exist.
+func (s *Store) LastRetry(ctx context.Context, first *journal.Run) (journal.Run, error) {
+	run := *first
+	for run.RetriedAs != "" {
+		next, err := s.Run(ctx, run.RetriedAs)
+		if journal.Refused(err, journal.NotFound) {
+			break
+		} else if err != nil {
+			return run, err
+		}
+		run = next
+	}
+	return run, nil
+}

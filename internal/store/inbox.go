@@ -32,7 +32,7 @@ type Delivery struct {
 }
 
 // Send puts an event in the inbox and wakes its oldest waiter. It returns the run that it is for, which is the last
-// successor if the addressed one was continued, and whether it repeats one accepted before.
+// successor or retry of the addressed one, and whether it repeats one accepted before.
 func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 	err = s.share(&pending{locks: []string{queueLock(d.Event.Type, d.Event.Key)}, apply: func(b *batch) error {
 		to, err := b.addressee(d.RunID)
@@ -61,6 +61,8 @@ type addressee struct {
 	RunID  string         `db:"run_id"`
 	Status journal.Status `db:"status"`
 	Scope  string         `db:"scope"` // of idempotency keys, which runs that continue one another share
+	// RetriedAs is set only if that retry exists.
+	RetriedAs string `db:"retried_as"`
 }
 
 // addressee finds the run that an event is for, and keeps it from ending until the transaction has.
@@ -74,14 +76,19 @@ func (b *batch) addressee(runID string) (to addressee, err error) {
 	for locked := runID; ; locked = to.RunID {
 		b.later(`UPDATE runs SET version = version WHERE run_id = ?`, locked)
 		err := b.get(&to, `
-			SELECT r.run_id, r.status, coalesce(r.chain, r.run_id) AS scope FROM runs first JOIN runs r
+			SELECT r.run_id, r.status, coalesce(r.chain, r.run_id) AS scope,
+				coalesce((SELECT run_id FROM runs WHERE run_id = r.retried_as), '') AS retried_as
+			FROM runs first JOIN runs r
 				ON r.position = coalesce((SELECT max(position) FROM runs WHERE chain = first.chain), first.position)
 			WHERE first.run_id = ?`, runID)
 		if errors.Is(err, sql.ErrNoRows) {
 			return to, unknownRun()
 		}
-		if err != nil || to.RunID == locked {
+		if err != nil || to.RunID == locked && to.RetriedAs == "" {
 			return to, err
+		}
+		if to.RetriedAs != "" {
+			runID, to.RunID = to.RetriedAs, to.RetriedAs
 		}
 	}
 }

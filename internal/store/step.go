@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -112,11 +113,17 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	}
 }
 
-// link makes a new run findable by its labels, and from the run that it retries.
+// link makes a new run findable by its labels, and from the run that it retries, whose unread events it takes over.
 func (b *batch) link(o *journal.Opening) {
 	run := &o.Run
 	if o.RetryOf != "" {
 		b.later(`UPDATE runs SET retried_as = ? WHERE run_id = ?`, run.ID, o.RetryOf)
+		b.later(`UPDATE inbox SET run_id = ? WHERE run_id = ?`, run.ID, o.RetryOf)
+		scope := cmp.Or(o.Chain, run.ID)
+		b.later(`
+			UPDATE receipts SET scope = ?
+			WHERE scope = (SELECT coalesce(chain, run_id) FROM runs WHERE run_id = ? AND continued_as IS NULL)
+				AND key NOT IN (SELECT key FROM receipts WHERE scope = ?)`, scope, o.RetryOf, scope)
 	}
 	for name, value := range run.Labels {
 		b.later(`INSERT INTO labels (name, value, position) SELECT ?, ?, position FROM runs WHERE run_id = ?`,
@@ -146,5 +153,8 @@ func (b *batch) open(step *Step, o *journal.Opening) {
 		b.later(`UPDATE runs SET chain = ? WHERE run_id = ?`, o.Chain, step.RunID)
 		b.later(`UPDATE receipts SET scope = ? WHERE scope = ?`, o.Chain, step.RunID)
 		b.later(`UPDATE inbox SET run_id = ? WHERE run_id = ?`, o.Run.ID, step.RunID)
+	}
+	for _, e := range o.Inbox {
+		b.accept(addressee{RunID: o.Run.ID}, &Delivery{Event: e, Now: step.Now})
 	}
 }

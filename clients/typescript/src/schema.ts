@@ -171,13 +171,15 @@ export interface paths {
         put?: never;
         /**
          * Retry a run
-         * @description The safe fork for recovering from an outage. It cuts before the first call that never succeeded, takes every
-         *     result that the source has, and sends the other calls with their first idempotency keys. It takes a failed or
-         *     cancelled run, or a completed one with failed calls. Asking again gives the same new run, which the source
-         *     shows as `retried_as`.
+         * @description Goes on from where a run stopped. It keeps what the run had achieved and the failures that it got past, takes
+         *     over its events and the time left on its timers, and sends the unfinished calls with their first idempotency
+         *     keys. It takes a failed or cancelled run, or a completed one with failed calls. Asking again gives the same new
+         *     run, which the source shows as `retried_as`.
          *
-         *     It is 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), made
-         *     calls after a failure (`MayHaveCompensatedError`, unless `force`), or had a retry that was since deleted
+         *     It is 409 `MayHaveCompensatedError`, unless `force`, if the run made calls after a failure or cancel that the
+         *     retry would undo, or if the retry could only end the same way. That problem has `cut` and `would_send`. It is
+         *     also 409 if the run has not ended (`RunNotEndedError`), has nothing that failed (`NothingToRetryError`), or had
+         *     a retry that was since deleted
          *     (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
          *     that would be retried has been deleted (`ChildDeletedError`, unless `force`).
          */
@@ -198,9 +200,9 @@ export interface paths {
         get?: never;
         put?: never;
         /**
-         * Retry the runs that match a filter
-         * @description Retries the newest `limit` runs that match, and reports each as retried or refused. It answers once the new
-         *     runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
+         * Retry many runs
+         * @description Retries the runs in `run_ids`, or the newest `limit` that match `filter`, and reports each as retried or refused.
+         *     It answers once the new runs are stored, not when they end. Asking again retries no run twice. With `retried: false` in the filter,
          *     asking again goes on to the runs that are left.
          *
          *     A child that its parent awaited is refused with `ChildRunError`, since it is retried along with its parent.
@@ -953,6 +955,9 @@ export interface components {
             code: string;
             /** @description What is wrong and what to do, for people. */
             detail: string;
+            cut?: components["schemas"]["Cut"];
+            would_send?: components["schemas"]["WouldSend"];
+            may_send?: components["schemas"]["MaySend"];
         };
         /**
          * @description What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
@@ -1033,6 +1038,11 @@ export interface components {
              * @description Keep the events through this one. Not together with `before_task`.
              */
             fork_point_seq?: number;
+            /**
+             * @description Instead, cut before the first or the last call or child that failed, or before the last event.
+             * @enum {string}
+             */
+            from?: "first_failure" | "last_failure" | "end";
             workflow_input?: components["schemas"]["Value"];
             /** @description The version to run. The default is the newest. */
             code_version?: string;
@@ -1047,33 +1057,94 @@ export interface components {
              * @default false
              */
             reuse_keys?: boolean;
+            dry_run?: components["schemas"]["DryRun"];
         };
         RetryRunRequest: {
-            /** @description The version to run. The default is the source's. */
-            code_version?: string;
+            code_version?: components["schemas"]["RetryCodeVersion"];
+            from?: components["schemas"]["RetryFrom"];
+            harmless?: components["schemas"]["Harmless"];
             /**
              * @description Retry even though the run made calls after a failure, and so may have undone earlier ones.
              * @default false
              */
             force?: boolean;
+            dry_run?: components["schemas"]["DryRun"];
         };
+        /** @description Give either `filter` or `run_ids`. */
         RetryRunsRequest: {
-            filter: components["schemas"]["RunFilter"];
+            filter?: components["schemas"]["RunFilter"];
+            /** @description Exactly these runs, such as those that a dry run showed. */
+            run_ids?: string[];
             /**
              * @description The most runs to take.
              * @default 10000
              */
             limit?: number;
-            /**
-             * @description Report what would be done, and store nothing.
-             * @default false
-             */
-            dry_run?: boolean;
+            code_version?: components["schemas"]["RetryCodeVersion"];
+            from?: components["schemas"]["RetryFrom"];
+            harmless?: components["schemas"]["Harmless"];
+            dry_run?: components["schemas"]["DryRun"];
             /**
              * @description As for the retry of one run.
              * @default false
              */
             force?: boolean;
+        };
+        /**
+         * @description Report what would be done, and store nothing.
+         * @default false
+         */
+        DryRun: boolean;
+        /** @description The version to run, or `newest`. The default is the source's. */
+        RetryCodeVersion: string;
+        /**
+         * @description Where to cut, if not where the run stopped. `first_failure` undoes every failure, `last_failure` the last one
+         *     and its siblings, and `end` nothing. If the last failure was in the clean-up of a graceful cancel, the retry
+         *     goes on cleaning up.
+         * @enum {string}
+         */
+        RetryFrom: "first_failure" | "last_failure" | "end";
+        /**
+         * @description Tasks and child workflows that undo nothing, such as an alert. Having called one after a failure does not make
+         *     the retry a `MayHaveCompensatedError`.
+         */
+        Harmless: components["schemas"]["Name"][];
+        /** @description A run. In a dry run it is the source, and has the plan unless it has been retried already. */
+        RunWithPlan: components["schemas"]["Run"] & {
+            /** @description Nothing was stored. */
+            dry_run?: boolean;
+            cut?: components["schemas"]["Cut"];
+            would_send?: components["schemas"]["WouldSend"];
+            may_send?: components["schemas"]["MaySend"];
+        };
+        /** @description Where a fork or retry leaves its source. */
+        Cut: {
+            /**
+             * @description The identity of the call or child that it comes before, or `cancel`, or `end`. It is null for a fork that
+             *     names no call.
+             * @example ship:0
+             */
+            before: string | null;
+            /**
+             * Format: int64
+             * @description The last event that is copied.
+             */
+            fork_point_seq: number;
+        };
+        /** @description The calls that were sent before and would be sent again, those of children included. */
+        WouldSend: components["schemas"]["SentCall"][];
+        /**
+         * @description The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
+         *     another input, or awaits one that had lost a race.
+         */
+        MaySend: components["schemas"]["SentCall"][];
+        SentCall: {
+            /** @description The source, or one of its children. */
+            run_id: string;
+            identity: string;
+            task_name: string;
+            /** @description It would have the idempotency key that it had. */
+            same_key: boolean;
         };
         /** @description The filters of the list of runs. A run must match all that are given, and at least one must be. */
         RunFilter: {
@@ -1105,7 +1176,7 @@ export interface components {
             refused: number;
             /** @description More runs match than `limit`. */
             more: boolean;
-            /** @description The runs that matched, newest first. */
+            /** @description The runs that matched, newest first, or those of `run_ids` in their order. */
             runs: components["schemas"]["RetriedRun"][];
         };
         RetriedRun: {
@@ -1118,6 +1189,9 @@ export interface components {
             code: string | null;
             /** @description Why it was refused, and what to do. */
             detail: string | null;
+            cut?: components["schemas"]["Cut"];
+            would_send?: components["schemas"]["WouldSend"];
+            may_send?: components["schemas"]["MaySend"];
         };
         CancelRunRequest: {
             /** @description Why, for the `WorkflowCancelled` event. */
@@ -1333,6 +1407,8 @@ export interface components {
             input_redacted?: boolean;
             /** @description In a fork, the number of the source's matching call. */
             twin?: number;
+            /** @description In a retry, it lost a race in the source, and is started only if the code awaits it again. */
+            held?: boolean;
             /** @description The attempt's number, from 1. */
             attempt?: number;
             error?: components["schemas"]["ErrorDetail"];
@@ -1383,6 +1459,7 @@ export interface components {
             reuse_keys?: boolean;
             /** @description The fork is a retry of its source. */
             retry?: boolean;
+            harmless?: components["schemas"]["Harmless"];
             /** @description How many of each task's stubbed outcomes the copied events have used. */
             stubs_used?: {
                 [key: string]: number;
@@ -1749,7 +1826,8 @@ export interface components {
         };
         /**
          * @description Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-         *     `SATAY_SECRET_NAME`, whose value is never stored or shown. A literal value is masked when it is read back.
+         *     `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
+         *     is masked when it is read back.
          *     At most 100 headers and 32 KiB.
          * @example {
          *       "Authorization": "Bearer ${secret:PAYMENTS}"
@@ -2537,14 +2615,14 @@ export interface operations {
             };
         };
         responses: {
-            /** @description An earlier request with this key created the fork. */
+            /** @description An earlier request with this key created the fork. In a dry run, the source with the plan. */
             200: {
                 headers: {
                     Location: components["headers"]["RunLocation"];
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Run"];
+                    "application/json": components["schemas"]["RunWithPlan"];
                 };
             };
             /** @description The fork was created. It is terminal if it ended within `wait`. */
@@ -2605,14 +2683,14 @@ export interface operations {
             };
         };
         responses: {
-            /** @description An earlier request created the retry. */
+            /** @description An earlier request created the retry. In a dry run, the source with the plan. */
             200: {
                 headers: {
                     Location: components["headers"]["RunLocation"];
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Run"];
+                    "application/json": components["schemas"]["RunWithPlan"];
                 };
             };
             /** @description The retry was created. It is terminal if it ended within `wait`. */

@@ -41,7 +41,7 @@ test("a fork with a key, and a retry, make one run each although their answers a
   const { run_id: id } = await direct().wait((await direct().start({ workflow })).run_id);
   const { satay } = await behindProxy(t, [loseAnswer, pass, loseAnswer]);
   const fork = await satay.fork(id, { fork_point_seq: 1 }, { key: ' "Zoë" 串 ' });
-  const retry = await satay.retry(id);
+  const retry = await satay.retry(id, { force: true });
   const ids = (await all(satay.runs({ workflow }))).map((r) => r.run_id);
   assert.deepEqual(ids.sort(), [id, fork.run_id, retry.run_id].sort());
 });

@@ -148,6 +148,19 @@ function details(thrown, outer, room) {
 }
 
 /**
+ * Gives the ID of the failed command that a thrown value, or one of its causes, is the error of; else 0.
+ * @param {any} thrown
+ */
+function commandBehind(thrown) {
+  for (let depth = 0; depth <= MAX_CAUSES && Object(thrown) === thrown; depth++) {
+    const command = commands.get(thrown);
+    if (command !== undefined) return command.id;
+    thrown = Object.getOwnPropertyDescriptor(thrown, "cause")?.value;
+  }
+  return 0;
+}
+
+/**
  * Fails the run with what nothing caught.
  * @param {any} thrown
  */
@@ -171,7 +184,7 @@ export function uncaught(thrown) {
     } catch {
       // A getter threw, or memory is short. The type and the message matter most.
     }
-    host.fail(type, message, frames, commands.get(thrown)?.id ?? 0, `{${more}}`);
+    host.fail(type, message, frames, commandBehind(thrown), `{${more}}`);
   } catch {
     host.fail("Error", "the workflow threw a value that cannot be read; throw an Error", "", 0, "{}");
   }

@@ -23,7 +23,8 @@
  * @property {(value: unknown) => string} show Gives JSON for any value, with a note in place of what has none.
  * @property {(key: string) => void} checkKey
  * @property {(count: number) => void} checkItems
- * @property {(item: string) => void} enterItem Names the map item on whose behalf code runs from here on.
+ * @property {(item: string, enclosing?: string, map?: number) => void} enterItem Names the map item on whose behalf
+ *   code runs from here on. When an item begins, it is also given the item around it and the ordinal of its map.
  * @property {() => string} item
  * @property {(level: string, ...args: unknown[]) => void} log
  * @property {(path: string) => any} load Runs a library, and gives its exports.

@@ -76,7 +76,7 @@ export function map(fn, items, given) {
       const { item, key } = entries[index];
       const outer = scope.map;
       scope.map = self;
-      host.enterItem(`${itemPrefix}${key}`);
+      host.enterItem(`${itemPrefix}${key}`, enclosingItem, self.ordinal);
       try {
         const result = fn(item, shield ? { key, shield, [MAP]: self.ordinal } : { key, [MAP]: self.ordinal });
         const succeeded = (/** @type {unknown} */ value) => {

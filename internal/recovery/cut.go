@@ -1,4 +1,4 @@
-package machine
+package recovery
 
 import (
 	"slices"
@@ -18,6 +18,8 @@ type Cut struct {
 	BeforeKey     string
 	// ThroughSeq is the last event to keep.
 	ThroughSeq *int64
+	// From is left out of the JSON when empty, as stored fingerprints of keyed requests are made from that.
+	From From `json:",omitempty"`
 }
 
 func badCut(format string, args ...any) error {
@@ -33,8 +35,12 @@ func (c *Cut) Find(events []journal.Event) (keep int, before string, err error) 
 		return 0, "", badCut("before_ordinal and before_key pick one call of a task; name the task in before_task")
 	case c.BeforeOrdinal != nil && c.BeforeKey != "":
 		return 0, "", badCut("a call has an ordinal or a key; give only one of before_ordinal and before_key")
-	case c.BeforeTask != "" && c.ThroughSeq != nil:
-		return 0, "", badCut("give only one of before_task and fork_point_seq")
+	case c.BeforeTask != "" && c.ThroughSeq != nil, c.From != "" && (c.BeforeTask != "" || c.ThroughSeq != nil):
+		return 0, "", badCut("give only one of before_task, fork_point_seq and from")
+	case c.From == FromEnd:
+		return len(events) - 1, "", nil
+	case c.From != "":
+		return c.findFailure(events)
 	case c.BeforeTask != "":
 		return c.findCall(events)
 	case c.ThroughSeq != nil && (*c.ThroughSeq < 1 || *c.ThroughSeq >= last.Seq):
@@ -48,6 +54,17 @@ func (c *Cut) Find(events []journal.Event) (keep int, before string, err error) 
 	default:
 		return beforeEnd(events), "", nil
 	}
+}
+
+func (c *Cut) findFailure(events []journal.Event) (keep int, before string, err error) {
+	failures := inOrderOfFailure(readHistory(&Source{Events: events}).ops, (*op).failed)
+	if len(failures) == 0 {
+		return 0, "", badCut("no call or child of the run failed; say where to cut with before_task or fork_point_seq")
+	}
+	if c.From == FromLastFailure {
+		failures = failures[len(failures)-1:]
+	}
+	return failures[0].start, failures[0].name, nil
 }
 
 func (c *Cut) findCall(events []journal.Event) (keep int, before string, err error) {
@@ -96,6 +113,9 @@ func beforeEnd(events []journal.Event) int {
 		return end
 	}
 	failed := lastIndex(events, func(e *journal.Event) bool { return e.Type.Settles() && e.Payload.Identity == cause })
+	if failed < 0 { // The call ended the run without getting an outcome.
+		failed = end
+	}
 	scheduled := lastIndex(events, func(e *journal.Event) bool {
 		return e.Type.Schedules() && e.Payload.Identity == cause
 	})
@@ -114,71 +134,4 @@ func lastIndex(events []journal.Event, match func(*journal.Event) bool) int {
 		}
 	}
 	return -1
-}
-
-// Recovery is what a retry needs to know of a terminal run.
-type Recovery struct {
-	// Keep is how many events the retry keeps: those before the first call or child that never succeeded, or else
-	// before what ended the run.
-	Keep int
-	// Failures says that a call or child failed.
-	Failures bool
-	// Compensation is the identity of the first call or child scheduled after a request to cancel, or after a failure
-	// other than for another item of its map, or "".
-	Compensation string
-	// UnfinishedChildren lists the children that did not complete, by run id.
-	UnfinishedChildren []string
-}
-
-// Recover reads a terminal run's journal, which need not have its values.
-func Recover(events []journal.Event) Recovery {
-	r := Recovery{Keep: len(events) - 1}
-	unfinished := map[string]int{} // the index of each one's first scheduling
-	latest := map[string]*journal.Payload{}
-	failedMaps := map[string]bool{} // "" stands for outside any map
-	failedItems := map[string]bool{}
-	cancelRequested := -1
-	for i := range events {
-		p := &events[i].Payload
-		switch events[i].Type {
-		case journal.WorkflowCancelRequested:
-			cancelRequested = i
-		case journal.TaskScheduled, journal.ChildWorkflowScheduled:
-			own := mapOf(p)
-			again := latest[p.Identity] != nil // A fork starts its unfinished children anew, which answers no failure.
-			answers := r.Failures && (own == "" || len(failedMaps) > 1 || !failedMaps[own] || failedItems[p.Item])
-			if r.Compensation == "" && !again && (answers || cancelRequested >= 0) {
-				r.Compensation = p.Identity
-			}
-			if !again && !p.Detached {
-				unfinished[p.Identity] = i
-			}
-			latest[p.Identity] = p
-		case journal.TaskCompleted, journal.ChildWorkflowCompleted:
-			delete(unfinished, p.Identity)
-		case journal.TaskFailed, journal.ChildWorkflowFailed:
-			r.Failures, failedMaps[mapOf(latest[p.Identity])] = true, true
-			failedItems[latest[p.Identity].Item] = true
-		default:
-		}
-	}
-	if len(unfinished) == 0 && cancelRequested >= 0 {
-		r.Keep = cancelRequested
-	}
-	for identity, index := range unfinished {
-		r.Keep = min(r.Keep, index)
-		if child := latest[identity].ChildRunID; child != "" {
-			r.UnfinishedChildren = append(r.UnfinishedChildren, child)
-		}
-	}
-	slices.Sort(r.UnfinishedChildren)
-	return r
-}
-
-// mapOf names the map that a scheduled call or child says it belongs to, or gives "".
-func mapOf(p *journal.Payload) string {
-	if p.Map == nil {
-		return ""
-	}
-	return strconv.Itoa(*p.Map)
 }

@@ -1,0 +1,62 @@
+package journal
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Twin is what a fork remembers of one call or child of its source. A retry also has one for each timer and wait.
+type Twin struct {
+	Number   int      `json:"-"` // from 1, in the order of scheduling
+	Identity Identity `json:"identity"`
+	Item     string   `json:"item,omitempty"`
+	// Input is the Fingerprint of the stored input, with null for each of its Volatile parts.
+	Input          string   `json:"input"`
+	Volatile       Volatile `json:"volatile,omitempty"`
+	IdempotencyKey string   `json:"idempotency_key,omitempty"`
+	ChildRunID     string   `json:"child_run_id,omitempty"`
+	// Bound says that it was unfinished at the cut, so that only the same identity may take this twin.
+	Bound bool `json:"bound,omitempty"`
+	// After is the identity whose outcome led to the call, or "" if that came before the cut. Foreseen says that the fork
+	// has the source's code and input, so that it will get to that outcome too.
+	After    string `json:"after,omitempty"`
+	Foreseen bool   `json:"foreseen,omitempty"`
+	// Exact says that only a call with the same input may take this twin.
+	Exact bool `json:"exact,omitempty"`
+	// ResultOnly says that the key goes only with the result: the run that left this twin would not have sent it.
+	ResultOnly bool `json:"result_only,omitempty"`
+	// Unsent says that no request was ever made for the call.
+	Unsent bool `json:"unsent,omitempty"`
+	// Held says that it lost a race, and is to stay unfinished unless the code awaits it again.
+	Held bool `json:"held,omitempty"`
+
+	// Output is set if the outcome may be reused, and CompletedSeq then says when that came. It is a result, an event's
+	// payload, the body that came with Error, or else null.
+	Output       json.RawMessage `json:"-"`
+	CompletedSeq int64           `json:"completed_seq,omitempty"`
+	Error        *Error          `json:"error,omitempty"`
+	Status       int             `json:"status,omitempty"`
+	EventType    string          `json:"event_type,omitempty"`
+	EventKey     string          `json:"event_key,omitempty"`
+	// Stands says that the outcome owes nothing to what the retry undoes. Like one before the cut, it then holds for
+	// the same call with any input.
+	Stands bool `json:"stands,omitempty"`
+
+	// Timer is set for a timer, or a wait with a timeout, that keeps its time.
+	Timer *TwinTimer `json:"timer,omitempty"`
+}
+
+// TwinTimer is how far a timer had got when its run stopped.
+type TwinTimer struct {
+	// Length is the seconds that the code asked for, and Left those that were still to go.
+	Length float64 `json:"length"`
+	Left   float64 `json:"left"`
+	// Until is set in their place for a sleep until a date.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Reusable reports whether the twin has an outcome to give.
+func (t *Twin) Reusable() bool { return t.Output != nil }
+
+// HasInput reports whether a stored input is the twin's, but for the clock and random numbers.
+func (t *Twin) HasInput(input []byte) bool { return Fingerprint(t.Volatile.Blank(input)) == t.Input }

@@ -1,0 +1,56 @@
+package machine
+
+import (
+	"slices"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/script"
+)
+
+// A call or child that lost a race in the source of a retry is held: it stays open, and nothing is done for it. The
+// workflow got past it, and may have compensated, so sending it now could ship what has been refunded.
+
+// wantedHeld finds a held op that the code wants after all, or gives nil. The script must have seen the whole journal.
+func (m *Machine) wantedHeld() *op {
+	m.state.held = slices.DeleteFunc(m.state.held, func(o *op) bool { return !o.held || !m.state.isOpen(o) })
+	for _, o := range m.state.held {
+		if r := &m.replay; r.cancelling || r.script.Interest(r.scheduled[o.name].ID) < script.Unwanted {
+			return o
+		}
+	}
+	return nil
+}
+
+// releaseHeld takes up one held op that is wanted, and reports whether there was one. A call is sent. A child fails,
+// since the end of the source cancelled it.
+func (m *Machine) releaseHeld() bool {
+	o := m.wantedHeld()
+	if o == nil {
+		return false
+	}
+	m.state.release(o)
+	if m.touch(o); o.kind == journal.KindCall {
+		m.ready = append(m.ready, o)
+		return true
+	}
+	p := o.subject()
+	p.ChildRunID = o.childRunID
+	p.Error = journal.Errorf(journal.CancelledError, "child run %s was cancelled", o.childRunID)
+	m.record(journal.ChildWorkflowFailed, p, nil)
+	return true
+}
+
+// recallReleases finds, after a load, the calls that were released and still wait for their turn. The journal shows a
+// release only by the attempt that follows it.
+func (m *Machine) recallReleases() {
+	if m.releasesRecalled {
+		return
+	}
+	m.releasesRecalled = true
+	stillHeld := func(o *op) bool { return o.held && m.state.isOpen(o) }
+	if !m.behind && slices.ContainsFunc(m.state.held, stillHeld) && m.sync() {
+		for o := m.wantedHeld(); o != nil; o = m.wantedHeld() {
+			m.state.release(o)
+		}
+	}
+}

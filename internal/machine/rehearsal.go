@@ -1,0 +1,127 @@
+package machine
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/script"
+)
+
+// Rehearsal is a request to replay a journal under some code. Nothing is stored, sent or logged.
+type Rehearsal struct {
+	Code   Code
+	Events []journal.Event
+	// Observe asks for each request's Standing.
+	Observe bool
+	// Skew changes what the code sees of chance, to find out which inputs depend on it.
+	Skew Skew
+}
+
+// Skew moves the clock by Time, and with Seed changes the random numbers, in the turns after the event AfterSeq.
+type Skew struct {
+	AfterSeq int64
+	Time     time.Duration
+	Seed     bool
+}
+
+// Rehearsed is what the code did.
+type Rehearsed struct {
+	// Requests has, by identity, those that the journal has an event for.
+	Requests map[string]*Request
+	// Err says where the code parted from the journal, if it did. The rest then tells of the part before that.
+	Err *journal.Error
+	// Cause is the identity whose error the code ended with, directly or as a cause, or "".
+	Cause string
+	// Asking says that the code is left asking for something that the journal lacks, and Spent that it has ended.
+	Asking, Spent bool
+	// FreeTurn is the first turn on whose doings the journal does not depend.
+	FreeTurn              int
+	ReadClock, DrewRandom bool
+}
+
+// Request is a call, child, timer or wait as workflow code asked for it.
+type Request struct {
+	Identity journal.Identity
+	// Input is as it would be stored, and Redacted says that this is not all of it. That of a timer or wait is its terms.
+	Input    []byte
+	Redacted bool
+	// Seconds is the length of a timer or timeout that has one.
+	Seconds *float64
+	script.Standing
+}
+
+// Place is where a request stood among others that ran at the same time.
+type (
+	Place     = script.Place
+	PlaceKind = script.PlaceKind
+)
+
+// The kinds of Place that hold calls.
+const (
+	InMap  = script.InMap
+	InJoin = script.InJoin
+	InRace = script.InRace
+)
+
+// Rehearse is the one way in which code meets a journal that it may not have written.
+func Rehearse(config *Config, request *Rehearsal) *Rehearsed {
+	r := newReplay(config.Sandbox, request.Code, request.Events)
+	defer r.close()
+	out := &Rehearsed{Requests: map[string]*Request{}}
+	commands := map[int]*Request{}
+	r.quietThrough, r.observe, r.skew = math.MaxInt64, request.Observe, request.Skew
+	r.matched = func(a *ask) {
+		made := &Request{Identity: a.id, Seconds: a.Seconds}
+		made.Input, made.Redacted = config.Stored(a.input())
+		out.Requests[a.name], commands[a.ID] = made, made
+	}
+	if out.Err = r.catchUp(); r.script == nil {
+		return out
+	}
+	if r.observe {
+		for id, standing := range r.script.Standings() {
+			if made := commands[id]; made != nil {
+				made.Standing = standing
+			}
+		}
+	}
+	out.Spent = out.Err == nil && r.spent()
+	if out.Spent && r.end == nil {
+		r.conclude()
+	}
+	if r.end != nil && r.end.Error != nil {
+		out.Cause = r.failed[r.end.Error.Command]
+	}
+	out.Asking, out.FreeTurn = r.end == nil && len(r.asked) > 0, max(r.turn, r.pinnedTurn+1)
+	out.ReadClock, out.DrewRandom = r.script.Chance()
+	return out
+}
+
+// apply changes what the code sees in the given turn, which follows from the event seq.
+func (s *Skew) apply(env *script.Env, seq int64, turn int) {
+	if seq <= s.AfterSeq {
+		return
+	}
+	if s.Time != 0 { // Each turn moves by a little more, so that durations change too.
+		env.Now = env.Now.Add(s.Time + time.Duration(turn)*(time.Second+time.Millisecond))
+	}
+	if s.Seed {
+		env.Seed++
+	}
+}
+
+// input is that of a call or child. For a timer or wait it is the terms, as JSON, by which its twin is known.
+func (a *ask) input() []byte {
+	if a.Kind == script.Call || a.Kind == script.Child {
+		return a.Input
+	}
+	when := "null"
+	if a.Seconds != nil {
+		when = strconv.FormatFloat(*a.Seconds, 'f', -1, 64)
+	} else if !a.Until.IsZero() {
+		when = `"` + a.Until.Format(time.RFC3339Nano) + `"`
+	}
+	return []byte(`[` + when + `,"` + journal.Digest(a.EventKey)[:16] + `"]`)
+}

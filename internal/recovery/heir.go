@@ -1,0 +1,36 @@
+package recovery
+
+import (
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+)
+
+// HeirFork gives the fork of source that takes the place of a fresh child or successor. The caller adds the Code.
+func HeirFork(h *machine.Heir, fresh *journal.Opening, source *journal.Run) *Fork {
+	created := &fresh.Events[0]
+	f := &Fork{
+		Keep: 1, Epoch: created.Payload.Epochs[0], CodeVersion: fresh.Run.CodeVersion,
+		ReuseKeys: h.ReuseKeys, ReuseResults: h.ReuseResults, Parent: created.Payload.Parent, Depth: created.Payload.Depth,
+		Chain: fresh.Chain, ContinuedFrom: created.Payload.ContinuedFrom,
+	}
+	if f.Epoch.Nonce = created.Payload.Nonce; !h.SameInput {
+		f.Input = created.Value
+	}
+	switch {
+	case !h.Retry:
+	case !h.SameInput:
+		f.Retry = &Retry{From: FromFirstFailure, Harmless: h.Harmless}
+	default:
+		f.Retry, f.CodeVersion = childRetry(source, h.Harmless), source.CodeVersion
+	}
+	return f
+}
+
+// childRetry is how a child is retried along with its parent. One that has completed since, by a retry of its own, only
+// gives its result.
+func childRetry(child *journal.Run, harmless []string) *Retry {
+	if child.Status == journal.Completed {
+		return &Retry{From: FromEnd}
+	}
+	return &Retry{Harmless: harmless}
+}

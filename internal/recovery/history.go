@@ -1,0 +1,173 @@
+// Package recovery makes a new run from one that has ended: a fork, which the user cuts, or a retry, which goes on from
+// where the run stopped.
+//
+// Service and Sources read the store. All else is pure: history.go reads a journal, choice.go chooses a
+// retry's cut, fork.go copies the journal, twins.go carries over what came after the cut, and plan.go says what would
+// be sent again.
+package recovery
+
+import (
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+)
+
+// Source is the run that a fork copies.
+type Source struct {
+	Run    journal.Run
+	Events []journal.Event
+	Twins  []journal.Twin
+	// Code is the run's own. Only a retry needs it.
+	Code machine.Code
+}
+
+// history is a journal as a list of what its code asked for. Places in the journal are indexes of its events.
+type history struct {
+	*Source
+	ops []*op
+	// cancel is where the run was asked to stop, or none.
+	cancel int
+	// rehearsed is what the source's own code did with the journal, if that was tried.
+	rehearsed *machine.Rehearsed
+}
+
+// none is no place in a journal, and comes after all that are.
+const none = int(^uint(0) >> 1)
+
+// op is one call, child, timer or wait.
+type op struct {
+	name string
+	// Request has only its Identity unless the history was rehearsed.
+	machine.Request
+	// event is its latest scheduling: a fork schedules its unfinished timers, waits and children anew.
+	event *journal.Event
+	// start is its first scheduling, and turn the outcome or cancel that led to that.
+	start, turn int
+	// end is where it stopped being open, and outcome the event there if that settled it.
+	end     int
+	outcome *journal.Event
+	// lostAt is where it lost a race, or none. timedOut says that it lost to a timer, and never completed.
+	lostAt   int
+	timedOut bool
+	// sent says that a request went out for it, here or in an earlier run. unreadable says that the last one was
+	// answered with a success that could not be read.
+	sent, unreadable bool
+}
+
+func (o *op) isCall() bool  { return o.Identity.Kind == journal.KindCall }
+func (o *op) isChild() bool { return o.Identity.Kind == journal.KindChild }
+
+// works reports whether it is a call or a child, and so may have an effect.
+func (o *op) works() bool { return o.isCall() || o.isChild() }
+
+func (o *op) failed() bool    { return o.outcome != nil && o.outcome.Payload.Error != nil }
+func (o *op) completed() bool { return o.outcome != nil && !o.failed() || o.event.Payload.Detached }
+
+// failedAt is where the workflow learned that it would get no result from the op, or none.
+func (o *op) failedAt() int {
+	switch {
+	case o.failed():
+		return min(o.end, o.lostAt)
+	case o.timedOut:
+		return o.lostAt
+	}
+	return none
+}
+
+func readHistory(source *Source) *history {
+	h := &history{Source: source, cancel: none}
+	byName, turn := map[string]*op{}, 0
+	for i := range source.Events {
+		e := &source.Events[i]
+		p := &e.Payload
+		o := byName[p.Identity]
+		switch {
+		case e.Type.Schedules():
+			if o == nil {
+				o = &op{name: p.Identity, start: i, turn: turn, lostAt: none}
+				byName[o.name], h.ops = o, append(h.ops, o)
+			}
+			o.Identity, o.event, o.end = identityOf(e), e, len(source.Events)-1
+			if p.Detached {
+				o.end = i
+			}
+			o.sent = o.isCall() && p.Twin != 0 && p.IdempotencyKey != o.Identity.CallKey(source.Run.ID) &&
+				(p.Twin > len(source.Twins) || !source.Twins[p.Twin-1].Unsent)
+		case e.Type.Settles():
+			o.end, o.outcome, o.sent, turn = i, e, o.sent || p.Reused, i
+		case e.Type == journal.TaskAttemptStarted:
+			o.sent, o.unreadable = true, false
+		case e.Type == journal.TaskAttemptFailed:
+			o.unreadable = p.Unreadable()
+		case e.Type == journal.WorkflowCancelRequested:
+			h.cancel, turn = i, i
+			endAll(byName, p.Interrupted, i)
+		case e.Type == journal.WorkAbandoned:
+			endAll(byName, p.Interrupted, i)
+		case e.Type == journal.WorkflowCancelled:
+			h.cancel = min(h.cancel, i)
+		}
+	}
+	return h
+}
+
+func endAll(byName map[string]*op, names []string, at int) {
+	for _, name := range names {
+		if o := byName[name]; o != nil {
+			o.end = at
+		}
+	}
+}
+
+// identityOf leaves out the ordinal of a timer or wait, which only the code can tell.
+func identityOf(e *journal.Event) journal.Identity {
+	switch e.Type {
+	case journal.TimerCreated:
+		return journal.Identity{Kind: journal.KindTimer, Ordinal: -1}
+	case journal.EventWaitStarted:
+		return journal.Identity{Kind: journal.KindWait, Name: e.Payload.EventType, Ordinal: -1}
+	default:
+		return e.Payload.CallIdentity()
+	}
+}
+
+// rehearse replays the journal under its own code, which alone knows the joins and races that each op was in.
+func (h *history) rehearse(config *machine.Config) {
+	h.rehearsed = &machine.Rehearsed{}
+	if len(h.ops) == 0 || h.Code.Missing != nil {
+		return
+	}
+	h.rehearsed = machine.Rehearse(config, &machine.Rehearsal{Code: h.Code, Events: h.safeEvents(), Observe: true})
+	winners := map[int]*op{} // the last op to end in each group while that still waited
+	for _, o := range h.ops {
+		if request := h.rehearsed.Requests[o.name]; request != nil {
+			o.Request = *request
+		}
+		for _, place := range o.Places {
+			if last := winners[place.Group]; !place.Settled && (last == nil || last.end < o.end) {
+				winners[place.Group] = o
+			}
+		}
+	}
+	for _, o := range h.ops {
+		for _, place := range o.Places {
+			if !o.Lost || !place.Settled {
+				continue
+			}
+			o.lostAt = o.start // It may have lost to a promise that leads from no op.
+			if winner := winners[place.Group]; winner != nil && winner.end <= o.end {
+				o.lostAt = max(o.start, winner.end)
+				o.timedOut = o.works() && !o.completed() && winner.outcome != nil && winner.outcome.Type == journal.TimerFired
+				break
+			}
+		}
+	}
+}
+
+// safeEvents leaves out the last turns of a run that its code did not end, since those may never finish.
+func (h *history) safeEvents() []journal.Event {
+	hitLimit := h.Run.Error != nil && h.Run.Error.Type == journal.LimitExceededError
+	if h.cancel != len(h.Events)-1 && !hitLimit {
+		return h.Events
+	}
+	return h.Events[:lastIndex(h.Events, func(e *journal.Event) bool { return e.Type.Schedules() })+1]
+}

@@ -1,0 +1,182 @@
+package recovery
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/runs"
+)
+
+// cancelSpread is how long a retry waits for the children of a run that has just ended to end too.
+const cancelSpread = 5 * time.Second
+
+// NewestVersion, as a code version, is the one with which each run's workflow now starts.
+const NewestVersion = "newest"
+
+// RetryOptions say how to retry a run.
+type RetryOptions struct {
+	Retry
+	// CodeVersion is "" for the source's own.
+	CodeVersion string
+	// Force retries a run that may have compensated for its failure, or that could only end the same way again.
+	Force bool
+}
+
+// Retry makes the run that goes on from where another stopped. A run is retried once: asking again gives the same new
+// run, with created false.
+func (s *Service) Retry(
+	ctx context.Context, runID string, options *RetryOptions, wait time.Duration,
+) (run journal.Run, created bool, err error) {
+	return s.retry(ctx, runID, options, wait, func(*Plan) {})
+}
+
+func (s *Service) retry(
+	ctx context.Context, runID string, options *RetryOptions, wait time.Duration, planned func(*Plan),
+) (run journal.Run, created bool, err error) {
+	var failed journal.Run
+	return s.Engine.CreateOnce(ctx, runs.Once{
+		Wait: wait,
+		Find: func() (*journal.Run, error) {
+			var err error
+			if failed, err = s.Store.Run(ctx, runID); err != nil || failed.RetriedAs == "" {
+				return nil, err
+			}
+			earlier, err := s.Store.Run(ctx, failed.RetriedAs)
+			if journal.Refused(err, journal.NotFound) {
+				err = journal.Refuse(journal.Conflict, "AlreadyRetriedError",
+					"the run was retried as %s, which has been deleted; to run it once more, fork it", failed.RetriedAs)
+			}
+			return &earlier, err
+		},
+		Open: func() (*journal.Opening, machine.Code, error) {
+			draft, plan, err := s.draftRetry(ctx, &failed, options, false)
+			if err != nil {
+				return nil, machine.Code{}, err
+			}
+			planned(plan)
+			return draft.Opening, draft.Code, nil
+		},
+	})
+}
+
+// PlanRetry says what Retry would do, and stores nothing. It also returns the source. The plan is nil if that has been
+// retried already.
+func (s *Service) PlanRetry(ctx context.Context, runID string, options *RetryOptions) (journal.Run, *Plan, error) {
+	run, err := s.Store.Run(ctx, runID)
+	if err != nil || run.RetriedAs != "" {
+		return run, nil, err
+	}
+	var plan *Plan
+	err = runs.Guarded(func() (err error) {
+		_, plan, err = s.draftRetry(ctx, &run, options, true)
+		return err
+	})
+	return run, plan, err
+}
+
+func (s *Service) draftRetry(ctx context.Context, run *journal.Run, o *RetryOptions, dry bool) (*Draft, *Plan, error) {
+	if err := requireEnded(run); err != nil {
+		return nil, nil, err
+	}
+	source, err := s.source(ctx, run)
+	if err != nil {
+		return nil, nil, err
+	}
+	if run.Status == journal.Completed && !slices.ContainsFunc(source.Events, func(e journal.Event) bool {
+		return e.Type == journal.TaskFailed || e.Type == journal.ChildWorkflowFailed
+	}) {
+		return nil, nil, journal.Refuse(journal.Conflict, "NothingToRetryError",
+			"the run completed and none of its calls failed; to run part of it again, fork it")
+	}
+	fork, codeVersion := &Fork{Epoch: dryRun, Retry: &o.Retry}, cmp.Or(o.CodeVersion, run.CodeVersion)
+	if !dry {
+		fork.Epoch = s.Engine.NewEpoch(ctx)
+	}
+	if codeVersion == NewestVersion {
+		codeVersion = ""
+	}
+	draft, err := s.draft(ctx, fork, source, codeVersion)
+	if err != nil {
+		return nil, nil, err
+	}
+	review, err := s.reviewRetry(ctx, draft, o, dry || !draft.unchanged())
+	if err != nil {
+		return nil, nil, err
+	}
+	if review.Doubt == "" && review.Futile {
+		review.Doubt = futility(run, review)
+	}
+	if review.Doubt != "" && !o.Force {
+		refusal := journal.Refuse(journal.Conflict, "MayHaveCompensatedError", "%s", review.Doubt)
+		return nil, nil, &PlanRefusal{refusal, &review.Plan}
+	}
+	return draft, &review.Plan, nil
+}
+
+func futility(run *journal.Run, review *Review) string {
+	if len(review.Children) > 0 {
+		return fmt.Sprintf("a retry of run %s could only end the same way again, as its child %s would; retry that child "+
+			"first, with a mended code_version", run.ID, review.Children[0])
+	}
+	return fmt.Sprintf("a retry of run %s could only end the same way again; give it a mended code_version, or go back "+
+		"to a failure that it got past with from: last_failure or first_failure", run.ID)
+}
+
+// reviewRetry reviews a retry together with those of the children that it would do again.
+func (s *Service) reviewRetry(ctx context.Context, draft *Draft, o *RetryOptions, thorough bool) (*Review, error) {
+	review := s.review(draft, thorough)
+	futileChildren := 0
+	for _, childRunID := range review.Children {
+		child, err := s.reviewChild(ctx, childRunID, o, thorough)
+		if err != nil {
+			return nil, err
+		}
+		if review.include(child); child.Futile {
+			futileChildren++
+		}
+		review.Doubt = cmp.Or(review.Doubt, child.Doubt)
+	}
+	review.Futile = review.Futile || review.OnlyChildren && futileChildren > 0 && futileChildren == len(review.Children)
+	return review, nil
+}
+
+func (s *Service) reviewChild(ctx context.Context, childRunID string, o *RetryOptions, thorough bool) (*Review, error) {
+	child, err := s.Store.Furthest(ctx, childRunID)
+	if err == nil && !child.Status.Terminal() && child.ParentRunID != "" {
+		child, err = s.Engine.Await(ctx, child.ID, cancelSpread) // Its parent's end may be just about to cancel it.
+	}
+	var source *Source
+	if err == nil {
+		source, err = s.source(ctx, &child)
+	}
+	switch gone := journal.Refused(err, journal.NotFound); {
+	case (gone || err == nil && child.RetriedAs != "") && !o.Force:
+		return nil, journal.Refuse(journal.Conflict, "ChildDeletedError",
+			"child run %s, or its retry, has been deleted, so a retry would run it anew, under new keys; "+
+				"check what it did, then send force: true", childRunID)
+	case gone:
+		return &Review{}, nil
+	case err != nil:
+		return nil, err
+	case !child.Status.Terminal():
+		return nil, journal.Refuse(journal.Conflict, journal.ChildBusyError, "%s", machine.BusyDetail(child.ID))
+	case child.Status == journal.Completed:
+		return &Review{}, nil
+	}
+	fork := &Fork{
+		Epoch: dryRun, Parent: &journal.Parent{}, CodeVersion: child.CodeVersion, Code: source.Code,
+		Retry: childRetry(&child, o.Harmless),
+	}
+	draft, err := fork.Draft(s.Machine, source, s.Clock.Now())
+	if journal.Refused(err, journal.Invalid) {
+		return &Review{}, nil // Its code cannot even start, which the new run will report.
+	} else if err != nil {
+		return nil, err
+	}
+	return s.reviewRetry(ctx, draft, o, thorough)
+}

@@ -1,0 +1,191 @@
+package recovery
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/runs"
+)
+
+// Service takes the requests to fork and to retry. It is safe for concurrent use.
+type Service struct {
+	*Sources
+	Engine *runs.Engine
+	Clock  *clock.Clock
+}
+
+// ForkRequest is a request to fork a run.
+type ForkRequest struct {
+	SourceRunID string
+	Cut         Cut
+	// Input replaces the source's input unless it is nil.
+	Input json.RawMessage
+	// CodeVersion is "" for the newest.
+	CodeVersion             string
+	ReuseResults, ReuseKeys bool
+	// Key, if any, makes a repeated request resolve to the same fork.
+	Key  string
+	Wait time.Duration
+}
+
+// Fork copies a terminal run up to a cut into a new run, and drives that on. It reports whether the fork is new.
+func (s *Service) Fork(ctx context.Context, f *ForkRequest) (run journal.Run, created bool, err error) {
+	source, err := s.forkSource(ctx, f)
+	if err != nil {
+		return run, false, err
+	}
+	var startKey, fingerprint string
+	if f.Key != "" {
+		// No start's key has a control character, so none can be mistaken for a fork's.
+		startKey = "\x1f" + source.ID + "\x1f" + f.Key
+		cut, _ := json.Marshal(f.Cut)
+		settings := fmt.Sprintln(string(cut), f.CodeVersion, f.ReuseResults, f.ReuseKeys, f.Input == nil)
+		fingerprint = machine.Fingerprint(s.Machine, settings, f.Input)
+	}
+	return s.Engine.CreateOnce(ctx, runs.Once{
+		Wait: f.Wait,
+		Find: func() (*journal.Run, error) {
+			earlier, err := s.Store.FindStarted(ctx, source.Workflow, startKey, "")
+			if err != nil || earlier == nil {
+				return nil, err
+			}
+			if earlier.Fingerprint != fingerprint {
+				return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,
+					"this key already made the fork %s, with other fields; use a new key", earlier.Run.ID)
+			}
+			return &earlier.Run, nil
+		},
+		Open: func() (*journal.Opening, machine.Code, error) {
+			draft, err := s.draftFork(ctx, &source, f, s.Engine.NewEpoch(ctx))
+			if err != nil {
+				return nil, machine.Code{}, err
+			}
+			draft.Opening.StartKey, draft.Opening.Fingerprint = startKey, fingerprint
+			return draft.Opening, draft.Code, nil
+		},
+	})
+}
+
+// dryRun names a draft that will not be stored.
+var dryRun = journal.Epoch{RunID: "dry-run"}
+
+// PlanFork says what Fork would do, and stores nothing. It also returns the source.
+func (s *Service) PlanFork(ctx context.Context, f *ForkRequest) (journal.Run, *Plan, error) {
+	source, err := s.forkSource(ctx, f)
+	if err != nil {
+		return source, nil, err
+	}
+	var plan *Plan
+	err = runs.Guarded(func() (err error) {
+		plan, err = s.planFork(ctx, &source, f)
+		return err
+	})
+	return source, plan, err
+}
+
+func (s *Service) planFork(ctx context.Context, source *journal.Run, f *ForkRequest) (*Plan, error) {
+	draft, err := s.draftFork(ctx, source, f, dryRun)
+	if err != nil {
+		return nil, err
+	}
+	review := s.review(draft, true)
+	for todo := review.Children; len(todo) > 0; todo = todo[1:] {
+		child, err := s.reviewForkedChild(ctx, todo[0], f)
+		if journal.Refused(err, journal.NotFound) || journal.Refused(err, journal.Invalid) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		review.include(child)
+		todo = append(todo, child.Children...)
+	}
+	return &review.Plan, nil
+}
+
+// reviewForkedChild looks at a child that a fork would start over.
+func (s *Service) reviewForkedChild(ctx context.Context, runID string, f *ForkRequest) (*Review, error) {
+	run, err := s.Store.Run(ctx, runID)
+	if err != nil {
+		return nil, err
+	}
+	source, err := s.source(ctx, &run)
+	if err != nil {
+		return nil, err
+	}
+	fork := &Fork{Keep: 1, Epoch: dryRun, Parent: &journal.Parent{}, ReuseResults: f.ReuseResults, ReuseKeys: f.ReuseKeys}
+	draft, err := s.draft(ctx, fork, source, "")
+	if err != nil {
+		return nil, err
+	}
+	return s.review(draft, true), nil
+}
+
+func (s *Service) review(draft *Draft, thorough bool) *Review {
+	return draft.Review(s.Machine, s.Engine.TrialWorld(), s.Clock.Now(), thorough)
+}
+
+func (r *Review) include(child *Review) {
+	r.WouldSend, r.MaySend = append(r.WouldSend, child.WouldSend...), append(r.MaySend, child.MaySend...)
+}
+
+func (s *Service) forkSource(ctx context.Context, f *ForkRequest) (journal.Run, error) {
+	limits := &s.Machine.Limits
+	err := cmp.Or(limits.CheckKey("the idempotency key", f.Key), limits.CheckValue("workflow_input", f.Input))
+	if err != nil {
+		return journal.Run{}, err
+	}
+	return s.Store.Run(ctx, f.SourceRunID)
+}
+
+func (s *Service) draftFork(ctx context.Context, run *journal.Run, f *ForkRequest, name journal.Epoch) (*Draft, error) {
+	if err := requireEnded(run); err != nil {
+		return nil, err
+	}
+	source, err := s.source(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	fork := &Fork{Epoch: name, Input: f.Input, ReuseResults: f.ReuseResults, ReuseKeys: f.ReuseKeys}
+	if fork.Keep, fork.Before, err = f.Cut.Find(source.Events); err != nil {
+		return nil, err
+	}
+	return s.draft(ctx, fork, source, f.CodeVersion)
+}
+
+// draft gives a fork its code, and drafts it. codeVersion is "" for the newest.
+func (s *Service) draft(ctx context.Context, fork *Fork, source *Source, codeVersion string) (*Draft, error) {
+	var err error
+	if fork.CodeVersion = codeVersion; codeVersion == "" {
+		// The store refuses a fork that was opened on an old version, but never sees one that the old version refused.
+		if err := s.Engine.Refresh(ctx); err != nil {
+			return nil, err
+		}
+		fork.CodeVersion, fork.Code, err = s.Engine.Newest(ctx, source.Run.Workflow)
+	} else {
+		fork.Code.Program, err = s.Catalog.Program(ctx, source.Run.Workflow, codeVersion)
+	}
+	if journal.Refused(err, journal.NotFound) {
+		err = journal.Refuse(journal.Invalid, journal.UnknownWorkflowError,
+			"workflow %s is deleted or has no such version; give a code_version from GET /v1/workflows/%[1]s/versions, "+
+				"or the source's own, %s", source.Run.Workflow, source.Run.CodeVersion)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return fork.Draft(s.Machine, source, s.Clock.Now())
+}
+
+func requireEnded(run *journal.Run) error {
+	if run.Status.Terminal() {
+		return nil
+	}
+	return journal.Refuse(journal.Conflict, journal.RunNotEndedError,
+		"run %s is still %s, and only a run that has ended can be forked or retried; cancel it or wait for its end",
+		run.ID, run.Status)
+}
