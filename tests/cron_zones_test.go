@@ -60,8 +60,7 @@ func TestAStoredCronFiresOnlyOnTheDaysThatItsLineNames(t *testing.T) {
 	db, err := sql.Open("sqlite3", filepath.Join(s.DataDir(), "satay.db"))
 	require.NoError(t, err)
 	_, err = db.ExecContext(t.Context(), `
-		UPDATE crons SET line = iif(name = 'sunday', '0 0 1-7 * */7', '0 0 30 2 */2');
-		DELETE FROM settings WHERE name LIKE 'cron%'`)
+		UPDATE crons SET line = iif(name = 'sunday', '0 0 1-7 * */7', '0 0 30 2 */2'), next_wall = NULL`)
 	require.NoError(t, err)
 	require.NoError(t, db.Close())
 	s.Restart()

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -33,19 +32,9 @@ type NextInstant struct {
 	NextWall time.Time
 }
 
-// wallSetting starts the name of the setting that holds a cron's NextAt and NextWall. With NextAt beside it, a NextWall
-// is known to be out of date once an earlier release has moved the cron on.
-const wallSetting = "cron_wall:"
-
-func (n NextInstant) keepWall(t *tx, cronName string) {
-	t.later(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
-		wallSetting+cronName, fmt.Sprint(n.NextAt.Unix(), n.NextWall.Unix()))
-}
-
 const selectCrons = `
-	SELECT name, line, timezone, workflow, overlap, input AS value, checksum, version, next_at, claimed_at,
-		coalesce(last_run_id, '') AS last_run_id,
-		coalesce((SELECT value FROM settings WHERE settings.name = '` + wallSetting + `' || crons.name), '') AS wall
+	SELECT name, line, timezone, workflow, overlap, input AS value, checksum, version, next_at, next_wall, claimed_at,
+		coalesce(last_run_id, '') AS last_run_id
 	FROM crons`
 
 type cronRow struct {
@@ -56,9 +45,9 @@ type cronRow struct {
 	Overlap   string        `db:"overlap"`
 	Version   int64         `db:"version"`
 	NextAt    sql.NullInt64 `db:"next_at"`
+	NextWall  sql.NullInt64 `db:"next_wall"`
 	ClaimedAt sql.NullInt64 `db:"claimed_at"`
 	LastRunID string        `db:"last_run_id"`
-	Wall      string        `db:"wall"`
 
 	storedValue // the input
 }
@@ -66,18 +55,9 @@ type cronRow struct {
 func (r *cronRow) cron() *Cron {
 	return &Cron{
 		Name: r.Name, Line: r.Line, Timezone: r.Timezone, Workflow: r.Workflow, Overlap: r.Overlap, Input: r.Data,
-		NextInstant: r.next(), Version: r.Version, ClaimedAt: timeOrZero(r.ClaimedAt),
-		LastRunID: r.LastRunID,
+		NextInstant: NextInstant{NextAt: timeOrZero(r.NextAt), NextWall: timeOrZero(r.NextWall)},
+		Version:     r.Version, ClaimedAt: timeOrZero(r.ClaimedAt), LastRunID: r.LastRunID,
 	}
-}
-
-func (r *cronRow) next() NextInstant {
-	next := NextInstant{NextAt: timeOrZero(r.NextAt)}
-	var at, wall int64
-	if _, err := fmt.Sscan(r.Wall, &at, &wall); err == nil && r.NextAt.Valid && at == next.NextAt.Unix() {
-		next.NextWall = time.Unix(wall, 0).UTC()
-	}
-	return next
 }
 
 func timeOrZero(us sql.NullInt64) time.Time {
@@ -105,15 +85,15 @@ func (s *Store) PutCron(ctx context.Context, c *Cron, next func(old *Cron) NextI
 			return err
 		}
 		created, c.NextInstant, c.LastRunID = old == nil, next(old), row.LastRunID
-		c.keepWall(t, c.Name)
 		t.later(`
-			INSERT INTO crons (name, line, timezone, workflow, overlap, input, checksum, next_at, version)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+			INSERT INTO crons (name, line, timezone, workflow, overlap, input, checksum, next_at, next_wall, version)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 			ON CONFLICT (name) DO UPDATE SET line = excluded.line, timezone = excluded.timezone,
 				workflow = excluded.workflow, overlap = excluded.overlap, input = excluded.input,
-				checksum = excluded.checksum, next_at = excluded.next_at, version = crons.version + 1`,
+				checksum = excluded.checksum, next_at = excluded.next_at, next_wall = excluded.next_wall,
+				version = crons.version + 1`,
 			c.Name, c.Line, c.Timezone, c.Workflow, c.Overlap, []byte(c.Input), checksum(c.Input), micros(c.NextAt),
-			FirstVersion())
+			micros(c.NextWall), FirstVersion())
 		return nil
 	})
 	return created, err
@@ -149,7 +129,6 @@ func (s *Store) DeleteCron(ctx context.Context, name string) (found bool, err er
 	var deleted int64
 	err = s.write(ctx, func(t *tx) error {
 		t.dialect.lock(t, cronLock(name))
-		t.later(`DELETE FROM settings WHERE name = ?`, wallSetting+name)
 		t.count(&deleted, `DELETE FROM crons WHERE name = ?`, name)
 		return nil
 	})
@@ -198,9 +177,10 @@ func (s *Store) FireCron(f *Firing) error {
 			}
 			b.step(&Step{Opening: o}, rows)
 		}
-		b.later(`UPDATE crons SET version = version + 1, claimed_at = ?, next_at = ?, last_run_id = ? WHERE name = ?`,
-			f.Instant.UnixMicro(), micros(f.NextAt), orNull(f.LastRunID), f.Cron.Name)
-		f.keepWall(b.tx, f.Cron.Name)
+		b.later(`
+			UPDATE crons SET version = version + 1, claimed_at = ?, next_at = ?, next_wall = ?, last_run_id = ?
+			WHERE name = ?`,
+			f.Instant.UnixMicro(), micros(f.NextAt), micros(f.NextWall), orNull(f.LastRunID), f.Cron.Name)
 		return nil
 	}})
 }

@@ -49,7 +49,7 @@ func asReleased(last string) string {
 		UPDATE schema_migrations SET version = 1; UPDATE nodes SET expires_at = 0;`
 	for _, column := range []string{
 		"nodes DROP schema_version", "events DROP checksum", "twins DROP checksum", "inbox DROP checksum",
-		"crons DROP checksum", "runs DROP put_off_until", "runs DROP faults",
+		"crons DROP checksum", "crons DROP next_wall", "runs DROP put_off_until", "runs DROP faults",
 	} {
 		undo += "ALTER TABLE " + column + ";"
 	}

@@ -10,6 +10,9 @@ ALTER TABLE twins ADD COLUMN checksum BIGINT;
 ALTER TABLE inbox ADD COLUMN checksum BIGINT;
 ALTER TABLE crons ADD COLUMN checksum BIGINT;
 
+-- The time on the zone's clocks that next_at stands for, written as one in UTC. It is NULL if version 1 set next_at.
+ALTER TABLE crons ADD COLUMN next_wall BIGINT;
+
 -- A run whose step met a fault is not offered until put_off_until, on the real clock. faults counts those in a row.
 ALTER TABLE runs ADD COLUMN put_off_until BIGINT;
 ALTER TABLE runs ADD COLUMN faults BIGINT;

@@ -7,6 +7,9 @@ ALTER TABLE twins ADD COLUMN checksum INTEGER;
 ALTER TABLE inbox ADD COLUMN checksum INTEGER;
 ALTER TABLE crons ADD COLUMN checksum INTEGER;
 
+-- The time on the zone's clocks that next_at stands for, written as one in UTC. It is NULL if version 1 set next_at.
+ALTER TABLE crons ADD COLUMN next_wall INTEGER;
+
 -- A run whose step met a fault is not offered until put_off_until, on the real clock. faults counts those in a row.
 ALTER TABLE runs ADD COLUMN put_off_until INTEGER;
 ALTER TABLE runs ADD COLUMN faults INTEGER;
