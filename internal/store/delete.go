@@ -41,23 +41,23 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 	if journal.CheckRunID(runID) != nil {
 		return unknownRun()
 	}
-	var position int64
-	for {
-		if more, err := s.deletePiece(ctx, runID, &position); !more || err != nil {
+	for begun := false; ; begun = true {
+		if more, err := s.deletePiece(ctx, runID, begun); !more || err != nil {
 			return err
 		}
 	}
 }
 
-// deletePiece is one transaction of DeleteRun. position is 0 for the first, and from then on tells the run from a later
-// one that has its id.
-func (s *Store) deletePiece(ctx context.Context, runID string, position *int64) (more bool, err error) {
+// deletePiece is one transaction of DeleteRun. Once that has begun, the run has lost its first event, which tells it
+// from a later one that has its id. Its position would not: SQLite gives that of the newest run out again.
+func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more bool, err error) {
 	err = s.write(ctx, func(t *tx) error {
 		more = false
 		var row struct {
 			doomed
 			Status  journal.Status `db:"status"`
 			Awaited bool           `db:"awaited"`
+			Whole   bool           `db:"whole"`
 		}
 		if err := t.lockToDelete(runID); err != nil {
 			return err
@@ -67,12 +67,12 @@ func (s *Store) deletePiece(ctx context.Context, runID string, position *int64) 
 			SELECT `+doomedColumns+`, status, EXISTS (
 				SELECT 1 FROM work
 				WHERE run_id = r.parent_run_id AND item >= '!' AND item < '"' AND data LIKE '%' || r.chain || '%'
-			) AS awaited
+			) AS awaited, EXISTS (SELECT 1 FROM events WHERE run_id = r.run_id AND seq = 1) AS whole
 			FROM runs r WHERE run_id = ?`, runID)
 		switch gone := errors.Is(err, sql.ErrNoRows); {
 		case err != nil && !gone:
 			return err
-		case *position != 0 && row.Position != *position:
+		case begun && (gone || row.Whole):
 			return nil // Another has finished the deletion.
 		case gone:
 			return unknownRun()
@@ -83,7 +83,6 @@ func (s *Store) deletePiece(ctx context.Context, runID string, position *int64) 
 			return journal.Refuse(journal.Conflict, "RunAwaitedError",
 				"the run's parent has not read its outcome yet; send the request again shortly")
 		}
-		*position = row.Position
 		if more, err = t.shrink(runID); more || err != nil {
 			return err
 		}

@@ -12,6 +12,16 @@ var PostgresConfig = postgresConfig
 // KnownSchema lets a test hold the constant to the migrations.
 const KnownSchema = knownSchema
 
+// DeletePiece lets a test act between the transactions of a deletion.
+var DeletePiece = (*Store).deletePiece
+
+// InWrite gives the value of an expression inside one of the store's write transactions.
+func InWrite(t *testing.T, s *Store, expression string) (value string) {
+	t.Helper()
+	require.NoError(t, s.write(t.Context(), func(tx *tx) error { return tx.get(&value, "SELECT "+expression) }))
+	return value
+}
+
 // CountRows lets tests see that nothing is left behind in a table.
 func CountRows(t *testing.T, s *Store, table string) (n int) {
 	t.Helper()

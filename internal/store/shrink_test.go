@@ -89,3 +89,22 @@ func TestDeletingALargeRunFinishesWhatASweepBegan(t *testing.T) {
 
 	requireOnlyTheSharedBlobIsLeft(t, s)
 }
+
+func TestADeletionThatAnotherHasFinishedSparesANewRunOfItsID(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	createLarge(t, s, "large")
+	more, err := store.DeletePiece(s, t.Context(), "large", false)
+	require.NoError(t, err)
+	require.True(t, more)
+	require.NoError(t, s.DeleteRun(t.Context(), "large"))
+	create(t, s, opening("large")).complete(`"new"`, epoch)
+
+	more, err = store.DeletePiece(s, t.Context(), "large", true)
+
+	require.NoError(t, err)
+	require.False(t, more)
+	run, err := s.Run(t.Context(), "large")
+	require.NoError(t, err)
+	require.Equal(t, `"new"`, string(run.Result))
+}
