@@ -190,6 +190,14 @@ func (c *Cluster) Restart(t testing.TB) {
 	require.NoError(t, c.start())
 }
 
+// Demote restarts the server as a standby, which answers reads and follows no primary.
+func (c *Cluster) Demote(t testing.TB) {
+	t.Helper()
+	require.NoError(t, c.exec("CHECKPOINT"))
+	require.NoError(t, os.WriteFile(filepath.Join(c.dir, "data", "standby.signal"), nil, 0o644))
+	c.Restart(t)
+}
+
 func (c *Cluster) remove() {
 	c.Crash()
 	_ = os.RemoveAll(c.dir)
