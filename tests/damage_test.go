@@ -99,6 +99,33 @@ func TestAChangedValueIsNeverSentAndHoldsUpOnlyItsRun(t *testing.T) {
 	require.Equal(t, 1, h.Count())
 }
 
+func TestAForkWithADamagedResultOfItsSourceStandsStillAndCanBeCancelled(t *testing.T) {
+	t.Parallel()
+	s, h := harness.Start(t, onSQLite), harness.NewHandler(t)
+	s.PutTask("pay", h.URL)
+	s.PutWorkflow("pay", script(`
+		await tasks.pay(0); await ctx.waitForEvent("go"); return tasks.pay(await tasks.pay("account"));`))
+	source := s.StartRun("pay", "null")
+	s.Send(source.ID, "go", "null")
+	s.Result(source.ID)
+	fork := s.StartFork(source.ID, `"before_task":"pay"`, `"before_ordinal":0`, `"reuse_results":true`)
+	s.AwaitStatus(fork.ID, "waiting")
+	changed, err := openSQLite(t, s).Exec(`UPDATE twins SET value = CAST('"changed"' AS BLOB) WHERE value IS NOT NULL`)
+	require.NoError(t, err)
+	rows, _ := changed.RowsAffected() // SQLite always knows.
+	require.NotZero(t, rows)
+	sent := h.Count()
+
+	s.Send(fork.ID, "go", "null")
+	s.AwaitLog("met a fault", fork.ID, "damaged")
+	requireDamaged(t, s)
+
+	require.Equal(t, "cancelled", s.Cancel(fork.ID).Status)
+	s.Delete("/v1/runs/" + fork.ID).Expect(http.StatusNoContent)
+	s.AwaitReadiness(true)
+	require.Equal(t, sent, h.Count())
+}
+
 func TestAStoreWithAZeroedPageIsNotReadyAndGivesNoBackup(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, onSQLite)

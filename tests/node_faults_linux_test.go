@@ -73,6 +73,35 @@ func TestARunThatIsRefusedMemoryGoesOnLaterAndHoldsUpNoOther(t *testing.T) {
 	require.Len(t, s.Events(run.ID).Of("TaskAttemptStarted"), 3)
 }
 
+func TestARestartRepeatsNoCallThatAFaultedRunHadTheAnswerTo(t *testing.T) {
+	t.Parallel()
+	s, h, late := harness.Start(t, harness.Flags("--write-redaction", "on")), harness.NewHandler(t), harness.NewGate()
+	declined := harness.NewHandler(t, late.Then(harness.Reply(402, `{"code":"funds","token":"`+secret+`"}`)))
+	s.PutTask("pay", h.URL)
+	s.PutTask("decline", declined.URL)
+	s.PutWorkflow("hungry", script(`
+		const paid = [tasks.pay(1), tasks.pay(2), tasks.pay(3), tasks.decline().catch((e) => e.body.code)];
+		await Promise.race(paid);`+hungry+`return Promise.all(paid);`))
+	starve(t, s)
+	run := s.StartRun("hungry", "null")
+	awaitFault(t, s, run.ID, "refused memory")
+	h.Await(3)
+	declined.Await(1)
+	late.Open()
+
+	s.Stop()
+	if !harness.OnPostgres() {
+		for path, content := range files(t, s) {
+			require.NotContains(t, content, secret, path)
+		}
+	}
+	s.Restart()
+
+	requireResult(t, `[1,2,3,"funds"]`, s.Result(run.ID))
+	require.Equal(t, 4, h.Count()+declined.Count())
+	require.Empty(t, s.Events(run.ID).Of("WorkflowResumed"))
+}
+
 func TestARunThatOneNodeCannotReplayIsTakenByAnother(t *testing.T) {
 	clusterTest(t)
 	database, token := harness.Database(newDatabase(t)), harness.Token("shared")

@@ -48,6 +48,14 @@ func (c *Config) scrubStubs(stubs json.RawMessage) json.RawMessage {
 // Stored gives a value as it may be stored, and reports whether that took part of it away.
 func (c *Config) Stored(value []byte) ([]byte, bool) { return c.scrub(value) }
 
+// StorableOutcome gives an outcome as it may be stored before a step has taken it.
+func (c *Config) StorableOutcome(o journal.Outcome) journal.Outcome {
+	o.Result, _ = c.scrub(o.Result)
+	o.Body, _ = c.scrub(o.Body)
+	o.Usage, o.Echoed = c.scrubUsage(o.Usage), nil
+	return o
+}
+
 // ScrubCopy redacts all that a fork has copied from its source. inputRedacted says that its input has been before.
 func (c *Config) ScrubCopy(o *journal.Opening, inputRedacted bool) {
 	o.Run.Labels = c.scrubLabels(o.Run.Labels)

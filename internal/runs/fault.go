@@ -35,8 +35,8 @@ func isFault(err error) bool {
 	return ok && (refusal.Class == journal.Damaged || refusal.Code == journal.NodeFaultError)
 }
 
-// putOff deals with inputs whose step met a fault. The rows among them stay in the store, and the outcomes are stored
-// or held. After an error the inputs may be given again.
+// putOff deals with inputs whose step met a fault. The rows among them stay in the store, and the outcomes go there
+// too. After an error the inputs may be given again.
 func (e *Engine) putOff(r *run, inputs []input, fault error) error {
 	if e.alive.Err() != nil {
 		return fault // The stop has cut the step short.
@@ -48,21 +48,22 @@ func (e *Engine) putOff(r *run, inputs []input, fault error) error {
 	}
 	r.forget()
 
-	request := &store.PutOff{RunID: r.id, Now: e.opts.Clock.Now(), Release: len(r.requests) == 0}
-	var held []input
+	request := &store.PutOff{RunID: r.id, Now: e.opts.Clock.Now()}
 	for _, in := range inputs {
 		if o := in.outcome; o != nil && r.alive(o.call, o.attempt) {
-			held = append(held, in)
-			if e.freeSlot(r.requests[o.call]); !o.Accepted { // A handler that will call back is still at work.
-				request.Answered = append(request.Answered, o.call)
-			}
+			request.Answers = append(request.Answers,
+				store.Answer{Call: o.call, Attempt: o.attempt, Outcome: e.opts.Machine.StorableOutcome(o.Outcome)})
 		}
 	}
+	request.Release = len(request.Answers) == len(r.requests)
 	pause, err := e.opts.Store.PutOff(e.alive, request)
 	if err != nil {
 		return err
 	}
-	if r.held = held; len(held) > 0 {
+	for _, a := range request.Answers {
+		e.closeRequest(r, a.Call, a.Attempt)
+	}
+	if len(request.Answers) > 0 {
 		e.WorkIsDue() // Other runs' calls may have waited for their slots.
 	}
 	// The refusal's own words are for the sender of a request.
@@ -74,7 +75,7 @@ func (e *Engine) putOff(r *run, inputs []input, fault error) error {
 }
 
 // stepWithoutCode commits what needs none of the run's code: a plain cancel, or else outcomes, up to the first that
-// the code must see. So a restart does not send that call again.
+// the code must see.
 func (e *Engine) stepWithoutCode(r *run, inputs []input) error {
 	if i := slices.IndexFunc(inputs, input.cancels); i >= 0 {
 		return e.step(r, inputs[i:i+1])

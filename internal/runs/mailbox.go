@@ -49,8 +49,8 @@ type run struct {
 	resumed           bool // the machine has been told which attempts are alive
 	// requests holds each call's attempt from when it is sent until its outcome is committed.
 	requests map[string]*request
-	// held has the outcomes of those that a fault kept from being committed. The next step takes them first.
-	held []input
+	// answers has the outcomes that a fault left in the store, as of the load. The next step takes them first.
+	answers []input
 }
 
 // forget drops what was replayed, and what a step that failed has left. It can all be had again from the journal.
@@ -58,7 +58,7 @@ func (r *run) forget() {
 	if r.machine != nil {
 		r.machine.Close()
 	}
-	r.machine, r.world.err = nil, nil
+	r.machine, r.answers, r.world.err = nil, nil, nil
 	r.world.releaseAll()
 }
 
@@ -172,9 +172,6 @@ func (e *Engine) take(r *run, inputs []input) {
 		return
 	}
 	logged, left := false, inputs
-	if len(r.held) > 0 {
-		left, r.held = append(r.held, inputs...), nil
-	}
 	for pause := time.Duration(0); e.alive.Err() == nil; pause = min(max(2*pause, minPause), maxPause) {
 		err := Guarded(func() error { return e.step(r, left) })
 		if isFault(err) {

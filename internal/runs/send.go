@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/satay-go/satay/internal/catalog"
@@ -15,8 +16,6 @@ type request struct {
 	task    string
 	attempt int
 	cancel  context.CancelFunc
-	// freed says that it has given its slot back already.
-	freed bool
 }
 
 // outcome is the input that ends a request.
@@ -31,6 +30,13 @@ type outcome struct {
 func (r *run) alive(call string, attempt int) bool {
 	open := r.requests[call]
 	return open != nil && open.attempt == attempt
+}
+
+// accountedFor reports whether an attempt is open or has its outcome. Any other that the journal has in flight is lost.
+func (r *run) accountedFor(call string, attempt int) bool {
+	return r.alive(call, attempt) || slices.ContainsFunc(r.answers, func(in input) bool {
+		return in.outcome.call == call && in.outcome.attempt == attempt
+	})
 }
 
 // sendAll starts the requests of a committed step. Each takes over its slot.
@@ -87,13 +93,6 @@ func (e *Engine) closeRequest(r *run, call string, attempt int) {
 	if open := r.requests[call]; r.alive(call, attempt) {
 		delete(r.requests, call)
 		open.cancel()
-		e.freeSlot(open)
-	}
-}
-
-func (e *Engine) freeSlot(open *request) {
-	if !open.freed {
-		open.freed = true
 		e.opts.Gate.Release(open.task)
 	}
 }

@@ -26,6 +26,10 @@ func (e *Engine) step(r *run, inputs []input) error {
 	if err := e.ensureMachine(r, inputs); err != nil || r.machine == nil {
 		return err
 	}
+	if len(r.answers) > 0 && !slices.ContainsFunc(inputs, input.cancels) {
+		inputs = slices.Concat(r.answers, inputs)
+	}
+	defer func() { r.answers = nil }()
 	if r.suspect() {
 		return e.stepAsSuspect(r, inputs)
 	}
@@ -48,6 +52,8 @@ func (e *Engine) ensureMachine(r *run, inputs []input) error {
 	case state.Run.Status.Terminal():
 		e.dropRequests(r)
 		return e.discardSignals(r, state, inputs)
+	case state.Damage != nil && (len(inputs) != 1 || !inputs[0].cancels()):
+		return state.Damage
 	}
 	return e.load(r, state)
 }
@@ -72,6 +78,10 @@ func (e *Engine) load(r *run, state *store.State) error {
 			return value
 		},
 	})
+	r.answers = make([]input, len(state.Answers))
+	for i, a := range state.Answers {
+		r.answers[i].outcome = &outcome{Outcome: a.Outcome, call: a.Call, attempt: a.Attempt}
+	}
 	r.version, r.loadedAt, r.resumed = state.Version, state.Version, false
 	if r.crashes, r.strikes = state.Crashes, state.Strikes; r.cleared {
 		r.crashes, r.strikes = 0, 0
@@ -91,7 +101,7 @@ func (e *Engine) decide(r *run, inputs []input, holdBack bool) error {
 			break // The rows of the inputs that are left will be offered again, and then discarded.
 		}
 		if !r.resumed && !in.cancels() {
-			r.machine.Resume(r.alive, now)
+			r.machine.Resume(r.accountedFor, now)
 			r.resumed = true
 		}
 		if holdBack {

@@ -20,9 +20,9 @@ type PutOff struct {
 	RunID string
 	// Now is on the service's clock.
 	Now time.Time
-	// Answered lists the calls whose outcomes the node holds. They stop counting against their tasks' concurrency.
-	Answered []string
-	// Release lets another node try. It must not be set while the node has an attempt open, or holds an outcome.
+	// Answers are the outcomes that the run could not take. They are kept for its next load.
+	Answers []Answer
+	// Release lets another node try. It must not be set while the node has an attempt open.
 	Release bool
 }
 
@@ -31,7 +31,16 @@ type PutOff struct {
 // passes whether or not a manual one is moved.
 func (s *Store) PutOff(ctx context.Context, p *PutOff) (pause time.Duration, err error) {
 	node := s.Lease().node
+	blobs, err := encodeAnswers(p.RunID, p.Answers)
+	if err != nil {
+		return 0, err
+	}
+	var locks []string
+	for _, b := range blobs {
+		locks = append(locks, b.hash)
+	}
 	err = s.write(ctx, func(t *tx) error {
+		t.dialect.lock(t, locks)
 		var last struct {
 			Until  int64 `db:"put_off_until"`
 			Faults int64 `db:"faults"`
@@ -55,8 +64,8 @@ func (s *Store) PutOff(ctx context.Context, p *PutOff) (pause time.Duration, err
 		}
 		t.later(`INSERT INTO work (run_id, item, state, task, due_at) VALUES (?, ?, 'input', '', ?) ON CONFLICT DO NOTHING`,
 			p.RunID, journal.ResumeItem, p.Now.UnixMicro())
-		for _, call := range p.Answered {
-			t.later(`UPDATE work SET state = 'answered' WHERE run_id = ? AND item = ? AND state = 'in_flight'`, p.RunID, call)
+		for i := range p.Answers {
+			t.keepAnswer(&p.Answers[i], blobs[i])
 		}
 		return nil
 	})

@@ -165,6 +165,18 @@ type State struct {
 	Twins           []journal.Twin
 	WaitingChildren []string
 	CallbacksDue    map[string]time.Time
+	Answers         []Answer
+	// Damage is set if a twin or an answer is damaged. The rest is then enough to cancel the run, and for nothing else.
+	Damage error
+}
+
+// unlessDamage sets a damaged value's error aside, and returns any other.
+func (state *State) unlessDamage(err error) error {
+	if !journal.Refused(err, journal.Damaged) {
+		return err
+	}
+	state.Damage = err
+	return nil
 }
 
 // Load reads a run's state. The parts are read one after another, which is safe because a step decided on a mixture
@@ -182,9 +194,10 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 		Strikes  int    `db:"strikes"`
 		Behind   bool   `db:"behind"`
 		IsParent bool   `db:"is_parent"`
+		Faulted  bool   `db:"faulted"`
 	}
 	err := s.getRun(ctx, &row, `SELECT`+runColumns+`, r.version, r.last_seq, r.crashes, r.strikes,
-			coalesce(r.chain, '') AS chain, `+ours+` AND engine <= ? AS ours,
+			coalesce(r.chain, '') AS chain, `+ours+` AND engine <= ? AS ours, r.faults IS NOT NULL AS faulted,
 			EXISTS (SELECT 1 FROM work WHERE run_id = r.run_id AND item = '`+journal.AdvanceItem+`') AS behind,
 			EXISTS (SELECT 1 FROM runs WHERE parent_run_id = r.run_id) AS is_parent
 		FROM runs r WHERE r.run_id = ?`, runID, s.Lease().node, s.opts.Engine)
@@ -211,14 +224,20 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 		}
 	}
 	if row.ForkedFrom != "" {
-		if state.Twins, err = s.Twins(ctx, runID); err != nil {
+		if state.Twins, err = s.Twins(ctx, runID); state.unlessDamage(err) != nil {
 			return nil, err
 		}
 	}
-	if row.IsParent {
-		err = s.selectAll(ctx, &state.WaitingChildren,
-			`SELECT chain FROM runs WHERE parent_run_id = ? AND status || '' = 'waiting'`, runID) // "||": not by status.
+	if row.Faulted {
+		if state.Answers, err = s.answers(ctx, runID); state.unlessDamage(err) != nil {
+			return nil, err
+		}
 	}
+	if !row.IsParent {
+		return state, nil
+	}
+	err = s.selectAll(ctx, &state.WaitingChildren,
+		`SELECT chain FROM runs WHERE parent_run_id = ? AND status || '' = 'waiting'`, runID) // "||": not by status.
 	return state, err
 }
 

@@ -18,8 +18,9 @@ func TestARunThatIsPutOffIsPassedOverUntilItIsCancelled(t *testing.T) {
 			{Item: "t", State: journal.WorkTimer, DueAt: epoch}, {Item: "x:0", State: journal.WorkInFlight, Task: "x"},
 		}})
 	}
+	answers := []store.Answer{{Call: "x:0", Attempt: 1, Outcome: journal.Outcome{Result: []byte(`"<\u00e9>"`)}}}
 	putOff := func() time.Duration {
-		pause, err := s.PutOff(t.Context(), &store.PutOff{RunID: "faulty", Now: epoch, Answered: []string{"x:0"}})
+		pause, err := s.PutOff(t.Context(), &store.PutOff{RunID: "faulty", Now: epoch, Answers: answers})
 		require.NoError(t, err)
 		return pause
 	}
@@ -37,6 +38,9 @@ func TestARunThatIsPutOffIsPassedOverUntilItIsCancelled(t *testing.T) {
 	inFlight, _, err := s.Slots(t.Context(), "x")
 	require.NoError(t, err)
 	require.Equal(t, 1, inFlight)
+	state, err := s.Load(t.Context(), "faulty")
+	require.NoError(t, err)
+	require.Equal(t, answers, state.Answers)
 
 	_, err = s.Signal(journal.Signal{To: "faulty", Cancel: &journal.Cancel{}}, epoch)
 	require.NoError(t, err)
