@@ -94,6 +94,14 @@ func Decode[T any](response *http.Response, err error) (*T, error) {
 		if answer.RunID == "" {
 			return nil, errNotSatay
 		}
+	case *RunWithPlan:
+		if answer.RunID == "" {
+			return nil, errNotSatay
+		}
+	case *RetryReport:
+		if answer.Runs == nil {
+			return nil, errNotSatay
+		}
 	case *EventReceipt:
 		if response.StatusCode != http.StatusAccepted {
 			return nil, errNotSatay

@@ -14,8 +14,8 @@ import (
 // document. Such an answer comes from a proxy, or from another program at the address.
 const CodeUnexpectedAnswer = "UnexpectedAnswerError"
 
-// maxProblemBytes bounds what is read of an error answer.
-const maxProblemBytes = 1 << 20
+// maxProblemBytes bounds what is read of an error answer. A refused retry lists each call that it would send again.
+const maxProblemBytes = 64 << 20
 
 // Error gives the code and what to do. Branch on Code or Status, found by [errors.As]; the wording may change.
 func (p *Problem) Error() string { return p.Code + ": " + p.Detail }

@@ -103,28 +103,6 @@ func (c *Client) cancel(ctx context.Context, runID string, request CancelRunRequ
 	})
 }
 
-// Fork forks a run that has ended, and returns the new run. The idempotency key may be empty; with one, the request
-// is sent again as that of [Client.Start] is.
-func (c *Client) Fork(ctx context.Context, runID string, request ForkRunRequest, idempotencyKey string) (*Run, error) {
-	if err := checkRunID(runID); err != nil {
-		return nil, err
-	}
-	key := keyHeader(idempotencyKey)
-	return post[Run](ctx, c, key != nil, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {
-		return c.API.ForkRunWithBody(ctx, runID, &ForkRunParams{IdempotencyKey: key}, jsonType, body)
-	})
-}
-
-// Retry retries a run from where it failed, and returns the new run. Asking again gives the same one.
-func (c *Client) Retry(ctx context.Context, runID string, request RetryRunRequest) (*Run, error) {
-	if err := checkRunID(runID); err != nil {
-		return nil, err
-	}
-	return post[Run](ctx, c, true, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {
-		return c.API.RetryRunWithBody(ctx, runID, nil, jsonType, body)
-	})
-}
-
 // Send sends an event to whichever run first waits for its type and key. The idempotency key is as for [Client.Fork].
 func (c *Client) Send(ctx context.Context, event SendEventRequest, idempotencyKey string) (*EventReceipt, error) {
 	if err := checkKey(event.Key); err != nil {

@@ -5,7 +5,7 @@ import { stringifyJson } from "./json.js";
 import type { paths } from "./schema.js";
 import { follow } from "./stream.js";
 import { foreignAnswer, isRepeatable, send, type Transport } from "./transport.js";
-import type { EventQuery, Run, RunEvent, RunQuery, RunSummary, Schemas } from "./types.js";
+import type { EventQuery, ForkRequest, RetryRequest, Run, RunEvent, RunQuery, RunSummary, Schemas } from "./types.js";
 import { hasEnded } from "./types.js";
 
 const DEFAULT_URL = "http://127.0.0.1:8787";
@@ -137,14 +137,43 @@ export class Satay {
     return runOf(this.api.POST("/v1/runs/{id}/cancel", { ...request, fetch: this.#resending }));
   }
 
-  /** Forks a run that has ended, and gives the new run. */
-  fork(id: string, body: Schemas["ForkRunRequest"] = {}, options: KeyOptions = {}): Promise<Run> {
+  /** Forks a run that has ended, and gives the new run. For a dry run, call `planFork`. */
+  async fork(id: string, body: ForkRequest = {}, options: KeyOptions = {}): Promise<Run> {
+    refuseDryRun(body, "planFork");
     return runOf(this.api.POST("/v1/runs/{id}/fork", { ...about(id, options), body, headers: keyHeader(options) }));
   }
 
-  /** Retries a run from where it failed, and gives the new run. Asking again gives the same one. */
-  retry(id: string, body: Schemas["RetryRunRequest"] = {}, options: RequestOptions = {}): Promise<Run> {
+  /** Says what `fork` would do, and stores nothing. It gives the source with the plan. */
+  planFork(id: string, body: ForkRequest = {}, options: RequestOptions = {}): Promise<Schemas["RunWithPlan"]> {
+    const request = { ...about(id, options), body: { ...body, dry_run: true }, fetch: this.#resending };
+    return runOf(this.api.POST("/v1/runs/{id}/fork", request));
+  }
+
+  /**
+   * Goes on from where a run stopped, and gives the new run. Asking again gives the same one. For a dry run, call
+   * `planRetry`.
+   * @throws ApiError with the `plan`, if the run may have compensated or could only end the same way.
+   */
+  async retry(id: string, body: RetryRequest = {}, options: RequestOptions = {}): Promise<Run> {
+    refuseDryRun(body, "planRetry");
     return runOf(this.api.POST("/v1/runs/{id}/retry", { ...about(id, options), body, fetch: this.#resending }));
+  }
+
+  /**
+   * Says what `retry` would do, or throws the same refusal, and stores nothing. It gives the source with the plan. If
+   * the source has been retried already, it has `retried_as` and no `cut`.
+   */
+  planRetry(id: string, body: RetryRequest = {}, options: RequestOptions = {}): Promise<Schemas["RunWithPlan"]> {
+    const request = { ...about(id, options), body: { ...body, dry_run: true }, fetch: this.#resending };
+    return runOf(this.api.POST("/v1/runs/{id}/retry", request));
+  }
+
+  /**
+   * Retries the runs that `run_ids` names or `filter` matches, or with `dry_run` only plans that. A run that is refused
+   * is in the report. The request is sent once, since a resend could take more runs than `limit`.
+   */
+  retryAll(body: Schemas["RetryRunsRequest"], { signal }: RequestOptions = {}): Promise<Schemas["RetryReport"]> {
+    return having("runs", this.api.POST("/v1/retries", { body, signal: signal ?? null }));
   }
 
   /** Sends an event to the run `runId`, or without one to whichever run waits for it first. */
@@ -203,6 +232,11 @@ async function having<Data extends object>(
 
 function runOf(answer: Promise<{ data?: Run; response: Response }>): Promise<Run> {
   return having("run_id", answer);
+}
+
+/** The answer to a dry run is the source, which a caller would take for the new run. */
+function refuseDryRun(body: object, instead: string): void {
+  if ("dry_run" in body && body.dry_run) throw new TypeError(`a dry run makes no run; call ${instead}`);
 }
 
 function about(

@@ -1,4 +1,4 @@
-import type { Problem, Run } from "./types.js";
+import type { Problem, RecoveryPlan, Run } from "./types.js";
 
 /** The service, or a proxy in front of it, answered with an error. */
 export class ApiError extends Error {
@@ -12,6 +12,8 @@ export class ApiError extends Error {
     detail: string,
     /** The seconds that the service asked to be left alone, or 0. */
     readonly retryAfter: number = 0,
+    /** What a retry would have done, if it was refused with `MayHaveCompensatedError`. */
+    readonly plan: RecoveryPlan | undefined = undefined,
   ) {
     super(detail);
   }
@@ -38,18 +40,19 @@ export class RunFailedError extends Error {
 
 /** Makes the error for an answer that is not a success. */
 export function refusal(response: Response, body: string): ApiError {
-  const { code, detail } = problemIn(body) ?? {
+  const { code, detail, cut, would_send = [], may_send = [] } = problemIn(body) ?? {
     code: "HTTPError",
     detail: `the answer was HTTP ${response.status}, and not from Satay; check the address and any proxy`,
   };
   const after = Number(response.headers.get("Retry-After"));
-  return new ApiError(response.status, code, detail, after > 0 && after < Infinity ? after : 0);
+  const plan = cut && { cut, would_send, may_send };
+  return new ApiError(response.status, code, detail, after > 0 && after < Infinity ? after : 0, plan);
 }
 
-function problemIn(body: string): Pick<Problem, "code" | "detail"> | undefined {
+function problemIn(body: string): Omit<Problem, "type" | "title" | "status"> | undefined {
   try {
-    const { code, detail } = JSON.parse(body) as Record<string, unknown>;
-    return typeof code === "string" && typeof detail === "string" ? { code, detail } : undefined;
+    const problem = JSON.parse(body) as Problem;
+    return typeof problem.code === "string" && typeof problem.detail === "string" ? problem : undefined;
   } catch {
     return undefined;
   }

@@ -4,4 +4,6 @@ export { ApiError, ConnectionError, RunFailedError } from "./errors.js";
 export { jsonText, parseJson, RawJson, stringifyJson } from "./json.js";
 export type { components, operations, paths } from "./schema.js";
 export { hasEnded } from "./types.js";
-export type { EventQuery, Problem, Run, RunEvent, RunQuery, RunStatus, RunSummary, Schemas } from "./types.js";
+export type {
+  EventQuery, ForkRequest, Problem, RecoveryPlan, RetryRequest, Run, RunEvent, RunQuery, RunStatus, RunSummary, Schemas,
+} from "./types.js";

@@ -10,6 +10,12 @@ export type RunSummary = Schemas["RunSummary"];
 export type RunStatus = Schemas["RunStatus"];
 export type RunEvent = Schemas["Event"];
 export type Problem = Schemas["Problem"];
+/** The body of a retry or of its plan. The method says whether it is a dry run. */
+export type RetryRequest = Omit<Schemas["RetryRunRequest"], "dry_run">;
+/** The body of a fork or of its plan. The method says whether it is a dry run. */
+export type ForkRequest = Omit<Schemas["ForkRunRequest"], "dry_run">;
+/** What a retry or fork would do: where it is cut, and which calls are sent again. */
+export type RecoveryPlan = Required<Pick<Problem, "cut" | "would_send" | "may_send">>;
 
 /** The filters of the list of runs. `limit` is the size of a page. */
 export type RunQuery = NonNullable<operations["listRuns"]["parameters"]["query"]>;

@@ -46,6 +46,25 @@ test("a fork with a key, and a retry, make one run each although their answers a
   assert.deepEqual(ids.sort(), [id, fork.run_id, retry.run_id].sort());
 });
 
+test("a dry run and a refusal give the plan and no run, and a bulk retry reports on each run", async () => {
+  const satay = direct();
+  const workflow = await define(`await ctx.sleep(0); throw new Error("no")`);
+  const { run_id: id } = await satay.wait((await satay.start({ workflow })).run_id);
+  const refusal = await satay.retry(id, { from: "end" }).catch((error) => error);
+  assert.equal(refusal.code, "MayHaveCompensatedError");
+  const { cut, would_send, may_send } = await satay.planRetry(id, { from: "end", force: true });
+  assert.equal(cut.before, "end");
+  assert.deepEqual(refusal.plan, { cut, would_send, may_send });
+  assert.equal((await satay.planFork(id, { fork_point_seq: 1 })).cut.fork_point_seq, 1);
+  await assert.rejects(satay.retry(id, { dry_run: true, force: true }), /call planRetry/);
+  await assert.rejects(satay.fork(id, { dry_run: true }), /call planFork/);
+  assert.equal((await all(satay.runs({ workflow }))).length, 1);
+
+  const { runs } = await satay.retryAll({ run_ids: [id, "nobody"], force: true });
+  assert.equal(runs[0].retried_as, (await satay.get(id)).retried_as);
+  assert.deepEqual(runs.map((run) => run.code), [null, "UnknownRunError"]);
+});
+
 test("an event with a key arrives once although its answer is lost", async (t) => {
   const workflow = await define(`return [await ctx.waitForEvent("go"), await ctx.waitForEvent("go")]`);
   const { run_id: runId } = await direct().start({ workflow });

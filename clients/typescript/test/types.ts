@@ -6,6 +6,9 @@ import type { Context, Workflow, WorkflowError } from "@satay/client/workflow";
 export async function useClient(satay: Satay): Promise<[Run, string]> {
   // @ts-expect-error A misspelt field.
   await satay.start({ workflow: "quote", inptu: 1 });
+  // @ts-expect-error A dry run has its own method.
+  await satay.retry("a", { dry_run: true });
+  (await satay.planRetry("a", { from: "end" })).would_send?.map((call): boolean => call.same_key);
   // @ts-expect-error No such route.
   await satay.api.GET("/v1/task");
   const task = await dataOf(satay.api.GET("/v1/tasks/{name}", { params: { path: { name: "pay" } } }));
