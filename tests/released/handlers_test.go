@@ -29,7 +29,7 @@ func newHandlers(t *testing.T) *handlers {
 
 func (h *handlers) serve(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // A Handler holds it in memory.
-	var asks struct{ Outage, Hold, Late bool }
+	var asks struct{ Outage, Decline, Hold, Late bool }
 	_ = json.Unmarshal(body, &asks) // An input that is no object asks for nothing.
 	reply := harness.OK(string(body), `Satay-Usage: {"input_tokens":3}`)
 	switch {
@@ -37,6 +37,8 @@ func (h *handlers) serve(w http.ResponseWriter, r *http.Request) {
 		reply = harness.Reply(http.StatusAccepted, "")
 	case asks.Outage && h.down.Load():
 		reply = harness.Fail("Outage", "the bank is down")
+	case asks.Decline:
+		reply = harness.Fail("Declined", "no funds")
 	case asks.Hold:
 		reply = h.held.Then(reply)
 	case asks.Late:

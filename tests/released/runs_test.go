@@ -20,6 +20,7 @@ func large(fill string) harness.Raw { return harness.Quote(strings.Repeat(fill, 
 func (m *maker) fill() {
 	m.define()
 	m.handlers.down.Store(true)
+	m.addRunsToRetryByLaterRules()
 	m.addRunsThatAreADayOld()
 	m.addRedactedRuns()
 	m.addEndedRuns()
@@ -42,6 +43,27 @@ func (m *maker) define() {
 		m.PutWorkflow(name, source)
 	}
 	m.PutSteps("steps", "step", "pay")
+}
+
+// addRunsToRetryByLaterRules adds runs that 5ace3e4 itself would retry wrongly, or not at all. No prompt retries them.
+func (m *maker) addRunsToRetryByLaterRules() {
+	m.start("refunded", "refunding", "null", 1, "WorkflowFailed")
+	m.start("mailed", "mailing", `["ana","ben","cai","dev","eve"]`, 1, "WorkflowCompleted")
+
+	m.start("approved-early", "approved_later", "null", 1, "EventWaitStarted")
+	m.Send("approved-early", "approved", `{"by":"finance"}`)
+	m.Send("approved-early", "go", "true")
+	m.AwaitStatus("approved-early", "failed")
+
+	m.start("dunning-failed", "dunning", `{"outage":true}`, 1, "TimerCreated")
+	m.start("dunning-cancelled", "dunning", "{}", 1, "TimerCreated")
+	for _, days := range []float64{2, 4, 6} {
+		m.Advance(days * day)
+		settleAll(m.Server)
+	}
+	m.Cancel("dunning-cancelled")
+	m.Advance(day)
+	m.AwaitStatus("dunning-failed", "failed")
 }
 
 func (m *maker) addRunsThatAreADayOld() {

@@ -76,6 +76,41 @@ var workflows = map[string]string{
 		}
 	}`,
 
+	"dunning": `export default async function ({ outage }, { tasks, sleep }) {
+		for (const [day, next] of [[1, 3], [3, 7], [7, 14]]) {
+			try {
+				return await tasks.pay({ day, decline: true });
+			} catch {
+				await sleep((next - day) * 86400);
+			}
+		}
+		await tasks.step({ mail: "last notice", outage });
+		return "closed";
+	}`,
+
+	"refunding": `export default async function (_, { tasks }) {
+		await tasks.pay({ charge: 42 });
+		try {
+			await tasks.step({ ship: true, outage: true });
+		} catch (cause) {
+			await tasks.pay({ refund: 42 });
+			throw new Error("not shipped", { cause });
+		}
+		return "shipped";
+	}`,
+
+	"approved_later": `export default async function (_, { tasks, waitForEvent }) {
+		await waitForEvent("go");
+		await tasks.pay({ outage: true });
+		return waitForEvent("approved");
+	}`,
+
+	"mailing": `export default async function (people, { tasks, map }) {
+		const mail = (to) => tasks.step({ to, at: new Date(), outage: to === "ben" });
+		const sent = await map(mail, people, { key: (to) => to, concurrency: 1, collect: true });
+		return sent.map((answer) => answer.to ?? "failed");
+	}`,
+
 	// The rest depend on how the release ran JavaScript. Its localeCompare decides who is paid first.
 	"payroll": `export default async function ({ firm, outage }, { tasks, sleep }) {
 		const paid = [];
