@@ -14,7 +14,10 @@ import (
 // inCommandTerms turns the routes and fields that the service's advice names into commands and flags.
 var inCommandTerms = strings.NewReplacer(
 	"GET /v1/runs lists", `"satay runs list" shows`, `query parameter "to"`, "the second id",
-	"send force: true", "give --force",
+	"send force: true", "give --force", "name it under harmless", "name it with --harmless",
+	"send from: last_failure", "give --from last_failure", "from: last_failure", "--from last_failure",
+	"fork_point_seq and from", "--fork-point-seq and --from",
+	"a mended code_version", "mended code (--code-version newest)",
 	"before_task", "--before-task", "before_ordinal", "--before-ordinal", "before_key", "--before-key",
 	"fork_point_seq", "--fork-point-seq", "code_version", "--code-version",
 )

@@ -20,7 +20,7 @@ type runsCommands struct {
 	Result  runsResult  `cmd:"" help:"Wait for a run, and print its result."`
 	Cancel  runsCancel  `cmd:"" help:"Cancel a run."`
 	Fork    runsFork    `cmd:"" help:"Run a run that has ended again, from a cut."`
-	Retry   runsRetry   `cmd:"" help:"Retry a run, or all that match a filter, from where each failed."`
+	Retry   runsRetry   `cmd:"" help:"Retry runs, or all that match a filter, from where each stopped."`
 	Compare runsCompare `cmd:"" help:"Compare two runs, call by call."`
 }
 
@@ -54,6 +54,18 @@ type making struct {
 	Wait    bool             `help:"Wait for the run, and print its result in place of its id."`
 	Timeout *server.Duration `placeholder:"TIME" help:"Wait, but for no longer than this. The run goes on."`
 	chain
+}
+
+// planning is the flag of a command that can tell its plan in place of making a run.
+type planning struct {
+	DryRun bool `help:"Say where the cut is and which calls would be sent again, and do nothing."`
+}
+
+func (p planning) refuseWaiting(m making) error {
+	if p.DryRun && m != (making{}) {
+		return errors.New("--dry-run makes no run, so it takes no --wait, --timeout or --no-follow")
+	}
+	return nil
 }
 
 // chain is the flag of a command that follows continueAsNew.

@@ -6,19 +6,23 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 	"time"
 
 	satay "github.com/satay-go/satay/clients/go"
 )
 
+//nolint:lll // A tag cannot be wrapped.
 type runsRetry struct {
-	RunID       *string `arg:"" optional:"" name:"run" help:"The id of the run to retry."`
-	Force       bool    `help:"Retry even if the workflow may have compensated for the failure."`
-	CodeVersion *string `placeholder:"VERSION" help:"The workflow's version. Unset, the run's own."`
+	RunIDs      []string         `arg:"" optional:"" name:"run" help:"The ids of the runs to retry."`
+	CodeVersion *string          `placeholder:"VERSION" help:"The workflow's version, or newest. Unset, each run's own."`
+	From        *satay.RetryFrom `placeholder:"WHERE" enum:"first_failure,last_failure,end" help:"Go on from one of ${enum}. Unset, from where the run stopped."`
+	Harmless    []string         `placeholder:"NAME" sep:"none" help:"A task or child workflow that undoes nothing, such as an alert. May be repeated."`
+	Force       bool             `help:"Retry even if the workflow may have compensated for the failure, or can only end the same way."`
+	planning
 	making
-	All    bool `help:"Retry all the runs that match the filter, in place of one."`
-	Limit  *int `group:"Filter" placeholder:"N" help:"The most runs to take. Unset, 10000."`
-	DryRun bool `help:"With --all: say what would be done, and do nothing."`
+	All   bool `help:"Retry all the runs that match the filter, in place of those named."`
+	Limit *int `group:"Filter" placeholder:"N" help:"The most runs to take. Unset, 10000."`
 	filter
 	remote
 }
@@ -26,16 +30,16 @@ type runsRetry struct {
 func (c *runsRetry) Validate() error {
 	filtered := !reflect.ValueOf(c.filter).IsZero()
 	switch {
-	case c.All == (c.RunID != nil):
-		return errors.New("give either a run's id, or --all and a filter")
+	case c.All == (len(c.RunIDs) > 0):
+		return errors.New("give either the ids of runs, or --all and a filter")
 	case c.All && !filtered:
 		return errors.New("--all needs a filter, such as --status failed")
-	case c.All && (c.CodeVersion != nil || c.making != making{}):
-		return errors.New("--code-version, --wait, --timeout and --no-follow are for one run, not for --all")
-	case !c.All && (filtered || c.DryRun || c.Limit != nil):
-		return errors.New("a filter, --limit and --dry-run need --all")
+	case len(c.RunIDs) != 1 && c.making != making{}:
+		return errors.New("--wait, --timeout and --no-follow are for one run, not for several or for --all")
+	case !c.All && (filtered || c.Limit != nil):
+		return errors.New("a filter and --limit need --all")
 	}
-	return nil
+	return c.refuseWaiting(c.making)
 }
 
 func (c *runsRetry) Run(ctx context.Context, out console) error {
@@ -43,33 +47,63 @@ func (c *runsRetry) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	if c.All {
-		return c.retryAll(ctx, out, client)
+	request := satay.RetryRunRequest{CodeVersion: c.CodeVersion, From: c.From, Force: &c.Force}
+	if len(c.Harmless) > 0 {
+		request.Harmless = &c.Harmless
 	}
-	run, err := client.Retry(ctx, *c.RunID, satay.RetryRunRequest{CodeVersion: c.CodeVersion, Force: &c.Force})
+	if len(c.RunIDs) != 1 {
+		return c.retryAll(ctx, out, client, request)
+	}
+	if c.DryRun {
+		source, err := client.PlanRetry(ctx, c.RunIDs[0], request)
+		if err != nil {
+			return c.refused(out, err)
+		}
+		return printDryRun(out.stdout, c.format, source)
+	}
+	run, err := client.Retry(ctx, c.RunIDs[0], request)
 	if err != nil {
-		return unsure(err, true)
+		return c.refused(out, unsure(err, true))
 	}
 	return c.report(ctx, out, client, c.format, run)
 }
 
-// retryAll asks once and with no timeout: it can take minutes, and a resend could take more runs than --limit.
-func (c *runsRetry) retryAll(ctx context.Context, out console, client *satay.Client) error {
-	stop := showStatus(out.stderr, func() string { return "going through the runs that match" })
-	report, err := satay.Decode[satay.RetryReport](client.API.RetryRuns(ctx, satay.RetryRunsRequest{
-		Limit: c.Limit, DryRun: &c.DryRun, Force: &c.Force,
+// refused adds to an error the plan that was refused, if there is one. To a dry run, that is also the answer.
+func (c *runsRetry) refused(out console, err error) error {
+	problem, ok := errors.AsType[*satay.Problem](err)
+	if !ok || problem.Cut == nil {
+		return err
+	}
+	if c.DryRun && c.JSON {
+		return errors.Join(err, printJSON(out.stdout, problem))
+	}
+	described := plan{problem.Cut, problem.WouldSend, problem.MaySend}.describe(c.RunIDs[0])
+	return fmt.Errorf("%w\n\nNothing was done. With --force:\n%s", err, strings.TrimSpace(described))
+}
+
+func (c *runsRetry) retryAll(ctx context.Context, out console, client *satay.Client, each satay.RetryRunRequest) error {
+	request := satay.RetryRunsRequest{
+		CodeVersion: each.CodeVersion, From: each.From, Harmless: each.Harmless, Force: each.Force,
+		Limit: c.Limit, DryRun: &c.DryRun,
 		Filter: satay.RunFilter{
 			Workflow: c.Workflow, Status: c.Status, Label: c.labels(), ErrorType: c.ErrorType, Retried: c.Retried,
 			FinishedAfter: (*time.Time)(c.FinishedAfter), FinishedBefore: (*time.Time)(c.FinishedBefore),
 		},
-	}))
-	stop()
-	if err != nil {
-		return unsure(err, true)
 	}
-	if c.JSON {
+	if !c.All {
+		request.RunIds = &c.RunIDs
+	}
+	stop := showStatus(out.stderr, func() string { return "going through the runs" })
+	report, err := client.RetryAll(ctx, request)
+	stop()
+	switch {
+	case err != nil && c.DryRun:
+		return err
+	case err != nil:
+		return unsure(err, true)
+	case c.JSON:
 		err = printJSON(out.stdout, report)
-	} else {
+	default:
 		err = printRetries(out.stdout, report)
 	}
 	if err == nil && report.Refused > 0 && !c.DryRun {
@@ -83,16 +117,20 @@ func printRetries(w io.Writer, report *satay.RetryReport) error {
 	for _, run := range report.Runs {
 		why := valueOf(run.Code)
 		if run.Detail != nil {
-			why += ": " + *run.Detail
+			why += ": " + inCommandTerms.Replace(*run.Detail)
 		}
 		list.row(run.RunID, string(run.Outcome), valueOf(run.RetriedAs), why)
 	}
-	fmt.Fprintf(list, "%d matched, %d retried, %d refused.\n", report.Matched, report.Retried, report.Refused)
+	if err := errors.Join(list.Flush(), printPlans(w, report)); err != nil {
+		return err
+	}
+	summary := fmt.Sprintf("%d matched, %d retried, %d refused.\n", report.Matched, report.Retried, report.Refused)
 	if report.More {
-		fmt.Fprintln(list, "More runs match; go on to them with --no-retried.")
+		summary += "More runs match; go on to them with --no-retried.\n"
 	}
 	if report.DryRun {
-		fmt.Fprintln(list, "This was a dry run: nothing was done.")
+		summary += dryRunNote + "\n"
 	}
-	return list.Flush()
+	_, err := io.WriteString(w, summary)
+	return err
 }

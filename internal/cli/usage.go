@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
@@ -65,17 +64,25 @@ func refuseEmpty(line *kong.Context) error {
 		var name string
 		switch {
 		case given.Positional != nil:
-			name = strings.Trim(given.Positional.ShortSummary(), "[]")
+			name = "<" + given.Positional.Name + ">"
 		case given.Flag == nil, command == "serve", command == "dev" && !inGroup(given.Flag, "Project"):
 			continue
 		default:
 			name = "--" + given.Flag.Name
 		}
-		if value := reflect.Indirect(line.Value(given)); value.Kind() == reflect.String && value.Len() == 0 {
+		if hasEmptyText(reflect.Indirect(line.Value(given))) {
 			return fmt.Errorf("%s is empty; if it comes from a variable, check that it is set", name)
 		}
 	}
 	return nil
+}
+
+func hasEmptyText(value reflect.Value) bool {
+	if value.Kind() == reflect.Slice {
+		texts, _ := value.Interface().([]string)
+		return slices.Contains(texts, "")
+	}
+	return value.Kind() == reflect.String && value.Len() == 0
 }
 
 func inGroup(flag *kong.Flag, group string) bool { return flag.Group != nil && flag.Group.Key == group }
