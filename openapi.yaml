@@ -2223,9 +2223,10 @@ components:
       description: |
         Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
         that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-        otherwise `abandoned`, as is one that `WorkAbandoned` names.
+        otherwise `abandoned`, as is one that `WorkAbandoned` names. In a retry, one that lost a race in the source is
+        `held` until an attempt starts, which happens only if the code awaits it again.
       type: string
-      enum: [pending, running, awaiting_callback, retrying, completed, failed, cancelled, abandoned]
+      enum: [pending, held, running, awaiting_callback, retrying, completed, failed, cancelled, abandoned]
 
     Attempt:
       description: One HTTP request made for a call. `body` is the JSON of a failure, if it had at most 64 KiB.
@@ -2396,10 +2397,12 @@ components:
         A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
         `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
         was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-        graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
+        graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
+        can be `held`, as a call can.
       type: string
       enum:
         - pending
+        - held
         - running
         - awaiting_callback
         - retrying

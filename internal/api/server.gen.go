@@ -50,6 +50,7 @@ const (
 	CallStatusCancelled        CallStatus = "cancelled"
 	CallStatusCompleted        CallStatus = "completed"
 	CallStatusFailed           CallStatus = "failed"
+	CallStatusHeld             CallStatus = "held"
 	CallStatusPending          CallStatus = "pending"
 	CallStatusRetrying         CallStatus = "retrying"
 	CallStatusRunning          CallStatus = "running"
@@ -67,6 +68,8 @@ func (e CallStatus) Valid() bool {
 	case CallStatusCompleted:
 		return true
 	case CallStatusFailed:
+		return true
+	case CallStatusHeld:
 		return true
 	case CallStatusPending:
 		return true
@@ -288,6 +291,7 @@ const (
 	NodeStatusCompleted        NodeStatus = "completed"
 	NodeStatusDetached         NodeStatus = "detached"
 	NodeStatusFailed           NodeStatus = "failed"
+	NodeStatusHeld             NodeStatus = "held"
 	NodeStatusPending          NodeStatus = "pending"
 	NodeStatusRetrying         NodeStatus = "retrying"
 	NodeStatusRunning          NodeStatus = "running"
@@ -309,6 +313,8 @@ func (e NodeStatus) Valid() bool {
 	case NodeStatusDetached:
 		return true
 	case NodeStatusFailed:
+		return true
+	case NodeStatusHeld:
 		return true
 	case NodeStatusPending:
 		return true
@@ -648,7 +654,8 @@ type Call struct {
 
 	// Status Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
 	// that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-	// otherwise `abandoned`, as is one that `WorkAbandoned` names.
+	// otherwise `abandoned`, as is one that `WorkAbandoned` names. In a retry, one that lost a race in the source is
+	// `held` until an attempt starts, which happens only if the code awaits it again.
 	Status CallStatus `json:"status"`
 
 	// TaskName Example: fetch_rate
@@ -660,7 +667,8 @@ type Call struct {
 
 // CallStatus Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
 // that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-// otherwise `abandoned`, as is one that `WorkAbandoned` names.
+// otherwise `abandoned`, as is one that `WorkAbandoned` names. In a retry, one that lost a race in the source is
+// `held` until an attempt starts, which happens only if the code awaits it again.
 type CallStatus string
 
 // CallbackError defines model for CallbackError.
@@ -747,7 +755,8 @@ type ComparisonSide struct {
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
+	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
+	// can be `held`, as a call can.
 	Status NodeStatus `json:"status"`
 }
 
@@ -1059,7 +1068,8 @@ type Node struct {
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
+	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
+	// can be `held`, as a call can.
 	Status NodeStatus `json:"status"`
 }
 
@@ -1069,7 +1079,8 @@ type NodeKind string
 // NodeStatus A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 // `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 // was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
+// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
+// can be `held`, as a call can.
 type NodeStatus string
 
 // ParentLink The run that started this one as its child.

@@ -65,6 +65,12 @@ func (f *fold) cut(e *journal.Event) {
 		}
 	}
 	f.touched, f.cuts = f.touched[:0], append(f.cuts, *e)
+	for _, identity := range e.Payload.Interrupted {
+		if node := f.byIdentity[identity]; node != nil {
+			node.Status = Held
+			f.touch(node) // The next cut holds it only if it names it too.
+		}
+	}
 }
 
 // reject settles what a request to cancel names, since no other event will.

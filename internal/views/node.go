@@ -18,6 +18,9 @@ const (
 	Running  Status = "running"  // a call, attempt or child with no outcome yet
 	Retrying Status = "retrying" // a call that waits out a backoff
 	Waiting  Status = "waiting"  // a timer or a wait
+	// Held is a call or child that lost a race in the source of a retry. Nothing is done for it unless the code awaits
+	// it again.
+	Held Status = "held"
 	// AwaitingCallback is a call whose handler has accepted its attempt, and will report later.
 	AwaitingCallback Status = "awaiting_callback"
 	Completed        Status = "completed"
@@ -91,6 +94,9 @@ func newNode(e *journal.Event) Node {
 	}
 	if n.Kind == journal.KindTimer || n.Kind == journal.KindWait {
 		n.Ordinal = ordinalOf(p.Identity)
+	}
+	if p.Held {
+		n.Status = Held
 	}
 	if p.Detached {
 		n.settle(e, Detached)

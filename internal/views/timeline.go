@@ -76,15 +76,18 @@ func summarise(e *journal.Event) summary {
 	case journal.TimerCreated, journal.TimerFired:
 		s.text("identity", p.Identity)
 		s.time("fire_at", p.FireAt)
+		s.flag("reused", p.Reused)
 	case journal.EventWaitStarted, journal.ExternalEventReceived:
 		s.text("event_type", strings.Join(p.WaitedTypes(), ","))
 		s.text("key", p.Key)
 		s.time("timeout_at", p.FireAt)
+		s.flag("reused", p.Reused)
 	case journal.ChildWorkflowScheduled, journal.ChildWorkflowCompleted, journal.ChildWorkflowFailed:
 		s.text("workflow", p.WorkflowName)
 		s.position(p)
 		s.text("child_run_id", p.ChildRunID)
 		s.flag("detached", p.Detached)
+		s.flag("reused", p.Reused)
 		s.failure(p.Error)
 	case journal.WorkflowWaiting:
 		s = summary{"until a timer, an event or a child wakes it"}
@@ -104,6 +107,8 @@ func summarise(e *journal.Event) summary {
 		s.flag("reuse_results", p.ReuseResults)
 		s.flag("reuse_keys", p.ReuseKeys)
 		s.flag("retry", p.Retry)
+		s.text("harmless", strings.Join(p.Harmless, ","))
+		s.text("held", strings.Join(p.Interrupted, ","))
 	case journal.WorkflowCompleted:
 		s.text("continued_as", p.ContinuedAs)
 	case journal.WorkflowFailed:
@@ -115,6 +120,7 @@ func summarise(e *journal.Event) summary {
 		s.text("interrupted", strings.Join(p.Interrupted, ","))
 		s.failure(p.Error)
 	}
+	s.flag("held", e.Payload.Held)
 	s.flag("shield", e.Payload.Shield)
 	return s
 }

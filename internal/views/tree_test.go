@@ -143,3 +143,33 @@ func BenchmarkTree(b *testing.B) {
 		})
 	}
 }
+
+func TestARetryShowsWhatItHoldsAndWhatItTookFromItsSource(t *testing.T) {
+	t.Parallel()
+	h := begun()
+	h.send("lost:0", "1")
+	h.about("", journal.RunForked, payload{Retry: true, Harmless: []string{"alert"}, Interrupted: []string{"lost:0"}}, "")
+	h.about("lost:1", journal.TaskScheduled, payload{Held: true}, "1")
+	h.about("@child:c:0", journal.ChildWorkflowScheduled, payload{Held: true, Reused: true}, "1")
+	h.about("declined:0", journal.TaskScheduled, payload{}, "1")
+	h.about("declined:0", journal.TaskFailed, payload{Error: rateError, Reused: true}, "")
+	h.about("@timer:0", journal.TimerCreated, payload{}, "")
+	h.about("@timer:0", journal.TimerFired, payload{Reused: true}, "")
+	h.about("@wait:go:0", journal.EventWaitStarted, payload{EventType: "go"}, "")
+	h.about("@wait:go:0", journal.ExternalEventReceived, payload{EventType: "go", Reused: true}, "1")
+	require.Equal(t, []string{
+		"lost:0 held #1:interrupted", "lost:1 held", "@child:c:0 held", "declined:0 failed reused",
+		"@timer:0 completed reused", "@wait:go:0 completed reused",
+	}, describe(views.Tree(h).Nodes))
+	for _, words := range []string{
+		"retry=true harmless=alert held=lost:0", "task=lost held=true", "Scheduled  reused=true held=true",
+		"task=declined reused=true error=", "identity=@timer:0 reused=true", "event_type=go reused=true",
+	} {
+		require.Contains(t, views.Timeline("r", h), words)
+	}
+
+	require.Equal(t, []string{"lost:0 pending #1:interrupted", "lost:1 pending"},
+		describe(views.Tree(h.fork("r", len(h))).Nodes[:2]), "a fork sends them")
+	h.about("lost:1", journal.TaskAttemptStarted, payload{Attempt: 1}, "")
+	require.Equal(t, views.Running, h.detail(t, "lost:1").Status)
+}

@@ -1531,10 +1531,11 @@ export interface components {
         /**
          * @description Where a call stands. `pending` waits for its turn to be sent, and `retrying` for the end of a backoff. A call
          *     that a graceful cancel rejected is `cancelled`. One whose run ended first is `cancelled` if the run was, and
-         *     otherwise `abandoned`, as is one that `WorkAbandoned` names.
+         *     otherwise `abandoned`, as is one that `WorkAbandoned` names. In a retry, one that lost a race in the source is
+         *     `held` until an attempt starts, which happens only if the code awaits it again.
          * @enum {string}
          */
-        CallStatus: "pending" | "running" | "awaiting_callback" | "retrying" | "completed" | "failed" | "cancelled" | "abandoned";
+        CallStatus: "pending" | "held" | "running" | "awaiting_callback" | "retrying" | "completed" | "failed" | "cancelled" | "abandoned";
         /** @description One HTTP request made for a call. `body` is the JSON of a failure, if it had at most 64 KiB. */
         Attempt: {
             /** @description The attempt's number, from 1. */
@@ -1661,10 +1662,11 @@ export interface components {
          * @description A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
          *     `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
          *     was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
-         *     graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`.
+         *     graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
+         *     can be `held`, as a call can.
          * @enum {string}
          */
-        NodeStatus: "pending" | "running" | "awaiting_callback" | "retrying" | "waiting" | "completed" | "failed" | "timed_out" | "detached" | "cancelled" | "abandoned";
+        NodeStatus: "pending" | "held" | "running" | "awaiting_callback" | "retrying" | "waiting" | "completed" | "failed" | "timed_out" | "detached" | "cancelled" | "abandoned";
         /** @description An attempt without its values. */
         AttemptSummary: {
             /** @description The attempt's number, from 1. */
