@@ -137,22 +137,54 @@ func TestARetryAfterCompensationOrOfADeletedChildMustBeForced(t *testing.T) {
 	s.Delete("/v1/runs/" + s.Runs("workflow=child")[0].ID).Expect(204)
 	b := open(t, s)
 	b.expect("409")
-	force := func(id, caution string) {
+	force := func(id, reason, caution string) {
 		b.visit("/runs/" + id)
 		b.click(".page-head button", "Retry")
 		b.submit("Retry")
 		b.see("dialog [role=alert]", "force")
+		b.see("dialog", reason)
 		require.Empty(t, s.Runs("forked_from="+id))
 		b.click("dialog label", "Force the retry", caution)
 		b.submit("Retry")
 		b.followFork(id)
 	}
 
-	force(failed.ID, "undid nothing")
+	force(failed.ID, "it sends again: ship:0", "still counts as done")
 	b.seeStatus("completed")
-	force(parent.ID, "deleted child")
+	force(parent.ID, "has been deleted", "deleted child")
 	b.visit("/runs/" + parent.ID)
 	b.see(".notice", "has been retried")
+}
+
+func TestARetryShowsAHeldCallAndIsNotForcedOntoOtherCode(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock())
+	slow := harness.NewHandler(t, harness.Hang)
+	s.PutTask("slow", slow.URL, `"timeout":3600`)
+	const race = `await Promise.race([tasks.slow(), ctx.sleep(60)]); await ctx.waitForEvent("go");`
+	s.PutWorkflow("flow", script(race+`throw new Error("a bug");`))
+	id := s.StartRun("flow", "null").ID
+	slow.Await(1)
+	s.Advance(60)
+	s.Send(id, "go", "1")
+	s.AwaitStatus(id, "failed")
+	mended := s.PutWorkflow("flow", script(race+`await ctx.waitForEvent("more");`))
+	b := open(t, s)
+	b.expect("409")
+
+	b.visit("/runs/" + id)
+	b.click(".page-head button", "Retry")
+	b.submit("Retry")
+	b.see("dialog [role=alert]", "only end the same way")
+	b.click("dialog label", "Force the retry", "only end the same way")
+	b.choose("Workflow version", mended.CodeVersion)
+	b.see("dialog button.primary", "Retry")
+	b.submit("Retry")
+	b.followFork(id)
+
+	b.click(".lane", "slow", "held")
+	b.see(".panel", "held", "lost a race")
+	require.Equal(t, 1, slow.Count())
 }
 
 func TestAnOpenRunShowsARetryThatSomeoneElseAskedFor(t *testing.T) {
@@ -184,7 +216,6 @@ func TestABulkRetryTakesOnlyTheRunsOfItsDryRun(t *testing.T) {
 	b.click("button", "Retry matching")
 	b.see("dialog", "Dry run: 2 runs would be retried")
 	require.Empty(t, s.Runs("retried=true"))
-	s.Advance(1)
 	s.Execute("nightly", "4")
 	b.submit("Retry 2 runs")
 	b.see("dialog", "Retried 2 runs")

@@ -1,7 +1,7 @@
-import { dataOf, type Schemas } from "@satay/client";
+import type { Schemas } from "@satay/client";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { satay, syncClock, type RunFilter } from "../lib/api";
+import { satay, type RunFilter } from "../lib/api";
 import { count, plural } from "../lib/format";
 import { useResource } from "../lib/resource";
 import { Dialog, type Closable } from "../ui/Dialog";
@@ -10,8 +10,10 @@ import { RunLink, useSome } from "../ui/parts";
 
 type Report = Schemas["RetryReport"];
 
+const isRefused = ({ outcome }: Schemas["RetriedRun"]): boolean => outcome === "refused";
+
 function Refusals({ report }: { report: Report }): JSX.Element | null {
-  const [refused, more] = useSome(report.runs.filter(({ outcome }) => outcome === "refused"), 5, 100);
+  const [refused, more] = useSome(report.runs.filter(isRefused), 5, 100);
   if (refused.length === 0) return null;
   return (
     <Notice tone="warn" icon="warning">
@@ -38,32 +40,33 @@ function Outcome({ report }: { report: Report }): JSX.Element {
   );
 }
 
-export function RetryAllDialog({ filter: shown, onClose }: Closable & { filter: RunFilter }): JSX.Element {
-  const status = shown.status ?? "failed";
-  const [done, setDone] = useState<Report>();
-  const plan = useResource(async (signal) => {
-    // The retry takes no run that ended after the dry run. The bound leaves out its own instant.
-    const bound = Date.parse((await syncClock(signal)).now) + 1;
-    const before = shown.finished_before;
-    const filter = {
-      ...shown, status, retried: false,
-      finished_before: before && Date.parse(before) < bound ? before : new Date(bound).toISOString(),
-    };
-    const report = await dataOf(satay().api.POST("/v1/retries", { body: { filter, dry_run: true }, signal }));
-    return { filter, report };
-  }, []);
-  const retry = async (): Promise<void> => {
-    if (plan.data) setDone(await dataOf(satay().api.POST("/v1/retries", { body: { filter: plan.data.filter } })));
+/** Retries exactly the runs that a dry run would. The report keeps what that said of the others. */
+async function carryOut(plan: Report): Promise<Report> {
+  const ids = plan.runs.filter((run) => !isRefused(run)).map((run) => run.run_id);
+  const { retried, refused, runs } = await satay().retryAll({ run_ids: ids });
+  return {
+    ...plan, dry_run: false, retried, refused: refused + plan.refused, runs: [...runs, ...plan.runs.filter(isRefused)],
   };
-  const planned = plan.data?.report.retried;
+}
+
+export function RetryAllDialog({ filter, onClose }: Closable & { filter: RunFilter }): JSX.Element {
+  const status = filter.status ?? "failed";
+  const [done, setDone] = useState<Report>();
+  const plan = useResource(
+    (signal) => satay().retryAll({ filter: { ...filter, status, retried: false }, dry_run: true }, { signal }), [],
+  );
+  const retry = async (): Promise<void> => {
+    if (plan.data) setDone(await carryOut(plan.data));
+  };
+  const planned = plan.data?.retried;
   return (
     <Dialog title="Retry the runs that match" submit={planned && !done ? `Retry ${plural(planned, "run")}` : undefined}
       onSubmit={retry} onClose={onClose}>
       <p>
         This takes the <strong>{status}</strong> runs that match the list's filters and have no retry yet. Each goes on
-        from the first call that did not succeed.
+        from where it stopped, or if it completed, from its first failed call.
       </p>
-      <Loaded resource={plan} what="the dry run">{({ report }) => <Outcome report={done ?? report} />}</Loaded>
+      <Loaded resource={plan} what="the dry run">{(report) => <Outcome report={done ?? report} />}</Loaded>
     </Dialog>
   );
 }

@@ -54,7 +54,7 @@ export function Attempts({ node, call }: { node: TreeNode; call: Call | undefine
   const last = node.attempts.at(-1);
   const [earlier, more] = useSome(node.attempts.slice(0, -1), 20, 200);
   if (!last) {
-    if (node.reused) return <p class="muted">None. The result was taken from the source run.</p>;
+    if (node.reused) return <p class="muted">None. The outcome was taken from the source run.</p>;
     if (node.status !== "pending") return <p class="muted">None. Nothing was sent.</p>;
     return <p class="muted">None yet. The call waits for its task to be resumed, or to have room.</p>;
   }

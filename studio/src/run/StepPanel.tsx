@@ -72,7 +72,9 @@ function StepFacts({ node }: { node: TreeNode }): JSX.Element {
   return (
     <dl class="facts">
       <Fact name="Began">{dateTime(node.scheduled_at)}</Fact>
-      <Fact name={open ? "So far" : "Took"}><Elapsed from={node.scheduled_at} to={node.finished_at} /></Fact>
+      {node.status === "held"
+        ? <Fact name="Held">It lost a race in the source run. Nothing is done unless the code awaits it again.</Fact>
+        : <Fact name={open ? "So far" : "Took"}><Elapsed from={node.scheduled_at} to={node.finished_at} /></Fact>}
       {node.fire_at && (
         <Fact name={node.kind === "timer" ? "Due" : "Times out"}>
           {open ? <Countdown to={instant(node.fire_at)} /> : dateTime(node.fire_at)}

@@ -51,7 +51,9 @@ export function NodeRow({ node, nested, selected, ...axis }: NodeProps): JSX.Ele
         {node.reused && <span class="tag wide-only">reused</span>}
       </span>
       <Track bars={spans(node)} {...axis} />
-      <span class="lane-time"><Elapsed from={node.scheduled_at} to={node.finished_at} /></span>
+      <span class="lane-time">
+        {node.status === "held" ? "held" : <Elapsed from={node.scheduled_at} to={node.finished_at} />}
+      </span>
     </a>
   );
 }

@@ -24,7 +24,8 @@ export interface Span {
 }
 
 const MOST_TELLING = [
-  "failed", "retrying", "running", "awaiting_callback", "waiting", "pending", "cancelled", "abandoned", "timed_out",
+  "failed", "retrying", "running", "awaiting_callback", "waiting", "pending", "held", "cancelled", "abandoned",
+  "timed_out",
 ];
 
 function rank(status: string): number {
@@ -121,6 +122,8 @@ export function moments(tree: Tree): Float64Array {
 export function spans(node: TreeNode): Span[] {
   const end = orNull(node.finished_at);
   let from = instant(node.scheduled_at);
+  // Nothing happens to a held step, so its bar does not grow.
+  if (node.status === "held") return [{ kind: "held", title: "held", from, to: from }];
   if (node.kind !== "call") {
     const kind = node.kind === "child" ? node.status : node.kind;
     return [{ kind, title: node.kind, from, to: end }];
@@ -141,6 +144,6 @@ export function spans(node: TreeNode): Span[] {
     const due = retryTime(attempt);
     if (due !== null) add("backoff", "backoff", next === null ? null : Math.min(due, next));
   });
-  if (node.attempts.length === 0) add(node.reused ? "completed" : "queued", node.reused ? "reused" : "queued", end);
+  if (node.attempts.length === 0) add(node.reused ? node.status : "queued", node.reused ? "reused" : "queued", end);
   return found;
 }

@@ -13,6 +13,7 @@ const LOOKS: Record<string, [Tone, IconName]> = {
   timed_out: ["warn", "clock"],
   interrupted: ["warn", "bolt"],
   paused: ["warn", "pause"],
+  held: ["quiet", "pause"],
   active: ["good", "done"],
   cancelled: ["quiet", "stopped"],
   abandoned: ["quiet", "stopped"],
