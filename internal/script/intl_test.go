@@ -25,7 +25,7 @@ func TestIntlEditionIsFrozen(t *testing.T) {
 		_, _ = fmt.Fprintf(digest, "%s %x\n", path, sha256.Sum256(content))
 		return err
 	}))
-	assert.Equal(t, "3aad8351af639ddf2431f8e9ad2cb212470261de5b5132594ce33d70813e30a4", fmt.Sprintf("%x", digest.Sum(nil)))
+	assert.Equal(t, "2904eb5b26e854fdb6818a636b7ba906d7e6b11ef4c2945e4f6dd1c6697cd366", fmt.Sprintf("%x", digest.Sum(nil)))
 }
 
 const intlNames = `const at = new Date("2026-03-01T20:00Z"), usd = { style: "currency", currency: "USD" };
@@ -36,6 +36,7 @@ func TestIntlAnswers(t *testing.T) {
 	s := newSandbox(t, testLimits)
 	for _, c := range [][2]string{
 		{`at.toLocaleDateString("en-CA", { timeZone: "Asia/Singapore" })`, "2026-03-02"},
+		{`at.toLocaleString("default", { month: "long" }) + new Intl.NumberFormat(["default"]).format(1e3)`, "March1,000"},
 		{`at.toLocaleString()`, "3/1/2026, 8:00:00 PM"},
 		{`at.toLocaleString("sv-SE", { timeZone: "asia/kolkata" })`, "2026-03-02 01:30:00"},
 		{`at.toLocaleTimeString("en-US", { timeZone: "US/Pacific", timeZoneName: "short" })`, "12:00:00 PM PST"},

@@ -42,7 +42,9 @@ const TAG = /^([a-z]{2,3}(?:-[a-z]{4})?(?:-[a-z]{2}|-\d{3})?)((?:-[a-z\d]{1,8})*
 function tags(locales) {
   if (locales === undefined) return [];
   if (locales === null) throw new TypeError("Incorrect locale information provided");
-  return (typeof locales === "string" ? [locales] : Array.from(locales)).map((tag) => {
+  // "default" names no language, so Node passes over it, and much code says so on purpose.
+  const given = typeof locales === "string" ? [locales] : Array.from(locales);
+  return given.filter((tag) => tag !== "default").map((tag) => {
     if (typeof tag !== "string" && Object(tag) !== tag) throw new TypeError("Language ID should be string or object.");
     if (!TAG.test(tag)) throw new RangeError(`Incorrect locale information provided: ${tag}`);
     return String(tag);
