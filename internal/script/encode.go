@@ -151,6 +151,9 @@ func (e *encoder) array(x value) error {
 	if isException(length) {
 		return errThrown
 	}
+	if toInt(length) == 0 && e.hasStrayMembers(x) {
+		return e.refuse("an array with named members and no items", "make it with {} instead of []")
+	}
 	e.out = append(e.out, '[')
 	for i := range toInt(length) {
 		if i > 0 {
@@ -168,8 +171,7 @@ func (e *encoder) array(x value) error {
 func (e *encoder) object(x value) error {
 	results := e.tls.Alloc(16)
 	defer e.tls.Free(16)
-	if qjs.XJS_GetOwnPropertyNames(e.tls, e.ctx, results, results+8, x,
-		qjs.MJS_GPN_STRING_MASK|qjs.MJS_GPN_ENUM_ONLY) < 0 {
+	if qjs.XJS_GetOwnPropertyNames(e.tls, e.ctx, results, results+8, x, enumerableNames) < 0 {
 		return errThrown
 	}
 	table, count := *at[uintptr](results), *at[uint32](results + 8)

@@ -28,7 +28,7 @@ const EngineVersion = 2
 // depends on nothing but the program's own code, so failing to build one is a bug, and panics.
 var images = [EngineVersion + 1]func() *image{
 	1: lazyImage("version1.js"),
-	2: lazyImage("timers.js", "json.js", "sort.js", "library.js", "web.js", "intl.js"),
+	2: lazyImage("timers.js", "stacks.js", "json.js", "sort.js", "library.js", "web.js", "intl.js"),
 }
 
 func lazyImage(platform ...string) func() *image {

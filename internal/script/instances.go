@@ -96,6 +96,8 @@ func (e *encoder) collection(x value) error {
 	switch {
 	case isException(plain):
 		return errThrown
+	case !isUndefined(plain) && e.hasStrayMembers(x) && e.countMembers(plain, enumerableNames) == 0:
+		return e.refuse("an empty Map or Set with named members", "fill it with set(key, value) or add(value)")
 	case objectOf(plain).class() == qjs.EJS_CLASS_ARRAY:
 		return e.array(plain)
 	case !isUndefined(plain):
@@ -108,17 +110,29 @@ func (e *encoder) collection(x value) error {
 
 // hiddenClass names an object's class, and reports whether the object may hold data that is in no enumerable member.
 func (e *encoder) hiddenClass(x value) (name string, hidden bool) {
-	results := e.tls.Alloc(16)
-	defer e.tls.Free(16)
-	if qjs.XJS_GetOwnPropertyNames(e.tls, e.ctx, results, results+8, x, qjs.MJS_GPN_PRIVATE_MASK) < 0 {
-		e.script.failWithException()
-	}
-	privateFields := *at[uint32](results + 8)
-	qjs.XJS_FreePropertyEnum(e.tls, e.ctx, *at[uintptr](results), privateFields)
+	privateFields := e.countMembers(x, qjs.MJS_GPN_PRIVATE_MASK)
 	class := e.script.enter(entryHiddenClass, e.keep(x), boolean(privateFields > 0))
 	defer e.free(class)
 	if isUndefined(class) {
 		return "an object of this class", false
 	}
 	return "an object of class " + cleanText(read(e.vm, class), maxPathStepBytes), true
+}
+
+const enumerableNames = qjs.MJS_GPN_STRING_MASK | qjs.MJS_GPN_ENUM_ONLY
+
+// hasStrayMembers reports whether a collection was filled as an object is, by x[name] = value, and must be refused.
+func (e *encoder) hasStrayMembers(x value) bool {
+	return e.strict() && e.countMembers(x, enumerableNames) > 0
+}
+
+func (e *encoder) countMembers(x value, kinds int32) uint32 {
+	results := e.tls.Alloc(16)
+	defer e.tls.Free(16)
+	if qjs.XJS_GetOwnPropertyNames(e.tls, e.ctx, results, results+8, x, kinds) < 0 {
+		e.script.failWithException()
+	}
+	count := *at[uint32](results + 8)
+	qjs.XJS_FreePropertyEnum(e.tls, e.ctx, *at[uintptr](results), count)
+	return count
 }

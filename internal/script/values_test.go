@@ -79,7 +79,9 @@ func TestWhatJSONWouldEmptyIsRefusedWithItsPath(t *testing.T) {
 		`new ArrayBuffer(1)`: "class ArrayBuffer", `new WeakMap()`: "class WeakMap", `[1].values()`: "Array Iterator",
 		`(function* () {})()`: "class Generator", `new Proxy(new Set([1]), {})`: "class Set",
 		`new (class Money { #cents = 1 })()`: "class Money", `new (class Cart { get total() { return 1 } })()`: "class Cart",
-		`((s) => s.add(s))(new Set())`: "a circular structure",
+		`((s) => s.add(s))(new Set())`:       "a circular structure",
+		`Object.assign([], {tea: 3})`:        "an array with named members",
+		`Object.assign(new Map(), {tea: 3})`: "an empty Map or Set with named members",
 	} {
 		for code, whole := range map[string]string{
 			`return @`: "the workflow's result", `tasks.a(@)`: "the input of a",
@@ -193,4 +195,14 @@ func TestAnIntegerTooLongForTheEngineIsALimit(t *testing.T) {
 		require.Equal(t, "LimitExceededError", failure(t, turn).Type)
 		require.Contains(t, turn.End.Error.Message, "digits")
 	}
+}
+
+func TestAnErrorMayCaptureItsStackAsInNode(t *testing.T) {
+	t.Parallel()
+	e := failure(t, echo(t, newSandbox(t, testLimits), workflow(`class Declined extends Error {
+		constructor() { super("no funds"); this.name = "Declined"; Error.captureStackTrace(this, this.constructor) }
+	}
+	throw new Declined()`), "null"))
+	require.Equal(t, "Declined: no funds", e.Type+": "+e.Message)
+	require.Regexp(t, `^ +at default \(workflow.js:5:\d+\)$`, e.Stack)
 }

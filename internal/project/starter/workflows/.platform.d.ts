@@ -80,6 +80,10 @@ declare class TextDecoder {
   decode(bytes?: ArrayBuffer | ArrayBufferView, options?: { stream?: boolean }): string;
 }
 
+interface ErrorConstructor {
+  captureStackTrace(target: object, above?: object): void;
+}
+
 declare class DOMException extends Error {
   constructor(message?: string, name?: string);
   readonly code: number;
