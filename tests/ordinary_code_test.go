@@ -10,6 +10,12 @@ import (
 
 const sixCalls = "a 1, a 2, a 3, b 1, b 2, b 3"
 
+// withTimeout gives a promise five seconds, without Promise.race.
+const withTimeout = `const withTimeout = (promise) => new Promise((resolve, reject) => {
+	const timer = setTimeout(() => reject(new Error("too slow")), 5000);
+	promise.then((value) => { clearTimeout(timer); resolve(value) }, reject);
+});`
+
 func TestWorkThatNobodyAwaitedIsFinishedBeforeTheRunEnds(t *testing.T) {
 	t.Parallel()
 	const reminders = `(async () => { for (;;) { await ctx.sleep(86400); await tasks.a("reminder") } })();
@@ -140,6 +146,54 @@ func TestAGracefulCancelLetsEveryBranchCleanUp(t *testing.T) {
 		body: `try { await new Promise((resolve) => setTimeout(resolve, 60_000)) }
 			finally { await tasks.b(1, { shield: true }) }`,
 		moves: "cancel; ok b 1", sent: "b 1", outcome: "cancelled",
+	}, {
+		name:  "an awaited Promise.any",
+		body:  `try { await Promise.any([ctx.sleep(60), ctx.sleep(90)]) } finally { await tasks.b(1, { shield: true }) }`,
+		moves: "cancel; ok b 1", sent: "b 1", outcome: "cancelled",
+	}, {
+		name: "a poll made of setTimeout",
+		body: `try {
+				await new Promise((resolve) => {
+					const poll = async () => (await tasks.a(0)) ? resolve() : setTimeout(poll, 60_000);
+					poll();
+				});
+			} finally { await tasks.b(1, { shield: true }) }`,
+		moves: "ok; cancel; ok b 1", sent: "a 0, b 1", outcome: "cancelled",
+	}, {
+		name: "a promise made by hand that only resolves",
+		body: `try { await new Promise((resolve) => ctx.waitForEvent("shipped").then((e) => resolve(e))) }
+			finally { await tasks.b(1, { shield: true }) }`,
+		moves: "cancel; ok b 1", sent: "b 1", outcome: "cancelled",
+	}, {
+		name: "one that the cancel cannot reach",
+		body: `try { await new Promise(async (resolve) => { await ctx.sleep(60); resolve() }) }
+			finally { await tasks.b(1, { shield: true }) }`,
+		moves:   "cancel",
+		outcome: "cancelled DeadlockError: the workflow awaits a promise that no task, timer, event or child can settle",
+	}, {
+		name: "a refund that backs off by setTimeout",
+		body: `try { await ctx.sleep(60) } finally {
+				for (let n = 1; !await tasks.b(n, { shield: true }).catch(() => false); n++) {
+					await new Promise((resolve) => setTimeout(resolve, 1000));
+				}
+			}`,
+		moves: "cancel; fail b 1; open; tick 1; ok b 2", sent: "b 1, b 2", outcome: "cancelled",
+	}, {
+		name: "refunds with time limits",
+		body: withTimeout + `const late = () => new Promise((_, reject) => setTimeout(() => reject(Error("late")), 5000));
+			try { await ctx.sleep(60) } finally {
+				await Promise.race([late(), tasks.b(1, { shield: true })]);
+				await withTimeout(tasks.b(2, { shield: true }));
+				await tasks.b(3, { shield: true });
+			}`,
+		moves: "cancel; ok b 1; ok b 2; ok b 3", sent: "b 1, b 2, b 3", outcome: "cancelled",
+	}, {
+		name: "a long setTimeout beside a shielded call",
+		body: `await tasks.a(1);
+			tasks.b(1, { shield: true });
+			await new Promise((resolve) => setTimeout(resolve, 60_000));
+			await tasks.c(1, { shield: true })`,
+		moves: "cancel; ok", sent: "a 1, b 1", outcome: "cancelled",
 	}})
 }
 
@@ -170,6 +224,10 @@ func TestSetTimeoutIsADurableTimer(t *testing.T) {
 		body: `const timeout = new Promise((_, reject) => setTimeout(() => reject(new Error("too slow")), 5000));
 			return Promise.race([tasks.a(1), timeout])`,
 		moves: "tick 4; ok", sent: "a 1", outcome: "completed 1",
+	}, {
+		name:  "as the timeout of a call that nobody awaited",
+		body:  withTimeout + `for (const n of [1, 2]) withTimeout(tasks.a(n)).catch(() => tasks.b(n)); return "sent"`,
+		moves: "ok a 1; tick 5; ok", sent: "a 1, a 2, b 2", outcome: `completed "sent"`,
 	}})
 }
 

@@ -193,12 +193,3 @@ func (r *Script) Interest(id int) Interest {
 	}
 	return Unwanted
 }
-
-// hostSettlerOf gives the resolve or reject function that a timeout's callback is there to call, if one can be seen.
-func (r *Script) hostSettlerOf(args []value) value {
-	const closures = 2 // () => finish(), where finish cleans up and resolves
-	if settler := objectOf(args[0]).capturedSettler(closures); settler != 0 {
-		return r.vm.keep(settler.value())
-	}
-	return undefined
-}

@@ -25,6 +25,9 @@ type outstanding struct {
 	ordinal         int
 	anyEvent        bool
 	detach          bool
+	cleansUp        bool      // it is a shielded call or child, made after a cancel
+	timeout         bool      // it is a timer that setTimeout made
+	limitsCall      bool      // it is the timeout of one that cleans up
 	cleared         bool      // by clearTimeout
 	mayDrop         bool      // without a warning
 	racesBefore     int       // how many had settled when it was made
@@ -84,7 +87,8 @@ func (r *Script) hostCommand(args []value) value {
 	r.outstanding[c.ID] = &outstanding{
 		kind: c.Kind, name: c.Name, key: c.Key, item: c.Item, ordinal: c.Ordinal, anyEvent: toBool(anyEvent),
 		detach: c.Detach, racesBefore: r.races.settled, outlasted: r.outlasted,
-		resolve: resolve, reject: reject, site: v.frames(), mapSite: v.keep(mapSite),
+		cleansUp: r.env.Cancelling && c.Shield && (c.Kind == Call || c.Kind == Child),
+		resolve:  resolve, reject: reject, site: v.frames(), mapSite: v.keep(mapSite),
 	}
 	if r.observer != nil {
 		r.outstanding[c.ID].itemPlaces = r.observer.items[c.Item]
@@ -101,8 +105,12 @@ func (r *Script) settle(c *outstanding, o *Outcome) {
 	if r.outlasted = r.races.outlasted(c); r.outlasted.first != 0 && r.audienceOf(c, nil).function {
 		r.outlasted = raceRange{} // What the function itself goes on to do has lost no race.
 	}
-	if o.Failure != nil {
-		v.free(r.must(v.call(c.reject, r.failureError(c, o.ID, o.Failure))))
+	if r.cleanupFailed = c.cleansUp && o.Failure != nil; o.Failure != nil {
+		err := r.failureError(c, o.ID, o.Failure)
+		if o.Failure.Cancelled && r.env.EngineVersion > 1 {
+			r.passCancelOn(c, err)
+		}
+		v.free(r.must(v.call(c.reject, err)))
 	} else {
 		v.free(r.must(v.call(c.resolve, r.outcomeValue(c, o))))
 	}

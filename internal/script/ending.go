@@ -121,7 +121,9 @@ func (r *Script) skipIfStopped() {
 
 // afterJobs ends the script if its function has ended and nothing is left.
 func (r *Script) afterJobs() {
-	r.callbacks.freeEnded(r.vm)
+	if r.callbacks.freeEnded(r.vm); r.env.Cancelling {
+		r.shieldTimeouts()
+	}
 	switch e := r.ending; {
 	case r.turn.End != nil:
 	case e == nil:
@@ -150,6 +152,9 @@ func (r *Script) conclude() {
 		return
 	}
 	e := r.ending
+	if !ended && e != nil && e.err.Type == cancelledError && r.env.EngineVersion > 1 {
+		e.err = nil // It never reached the function, which is stuck short of its clean-up.
+	}
 	if !ended || e.err == nil && !e.continues && !r.env.Cancelling && r.callbacks.running() {
 		r.turn.End = r.failureOr(&End{})
 		return
@@ -237,7 +242,7 @@ func (r *Script) sort(ids []int) (drop []Leftover, needed []int) {
 	for _, id := range ids {
 		if c := r.outstanding[id]; r.needs(id, r.audienceOf(c, nil)) {
 			needed = append(needed, id)
-			r.audienceOf(c, func(promise object) { helped[promise] = promise.isPending() })
+			r.addHelped(helped, c)
 		} else {
 			others = append(others, id)
 		}
@@ -284,7 +289,11 @@ func (r *Script) CleaningUp() bool {
 		if c.kind == Call || c.kind == Child {
 			return true
 		}
-		if a := r.audienceOf(c, nil); a.runsCode || a.racing || !a.lost && !a.late {
+		a := r.audienceOf(c, nil)
+		if spent := c.cleared || c.limitsCall && a.lost && !a.function; spent {
+			continue
+		}
+		if a.runsCode || a.racing || !a.lost && !a.late {
 			return true
 		}
 	}

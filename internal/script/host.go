@@ -34,7 +34,7 @@ var hostFunctions = append([]hostFunction{
 	{"noteCallback", 2, (*Script).hostNoteCallback},
 	{"watchRace", 3, (*Script).hostWatchRace},
 	{"raceSettled", 1, (*Script).hostRaceSettled},
-	{"settlerOf", 1, (*Script).hostSettlerOf},
+	{"noteTimeout", 2, (*Script).hostNoteTimeout},
 	{"isReject", 1, func(_ *Script, args []value) value {
 		return boolean(objectOf(args[0]).class() == qjs.EJS_CLASS_PROMISE_REJECT_FUNCTION)
 	}},

@@ -8,7 +8,7 @@ import (
 )
 
 // This file reads from the engine's memory who listens to a promise. It runs no code and changes nothing. What it finds
-// guides only the decisions that the journal then records, so a replay never depends on it.
+// guides decisions that the journal then records, so a replay does not depend on it, but for those of timeouts.go.
 
 // object is the address of a JavaScript object, or 0.
 type object uintptr
@@ -152,7 +152,7 @@ func (o object) capturedSettler(closures int) object {
 	case closures == 0:
 	case o.class() == qjs.EJS_CLASS_BOUND_FUNCTION:
 		return objectOf(at[qjs.TJSBoundFunction](o.data()).Ffunc_obj).capturedSettler(closures - 1)
-	case o.class() == qjs.EJS_CLASS_BYTECODE_FUNCTION:
+	case o.class() == qjs.EJS_CLASS_BYTECODE_FUNCTION, o.class() == qjs.EJS_CLASS_ASYNC_FUNCTION:
 		function := at[struct{ bytecode, variables uintptr }](uintptr(o) + unsafe.Offsetof(qjs.TJSObject{}.Fu))
 		count := at[qjs.TJSFunctionBytecode](function.bytecode).Fclosure_var_count
 		for i := range uintptr(count) {

@@ -29,15 +29,16 @@ type Script struct {
 	observer   *observer // nil unless Env.Observe
 
 	// These describe the turn under way.
-	env          Env
-	turn         Turn
-	turnFirstID  int       // of its first command
-	outlasted    raceRange // by the command whose outcome began it
-	stopping     bool      // the job that is running has called continueAsNew
-	staged       []byte    // the input of the command that is about to be emitted
-	commandBytes int
-	logBytes     int
-	imported     string // the latest module that the code asked for
+	env           Env
+	turn          Turn
+	turnFirstID   int       // of its first command
+	outlasted     raceRange // by the command whose outcome began it
+	cleanupFailed bool      // that outcome is the failure of a command that cleans up
+	stopping      bool      // the job that is running has called continueAsNew
+	staged        []byte    // the input of the command that is about to be emitted
+	commandBytes  int
+	logBytes      int
+	imported      string // the latest module that the code asked for
 }
 
 // Deliver settles one command and runs the code until it can go no further. It gives an empty turn if the command is

@@ -169,14 +169,15 @@ export function uncaught(thrown) {
   try {
     let { type, message } = describe(thrown);
     let frames = userFrames(thrown);
-    if (type === "AggregateError" && message === "" && frames === "" && thrown.errors?.length > 0) {
-      // Promise.any gives its error neither a message nor a stack.
+    const fromAny = type === "AggregateError" && message === "" && thrown.errors?.length > 0;
+    if (fromAny && frames === "") {
+      // Promise.any gives its error no message, and no stack unless code has awaited it.
       const last = thrown.errors[thrown.errors.length - 1];
       const reason = describe(last);
       message = `all were rejected, the last with ${reason.type}: ${reason.message}`;
       frames = userFrames(last);
-      if (thrown.errors.every((/** @type {any} */ e) => e?.name === "CancelledError")) type = "CancelledError";
     }
+    if (fromAny && thrown.errors.every((/** @type {any} */ e) => e?.name === "CancelledError")) type = "CancelledError";
     if (type === "ReferenceError" && Object.hasOwn(INSTEAD, message)) message += `; ${INSTEAD[message]}`;
     let more = "";
     try {

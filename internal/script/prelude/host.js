@@ -14,7 +14,7 @@
  * @property {(promise: Promise<unknown>, commandsBefore: number) => void} noteCallback
  * @property {(race: Promise<unknown>, then: Function, settled: () => void) => void} watchRace
  * @property {(race: Promise<unknown>) => void} raceSettled
- * @property {(callback: unknown) => ((value: unknown) => void) | undefined} settlerOf
+ * @property {(command: number, callback: unknown) => ((value: unknown) => void) | undefined} noteTimeout
  * @property {(settler: unknown) => boolean} isReject
  * @property {(command: unknown) => void} clear Says that nothing will follow from a timer.
  * @property {(command: unknown) => void} mayDrop Says that dropping a timer at the end of the run needs no warning.

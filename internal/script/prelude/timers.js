@@ -41,7 +41,7 @@ function setTimeout(callback, delay, ...args) {
   const id = made.commands;
   active.add(id);
   // Most timeouts are there to settle a promise. That one then counts as a sleep: in a race, and in a graceful cancel.
-  const settle = host.settlerOf(callback);
+  const settle = host.noteTimeout(id, callback);
   const fire = () => void (active.delete(id) && call());
   void timer.then(fire.bind(settle), (cancelled) => {
     if (!active.delete(id) || settle === undefined) return;
