@@ -1678,7 +1678,7 @@ components:
           type: string
           enum: [first_failure, last_failure, end]
         workflow_input: { $ref: "#/components/schemas/Value" }
-        code_version: { type: string, minLength: 1, description: The version to run. The default is the newest. }
+        code_version: { type: string, minLength: 1, description: The version to run. The default is `newest`. }
         reuse_results:
           description: |
             A call after the cut whose twin completed with the same input takes that result, and sends nothing. The

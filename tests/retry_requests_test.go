@@ -155,3 +155,39 @@ func TestAForkCutsBeforeTheFailureThatFromNames(t *testing.T) {
 		require.Equal(t, want, strings.Join(collect(plan.WouldSend, func(c sentCall) string { return c.Identity }), " "))
 	}
 }
+
+func TestMendedCodeChangesABodyThatAlsoHoldsTheTime(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "a")
+	source := script("return ctx.map((n, o) => tasks.a({ n, at: `/wrong?t=${Date.now()}` }, o), [1, 2], " +
+		"{ key: String, concurrency: 1, collect: true })")
+	s.PutWorkflow("flow", source)
+	s.begin("flow", "null")
+	s.play("fail a 1; fail a 2; tick 5")
+	s.PutWorkflow("flow", strings.Replace(source, "wrong", "right", 1))
+
+	s.play(`retry {"code_version":"newest"}; ok`)
+
+	require.Len(t, s.sentAgain(), 2)
+	for _, pair := range s.sentAgain() {
+		require.Contains(t, pair[1].Body, "/right?")
+	}
+}
+
+func TestUnderWriteRedactionARetryKeepsResultsAndFirstBodies(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, "a", "b")
+	s.Restart(harness.Env("SATAY_WRITE_REDACTION=on"))
+	s.PutWorkflow("flow", script(`const send = (task, n) => task({ n, at: Date.now(), token: "`+secret+`" });
+		const all = await Promise.allSettled([
+			ctx.map((n) => send(tasks.a, n), [1, 2], { key: String, concurrency: 1, collect: true }),
+			send(tasks.b, 1).then(() => send(tasks.b, 2)),
+		]);
+		if (all[0].value.some((one) => one instanceof Error)) throw all[0].value[0];`))
+	s.begin("flow", "null")
+
+	s.play("fail a 1; tick 1; fail a 2; ok; tick 5; retry; ok; is completed")
+
+	require.Equal(t, "a 1, a 2", s.sent())
+	s.requireSentAsPlanned()
+}

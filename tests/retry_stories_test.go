@@ -223,3 +223,85 @@ func TestARetryNeverShipsForFree(t *testing.T) {
 		},
 	})
 }
+
+func TestARetryGivesEachCallItsOwnTwin(t *testing.T) {
+	t.Parallel()
+	inARow := func(body string) string {
+		return `return ctx.map(async (n) => { await tasks.a(n); ` + body + ` }, [1, 2], ` +
+			`{ key: String, concurrency: 1, collect: true })`
+	}
+	const firstFails = "fail a 1; ok; tick 5; retry; ok"
+	tell(t, []story{{
+		name:  "items whose calls differ only beside the time",
+		body:  inARow("return (await tasks.b({ n: 0, at: `${n}: ready at ${new Date().toISOString()}` })).at[0]"),
+		moves: firstFails, sent: "a 1, b 0", outcome: `completed ["1","2"]`,
+	}, {
+		name: "items whose calls are alike", body: inARow("await tasks.b(0); return n"),
+		moves: "fail a 1; ok; retry; ok a 1; open b 0; ok", sent: "a 1, b 0", outcome: "completed [1,2]",
+	}, {
+		name: "an alert and a receipt that both hold the time",
+		body: "const tell = async (what) => (await tasks.c({ n: 0, at: `${what} at ${Date.now()}` })).at.split(' ')[0];" +
+			`try { await tasks.a(1) } catch (e) { await tell("failed"); throw e }
+			return tell("shipped")`,
+		moves: `fail a 1; ok; tick 5; retry {"harmless":["c"]}; ok`, sent: "a 1, c 0", outcome: `completed "shipped"`,
+	}, {
+		name: "a delay before the rethrow, and one after the success",
+		body: `try { await tasks.a(1) } catch (e) { await ctx.sleep(60); throw e }
+			await ctx.sleep(60); return tasks.b(1)`,
+		moves: "fail a 1; tick 60; retry; ok a 1; tick 59; open; tick 1; ok", sent: "a 1, b 1", outcome: "completed 1",
+	}, {
+		name: "a decline that its item got past",
+		body: `return ctx.map(async (n) => {
+				try { await tasks.a(n) } catch { return "declined" }
+				await ctx.sleep(864000);
+				return tasks.b(n);
+			}, [1, 2], { key: String })`,
+		moves: "fail a 1; ok; tick 864000; fail b 2; retry; ok", sent: "b 2", outcome: `completed ["declined",2]`,
+	}, {
+		name: "failures that items collect by catching them",
+		body: `const all = await ctx.map((n) => tasks.a(n).catch(() => null), [1, 2], { key: String });
+			if (all.includes(null)) throw new Error("some failed");
+			return all`,
+		moves: "fail a 1; fail a 2; retry; ok", sent: "a 1, a 2", outcome: "completed [1,2]",
+	}, {
+		name:  "a child that starts over with another input",
+		child: `await tasks.a(1).catch(() => tasks.c("refund")); return [input, await tasks.b(1)]`,
+		body:  `return ctx.workflows.child("old")`, mended: `return ctx.workflows.child("new")`,
+		moves: `fail a 1; ok c "refund"; fail b 1; retry {"code_version":"newest"}; ok`,
+		sent:  "b 1", outcome: `completed ["new",1]`,
+	}})
+}
+
+func TestARetrySeesTimeoutsThatAreMadeByHand(t *testing.T) {
+	t.Parallel()
+	const ship = `const ship = () => new Promise((resolve, reject) => {
+			const timer = setTimeout(() => reject(new Error("late")), 60_000);
+			tasks.a(1).then((value) => { clearTimeout(timer); resolve(value) }, reject);
+		});`
+	tell(t, []story{{
+		name: "that ended the run", body: ship + `return ship()`,
+		moves: "tick 60; is failed; retry; tick 59; ok", sent: "a 1", outcome: "completed 1",
+	}, {
+		name: "that had a second left", body: ship + `return ship()`,
+		moves: "tick 59; fail a 1; retry; tick 59; ok", sent: "a 1", outcome: "completed 1",
+	}, {
+		name: "that the run got past", body: ship + `await ship().catch(() => tasks.c("refund")); return tasks.b(1)`,
+		moves: `tick 60; ok c "refund"; fail b 1; retry; ok`, sent: "b 1", outcome: "completed 1", warning: "abandoned_call",
+	}})
+}
+
+func TestARetryIsRefusedIfItWouldFinishWhatTheRunGaveUp(t *testing.T) {
+	t.Parallel()
+	const refund = ` catch { await tasks.c("refund") } await tasks.c("mail")`
+	var stories []story
+	for name, body := range map[string]string{
+		"in a join":     `try { await Promise.all([tasks.a("ship"), tasks.b(1)]) }` + refund,
+		"never awaited": `const shipped = tasks.a("ship"); try { await tasks.b(1); await shipped }` + refund,
+	} {
+		stories = append(stories, story{
+			name: name, body: body, moves: `fail b 1; ok c "refund"; fail c "mail"; refused`,
+			sent: `a "ship", b 1, c "mail", c "refund"`, outcome: `failed Declined: c "mail"`, warning: "abandoned_call",
+		})
+	}
+	tell(t, stories)
+}

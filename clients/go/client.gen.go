@@ -1124,7 +1124,7 @@ type ForkRunRequest struct {
 	// BeforeTask Cut just before this task was called; alone, before its first call.
 	BeforeTask *string `json:"before_task,omitempty"`
 
-	// CodeVersion The version to run. The default is the newest.
+	// CodeVersion The version to run. The default is `newest`.
 	CodeVersion *string `json:"code_version,omitempty"`
 
 	// DryRun Report what would be done, and store nothing.

@@ -42,9 +42,7 @@ func (c *runsFork) Run(ctx context.Context, out console) error {
 	request := satay.ForkRunRequest{
 		BeforeTask: c.BeforeTask, BeforeOrdinal: c.BeforeOrdinal, BeforeKey: c.BeforeKey, ForkPointSeq: c.ForkPointSeq,
 		From: c.From, WorkflowInput: input, ReuseResults: &c.ReuseResults, ReuseKeys: &c.ReuseKeys,
-	}
-	if valueOf(c.CodeVersion) != "newest" { // The service has that word only for a retry.
-		request.CodeVersion = c.CodeVersion
+		CodeVersion: c.CodeVersion,
 	}
 	if c.DryRun {
 		source, err := client.PlanFork(ctx, c.RunID, request)

@@ -10,7 +10,7 @@ type Twin struct {
 	Number   int      `json:"-"` // from 1, in the order of scheduling
 	Identity Identity `json:"identity"`
 	Item     string   `json:"item,omitempty"`
-	// Input is the Fingerprint of the stored input, with null for each of its Volatile parts.
+	// Input is the Fingerprint of the stored input, with its Volatile parts blanked.
 	Input          string   `json:"input"`
 	Volatile       Volatile `json:"volatile,omitempty"`
 	IdempotencyKey string   `json:"idempotency_key,omitempty"`
@@ -21,6 +21,8 @@ type Twin struct {
 	// has the source's code and input, so that it will get to that outcome too.
 	After    string `json:"after,omitempty"`
 	Foreseen bool   `json:"foreseen,omitempty"`
+	// OwnItem says that its map item will come again, so that no other item may take this twin, however alike its call.
+	OwnItem bool `json:"own_item,omitempty"`
 	// Exact says that only a call with the same input may take this twin.
 	Exact bool `json:"exact,omitempty"`
 	// ResultOnly says that the key goes only with the result: the run that left this twin would not have sent it.

@@ -57,7 +57,7 @@ func (m *Machine) attempt(call *op, queued bool) {
 	}
 	body := m.storedInput(call)
 	if call.inputRedacted {
-		body = m.replay.scheduled[call.name].Input
+		body = m.twins.firstBody(call.twin, m.replay.scheduled[call.name].Input)
 	}
 	p, created := call.subject(), &m.state.created
 	p.Attempt = call.attempts + 1

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/satay-go/satay/internal/journal"
-	"github.com/satay-go/satay/internal/script"
 )
 
 // A call or child that lost a race in the source of a retry is held: it stays open, and nothing is done for it. The
@@ -14,7 +13,7 @@ import (
 func (m *Machine) wantedHeld() *op {
 	m.state.held = slices.DeleteFunc(m.state.held, func(o *op) bool { return !o.held || !m.state.isOpen(o) })
 	for _, o := range m.state.held {
-		if r := &m.replay; r.cancelling || r.script.Interest(r.scheduled[o.name].ID) < script.Unwanted {
+		if r := &m.replay; r.cancelling || !r.script.Lost(r.scheduled[o.name].ID) {
 			return o
 		}
 	}
@@ -26,7 +25,7 @@ func (m *Machine) wantedHeld() *op {
 func (m *Machine) releaseHeld() bool {
 	o := m.wantedHeld()
 	if o == nil {
-		return false
+		return m.abandonHeld()
 	}
 	m.state.release(o)
 	if m.touch(o); o.kind == journal.KindCall {
@@ -37,6 +36,20 @@ func (m *Machine) releaseHeld() bool {
 	p.ChildRunID = o.childRunID
 	p.Error = journal.Errorf(journal.CancelledError, "child run %s was cancelled", o.childRunID)
 	m.record(journal.ChildWorkflowFailed, p, nil)
+	return true
+}
+
+// abandonHeld gives up the held ops once the function has ended, and reports whether there were any.
+func (m *Machine) abandonHeld() bool {
+	if len(m.state.held) == 0 || !m.replay.script.Ending() {
+		return false
+	}
+	p := &journal.Payload{}
+	for _, o := range m.state.held {
+		m.warnAbandoned(o.id, m.replay.scheduled[o.name].ID)
+		p.Interrupted = append(p.Interrupted, o.name)
+	}
+	m.record(journal.WorkAbandoned, p, nil)
 	return true
 }
 

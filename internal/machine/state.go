@@ -29,6 +29,7 @@ type op struct {
 	input              []byte // nil if it is elided
 	inputRedacted      bool
 	idempotencyKey     string
+	twin               int // its Number, if the call took one since the last cut
 	attempts, failures int
 	inFlight           bool
 	startedAt          time.Time // of its last attempt
@@ -218,6 +219,7 @@ func (s *state) add(e *journal.Event) *op {
 	case journal.TaskScheduled:
 		o.kind, o.id, o.dueAt = journal.KindCall, p.CallIdentity(), e.Time
 		o.input, o.inputRedacted, o.idempotencyKey = e.Value, p.InputRedacted, p.IdempotencyKey
+		o.twin = p.Twin
 	case journal.ChildWorkflowScheduled:
 		if p.Detached {
 			return nil
@@ -321,7 +323,7 @@ func (s *state) cut(e *journal.Event) {
 		}
 		s.setInFlight(o, false)
 		s.release(o)
-		o.failures, o.dueAt = 0, e.Time
+		o.failures, o.dueAt, o.twin = 0, e.Time, 0
 	}
 	for _, name := range e.Payload.Interrupted {
 		s.hold(s.open[name])

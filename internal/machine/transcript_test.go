@@ -42,8 +42,12 @@ func (t *transcript) describePlan(review *recovery.Review) {
 		}
 		return names
 	}
+	var children []string
+	for _, child := range review.Children {
+		children = append(children, child.RunID)
+	}
 	t.say("cut before %s, after event %d; would send %v, may send %v, children %v",
-		review.Before, review.ThroughSeq, names(review.WouldSend), names(review.MaySend), review.Children)
+		review.Before, review.ThroughSeq, names(review.WouldSend), names(review.MaySend), children)
 	if doubt, _, _ := strings.Cut(review.Doubt, " may have undone"); doubt != "" {
 		t.say("doubt: %s", strings.TrimSuffix(doubt, ", which"))
 	}

@@ -2,7 +2,6 @@ package machine
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -21,6 +20,7 @@ type twins struct {
 	lines map[line][]*journal.Twin
 	// masks has one twin for each set of volatile parts that the twins of a task or workflow have.
 	masks map[line]map[string]*journal.Twin
+	items map[string]bool // the map items that have twins
 	bytes int
 
 	// These follow the fork's progress past its cut, under the source's identities. inSource translates the fork's.
@@ -57,7 +57,7 @@ func newTwins(all []journal.Twin, taken map[int]bool, events []journal.Event) *t
 	t := &twins{
 		all: all, taken: taken, byIdentity: map[string]*journal.Twin{}, lines: map[line][]*journal.Twin{},
 		inSource: map[string]string{}, open: map[string]bool{}, settled: map[string]bool{},
-		masks: map[line]map[string]*journal.Twin{},
+		masks: map[line]map[string]*journal.Twin{}, items: map[string]bool{},
 	}
 	for i := range all {
 		twin := &all[i]
@@ -79,6 +79,7 @@ func (t *twins) index(twin *journal.Twin) {
 	if t.byIdentity[name] == nil {
 		t.byIdentity[name] = twin
 	}
+	t.items[twin.Item] = true
 	var lines []line
 	if twin.Bound {
 		t.open[name] = true
@@ -97,7 +98,7 @@ func (t *twins) index(twin *journal.Twin) {
 		if t.masks[task] == nil {
 			t.masks[task] = map[string]*journal.Twin{}
 		}
-		t.masks[task][fmt.Sprintf("%q", slices.Sorted(maps.Keys(twin.Volatile)))] = twin
+		t.masks[task][twin.Volatile.Shape()] = twin
 	}
 }
 
@@ -171,7 +172,7 @@ func (t *twins) take(a *ask, input []byte, hidden bool) match {
 	if a.Key == "" {
 		for _, l := range linesOf(a.id, t.fingerprints(a.id, input), a.Item, t.lastSettled) {
 			twin := t.first(l)
-			if twin == nil || hidden && l.by == byInput {
+			if twin == nil || l.by == byInput && (hidden || t.isForAnotherItem(twin, a)) {
 				continue
 			}
 			if same := twin.HasInput(input); same && !hidden || !t.expectedLater(twin) {
@@ -230,6 +231,20 @@ func (t *twins) fingerprints(id journal.Identity, input []byte) []string {
 		found = append(found, journal.Fingerprint(masks[parts].Volatile.Blank(input)))
 	}
 	return found
+}
+
+// isForAnotherItem reports whether a twin must be left for its own map item. Other code may name its items otherwise,
+// and a call's input is then all that there is to go by.
+func (t *twins) isForAnotherItem(twin *journal.Twin, a *ask) bool {
+	return twin.OwnItem && twin.Item != a.Item && (twin.Foreseen || a.Item != "" && t.items[a.Item])
+}
+
+// firstBody gives a call's real input the clock and random numbers that its twin's had.
+func (t *twins) firstBody(number int, input []byte) []byte {
+	if t == nil || number == 0 {
+		return input
+	}
+	return t.all[number-1].Volatile.Restore(input)
 }
 
 // expectedLater reports whether what led to a twin in the source has yet to happen in the fork.

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -19,23 +20,29 @@ const (
 
 // choice is what a retry undoes of its source, and what follows from that.
 type choice struct {
-	// keep is how many events to copy. earlier is a shorter copy, for code that does not make the calls that are redone.
-	keep, earlier int
-	// before is the first op whose failure is undone, if any is.
-	before *op
+	// keep is how many events to copy. shorter is for code that does not make the calls that are redone.
+	keep, shorter int
+	// first is the first op whose failure is undone, if any is.
+	first *op
 	// cancel is the cancel that is undone, or none.
 	cancel int
 	// undone has the ops whose failures are undone, and undoneAt the places of those failures.
 	undone   map[*op]bool
 	undoneAt map[int]bool
-	// later has the calls and children that were made after something that is undone, other than for another item of
-	// its map. They may have compensated for it.
-	later map[*op]bool
+	// afterUndone has the ops that were made after something that is undone, other than for another item of its map.
+	// They may have compensated for it. answersUndone has those of them that follow from it by cause and effect.
+	afterUndone, answersUndone map[*op]bool
+	// stopped says that what is undone is what stopped the run, so that all that answered it was on the way out.
+	stopped bool
 }
 
 // choose is a pure function of a history that has been rehearsed.
 func choose(h *history, from From) *choice {
-	c := &choice{cancel: h.cancel, undone: map[*op]bool{}, undoneAt: map[int]bool{}, later: map[*op]bool{}}
+	c := &choice{
+		cancel: h.cancel, undone: map[*op]bool{}, undoneAt: map[int]bool{}, afterUndone: map[*op]bool{},
+		answersUndone: map[*op]bool{}, stopped: from == "" && h.Run.Status != journal.Completed,
+	}
+	// A call that a cancel rejected has not failed by itself.
 	failures := inOrderOfFailure(h.ops, func(o *op) bool {
 		return o.failedAt() < h.cancel || o.failed() && o.outcome.Payload.Error.Type != journal.CancelledError
 	})
@@ -47,7 +54,8 @@ func choose(h *history, from From) *choice {
 			c.undo(o)
 		}
 	case FromLastFailure:
-		if c.undoWithSiblings(h, last, failures); len(last) > 0 && last[0].failedAt() > h.cancel {
+		c.undoWithSiblings(h, last, failures)
+		if len(last) > 0 && last[0].failedAt() > h.cancel {
 			c.cancel = none // It is the clean-up that is to go on.
 		}
 	default:
@@ -58,7 +66,7 @@ func choose(h *history, from From) *choice {
 			c.undo(o)
 		}
 	}
-	c.findLater(h)
+	c.findWhatFollowed(h)
 	c.findCut(h)
 	return c
 }
@@ -80,7 +88,7 @@ func (h *history) stoppedBy(failures []*op) []*op {
 	isUnreadable := func(o *op) bool { return o.unreadable && o.outcome == nil }
 	switch cause := h.cause(); {
 	case h.cancel != none:
-		return where(func(o *op) bool { return o.works() && o.start < h.cancel && o.end >= h.cancel && !o.Lost })
+		return where(func(o *op) bool { return o.hasEffect() && o.start < h.cancel && o.end >= h.cancel && !o.Lost })
 	case h.Run.Status == journal.Completed:
 		if first := slices.IndexFunc(failures, (*op).failed); first >= 0 {
 			return failures[first : first+1]
@@ -108,41 +116,56 @@ func (h *history) cause() string {
 }
 
 // undoWithSiblings undoes the failures of some ops, and those in other branches of their maps and joins, unless such a
-// branch went on to something else.
+// branch got past its failure.
 func (c *choice) undoWithSiblings(h *history, ops, failures []*op) {
 	var chosen tally
+	// Where the chosen failure was itself caught in its branch, that is how the code collects errors.
+	collectsByCatch := map[int]bool{}
 	for _, o := range ops {
-		if chosen.add(o, anyGroup...); o.failedAt() != none {
-			c.undo(o)
+		chosen.add(o, anyGroup...)
+		if o.failedAt() == none {
+			continue
+		}
+		c.undo(o)
+		for _, place := range o.Places {
+			collectsByCatch[place.Group] = !place.Rejected
 		}
 	}
 	ledTo := map[int][]*op{}
 	for _, o := range h.ops {
-		ledTo[o.turn] = append(ledTo[o.turn], o)
+		ledTo[o.cause] = append(ledTo[o.cause], o)
+	}
+	gotPast := func(o *op, place machine.Place) bool {
+		wentOn := slices.ContainsFunc(ledTo[o.failedAt()], func(next *op) bool {
+			return next.isIn(place) && !apart(next, o, machine.InMap)
+		})
+		return wentOn || !place.Rejected && !collectsByCatch[place.Group]
 	}
 	for _, o := range failures {
-		if slices.ContainsFunc(o.Places, func(place machine.Place) bool {
-			return chosen.beside(place) > 0 && !slices.ContainsFunc(ledTo[o.failedAt()], func(next *op) bool {
-				return next.isIn(place) && !apart(next, o, machine.InMap)
-			})
-		}) {
+		if slices.ContainsFunc(o.Places, func(p machine.Place) bool { return chosen.beside(p) > 0 && !gotPast(o, p) }) {
 			c.undo(o)
 		}
 	}
 }
 
-func (c *choice) findLater(h *history) {
+func (c *choice) findWhatFollowed(h *history) {
 	undone := inOrderOfFailure(h.ops, func(o *op) bool { return c.undone[o] })
 	if len(undone) > 0 && undone[0].failedAt() < c.cancel {
-		c.before = undone[0]
+		c.first = undone[0]
 	}
-	var earlier tally
+	var soFar tally
+	answered := maps.Clone(c.undoneAt) // the events that are undone, or are outcomes of what answered those
+	answered[c.cancel] = true
 	for _, o := range h.ops {
 		for ; len(undone) > 0 && undone[0].failedAt() < o.start; undone = undone[1:] {
-			earlier.add(undone[0], machine.InMap)
+			soFar.add(undone[0], machine.InMap)
 		}
-		if o.works() && (o.start > c.cancel || !earlier.allBeside(o)) {
-			c.later[o] = true
+		if o.start < c.cancel && soFar.allBeside(o) {
+			continue
+		}
+		c.afterUndone[o] = true
+		if answered[o.cause] {
+			c.answersUndone[o], answered[o.end] = true, true
 		}
 	}
 }
@@ -151,20 +174,20 @@ func (c *choice) findLater(h *history) {
 // nothing else happened since they were scheduled does it leave out the failed calls altogether.
 func (c *choice) findCut(h *history) {
 	c.keep = min(len(h.Events)-1, c.cancel)
-	if c.before != nil {
-		c.keep = c.before.failedAt()
+	if c.first != nil {
+		c.keep = c.first.failedAt()
 	}
 	firstUndone := c.keep
-	c.earlier = c.keep
+	c.shorter = c.keep
 	for _, o := range h.ops {
 		if c.undone[o] {
 			firstUndone = min(firstUndone, o.start)
 		}
 		if c.redoes(o) && o.end >= c.keep {
-			c.earlier = min(c.earlier, o.start)
+			c.shorter = min(c.shorter, o.start)
 		}
 	}
-	if c.before != nil && !slices.ContainsFunc(h.Events[firstUndone:c.keep], func(e journal.Event) bool {
+	if c.first != nil && !slices.ContainsFunc(h.Events[firstUndone:c.keep], func(e journal.Event) bool {
 		return e.Type.Settles() || e.Type == journal.RunForked
 	}) {
 		c.keep = firstUndone
@@ -174,7 +197,7 @@ func (c *choice) findCut(h *history) {
 // redoes reports whether a call or child that comes after the cut is done again: its failure is undone, or it never
 // ended and is still wanted. A loser is wanted again if what beat it is undone.
 func (c *choice) redoes(o *op) bool {
-	if !o.works() || o.completed() {
+	if !o.hasEffect() || o.completed() {
 		return false
 	}
 	return c.undone[o] || o.outcome == nil && (o.lostAt == none || o.lostAt >= c.cancel || c.undoneAt[o.lostAt])

@@ -54,7 +54,7 @@ func (f *Fork) Draft(config *machine.Config, source *Source, now time.Time) (*Dr
 	if f.Retry != nil {
 		d.history.rehearse(config)
 		d.choice, d.ReuseResults, d.ReuseKeys = choose(d.history, f.Retry.From), true, true
-		if cuts = []int{d.choice.keep, d.choice.earlier}; f.Input != nil {
+		if cuts = []int{d.choice.keep, d.choice.shorter}; f.Input != nil {
 			cuts = []int{1}
 		}
 	}
@@ -63,7 +63,8 @@ func (f *Fork) Draft(config *machine.Config, source *Source, now time.Time) (*Dr
 		cuts = append(cuts, 1)
 	}
 	var first error
-	for _, d.Keep = range slices.Compact(cuts) {
+	for _, keep := range slices.Compact(cuts) {
+		d.Keep = keep
 		err := d.open(config, now)
 		if err == nil {
 			return d, nil

@@ -34,8 +34,8 @@ func (t *tally) beside(place machine.Place) int {
 	return t.groups[place.Group] - t.branches[branch{place.Group, place.Branch}]
 }
 
-// allBeside reports whether each op of the tally is in another item than o of some map. Maps nest, so two ops part at
-// one of them at most.
+// allBeside reports whether each op of the tally is in another item than o of some map. No op is counted twice: two
+// ops in different items of one map share no map within that.
 func (t *tally) allBeside(o *op) bool {
 	count := 0
 	for _, place := range o.Places {

@@ -13,21 +13,20 @@ func HeirFork(h *machine.Heir, fresh *journal.Opening, source *journal.Run) *For
 		ReuseKeys: h.ReuseKeys, ReuseResults: h.ReuseResults, Parent: created.Payload.Parent, Depth: created.Payload.Depth,
 		Chain: fresh.Chain, ContinuedFrom: created.Payload.ContinuedFrom,
 	}
-	if f.Epoch.Nonce = created.Payload.Nonce; !h.SameInput {
-		f.Input = created.Value
+	f.Epoch.Nonce = created.Payload.Nonce
+	if h.Retry {
+		f.Retry = childRetry(source, h.Harmless)
 	}
-	switch {
-	case !h.Retry:
-	case !h.SameInput:
-		f.Retry = &Retry{From: FromFirstFailure, Harmless: h.Harmless}
-	default:
-		f.Retry, f.CodeVersion = childRetry(source, h.Harmless), source.CodeVersion
+	if !h.SameInput {
+		f.Input = created.Value
+	} else if h.Retry {
+		f.CodeVersion = source.CodeVersion
 	}
 	return f
 }
 
-// childRetry is how a child is retried along with its parent. One that has completed since, by a retry of its own, only
-// gives its result.
+// childRetry is how a child is retried along with its parent. Nothing is undone in one that has completed, as it
+// may have since, by a retry of its own.
 func childRetry(child *journal.Run, harmless []string) *Retry {
 	if child.Status == journal.Completed {
 		return &Retry{From: FromEnd}

@@ -1,9 +1,14 @@
 // Package recovery makes a new run from one that has ended: a fork, which the user cuts, or a retry, which goes on from
 // where the run stopped.
 //
-// Service and Sources read the store. All else is pure: history.go reads a journal, choice.go chooses a
-// retry's cut, fork.go copies the journal, twins.go carries over what came after the cut, and plan.go says what would
-// be sent again.
+// A request goes through these steps, of which only the first and the last touch the store:
+//
+//	Sources    reads the Source
+//	history    lists what its code asked for, and in which maps, joins and races
+//	choice     says what a retry undoes, and so where it cuts
+//	Draft      copies the journal up to the cut, and carries the rest over as twins
+//	Review     tries the draft's first step, and gives the Plan and any doubt about it
+//	Service    refuses the draft, or has the engine store it
 package recovery
 
 import (
@@ -20,7 +25,7 @@ type Source struct {
 	Code machine.Code
 }
 
-// history is a journal as a list of what its code asked for. Places in the journal are indexes of its events.
+// history is a journal as a list of what its code asked for. It refers to events by their indexes.
 type history struct {
 	*Source
 	ops []*op
@@ -30,7 +35,7 @@ type history struct {
 	rehearsed *machine.Rehearsed
 }
 
-// none is no place in a journal, and comes after all that are.
+// none is the index of something that never happened. It comes after every other.
 const none = int(^uint(0) >> 1)
 
 // op is one call, child, timer or wait.
@@ -40,14 +45,16 @@ type op struct {
 	machine.Request
 	// event is its latest scheduling: a fork schedules its unfinished timers, waits and children anew.
 	event *journal.Event
-	// start is its first scheduling, and turn the outcome or cancel that led to that.
-	start, turn int
+	// start is its first scheduling, and cause the outcome or cancel after which the code asked for it.
+	start, cause int
 	// end is where it stopped being open, and outcome the event there if that settled it.
 	end     int
 	outcome *journal.Event
 	// lostAt is where it lost a race, or none. timedOut says that it lost to a timer, and never completed.
 	lostAt   int
 	timedOut bool
+	// leftBy is the op whose outcome settled a join or race without it, if one did.
+	leftBy *op
 	// sent says that a request went out for it, here or in an earlier run. unreadable says that the last one was
 	// answered with a success that could not be read.
 	sent, unreadable bool
@@ -56,8 +63,8 @@ type op struct {
 func (o *op) isCall() bool  { return o.Identity.Kind == journal.KindCall }
 func (o *op) isChild() bool { return o.Identity.Kind == journal.KindChild }
 
-// works reports whether it is a call or a child, and so may have an effect.
-func (o *op) works() bool { return o.isCall() || o.isChild() }
+// hasEffect reports whether it is a call or a child.
+func (o *op) hasEffect() bool { return o.isCall() || o.isChild() }
 
 func (o *op) failed() bool    { return o.outcome != nil && o.outcome.Payload.Error != nil }
 func (o *op) completed() bool { return o.outcome != nil && !o.failed() || o.event.Payload.Detached }
@@ -75,7 +82,7 @@ func (o *op) failedAt() int {
 
 func readHistory(source *Source) *history {
 	h := &history{Source: source, cancel: none}
-	byName, turn := map[string]*op{}, 0
+	byName, cause := map[string]*op{}, 0
 	for i := range source.Events {
 		e := &source.Events[i]
 		p := &e.Payload
@@ -83,7 +90,7 @@ func readHistory(source *Source) *history {
 		switch {
 		case e.Type.Schedules():
 			if o == nil {
-				o = &op{name: p.Identity, start: i, turn: turn, lostAt: none}
+				o = &op{name: p.Identity, start: i, cause: cause, lostAt: none}
 				byName[o.name], h.ops = o, append(h.ops, o)
 			}
 			o.Identity, o.event, o.end = identityOf(e), e, len(source.Events)-1
@@ -93,13 +100,13 @@ func readHistory(source *Source) *history {
 			o.sent = o.isCall() && p.Twin != 0 && p.IdempotencyKey != o.Identity.CallKey(source.Run.ID) &&
 				(p.Twin > len(source.Twins) || !source.Twins[p.Twin-1].Unsent)
 		case e.Type.Settles():
-			o.end, o.outcome, o.sent, turn = i, e, o.sent || p.Reused, i
+			o.end, o.outcome, o.sent, cause = i, e, o.sent || p.Reused, i
 		case e.Type == journal.TaskAttemptStarted:
 			o.sent, o.unreadable = true, false
 		case e.Type == journal.TaskAttemptFailed:
 			o.unreadable = p.Unreadable()
 		case e.Type == journal.WorkflowCancelRequested:
-			h.cancel, turn = i, i
+			h.cancel, cause = i, i
 			endAll(byName, p.Interrupted, i)
 		case e.Type == journal.WorkAbandoned:
 			endAll(byName, p.Interrupted, i)
@@ -150,23 +157,24 @@ func (h *history) rehearse(config *machine.Config) {
 	}
 	for _, o := range h.ops {
 		for _, place := range o.Places {
-			if !o.Lost || !place.Settled {
-				continue
+			if winner := winners[place.Group]; place.Settled && o.leftBy == nil && winner != nil && winner.end <= o.end {
+				o.leftBy = winner
 			}
-			o.lostAt = o.start // It may have lost to a promise that leads from no op.
-			if winner := winners[place.Group]; winner != nil && winner.end <= o.end {
-				o.lostAt = max(o.start, winner.end)
-				o.timedOut = o.works() && !o.completed() && winner.outcome != nil && winner.outcome.Type == journal.TimerFired
-				break
-			}
+		}
+		switch winner := o.leftBy; {
+		case !o.Lost:
+		case winner == nil: // The race was won by something other than an op, such as a plain value.
+			o.lostAt = o.start
+		default:
+			o.lostAt = max(o.start, winner.end)
+			o.timedOut = o.hasEffect() && !o.completed() && winner.outcome != nil && winner.outcome.Type == journal.TimerFired
 		}
 	}
 }
 
-// safeEvents leaves out the last turns of a run that its code did not end, since those may never finish.
+// safeEvents leaves out the last turns of a run that failed at a limit, since those may never finish.
 func (h *history) safeEvents() []journal.Event {
-	hitLimit := h.Run.Error != nil && h.Run.Error.Type == journal.LimitExceededError
-	if h.cancel != len(h.Events)-1 && !hitLimit {
+	if h.Run.Error == nil || h.Run.Error.Type != journal.LimitExceededError {
 		return h.Events
 	}
 	return h.Events[:lastIndex(h.Events, func(e *journal.Event) bool { return e.Type.Schedules() })+1]

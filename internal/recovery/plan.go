@@ -2,9 +2,6 @@ package recovery
 
 import (
 	"bytes"
-	"cmp"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -42,6 +39,8 @@ type trial struct {
 	// scheduled has the event with which each twin was taken, by its Number. sent has the calls that would go out.
 	scheduled map[int]*journal.Event
 	sent      map[string]bool
+	// otherInput has the input of each child that would get another one, by the run id of its twin.
+	otherInput map[string][]byte
 }
 
 func (d *Draft) try(config *machine.Config, world machine.World, now time.Time) *trial {
@@ -49,6 +48,12 @@ func (d *Draft) try(config *machine.Config, world machine.World, now time.Time) 
 	defer m.Close()
 	step := m.Flush()
 	t := &trial{run: m.Run(), scheduled: map[int]*journal.Event{}, sent: map[string]bool{}}
+	t.otherInput = map[string][]byte{}
+	for _, heir := range step.Heirs {
+		if !heir.SameInput {
+			t.otherInput[heir.Source] = step.Openings[heir.Opening].Events[0].Value
+		}
+	}
 	for i := range step.Events {
 		if e := &step.Events[i]; e.Payload.Twin != 0 {
 			t.scheduled[e.Payload.Twin] = e
@@ -63,25 +68,32 @@ func (d *Draft) try(config *machine.Config, world machine.World, now time.Time) 
 // Review is a draft with all that can be told of it without its children.
 type Review struct {
 	Plan
-	// Children lists, by run id, those that would be done again.
-	Children []string
+	// Children lists those that would be done again.
+	Children []Child
 	// Doubt says why a retry may do harm, or is "".
 	Doubt string
-	// Futile says that a retry could only end as its source did, and OnlyChildren that it would unless a child does not.
+	// Futile says that a retry could only end as its source did. OnlyChildren says that it redoes nothing but children,
+	// and so is futile if they all are.
 	Futile, OnlyChildren bool
+}
+
+// Child is a run that a fork would fork in turn, with another Input unless that is nil.
+type Child struct {
+	RunID string
+	Input []byte
 }
 
 // Review looks at what a draft would do. Unless thorough, it runs the code only where the verdict needs that.
 func (d *Draft) Review(config *machine.Config, world machine.World, now time.Time, thorough bool) *Review {
 	h, c := d.history, d.choice
 	var t *trial
-	if thorough || c == nil || len(c.later) > 0 || c.before == nil || !c.before.failed() {
+	if thorough || c == nil || len(c.afterUndone) > 0 || c.first == nil || !c.first.failed() {
 		t = d.try(config, world, now)
 	}
 	r := &Review{Plan: Plan{ThroughSeq: int64(d.Keep), Before: d.before()}}
 	unsent := false
 	for _, o := range h.ops {
-		if o.works() && o.end >= d.Keep {
+		if o.hasEffect() && o.end >= d.Keep {
 			twin := d.twinOf[o]
 			if twin == nil {
 				twin = &journal.Twin{Identity: o.Identity, ChildRunID: o.event.Payload.ChildRunID, Unsent: !o.sent}
@@ -96,7 +108,7 @@ func (d *Draft) Review(config *machine.Config, world machine.World, now time.Tim
 	if c != nil {
 		r.Doubt = d.doubt(t)
 		r.Futile = t != nil && sameEnd(&t.run, &h.Run)
-		r.OnlyChildren = d.unchanged() && c.before != nil && c.cancel == none && len(r.WouldSend) == 0 && !unsent
+		r.OnlyChildren = d.unchanged() && c.first != nil && c.cancel == none && len(r.WouldSend) == 0 && !unsent
 	}
 	return r
 }
@@ -105,8 +117,8 @@ func (d *Draft) before() string {
 	switch c := d.choice; {
 	case c == nil:
 		return d.Before
-	case c.before != nil:
-		return c.before.name
+	case c.first != nil:
+		return c.first.name
 	case c.cancel != none:
 		return "cancel"
 	}
@@ -115,7 +127,8 @@ func (d *Draft) before() string {
 
 func (d *Draft) addToPlan(r *Review, twin *journal.Twin, t *trial) {
 	name := twin.Identity.String()
-	// reached says that the first step got to it, and begun that it was then done again.
+	// The trial tells for certain what becomes of all that it reaches. Of the rest, which lies behind a call that is
+	// redone, whatever has no outcome to reuse is taken to be done again.
 	var reached, begun bool
 	if t != nil {
 		if e := t.scheduled[twin.Number]; e != nil {
@@ -129,7 +142,11 @@ func (d *Draft) addToPlan(r *Review, twin *journal.Twin, t *trial) {
 	send := Send{d.history.Run.ID, name, twin.Identity.Name, d.ReuseKeys && !twin.ResultOnly}
 	switch kind := twin.Identity.Kind; {
 	case kind == journal.KindChild && certain:
-		r.Children = append(r.Children, twin.ChildRunID)
+		child := Child{RunID: twin.ChildRunID}
+		if t != nil {
+			child.Input = t.otherInput[child.RunID]
+		}
+		r.Children = append(r.Children, child)
 	case kind != journal.KindCall || twin.Unsent:
 	case certain:
 		r.WouldSend = append(r.WouldSend, send)
@@ -144,49 +161,4 @@ func sameEnd(a, b *journal.Run) bool {
 	}
 	return bytes.Equal(a.Result, b.Result) && (a.Error == nil || a.Error.Type == b.Error.Type &&
 		a.Error.Message == b.Error.Message)
-}
-
-// doubt looks for a reason why a retry may count undone work as done, or repeat work that took effect.
-func (d *Draft) doubt(t *trial) string {
-	h, c := d.history, d.choice
-	if h.Run.ContinuedAs != "" {
-		return fmt.Sprintf("run %s went on to continue as a new run, whose work a retry would do again; "+
-			"check what that did, then send force: true", h.Run.ID)
-	}
-	var later []string
-	firstTask := ""
-	for _, o := range h.ops {
-		if o.unreadable && c.redoes(o) && o.end >= d.Keep {
-			return fmt.Sprintf("the handler of %s in run %s answered with a success that could not be read, so its work "+
-				"is done, and a retry would send it again; mend the handler's answer, check that it drops a repeat of the "+
-				"same key, then send force: true", o.name, h.Run.ID)
-		}
-		if c.later[o] && !slices.Contains(d.Retry.Harmless, o.Identity.Name) && !d.madeAnyway(o, t) {
-			later, firstTask = append(later, o.name), cmp.Or(firstTask, o.Identity.Name)
-		}
-	}
-	if len(later) == 0 {
-		return ""
-	}
-	if h.Run.Status == journal.Cancelled && h.Run.Error != nil && c.cancel != none {
-		return fmt.Sprintf("run %s was cancelled and failed to clean up, and a retry would take back the cancel, though "+
-			"%s may have undone work that it would count as done. To finish the clean-up, send from: last_failure; to "+
-			"take back the cancel, check what was undone, then send force: true", h.Run.ID, list(later))
-	}
-	undone := "it was cancelled"
-	if o := c.before; o != nil && o.failed() {
-		undone = o.name + " failed"
-	} else if o != nil {
-		undone = o.name + " lost a race"
-	}
-	return fmt.Sprintf("after %s, run %s went on to %s, which may have undone work that a retry would count as done. "+
-		"If %s undoes nothing, as with an alert, name it under harmless; otherwise check what it did, then send "+
-		"force: true or start a new run", undone, h.Run.ID, list(later), firstTask)
-}
-
-// madeAnyway reports whether the retry makes the same call before anything that it redoes has ended. Such a call was no
-// answer to a failure: it belongs to another branch.
-func (d *Draft) madeAnyway(o *op, t *trial) bool {
-	twin := d.twinOf[o]
-	return t.scheduled[twin.Number] != nil && twin.HasInput(t.scheduled[twin.Number].Value)
 }

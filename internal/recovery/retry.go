@@ -3,7 +3,6 @@ package recovery
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -97,9 +96,6 @@ func (s *Service) draftRetry(ctx context.Context, run *journal.Run, o *RetryOpti
 	if !dry {
 		fork.Epoch = s.Engine.NewEpoch(ctx)
 	}
-	if codeVersion == NewestVersion {
-		codeVersion = ""
-	}
 	draft, err := s.draft(ctx, fork, source, codeVersion)
 	if err != nil {
 		return nil, nil, err
@@ -109,7 +105,7 @@ func (s *Service) draftRetry(ctx context.Context, run *journal.Run, o *RetryOpti
 		return nil, nil, err
 	}
 	if review.Doubt == "" && review.Futile {
-		review.Doubt = futility(run, review)
+		review.Doubt = draft.futility(review)
 	}
 	if review.Doubt != "" && !o.Force {
 		refusal := journal.Refuse(journal.Conflict, "MayHaveCompensatedError", "%s", review.Doubt)
@@ -118,25 +114,17 @@ func (s *Service) draftRetry(ctx context.Context, run *journal.Run, o *RetryOpti
 	return draft, &review.Plan, nil
 }
 
-func futility(run *journal.Run, review *Review) string {
-	if len(review.Children) > 0 {
-		return fmt.Sprintf("a retry of run %s could only end the same way again, as its child %s would; retry that child "+
-			"first, with a mended code_version", run.ID, review.Children[0])
-	}
-	return fmt.Sprintf("a retry of run %s could only end the same way again; give it a mended code_version, or go back "+
-		"to a failure that it got past with from: last_failure or first_failure", run.ID)
-}
-
 // reviewRetry reviews a retry together with those of the children that it would do again.
 func (s *Service) reviewRetry(ctx context.Context, draft *Draft, o *RetryOptions, thorough bool) (*Review, error) {
 	review := s.review(draft, thorough)
 	futileChildren := 0
-	for _, childRunID := range review.Children {
-		child, err := s.reviewChild(ctx, childRunID, o, thorough)
+	for _, c := range review.Children {
+		child, err := s.reviewChild(ctx, c, o, thorough)
 		if err != nil {
 			return nil, err
 		}
-		if review.include(child); child.Futile {
+		review.include(child)
+		if child.Futile {
 			futileChildren++
 		}
 		review.Doubt = cmp.Or(review.Doubt, child.Doubt)
@@ -145,8 +133,8 @@ func (s *Service) reviewRetry(ctx context.Context, draft *Draft, o *RetryOptions
 	return review, nil
 }
 
-func (s *Service) reviewChild(ctx context.Context, childRunID string, o *RetryOptions, thorough bool) (*Review, error) {
-	child, err := s.Store.Furthest(ctx, childRunID)
+func (s *Service) reviewChild(ctx context.Context, c Child, o *RetryOptions, thorough bool) (*Review, error) {
+	child, err := s.Store.Furthest(ctx, c.RunID)
 	if err == nil && !child.Status.Terminal() && child.ParentRunID != "" {
 		child, err = s.Engine.Await(ctx, child.ID, cancelSpread) // Its parent's end may be just about to cancel it.
 	}
@@ -158,21 +146,22 @@ func (s *Service) reviewChild(ctx context.Context, childRunID string, o *RetryOp
 	case (gone || err == nil && child.RetriedAs != "") && !o.Force:
 		return nil, journal.Refuse(journal.Conflict, "ChildDeletedError",
 			"child run %s, or its retry, has been deleted, so a retry would run it anew, under new keys; "+
-				"check what it did, then send force: true", childRunID)
+				"check what it did, then send force: true", c.RunID)
 	case gone:
 		return &Review{}, nil
 	case err != nil:
 		return nil, err
 	case !child.Status.Terminal():
 		return nil, journal.Refuse(journal.Conflict, journal.ChildBusyError, "%s", machine.BusyDetail(child.ID))
-	case child.Status == journal.Completed:
+	case child.Status == journal.Completed && c.Input == nil:
 		return &Review{}, nil
 	}
-	fork := &Fork{
-		Epoch: dryRun, Parent: &journal.Parent{}, CodeVersion: child.CodeVersion, Code: source.Code,
-		Retry: childRetry(&child, o.Harmless),
+	fork := &Fork{Epoch: dryRun, Parent: &journal.Parent{}, Input: c.Input, Retry: childRetry(&child, o.Harmless)}
+	codeVersion := child.CodeVersion
+	if c.Input != nil {
+		codeVersion = "" // It starts over.
 	}
-	draft, err := fork.Draft(s.Machine, source, s.Clock.Now())
+	draft, err := s.draft(ctx, fork, source, codeVersion)
 	if journal.Refused(err, journal.Invalid) {
 		return &Review{}, nil // Its code cannot even start, which the new run will report.
 	} else if err != nil {

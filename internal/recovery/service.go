@@ -96,7 +96,7 @@ func (s *Service) planFork(ctx context.Context, source *journal.Run, f *ForkRequ
 	}
 	review := s.review(draft, true)
 	for todo := review.Children; len(todo) > 0; todo = todo[1:] {
-		child, err := s.reviewForkedChild(ctx, todo[0], f)
+		child, err := s.reviewForkedChild(ctx, todo[0].RunID, f)
 		if journal.Refused(err, journal.NotFound) || journal.Refused(err, journal.Invalid) {
 			continue
 		} else if err != nil {
@@ -161,7 +161,7 @@ func (s *Service) draftFork(ctx context.Context, run *journal.Run, f *ForkReques
 // draft gives a fork its code, and drafts it. codeVersion is "" for the newest.
 func (s *Service) draft(ctx context.Context, fork *Fork, source *Source, codeVersion string) (*Draft, error) {
 	var err error
-	if fork.CodeVersion = codeVersion; codeVersion == "" {
+	if fork.CodeVersion = codeVersion; codeVersion == "" || codeVersion == NewestVersion {
 		// The store refuses a fork that was opened on an old version, but never sees one that the old version refused.
 		if err := s.Engine.Refresh(ctx); err != nil {
 			return nil, err

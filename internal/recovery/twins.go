@@ -13,7 +13,7 @@ import (
 func (d *Draft) makeTwins(config *machine.Config, state *machine.ForkState, now time.Time) {
 	h := d.history
 	ops := slices.DeleteFunc(slices.Clone(h.ops), func(o *op) bool {
-		return o.end < d.Keep || d.Retry == nil && !o.works()
+		return o.end < d.Keep || d.Retry == nil && !o.hasEffect()
 	})
 	if d.Retry != nil {
 		ops = d.withoutTimersThatRestart(ops)
@@ -37,25 +37,29 @@ func (d *Draft) twin(config *machine.Config, o *op, volatile journal.Volatile) j
 	twin := journal.Twin{
 		Identity: o.Identity, Item: p.Item, Input: journal.Fingerprint(volatile.Blank(input)), Volatile: volatile,
 		IdempotencyKey: p.IdempotencyKey, ChildRunID: p.ChildRunID, Bound: d.isOpen(o) && !o.isChild(),
-		Foreseen: d.unchanged(), Unsent: o.isCall() && !o.sent, Exact: !o.works(),
+		Foreseen: d.unchanged(), Unsent: o.isCall() && !o.sent, Exact: !o.hasEffect(),
 	}
-	if o.turn >= d.Keep {
-		twin.After = d.history.Events[o.turn].Payload.Identity
+	if o.cause >= d.Keep {
+		twin.After = d.history.Events[o.cause].Payload.Identity
 	}
-	if c := d.choice; c != nil && d.Input == nil && o.works() {
-		twin.Stands = !c.later[o] && o.outcome != nil && !c.undone[o]
+	if c := d.choice; c != nil && o.hasEffect() {
+		// What came after an undone failure may be given another input or item, and so may all under another input.
+		independent := !c.afterUndone[o] && d.Input == nil
+		twin.Stands = independent && o.outcome != nil && !c.undone[o]
+		twin.OwnItem = independent && p.Item != ""
 		twin.Held = o.outcome == nil && !p.Detached && !c.redoes(o)
 		// The call that takes an alert's place on the path to success must not get the alert's key.
-		twin.Exact = c.later[o] && slices.Contains(d.Retry.Harmless, o.Identity.Name)
+		twin.Exact = c.afterUndone[o] && slices.Contains(d.Retry.Harmless, o.Identity.Name)
 	}
-	hidden := o.isCall() && (p.InputRedacted || scrubbed) && !twin.Stands
+	// A fork may be there to change a secret, which two redacted inputs would not show.
+	hidden := o.isCall() && (p.InputRedacted || scrubbed) && d.Retry == nil
 	switch {
 	case !d.ReuseResults || hidden || o.name == d.Before:
 	case p.Detached:
 		twin.Output = journal.Null // Starting it was all there was to do.
 	case o.completed() || o.failed() && d.choice != nil && !d.choice.undone[o]:
 		setOutcome(config, &twin, o.outcome)
-	case !o.works():
+	case !o.hasEffect():
 		twin.Timer = d.timeLeft(o)
 	}
 	return twin
@@ -63,7 +67,7 @@ func (d *Draft) twin(config *machine.Config, o *op, volatile journal.Volatile) j
 
 // inputOf gives an op's input as the fork would store it, and reports whether that took part of it away.
 func (d *Draft) inputOf(config *machine.Config, o *op) ([]byte, bool) {
-	if o.works() {
+	if o.hasEffect() {
 		return config.Stored(o.event.Value)
 	}
 	return o.Input, false
@@ -93,7 +97,8 @@ func (d *Draft) timeLeft(o *op) *journal.TwinTimer {
 }
 
 // withoutTimersThatRestart drops the timers and waits that raced a call which is redone, as that call must get its
-// full time. It also drops those that fired after they had lost, lest they win now. An event is never dropped.
+// full time; those that fired after they had lost, lest they win now; and those on the run's way out, lest a sleep on
+// the path to success be taken for one. An event is never dropped.
 func (d *Draft) withoutTimersThatRestart(ops []*op) []*op {
 	racing := map[int][]*op{}
 	for _, o := range ops {
@@ -104,10 +109,13 @@ func (d *Draft) withoutTimersThatRestart(ops []*op) []*op {
 		}
 	}
 	return slices.DeleteFunc(ops, func(o *op) bool {
-		if o.works() || o.outcome != nil && o.outcome.Type == journal.ExternalEventReceived {
+		if o.hasEffect() || o.outcome != nil && o.outcome.Type == journal.ExternalEventReceived {
 			return false
 		}
-		return o.outcome != nil && o.Lost || slices.ContainsFunc(o.Places, func(place machine.Place) bool {
+		if o.outcome != nil && o.Lost || d.choice.stopped && d.choice.answersUndone[o] {
+			return true
+		}
+		return slices.ContainsFunc(o.Places, func(place machine.Place) bool {
 			return slices.ContainsFunc(racing[place.Group], func(call *op) bool {
 				return call.start < o.end && !call.isIn(place)
 			})
@@ -116,20 +124,24 @@ func (d *Draft) withoutTimersThatRestart(ops []*op) []*op {
 }
 
 // skewMargin is added to the time that has passed, so that a day, hour, minute, second and millisecond all differ.
-const skewMargin = 25*time.Hour + time.Minute + time.Second + time.Millisecond
+const skewMargin = 37*time.Hour + time.Minute + time.Second + time.Millisecond
 
 // findVolatile finds the parts of the ops' inputs that come from the clock or from random numbers. It replays the
 // source under its own code with each of those changed after the cut, as they will be in a retry.
 func (d *Draft) findVolatile(config *machine.Config, ops []*op, now time.Time) map[*op]journal.Volatile {
 	h := d.history
 	if d.Retry == nil || !slices.ContainsFunc(ops, func(o *op) bool {
-		return o.turn >= d.Keep || o.event.Payload.Twin != 0 // An earlier retry may have given it an earlier input.
+		return o.cause >= d.Keep || o.event.Payload.Twin != 0 // An earlier retry may have given it an earlier input.
 	}) {
 		return nil
 	}
 	var skews []machine.Skew
 	if h.rehearsed.ReadClock {
-		skews = append(skews, machine.Skew{AfterSeq: int64(d.Keep), Time: now.Sub(h.Events[d.Keep-1].Time) + skewMargin})
+		// With one skew alone, a weekday or a "PM" would often be the same by chance.
+		passed := now.Sub(h.Events[d.Keep-1].Time)
+		for _, by := range []time.Duration{passed + time.Millisecond, passed + skewMargin} {
+			skews = append(skews, machine.Skew{AfterSeq: int64(d.Keep), Time: by})
+		}
 	}
 	if h.rehearsed.DrewRandom {
 		skews = append(skews, machine.Skew{AfterSeq: int64(d.Keep), Seed: true})
@@ -139,7 +151,8 @@ func (d *Draft) findVolatile(config *machine.Config, ops []*op, now time.Time) m
 		skewed := machine.Rehearse(config, &machine.Rehearsal{Code: h.Code, Events: h.safeEvents(), Skew: skew})
 		for _, o := range ops {
 			request := skewed.Requests[o.name]
-			if request == nil || d.isOpen(o) {
+			// A random delay after a failure would otherwise match a sleep of any length.
+			if request == nil || d.isOpen(o) || !o.hasEffect() && d.choice.answersUndone[o] {
 				continue
 			}
 			if found[o] == nil {
@@ -152,7 +165,7 @@ func (d *Draft) findVolatile(config *machine.Config, ops []*op, now time.Time) m
 	return found
 }
 
-// unknownCause is no identity.
+// unknownCause, as a twin's After, matches the identity of no outcome.
 const unknownCause = "?"
 
 func (d *Draft) untaken(config *machine.Config, state *machine.ForkState) (twins []journal.Twin) {
@@ -171,7 +184,7 @@ func (d *Draft) untaken(config *machine.Config, state *machine.ForkState) (twins
 			twin.Output, twin.Error = nil, nil
 		}
 		if d.Retry == nil || d.Input != nil {
-			twin.Stands, twin.Held = false, false
+			twin.Stands, twin.OwnItem, twin.Held = false, false, twin.Held && d.Retry != nil
 		}
 		// What led to it is named as in an earlier run, which means nothing here.
 		twin.After, twin.Foreseen, twin.Bound = unknownCause, false, false

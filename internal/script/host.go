@@ -46,6 +46,7 @@ var hostFunctions = append([]hostFunction{
 	{"checkKey", 1, (*Script).hostCheckKey},
 	{"checkItems", 1, (*Script).hostCheckItems},
 	{"enterItem", 3, (*Script).hostEnterItem},
+	{"itemFailed", 1, (*Script).hostItemFailed},
 	{"item", 0, func(r *Script, _ []value) value { return newString(r.vm, r.items.current) }},
 	{"log", 1, (*Script).hostLog},
 	{"now", 0, (*Script).hostNow},

@@ -142,22 +142,23 @@ func (v *vm) pendingPromises() (promises []object) {
 	return promises
 }
 
-// capturedSettler finds a settler, not yet used, that a function is or can call through so many closures.
-func (o object) capturedSettler(closures int) object {
+// capturedSettler finds a settler that a function is, or can call through so many closures. Unless evenUsed, it passes
+// over those that have been called.
+func (o object) capturedSettler(closures int, evenUsed bool) object {
 	switch {
 	case o.isSettler():
-		if _, pair := o.settles(); pair.Falready_resolved == 0 {
+		if _, pair := o.settles(); evenUsed || pair.Falready_resolved == 0 {
 			return o
 		}
 	case closures == 0:
 	case o.class() == qjs.EJS_CLASS_BOUND_FUNCTION:
-		return objectOf(at[qjs.TJSBoundFunction](o.data()).Ffunc_obj).capturedSettler(closures - 1)
+		return objectOf(at[qjs.TJSBoundFunction](o.data()).Ffunc_obj).capturedSettler(closures-1, evenUsed)
 	case o.class() == qjs.EJS_CLASS_BYTECODE_FUNCTION, o.class() == qjs.EJS_CLASS_ASYNC_FUNCTION:
 		function := at[struct{ bytecode, variables uintptr }](uintptr(o) + unsafe.Offsetof(qjs.TJSObject{}.Fu))
 		count := at[qjs.TJSFunctionBytecode](function.bytecode).Fclosure_var_count
 		for i := range uintptr(count) {
 			variable := at[qjs.TJSVarRef](*at[uintptr](function.variables + i*unsafe.Sizeof(i)))
-			if settler := objectOf(*at[value](variable.Fpvalue)).capturedSettler(closures - 1); settler != 0 {
+			if settler := objectOf(*at[value](variable.Fpvalue)).capturedSettler(closures-1, evenUsed); settler != 0 {
 				return settler
 			}
 		}

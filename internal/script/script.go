@@ -124,7 +124,7 @@ func (r *Script) play(env Env, f func()) Turn {
 			failure.Stack = r.origins.translate(failure.Stack)
 		}
 		if _, halted := panicked.(*End); r.observer != nil && (panicked == nil || halted) && !r.vm.heap.revoked {
-			r.observeOutstanding()
+			r.observeEnd()
 		}
 		r.Close()
 	}

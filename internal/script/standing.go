@@ -1,5 +1,7 @@
 package script
 
+import qjs "modernc.org/libquickjs"
+
 // Standing is where a command stood in the workflow's code when it got its outcome, or when the script stopped.
 type Standing struct {
 	// Places are the maps, joins and races that the command was a part of.
@@ -15,6 +17,8 @@ type Place struct {
 	Group, Branch int
 	// Settled says that the group no longer waited for the branch.
 	Settled bool
+	// Rejected says that the branch ended with an error in the end, and so did not catch all that failed in it.
+	Rejected bool
 }
 
 // PlaceKind says what kind of group a Place is in.
@@ -24,7 +28,7 @@ type PlaceKind int
 const (
 	InMap  PlaceKind = iota // an item of a map
 	InJoin                  // a branch of Promise.all or allSettled
-	InRace                  // an entrant of Promise.race or any, or a promise that is given another's settler
+	InRace                  // an entrant of Promise.race or any, or of a promise that was made by hand
 	// OnPath is any other promise that a timer or wait leads to. It may be a race that was made by hand.
 	OnPath
 )
@@ -34,23 +38,44 @@ type observer struct {
 	standings map[int]Standing
 	promises  map[object]int // each is kept alive, so that no other can get its address
 	items     map[string][]Place
+	rejected  map[int]bool // by branch
 	numbers   int
 }
 
 func newObserver() *observer {
-	return &observer{standings: map[int]Standing{}, promises: map[object]int{}, items: map[string][]Place{}}
+	return &observer{
+		standings: map[int]Standing{}, promises: map[object]int{}, items: map[string][]Place{}, rejected: map[int]bool{},
+	}
 }
 
 // Standings gives that of every command so far, by its ID. The script must have been started with Env.Observe.
 func (r *Script) Standings() map[int]Standing {
-	r.observeOutstanding()
+	if r.vm != nil {
+		r.observeEnd()
+	}
+	for _, s := range r.observer.standings {
+		for i := range s.Places {
+			s.Places[i].Rejected = r.observer.rejected[s.Places[i].Branch]
+		}
+	}
 	return r.observer.standings
 }
 
-func (r *Script) observeOutstanding() {
+// observeEnd notes what can only be read while the heap is there.
+func (r *Script) observeEnd() {
 	for id := range r.outstanding {
 		r.observe(id)
 	}
+	for promise, number := range r.observer.promises {
+		r.observer.rejected[number] = promise.promise().Fpromise_state == qjs.EJS_PROMISE_REJECTED
+	}
+}
+
+func (r *Script) hostItemFailed(args []value) value {
+	if o := r.observer; o != nil {
+		o.rejected[o.items[read(r.vm, args[0])][0].Branch] = true
+	}
+	return undefined
 }
 
 // beginItem notes that a map has begun an item, perhaps within another.
@@ -75,33 +100,66 @@ func (r *Script) observe(id int) {
 	if o == nil {
 		return
 	}
+	s := Standing{Lost: r.Lost(id), Places: append([]Place{}, c.itemPlaces...)}
+	c.eachEdge(func(e edge) {
+		if e.kind != OnPath || c.kind == Timer || c.kind == Wait {
+			place := Place{Kind: e.kind, Group: o.number(e.to), Branch: o.number(e.from), Settled: e.settled}
+			s.Places = append(s.Places, place)
+		}
+	})
+	o.standings[id] = s
+}
+
+// Lost reports whether an outstanding command's outcome would only go to races that have settled. Unlike Interest, it
+// takes a handler that can settle a promise for an entrant of a race made by hand, though it might do more than that.
+func (r *Script) Lost(id int) bool {
+	c := r.outstanding[id]
 	a := r.audienceOf(c, nil)
-	s := Standing{Lost: a.lost && !a.function && !a.callback && !a.racing && !a.detached}
-	s.Places = append(s.Places, c.itemPlaces...)
+	var lostByHand, racingByHand bool
+	c.eachEdge(func(e edge) {
+		lostByHand, racingByHand = lostByHand || e.byHand && e.settled, racingByHand || e.byHand && !e.settled
+	})
+	return !a.function && !a.callback && !a.racing && !racingByHand && (a.lost && !a.detached || lostByHand)
+}
+
+// edge leads from a promise to one that it helps to settle.
+type edge struct {
+	from, to        object
+	kind            PlaceKind
+	settled, byHand bool
+}
+
+// eachEdge visits those that follow from the command's promise.
+func (c *outstanding) eachEdge(visit func(edge)) {
 	own, _ := objectOf(c.resolve).settles()
 	seen := map[object]bool{own: true}
 	for todo := []object{own}; len(todo) > 0; todo = todo[1:] {
-		for _, l := range todo[0].appendLinks(nil) {
-			if !l.settler.isSettler() || l.kind == ignores {
-				continue
-			}
-			next, pair := l.settler.settles()
-			place := Place{Kind: OnPath, Settled: pair.Falready_resolved != 0}
-			switch l.kind {
-			case joins:
-				place.Kind = InJoin
-			case races:
-				place.Kind = InRace
-			default:
-			}
-			if place.Kind != OnPath || c.kind == Timer || c.kind == Wait {
-				place.Group, place.Branch = o.number(next), o.number(todo[0])
-				s.Places = append(s.Places, place)
-			}
-			if !place.Settled && next.isPending() && !seen[next] {
+		follow := func(settler object, kind PlaceKind, byHand bool) {
+			next, pair := settler.settles()
+			e := edge{todo[0], next, kind, pair.Falready_resolved != 0, byHand}
+			if visit(e); !e.settled && next.isPending() && !seen[next] {
 				seen[next], todo = true, append(todo, next)
 			}
 		}
+		for _, l := range todo[0].appendLinks(nil) {
+			switch {
+			case !l.settler.isSettler() || l.kind == ignores:
+			case l.kind == joins:
+				follow(l.settler, InJoin, false)
+			case l.kind == races:
+				follow(l.settler, InRace, false)
+			default:
+				follow(l.settler, OnPath, false)
+			}
+		}
+		for p := range members(&todo[0].promise().Fpromise_reactions[0]) {
+			const closures = 2 // (value) => finish(value), where finish cleans up and resolves
+			handler := objectOf(at[qjs.TJSPromiseReactionData](p).Fhandler)
+			if handler.class() == qjs.EJS_CLASS_BYTECODE_FUNCTION {
+				if settler := handler.capturedSettler(closures, true); settler != 0 {
+					follow(settler, InRace, true)
+				}
+			}
+		}
 	}
-	o.standings[id] = s
 }

@@ -16,7 +16,7 @@ const settlerClosures = 2
 // there to call, if one can be seen.
 func (r *Script) hostNoteTimeout(args []value) value {
 	r.outstanding[toInt(args[0])].timeout = true
-	if settler := objectOf(args[1]).capturedSettler(settlerClosures); settler != 0 {
+	if settler := objectOf(args[1]).capturedSettler(settlerClosures, false); settler != 0 {
 		return r.vm.keep(settler.value())
 	}
 	return undefined
@@ -30,7 +30,7 @@ func (r *Script) addHelped(helped map[object]bool, c *outstanding) {
 		}
 		for p := range members(&promise.promise().Fpromise_reactions[0]) {
 			handler := objectOf(at[qjs.TJSPromiseReactionData](p).Fhandler)
-			if settler := handler.capturedSettler(settlerClosures); settler != 0 {
+			if settler := handler.capturedSettler(settlerClosures, false); settler != 0 {
 				byHand, _ := settler.settles()
 				helped[byHand] = true
 			}
@@ -69,7 +69,7 @@ func (r *Script) passCancelOn(c *outstanding, cancelled value) {
 			continue
 		}
 		next, _ := derived.settles()
-		settler := objectOf(reaction.Fhandler).capturedSettler(settlerClosures)
+		settler := objectOf(reaction.Fhandler).capturedSettler(settlerClosures, false)
 		if settler != 0 && next.promise().Fis_handled == 0 {
 			settlers = append(settlers, settler)
 		}

@@ -1044,7 +1044,7 @@ export interface components {
              */
             from?: "first_failure" | "last_failure" | "end";
             workflow_input?: components["schemas"]["Value"];
-            /** @description The version to run. The default is the newest. */
+            /** @description The version to run. The default is `newest`. */
             code_version?: string;
             /**
              * @description A call after the cut whose twin completed with the same input takes that result, and sends nothing. The

@@ -23,6 +23,7 @@
  * @property {(value: unknown) => string} show Gives JSON for any value, with a note in place of what has none.
  * @property {(key: string) => void} checkKey
  * @property {(count: number) => void} checkItems
+ * @property {(item: string) => void} itemFailed
  * @property {(item: string, enclosing?: string, map?: number) => void} enterItem Names the map item on whose behalf
  *   code runs from here on. When an item begins, it is also given the item around it and the ordinal of its map.
  * @property {() => string} item

@@ -67,6 +67,7 @@ export function map(fn, items, given) {
 
     /** @type {(index: number, error: unknown) => void} */
     const fail = (index, error) => {
+      host.itemFailed(`${itemPrefix}${entries[index].key}`);
       if (collect) results[index] = error;
       else failure ??= { error };
     };
