@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +34,12 @@ const relay = `
 		switch (move) {
 		case "call": value = await tasks.answer(value, { key }); break;
 		case "fail": value = await tasks.refuse(value, { key }).catch(({ body: { error, ...rest } }) => rest); break;
+		case "echo":
+			value = await tasks.decline(value).catch(async (e) => {
+				console.log(e, e.body, JSON.stringify(e.body), "of " + e.body.echoes);
+				return [value, e.body, await tasks.answer(e)];
+			});
+			break;
 		case "callback": value = await tasks.later(value); break;
 		case "event": value = [value, await ctx.waitForEvent("more")]; break;
 		case "log": console.log("for " + account(value), value, JSON.stringify(value)); break;
@@ -51,7 +58,9 @@ const relay = `
 		}
 	}`
 
-var relayMoves = []string{"call", "fail", "callback", "event", "log", "spell", "child", "failing child", "continue"}
+var relayMoves = []string{
+	"call", "fail", "callback", "echo", "event", "log", "spell", "child", "failing child", "continue",
+}
 
 // planter makes up values that hold secrets, and remembers those.
 type planter struct {
@@ -85,10 +94,27 @@ func (p *planter) take() []string {
 
 func pick(random *rand.Rand, choices ...string) string { return choices[random.IntN(len(choices))] }
 
+var plantedSecret = regexp.MustCompile(plantedMark + `[0-9a-f]{12}`)
+
+// echoesOf repeats each planted secret of a request under harmless names: as a value, inside one, and as a name.
+func echoesOf(request []byte) string {
+	secrets := plantedSecret.FindAllString(string(request), -1)
+	slices.Sort(secrets)
+	var echoes []string
+	for _, secret := range slices.Compact(secrets) {
+		echoes = append(echoes, fmt.Sprintf(`%q,{"url":"/of/%[1]s/x",%[1]q:1}`, secret))
+	}
+	return "[" + strings.Join(echoes, ",") + "]"
+}
+
 // answerWithSecrets repeats a request's body and credentials under harmless names, beside a new secret.
 func answerWithSecrets(t *testing.T, s *harness.Server, p *planter) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		got, _ := io.ReadAll(r.Body)
+		if r.Header.Get("Satay-Task") == "decline" {
+			harness.Reply(402, `{"error":{"type":"Declined"},"echoes":`+echoesOf(got)+`}`)(w, r)
+			return
+		}
 		account, key := r.Header.Get("Account"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 		members := fmt.Sprintf(`"got":%s,"account":%q,"sent":%q,"new":%s`, got, account, key, p.value())
 		switch r.Header.Get("Satay-Task") {
@@ -119,6 +145,7 @@ func TestPlantedSecretsReachEveryHandlerAndNoReader(t *testing.T) {
 	s.PutTask("answer", h.URL, headers)
 	s.PutTask("refuse", h.URL, headers, `"retries":0`)
 	s.PutTask("later", h.URL, headers, `"mode":"callback"`)
+	s.PutTask("decline", h.URL, `"retries":0`)
 	s.PutTask("sink", sink.URL)
 	s.PutWorkflow("relay", script(relay))
 	// finish gives a run its events, and requires that the sink gets all that was planted on the way.
@@ -131,7 +158,7 @@ func TestPlantedSecretsReachEveryHandlerAndNoReader(t *testing.T) {
 		require.NotContains(t, s.Get("/v1/runs/"+run.ID+"/result"+harness.Wait).Expect(http.StatusOK).Body, plantedMark)
 		requests := sink.Requests()
 		require.NotEmpty(t, requests, "%+v", s.Result(run.ID).Error)
-		if slices.ContainsFunc(moves, func(m string) bool { return slices.Contains(relayMoves[:3], m) }) {
+		if slices.ContainsFunc(moves, func(m string) bool { return slices.Contains(relayMoves[:4], m) }) {
 			planted = append(planted, headerSecret, literalSecret)
 		}
 		for _, secret := range append(planted, p.take()...) {
@@ -140,7 +167,8 @@ func TestPlantedSecretsReachEveryHandlerAndNoReader(t *testing.T) {
 	}
 
 	for i := range len(relayMoves) {
-		moves := []string{pick(random, relayMoves...), relayMoves[i], pick(random, relayMoves...)}
+		// Each move is thus made once by a run that holds echoes.
+		moves := []string{pick(random, relayMoves...), "echo", relayMoves[i]}
 		moves = append(moves, pick(random, relayMoves...), "sink", pick(random, "return", "throw"))
 		listed, err := json.Marshal(moves)
 		require.NoError(t, err)
@@ -163,6 +191,69 @@ func TestPlantedSecretsReachEveryHandlerAndNoReader(t *testing.T) {
 	require.Contains(t, s.Log(), "for "+mask)
 	require.Empty(t, s.LogLines(plantedMark))
 	require.NotContains(t, strings.Join(bodies(collector.Handler), ""), plantedMark)
+}
+
+func TestAnEchoReachesHandlersAndNoReaderAcrossAKillAndARetry(t *testing.T) {
+	t.Parallel()
+	const (
+		id   = plantedMark + "_12345"
+		body = `{"amount":5000,"id":"` + id + `"}`
+	)
+	s := harness.Start(t)
+	decline := harness.NewHandler(t, harness.Reply(402, body))
+	sink := harness.NewHandler(t, harness.Hang, harness.Echo)
+	flaky := harness.NewHandler(t, harness.Reply(500, "no such "+id), harness.OK("1"))
+	s.PutTask("decline", decline.URL, `"retries":0`)
+	s.PutTask("sink", sink.URL)
+	s.PutTask("flaky", flaky.URL, `"retries":0`)
+	s.PutWorkflow("pay", script(`
+		const e = await tasks.decline(input).catch((e) => e);
+		const seen = await tasks.sink(e.body);
+		console.log(e, seen);
+		await tasks.flaky(e);
+		return seen;`))
+	s.PutWorkflow("fail", script(`await ctx.workflows.uncaught(input).catch((e) => tasks.sink(e.data.body))`))
+	s.PutWorkflow("uncaught", script(`await tasks.decline(input)`))
+	s.PutWorkflow("same", script(`return input`))
+	const input = `{"authorization":` + body + `}`
+
+	run := s.StartRun("pay", input)
+	sink.Await(1)
+	s.Restart()
+	require.Equal(t, "failed", s.Result(run.ID).Status)
+	retry := s.Retry(run.ID)
+	require.Equal(t, 1, decline.Count())
+	require.Equal(t, "completed", s.Execute("fail", input).Status)
+
+	require.Equal(t, []string{body, body, body}, bodies(sink))
+	require.Contains(t, flaky.Await(2)[1].Body, body)
+	require.JSONEq(t, `{"amount":"`+mask+`","id":"`+mask+`"}`, string(retry.Result))
+	require.Empty(t, retry.Warnings)
+
+	// Here the failure comes after the retry's cut, so it is taken from a twin.
+	gate := harness.NewGate()
+	s.PutTask("late", harness.NewHandler(t, gate.Then(harness.Reply(402, body))).URL, `"retries":0`)
+	s.PutTask("early", harness.NewHandler(t, harness.Reply(500, ""), harness.OK("1")).URL, `"retries":0`)
+	s.PutWorkflow("both", script(`
+		const declined = tasks.late(input).catch((e) => tasks.sink(e.body).then(() => e));
+		const early = tasks.early(1);
+		await Promise.allSettled([declined, early]);
+		await early;
+		await tasks.sink((await declined).body);`))
+	both := s.StartRun("both", input)
+	s.AwaitEvents(both.ID, "TaskFailed", 1)
+	gate.Open()
+	require.Equal(t, "failed", s.Result(both.ID).Status)
+	require.True(t, s.Events(s.Retry(both.ID).ID).Of("TaskFailed")[0].Payload.Reused)
+	require.Equal(t, []string{body, body}, bodies(sink)[3:])
+
+	requireNoReadShows(t, s.Client, plantedMark)
+	require.Empty(t, s.LogLines(plantedMark))
+	require.Equal(t, body, string(s.Execute("same", body).Result), "other runs show the same texts")
+
+	s.Restart(harness.Env("SATAY_WRITE_REDACTION=on"))
+	s.Fork(retry.ID, `"before_task":"flaky"`)
+	require.NotContains(t, flaky.Await(3)[2].Body, id, "a copy loses its echoes to write redaction")
 }
 
 // requireNoReadShows makes every GET of openapi.yaml that takes nothing, or a run's id, for all runs.

@@ -14,6 +14,7 @@ func (s *server) GetRunCall(c echo.Context, id RunID, identity string, _ GetRunC
 	if err != nil {
 		return err
 	}
+	s.hideEchoes(events)
 	call, ok := views.Call(identity, events)
 	if !ok {
 		return problemf(http.StatusNotFound, codeUnknownCall, "the run has made no call with this identity; "+

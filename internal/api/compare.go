@@ -22,6 +22,11 @@ func (s *server) CompareRuns(c echo.Context, id RunID, params CompareRunsParams)
 		return err
 	}
 	rows := views.Compare(views.Side{RunID: id, Events: a}, views.Side{RunID: params.To, Events: b})
+	echoes := journal.EchoesOf(a, journal.EchoesOf(b).List()...)
+	for i := range rows {
+		s.hideEchoesOfNode(rows[i].A, echoes)
+		s.hideEchoesOfNode(rows[i].B, echoes)
+	}
 	return reply(c, http.StatusOK, Comparison{Rows: convert(rows, showRow)})
 }
 

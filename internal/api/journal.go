@@ -23,7 +23,7 @@ func (s *server) ListRunEvents(c echo.Context, id RunID, params ListRunEventsPar
 	}
 	page := EventPage{Events: make([]Event, len(events))}
 	for i := range events {
-		if page.Events[i], err = showEvent(id, &events[i]); err != nil {
+		if page.Events[i], err = s.showEvent(id, &events[i]); err != nil {
 			return err
 		}
 	}
@@ -44,8 +44,9 @@ func (s *server) GetRunTimeline(c echo.Context, id RunID, _ GetRunTimelineParams
 	return c.String(http.StatusOK, views.ConcealedTimeline(id, outline, s.Redactor.Conceal))
 }
 
-func showEvent(runID string, event *journal.Event) (Event, error) {
-	payload, err := event.PublicPayload()
+func (s *server) showEvent(runID string, event *journal.Event) (Event, error) {
+	shown := event.WithoutEchoes(s.Redactor)
+	payload, err := shown.PublicPayload()
 	return Event{
 		Seq:     event.Seq,
 		EventID: event.ID(runID),

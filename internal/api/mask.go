@@ -32,7 +32,7 @@ func (s *server) forkInput(ctx context.Context, sourceID string, input Value) (V
 	if err != nil {
 		return nil, err
 	}
-	input, err = s.Redactor.Unmask(input, created[0].Value)
+	input, err = s.Redactor.Unmask(input, created[0].Value, created[0].Payload.Echoes...)
 	if mask, ok := errors.AsType[*redaction.MaskError](err); ok {
 		return nil, invalidf("the mask in %s cannot stand for the source's value, because %s; write the real value",
 			fieldName(append([]string{field}, mask.Path...)), mask.Reason)

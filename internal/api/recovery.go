@@ -43,7 +43,7 @@ func (s *server) ForkRun(c echo.Context, id RunID, params ForkRunParams) error {
 	}
 	if valueOr(request.DryRun, false) {
 		source, plan, err := s.Recovery.PlanFork(c.Request().Context(), fork)
-		return replyPlan(c, &source, plan, err)
+		return s.replyPlan(c, &source, plan, err)
 	}
 	run, created, err := s.Recovery.Fork(c.Request().Context(), fork)
 	if err != nil {
@@ -60,7 +60,7 @@ func (s *server) RetryRun(c echo.Context, id RunID, params RetryRunParams) error
 	options := retryOptions(&request)
 	if valueOr(request.DryRun, false) {
 		source, plan, err := s.Recovery.PlanRetry(c.Request().Context(), id, &options)
-		return replyPlan(c, &source, plan, err)
+		return s.replyPlan(c, &source, plan, err)
 	}
 	wait := newWait(c, params.Wait, params.Follow)
 	run, created, err := s.Recovery.Retry(c.Request().Context(), id, &options, wait.whileCreating)
@@ -137,7 +137,7 @@ func showRetried(result *recovery.Retried) RetriedRun {
 	return shown
 }
 
-func replyPlan(c echo.Context, source *journal.Run, plan *recovery.Plan, err error) error {
+func (s *server) replyPlan(c echo.Context, source *journal.Run, plan *recovery.Plan, err error) error {
 	if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func replyPlan(c echo.Context, source *journal.Run, plan *recovery.Plan, err err
 		Cut       *Cut       `json:"cut,omitempty"`
 		WouldSend *WouldSend `json:"would_send,omitzero"`
 		MaySend   *MaySend   `json:"may_send,omitzero"`
-	}{Run: showRun(source), DryRun: true}
+	}{Run: s.showRun(source), DryRun: true}
 	shown.Cut, shown.WouldSend, shown.MaySend = showPlan(plan)
 	c.Response().Header().Set(echo.HeaderLocation, "/v1/runs/"+source.ID)
 	return reply(c, http.StatusOK, shown)

@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/telemetry"
 )
@@ -60,7 +61,7 @@ func (s *server) GetRun(c echo.Context, id RunID, _ GetRunParams) error {
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, showRun(&run))
+	return reply(c, http.StatusOK, s.showRun(&run))
 }
 
 func (s *server) DeleteRun(c echo.Context, id RunID) error {
@@ -81,9 +82,9 @@ func (s *server) GetRunResult(c echo.Context, id RunID, params GetRunResultParam
 		return err
 	}
 	if !run.Status.Terminal() {
-		return reply(c, http.StatusAccepted, showRun(&run))
+		return reply(c, http.StatusAccepted, s.showRun(&run))
 	}
-	return reply(c, http.StatusOK, showRun(&run))
+	return reply(c, http.StatusOK, s.showRun(&run))
 }
 
 func (s *server) CancelRun(c echo.Context, id RunID, params CancelRunParams) error {
@@ -96,7 +97,7 @@ func (s *server) CancelRun(c echo.Context, id RunID, params CancelRunParams) err
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, showRun(&run))
+	return reply(c, http.StatusOK, s.showRun(&run))
 }
 
 func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
@@ -158,11 +159,13 @@ func (s *server) replyNewRun(c echo.Context, run *journal.Run, created bool, wai
 		*run = last
 	}
 	c.Response().Header().Set(echo.HeaderLocation, location)
-	return reply(c, createdOrOK(created), showRun(run))
+	return reply(c, createdOrOK(created), s.showRun(run))
 }
 
-func showRun(run *journal.Run) *Run {
-	return &Run{RunSummary: showRunSummary(run), Result: run.Result}
+func (s *server) showRun(run *journal.Run) *Run {
+	shown, echoes := *run, redaction.NewEchoes(run.Echoes)
+	shown.Error = run.Error.WithoutEchoes(s.Redactor, echoes)
+	return &Run{RunSummary: showRunSummary(&shown), Result: s.Redactor.WithoutEchoes(run.Result, echoes)}
 }
 
 func showRunSummary(run *journal.Run) RunSummary {

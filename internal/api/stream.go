@@ -114,7 +114,7 @@ func (st *stream) catchUp(ctx context.Context) (ended bool, err error) {
 // send writes some events, and reports whether the last of them ends the run.
 func (st *stream) send(events []journal.Event) (ended bool, err error) {
 	for i := range events {
-		shown, err := showEvent(st.runID, &events[i])
+		shown, err := st.showEvent(st.runID, &events[i])
 		if err != nil {
 			return false, err
 		}

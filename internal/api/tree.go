@@ -20,6 +20,7 @@ func (s *server) GetRunTree(c echo.Context, id RunID, _ GetRunTreeParams) error 
 	if err != nil {
 		return err
 	}
+	s.hideEchoes(outline)
 	tree := views.Tree(outline)
 	shown := Tree{
 		RunID:        run.ID,

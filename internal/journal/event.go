@@ -97,7 +97,7 @@ func (e *Event) ID(runID string) string {
 func (e *Event) PublicPayload() (json.RawMessage, error) {
 	// The nonce would make journals differ under a seed, and a tracestate is other systems' data, which nothing redacts.
 	shown := e.Payload
-	shown.Nonce, shown.Tracestate = "", ""
+	shown.Nonce, shown.Tracestate, shown.Echoes = "", "", nil
 	out, err := shown.AppendJSON(nil)
 	if err != nil {
 		return nil, err

@@ -22,6 +22,9 @@ type Payload struct {
 	Item string `json:"item,omitempty"`
 	// Shield says that a graceful cancel leaves the work alone.
 	Shield bool `json:"shield,omitempty"`
+	// Echoes lists the texts that reads must mask in the event's value and in its error's data. The run hides them from
+	// then on. On RunForked it lists all of the source's.
+	Echoes []string `json:"echoes,omitempty"`
 
 	// WorkflowCreated. WorkflowCancelRequested has EngineVersion too, if that is newer than the run's.
 	CodeVersion   string          `json:"code_version,omitempty"`

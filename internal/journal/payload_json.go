@@ -22,6 +22,7 @@ func (p *Payload) AppendJSON(out []byte) ([]byte, error) {
 	w.index("map", p.Map)
 	w.text("item", p.Item)
 	w.flag("shield", p.Shield)
+	other(&w, "echoes", p.Echoes, len(p.Echoes) > 0)
 
 	w.text("code_version", p.CodeVersion)
 	w.number("engine_version", int64(p.EngineVersion))

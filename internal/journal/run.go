@@ -63,4 +63,6 @@ type Run struct {
 	RetriedAs   string
 	ContinuedAs string
 	ParentRunID string
+	// Echoes lists what reads must mask in Result and in the data of Error. A list has them masked already.
+	Echoes []string
 }

@@ -55,6 +55,7 @@ func (m *Machine) sync() bool {
 		return false
 	}
 	err := m.replay.catchUp()
+	m.hideInLogs(m.replay.logs)
 	m.step.Logs, m.replay.logs = append(m.step.Logs, m.replay.logs...), nil
 	if err != nil {
 		m.fail(err, "")

@@ -15,6 +15,8 @@ type Attempt struct {
 	Number         int
 	IdempotencyKey string
 	Body           []byte
+	// Echoes lists the sensitive values that Body holds under harmless names.
+	Echoes []string
 	// These are the run's.
 	Traceparent, Tracestate, Nonce string
 	// Stub, if set, is the attempt's outcome, and nothing is sent.
@@ -64,6 +66,7 @@ func (m *Machine) attempt(call *op, queued bool) {
 	m.step.Attempts = append(m.step.Attempts, Attempt{
 		Identity: call.id, Call: call.name, Number: p.Attempt, IdempotencyKey: call.idempotencyKey, Body: body,
 		Traceparent: created.Traceparent, Tracestate: created.Tracestate, Nonce: created.Nonce, Stub: m.stub(call.id.Name),
+		Echoes: call.echoes,
 	})
 	m.record(journal.TaskAttemptStarted, p, nil)
 }
@@ -121,6 +124,7 @@ func (m *Machine) attemptFailed(call *op, p *journal.Payload, outcome *journal.O
 		return
 	}
 	body, _ := m.config.scrub(outcome.Body)
+	m.state.echoes.Add(outcome.BodyEchoes)
 	policy, _ := m.world.Task(call.id.Name)
 	retry := call.failures < policy.Retries && !outcome.Final && !slices.Contains(policy.NoRetryStatuses, outcome.Status)
 	last := call.subject()

@@ -53,6 +53,7 @@ func (m *Machine) scheduleChild(a *ask, p *journal.Payload) {
 	created.Depth++
 	created.Parent = &journal.Parent{RunID: m.run.ID, Identity: a.name, ChildRunID: epoch.RunID, Detached: a.Detach}
 	child := opening(m.config, created, a.Input, epoch, m.now)
+	child.Events[0].MarkEchoes(&m.state.echoes)
 	input := child.Events[0].Value
 	p.ChildRunID, p.Detached, p.InputRedacted = epoch.RunID, a.Detach, len(child.Run.Warnings) > 0
 
@@ -92,6 +93,7 @@ func (m *Machine) ChildChanged(link *journal.Parent, child *journal.Run, now tim
 		if o == nil || o.childRunID != link.ChildRunID {
 			return
 		}
+		m.state.echoes.Add(child.Echoes)
 		p := o.subject()
 		p.ChildRunID = o.childRunID
 		eventType := journal.ChildWorkflowFailed
@@ -106,7 +108,7 @@ func (m *Machine) ChildChanged(link *journal.Parent, child *journal.Run, now tim
 				m.failPast(o, child.Error)
 				return
 			}
-			p.Error = m.config.Storable(child.Error)
+			p.Error = m.config.Storable(m.hideInTexts(child.Error))
 			p.Error.Stack = ""
 		case journal.Cancelled:
 			p.Error = journal.Errorf(journal.CancelledError, "child run %s was cancelled", child.ID)
@@ -127,6 +129,7 @@ func (m *Machine) continueAsNew(input []byte) {
 	created.ScheduledAt = m.state.created.ScheduledAt
 	next := opening(m.config, created, input, m.newRun(""), m.now)
 	next.Run.Labels, next.Chain = m.config.scrubLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
+	next.Events[0].MarkEchoes(&m.state.echoes)
 	next.Inbox = m.twins.unreadEvents()
 	if twin := m.state.fork.ContinuedAs; twin != "" && !m.inherit(twin, false) {
 		return

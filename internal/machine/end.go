@@ -61,7 +61,7 @@ func (m *Machine) fail(err *journal.Error, cause string) {
 	if m.ended() {
 		return
 	}
-	m.run.Error = m.config.Storable(err)
+	m.run.Error = m.config.Storable(m.hideInTexts(err))
 	if failure := m.run.Error; m.state.cancel != nil {
 		m.run.Error = nil
 		m.endCancelled(failure)
@@ -118,6 +118,7 @@ func (m *Machine) close(status journal.Status, last journal.Type, p *journal.Pay
 		return
 	}
 	m.run.Status, m.run.FinishedAt = status, m.now
+	m.run.Echoes = m.step.Events[len(m.step.Events)-1].Payload.Echoes
 	for _, o := range m.state.inOrder() {
 		m.touch(o)
 		if o.kind == journal.KindChild {

@@ -25,7 +25,8 @@ type Config struct {
 	Limits  journal.Limits
 	// Scrub redacts values before they reach the journal. It is nil unless write redaction is on.
 	Scrub *redaction.Redactor
-	// Redactor redacts the texts of errors and reasons, with write redaction on or off. It may be nil.
+	// Redactor redacts the texts of errors and reasons, with write redaction on or off. It may be nil where no
+	// outcome has echoes.
 	Redactor *redaction.Redactor
 }
 
@@ -236,6 +237,7 @@ func (m *Machine) record(eventType journal.Type, payload *journal.Payload, value
 	m.step.Events = append(m.step.Events,
 		journal.Event{Seq: m.state.seq + 1, Type: eventType, Time: m.now, Payload: *payload, Value: value})
 	e := &m.step.Events[len(m.step.Events)-1]
+	e.MarkEchoes(&m.state.echoes)
 	m.touch(m.state.apply(e))
 	m.replay.add(e)
 	m.twins.follow(e)
@@ -283,8 +285,8 @@ func (m *Machine) Flush() Step {
 	}
 	if moved := m.run.Status != m.flushed; moved || m.summary {
 		m.step.Summary = &journal.Summary{
-			Status: m.run.Status, FinishedAt: m.run.FinishedAt, Error: m.run.Error, Warnings: m.run.Warnings,
-			ContinuedAs: m.run.ContinuedAs,
+			Status: m.run.Status, FinishedAt: m.run.FinishedAt, Warnings: m.run.Warnings, ContinuedAs: m.run.ContinuedAs,
+			Error: m.run.Error.WithoutEchoes(m.config.Redactor, &m.state.echoes),
 		}
 		if parent := m.state.created.Parent; moved && parent != nil && !parent.Detached {
 			m.step.Signals = append(m.step.Signals, journal.Signal{To: parent.RunID, Child: parent})

@@ -48,6 +48,12 @@ func (c *Config) scrubStubs(stubs json.RawMessage) json.RawMessage {
 // Stored gives a value as it may be stored, and reports whether that took part of it away.
 func (c *Config) Stored(value []byte) ([]byte, bool) { return c.scrub(value) }
 
+// StoredValue is Stored for the value of an event, which may list echoes.
+func (c *Config) StoredValue(e journal.Event) (value []byte, changed bool) {
+	changed = c.scrubEvent(&e)
+	return e.Value, changed
+}
+
 // StorableOutcome gives an outcome as it may be stored before a step has taken it.
 func (c *Config) StorableOutcome(o journal.Outcome) journal.Outcome {
 	o.Result, _ = c.scrub(o.Result)
@@ -74,7 +80,9 @@ func (c *Config) scrubEvent(e *journal.Event) (changed bool) {
 	if c.Scrub != nil && e.Type == journal.ChildWorkflowFailed {
 		p.Error = c.Storable(p.Error)
 	}
-	if e.Value, changed = c.scrub(e.Value); changed && e.Type.Schedules() {
+	lostEchoes := c.scrubEchoes(e)
+	e.Value, changed = c.scrub(e.Value)
+	if changed = changed || lostEchoes; changed && e.Type.Schedules() {
 		p.InputRedacted = true
 	}
 	return changed

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
 )
 
 // opBytes is roughly what an open op costs in memory, besides its input.
@@ -28,6 +29,7 @@ type op struct {
 	// Calls.
 	input              []byte // nil if it is elided
 	inputRedacted      bool
+	echoes             []string // those in its input
 	idempotencyKey     string
 	twin               int // its Number, if the call took one since the last cut
 	attempts, failures int
@@ -113,6 +115,7 @@ type state struct {
 	cancel  *journal.Payload // of WorkflowCancelRequested
 	// unreadable is the error with which the run ends once it has cleaned up, if a call's answer could not be read.
 	unreadable *journal.Error
+	echoes     redaction.Echoes
 
 	open                    map[string]*op
 	busy, working, inFlight int
@@ -143,7 +146,7 @@ func StateToFork(events []journal.Event) ForkState {
 	return ForkState{s.fork, s.twinsTaken, s.stubsUsed}
 }
 
-func (s *state) size() int { return opBytes*(len(s.open)+4) + s.inputBytes }
+func (s *state) size() int { return opBytes*(len(s.open)+4) + s.inputBytes + s.echoes.Size() }
 
 func (s *state) isOpen(o *op) bool { return s.open[o.name] == o }
 
@@ -158,6 +161,7 @@ func bySeq(a, b *op) int { return cmp.Compare(a.seq, b.seq) }
 func (s *state) apply(e *journal.Event) *op {
 	s.seq, s.last, s.time = e.Seq, e.Type, e.Time
 	p := &e.Payload
+	s.echoes.Add(p.Echoes)
 	o := s.open[p.Identity]
 	switch {
 	case e.Type.Schedules():
@@ -219,7 +223,7 @@ func (s *state) add(e *journal.Event) *op {
 	case journal.TaskScheduled:
 		o.kind, o.id, o.dueAt = journal.KindCall, p.CallIdentity(), e.Time
 		o.input, o.inputRedacted, o.idempotencyKey = e.Value, p.InputRedacted, p.IdempotencyKey
-		o.twin = p.Twin
+		o.twin, o.echoes = p.Twin, p.Echoes
 	case journal.ChildWorkflowScheduled:
 		if p.Detached {
 			return nil

@@ -21,7 +21,10 @@ type Fork struct {
 	CodeVersion string
 	Code        machine.Code
 	// Input replaces the source's input unless it is nil.
-	Input                   json.RawMessage
+	Input json.RawMessage
+	// InputEchoes are those that the run which gave Input has found in it.
+	InputEchoes []string
+
 	ReuseResults, ReuseKeys bool
 	// Retry, if set, chooses the cut in place of Keep, and reuses results and keys.
 	Retry *Retry
@@ -104,8 +107,11 @@ func (d *Draft) open(config *machine.Config, now time.Time) error {
 	if d.Retry != nil && source.Run.RetriedAs == "" {
 		o.RetryOf = source.Run.ID
 	}
+	echoes := journal.EchoesOf(source.Events, d.InputEchoes...)
 	if d.Input != nil {
 		forked.Value, events[0].Value = events[0].Value, d.Input
+		forked.MarkEchoes(echoes)
+		events[0].MarkEchoes(echoes)
 	}
 	o.Events = append(events, forked)
 	config.ScrubCopy(o, d.Input == nil && slices.ContainsFunc(source.Run.Warnings, func(w journal.Warning) bool {
@@ -130,6 +136,7 @@ func (d *Draft) open(config *machine.Config, now time.Time) error {
 		d.makeTwins(config, &state, now)
 	}
 	d.reopenCalls(rehearsed)
+	config.PassEchoes(o, echoes)
 	return nil
 }
 

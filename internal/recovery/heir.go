@@ -18,7 +18,7 @@ func HeirFork(h *machine.Heir, fresh *journal.Opening, source *journal.Run) *For
 		f.Retry = childRetry(source, h.Harmless)
 	}
 	if !h.SameInput {
-		f.Input = created.Value
+		f.Input, f.InputEchoes = created.Value, created.Payload.Echoes
 	} else if h.Retry {
 		f.CodeVersion = source.CodeVersion
 	}

@@ -68,7 +68,7 @@ func (d *Draft) twin(config *machine.Config, o *op, volatile journal.Volatile) j
 // inputOf gives an op's input as the fork would store it, and reports whether that took part of it away.
 func (d *Draft) inputOf(config *machine.Config, o *op) ([]byte, bool) {
 	if o.hasEffect() {
-		return config.Stored(o.event.Value)
+		return config.StoredValue(*o.event)
 	}
 	return o.Input, false
 }

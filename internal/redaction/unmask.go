@@ -36,13 +36,19 @@ type MaskError struct {
 func (e *MaskError) Error() string { return e.Reason }
 
 // Unmask takes a value that was read and then edited, and puts back for each mask what source has at that place. Both
-// must be valid JSON. The error is a *MaskError.
-func (r *Redactor) Unmask(edited, source []byte) ([]byte, error) {
-	return r.unmask(bytes.TrimSpace(edited), bytes.TrimSpace(source), nil)
+// must be valid JSON. echoes are those that were masked in it. The error is a *MaskError.
+func (r *Redactor) Unmask(edited, source []byte, echoes ...string) ([]byte, error) {
+	return unmasker{r, NewEchoes(echoes)}.unmask(bytes.TrimSpace(edited), bytes.TrimSpace(source), nil)
+}
+
+// unmasker knows all that a read has masked in one value.
+type unmasker struct {
+	*Redactor
+	echoes *Echoes
 }
 
 // unmask takes a source of nil for a place that the source lacks.
-func (r *Redactor) unmask(edited, source []byte, path []string) ([]byte, error) {
+func (r unmasker) unmask(edited, source []byte, path []string) ([]byte, error) {
 	switch {
 	case !Holds(edited, Mask):
 		return edited, nil
@@ -57,7 +63,7 @@ func (r *Redactor) unmask(edited, source []byte, path []string) ([]byte, error) 
 	return r.unmaskObject(edited, source, path)
 }
 
-func (r *Redactor) unmaskString(edited, source []byte, path []string) ([]byte, error) {
+func (r unmasker) unmaskString(edited, source []byte, path []string) ([]byte, error) {
 	text := string(unquote(edited))
 	if text == Mask {
 		if source == nil {
@@ -69,7 +75,7 @@ func (r *Redactor) unmaskString(edited, source []byte, path []string) ([]byte, e
 		return edited, nil // The mask is a part of the user's own text.
 	}
 	original := string(unquote(source))
-	switch shown := r.Conceal(original); shown {
+	switch shown := r.Conceal(r.echoes.Hide(original)); shown {
 	case text:
 		return source, nil
 	case original:
@@ -79,11 +85,11 @@ func (r *Redactor) unmaskString(edited, source []byte, path []string) ([]byte, e
 	}
 }
 
-func (r *Redactor) unmaskArray(edited, source []byte, path []string) ([]byte, error) {
+func (r unmasker) unmaskArray(edited, source []byte, path []string) ([]byte, error) {
 	originals, out := entries(source), []byte("[")
 	shownAt := map[string][]int{}
 	for i, original := range originals {
-		shown, _ := r.Value(original.value)
+		shown, _ := r.Value(r.WithoutEchoes(original.value, r.echoes))
 		form := canonical(r.concealValue(shown))
 		shownAt[form] = append(shownAt[form], i)
 	}
@@ -108,11 +114,15 @@ func (r *Redactor) unmaskArray(edited, source []byte, path []string) ([]byte, er
 	return append(out, ']'), nil
 }
 
-func (r *Redactor) unmaskObject(edited, source []byte, path []string) ([]byte, error) {
+func (r unmasker) unmaskObject(edited, source []byte, path []string) ([]byte, error) {
 	members, originals, out := entries(edited), entries(source), []byte("{")
 	byShownName := map[string][]entry{}
 	for _, original := range originals {
-		name := r.Conceal(string(unquote(original.name)))
+		name := string(unquote(original.name))
+		if !r.Matches(name) {
+			name = r.echoes.hide(name, true)
+		}
+		name = r.Conceal(name)
 		byShownName[name] = append(byShownName[name], original)
 	}
 	for _, member := range members {

@@ -112,7 +112,7 @@ func (e *Engine) receive(ctx context.Context, runID, token string, c *journal.Ca
 			return err
 		}
 		if i := slices.IndexFunc(events, func(e journal.Event) bool { return e.Type == journal.TaskScheduled }); i >= 0 {
-			request.Body = events[i].Value
+			request.Body, request.Echoes = events[i].Value, events[i].Payload.Echoes
 		}
 	}
 	if err := e.opts.Sender.Receive(request, c, usageHeaders); err != nil {

@@ -82,7 +82,8 @@ func (e *Engine) send(ctx context.Context, runID, workflow string, a *machine.At
 	}
 	return e.opts.Sender.Send(ctx, &webhook.Request{
 		URL: s.task.URL, Headers: s.task.Headers, Timeout: time.Duration(s.task.Timeout * float64(time.Second)),
-		Body: a.Body, IdempotencyKey: a.IdempotencyKey, RunID: runID, Workflow: workflow, Identity: a.Identity,
+		Body: a.Body, Echoes: a.Echoes,
+		IdempotencyKey: a.IdempotencyKey, RunID: runID, Workflow: workflow, Identity: a.Identity,
 		Attempt: a.Number, CallbackURL: callbackURL, Traceparent: a.Traceparent, Tracestate: a.Tracestate,
 		Method: s.task.Method, Encoding: s.task.Encoding, UsagePath: s.task.UsagePath, SigningSecret: s.task.SigningSecret,
 	})

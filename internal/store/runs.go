@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
@@ -17,9 +18,10 @@ const (
 		r.labels, coalesce(r.forked_from, '') AS forked_from, coalesce(r.retried_as, '') AS retried_as,
 		coalesce(r.continued_as, '') AS continued_as, coalesce(r.parent_run_id, '') AS parent_run_id,
 		coalesce(r.start_key, '') AS start_key, coalesce(r.fingerprint, '') AS fingerprint`
-	// A completed run's result is the value of its last event.
-	selectRun = `SELECT` + runColumns + `, r.last_seq, ` + eventValue + ` FROM runs r
-		LEFT JOIN events e ON r.status = 'completed' AND e.run_id = r.run_id AND e.seq = r.last_seq
+	// A completed run's result is the value of its last event. That event also lists the echoes in a result or an error,
+	// and has the error whole, where the run's own row has them masked.
+	selectRun = `SELECT` + runColumns + `, r.last_seq, e.payload, ` + eventValue + ` FROM runs r
+		LEFT JOIN events e ON r.status IN ('completed', 'failed') AND e.run_id = r.run_id AND e.seq = r.last_seq
 		LEFT JOIN blobs b ON b.hash = e.blob`
 )
 
@@ -41,6 +43,7 @@ type runRow struct {
 	StartKey    string         `db:"start_key"`
 	Fingerprint string         `db:"fingerprint"`
 	LastSeq     int64          `db:"last_seq"`
+	LastPayload []byte         `db:"payload"`
 	storedValue                // the result
 }
 
@@ -63,6 +66,11 @@ func (s *Store) withResult(ctx context.Context, row *runRow) (journal.Run, error
 	run, err := row.run()
 	if run.Result = row.Data; err == nil && !row.intact() {
 		run.Result, err = s.valueOfEvent(ctx, row.ID, row.LastSeq)
+	}
+	if err == nil && bytes.Contains(row.LastPayload, []byte(`"echoes":`)) { // Most runs are spared the decoding.
+		var last journal.Payload
+		err = last.Decode(row.LastPayload)
+		run.Error, run.Echoes = last.Error, last.Echoes
 	}
 	return run, err
 }

@@ -11,15 +11,8 @@ import (
 
 // A handler may repeat what it was sent. A task's own secrets stay in a result, and where they are values of a
 // failure's body, since the workflow has no other way to them. The outcome lists them, so that reads can hide them. A
-// failure's body loses those that its sentences quote, as a message does. It also loses its echoes of other sensitive
-// values, which the workflow has already, in the input or under their own names.
-
-// Workflows compute with a failure's body, so a chance match does more harm there than in a message. A secret of fewer
-// than minEchoBytes is not looked for, and one of fewer than minInsideEchoBytes only outside words.
-const (
-	minEchoBytes       = 4
-	minInsideEchoBytes = 6
-)
+// failure's body loses those that its sentences quote, as a message does. Other sensitive values that it repeats under
+// harmless names are treated in the same way, but are listed apart, since only their own run has to hide them.
 
 // passedSecrets lists the task's secrets and credentials that a workflow is given if a handler repeats them.
 func (a *attempt) passedSecrets() []string {
@@ -67,19 +60,20 @@ func (a *attempt) withoutUnpassed(value []byte) []byte {
 	}))
 }
 
-// withoutEchoes blanks the secrets that a failure's body repeats where no redaction would find them later. What stands
-// under a sensitive name stays, for the redactor to hide when and where it is set to.
-func (a *attempt) withoutEchoes(body []byte, failure *journal.Error) []byte {
+// keptBody finds the secrets that a failure's body repeats where no name gives them away. It blanks those in sentences,
+// or all with write redaction on, and lists the rest. What stands under a sensitive name stays, for the redactor to
+// hide when and where it is set to.
+func (a *attempt) keptBody(body []byte, failure *journal.Error) (kept []byte, echoes []string) {
 	var passed []string
 	for _, secret := range a.passedSecrets() {
 		passed = append(passed, spellings(secret)...)
 	}
 	body = redaction.ScrubSentences(a.withoutUnpassed(body), passed)
 	secrets := slices.DeleteFunc(a.knownSecrets(failure, a.taskCredentials(false)), func(s string) bool {
-		return len(s) < minEchoBytes || slices.Contains(passed, s)
+		return len(s) < redaction.MinEchoBytes || slices.Contains(passed, s)
 	})
 	if len(secrets) == 0 && len(passed) == 0 {
-		return body
+		return body, nil
 	}
 	// The texts are searched as one, since there may be thousands of them and of secrets.
 	var joined strings.Builder
@@ -100,15 +94,33 @@ func (a *attempt) withoutEchoes(body []byte, failure *journal.Error) []byte {
 		markEchoes(inValue, all, secret, false) // A read would not know a secret that is cut off.
 	}
 	at := 0
-	return a.options.Redactor.EditVisible(body, func(text string, isName bool) string {
+	kept = a.options.Redactor.EditVisible(body, func(text string, isName bool) string {
 		hidden := inValue
 		if isName {
 			hidden = inName
 		}
 		hidden = hidden[at : at+len(text)]
 		at += len(text) + 1
-		return masked(text, hidden)
+		if a.options.WriteRedaction || strings.Contains(text, " ") && slices.Contains(hidden, false) {
+			return masked(text, hidden)
+		}
+		echoes = append(echoes, stretches(text, hidden)...)
+		return text
 	})
+	return kept, echoes
+}
+
+// stretches lists the parts of text that hidden covers.
+func stretches(text string, hidden []bool) (parts []string) {
+	start := 0
+	for i := range hidden {
+		if !hidden[i] {
+			start = i + 1
+		} else if i+1 == len(hidden) || !hidden[i+1] {
+			parts = append(parts, text[start:i+1])
+		}
+	}
+	return parts
 }
 
 // markEchoes sets hidden for each long beginning of secret in text that is visibly cut off, and with whole for each
@@ -128,8 +140,8 @@ func markEchoes(hidden []bool, text, secret string, whole bool) {
 		rest := text[end:]
 		echo := strings.HasPrefix(rest, "..") || strings.HasPrefix(rest, "…") || strings.HasPrefix(rest, "*")
 		if end-from == len(secret) {
-			echo = whole &&
-				(len(secret) >= minInsideEchoBytes || !redaction.InWord(text, from-1) && !redaction.InWord(text, end))
+			alone := !redaction.InWord(text, from-1) && !redaction.InWord(text, end)
+			echo = whole && (alone || len(secret) >= redaction.MinInsideEchoBytes)
 		}
 		for i := from; echo && i < end; i++ {
 			hidden[i] = true

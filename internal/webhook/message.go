@@ -66,7 +66,8 @@ func (a *attempt) knownSecrets(failure *journal.Error, credentials []string) []s
 		replied = slices.DeleteFunc(replied, func(s string) bool { return s == failure.Type || s == failure.Message })
 	}
 	var secrets []string
-	for _, secret := range slices.Concat(a.secrets, credentials, redactor.Hidden(a.request.Body), replied) {
+	sent := append(redactor.Hidden(a.request.Body), a.request.Echoes...)
+	for _, secret := range slices.Concat(a.secrets, credentials, sent, replied) {
 		secrets = append(secrets, spellings(secret)...)
 	}
 	slices.Sort(secrets)

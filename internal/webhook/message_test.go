@@ -39,7 +39,7 @@ func TestEchoedSecretsAreInNoMessage(t *testing.T) {
 	}
 }
 
-func TestAFailuresBodyKeepsSecretsOnlyUnderSensitiveNames(t *testing.T) {
+func TestAFailuresBodyLosesTheEchoesInItsSentencesAndListsTheRest(t *testing.T) {
 	t.Parallel()
 	const input = `{"password":"hunter2","secret":"p\"é/ <x-yz","token":{"n":12,"pin":4321,"kind":"card","a":"detail"}}`
 	for body, want := range map[string]string{
@@ -55,7 +55,11 @@ func TestAFailuresBodyKeepsSecretsOnlyUnderSensitiveNames(t *testing.T) {
 		r := serve(t, answer(422, "", body))
 		r.URL, r.Body = r.URL+"?v=1", []byte(input)
 		r.Headers = map[string]string{"Authorization": "Key literal-key", "X-Env": "production", "X-A": "${secret:SHORT}"}
-		require.Equal(t, strings.ReplaceAll(want, "§", redaction.Mask), string(send(t, r).Body))
+		outcome := send(t, r)
+		shown := redaction.New(redaction.DefaultPatterns, nil).WithoutEchoes(outcome.Body,
+			redaction.NewEchoes(outcome.BodyEchoes))
+		require.Equal(t, strings.ReplaceAll(want, "§", redaction.Mask), string(shown))
+		require.Equal(t, strings.Replace(body, "bad n3w-t0ken", "bad "+redaction.Mask, 1), string(outcome.Body))
 	}
 }
 

@@ -117,8 +117,8 @@ func (a *attempt) readFailure(response *http.Response) (journal.Outcome, error) 
 		outcome.Error.Message = statusLine(response.StatusCode)
 	}
 	if isJSON && len(value) <= maxKeptBytes && a.withinLimits(value) {
-		if value = a.withoutEchoes(value, outcome.Error); a.withinLimits(value) {
-			outcome.Body = value
+		if kept, echoes := a.keptBody(value, outcome.Error); a.withinLimits(kept) {
+			outcome.Body, outcome.BodyEchoes = kept, echoes
 		}
 	}
 	return outcome, nil

@@ -16,14 +16,16 @@ import (
 
 // Request is one attempt.
 type Request struct {
-	Method         string            // one of Methods; POST if empty
-	URL            string            // the task's, with its {member} placeholders
-	Encoding       string            // JSON if empty
-	Headers        map[string]string // the task's, with their ${secret:NAME} references
-	SigningSecret  string            // a ${secret:NAME} reference that takes the place of Options.Signer
-	UsagePath      string            // where the result holds its usage
-	Timeout        time.Duration     // for the whole answer, body included
-	Body           []byte            // the call's input, as JSON
+	Method        string            // one of Methods; POST if empty
+	URL           string            // the task's, with its {member} placeholders
+	Encoding      string            // JSON if empty
+	Headers       map[string]string // the task's, with their ${secret:NAME} references
+	SigningSecret string            // a ${secret:NAME} reference that takes the place of Options.Signer
+	UsagePath     string            // where the result holds its usage
+	Timeout       time.Duration     // for the whole answer, body included
+	Body          []byte            // the call's input, as JSON
+	// Echoes lists the sensitive values that Body holds under harmless names.
+	Echoes         []string
 	IdempotencyKey string
 	RunID          string
 	Workflow       string

@@ -1,0 +1,72 @@
+package machine
+
+import (
+	"bytes"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/script"
+)
+
+// A run learns its echoes (see redaction.Echoes) from its events. Values keep them, because code and handlers compute
+// with those, and each event lists the ones that it holds for reads to mask. Log lines and the texts of errors lose
+// them at once.
+
+// hideInTexts masks the run's echoes in the message and stack of an error and of its causes.
+func (m *Machine) hideInTexts(err *journal.Error) *journal.Error {
+	echoes := &m.state.echoes
+	if err == nil || echoes.Empty() {
+		return err
+	}
+	kept := *err
+	// Names go first, since an echo may be a part of one.
+	kept.Message, kept.Stack = echoes.Hide(m.config.redactText(err.Message)), echoes.Hide(m.config.redactText(err.Stack))
+	kept.Cause = m.hideInTexts(err.Cause)
+	return &kept
+}
+
+// hideInLogs masks the run's echoes in lines that its code has just written.
+func (m *Machine) hideInLogs(logs []script.Log) {
+	if m.state.echoes.Empty() {
+		return
+	}
+	r := m.config.Redactor
+	for _, line := range logs {
+		for i, arg := range line.Args {
+			// A string may quote JSON, whose names must be judged before an echo is taken out of one.
+			byName := r.EditVisible(arg, func(text string, _ bool) string { return r.Text(text) })
+			line.Args[i] = r.WithoutEchoes(byName, &m.state.echoes)
+		}
+	}
+}
+
+// scrubEchoes takes the echoes out of an event for good, and reports whether its value changed.
+func (c *Config) scrubEchoes(e *journal.Event) bool {
+	if c.Scrub == nil {
+		return false
+	}
+	before := e.Value
+	*e = e.WithoutEchoes(c.Scrub)
+	return !bytes.Equal(before, e.Value)
+}
+
+// PassEchoes has a fork hide the echoes of its source, which may come with its twins, or as a new input of an
+// unfinished call. With write redaction on, it takes them out of the twins instead.
+func (c *Config) PassEchoes(o *journal.Opening, echoes *redaction.Echoes) {
+	if echoes.Empty() {
+		return
+	}
+	if c.Scrub != nil {
+		for i := range o.Twins {
+			twin := &o.Twins[i]
+			twin.Output, twin.Error = c.Scrub.WithoutEchoes(twin.Output, echoes), twin.Error.WithoutEchoes(c.Scrub, echoes)
+		}
+		return
+	}
+	for i := range o.Events {
+		if e := &o.Events[i]; e.Type == journal.TaskScheduled {
+			e.MarkEchoes(echoes)
+		}
+	}
+	o.Events[len(o.Events)-1].Payload.Echoes = echoes.List()
+}
