@@ -42,6 +42,7 @@ func serveHandler(ctx context.Context, _ []string) error {
 	mux.HandleFunc("GET /calls", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, calls.Load())
 	})
+	defer serveHTTPS(mux)()
 	return wire.Serve(ctx, mux)
 }
 

@@ -84,10 +84,10 @@ func (w *watchedReader) Read(p []byte) (n int, err error) {
 	return n, w.err
 }
 
-// endsWithConnection reports whether the body has neither a length nor chunks, so that only its content can show that
+// endsWithConnection reports whether the body has no length, chunks or frames, so that only its content can show that
 // it was cut off.
 func endsWithConnection(response *http.Response) bool {
-	return response.ContentLength < 0 && len(response.TransferEncoding) == 0
+	return response.ProtoMajor < 2 && response.ContentLength < 0 && len(response.TransferEncoding) == 0
 }
 
 // asText gives a body in UTF-8, and reports whether all of it is text in its declared charset. As in a browser, a

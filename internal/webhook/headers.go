@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
+	"net/textproto"
 	"net/url"
 	"path"
 	"strconv"
@@ -62,7 +63,7 @@ func (a *attempt) setHeaders(header http.Header, sent *encoded) *journal.Error {
 		if failure != nil {
 			return failure
 		}
-		set(http.CanonicalHeaderKey(name), value)
+		set(http.CanonicalHeaderKey(name), textproto.TrimString(value)) // HTTP/2 forbids space around a value.
 	}
 	set("Idempotency-Key", r.IdempotencyKey)
 	set("Satay-Run-Id", r.RunID)

@@ -3,7 +3,9 @@ package webhook
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"slices"
 	"sync"
@@ -17,17 +19,21 @@ const (
 	// connection that the handler is just closing.
 	idleTimeout      = time.Second
 	idleConnsPerHost = 1024
+	// tlsSessions is for how many hosts a session is kept, with which a new connection skips the certificates.
+	tlsSessions = 1024
+	// maxOffers is how often one attempt offers a request that HTTP/2 servers turn away unread.
+	maxOffers = 4
 )
 
-// pool keeps HTTP/1.1 connections between attempts. It stands in for http.Transport, which sends a request again when
-// a reused connection breaks, and passes each exchange through two more goroutines.
+// pool opens the connections to handlers, and keeps those that speak HTTP/1.1 between attempts.
 //
-// HTTP/2 is left out. A server that retires such a connection turns away the requests already written to it, and the
-// only choices then are to send them again or to fail attempts that no handler saw.
+// net/http's client does not serve for HTTP/1.1. It hides the status of an answer whose headers are malformed, so a
+// 2xx would be sent again, and it stops writing a request to a handler that has answered before it reads.
 type pool struct {
 	dial        func(ctx context.Context, network, hostPort string) (net.Conn, error)
 	tls         *tls.Config
 	idleTimeout time.Duration
+	http2       *http2Pool
 
 	mu     sync.Mutex
 	idle   map[origin][]*conn // each a stack, with the longest idle at the bottom
@@ -38,19 +44,60 @@ type pool struct {
 type origin struct{ scheme, host string }
 
 func newPool(hosts AllowList) *pool {
-	return &pool{dial: hosts.dial, tls: &tls.Config{}, idleTimeout: idleTimeout, idle: map[origin][]*conn{}}
+	config := &tls.Config{NextProtos: offeredProtocols(), ClientSessionCache: tls.NewLRUClientSessionCache(tlsSessions)}
+	return &pool{
+		dial: hosts.dial, tls: config, idleTimeout: idleTimeout, http2: newHTTP2Pool(), idle: map[origin][]*conn{},
+	}
 }
 
-// take gives an idle connection that is still open, or a new one.
-func (p *pool) take(ctx context.Context, target *url.URL) (*conn, error) {
-	o := origin{target.Scheme, target.Host}
+// roundTrip lets a handler see a request at most once, and follows no redirect. The caller must close the answer's
+// body.
+func (p *pool) roundTrip(request *http.Request) (*http.Response, error) {
+	size := int(request.ContentLength)
+	for offers := 1; ; offers++ {
+		response, err := p.offer(request, size)
+		if _, unseen := errors.AsType[unseenError](err); !unseen || offers == maxOffers {
+			return response, err
+		}
+		if offers > 1 {
+			size = sharedBytes + 1 // It gets a connection to itself, since a server may take only a few on each.
+		}
+	}
+}
+
+func (p *pool) offer(request *http.Request, size int) (*http.Response, error) {
+	ctx, o := request.Context(), origin{request.URL.Scheme, request.URL.Host}
+	if c := p.take(o); c != nil {
+		return p.exchange(c, request)
+	}
+	if s := p.http2.take(o, size); s != nil {
+		return s.roundTrip(request)
+	}
+	socket, secured, err := p.connect(ctx, request.URL)
+	switch {
+	case err != nil:
+		return nil, err
+	case secured == nil:
+		return p.exchange(newConn(o, socket, socket), request)
+	case secured.ConnectionState().NegotiatedProtocol != "h2":
+		return p.exchange(newConn(o, socket, secured), request)
+	}
+	s, err := p.http2.add(ctx, o, socket, secured, size)
+	if err != nil {
+		return nil, err
+	}
+	return s.roundTrip(request)
+}
+
+// take gives an idle connection that is still open, or nil.
+func (p *pool) take(o origin) *conn {
 	for c := p.pop(o); c != nil; c = p.pop(o) {
 		if time.Since(c.idleSince) < p.idleTimeout && quiet(c.socket) {
-			return c, nil
+			return c
 		}
 		c.close()
 	}
-	return p.connect(ctx, o, target)
+	return nil
 }
 
 func (p *pool) pop(o origin) *conn {
@@ -65,30 +112,31 @@ func (p *pool) pop(o origin) *conn {
 	return c
 }
 
-func (p *pool) connect(ctx context.Context, o origin, target *url.URL) (*conn, error) {
+// connect gives no secured connection for plain HTTP.
+func (p *pool) connect(ctx context.Context, target *url.URL) (socket net.Conn, secured *tls.Conn, err error) {
 	port := target.Port()
 	if port == "" {
-		port = map[string]string{"http": "80", "https": "443"}[o.scheme]
+		port = map[string]string{"http": "80", "https": "443"}[target.Scheme]
 	}
 	host, err := idna.Lookup.ToASCII(target.Hostname())
 	if err != nil {
 		host = target.Hostname() // An IPv6 address, or a name with an underscore, is dialled as it is.
 	}
-	socket, err := p.dial(ctx, "tcp", net.JoinHostPort(host, port))
+	socket, err = p.dial(ctx, "tcp", net.JoinHostPort(host, port))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if o.scheme != "https" {
-		return newConn(o, socket, socket), nil
+	if target.Scheme != "https" {
+		return socket, nil, nil
 	}
 	config := p.tls.Clone()
 	config.ServerName = host
-	secured := tls.Client(socket, config)
+	secured = tls.Client(socket, config)
 	if err := secured.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()
-		return nil, err
+		return nil, nil, err
 	}
-	return newConn(o, socket, secured), nil
+	return socket, secured, nil
 }
 
 // put keeps a connection whose exchange is over.
@@ -136,4 +184,5 @@ func (p *pool) close() {
 	p.closed = true
 	p.mu.Unlock()
 	p.closeIdle(0)
+	p.http2.close()
 }

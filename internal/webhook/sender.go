@@ -62,7 +62,8 @@ func New(options Options) *Sender {
 // Close drops the idle connections. Attempts in flight end with their contexts.
 func (s *Sender) Close() { s.pool.close() }
 
-// Send sends r at most once. If ctx ends first, the outcome is a CancelledError, which says nothing of the handler.
+// Send lets the handler see r at most once. If ctx ends first, the outcome is a CancelledError, which says nothing of
+// the handler.
 func (s *Sender) Send(ctx context.Context, r *Request) journal.Outcome {
 	a := attempt{options: &s.options, request: r}
 	outcome := a.run(ctx, s)
@@ -134,7 +135,9 @@ func (a *attempt) build(ctx context.Context, sent *encoded) (*http.Request, *jou
 	}
 	a.url = request.URL
 	if len(sent.body) > 0 {
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(sent.body)), int64(len(sent.body))
+		body := sent.body
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	}
 	request.Header = make(http.Header, usualHeaders)
 	return request, a.setHeaders(request.Header, sent)

@@ -112,8 +112,8 @@ func TestWhatAHandlerReceives(t *testing.T) {
 func TestAHangUpOnAWarmConnectionIsNotResent(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]func(*httptest.Server, *Sender){
-		"plain": func(server *httptest.Server, _ *Sender) { server.Start() },
-		"TLS with HTTP/2 on offer": func(server *httptest.Server, s *Sender) {
+		"HTTP/1.1": func(server *httptest.Server, _ *Sender) { server.Start() },
+		"HTTP/2.0": func(server *httptest.Server, s *Sender) {
 			server.EnableHTTP2 = true
 			server.StartTLS()
 			s.pool.tls.RootCAs = server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
@@ -134,7 +134,7 @@ func TestAHangUpOnAWarmConnectionIsNotResent(t *testing.T) {
 			r := requestTo(server.URL)
 			r.Body = []byte(body)
 
-			require.Equal(t, `"HTTP/1.1"`, string(s.Send(t.Context(), r).Result), name)
+			require.Equal(t, `"`+name+`"`, string(s.Send(t.Context(), r).Result))
 			requireFailure(t, s.Send(t.Context(), r), journal.ConnectionError)
 			require.EqualValues(t, 2, requests.Load(), name)
 		}

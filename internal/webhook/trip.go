@@ -21,7 +21,9 @@ const (
 	inlineBytes = 8 << 10
 )
 
-// conn is a connection to a handler. It carries one exchange at a time.
+var errLongHeaders = fmt.Errorf("the answer's headers are over %d bytes", maxHeaderBytes)
+
+// conn is an HTTP/1.1 connection to a handler. It carries one exchange at a time.
 type conn struct {
 	origin    origin
 	socket    net.Conn // below any TLS
@@ -66,16 +68,13 @@ type trip struct {
 	complete, keepAlive, success bool
 }
 
-// roundTrip sends a request exactly once, and follows no redirect. The caller must close the answer's body.
-func (p *pool) roundTrip(request *http.Request) (*http.Response, error) {
+// exchange sends a request once over HTTP/1.1. The caller must close the answer's body.
+func (p *pool) exchange(c *conn, request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	c, err := p.take(ctx, request.URL)
-	if err != nil {
-		return nil, err
-	}
 	t := &trip{pool: p, conn: c, unwatch: context.AfterFunc(ctx, c.close)}
 	var response *http.Response
-	if err = ctx.Err(); err == nil {
+	err := ctx.Err()
+	if err == nil {
 		t.write(request)
 		response, err = c.readHead(request)
 	}
@@ -127,7 +126,7 @@ func (c *conn) readHead(request *http.Request) (*http.Response, error) {
 		status, _ := strconv.Atoi(string(start[min(len(start), len("HTTP/1.1 ")):])) // Junk gives 0.
 		response, err := http.ReadResponse(c.reader, request)
 		if err != nil && c.limited.N == 0 {
-			err = fmt.Errorf("the answer's headers are over %d bytes", maxHeaderBytes)
+			err = errLongHeaders
 		}
 		switch {
 		case err != nil && status/100 == 2 && (c.stream.err == nil || c.reader.Buffered() > 0): // It was not cut off.
