@@ -7,6 +7,7 @@
 package api
 
 //go:generate go tool -modfile=../../tools/go.mod oapi-codegen -config oapi-codegen.yaml ../../openapi.yaml
+//go:generate go run ./trimspec ../../openapi.yaml spec.gen.json
 
 import (
 	"context"

@@ -72,7 +72,7 @@ func (s *server) GetSpecYAML(c echo.Context) error {
 }
 
 func (s *server) GetSpecJSON(c echo.Context) error {
-	document, err := s.spec.json()
+	document, err := specAsJSON()
 	if err != nil {
 		return fmt.Errorf("encode the spec: %w", err)
 	}

@@ -87,7 +87,7 @@ func TestTheSpecDeclaresEveryPayloadMember(t *testing.T) {
 	for _, part := range []any{journal.Payload{}, journal.Epoch{}, journal.Parent{}, journal.Error{}} {
 		for field := range reflect.TypeOf(part).Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if name == "-" || name == "tracestate" || name == "nonce" {
+			if name == "-" || name == "tracestate" || name == "nonce" || name == "echoes" {
 				continue // PublicPayload leaves these out.
 			}
 			require.NotEqual(t, redaction.Foreign, role(name), "declare %q in openapi.yaml", name)

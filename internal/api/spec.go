@@ -1,6 +1,7 @@
 package api
 
 import (
+	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,8 +22,6 @@ type spec struct {
 	undeclared *operation
 	// value is the schema of users' values, which are neither decoded nor validated.
 	value *openapi3.Schema
-	// json gives the document as JSON.
-	json func() ([]byte, error)
 }
 
 // route is a method and a path as the router spells it.
@@ -47,14 +46,28 @@ type operation struct {
 	role       func(name string) redaction.Role
 }
 
+// trimmedSpec is openapi.yaml without its prose and examples.
+//
+//go:embed spec.gen.json
+var trimmedSpec []byte
+
+// specAsJSON gives the whole of openapi.yaml.
+var specAsJSON = sync.OnceValues(func() ([]byte, error) {
+	document, err := openapi3.NewLoader().LoadFromData([]byte(satay.OpenAPI))
+	if err != nil {
+		return nil, err
+	}
+	return document.MarshalJSON()
+})
+
 var loadSpec = sync.OnceValues(parseSpec)
 
 func parseSpec() (*spec, error) {
-	document, err := openapi3.NewLoader().LoadFromData([]byte(satay.OpenAPI))
+	document, err := openapi3.NewLoader().LoadFromData(trimmedSpec)
 	if err != nil {
 		return nil, fmt.Errorf("load openapi.yaml: %w", err)
 	}
-	s := &spec{document: document, operations: map[route]*operation{}, json: sync.OnceValues(document.MarshalJSON)}
+	s := &spec{document: document, operations: map[route]*operation{}}
 	s.value = document.Components.Schemas["Value"].Value
 	roles := s.memberRoles()
 	s.undeclared = &operation{access: RoleRead, role: roles.of}
