@@ -2,8 +2,8 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 BENCH_FLAGS ?=
 
-.PHONY: run build release test test-postgres released-stores race race-concurrent
-.PHONY: kills limits faults simulate fuzz lint generate verify bench bench-peers soak
+.PHONY: run build release test test-postgres test-postgres-sql released-stores race race-concurrent
+.PHONY: programs kills limits faults simulate fuzz lint generate verify bench bench-peers soak
 
 run:
 	go run ./cmd/server --demo
@@ -24,6 +24,17 @@ SAGA_TESTS = $(shell grep -o 'Test[A-Z][A-Za-z]*' examples/saga_test.go | paste 
 test-postgres:
 	SATAY_TEST_STORE=postgres go test ./tests/...
 	SATAY_TEST_STORE=postgres go test -run '$(SAGA_TESTS)' ./examples
+
+# The part of "test-postgres" that CI can afford: the features that have SQL of their own. "go test ./..." already runs
+# the store's suite and the tests of several nodes on PostgreSQL.
+SQL_TESTS := ARetryHasIts ARetryLeavesWhat OneRequestMoves ABulkRetry EventsAndCancelsSentTo AWaitThatLost AFork \
+	ACallback AnEvent .*Chain .*Deleted .*Expire .*Restore .*Label PlantedSecrets AnEchoReaches AReleasedStore RunsThatEnded
+test-postgres-sql:
+	SATAY_TEST_STORE=postgres go test -run "^Test($$(echo '$(SQL_TESTS)' | tr ' ' '|'))" ./tests ./tests/released
+
+# The tests that make up programs, at full length.
+programs:
+	SATAY_TEST_PROGRAMS=400 go test -count=1 -timeout 60m -run 'RandomPrograms|AfterRandomOutages' ./tests
 
 # Has a released commit make the stores that tests/released opens, in a folder of their own.
 released-stores:

@@ -108,7 +108,7 @@ func TestRetriesAfterRandomOutagesGiveTheResultOfNone(t *testing.T) {
 			t.Log(history)
 		}
 	})
-	for range harness.Setting(t, "SATAY_TEST_PROGRAMS", volume(12)+1) {
+	for range harness.Setting(t, "SATAY_TEST_PROGRAMS", volume(8)+1) {
 		w := &outageWriter{random: random}
 		first, second := w.promise(0, []int{0}), w.promise(0, []int{0})
 		source := script("const n = 0;\nreturn [await " + first + ",\nawait " + second + "];")
