@@ -28,17 +28,21 @@ func BenchmarkThreeCalls(b *testing.B) {
 					batch[i], _ = s.Start(p, value, testEnv)
 				}
 				size = batch[0].Size()
-				for id := 1; id <= 3; id++ {
-					for _, r := range batch {
-						end := r.Deliver(Outcome{ID: id, Value: value}, testEnv).End
-						if id == 3 && string(end.Value) != `{"n":1}` {
-							b.Fatalf("the run ended with %+v", end.Error)
-						}
-					}
-				}
+				finishThreeCalls(b, batch, value)
 			}
 			b.ReportMetric(float64(size)/1024, "KiB/script")
 		})
+	}
+}
+
+func finishThreeCalls(b *testing.B, scripts []*Script, value []byte) {
+	for id := 1; id <= 3; id++ {
+		for _, r := range scripts {
+			end := r.Deliver(Outcome{ID: id, Value: value}, testEnv).End
+			if id == 3 && string(end.Value) != string(value) {
+				b.Fatalf("the run ended with %+v", end.Error)
+			}
+		}
 	}
 }
 
@@ -60,7 +64,7 @@ func BenchmarkMap(b *testing.B) {
 // BenchmarkImage measures what the sandbox adds to the service's start.
 func BenchmarkImage(b *testing.B) {
 	for b.Loop() {
-		buildImage(nil)
+		buildPrelude(nil)
 	}
 }
 

@@ -28,6 +28,7 @@ type Program struct {
 type module struct {
 	bytecode []byte
 	origins  *sourceMap
+	images   [EngineVersion + 1]imageSlot
 }
 
 func (p *Program) module(engineVersion int) *module {

@@ -104,12 +104,14 @@ func (r *Script) hostContinueAsNew(args []value) value {
 func (r *Script) stop() value {
 	v := r.vm
 	r.stopping, r.stopped = true, true
-	qjs.XJS_Throw(v.tls, v.ctx, v.keep(r.image.entry(v, entryStop)))
+	qjs.XJS_Throw(v.tls, v.ctx, v.keep(r.prelude.entry(v, entryStop)))
 	qjs.XJS_SetUncatchableException(v.tls, v.ctx, 1)
 	return thrown
 }
 
-func (r *Script) isStop(x value) bool { return objectOf(x) == objectOf(r.image.entry(r.vm, entryStop)) }
+func (r *Script) isStop(x value) bool {
+	return objectOf(x) == objectOf(r.prelude.entry(r.vm, entryStop))
+}
 
 // skipIfStopped empties the next job if it would pass on what stop threw.
 func (r *Script) skipIfStopped() {

@@ -2,6 +2,7 @@ package script
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 	"unsafe"
 )
@@ -13,16 +14,21 @@ const (
 	maxClassBytes = 256 << 10 // a larger block is a mapping of its own
 	classCount    = 37
 	headerBytes   = 8 // before each block, holding its capacity
+	wordBytes     = 8
 	pageBytes     = 4 << 10
 )
 
 // heap is all the memory of one VM, outside Go's own. Owning it is what lets a VM be copied from an image, measured,
 // stopped in the middle of native code, and thrown away in any state.
 type heap struct {
-	home     []byte // the first chunk, which starts with the image
+	home     []byte // the first mapping, which starts with the image
 	top, end uintptr
 	free     [classCount]uintptr // each the head of a list linked through the blocks
 	touched  uintptr             // bytes taken from chunks or mapped, whether or not they are free now
+
+	// A heap that is to become an image keeps large blocks in its home too. holes lists those that were freed.
+	contiguous bool
+	holes      []uintptr
 
 	// mu guards the mappings against revoke, the only method that may be called while the VM runs.
 	mu      sync.Mutex
@@ -50,8 +56,10 @@ func sizeClass(n uintptr) (class int, size uintptr) {
 }
 
 func (h *heap) init(home []byte) {
-	h.home, h.top, h.end = home, address(home), address(home)+chunkBytes
+	h.home, h.top, h.end = home, address(home), address(home)+uintptr(len(home))
 }
+
+func (h *heap) inHome(p uintptr) bool { return p-address(h.home) < uintptr(len(h.home)) }
 
 // alloc gives a block of at least n bytes, or 0 if that would take the heap past ceiling.
 func (h *heap) alloc(n, ceiling uintptr) uintptr {
@@ -59,6 +67,10 @@ func (h *heap) alloc(n, ceiling uintptr) uintptr {
 		size := (n + headerBytes + pageBytes - 1) &^ (pageBytes - 1)
 		if h.touched+size > ceiling {
 			return 0
+		}
+		if h.contiguous && h.top+size <= h.end {
+			h.top += size
+			return h.carve(h.top-size, size-headerBytes)
 		}
 		return h.carve(h.grow(size), size-headerBytes)
 	}
@@ -116,11 +128,44 @@ func (h *heap) release(block uintptr) {
 		h.free[class] = block
 		return
 	}
+	h.touched -= headerBytes + size
+	if h.inHome(block) {
+		h.holes = append(h.holes, block)
+		return
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	unmapPages(h.extra[block-headerBytes])
 	delete(h.extra, block-headerBytes)
-	h.touched -= headerBytes + size
+}
+
+// size is how many bytes the heap holds. A hole cannot be given back before the whole home is.
+func (h *heap) size() uintptr {
+	size := h.touched
+	for _, block := range h.holes {
+		size += capacity(block)
+	}
+	return size
+}
+
+// span is a range of offsets in a home.
+type span struct{ start, end uintptr }
+
+// usedSpans gives, in order, the parts of the home that a copy needs: all but the unused bytes of the free blocks.
+func (h *heap) usedSpans() (spans []span) {
+	free := slices.Clone(h.holes)
+	for _, block := range h.free {
+		for ; block != 0; block = *at[uintptr](block) {
+			free = append(free, block)
+		}
+	}
+	slices.Sort(free)
+	base, start := address(h.home), uintptr(0)
+	for _, block := range free {
+		spans = append(spans, span{start, block - base + wordBytes}) // The first word links it to the next.
+		start = block - base + capacity(block)
+	}
+	return append(spans, span{start, h.top - base})
 }
 
 // revoke makes the whole heap inaccessible, so that the goroutine that is using it faults.
@@ -134,15 +179,21 @@ func (h *heap) revoke() {
 	}
 }
 
-// close gives the memory back. The home chunk goes to spares, unless it is revoked or much of it is resident.
+// close gives the memory back. The home goes to spares, unless it is revoked, or is one chunk that is much used.
+// A larger home is for a large image, which will fill it again.
 func (h *heap) close(spares *spares) {
-	for _, pages := range h.extra {
-		unmapPages(pages)
-	}
-	if h.revoked || h.extra != nil || h.touched > chunkBytes/2 {
+	if h.revoked || len(h.home) == chunkBytes && (h.extra != nil || h.touched > chunkBytes/2) {
 		unmapPages(h.home)
 	} else {
 		spares.put(h.home)
 	}
-	h.home, h.extra = nil, nil
+	h.unmapExtra()
+	h.home = nil
+}
+
+func (h *heap) unmapExtra() {
+	for _, pages := range h.extra {
+		unmapPages(pages)
+	}
+	h.extra = nil
 }

@@ -67,8 +67,11 @@ func (v *vm) installHost() {
 }
 
 func callHost(_ *libc.TLS, ctx uintptr, _ value, argc int32, argv uintptr, index int32) value {
-	f := &hostFunctions[index]
-	return f.call(vmOfContext(ctx).script, unsafe.Slice(at[value](argv), max(argc, f.arity)))
+	f, r := &hostFunctions[index], vmOfContext(ctx).script
+	if r.forImage && !sameForEveryRun[f.name] {
+		panic(needsItsRun{})
+	}
+	return f.call(r, unsafe.Slice(at[value](argv), max(argc, f.arity)))
 }
 
 // plainName matches the names that the service gives to tasks and workflows, and those that are merely too long.

@@ -91,7 +91,7 @@ func (e *encoder) instance(x value) error {
 }
 
 func (e *encoder) collection(x value) error {
-	plain := e.call(e.script.image.entry(e.vm, entryPlain), e.keep(x))
+	plain := e.call(e.script.prelude.entry(e.vm, entryPlain), e.keep(x))
 	defer e.free(plain)
 	switch {
 	case isException(plain):

@@ -131,12 +131,22 @@ func (o object) appendNativeLinks(links []link, derived object) []link {
 	return append(links, link{derived, passes})
 }
 
-// pendingPromises lists all that there are, which takes a pass over the heap.
-func (v *vm) pendingPromises() (promises []object) {
+// objects lists all that there are, which takes a pass over the heap.
+func (v *vm) objects() iter.Seq[object] {
 	const typeMask = 0x7f
-	for p := range members(&v.runtime().Fgc_obj_list) {
-		if blockHeader(p).F__ccgo3&typeMask == qjs.EJS_GC_OBJ_TYPE_JS_OBJECT && object(p).isPending() {
-			promises = append(promises, object(p))
+	return func(yield func(object) bool) {
+		for p := range members(&v.runtime().Fgc_obj_list) {
+			if blockHeader(p).F__ccgo3&typeMask == qjs.EJS_GC_OBJ_TYPE_JS_OBJECT && !yield(object(p)) {
+				return
+			}
+		}
+	}
+}
+
+func (v *vm) pendingPromises() (promises []object) {
+	for o := range v.objects() {
+		if o.isPending() {
+			promises = append(promises, o)
 		}
 	}
 	return promises

@@ -2,7 +2,8 @@
 //
 // The engine is QuickJS, translated to Go. What workflow code sees as ctx is written in JavaScript, in prelude/, and
 // reaches Go through the functions in host.go. Each run has a VM in a private heap (heap.go), which starts as a copy
-// of one prepared image (image.go) and is dropped whole at the end, so no run can leave anything for another.
+// of an image (image.go) and is dropped whole at the end, so no run can leave anything for another. The image holds the
+// prelude (prelude.go) and, for code that is started often, what its top-level code made (codeimage.go).
 //
 // The sandbox guards against mistakes, not against an author who attacks the engine. It needs a 64-bit platform.
 package script
@@ -24,12 +25,13 @@ type Sandbox struct {
 	limits  Limits
 	workers *workers
 	spares  spares
+	images  imageCache
 }
 
 // New makes a sandbox, which the caller must close.
 func New(limits Limits) *Sandbox {
-	images[EngineVersion]() // The first run should not have to wait for it.
-	return &Sandbox{limits: limits, workers: newWorkers()}
+	preludeOf(EngineVersion) // The first run should not have to wait for it.
+	return &Sandbox{limits: limits, workers: newWorkers(), images: imageCache{budget: imageCacheBytes}}
 }
 
 // Abort cuts short every long turn, now and from now on, as if its time were up. The caller must not act on a turn
@@ -44,21 +46,29 @@ func (s *Sandbox) Abort() {
 func (s *Sandbox) Close() {
 	s.workers.close()
 	s.spares.close()
+	s.images.close()
 }
 
 // Start runs a program's top-level code and then its function, with a JSON input, until it can go no further. The
 // caller must close the script, unless a turn has ended it.
 func (s *Sandbox) Start(p *Program, input []byte, env Env) (*Script, Turn) {
+	code := p.module(env.EngineVersion)
+	return s.start(code, s.imageOf(code, env.EngineVersion), input, env)
+}
+
+// start runs the top-level code too, if img is nil.
+func (s *Sandbox) start(code *module, img *codeImage, input []byte, env Env) (*Script, Turn) {
 	if len(input) == 0 {
 		input = []byte("null")
 	}
-	code := p.module(env.EngineVersion)
 	r := &Script{sandbox: s, origins: code.origins}
 	if env.Observe {
 		r.observer = newObserver()
 	}
-	return r, r.begin(env, func() {
-		loading, exports := r.evaluate(code)
-		r.function = r.enter(entryStart, loading, exports, r.decode(input))
-	})
+	call := func(loading, exports value) { r.function = r.enter(entryStart, loading, exports, r.decode(input)) }
+	if img == nil {
+		return r, r.begin(env, func() { call(r.evaluate(code)) })
+	}
+	r.timeSpent = img.timeSpent
+	return r, r.beginFrom(img.image, env, func() { call(img.valueIn(r.vm, img.loading), img.valueIn(r.vm, img.exports)) })
 }

@@ -78,6 +78,7 @@ func TestABurstGivesItsMemoryBack(t *testing.T) {
 	s := newSandbox(t, testLimits)
 	p, err := s.Compile(threeCalls)
 	require.NoError(t, err)
+	const maxSpares = maxSpareBytes / chunkBytes
 	var scripts []*Script
 	for range maxSpares + 10 {
 		r, _ := s.Start(p, nil, testEnv)

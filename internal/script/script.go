@@ -2,6 +2,7 @@ package script
 
 import (
 	"cmp"
+	"time"
 
 	qjs "modernc.org/libquickjs"
 )
@@ -9,7 +10,7 @@ import (
 // Script is one run's workflow code, suspended between turns. One goroutine at a time may use it.
 type Script struct {
 	sandbox *Sandbox
-	image   *image
+	prelude *prelude
 	vm      *vm // nil once it has ended or is closed
 	origins *sourceMap
 	chance  chance
@@ -27,9 +28,11 @@ type Script struct {
 	unhandled  map[object]rejection
 	rejections int
 	observer   *observer // nil unless Env.Observe
+	forImage   bool      // it runs top-level code for a codeImage, and for no run
 
 	// These describe the turn under way.
 	env           Env
+	timeSpent     time.Duration // on top-level code, when the image was made
 	turn          Turn
 	turnFirstID   int       // of its first command
 	outlasted     raceRange // by the command whose outcome began it
@@ -58,7 +61,7 @@ func (r *Script) Size() int {
 	if r.vm == nil {
 		return 0
 	}
-	return int(r.vm.heap.touched) + len(r.outstanding)*outstandingBytes + len(r.chance.items)*streamBytes
+	return int(r.vm.heap.size()) + len(r.outstanding)*outstandingBytes + len(r.chance.items)*streamBytes
 }
 
 // Close frees the script's memory without running any more of its code. It may be called more than once.
@@ -69,14 +72,15 @@ func (r *Script) Close() {
 	}
 }
 
-// begin gives the script its VM and plays the first turn.
+// begin gives the script a VM that has run only the prelude, and plays the first turn.
 func (r *Script) begin(env Env, f func()) Turn {
-	if env.EngineVersion < 1 || env.EngineVersion > EngineVersion {
-		panic(Faultf("the run needs engine version %d, and this node has %d", env.EngineVersion, EngineVersion))
-	}
-	s := r.sandbox
-	r.image = images[env.EngineVersion]()
-	home, err := s.spares.take()
+	return r.beginFrom(preludeOf(env.EngineVersion).image, env, f)
+}
+
+// beginFrom gives the script a copy of an image as its VM, and plays the first turn.
+func (r *Script) beginFrom(img *image, env Env, f func()) Turn {
+	r.prelude = preludeOf(env.EngineVersion)
+	home, err := r.sandbox.spares.take(img.homeBytes())
 	if err != nil {
 		panic(memoryRefused(err))
 	}
@@ -84,9 +88,24 @@ func (r *Script) begin(env Env, f func()) Turn {
 	r.vm.heap.init(home)
 	r.chance.reseed(env.Seed)
 	return r.play(env, func() {
-		r.image.restore(r.vm, s.limits.MemoryBytes)
+		r.restore(img)
 		f()
 	})
+}
+
+func (r *Script) restore(img *image) {
+	img.restore(r.vm)
+	r.vm.memoryLimit = r.prelude.usedBytes + uintptr(r.sandbox.limits.MemoryBytes)
+	r.postponeCollection()
+}
+
+// firstCollection is how much top-level code, and then the workflow's function, may allocate before the engine looks
+// for cycles. Most runs end sooner.
+const firstCollection = 512 << 10
+
+func (r *Script) postponeCollection() {
+	rt, room := r.vm.runtime(), min(firstCollection, r.sandbox.limits.MemoryBytes/4)
+	rt.Fmalloc_gc_threshold = max(rt.Fmalloc_gc_threshold, r.vm.usage().Fmalloc_size+qjs.Tsize_t(room))
 }
 
 // play runs f and then the promise jobs that follow from it, as one turn.
@@ -95,7 +114,7 @@ func (r *Script) play(env Env, f func()) Turn {
 		r.chance.reseed(env.Seed)
 	}
 	r.env, r.turnFirstID, r.commandBytes, r.logBytes = env, r.lastID+1, 0, 0
-	panicked := r.sandbox.workers.run(r.vm, r.timeLimit(), func() {
+	panicked := r.sandbox.workers.run(r.vm, r.timeLimit()-r.timeSpent, func() {
 		f()
 		r.drain()
 		r.afterJobs()
@@ -105,7 +124,7 @@ func (r *Script) play(env Env, f func()) Turn {
 	})
 	r.raiseIfFault(panicked)
 	turn := r.turn
-	r.turn = Turn{}
+	r.turn, r.timeSpent = Turn{}, 0
 
 	// Code is stopped by a panic through the engine, which no catch or finally block can intercept.
 	switch end, halted := panicked.(*End); {
@@ -148,7 +167,7 @@ func (r *Script) drain() {
 
 // enter calls into the prelude, and takes the arguments over.
 func (r *Script) enter(e entry, args ...value) value {
-	return r.must(r.vm.call(r.image.entry(r.vm, e), args...))
+	return r.must(r.vm.call(r.prelude.entry(r.vm, e), args...))
 }
 
 // must halts the script if the engine gave an exception in place of a value.
@@ -164,6 +183,7 @@ func (r *Script) evaluate(m *module) (loading, exports value) {
 	if !ok {
 		r.failWithException()
 	}
+	r.postponeCollection()
 	return loading, exports
 }
 
@@ -172,7 +192,7 @@ func (r *Script) failWithException() {
 	// Out of memory, the engine may fail without throwing anything.
 	v := r.vm
 	if qjs.XJS_HasException(v.tls, v.ctx) == 0 ||
-		isException(v.call(r.image.entry(v, entryUncaught), v.exception())) {
+		isException(v.call(r.prelude.entry(v, entryUncaught), v.exception())) {
 		panic(noMemory{})
 	}
 	panic(cmp.Or(r.turn.End, r.failureOr(&End{})))
@@ -180,7 +200,7 @@ func (r *Script) failWithException() {
 
 // where gives the frames of workflow code that are running.
 func (r *Script) where() string {
-	frames := r.vm.call(r.image.entry(r.vm, entryWhere))
+	frames := r.vm.call(r.prelude.entry(r.vm, entryWhere))
 	if isException(frames) {
 		return ""
 	}

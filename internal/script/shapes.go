@@ -8,11 +8,9 @@ import (
 )
 
 // The engine lets objects share shapes through a table, in which a shape is filed under a hash of its prototype's
-// address and its properties. That is the one thing in the image that depends on addresses without being one, so the
-// shapes are taken out of the table in the image, and filed again in each copy. The table is only a cache: were the
-// hash below to differ from the engine's, runs would be slower, not wrong.
-//
-// A Map or Set files object keys by address too, so the prelude must leave none that has one.
+// address and its properties. That hash depends on an address without being one, so the shapes are taken out of the
+// table in the image, and filed again in each copy. The table is only a cache: were the hash below to differ from the
+// engine's, runs would be slower, not wrong.
 
 // hashFactor is the engine's: each step of its hash adds a word and multiplies by this.
 const hashFactor = 0x9e370001

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	maxSpares = 256
-	spareLife = time.Second // how long a chunk may go unused, at least, before it is given back
+	maxSpareBytes = 256 * chunkBytes
+	spareLife     = time.Second // how long a chunk may go unused, at least, before it is given back
 )
 
 // spares keeps the home chunks of finished VMs for the next ones, because faulting in new pages costs more than a
@@ -16,32 +16,42 @@ const (
 type spares struct {
 	mu     sync.Mutex
 	chunks [][]byte // a stack, so that the busy ones stay in the processor's cache
-	unused int      // how many at the bottom have not been taken since the last sweep
+	bytes  int
+	unused int // how many at the bottom have not been taken since the last sweep
 	sweep  *time.Timer
 	closed bool
 }
 
-func (s *spares) take() ([]byte, error) {
-	s.mu.Lock()
-	last := len(s.chunks) - 1
-	if last < 0 {
-		s.mu.Unlock()
-		return mapPages(chunkBytes)
+func (s *spares) take(size uintptr) ([]byte, error) {
+	if chunk := s.takeKept(int(size)); chunk != nil {
+		return chunk, nil
 	}
+	return mapPages(size)
+}
+
+func (s *spares) takeKept(size int) []byte {
+	s.mu.Lock()
 	defer s.mu.Unlock()
-	chunk := s.chunks[last]
-	s.chunks, s.unused = s.chunks[:last], min(s.unused, last)
-	return chunk, nil
+	for i, chunk := range slices.Backward(s.chunks) {
+		if len(chunk) == size {
+			if i < s.unused {
+				s.unused--
+			}
+			s.chunks, s.bytes = slices.Delete(s.chunks, i, i+1), s.bytes-size
+			return chunk
+		}
+	}
+	return nil
 }
 
 func (s *spares) put(chunk []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed || len(s.chunks) == maxSpares {
+	if s.closed || s.bytes+len(chunk) > maxSpareBytes {
 		unmapPages(chunk)
 		return
 	}
-	s.chunks = append(s.chunks, chunk)
+	s.chunks, s.bytes = append(s.chunks, chunk), s.bytes+len(chunk)
 	if s.sweep == nil {
 		s.sweep = time.AfterFunc(spareLife, s.dropUnused)
 	}
@@ -60,6 +70,7 @@ func (s *spares) dropUnused() {
 
 func (s *spares) drop(n int) {
 	for _, chunk := range s.chunks[:n] {
+		s.bytes -= len(chunk)
 		unmapPages(chunk)
 	}
 	s.chunks = slices.Delete(s.chunks, 0, n)

@@ -84,6 +84,13 @@ func (p *workers) giveWay(w *worker) (overdue bool) {
 	return p.aborted
 }
 
+// timeLeft gives what remains of the limit of a job that is running.
+func (p *workers) timeLeft(w *worker) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return w.left
+}
+
 // startWatching notes that w is running. The caller holds mu.
 func (p *workers) startWatching(w *worker) {
 	p.busy = append(p.busy, w)
