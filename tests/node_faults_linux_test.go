@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -165,4 +166,46 @@ func TestWhatOnlyANewerNodeKnowsIsLeftAlone(t *testing.T) {
 	var left int
 	require.NoError(t, db.QueryRow(`SELECT count(*) FROM work WHERE item = '!1'`).Scan(&left))
 	require.Equal(t, 1, left)
+}
+
+func TestAnUnknownSignalIsKeptForARunThatHasEnded(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, onSQLite)
+	ended, db := execute(s.Client, "flow", `return 1;`), openSQLite(t, s)
+	_, err := db.Exec(`
+		INSERT INTO work (run_id, item, state, task, due_at, data)
+		VALUES (?1, '!1', 'input', 'flow', 0, '{"later":{}}'), (?1, '!2', 'input', 'flow', 0, '{"cancel":{}}')`, ended.ID)
+	require.NoError(t, err)
+
+	var left string
+	harness.Until(t, "the known signal is gone, and the run is put off", func() bool {
+		require.NoError(t, db.QueryRow(`
+			SELECT coalesce(group_concat(item), '') FROM work JOIN runs USING (run_id)
+			WHERE data IS NOT NULL AND put_off_until IS NOT NULL`).Scan(&left))
+		return left != "" && !strings.Contains(left, "!2")
+	})
+	require.Equal(t, "!1", left)
+}
+
+func TestAJournalWithAnUnknownEventIsLeftToANewerNode(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, onSQLite)
+	s.PutWorkflow("wait", script(`return await ctx.waitForEvent("go");`))
+	failed, waiting := execute(s.Client, "flow", `throw new Error("no");`), s.StartRun("wait", "null")
+	before, db := s.Events(waiting.ID), openSQLite(t, s)
+	_, err := db.Exec(`UPDATE events SET type = 'Later' || type WHERE type IN ('WorkflowWaiting', 'WorkflowFailed')`)
+	require.NoError(t, err)
+
+	problem := s.Post("/v1/runs/"+failed.ID+"/retry", "").Problem(http.StatusServiceUnavailable)
+	require.Contains(t, problem.Detail, "only a newer node knows")
+	s.Send(waiting.ID, "go", "7")
+	awaitFault(t, s, waiting.ID, "LaterWorkflowWaiting")
+
+	// With the type put back, this node stands in for the newer one.
+	var length int
+	require.NoError(t, db.QueryRow(`SELECT count(*) FROM events WHERE run_id = ?`, waiting.ID).Scan(&length))
+	require.Len(t, before, length)
+	_, err = db.Exec(`UPDATE events SET type = replace(type, 'Later', '')`)
+	require.NoError(t, err)
+	requireResult(t, "7", s.Result(waiting.ID))
 }

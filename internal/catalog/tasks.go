@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -88,8 +89,8 @@ func (c *Catalog) PutTask(ctx context.Context, task Task) (created bool, err err
 	keepPaused := task.KeepPaused && !created
 	task.KeepPaused = false
 	if keepPaused {
-		err = c.changeTask(ctx, task.Name, func(stored *Task) *Task {
-			task.Paused = stored.Paused
+		err = c.changeTask(ctx, task.Name, func(stored members) any {
+			task.Paused = string(stored[pausedMember]) == "true"
 			return &task
 		})
 		// If another node has just deleted the task, it is made anew.
@@ -116,26 +117,34 @@ func (c *Catalog) SetPaused(ctx context.Context, name string, paused bool) error
 	if c.tasks[name] == nil {
 		return unknown(journal.UnknownTaskError, "task", name)
 	}
-	return c.changeTask(ctx, name, func(stored *Task) *Task {
-		stored.Paused = paused
+	return c.changeTask(ctx, name, func(stored members) any {
+		stored[pausedMember] = strconv.AppendBool(nil, paused)
 		return stored
 	})
 }
 
+// members is a task as it is stored, with whatever a newer node has put in it that Task lacks.
+type members map[string]json.RawMessage
+
+const pausedMember = "paused"
+
 // changeTask replaces a task by what change makes of the stored one, in one transaction. The caller holds writing.
-func (c *Catalog) changeTask(ctx context.Context, name string, change func(stored *Task) *Task) error {
-	var changed *Task
+func (c *Catalog) changeTask(ctx context.Context, name string, change func(stored members) any) error {
+	var changed Task
 	err := c.options.Store.ChangeTask(ctx, name, func(stored string) (string, error) {
-		task := NewTask(name)
+		var task members
 		if err := json.Unmarshal([]byte(stored), &task); err != nil {
 			return "", fmt.Errorf("decode task %s: %w", name, err)
 		}
-		changed = change(&task)
-		definition, err := journal.Marshal(changed)
-		return string(definition), err
+		definition, err := journal.Marshal(change(task))
+		if err != nil {
+			return "", err
+		}
+		changed = NewTask(name)
+		return string(definition), json.Unmarshal(definition, &changed)
 	})
 	if err == nil {
-		c.remember(changed)
+		c.remember(&changed)
 	}
 	return err
 }

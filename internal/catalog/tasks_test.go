@@ -190,6 +190,26 @@ func TestAPutCanKeepAPauseThatItsNodeHasNotHeardOf(t *testing.T) {
 	require.Equal(t, []Task{want}, open(t, c.options).ShownTasks())
 }
 
+func TestWhatANewerNodePutInATaskSurvivesAPauseAndAResume(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t)
+	const newer = `"later":{"id":12345678901234567890,"text":"<&>"}`
+	require.NoError(t, c.options.Store.PutTask(t.Context(), "charge", `{"url":"https://pay.example/charge",`+newer+`}`))
+	require.NoError(t, c.Reload(t.Context()))
+
+	for _, paused := range []bool{true, false} {
+		require.NoError(t, c.SetPaused(t.Context(), "charge", paused))
+
+		stored, err := c.options.Store.TaskDefinitions(t.Context())
+		require.NoError(t, err)
+		require.Contains(t, stored["charge"], newer)
+		want := validTask()
+		want.Paused = paused
+		require.Equal(t, []Task{want}, c.ShownTasks())
+		require.Equal(t, []Task{want}, open(t, c.options).ShownTasks())
+	}
+}
+
 func TestOnlyFramingIsShownBesideAReference(t *testing.T) {
 	t.Parallel()
 	c := newCatalog(t)

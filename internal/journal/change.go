@@ -66,7 +66,7 @@ const AdvanceItem = "!advance"
 const ResumeItem = "!resume"
 
 // Signal is an input for another run, or for one that another node may own. It travels as a row of the scheduler
-// table. With nothing but To set, it only makes the run take a step.
+// table. One of which no member is set is of a kind that only a newer node knows.
 type Signal struct {
 	To string `json:"-"`
 	// Child says that a child of the receiver changed its status.

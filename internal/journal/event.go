@@ -39,6 +39,17 @@ const (
 	WorkflowCancelled       Type = "WorkflowCancelled"
 )
 
+// Known reports whether this release has the type. A journal with any other was written by a newer one.
+func (t Type) Known() bool {
+	switch t {
+	case WorkflowCreated, TaskAttemptStarted, TaskAttemptAccepted, TaskAttemptFailed, WorkflowWaiting, WorkflowResumed,
+		WorkflowCancelRequested, WorkAbandoned, RunForked:
+		return true
+	default:
+		return t.Schedules() || t.Settles() || t.Terminal()
+	}
+}
+
 // Terminal reports whether an event of this type ends its run.
 func (t Type) Terminal() bool {
 	return t == WorkflowCompleted || t == WorkflowFailed || t == WorkflowCancelled

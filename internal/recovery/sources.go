@@ -81,6 +81,9 @@ func (s *Sources) source(ctx context.Context, run *journal.Run) (source *Source,
 			"the run needs engine version %d, and this node has %d; send the request to a newer node",
 			version, machine.EngineVersion)
 	}
+	if err := runs.CheckEventTypes(source.Events); err != nil {
+		return nil, err
+	}
 	source.Code, err = runs.Code(ctx, s.Catalog, run.Workflow, run.CodeVersion)
 	return source, err
 }

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -105,9 +106,13 @@ func (e *Engine) discardSignals(r *run, state *store.State, inputs []input) erro
 	step := &store.Step{
 		Change: journal.Change{RunID: r.id}, Version: state.Version, Revision: r.basis.revision, LastSeq: state.LastSeq,
 	}
-	var err error
+	var err, unknown error
 	for _, in := range inputs {
 		if in.offer == nil || in.offer.State != journal.WorkInput {
+			continue
+		}
+		if isUnknownSignal(in.offer) {
+			unknown = errUnknownSignal // A newer node may have to pass it on, as this one does a cancel.
 			continue
 		}
 		step.Drop = append(step.Drop, in.offer.Item)
@@ -119,5 +124,5 @@ func (e *Engine) discardSignals(r *run, state *store.State, inputs []input) erro
 		err = e.opts.Store.Commit(step)
 		e.setAlarm(&step.Change, step.Now)
 	}
-	return err
+	return cmp.Or(err, unknown)
 }

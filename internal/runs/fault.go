@@ -35,6 +35,25 @@ func isFault(err error) bool {
 	return ok && (refusal.Class == journal.Damaged || refusal.Code == journal.NodeFaultError)
 }
 
+var errUnknownSignal = journal.NodeFault(errors.New("the run has an input that only a newer node knows"))
+
+func isUnknownSignal(offer *store.Offer) bool {
+	return offer.State == journal.WorkInput && offer.Signal == journal.Signal{} &&
+		offer.Item != journal.AdvanceItem && offer.Item != journal.ResumeItem
+}
+
+// CheckEventTypes returns a fault if a journal has an event that only a newer node knows. Even a cancel must then wait
+// for such a node, since this one cannot tell what the event has left to undo.
+func CheckEventTypes(events []journal.Event) error {
+	for i := range events {
+		if e := &events[i]; !e.Type.Known() {
+			return journal.Refuse(journal.Unavailable, journal.NodeFaultError,
+				"event %d of the run is of type %q, which only a newer node knows", e.Seq, e.Type)
+		}
+	}
+	return nil
+}
+
 // putOff deals with inputs whose step met a fault. The rows among them stay in the store, and the outcomes go there
 // too. After an error the inputs may be given again.
 func (e *Engine) putOff(r *run, inputs []input, fault error) error {

@@ -2,7 +2,6 @@ package runs
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"time"
 
@@ -65,6 +64,9 @@ func (r *run) outdates(in input) bool {
 }
 
 func (e *Engine) load(r *run, state *store.State) error {
+	if err := CheckEventTypes(state.Events); err != nil {
+		return err
+	}
 	code, err := Code(e.alive, e.opts.Catalog, state.Run.Workflow, state.Run.CodeVersion)
 	if err != nil {
 		return err
@@ -184,8 +186,8 @@ func (e *Engine) applyOffer(r *run, offer *store.Offer, taken map[int64]bool, no
 			return err
 		}
 		r.machine.ChildChanged(signal.Child, &child, now)
-	case offer.Item != journal.AdvanceItem && offer.Item != journal.ResumeItem:
-		return journal.NodeFault(errors.New("the run has an input that only a newer node knows"))
+	case isUnknownSignal(offer):
+		return errUnknownSignal
 	default:
 		r.machine.Advance(now)
 	}
