@@ -24,7 +24,7 @@ var scenarios = []scenario{
 
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
 var onRequest = []scenario{
-	versusW3, versusTail, versusValues, versusFanOut, million, flood, stalled, heavy, soak,
+	versusW3, versusTail, versusValues, versusFanOut, million, flood, stalled, heavy, dueTimers, endlessLoops, soak,
 }
 
 // roles are the helper processes, chosen by the first argument.

@@ -21,13 +21,42 @@ const (
 
 // admission makes starts queue for their first step, and sheds those for which the queue has no room. Each workflow has
 // a queue of its own, so one that is flooded or slow to start holds up no other. A saturated node takes one start of
-// each workflow at a time, which leaves it to the runs that it has acknowledged.
+// each workflow at a time, which leaves it to the runs that it has acknowledged. Any node does the same for a
+// workflow that is late with its timers or inputs, whose backlog would otherwise grow without bound.
 type admission struct {
 	maxQueued int
 	stepping  atomic.Int64
 
 	mu     sync.Mutex
 	queues map[string]*startQueue
+	late   map[string]bool
+}
+
+// beginStepping counts a run towards saturation, unless it is part of a late workflow's backlog. That workflow's starts
+// are slowed already, and slowing the others' would make them pay for it.
+func (a *admission) beginStepping(r *run) {
+	r.counted = true
+	if r.wokenAs != "" {
+		a.mu.Lock()
+		r.counted = !a.late[r.wokenAs]
+		a.mu.Unlock()
+	}
+	if r.counted {
+		a.stepping.Add(1)
+	}
+}
+
+func (a *admission) endStepping(r *run) {
+	if r.counted {
+		a.stepping.Add(-1)
+	}
+}
+
+// SetLate names the workflows whose timers or inputs come due faster than they are dealt with. It keeps the map.
+func (e *Engine) SetLate(workflows map[string]bool) {
+	e.admission.mu.Lock()
+	defer e.admission.mu.Unlock()
+	e.admission.late = workflows
 }
 
 type startQueue struct {
@@ -68,7 +97,7 @@ func (a *admission) join(workflow string) (turn chan struct{}, err error) {
 		a.queues[workflow] = q
 	}
 	switch {
-	case len(q.waiting) == 0 && a.hasRoom(q):
+	case len(q.waiting) == 0 && a.hasRoom(workflow, q):
 		q.admitted++
 		return nil, nil
 	case len(q.waiting) >= a.maxQueued:
@@ -81,8 +110,8 @@ func (a *admission) join(workflow string) (turn chan struct{}, err error) {
 	return turn, nil
 }
 
-func (a *admission) hasRoom(q *startQueue) bool {
-	return q.admitted == 0 || q.admitted < startsAtOnce && a.stepping.Load() < saturation
+func (a *admission) hasRoom(workflow string, q *startQueue) bool {
+	return q.admitted == 0 || q.admitted < startsAtOnce && a.stepping.Load() < saturation && !a.late[workflow]
 }
 
 // leave lets in at most two for the one that goes, so that a lull does not let in a crowd.
@@ -92,7 +121,7 @@ func (a *admission) leave(workflow string) {
 	q := a.queues[workflow]
 	q.admitted--
 	for range 2 {
-		if len(q.waiting) > 0 && a.hasRoom(q) {
+		if len(q.waiting) > 0 && a.hasRoom(workflow, q) {
 			close(q.waiting[0])
 			q.admitted, q.waiting = q.admitted+1, q.waiting[1:]
 		}

@@ -1,12 +1,14 @@
 package runs
 
 import (
+	"strconv"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
 )
 
 func TestStartsQueueAndThenAreShedForTheirOwnWorkflowOnly(t *testing.T) {
@@ -34,6 +36,26 @@ func TestStartsQueueAndThenAreShedForTheirOwnWorkflowOnly(t *testing.T) {
 			require.Empty(t, a.queues)
 		})
 	}
+}
+
+func TestAWorkflowThatIsLateSlowsOnlyItsOwnStarts(t *testing.T) {
+	e := &Engine{live: map[string]*run{}, admission: admission{queues: map[string]*startQueue{}}}
+	e.SetLate(map[string]bool{"late": true})
+	for i := range saturation {
+		e.post(strconv.Itoa(i), input{offer: &store.Offer{Work: journal.Work{State: journal.WorkTimer, Task: "late"}}})
+	}
+	for _, workflow := range []string{"late", "other", "other"} {
+		require.NoError(t, e.admission.enter(workflow))
+	}
+	require.True(t, journal.Refused(e.admission.enter("late"), journal.Unavailable))
+
+	e.SetLate(nil)
+	require.NoError(t, e.admission.enter("late"))
+	for _, r := range e.live {
+		require.Len(t, e.next(r), 1)
+		require.Empty(t, e.next(r))
+	}
+	require.Zero(t, e.admission.stepping.Load())
 }
 
 func TestAStartDoesNotQueueForEver(t *testing.T) {

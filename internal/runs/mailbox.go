@@ -37,6 +37,9 @@ type run struct {
 	inbox []input
 	busy  bool
 	entry cacheEntry
+	// wokenAs is the run's workflow, once it has been offered a timer or an input.
+	wokenAs string
+	counted bool // towards saturation, while it is busy
 
 	// These belong to whoever set busy.
 	machine *machine.Machine
@@ -75,11 +78,14 @@ func (e *Engine) post(runID string, in input) (idle *run, ok bool) {
 		e.live[runID] = r
 	}
 	r.inbox = append(r.inbox, in)
+	if in.offer != nil && !in.startsAttempt() {
+		r.wokenAs = in.offer.Task
+	}
 	if r.busy {
 		return nil, true
 	}
 	r.busy = true
-	e.admission.stepping.Add(1)
+	e.admission.beginStepping(r)
 	e.cache.remove(r)
 	e.goroutines.Add(1)
 	return r, true
@@ -136,7 +142,7 @@ func (e *Engine) next(r *run) []input {
 		return inputs
 	}
 	r.busy = false
-	e.admission.stepping.Add(-1)
+	e.admission.endStepping(r)
 	var evicted []*machine.Machine
 	if r.machine != nil {
 		e.cache.add(r, size, r.machine.Seq())

@@ -248,6 +248,7 @@ func (e *Engine) persist(r *run, change *journal.Change, opening *journal.Openin
 	err := e.opts.Store.Commit(&store.Step{
 		Change: *change, Opening: opening, Version: r.version, Revision: r.basis.revision, LastSeq: r.machine.Seq(),
 		Concurrency: r.world.concurrency(), Crashes: r.crashes, Strikes: r.strikes, Now: now,
+		Workflow: r.machine.Run().Workflow,
 	})
 	if err == nil {
 		r.version++

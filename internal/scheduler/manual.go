@@ -101,7 +101,7 @@ func (s *Scheduler) dueElsewhere(ctx context.Context) (bool, error) {
 	if !s.opts.Store.Shared() {
 		return false, nil
 	}
-	heads, err := s.opts.Store.Queues(ctx)
+	heads, err := s.opts.Store.Queues(ctx, s.opts.Clock.Now())
 	for q, head := range heads {
 		if head.After(s.opts.Clock.Now()) {
 			continue

@@ -21,8 +21,10 @@ import (
 const (
 	// poll is the longest time between two looks at the table. Whatever is known to come due sooner sets the alarm.
 	poll = time.Second
-	// window bounds the rows of one queue that are offered and not yet dealt with.
+	// window bounds the rows that are offered and not yet dealt with: of one task's queue, of all timers, and of all inputs.
 	window = 256
+	// lateAfter is how long a workflow's backlog may have been due before its starts are slowed.
+	lateAfter = time.Second
 	// afterLostClaim is how soon to look again for rows behind those that another node took.
 	afterLostClaim = 10 * time.Millisecond
 )
@@ -45,17 +47,24 @@ type Scheduler struct {
 	opts Options
 	// passing is held during a pass, so that no row is offered twice.
 	passing sync.Mutex
+	// timers and inputs belong to whoever holds passing.
+	timers, inputs turns
 
 	mu sync.Mutex
 	// offered holds each queue's rows that runs have not dealt with yet, each with a channel that closes when they have.
-	offered map[store.Queue]map[row]chan struct{}
+	offered offers
 }
+
+type offers map[store.Queue]map[row]chan struct{}
 
 type row struct{ runID, item string }
 
 // New returns a scheduler that does nothing until Run.
 func New(o *Options) *Scheduler {
-	return &Scheduler{opts: *o, offered: map[store.Queue]map[row]chan struct{}{}}
+	return &Scheduler{
+		opts: *o, offered: offers{},
+		timers: turns{state: journal.WorkTimer}, inputs: turns{state: journal.WorkInput},
+	}
 }
 
 // Run offers rows, fires crons and deletes what has expired, until ctx ends.
@@ -88,14 +97,32 @@ func (s *Scheduler) pass(ctx context.Context) (outstanding []chan struct{}, err 
 			outstanding = append(outstanding, done)
 		}
 	}
-	heads, err := s.opts.Store.Queues(ctx)
+	heads, err := s.opts.Store.Queues(ctx, s.opts.Clock.Now().Add(2*poll)) // A later pass is in time for later timers.
 	if err != nil {
 		return nil, err
 	}
-	now, queued := s.opts.Clock.Now(), map[string]bool{}
+	now, queued, late := s.opts.Clock.Now(), map[string]bool{}, map[string]bool{}
 	for q, head := range heads {
 		if head.After(now) {
 			s.opts.Alarm.Set(head)
+			delete(heads, q)
+		}
+	}
+	for _, t := range []*turns{&s.inputs, &s.timers} {
+		err := t.take(heads, offered, func(q store.Queue, room int) (int, error) {
+			made, more, err := s.offer(ctx, q, room, offered[q], now)
+			if outstanding = append(outstanding, made...); more && now.Sub(heads[q]) > lateAfter {
+				late[q.Task] = true
+			}
+			return len(made), err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	s.opts.Engine.SetLate(late)
+	for q := range heads {
+		if q.OfWorkflow() {
 			continue
 		}
 		room := window
@@ -116,10 +143,10 @@ func (s *Scheduler) pass(ctx context.Context) (outstanding []chan struct{}, err 
 	return outstanding, nil
 }
 
-func (s *Scheduler) snapshot() map[store.Queue]map[row]chan struct{} {
+func (s *Scheduler) snapshot() offers {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	offered := make(map[store.Queue]map[row]chan struct{}, len(s.offered))
+	offered := make(offers, len(s.offered))
 	for q, rows := range s.offered {
 		offered[q] = maps.Clone(rows)
 	}
@@ -169,21 +196,21 @@ func (s *Scheduler) offer(
 }
 
 // claim drops the offers that another node has got to first.
-func (s *Scheduler) claim(ctx context.Context, offers []*store.Offer, now time.Time) ([]*store.Offer, error) {
+func (s *Scheduler) claim(ctx context.Context, chosen []*store.Offer, now time.Time) ([]*store.Offer, error) {
 	var runIDs []string
-	for _, offer := range offers {
+	for _, offer := range chosen {
 		if !offer.Owned {
 			runIDs = append(runIDs, offer.RunID)
 		}
 	}
 	if len(runIDs) == 0 {
-		return offers, nil
+		return chosen, nil
 	}
 	lost, err := s.opts.Store.Claim(ctx, runIDs)
 	if len(lost) > 0 {
 		s.opts.Alarm.Set(now.Add(afterLostClaim))
 	}
-	return slices.DeleteFunc(offers, func(o *store.Offer) bool { return slices.Contains(lost, o.RunID) }), err
+	return slices.DeleteFunc(chosen, func(o *store.Offer) bool { return slices.Contains(lost, o.RunID) }), err
 }
 
 // hand gives one row to its run.

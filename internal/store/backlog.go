@@ -28,7 +28,7 @@ func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, 
 	if err := s.ping(ctx); err != nil {
 		return backlog, err
 	}
-	heads, err := s.Queues(ctx)
+	heads, err := s.Queues(ctx, now)
 	if err != nil {
 		return backlog, err
 	}
@@ -40,9 +40,9 @@ func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, 
 		case queue.State == journal.WorkCallback:
 			backlog.Callbacks = max(backlog.Callbacks, delay)
 		case queue.State == journal.WorkTimer:
-			backlog.Timers = delay
+			backlog.Timers = max(backlog.Timers, delay)
 		case queue.State == journal.WorkInput:
-			backlog.Inputs = delay
+			backlog.Inputs = max(backlog.Inputs, delay)
 		}
 	}
 	if len(backlog.Tasks) > 0 {

@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/internal/journal"
-	"github.com/satay-go/satay/internal/store"
 )
 
 func TestOnlyAChainsCancelsMoveToTheSuccessorAndComeBeforeItsFirstStep(t *testing.T) {
@@ -28,7 +27,7 @@ func TestOnlyAChainsCancelsMoveToTheSuccessorAndComeBeforeItsFirstStep(t *testin
 		Drop: []string{outrun},
 	})
 
-	offers, err := s.Front(t.Context(), store.Queue{State: journal.WorkInput}, 10)
+	offers, err := s.Front(t.Context(), inputs, 10)
 	require.NoError(t, err)
 	cancels := map[string][]*journal.Cancel{}
 	for _, offer := range offers {

@@ -28,6 +28,8 @@ var ErrStale = errors.New("the step is stale")
 // Step is a change to commit, with its guard.
 type Step struct {
 	journal.Change
+	// Workflow is the run's. It names the queues of the timers and inputs that the step puts.
+	Workflow string
 	// Opening is set on the step that creates the run. The journal then starts with the opening's events.
 	Opening *journal.Opening
 	// Version is the run's version when the step was decided. Committing adds one.

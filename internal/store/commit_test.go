@@ -187,7 +187,7 @@ func TestOneTasksQueueHidesNoOther(t *testing.T) {
 	}
 	create(t, s, opening("a")).step(journal.Change{Put: work, Owned: true})
 
-	heads, err := s.Queues(t.Context())
+	heads, err := s.Queues(t.Context(), epoch.Add(time.Hour))
 	require.NoError(t, err)
 	quick := store.Queue{State: journal.WorkDue, Task: "quick"}
 	require.Equal(t, map[store.Queue]time.Time{
@@ -284,7 +284,7 @@ func TestNoStepTakesATaskPastItsConcurrency(t *testing.T) {
 	inFlight, callback, err := s.Slots(t.Context(), "t")
 	require.NoError(t, err)
 	require.Equal(t, []int{2, 1}, []int{inFlight, callback})
-	heads, err := s.Queues(t.Context())
+	heads, err := s.Queues(t.Context(), epoch.Add(time.Hour))
 	require.NoError(t, err)
 	require.Equal(t, map[store.Queue]time.Time{{State: journal.WorkCallback, Task: "t"}: epoch}, heads)
 }

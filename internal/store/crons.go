@@ -161,7 +161,7 @@ func (s *Store) FireCron(f *Firing) error {
 		if err := rows.addOpening(o); err != nil {
 			return err
 		}
-		rows.addWork(o.Run.ID, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: o.Run.CreatedAt})
+		rows.addFirstStep(&o.Run, o.Run.CreatedAt)
 	}
 	return s.share(&pending{locks: rows.locks, apply: func(b *batch) error {
 		var unchanged bool

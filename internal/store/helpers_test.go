@@ -96,7 +96,7 @@ func (h *handle) try(change journal.Change) error {
 		seq++
 		change.Events[i].Seq, change.Events[i].Time = seq, epoch
 	}
-	err := h.s.Commit(&store.Step{Change: change, Version: h.version, LastSeq: seq, Now: epoch})
+	err := h.s.Commit(&store.Step{Change: change, Workflow: "w", Version: h.version, LastSeq: seq, Now: epoch})
 	if err == nil {
 		h.version, h.seq = h.version+1, seq
 	}
@@ -125,8 +125,8 @@ func (h *handle) fail(errorType string, at time.Time) {
 }
 
 var (
-	timers = store.Queue{State: journal.WorkTimer}
-	inputs = store.Queue{State: journal.WorkInput}
+	timers = store.Queue{State: journal.WorkTimer, Task: "w"}
+	inputs = store.Queue{State: journal.WorkInput, Task: "w"}
 )
 
 // due lists the rows of a queue that are due at epoch, as "run item".

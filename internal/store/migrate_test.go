@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/migrations"
 	"github.com/satay-go/satay/tests/pgtest"
@@ -46,7 +47,8 @@ func TestAKillBeforeAMigrationCommittedNeedsNoPerson(t *testing.T) {
 // asReleased has the schema and the rows that version 1 would have left, but for a last statement.
 func asReleased(last string) string {
 	undo := `DELETE FROM schema_steps WHERE version = 2; DELETE FROM settings WHERE name = 'clock';
-		UPDATE schema_migrations SET version = 1; UPDATE nodes SET expires_at = 0;`
+		UPDATE schema_migrations SET version = 1; UPDATE nodes SET expires_at = 0; DROP INDEX work_by_period;
+		DROP INDEX IF EXISTS work_in_order;`
 	for _, column := range []string{
 		"nodes DROP schema_version", "events DROP checksum", "twins DROP checksum", "inbox DROP checksum",
 		"crons DROP checksum", "crons DROP next_wall", "runs DROP put_off_until", "runs DROP faults",
@@ -63,6 +65,17 @@ func TestAKillBeforeTheSecondMigrationCommittedNeedsNoPerson(t *testing.T) {
 	run, err := s.Run(t.Context(), "kept")
 	require.NoError(t, err)
 	require.Equal(t, "1", string(run.Result))
+}
+
+func TestReleasedTimersAndInputsJoinTheirWorkflowsQueues(t *testing.T) {
+	t.Parallel()
+	s := openAt(t, damaged(t, asReleased(`INSERT INTO work (run_id, item, state, task, due_at)
+		VALUES ('kept', 't', 'timer', '', 0), ('kept', '!1', 'input', '', 0), ('kept', 'x:0', 'due', 'x', 0)`)))
+	defer s.Close()
+
+	require.Equal(t, []string{"kept t"}, due(t, s, timers))
+	require.Equal(t, []string{"kept !1"}, due(t, s, inputs))
+	require.Equal(t, []string{"kept x:0"}, due(t, s, store.Queue{State: journal.WorkDue, Task: "x"}))
 }
 
 func TestTheManualClockIsRefusedOnAReleasedStoreWithRunsThatItCannotHaveMade(t *testing.T) {

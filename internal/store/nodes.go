@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-
-	"github.com/satay-go/satay/internal/journal"
 )
 
 // Join takes a new lease, under a new name, and frees the runs of the nodes that are known to be gone: this process's
@@ -74,8 +72,9 @@ func (t *tx) countCrash(node string, now time.Time) {
 		UPDATE runs SET crashes = crashes + 1
 		WHERE (owner IS NULL OR owner = ?) AND run_id IN (
 			SELECT run_id FROM work WHERE state = 'in_flight'
-			UNION ALL SELECT run_id FROM work WHERE state IN ('timer', 'input') AND task = '' AND due_at <= ?)`,
-		node, now.UnixMicro())
+			UNION ALL SELECT run_id FROM work WHERE state = 'input' AND due_at <= ?
+			UNION ALL SELECT run_id FROM `+timedRows+` AND `+periodOfRow+` <= ? AND due_at <= ?)`,
+		node, now.UnixMicro(), periodOf(now), now.UnixMicro())
 }
 
 // disown removes a node, and leaves an input for each run for which it had attempts in flight. The step that takes
@@ -83,9 +82,6 @@ func (t *tx) countCrash(node string, now time.Time) {
 func (t *tx) disown(node string, now time.Time) {
 	const owned = `owner = ? AND run_id IN (SELECT run_id FROM work WHERE state = 'in_flight')`
 	t.later(`DELETE FROM nodes WHERE node_id = ?`, node) // First, as it waits for the node's last transaction.
-	t.later(`
-		INSERT INTO work (run_id, item, state, task, due_at)
-		SELECT run_id, '`+journal.ResumeItem+`', 'input', '', ? FROM runs WHERE `+owned+` ON CONFLICT DO NOTHING`,
-		now.UnixMicro(), node)
+	t.later(insertResume+owned+` ON CONFLICT DO NOTHING`, now.UnixMicro(), node)
 	t.later(`UPDATE runs SET owner = NULL, version = version + 1 WHERE `+owned, node)
 }

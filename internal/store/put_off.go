@@ -15,6 +15,11 @@ const (
 	maxPutOff = time.Minute
 )
 
+// insertResume leaves an input, due at its argument, for each run that meets the condition that follows it.
+const insertResume = `
+	INSERT INTO work (run_id, item, state, task, due_at)
+	SELECT run_id, '` + journal.ResumeItem + `', 'input', workflow, ? FROM runs WHERE `
+
 // PutOff is what a node does with a run whose step it cannot decide.
 type PutOff struct {
 	RunID string
@@ -62,8 +67,7 @@ func (s *Store) PutOff(ctx context.Context, p *PutOff) (pause time.Duration, err
 			t.later(`UPDATE runs SET put_off_until = ?, faults = ? WHERE run_id = ?`,
 				now.Add(pause).UnixMicro(), last.Faults+1, p.RunID)
 		}
-		t.later(`INSERT INTO work (run_id, item, state, task, due_at) VALUES (?, ?, 'input', '', ?) ON CONFLICT DO NOTHING`,
-			p.RunID, journal.ResumeItem, p.Now.UnixMicro())
+		t.later(insertResume+`run_id = ? ON CONFLICT DO NOTHING`, p.Now.UnixMicro(), p.RunID)
 		for i := range p.Answers {
 			t.keepAnswer(&p.Answers[i], blobs[i])
 		}

@@ -48,7 +48,7 @@ func prepare(step *Step) (*stepRows, error) {
 		return nil, err
 	}
 	for _, w := range step.Put {
-		rows.addWork(step.RunID, w)
+		rows.addWork(step.RunID, step.Workflow, w)
 	}
 	for _, w := range step.Waits {
 		for _, eventType := range w.Types {
@@ -73,7 +73,7 @@ func prepare(step *Step) (*stepRows, error) {
 			return nil, err
 		}
 		dueAt := step.Now.Add(-time.Duration(len(step.Openings)-1-i) * spacing)
-		rows.addWork(o.Run.ID, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: dueAt})
+		rows.addFirstStep(&o.Run, dueAt)
 	}
 	return rows, nil
 }
@@ -85,7 +85,14 @@ func (r *stepRows) blobBytes() (size int64) {
 	return size
 }
 
-func (r *stepRows) addWork(runID string, w journal.Work) {
+func (r *stepRows) addFirstStep(run *journal.Run, dueAt time.Time) {
+	r.addWork(run.ID, run.Workflow, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: dueAt})
+}
+
+func (r *stepRows) addWork(runID, workflow string, w journal.Work) {
+	if (Queue{State: w.State}).OfWorkflow() {
+		w.Task = workflow
+	}
 	r.work = append(r.work, runID, w.Item, string(w.State), w.Task, micros(w.DueAt))
 }
 

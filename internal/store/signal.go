@@ -16,7 +16,7 @@ const signalBytes = 4 << 10
 
 const insertSignal = `
 	INSERT INTO work (run_id, item, state, task, due_at, data)
-	SELECT run_id, ?, 'input', '', ?, ? FROM runs WHERE status IN ('running', 'waiting') AND `
+	SELECT run_id, ?, 'input', workflow, ?, ? FROM runs WHERE status IN ('running', 'waiting') AND `
 
 // signalItem names a signal's row. Each has its own: one that shared a row with another could be dropped along with it,
 // unread. The name grows with time, which keeps signals in order when the clock stands still.

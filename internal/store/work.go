@@ -7,12 +7,15 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// Queue is the rows of the scheduler table that wait in one line: all timers, all inputs, or one task's calls that
-// are due or await a callback.
+// Queue is the rows of the scheduler table that wait in one line: one workflow's timers, its inputs, or one task's calls
+// that are due or await a callback.
 type Queue struct {
 	State journal.WorkState
-	Task  string
+	Task  string // or the workflow
 }
+
+// OfWorkflow reports whether the queue holds timers or inputs.
+func (q Queue) OfWorkflow() bool { return q.State == journal.WorkTimer || q.State == journal.WorkInput }
 
 // Offer is a row of the scheduler table, as read at the run's Version.
 type Offer struct {
@@ -24,29 +27,52 @@ type Offer struct {
 	Signal journal.Signal // of an input
 }
 
-// Queues returns each queue that has a row with a due time, with the earliest of them.
-func (s *Store) Queues(ctx context.Context) (map[Queue]time.Time, error) {
+// These spell the index work_by_period, and must match its text.
+const (
+	timerPeriod = 10 * time.Second
+	periodOfRow = `due_at / 10000000`
+	timedRows   = `work WHERE state || '' = 'timer' AND due_at IS NOT NULL`
+)
+
+func periodOf(t time.Time) int64 { return t.UnixMicro() / timerPeriod.Microseconds() }
+
+// Queues returns each queue that has a row with a due time, with the earliest of them. It leaves out, at no cost, the
+// timers of a workflow that has none before the end of the period that holds horizon.
+func (s *Store) Queues(ctx context.Context, horizon time.Time) (map[Queue]time.Time, error) {
 	var rows []struct {
 		State journal.WorkState `db:"state"`
 		Task  string            `db:"task"`
 		DueAt int64             `db:"due_at"`
 	}
-	// The recursion hops from one task's queue to the next through the index, however long each is.
+	// Each recursion hops through an index, however many rows lie between: from one queue to the next, from one period
+	// that has timers to the next, and from one workflow to the next within a period.
 	err := s.selectAll(ctx, &rows, `
 		WITH RECURSIVE queued (state, task) AS (
 			SELECT state, (SELECT min(task) FROM work WHERE state = s.state)
-			FROM (SELECT 'due' AS state UNION ALL SELECT 'callback') s
+			FROM (SELECT 'due' AS state UNION ALL SELECT 'callback' UNION ALL SELECT 'input') s
 			UNION ALL
 			SELECT state, (SELECT min(task) FROM work WHERE state = queued.state AND task > queued.task)
 			FROM queued WHERE task IS NOT NULL
+		), periods (period) AS (
+			SELECT (SELECT `+periodOfRow+` FROM `+timedRows+` ORDER BY 1 LIMIT 1)
+			UNION ALL
+			SELECT (SELECT `+periodOfRow+` FROM `+timedRows+` AND `+periodOfRow+` > periods.period ORDER BY 1 LIMIT 1)
+			FROM periods WHERE period < ?
+		), timed (period, task) AS (
+			SELECT period, (SELECT task FROM `+timedRows+` AND `+periodOfRow+` = periods.period ORDER BY 1 LIMIT 1)
+			FROM periods WHERE period <= ?
+			UNION ALL
+			SELECT period, (
+				SELECT task FROM `+timedRows+` AND `+periodOfRow+` = timed.period AND task > timed.task ORDER BY 1 LIMIT 1)
+			FROM timed WHERE task IS NOT NULL
 		), queues (state, task) AS (
 			SELECT state, task FROM queued WHERE task IS NOT NULL
-			UNION ALL SELECT 'timer', '' UNION ALL SELECT 'input', ''
+			UNION SELECT 'timer', task FROM timed WHERE task IS NOT NULL
 		)
 		SELECT * FROM (
 			SELECT state, task, (SELECT min(due_at) FROM work w WHERE w.state = q.state AND w.task = q.task) AS due_at
 			FROM queues q
-		) heads WHERE due_at IS NOT NULL`)
+		) heads WHERE due_at IS NOT NULL`, periodOf(horizon), periodOf(horizon))
 	heads := make(map[Queue]time.Time, len(rows))
 	for _, row := range rows {
 		heads[Queue{row.State, row.Task}] = fromMicros(row.DueAt)
@@ -77,14 +103,15 @@ func (s *Store) front(ctx context.Context, q Queue, limit int, whole bool) ([]Of
 		DueAt    int64  `db:"due_at"`
 		Data     []byte `db:"data"`
 	}
+	// The state is spelt out so that a prepared plan can use an index that covers only some states.
 	err := s.selectAll(ctx, &rows, `
 		SELECT w.run_id, r.version, coalesce(r.owner, '') AS owner, w.item, w.due_at, w.data,
 			`+takeable+` AS takeable
 		FROM work w CROSS JOIN runs r
-		WHERE w.state = ? AND w.task = ? AND w.due_at IS NOT NULL
+		WHERE w.state = '`+string(q.State)+`' AND w.task = ? AND w.due_at IS NOT NULL
 			AND r.run_id = w.run_id AND (? OR `+takeable+`) AND coalesce(r.put_off_until, 0) <= ?
 		ORDER BY w.due_at, w.run_id, w.item LIMIT ?`,
-		s.opts.Engine, node, string(q.State), q.Task, whole, s.opts.Engine, node, time.Now().UnixMicro(), limit)
+		s.opts.Engine, node, q.Task, whole, s.opts.Engine, node, time.Now().UnixMicro(), limit)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"strconv"
 	"testing"
 	"time"
 
@@ -55,4 +56,37 @@ func TestTheRunsThatAStepMakesAreOfferedInTheOrderOfTheirMaking(t *testing.T) {
 	})
 
 	require.Equal(t, []string{"c !advance", "a !advance", "b !advance"}, due(t, s, inputs))
+}
+
+func TestEachWorkflowHasItsOwnQueuesAndAnIdleOneIsLeftOut(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	const year = 365 * 24 * time.Hour
+	for workflow, dueIn := range map[string][]time.Duration{
+		"behind": {-year, -time.Minute, 0, year}, "due": {0, 0}, "soon": {11 * time.Second}, "idle": {20 * time.Second, year},
+	} {
+		step := birth(opening(workflow))
+		step.Workflow, step.Opening.Run.Workflow = workflow, workflow
+		step.Put = []journal.Work{{Item: "wait", State: journal.WorkTimer}}
+		for i, in := range dueIn {
+			step.Put = append(step.Put, journal.Work{Item: strconv.Itoa(i), State: journal.WorkTimer, DueAt: epoch.Add(in)})
+		}
+		require.NoError(t, s.Commit(step))
+	}
+	for _, runID := range []string{"due", "idle"} {
+		_, err := s.Signal(journal.Signal{To: runID, Cancel: &journal.Cancel{}}, epoch)
+		require.NoError(t, err)
+	}
+
+	heads, err := s.Queues(t.Context(), epoch.Add(11*time.Second))
+
+	require.NoError(t, err)
+	require.Equal(t, map[store.Queue]time.Time{
+		{State: journal.WorkTimer, Task: "behind"}: epoch.Add(-year),
+		{State: journal.WorkTimer, Task: "due"}:    epoch,
+		{State: journal.WorkTimer, Task: "soon"}:   epoch.Add(11 * time.Second),
+		{State: journal.WorkInput, Task: "due"}:    epoch,
+		{State: journal.WorkInput, Task: "idle"}:   epoch,
+	}, heads)
+	require.Equal(t, []string{"due 0", "due 1"}, due(t, s, store.Queue{State: journal.WorkTimer, Task: "due"}))
 }

@@ -17,6 +17,13 @@ ALTER TABLE crons ADD COLUMN next_wall BIGINT;
 ALTER TABLE runs ADD COLUMN put_off_until BIGINT;
 ALTER TABLE runs ADD COLUMN faults BIGINT;
 
+-- Each workflow has its own queues of timers and of inputs, so those rows have its name for a task.
+UPDATE work SET task = runs.workflow FROM runs WHERE runs.run_id = work.run_id AND work.state IN ('timer', 'input');
+-- Tells which workflows have a timer in each period of ten seconds. A query that has the same "||" can use no other index.
+CREATE INDEX work_by_period ON work ((due_at / 10000000), task) WHERE state || '' = 'timer' AND due_at IS NOT NULL;
+-- work_by_queue lacks the key that SQLite's has, so each read of a queue would sort all the rows that are due together.
+CREATE INDEX work_in_order ON work (state, task, due_at, run_id, item) WHERE state IN ('timer', 'input');
+
 -- Version 1 did not record its clock. A run that the manual clock, which starts at 2026-01-01, cannot have dated was
 -- made on the real one.
 INSERT INTO settings (name, value)
