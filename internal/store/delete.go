@@ -125,6 +125,7 @@ func (t *tx) deleteRows(runs []doomed) error {
 		DELETE FROM blobs WHERE hash IN (SELECT hash FROM blob_refs WHERE run_id `+inBatch+`)
 			AND NOT EXISTS (SELECT 1 FROM blob_refs WHERE hash = blobs.hash AND run_id NOT `+inBatch+`)`,
 		slices.Concat(ids, ids)...)
+	t.later(`DELETE FROM inbox WHERE run_id IN (SELECT inbox_id FROM runs WHERE run_id `+inBatch+`)`, ids...)
 	for _, table := range []string{"blob_refs", "events", "twins", "inbox", "work", "runs"} {
 		t.later(`DELETE FROM `+table+` WHERE run_id `+inBatch, ids...)
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"maps"
@@ -13,6 +14,23 @@ import (
 
 // anyRun stands in the inbox for the run of an event that whichever run waits first may take.
 const anyRun = ""
+
+// inboxOf is what the events of a run, or of anyRun, have in inbox.run_id. Its arguments are the run's id, and the
+// name to give if the run has no inbox_id, which is mostly that id again.
+const inboxOf = `coalesce((SELECT inbox_id FROM runs WHERE run_id = ?), ?)`
+
+// handOverInbox gives a run's unread events to its successor. They are rewritten only at a chain's first link, to a
+// name that no run can have and that each link then passes on.
+func (b *batch) handOverInbox(runID, successorID string) {
+	b.later(`UPDATE runs SET inbox_id = `+inboxOf+` WHERE run_id = ?`, runID, "#"+rand.Text(), successorID)
+	b.later(`UPDATE runs SET inbox_id = NULL WHERE run_id = ? AND inbox_id IS NOT NULL`, runID)
+	b.moveEvents(runID, successorID)
+}
+
+// moveEvents rewrites one run's unread events as another's.
+func (b *batch) moveEvents(fromRunID, toRunID string) {
+	b.later(`UPDATE inbox SET run_id = `+inboxOf+` WHERE run_id = `+inboxOf, toRunID, toRunID, fromRunID, fromRunID)
+}
 
 // queue is the events of one type and key for one run, or for anyRun.
 type queue struct {
@@ -114,8 +132,9 @@ func (b *batch) accept(to addressee, d *Delivery) {
 		b.later(`INSERT INTO receipts (scope, key, fingerprint, received_at) VALUES (?, ?, ?, ?)`,
 			to.Scope, d.IdempotencyKey, d.Fingerprint, d.Now.UnixMicro())
 	}
-	b.later(`INSERT INTO inbox (run_id, event_type, key, received_at, payload, checksum) VALUES (?, ?, ?, ?, ?, ?)`,
-		to.RunID, d.Event.Type, d.Event.Key, d.Now.UnixMicro(), []byte(d.Event.Payload), checksum(d.Event.Payload))
+	b.later(`
+		INSERT INTO inbox (run_id, event_type, key, received_at, payload, checksum) VALUES (`+inboxOf+`, ?, ?, ?, ?, ?)`,
+		to.RunID, to.RunID, d.Event.Type, d.Event.Key, d.Now.UnixMicro(), []byte(d.Event.Payload), checksum(d.Event.Payload))
 	b.touched = append(b.touched, queue{to.RunID, d.Event.Type, d.Event.Key, d.Now})
 }
 
@@ -131,8 +150,8 @@ func oldestEvent(
 		for _, addressed := range [...]string{runID, anyRun} {
 			var positions []int64
 			err := selectAll(&positions, `
-				SELECT position FROM inbox WHERE run_id = ? AND event_type = ? AND key = ? AND received_at <= ?
-				ORDER BY position LIMIT ?`, addressed, eventType, w.Key, deadline, len(taken)+1)
+				SELECT position FROM inbox WHERE run_id = `+inboxOf+` AND event_type = ? AND key = ? AND received_at <= ?
+				ORDER BY position LIMIT ?`, addressed, addressed, eventType, w.Key, deadline, len(taken)+1)
 			if err != nil {
 				return 0, err
 			}
@@ -233,7 +252,7 @@ func (b *batch) wakeWaiters() {
 	const (
 		wake = `
 			UPDATE work SET due_at = ?
-			WHERE EXISTS (SELECT 1 FROM inbox WHERE run_id = ? AND event_type = ? AND key = ?)
+			WHERE EXISTS (SELECT 1 FROM inbox WHERE run_id = ` + inboxOf + ` AND event_type = ? AND key = ?)
 				AND (due_at IS NULL OR due_at > ?)
 				AND (run_id, item) = (SELECT run_id, item FROM waits WHERE event_type = ? AND key = ?`
 		wakeInAnyRun = wake + ` ORDER BY position LIMIT 1)`
@@ -241,7 +260,7 @@ func (b *batch) wakeWaiters() {
 	)
 	for _, q := range b.touched {
 		now := q.now.UnixMicro()
-		query, args := wakeInAnyRun, []any{now, q.runID, q.eventType, q.key, now, q.eventType, q.key}
+		query, args := wakeInAnyRun, []any{now, q.runID, q.runID, q.eventType, q.key, now, q.eventType, q.key}
 		if q.runID != anyRun {
 			query, args = wakeInRun, append(args, q.runID)
 		}

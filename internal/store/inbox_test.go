@@ -119,6 +119,67 @@ func TestASuccessorGetsTheEventsAndKeysOfTheRunThatItContinues(t *testing.T) {
 	require.Equal(t, `2`, string(event.Payload))
 }
 
+// continueAs has a run's step start its successor, and returns that.
+func (h *handle) continueAs(next *journal.Opening) *handle {
+	h.t.Helper()
+	next.Chain = "chain"
+	h.step(journal.Change{
+		Summary:  &journal.Summary{Status: journal.Completed, FinishedAt: epoch, ContinuedAs: next.Run.ID},
+		Openings: []journal.Opening{*next},
+	})
+	state, err := h.s.Load(h.t.Context(), next.Run.ID)
+	require.NoError(h.t, err)
+	return &handle{t: h.t, s: h.s, id: next.Run.ID, version: state.Version, seq: state.LastSeq}
+}
+
+func unread(t *testing.T, s *store.Store, runID string) (payloads []string) {
+	t.Helper()
+	for taken := map[int64]bool{}; ; {
+		event, err := s.NextEvent(t.Context(), runID, &approval, taken)
+		require.NoError(t, err)
+		if event == nil {
+			return payloads
+		}
+		payloads, taken[event.Position] = append(payloads, string(event.Payload)), true
+	}
+}
+
+func TestAChainHandsItsInboxOverAndOnlyItsLastRunHasIt(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	first := create(t, s, opening("first"))
+	send(t, s, delivery("first", `1`))
+	second := first.continueAs(opening("second"))
+	send(t, s, delivery("first", `2`))
+	name := store.InWrite(t, s, `min(run_id) FROM inbox`)
+	create(t, s, opening("source"))
+	send(t, s, delivery("source", `3`))
+	retrying := opening("third")
+	retrying.RetryOf = "source"
+
+	third := second.continueAs(retrying)
+
+	require.Equal(t, 3, store.CountRows(t, s, "inbox WHERE run_id = '"+name+"'"))
+	for _, runID := range []string{"first", "second"} {
+		require.Empty(t, unread(t, s, runID))
+		require.NoError(t, s.DeleteRun(t.Context(), runID))
+		create(t, s, opening(runID))
+		require.Empty(t, unread(t, s, runID))
+	}
+	require.Equal(t, []string{`1`, `2`, `3`}, unread(t, s, "third"))
+
+	third.fail("Error", epoch)
+	retry := opening("retry")
+	retry.RetryOf = "third"
+	last := create(t, s, retry).continueAs(opening("last"))
+	require.NoError(t, s.DeleteRun(t.Context(), "third"))
+	require.Equal(t, []string{`1`, `2`, `3`}, unread(t, s, "last"))
+
+	last.complete(`1`, epoch)
+	require.NoError(t, s.DeleteRun(t.Context(), "last"))
+	require.Zero(t, store.CountRows(t, s, "inbox"))
+}
+
 func TestRefusedEventsAreNotStored(t *testing.T) {
 	t.Parallel()
 	s := open(t)

@@ -52,6 +52,7 @@ func asReleased(last string) string {
 	for _, column := range []string{
 		"nodes DROP schema_version", "events DROP checksum", "twins DROP checksum", "inbox DROP checksum",
 		"crons DROP checksum", "crons DROP next_wall", "runs DROP put_off_until", "runs DROP faults",
+		"runs DROP inbox_id",
 	} {
 		undo += "ALTER TABLE " + column + ";"
 	}

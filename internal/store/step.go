@@ -118,7 +118,7 @@ func (b *batch) link(o *journal.Opening) {
 	run := &o.Run
 	if o.RetryOf != "" {
 		b.later(`UPDATE runs SET retried_as = ? WHERE run_id = ?`, run.ID, o.RetryOf)
-		b.later(`UPDATE inbox SET run_id = ? WHERE run_id = ?`, run.ID, o.RetryOf)
+		b.moveEvents(o.RetryOf, run.ID)
 		scope := cmp.Or(o.Chain, run.ID)
 		b.later(`
 			UPDATE receipts SET scope = ?
@@ -148,11 +148,14 @@ func summaryValues(s *journal.Summary, rest ...any) []any {
 // open creates a run that the step starts. One that continues the step's run gets its unconsumed events.
 func (b *batch) open(step *Step, o *journal.Opening) {
 	b.later(insertRun, runValues(o, FirstVersion(), int64(len(o.Events)), nil)...)
+	continues := step.Summary != nil && step.Summary.ContinuedAs == o.Run.ID
+	if continues {
+		b.handOverInbox(step.RunID, o.Run.ID) // First, so that the events of a run that it retries go to the same inbox.
+	}
 	b.link(o)
-	if step.Summary != nil && step.Summary.ContinuedAs == o.Run.ID {
+	if continues {
 		b.later(`UPDATE runs SET chain = ? WHERE run_id = ?`, o.Chain, step.RunID)
 		b.later(`UPDATE receipts SET scope = ? WHERE scope = ?`, o.Chain, step.RunID)
-		b.later(`UPDATE inbox SET run_id = ? WHERE run_id = ?`, o.Run.ID, step.RunID)
 	}
 	for _, e := range o.Inbox {
 		b.accept(addressee{RunID: o.Run.ID}, &Delivery{Event: e, Now: step.Now})

@@ -24,6 +24,9 @@ CREATE INDEX work_by_period ON work ((due_at / 10000000), task) WHERE state || '
 -- work_by_queue lacks the key that SQLite's has, so each read of a queue would sort all the rows that are due together.
 CREATE INDEX work_in_order ON work (state, task, due_at, run_id, item) WHERE state IN ('timer', 'input');
 
+-- What the run's events have in inbox.run_id, if not its id. Only the last run of a chain has one.
+ALTER TABLE runs ADD COLUMN inbox_id TEXT COLLATE "C";
+
 -- Version 1 did not record its clock. A run that the manual clock, which starts at 2026-01-01, cannot have dated was
 -- made on the real one.
 INSERT INTO settings (name, value)

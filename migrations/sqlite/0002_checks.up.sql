@@ -19,6 +19,9 @@ UPDATE work SET task = runs.workflow FROM runs WHERE runs.run_id = work.run_id A
 -- Tells which workflows have a timer in each period of ten seconds. A query that has the same "||" can use no other index.
 CREATE INDEX work_by_period ON work ((due_at / 10000000), task) WHERE state || '' = 'timer' AND due_at IS NOT NULL;
 
+-- What the run's events have in inbox.run_id, if not its id. Only the last run of a chain has one.
+ALTER TABLE runs ADD COLUMN inbox_id TEXT;
+
 -- Version 1 did not record its clock. A run that the manual clock, which starts at 2026-01-01, cannot have dated was
 -- made on the real one.
 INSERT INTO settings (name, value)
