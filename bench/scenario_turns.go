@@ -68,7 +68,8 @@ func measureDueTimers(ctx context.Context, r *rig, svc *service) (figures, error
 			probeErr error
 		)
 		probing.Go(func() { event, probeErr = slowest(ctx, fired, api.probeEvent) })
-		err := api.do(ctx, http.MethodPost, "/v1/clock/advance", map[string]int{"seconds": 3600}, nil)
+		// The extra second makes the probes' events due after the timers, as they would be on the real clock.
+		err := api.do(ctx, http.MethodPost, "/v1/clock/advance", map[string]int{"seconds": 3601}, nil)
 		took = time.Since(began)
 		close(fired)
 		probing.Wait()

@@ -21,7 +21,7 @@ import (
 const (
 	// poll is the longest time between two looks at the table. Whatever is known to come due sooner sets the alarm.
 	poll = time.Second
-	// window bounds the rows that are offered and not yet dealt with: of one task's queue, of all timers, and of all inputs.
+	// window bounds the rows that are offered and not yet dealt with: of one task's queue, of timers, and of inputs.
 	window = 256
 	// lateAfter is how long a workflow's backlog may have been due before its starts are slowed.
 	lateAfter = time.Second

@@ -7,8 +7,8 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// Queue is the rows of the scheduler table that wait in one line: one workflow's timers, its inputs, or one task's calls
-// that are due or await a callback.
+// Queue is the rows of the scheduler table that wait in one line: one workflow's timers, its inputs, or one task's
+// calls that are due or await a callback.
 type Queue struct {
 	State journal.WorkState
 	Task  string // or the workflow
