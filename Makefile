@@ -98,7 +98,7 @@ verify:
 	tools/unchanged-by.sh $(MAKE) generate
 	tools/no-breaking-change.sh
 
-bench: build
+bench: build node_modules/.package-lock.json
 	go build -C bench -o ../bin/bench .
 	bin/bench --server bin/satay-server --dir bin $(BENCH_FLAGS)
 

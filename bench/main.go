@@ -19,7 +19,7 @@ import (
 
 // scenarios are run in this order. Each has a file of its own, as has each system that it lists.
 var scenarios = []scenario{
-	w3, w3HTTPS, cost, parked, wideMap, sleepLoop, largeValue, waiters, chainInbox, outage, hung, retention, commandLine,
+	w3, w3HTTPS, bundled, cost, parked, wideMap, sleepLoop, largeValue, waiters, chainInbox, outage, hung, retention, commandLine,
 }
 
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
@@ -36,6 +36,7 @@ var roles = map[string]func(ctx context.Context, args []string) error{
 type options struct {
 	server   string
 	cli      string
+	packages string
 	peers    string
 	restate  string
 	dir      string
@@ -94,6 +95,7 @@ func parseOptions(args []string) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.server, "server", "../bin/satay-server", "the built cmd/server")
 	flags.StringVar(&o.cli, "cli", "", "the built cmd/satay; unset, satay beside --server")
+	flags.StringVar(&o.packages, "packages", "", "the node_modules that holds zod; unset, that above --server's folder")
 	flags.StringVar(&o.peers, "peers", "../bin/bench-peers", "the built bench/peers")
 	flags.StringVar(&o.restate, "restate", "peers/node_modules", "the node_modules that holds Restate's server")
 	flags.StringVar(&o.dir, "dir", "../bin", "where the stores go while they are measured; must be on a real disk")
@@ -121,6 +123,9 @@ func parseOptions(args []string) (options, error) {
 	}
 	if o.cli == "" {
 		o.cli = filepath.Dir(o.server) + "/satay" // Join would drop a "./", and the program be looked for on PATH.
+	}
+	if o.packages == "" {
+		o.packages = filepath.Join(filepath.Dir(o.server), "..", "node_modules")
 	}
 	if *smoke {
 		o.rounds, o.idle, o.warmUp, o.duration, o.shrink = 1, 0, 0, 300*time.Millisecond, 100
