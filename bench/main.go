@@ -19,7 +19,8 @@ import (
 
 // scenarios are run in this order. Each has a file of its own, as has each system that it lists.
 var scenarios = []scenario{
-	w3, w3HTTPS, bundled, cost, parked, wideMap, sleepLoop, largeValue, waiters, chainInbox, outage, hung, retention, commandLine,
+	w3, w3HTTPS, bundled, cost, parked, wideMap, sleepLoop, largeValue, waiters, chainInbox, outage, hung,
+	retention, commandLine,
 }
 
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
