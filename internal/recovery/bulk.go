@@ -11,7 +11,7 @@ import (
 )
 
 // bulkWorkers is how many runs a bulk retry works on at once: enough for their commits to be shared.
-const bulkWorkers = 16
+const bulkWorkers = 32
 
 // BulkRetry is a request to retry the runs that RunIDs names or, if that is nil, the newest Limit that match Filter.
 type BulkRetry struct {
@@ -84,7 +84,7 @@ func (s *Service) retryOne(ctx context.Context, run journal.Run, b *BulkRetry, r
 		_, result.Plan, err = s.PlanRetry(ctx, run.ID, &b.RetryOptions)
 		return err
 	}
-	retry, _, err := s.retry(ctx, run.ID, &b.RetryOptions, 0, func(plan *Plan) { result.Plan = plan })
+	retry, _, err := s.retry(ctx, run, &b.RetryOptions, 0, func(plan *Plan) { result.Plan = plan })
 	result.RetriedAs = retry.ID
 	return err
 }

@@ -55,7 +55,7 @@ func (f *Fork) Draft(config *machine.Config, source *Source, now time.Time) (*Dr
 	d := &Draft{Fork: *f, history: readHistory(source)}
 	cuts := []int{f.Keep}
 	if f.Retry != nil {
-		d.history.rehearse(config)
+		d.history.rehearse(config, d.unchanged() && config.Scrub == nil)
 		d.choice, d.ReuseResults, d.ReuseKeys = choose(d.history, f.Retry.From), true, true
 		if cuts = []int{d.choice.keep, d.choice.shorter}; f.Input != nil {
 			cuts = []int{1}
@@ -161,8 +161,8 @@ func (d *Draft) forkEvent(state *machine.ForkState, now time.Time) journal.Event
 // rehearse replays the copy under the fork's code and input, and sets its engine version.
 func (d *Draft) rehearse(config *machine.Config, events []journal.Event) (*machine.Rehearsed, error) {
 	h := d.history
-	if d.Retry != nil && d.unchanged() && h.rehearsed.Requests != nil && h.rehearsed.Err == nil && config.Scrub == nil {
-		return h.rehearsed, nil // The whole journal has just replayed.
+	if d.Retry != nil && d.unchanged() && h.replays && config.Scrub == nil {
+		return h.rehearsed, nil
 	}
 	under := func(engine int) *machine.Rehearsed {
 		events[0].Payload.EngineVersion = engine
@@ -213,7 +213,7 @@ func (d *Draft) reopenCalls(rehearsed *machine.Rehearsed) {
 		}
 		e, twin, request := &d.Opening.Events[o.start], d.twinOf[o], rehearsed.Requests[o.name]
 		// In a retry the call keeps the body that it was first sent with, unless the code now gives it another.
-		if d.Retry == nil || !twin.Stands && journal.Fingerprint(request.Input) != journal.Fingerprint(o.Input) {
+		if d.Retry == nil || request != nil && !twin.Stands && journal.Fingerprint(request.Input) != journal.Fingerprint(o.Input) {
 			e.Value, e.Payload.InputRedacted = request.Input, request.Redacted
 		}
 		if !d.ReuseKeys && (twin == nil || !twin.Reusable() || request.Redacted || !twin.HasInput(e.Value)) {

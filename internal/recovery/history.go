@@ -12,6 +12,8 @@
 package recovery
 
 import (
+	"slices"
+
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 )
@@ -33,6 +35,8 @@ type history struct {
 	cancel int
 	// rehearsed is what the source's own code did with the journal, if that was tried.
 	rehearsed *machine.Rehearsed
+	// replays says that the code is known to agree with the journal.
+	replays bool
 }
 
 // none is the index of something that never happened. It comes after every other.
@@ -137,13 +141,18 @@ func identityOf(e *journal.Event) journal.Identity {
 	}
 }
 
-// rehearse replays the journal under its own code, which alone knows the joins and races that each op was in.
-func (h *history) rehearse(config *machine.Config) {
+// rehearse replays the journal under its own code, which alone knows the joins and races that each op was in. A
+// retry under other code also needs the inputs that it gave.
+func (h *history) rehearse(config *machine.Config, sameCode bool) {
 	h.rehearsed = &machine.Rehearsed{}
 	if len(h.ops) == 0 || h.Code.Missing != nil {
 		return
 	}
+	if h.replays = sameCode && h.failedAlone(); h.replays {
+		return
+	}
 	h.rehearsed = machine.Rehearse(config, &machine.Rehearsal{Code: h.Code, Events: h.safeEvents(), Observe: true})
+	h.replays = h.rehearsed.Err == nil
 	winners := map[int]*op{} // the last op to end in each group while that still waited
 	for _, o := range h.ops {
 		if request := h.rehearsed.Requests[o.name]; request != nil {
@@ -170,6 +179,18 @@ func (h *history) rehearse(config *machine.Config) {
 			o.timedOut = o.hasEffect() && !o.completed() && winner.outcome != nil && winner.outcome.Type == journal.TimerFired
 		}
 	}
+}
+
+// failedAlone reports whether the run failed with the error of its last call, which was its only failure and began after
+// all else had ended. Its code could then tell nothing that the journal does not.
+func (h *history) failedAlone() bool {
+	end := &h.Events[len(h.Events)-1]
+	if len(h.ops) == 0 || end.Type != journal.WorkflowFailed {
+		return false
+	}
+	last := h.ops[len(h.ops)-1]
+	return last.name == end.Payload.Identity && last.failed() && last.event.Payload.Twin == 0 &&
+		!slices.ContainsFunc(h.ops[:len(h.ops)-1], func(o *op) bool { return !o.completed() || o.end > last.start })
 }
 
 // safeEvents leaves out the last turns of a run that failed at a limit, since those may never finish.

@@ -31,16 +31,21 @@ type RetryOptions struct {
 func (s *Service) Retry(
 	ctx context.Context, runID string, options *RetryOptions, wait time.Duration,
 ) (run journal.Run, created bool, err error) {
-	return s.retry(ctx, runID, options, wait, func(*Plan) {})
+	return s.retry(ctx, journal.Run{ID: runID}, options, wait, func(*Plan) {})
 }
 
+// retry takes a run that has just been read, or else only its ID.
 func (s *Service) retry(
-	ctx context.Context, runID string, options *RetryOptions, wait time.Duration, planned func(*Plan),
+	ctx context.Context, failed journal.Run, options *RetryOptions, wait time.Duration, planned func(*Plan),
 ) (run journal.Run, created bool, err error) {
-	var failed journal.Run
+	runID, justRead := failed.ID, failed.Status == journal.Failed && failed.RetriedAs == ""
 	return s.Engine.CreateOnce(ctx, runs.Once{
 		Wait: wait,
 		Find: func() (*journal.Run, error) {
+			if justRead { // If it has been retried since, the store refuses the new run, and this is called again.
+				justRead = false
+				return nil, nil
+			}
 			var err error
 			if failed, err = s.Store.Run(ctx, runID); err != nil || failed.RetriedAs == "" {
 				return nil, err

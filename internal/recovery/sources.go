@@ -75,6 +75,10 @@ func (s *Sources) source(ctx context.Context, run *journal.Run) (source *Source,
 	if source.Events, err = s.Store.Journal(ctx, run.ID); err != nil {
 		return nil, err
 	}
+	if run.Status.Terminal() && !source.Events[len(source.Events)-1].Time.Equal(run.FinishedAt) {
+		return nil, journal.Refuse(journal.NotFound, journal.UnknownRunError,
+			"run %s has just been deleted, and another has its id", run.ID)
+	}
 	// Under other code, a journal that a newer engine wrote could replay, and mean something else.
 	if version := source.Events[0].Payload.EngineVersion; version > machine.EngineVersion {
 		return nil, journal.Refuse(journal.Unavailable, journal.NodeFaultError,

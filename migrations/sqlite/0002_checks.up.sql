@@ -17,7 +17,7 @@ ALTER TABLE runs ADD COLUMN faults INTEGER;
 -- Each workflow has its own queues of timers and of inputs, so those rows have its name for a task.
 UPDATE work SET task = runs.workflow FROM runs WHERE runs.run_id = work.run_id AND work.state IN ('timer', 'input');
 -- Tells which workflows have a timer in each period of ten seconds. A query that has the same "||" can use no other index.
-CREATE INDEX work_by_period ON work ((due_at / 10000000), task) WHERE state || '' = 'timer' AND due_at IS NOT NULL;
+CREATE INDEX work_by_period ON work ((due_at / 10000000), task) WHERE due_at IS NOT NULL AND state || '' = 'timer';
 
 -- What the run's events have in inbox.run_id, if not its id. Only the last run of a chain has one.
 ALTER TABLE runs ADD COLUMN inbox_id TEXT;
