@@ -62,7 +62,7 @@ func makeOriginals(ctx context.Context, r *rig, api *client, count int) error {
 	}
 	rare, err := start(ctx, "rare", 0, map[string]string{"customer": "rare"})
 	if err == nil {
-		err = api.do(ctx, http.MethodPost, "/v1/runs/"+rare.ID+"/retry?wait=300", nil, nil)
+		err = api.do(ctx, http.MethodPost, "/v1/runs/"+rare.ID+"/retry?wait=300", map[string]bool{"force": true}, nil)
 	}
 	if err != nil {
 		return err
