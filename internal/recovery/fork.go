@@ -213,7 +213,8 @@ func (d *Draft) reopenCalls(rehearsed *machine.Rehearsed) {
 		}
 		e, twin, request := &d.Opening.Events[o.start], d.twinOf[o], rehearsed.Requests[o.name]
 		// In a retry the call keeps the body that it was first sent with, unless the code now gives it another.
-		if d.Retry == nil || request != nil && !twin.Stands && journal.Fingerprint(request.Input) != journal.Fingerprint(o.Input) {
+		changed := request != nil && journal.Fingerprint(request.Input) != journal.Fingerprint(o.Input)
+		if d.Retry == nil || changed && !twin.Stands {
 			e.Value, e.Payload.InputRedacted = request.Input, request.Redacted
 		}
 		if !d.ReuseKeys && (twin == nil || !twin.Reusable() || request.Redacted || !twin.HasInput(e.Value)) {

@@ -181,8 +181,8 @@ func (h *history) rehearse(config *machine.Config, sameCode bool) {
 	}
 }
 
-// failedAlone reports whether the run failed with the error of its last call, which was its only failure and began after
-// all else had ended. Its code could then tell nothing that the journal does not.
+// failedAlone reports whether the run failed with the error of its last call, which was its only failure and began
+// after all else had ended. Its code could then tell nothing that the journal does not.
 func (h *history) failedAlone() bool {
 	end := &h.Events[len(h.Events)-1]
 	if len(h.ops) == 0 || end.Type != journal.WorkflowFailed {
