@@ -79,7 +79,9 @@ func measureDueTimers(ctx context.Context, r *rig, svc *service) (figures, error
 		return nil, err
 	}
 	measured["timers"], measured["time"], measured["event"] = float64(timers), took.Seconds(), milliseconds(event)
-	return measured, forEach(ctx, timers, func(ctx context.Context, n int) error { return api.awaitN(ctx, nthRun(n), n+1) })
+	return measured, forEach(ctx, timers, func(ctx context.Context, n int) error {
+		return api.awaitN(ctx, nthRun(n), n+1)
+	})
 }
 
 func measureEndlessLoops(ctx context.Context, r *rig, svc *service) (figures, error) {
