@@ -2115,6 +2115,7 @@ components:
             The identities of the calls whose attempts were lost when the service died. On `WorkflowCancelRequested`,
             those of the calls, timers and waits that were rejected; they get no other event. On `WorkAbandoned`, those
             of the calls, children, timers and waits that will get no outcome; some may never have been scheduled.
+            On `RunForked`, those of the unfinished calls that are `held`.
           type: array
           items: { type: string }
         heartbeat_timeout: { type: number, format: double, description: The most seconds between two heartbeats. }
