@@ -81,6 +81,10 @@ fuzz:
 	tools/fuzz.sh $(FUZZ_TIME)
 
 # bench/peers goes without the linters that also analyse every dependency, which takes minutes for the peers' SDKs.
+#
+# The linter caches findings under their absolute paths. Given those of another checkout, it cannot open the files to
+# apply its exclusions, and reports generated code. So each place that is linted has a cache of its own.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache/$(firstword $(shell pwd | cksum))
 lint: $(GOLANGCI_LINT) node_modules/.package-lock.json
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...
 	cd bench && $(GOLANGCI_LINT) run --allow-serial-runners ./...
