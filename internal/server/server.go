@@ -110,7 +110,6 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 		}
 	}
 	background.Go(func() { p.Scheduler.Run(scheduling) })
-	trim()
 	paceCollector()
 	if !p.Store.Shared() {
 		spareProcessor()
