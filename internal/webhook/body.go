@@ -16,6 +16,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// preallocatedBytes is the longest declared body that gets all its memory at once, and so is never copied as it grows.
+const preallocatedBytes = 256 << 10
+
 // unreadableError says why an answer makes no sense, though nothing shows that it was cut off.
 type unreadableError string
 
@@ -30,7 +33,7 @@ func readBody(response *http.Response, limit int) (body []byte, whole bool, err 
 	switch length := response.ContentLength; {
 	case zipped:
 		body, err = inflate(response, limit+1)
-	case 0 <= length && length <= int64(min(limit, maxKeptBytes)):
+	case 0 <= length && length <= int64(min(limit, preallocatedBytes)):
 		body = make([]byte, length)
 		_, err = io.ReadFull(response.Body, body)
 	default:

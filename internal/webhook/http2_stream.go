@@ -25,7 +25,8 @@ type stream struct {
 	size  int // what it counts for against sharedBytes
 	state streamState
 
-	ctx     context.Context
+	ctx     context.Context // the request's, with its deadline
+	cancel  context.CancelFunc
 	written chan struct{} // closed when no more of the request will be written
 	unwatch func() bool   // false if the request's context has ended the stream
 	body    io.ReadCloser
@@ -36,8 +37,9 @@ type stream struct {
 }
 
 // roundTrip sends a request once. The caller must close the answer's body.
-func (s *stream) roundTrip(request *http.Request) (*http.Response, error) {
-	s.ctx, s.written = request.Context(), make(chan struct{})
+func (s *stream) roundTrip(request *http.Request, deadline time.Time) (*http.Response, error) {
+	s.ctx, s.cancel = context.WithDeadline(request.Context(), deadline)
+	s.written = make(chan struct{})
 	request = request.WithContext(httptrace.WithClientTrace(s.ctx, &httptrace.ClientTrace{
 		WroteHeaderField: func(name string, _ []string) {
 			if name == ":method" {
@@ -46,13 +48,12 @@ func (s *stream) roundTrip(request *http.Request) (*http.Response, error) {
 		},
 		WroteRequest: func(httptrace.WroteRequestInfo) { close(s.written) },
 	}))
-	if request.GetBody != nil {
-		request.Body, _ = request.GetBody() // It is in memory.
-	}
+	request.Body, _ = request.GetBody() // An earlier offer may have read some. It is in memory, so this cannot fail.
 	response, err := s.conn.client.RoundTrip(request)
 	if err != nil {
 		err = s.explain(err)
 		s.pool.release(s, s.ctx.Err() != nil)
+		s.cancel()
 		return nil, err
 	}
 	if response.StatusCode == http.StatusNoContent || response.StatusCode == http.StatusNotModified {
@@ -67,8 +68,9 @@ func (s *stream) roundTrip(request *http.Request) (*http.Response, error) {
 	s.unwatch = context.AfterFunc(s.ctx, s.abandon)
 	// The client's own limit is far higher, because it enforces that by closing the connection on all its calls.
 	if headerBytes(response.Header) > maxHeaderBytes {
+		err = s.explain(errLongHeaders)
 		_ = s.Close() // It cannot fail.
-		return nil, s.explain(errLongHeaders)
+		return nil, err
 	}
 	return response, nil
 }
@@ -113,6 +115,7 @@ func (s *stream) Read(p []byte) (int, error) {
 // Close cuts short a request that the handler has refused. One that it has taken, it may read after answering, so that
 // goes on until the handler resets the stream or the request's context ends.
 func (s *stream) Close() error {
+	defer s.cancel()
 	if s.complete && s.success {
 		select {
 		case <-s.written:

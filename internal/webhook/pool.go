@@ -51,11 +51,12 @@ func newPool(hosts AllowList) *pool {
 }
 
 // roundTrip lets a handler see a request at most once, and follows no redirect. The caller must close the answer's
-// body.
-func (p *pool) roundTrip(request *http.Request) (*http.Response, error) {
+// body. The deadline covers that body too. It is not in the request's context, since a deadline on a kept socket costs
+// less than a context with a timer.
+func (p *pool) roundTrip(request *http.Request, deadline time.Time) (*http.Response, error) {
 	size := int(request.ContentLength)
 	for offers := 1; ; offers++ {
-		response, err := p.offer(request, size)
+		response, err := p.offer(request, deadline, size)
 		if _, unseen := errors.AsType[unseenError](err); !unseen || offers == maxOffers {
 			return response, err
 		}
@@ -65,28 +66,30 @@ func (p *pool) roundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-func (p *pool) offer(request *http.Request, size int) (*http.Response, error) {
-	ctx, o := request.Context(), origin{request.URL.Scheme, request.URL.Host}
+func (p *pool) offer(request *http.Request, deadline time.Time, size int) (*http.Response, error) {
+	o := origin{request.URL.Scheme, request.URL.Host}
 	if c := p.take(o); c != nil {
-		return p.exchange(c, request)
+		return p.exchange(c, request, deadline)
 	}
 	if s := p.http2.take(o, size); s != nil {
-		return s.roundTrip(request)
+		return s.roundTrip(request, deadline)
 	}
-	socket, secured, err := p.connect(ctx, request.URL)
+	connecting, cancel := context.WithDeadline(request.Context(), deadline)
+	defer cancel()
+	socket, secured, err := p.connect(connecting, request.URL)
 	switch {
 	case err != nil:
 		return nil, err
 	case secured == nil:
-		return p.exchange(newConn(o, socket, socket), request)
+		return p.exchange(newConn(o, socket, socket), request, deadline)
 	case secured.ConnectionState().NegotiatedProtocol != "h2":
-		return p.exchange(newConn(o, socket, secured), request)
+		return p.exchange(newConn(o, socket, secured), request, deadline)
 	}
-	s, err := p.http2.add(ctx, o, socket, secured, size)
+	s, err := p.http2.add(connecting, o, socket, secured, size)
 	if err != nil {
 		return nil, err
 	}
-	return s.roundTrip(request)
+	return s.roundTrip(request, deadline)
 }
 
 // take gives an idle connection that is still open, or nil.

@@ -51,10 +51,11 @@ func (a *attempt) result(body []byte, response *http.Response) (journal.Outcome,
 	var result []byte
 	var isJSON bool
 	if claimed || !changesAsNumber(text) {
-		result, isJSON = compact(text)
+		isJSON = (*jsontext.Value)(&text).Compact() == nil // asText has checked that it is UTF-8.
 	}
 	switch {
 	case isJSON:
+		result = text
 	case len(text) == 0 || claimed && len(bytes.TrimSpace(text)) == 0:
 		result = journal.Null
 	case (text[0] == '[' || text[0] == '{' || claimed) && !a.withinLimits(text):

@@ -83,24 +83,23 @@ type attempt struct {
 	reply   []byte   // the body of an answer that was not a success
 }
 
-func (a *attempt) run(parent context.Context, s *Sender) journal.Outcome {
+func (a *attempt) run(ctx context.Context, s *Sender) journal.Outcome {
 	sent, failure := a.encode()
 	if failure != nil {
 		return journal.Outcome{Error: failure, Final: true}
 	}
-	ctx, cancel := context.WithTimeout(parent, a.request.Timeout)
-	defer cancel()
+	deadline := time.Now().Add(a.request.Timeout)
 	request, failure := a.build(ctx, &sent)
 	if failure != nil {
 		return journal.Outcome{Error: failure}
 	}
-	response, err := s.pool.roundTrip(request)
+	response, err := s.pool.roundTrip(request, deadline)
 	if err != nil {
 		head, _ := errors.AsType[badHeadError](err) // Any other error comes with no status.
 		if a.accepted(head.status) {
 			return journal.Outcome{Accepted: true, Status: head.status}
 		}
-		return journal.Outcome{Error: a.broken(parent, ctx, err), Status: head.status}
+		return journal.Outcome{Error: a.broken(ctx, deadline, err), Status: head.status}
 	}
 	defer func() { _ = response.Body.Close() }()
 
@@ -110,7 +109,7 @@ func (a *attempt) run(parent context.Context, s *Sender) journal.Outcome {
 	}
 	outcome, err := read(response)
 	if err != nil {
-		outcome.Error = a.broken(parent, ctx, err)
+		outcome.Error = a.broken(ctx, deadline, err)
 	}
 	if a.accepted(response.StatusCode) {
 		outcome = journal.Outcome{Accepted: true} // Whatever became of its body, the handler has the call.
@@ -129,31 +128,25 @@ func (a *attempt) accepted(status int) bool {
 }
 
 func (a *attempt) build(ctx context.Context, sent *encoded) (*http.Request, *journal.Error) {
-	request, err := http.NewRequestWithContext(ctx, sent.method, sent.url, nil)
+	request, err := http.NewRequestWithContext(ctx, sent.method, sent.url, bytes.NewReader(sent.body))
 	if err != nil {
 		return nil, journal.Errorf(journal.ConnectionError, "the task's url does not parse; put the task again")
 	}
 	a.url = request.URL
-	if len(sent.body) > 0 {
-		body := sent.body
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	}
 	request.Header = make(http.Header, usualHeaders)
 	return request, a.setHeaders(request.Header, sent)
 }
 
 // broken classifies an exchange that did not run to its end.
-func (a *attempt) broken(parent, ctx context.Context, err error) *journal.Error {
+func (a *attempt) broken(ctx context.Context, deadline time.Time, err error) *journal.Error {
 	var unreadable unreadableError
 	var denied deniedError
-	deadline, _ := ctx.Deadline()
 	switch {
-	case parent.Err() != nil:
+	case ctx.Err() != nil:
 		return journal.Errorf(journal.CancelledError, "the attempt was stopped before its answer was complete")
 	case errors.As(err, &unreadable):
 		return journal.Errorf(journal.InvalidResponseError, "the answer cannot be read: %s", unreadable)
-	case !time.Now().Before(deadline): // A dial may notice this before ctx does.
+	case !time.Now().Before(deadline):
 		return journal.Errorf(journal.TimeoutError, "no complete answer from %s within the task's timeout of %s",
 			a.url.Host, a.request.Timeout)
 	case errors.As(err, &denied):

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -23,6 +24,9 @@ const (
 
 var errLongHeaders = fmt.Errorf("the answer's headers are over %d bytes", maxHeaderBytes)
 
+// largeWriters write a long request in few system calls, and no idle connection has to keep so large a buffer.
+var largeWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 128<<10) }}
+
 // conn is an HTTP/1.1 connection to a handler. It carries one exchange at a time.
 type conn struct {
 	origin    origin
@@ -30,12 +34,15 @@ type conn struct {
 	stream    watchedReader
 	limited   io.LimitedReader
 	reader    *bufio.Reader
-	writer    *bufio.Writer
+	out       io.Writer
+	writer    *bufio.Writer // buffers out for short requests
 	idleSince time.Time
 }
 
 func newConn(o origin, socket net.Conn, stream io.ReadWriter) *conn {
-	c := &conn{origin: o, socket: socket, stream: watchedReader{Reader: stream}, writer: bufio.NewWriter(stream)}
+	// This hides a socket's ReadFrom, to which bufio would hand the body, and which allocates a buffer each time.
+	out := struct{ io.Writer }{stream}
+	c := &conn{origin: o, socket: socket, stream: watchedReader{Reader: stream}, out: out, writer: bufio.NewWriter(out)}
 	c.limited.R = &c.stream
 	c.reader = bufio.NewReader(&c.limited)
 	return c
@@ -52,7 +59,7 @@ func (c *conn) drained() bool {
 	}
 	_ = c.socket.SetReadDeadline(time.Now()) // If it is closed, the read says so.
 	_, err := c.reader.Peek(1)
-	return errors.Is(err, os.ErrDeadlineExceeded) && c.socket.SetReadDeadline(time.Time{}) == nil
+	return errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // trip is one request and the body of its answer.
@@ -69,7 +76,8 @@ type trip struct {
 }
 
 // exchange sends a request once over HTTP/1.1. The caller must close the answer's body.
-func (p *pool) exchange(c *conn, request *http.Request) (*http.Response, error) {
+func (p *pool) exchange(c *conn, request *http.Request, deadline time.Time) (*http.Response, error) {
+	_ = c.socket.SetDeadline(deadline) // If the socket is closed, the write and the read say so.
 	ctx := request.Context()
 	t := &trip{pool: p, conn: c, unwatch: context.AfterFunc(ctx, c.close)}
 	var response *http.Response
@@ -92,18 +100,25 @@ func (p *pool) exchange(c *conn, request *http.Request) (*http.Response, error) 
 // write reports no failure. After one, reading gives the handler's early answer or else fails too.
 func (t *trip) write(request *http.Request) {
 	if request.ContentLength <= inlineBytes {
-		t.unsent = t.conn.write(request)
+		t.unsent = writeRequest(t.conn.writer, request)
 		return
 	}
 	t.writing = make(chan error, 1)
-	go func() { t.writing <- t.conn.write(request) }()
+	go func() {
+		writer := largeWriters.Get().(*bufio.Writer)
+		writer.Reset(t.conn.out)
+		err := writeRequest(writer, request)
+		writer.Reset(nil)
+		largeWriters.Put(writer)
+		t.writing <- err
+	}()
 }
 
-func (c *conn) write(request *http.Request) error {
-	if err := request.Write(c.writer); err != nil {
+func writeRequest(writer *bufio.Writer, request *http.Request) error {
+	if err := request.Write(writer); err != nil {
 		return err
 	}
-	return c.writer.Flush()
+	return writer.Flush()
 }
 
 // badHeadError is a 2xx whose headers cannot be read.
@@ -160,10 +175,10 @@ func (t *trip) Close() error {
 }
 
 // endWriting cuts short a request that the handler has refused. One that it has taken, it may read after answering, so
-// that goes on until the handler hangs up or the request's context ends.
+// that goes on until the handler hangs up, the deadline passes or the request's context ends.
 func (t *trip) endWriting() {
 	if !t.success || !t.complete {
 		_ = t.conn.socket.SetWriteDeadline(time.Now()) // If it is closed, the write has ended.
 	}
-	t.unsent = errors.Join(<-t.writing, t.conn.socket.SetWriteDeadline(time.Time{}))
+	t.unsent = <-t.writing
 }
