@@ -72,6 +72,9 @@ func (s *server) readText(c echo.Context, limit bodyLimit) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if utf8.Valid(body) { // A body with the byte-order mark of UTF-16 never is.
+		return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
 	if err != nil || !utf8.Valid(text) {
 		return nil, malformedf("the body is not valid UTF-8; send UTF-8, or UTF-16 with a byte-order mark")
@@ -102,7 +105,7 @@ func (s *server) readBody(c echo.Context, limit bodyLimit) ([]byte, error) {
 			"this Content-Encoding is not supported; send the body as it is, or with gzip")
 	}
 
-	text, err := io.ReadAll(&chargedReader{Reader: body, share: shareOf(c)})
+	text, err := readAll(&chargedReader{Reader: body, share: shareOf(c)}, r.ContentLength)
 	_, over := errors.AsType[*http.MaxBytesError](err)
 	switch _, refused := errors.AsType[*Problem](err); {
 	case err == nil || refused:
@@ -112,6 +115,16 @@ func (s *server) readBody(c echo.Context, limit bodyLimit) ([]byte, error) {
 	default:
 		return nil, malformedf("the body stalled, is cut short or is damaged; send it again")
 	}
+}
+
+// readAll makes room for a small body at once. A large one takes memory only as it arrives, whatever it declares.
+func readAll(body io.Reader, declared int64) ([]byte, error) {
+	if declared <= bytes.MinRead || declared > smallBodyBytes {
+		return io.ReadAll(body)
+	}
+	text := bytes.NewBuffer(make([]byte, 0, declared+bytes.MinRead)) // Without MinRead it would grow to find the end.
+	_, err := text.ReadFrom(body)
+	return text.Bytes(), err
 }
 
 // decode is bind for a body that has been read. It compacts text in place. No body at all counts as an empty object.

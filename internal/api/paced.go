@@ -56,8 +56,9 @@ func (w *pacedWriter) sendPaced(body []byte) {
 	w.send(nil)
 	w.extend()
 	for piece := range slices.Chunk(body, pieceBytes) {
-		w.send(piece)
-		w.extend() // for the next piece, the flush or the end of the response
+		if w.send(piece); len(piece) == pieceBytes {
+			w.extend() // for the next piece, the flush or the end of the response
+		}
 	}
 }
 

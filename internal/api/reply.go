@@ -33,7 +33,10 @@ func reply(c echo.Context, status int, document any) error {
 	if err != nil {
 		return err
 	}
-	return c.Blob(status, echo.MIMEApplicationJSON, body)
+	c.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+	c.Response().WriteHeader(status)
+	c.Response().Writer.(*redactingWriter).held = body // A write would copy it.
+	return nil
 }
 
 func createdOrOK(created bool) int {

@@ -10,7 +10,7 @@ import (
 
 // FindMask gives the path of the first string or name in valid JSON that is the mask, however it is escaped.
 func FindMask(doc []byte) (path []string, found bool) {
-	if !bytes.Contains(doc, []byte(quotedMask)) && !bytes.Contains(doc, []byte(`\u00`)) {
+	if !bytes.Contains(doc, []byte(Mask)) && !bytes.Contains(doc, []byte(`\u00`)) {
 		return nil, false
 	}
 	for start, end := range scalars(doc) {
