@@ -6,6 +6,8 @@ import (
 	"crypto/x509"
 	"fmt"
 	"io"
+	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -336,4 +338,65 @@ func TestAServerThatRetiresItsConnectionsSeesEachCallOnce(t *testing.T) {
 	}
 	running.Wait()
 	require.EqualValues(t, clients*calls, seen.Load())
+}
+
+func TestCallsThatEndInEveryWayAreSeenAtMostOnceAndLeaveNoConnection(t *testing.T) {
+	overEachProtocol(t, func(t *testing.T, proto string) {
+		const clients, calls = 8, 24
+		endings := []string{"answer", "early", "reset", "cut", "retire", "cancel", "timeout"}
+		bodies := [][]byte{[]byte("7"), []byte(`"` + strings.Repeat("x", 2*sharedBytes) + `"`), []byte("8")}
+		var seen, cancels sync.Map
+		var open atomic.Int32
+		s, base := serveTLS(t, proto, func(w http.ResponseWriter, r *http.Request) {
+			key := r.Header.Get("Idempotency-Key")
+			_, twice := seen.LoadOrStore(key, true)
+			assert.False(t, twice, key)
+			if r.URL.RawQuery != "early" {
+				_, _ = io.Copy(io.Discard, r.Body)
+			}
+			switch r.URL.RawQuery {
+			case "cut":
+				flushed(answer(200, "", "12"))(w, r)
+				panic(http.ErrAbortHandler)
+			case "reset":
+				panic(http.ErrAbortHandler)
+			case "retire":
+				w.Header().Set("Connection", "close")
+			case "cancel":
+				cancel, _ := cancels.Load(key)
+				cancel.(context.CancelFunc)()
+				<-r.Context().Done()
+			case "timeout":
+				<-r.Context().Done()
+			}
+		}, func(server *httptest.Server) {
+			server.Config.ErrorLog = log.New(io.Discard, "", 0) // A timeout may cut a handshake short.
+			server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+				open.Add(map[http.ConnState]int32{http.StateNew: 1, http.StateClosed: -1}[state])
+			}
+		})
+		var running sync.WaitGroup
+		for client := range clients {
+			running.Go(func() {
+				for call := client; call < client+calls; call++ {
+					ending := endings[call%len(endings)]
+					r := requestTo(base.URL + "?" + ending)
+					r.IdempotencyKey, r.Body = fmt.Sprint(client, "-", call), bodies[call%len(bodies)]
+					if ending == "timeout" {
+						r.Timeout = 5 * time.Millisecond
+					}
+					ctx, cancel := context.WithCancel(t.Context())
+					cancels.Store(r.IdempotencyKey, cancel)
+					outcome := s.Send(ctx, r)
+					cancel()
+					succeeds := ending == "answer" || ending == "early" || ending == "retire"
+					assert.Equal(t, succeeds, outcome.Error == nil, "%s: %v", ending, outcome.Error)
+				}
+			})
+		}
+		running.Wait()
+
+		s.Close()
+		require.Eventually(t, func() bool { return open.Load() == 0 && http2Conns(s) == 0 }, patience, time.Millisecond)
+	})
 }
