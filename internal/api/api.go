@@ -63,10 +63,10 @@ type Options struct {
 
 type server struct {
 	Options
-	spec    *spec
-	router  *echo.Echo
-	intake  intake
-	outflow *outflow
+	spec         *spec
+	router       *echo.Echo
+	bodyBudget   bodyBudget
+	answerBudget *answerBudget
 	// keepAlive paces event streams. stall is how long a client may take over a piece of a body, in either direction.
 	keepAlive, stall time.Duration
 }
@@ -89,7 +89,7 @@ func newServer(options Options) (*server, error) {
 	}
 	s := &server{Options: options, spec: spec, router: echo.New(), keepAlive: defaultKeepAlive, stall: defaultStall}
 	largestBody := max(s.valueLimit().bodyBytes, s.sourceLimit().bodyBytes)
-	s.intake, s.outflow = newIntake(largestBody), newOutflow(largestBody)
+	s.bodyBudget, s.answerBudget = newBodyBudget(largestBody), newAnswerBudget(largestBody)
 	s.router.Use(s.serve)
 	RegisterHandlers(s.router, s)
 	s.registerPages()
@@ -123,16 +123,17 @@ func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		op := s.operation(c)
 		out := &redactingWriter{
-			pacedWriter: pacedWriter{next: c.Response().Writer, stall: s.stall, outflow: s.outflow},
-			redactor:    s.Redactor, role: op.role, share: share{intake: &s.intake},
+			pacedWriter: pacedWriter{next: c.Response().Writer, stall: s.stall, answerBudget: s.answerBudget},
+			redactor:    s.Redactor, role: op.role, bodyCharge: bodyCharge{budget: &s.bodyBudget},
 		}
 		c.Response().Writer = out
-		defer out.endTurn()
-		if r := c.Request(); r.Method == http.MethodGet { // Others may go on to wait for a run, and would hold the turn.
-			c.SetRequest(r.WithContext(store.BeforeLargeRead(r.Context(), func() error { return out.takeTurn(r.Context()) })))
+		defer out.endBuilding()
+		if r := c.Request(); r.Method == http.MethodGet { // Other methods may wait for a run, and would block large answers.
+			begin := func() error { return out.beginBuilding(r.Context()) }
+			c.SetRequest(r.WithContext(store.BeforeLargeRead(r.Context(), begin)))
 		}
 		err := s.handle(c, op, out, next)
-		if out.share.release(); err != nil {
+		if out.bodyCharge.release(); err != nil {
 			s.writeProblem(c, out, err)
 		}
 		out.finish()

@@ -61,8 +61,8 @@ func (s *server) identify(c echo.Context) (Role, error) {
 
 const whereTheTokenIs = `the token is the value of --token, or else is in the file "token" in the data directory`
 
-// sameToken compares digests, so that the time taken tells nothing of the token's length either. Nothing is the same
-// as a token that is not set.
+// sameToken compares digests, so that the time taken tells nothing of the token's length either. A token that is not
+// set matches nothing.
 func sameToken(given, want string) bool {
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && want != ""

@@ -27,7 +27,7 @@ const (
 	escapedBytes = len(`\u0000`)
 )
 
-// bodyLimit bounds what is read of a request. It is a loose first line: the exact limit on the large part is checked
+// bodyLimit bounds what is read of a request. It is only a rough bound: the exact limit on the large part is checked
 // by the package that stores it.
 type bodyLimit struct {
 	bodyBytes int
@@ -67,7 +67,7 @@ func (s *server) bind(c echo.Context, request any) error {
 func (s *server) readText(c echo.Context, limit bodyLimit) ([]byte, error) {
 	body, err := s.readBody(c, limit)
 	if err == nil {
-		err = shareOf(c).awaitTurn(c.Request().Context())
+		err = bodyChargeOf(c).awaitHandling(c.Request().Context())
 	}
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func (s *server) readBody(c echo.Context, limit bodyLimit) ([]byte, error) {
 			"this Content-Encoding is not supported; send the body as it is, or with gzip")
 	}
 
-	text, err := readAll(&chargedReader{Reader: body, share: shareOf(c)}, r.ContentLength)
+	text, err := readAll(&chargedReader{Reader: body, charge: bodyChargeOf(c)}, r.ContentLength)
 	_, over := errors.AsType[*http.MaxBytesError](err)
 	switch _, refused := errors.AsType[*Problem](err); {
 	case err == nil || refused:

@@ -11,25 +11,25 @@ import (
 // pieceBytes is how much of a body is written or read under one deadline.
 const pieceBytes = 32 << 10
 
-// pacedWriter sends a response that is ready to leave, within the bounds of the outflow.
+// pacedWriter sends a response that is ready to leave, within the bounds of the answerBudget.
 type pacedWriter struct {
-	next    http.ResponseWriter
-	stall   time.Duration // how long the client may take to accept a piece of the body
-	outflow *outflow
+	next         http.ResponseWriter
+	stall        time.Duration // how long the client may take to accept a piece of the body
+	answerBudget *answerBudget
 
 	status   int
 	sent     bool // the status and headers have left
-	building bool // it has the outflow's turn
+	building bool // it holds the answerBudget's one slot for building
 	dropped  atomic.Bool
 }
 
-// takeTurn waits until a large answer may be built. The turn ends when that is sent.
-func (w *pacedWriter) takeTurn(ctx context.Context) error {
+// beginBuilding waits for the one slot in which a large answer is built. Sending the answer frees it.
+func (w *pacedWriter) beginBuilding(ctx context.Context) error {
 	if w.building {
 		return nil
 	}
 	select {
-	case w.outflow.building <- struct{}{}:
+	case w.answerBudget.building <- struct{}{}:
 		w.building = true
 		return nil
 	case <-ctx.Done():
@@ -37,39 +37,39 @@ func (w *pacedWriter) takeTurn(ctx context.Context) error {
 	}
 }
 
-func (w *pacedWriter) endTurn() {
+func (w *pacedWriter) endBuilding() {
 	if w.building {
 		w.building = false
-		<-w.outflow.building
+		<-w.answerBudget.building
 	}
 }
 
 // sendPaced gives each piece a deadline of its own, which drops a client that has stalled and keeps one that is slow.
 func (w *pacedWriter) sendPaced(body []byte) {
 	if len(body) > smallBodyBytes {
-		defer w.outflow.enter(len(body), func() {
+		defer w.answerBudget.reserve(len(body), func() {
 			w.dropped.Store(true)
-			w.allow(0)
+			w.setDeadline(0)
 		})()
 	}
-	w.endTurn()
+	w.endBuilding()
 	w.send(nil)
-	w.extend()
+	w.renewDeadline()
 	for piece := range slices.Chunk(body, pieceBytes) {
 		if w.send(piece); len(piece) == pieceBytes {
-			w.extend() // for the next piece, the flush or the end of the response
+			w.renewDeadline() // A shorter piece is the last, and its deadline covers the flush too.
 		}
 	}
 }
 
-func (w *pacedWriter) extend() {
-	if w.allow(w.stall); w.dropped.Load() {
-		w.allow(0)
+func (w *pacedWriter) renewDeadline() {
+	if w.setDeadline(w.stall); w.dropped.Load() {
+		w.setDeadline(0)
 	}
 }
 
-func (w *pacedWriter) allow(d time.Duration) {
-	// Only a writer that has no connection, and so cannot stall, takes no deadline.
+func (w *pacedWriter) setDeadline(d time.Duration) {
+	// It fails only for a writer that has no connection, and so cannot stall.
 	_ = http.NewResponseController(w.next).SetWriteDeadline(time.Now().Add(d))
 }
 

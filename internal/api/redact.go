@@ -18,9 +18,9 @@ import (
 // It has no Unwrap method, since that would be a way around it.
 type redactingWriter struct {
 	pacedWriter
-	redactor *redaction.Redactor
-	role     func(name string) redaction.Role
-	share    share // what the request holds of the intake
+	redactor   *redaction.Redactor
+	role       func(name string) redaction.Role
+	bodyCharge bodyCharge
 
 	// revealed turns redaction by name off, for a caller who was allowed that. Tasks' secrets stay hidden.
 	revealed bool

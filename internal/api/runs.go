@@ -134,7 +134,7 @@ func newWait(c echo.Context, seconds *float64, follow *bool) (wait newRunWait) {
 	if length := duration(valueOr(seconds, 0)); length > 0 {
 		wait = newRunWait{whileCreating: length, deadline: time.Now().Add(length), follow: valueOr(follow, true)}
 	}
-	if shareOf(c).received > 0 {
+	if bodyChargeOf(c).received > 0 {
 		wait.whileCreating = 0
 	}
 	return wait
@@ -144,7 +144,7 @@ func newWait(c echo.Context, seconds *float64, follow *bool) (wait newRunWait) {
 // run even when the answer is a later one of its chain, since that is the id which callers can keep using.
 func (s *server) replyNewRun(c echo.Context, run *journal.Run, created bool, wait newRunWait) error {
 	ctx, location := c.Request().Context(), "/v1/runs/"+run.ID
-	shareOf(c).release()
+	bodyChargeOf(c).release()
 	// A read that fails does not fail a request that made a run: the caller must still learn that it exists.
 	if wait.whileCreating == 0 && !wait.deadline.IsZero() && !run.Status.Terminal() {
 		if latest, err := s.Engine.Await(ctx, run.ID, time.Until(wait.deadline)); err == nil {

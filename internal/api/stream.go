@@ -35,7 +35,7 @@ func (s *server) StreamRunEvents(c echo.Context, id RunID, params StreamRunEvent
 	ctx := c.Request().Context()
 	watch := s.Engine.Watch(id)
 	defer watch.Close()
-	// A reconnecting EventSource repeats its first URL, so the header is the later word.
+	// A reconnecting EventSource repeats its first URL, so the header is more recent than the query.
 	st := &stream{server: s, out: c.Response(), runID: id, after: valueOr(params.LastEventID, valueOr(params.After, 0))}
 	switch over, err := st.over(ctx); {
 	case err != nil:

@@ -142,12 +142,12 @@ func TestAStalledClientIsDropped(t *testing.T) {
 func TestAStalledClientGivesItsRoomToAnother(t *testing.T) {
 	t.Parallel()
 	f := newStubFixture(t)
-	f.stall, f.outflow.budget, f.outflow.grace = time.Hour, 1, time.Millisecond
+	f.stall, f.answerBudget.limit, f.answerBudget.grace = time.Hour, 1, time.Millisecond
 	requireDropped(t, f, "/v1/runs/r/events", func() {
 		require.Eventually(t, func() bool {
-			f.outflow.mu.Lock()
-			defer f.outflow.mu.Unlock()
-			return f.outflow.used > 0
+			f.answerBudget.mu.Lock()
+			defer f.answerBudget.mu.Unlock()
+			return f.answerBudget.used > 0
 		}, time.Minute, time.Millisecond)
 		require.Greater(t, len(f.do("GET /v1/runs/r/events", "").is(200).body), 1<<20)
 	})
@@ -158,7 +158,7 @@ func TestOnlyLargeReadsQueue(t *testing.T) {
 	f := newStubFixture(t)
 	f.do("PUT /v1/workflows/one", `{"source":"export default () => 1"}`).is(201)
 	f.do("POST /v1/runs", `{"run_id":"r",`+largeStart("one")[1:]).is(201)
-	f.outflow.building <- struct{}{}
+	f.answerBudget.building <- struct{}{}
 
 	f.do("GET /v1/runs/r", "").is(200)
 	f.do("GET /v1/runs/r/events?after=1", "").is(200)
@@ -166,9 +166,9 @@ func TestOnlyLargeReadsQueue(t *testing.T) {
 	cancel()
 	f.send(newRequest("GET /v1/runs/r/events", "").WithContext(ctx)).is(503)
 
-	<-f.outflow.building
+	<-f.answerBudget.building
 	f.do("GET /v1/runs/r/events", "").is(200)
-	require.Empty(t, f.outflow.building)
+	require.Empty(t, f.answerBudget.building)
 }
 
 func requireDropped(t *testing.T, f *fixture, path string, meanwhile func()) {

@@ -26,10 +26,10 @@ const (
 
 // Echoes is a set of echoes. The zero value is empty.
 type Echoes struct {
-	// byLead has the spellings by their first MinEchoBytes.
-	byLead map[string][]spelling
-	all    map[string]bool
-	bytes  int
+	// byPrefix has the spellings by their first MinEchoBytes.
+	byPrefix map[string][]spelling
+	all      map[string]bool
+	bytes    int
 }
 
 type spelling struct{ text, echo string }
@@ -51,14 +51,14 @@ func (s *Echoes) Add(texts []string) {
 			continue
 		}
 		if s.all == nil {
-			s.all, s.byLead = map[string]bool{}, map[string][]spelling{}
+			s.all, s.byPrefix = map[string]bool{}, map[string][]spelling{}
 		}
 		s.all[echo] = true
 		quoted, _ := jsontext.AppendQuote(nil, echo) // invalid UTF-8 is mended as well as reported
 		inQuery := url.QueryEscape(echo)
 		forms := []string{echo, string(quoted[1 : len(quoted)-1]), inQuery, asURIComponent.Replace(inQuery)}
 		for _, text := range slices.Compact(forms) {
-			s.byLead[text[:MinEchoBytes]] = append(s.byLead[text[:MinEchoBytes]], spelling{text, echo})
+			s.byPrefix[text[:MinEchoBytes]] = append(s.byPrefix[text[:MinEchoBytes]], spelling{text, echo})
 			s.bytes += len(text)
 		}
 	}
@@ -80,7 +80,7 @@ func (s *Echoes) Size() int {
 func (s *Echoes) occurrences(text string) iter.Seq2[int, spelling] {
 	return func(yield func(int, spelling) bool) {
 		for at := 0; at+MinEchoBytes <= len(text); at++ {
-			for _, found := range s.byLead[text[at:at+MinEchoBytes]] {
+			for _, found := range s.byPrefix[text[at:at+MinEchoBytes]] {
 				size := len(found.text)
 				if strings.HasPrefix(text[at:], found.text) &&
 					(size >= MinInsideEchoBytes || !InWord(text, at-1) && !InWord(text, at+size)) && !yield(at, found) {

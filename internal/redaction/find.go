@@ -14,7 +14,7 @@ type finder struct {
 	// only numbers may be shown under.
 	usageTo, countsTo int
 	// pairs is made at the first member called "value", since few documents have one.
-	pairs     map[int]verdict
+	pairs     map[int]sensitivity
 	havePairs bool
 }
 
@@ -86,10 +86,10 @@ func holdsCount(value []byte) bool {
 
 // pairs finds the objects like {"name":"DB_PASSWORD","value":"x"}, in which one member's text is the name of another's
 // value. It gives what each such name says, by the position of that value. The members may come in any order.
-func (r *Redactor) pairs(doc []byte, from int) (found map[int]verdict) {
+func (r *Redactor) pairs(doc []byte, from int) (found map[int]sensitivity) {
 	type object struct {
-		verdict    verdict
-		firstValue int // in values
+		sensitivity sensitivity
+		firstValue  int // in values
 	}
 	var (
 		open   = make([]object, 1, 16) // The first stands for whatever began before from.
@@ -98,11 +98,11 @@ func (r *Redactor) pairs(doc []byte, from int) (found map[int]verdict) {
 	closeObject := func() {
 		last := open[len(open)-1]
 		for _, value := range values[last.firstValue:] {
-			if last.verdict != harmless {
+			if last.sensitivity != harmless {
 				if found == nil {
-					found = map[int]verdict{}
+					found = map[int]sensitivity{}
 				}
-				found[value] = last.verdict
+				found[value] = last.sensitivity
 			}
 		}
 		open, values = open[:len(open)-1], values[:last.firstValue]
@@ -121,7 +121,7 @@ func (r *Redactor) pairs(doc []byte, from int) (found map[int]verdict) {
 					values = append(values, value)
 				case kind == pairName && doc[value] == '"':
 					last := &open[len(open)-1]
-					last.verdict = max(last.verdict, r.judge(unquote(doc[value:stringEnd(doc, value)])))
+					last.sensitivity = max(last.sensitivity, r.sensitivityOf(unquote(doc[value:stringEnd(doc, value)])))
 				}
 			}
 			i = end - 1

@@ -26,9 +26,9 @@ const (
 
 // known is a set of secrets. It never changes once it is in use.
 type known struct {
-	// anchors has a bit for the anchor of each secret, so that most places in a text cost one look-up.
-	anchors  [1 << 16 / 64]uint64
-	byAnchor map[uint16][]digest
+	// prefixHashes has a bit for the prefixHash of each secret, so that most places in a text cost one look-up.
+	prefixHashes [1 << 16 / 64]uint64
+	byPrefixHash map[uint16][]digest
 }
 
 type digest struct {
@@ -36,8 +36,10 @@ type digest struct {
 	sum    [sha256.Size]byte
 }
 
-// anchor hashes the MinSecretBytes with which a secret begins to 16 bits, too few to give them away.
-func anchor(window uint64) uint16 { return uint16((window & windowMask) * 0x9E3779B97F4A7C15 >> 48) }
+// prefixHash hashes the MinSecretBytes with which a secret begins to 16 bits, too few to give them away.
+func prefixHash(window uint64) uint16 {
+	return uint16((window & windowMask) * 0x9E3779B97F4A7C15 >> 48)
+}
 
 // Digest gives the text by which Learn knows a secret of at least MinSecretBytes. It is stored, so its form is fixed.
 func Digest(secret string) string {
@@ -45,7 +47,7 @@ func Digest(secret string) string {
 	for i := range MinSecretBytes {
 		window = window<<8 | uint64(secret[i])
 	}
-	return fmt.Sprintf(digestFormat, len(secret), anchor(window), sha256.Sum256([]byte(secret)))
+	return fmt.Sprintf(digestFormat, len(secret), prefixHash(window), sha256.Sum256([]byte(secret)))
 }
 
 // Learn adds to the secrets that Conceal hides.
@@ -53,11 +55,11 @@ func (r *Redactor) Learn(digests []string) error {
 	if len(digests) == 0 {
 		return nil
 	}
-	r.learning.Lock()
-	defer r.learning.Unlock()
-	next := &known{byAnchor: map[uint16][]digest{}}
+	r.learnMu.Lock()
+	defer r.learnMu.Unlock()
+	next := &known{byPrefixHash: map[uint16][]digest{}}
 	if present := r.known.Load(); present != nil {
-		next.anchors, next.byAnchor = present.anchors, maps.Clone(present.byAnchor)
+		next.prefixHashes, next.byPrefixHash = present.prefixHashes, maps.Clone(present.byPrefixHash)
 	}
 	for _, text := range digests {
 		var (
@@ -69,8 +71,8 @@ func (r *Redactor) Learn(digests []string) error {
 		if err != nil || d.length < MinSecretBytes || copy(d.sum[:], sum) < sha256.Size {
 			return fmt.Errorf("the digest of a secret is damaged: %q", text)
 		}
-		if next.anchors[at/64] |= 1 << (at % 64); !slices.Contains(next.byAnchor[at], d) {
-			next.byAnchor[at] = append(slices.Clip(next.byAnchor[at]), d)
+		if next.prefixHashes[at/64] |= 1 << (at % 64); !slices.Contains(next.byPrefixHash[at], d) {
+			next.byPrefixHash[at] = append(slices.Clip(next.byPrefixHash[at]), d)
 		}
 	}
 	r.known.Store(next)
@@ -83,11 +85,11 @@ func (k *known) conceal(text []byte) (out []byte) {
 	copied := 0
 	for i, c := range text {
 		window = window<<8 | uint64(c)
-		at, start := anchor(window), i+1-MinSecretBytes
-		if k.anchors[at/64]&(1<<(at%64)) == 0 || start < 0 {
+		at, start := prefixHash(window), i+1-MinSecretBytes
+		if k.prefixHashes[at/64]&(1<<(at%64)) == 0 || start < 0 {
 			continue
 		}
-		for _, d := range k.byAnchor[at] {
+		for _, d := range k.byPrefixHash[at] {
 			end := start + d.length
 			if end > len(text) || end <= copied || sha256.Sum256(text[start:end]) != d.sum ||
 				d.length < minInsideWordBytes && (InWord(text, start-1) || InWord(text, end)) {

@@ -70,7 +70,7 @@ func (h *handler) hides(name string, kind slog.Kind) bool {
 	if name == "" || ownAttributes[name] {
 		return false
 	}
-	v := h.redactor.judge([]byte(name))
+	v := h.redactor.sensitivityOf([]byte(name))
 	number := kind == slog.KindInt64 || kind == slog.KindUint64 || kind == slog.KindFloat64
 	return h.hidden || v == sensitive || v == sensitiveUnlessNumber && !number
 }

@@ -24,8 +24,8 @@ type Redactor struct {
 	patterns [256][]string
 	except   map[string]bool
 
-	known    atomic.Pointer[known] // nil until a secret is learnt
-	learning sync.Mutex
+	known   atomic.Pointer[known] // nil until a secret is learnt
+	learnMu sync.Mutex
 }
 
 // New makes a Redactor for names that contain one of patterns and are not, as a whole, one of except. Case and
@@ -43,24 +43,24 @@ func New(patterns, except []string) *Redactor {
 	return r
 }
 
-// verdict is what a name says of the value under it. A greater one hides more.
-type verdict int
+// sensitivity is what a name says of the value under it. A greater one hides more.
+type sensitivity int
 
 const (
-	harmless              verdict = iota
-	sensitiveUnlessNumber         // a count, such as input_tokens, or a set of them
+	harmless              sensitivity = iota
+	sensitiveUnlessNumber             // a count, such as input_tokens, or a set of them
 	sensitive
 )
 
 // nameBytes is the longest name that can be judged without an allocation.
 const nameBytes = 256
 
-func (r *Redactor) judge(name []byte) verdict {
+func (r *Redactor) sensitivityOf(name []byte) sensitivity {
 	v, _ := r.classify(name)
 	return v
 }
 
-func (r *Redactor) classify(name []byte) (verdict, nameKind) {
+func (r *Redactor) classify(name []byte) (sensitivity, nameKind) {
 	var buffer [nameBytes]byte
 	folded := fold(buffer[:0], name)
 	kind := kindOfFolded(folded)
@@ -121,11 +121,11 @@ func fold(dst, name []byte) []byte {
 }
 
 // Matches reports whether name is sensitive.
-func (r *Redactor) Matches(name string) bool { return r.judge([]byte(name)) != harmless }
+func (r *Redactor) Matches(name string) bool { return r.sensitivityOf([]byte(name)) != harmless }
 
 // hidesText judges a value that can only be text, where digits are as near to a number as one gets.
 func (r *Redactor) hidesText(name, value string) bool {
-	v := r.judge([]byte(name))
+	v := r.sensitivityOf([]byte(name))
 	return v == sensitive || v == sensitiveUnlessNumber && strings.Trim(value, "0123456789") != ""
 }
 

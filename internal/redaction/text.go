@@ -20,8 +20,8 @@ func (r *Redactor) Text(text string) string {
 	doc, _ := r.Value([]byte(text))
 	e := editor{doc: doc}
 	var (
-		keptTo, usageTo int     // the ends of the counts, and of the usage, that the search is in
-		named           verdict // what the member before says, if it is the name of a pair
+		keptTo, usageTo int         // the ends of the counts, and of the usage, that the search is in
+		named           sensitivity // what the member before says, if it is the name of a pair
 	)
 	for at := 0; ; {
 		match := quotedName.FindSubmatchIndex(doc[at:])
@@ -40,7 +40,7 @@ func (r *Redactor) Text(text string) string {
 		}
 		if named = harmless; kind == pairName {
 			if text := quotedText.FindSubmatch(doc[at:]); text != nil {
-				named = r.judge(text[1])
+				named = r.sensitivityOf(text[1])
 			}
 		}
 		if v == sensitive && at < usageTo {

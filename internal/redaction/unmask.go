@@ -134,7 +134,8 @@ func (r unmasker) unmaskObject(edited, source []byte, path []string) ([]byte, er
 			return nil, &MaskError{place, "the source has no member of a hidden name at that place"}
 		}
 		// Or whoever may fork could read a pair's value by giving it a harmless name.
-		if kindOf([]byte(name)) == pairValue && Holds(member.value, Mask) && r.judgePair(members) < r.judgePair(originals) {
+		if kindOf([]byte(name)) == pairValue && Holds(member.value, Mask) &&
+			r.pairSensitivity(members) < r.pairSensitivity(originals) {
 			return nil, &MaskError{place, "the name beside it was changed to one that hides nothing"}
 		}
 		value, err := r.unmask(member.value, original.value, place)
@@ -146,11 +147,11 @@ func (r unmasker) unmaskObject(edited, source []byte, path []string) ([]byte, er
 	return append(out, '}'), nil
 }
 
-// judgePair gives what an object's other members say of its member "value".
-func (r *Redactor) judgePair(members []entry) (v verdict) {
+// pairSensitivity gives what an object's other members say of its member "value".
+func (r *Redactor) pairSensitivity(members []entry) (v sensitivity) {
 	for _, member := range members {
 		if kindOf(unquote(member.name)) == pairName && member.value[0] == '"' {
-			v = max(v, r.judge(unquote(member.value)))
+			v = max(v, r.sensitivityOf(unquote(member.value)))
 		}
 	}
 	return v

@@ -93,6 +93,6 @@ func TestTheDefaultGraceCoversTheDefaultTimeoutAndTheShippedFilesWaitForIt(t *te
 		require.NoError(t, err)
 		seconds, err := strconv.ParseFloat(string(regexp.MustCompile(setting + `(\d+)`).FindSubmatch(text)[1]), 64)
 		require.NoError(t, err)
-		require.Greater(t, seconds, (grace + lastReplies).Seconds(), file)
+		require.Greater(t, seconds, (grace + finalRepliesTimeout).Seconds(), file)
 	}
 }

@@ -28,8 +28,8 @@ const (
 	// readTimeout bounds the arrival of a request. The API extends it for as long as a body keeps coming.
 	readTimeout = 10 * time.Second
 	idleTimeout = 2 * time.Minute
-	// lastReplies is how long open requests get to be answered once the runs have stopped.
-	lastReplies = 2 * time.Second
+	// finalRepliesTimeout is how long open requests get to be answered once the runs have stopped.
+	finalRepliesTimeout = 2 * time.Second
 )
 
 // Main runs the service with the given command line until a stop signal, and returns the process's exit code.
@@ -110,7 +110,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 		}
 	}
 	background.Go(func() { p.Scheduler.Run(scheduling) })
-	paceCollector()
+	tuneCollector()
 	if !p.Store.Shared() {
 		spareProcessor()
 	}
@@ -140,7 +140,7 @@ func (p *parts) stop(ctx context.Context, web *http.Server, grace time.Duration)
 	draining, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	p.Engine.Drain(draining)
-	defer time.AfterFunc(lastReplies, giveUp).Stop()
+	defer time.AfterFunc(finalRepliesTimeout, giveUp).Stop()
 	closing.Wait()
 }
 

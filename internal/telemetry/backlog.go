@@ -11,8 +11,8 @@ import (
 const (
 	// backlogTimeout is well within Prometheus's usual ten seconds, so a silent database costs only these series.
 	backlogTimeout = 3 * time.Second
-	// backlogFresh is how long one reading serves. Anyone may ask for the metrics, and must not load the database.
-	backlogFresh = time.Second
+	// backlogCacheTime is how long one reading serves. Anyone may ask for the metrics, and must not load the database.
+	backlogCacheTime = time.Second
 )
 
 // Backlog is the work that is due and has not been taken up, on all nodes.
@@ -88,7 +88,7 @@ func (c *backlogCollector) Collect(to chan<- prometheus.Metric) {
 func (c *backlogCollector) recent() (Backlog, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(c.readAt) >= backlogFresh {
+	if time.Since(c.readAt) >= backlogCacheTime {
 		ctx, cancel := context.WithTimeout(context.Background(), backlogTimeout)
 		defer cancel()
 		c.backlog, c.err = c.read(ctx)

@@ -18,8 +18,8 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 )
 
-// lastExport is how long the collector gets to take the remaining spans when the service stops.
-const lastExport = 500 * time.Millisecond
+// finalExportTimeout is how long the collector gets to take the remaining spans when the service stops.
+const finalExportTimeout = 500 * time.Millisecond
 
 // OpenTracer returns a tracer that exports as the process's OTEL_* variables say, or nil if they name no collector.
 // It sends the OpenTelemetry libraries' complaints, which are global, to log.
@@ -44,7 +44,7 @@ func OpenTracer(ctx context.Context, log *slog.Logger) (*Tracer, error) {
 
 // Close exports the spans that are left, unless the collector is slow to take them.
 func (t *Tracer) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), lastExport)
+	ctx, cancel := context.WithTimeout(context.Background(), finalExportTimeout)
 	defer cancel()
 	if err := t.provider.Shutdown(ctx); err != nil {
 		otel.Handle(fmt.Errorf("the last spans were not exported: %w", err))

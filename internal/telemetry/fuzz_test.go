@@ -15,7 +15,7 @@ func FuzzRoute(f *testing.F) {
 	}
 	reference := regexp.MustCompile(`^/v1/runs/[^/]*/tasks/[^/]*$`)
 	f.Fuzz(func(t *testing.T, path string) {
-		require.Equal(t, reference.MatchString(path), fits(path, "/v1/runs/{id}/tasks/{identity}"))
+		require.Equal(t, reference.MatchString(path), matchesRoute(path, "/v1/runs/{id}/tasks/{identity}"))
 	})
 }
 

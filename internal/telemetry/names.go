@@ -3,8 +3,8 @@ package telemetry
 import "sync"
 
 const (
-	// maxNames bounds the series of a service whose users make up a task or workflow for each job. As many
-	// again may be declared, so that idle definitions never take the place of those in use.
+	// maxNames bounds the series of a service whose users make up a task or workflow for each job. Names that
+	// are only declared have a second allowance of this size, so idle definitions never crowd out those in use.
 	maxNames = 1000
 	// otherName stands for every name after those. No task or workflow can have it.
 	otherName = "(other)"

@@ -23,7 +23,7 @@ func (m *Metrics) CountRequests(next http.Handler, routes []string) http.Handler
 	routes = slices.Sorted(slices.Values(routes))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		route, path := otherName, r.URL.EscapedPath()
-		if i := slices.IndexFunc(routes, func(route string) bool { return fits(path, route) }); i >= 0 {
+		if i := slices.IndexFunc(routes, func(route string) bool { return matchesRoute(path, route) }); i >= 0 {
 			route = routes[i]
 		}
 		out := &statusWriter{ResponseWriter: w, status: http.StatusOK}
@@ -32,7 +32,7 @@ func (m *Metrics) CountRequests(next http.Handler, routes []string) http.Handler
 	})
 }
 
-func fits(path, route string) bool {
+func matchesRoute(path, route string) bool {
 	for {
 		fixed, parameter, found := strings.Cut(route, "{")
 		if !found {

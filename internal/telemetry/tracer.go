@@ -49,12 +49,12 @@ type TracedRun struct {
 // startRun opens the run's span, which is exported only if it is ended. The samplers decide by the parent and the
 // trace id alone, so every call gives the same context.
 func (t *Tracer) startRun(run TracedRun, options ...trace.SpanStartOption) trace.Span {
-	ctx := trace.ContextWithRemoteSpanContext(standingFor(run.ID), parse(run.Traceparent, run.Tracestate))
+	ctx := trace.ContextWithRemoteSpanContext(withSpanSubject(run.ID), parse(run.Traceparent, run.Tracestate))
 	_, span := t.tracer.Start(ctx, "run "+run.Workflow, options...)
 	return span
 }
 
-// Below returns the traceparent for what hangs below the run's span.
+// Below returns the traceparent for the children of the run's span.
 func (t *Tracer) Below(run TracedRun) string { return format(t.startRun(run).SpanContext()) }
 
 // RunEnded exports the span of a terminal run.
@@ -73,7 +73,7 @@ type AttemptSpan struct{ span trace.Span }
 
 // StartAttempt opens the span of an attempt. call is the call's identity.
 func (t *Tracer) StartAttempt(run TracedRun, task, call string, attempt int, at time.Time) AttemptSpan {
-	ctx := standingFor(run.ID + "\x00" + call + "\x00" + strconv.Itoa(attempt))
+	ctx := withSpanSubject(run.ID + "\x00" + call + "\x00" + strconv.Itoa(attempt))
 	ctx = trace.ContextWithSpanContext(ctx, t.startRun(run).SpanContext())
 	_, span := t.tracer.Start(ctx, "attempt "+task, trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(at))
 	span.SetAttributes(
@@ -108,12 +108,12 @@ func fail(span trace.Span, errorType string) {
 	span.SetStatus(codes.Error, "")
 }
 
-// derivedIDs takes a span's ids from the digest that standingFor has put into its context.
+// derivedIDs takes a span's ids from the digest that withSpanSubject has put into its context.
 type derivedIDs struct{}
 
 type digestKey struct{}
 
-func standingFor(subject string) context.Context {
+func withSpanSubject(subject string) context.Context {
 	return context.WithValue(context.Background(), digestKey{}, sha256.Sum256([]byte(subject)))
 }
 

@@ -27,13 +27,13 @@ func (s *Sender) Receive(r *Request, c *journal.Callback, usageHeaders []string)
 	}
 	c.Usage = a.usage(usageHeaders, own)
 	if c.Error == nil {
-		c.Result = a.withoutUnpassed(c.Result)
+		c.Result = a.withoutWithheldSecrets(c.Result)
 		c.Echoed = a.echoed(c.Result)
 		return nil
 	}
 	if oneLine(c.Error.Type, maxTypeBytes) == "" {
 		return journal.Refuse(journal.Invalid, journal.ValidationError, `field "error.type" is blank; name the kind of error`)
 	}
-	c.Error = a.presentable(c.Error)
+	c.Error = a.sanitizeError(c.Error)
 	return nil
 }

@@ -49,14 +49,14 @@ func (a *attempt) echoed(value []byte) (found []string) {
 	return found
 }
 
-// withoutUnpassed is withoutSecrets for a value that a workflow gets.
-func (a *attempt) withoutUnpassed(value []byte) []byte {
+// withoutWithheldSecrets masks the task's secrets in a value that a workflow gets, except for passedSecrets.
+func (a *attempt) withoutWithheldSecrets(value []byte) []byte {
 	if len(a.secrets) == 0 {
 		return value
 	}
 	passed := a.passedSecrets()
 	return redaction.Scrub(value, slices.DeleteFunc(slices.Clone(a.secrets), func(s string) bool {
-		return len(s) < minTellingBytes || slices.Contains(passed, s)
+		return len(s) < minDistinctiveBytes || slices.Contains(passed, s)
 	}))
 }
 
@@ -68,7 +68,7 @@ func (a *attempt) keptBody(body []byte, failure *journal.Error) (kept []byte, ec
 	for _, secret := range a.passedSecrets() {
 		passed = append(passed, spellings(secret)...)
 	}
-	body = redaction.ScrubSentences(a.withoutUnpassed(body), passed)
+	body = redaction.ScrubSentences(a.withoutWithheldSecrets(body), passed)
 	secrets := slices.DeleteFunc(a.knownSecrets(failure, a.taskCredentials(false)), func(s string) bool {
 		return len(s) < redaction.MinEchoBytes || slices.Contains(passed, s)
 	})
@@ -86,7 +86,7 @@ func (a *attempt) keptBody(body []byte, failure *journal.Error) (kept []byte, ec
 	inValue, inName := make([]bool, len(all)), make([]bool, len(all))
 	for _, secret := range secrets {
 		markEchoes(inValue, all, secret, true)
-		if len(secret) >= minTellingBytes {
+		if len(secret) >= minDistinctiveBytes {
 			markEchoes(inName, all, secret, true)
 		}
 	}
@@ -104,14 +104,14 @@ func (a *attempt) keptBody(body []byte, failure *journal.Error) (kept []byte, ec
 		if a.options.WriteRedaction || strings.Contains(text, " ") && slices.Contains(hidden, false) {
 			return masked(text, hidden)
 		}
-		echoes = append(echoes, stretches(text, hidden)...)
+		echoes = append(echoes, hiddenParts(text, hidden)...)
 		return text
 	})
 	return kept, echoes
 }
 
-// stretches lists the parts of text that hidden covers.
-func stretches(text string, hidden []bool) (parts []string) {
+// hiddenParts lists the parts of text that hidden covers.
+func hiddenParts(text string, hidden []bool) (parts []string) {
 	start := 0
 	for i := range hidden {
 		if !hidden[i] {
@@ -126,14 +126,14 @@ func stretches(text string, hidden []bool) (parts []string) {
 // markEchoes sets hidden for each long beginning of secret in text that is visibly cut off, and with whole for each
 // whole occurrence too. Any other beginning is a value in its own right: a payment's id begins its client_secret.
 func markEchoes(hidden []bool, text, secret string, whole bool) {
-	lead := secret[:min(len(secret), leadBytes)]
+	prefix := secret[:min(len(secret), prefixBytes)]
 	for from := 0; ; from++ {
-		n := strings.Index(text[from:], lead)
+		n := strings.Index(text[from:], prefix)
 		if n < 0 {
 			return
 		}
 		from += n
-		end := from + len(lead)
+		end := from + len(prefix)
 		for end < min(len(text), from+len(secret)) && text[end] == secret[end-from] {
 			end++
 		}

@@ -78,7 +78,7 @@ func (l AllowList) checkAddress(host string, address netip.Addr) error {
 	if what != host {
 		what = host + " (" + what + ")"
 	}
-	inner := carried(address)
+	inner := embeddedIPv4(address)
 	if i := slices.IndexFunc(guarded, func(p netip.Prefix) bool { return p.Contains(inner) }); i >= 0 {
 		lists := func(h Host) bool { return h.addresses.Contains(inner) && h.addresses.Bits() >= guarded[i].Bits() }
 		if slices.ContainsFunc(l, lists) {
@@ -117,8 +117,8 @@ var guarded = []netip.Prefix{
 	netip.MustParsePrefix("fd00:42::42/128"),        // Scaleway
 }
 
-// carriers are the IPv6 ranges whose addresses lead to the IPv4 address that follows the prefix.
-var carriers = []netip.Prefix{
+// ipv4Embeddings are the IPv6 ranges whose addresses lead to the IPv4 address that follows the prefix.
+var ipv4Embeddings = []netip.Prefix{
 	netip.MustParsePrefix("::/96"),           // IPv4-compatible
 	netip.MustParsePrefix("::ffff:0:0:0/96"), // IPv4-translated
 	netip.MustParsePrefix("64:ff9b::/96"),    // NAT64
@@ -126,9 +126,9 @@ var carriers = []netip.Prefix{
 	netip.MustParsePrefix("2002::/16"),       // 6to4
 }
 
-// carried is the IPv4 address inside an IPv6 one, or else the address itself.
-func carried(address netip.Addr) netip.Addr {
-	for _, carrier := range carriers {
+// embeddedIPv4 is the IPv4 address inside an IPv6 one, or else the address itself.
+func embeddedIPv4(address netip.Addr) netip.Addr {
+	for _, carrier := range ipv4Embeddings {
 		if carrier.Contains(address) {
 			return netip.AddrFrom4([4]byte(address.AsSlice()[carrier.Bits()/8:]))
 		}

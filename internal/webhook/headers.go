@@ -100,9 +100,9 @@ func basicCredentials(user *url.Userinfo) string {
 
 func (a *attempt) resolve(header, template string) (value string, failure *journal.Error) {
 	value = journal.ExpandSecrets(template, func(name string) string {
-		secret, unfit := a.options.Secret.forHeader(name)
-		if unfit != nil {
-			failure = journal.Errorf(unfit.Type, "header %s: %s", header, unfit.Message)
+		secret, invalid := a.options.Secret.forHeader(name)
+		if invalid != nil {
+			failure = journal.Errorf(invalid.Type, "header %s: %s", header, invalid.Message)
 		}
 		a.secrets = append(a.secrets, secret)
 		return secret

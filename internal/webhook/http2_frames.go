@@ -43,7 +43,7 @@ type frameWatcher struct {
 	mu           sync.Mutex
 	streams      map[uint32]*streamState
 	opening      *streamState // whose headers the next Write begins with
-	lastTaken    uint32       // the handler is retiring the connection, and ignores the streams after this one
+	goAwayLastID uint32       // from a graceful GOAWAY: the handler ignores the streams after this one
 	waitingSince time.Time    // when the first request after the handler's last frame was written; zero if none was
 }
 
@@ -52,14 +52,14 @@ type streamState struct {
 	id     uint32 // 0 until it is known
 	status int
 	// written says that the request has begun to go out, refused that the handler promises not to have acted on it,
-	// trailed that trailers have ended the answer's body, and forgotten that nobody asks any more.
-	written, refused, trailed, forgotten bool
+	// sawTrailers that trailers have ended the answer's body, and released that the attempt is over.
+	written, refused, sawTrailers, released bool
 }
 
 func watchFrames(socket, secured net.Conn) *frameWatcher {
 	w := &frameWatcher{
 		Conn: secured, socket: socket, ready: make(chan struct{}),
-		streams: map[uint32]*streamState{}, lastTaken: math.MaxUint32,
+		streams: map[uint32]*streamState{}, goAwayLastID: math.MaxUint32,
 	}
 	w.framer = http2.NewFramer(nil, io.TeeReader(secured, &w.unread))
 	w.framer.SetMaxReadFrameSize(maxFrameBytes)
@@ -68,9 +68,9 @@ func watchFrames(socket, secured net.Conn) *frameWatcher {
 	return w
 }
 
-// Close never blocks, as TLS's own goodbye could.
+// Close skips TLS's close_notify, whose write could block.
 func (w *frameWatcher) Close() error {
-	w.announce(errors.New("it chose HTTP/2, and sent no valid settings"))
+	w.signalReady(errors.New("it chose HTTP/2, and sent no valid settings"))
 	return w.socket.Close()
 }
 
@@ -80,13 +80,13 @@ func (w *frameWatcher) Read(p []byte) (int, error) {
 		return w.unread.Read(p)
 	}
 	if w.frames > 0 { // The first frame holds the settings.
-		w.announce(nil)
+		w.signalReady(nil)
 	}
 	frame, err := w.framer.ReadFrame()
 	w.frames++
 	w.note(frame)
 	if err != nil {
-		w.announce(err)
+		w.signalReady(err)
 	}
 	if w.unread.Len() == 0 {
 		return 0, err
@@ -94,14 +94,14 @@ func (w *frameWatcher) Read(p []byte) (int, error) {
 	return w.unread.Read(p) // If the frame is malformed or cut off, the client finds that too.
 }
 
-func (w *frameWatcher) announce(failure error) {
+func (w *frameWatcher) signalReady(failure error) {
 	w.readyOnce.Do(func() {
 		w.failure = failure
 		close(w.ready)
 	})
 }
 
-// note takes nil for a frame that could not be read.
+// note records what a frame says about its stream. frame is nil if it could not be read.
 func (w *frameWatcher) note(frame http2.Frame) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -119,7 +119,7 @@ func (w *frameWatcher) note(frame http2.Frame) {
 	switch frame := frame.(type) {
 	case *http2.HeadersFrame:
 		trailers := stream.status >= http.StatusOK
-		stream.trailed = trailers && frame.StreamEnded()
+		stream.sawTrailers = trailers && frame.StreamEnded()
 		w.decoder.SetEmitEnabled(!trailers)
 		w.decode(stream, frame.HeaderBlockFragment(), frame.HeadersEnded())
 	case *http2.ContinuationFrame:
@@ -128,7 +128,7 @@ func (w *frameWatcher) note(frame http2.Frame) {
 		stream.refused = frame.ErrCode == http2.ErrCodeRefusedStream
 	case *http2.GoAwayFrame:
 		if frame.ErrCode == http2.ErrCodeNo { // A server that is failing is not trusted to know what it has taken.
-			w.lastTaken = frame.LastStreamID
+			w.goAwayLastID = frame.LastStreamID
 		}
 	}
 }
@@ -157,13 +157,13 @@ func (w *frameWatcher) willOpen(stream *streamState) {
 	w.opening, stream.written = stream, true
 }
 
-// Write reports no failure, for which the client would drop the answers that it has yet to read. After one, reading
-// gives those and then fails too.
+// Write hides a failure, because the client would then drop the answers that it has yet to read. Reading gives those
+// answers, and then fails too.
 func (w *frameWatcher) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	if stream := w.opening; stream != nil {
 		header, err := http2.ReadFrameHeader(bytes.NewReader(p))
-		if err == nil && header.Type == http2.FrameHeaders && !stream.forgotten {
+		if err == nil && header.Type == http2.FrameHeaders && !stream.released {
 			stream.id, w.streams[header.StreamID] = header.StreamID, stream
 		}
 		if w.opening = nil; w.waitingSince.IsZero() {
@@ -175,19 +175,19 @@ func (w *frameWatcher) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// state gives a copy, in which a stream that was left out when the connection was retired counts as refused.
+// state gives a copy, in which a stream that a graceful GOAWAY left out counts as refused.
 func (w *frameWatcher) state(stream *streamState) streamState {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	state := *stream
-	state.refused = state.status == 0 && (state.refused || state.id > w.lastTaken)
+	state.refused = state.status == 0 && (state.refused || state.id > w.goAwayLastID)
 	return state
 }
 
 func (w *frameWatcher) forget(stream *streamState) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	stream.forgotten = true
+	stream.released = true
 	delete(w.streams, stream.id)
 }
 

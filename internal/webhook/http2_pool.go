@@ -15,8 +15,8 @@ const (
 	// taken before it closes one, but a load balancer may just drop it, commonly after 60 s.
 	spareTimeout = 50 * time.Second
 	// silenceTimeout is how long a connection may leave a request without any sign of life, and still be given more.
-	// It may be dead or its handler only slow, so its open calls go on. A ping could tell, but some servers punish
-	// pings by hanging up, and a busy one answers late.
+	// It may be dead or its handler only slow, so its open calls go on. A ping could tell, but some servers hang
+	// up on a client that pings, and a busy one answers late.
 	silenceTimeout = time.Second
 	// sharedBytes bounds the bodies of the calls that share a connection. They share its flow-control window too, which
 	// begins at 64 KiB, so a handler that is slow to read a larger body would hold up the others.
@@ -51,7 +51,7 @@ func newHTTP2Pool() *http2Pool {
 	}
 }
 
-// http2Transport speaks HTTP/2 on a connection that is already secured, and so takes it for an unencrypted one.
+// http2Transport speaks HTTP/2 on a connection that is already secured, which net/http must treat as unencrypted.
 func http2Transport(secured net.Conn) *http.Transport {
 	transport := &http.Transport{
 		DialContext: func(context.Context, string, string) (net.Conn, error) { return secured, nil },
@@ -73,7 +73,7 @@ func offeredProtocols() []string {
 }
 
 // take gives a stream on the oldest connection that has room for a body of that size, or nil.
-func (p *http2Pool) take(o origin, size int) *stream {
+func (p *http2Pool) take(o origin, size int) *http2Stream {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range p.conns[o] {
@@ -85,17 +85,17 @@ func (p *http2Pool) take(o origin, size int) *stream {
 	return nil
 }
 
-func (p *http2Pool) open(c *http2Conn, size int) *stream {
+func (p *http2Pool) open(c *http2Conn, size int) *http2Stream {
 	c.calls, c.bytes, c.spare = c.calls+1, c.bytes+size, false
 	if c.expiry != nil {
 		c.expiry.Stop()
 	}
-	return &stream{pool: p, conn: c, size: size}
+	return &http2Stream{pool: p, conn: c, size: size}
 }
 
 // add takes over a new connection, and gives its first stream. It waits for the handler's settings, since until then
 // the client only guesses how many streams it may open.
-func (p *http2Pool) add(ctx context.Context, o origin, socket, secured net.Conn, size int) (*stream, error) {
+func (p *http2Pool) add(ctx context.Context, o origin, socket, secured net.Conn, size int) (*http2Stream, error) {
 	frames := watchFrames(socket, secured)
 	client, err := http2Transport(frames).NewClientConn(ctx, "http", socket.RemoteAddr().String())
 	if err == nil {
@@ -107,7 +107,7 @@ func (p *http2Pool) add(ctx context.Context, o origin, socket, secured net.Conn,
 		}
 	}
 	if err == nil && client.Reserve() != nil {
-		err = unseenError{errors.New("it takes no requests on a new HTTP/2 connection")}
+		err = unprocessedError{errors.New("it takes no requests on a new HTTP/2 connection")}
 	}
 	if err != nil {
 		_ = frames.Close()
@@ -122,7 +122,7 @@ func (p *http2Pool) add(ctx context.Context, o origin, socket, secured net.Conn,
 
 // release ends a stream's use of its connection. If it was the last and was abandoned, the connection is closed: it
 // may be dead, and nothing else ends a write that the handler does not read.
-func (p *http2Pool) release(s *stream, abandoned bool) {
+func (p *http2Pool) release(s *http2Stream, abandoned bool) {
 	c := s.conn
 	c.frames.forget(&s.state)
 	p.mu.Lock()

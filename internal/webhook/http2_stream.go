@@ -14,12 +14,12 @@ import (
 // stream is reset, and servers hang up on a client that resets many.
 const endTimeout = 100 * time.Millisecond
 
-// unseenError is the failure of a request that no handler can have acted on: none of it was written, or the server
+// unprocessedError is the failure of a request that no handler can have acted on: none of it was written, or the server
 // turned it away in one of the two ways for which RFC 9113, section 8.7, promises that.
-type unseenError struct{ error }
+type unprocessedError struct{ error }
 
-// stream is one request over HTTP/2, and the body of its answer.
-type stream struct {
+// http2Stream is one request over HTTP/2, and the body of its answer.
+type http2Stream struct {
 	pool  *http2Pool
 	conn  *http2Conn
 	size  int // what it counts for against sharedBytes
@@ -37,7 +37,7 @@ type stream struct {
 }
 
 // roundTrip sends a request once. The caller must close the answer's body.
-func (s *stream) roundTrip(request *http.Request, deadline time.Time) (*http.Response, error) {
+func (s *http2Stream) roundTrip(request *http.Request, deadline time.Time) (*http.Response, error) {
 	s.ctx, s.cancel = context.WithDeadline(request.Context(), deadline)
 	s.written = make(chan struct{})
 	request = request.WithContext(httptrace.WithClientTrace(s.ctx, &httptrace.ClientTrace{
@@ -48,10 +48,10 @@ func (s *stream) roundTrip(request *http.Request, deadline time.Time) (*http.Res
 		},
 		WroteRequest: func(httptrace.WroteRequestInfo) { close(s.written) },
 	}))
-	request.Body, _ = request.GetBody() // An earlier offer may have read some. It is in memory, so this cannot fail.
+	request.Body, _ = request.GetBody() // An earlier try may have read some. It is in memory, so this cannot fail.
 	response, err := s.conn.client.RoundTrip(request)
 	if err != nil {
-		err = s.explain(err)
+		err = s.classifyError(err)
 		s.pool.release(s, s.ctx.Err() != nil)
 		s.cancel()
 		return nil, err
@@ -68,22 +68,22 @@ func (s *stream) roundTrip(request *http.Request, deadline time.Time) (*http.Res
 	s.unwatch = context.AfterFunc(s.ctx, s.abandon)
 	// The client's own limit is far higher, because it enforces that by closing the connection on all its calls.
 	if headerBytes(response.Header) > maxHeaderBytes {
-		err = s.explain(errLongHeaders)
+		err = s.classifyError(errLongHeaders)
 		_ = s.Close() // It cannot fail.
 		return nil, err
 	}
 	return response, nil
 }
 
-// explain adds what the frames show to the error of a request that got no usable headers.
-func (s *stream) explain(err error) error {
+// classifyError adds what the frames show to the error of a request that got no usable headers.
+func (s *http2Stream) classifyError(err error) error {
 	switch state := s.conn.frames.state(&s.state); {
 	case s.ctx.Err() != nil:
 		return err
 	case state.status/100 == 2:
-		return badHeadError{state.status, unreadableError(err.Error())}
+		return badHeadersError{state.status, unreadableError(err.Error())}
 	case !state.written || state.refused:
-		return unseenError{err}
+		return unprocessedError{err}
 	default:
 		return err
 	}
@@ -99,22 +99,22 @@ func headerBytes(header http.Header) (size int) {
 }
 
 // Read stops at the stated length, as over HTTP/1.1, so that what follows a whole answer cannot fail it.
-func (s *stream) Read(p []byte) (int, error) {
+func (s *http2Stream) Read(p []byte) (int, error) {
 	if s.complete {
 		return 0, io.EOF
 	}
 	n, err := s.body.Read(p[:min(int64(len(p)), s.left)])
 	s.left -= int64(n)
-	if err != nil && !s.sized && s.ctx.Err() == nil && s.conn.frames.state(&s.state).trailed {
+	if err != nil && !s.sized && s.ctx.Err() == nil && s.conn.frames.state(&s.state).sawTrailers {
 		err = io.EOF // Only the trailers can be at fault, and they are not used.
 	}
 	s.complete = s.left == 0 || errors.Is(err, io.EOF)
 	return n, err
 }
 
-// Close cuts short a request that the handler has refused. One that it has taken, it may read after answering, so that
-// goes on until the handler resets the stream or the request's context ends.
-func (s *stream) Close() error {
+// Close stops the request's write at once after a failure. After a success it lets the write finish, within the
+// attempt's deadline, since a handler may answer first and read later.
+func (s *http2Stream) Close() error {
 	defer s.cancel()
 	if s.complete && s.success {
 		select {
@@ -141,7 +141,8 @@ func (s *stream) Close() error {
 	return nil
 }
 
-func (s *stream) abandon() {
+// abandon releases the stream first, since that may close the connection and so end a write that blocks Close.
+func (s *http2Stream) abandon() {
 	s.pool.release(s, true)
 	_ = s.body.Close()
 }

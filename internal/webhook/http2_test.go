@@ -134,7 +134,7 @@ func TestAServerThatRefusesEveryStreamFailsTheAttempt(t *testing.T) {
 	s, r, requests := serveFrames(t, func(p peer) { _ = p.WriteRSTStream(p.id, http2.ErrCodeRefusedStream) })
 
 	requireFailure(t, s.Send(t.Context(), r), journal.ConnectionError)
-	require.EqualValues(t, maxOffers, requests.Load())
+	require.EqualValues(t, maxTries, requests.Load())
 }
 
 func TestTheStatusOfAMalformedHTTP2AnswerCounts(t *testing.T) {

@@ -23,21 +23,21 @@ const (
 	// searchedBytes is how much of a text is searched for secrets. It is far more than is kept, so that a secret that
 	// begins in the kept part is seen at length, even when it is written in escapes.
 	searchedBytes = 16 << 10
-	// leadBytes of a secret are enough to know it by, since a handler may echo only its beginning.
-	leadBytes = 12
+	// prefixBytes is how much of a secret's beginning is searched for, since a handler may echo only its beginning.
+	prefixBytes = 12
 	// A secret of fewer than minInsideBytes is blanked only where it stands alone, not inside a word or number.
 	minInsideBytes = 4
 )
 
-// excerpt is the beginning of the reply, redacted by name. It is fit to show only once presentable has seen it.
+// excerpt is the beginning of the reply, redacted by name. It is fit to show only after sanitizeError.
 func (a *attempt) excerpt() string {
 	redacted, _ := a.options.Redactor.Value(a.reply)
 	return strings.TrimSpace(a.options.Redactor.Text(string(redacted[:min(len(redacted), searchedBytes)])))
 }
 
-// presentable makes an error fit for the journal and the log. Nothing redacts a message later on, and a handler may
+// sanitizeError makes an error fit for the journal and the log. Nothing redacts a message later on, and a handler may
 // echo a secret under another name or in a sentence, so every secret that this attempt knows of is blanked here.
-func (a *attempt) presentable(failure *journal.Error) *journal.Error {
+func (a *attempt) sanitizeError(failure *journal.Error) *journal.Error {
 	secrets := a.knownSecrets(failure, a.taskCredentials(true))
 	limit := maxMessageBytes
 	if failure.Type == journal.HTTPError || failure.Type == journal.InvalidResponseError {
@@ -50,7 +50,7 @@ func (a *attempt) presentable(failure *journal.Error) *journal.Error {
 	// secret, like "X-Service: Inventory", spoil "InventoryError".
 	certain := a.knownSecrets(failure, a.taskCredentials(false))
 	errorType := a.options.Redactor.Conceal(failure.Type)
-	errorType = oneLine(blank(errorType, certain, maxTypeBytes, minTellingBytes), maxTypeBytes)
+	errorType = oneLine(blank(errorType, certain, maxTypeBytes, minDistinctiveBytes), maxTypeBytes)
 	return &journal.Error{
 		Type:    cmp.Or(errorType, journal.HTTPError),
 		Message: oneLine(blank(message, secrets, limit, minInsideBytes), limit),
@@ -99,11 +99,11 @@ func (a *attempt) literalCredentials() []string {
 }
 
 // taskCredentials lists the literal parts of the task's URL and headers that are credentials by their name or place.
-// With doubtful it adds those that only may be.
-func (a *attempt) taskCredentials(doubtful bool) []string {
+// With includePossible it adds those that only may be.
+func (a *attempt) taskCredentials(includePossible bool) []string {
 	var found []string
 	consider := func(name, value string) {
-		if doubtful && len(value) >= minTellingBytes || a.options.Redactor.Matches(name) {
+		if includePossible && len(value) >= minDistinctiveBytes || a.options.Redactor.Matches(name) {
 			found = append(found, value)
 		}
 	}
@@ -122,7 +122,7 @@ func (a *attempt) taskCredentials(doubtful bool) []string {
 	if user := a.url.User; user != nil {
 		password, _ := user.Password()
 		found = append(found, password, basicCredentials(user))
-		if doubtful || password == "" {
+		if includePossible || password == "" {
 			found = append(found, user.Username())
 		}
 	}
@@ -131,8 +131,8 @@ func (a *attempt) taskCredentials(doubtful bool) []string {
 			found = append(found, values...)
 		}
 	}
-	// What the input added to the query is known by its name, and is not in doubt.
-	if doubtful {
+	// Only the task's own query may hold a credential under any name. What the input added was judged by name above.
+	if includePossible {
 		query := strings.TrimPrefix(urlParts.FindStringSubmatch(a.request.URL)[3], "?")
 		found = append(found, strings.Split(query, "&")...)
 		literals, _ := url.ParseQuery(query) // It reads all the pairs that it can.
@@ -193,10 +193,10 @@ func masked(text string, hidden []bool) string {
 
 // mark sets hidden for the bytes of text that belong to an occurrence of secret, or of a long beginning of it.
 func mark(hidden []bool, text, secret string, insideWords bool) {
-	lead := secret[:min(len(secret), leadBytes)]
-	text = text[:min(len(text), len(hidden)+len(lead))]
+	prefix := secret[:min(len(secret), prefixBytes)]
+	text = text[:min(len(text), len(hidden)+len(prefix))]
 	for from := 0; from < len(hidden); from++ {
-		n := strings.Index(text[from:], lead)
+		n := strings.Index(text[from:], prefix)
 		if n < 0 {
 			return
 		}

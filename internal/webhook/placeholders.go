@@ -38,13 +38,13 @@ func SampleURL(template string) (string, error) {
 // the braces of its placeholders. net/url would send such a query raw, and would escape all of such a path anew, which
 // makes a slash of %2F.
 func escapeTemplate(template string) string {
-	if !slices.ContainsFunc([]byte(template), func(c byte) bool { return !standsInURL(c) }) {
+	if !slices.ContainsFunc([]byte(template), func(c byte) bool { return !allowedInURL(c) }) {
 		return template
 	}
 	parts := urlParts.FindStringSubmatch(template)
 	escaped, rest := []byte(parts[1]), parts[2]+parts[3]
 	for i, c := range []byte(rest) {
-		if standsInURL(c) || c == '%' && percentEncoded.MatchString(rest[i:]) {
+		if allowedInURL(c) || c == '%' && percentEncoded.MatchString(rest[i:]) {
 			escaped = append(escaped, c)
 		} else {
 			escaped = fmt.Appendf(escaped, "%%%02X", c)
@@ -53,7 +53,7 @@ func escapeTemplate(template string) string {
 	return string(escaped)
 }
 
-func standsInURL(c byte) bool {
+func allowedInURL(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||
 		strings.IndexByte("-._~!$&'()*+,;=:@/?{}", c) >= 0
 }

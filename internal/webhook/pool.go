@@ -19,15 +19,15 @@ const (
 	// connection that the handler is just closing.
 	idleTimeout      = time.Second
 	idleConnsPerHost = 1024
-	// tlsSessions is for how many hosts a session is kept, with which a new connection skips the certificates.
+	// tlsSessions is the number of hosts whose TLS session is kept, so that a new connection can resume it.
 	tlsSessions = 1024
-	// maxOffers is how often one attempt offers a request that HTTP/2 servers turn away unread.
-	maxOffers = 4
+	// maxTries is how often one attempt sends a request that HTTP/2 servers refuse without processing it.
+	maxTries = 4
 )
 
 // pool opens the connections to handlers, and keeps those that speak HTTP/1.1 between attempts.
 //
-// net/http's client does not serve for HTTP/1.1. It hides the status of an answer whose headers are malformed, so a
+// net/http's client is not used for HTTP/1.1. It hides the status of an answer whose headers are malformed, so a
 // 2xx would be sent again, and it stops writing a request to a handler that has answered before it reads.
 type pool struct {
 	dial        func(ctx context.Context, network, hostPort string) (net.Conn, error)
@@ -36,8 +36,8 @@ type pool struct {
 	http2       *http2Pool
 
 	mu     sync.Mutex
-	idle   map[origin][]*conn // each a stack, with the longest idle at the bottom
-	sweep  *time.Timer        // nil while nothing is idle
+	idle   map[origin][]*http1Conn // each a stack, with the longest idle at the bottom
+	sweep  *time.Timer             // nil while nothing is idle
 	closed bool
 }
 
@@ -46,7 +46,7 @@ type origin struct{ scheme, host string }
 func newPool(hosts AllowList) *pool {
 	config := &tls.Config{NextProtos: offeredProtocols(), ClientSessionCache: tls.NewLRUClientSessionCache(tlsSessions)}
 	return &pool{
-		dial: hosts.dial, tls: config, idleTimeout: idleTimeout, http2: newHTTP2Pool(), idle: map[origin][]*conn{},
+		dial: hosts.dial, tls: config, idleTimeout: idleTimeout, http2: newHTTP2Pool(), idle: map[origin][]*http1Conn{},
 	}
 }
 
@@ -55,18 +55,18 @@ func newPool(hosts AllowList) *pool {
 // less than a context with a timer.
 func (p *pool) roundTrip(request *http.Request, deadline time.Time) (*http.Response, error) {
 	size := int(request.ContentLength)
-	for offers := 1; ; offers++ {
-		response, err := p.offer(request, deadline, size)
-		if _, unseen := errors.AsType[unseenError](err); !unseen || offers == maxOffers {
+	for tries := 1; ; tries++ {
+		response, err := p.try(request, deadline, size)
+		if _, unprocessed := errors.AsType[unprocessedError](err); !unprocessed || tries == maxTries {
 			return response, err
 		}
-		if offers > 1 {
+		if tries > 1 {
 			size = sharedBytes + 1 // It gets a connection to itself, since a server may take only a few on each.
 		}
 	}
 }
 
-func (p *pool) offer(request *http.Request, deadline time.Time, size int) (*http.Response, error) {
+func (p *pool) try(request *http.Request, deadline time.Time, size int) (*http.Response, error) {
 	o := origin{request.URL.Scheme, request.URL.Host}
 	if c := p.take(o); c != nil {
 		return p.exchange(c, request, deadline)
@@ -81,9 +81,9 @@ func (p *pool) offer(request *http.Request, deadline time.Time, size int) (*http
 	case err != nil:
 		return nil, err
 	case secured == nil:
-		return p.exchange(newConn(o, socket, socket), request, deadline)
+		return p.exchange(newHTTP1Conn(o, socket, socket), request, deadline)
 	case secured.ConnectionState().NegotiatedProtocol != "h2":
-		return p.exchange(newConn(o, socket, secured), request, deadline)
+		return p.exchange(newHTTP1Conn(o, socket, secured), request, deadline)
 	}
 	s, err := p.http2.add(connecting, o, socket, secured, size)
 	if err != nil {
@@ -93,9 +93,9 @@ func (p *pool) offer(request *http.Request, deadline time.Time, size int) (*http
 }
 
 // take gives an idle connection that is still open, or nil.
-func (p *pool) take(o origin) *conn {
+func (p *pool) take(o origin) *http1Conn {
 	for c := p.pop(o); c != nil; c = p.pop(o) {
-		if time.Since(c.idleSince) < p.idleTimeout && quiet(c.socket) {
+		if time.Since(c.idleSince) < p.idleTimeout && openAndEmpty(c.socket) {
 			return c
 		}
 		c.close()
@@ -103,7 +103,7 @@ func (p *pool) take(o origin) *conn {
 	return nil
 }
 
-func (p *pool) pop(o origin) *conn {
+func (p *pool) pop(o origin) *http1Conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	stack := p.idle[o]
@@ -115,7 +115,7 @@ func (p *pool) pop(o origin) *conn {
 	return c
 }
 
-// connect gives no secured connection for plain HTTP.
+// connect dials through the egress guard, and does the TLS handshake. For plain HTTP, secured is nil.
 func (p *pool) connect(ctx context.Context, target *url.URL) (socket net.Conn, secured *tls.Conn, err error) {
 	port := target.Port()
 	if port == "" {
@@ -143,7 +143,7 @@ func (p *pool) connect(ctx context.Context, target *url.URL) (socket net.Conn, s
 }
 
 // put keeps a connection whose exchange is over.
-func (p *pool) put(c *conn) {
+func (p *pool) put(c *http1Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed || len(p.idle[c.origin]) == idleConnsPerHost {
@@ -162,7 +162,7 @@ func (p *pool) closeIdle(age time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for o, stack := range p.idle {
-		p.idle[o] = slices.DeleteFunc(stack, func(c *conn) bool {
+		p.idle[o] = slices.DeleteFunc(stack, func(c *http1Conn) bool {
 			expired := time.Since(c.idleSince) >= age
 			if expired {
 				c.close()

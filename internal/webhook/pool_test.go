@@ -79,7 +79,7 @@ func TestWhatAHandlerDoesToAnIdleConnectionFailsNoAttempt(t *testing.T) {
 
 		spoil(<-idle)
 		kept := s.pool.pop(origin{"http", strings.TrimPrefix(url, "http://")})
-		require.Eventually(t, func() bool { return !quiet(kept.socket) }, patience, time.Millisecond, name)
+		require.Eventually(t, func() bool { return !openAndEmpty(kept.socket) }, patience, time.Millisecond, name)
 		s.pool.put(kept)
 
 		require.Nil(t, s.Send(t.Context(), requestTo(url)).Error, name)

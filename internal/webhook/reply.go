@@ -19,8 +19,8 @@ import (
 const (
 	maxFailureBytes = 1 << 20  // of a failure's body are read
 	maxKeptBytes    = 64 << 10 // of a failure's body go on the journal
-	// minTellingBytes is the length from which a text that equals a credential is taken for its echo, not for chance.
-	minTellingBytes = 8
+	// minDistinctiveBytes is the length from which a text that equals a credential counts as an echo of it.
+	minDistinctiveBytes = 8
 )
 
 func (a *attempt) readSuccess(response *http.Response) (journal.Outcome, error) {
@@ -50,7 +50,7 @@ func (a *attempt) result(body []byte, response *http.Response) (journal.Outcome,
 	}
 	var result []byte
 	var isJSON bool
-	if claimed || !changesAsNumber(text) {
+	if claimed || !isNonCanonicalNumber(text) {
 		isJSON = (*jsontext.Value)(&text).Compact() == nil // asText has checked that it is UTF-8.
 	}
 	switch {
@@ -67,7 +67,7 @@ func (a *attempt) result(body []byte, response *http.Response) (journal.Outcome,
 	if err := a.options.Limits.CheckValue("the answer", result); err != nil {
 		return tooLarge(err.Error()), nil
 	}
-	return journal.Outcome{Result: a.withoutUnpassed(result)}, nil
+	return journal.Outcome{Result: a.withoutWithheldSecrets(result)}, nil
 }
 
 // unfinishedJSON reports whether text is the beginning of a JSON value, and no more.
@@ -76,9 +76,9 @@ func unfinishedJSON(text []byte) bool {
 	return errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// changesAsNumber reports whether text is a number that a workflow would write back in another way, as it would the
-// version 1.10 or the id 12345678e3.
-func changesAsNumber(text []byte) bool {
+// isNonCanonicalNumber reports whether text is a number that a workflow would write back in another way, as it would
+// the version 1.10 or the id 12345678e3.
+func isNonCanonicalNumber(text []byte) bool {
 	number := jsontext.Value(bytes.TrimSpace(text))
 	if number.Kind() != '0' {
 		return false
@@ -183,11 +183,11 @@ func (a *attempt) withinLimits(value []byte) bool {
 // withoutSecrets keeps the secrets that a handler echoes in usage off the journal. Short ones stay, because masking a
 // chance match would corrupt the value.
 func (a *attempt) withoutSecrets(value []byte) []byte {
-	var telling []string
+	var distinctive []string
 	for _, secret := range a.secrets {
-		if len(secret) >= minTellingBytes {
-			telling = append(telling, secret)
+		if len(secret) >= minDistinctiveBytes {
+			distinctive = append(distinctive, secret)
 		}
 	}
-	return redaction.Scrub(value, telling)
+	return redaction.Scrub(value, distinctive)
 }

@@ -69,7 +69,7 @@ func (s *Sender) Send(ctx context.Context, r *Request) journal.Outcome {
 	outcome := a.run(ctx, s)
 	outcome.Echoed = append(a.echoed(outcome.Result), a.echoed(outcome.Body)...)
 	if outcome.Error != nil {
-		outcome.Error = a.presentable(outcome.Error)
+		outcome.Error = a.sanitizeError(outcome.Error)
 	}
 	return outcome
 }
@@ -95,11 +95,11 @@ func (a *attempt) run(ctx context.Context, s *Sender) journal.Outcome {
 	}
 	response, err := s.pool.roundTrip(request, deadline)
 	if err != nil {
-		head, _ := errors.AsType[badHeadError](err) // Any other error comes with no status.
+		head, _ := errors.AsType[badHeadersError](err) // Any other error comes with no status.
 		if a.accepted(head.status) {
 			return journal.Outcome{Accepted: true, Status: head.status}
 		}
-		return journal.Outcome{Error: a.broken(ctx, deadline, err), Status: head.status}
+		return journal.Outcome{Error: a.classifyFailure(ctx, deadline, err), Status: head.status}
 	}
 	defer func() { _ = response.Body.Close() }()
 
@@ -109,7 +109,7 @@ func (a *attempt) run(ctx context.Context, s *Sender) journal.Outcome {
 	}
 	outcome, err := read(response)
 	if err != nil {
-		outcome.Error = a.broken(ctx, deadline, err)
+		outcome.Error = a.classifyFailure(ctx, deadline, err)
 	}
 	if a.accepted(response.StatusCode) {
 		outcome = journal.Outcome{Accepted: true} // Whatever became of its body, the handler has the call.
@@ -137,8 +137,8 @@ func (a *attempt) build(ctx context.Context, sent *encoded) (*http.Request, *jou
 	return request, a.setHeaders(request.Header, sent)
 }
 
-// broken classifies an exchange that did not run to its end.
-func (a *attempt) broken(ctx context.Context, deadline time.Time, err error) *journal.Error {
+// classifyFailure classifies an exchange that did not run to its end.
+func (a *attempt) classifyFailure(ctx context.Context, deadline time.Time, err error) *journal.Error {
 	var unreadable unreadableError
 	var denied deniedError
 	switch {

@@ -69,8 +69,8 @@ func (s Signer) sign(header http.Header, id string, body []byte) {
 	header.Set(standardwebhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
 }
 
-// signer gives a task with a secret of its own none of the service's signatures, which its handler could pass on to
-// other handlers.
+// signer uses only the task's own secret if it has one. Its handler could replay the service's signature to other
+// handlers.
 func (a *attempt) signer() (Signer, *journal.Error) {
 	if a.request.SigningSecret == "" {
 		return a.options.Signer, nil
