@@ -25,7 +25,7 @@ type answerBudget struct {
 	sending []*largeAnswer // oldest first
 }
 
-// largeAnswer is a large answer that is being sent.
+// largeAnswer is one that is being sent.
 type largeAnswer struct {
 	size  int
 	since time.Time
@@ -57,7 +57,7 @@ func (b *answerBudget) reserve(size int, drop func()) (release func()) {
 	}
 }
 
-// tryReserve counts a in if there is room for it, and otherwise gives the oldest answer.
+// tryReserve adds an answer to those being sent if there is room for it, and otherwise gives the oldest of them.
 func (b *answerBudget) tryReserve(a *largeAnswer) (oldest *largeAnswer) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

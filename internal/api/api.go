@@ -128,7 +128,7 @@ func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		c.Response().Writer = out
 		defer out.endBuilding()
-		if r := c.Request(); r.Method == http.MethodGet { // Other methods may wait for a run, and would block large answers.
+		if r := c.Request(); r.Method == http.MethodGet { // Others may wait for a run, and would block large answers.
 			begin := func() error { return out.beginBuilding(r.Context()) }
 			c.SetRequest(r.WithContext(store.BeforeLargeRead(r.Context(), begin)))
 		}

@@ -21,7 +21,7 @@ const (
 	idleConnsPerHost = 1024
 	// tlsSessions is the number of hosts whose TLS session is kept, so that a new connection can resume it.
 	tlsSessions = 1024
-	// maxTries is how often one attempt sends a request that HTTP/2 servers refuse without processing it.
+	// maxTries is how often one attempt sends a request that HTTP/2 servers refuse unprocessed.
 	maxTries = 4
 )
 
