@@ -1,5 +1,7 @@
 LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
+TEMPORAL_VERSION := 1.7.0
+TEMPORAL := bin/temporal-$(TEMPORAL_VERSION)/bin/temporal
 BENCH_FLAGS ?=
 
 .PHONY: run build release test test-postgres test-postgres-sql released-stores race race-concurrent
@@ -81,6 +83,7 @@ fuzz:
 	tools/fuzz.sh $(FUZZ_TIME)
 
 # bench/peers goes without the linters that also analyse every dependency, which takes minutes for the peers' SDKs.
+# Temporal's SDK takes over a minute just to compile, so its worker gets only the linters that need no types.
 #
 # The linter caches findings under their absolute paths. Given those of another checkout, it cannot open the files to
 # apply its exclusions, and reports generated code. So each place that is linted has a cache of its own.
@@ -89,6 +92,7 @@ lint: $(GOLANGCI_LINT) node_modules/.package-lock.json
 	$(GOLANGCI_LINT) run --allow-serial-runners ./...
 	cd bench && $(GOLANGCI_LINT) run --allow-serial-runners ./...
 	cd bench/peers && $(GOLANGCI_LINT) run --allow-serial-runners --disable govet,staticcheck,bodyclose,errorlint ./...
+	cd bench/peers/temporal && $(GOLANGCI_LINT) run --allow-serial-runners --fast-only ./...
 	npm run --silent lint
 	tools/lint-python.sh
 	git ls-files -z .ci '*.sh' | xargs -0 shellcheck
@@ -98,7 +102,7 @@ generate:
 
 # Fails if a go.mod is untidy, if generating changes any file, or if the API would break a released client.
 verify:
-	for module in . bench bench/peers tools; do go mod tidy -C $$module -diff || exit 1; done
+	for module in . bench bench/peers bench/peers/temporal tools; do go mod tidy -C $$module -diff || exit 1; done
 	tools/unchanged-by.sh $(MAKE) generate
 	tools/no-breaking-change.sh
 
@@ -106,11 +110,17 @@ bench: build node_modules/.package-lock.json
 	go build -C bench -o ../bin/bench .
 	bin/bench --server bin/satay-server --dir bin $(BENCH_FLAGS)
 
-# Satay beside DBOS and Restate. The benchmark moves itself into a network namespace that has loopback alone.
-bench-peers:
+# Satay beside DBOS, Restate and Temporal. The benchmark moves itself into a network namespace that has loopback alone.
+bench-peers: $(TEMPORAL)
 	npm ci --prefix bench/peers --ignore-scripts --no-audit --no-fund
 	go build -C bench/peers -o ../../bin/bench-peers .
-	$(MAKE) bench BENCH_FLAGS="--peers bin/bench-peers --restate bench/peers/node_modules --scenarios peers $(BENCH_FLAGS)"
+	go build -C bench/peers/temporal -o ../../../bin/bench-temporal .
+	$(MAKE) bench BENCH_FLAGS="--peers bin/bench-peers --restate bench/peers/node_modules \
+		--temporal $(TEMPORAL) --temporal-worker bin/bench-temporal --scenarios peers $(BENCH_FLAGS)"
+
+bin/temporal-$(TEMPORAL_VERSION)/bin/temporal:
+	micromamba create --quiet --yes --prefix $(abspath $(dir $(@D))) --override-channels --channel conda-forge \
+		temporalio-cli=$(TEMPORAL_VERSION)
 
 # Half an hour of mixed runs. It fails on a wrong result, or if memory, goroutines, descriptors or the store grow.
 soak:

@@ -61,6 +61,9 @@ func TestScenariosAreChosenByName(t *testing.T) {
 	if err != nil || len(chosen) != 2 || chosen[0].name != "outage" || chosen[1].name != "W3" {
 		t.Errorf("chose %v, with error %v", chosen, err)
 	}
+	if chosen, err := choose("targets,flood"); err != nil || len(chosen) != len(headline) {
+		t.Errorf("chose %d scenarios, with error %v; want each of the %d once", len(chosen), err, len(headline))
+	}
 	if _, err := choose("parked,nap"); err == nil || !strings.Contains(err.Error(), "sleeps") {
 		t.Errorf("error = %v, want one that lists the scenarios", err)
 	}

@@ -6,17 +6,26 @@ import (
 	"strings"
 )
 
-// choose finds scenarios by their own names or their groups'.
+const headlineName = "targets"
+
+// choose finds scenarios by their own names or their groups'. One that is named twice runs once.
 func choose(names string) ([]scenario, error) {
 	var chosen []scenario
 	for name := range strings.SplitSeq(names, ",") {
 		found := slices.DeleteFunc(slices.Concat(scenarios, onRequest), func(s scenario) bool {
 			return !strings.EqualFold(s.name, name) && !strings.EqualFold(s.group, name)
 		})
+		if strings.EqualFold(name, headlineName) {
+			found = headline
+		}
 		if name == "" || len(found) == 0 {
 			return nil, fmt.Errorf("there is no scenario %q; choose from %s", name, scenarioNames())
 		}
-		chosen = append(chosen, found...)
+		for _, s := range found {
+			if !slices.ContainsFunc(chosen, func(earlier scenario) bool { return earlier.name == s.name }) {
+				chosen = append(chosen, s)
+			}
+		}
 	}
 	return chosen, nil
 }
@@ -45,7 +54,7 @@ func narrow(chosen []scenario, keys string) ([]scenario, error) {
 }
 
 func scenarioNames() string {
-	return listNames(func(s scenario) []string { return []string{s.group, s.name} })
+	return headlineName + ", " + listNames(func(s scenario) []string { return []string{s.group, s.name} })
 }
 
 func systemKeys() string {

@@ -59,6 +59,11 @@ func (c *client) exchange(ctx context.Context, method, path string, in any) ([]b
 			return nil, err
 		}
 	}
+	return c.exchangeBytes(ctx, method, path, body)
+}
+
+// exchangeBytes is exchange for a body that is already encoded.
+func (c *client) exchangeBytes(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"regexp"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,7 +22,7 @@ type counter struct {
 	N int `json:"n"`
 }
 
-// serveHandler serves the tasks. It counts the calls of /increment, so that none can be skipped or repeated.
+// serveHandler serves the tasks. It counts the calls of /increment and /model, so that none can be skipped or repeated.
 func serveHandler(ctx context.Context, _ []string) error {
 	var calls atomic.Int64
 	mux := http.NewServeMux()
@@ -28,6 +30,12 @@ func serveHandler(ctx context.Context, _ []string) error {
 		calls.Add(1)
 		increment(w, r)
 	})
+	mux.HandleFunc("POST /model", func(w http.ResponseWriter, r *http.Request) {
+		calls.Add(1)
+		history, _ := io.ReadAll(r.Body) // A short read gives a wrong reply, which the client reports.
+		writeJSON(w, modelReply(history))
+	})
+	serveHeldResults(mux)
 	mux.HandleFunc("POST /flaky", failAtFirst)
 	mux.HandleFunc("POST /now", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, time.Now())
@@ -44,6 +52,47 @@ func serveHandler(ctx context.Context, _ []string) error {
 	})
 	defer serveHTTPS(mux)()
 	return wire.Serve(ctx, mux)
+}
+
+// serveHeldResults adds /large/SIZE, which answers the counter n with the padding of seed n, but only once /release is
+// called. /held says how many calls have their answer ready.
+func serveHeldResults(mux *http.ServeMux) {
+	var (
+		mu       sync.Mutex
+		held     int
+		released = make(chan struct{})
+	)
+	mux.HandleFunc("POST /large/{size}", func(w http.ResponseWriter, r *http.Request) {
+		var in counter
+		size, err := strconv.Atoi(r.PathValue("size"))
+		if err := errors.Join(err, json.NewDecoder(r.Body).Decode(&in)); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		answer := fmt.Appendf(nil, `{"n":%d,"pad":"%s"}`, in.N, seededPadding(in.N, size))
+		mu.Lock()
+		held++
+		release := released
+		mu.Unlock()
+		select {
+		case <-release:
+			w.Header().Set("Content-Type", "application/json")
+			w.Header().Set("Content-Length", strconv.Itoa(len(answer)))
+			_, _ = w.Write(answer) // It fails only when the caller has gone.
+		case <-r.Context().Done():
+		}
+	})
+	mux.HandleFunc("GET /held", func(w http.ResponseWriter, _ *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		writeJSON(w, held)
+	})
+	mux.HandleFunc("POST /release", func(http.ResponseWriter, *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		close(released)
+		held, released = 0, make(chan struct{})
+	})
 }
 
 var leadingN = regexp.MustCompile(`^\{"n":(\d+)`)

@@ -2,9 +2,10 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/base64"
+	"encoding/binary"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"sync"
@@ -147,7 +148,14 @@ func (l load) figures() figures {
 
 // padding is random text, so that no store gains by compressing it or by keeping one copy for many runs.
 func padding(size int) string {
+	return seededPadding(rand.Int(), size)
+}
+
+// seededPadding is padding that another process can make again, in order to check it.
+func seededPadding(seed, size int) string {
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[:], uint64(seed))
 	random := make([]byte, size*3/4+1)
-	_, _ = rand.Read(random) // It never fails.
+	_, _ = rand.NewChaCha8(key).Read(random) // It never fails.
 	return base64.RawURLEncoding.EncodeToString(random)[:size]
 }

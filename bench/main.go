@@ -25,8 +25,12 @@ var scenarios = []scenario{
 
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
 var onRequest = []scenario{
-	versusW3, versusTail, versusValues, versusFanOut, million, flood, stalled, heavy, dueTimers, endlessLoops, soak,
+	versusW3, versusTail, versusValues, versusFanOut, million, flood, stalled, heavy, largeResults, largeEvents,
+	dueTimers, endlessLoops, agent, soak,
 }
+
+// headline are the scenarios that hold Satay's main targets. The name "targets" chooses them.
+var headline = []scenario{versusW3, versusValues, w3, w3HTTPS, bundled, flood}
 
 // roles are the helper processes, chosen by the first argument.
 var roles = map[string]func(ctx context.Context, args []string) error{
@@ -35,20 +39,22 @@ var roles = map[string]func(ctx context.Context, args []string) error{
 }
 
 type options struct {
-	server   string
-	cli      string
-	packages string
-	peers    string
-	restate  string
-	dir      string
-	rounds   int
-	idle     time.Duration
-	warmUp   time.Duration
-	duration time.Duration
-	soak     time.Duration
-	rate     float64
-	shrink   int
-	chosen   []scenario
+	server         string
+	cli            string
+	packages       string
+	peers          string
+	restate        string
+	temporal       string
+	temporalWorker string
+	dir            string
+	rounds         int
+	idle           time.Duration
+	warmUp         time.Duration
+	duration       time.Duration
+	soak           time.Duration
+	rate           float64
+	shrink         int
+	chosen         []scenario
 }
 
 // size is how many runs, items or sleeps to use where the full scenario has full.
@@ -99,6 +105,8 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.packages, "packages", "", "the node_modules that holds zod; unset, that above --server's folder")
 	flags.StringVar(&o.peers, "peers", "../bin/bench-peers", "the built bench/peers")
 	flags.StringVar(&o.restate, "restate", "peers/node_modules", "the node_modules that holds Restate's server")
+	flags.StringVar(&o.temporal, "temporal", "../bin/temporal-1.7.0/bin/temporal", "Temporal's command line")
+	flags.StringVar(&o.temporalWorker, "temporal-worker", "../bin/bench-temporal", "the built bench/peers/temporal")
 	flags.StringVar(&o.dir, "dir", "../bin", "where the stores go while they are measured; must be on a real disk")
 	flags.IntVar(&o.rounds, "rounds", 3, "rounds to take the medians of")
 	flags.DurationVar(&o.idle, "idle", 2*time.Second, "rest before idle memory is read")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -37,15 +38,57 @@ func shed(outcome error) (refused bool, retryAfter time.Duration, err error) {
 	return true, time.Duration(seconds) * time.Second, nil
 }
 
+// resends counts the large requests that had to be sent again.
+type resends struct{ refusals, cuts tally }
+
+func resendRows(requests string) []row {
+	return []row{
+		{title: requests + " shed, and sent again", figure: "shed", format: "%.0f"},
+		{title: requests + " cut off with no answer, and sent again", figure: "cut", format: "%.0f", target: atMost(0)},
+	}
+}
+
+// untilTaken repeats send while it is refused or cut off, waiting as it is told.
+func (r *resends) untilTaken(ctx context.Context, send func() error) error {
+	for {
+		refused, retryAfter, err := shed(send())
+		switch {
+		case refused:
+			r.refusals.Add(1)
+		case errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET):
+			// A service that refuses a body half-way and hangs up can beat its own answer to the client.
+			r.cuts.Add(1)
+			retryAfter = time.Second
+		default:
+			return err
+		}
+		if err := pause(ctx, retryAfter); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *resends) addTo(measured figures) {
+	measured["shed"], measured["cut"] = r.refusals.figure(), r.cuts.figure()
+}
+
 // bystanderRate is a light load, which the service should serve whatever others do to it.
 const bystanderRate = 50
 
-var bystanderRows = []row{
-	{title: "bystanders: runs", figure: "bystanders", format: "%.0f"},
-	{title: "bystanders: refused", figure: "refused", format: "%.0f", target: atMost(0)},
-	{title: "bystanders: p50 before", figure: "p50/before", format: "%.1f ms"},
-	{title: "bystanders: p50 meanwhile", figure: "p50", format: "%.1f ms"},
-	{title: "bystanders: p99 meanwhile", figure: "p99", format: "%.1f ms", target: under(1000)},
+// These are the targets for a bystander's p99.
+const (
+	besideTroubleMs     = 1000
+	besideLargeValuesMs = 250
+)
+
+func bystanderRows(p99Ms float64) []row {
+	return []row{
+		{title: "bystanders: runs", figure: "bystanders", format: "%.0f"},
+		{title: "bystanders: refused", figure: "refused", format: "%.0f", target: atMost(0)},
+		{title: "bystanders: p50 before", figure: "p50/before", format: "%.1f ms"},
+		{title: "bystanders: p50 meanwhile", figure: "p50", format: "%.1f ms"},
+		{title: "bystanders: p99 meanwhile", figure: "p99", format: "%.1f ms", target: under(p99Ms)},
+	}
 }
 
 // amongBystanders measures W3 runs at a fixed rate, first alone and then for as long as trouble takes.

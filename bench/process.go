@@ -23,7 +23,7 @@ const (
 )
 
 // settingPrefixes begin the names of the variables that would change how a system runs.
-var settingPrefixes = []string{"SATAY_", "OTEL_", "PG", "DBOS_", "RESTATE_"}
+var settingPrefixes = []string{"SATAY_", "OTEL_", "PG", "DBOS_", "RESTATE_", "TEMPORAL_"}
 
 // process is a child that serves HTTP on loopback.
 type process struct {
@@ -119,8 +119,16 @@ func announced(ctx context.Context, stdout io.Reader) (string, error) {
 	return url, newClient(url, "").do(ctx, http.MethodGet, "/readyz", nil, nil)
 }
 
-// stop ends the process and removes its files. It is an error, quoting its log, if the process did not end cleanly.
+// stop ends the process and, if that went cleanly, removes its files.
 func (p *process) stop() error {
+	if err := p.terminate(); err != nil {
+		return err
+	}
+	return os.RemoveAll(p.dir)
+}
+
+// terminate asks the process to end, and waits. It is an error, quoting its log, if the process did not end cleanly.
+func (p *process) terminate() error {
 	p.cancel()
 	if p.cmd.Process != nil {
 		// Wait reports the cancellation even after a clean exit, so the exit status decides.
@@ -130,7 +138,7 @@ func (p *process) stop() error {
 			return errors.Join(fmt.Errorf("%s: %w; its log ends:\n%s", p.cmd.Path, err, tail), readErr)
 		}
 	}
-	return os.RemoveAll(p.dir)
+	return nil
 }
 
 // pssMiB is the process's proportional set size, which counts a shared page once across those who share it.

@@ -35,6 +35,7 @@ type target struct {
 
 func atLeast(v float64) target { return target{"at least", v, func(x float64) bool { return x >= v }} }
 func atMost(v float64) target  { return target{"at most", v, func(x float64) bool { return x <= v }} }
+func over(v float64) target    { return target{"over", v, func(x float64) bool { return x > v }} }
 func under(v float64) target   { return target{"under", v, func(x float64) bool { return x < v }} }
 
 func (t target) text(format string) string {
@@ -45,7 +46,11 @@ func (t target) text(format string) string {
 }
 
 func (t target) mark(format string, figure float64) string {
-	if t.met != nil && !t.met(figure) {
+	switch {
+	case t.met == nil:
+	case t.met(figure):
+		format += " met"
+	default:
 		format += " MISSED"
 	}
 	return fmt.Sprintf(format, figure)
@@ -80,7 +85,11 @@ func (s scenario) figureLines(rounds [][]figures) [][]string {
 		}
 		cells := []string{row.title}
 		for i := range s.systems {
-			cells = append(cells, row.target.mark(row.format, row.median(rounds, i)))
+			cell := "" // A figure that a system does not have meets no target.
+			if _, measured := rounds[0][i][row.figure]; measured {
+				cell = row.target.mark(row.format, row.median(rounds, i))
+			}
+			cells = append(cells, cell)
 		}
 		if hasTargets {
 			cells = append(cells, row.target.text(row.format))

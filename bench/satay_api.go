@@ -92,18 +92,22 @@ func (c *client) awaitN(ctx context.Context, runID string, want int) error {
 	return err
 }
 
-// startMany starts count runs, and returns once each has ended or is waiting. Run n has the input n.
-func (c *client) startMany(ctx context.Context, workflow string, count int) error {
-	err := forEach(ctx, count, func(ctx context.Context, n int) error {
+// startNumbered starts count runs. Run n has the input n.
+func (c *client) startNumbered(ctx context.Context, workflow string, count int) error {
+	return forEach(ctx, count, func(ctx context.Context, n int) error {
 		return c.do(ctx, http.MethodPost, "/v1/runs", startRequest{workflow, counter{n}, nthRun(n)}, nil)
 	})
-	if err != nil {
+}
+
+// startMany is startNumbered, but returns once each run has ended or is waiting.
+func (c *client) startMany(ctx context.Context, workflow string, count int) error {
+	if err := c.startNumbered(ctx, workflow, count); err != nil {
 		return err
 	}
 	return c.rest(ctx)
 }
 
-// nthRun is the id that startMany gives to run n.
+// nthRun is the id that startNumbered gives to run n.
 func nthRun(n int) string {
 	return "run-" + strconv.Itoa(n)
 }

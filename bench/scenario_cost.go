@@ -42,9 +42,8 @@ func measureCost(ctx context.Context, r *rig, svc *service) (figures, error) {
 func readMeters(ctx context.Context, svc *service) (figures, error) {
 	stored, sizeErr := svc.database.number(ctx, `SELECT pg_database_size(current_database())`)
 	wal, walErr := svc.database.number(ctx, `SELECT pg_current_wal_insert_lsn() - '0/0'`)
-	meters := figures{"stored": stored, "wal": wal, "database": milliseconds(cpuTime(svc.database.server.Process.Pid))}
-	for _, node := range svc.nodes() {
-		meters["nodes"] += milliseconds(cpuTime(node.cmd.Process.Pid))
-	}
-	return meters, errors.Join(sizeErr, walErr)
+	return figures{
+		"stored": stored, "wal": wal,
+		"database": milliseconds(cpuTime(svc.database.server.Process.Pid)), "nodes": milliseconds(svc.nodesCPU()),
+	}, errors.Join(sizeErr, walErr)
 }

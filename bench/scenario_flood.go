@@ -29,7 +29,7 @@ var flood = overloadScenario("flood", measureFlood, []row{
 	{title: "time to an answer: p99", figure: "p99", format: "%.0f ms"},
 	{title: "starts shed", figure: "shed", format: "%.0f", target: atLeast(1)},
 	{title: "starts acknowledged, and finished", figure: "acknowledged", format: "%.0f"},
-	{title: "runs/s finished, over what it can serve", figure: "kept", format: "%.2f"},
+	{title: "runs/s finished, over what it can serve", figure: "kept", format: "%.2f", target: atLeast(0.8)},
 	{title: "time to finish them after the flood", figure: "drain", format: "%.1f s"},
 })
 

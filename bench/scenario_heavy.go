@@ -2,8 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
-	"syscall"
+	"slices"
 	"time"
 
 	"github.com/satay-go/satay/bench/wire"
@@ -21,21 +20,19 @@ const oneCallSource = `export default (value, { tasks }) => tasks.increment(valu
 `
 
 // heavy is many runs at once whose input and result are at the size limit.
-var heavy = overloadScenario("heavy", measureHeavy, append([]row{
+var heavy = overloadScenario("heavy", measureHeavy, slices.Concat([]row{
 	{title: "runs at once", figure: "runs", format: "%.0f"},
 	{title: "size of each value", figure: "size", format: "%.1f MiB"},
-	{title: "starts shed, and sent again", figure: "shed", format: "%.0f"},
-	{title: "starts cut off with no answer, and sent again", figure: "cut", format: "%.0f", target: atMost(0)},
 	{title: "time until all have finished", figure: "time", format: "%.1f s"},
-}, bystanderRows...))
+}, resendRows("starts"), bystanderRows(besideLargeValuesMs)))
 
 func measureHeavy(ctx context.Context, r *rig, svc *service) (figures, error) {
 	if err := svc.api.putWorkflow(ctx, "heavy", oneCallSource); err != nil {
 		return nil, err
 	}
 	var (
-		refusals, cuts tally
-		took           time.Duration
+		resent resends
+		took   time.Duration
 	)
 	clients, pad := max(2, r.size(heavyClients)), padding(r.size(valueLimit-valueFrame))
 	measured, err := amongBystanders(ctx, r, svc, func(ctx context.Context) error {
@@ -44,29 +41,15 @@ func measureHeavy(ctx context.Context, r *rig, svc *service) (figures, error) {
 		began := time.Now()
 		defer func() { took = time.Since(began) }()
 		return forEachOf(ctx, clients, clients, func(ctx context.Context, n int) error {
-			for {
-				// No two of the values are the same, so the store must keep them all.
-				refused, retryAfter, err := shed(svc.expect(ctx, "heavy", wire.Value{N: 2 * n, Pad: pad}, 1))
-				switch {
-				case refused:
-					refusals.Add(1)
-				case errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET):
-					// A service that refuses a body half-way and hangs up can beat its own answer to the client.
-					cuts.Add(1)
-					retryAfter = time.Second
-				default:
-					return err
-				}
-				if err := pause(ctx, retryAfter); err != nil {
-					return err
-				}
-			}
+			// No two of the values are the same, so the store must keep them all.
+			return resent.untilTaken(ctx, func() error { return svc.expect(ctx, "heavy", wire.Value{N: 2 * n, Pad: pad}, 1) })
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
 	measured["runs"], measured["size"] = float64(clients), float64(len(pad))/(1<<20)
-	measured["shed"], measured["cut"], measured["time"] = refusals.figure(), cuts.figure(), took.Seconds()
+	measured["time"] = took.Seconds()
+	resent.addTo(measured)
 	return measured, nil
 }

@@ -9,16 +9,19 @@ import (
 )
 
 const (
-	fanOutItems  = 1_000
-	valueBytes   = 100 << 10
-	valueClients = 8
-	// memoryTargetMiB is 150 MB.
-	memoryTargetMiB = 150e6 / (1 << 20)
+	fanOutItems     = 1_000
+	valueBytes      = 100 << 10
+	valueClients    = 8
+	memoryTargetMiB = 100
+	// postgresMemoryTargetMiB is 150 MB, and includes the database's processes.
+	postgresMemoryTargetMiB = 150e6 / (1 << 20)
 )
 
 var (
-	peers    = []system{dbosSQLite, dbosPostgres, restateSingleNode}
-	everyone = append([]system{ceiling, sataySQLite, satayPostgres}, peers...)
+	// embeddedPeers keep their store in files of their own, as Satay does on SQLite.
+	embeddedPeers = []system{dbosSQLite, restateSingleNode, temporalDev}
+	peers         = append([]system{dbosPostgres}, embeddedPeers...)
+	everyone      = append([]system{ceiling, sataySQLite, satayPostgres}, peers...)
 )
 
 // versusW3 is W3 on Satay and its peers, with the targets that Satay is held to.
@@ -33,25 +36,25 @@ var versusW3 = scenario{
 	},
 	ratios: []ratio{
 		{title: "runs/s on SQLite, over the best peer's", figure: "rate", format: "%.2f",
-			of: sataySQLite, rivals: peers, target: atLeast(5)},
+			of: sataySQLite, rivals: peers, target: atLeast(5.5)},
 		{title: "runs/s on SQLite, over the ceiling's", figure: "rate", format: "%.2f",
 			of: sataySQLite, rivals: []system{ceiling}, target: atLeast(0.5)},
 		{title: "runs/s on PostgreSQL, over the ceiling's", figure: "rate", format: "%.2f",
 			of: satayPostgres, rivals: []system{ceiling}, target: atLeast(0.15)},
 		{title: "runs/s on PostgreSQL, over DBOS's on it", figure: "rate", format: "%.2f",
-			of: satayPostgres, rivals: []system{dbosPostgres}, target: atLeast(3)},
-		{title: "p50 on SQLite, over the best peer's", figure: "p50", format: "%.2f",
-			of: sataySQLite, rivals: peers, lowerIsBetter: true, target: under(1)},
-		{title: "p50 on PostgreSQL, over the best peer's", figure: "p50", format: "%.2f",
-			of: satayPostgres, rivals: peers, lowerIsBetter: true, target: under(1)},
+			of: satayPostgres, rivals: []system{dbosPostgres}, target: atLeast(4)},
+		{title: "p50 on SQLite, over the best peer's with an embedded store", figure: "p50", format: "%.2f",
+			of: sataySQLite, rivals: embeddedPeers, lowerIsBetter: true, target: under(1)},
+		{title: "p50 on PostgreSQL, over DBOS's on it", figure: "p50", format: "%.2f",
+			of: satayPostgres, rivals: []system{dbosPostgres}, lowerIsBetter: true, target: under(1)},
 		{title: "highest PSS on SQLite", figure: "pss", format: "%.0f MiB",
-			of: sataySQLite, target: under(memoryTargetMiB)},
+			of: sataySQLite, target: atMost(memoryTargetMiB)},
 		{title: "highest PSS on PostgreSQL, the database included", figure: "pss", format: "%.0f MiB",
-			of: satayPostgres, target: under(memoryTargetMiB)},
+			of: satayPostgres, target: under(postgresMemoryTargetMiB)},
 	},
 }
 
-// versusTail is W3 at a fixed rate that every system can serve.
+// versusTail is W3 at a fixed rate that is well within what Satay can serve.
 var versusTail = scenario{
 	name: "peers-tail", group: "peers", systems: everyone, measure: measureTail,
 	rows: []row{
@@ -72,6 +75,12 @@ var versusValues = scenario{
 		{title: "share of the ceiling", figure: "rate", format: "%.2f", relative: true},
 		{title: "p50", figure: "p50", format: "%.1f ms"},
 		{title: "highest PSS", figure: "pss", format: "%.0f MiB"},
+	},
+	ratios: []ratio{
+		{title: "runs/s on SQLite, over the best peer's", figure: "rate", format: "%.2f",
+			of: sataySQLite, rivals: peers, target: over(1)},
+		{title: "runs/s on PostgreSQL, over the best peer's", figure: "rate", format: "%.2f",
+			of: satayPostgres, rivals: peers, target: over(1)},
 	},
 }
 

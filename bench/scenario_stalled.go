@@ -21,7 +21,7 @@ const (
 // stalled is clients that send very slowly, stop sending, or never read.
 var stalled = overloadScenario("stalled", measureStalled, append([]row{
 	{title: "slow and stalled clients", figure: "clients", format: "%.0f"},
-}, bystanderRows...))
+}, bystanderRows(besideTroubleMs)...))
 
 // stall is what a client sends at first. If it trickles, a space follows from time to time. It reads nothing.
 type stall struct {

@@ -36,7 +36,7 @@ var dueTimers = onManualClock(overloadScenario("timers", measureDueTimers, appen
 	{title: "timers due at once", figure: "timers", format: "%.0f"},
 	{title: "time until all have fired", figure: "time", format: "%.1f s"},
 	{title: "slowest event to another workflow", figure: "event", format: "%.0f ms", target: under(1000)},
-}, bystanderRows...)))
+}, bystanderRows(besideTroubleMs)...)))
 
 // endlessLoops has many children whose code never waits, while other workflows are used.
 var endlessLoops = overloadScenario("loops", measureEndlessLoops, []row{

@@ -8,7 +8,10 @@ import (
 	"github.com/satay-go/satay/bench/wire"
 )
 
-const w3Calls = wire.W3Calls
+const (
+	w3Calls      = wire.W3Calls
+	w3StoreBytes = 2000
+)
 
 // w3 is a run of three calls in a row, started and awaited in one request.
 var w3 = scenario{
@@ -24,6 +27,8 @@ var w3 = scenario{
 		{title: "64 clients: p99", figure: "p99/64", format: "%.1f ms"},
 		{title: "64 clients: runs/s", figure: "rate/64", format: "%.0f"},
 		{title: "64 clients: share of the ceiling", figure: "rate/64", format: "%.2f", relative: true},
+		{title: "64 clients: the service's CPU, a run", figure: "cpu/64", format: "%.2f ms"},
+		{title: "store for each run", figure: "stored", format: "%.0f bytes", target: atMost(w3StoreBytes)},
 		{title: "PSS when idle", figure: "idle", format: "%.1f MiB"},
 		{title: "PSS after load", figure: "loaded", format: "%.1f MiB"},
 		{title: "time to ready", figure: "ready", format: "%.0f ms"},
@@ -37,19 +42,35 @@ func measureW3(ctx context.Context, r *rig, svc *service) (figures, error) {
 	if measured["idle"], err = svc.pssMiB(); err != nil {
 		return nil, err
 	}
-	for _, clients := range []int{1, 64} {
-		if _, err := loadW3(ctx, r, svc, clients, r.warmUp); err != nil {
+	hasStore := svc.system.key != ceiling.key
+	var empty float64
+	if hasStore {
+		if empty, err = svc.storedBytes(ctx); err != nil {
 			return nil, err
 		}
+	}
+	runs := 0
+	for _, clients := range []int{1, 64} {
+		warmUp, err := loadW3(ctx, r, svc, clients, r.warmUp)
+		if err != nil {
+			return nil, err
+		}
+		cpuBefore := svc.nodesCPU()
 		l, err := loadW3(ctx, r, svc, clients, r.duration)
 		if err != nil {
 			return nil, err
 		}
+		measured[fmt.Sprint("cpu/", clients)] = milliseconds(svc.nodesCPU()-cpuBefore) / float64(len(l.latencies))
 		measured[fmt.Sprint("p50/", clients)] = milliseconds(l.percentile(50))
 		measured[fmt.Sprint("p99/", clients)] = milliseconds(l.percentile(99))
 		measured[fmt.Sprint("rate/", clients)] = l.perSecond()
+		runs += len(warmUp.latencies) + len(l.latencies)
 	}
-	measured["loaded"], err = svc.pssMiB()
+	if measured["loaded"], err = svc.pssMiB(); err != nil || !hasStore {
+		return measured, err
+	}
+	full, err := svc.storedBytes(ctx)
+	measured["stored"] = (full - empty) / float64(runs)
 	return measured, err
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/satay-go/satay/bench/wire"
 )
@@ -33,6 +34,14 @@ func (s *service) pssMiB() (total float64, err error) {
 		total, err = total+mib, errors.Join(err, nodeErr)
 	}
 	return total, err
+}
+
+// nodesCPU is the user and system time that the nodes have used.
+func (s *service) nodesCPU() (used time.Duration) {
+	for _, node := range s.nodes() {
+		used += cpuTime(node.cmd.Process.Pid)
+	}
+	return used
 }
 
 func (s *service) stop() (err error) {

@@ -93,6 +93,14 @@ func TestAVerdictFailsTheCommandAfterTheTable(t *testing.T) {
 	}
 }
 
+func TestOnlyAMeasuredFigureMeetsItsTarget(t *testing.T) {
+	t.Parallel()
+	s := scenario{systems: []system{ceiling, sataySQLite}, rows: []row{{figure: "x", format: "%.0f", target: atMost(2)}}}
+	if cells := s.figureLines([][]figures{{{}, {"x": 2}}})[1]; cells[1] != "" || cells[2] != "2 met" {
+		t.Errorf("cells = %q, want a blank and then 2 met", cells)
+	}
+}
+
 func TestOpenLoopDoesNotWaitForEarlierOps(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -1,0 +1,177 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"time"
+
+	"github.com/satay-go/satay/bench/wire"
+)
+
+const (
+	agentTurns     = 950
+	agentTurnBytes = 1 << 10
+	agentMemoryMiB = 200
+	// agentForkMiB is about a hundredth of the inputs of all the turns.
+	agentForkMiB = 5
+)
+
+const agentSource = `export default async function ({ n }, { tasks }) {
+  const messages = [];
+  while (messages.length < n) messages.push(await tasks.model(messages));
+  return tasks.publish({ n, pad: messages.at(-1) });
+}
+`
+
+// agent is a loop that sends its whole history with each call and fails at its end, and then its fork, retry and
+// comparison.
+var agent = scenario{
+	name: "agent", systems: []system{sataySQLite}, optional: []system{satayPostgres}, once: true, measure: measureAgent,
+	rows: []row{
+		{title: "turns", figure: "turns", format: "%.0f"},
+		{title: "the loop: time", figure: "time/loop", format: "%.1f s"},
+		{title: "the loop: peak memory", figure: "peak/loop", format: "%.0f MiB", target: under(agentMemoryMiB)},
+		{title: "the loop: store added", figure: "stored/loop", format: "%.1f MiB"},
+		{title: "fork: time", figure: "time/fork", format: "%.1f s"},
+		{title: "fork: peak memory", figure: "peak/fork", format: "%.0f MiB", target: under(agentMemoryMiB)},
+		{title: "fork: store added", figure: "stored/fork", format: "%.1f MiB", target: under(agentForkMiB)},
+		{title: "retry: time", figure: "time/retry", format: "%.1f s"},
+		{title: "retry: peak memory", figure: "peak/retry", format: "%.0f MiB", target: under(agentMemoryMiB)},
+		{title: "retry: store added", figure: "stored/retry", format: "%.1f MiB"},
+		{title: "compare: time", figure: "time/compare", format: "%.1f s"},
+		{title: "compare: peak memory", figure: "peak/compare", format: "%.0f MiB", target: under(agentMemoryMiB)},
+	},
+}
+
+// modelReply depends on every byte of the history, so the last reply is right only if every input was.
+func modelReply(history []byte) string {
+	return seededPadding(int(crc32.ChecksumIEEE(history)), agentTurnBytes)
+}
+
+// agentMessages are the replies that a loop of that many turns must get.
+func agentMessages(turns int) []string {
+	messages, history := make([]string, turns), []byte("[")
+	for i := range messages {
+		messages[i] = modelReply(append(history, ']'))
+		if i > 0 {
+			history = append(history, ',')
+		}
+		history = append(history, `"`+messages[i]+`"`...)
+	}
+	return messages
+}
+
+// agentRuns does the steps of the scenario, and checks each.
+type agentRuns struct {
+	rig          *rig
+	api          *client
+	messages     []string
+	source, fork string // run ids
+}
+
+func measureAgent(ctx context.Context, r *rig, svc *service) (figures, error) {
+	a := &agentRuns{rig: r, api: svc.api, messages: agentMessages(r.size(agentTurns))}
+	err := errors.Join(
+		a.api.putTask(ctx, "model", r.handler.url+"/model"), a.api.putTask(ctx, "publish", r.handler.url+"/down"),
+		a.api.putWorkflow(ctx, "agent", agentSource),
+	)
+	if err != nil {
+		return nil, err
+	}
+	measured := figures{"turns": float64(len(a.messages))}
+	// Each step gets a fresh process, so that its peak holds nothing that the step before left behind.
+	stored, err := svc.restartForSize(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range []struct {
+		name  string
+		calls int
+		do    func(context.Context) error
+	}{{"loop", len(a.messages), a.loop}, {"fork", 1, a.forkIt}, {"retry", 1, a.retry}, {"compare", 0, a.compare}} {
+		began, before := time.Now(), stored
+		err := r.expectCalls(ctx, step.calls, func() error { return step.do(ctx) })
+		measured["time/"+step.name] = time.Since(began).Seconds()
+		if err == nil {
+			measured["peak/"+step.name], err = svc.peakMiB()
+		}
+		if err == nil {
+			stored, err = svc.restartForSize(ctx)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", step.name, err)
+		}
+		measured["stored/"+step.name] = (stored - before) / (1 << 20)
+	}
+	return measured, nil
+}
+
+// loop makes the run, which fails at its last call, and then mends that task.
+func (a *agentRuns) loop(ctx context.Context) error {
+	var run satayRun
+	start := startRequest{Workflow: "agent", Input: counter{len(a.messages)}}
+	if err := a.api.do(ctx, http.MethodPost, "/v1/runs?wait=300", start, &run); err != nil {
+		return err
+	}
+	if a.source = run.ID; run.Status != "failed" {
+		return fmt.Errorf("run %s is %s, though its last call fails", run.ID, run.Status)
+	}
+	return a.api.putTask(ctx, "publish", a.rig.incrementURL())
+}
+
+func (a *agentRuns) forkIt(ctx context.Context) (err error) {
+	a.fork, err = a.recover(ctx, "fork", map[string]string{"before_task": "publish"})
+	return err
+}
+
+func (a *agentRuns) retry(ctx context.Context) error {
+	_, err := a.recover(ctx, "retry", nil)
+	return err
+}
+
+// recover forks or retries the source, and checks the new run's result.
+func (a *agentRuns) recover(ctx context.Context, how string, request any) (runID string, err error) {
+	var (
+		run    satayRun
+		result wire.Value
+	)
+	if err = a.api.do(ctx, http.MethodPost, "/v1/runs/"+a.source+"/"+how+"?wait=300", request, &run); err == nil {
+		err = run.result(&result)
+	}
+	if turns := len(a.messages); err == nil && result != (wire.Value{N: turns + 1, Pad: a.messages[turns-1]}) {
+		err = fmt.Errorf("run %s did not give the last turn's message", run.ID)
+	}
+	return run.ID, err
+}
+
+type comparedSide struct{ Input, Output json.RawMessage }
+
+// compare checks that both sides have every turn whole, and that only the last call differs.
+func (a *agentRuns) compare(ctx context.Context) error {
+	var comparison struct {
+		Rows []struct {
+			Verdict string
+			A, B    comparedSide
+		}
+	}
+	if err := a.api.do(ctx, http.MethodGet, "/v1/runs/"+a.source+"/compare?to="+a.fork, nil, &comparison); err != nil {
+		return err
+	}
+	rows, turns := comparison.Rows, len(a.messages)
+	if len(rows) != turns+1 || rows[turns].Verdict != "changed" {
+		return fmt.Errorf("its %d rows are not %d turns and then a changed call", len(rows), turns)
+	}
+	for i, message := range a.messages {
+		whole := func(s comparedSide) bool {
+			return modelReply(s.Input) == message && string(s.Output) == `"`+message+`"`
+		}
+		if rows[i].Verdict != "reused" || !whole(rows[i].A) || !whole(rows[i].B) {
+			return fmt.Errorf("turn %d is %q, and should be reused and whole on both sides", i, rows[i].Verdict)
+		}
+	}
+	return nil
+}
