@@ -177,10 +177,13 @@ const (
 
 // Interest looks at an outstanding wait, and runs no code.
 func (r *Script) Interest(id int) Interest {
-	c := r.outstanding[id]
-	if c == nil {
+	if r.outstanding[id] == nil {
 		return Wanted
 	}
+	return inspect(r, func() Interest { return r.interestIn(r.outstanding[id]) })
+}
+
+func (r *Script) interestIn(c *outstanding) Interest {
 	switch a := r.audienceOf(c, nil); {
 	case a.function || a.callback:
 		return Wanted

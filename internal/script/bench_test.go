@@ -2,8 +2,12 @@ package script
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -22,6 +26,7 @@ func BenchmarkThreeCalls(b *testing.B) {
 			scripts, value, size := make([]*Script, inFlight), []byte(`{"n":1}`), 0
 			b.ReportAllocs()
 			b.ResetTimer()
+			before := processorTime()
 			for left := b.N; left > 0; left -= inFlight {
 				batch := scripts[:min(left, inFlight)]
 				for i := range batch {
@@ -30,6 +35,7 @@ func BenchmarkThreeCalls(b *testing.B) {
 				size = batch[0].Size()
 				finishThreeCalls(b, batch, value)
 			}
+			b.ReportMetric(float64(processorTime()-before)/float64(b.N), "cpu-ns/op")
 			b.ReportMetric(float64(size)/1024, "KiB/script")
 		})
 	}
@@ -79,5 +85,43 @@ func BenchmarkLargeValue(b *testing.B) {
 				require.Len(b, result(b, echo(b, s, workflow("return input"), value)), len(value))
 			}
 		})
+	}
+}
+
+// BenchmarkBesideBusyRuns measures a run of another workflow while 200 runs of one work without end, in one turn or in
+// turns of about 100 ms. Its slowest run must take under a second or so.
+func BenchmarkBesideBusyRuns(b *testing.B) {
+	source := workflow(`do { for (let i = 0; i < input.steps; i++); await tasks.a() } while (input.again)`)
+	for _, busy := range []string{"1e300", "2e6"} {
+		for _, steps := range []string{"0", "2e6"} {
+			b.Run(steps+" steps beside "+busy, func(b *testing.B) {
+				s := newSandbox(b, testLimits)
+				hog, other := parseModule(b, s, source, EngineVersion), parseModule(b, s, source, EngineVersion)
+				var group sync.WaitGroup
+				var stop atomic.Bool
+				for range 200 {
+					group.Go(func() {
+						defer catchFault(new(error)) // Abort may stop a run that is being moved.
+						r, turn := s.Start(&Program{hog, hog}, []byte(`{"again":true,"steps":`+busy+"}"), testEnv)
+						for id := 1; turn.End == nil && !stop.Load(); id++ {
+							turn = r.Deliver(Outcome{ID: id}, testEnv)
+						}
+						r.Close()
+					})
+				}
+				var slowest time.Duration
+				for b.Loop() {
+					began := time.Now()
+					runtime.Gosched() // A real run waits for a processor too.
+					r, _ := s.Start(&Program{other, other}, []byte(`{"steps":`+steps+"}"), testEnv)
+					result(b, r.Deliver(Outcome{ID: 1}, testEnv))
+					slowest = max(slowest, time.Since(began))
+				}
+				b.ReportMetric(float64(slowest.Milliseconds()), "slowest-ms")
+				stop.Store(true)
+				s.Abort()
+				group.Wait()
+			})
+		}
 	}
 }

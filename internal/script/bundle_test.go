@@ -50,6 +50,10 @@ func TestABundleRunsAlikeFromAnImage(t *testing.T) {
 		require.Contains(t, failure(t, refused.end()).Message, "Invalid email address")
 		require.Equal(t, transcribe(s, m, nil, good, env), accepted)
 		require.Equal(t, transcribe(s, m, nil, bad, env), refused)
+		for input, want := range map[string]transcript{good: accepted, bad: refused} {
+			want.Standings = nil
+			require.Equal(t, want, transcribeWith(s, m, img, input, env, func(*Script) {}), "in a shared heap")
+		}
 	}
 }
 

@@ -1,6 +1,9 @@
 package script
 
-import "time"
+import (
+	"time"
+	"weak"
+)
 
 // maxImageBytes bounds the heap of a codeImage, the blocks that its code has freed included.
 const maxImageBytes = 16 << 20
@@ -12,6 +15,8 @@ type codeImage struct {
 	*image
 	loading, exports value         // as vm.evaluate gave them
 	timeSpent        time.Duration // by the top-level code; each run's first turn is charged for it
+	heaps            *heapPool
+	weak             weak.Pointer[codeImage] // to itself
 }
 
 // sameForEveryRun names the host functions that read nothing of a run, and keep nothing outside the VM. Top-level code
@@ -41,6 +46,7 @@ func (s *Sandbox) buildCodeImage(m *module, engineVersion int) *codeImage {
 	if img.image = newImage(v, twin); img.image == nil {
 		return nil
 	}
+	img.heaps, img.weak = &heapPool{max: processors(), usedBytes: &s.sharedBytes}, weak.Make(img)
 	return img
 }
 
@@ -51,8 +57,9 @@ func (s *Sandbox) runTopLevel(m *module, engineVersion int, home []byte) (*vm, *
 	r.vm, v.heap.contiguous = v, true
 	v.heap.init(home)
 	defer v.heap.unmapExtra()
-	panicked := s.workers.run(v, s.limits.Time, func() {
-		r.restore(r.prelude.image)
+	r.prelude.image.restore(v)
+	panicked := s.workers.run(v, m, s.limits.Time, func() {
+		r.prepareVM()
 		img.loading, img.exports = r.evaluate(m)
 		img.timeSpent = s.limits.Time - s.workers.timeLeft(v.worker)
 	})

@@ -19,12 +19,19 @@ type transcript struct {
 }
 
 // transcribe runs a module to its end, from an image or without. Commands are answered as echo answers them.
-func transcribe(s *Sandbox, m *module, img *codeImage, input string, env Env) (t transcript) {
+func transcribe(s *Sandbox, m *module, img *codeImage, input string, env Env) transcript {
 	env.Observe = true
+	return transcribeWith(s, m, img, input, env, func(*Script) {})
+}
+
+// transcribeWith calls between after each turn but the last. Only a run that is not observed gets a shared heap.
+func transcribeWith(s *Sandbox, m *module, img *codeImage, input string, env Env, between func(*Script)) (t transcript) {
 	r, turn := s.start(m, img, []byte(input), env)
 	defer r.Close()
 	for queue := turn.Commands; turn.End == nil; queue = append(queue, turn.Commands...) {
-		t.Turns, t.UsedBytes = append(t.Turns, turn), append(t.UsedBytes, r.vm.usage().Fmalloc_size)
+		between(r)
+		used := inspect(r, func() uint64 { return r.vm.usage().Fmalloc_size })
+		t.Turns, t.UsedBytes = append(t.Turns, turn), append(t.UsedBytes, used)
 		if len(queue) == 0 {
 			turn = r.Conclude()
 			continue
@@ -37,12 +44,18 @@ func transcribe(s *Sandbox, m *module, img *codeImage, input string, env Env) (t
 		}
 		turn = r.Deliver(o, env)
 	}
-	t.Turns, t.Standings = append(t.Turns, turn), r.Standings()
+	if t.Turns = append(t.Turns, turn); env.Observe {
+		t.Standings = r.Standings()
+	}
 	t.ReadClock, t.DrewRandom = r.Chance()
 	return t
 }
 
 func (t transcript) end() Turn { return t.Turns[len(t.Turns)-1] }
+
+func testEnvOf(engineVersion int) Env {
+	return Env{EngineVersion: engineVersion, Seed: testEnv.Seed, Now: testEnv.Now}
+}
 
 func parseModule(t testing.TB, s *Sandbox, source string, engineVersion int) *module {
 	t.Helper()
@@ -144,10 +157,15 @@ func TestARunCannotTellWhetherItStartedFromAnImage(t *testing.T) {
 				m := parseModule(t, s, c.top+"\n"+workflow(c.body), version)
 				img := s.buildCodeImage(m, version)
 				require.NotNil(t, img)
+				t.Cleanup(img.heaps.close)
 				for seed := range uint64(2) {
 					env := Env{EngineVersion: version, Seed: seed, Now: time.Unix(int64(seed)+1, 0)}
 					want := transcribe(s, m, nil, "null", env)
 					require.Equal(t, want, transcribe(s, m, img, "null", env))
+					want.Standings = nil
+					require.Equal(t, want, transcribeWith(s, m, img, "null", env, func(*Script) {
+						transcribeWith(s, m, img, "null", testEnvOf(version), func(*Script) {})
+					}), "in a shared heap, with other runs between its turns")
 					if end := want.end().End; end.Error != nil {
 						require.Contains(t, end.Error.Message, c.want)
 					} else {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -26,9 +27,10 @@ type Program struct {
 
 // module is a compiled source, and the way back from its lines to the author's.
 type module struct {
-	bytecode []byte
-	origins  *sourceMap
-	images   [EngineVersion + 1]imageSlot
+	bytecode  []byte
+	origins   *sourceMap
+	images    [EngineVersion + 1]imageSlot
+	longTurns atomic.Int32 // how many of its turns that are under way have outlasted a time slice
 }
 
 func (p *Program) module(engineVersion int) *module {
@@ -110,7 +112,7 @@ func (e *SourceError) at(origins *sourceMap) *SourceError {
 var compileEnv = Env{EngineVersion: EngineVersion, Now: time.Unix(0, 0)}
 
 func (s *Sandbox) parse(source string) (*module, error) {
-	m, parser := &module{origins: readSourceMap(source)}, &Script{sandbox: s}
+	m, parser := &module{origins: readSourceMap(source)}, &Script{sandbox: s, code: &s.compiling}
 	defer parser.Close()
 	end := parser.begin(compileEnv, func() {
 		var ok bool
@@ -132,7 +134,7 @@ func (s *Sandbox) parse(source string) (*module, error) {
 
 // try runs a program's top-level code. It takes the original, so that positions are those of the source.
 func (s *Sandbox) try(p *Program, source string) *SourceError {
-	trial := &Script{sandbox: s}
+	trial := &Script{sandbox: s, code: &s.compiling}
 	defer trial.Close()
 	end := trial.begin(compileEnv, func() {
 		loading, exports := trial.evaluate(p.original)

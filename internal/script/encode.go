@@ -61,7 +61,12 @@ func (e *encoder) value(x value, key func() value) error {
 	if x.Ftag == qjs.EJS_TAG_OBJECT {
 		x = e.simplify(x, key)
 	}
-	defer e.free(x)
+	err := e.simpleValue(x)
+	e.free(x)
+	return err
+}
+
+func (e *encoder) simpleValue(x value) error {
 	switch x.Ftag {
 	case qjs.EJS_TAG_EXCEPTION:
 		return errThrown
@@ -105,8 +110,9 @@ func (e *encoder) simplify(x value, key func() value) value {
 	e.free(method)
 	switch qjs.XJS_GetClassID(e.tls, x) {
 	case qjs.EJS_CLASS_NUMBER, qjs.EJS_CLASS_STRING, qjs.EJS_CLASS_BOOLEAN, qjs.EJS_CLASS_BIG_INT:
-		defer e.free(x)
-		return qjs.XJS_Invoke(e.tls, e.ctx, x, qjs.EJS_ATOM_valueOf, 0, 0)
+		box := x
+		x = qjs.XJS_Invoke(e.tls, e.ctx, box, qjs.EJS_ATOM_valueOf, 0, 0)
+		e.free(box)
 	}
 	return x
 }
@@ -125,8 +131,8 @@ func (e *encoder) container(x value) error {
 		return nil
 	case qjs.XJS_GetClassID(e.tls, x) == qjs.EJS_CLASS_RAWJSON:
 		text := e.property(x, "rawJSON")
-		defer e.free(text)
 		e.out = append(e.out, cleanText(read(e.vm, text), math.MaxInt)...)
+		e.free(text)
 		return nil
 	case qjs.XJS_GetClassID(e.tls, x) == qjs.EJS_CLASS_PROMISE:
 		return e.refuse("a Promise", "await it, or use Promise.all for many")
@@ -175,14 +181,18 @@ func (e *encoder) object(x value) error {
 		return errThrown
 	}
 	table, count := *at[uintptr](results), *at[uint32](results + 8)
-	defer qjs.XJS_FreePropertyEnum(e.tls, e.ctx, table, count)
+	err := e.members(x, unsafe.Slice(at[qjs.TJSPropertyEnum](table), count))
+	qjs.XJS_FreePropertyEnum(e.tls, e.ctx, table, count)
+	return err
+}
 
+func (e *encoder) members(x value, names []qjs.TJSPropertyEnum) error {
 	var first []qjs.TJSAtom
 	if qjs.XJS_IsError(e.tls, e.ctx, x) != 0 {
 		first = []qjs.TJSAtom{qjs.EJS_ATOM_name, qjs.EJS_ATOM_message}
 		e.inError++
 		defer func() { e.inError-- }()
-	} else if count == 0 && e.strict() {
+	} else if len(names) == 0 && e.strict() {
 		if class, hidden := e.hiddenClass(x); hidden {
 			return e.refuse(class, "give its class a toJSON method, or copy its data into a plain object")
 		}
@@ -193,7 +203,7 @@ func (e *encoder) object(x value) error {
 			return err
 		}
 	}
-	for _, own := range unsafe.Slice(at[qjs.TJSPropertyEnum](table), count) {
+	for _, own := range names {
 		if slices.Contains(first, own.Fatom) {
 			continue
 		}
@@ -210,7 +220,12 @@ func (e *encoder) member(object value, atom qjs.TJSAtom) error {
 	if isException(name) {
 		return errThrown
 	}
-	defer e.free(name)
+	err := e.namedMember(object, atom, name)
+	e.free(name)
+	return err
+}
+
+func (e *encoder) namedMember(object value, atom qjs.TJSAtom, name value) error {
 	start := len(e.out)
 	if e.out[start-1] != '{' {
 		e.out = append(e.out, ',')

@@ -145,7 +145,7 @@ func (r *Script) Conclude() Turn {
 	if r.vm == nil {
 		return Turn{}
 	}
-	return r.play(r.env, r.conclude)
+	return record(r, 0, func() Turn { return r.play(r.env, r.conclude) })
 }
 
 func (r *Script) conclude() {
@@ -191,6 +191,18 @@ type Leftover struct {
 // Triage sorts what is outstanding once the function has ended. If the run must go on, it gives the commands that it
 // should drop meanwhile, each once. If the run is done, it gives all. It runs no code.
 func (r *Script) Triage() (drop []Leftover, done bool) {
+	type verdict struct {
+		drop []Leftover
+		done bool
+	}
+	v := inspect(r, func() (v verdict) {
+		v.drop, v.done = r.triage()
+		return v
+	})
+	return v.drop, v.done
+}
+
+func (r *Script) triage() (drop []Leftover, done bool) {
 	e := r.ending
 	if r.callbacks.running() && len(r.outstanding) > 0 {
 		// The callbacks are as good as the function, so only what came before them can be judged yet.
@@ -286,7 +298,9 @@ func (r *Script) needs(id int, a audience) bool {
 
 // CleaningUp reports whether a run that is being cancelled has anything left to wait for. All that is outstanding
 // counts, but for a timer or wait that has lost its race and has no code after it.
-func (r *Script) CleaningUp() bool {
+func (r *Script) CleaningUp() bool { return inspect(r, r.cleaningUp) }
+
+func (r *Script) cleaningUp() bool {
 	for _, c := range r.outstanding {
 		if c.kind == Call || c.kind == Child {
 			return true
@@ -304,39 +318,50 @@ func (r *Script) CleaningUp() bool {
 
 // Drop forgets an outstanding command, whose promise then never settles.
 func (r *Script) Drop(id int) {
-	if c := r.outstanding[id]; c != nil {
+	if r.outstanding[id] == nil {
+		return
+	}
+	inspect(r, func() any {
 		// Its values stay, as freeing them would run the engine, and leave its listeners without a cause.
+		c := r.outstanding[id]
 		r.observe(id)
 		delete(r.outstanding, id)
 		promise, _ := objectOf(c.resolve).settles()
 		r.dropped = append(r.dropped, promise)
-	}
+		return nil
+	})
 }
 
 // Where gives the place in the source, as "file:line:column", that made an outstanding command, or "".
 func (r *Script) Where(id int) string {
-	c := r.outstanding[id]
-	if c == nil {
+	if r.outstanding[id] == nil {
 		return ""
 	}
+	return record(r, 0, func() string { return r.placeOf(r.outstanding[id]) })
+}
+
+func (r *Script) placeOf(c *outstanding) string {
 	var frames string
-	panicked := r.sandbox.workers.run(r.vm, r.timeLimit(), func() {
+	panicked, ok := r.runJob(r.timeLimit(), func() {
 		text := r.describe(c.site)
 		if frames = read(r.vm, text); frames == "" && !isUndefined(c.mapSite) {
 			frames = read(r.vm, r.enter(entryWhere, r.vm.keep(c.mapSite)))
 		}
 		r.vm.free(text)
 	})
+	if !ok {
+		return ""
+	}
 	r.raiseIfFault(panicked)
 	places := framePosition.FindAllString(frames, -1)
 	for _, place := range places {
 		// The author's own line says more than that of a package.
-		if place = r.origins.translate(place); !strings.Contains(place, "node_modules/") {
+		if place = r.code.origins.translate(place); !strings.Contains(place, "node_modules/") {
 			return place
 		}
 	}
 	if len(places) == 0 {
 		return ""
 	}
-	return r.origins.translate(places[0])
+	return r.code.origins.translate(places[0])
 }

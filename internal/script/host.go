@@ -3,7 +3,6 @@ package script
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"unsafe"
 
@@ -74,8 +73,16 @@ func callHost(_ *libc.TLS, ctx uintptr, _ value, argc int32, argv uintptr, index
 	return f.call(r, unsafe.Slice(at[value](argv), max(argc, f.arity)))
 }
 
-// plainName matches the names that the service gives to tasks and workflows, and those that are merely too long.
-var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
+// isPlainName reports whether a task or workflow could have the name. A regular expression would take 2% of a run.
+func isPlainName(name string) bool {
+	for i, c := range []byte(name) {
+		mayLead := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '_'
+		if !mayLead && (i == 0 || (c < '0' || c > '9') && c != '.' && c != '-') {
+			return false
+		}
+	}
+	return name != "" && len(name) <= maxNameBytes
+}
 
 // hostStage encodes the input of the next command, and gives its name. A name that no task could have is quoted, so
 // that its identity is text and cannot be taken for another's.
@@ -84,7 +91,7 @@ func (r *Script) hostStage(args []value) value {
 		return r.stop()
 	}
 	name, result := read(r.vm, args[1]), args[1]
-	if len(name) > maxNameBytes || !plainName.MatchString(name) {
+	if !isPlainName(name) {
 		name = strconv.Quote(cleanText(name, maxNameBytes/4)) // Quoting makes it at most four times as long.
 		result = undefined
 	}
@@ -114,8 +121,9 @@ func (r *Script) hostMayDrop(args []value) value {
 
 func (r *Script) hostHasLongInteger(args []value) value {
 	text := r.vm.borrow(args[0])
-	defer r.vm.giveBack(text)
-	return boolean(hasLongInteger(text))
+	found := hasLongInteger(text)
+	r.vm.giveBack(text)
+	return boolean(found)
 }
 
 func (r *Script) hostCheckKey(args []value) value {

@@ -112,6 +112,15 @@ func (img *image) restore(v *vm) {
 			words[i] += shift
 		}
 	}
+	img.attach(v)
+	v.fileShapes(img.shapes, shift)
+	fileRecords(img.records, shift)
+}
+
+// attach sets what v keeps outside its heap, whose home has a copy of the image.
+func (img *image) attach(v *vm) {
+	base := address(v.heap.home)
+	shift := base - img.base
 	for class, block := range img.free {
 		if block != 0 {
 			v.heap.free[class] = block + shift
@@ -119,9 +128,6 @@ func (img *image) restore(v *vm) {
 	}
 	v.heap.touched, v.heap.top = img.touched, base+img.extent
 	v.rt, v.ctx = img.rt+shift, img.ctx+shift
-	v.fileShapes(img.shapes, shift)
-	fileRecords(img.records, shift)
-	v.usage().Fopaque = v.handle()
 }
 
 // valueIn gives v's own copy of an object of the image. It also takes undefined.

@@ -23,31 +23,42 @@ const (
 
 // imageSlot stands for a module's image under one engine version.
 type imageSlot struct {
-	starts atomic.Int64 // without an image; one is built when this reaches startsBeforeImage
+	mu     sync.Mutex // held while the image is built
+	starts int        // without an image; one is built when this reaches startsBeforeImage
+	// expired says that the image was dropped for want of use, and not of room, so that another may be built soon.
+	expired atomic.Bool
 }
 
-// imageOf gives the module's image, which it builds if that is due, or nil. Other starts do not wait for a build.
+// imageOf gives the module's image, which it builds if that is due, or nil. Other starts wait for a build: that is
+// quicker than if each ran the top-level code meanwhile.
 func (s *Sandbox) imageOf(m *module, engineVersion int) *codeImage {
 	preludeOf(engineVersion) // It faults on a version that this node lacks.
 	slot := &m.images[engineVersion]
+	slot.mu.Lock()
+	defer slot.mu.Unlock()
 	key := weak.Make(slot)
-	if img := s.images.get(key); img != nil || slot.starts.Add(1) != startsBeforeImage {
+	if img := s.images.get(key); img != nil {
 		return img
 	}
-	img := s.buildCodeImage(m, engineVersion)
-	if img == nil {
-		slot.starts.Store(startsBeforeImage - startsAfterFailure)
+	if slot.expired.Swap(false) {
+		slot.starts = 0
+	}
+	if slot.starts++; slot.starts != startsBeforeImage {
 		return nil
 	}
-	s.images.add(key, img)
-	slot.starts.Store(startsBeforeImage - startsAfterEviction)
+	slot.starts = startsBeforeImage - startsAfterFailure
+	img := s.buildCodeImage(m, engineVersion)
+	if img != nil {
+		s.images.add(key, img)
+		slot.starts = startsBeforeImage - startsAfterEviction
+	}
 	return img
 }
 
 // imageKey is weak, so that the cache does not keep a program alive.
 type imageKey = weak.Pointer[imageSlot]
 
-// imageCache keeps the images that were used last. A script needs its image only while it starts.
+// imageCache keeps the images that were used last.
 type imageCache struct {
 	budget int
 
@@ -101,6 +112,7 @@ func (c *imageCache) remove(element *list.Element) {
 	cached := c.recent.Remove(element).(*cachedImage)
 	delete(c.entries, cached.key)
 	c.bytes -= cached.bytes
+	cached.image.heaps.close()
 }
 
 func (c *imageCache) dropUnused() {
@@ -113,7 +125,7 @@ func (c *imageCache) dropUnused() {
 		}
 		c.remove(element)
 		if slot := key.Value(); slot != nil {
-			slot.starts.Store(0) // It was not short of room, so it need not wait long for another.
+			slot.expired.Store(true)
 		}
 	}
 	if len(c.entries) == 0 {
@@ -126,8 +138,9 @@ func (c *imageCache) dropUnused() {
 func (c *imageCache) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.budget, c.bytes, c.entries = 0, 0, nil
-	c.recent.Init()
+	for c.budget = 0; c.recent.Len() > 0; {
+		c.remove(c.recent.Back())
+	}
 	if c.sweep != nil {
 		c.sweep.Stop()
 	}

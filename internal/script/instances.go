@@ -92,7 +92,13 @@ func (e *encoder) instance(x value) error {
 
 func (e *encoder) collection(x value) error {
 	plain := e.call(e.script.prelude.entry(e.vm, entryPlain), e.keep(x))
-	defer e.free(plain)
+	err := e.plainCollection(x, plain)
+	e.free(plain)
+	return err
+}
+
+// plainCollection writes a Map or Set, given what the prelude made of it.
+func (e *encoder) plainCollection(x, plain value) error {
 	switch {
 	case isException(plain):
 		return errThrown
@@ -112,11 +118,12 @@ func (e *encoder) collection(x value) error {
 func (e *encoder) hiddenClass(x value) (name string, hidden bool) {
 	privateFields := e.countMembers(x, qjs.MJS_GPN_PRIVATE_MASK)
 	class := e.script.enter(entryHiddenClass, e.keep(x), boolean(privateFields > 0))
-	defer e.free(class)
 	if isUndefined(class) {
 		return "an object of this class", false
 	}
-	return "an object of class " + cleanText(read(e.vm, class), maxPathStepBytes), true
+	name = cleanText(read(e.vm, class), maxPathStepBytes)
+	e.free(class)
+	return "an object of class " + name, true
 }
 
 const enumerableNames = qjs.MJS_GPN_STRING_MASK | qjs.MJS_GPN_ENUM_ONLY

@@ -23,7 +23,7 @@ const (
 )
 
 func (r *Script) timeLimit() time.Duration {
-	if r.env.Proven {
+	if r.env.Proven || r.history != nil && r.history.repeating {
 		return min(r.sandbox.limits.Time, math.MaxInt64/provenFactor) * provenFactor
 	}
 	return r.sandbox.limits.Time

@@ -12,3 +12,10 @@ func mapPages(size uintptr) ([]byte, error) {
 func forbidPages(pages []byte) { _ = unix.Mprotect(pages, unix.PROT_NONE) }
 
 func unmapPages(pages []byte) { _ = unix.Munmap(pages) }
+
+func setWritable(pages []byte, writable bool) error {
+	if writable {
+		return unix.Mprotect(pages, unix.PROT_READ|unix.PROT_WRITE)
+	}
+	return unix.Mprotect(pages, unix.PROT_READ)
+}

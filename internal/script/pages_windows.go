@@ -17,3 +17,11 @@ func forbidPages(pages []byte) {
 }
 
 func unmapPages(pages []byte) { _ = windows.VirtualFree(address(pages), 0, windows.MEM_RELEASE) }
+
+func setWritable(pages []byte, writable bool) error {
+	var access, old uint32 = windows.PAGE_READONLY, 0
+	if writable {
+		access = windows.PAGE_READWRITE
+	}
+	return windows.VirtualProtect(address(pages), uintptr(len(pages)), access, &old)
+}

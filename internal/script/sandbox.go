@@ -8,7 +8,13 @@
 // The sandbox guards against mistakes, not against an author who attacks the engine. It needs a 64-bit platform.
 package script
 
-import "time"
+import (
+	"bytes"
+	"runtime"
+	"sync/atomic"
+	"time"
+	"weak"
+)
 
 // Limits bounds workflow code. Each field must be positive.
 type Limits struct {
@@ -26,6 +32,9 @@ type Sandbox struct {
 	workers *workers
 	spares  spares
 	images  imageCache
+
+	compiling   module       // stands for all sources that are being compiled, so that they take slots as one workflow
+	sharedBytes atomic.Int64 // of all shared heaps
 }
 
 // New makes a sandbox, which the caller must close.
@@ -61,14 +70,36 @@ func (s *Sandbox) start(code *module, img *codeImage, input []byte, env Env) (*S
 	if len(input) == 0 {
 		input = []byte("null")
 	}
-	r := &Script{sandbox: s, origins: code.origins}
+	r := &Script{sandbox: s, code: code}
 	if env.Observe {
 		r.observer = newObserver()
 	}
+	var image weak.Pointer[codeImage] // A history must not keep alive an image that the cache has dropped.
+	if img != nil {
+		image = img.weak
+		if !env.Observe && len(input) <= maxHistoryBytes/2 {
+			r.history, input = &history{}, bytes.Clone(input)
+		}
+	}
+	turn := record(r, len(input), func() Turn { return r.callFunction(image.Value(), input, env) })
+	runtime.KeepAlive(img)
+	return r, turn
+}
+
+// callFunction plays the first turn.
+func (r *Script) callFunction(img *codeImage, input []byte, env Env) Turn {
 	call := func(loading, exports value) { r.function = r.enter(entryStart, loading, exports, r.decode(input)) }
 	if img == nil {
-		return r, r.begin(env, func() { call(r.evaluate(code)) })
+		return r.begin(env, func() { call(r.evaluate(r.code)) })
+	}
+	var shared *sharedHeap
+	if h := r.history; h != nil && !h.private {
+		if shared = img.heaps.pick(img.image); shared != nil {
+			h.pool = img.heaps
+		}
 	}
 	r.timeSpent = img.timeSpent
-	return r, r.beginFrom(img.image, env, func() { call(img.valueIn(r.vm, img.loading), img.valueIn(r.vm, img.exports)) })
+	return r.beginFrom(img.image, shared, env, func() {
+		call(img.valueIn(r.vm, img.loading), img.valueIn(r.vm, img.exports))
+	})
 }

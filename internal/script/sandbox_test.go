@@ -25,7 +25,7 @@ func TestNothingOneRunDoesIsVisibleToTheNext(t *testing.T) {
 		return seen`))
 	require.NoError(t, err)
 	var first [3]Turn
-	for i, hoard := range []string{"1", "1", "3e6", "3e6", "1"} {
+	for i, hoard := range []string{"1", "1", "3e6", "3e6", "1", "1", "1e5", "3e6", "1"} {
 		r, opening := s.Start(p, []byte(hoard), testEnv)
 		turns := [3]Turn{opening, r.Deliver(Outcome{ID: 1}, testEnv), r.Conclude()}
 		if i == 0 {
@@ -81,7 +81,7 @@ func TestABurstGivesItsMemoryBack(t *testing.T) {
 	const maxSpares = maxSpareBytes / chunkBytes
 	var scripts []*Script
 	for range maxSpares + 10 {
-		r, _ := s.Start(p, nil, testEnv)
+		r, _ := s.start(p.lowered, nil, nil, testEnv)
 		scripts = append(scripts, r)
 	}
 	for _, r := range scripts {
@@ -124,7 +124,7 @@ func TestABlockedWorkerStallsNoOtherRun(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
 	entered, leave, left := make(chan struct{}), make(chan struct{}), make(chan any)
-	go func() { left <- s.workers.run(&vm{}, time.Minute, func() { close(entered); <-leave }) }()
+	go func() { left <- s.workers.run(&vm{}, &module{}, time.Minute, func() { close(entered); <-leave }) }()
 	<-entered
 	require.Equal(t, "1", result(t, echo(t, s, threeCalls, "1")))
 	s.Close()

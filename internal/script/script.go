@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bytes"
 	"cmp"
 	"time"
 
@@ -12,7 +13,8 @@ type Script struct {
 	sandbox *Sandbox
 	prelude *prelude
 	vm      *vm // nil once it has ended or is closed
-	origins *sourceMap
+	code    *module
+	history *history // nil unless the VM is in a shared heap
 	chance  chance
 	items   itemTracker
 
@@ -47,13 +49,34 @@ type Script struct {
 // Deliver settles one command and runs the code until it can go no further. It gives an empty turn if the command is
 // not outstanding, or the script has ended or is closed.
 func (r *Script) Deliver(o Outcome, env Env) Turn {
-	c := r.outstanding[o.ID]
-	if c == nil {
+	if r.outstanding[o.ID] == nil {
 		return Turn{}
 	}
-	r.observe(o.ID)
-	delete(r.outstanding, o.ID)
-	return r.play(env, func() { r.settle(c, &o) })
+	size := o.size()
+	if r.history != nil && size <= maxHistoryBytes {
+		o = o.clone()
+	}
+	return record(r, size, func() Turn {
+		c := r.outstanding[o.ID]
+		r.observe(o.ID)
+		delete(r.outstanding, o.ID)
+		return r.play(env, func() { r.settle(c, &o) })
+	})
+}
+
+func (o Outcome) size() int {
+	if f := o.Failure; f != nil {
+		return len(o.Value) + len(f.Message) + len(f.Body) + len(f.Details)
+	}
+	return len(o.Value)
+}
+
+func (o Outcome) clone() Outcome {
+	if o.Value = bytes.Clone(o.Value); o.Failure != nil {
+		f := *o.Failure
+		f.Body, f.Details, o.Failure = bytes.Clone(f.Body), bytes.Clone(f.Details), &f
+	}
+	return o
 }
 
 // Size is how many bytes of memory the script holds.
@@ -61,40 +84,51 @@ func (r *Script) Size() int {
 	if r.vm == nil {
 		return 0
 	}
-	return int(r.vm.heap.size()) + len(r.outstanding)*outstandingBytes + len(r.chance.items)*streamBytes
+	size := r.vm.size() + len(r.outstanding)*outstandingBytes + len(r.chance.items)*streamBytes
+	if r.history != nil {
+		size += r.history.bytes
+	}
+	return size
 }
 
 // Close frees the script's memory without running any more of its code. It may be called more than once.
 func (r *Script) Close() {
 	if r.vm != nil {
-		r.vm.heap.close(&r.sandbox.spares)
-		r.vm, r.outstanding, r.items = nil, nil, itemTracker{}
+		r.vm.close(&r.sandbox.spares)
+		r.vm, r.outstanding, r.items, r.history = nil, nil, itemTracker{}, nil
 	}
 }
 
 // begin gives the script a VM that has run only the prelude, and plays the first turn.
 func (r *Script) begin(env Env, f func()) Turn {
-	return r.beginFrom(preludeOf(env.EngineVersion).image, env, f)
+	return r.beginFrom(preludeOf(env.EngineVersion).image, nil, env, f)
 }
 
-// beginFrom gives the script a copy of an image as its VM, and plays the first turn.
-func (r *Script) beginFrom(img *image, env Env, f func()) Turn {
+// beginFrom gives the script a copy of an image as its VM, in a shared heap unless that is nil, and plays the first
+// turn.
+func (r *Script) beginFrom(img *image, shared *sharedHeap, env Env, f func()) Turn {
 	r.prelude = preludeOf(env.EngineVersion)
-	home, err := r.sandbox.spares.take(img.homeBytes())
-	if err != nil {
-		panic(memoryRefused(err))
+	v := &vm{script: r}
+	if shared != nil {
+		v.share(shared, img)
+	} else {
+		home, err := r.sandbox.spares.take(img.homeBytes())
+		if err != nil {
+			panic(memoryRefused(err))
+		}
+		v.heap.init(home)
+		img.restore(v)
 	}
-	r.vm, r.outstanding = &vm{script: r}, map[int]*outstanding{}
-	r.vm.heap.init(home)
+	r.vm, r.outstanding = v, map[int]*outstanding{}
 	r.chance.reseed(env.Seed)
 	return r.play(env, func() {
-		r.restore(img)
+		r.prepareVM()
 		f()
 	})
 }
 
-func (r *Script) restore(img *image) {
-	img.restore(r.vm)
+func (r *Script) prepareVM() {
+	r.vm.usage().Fopaque = r.vm.handle()
 	r.vm.memoryLimit = r.prelude.usedBytes + uintptr(r.sandbox.limits.MemoryBytes)
 	r.postponeCollection()
 }
@@ -114,7 +148,7 @@ func (r *Script) play(env Env, f func()) Turn {
 		r.chance.reseed(env.Seed)
 	}
 	r.env, r.turnFirstID, r.commandBytes, r.logBytes = env, r.lastID+1, 0, 0
-	panicked := r.sandbox.workers.run(r.vm, r.timeLimit()-r.timeSpent, func() {
+	panicked, ok := r.runJob(r.timeLimit()-r.timeSpent, func() {
 		f()
 		r.drain()
 		r.afterJobs()
@@ -122,6 +156,9 @@ func (r *Script) play(env Env, f func()) Turn {
 			panic(noMemory{}) // This is no deadlock: the engine drops a promise job that it has no memory for.
 		}
 	})
+	if !ok {
+		return Turn{}
+	}
 	r.raiseIfFault(panicked)
 	turn := r.turn
 	r.turn, r.timeSpent = Turn{}, 0
@@ -140,7 +177,7 @@ func (r *Script) play(env Env, f func()) Turn {
 	}
 	if turn.End != nil {
 		if failure := turn.End.Error; failure != nil {
-			failure.Stack = r.origins.translate(failure.Stack)
+			failure.Stack = r.code.origins.translate(failure.Stack)
 		}
 		if _, halted := panicked.(*End); r.observer != nil && (panicked == nil || halted) && !r.vm.heap.revoked {
 			r.observeEnd()

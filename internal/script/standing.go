@@ -100,7 +100,7 @@ func (r *Script) observe(id int) {
 	if o == nil {
 		return
 	}
-	s := Standing{Lost: r.Lost(id), Places: append([]Place{}, c.itemPlaces...)}
+	s := Standing{Lost: r.isLost(c), Places: append([]Place{}, c.itemPlaces...)}
 	c.eachEdge(func(e edge) {
 		if e.kind != OnPath || c.kind == Timer || c.kind == Wait {
 			place := Place{Kind: e.kind, Group: o.number(e.to), Branch: o.number(e.from), Settled: e.settled}
@@ -113,7 +113,10 @@ func (r *Script) observe(id int) {
 // Lost reports whether an outstanding command's outcome would only go to races that have settled. Unlike Interest, it
 // takes a handler that can settle a promise for an entrant of a race made by hand, though it might do more than that.
 func (r *Script) Lost(id int) bool {
-	c := r.outstanding[id]
+	return inspect(r, func() bool { return r.isLost(r.outstanding[id]) })
+}
+
+func (r *Script) isLost(c *outstanding) bool {
 	a := r.audienceOf(c, nil)
 	var lostByHand, racingByHand bool
 	c.eachEdge(func(e edge) {

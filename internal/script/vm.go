@@ -15,6 +15,8 @@ const reserveBytes = 256 << 10
 // however that came about, the heap is dropped whole.
 type vm struct {
 	heap    heap
+	shared  *sharedHeap // nil if the heap's home is its own
+	changes *changes    // to shared
 	rt, ctx uintptr
 	tls     *libc.TLS // the stack of the worker that is running it
 	script  *Script   // nil while the image is being built

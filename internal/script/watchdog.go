@@ -16,7 +16,7 @@ const (
 	nativeAfter = 3 * timeSlice
 	// interruptGrace is how long overdue code has to notice, before it is stopped by force.
 	interruptGrace = 200 * time.Millisecond
-	// largeBytes is the size of heap from which a long turn needs a berth.
+	// largeBytes is the size of heap from which a long turn needs a slot for heavy turns.
 	largeBytes = 8 << 20
 )
 
@@ -47,15 +47,17 @@ func (p *workers) charge(period, used time.Duration) {
 			w.left = min(w.left, 0)
 		}
 		w.stretch += share
-		if w.left <= -interruptGrace {
-			w.vm.heap.revoke()
-		} else if w.left <= 0 || w.stretch >= timeSlice {
+		if w.left <= 0 || w.stretch >= timeSlice {
+			w.markLong()
 			w.vm.summoned.Store(true)
 		}
+		if w.left <= -interruptGrace {
+			w.vm.heap.revoke()
+		}
 		// Native code cannot be made to wait, but it need not keep others waiting.
-		if w.stretch >= nativeAfter && (w.berthed || p.berths.tryTake()) {
-			w.berthed = true
-			w.leaveLane()
+		if w.stretch >= nativeAfter && (w.heavy || p.heavyTurnSlots.tryTake(w.code)) {
+			w.heavy = true
+			w.giveSlot()
 		}
 	}
 }
@@ -70,16 +72,16 @@ func (p *workers) giveWay(w *worker) (overdue bool) {
 	p.unwatch(w)
 	p.mu.Unlock()
 
-	if !w.berthed && w.vm.heap.touched > largeBytes {
-		p.berths.take()
-		w.berthed = true
+	if !w.heavy && w.vm.heap.touched > largeBytes {
+		p.heavyTurnSlots.take(w.code)
+		w.heavy = true
 	}
-	p.long.take()
+	p.longTurnSlots.take(w.code)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// The lane mostly changes hands just after a tick, so the period under way counts.
-	w.lane, w.stretch, w.watched = p.long, 0, p.watchdog != nil
+	// A slot mostly changes hands just after a tick, so the period under way counts.
+	w.slot, w.stretch, w.watched = p.longTurnSlots, 0, p.watchdog != nil
 	p.startWatching(w)
 	return p.aborted
 }
@@ -104,28 +106,20 @@ func (p *workers) unwatch(w *worker) {
 	i := slices.Index(p.busy, w)
 	p.busy = slices.Delete(p.busy, i, i+1)
 	w.vm.summoned.Store(false)
-	w.leaveLane()
+	w.giveSlot()
 }
 
-func (w *worker) leaveLane() {
-	if w.lane != nil {
-		w.lane.give()
-		w.lane = nil
+func (w *worker) markLong() {
+	if !w.long {
+		w.long = true
+		w.code.longTurns.Add(1)
+		w.vm.keepHeap()
 	}
 }
 
-// places is a semaphore that serves first those who came first.
-type places chan struct{}
-
-func (p places) take() { p <- struct{}{} }
-
-func (p places) give() { <-p }
-
-func (p places) tryTake() bool {
-	select {
-	case p <- struct{}{}:
-		return true
-	default:
-		return false
+func (w *worker) giveSlot() {
+	if w.slot != nil {
+		w.slot.give(w.code)
+		w.slot = nil
 	}
 }

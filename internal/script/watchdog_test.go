@@ -22,6 +22,12 @@ func (p *workers) running() int {
 	return len(p.busy)
 }
 
+func (s *slots) inUse() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.used
+}
+
 // newUnwatched makes workers that only the test bills.
 func newUnwatched(t *testing.T) *workers {
 	p := newWorkers()
@@ -33,7 +39,7 @@ func newUnwatched(t *testing.T) *workers {
 // occupy starts a job that never gives way, and lasts as long as the test.
 func occupy(t *testing.T, p *workers, limit time.Duration) *worker {
 	v, entered, left := &vm{}, make(chan struct{}), make(chan any)
-	go func() { left <- p.run(v, limit, func() { close(entered); <-t.Context().Done() }) }()
+	go func() { left <- p.run(v, &module{}, limit, func() { close(entered); <-t.Context().Done() }) }()
 	t.Cleanup(func() { <-left })
 	select {
 	case <-entered:
@@ -59,26 +65,26 @@ func TestATurnIsChargedItsShareOfTheProcessors(t *testing.T) {
 	require.Equal(t, 57*time.Second, w.left, "twenty turns shared two processors")
 }
 
-func TestNativeLoopsLeaveTheShortLane(t *testing.T) {
+func TestNativeLoopsGiveUpTheirShortTurnSlots(t *testing.T) {
 	t.Parallel()
 	p := newUnwatched(t)
-	for range cap(p.short) {
+	for range p.shortTurnSlots.total {
 		occupy(t, p, time.Minute)
 	}
 	p.bill(0, 0)
 	p.bill(nativeAfter, time.Hour)
-	require.Empty(t, p.short)
+	require.Zero(t, p.shortTurnSlots.inUse())
 	occupy(t, p, time.Minute)
 	p.bill(0, 0)
 	p.bill(nativeAfter, time.Hour)
-	require.Len(t, p.short, 1, "there is a bound to how many run on outside the lanes")
+	require.Equal(t, 1, p.shortTurnSlots.inUse(), "there is a bound to how many run on without such a slot")
 }
 
 func TestRunawaysStallNoOtherTurn(t *testing.T) {
 	t.Parallel()
 	heavy(t)
 	s := newSandbox(t, testLimits)
-	s.workers.short, s.workers.long = make(places, 2), make(places, 1)
+	s.workers.shortTurnSlots, s.workers.longTurnSlots = newSlots(2, fixedShare(2)), newSlots(1, fixedShare(1))
 	p, err := s.Compile(workflow(`let n = 0; while (n < input) n++; return n`))
 	require.NoError(t, err)
 	const runaways = 4
@@ -90,7 +96,7 @@ func TestRunawaysStallNoOtherTurn(t *testing.T) {
 	for range runaways {
 		go play("1e300")
 	}
-	require.Eventually(t, func() bool { return len(s.workers.long) == 1 }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return s.workers.longTurnSlots.inUse() == 1 }, patience, time.Millisecond)
 	for _, input := range []string{"1", "1000000"} {
 		go play(input)
 		require.Equal(t, input, result(t, <-ends), "it must end before any runaway does")
@@ -102,21 +108,22 @@ func TestRunawaysStallNoOtherTurn(t *testing.T) {
 	for range runaways {
 		require.Contains(t, failure(t, <-ends).Message, "--script-timeout")
 	}
-	require.Zero(t, s.workers.running()+len(s.workers.short)+len(s.workers.long)+len(s.workers.berths))
+	w := s.workers
+	require.Zero(t, w.running()+w.shortTurnSlots.inUse()+w.longTurnSlots.inUse()+w.heavyTurnSlots.inUse())
 }
 
-func TestALongTurnWithALargeHeapNeedsABerth(t *testing.T) {
+func TestALongTurnWithALargeHeapNeedsAHeavySlot(t *testing.T) {
 	t.Parallel()
 	p, v := newUnwatched(t), &vm{}
-	var berths []int
-	require.Nil(t, p.run(v, time.Minute, func() {
+	var held []int
+	require.Nil(t, p.run(v, &module{}, time.Minute, func() {
 		for _, v.heap.touched = range []uintptr{largeBytes, largeBytes + 1, 2 * largeBytes} {
 			p.giveWay(v.worker)
-			berths = append(berths, len(p.berths))
+			held = append(held, p.heavyTurnSlots.inUse())
 		}
 	}))
-	require.Equal(t, []int{0, 1, 1}, berths)
-	require.Empty(t, p.berths)
+	require.Equal(t, []int{0, 1, 1}, held)
+	require.Zero(t, p.heavyTurnSlots.inUse())
 }
 
 func TestAProvenTurnHasALongerLimit(t *testing.T) {

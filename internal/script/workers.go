@@ -21,14 +21,14 @@ const idleLife = time.Second
 // a goroutine through the scheduler costs as much as a short turn; the runtime therefore requires that callers are not
 // locked to their threads.
 //
-// A turn starts in the short lane. After each time slice it queues for the long lane, which leaves a processor to
-// everything else, and it is not charged for the wait (watchdog.go).
+// A turn starts in a slot for short turns. After each time slice it queues for a slot for long turns, of which there
+// is one for each processor but one, and it is not charged for the wait (watchdog.go).
 type workers struct {
-	tick        time.Duration
-	short, long places
-	// berths bound the turns that no lane does, and so their memory: those that wait with a large heap, and those
-	// that run on in native code.
-	berths places
+	tick                          time.Duration
+	shortTurnSlots, longTurnSlots *slots
+	// heavyTurnSlots bound the turns that hold neither of those, and so their memory: the ones that wait with a large
+	// heap, and the ones that run on in native code.
+	heavyTurnSlots *slots
 
 	mu              sync.Mutex
 	idle            []*worker   // a stack, so that few are ever started and the warmest is next
@@ -44,36 +44,51 @@ type worker struct {
 	resume func() (panicked any, ok bool)
 	stop   func()
 
-	vm  *vm
-	job func()
+	vm   *vm
+	code *module // on whose account the job takes slots
+	job  func()
 
 	// While the worker is busy, the workers' mu guards these.
-	lane    places // in which it has a place, or nil
-	berthed bool
+	slot    *slots        // for short or for long turns, whichever it holds one of; or nil
+	long    bool          // it counts in its code's longTurns
+	heavy   bool          // it holds a slot for heavy turns
 	watched bool          // a tick has seen this job
 	left    time.Duration // of the job's limit
 	stretch time.Duration // of work since it last gave way
 }
 
+func processors() int { return min(runtime.GOMAXPROCS(0), runtime.NumCPU()) }
+
 func newWorkers() *workers {
-	processors := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
-	many := max(minWorkers, 4*processors)
+	few, many, long := processors(), max(minWorkers, 4*processors()), max(1, processors()-1)
+	shortShare := func(code *module) int {
+		if code.longTurns.Load() > 0 { // Its next turns are likely to be long too, and would crowd the processors.
+			return few
+		}
+		return many
+	}
 	return &workers{
-		tick: tick, short: make(places, many), long: make(places, max(1, processors-1)), berths: make(places, many),
+		tick: tick, shortTurnSlots: newSlots(many, shortShare), longTurnSlots: newSlots(long, fixedShare(long)),
+		heavyTurnSlots: newSlots(many, fixedShare(many/2)),
 	}
 }
 
 // run calls job, which may use v, and gives what it panicked with. When v.summoned is set, job must call giveWay. If
 // it works past the limit without doing so, v's heap is revoked, so no code is ever left spinning.
-func (p *workers) run(v *vm, limit time.Duration, job func()) (panicked any) {
-	w := p.acquire(v, limit, job)
+func (p *workers) run(v *vm, code *module, limit time.Duration, job func()) (panicked any) {
+	p.shortTurnSlots.take(code)
+	return p.runInSlot(v, code, limit, job)
+}
+
+// runInSlot is run for a caller that has taken a slot for short turns, which it takes over.
+func (p *workers) runInSlot(v *vm, code *module, limit time.Duration, job func()) (panicked any) {
+	w := p.acquire(v, code, limit, job)
 	defer p.release(w)
 	panicked, _ = w.resume()
 	return panicked
 }
 
-func (p *workers) acquire(v *vm, limit time.Duration, job func()) (w *worker) {
-	p.short.take()
+func (p *workers) acquire(v *vm, code *module, limit time.Duration, job func()) (w *worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if last := len(p.idle) - 1; last >= 0 {
@@ -82,8 +97,8 @@ func (p *workers) acquire(v *vm, limit time.Duration, job func()) (w *worker) {
 		w = &worker{}
 		w.resume, w.stop = iter.Pull(w.serve)
 	}
-	v.worker, w.vm, w.job = w, v, job
-	w.lane, w.berthed, w.watched, w.left, w.stretch = p.short, false, false, limit, 0
+	v.worker, w.vm, w.code, w.job = w, v, code, job
+	w.slot, w.heavy, w.watched, w.left, w.stretch = p.shortTurnSlots, false, false, limit, 0
 	p.startWatching(w)
 	return w
 }
@@ -92,12 +107,16 @@ func (p *workers) release(w *worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.unwatch(w)
-	if w.berthed {
-		p.berths.give()
+	if w.long {
+		w.long = false
+		w.code.longTurns.Add(-1)
+	}
+	if w.heavy {
+		p.heavyTurnSlots.give(w.code)
 	}
 	w.vm.worker, w.vm.tls = nil, nil // The next job has that stack, so nothing may call the engine between turns.
-	w.vm, w.job = nil, nil
-	if p.closed || len(p.idle) == cap(p.short) {
+	w.vm, w.code, w.job = nil, nil, nil
+	if p.closed || len(p.idle) == p.shortTurnSlots.total {
 		w.stop()
 	} else {
 		p.idle = append(p.idle, w)

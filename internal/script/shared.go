@@ -1,0 +1,227 @@
+package script
+
+import (
+	"math/bits"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// lineBytes is the unit in which changes are kept. A page has as many lines as a uint64 has bits.
+const lineBytes = pageBytes / 64
+
+type (
+	line [lineBytes / wordBytes]uint64
+	page [pageBytes / lineBytes]line
+)
+
+var systemPageBytes = uintptr(os.Getpagesize())
+
+// sharedHeap is one copy of an image in which many VMs run, one at a time. A VM that is not running keeps only what it
+// changed, and the copy is put back to the image's bytes before the next VM is let in.
+//
+// To find the changes without reading the whole copy, its pages are read-only until a VM needs to write one. Go cannot
+// resume after such a fault, so that VM is lost, and its owner must make it again. Runs of the same code write the same
+// few pages, so faults soon cease.
+type sharedHeap struct {
+	home       []byte
+	imageBytes uintptr // in whole pages; the rest of the home is always writable
+	gone       atomic.Bool
+
+	mu       sync.Mutex // held from a VM's load to its unload
+	writable []writablePage
+}
+
+// writablePage is a page of the image that VMs may change.
+type writablePage struct {
+	offset   uintptr
+	original *page
+	// usual has a bit for each line that a VM has changed before. Once those are put back, one fast comparison of
+	// the whole page mostly shows that there are no others.
+	usual uint64
+}
+
+// changes is how a VM's memory differs from its shared heap's image.
+type changes struct {
+	lines []changedLine
+	added []byte // what follows the image
+}
+
+type changedLine struct {
+	offset  uintptr
+	content line
+}
+
+var changesPool = sync.Pool{New: func() any { return new(changes) }}
+
+func (c *changes) size() int { return len(c.lines)*(wordBytes+lineBytes) + len(c.added) }
+
+// newSharedHeap is given the offsets of pages that are known to be written.
+func newSharedHeap(img *image, writable []uintptr) (*sharedHeap, error) {
+	home, err := mapPages(img.homeBytes())
+	if err != nil {
+		return nil, err
+	}
+	s := &sharedHeap{home: home, imageBytes: (img.extent + systemPageBytes - 1) &^ (systemPageBytes - 1)}
+	v := &vm{}
+	v.heap.init(home)
+	img.restore(v)
+	if err := setWritable(home[:s.imageBytes], false); err != nil {
+		unmapPages(home)
+		return nil, err
+	}
+	for _, offset := range writable {
+		s.allowWrites(offset)
+	}
+	return s, nil
+}
+
+// isBusy is only a hint, as it may change at once.
+func (s *sharedHeap) isBusy() bool {
+	if !s.mu.TryLock() {
+		return true
+	}
+	s.mu.Unlock()
+	return false
+}
+
+// close waits for the VM that is loaded. The others can never be loaded again.
+func (s *sharedHeap) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.gone.Swap(true) {
+		unmapPages(s.home)
+		s.writable = nil
+	}
+}
+
+// share makes v a copy of the image that lives in s.
+func (v *vm) share(s *sharedHeap, img *image) {
+	v.heap.init(s.home)
+	img.attach(v)
+	v.shared, v.changes = s, changesPool.Get().(*changes)
+	v.changes.lines, v.changes.added = v.changes.lines[:0], v.changes.added[:0]
+}
+
+// swapIn waits for v's shared heap, if it has one, and puts v's changes in it. It is false if that heap is gone.
+func (v *vm) swapIn() bool {
+	s := v.shared
+	if s == nil {
+		return true
+	}
+	if s.mu.Lock(); s.gone.Load() {
+		s.mu.Unlock()
+		return false
+	}
+	for i := range v.changes.lines {
+		changed := &v.changes.lines[i]
+		*at[line](address(s.home) + changed.offset) = changed.content
+	}
+	copy(s.home[s.imageBytes:], v.changes.added)
+	return true
+}
+
+// swapOut takes v's changes out of its shared heap, if it has one, and lets the next VM in.
+func (v *vm) swapOut() {
+	s, c := v.shared, v.changes
+	if s == nil {
+		return
+	}
+	c.lines = c.lines[:0]
+	base := address(s.home)
+	for i := range s.writable {
+		p := &s.writable[i]
+		if c.takeLines(base, p, p.usual); *at[page](base + p.offset) != *p.original {
+			p.usual |= c.takeLines(base, p, ^p.usual)
+		}
+	}
+	top := min(v.heap.top-base, uintptr(len(s.home))) // It is elsewhere once the home is full.
+	c.added = append(c.added[:0], s.home[s.imageBytes:max(top, s.imageBytes)]...)
+	s.mu.Unlock()
+}
+
+// takeLines moves to c the changes in those lines of a page whose bits are set in mask, and gives the bits of the lines
+// that had any.
+func (c *changes) takeLines(base uintptr, p *writablePage, mask uint64) (changed uint64) {
+	for ; mask != 0; mask &= mask - 1 {
+		i := uintptr(bits.TrailingZeros64(mask))
+		offset := p.offset + i*lineBytes
+		a, b := at[line](base+offset), &p.original[i]
+		// This takes half the time of *a != *b, which is a call.
+		if (a[0]^b[0])|(a[1]^b[1])|(a[2]^b[2])|(a[3]^b[3])|(a[4]^b[4])|(a[5]^b[5])|(a[6]^b[6])|(a[7]^b[7]) != 0 {
+			c.lines = append(c.lines, changedLine{offset, *a})
+			*a, changed = *b, changed|1<<i
+		}
+	}
+	return changed
+}
+
+// wroteReadOnly takes what a loaded VM's code panicked with, and reports whether that was a write to a read-only page
+// of s. If so v is broken, and later VMs may write the page.
+func (s *sharedHeap) wroteReadOnly(v *vm, panicked any) bool {
+	fault, isFault := panicked.(interface{ Addr() uintptr })
+	if !isFault || v.heap.revoked || fault.Addr()-address(s.home) >= s.imageBytes {
+		return false
+	}
+	if v.shared == nil {
+		return true
+	}
+	s.allowWrites((fault.Addr() - address(s.home)) &^ (systemPageBytes - 1))
+	return true
+}
+
+// allowWrites does nothing if the system refuses. Runs then fault again, and end up with heaps of their own.
+func (s *sharedHeap) allowWrites(offset uintptr) {
+	known := slices.ContainsFunc(s.writable, func(p writablePage) bool { return p.offset == offset })
+	if known || offset%systemPageBytes != 0 || setWritable(s.home[offset:][:systemPageBytes], true) != nil {
+		return
+	}
+	for end := offset + systemPageBytes; offset < end; offset += pageBytes {
+		s.writable = append(s.writable, writablePage{offset: offset, original: new(*at[page](address(s.home) + offset))})
+	}
+}
+
+// writableOffsets may be called only once the heap is gone.
+func (s *sharedHeap) writableOffsets() (offsets []uintptr) {
+	for _, p := range s.writable {
+		offsets = append(offsets, p.offset)
+	}
+	s.writable = nil
+	return offsets
+}
+
+// keepHeap makes the shared heap in which v is running v's own, so that no other VM waits for it. Those VMs can never
+// be loaded again. It may be called while v runs, but not at once with swapOut.
+func (v *vm) keepHeap() {
+	if s := v.shared; s != nil {
+		_ = setWritable(s.home, true) // It joins mappings, and so needs nothing that the system could refuse.
+		s.gone.Store(true)
+		v.shared, v.changes = nil, nil
+		s.mu.Unlock()
+	}
+}
+
+// size is how many bytes of memory v holds.
+func (v *vm) size() int {
+	if v.shared == nil {
+		return int(v.heap.size())
+	}
+	size := cap(v.changes.lines)*(wordBytes+lineBytes) + cap(v.changes.added)
+	for _, pages := range v.heap.extra {
+		size += len(pages)
+	}
+	return size
+}
+
+// close gives v's memory back. It must not be loaded.
+func (v *vm) close(spares *spares) {
+	if v.shared == nil {
+		v.heap.close(spares)
+		return
+	}
+	v.heap.unmapExtra()
+	if v.size() <= maxChangedBytes {
+		changesPool.Put(v.changes)
+	}
+}
