@@ -42,6 +42,14 @@ linters:
           deny: &ours
             - pkg: github.com/satay-go/satay
               desc: this import goes against the arrows in docs/architecture.md
+          allow:
+            - github.com/satay-go/satay/internal/script/quickjs
+        quickjs-layout:
+          list-mode: lax
+          files: ["$all", "!${config-path}/internal/script/quickjs/**"]
+          deny:
+            - pkg: modernc.org/libquickjs
+              desc: only internal/script/quickjs may know the engine's memory layout
         leaves-views-webhook:
           list-mode: lax
           files:

@@ -71,7 +71,7 @@ func BenchmarkCodeImage(b *testing.B) {
 			for b.Loop() {
 				img = s.buildCodeImage(m, EngineVersion)
 			}
-			b.ReportMetric(float64(img.size())/1024, "KiB/image")
+			b.ReportMetric(float64(img.Size())/1024, "KiB/image")
 		})
 		for _, img := range []*codeImage{nil, s.buildCodeImage(m, EngineVersion)} {
 			b.Run(fmt.Sprint(c[0], "/image=", img != nil), func(b *testing.B) {

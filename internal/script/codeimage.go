@@ -3,6 +3,8 @@ package script
 import (
 	"time"
 	"weak"
+
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // maxImageBytes bounds the heap of a codeImage, the blocks that its code has freed included.
@@ -12,10 +14,10 @@ const maxImageBytes = 16 << 20
 // just where a run without an image calls the prelude's start, so the promise jobs that the code queued are still to
 // run, and the heap has the same blocks in use. A run cannot tell whether it started from one.
 type codeImage struct {
-	*image
-	loading, exports value         // as vm.evaluate gave them
+	*quickjs.Image
+	loading, exports value         // as RunModule gave them
 	timeSpent        time.Duration // by the top-level code; each run's first turn is charged for it
-	heaps            *heapPool
+	heaps            *quickjs.HeapPool
 	weak             weak.Pointer[codeImage] // to itself
 }
 
@@ -29,42 +31,36 @@ type needsItsRun struct{}
 // buildCodeImage gives nil if the module can have no image, or if anything goes wrong. Runs then execute the top-level
 // code themselves, and meet any error, limit or fault that is really theirs.
 func (s *Sandbox) buildCodeImage(m *module, engineVersion int) *codeImage {
-	pages, homes, err := mapTwinHomes(maxImageBytes)
-	if err != nil {
+	defer catchFault(new(error))
+	var img *codeImage
+	memory := quickjs.BuildImage(maxImageBytes, preludeOf(engineVersion).image, func(v *quickjs.VM) bool {
+		ran := s.runTopLevel(v, m, engineVersion)
+		if img == nil {
+			img = ran
+		} else if ran != nil {
+			img.timeSpent = min(img.timeSpent, ran.timeSpent) // The first may have had to compile a library.
+		}
+		return ran != nil
+	})
+	if memory == nil {
 		return nil
 	}
-	defer unmapPages(pages)
-	v, img := s.runTopLevel(m, engineVersion, homes[0])
-	if img == nil {
-		return nil
-	}
-	twin, again := s.runTopLevel(m, engineVersion, homes[1])
-	if again == nil {
-		return nil
-	}
-	img.timeSpent = min(img.timeSpent, again.timeSpent) // The first may have had to compile a library.
-	if img.image = newImage(v, twin); img.image == nil {
-		return nil
-	}
-	img.heaps, img.weak = &heapPool{max: processors(), usedBytes: &s.sharedBytes}, weak.Make(img)
+	img.Image, img.heaps, img.weak = memory, quickjs.NewHeapPool(memory, processors(), &s.sharedBytes), weak.Make(img)
 	return img
 }
 
-// runTopLevel gives a VM that is all in home, and its codeImage but for the memory; or nils.
-func (s *Sandbox) runTopLevel(m *module, engineVersion int, home []byte) (*vm, *codeImage) {
+// runTopLevel gives the codeImage of a VM but for its memory, or nil.
+func (s *Sandbox) runTopLevel(v *quickjs.VM, m *module, engineVersion int) *codeImage {
 	r := &Script{sandbox: s, prelude: preludeOf(engineVersion), forImage: true, env: Env{EngineVersion: engineVersion}}
-	v, img := &vm{script: r}, &codeImage{}
-	r.vm, v.heap.contiguous = v, true
-	v.heap.init(home)
-	defer v.heap.unmapExtra()
-	r.prelude.image.restore(v)
-	panicked := s.workers.run(v, m, s.limits.Time, func() {
+	r.adopt(v)
+	img := &codeImage{}
+	panicked := s.workers.run(r.vm, m, s.limits.Time, func() {
 		r.prepareVM()
 		img.loading, img.exports = r.evaluate(m)
-		img.timeSpent = s.limits.Time - s.workers.timeLeft(v.worker)
+		img.timeSpent = s.limits.Time - s.workers.timeLeft(r.vm.worker)
 	})
-	if panicked != nil || v.heap.revoked || v.heap.extra != nil || v.refused || len(r.unhandled) > 0 {
-		return nil, nil
+	if panicked != nil || len(r.unhandled) > 0 {
+		return nil
 	}
-	return v, img
+	return img
 }

@@ -13,7 +13,7 @@ import (
 type transcript struct {
 	Turns                 []Turn
 	Places                []string
-	UsedBytes             []uint64 // what counts against the memory limit, after each turn but the last
+	UsedBytes             []int // what counts against the memory limit, after each turn but the last
 	Standings             map[int]Standing
 	ReadClock, DrewRandom bool
 }
@@ -25,12 +25,14 @@ func transcribe(s *Sandbox, m *module, img *codeImage, input string, env Env) tr
 }
 
 // transcribeWith calls between after each turn but the last. Only a run that is not observed gets a shared heap.
-func transcribeWith(s *Sandbox, m *module, img *codeImage, input string, env Env, between func(*Script)) (t transcript) {
+func transcribeWith(
+	s *Sandbox, m *module, img *codeImage, input string, env Env, between func(*Script),
+) (t transcript) {
 	r, turn := s.start(m, img, []byte(input), env)
 	defer r.Close()
 	for queue := turn.Commands; turn.End == nil; queue = append(queue, turn.Commands...) {
 		between(r)
-		used := inspect(r, func() uint64 { return r.vm.usage().Fmalloc_size })
+		used := inspect(r, func() int { return r.vm.UsedBytes() })
 		t.Turns, t.UsedBytes = append(t.Turns, turn), append(t.UsedBytes, used)
 		if len(queue) == 0 {
 			turn = r.Conclude()
@@ -157,7 +159,7 @@ func TestARunCannotTellWhetherItStartedFromAnImage(t *testing.T) {
 				m := parseModule(t, s, c.top+"\n"+workflow(c.body), version)
 				img := s.buildCodeImage(m, version)
 				require.NotNil(t, img)
-				t.Cleanup(img.heaps.close)
+				t.Cleanup(img.heaps.Close)
 				for seed := range uint64(2) {
 					env := Env{EngineVersion: version, Seed: seed, Now: time.Unix(int64(seed)+1, 0)}
 					want := transcribe(s, m, nil, "null", env)

@@ -7,12 +7,11 @@ import (
 	"time"
 	"unsafe"
 
-	qjs "modernc.org/libquickjs"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 const (
-	maxNameBytes  = 255 // longer than any task's or workflow's name
-	maxSiteFrames = 12
+	maxNameBytes = 255 // longer than any task's or workflow's name
 
 	// outstandingBytes is roughly what an outstanding command holds outside the VM.
 	outstandingBytes = 400
@@ -27,21 +26,15 @@ type outstanding struct {
 	detach          bool
 	cleansUp        bool      // it is a shielded call or child, made after a cancel
 	timeout         bool      // it is a timer that setTimeout made
-	limitsCall      bool      // it is the timeout of one that cleans up
+	limitsCall      bool      // it is the timeout of a command that cleans up
 	cleared         bool      // by clearTimeout
-	mayDrop         bool      // without a warning
-	racesBefore     int       // how many had settled when it was made
-	outlasted       raceRange // by the commands that it follows from
+	mayDrop         bool      // it may be dropped without a warning
+	racesBefore     int       // how many races had settled when it was made
+	outlasted       raceRange // the races that the commands which led to it outlasted
 	itemPlaces      []Place   // only if the script is observed
 	resolve, reject value
-	site            []frame // the code that made it, innermost first
-	mapSite         value   // an Error made by the map that it was started by, if any
-}
-
-// frame is a place in the code. Few commands fail, so it is turned into a line and column only on demand.
-type frame struct {
-	function value
-	pc       uintptr
+	site            quickjs.Frames // the code that made it
+	mapSite         value          // an Error made by the map that it was started by, if any
 }
 
 // hostCommand emits a command and gives the promise of its outcome.
@@ -52,30 +45,30 @@ func (r *Script) hostCommand(args []value) value {
 	v := r.vm
 	c := Command{
 		ID:      r.lastID + 1,
-		Kind:    Kind(read(v, args[0])),
-		Name:    read(v, args[1]),
-		Ordinal: toInt(args[2]),
+		Kind:    Kind(v.Text(args[0])),
+		Name:    v.Text(args[1]),
+		Ordinal: args[2].Int(),
 		Item:    r.items.current,
-		Shield:  toBool(args[7]),
-		Detach:  toBool(args[8]),
+		Shield:  args[7].Bool(),
+		Detach:  args[8].Bool(),
 	}
-	key, eventTypes, mapOrdinal, mapSite := read(v, args[3]), args[4], args[5], args[6]
+	key, eventTypes, mapOrdinal, mapSite := v.Text(args[3]), args[4], args[5], args[6]
 	seconds, until, anyEvent := args[9], args[10], args[11]
 	switch c.Kind {
 	case Call, Child:
 		c.Key, c.Input, r.staged = key, r.staged, nil
 	case Wait:
-		c.EventKey, c.EventTypes = key, strings.Split(read(v, eventTypes), "\x00")
+		c.EventKey, c.EventTypes = key, strings.Split(v.Text(eventTypes), "\x00")
 	case Timer:
 	}
-	if !isUndefined(mapOrdinal) {
-		c.Map = new(toInt(mapOrdinal))
+	if !mapOrdinal.IsUndefined() {
+		c.Map = new(mapOrdinal.Int())
 	}
-	if !isUndefined(seconds) {
-		c.Seconds = new(toNumber(seconds))
+	if !seconds.IsUndefined() {
+		c.Seconds = new(seconds.Float())
 	}
-	if !isUndefined(until) {
-		c.Until = time.UnixMilli(int64(toNumber(until))).UTC()
+	if !until.IsUndefined() {
+		c.Until = time.UnixMilli(int64(until.Float())).UTC()
 	}
 
 	// A turn's commands are held outside the VM, where its allocator cannot count them.
@@ -83,12 +76,12 @@ func (r *Script) hostCommand(args []value) value {
 	if r.commandBytes > r.sandbox.limits.MemoryBytes {
 		panic(r.outOfMemory(r.where()))
 	}
-	promise, resolve, reject := v.newPromise()
+	promise, resolve, reject := v.NewPromise()
 	r.outstanding[c.ID] = &outstanding{
-		kind: c.Kind, name: c.Name, key: c.Key, item: c.Item, ordinal: c.Ordinal, anyEvent: toBool(anyEvent),
+		kind: c.Kind, name: c.Name, key: c.Key, item: c.Item, ordinal: c.Ordinal, anyEvent: anyEvent.Bool(),
 		detach: c.Detach, racesBefore: r.races.settled, outlasted: r.outlasted,
 		cleansUp: r.env.Cancelling && c.Shield && (c.Kind == Call || c.Kind == Child),
-		resolve:  resolve, reject: reject, site: v.frames(), mapSite: v.keep(mapSite),
+		resolve:  resolve, reject: reject, site: v.Frames(), mapSite: v.Dup(mapSite),
 	}
 	if r.observer != nil {
 		r.outstanding[c.ID].itemPlaces = r.observer.items[c.Item]
@@ -102,7 +95,7 @@ func (r *Script) hostCommand(args []value) value {
 func (r *Script) settle(c *outstanding, o *Outcome) {
 	v := r.vm
 	r.items.enter(v, c.item)
-	if r.outlasted = r.races.outlasted(c); r.outlasted.first != 0 && r.audienceOf(c, nil).function {
+	if r.outlasted = r.races.outlasted(c); r.outlasted.first != 0 && r.listenersOf(c, nil).function {
 		r.outlasted = raceRange{} // What the function itself goes on to do has lost no race.
 	}
 	if r.cleanupFailed = c.cleansUp && o.Failure != nil; o.Failure != nil {
@@ -110,24 +103,22 @@ func (r *Script) settle(c *outstanding, o *Outcome) {
 		if o.Failure.Cancelled && r.env.EngineVersion > 1 {
 			r.passCancelOn(c, err)
 		}
-		v.free(r.must(v.call(c.reject, err)))
+		v.Free(r.must(v.Call(c.reject, err)))
 	} else {
-		v.free(r.must(v.call(c.resolve, r.outcomeValue(c, o))))
+		v.Free(r.must(v.Call(c.resolve, r.outcomeValue(c, o))))
 	}
-	v.free(c.resolve)
-	v.free(c.reject)
-	v.free(c.mapSite)
-	for _, f := range c.site {
-		v.free(f.function)
-	}
+	v.Free(c.resolve)
+	v.Free(c.reject)
+	v.Free(c.mapSite)
+	v.FreeFrames(c.site)
 }
 
 func (r *Script) outcomeValue(c *outstanding, o *Outcome) value {
 	switch {
 	case c.kind == Timer:
-		return undefined
+		return quickjs.Undefined
 	case len(o.Value) == 0:
-		return null
+		return quickjs.Null
 	case c.anyEvent:
 		eventType, _ := json.Marshal(o.EventType) // A string always encodes.
 		return r.decode(slices.Concat([]byte(`{"event_type":`), eventType, []byte(`,"payload":`), o.Value, []byte("}")))
@@ -136,7 +127,7 @@ func (r *Script) outcomeValue(c *outstanding, o *Outcome) value {
 }
 
 func (r *Script) failureError(c *outstanding, id int, f *Failure) value {
-	v, body, details, kind := r.vm, undefined, undefined, string(c.kind)
+	v, body, details, kind := r.vm, quickjs.Undefined, quickjs.Undefined, string(c.kind)
 	if f.Cancelled {
 		kind = ""
 	}
@@ -146,37 +137,12 @@ func (r *Script) failureError(c *outstanding, id int, f *Failure) value {
 	if len(f.Details) > 0 {
 		details = r.decode(f.Details)
 	}
-	return r.enter(entryFailure, integer(id), newString(v, kind), newString(v, c.name), integer(c.ordinal),
-		newString(v, c.key), newString(v, f.Type), newString(v, f.Message), integer(f.Status), body,
-		newString(v, f.ChildRunID), r.describe(c.site), v.keep(c.mapSite), details)
+	return r.enter(entryFailure, quickjs.Integer(id), v.NewString(kind), v.NewString(c.name), quickjs.Integer(c.ordinal),
+		v.NewString(c.key), v.NewString(f.Type), v.NewString(f.Message), quickjs.Integer(f.Status), body,
+		v.NewString(f.ChildRunID), r.describe(c.site), v.Dup(c.mapSite), details)
 }
 
-// frames gives the innermost calls under way.
-func (v *vm) frames() []frame {
-	var found [maxSiteFrames]frame
-	n := 0
-	for p := v.runtime().Fcurrent_stack_frame; p != 0 && n < len(found); n++ {
-		f := at[qjs.TJSStackFrame](p)
-		found[n], p = frame{v.keep(f.Fcur_func), f.Fcur_pc}, f.Fprev_frame
-	}
-	return slices.Clone(found[:n])
-}
-
-// describe gives the text of a stack. The engine describes only the calls under way, so it stands them up again.
-func (r *Script) describe(site []frame) value {
-	const frameBytes = int(unsafe.Sizeof(qjs.TJSStackFrame{}))
-	rt, size := r.vm.runtime(), (len(site)+1)*frameBytes
-	memory := r.vm.tls.Alloc(size)
-	defer r.vm.tls.Free(size)
-	outer := rt.Fcurrent_stack_frame
-	for i, f := range slices.Backward(site) {
-		p := memory + uintptr(i*frameBytes)
-		*at[qjs.TJSStackFrame](p) = qjs.TJSStackFrame{
-			Fprev_frame: rt.Fcurrent_stack_frame, Fcur_func: f.function, Fcur_pc: f.pc,
-		}
-		rt.Fcurrent_stack_frame = p
-	}
-	text := r.enter(entryWhere)
-	rt.Fcurrent_stack_frame = outer
-	return text
+// describe gives the text of a stack. Few commands fail, so this is done only on demand.
+func (r *Script) describe(site quickjs.Frames) value {
+	return r.vm.WithFrames(site, func() value { return r.enter(entryWhere) })
 }

@@ -9,8 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"modernc.org/libc"
-	qjs "modernc.org/libquickjs"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 const (
@@ -28,7 +27,7 @@ type Program struct {
 // module is a compiled source, and the way back from its lines to the author's.
 type module struct {
 	bytecode  []byte
-	origins   *sourceMap
+	positions *sourceMap
 	images    [EngineVersion + 1]imageSlot
 	longTurns atomic.Int32 // how many of its turns that are under way have outlasted a time slice
 }
@@ -42,9 +41,9 @@ func (p *Program) module(engineVersion int) *module {
 
 // Size is how many bytes of memory the program holds.
 func (p *Program) Size() int {
-	size := len(p.original.bytecode) + p.original.origins.size()
+	size := len(p.original.bytecode) + p.original.positions.size()
 	if p.lowered != p.original {
-		size += len(p.lowered.bytecode) + p.lowered.origins.size()
+		size += len(p.lowered.bytecode) + p.lowered.positions.size()
 	}
 	return size
 }
@@ -79,7 +78,7 @@ func (s *Sandbox) Compile(source string) (_ *Program, err error) {
 		return nil, err
 	}
 	if mistake := s.try(p, strings.TrimPrefix(source, "\uFEFF")); mistake != nil {
-		return nil, mistake.at(p.original.origins)
+		return nil, mistake.at(p.original.positions)
 	}
 	return p, nil
 }
@@ -101,8 +100,8 @@ func (s *Sandbox) Parse(source string) (_ *Program, err error) {
 }
 
 // at moves a mistake to where the source's map says that it came from.
-func (e *SourceError) at(origins *sourceMap) *SourceError {
-	if file, line, column := origins.find(e.Line, e.Column); file != "" && e.File == "" {
+func (e *SourceError) at(positions *sourceMap) *SourceError {
+	if file, line, column := positions.find(e.Line, e.Column); file != "" && e.File == "" {
 		e.File, e.Line, e.Column = file, line, column
 	}
 	return e
@@ -112,22 +111,22 @@ func (e *SourceError) at(origins *sourceMap) *SourceError {
 var compileEnv = Env{EngineVersion: EngineVersion, Now: time.Unix(0, 0)}
 
 func (s *Sandbox) parse(source string) (*module, error) {
-	m, parser := &module{origins: readSourceMap(source)}, &Script{sandbox: s, code: &s.compiling}
+	m, parser := &module{positions: readSourceMap(source)}, &Script{sandbox: s, code: &s.compiling}
 	defer parser.Close()
 	end := parser.begin(compileEnv, func() {
 		var ok bool
-		qjs.XJS_AddIntrinsicEval(parser.vm.tls, parser.vm.ctx)
-		if m.bytecode, ok = parser.vm.compile(sourceFile, source, qjs.MJS_EVAL_TYPE_MODULE); !ok {
+		parser.vm.EnableCompiler()
+		if m.bytecode, ok = parser.vm.Compile(sourceFile, source, quickjs.Module); !ok {
 			parser.failWithException()
 		}
 	}).End
 	if end != nil && end.Error.Message == noImports {
 		statement := regexp.MustCompile(`\b(?:import|export)\b(?:[^;"'` + "`" + `]*?\bfrom)?\s*["']` +
 			regexp.QuoteMeta(parser.imported) + `["']`)
-		return nil, errorAtMatch(source, statement, noImports).at(m.origins)
+		return nil, errorAtMatch(source, statement, noImports).at(m.positions)
 	}
 	if end != nil {
-		return nil, errorAtFrame(end.Error, "").at(m.origins)
+		return nil, errorAtFrame(end.Error, "").at(m.positions)
 	}
 	return m, nil
 }
@@ -180,10 +179,8 @@ func errorAtMatch(source string, pattern *regexp.Regexp, message string) *Source
 	}
 }
 
-// refuseImport is the engine's resolver of module names, which every static and dynamic import goes through first.
-func refuseImport(_ *libc.TLS, ctx, _, name, _ uintptr) uintptr {
-	v := vmOfContext(ctx)
-	v.script.imported = cleanText(libc.GoString(name), maxErrorBytes)
-	v.throwTypeError(noImports)
-	return 0
+// RefuseImport is a part of quickjs.Host.
+func (v *vm) RefuseImport(module string) string {
+	v.script.imported = cleanText(module, maxErrorBytes)
+	return noImports
 }

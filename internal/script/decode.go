@@ -5,7 +5,8 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
-	qjs "modernc.org/libquickjs"
+
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 const (
@@ -14,28 +15,16 @@ const (
 )
 
 // decode parses JSON, with a BigInt for each integer that is not safe as a number.
-func (r *Script) decode(text []byte) value {
+func (r *Script) decode(text []byte) (x value) {
 	// Parsing makes no cycles, so looking for them as the value grows would be wasted.
-	rt := r.vm.runtime()
-	threshold := rt.Fmalloc_gc_threshold
-	rt.Fmalloc_gc_threshold = ^qjs.Tsize_t(0)
-	var x value
-	if hasLongInteger(text) {
-		x = r.build(jsontext.NewDecoder(bytes.NewBuffer(text),
-			jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)))
-	} else {
-		x = r.parse(text)
-	}
-	rt.Fmalloc_gc_threshold = threshold
-	return x
-}
-
-// parse is the engine's own parser, which rounds long integers.
-func (r *Script) parse(text []byte) value {
-	v := r.vm
-	p := cString(v, text)
-	x := r.must(qjs.XJS_ParseJSON(v.tls, v.ctx, p, qjs.Tsize_t(len(text)), p+uintptr(len(text))))
-	v.freeBytes(p)
+	r.vm.WithoutCollection(func() {
+		if hasLongInteger(text) {
+			x = r.build(jsontext.NewDecoder(bytes.NewBuffer(text),
+				jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)))
+		} else {
+			x = r.must(r.vm.ParseJSON(text))
+		}
+	})
 	return x
 }
 
@@ -46,24 +35,24 @@ func (r *Script) build(d *jsontext.Decoder) value {
 		text, err := d.ReadValue()
 		r.mustParse(err)
 		if kind == '0' && isUnsafeInteger(text) {
-			return r.enter(entryBigInt, newString(v, []byte(text)))
+			return r.enter(entryBigInt, v.NewString(string(text)))
 		}
-		return r.parse(text)
+		return r.must(v.ParseJSON(text))
 	}
 
 	_, err := d.ReadToken()
 	r.mustParse(err)
-	newContainer := qjs.XJS_NewObject
+	newContainer := v.NewObject
 	if kind == '[' {
-		newContainer = qjs.XJS_NewArray
+		newContainer = v.NewArray
 	}
-	container := r.must(newContainer(v.tls, v.ctx))
+	container := r.must(newContainer())
 	for i := 0; d.PeekKind() != ']' && d.PeekKind() != '}'; i++ {
-		key := integer(i)
+		key := quickjs.Integer(i)
 		if kind == '{' {
 			key = r.build(d)
 		}
-		if qjs.XJS_DefinePropertyValueValue(v.tls, v.ctx, container, key, r.build(d), qjs.MJS_PROP_C_W_E) < 0 {
+		if !v.Define(container, key, r.build(d)) {
 			r.failWithException()
 		}
 	}

@@ -6,9 +6,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"unsafe"
 
-	qjs "modernc.org/libquickjs"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // Why a value could not be encoded.
@@ -33,7 +32,7 @@ type encoder struct {
 
 func (e *encoder) encode(x value) ([]byte, error) {
 	e.out = make([]byte, 0, 64)
-	err := e.element(e.keep(x), func() value { return newString(e.vm, "") })
+	err := e.element(e.Dup(x), func() value { return e.NewString("") })
 	return e.out, err
 }
 
@@ -54,42 +53,42 @@ func (e *encoder) element(x value, key func() value) error {
 
 // value takes x over and writes it, or nothing if it has no JSON form. key is called only to give toJSON its argument.
 func (e *encoder) value(x value, key func() value) error {
-	if isInvalidDate(x) && e.strict() {
-		e.free(x)
+	if x.Object().IsInvalidDate() && e.strict() {
+		e.Free(x)
 		return e.refuse("an invalid Date", "check the text that it was made from")
 	}
-	if x.Ftag == qjs.EJS_TAG_OBJECT {
+	if x.Type() == quickjs.TypeObject {
 		x = e.simplify(x, key)
 	}
 	err := e.simpleValue(x)
-	e.free(x)
+	e.Free(x)
 	return err
 }
 
 func (e *encoder) simpleValue(x value) error {
-	switch x.Ftag {
-	case qjs.EJS_TAG_EXCEPTION:
+	switch x.Type() {
+	case quickjs.TypeException:
 		return errThrown
-	case qjs.EJS_TAG_NULL:
+	case quickjs.TypeNull:
 		e.out = append(e.out, "null"...)
-	case qjs.EJS_TAG_BOOL:
-		e.out = strconv.AppendBool(e.out, toBool(x))
-	case qjs.EJS_TAG_INT:
-		e.out = strconv.AppendInt(e.out, int64(toInt(x)), 10)
-	case qjs.EJS_TAG_FLOAT64:
-		if f := toNumber(x); math.IsNaN(f) || math.IsInf(f, 0) {
+	case quickjs.TypeBool:
+		e.out = strconv.AppendBool(e.out, x.Bool())
+	case quickjs.TypeInt:
+		e.out = strconv.AppendInt(e.out, int64(x.Int()), 10)
+	case quickjs.TypeFloat:
+		if f := x.Float(); math.IsNaN(f) || math.IsInf(f, 0) {
 			return e.nonFinite(x)
 		}
-		e.out = append(e.out, read(e.vm, x)...)
-	case qjs.EJS_TAG_BIG_INT, qjs.EJS_TAG_SHORT_BIG_INT:
-		e.out = append(e.out, read(e.vm, x)...)
-	case qjs.EJS_TAG_STRING, qjs.EJS_TAG_STRING_ROPE:
+		e.out = append(e.out, e.Text(x)...)
+	case quickjs.TypeBigInt:
+		e.out = append(e.out, e.Text(x)...)
+	case quickjs.TypeString:
 		e.quote(x)
-	case qjs.EJS_TAG_SYMBOL:
+	case quickjs.TypeSymbol:
 		if e.strict() {
 			return e.refuse("a Symbol", "use a string instead")
 		}
-	case qjs.EJS_TAG_OBJECT:
+	case quickjs.TypeObject:
 		return e.container(x)
 	}
 	return nil
@@ -97,22 +96,22 @@ func (e *encoder) simpleValue(x value) error {
 
 // simplify takes an object over and gives what stands for it: the result of its toJSON, or the primitive in its box.
 func (e *encoder) simplify(x value, key func() value) value {
-	method := qjs.XGetProperty(e.tls, e.ctx, x, qjs.EJS_ATOM_toJSON)
-	if isException(method) {
-		e.free(x)
+	method := e.Get(x, quickjs.AtomToJSON)
+	if method.IsException() {
+		e.Free(x)
 		return method
 	}
-	if qjs.XJS_IsFunction(e.tls, e.ctx, method) != 0 {
+	if e.IsFunction(method) {
 		object := x
-		x = e.callMethod(method, object, key())
-		e.free(object)
+		x = e.CallMethod(method, object, key())
+		e.Free(object)
 	}
-	e.free(method)
-	switch qjs.XJS_GetClassID(e.tls, x) {
-	case qjs.EJS_CLASS_NUMBER, qjs.EJS_CLASS_STRING, qjs.EJS_CLASS_BOOLEAN, qjs.EJS_CLASS_BIG_INT:
+	e.Free(method)
+	switch x.Object().Class() {
+	case quickjs.ClassNumber, quickjs.ClassString, quickjs.ClassBoolean, quickjs.ClassBigInt:
 		box := x
-		x = qjs.XJS_Invoke(e.tls, e.ctx, box, qjs.EJS_ATOM_valueOf, 0, 0)
-		e.free(box)
+		x = e.ValueOf(box)
+		e.Free(box)
 	}
 	return x
 }
@@ -122,19 +121,19 @@ func (e *encoder) nonFinite(x value) error {
 		e.quote(x)
 		return nil
 	}
-	return e.refuse(read(e.vm, x), "use null or a string instead")
+	return e.refuse(e.Text(x), "use null or a string instead")
 }
 
 func (e *encoder) container(x value) error {
 	switch {
-	case qjs.XJS_IsFunction(e.tls, e.ctx, x) != 0:
+	case e.IsFunction(x):
 		return nil
-	case qjs.XJS_GetClassID(e.tls, x) == qjs.EJS_CLASS_RAWJSON:
-		text := e.property(x, "rawJSON")
-		e.out = append(e.out, cleanText(read(e.vm, text), math.MaxInt)...)
-		e.free(text)
+	case x.Object().Class() == quickjs.ClassRawJSON:
+		text := e.GetNamed(x, "rawJSON")
+		e.out = append(e.out, cleanText(e.Text(text), math.MaxInt)...)
+		e.Free(text)
 		return nil
-	case qjs.XJS_GetClassID(e.tls, x) == qjs.EJS_CLASS_PROMISE:
+	case x.Object().Class() == quickjs.ClassPromise:
 		return e.refuse("a Promise", "await it, or use Promise.all for many")
 	case slices.Contains(e.path, x):
 		return &notJSON{what: "a circular structure", advice: "break the cycle"}
@@ -143,30 +142,30 @@ func (e *encoder) container(x value) error {
 	}
 	e.path = append(e.path, x)
 	defer func() { e.path = e.path[:len(e.path)-1] }()
-	switch isArray := qjs.XJS_IsArray(e.tls, e.ctx, x); {
-	case isArray < 0:
+	switch isArray, ok := e.IsArray(x); {
+	case !ok:
 		return errThrown
-	case isArray > 0:
+	case isArray:
 		return e.array(x)
 	}
 	return e.instance(x)
 }
 
 func (e *encoder) array(x value) error {
-	length := qjs.XGetProperty(e.tls, e.ctx, x, qjs.EJS_ATOM_length)
-	if isException(length) {
+	length := e.Get(x, quickjs.AtomLength)
+	if length.IsException() {
 		return errThrown
 	}
-	if toInt(length) == 0 && e.hasStrayMembers(x) {
+	if length.Int() == 0 && e.hasStrayMembers(x) {
 		return e.refuse("an array with named members and no items", "make it with {} instead of []")
 	}
 	e.out = append(e.out, '[')
-	for i := range toInt(length) {
+	for i := range length.Int() {
 		if i > 0 {
 			e.out = append(e.out, ',')
 		}
-		key := func() value { return newString(e.vm, strconv.Itoa(i)) }
-		if err := e.element(qjs.XJS_GetPropertyUint32(e.tls, e.ctx, x, uint32(i)), key); err != nil {
+		key := func() value { return e.NewString(strconv.Itoa(i)) }
+		if err := e.element(e.GetIndex(x, uint32(i)), key); err != nil {
 			return within(err, "["+strconv.Itoa(i)+"]")
 		}
 	}
@@ -175,24 +174,22 @@ func (e *encoder) array(x value) error {
 }
 
 func (e *encoder) object(x value) error {
-	results := e.tls.Alloc(16)
-	defer e.tls.Free(16)
-	if qjs.XJS_GetOwnPropertyNames(e.tls, e.ctx, results, results+8, x, enumerableNames) < 0 {
+	names, ok := e.OwnNames(x, quickjs.EnumerableNames)
+	if !ok {
 		return errThrown
 	}
-	table, count := *at[uintptr](results), *at[uint32](results + 8)
-	err := e.members(x, unsafe.Slice(at[qjs.TJSPropertyEnum](table), count))
-	qjs.XJS_FreePropertyEnum(e.tls, e.ctx, table, count)
+	err := e.members(x, names)
+	e.FreeNames(names)
 	return err
 }
 
-func (e *encoder) members(x value, names []qjs.TJSPropertyEnum) error {
-	var first []qjs.TJSAtom
-	if qjs.XJS_IsError(e.tls, e.ctx, x) != 0 {
-		first = []qjs.TJSAtom{qjs.EJS_ATOM_name, qjs.EJS_ATOM_message}
+func (e *encoder) members(x value, names quickjs.Names) error {
+	var first []quickjs.Atom
+	if x.Object().Class() == quickjs.ClassError {
+		first = []quickjs.Atom{quickjs.AtomName, quickjs.AtomMessage}
 		e.inError++
 		defer func() { e.inError-- }()
-	} else if len(names) == 0 && e.strict() {
+	} else if names.Len() == 0 && e.strict() {
 		if class, hidden := e.hiddenClass(x); hidden {
 			return e.refuse(class, "give its class a toJSON method, or copy its data into a plain object")
 		}
@@ -203,11 +200,11 @@ func (e *encoder) members(x value, names []qjs.TJSPropertyEnum) error {
 			return err
 		}
 	}
-	for _, own := range names {
-		if slices.Contains(first, own.Fatom) {
+	for i := range names.Len() {
+		if slices.Contains(first, names.At(i)) {
 			continue
 		}
-		if err := e.member(x, own.Fatom); err != nil {
+		if err := e.member(x, names.At(i)); err != nil {
 			return err
 		}
 	}
@@ -215,17 +212,17 @@ func (e *encoder) members(x value, names []qjs.TJSPropertyEnum) error {
 	return nil
 }
 
-func (e *encoder) member(object value, atom qjs.TJSAtom) error {
-	name := qjs.XJS_AtomToString(e.tls, e.ctx, atom)
-	if isException(name) {
+func (e *encoder) member(object value, atom quickjs.Atom) error {
+	name := e.AtomString(atom)
+	if name.IsException() {
 		return errThrown
 	}
 	err := e.namedMember(object, atom, name)
-	e.free(name)
+	e.Free(name)
 	return err
 }
 
-func (e *encoder) namedMember(object value, atom qjs.TJSAtom, name value) error {
+func (e *encoder) namedMember(object value, atom quickjs.Atom, name value) error {
 	start := len(e.out)
 	if e.out[start-1] != '{' {
 		e.out = append(e.out, ',')
@@ -233,8 +230,8 @@ func (e *encoder) namedMember(object value, atom qjs.TJSAtom, name value) error 
 	e.quote(name)
 	e.out = append(e.out, ':')
 	before := len(e.out)
-	if err := e.value(qjs.XGetProperty(e.tls, e.ctx, object, atom), func() value { return e.keep(name) }); err != nil {
-		return within(err, memberStep(read(e.vm, name)))
+	if err := e.value(e.Get(object, atom), func() value { return e.Dup(name) }); err != nil {
+		return within(err, memberStep(e.Text(name)))
 	}
 	if len(e.out) == before {
 		e.out = e.out[:start]
@@ -255,7 +252,7 @@ func plain(c byte) bool { return c >= ' ' && c != '"' && c != '\\' && c != 0xed 
 
 // quote writes a string. Go's JSON libraries cannot, as they replace lone surrogates. It leaves off past the limit.
 func (e *encoder) quote(s value) {
-	text := e.borrow(s)
+	text := e.BorrowText(s)
 	e.out = append(slices.Grow(e.out, min(len(text), e.maxBytes)+closingBytes), '"')
 	for i := 0; i < len(text) && len(e.out) <= e.maxBytes; i++ {
 		switch c := text[i]; {
@@ -277,5 +274,5 @@ func (e *encoder) quote(s value) {
 		}
 	}
 	e.out = append(e.out, '"')
-	e.giveBack(text)
+	e.ReleaseText(text)
 }

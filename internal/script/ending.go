@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	qjs "modernc.org/libquickjs"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // ending is the time from the end of the workflow's function to the end of its run, in which the work that nobody
@@ -18,8 +18,8 @@ type ending struct {
 	// The commands from firstID to lastID were made in the turn in which the function ended.
 	firstID, lastID int
 
-	// Triage has seen the commands up to sortedID. Of those, needed may still hold the run open.
-	sortedID         int
+	// Triage has classified the commands up to classifiedID. Those of them in needed may still keep the run open.
+	classifiedID     int
 	needed           []int
 	afterCallbacks   bool
 	unexplainedRaces []int // nil until they are looked for
@@ -35,22 +35,22 @@ type callbacks struct {
 
 func (r *Script) hostNoteCallback(args []value) value {
 	c := &r.callbacks
-	if !objectOf(args[0]).isPending() {
-		return undefined
+	if !args[0].Object().IsPending() {
+		return quickjs.Undefined
 	}
-	if firstID := toInt(args[1]) + 1; c.promises == nil {
+	if firstID := args[1].Int() + 1; c.promises == nil {
 		c.promises, c.firstID = map[object]bool{}, firstID
 	} else {
 		c.firstID = min(c.firstID, firstID)
 	}
-	c.pending, c.promises[objectOf(args[0])] = append(c.pending, r.vm.keep(args[0])), true
-	return undefined
+	c.pending, c.promises[args[0].Object()] = append(c.pending, r.vm.Dup(args[0])), true
+	return quickjs.Undefined
 }
 
 // running reports whether any of the callbacks has yet to end.
 func (c *callbacks) running() bool {
-	for len(c.pending) > 0 && !objectOf(c.pending[0]).isPending() {
-		delete(c.promises, objectOf(c.pending[0]))
+	for len(c.pending) > 0 && !c.pending[0].Object().IsPending() {
+		delete(c.promises, c.pending[0].Object())
 		c.ended, c.pending = append(c.ended, c.pending[0]), c.pending[1:]
 	}
 	return len(c.pending) > 0
@@ -58,7 +58,7 @@ func (c *callbacks) running() bool {
 
 func (c *callbacks) freeEnded(v *vm) {
 	for _, promise := range c.ended {
-		v.free(promise)
+		v.Free(promise)
 	}
 	c.ended = nil
 }
@@ -72,19 +72,18 @@ func (c *callbacks) forget(v *vm) {
 // endFunction notes that the function has ended. Of two endings, the first counts.
 func (r *Script) endFunction(x value, continues bool) {
 	if r.ending == nil {
-		r.ending = &ending{value: r.vm.keep(x), continues: continues, firstID: r.turnFirstID}
+		r.ending = &ending{value: r.vm.Dup(x), continues: continues, firstID: r.turnFirstID}
 	}
 }
 
 func (r *Script) hostComplete(args []value) value {
 	r.endFunction(args[0], false)
-	return undefined
+	return quickjs.Undefined
 }
 
 // hostContinueAsNew stops the code that called it, with no catch or finally block run.
 func (r *Script) hostContinueAsNew(args []value) value {
-	v := r.vm
-	if r.ending != nil || len(r.outstanding) > 0 || qjs.XJS_IsJobPending(v.tls, v.rt) != 0 {
+	if r.ending != nil || len(r.outstanding) > 0 || r.vm.JobAfter(0) != 0 {
 		r.endFunction(args[0], true)
 		return r.stop()
 	}
@@ -94,32 +93,21 @@ func (r *Script) hostContinueAsNew(args []value) value {
 	}
 	json, ok := r.encode(args[0], func() string { return "the input of continueAsNew" })
 	if !ok {
-		return thrown
+		return quickjs.Thrown
 	}
 	panic(r.failureOr(&End{Value: json, Continue: true}))
 }
 
-// stop throws what no catch or finally block sees. An async function turns it into a rejection, which skipIfStopped
-// keeps from those who await it.
+// stop throws what no catch or finally block sees. An async function turns it into a rejection, so runJobs skips the
+// jobs that would pass that on to those who await the function.
 func (r *Script) stop() value {
-	v := r.vm
 	r.stopping, r.stopped = true, true
-	qjs.XJS_Throw(v.tls, v.ctx, v.keep(r.prelude.entry(v, entryStop)))
-	qjs.XJS_SetUncatchableException(v.tls, v.ctx, 1)
-	return thrown
+	r.vm.ThrowUncatchable(r.vm.Dup(r.stopSignal().Value()))
+	return quickjs.Thrown
 }
 
-func (r *Script) isStop(x value) bool {
-	return objectOf(x) == objectOf(r.prelude.entry(r.vm, entryStop))
-}
-
-// skipIfStopped empties the next job if it would pass on what stop threw.
-func (r *Script) skipIfStopped() {
-	const reactionArguments = 5 // two settlers, the handler, whether it is a rejection, and the value
-	if args := r.vm.nextJobArguments(); len(args) == reactionArguments && r.isStop(args[4]) {
-		args[0], args[1], args[2] = undefined, undefined, undefined
-	}
-}
+// stopSignal is what stop throws.
+func (r *Script) stopSignal() object { return r.prelude.entry(r.vm, entryStop).Object() }
 
 // afterJobs ends the script if its function has ended and nothing is left.
 func (r *Script) afterJobs() {
@@ -145,7 +133,7 @@ func (r *Script) Conclude() Turn {
 	if r.vm == nil {
 		return Turn{}
 	}
-	return record(r, 0, func() Turn { return r.play(r.env, r.conclude) })
+	return record(r, 0, func() Turn { return r.runTurn(r.env, r.conclude) })
 }
 
 func (r *Script) conclude() {
@@ -205,21 +193,21 @@ func (r *Script) Triage() (drop []Leftover, done bool) {
 func (r *Script) triage() (drop []Leftover, done bool) {
 	e := r.ending
 	if r.callbacks.running() && len(r.outstanding) > 0 {
-		// The callbacks are as good as the function, so only what came before them can be judged yet.
-		if e.sortedID == 0 {
-			drop, _ = r.sort(r.outstandingBetween(1, r.callbacks.firstID-1))
-			e.sortedID = r.lastID
+		// While callbacks run, they count as the function does, so only the commands made before them are classified.
+		if e.classifiedID == 0 {
+			drop, _ = r.classify(r.outstandingBetween(1, r.callbacks.firstID-1))
+			e.classifiedID = r.lastID
 		}
 		return drop, false
 	}
 	if !e.afterCallbacks {
-		e.afterCallbacks, e.sortedID, e.unexplainedRaces = true, 0, nil
+		e.afterCallbacks, e.classifiedID, e.unexplainedRaces = true, 0, nil
 	}
-	drop, needed := r.sort(r.outstandingBetween(e.sortedID+1, r.lastID))
-	e.sortedID, e.needed = r.lastID, append(e.needed, needed...)
-	// One that was needed may have had its outcome since, or lost a race.
+	drop, needed := r.classify(r.outstandingBetween(e.classifiedID+1, r.lastID))
+	e.classifiedID, e.needed = r.lastID, append(e.needed, needed...)
+	// A command that was needed earlier may have had its outcome since, or lost a race.
 	for ; len(e.needed) > 0; e.needed = e.needed[1:] {
-		if c := r.outstanding[e.needed[0]]; c != nil && r.needs(e.needed[0], r.audienceOf(c, nil)) {
+		if c := r.outstanding[e.needed[0]]; c != nil && r.needs(e.needed[0], r.listenersOf(c, nil)) {
 			return drop, false
 		}
 	}
@@ -240,49 +228,49 @@ func (r *Script) outstandingBetween(firstID, lastID int) (ids []int) {
 
 func (r *Script) leftovers() (all []Leftover) {
 	for _, id := range r.outstandingBetween(1, r.lastID) {
-		all = append(all, r.leftover(id, r.audienceOf(r.outstanding[id], nil)))
+		all = append(all, r.leftover(id, r.listenersOf(r.outstanding[id], nil)))
 	}
 	return all
 }
 
-func (r *Script) leftover(id int, a audience) Leftover {
-	return Leftover{id, a.runsCode && !a.lost && !a.function && !r.outstanding[id].mayDrop}
+func (r *Script) leftover(id int, who listeners) Leftover {
+	return Leftover{id, who.runsCode && !who.lost && !who.function && !r.outstanding[id].mayDrop}
 }
 
-// sort finds the commands that must be finished and those that must not go on. The rest may, but hold nothing open.
-func (r *Script) sort(ids []int) (drop []Leftover, needed []int) {
+// classify finds the commands that must be finished and those that must not go on. The rest may, but hold nothing open.
+func (r *Script) classify(ids []int) (drop []Leftover, needed []int) {
 	var others []int
-	helped := map[object]bool{} // the promises that the needed commands lead to
+	reached := map[object]bool{} // the promises that the needed commands lead to
 	for _, id := range ids {
-		if c := r.outstanding[id]; r.needs(id, r.audienceOf(c, nil)) {
+		if c := r.outstanding[id]; r.needs(id, r.listenersOf(c, nil)) {
 			needed = append(needed, id)
-			r.addHelped(helped, c)
+			r.addReached(reached, c)
 		} else {
 			others = append(others, id)
 		}
 	}
 	for _, id := range others {
 		c, shares := r.outstanding[id], false
-		a := r.audienceOf(c, func(promise object) { shares = shares || helped[promise] })
+		who := r.listenersOf(c, func(promise object) { shares = shares || reached[promise] })
 		// A timer or wait may be the timeout of a call that is being finished.
-		timeout := (c.kind == Timer || c.kind == Wait) && !a.lost && (shares || a.racing && id > r.ending.lastID)
-		mayBeAwaited := a.none() && (c.kind != Child || len(r.callbacks.pending) > 0)
-		if !a.callback && !timeout && (!mayBeAwaited || c.kind == Call) {
-			drop = append(drop, r.leftover(id, a))
+		timeout := (c.kind == Timer || c.kind == Wait) && !who.lost && (shares || who.racing && id > r.ending.lastID)
+		mayBeAwaited := who.none() && (c.kind != Child || len(r.callbacks.pending) > 0)
+		if !who.callback && !timeout && (!mayBeAwaited || c.kind == Call) {
+			drop = append(drop, r.leftover(id, who))
 		}
 	}
 	return drop, needed
 }
 
 // needs reports whether the run must see a command through, now that its function has ended.
-func (r *Script) needs(id int, a audience) bool {
+func (r *Script) needs(id int, who listeners) bool {
 	c, e := r.outstanding[id], r.ending
 	switch {
 	case c.detach:
 		return true
 	case c.kind == Timer || c.kind == Wait || c.kind == Child && id < e.firstID:
 		return false
-	case a.lost || a.function: // A function that still awaits something was stopped by continueAsNew.
+	case who.lost || who.function: // A function that still awaits something was stopped by continueAsNew.
 		return false
 	}
 	outlasted := r.races.outlasted(c)
@@ -305,11 +293,11 @@ func (r *Script) cleaningUp() bool {
 		if c.kind == Call || c.kind == Child {
 			return true
 		}
-		a := r.audienceOf(c, nil)
-		if spent := c.cleared || c.limitsCall && a.lost && !a.function; spent {
+		who := r.listenersOf(c, nil)
+		if spent := c.cleared || c.limitsCall && who.lost && !who.function; spent {
 			continue
 		}
-		if a.runsCode || a.racing || !a.lost && !a.late {
+		if who.runsCode || who.racing || !who.lost && !who.late {
 			return true
 		}
 	}
@@ -322,11 +310,11 @@ func (r *Script) Drop(id int) {
 		return
 	}
 	inspect(r, func() any {
-		// Its values stay, as freeing them would run the engine, and leave its listeners without a cause.
+		// Its values are not freed: that needs the engine, and unexplainedRaces must still see who listens to it.
 		c := r.outstanding[id]
 		r.observe(id)
 		delete(r.outstanding, id)
-		promise, _ := objectOf(c.resolve).settles()
+		promise := c.resolve.Object().Settles()
 		r.dropped = append(r.dropped, promise)
 		return nil
 	})
@@ -342,12 +330,12 @@ func (r *Script) Where(id int) string {
 
 func (r *Script) placeOf(c *outstanding) string {
 	var frames string
-	panicked, ok := r.runJob(r.timeLimit(), func() {
+	panicked, ok := r.runOnWorker(r.timeLimit(), func() {
 		text := r.describe(c.site)
-		if frames = read(r.vm, text); frames == "" && !isUndefined(c.mapSite) {
-			frames = read(r.vm, r.enter(entryWhere, r.vm.keep(c.mapSite)))
+		if frames = r.vm.Text(text); frames == "" && !c.mapSite.IsUndefined() {
+			frames = r.vm.Text(r.enter(entryWhere, r.vm.Dup(c.mapSite)))
 		}
-		r.vm.free(text)
+		r.vm.Free(text)
 	})
 	if !ok {
 		return ""
@@ -356,12 +344,12 @@ func (r *Script) placeOf(c *outstanding) string {
 	places := framePosition.FindAllString(frames, -1)
 	for _, place := range places {
 		// The author's own line says more than that of a package.
-		if place = r.code.origins.translate(place); !strings.Contains(place, "node_modules/") {
+		if place = r.code.positions.translate(place); !strings.Contains(place, "node_modules/") {
 			return place
 		}
 	}
 	if len(places) == 0 {
 		return ""
 	}
-	return r.code.origins.translate(places[0])
+	return r.code.positions.translate(places[0])
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"modernc.org/libc"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // cancelledError is the name of what a graceful cancel rejects commands with.
@@ -23,20 +23,19 @@ type rejection struct {
 	order   int
 }
 
-// trackRejection is told by the engine of each promise that is rejected with no handler, and if it later gets one.
-func trackRejection(_ *libc.TLS, ctx uintptr, promise, reason value, handled int32, _ uintptr) {
-	v := vmOfContext(ctx)
+// TrackRejection is a part of quickjs.Host.
+func (v *vm) TrackRejection(promise, reason value, handled bool) {
 	r := v.script
-	switch _, known := r.unhandled[objectOf(promise)]; {
-	case known && handled != 0:
-		delete(r.unhandled, objectOf(promise))
-		v.free(promise)
-	case handled == 0 && !r.isStop(reason):
+	switch _, known := r.unhandled[promise.Object()]; {
+	case known && handled:
+		delete(r.unhandled, promise.Object())
+		v.Free(promise)
+	case !handled && reason.Object() != r.stopSignal():
 		if r.unhandled == nil {
 			r.unhandled = map[object]rejection{}
 		}
 		r.rejections++
-		r.unhandled[objectOf(promise)] = rejection{v.keep(promise), r.rejections}
+		r.unhandled[promise.Object()] = rejection{v.Dup(promise), r.rejections}
 	}
 }
 
@@ -50,36 +49,36 @@ func (r *Script) failOnUnhandled() {
 		if r.turn.End != nil || r.ending != nil && r.ending.err != nil && r.ending.err.Type != cancelledError {
 			return
 		}
-		r.enter(entryUncaught, r.vm.keep(objectOf(u.promise).promise().Fpromise_result))
+		r.enter(entryUncaught, r.vm.Dup(u.promise.Object().Result()))
 	}
 }
 
 func (r *Script) hostFail(args []value) value {
 	e := &Error{
-		Type:    read(r.vm, args[0]),
-		Message: read(r.vm, args[1]),
-		Stack:   cleanText(read(r.vm, args[2]), maxErrorBytes),
-		Command: toInt(args[3]),
+		Type:    r.vm.Text(args[0]),
+		Message: r.vm.Text(args[1]),
+		Stack:   cleanText(r.vm.Text(args[2]), maxErrorBytes),
+		Command: args[3].Int(),
 	}
 	if end := r.exhausted(e); end != nil {
 		r.turn.End = end
-		return undefined
+		return quickjs.Undefined
 	}
 	// The prelude wrote this. It has the members Data and Cause.
-	_ = json.Unmarshal([]byte(read(r.vm, args[4])), e)
+	_ = json.Unmarshal([]byte(r.vm.Text(args[4])), e)
 	for part := e; part != nil; part = part.Cause {
 		part.Type = strings.Map(spaceForControl, cleanText(part.Type, maxErrorTypeBytes))
 		part.Message = cleanText(part.Message, maxErrorBytes)
 	}
 	if !r.env.Cancelling {
 		r.turn.End = &End{Error: e}
-		return undefined
+		return quickjs.Undefined
 	}
 	// The other branches go on cleaning up.
-	if r.endFunction(undefined, false); r.ending.err == nil || r.ending.err.Type == cancelledError {
+	if r.endFunction(quickjs.Undefined, false); r.ending.err == nil || r.ending.err.Type == cancelledError {
 		r.ending.err = e
 	}
-	return undefined
+	return quickjs.Undefined
 }
 
 // exhausted gives the end of a run whose error says that it ran out of something, or nil. The engine marks that by
@@ -90,7 +89,7 @@ func (r *Script) exhausted(e *Error) *End {
 	case (internal || e.Type == "SyntaxError") && e.Message == "stack overflow":
 		return outOfStack(e.Stack)
 	case internal && (strings.HasPrefix(e.Message, "out of memory") || e.Message == "string too long"),
-		r.vm.refused && (e.Message == "null" || strings.HasPrefix(e.Message, unreadableError)):
+		r.vm.Refused() && (e.Message == "null" || strings.HasPrefix(e.Message, unreadableError)):
 		return r.outOfMemory(e.Stack)
 	case e.Type == "RangeError" && strings.HasPrefix(e.Message, "BigInt is too large"):
 		return integerTooLong(e.Stack)

@@ -1,11 +1,14 @@
 package script
 
-import "time"
+import (
+	"time"
 
-// A script leaves its shared heap for one of its own once it is past any of these. The first bounds the cost of
-// swapping it in and out, and the others that of making it again.
+	"github.com/satay-go/satay/internal/script/quickjs"
+)
+
+// A script leaves its shared heap for one of its own once it is past either of these, which bound the cost of
+// making it again.
 const (
-	maxChangedBytes = 256 << 10
 	maxHistoryBytes = 64 << 10
 	maxHistoryTime  = 50 * time.Millisecond
 
@@ -17,9 +20,9 @@ const (
 )
 
 // history is every call that was made of a script in a shared heap, from its start on. Such a script can lose its VM
-// (shared.go). Workflow code is deterministic, so making the same calls of a new VM gives the same script.
+// (see quickjs.SharedHeap). Workflow code is deterministic, so making the same calls of a new VM gives the same script.
 type history struct {
-	pool  *heapPool
+	pool  *quickjs.HeapPool
 	calls []func()
 	bytes int
 	time  time.Duration // that the present VM has run for
@@ -37,7 +40,7 @@ func record[T any](r *Script, bytes int, call func() T) T {
 		return call()
 	}
 	h.bytes += callBytes + bytes
-	if r.vm != nil && (h.bytes > maxHistoryBytes || h.time > maxHistoryTime || r.vm.isLarge()) {
+	if r.vm != nil && (h.bytes > maxHistoryBytes || h.time > maxHistoryTime || r.vm.OutgrewSharing()) {
 		h.private = true
 		r.rebuild()
 	}
@@ -49,12 +52,12 @@ func record[T any](r *Script, bytes int, call func() T) T {
 			result = call()
 		}
 	}
-	if r.vm != nil && r.vm.shared != nil {
+	if r.vm != nil && r.vm.SharedHeap() != nil {
 		h.calls = append(h.calls, func() { call() })
 		return result
 	}
 	if r.history = nil; h.pool != nil && (h.private || r.vm != nil) {
-		h.pool.noteMove()
+		h.pool.NoteMove()
 	}
 	return result
 }
@@ -82,34 +85,32 @@ func inspect[T any](r *Script, call func() T) T {
 		return call()
 	}
 	return record(r, 0, func() (result T) {
-		if !r.vm.swapIn() {
+		if !r.vm.SwapIn() {
 			r.history.lostVM = true
 			return result
 		}
-		defer r.vm.swapOut()
+		defer r.vm.SwapOut()
 		return call()
 	})
 }
 
-// runJob has a worker call job, which may run the engine, and gives what it panicked with. It is false if the VM was
-// lost.
-func (r *Script) runJob(limit time.Duration, job func()) (panicked any, ok bool) {
-	v, shared, workers := r.vm, r.vm.shared, r.sandbox.workers
+// runOnWorker has a worker call turn, which may run the engine, and gives what it panicked with. It is false if the VM
+// was lost.
+func (r *Script) runOnWorker(limit time.Duration, turn func()) (panicked any, ok bool) {
+	v, shared, workers := r.vm, r.vm.SharedHeap(), r.sandbox.workers
 	if shared == nil {
-		return workers.run(v, r.code, limit, job), true
+		return workers.run(v, r.code, limit, turn), true
 	}
-	workers.shortTurnSlots.take(r.code)
-	if !v.swapIn() {
+	workers.shortTurnSlots.take(r.code) // first, so that nobody holds the heap while waiting for a slot
+	if !v.SwapIn() {
 		workers.shortTurnSlots.give(r.code)
 		r.history.lostVM = true
 		return nil, false
 	}
 	began := time.Now()
-	panicked = workers.runInSlot(v, r.code, limit, job)
+	panicked = workers.runInSlot(v, r.code, limit, turn)
 	r.history.time += time.Since(began)
-	r.history.lostVM = shared.wroteReadOnly(v, panicked)
-	v.swapOut()
+	r.history.lostVM = shared.WroteReadOnly(v.VM, panicked)
+	v.SwapOut()
 	return panicked, !r.history.lostVM
 }
-
-func (v *vm) isLarge() bool { return v.heap.extra != nil || v.changes.size() > maxChangedBytes }

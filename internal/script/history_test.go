@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // sharingCode gives code whose runs all start in one shared heap, in a sandbox that only the test bills for time.
@@ -14,14 +16,14 @@ func sharingCode(t *testing.T, source string) (*Sandbox, *module, *codeImage) {
 	s.workers.tick = time.Hour
 	m := parseModule(t, s, source, EngineVersion)
 	img := s.buildCodeImage(m, EngineVersion)
-	img.heaps.max = 1
-	t.Cleanup(img.heaps.close)
+	img.heaps = quickjs.NewHeapPool(img.Image, 1, &s.sharedBytes)
+	t.Cleanup(img.heaps.Close)
 	return s, m, img
 }
 
 // startShared tries again when a busy machine has made a run take so long that it got a heap of its own.
 func startShared(t *testing.T, s *Sandbox, m *module, img *codeImage, input string) (*Script, Turn) {
-	for range 20 {
+	for range 200 {
 		r, turn := s.start(m, img, []byte(input), testEnv)
 		if t.Cleanup(r.Close); r.history != nil {
 			return r, turn
@@ -77,7 +79,7 @@ func TestARunGoesOnAlikeWhenItLeavesItsSharedHeap(t *testing.T) {
 			var shared []bool
 			got := transcribeWith(s, m, img, "1", testEnv, func(r *Script) {
 				if shared = append(shared, r.history != nil); c.dropHeap {
-					img.heaps.close()
+					img.heaps.Close()
 				}
 			})
 			require.Equal(t, transcribeWith(s, m, nil, "1", testEnv, func(*Script) {}), got)
@@ -94,7 +96,7 @@ func TestAHistoryKeepsItsOwnCopyOfValues(t *testing.T) {
 	buffer := []byte("1")
 	r.Deliver(Outcome{ID: 1, Value: buffer}, testEnv)
 	buffer[0] = '2'
-	img.heaps.close()
+	img.heaps.Close()
 	require.Equal(t, "[1,2]", result(t, r.Deliver(Outcome{ID: 2, Value: buffer}, testEnv)))
 	require.Zero(t, s.sharedBytes.Load())
 }

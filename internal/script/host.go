@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"unsafe"
 
-	"modernc.org/libc"
-	qjs "modernc.org/libquickjs"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 const (
@@ -19,7 +17,7 @@ const (
 
 type hostFunction struct {
 	name  string
-	arity int32 // the engine pads the arguments to this many
+	arity int // the engine pads the arguments to this many
 	call  func(r *Script, args []value) value
 }
 
@@ -35,42 +33,42 @@ var hostFunctions = append([]hostFunction{
 	{"raceSettled", 1, (*Script).hostRaceSettled},
 	{"noteTimeout", 2, (*Script).hostNoteTimeout},
 	{"isReject", 1, func(_ *Script, args []value) value {
-		return boolean(objectOf(args[0]).class() == qjs.EJS_CLASS_PROMISE_REJECT_FUNCTION)
+		return quickjs.Boolean(args[0].Object().Class() == quickjs.ClassReject)
 	}},
 	{"clear", 1, (*Script).hostClear},
 	{"mayDrop", 1, (*Script).hostMayDrop},
 	{"sort", 2, (*Script).hostSort},
 	{"hasLongInteger", 1, (*Script).hostHasLongInteger},
-	{"show", 1, func(r *Script, args []value) value { return newString(r.vm, r.loggable(args[0])) }},
+	{"show", 1, func(r *Script, args []value) value { return r.vm.NewString(string(r.loggable(args[0]))) }},
 	{"checkKey", 1, (*Script).hostCheckKey},
 	{"checkItems", 1, (*Script).hostCheckItems},
 	{"enterItem", 3, (*Script).hostEnterItem},
 	{"itemFailed", 1, (*Script).hostItemFailed},
-	{"item", 0, func(r *Script, _ []value) value { return newString(r.vm, r.items.current) }},
+	{"item", 0, func(r *Script, _ []value) value { return r.vm.NewString(r.items.current) }},
 	{"log", 1, (*Script).hostLog},
 	{"now", 0, (*Script).hostNow},
 	{"random", 0, (*Script).hostRandom},
 	{"uuid", 0, (*Script).hostUUID},
-	{"runId", 0, func(r *Script, _ []value) value { return newString(r.vm, r.env.RunID) }},
+	{"runId", 0, func(r *Script, _ []value) value { return r.vm.NewString(r.env.RunID) }},
 	{"scheduledAt", 0, (*Script).hostScheduledAt},
 }, libraryFunctions...)
 
 // installHost makes the global that prelude/host.js takes away.
-func (v *vm) installHost() {
-	host := qjs.XJS_NewObject(v.tls, v.ctx)
-	for i, f := range hostFunctions {
-		v.setProperty(host, f.name, qjs.XJS_NewCFunction2(v.tls, v.ctx, callback(callHost), cString(v, f.name),
-			f.arity, qjs.EJS_CFUNC_generic_magic, int32(i)))
+func installHost(v *quickjs.VM) {
+	var functions []quickjs.HostFunction
+	for _, f := range hostFunctions {
+		functions = append(functions, quickjs.HostFunction{Name: f.name, Arity: f.arity})
 	}
-	v.setProperty(qjs.XJS_GetGlobalObject(v.tls, v.ctx), "host", host)
+	v.InstallHost(functions)
 }
 
-func callHost(_ *libc.TLS, ctx uintptr, _ value, argc int32, argv uintptr, index int32) value {
-	f, r := &hostFunctions[index], vmOfContext(ctx).script
-	if r.forImage && !sameForEveryRun[f.name] {
+// CallHost is a part of quickjs.Host.
+func (v *vm) CallHost(index int, args []value) value {
+	f := &hostFunctions[index]
+	if v.script.forImage && !sameForEveryRun[f.name] {
 		panic(needsItsRun{})
 	}
-	return f.call(r, unsafe.Slice(at[value](argv), max(argc, f.arity)))
+	return f.call(v.script, args)
 }
 
 // isPlainName reports whether a task or workflow could have the name. A regular expression would take 2% of a run.
@@ -90,71 +88,71 @@ func (r *Script) hostStage(args []value) value {
 	if r.stopping {
 		return r.stop()
 	}
-	name, result := read(r.vm, args[1]), args[1]
+	name, result := r.vm.Text(args[1]), args[1]
 	if !isPlainName(name) {
 		name = strconv.Quote(cleanText(name, maxNameBytes/4)) // Quoting makes it at most four times as long.
-		result = undefined
+		result = quickjs.Undefined
 	}
 	json, ok := r.encode(args[0], func() string { return "the input of " + name })
 	if !ok {
-		return thrown
+		return quickjs.Thrown
 	}
-	if r.staged = json; isUndefined(result) {
-		return newString(r.vm, name)
+	if r.staged = json; result.IsUndefined() {
+		return r.vm.NewString(name)
 	}
-	return r.vm.keep(result)
+	return r.vm.Dup(result)
 }
 
 func (r *Script) hostClear(args []value) value {
-	if c := r.outstanding[toInt(args[0])]; c != nil {
+	if c := r.outstanding[args[0].Int()]; c != nil {
 		c.cleared = true
 	}
-	return undefined
+	return quickjs.Undefined
 }
 
 func (r *Script) hostMayDrop(args []value) value {
-	if c := r.outstanding[toInt(args[0])]; c != nil {
+	if c := r.outstanding[args[0].Int()]; c != nil {
 		c.mayDrop = true
 	}
-	return undefined
+	return quickjs.Undefined
 }
 
 func (r *Script) hostHasLongInteger(args []value) value {
-	text := r.vm.borrow(args[0])
+	text := r.vm.BorrowText(args[0])
 	found := hasLongInteger(text)
-	r.vm.giveBack(text)
-	return boolean(found)
+	r.vm.ReleaseText(text)
+	return quickjs.Boolean(found)
 }
 
 func (r *Script) hostCheckKey(args []value) value {
-	if size, limit := len(read(r.vm, args[0])), r.sandbox.limits.KeyBytes; size > limit {
+	if size, limit := len(r.vm.Text(args[0])), r.sandbox.limits.KeyBytes; size > limit {
 		panic(limitExceeded(r.where(),
 			"a key or event type is %d bytes, over the limit of %d (--max-key-size); shorten or hash it", size, limit))
 	}
-	return undefined
+	return quickjs.Undefined
 }
 
 func (r *Script) hostCheckItems(args []value) value {
-	if limit := r.sandbox.limits.MapItems; toInt(args[0]) > limit {
+	if limit := r.sandbox.limits.MapItems; args[0].Int() > limit {
 		panic(limitExceeded(r.where(),
 			"map was given more items than the limit of %d (--max-map-items); split them among child workflows", limit))
 	}
-	return undefined
+	return quickjs.Undefined
 }
 
 func (r *Script) hostEnterItem(args []value) value {
-	r.items.enter(r.vm, read(r.vm, args[0]))
-	if r.observer != nil && !isUndefined(args[1]) {
-		r.observer.beginItem(r.items.current, read(r.vm, args[1]), toInt(args[2]))
+	r.items.enter(r.vm, r.vm.Text(args[0]))
+	if r.observer != nil && !args[1].IsUndefined() {
+		r.observer.beginItem(r.items.current, r.vm.Text(args[1]), args[2].Int())
 	}
-	return undefined
+	return quickjs.Undefined
 }
 
 func (r *Script) hostLog(args []value) value {
 	if r.logBytes > maxTurnLogBytes {
-		return undefined
+		return quickjs.Undefined
 	}
-	log := Log{Level: read(r.vm, args[0])}
+	log := Log{Level: r.vm.Text(args[0])}
 	for _, arg := range args[1:] {
 		json := r.loggable(arg)
 		if r.logBytes += len(json); r.logBytes > maxTurnLogBytes {
@@ -167,7 +165,7 @@ func (r *Script) hostLog(args []value) value {
 		log = Log{Level: "warn", Args: [][]byte{[]byte(logsDropped)}}
 	}
 	r.turn.Logs = append(r.turn.Logs, log)
-	return undefined
+	return quickjs.Undefined
 }
 
 // loggable gives JSON for any value. One that is too large is left out whole: half of it could not be redacted.
@@ -175,7 +173,7 @@ func (r *Script) loggable(x value) []byte {
 	e := encoder{vm: r.vm, maxBytes: maxLogArgBytes, maxDepth: r.sandbox.limits.ValueDepth, forLog: true}
 	json, err := e.encode(x)
 	if errors.Is(err, errThrown) {
-		r.vm.free(r.vm.exception())
+		r.vm.Free(r.vm.TakeException())
 	}
 	if _, refused := errors.AsType[*notJSON](err); refused || errors.Is(err, errThrown) {
 		return []byte(`"(a value that is not JSON)"`)
@@ -188,7 +186,7 @@ func (r *Script) loggable(x value) []byte {
 
 func (r *Script) hostScheduledAt([]value) value {
 	if r.env.ScheduledAt.IsZero() {
-		return null
+		return quickjs.Null
 	}
-	return number(float64(r.env.ScheduledAt.UnixMilli()))
+	return quickjs.Number(float64(r.env.ScheduledAt.UnixMilli()))
 }

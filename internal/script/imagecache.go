@@ -13,8 +13,8 @@ const (
 	imageLife       = 5 * time.Minute // how long an image may go unused, at least, before it is dropped
 )
 
-// An image costs about as much to build as three starts without one. These say at which such start it is built, so
-// that code which is seldom run, does not stay in the cache, or can have no image, loses little by the attempts.
+// An image costs about as much to build as three starts without one. These say how many such starts come before a
+// build: at first, after the image was evicted for lack of room, and after a build that failed.
 const (
 	startsBeforeImage   = 4
 	startsAfterEviction = 64
@@ -90,7 +90,7 @@ func (c *imageCache) get(key imageKey) *codeImage {
 }
 
 func (c *imageCache) add(key imageKey, img *codeImage) {
-	added := &cachedImage{key: key, image: img, bytes: img.size(), used: true}
+	added := &cachedImage{key: key, image: img, bytes: img.Size(), used: true}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries == nil {
@@ -112,7 +112,7 @@ func (c *imageCache) remove(element *list.Element) {
 	cached := c.recent.Remove(element).(*cachedImage)
 	delete(c.entries, cached.key)
 	c.bytes -= cached.bytes
-	cached.image.heaps.close()
+	cached.image.heaps.Close()
 }
 
 func (c *imageCache) dropUnused() {

@@ -1,10 +1,6 @@
 package script
 
-import (
-	"unsafe"
-
-	qjs "modernc.org/libquickjs"
-)
+import "github.com/satay-go/satay/internal/script/quickjs"
 
 // itemTracker knows on behalf of which map item code is running. The engine has no asynchronous context, so this
 // follows cause and effect: a promise job has the item of the code that queued it, and an outcome has its command's.
@@ -12,7 +8,7 @@ type itemTracker struct {
 	current string
 	jobs    []string // of the jobs in the engine's queue, from next on
 	next    int
-	lastJob uintptr // the queue's link to the last of those
+	lastJob quickjs.Job // the last of those
 }
 
 // enter switches to another item.
@@ -37,11 +33,10 @@ func (t *itemTracker) nextJob(v *vm) bool {
 
 // noteJobs gives the current item to the jobs that were queued since it last looked.
 func (t *itemTracker) noteJobs(v *vm) {
-	head := uintptr(unsafe.Pointer(&v.runtime().Fjob_list))
 	if t.next == len(t.jobs) {
-		t.lastJob = head
+		t.lastJob = 0
 	}
-	for job := at[qjs.Tlist_head](t.lastJob).Fnext; job != head; job = at[qjs.Tlist_head](job).Fnext {
+	for job := v.JobAfter(t.lastJob); job != 0; job = v.JobAfter(job) {
 		t.jobs, t.lastJob = append(t.jobs, t.current), job
 	}
 }

@@ -7,8 +7,7 @@ import (
 	"io"
 	"sync"
 
-	"modernc.org/libc"
-	qjs "modernc.org/libquickjs"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // libraryFiles holds the parts of the platform that are loaded on first use. Each NAME.js.gz is a script that declares
@@ -28,13 +27,9 @@ var libraryFunctions = []hostFunction{
 var libraries sync.Map
 
 func (r *Script) hostLoad(args []value) value {
-	v, path := r.vm, read(r.vm, args[0])
+	v, path := r.vm, r.vm.Text(args[0])
 	bytecode, _ := libraries.LoadOrStore(path, onceItSucceeds(func() []byte { return compileLibrary(path) }))
-	script := v.load(bytecode.(func() []byte)())
-	if isException(script) {
-		return script
-	}
-	return qjs.XJS_EvalFunction(v.tls, v.ctx, script)
+	return v.RunScript(bytecode.(func() []byte)())
 }
 
 // compileLibrary depends on nothing but the program's own files, so a failure is a bug, and panics.
@@ -43,20 +38,9 @@ func compileLibrary(path string) []byte {
 	if err != nil {
 		panic(err)
 	}
-	home, err := mapPages(chunkBytes)
-	if err != nil {
-		panic(memoryRefused(err))
-	}
-	tls := libc.NewTLS()
-	defer tls.Close()
-	v := newBareVM(tls, home)
-	defer v.heap.close(&spares{closed: true})
-	qjs.XJS_SetStripInfo(tls, v.rt, qjs.MJS_STRIP_DEBUG)
 	wrapped := `(function () { "use strict";` + string(source) + "\nreturn library })()"
-	bytecode, ok := v.compile(path, wrapped, qjs.MJS_EVAL_TYPE_GLOBAL)
-	if !ok {
-		panic("compile " + path + ": " + read(v, v.exception()))
-	}
+	var bytecode []byte
+	quickjs.WithPlainVM(func(v *quickjs.VM) { bytecode = mustCompile(v, path, wrapped, quickjs.Script) })
 	return bytecode
 }
 

@@ -6,9 +6,6 @@ import (
 	"math"
 	"strings"
 	"time"
-
-	"modernc.org/libc"
-	qjs "modernc.org/libquickjs"
 )
 
 const (
@@ -51,12 +48,11 @@ func integerTooLong(stack string) *End {
 	return limitExceeded(stack, "an integer is over the engine's limit of about 300,000 digits; pass it as a string")
 }
 
-// interruptIfOverdue is polled by the engine while it runs bytecode or a regular expression. Long turns wait in it.
-func interruptIfOverdue(_ *libc.TLS, rt, _ uintptr) int32 {
-	if v := vmOfRuntime(rt); v.summoned.CompareAndSwap(true, false) && v.script.sandbox.workers.giveWay(v.worker) {
+// Poll is a part of quickjs.Host. It is where a long turn waits for others, and where an overdue one is stopped.
+func (v *vm) Poll() {
+	if v.mustYield.CompareAndSwap(true, false) && v.script.sandbox.workers.yieldSlot(v.worker) {
 		panic(v.script.outOfTime(v.script.where()))
 	}
-	return 0
 }
 
 // encode gives the JSON of a value that is leaving, or false with an exception pending. It halts the script if the
@@ -71,7 +67,7 @@ func (r *Script) encode(x value, what func() string) ([]byte, bool) {
 		if r.env.EngineVersion == 1 {
 			whole = "" // Code can catch the error, and must be given the same message at every replay.
 		}
-		qjs.XJS_Throw(r.vm.tls, r.vm.ctx, r.enter(entryTypeError, newString(r.vm, refused.message(whole))))
+		r.vm.Throw(r.enter(entryTypeError, r.vm.NewString(refused.message(whole))))
 	case errors.Is(err, errTooLarge):
 		panic(limitExceeded(r.where(),
 			"%s is over the limit of %d bytes (--max-value-size); pass a reference to the data instead",

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"modernc.org/libc"
+
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // uncatchable wraps code in a workflow that would carry on if it could.
@@ -103,13 +104,16 @@ func TestOrdinaryRecursionFits(t *testing.T) {
 	require.Equal(t, "1000", result(t, echo(t, newSandbox(t, testLimits), source, "1000")))
 }
 
-func brokenEngine(*libc.TLS, uintptr, uintptr) int32 { panic("broken") }
+// brokenHost panics from within the engine.
+type brokenHost struct{ quickjs.Host }
+
+func (brokenHost) Poll() { panic("broken") }
 
 func TestAnEnginePanicIsAFaultAndHarmsNoOtherRun(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
 	r, _ := start(t, s, uncatchable(`await tasks.a(); for (;;) {}`), "1")
-	r.vm.runtime().Finterrupt_handler = callback(brokenEngine)
+	r.vm.Host = brokenHost{r.vm}
 	require.PanicsWithError(t, "the JavaScript engine broke: broken", func() {
 		r.Deliver(Outcome{ID: 1, Value: []byte("{}")}, testEnv)
 	})

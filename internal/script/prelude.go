@@ -1,15 +1,11 @@
 package script
 
 import (
+	"cmp"
 	"embed"
-	"math"
-	"os"
 	"slices"
-	"time"
-	"unsafe"
 
-	"modernc.org/libc"
-	qjs "modernc.org/libquickjs"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 //go:embed prelude/*.js
@@ -66,114 +62,78 @@ var entryNames = [entryCount]string{
 // prelude is the image of a VM that has loaded the modules in prelude/ and run nothing else. Every VM starts from it,
 // or from a codeImage that did.
 type prelude struct {
-	image   *image
+	image   *quickjs.Image
 	entries [entryCount]value
 	// usedBytes is what the prelude itself has allocated, which does not count against a run's limit.
-	usedBytes uintptr
+	usedBytes int
 }
+
+const maxPreludeBytes = 1 << 20
 
 func buildPrelude(platform []string) *prelude {
-	pages, homes, err := mapTwinHomes(chunkBytes)
-	if err != nil {
-		panic(memoryRefused(err))
-	}
-	defer unmapPages(pages)
-	tls := libc.NewTLS()
-	defer tls.Close()
-	useUTC(tls)
-
-	modules := compilePrelude(tls, homes[0], slices.Concat(coreModules, platform))
-	clear(homes[0])
-	v, entries := runPrelude(tls, homes[0], modules)
-	twin, _ := runPrelude(tls, homes[1], modules)
-	img := newImage(v, twin)
-	if img == nil {
-		panic("the sandbox's prelude does not fit in one chunk, or does not build the same way twice")
-	}
-	return &prelude{image: img, entries: entries, usedBytes: uintptr(v.usage().Fmalloc_size)}
-}
-
-// useUTC sets the zone of the engine's C library, which also sets the process's own variable; that is put back.
-func useUTC(tls *libc.TLS) {
-	_ = time.Local.String() // Go reads TZ once, on first use.
-	zone, wasSet := os.LookupEnv("TZ")
-	text := tls.Alloc(8)
-	defer tls.Free(8)
-	copy(bytesAt(text, 8), "TZ\x00UTC0\x00")
-	libc.Xsetenv(tls, text, text+3, 1)
-	if wasSet {
-		_ = os.Setenv("TZ", zone)
-	} else {
-		_ = os.Unsetenv("TZ")
-	}
-}
-
-func newBareVM(tls *libc.TLS, home []byte) *vm {
-	v := &vm{tls: tls, memoryLimit: math.MaxInt32}
-	v.heap.init(home)
-	const size = int(unsafe.Sizeof(qjs.TJSMallocFunctions{}))
-	functions := tls.Alloc(size)
-	defer tls.Free(size)
-	*at[qjs.TJSMallocFunctions](functions) = qjs.TJSMallocFunctions{
-		Fjs_malloc:             callback(engineMalloc),
-		Fjs_free:               callback(engineFree),
-		Fjs_realloc:            callback(engineRealloc),
-		Fjs_malloc_usable_size: callback(engineUsableSize),
-	}
-	v.rt = qjs.XJS_NewRuntime2(tls, functions, v.handle())
-	v.ctx = qjs.XJS_NewContext(tls, v.rt)
-	return v
-}
-
-// compilePrelude parses in a VM of its own, to keep the parser's garbage out of the image.
-func compilePrelude(tls *libc.TLS, home []byte, names []string) (modules [][]byte) {
-	v := newBareVM(tls, home)
-	qjs.XJS_SetStripInfo(tls, v.rt, qjs.MJS_STRIP_DEBUG)
-	for _, name := range names {
-		source, err := preludeFiles.ReadFile("prelude/" + name)
-		if err != nil {
-			panic(err)
+	// They are parsed in a VM of their own, to keep the parser's garbage out of the image.
+	var modules [][]byte
+	quickjs.WithPlainVM(func(v *quickjs.VM) {
+		for _, name := range slices.Concat(coreModules, platform) {
+			source, err := preludeFiles.ReadFile("prelude/" + name)
+			if err != nil {
+				panic(err)
+			}
+			modules = append(modules, mustCompile(v, name, string(source), quickjs.Module))
 		}
-		bytecode, ok := v.compile(name, string(source), qjs.MJS_EVAL_TYPE_MODULE)
-		if !ok {
-			panic("compile " + name + ": " + read(v, v.exception()))
-		}
-		modules = append(modules, bytecode)
+	})
+
+	stack := quickjs.NewStack()
+	defer stack.Close()
+	var p *prelude
+	image := quickjs.BuildImage(maxPreludeBytes, nil, func(v *quickjs.VM) bool {
+		v.Init(stack)
+		p = cmp.Or(p, runPrelude(v, modules))
+		return true
+	})
+	if p.image = image; image == nil {
+		panic("the sandbox's prelude is too large, or does not build the same way twice")
 	}
-	v.heap.unmapExtra()
-	return modules
+	return p
 }
 
-func runPrelude(tls *libc.TLS, home []byte, modules [][]byte) (v *vm, entries [entryCount]value) {
-	v = newBareVM(tls, home)
-	v.installHost()
+// mustCompile is for the program's own sources.
+func mustCompile(v *quickjs.VM, name, source string, kind quickjs.SourceKind) []byte {
+	v.StripDebugInfo()
+	bytecode, ok := v.Compile(name, source, kind)
+	if !ok {
+		panic("compile " + name + ": " + v.Text(v.TakeException()))
+	}
+	return bytecode
+}
+
+// runPrelude gives the prelude of a VM but for its image.
+func runPrelude(v *quickjs.VM, modules [][]byte) *prelude {
+	installHost(v)
 	var exports value
 	for i, bytecode := range modules {
-		loading, exported, ok := v.evaluate(v.load(bytecode))
+		loading, exported, ok := v.RunModule(bytecode)
 		if !ok {
-			panic("link the prelude: " + read(v, v.exception()))
+			panic("link the prelude: " + v.Text(v.TakeException()))
 		}
-		if !isUndefined(loading) {
-			panic("run the prelude: " + read(v, qjs.XJS_PromiseResult(tls, v.ctx, loading)))
+		if !loading.IsUndefined() {
+			panic("run the prelude: " + v.Text(loading.Object().Result()))
 		}
 		if i == len(coreModules)-1 {
 			exports = exported
 		} else {
-			v.free(exported)
+			v.Free(exported)
 		}
 	}
+	p := &prelude{}
 	for i, name := range entryNames {
-		entries[i] = v.property(exports, name)
+		p.entries[i] = v.GetNamed(exports, name)
 	}
-
-	qjs.XJS_SetInterruptHandler(tls, v.rt, callback(interruptIfOverdue), 0)
-	qjs.XJS_SetHostPromiseRejectionTracker(tls, v.rt, callback(trackRejection), 0)
-	qjs.XJS_SetModuleLoaderFunc(tls, v.rt, callback(refuseImport), 0, 0)
-	at[qjs.TJSContext](v.ctx).Feval_internal = 0
-	qjs.XJS_RunGC(tls, v.rt)
-	v.runtime().Fmalloc_gc_threshold = 0 // postponeCollection sets it in each copy.
-	return v, entries
+	v.Confine()
+	v.Collect()
+	p.usedBytes = v.UsedBytes()
+	return p
 }
 
 // entry gives v's own copy of one of the prelude's exports.
-func (p *prelude) entry(v *vm, e entry) value { return p.image.valueIn(v, p.entries[e]) }
+func (p *prelude) entry(v *vm, e entry) value { return p.image.ValueIn(v.VM, p.entries[e]) }

@@ -1,9 +1,11 @@
 // Package script is the JavaScript sandbox that workflow code runs in: outcomes go in, and commands come out.
 //
-// The engine is QuickJS, translated to Go. What workflow code sees as ctx is written in JavaScript, in prelude/, and
-// reaches Go through the functions in host.go. Each run has a VM in a private heap (heap.go), which starts as a copy
-// of an image (image.go) and is dropped whole at the end, so no run can leave anything for another. The image holds the
-// prelude (prelude.go) and, for code that is started often, what its top-level code made (codeimage.go).
+// The engine is in package quickjs. What workflow code sees as ctx is written in JavaScript, in prelude/, and reaches
+// Go through the functions in host.go. Each run has a VM that starts as a copy of an image and is dropped whole at the
+// end, so no run can leave anything for another. The image holds the prelude (prelude.go) and, for code that is started
+// often, what its top-level code made (codeimage.go). Short runs of such code share a heap (history.go).
+//
+// A turn is one stretch of running a workflow's code: from its start or an outcome, until it can go no further.
 //
 // The sandbox guards against mistakes, not against an author who attacks the engine. It needs a 64-bit platform.
 package script
@@ -14,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 	"weak"
+
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // Limits bounds workflow code. Each field must be positive.
@@ -30,7 +34,7 @@ type Limits struct {
 type Sandbox struct {
 	limits  Limits
 	workers *workers
-	spares  spares
+	regions quickjs.RegionPool
 	images  imageCache
 
 	compiling   module       // stands for all sources that are being compiled, so that they take slots as one workflow
@@ -54,7 +58,7 @@ func (s *Sandbox) Abort() {
 // Close frees what the sandbox holds. Scripts are closed by their owners, before or after.
 func (s *Sandbox) Close() {
 	s.workers.close()
-	s.spares.close()
+	s.regions.Close()
 	s.images.close()
 }
 
@@ -86,20 +90,23 @@ func (s *Sandbox) start(code *module, img *codeImage, input []byte, env Env) (*S
 	return r, turn
 }
 
-// callFunction plays the first turn.
+// callFunction runs the first turn.
 func (r *Script) callFunction(img *codeImage, input []byte, env Env) Turn {
 	call := func(loading, exports value) { r.function = r.enter(entryStart, loading, exports, r.decode(input)) }
 	if img == nil {
 		return r.begin(env, func() { call(r.evaluate(r.code)) })
 	}
-	var shared *sharedHeap
+	var v *quickjs.VM
 	if h := r.history; h != nil && !h.private {
-		if shared = img.heaps.pick(img.image); shared != nil {
+		if v = img.heaps.NewVM(); v != nil {
 			h.pool = img.heaps
 		}
 	}
+	if v == nil {
+		v = img.NewVM(&r.sandbox.regions)
+	}
 	r.timeSpent = img.timeSpent
-	return r.beginFrom(img.image, shared, env, func() {
-		call(img.valueIn(r.vm, img.loading), img.valueIn(r.vm, img.exports))
+	return r.beginIn(v, env, func() {
+		call(img.ValueIn(v, img.loading), img.ValueIn(v, img.exports))
 	})
 }

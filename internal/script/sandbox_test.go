@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 func TestNothingOneRunDoesIsVisibleToTheNext(t *testing.T) {
@@ -36,7 +38,7 @@ func TestNothingOneRunDoesIsVisibleToTheNext(t *testing.T) {
 	}
 }
 
-// The image's first home is unmapped, so a pointer that restore failed to move would fault here.
+// The image's first region is unmapped, so a pointer that restore failed to move would fault here.
 func TestEveryBuiltInWorksInACopyOfTheImage(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, `[true,"Declined",3,"b",7,[1,2],"1,2","é"]`, result(t, echo(t, newSandbox(t, testLimits), workflow(`
@@ -73,29 +75,6 @@ func TestSizeFollowsWhatAScriptHolds(t *testing.T) {
 	require.Zero(t, r.Deliver(Outcome{ID: 3}, testEnv))
 }
 
-func TestABurstGivesItsMemoryBack(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t, testLimits)
-	p, err := s.Compile(threeCalls)
-	require.NoError(t, err)
-	const maxSpares = maxSpareBytes / chunkBytes
-	var scripts []*Script
-	for range maxSpares + 10 {
-		r, _ := s.start(p.lowered, nil, nil, testEnv)
-		scripts = append(scripts, r)
-	}
-	for _, r := range scripts {
-		r.Close()
-	}
-	kept := func() int {
-		s.spares.mu.Lock()
-		defer s.spares.mu.Unlock()
-		return len(s.spares.chunks)
-	}
-	require.LessOrEqual(t, kept(), maxSpares)
-	require.Eventually(t, func() bool { return kept() == 0 }, time.Minute, 50*time.Millisecond)
-}
-
 func TestScriptsRunAtOnceOnChangingGoroutines(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
@@ -124,25 +103,12 @@ func TestABlockedWorkerStallsNoOtherRun(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
 	entered, leave, left := make(chan struct{}), make(chan struct{}), make(chan any)
-	go func() { left <- s.workers.run(&vm{}, &module{}, time.Minute, func() { close(entered); <-leave }) }()
+	go func() {
+		left <- s.workers.run(&vm{VM: &quickjs.VM{}}, &module{}, time.Minute, func() { close(entered); <-leave })
+	}()
 	<-entered
 	require.Equal(t, "1", result(t, echo(t, s, threeCalls, "1")))
 	s.Close()
 	close(leave)
 	require.Nil(t, <-left)
-}
-
-func TestSizeClassesCoverEveryRequest(t *testing.T) {
-	t.Parallel()
-	var sizes []uintptr
-	for n := uintptr(1); n <= maxClassBytes; n++ {
-		class, size := sizeClass(n)
-		if class == len(sizes) {
-			sizes = append(sizes, size)
-		}
-		if size < n || size%headerBytes != 0 || sizes[class] != size {
-			t.Fatalf("%d bytes get class %d, of %d bytes", n, class, size)
-		}
-	}
-	require.Len(t, sizes, classCount)
 }

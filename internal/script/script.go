@@ -3,20 +3,21 @@ package script
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"time"
 
-	qjs "modernc.org/libquickjs"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // Script is one run's workflow code, suspended between turns. One goroutine at a time may use it.
 type Script struct {
-	sandbox *Sandbox
-	prelude *prelude
-	vm      *vm // nil once it has ended or is closed
-	code    *module
-	history *history // nil unless the VM is in a shared heap
-	chance  chance
-	items   itemTracker
+	sandbox        *Sandbox
+	prelude        *prelude
+	vm             *vm // nil once it has ended or is closed
+	code           *module
+	history        *history // nil unless the VM is in a shared heap
+	clockAndRandom clockAndRandom
+	items          itemTracker
 
 	outstanding map[int]*outstanding
 	dropped     []object // the promises of the commands that will get no outcome
@@ -37,7 +38,7 @@ type Script struct {
 	timeSpent     time.Duration // on top-level code, when the image was made
 	turn          Turn
 	turnFirstID   int       // of its first command
-	outlasted     raceRange // by the command whose outcome began it
+	outlasted     raceRange // the races outlasted by the command whose outcome began it
 	cleanupFailed bool      // that outcome is the failure of a command that cleans up
 	stopping      bool      // the job that is running has called continueAsNew
 	staged        []byte    // the input of the command that is about to be emitted
@@ -60,7 +61,7 @@ func (r *Script) Deliver(o Outcome, env Env) Turn {
 		c := r.outstanding[o.ID]
 		r.observe(o.ID)
 		delete(r.outstanding, o.ID)
-		return r.play(env, func() { r.settle(c, &o) })
+		return r.runTurn(env, func() { r.settle(c, &o) })
 	})
 }
 
@@ -84,7 +85,7 @@ func (r *Script) Size() int {
 	if r.vm == nil {
 		return 0
 	}
-	size := r.vm.size() + len(r.outstanding)*outstandingBytes + len(r.chance.items)*streamBytes
+	size := r.vm.Size() + len(r.outstanding)*outstandingBytes + len(r.clockAndRandom.items)*streamBytes
 	if r.history != nil {
 		size += r.history.bytes
 	}
@@ -94,42 +95,29 @@ func (r *Script) Size() int {
 // Close frees the script's memory without running any more of its code. It may be called more than once.
 func (r *Script) Close() {
 	if r.vm != nil {
-		r.vm.close(&r.sandbox.spares)
+		r.vm.Close(&r.sandbox.regions)
 		r.vm, r.outstanding, r.items, r.history = nil, nil, itemTracker{}, nil
 	}
 }
 
-// begin gives the script a VM that has run only the prelude, and plays the first turn.
+// begin gives the script a VM that has run only the prelude, and runs the first turn.
 func (r *Script) begin(env Env, f func()) Turn {
-	return r.beginFrom(preludeOf(env.EngineVersion).image, nil, env, f)
+	return r.beginIn(preludeOf(env.EngineVersion).image.NewVM(&r.sandbox.regions), env, f)
 }
 
-// beginFrom gives the script a copy of an image as its VM, in a shared heap unless that is nil, and plays the first
-// turn.
-func (r *Script) beginFrom(img *image, shared *sharedHeap, env Env, f func()) Turn {
+// beginIn gives the script a new copy of an image as its VM, and runs the first turn.
+func (r *Script) beginIn(v *quickjs.VM, env Env, f func()) Turn {
 	r.prelude = preludeOf(env.EngineVersion)
-	v := &vm{script: r}
-	if shared != nil {
-		v.share(shared, img)
-	} else {
-		home, err := r.sandbox.spares.take(img.homeBytes())
-		if err != nil {
-			panic(memoryRefused(err))
-		}
-		v.heap.init(home)
-		img.restore(v)
-	}
-	r.vm, r.outstanding = v, map[int]*outstanding{}
-	r.chance.reseed(env.Seed)
-	return r.play(env, func() {
+	r.adopt(v)
+	r.clockAndRandom.reseed(env.Seed)
+	return r.runTurn(env, func() {
 		r.prepareVM()
 		f()
 	})
 }
 
 func (r *Script) prepareVM() {
-	r.vm.usage().Fopaque = r.vm.handle()
-	r.vm.memoryLimit = r.prelude.usedBytes + uintptr(r.sandbox.limits.MemoryBytes)
+	r.vm.SetMemoryLimit(r.prelude.usedBytes + min(r.sandbox.limits.MemoryBytes, math.MaxInt/2))
 	r.postponeCollection()
 }
 
@@ -138,22 +126,21 @@ func (r *Script) prepareVM() {
 const firstCollection = 512 << 10
 
 func (r *Script) postponeCollection() {
-	rt, room := r.vm.runtime(), min(firstCollection, r.sandbox.limits.MemoryBytes/4)
-	rt.Fmalloc_gc_threshold = max(rt.Fmalloc_gc_threshold, r.vm.usage().Fmalloc_size+qjs.Tsize_t(room))
+	r.vm.PostponeCollection(min(firstCollection, r.sandbox.limits.MemoryBytes/4))
 }
 
-// play runs f and then the promise jobs that follow from it, as one turn.
-func (r *Script) play(env Env, f func()) Turn {
+// runTurn runs f and then the promise jobs that follow from it, as one turn.
+func (r *Script) runTurn(env Env, f func()) Turn {
 	if env.Seed != r.env.Seed {
-		r.chance.reseed(env.Seed)
+		r.clockAndRandom.reseed(env.Seed)
 	}
 	r.env, r.turnFirstID, r.commandBytes, r.logBytes = env, r.lastID+1, 0, 0
-	panicked, ok := r.runJob(r.timeLimit()-r.timeSpent, func() {
+	panicked, ok := r.runOnWorker(r.timeLimit()-r.timeSpent, func() {
 		f()
-		r.drain()
+		r.runJobs()
 		r.afterJobs()
-		if r.vm.refused && r.turn.End == nil && len(r.outstanding) == 0 {
-			panic(noMemory{}) // This is no deadlock: the engine drops a promise job that it has no memory for.
+		if r.vm.Refused() && r.turn.End == nil && len(r.outstanding) == 0 {
+			panic(quickjs.NoMemory{}) // This is no deadlock: the engine drops a promise job that it has no memory for.
 		}
 	})
 	if !ok {
@@ -167,7 +154,7 @@ func (r *Script) play(env Env, f func()) Turn {
 	switch end, halted := panicked.(*End); {
 	case halted:
 		turn.End = end
-	case r.vm.heap.revoked:
+	case r.vm.Revoked():
 		turn.End = r.outOfTime("")
 	case panicked != nil:
 		turn.End = r.outOfMemory("")
@@ -177,9 +164,9 @@ func (r *Script) play(env Env, f func()) Turn {
 	}
 	if turn.End != nil {
 		if failure := turn.End.Error; failure != nil {
-			failure.Stack = r.code.origins.translate(failure.Stack)
+			failure.Stack = r.code.positions.translate(failure.Stack)
 		}
-		if _, halted := panicked.(*End); r.observer != nil && (panicked == nil || halted) && !r.vm.heap.revoked {
+		if _, halted := panicked.(*End); r.observer != nil && (panicked == nil || halted) && !r.vm.Revoked() {
 			r.observeEnd()
 		}
 		r.Close()
@@ -187,15 +174,13 @@ func (r *Script) play(env Env, f func()) Turn {
 	return turn
 }
 
-func (r *Script) drain() {
+func (r *Script) runJobs() {
 	v := r.vm
-	context := v.tls.Alloc(8)
-	defer v.tls.Free(8)
 	for r.turn.End == nil && r.items.nextJob(v) {
 		if r.stopping = false; r.stopped {
-			r.skipIfStopped()
+			v.JobAfter(0).SkipIfGiven(r.stopSignal())
 		}
-		if qjs.XJS_ExecutePendingJob(v.tls, v.rt, context) < 0 {
+		if !v.RunJob() {
 			r.failWithException()
 		}
 	}
@@ -204,19 +189,19 @@ func (r *Script) drain() {
 
 // enter calls into the prelude, and takes the arguments over.
 func (r *Script) enter(e entry, args ...value) value {
-	return r.must(r.vm.call(r.prelude.entry(r.vm, e), args...))
+	return r.must(r.vm.Call(r.prelude.entry(r.vm, e), args...))
 }
 
 // must halts the script if the engine gave an exception in place of a value.
 func (r *Script) must(x value) value {
-	if isException(x) {
+	if x.IsException() {
 		r.failWithException()
 	}
 	return x
 }
 
 func (r *Script) evaluate(m *module) (loading, exports value) {
-	loading, exports, ok := r.vm.evaluate(r.vm.load(m.bytecode))
+	loading, exports, ok := r.vm.RunModule(m.bytecode)
 	if !ok {
 		r.failWithException()
 	}
@@ -228,18 +213,17 @@ func (r *Script) evaluate(m *module) (loading, exports value) {
 func (r *Script) failWithException() {
 	// Out of memory, the engine may fail without throwing anything.
 	v := r.vm
-	if qjs.XJS_HasException(v.tls, v.ctx) == 0 ||
-		isException(v.call(r.prelude.entry(v, entryUncaught), v.exception())) {
-		panic(noMemory{})
+	if !v.HasException() || v.Call(r.prelude.entry(v, entryUncaught), v.TakeException()).IsException() {
+		panic(quickjs.NoMemory{})
 	}
 	panic(cmp.Or(r.turn.End, r.failureOr(&End{})))
 }
 
 // where gives the frames of workflow code that are running.
 func (r *Script) where() string {
-	frames := r.vm.call(r.prelude.entry(r.vm, entryWhere))
-	if isException(frames) {
+	frames := r.vm.Call(r.prelude.entry(r.vm, entryWhere))
+	if frames.IsException() {
 		return ""
 	}
-	return cleanText(read(r.vm, frames), maxErrorBytes)
+	return cleanText(r.vm.Text(frames), maxErrorBytes)
 }

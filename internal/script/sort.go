@@ -1,16 +1,14 @@
 package script
 
-import qjs "modernc.org/libquickjs"
+import "github.com/satay-go/satay/internal/script/quickjs"
 
 // hostSort takes an array and a comparator, and gives a sorted copy; prelude/sort.js says why. It is not Go's own sort,
 // whose steps may change: a replay must call the comparator with the same items in the same order.
 func (r *Script) hostSort(args []value) value {
 	v, items, compare := r.vm, args[0], args[1]
-	item := func(index uint32) value { return qjs.XJS_GetPropertyUint32(v.tls, v.ctx, items, index) }
-	verdict := v.tls.Alloc(8)
-	defer v.tls.Free(8)
+	item := func(index uint32) value { return v.GetIndex(items, index) }
 
-	length := toInt(v.property(items, "length"))
+	length := v.GetNamed(items, "length").Int()
 	order, merged := make([]uint32, length), make([]uint32, length)
 	for i := range order {
 		order[i] = uint32(i)
@@ -20,12 +18,15 @@ func (r *Script) hostSort(args []value) value {
 			middle, end := min(next+width, length), min(next+2*width, length)
 			left, right := order[next:middle], order[middle:end]
 			for ; len(left) > 0 && len(right) > 0; next++ {
-				result := v.call(compare, item(right[0]), item(left[0]))
-				failed := isException(result) || qjs.XJS_ToFloat64(v.tls, v.ctx, verdict, result) < 0
-				if v.free(result); failed {
-					return thrown
+				result := v.Call(compare, item(right[0]), item(left[0]))
+				if result.IsException() {
+					return quickjs.Thrown
 				}
-				if *at[float64](verdict) < 0 {
+				verdict, ok := v.ToFloat(result)
+				if v.Free(result); !ok {
+					return quickjs.Thrown
+				}
+				if verdict < 0 {
 					merged[next], right = right[0], right[1:]
 				} else {
 					merged[next], left = left[0], left[1:]
@@ -36,11 +37,11 @@ func (r *Script) hostSort(args []value) value {
 		}
 	}
 
-	sorted := qjs.XJS_NewArray(v.tls, v.ctx)
+	sorted := v.NewArray()
 	for i, index := range order {
-		if isException(sorted) || qjs.XJS_SetPropertyUint32(v.tls, v.ctx, sorted, uint32(i), item(index)) < 0 {
-			v.free(sorted)
-			return thrown
+		if sorted.IsException() || !v.SetIndex(sorted, uint32(i), item(index)) {
+			v.Free(sorted)
+			return quickjs.Thrown
 		}
 	}
 	return sorted

@@ -12,7 +12,7 @@ const (
 	maxCharge = 100 * time.Millisecond
 	// timeSlice is how much a turn may work before it lets others go first.
 	timeSlice = 20 * time.Millisecond
-	// nativeAfter is how much a turn may work without giving way, before it is taken to be in native code.
+	// nativeAfter is how much a turn may work without yielding its slot, before it is taken to be in native code.
 	nativeAfter = 3 * timeSlice
 	// interruptGrace is how long overdue code has to notice, before it is stopped by force.
 	interruptGrace = 200 * time.Millisecond
@@ -38,7 +38,7 @@ func (p *workers) watch() {
 // tell what one goroutine used. The caller holds mu.
 func (p *workers) charge(period, used time.Duration) {
 	for _, w := range p.busy {
-		if !w.watched { // It began somewhere within the period.
+		if !w.watched { // It began within this period, at an unknown time, and is not charged for it.
 			w.watched = true
 			continue
 		}
@@ -46,24 +46,25 @@ func (p *workers) charge(period, used time.Duration) {
 		if w.left -= share; p.aborted {
 			w.left = min(w.left, 0)
 		}
-		w.stretch += share
-		if w.left <= 0 || w.stretch >= timeSlice {
+		w.sinceYield += share
+		if w.left <= 0 || w.sinceYield >= timeSlice {
 			w.markLong()
-			w.vm.summoned.Store(true)
+			w.vm.mustYield.Store(true)
 		}
 		if w.left <= -interruptGrace {
-			w.vm.heap.revoke()
+			w.vm.Revoke()
 		}
-		// Native code cannot be made to wait, but it need not keep others waiting.
-		if w.stretch >= nativeAfter && (w.heavy || p.heavyTurnSlots.tryTake(w.code)) {
+		// Native code never yields, so its slot is taken from it and given to the next turn that waits.
+		if w.sinceYield >= nativeAfter && (w.heavy || p.heavyTurnSlots.tryTake(w.code)) {
 			w.heavy = true
 			w.giveSlot()
 		}
 	}
 }
 
-// giveWay is called by a job that was summoned. It waits until the job may go on, or reports that its time is up.
-func (p *workers) giveWay(w *worker) (overdue bool) {
+// yieldSlot is called by a turn whose mustYield was set. It waits until the turn may go on, or reports that its time is
+// up.
+func (p *workers) yieldSlot(w *worker) (overdue bool) {
 	p.mu.Lock()
 	if w.left <= 0 || p.aborted {
 		p.mu.Unlock()
@@ -72,7 +73,7 @@ func (p *workers) giveWay(w *worker) (overdue bool) {
 	p.unwatch(w)
 	p.mu.Unlock()
 
-	if !w.heavy && w.vm.heap.touched > largeBytes {
+	if !w.heavy && w.vm.Size() > largeBytes {
 		p.heavyTurnSlots.take(w.code)
 		w.heavy = true
 	}
@@ -80,13 +81,13 @@ func (p *workers) giveWay(w *worker) (overdue bool) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// A slot mostly changes hands just after a tick, so the period under way counts.
-	w.slot, w.stretch, w.watched = p.longTurnSlots, 0, p.watchdog != nil
+	// Slots are mostly yielded just after a tick, so the next tick charges this turn for its whole period.
+	w.slot, w.sinceYield, w.watched = p.longTurnSlots, 0, p.watchdog != nil
 	p.startWatching(w)
 	return p.aborted
 }
 
-// timeLeft gives what remains of the limit of a job that is running.
+// timeLeft gives what remains of the limit of a turn that is running.
 func (p *workers) timeLeft(w *worker) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -105,15 +106,16 @@ func (p *workers) startWatching(w *worker) {
 func (p *workers) unwatch(w *worker) {
 	i := slices.Index(p.busy, w)
 	p.busy = slices.Delete(p.busy, i, i+1)
-	w.vm.summoned.Store(false)
+	w.vm.mustYield.Store(false)
 	w.giveSlot()
 }
 
+// markLong notes that the turn has outlasted a time slice. No other run may then wait for its heap.
 func (w *worker) markLong() {
 	if !w.long {
 		w.long = true
 		w.code.longTurns.Add(1)
-		w.vm.keepHeap()
+		w.vm.KeepHeap()
 	}
 }
 

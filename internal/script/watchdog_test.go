@@ -1,10 +1,13 @@
 package script
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 const patience = time.Minute
@@ -36,15 +39,15 @@ func newUnwatched(t *testing.T) *workers {
 	return p
 }
 
-// occupy starts a job that never gives way, and lasts as long as the test.
+// occupy starts a turn that never gives way, and lasts as long as the test.
 func occupy(t *testing.T, p *workers, limit time.Duration) *worker {
-	v, entered, left := &vm{}, make(chan struct{}), make(chan any)
+	v, entered, left := &vm{VM: &quickjs.VM{}}, make(chan struct{}), make(chan any)
 	go func() { left <- p.run(v, &module{}, limit, func() { close(entered); <-t.Context().Done() }) }()
 	t.Cleanup(func() { <-left })
 	select {
 	case <-entered:
 	case <-time.After(patience):
-		t.Fatal("the job got no worker")
+		t.Fatal("the turn got no worker")
 	}
 	return v.worker
 }
@@ -114,14 +117,18 @@ func TestRunawaysStallNoOtherTurn(t *testing.T) {
 
 func TestALongTurnWithALargeHeapNeedsAHeavySlot(t *testing.T) {
 	t.Parallel()
-	p, v := newUnwatched(t), &vm{}
+	s := newSandbox(t, testLimits)
+	p := s.workers
+	p.tick = time.Hour
+	r, _ := start(t, s, threeCalls, "1")
 	var held []int
-	require.Nil(t, p.run(v, &module{}, time.Minute, func() {
-		for _, v.heap.touched = range []uintptr{largeBytes, largeBytes + 1, 2 * largeBytes} {
-			p.giveWay(v.worker)
+	r.runTurn(testEnv, func() {
+		for _, more := range []int{largeBytes / 2, largeBytes / 2, 1} {
+			r.vm.NewString(strings.Repeat("x", more))
+			p.yieldSlot(r.vm.worker)
 			held = append(held, p.heavyTurnSlots.inUse())
 		}
-	}))
+	})
 	require.Equal(t, []int{0, 1, 1}, held)
 	require.Zero(t, p.heavyTurnSlots.inUse())
 }
@@ -133,7 +140,7 @@ func TestAProvenTurnHasALongerLimit(t *testing.T) {
 	r, _ := start(t, s, threeCalls, "1")
 	for proven, want := range map[bool]time.Duration{false: testLimits.Time, true: 10 * testLimits.Time} {
 		var left time.Duration
-		r.play(Env{Proven: proven}, func() { left = r.vm.worker.left })
+		r.runTurn(Env{Proven: proven}, func() { left = r.vm.worker.left })
 		require.Equal(t, want, left)
 	}
 }

@@ -7,22 +7,22 @@ import (
 	"sync"
 	"time"
 
-	"modernc.org/libc"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // minWorkers is many more than a small machine has processors, so that a few slow turns stall nobody.
 const minWorkers = 32
 
-// idleLife is how long workers are kept once none has a job.
+// idleLife is how long workers are kept once none has a turn.
 const idleLife = time.Second
 
-// workers runs workflow code on goroutines of its own, and stops what works too long. They are long-lived because the
-// engine needs a deep stack, which a new goroutine would have to grow at every turn. They are coroutines because waking
-// a goroutine through the scheduler costs as much as a short turn; the runtime therefore requires that callers are not
-// locked to their threads.
+// workers runs workflow code on goroutines of its own, and stops code that runs too long. They are long-lived because
+// the engine needs a deep stack, which a new goroutine would have to grow at every turn. They are coroutines because
+// waking a goroutine through the scheduler costs as much as a short turn; the runtime therefore requires that callers
+// are not locked to their threads.
 //
-// A turn starts in a slot for short turns. After each time slice it queues for a slot for long turns, of which there
-// is one for each processor but one, and it is not charged for the wait (watchdog.go).
+// A turn starts in a slot for short turns. After each time slice it yields its slot, and queues for a slot for long
+// turns, of which there is one for each processor but one. It is not charged for the wait (watchdog.go).
 type workers struct {
 	tick                          time.Duration
 	shortTurnSlots, longTurnSlots *slots
@@ -36,7 +36,7 @@ type workers struct {
 	watchdog        *time.Timer // nil while it is not armed
 	watchedAt       time.Time
 	used            time.Duration // of processor time, at watchedAt
-	lull            *time.Timer   // ends the idle workers
+	idleTimer       *time.Timer   // ends the idle workers
 	aborted, closed bool
 }
 
@@ -45,16 +45,16 @@ type worker struct {
 	stop   func()
 
 	vm   *vm
-	code *module // on whose account the job takes slots
-	job  func()
+	code *module // on whose account the turn takes slots
+	turn func()
 
 	// While the worker is busy, the workers' mu guards these.
-	slot    *slots        // for short or for long turns, whichever it holds one of; or nil
-	long    bool          // it counts in its code's longTurns
-	heavy   bool          // it holds a slot for heavy turns
-	watched bool          // a tick has seen this job
-	left    time.Duration // of the job's limit
-	stretch time.Duration // of work since it last gave way
+	slot       *slots        // for short or for long turns, whichever it holds one of; or nil
+	long       bool          // it counts in its code's longTurns
+	heavy      bool          // it holds a slot for heavy turns
+	watched    bool          // a tick has seen this turn
+	left       time.Duration // of the turn's limit
+	sinceYield time.Duration // of work since it last yielded its slot
 }
 
 func processors() int { return min(runtime.GOMAXPROCS(0), runtime.NumCPU()) }
@@ -73,22 +73,22 @@ func newWorkers() *workers {
 	}
 }
 
-// run calls job, which may use v, and gives what it panicked with. When v.summoned is set, job must call giveWay. If
-// it works past the limit without doing so, v's heap is revoked, so no code is ever left spinning.
-func (p *workers) run(v *vm, code *module, limit time.Duration, job func()) (panicked any) {
+// run calls turn, which may use v, and gives what it panicked with. When v.mustYield is set, turn must call yieldSlot.
+// If it works past the limit without doing so, v's heap is revoked, so no code is ever left spinning.
+func (p *workers) run(v *vm, code *module, limit time.Duration, turn func()) (panicked any) {
 	p.shortTurnSlots.take(code)
-	return p.runInSlot(v, code, limit, job)
+	return p.runInSlot(v, code, limit, turn)
 }
 
 // runInSlot is run for a caller that has taken a slot for short turns, which it takes over.
-func (p *workers) runInSlot(v *vm, code *module, limit time.Duration, job func()) (panicked any) {
-	w := p.acquire(v, code, limit, job)
+func (p *workers) runInSlot(v *vm, code *module, limit time.Duration, turn func()) (panicked any) {
+	w := p.acquire(v, code, limit, turn)
 	defer p.release(w)
 	panicked, _ = w.resume()
 	return panicked
 }
 
-func (p *workers) acquire(v *vm, code *module, limit time.Duration, job func()) (w *worker) {
+func (p *workers) acquire(v *vm, code *module, limit time.Duration, turn func()) (w *worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if last := len(p.idle) - 1; last >= 0 {
@@ -97,8 +97,8 @@ func (p *workers) acquire(v *vm, code *module, limit time.Duration, job func()) 
 		w = &worker{}
 		w.resume, w.stop = iter.Pull(w.serve)
 	}
-	v.worker, w.vm, w.code, w.job = w, v, code, job
-	w.slot, w.heavy, w.watched, w.left, w.stretch = p.shortTurnSlots, false, false, limit, 0
+	v.worker, w.vm, w.code, w.turn = w, v, code, turn
+	w.slot, w.heavy, w.watched, w.left, w.sinceYield = p.shortTurnSlots, false, false, limit, 0
 	p.startWatching(w)
 	return w
 }
@@ -114,8 +114,9 @@ func (p *workers) release(w *worker) {
 	if w.heavy {
 		p.heavyTurnSlots.give(w.code)
 	}
-	w.vm.worker, w.vm.tls = nil, nil // The next job has that stack, so nothing may call the engine between turns.
-	w.vm, w.code, w.job = nil, nil, nil
+	w.vm.worker = nil
+	w.vm.Leave() // The next turn has that stack, so nothing may call the engine between turns.
+	w.vm, w.code, w.turn = nil, nil, nil
 	if p.closed || len(p.idle) == p.shortTurnSlots.total {
 		w.stop()
 	} else {
@@ -123,7 +124,7 @@ func (p *workers) release(w *worker) {
 	}
 }
 
-// close ends the idle workers. A busy one ends with its job.
+// close ends the idle workers. A busy one ends with its turn.
 func (p *workers) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -131,13 +132,13 @@ func (p *workers) close() {
 	p.stopIdle()
 }
 
-// stopSoon ends the idle workers, unless there are jobs again by then. The caller holds mu.
+// stopSoon ends the idle workers, unless there are turns again by then. The caller holds mu.
 func (p *workers) stopSoon() {
-	if p.lull != nil {
-		p.lull.Reset(idleLife)
+	if p.idleTimer != nil {
+		p.idleTimer.Reset(idleLife)
 		return
 	}
-	p.lull = time.AfterFunc(idleLife, func() {
+	p.idleTimer = time.AfterFunc(idleLife, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.watchdog == nil {
@@ -154,22 +155,22 @@ func (p *workers) stopIdle() {
 }
 
 func (w *worker) serve(yield func(panicked any) bool) {
-	debug.SetPanicOnFault(true) // Touching a revoked heap must end the job, not the process.
-	var tls *libc.TLS
-	// The stack is made within the attempt: a worker that ended with a panic would skip every later job in silence.
-	job := func() {
-		if tls == nil {
-			tls = libc.NewTLS()
+	debug.SetPanicOnFault(true) // Touching a revoked heap must end the turn, not the process.
+	var stack *quickjs.Stack
+	// Making the stack can panic, so it is done inside attempt: a worker that died would silently skip later turns.
+	turn := func() {
+		if stack == nil {
+			stack = quickjs.NewStack()
 		}
-		w.vm.tls = tls
-		w.job()
+		w.vm.Enter(stack)
+		w.turn()
 	}
 	for more := true; more; {
-		panicked := attempt(job)
+		panicked := attempt(turn)
 		more = yield(panicked)
-		if tls != nil && (panicked != nil || !more) { // A panic leaves the engine's stack in the middle of a call.
-			tls.Close()
-			tls = nil
+		if stack != nil && (panicked != nil || !more) { // A panic leaves the engine's stack in the middle of a call.
+			stack.Close()
+			stack = nil
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package script
+package quickjs
 
 import (
 	"slices"
@@ -15,19 +15,19 @@ import (
 // hashFactor is the engine's: each step of its hash adds a word and multiplies by this.
 const hashFactor = 0x9e370001
 
-// unfiledShape is a shape of the image, whose hash is rest + weight × the hash of its prototype's address.
-type unfiledShape struct {
+// unhashedShape is a shape of the image, whose hash is rest + weight × the hash of its prototype's address.
+type unhashedShape struct {
 	address      uintptr
 	rest, weight uint32
 }
 
 func hashAddress(p uintptr) uint32 { return ((1+uint32(p))*hashFactor + uint32(p>>32)) * hashFactor }
 
-func (v *vm) shapeTable() []uintptr {
+func (v *VM) shapeTable() []uintptr {
 	return unsafe.Slice(at[uintptr](v.runtime().Fshape_hash), v.runtime().Fshape_hash_size)
 }
 
-func (v *vm) unfileShapes() (shapes []unfiledShape) {
+func (v *VM) unhashShapes() (shapes []unhashedShape) {
 	var addresses []uintptr
 	for _, p := range v.shapeTable() {
 		for ; p != 0; p = at[qjs.TJSShape](p).Fshape_hash_next {
@@ -41,13 +41,13 @@ func (v *vm) unfileShapes() (shapes []unfiledShape) {
 		for range 2 * shape.Fprop_count { // a step for each name, and one for its flags
 			weight *= hashFactor
 		}
-		shapes = append(shapes, unfiledShape{p, shape.Fhash - weight*hashAddress(shape.Fproto), weight})
+		shapes = append(shapes, unhashedShape{p, shape.Fhash - weight*hashAddress(shape.Fproto), weight})
 		shape.Fhash, shape.Fshape_hash_next = 0, 0
 	}
 	return shapes
 }
 
-func (v *vm) fileShapes(shapes []unfiledShape, shift uintptr) {
+func (v *VM) rehashShapes(shapes []unhashedShape, shift uintptr) {
 	table, bits := v.shapeTable(), v.runtime().Fshape_hash_bits
 	for _, s := range shapes {
 		shape := at[qjs.TJSShape](s.address + shift)

@@ -1,6 +1,6 @@
 package script
 
-import qjs "modernc.org/libquickjs"
+import "github.com/satay-go/satay/internal/script/quickjs"
 
 // Standing is where a command stood in the workflow's code when it got its outcome, or when the script stopped.
 type Standing struct {
@@ -48,7 +48,7 @@ func newObserver() *observer {
 	}
 }
 
-// Standings gives that of every command so far, by its ID. The script must have been started with Env.Observe.
+// Standings gives the standing of every command so far, by ID. The script must have been started with Env.Observe.
 func (r *Script) Standings() map[int]Standing {
 	if r.vm != nil {
 		r.observeEnd()
@@ -67,15 +67,15 @@ func (r *Script) observeEnd() {
 		r.observe(id)
 	}
 	for promise, number := range r.observer.promises {
-		r.observer.rejected[number] = promise.promise().Fpromise_state == qjs.EJS_PROMISE_REJECTED
+		r.observer.rejected[number] = promise.IsRejected()
 	}
 }
 
 func (r *Script) hostItemFailed(args []value) value {
 	if o := r.observer; o != nil {
-		o.rejected[o.items[read(r.vm, args[0])][0].Branch] = true
+		o.rejected[o.items[r.vm.Text(args[0])][0].Branch] = true
 	}
-	return undefined
+	return quickjs.Undefined
 }
 
 // beginItem notes that a map has begun an item, perhaps within another.
@@ -89,7 +89,7 @@ func (o *observer) number(promise object) int {
 	if o.promises[promise] == 0 {
 		o.numbers++
 		o.promises[promise] = o.numbers
-		blockHeader(uintptr(promise)).Fref_count++ // This is also called between turns, when the engine cannot be.
+		promise.Pin() // This also happens between turns, when the engine cannot be called.
 	}
 	return o.promises[promise]
 }
@@ -117,12 +117,12 @@ func (r *Script) Lost(id int) bool {
 }
 
 func (r *Script) isLost(c *outstanding) bool {
-	a := r.audienceOf(c, nil)
+	who := r.listenersOf(c, nil)
 	var lostByHand, racingByHand bool
 	c.eachEdge(func(e edge) {
 		lostByHand, racingByHand = lostByHand || e.byHand && e.settled, racingByHand || e.byHand && !e.settled
 	})
-	return !a.function && !a.callback && !a.racing && !racingByHand && (a.lost && !a.detached || lostByHand)
+	return !who.function && !who.callback && !who.racing && !racingByHand && (who.lost && !who.detached || lostByHand)
 }
 
 // edge leads from a promise to one that it helps to settle.
@@ -132,34 +132,34 @@ type edge struct {
 	settled, byHand bool
 }
 
-// eachEdge visits those that follow from the command's promise.
+// eachEdge visits the edges that follow from the command's promise.
 func (c *outstanding) eachEdge(visit func(edge)) {
-	own, _ := objectOf(c.resolve).settles()
+	own := c.resolve.Object().Settles()
 	seen := map[object]bool{own: true}
 	for todo := []object{own}; len(todo) > 0; todo = todo[1:] {
 		follow := func(settler object, kind PlaceKind, byHand bool) {
-			next, pair := settler.settles()
-			e := edge{todo[0], next, kind, pair.Falready_resolved != 0, byHand}
-			if visit(e); !e.settled && next.isPending() && !seen[next] {
+			next := settler.Settles()
+			e := edge{todo[0], next, kind, settler.IsUsed(), byHand}
+			if visit(e); !e.settled && next.IsPending() && !seen[next] {
 				seen[next], todo = true, append(todo, next)
 			}
 		}
-		for _, l := range todo[0].appendLinks(nil) {
+		for _, l := range todo[0].AppendLinks(nil) {
 			switch {
-			case !l.settler.isSettler() || l.kind == ignores:
-			case l.kind == joins:
-				follow(l.settler, InJoin, false)
-			case l.kind == races:
-				follow(l.settler, InRace, false)
+			case !l.Settler.IsSettler() || l.Kind == quickjs.Ignores:
+			case l.Kind == quickjs.Joins:
+				follow(l.Settler, InJoin, false)
+			case l.Kind == quickjs.Races:
+				follow(l.Settler, InRace, false)
 			default:
-				follow(l.settler, OnPath, false)
+				follow(l.Settler, OnPath, false)
 			}
 		}
-		for p := range members(&todo[0].promise().Fpromise_reactions[0]) {
+		for reaction := range todo[0].Reactions() {
 			const closures = 2 // (value) => finish(value), where finish cleans up and resolves
-			handler := objectOf(at[qjs.TJSPromiseReactionData](p).Fhandler)
-			if handler.class() == qjs.EJS_CLASS_BYTECODE_FUNCTION {
-				if settler := handler.capturedSettler(closures, true); settler != 0 {
+			handler := reaction.OnValue
+			if handler.Class() == quickjs.ClassFunction {
+				if settler := handler.CapturedSettler(closures, true); settler != 0 {
 					follow(settler, InRace, true)
 				}
 			}

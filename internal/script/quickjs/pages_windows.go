@@ -1,4 +1,4 @@
-package script
+package quickjs
 
 import "golang.org/x/sys/windows"
 

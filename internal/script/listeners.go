@@ -3,64 +3,66 @@ package script
 import (
 	"slices"
 
-	qjs "modernc.org/libquickjs"
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
-// audience is what follows from the outcome of a command.
-type audience struct {
+// What this file finds guides decisions that the journal then records, so a replay does not depend on it, but for
+// those of timeouts.go.
+
+// listeners says who would get the outcome of a command.
+type listeners struct {
 	function bool // the workflow's function awaits it
-	callback bool // so does a forEach callback that the run must finish
+	callback bool // a forEach callback that the run must finish awaits it
 	detached bool // code gets it, and nothing is seen to await that code
-	runsCode bool // some workflow code gets it, be that only in a race that is lost
+	runsCode bool // some workflow code gets it, even if only in a race that is lost
 	racing   bool // it is in a race that is still open
 	lost     bool // it is in a race that has settled
 	late     bool // it is in a Promise.all that has been rejected
-	// unreachable says that no code holds any of the promises on the way, so that nothing can be added to this.
+	// unreachable says that no code holds any of the promises on the way, so that it can add no listener.
 	unreachable bool
 }
 
 // none reports whether nothing listens at all.
-func (a audience) none() bool { return !a.runsCode && !a.racing && !a.lost && !a.late }
+func (who listeners) none() bool { return !who.runsCode && !who.racing && !who.lost && !who.late }
 
-// audienceOf follows a command's promise. visit, unless nil, is given each promise on the way, and each settled race.
-func (r *Script) audienceOf(c *outstanding, visit func(promise object)) audience {
+// listenersOf follows a command's promise. visit, unless nil, is given each promise on the way, and each settled race.
+func (r *Script) listenersOf(c *outstanding, visit func(promise object)) listeners {
 	if c.cleared {
-		return audience{unreachable: true}
+		return listeners{unreachable: true}
 	}
-	return r.follow(link{objectOf(c.resolve), passes}, visit)
+	return r.follow(quickjs.Link{Settler: c.resolve.Object(), Kind: quickjs.Passes}, visit)
 }
 
-func (r *Script) follow(first link, visit func(promise object)) audience {
+func (r *Script) follow(first quickjs.Link, visit func(promise object)) listeners {
 	type step struct {
-		link
+		quickjs.Link
 		heard bool // code has been given the value on the way here
 	}
 	type place struct {
 		promise object
 		heard   bool
 	}
-	a := audience{unreachable: true}
+	who := listeners{unreachable: true}
 	seen := map[place]bool{}
-	var links []link
-	for todo := []step{{link: first}}; len(todo) > 0; {
+	var links []quickjs.Link
+	for todo := []step{{Link: first}}; len(todo) > 0; {
 		next := todo[len(todo)-1]
 		todo = todo[:len(todo)-1]
-		heard := next.kind == runs || next.heard && next.kind != ignores
-		a.runsCode = a.runsCode || heard
-		promise := next.settler
-		if promise.isSettler() {
-			var pair *qjs.TJSPromiseFunctionDataResolved
-			if promise, pair = promise.settles(); pair.Falready_resolved != 0 {
-				a.late, a.lost = a.late || next.kind == joins, a.lost || next.kind != joins
-				if visit != nil && next.kind != joins {
+		heard := next.Kind == quickjs.Runs || next.heard && next.Kind != quickjs.Ignores
+		who.runsCode = who.runsCode || heard
+		promise := next.Settler
+		if promise.IsSettler() {
+			if promise = promise.Settles(); next.Settler.IsUsed() {
+				who.late, who.lost = who.late || next.Kind == quickjs.Joins, who.lost || next.Kind != quickjs.Joins
+				if visit != nil && next.Kind != quickjs.Joins {
 					visit(promise)
 				}
 				continue
 			}
-			a.unreachable = a.unreachable && blockHeader(uintptr(promise)).Fref_count == pair.Fref_count
+			who.unreachable = who.unreachable && next.Settler.HoldsItsPromiseAlone()
 		}
-		if !promise.isPending() { // A library's own kind of promise.
-			a.detached, a.unreachable = true, false
+		if !promise.IsPending() { // It is a library's own kind of promise, which cannot be followed.
+			who.detached, who.unreachable = true, false
 			continue
 		}
 		if seen[place{promise, heard}] {
@@ -71,19 +73,19 @@ func (r *Script) follow(first link, visit func(promise object)) audience {
 			visit(promise)
 		}
 		number, isRace := r.races.numbers[promise]
-		a.racing = a.racing || isRace && number == 0 && next.kind == races
-		a.callback = a.callback || r.callbacks.promises[promise]
-		links = promise.appendLinks(links[:0])
-		if promise == objectOf(r.function) {
-			a.function = true
+		who.racing = who.racing || isRace && number == 0 && next.Kind == quickjs.Races
+		who.callback = who.callback || r.callbacks.promises[promise]
+		links = promise.AppendLinks(links[:0])
+		if promise == r.function.Object() {
+			who.function = true
 		} else if len(links) == 0 && heard {
-			a.detached = true
+			who.detached = true
 		}
 		for _, l := range links {
 			todo = append(todo, step{l, heard})
 		}
 	}
-	return a
+	return who
 }
 
 // raceLog numbers the races of Promise.race and Promise.any from 1, in the order in which they settle.
@@ -110,23 +112,23 @@ func (l *raceLog) outlasted(c *outstanding) raceRange {
 
 // hostWatchRace gives a race's promise a handler that does not count as handling its rejection.
 func (r *Script) hostWatchRace(args []value) value {
-	v, race := r.vm, objectOf(args[0])
-	if !race.isPending() {
-		return undefined
+	v, race := r.vm, args[0].Object()
+	if !race.IsPending() {
+		return quickjs.Undefined
 	}
 	if r.races.numbers == nil {
 		r.races.numbers = map[object]int{}
 	}
 	r.races.numbers[race] = 0
-	v.free(r.must(v.callMethod(args[1], args[0], v.keep(args[2]), v.keep(args[2]))))
-	race.promise().Fis_handled = 0
-	return undefined
+	v.Free(r.must(v.CallMethod(args[1], args[0], v.Dup(args[2]), v.Dup(args[2]))))
+	race.MarkUnhandled()
+	return quickjs.Undefined
 }
 
 func (r *Script) hostRaceSettled(args []value) value {
 	r.races.settled++
-	r.races.numbers[objectOf(args[0])] = r.races.settled
-	return undefined
+	r.races.numbers[args[0].Object()] = r.races.settled
+	return quickjs.Undefined
 }
 
 // unexplainedRaces lists, in order, the settled races with a loser that no command is seen to lead to. Such a promise
@@ -134,27 +136,27 @@ func (r *Script) hostRaceSettled(args []value) value {
 func (r *Script) unexplainedRaces() (numbers []int) {
 	explained := map[object]bool{}
 	for _, c := range r.outstanding {
-		promise, _ := objectOf(c.resolve).settles()
+		promise := c.resolve.Object().Settles()
 		explained[promise] = true
 	}
 	for _, promise := range r.dropped {
 		explained[promise] = true
 	}
-	pending := r.vm.pendingPromises()
-	var links []link
+	pending := r.vm.PendingPromises()
+	var links []quickjs.Link
 	for _, promise := range pending {
-		links = promise.appendLinks(links[:0])
+		links = promise.AppendLinks(links[:0])
 		for _, l := range links {
-			if l.settler.isSettler() {
-				next, _ := l.settler.settles()
+			if l.Settler.IsSettler() {
+				next := l.Settler.Settles()
 				explained[next] = true
 			}
 		}
 	}
 	for _, promise := range pending {
 		if !explained[promise] {
-			r.follow(link{promise, passes}, func(p object) {
-				if number := r.races.numbers[p]; number > 0 && !p.isPending() {
+			r.follow(quickjs.Link{Settler: promise, Kind: quickjs.Passes}, func(p object) {
+				if number := r.races.numbers[p]; number > 0 && !p.IsPending() {
 					numbers = append(numbers, number)
 				}
 			})
@@ -184,14 +186,14 @@ func (r *Script) Interest(id int) Interest {
 }
 
 func (r *Script) interestIn(c *outstanding) Interest {
-	switch a := r.audienceOf(c, nil); {
-	case a.function || a.callback:
+	switch who := r.listenersOf(c, nil); {
+	case who.function || who.callback:
 		return Wanted
-	case a.detached, a.runsCode && r.env.Cancelling: // After a cancel, the losers of races clean up too.
+	case who.detached, who.runsCode && r.env.Cancelling: // After a cancel, the losers of races clean up too.
 		return MaybeWanted
-	case !a.lost && !a.late:
+	case !who.lost && !who.late:
 		return Wanted
-	case a.unreachable && !a.runsCode:
+	case who.unreachable && !who.runsCode:
 		return NeverWanted
 	}
 	return Unwanted

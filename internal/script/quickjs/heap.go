@@ -1,4 +1,4 @@
-package script
+package quickjs
 
 import (
 	"math/bits"
@@ -21,18 +21,18 @@ const (
 // heap is all the memory of one VM, outside Go's own. Owning it is what lets a VM be copied from an image, measured,
 // stopped in the middle of native code, and thrown away in any state.
 type heap struct {
-	home     []byte // the first mapping, which starts with the image
+	region   []byte // the first mapping, which starts with the image
 	top, end uintptr
 	free     [classCount]uintptr // each the head of a list linked through the blocks
 	touched  uintptr             // bytes taken from chunks or mapped, whether or not they are free now
 
-	// A heap that is to become an image keeps large blocks in its home too. holes lists those that were freed.
+	// A heap that is to become an image keeps large blocks in its region too. holes lists those that were freed.
 	contiguous bool
 	holes      []uintptr
 
 	// mu guards the mappings against revoke, the only method that may be called while the VM runs.
 	mu      sync.Mutex
-	extra   map[uintptr][]byte // every mapping but home
+	extra   map[uintptr][]byte // every mapping but region
 	revoked bool
 }
 
@@ -55,11 +55,11 @@ func sizeClass(n uintptr) (class int, size uintptr) {
 	return (shift-7)*4 + int(steps) - 4, steps << shift
 }
 
-func (h *heap) init(home []byte) {
-	h.home, h.top, h.end = home, address(home), address(home)+uintptr(len(home))
+func (h *heap) init(region []byte) {
+	h.region, h.top, h.end = region, address(region), address(region)+uintptr(len(region))
 }
 
-func (h *heap) inHome(p uintptr) bool { return p-address(h.home) < uintptr(len(h.home)) }
+func (h *heap) inRegion(p uintptr) bool { return p-address(h.region) < uintptr(len(h.region)) }
 
 // alloc gives a block of at least n bytes, or 0 if that would take the heap past ceiling.
 func (h *heap) alloc(n, ceiling uintptr) uintptr {
@@ -109,15 +109,20 @@ func (h *heap) grow(size uintptr) uintptr {
 	if h.revoked {
 		return 0
 	}
-	pages, err := mapPages(size)
-	if err != nil {
-		panic(memoryRefused(err)) // Workflow code could catch a failed allocation, and would take another path on replay.
-	}
+	pages := mustMapPages(size) // Code could catch a failed allocation, and would take another path on replay.
 	if h.extra == nil {
 		h.extra = map[uintptr][]byte{}
 	}
 	h.extra[address(pages)] = pages
 	return address(pages)
+}
+
+func mustMapPages(size uintptr) []byte {
+	pages, err := mapPages(size)
+	if err != nil {
+		panic(memoryRefused(err))
+	}
+	return pages
 }
 
 func (h *heap) release(block uintptr) {
@@ -129,7 +134,7 @@ func (h *heap) release(block uintptr) {
 		return
 	}
 	h.touched -= headerBytes + size
-	if h.inHome(block) {
+	if h.inRegion(block) {
 		h.holes = append(h.holes, block)
 		return
 	}
@@ -139,7 +144,7 @@ func (h *heap) release(block uintptr) {
 	delete(h.extra, block-headerBytes)
 }
 
-// size is how many bytes the heap holds. A hole cannot be given back before the whole home is.
+// size is how many bytes the heap holds. A hole cannot be given back before the whole region is.
 func (h *heap) size() uintptr {
 	size := h.touched
 	for _, block := range h.holes {
@@ -148,10 +153,10 @@ func (h *heap) size() uintptr {
 	return size
 }
 
-// span is a range of offsets in a home.
+// span is a range of offsets in a region.
 type span struct{ start, end uintptr }
 
-// usedSpans gives, in order, the parts of the home that a copy needs: all but the unused bytes of the free blocks.
+// usedSpans gives, in order, the parts of the region that a copy needs: all but the unused bytes of the free blocks.
 func (h *heap) usedSpans() (spans []span) {
 	free := slices.Clone(h.holes)
 	for _, block := range h.free {
@@ -160,7 +165,7 @@ func (h *heap) usedSpans() (spans []span) {
 		}
 	}
 	slices.Sort(free)
-	base, start := address(h.home), uintptr(0)
+	base, start := address(h.region), uintptr(0)
 	for _, block := range free {
 		spans = append(spans, span{start, block - base + wordBytes}) // The first word links it to the next.
 		start = block - base + capacity(block)
@@ -173,22 +178,22 @@ func (h *heap) revoke() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.revoked = true
-	forbidPages(h.home)
+	forbidPages(h.region)
 	for _, pages := range h.extra {
 		forbidPages(pages)
 	}
 }
 
-// close gives the memory back. The home goes to spares, unless it is revoked, or is one chunk that is much used.
-// A larger home is for a large image, which will fill it again.
-func (h *heap) close(spares *spares) {
-	if h.revoked || len(h.home) == chunkBytes && (h.extra != nil || h.touched > chunkBytes/2) {
-		unmapPages(h.home)
+// close gives the memory back. The region goes to the pool, unless it is revoked, or is a single chunk of which the
+// next VM would need far less than is resident. A larger region is for a large image, which will fill it again.
+func (h *heap) close(regions *RegionPool) {
+	if regions == nil || h.revoked || len(h.region) == chunkBytes && (h.extra != nil || h.touched > chunkBytes/2) {
+		unmapPages(h.region)
 	} else {
-		spares.put(h.home)
+		regions.put(h.region)
 	}
 	h.unmapExtra()
-	h.home = nil
+	h.region = nil
 }
 
 func (h *heap) unmapExtra() {

@@ -6,13 +6,15 @@ import (
 	"math/rand/v2"
 
 	"github.com/google/uuid"
+
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // streamBytes is roughly what a map item's own random numbers hold outside the VM.
 const streamBytes = 100
 
-// chance is the clock and the random numbers of workflow code.
-type chance struct {
+// clockAndRandom is the clock and the random numbers of workflow code.
+type clockAndRandom struct {
 	random rand.PCG
 	// items has a stream for each map item that has drawn, so that what it gets does not depend on the order in which
 	// the items ran. A retry changes that order.
@@ -20,18 +22,18 @@ type chance struct {
 	readClock, drewRandom bool
 }
 
-func (c *chance) reseed(seed uint64) {
+func (c *clockAndRandom) reseed(seed uint64) {
 	c.random.Seed(seed, seed^0x9e3779b97f4a7c15)
 	c.items = nil
 }
 
 // Chance reports whether the code has read the clock, and whether it has drawn a random number.
 func (r *Script) Chance() (readClock, drewRandom bool) {
-	return r.chance.readClock, r.chance.drewRandom
+	return r.clockAndRandom.readClock, r.clockAndRandom.drewRandom
 }
 
 func (r *Script) draw() uint64 {
-	c, item := &r.chance, r.items.current
+	c, item := &r.clockAndRandom, r.items.current
 	if c.drewRandom = true; item == "" || r.env.EngineVersion == 1 {
 		return c.random.Uint64()
 	}
@@ -47,16 +49,16 @@ func (r *Script) draw() uint64 {
 }
 
 func (r *Script) hostNow([]value) value {
-	r.chance.readClock = true
-	return number(float64(r.env.Now.UnixMilli()))
+	r.clockAndRandom.readClock = true
+	return quickjs.Number(float64(r.env.Now.UnixMilli()))
 }
 
-func (r *Script) hostRandom([]value) value { return number(float64(r.draw()>>11) / (1 << 53)) }
+func (r *Script) hostRandom([]value) value { return quickjs.Number(float64(r.draw()>>11) / (1 << 53)) }
 
 func (r *Script) hostUUID([]value) value {
 	var id uuid.UUID
 	binary.BigEndian.PutUint64(id[:8], r.draw())
 	binary.BigEndian.PutUint64(id[8:], r.draw())
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4, variant 1
-	return newString(r.vm, id.String())
+	return r.vm.NewString(id.String())
 }

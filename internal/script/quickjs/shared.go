@@ -1,4 +1,4 @@
-package script
+package quickjs
 
 import (
 	"math/bits"
@@ -7,6 +7,9 @@ import (
 	"sync"
 	"sync/atomic"
 )
+
+// maxChangedBytes is how much a VM may change before swapping it costs more than its own heap would.
+const maxChangedBytes = 256 << 10
 
 // lineBytes is the unit in which changes are kept. A page has as many lines as a uint64 has bits.
 const lineBytes = pageBytes / 64
@@ -18,18 +21,18 @@ type (
 
 var systemPageBytes = uintptr(os.Getpagesize())
 
-// sharedHeap is one copy of an image in which many VMs run, one at a time. A VM that is not running keeps only what it
+// SharedHeap is one copy of an image in which many VMs run, one at a time. A VM that is not running keeps only what it
 // changed, and the copy is put back to the image's bytes before the next VM is let in.
 //
 // To find the changes without reading the whole copy, its pages are read-only until a VM needs to write one. Go cannot
 // resume after such a fault, so that VM is lost, and its owner must make it again. Runs of the same code write the same
 // few pages, so faults soon cease.
-type sharedHeap struct {
-	home       []byte
-	imageBytes uintptr // in whole pages; the rest of the home is always writable
+type SharedHeap struct {
+	region     []byte
+	imageBytes uintptr // in whole pages; the rest of the region is always writable
 	gone       atomic.Bool
 
-	mu       sync.Mutex // held from a VM's load to its unload
+	mu       sync.Mutex // held while a VM is swapped in
 	writable []writablePage
 }
 
@@ -58,17 +61,17 @@ var changesPool = sync.Pool{New: func() any { return new(changes) }}
 func (c *changes) size() int { return len(c.lines)*(wordBytes+lineBytes) + len(c.added) }
 
 // newSharedHeap is given the offsets of pages that are known to be written.
-func newSharedHeap(img *image, writable []uintptr) (*sharedHeap, error) {
-	home, err := mapPages(img.homeBytes())
+func newSharedHeap(img *Image, writable []uintptr) (*SharedHeap, error) {
+	region, err := mapPages(img.regionBytes())
 	if err != nil {
 		return nil, err
 	}
-	s := &sharedHeap{home: home, imageBytes: (img.extent + systemPageBytes - 1) &^ (systemPageBytes - 1)}
-	v := &vm{}
-	v.heap.init(home)
+	s := &SharedHeap{region: region, imageBytes: (img.extent + systemPageBytes - 1) &^ (systemPageBytes - 1)}
+	v := &VM{}
+	v.heap.init(region)
 	img.restore(v)
-	if err := setWritable(home[:s.imageBytes], false); err != nil {
-		unmapPages(home)
+	if err := setWritable(region[:s.imageBytes], false); err != nil {
+		unmapPages(region)
 		return nil, err
 	}
 	for _, offset := range writable {
@@ -78,7 +81,7 @@ func newSharedHeap(img *image, writable []uintptr) (*sharedHeap, error) {
 }
 
 // isBusy is only a hint, as it may change at once.
-func (s *sharedHeap) isBusy() bool {
+func (s *SharedHeap) isBusy() bool {
 	if !s.mu.TryLock() {
 		return true
 	}
@@ -86,26 +89,28 @@ func (s *sharedHeap) isBusy() bool {
 	return false
 }
 
-// close waits for the VM that is loaded. The others can never be loaded again.
-func (s *sharedHeap) close() {
+// close waits for the VM that is swapped in. The others never can be again.
+func (s *SharedHeap) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.gone.Swap(true) {
-		unmapPages(s.home)
+		unmapPages(s.region)
 		s.writable = nil
 	}
 }
 
-// share makes v a copy of the image that lives in s.
-func (v *vm) share(s *sharedHeap, img *image) {
-	v.heap.init(s.home)
+// newVM is given the heap's image.
+func (s *SharedHeap) newVM(img *Image) *VM {
+	v := &VM{}
+	v.heap.init(s.region)
 	img.attach(v)
 	v.shared, v.changes = s, changesPool.Get().(*changes)
 	v.changes.lines, v.changes.added = v.changes.lines[:0], v.changes.added[:0]
+	return v
 }
 
-// swapIn waits for v's shared heap, if it has one, and puts v's changes in it. It is false if that heap is gone.
-func (v *vm) swapIn() bool {
+// SwapIn waits for v's shared heap, if it has one, and puts v's changes in it. It is false if that heap is gone.
+func (v *VM) SwapIn() bool {
 	s := v.shared
 	if s == nil {
 		return true
@@ -116,28 +121,28 @@ func (v *vm) swapIn() bool {
 	}
 	for i := range v.changes.lines {
 		changed := &v.changes.lines[i]
-		*at[line](address(s.home) + changed.offset) = changed.content
+		*at[line](address(s.region) + changed.offset) = changed.content
 	}
-	copy(s.home[s.imageBytes:], v.changes.added)
+	copy(s.region[s.imageBytes:], v.changes.added)
 	return true
 }
 
-// swapOut takes v's changes out of its shared heap, if it has one, and lets the next VM in.
-func (v *vm) swapOut() {
+// SwapOut takes v's changes out of its shared heap, if it has one, and lets the next VM in.
+func (v *VM) SwapOut() {
 	s, c := v.shared, v.changes
 	if s == nil {
 		return
 	}
 	c.lines = c.lines[:0]
-	base := address(s.home)
+	base := address(s.region)
 	for i := range s.writable {
 		p := &s.writable[i]
 		if c.takeLines(base, p, p.usual); *at[page](base + p.offset) != *p.original {
 			p.usual |= c.takeLines(base, p, ^p.usual)
 		}
 	}
-	top := min(v.heap.top-base, uintptr(len(s.home))) // It is elsewhere once the home is full.
-	c.added = append(c.added[:0], s.home[s.imageBytes:max(top, s.imageBytes)]...)
+	top := min(v.heap.top-base, uintptr(len(s.region))) // It is elsewhere once the region is full.
+	c.added = append(c.added[:0], s.region[s.imageBytes:max(top, s.imageBytes)]...)
 	s.mu.Unlock()
 }
 
@@ -157,33 +162,33 @@ func (c *changes) takeLines(base uintptr, p *writablePage, mask uint64) (changed
 	return changed
 }
 
-// wroteReadOnly takes what a loaded VM's code panicked with, and reports whether that was a write to a read-only page
-// of s. If so v is broken, and later VMs may write the page.
-func (s *sharedHeap) wroteReadOnly(v *vm, panicked any) bool {
+// WroteReadOnly takes what the code of a VM panicked with, before that is swapped out, and reports whether it was a
+// write to a read-only page of s. If so v is broken, and later VMs may write the page.
+func (s *SharedHeap) WroteReadOnly(v *VM, panicked any) bool {
 	fault, isFault := panicked.(interface{ Addr() uintptr })
-	if !isFault || v.heap.revoked || fault.Addr()-address(s.home) >= s.imageBytes {
+	if !isFault || v.heap.revoked || fault.Addr()-address(s.region) >= s.imageBytes {
 		return false
 	}
 	if v.shared == nil {
 		return true
 	}
-	s.allowWrites((fault.Addr() - address(s.home)) &^ (systemPageBytes - 1))
+	s.allowWrites((fault.Addr() - address(s.region)) &^ (systemPageBytes - 1))
 	return true
 }
 
 // allowWrites does nothing if the system refuses. Runs then fault again, and end up with heaps of their own.
-func (s *sharedHeap) allowWrites(offset uintptr) {
+func (s *SharedHeap) allowWrites(offset uintptr) {
 	known := slices.ContainsFunc(s.writable, func(p writablePage) bool { return p.offset == offset })
-	if known || offset%systemPageBytes != 0 || setWritable(s.home[offset:][:systemPageBytes], true) != nil {
+	if known || offset%systemPageBytes != 0 || setWritable(s.region[offset:][:systemPageBytes], true) != nil {
 		return
 	}
 	for end := offset + systemPageBytes; offset < end; offset += pageBytes {
-		s.writable = append(s.writable, writablePage{offset: offset, original: new(*at[page](address(s.home) + offset))})
+		s.writable = append(s.writable, writablePage{offset: offset, original: new(*at[page](address(s.region) + offset))})
 	}
 }
 
-// writableOffsets may be called only once the heap is gone.
-func (s *sharedHeap) writableOffsets() (offsets []uintptr) {
+// writableOffsets may be called only once the heap is gone, and forgets them.
+func (s *SharedHeap) writableOffsets() (offsets []uintptr) {
 	for _, p := range s.writable {
 		offsets = append(offsets, p.offset)
 	}
@@ -191,37 +196,19 @@ func (s *sharedHeap) writableOffsets() (offsets []uintptr) {
 	return offsets
 }
 
-// keepHeap makes the shared heap in which v is running v's own, so that no other VM waits for it. Those VMs can never
-// be loaded again. It may be called while v runs, but not at once with swapOut.
-func (v *vm) keepHeap() {
+// KeepHeap makes the shared heap in which v is running v's own, so that no other VM waits for it. Those VMs can never
+// be swapped in again. It may be called while v runs, but not at once with SwapOut.
+func (v *VM) KeepHeap() {
 	if s := v.shared; s != nil {
-		_ = setWritable(s.home, true) // It joins mappings, and so needs nothing that the system could refuse.
+		_ = setWritable(s.region, true) // It joins mappings, and so needs nothing that the system could refuse.
 		s.gone.Store(true)
 		v.shared, v.changes = nil, nil
 		s.mu.Unlock()
 	}
 }
 
-// size is how many bytes of memory v holds.
-func (v *vm) size() int {
-	if v.shared == nil {
-		return int(v.heap.size())
-	}
-	size := cap(v.changes.lines)*(wordBytes+lineBytes) + cap(v.changes.added)
-	for _, pages := range v.heap.extra {
-		size += len(pages)
-	}
-	return size
-}
+// SharedHeap gives the one that v lives in, or nil.
+func (v *VM) SharedHeap() *SharedHeap { return v.shared }
 
-// close gives v's memory back. It must not be loaded.
-func (v *vm) close(spares *spares) {
-	if v.shared == nil {
-		v.heap.close(spares)
-		return
-	}
-	v.heap.unmapExtra()
-	if v.size() <= maxChangedBytes {
-		changesPool.Put(v.changes)
-	}
-}
+// OutgrewSharing reports whether a VM in a SharedHeap has changed so much that it is costly to swap.
+func (v *VM) OutgrewSharing() bool { return v.heap.extra != nil || v.changes.size() > maxChangedBytes }

@@ -1,4 +1,4 @@
-package script
+package quickjs
 
 import qjs "modernc.org/libquickjs"
 
@@ -6,20 +6,20 @@ import qjs "modernc.org/libquickjs"
 // As with shapes, such records are taken out of their tables in an image, and filed again in each copy. The order in
 // which code sees the records is kept in a list apart from the table.
 
-// unfiledRecord is a record of the image, and the state of the collection that it belongs to.
-type unfiledRecord struct{ collection, record uintptr }
+// unhashedRecord is a record of the image, and the state of the collection that it belongs to.
+type unhashedRecord struct{ collection, record uintptr }
 
 // bucketOf gives the place in a collection's table of a key that is an object or a symbol, by the engine's own hash.
-func bucketOf(collection *qjs.TJSMapState, key value) *uintptr {
+func bucketOf(collection *qjs.TJSMapState, key Value) *uintptr {
 	const factor = 0x61c8864680b583eb
-	hash := (*payload[uint64](&key) ^ uint64(uint32(key.Ftag))) * factor >> (64 - collection.Fhash_bits)
+	hash := (*payload[uint64](&key) ^ uint64(uint32(key.c.Ftag))) * factor >> (64 - collection.Fhash_bits)
 	return at[uintptr](collection.Fhash_table + uintptr(hash)*wordBytes)
 }
 
-// unfileRecords reports false if a record was not where bucketOf would put it, as a copy would then lose it.
-func (v *vm) unfileRecords() (records []unfiledRecord, known bool) {
+// unhashRecords reports false if a record was not where bucketOf would put it, as a copy would then lose it.
+func (v *VM) unhashRecords() (records []unhashedRecord, known bool) {
 	for o := range v.objects() {
-		switch o.class() {
+		switch o.Class() {
 		case qjs.EJS_CLASS_MAP, qjs.EJS_CLASS_SET, qjs.EJS_CLASS_WEAKMAP, qjs.EJS_CLASS_WEAKSET:
 		default:
 			continue
@@ -33,10 +33,10 @@ func (v *vm) unfileRecords() (records []unfiledRecord, known bool) {
 					link = &record.Fhash_next
 					continue
 				}
-				if bucketOf(collection, record.Fkey) != &table[i] {
+				if bucketOf(collection, Value{record.Fkey}) != &table[i] {
 					return nil, false
 				}
-				records = append(records, unfiledRecord{o.data(), *link})
+				records = append(records, unhashedRecord{o.data(), *link})
 				*link, record.Fhash_next = record.Fhash_next, 0
 			}
 		}
@@ -44,10 +44,10 @@ func (v *vm) unfileRecords() (records []unfiledRecord, known bool) {
 	return records, true
 }
 
-func fileRecords(records []unfiledRecord, shift uintptr) {
+func rehashRecords(records []unhashedRecord, shift uintptr) {
 	for _, r := range records {
 		record := at[qjs.TJSMapRecord](r.record + shift)
-		bucket := bucketOf(at[qjs.TJSMapState](r.collection+shift), record.Fkey)
+		bucket := bucketOf(at[qjs.TJSMapState](r.collection+shift), Value{record.Fkey})
 		record.Fhash_next, *bucket = *bucket, r.record+shift
 	}
 }

@@ -2,15 +2,14 @@ package script
 
 import (
 	"errors"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
-	qjs "modernc.org/libquickjs"
+
+	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
 // This file is the part of the encoder that deals with the objects which JSON.stringify would empty or mangle.
@@ -67,21 +66,15 @@ func (e *encoder) refuse(what, advice string) error {
 // strict reports whether a value that would be emptied is refused. Engine version 1 left it to JSON's rules.
 func (e *encoder) strict() bool { return e.script.env.EngineVersion > 1 && e.inError == 0 }
 
-func isInvalidDate(x value) bool {
-	date := objectOf(x)
-	return date.class() == qjs.EJS_CLASS_DATE &&
-		math.IsNaN(toNumber(*at[value](uintptr(date) + unsafe.Offsetof(qjs.TJSObject{}.Fu))))
-}
-
 // instance writes an object that is not an array.
 func (e *encoder) instance(x value) error {
-	switch class := objectOf(x).class(); {
-	case class == qjs.EJS_CLASS_OBJECT, class == qjs.EJS_CLASS_ERROR, class == qjs.EJS_CLASS_PROXY,
-		class == qjs.EJS_CLASS_MODULE_NS, e.script.env.EngineVersion == 1:
-	case class == qjs.EJS_CLASS_SET, class == qjs.EJS_CLASS_MAP:
+	switch class := x.Object().Class(); {
+	case class == quickjs.ClassObject, class == quickjs.ClassError, class == quickjs.ClassProxy,
+		class == quickjs.ClassNamespace, e.script.env.EngineVersion == 1:
+	case class == quickjs.ClassSet, class == quickjs.ClassMap:
 		return e.collection(x)
 	case !e.strict():
-	case class == qjs.EJS_CLASS_REGEXP:
+	case class == quickjs.ClassRegExp:
 		return e.refuse("a RegExp", "use its source instead")
 	default:
 		name, _ := e.hiddenClass(x)
@@ -91,22 +84,22 @@ func (e *encoder) instance(x value) error {
 }
 
 func (e *encoder) collection(x value) error {
-	plain := e.call(e.script.prelude.entry(e.vm, entryPlain), e.keep(x))
+	plain := e.Call(e.script.prelude.entry(e.vm, entryPlain), e.Dup(x))
 	err := e.plainCollection(x, plain)
-	e.free(plain)
+	e.Free(plain)
 	return err
 }
 
 // plainCollection writes a Map or Set, given what the prelude made of it.
 func (e *encoder) plainCollection(x, plain value) error {
 	switch {
-	case isException(plain):
+	case plain.IsException():
 		return errThrown
-	case !isUndefined(plain) && e.hasStrayMembers(x) && e.countMembers(plain, enumerableNames) == 0:
+	case !plain.IsUndefined() && e.hasStrayMembers(x) && e.countMembers(plain, quickjs.EnumerableNames) == 0:
 		return e.refuse("an empty Map or Set with named members", "fill it with set(key, value) or add(value)")
-	case objectOf(plain).class() == qjs.EJS_CLASS_ARRAY:
+	case plain.Object().Class() == quickjs.ClassArray:
 		return e.array(plain)
-	case !isUndefined(plain):
+	case !plain.IsUndefined():
 		return e.object(plain)
 	case !e.strict():
 		return e.object(x)
@@ -116,30 +109,26 @@ func (e *encoder) plainCollection(x, plain value) error {
 
 // hiddenClass names an object's class, and reports whether the object may hold data that is in no enumerable member.
 func (e *encoder) hiddenClass(x value) (name string, hidden bool) {
-	privateFields := e.countMembers(x, qjs.MJS_GPN_PRIVATE_MASK)
-	class := e.script.enter(entryHiddenClass, e.keep(x), boolean(privateFields > 0))
-	if isUndefined(class) {
+	privateFields := e.countMembers(x, quickjs.PrivateNames)
+	class := e.script.enter(entryHiddenClass, e.Dup(x), quickjs.Boolean(privateFields > 0))
+	if class.IsUndefined() {
 		return "an object of this class", false
 	}
-	name = cleanText(read(e.vm, class), maxPathStepBytes)
-	e.free(class)
+	name = cleanText(e.Text(class), maxPathStepBytes)
+	e.Free(class)
 	return "an object of class " + name, true
 }
 
-const enumerableNames = qjs.MJS_GPN_STRING_MASK | qjs.MJS_GPN_ENUM_ONLY
-
 // hasStrayMembers reports whether a collection was filled as an object is, by x[name] = value, and must be refused.
 func (e *encoder) hasStrayMembers(x value) bool {
-	return e.strict() && e.countMembers(x, enumerableNames) > 0
+	return e.strict() && e.countMembers(x, quickjs.EnumerableNames) > 0
 }
 
-func (e *encoder) countMembers(x value, kinds int32) uint32 {
-	results := e.tls.Alloc(16)
-	defer e.tls.Free(16)
-	if qjs.XJS_GetOwnPropertyNames(e.tls, e.ctx, results, results+8, x, kinds) < 0 {
+func (e *encoder) countMembers(x value, kinds quickjs.NameKinds) int {
+	names, ok := e.OwnNames(x, kinds)
+	if !ok {
 		e.script.failWithException()
 	}
-	count := *at[uint32](results + 8)
-	qjs.XJS_FreePropertyEnum(e.tls, e.ctx, *at[uintptr](results), count)
-	return count
+	e.FreeNames(names)
+	return names.Len()
 }
