@@ -89,7 +89,7 @@ func BenchmarkLargeValue(b *testing.B) {
 }
 
 // BenchmarkBesideBusyRuns measures a run of another workflow while 200 runs of one work without end, in one turn or in
-// turns of about 100 ms. Its slowest run must take under a second or so.
+// turns of two million steps each, which is about 100 ms.
 func BenchmarkBesideBusyRuns(b *testing.B) {
 	source := workflow(`do { for (let i = 0; i < input.steps; i++); await tasks.a() } while (input.again)`)
 	for _, busy := range []string{"1e300", "2e6"} {

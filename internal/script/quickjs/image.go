@@ -1,6 +1,7 @@
 package quickjs
 
 import (
+	"runtime"
 	"slices"
 	"unsafe"
 )
@@ -28,8 +29,8 @@ type Image struct {
 // piece is a part of an image.
 type piece struct {
 	offset   uintptr
-	words    []uintptr
-	pointers []uint16 // the indexes of the words that hold addresses within the image
+	words    []uintptr // in pages that are unmapped once the Image is unreachable
+	pointers []uint16  // the indexes of the words that hold addresses within the image
 }
 
 // BuildImage calls fill with two VMs, one after the other, which must end up alike, and gives an image of the first.
@@ -87,10 +88,16 @@ func newImage(v, twin *VM) *Image {
 		extent: v.heap.top - base, touched: v.heap.touched,
 		base: base, rt: v.rt, ctx: v.ctx, free: v.heap.free, shapes: shapes, records: records,
 	}
+	// In Go's heap, the words would also let as much garbage again gather between collections.
+	memory := mustMapPages(img.extent)
+	runtime.AddCleanup(img, unmapPages, memory)
+	room := wordsAt(address(memory), img.extent)
 	for _, s := range spans {
 		for offset := s.start; offset < s.end; offset += pieceBytes {
 			size := min(pieceBytes, s.end-offset)
-			p := piece{offset: offset, words: slices.Clone(wordsAt(base+offset, size))}
+			count := copy(room, wordsAt(base+offset, size))
+			p := piece{offset: offset, words: room[:count:count]}
+			room = room[count:]
 			for i, other := range wordsAt(base+distance+offset, size) {
 				if word := p.words[i]; v.heap.inRegion(word) && other-word == distance {
 					p.pointers = append(p.pointers, uint16(i))
@@ -131,6 +138,7 @@ func (img *Image) restore(v *VM) {
 			words[i] += shift
 		}
 	}
+	runtime.KeepAlive(img)
 	img.attach(v)
 	v.rehashShapes(img.shapes, shift)
 	rehashRecords(img.records, shift)
