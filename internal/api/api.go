@@ -23,29 +23,23 @@ import (
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/engine"
 	"github.com/satay-go/satay/internal/journal"
-	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/redaction"
-	"github.com/satay-go/satay/internal/runs"
-	"github.com/satay-go/satay/internal/scheduler"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/internal/telemetry"
 )
 
 // Options is what the API is served from. The caller keeps ownership of every part.
 type Options struct {
-	Engine    *runs.Engine
-	Recovery  *recovery.Service
-	Scheduler *scheduler.Scheduler
-	Catalog   *catalog.Catalog
-	Store     *store.Store
-	Clock     *clock.Clock
-	Redactor  *redaction.Redactor
-	Metrics   *telemetry.Metrics
-	Limits    journal.Limits
-	Log       *slog.Logger
-	// Refresh brings the definitions and the clock up to date with other nodes. It is nil if there can be none.
-	Refresh func(context.Context) error
+	engine.Engine
+	Catalog  *catalog.Catalog
+	Store    *store.Store
+	Clock    *clock.Clock
+	Redactor *redaction.Redactor
+	Metrics  *telemetry.Metrics
+	Limits   journal.Limits
+	Log      *slog.Logger
 	// Token is the admin's bearer token. It is needed unless NoAuth is set.
 	Token string
 	// RunToken and ReadToken, if set, admit to the operations that openapi.yaml marks for them.
@@ -128,10 +122,6 @@ func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		c.Response().Writer = out
 		defer out.endBuilding()
-		if r := c.Request(); r.Method == http.MethodGet { // Others may wait for a run, and would block large answers.
-			begin := func() error { return out.beginBuilding(r.Context()) }
-			c.SetRequest(r.WithContext(store.BeforeLargeRead(r.Context(), begin)))
-		}
 		err := s.handle(c, op, out, next)
 		if out.bodyCharge.release(); err != nil {
 			s.writeProblem(c, out, err)
@@ -160,8 +150,8 @@ func (s *server) handle(c echo.Context, op *operation, out *redactingWriter, han
 		}
 		out.revealed = true
 	}
-	if s.Refresh != nil && s.readsMemory(c.Path()) {
-		if err := s.Refresh(c.Request().Context()); err != nil {
+	if s.hasPeers() && s.readsMemory(c.Path()) {
+		if err := s.Cluster.Refresh(c.Request().Context()); err != nil {
 			return err
 		}
 	}
@@ -174,6 +164,9 @@ func (s *server) handle(c echo.Context, op *operation, out *redactingWriter, han
 	}
 	return nil
 }
+
+// hasPeers reports whether other nodes may change what this one has in memory.
+func (s *server) hasPeers() bool { return s.Store != nil && s.Store.Shared() }
 
 // readsMemory reports whether a route's answer rests on what this node has in memory and another may have changed.
 func (s *server) readsMemory(path string) bool {

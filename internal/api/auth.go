@@ -10,7 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/calls"
 )
 
 // rank orders the roles. Each may do all that those below it may.
@@ -21,7 +21,7 @@ var tokensFor = map[Role]string{RoleRun: "the run token or the admin token", Rol
 // admit refuses a request that may not use the operation. It gives the caller's role, or "" if none is needed.
 func (s *server) admit(c echo.Context, op *operation) (Role, error) {
 	switch {
-	case op.public && strings.HasPrefix(c.Path(), runs.CallbackPath):
+	case op.public && strings.HasPrefix(c.Path(), calls.CallbackPath):
 		// No foreign page can know such a URL, and handlers come by whatever name --public-url has.
 		return "", nil
 	case op.public || s.isPage(c.Path()):

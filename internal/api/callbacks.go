@@ -13,7 +13,7 @@ import (
 func (s *server) SendCallback(c echo.Context, token CallbackToken, params SendCallbackParams) error {
 	// Anyone can reach this route, so only a handler may make the service read much. Its heartbeat proves the token.
 	if r := c.Request(); r.ContentLength < 0 || r.ContentLength > envelopeBytes || r.Header["Content-Encoding"] != nil {
-		if err := s.Engine.CallBack(r.Context(), token, &journal.Callback{Heartbeat: true}, nil); err != nil {
+		if err := s.Calls.CallBack(r.Context(), token, &journal.Callback{Heartbeat: true}, nil); err != nil {
 			return err
 		}
 	}
@@ -46,7 +46,7 @@ func (s *server) SendHeartbeat(c echo.Context, token CallbackToken) error {
 
 func (s *server) callBack(c echo.Context, token string, callback *journal.Callback) error {
 	r := c.Request()
-	if err := s.Engine.CallBack(r.Context(), token, callback, r.Header["Satay-Usage"]); err != nil {
+	if err := s.Calls.CallBack(r.Context(), token, callback, r.Header["Satay-Usage"]); err != nil {
 		return err
 	}
 	return reply(c, http.StatusOK, CallbackReceipt{Identity: callback.Identity})

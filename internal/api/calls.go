@@ -11,6 +11,11 @@ import (
 
 func (s *server) GetRunCall(c echo.Context, id RunID, identity string, _ GetRunCallParams) error {
 	events, err := s.Store.CallEvents(c.Request().Context(), id, identity)
+	for i := 0; i < len(events) && err == nil; i++ {
+		if events[i].Identity() != "" {
+			err = s.loadValues(c, &events[i].Value)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -26,8 +31,8 @@ func (s *server) GetRunCall(c echo.Context, id RunID, identity string, _ GetRunC
 		Ordinal:        call.Ordinal,
 		Key:            orNull(call.Key),
 		Status:         CallStatus(call.Status),
-		Input:          call.Input,
-		Output:         call.Output,
+		Input:          call.Input.Data,
+		Output:         call.Output.Data,
 		Error:          showError(call.Error),
 		IdempotencyKey: call.IdempotencyKey,
 		Reused:         call.Reused,
@@ -45,7 +50,7 @@ func showAttempt(attempt *views.Attempt) Attempt {
 		FinishedAt: timeOrNull(attempt.FinishedAt),
 		Error:      showError(attempt.Error),
 		Status:     orNull(attempt.Status),
-		Body:       attempt.Body,
+		Body:       attempt.Body.Data,
 		NextDelay:  attempt.NextDelay,
 		Usage:      attempt.Usage,
 	}

@@ -41,5 +41,5 @@ func (s *server) SettleRun(c echo.Context, id RunID) error {
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, s.showRun(&run))
+	return s.replyRun(c, http.StatusOK, &run)
 }

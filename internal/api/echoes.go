@@ -21,9 +21,8 @@ func (s *server) hideEchoesOfNode(node *views.Node, echoes *redaction.Echoes) {
 	if node == nil {
 		return
 	}
-	node.Input, node.Output = s.Redactor.WithoutEchoes(node.Input, echoes), s.Redactor.WithoutEchoes(node.Output, echoes)
 	node.Error = node.Error.WithoutEchoes(s.Redactor, echoes)
-	for i := range node.Attempts {
-		node.Attempts[i].Body = s.Redactor.WithoutEchoes(node.Attempts[i].Body, echoes)
+	for _, v := range node.Values() {
+		v.Data = s.Redactor.WithoutEchoes(v.Data, echoes)
 	}
 }

@@ -28,7 +28,7 @@ func (f *fixture) plantFailure(runID string, failure *journal.Error) {
 	revision, err := f.Store.Revision(f.t.Context())
 	require.NoError(f.t, err)
 	require.NoError(f.t, f.Store.Commit(&store.Step{
-		Opening: &journal.Opening{Run: journal.Run{ID: runID, Workflow: "w", CreatedAt: clock.Origin}, Events: events},
+		NewRun: &journal.NewRun{Run: journal.Run{ID: runID, Workflow: "w", CreatedAt: clock.Origin}, Events: events},
 		Change: journal.Change{
 			RunID: runID, Summary: &journal.Summary{Status: journal.Cancelled, FinishedAt: clock.Origin, Error: failure},
 		},

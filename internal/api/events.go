@@ -6,7 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
 
-	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/signals"
 )
 
 func (s *server) SendEvent(c echo.Context, params SendEventParams) error {
@@ -41,7 +41,7 @@ func (s *server) sendEvent(c echo.Context, runID string, keyHeader *string) erro
 	if err != nil {
 		return err
 	}
-	receipt, err := s.Engine.Send(&runs.Event{
+	receipt, err := s.Signals.Send(&signals.Message{
 		RunID:          runID,
 		Type:           request.EventType,
 		Key:            string(request.Key),

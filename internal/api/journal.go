@@ -18,6 +18,9 @@ type EventPayload = json.RawMessage
 func (s *server) ListRunEvents(c echo.Context, id RunID, params ListRunEventsParams) error {
 	events, more, err := s.Store.Events(c.Request().Context(), id,
 		valueOr(params.After, 0), valueOr(params.Limit, defaultEventsPerPage))
+	if err == nil {
+		err = s.loadEvents(c, events)
+	}
 	if err != nil {
 		return err
 	}
@@ -50,7 +53,7 @@ func (s *server) showEvent(runID string, event *journal.Event) (Event, error) {
 	return Event{
 		Seq:     event.Seq,
 		EventID: event.ID(runID),
-		Type:    EventType(event.Type),
+		Type:    EventType(journal.TypeName(event.Body)),
 		TS:      event.Time,
 		Payload: payload,
 	}, err

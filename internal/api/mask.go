@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -27,12 +28,12 @@ func (s *server) forkInput(ctx context.Context, sourceID string, input Value) (V
 	}
 	created, _, err := s.Store.Events(ctx, sourceID, 0, 1)
 	if err == nil {
-		err = s.Engine.RefreshEchoes(ctx)
+		err = cmp.Or(s.Store.LoadValues(ctx, &created[0].Value), s.refreshEchoes(ctx))
 	}
 	if err != nil {
 		return nil, err
 	}
-	input, err = s.Redactor.Unmask(input, created[0].Value, created[0].Payload.Echoes...)
+	input, err = s.Redactor.Unmask(input, created[0].Value.Data, created[0].Echoes...)
 	if mask, ok := errors.AsType[*redaction.MaskError](err); ok {
 		return nil, invalidf("the mask in %s cannot stand for the source's value, because %s; write the real value",
 			fieldName(append([]string{field}, mask.Path...)), mask.Reason)

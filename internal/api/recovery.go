@@ -138,6 +138,9 @@ func showRetried(result *recovery.Retried) RetriedRun {
 }
 
 func (s *server) replyPlan(c echo.Context, source *journal.Run, plan *recovery.Plan, err error) error {
+	if err == nil {
+		err = s.loadValues(c, &source.Result)
+	}
 	if err != nil {
 		return err
 	}

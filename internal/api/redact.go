@@ -50,6 +50,20 @@ func (w *redactingWriter) Flush() {
 	_ = http.NewResponseController(w.next).Flush()
 }
 
+// sendPart redacts a document whose only member is a list that is not empty, and sends its items as the next of one
+// longer list. So an answer of any size is never in memory whole.
+func (w *redactingWriter) sendPart(document []byte, last bool) {
+	document = w.redact(document)
+	if !last {
+		document = document[:bytes.LastIndexByte(document, ']')]
+	}
+	if w.sent {
+		document = document[bytes.IndexByte(document, '['):]
+		document[0] = ','
+	}
+	w.sendPaced(document)
+}
+
 // discard forgets what is held, and reports whether the response can still be replaced by another.
 func (w *redactingWriter) discard() bool {
 	w.status, w.held = 0, nil
@@ -102,10 +116,10 @@ func (w *redactingWriter) redactLines(lines []byte) []byte {
 // refreshEchoes comes between reading a run's values and sending them, since another node may just have stored a secret
 // in them.
 func (s *server) refreshEchoes(ctx context.Context) error {
-	if s.Refresh == nil {
+	if !s.hasPeers() {
 		return nil
 	}
-	return s.Engine.RefreshEchoes(ctx)
+	return s.Cluster.RefreshEchoes(ctx)
 }
 
 // serveAsset answers with a file that is built into the binary. Such a file holds nothing of a user's, and redaction

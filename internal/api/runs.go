@@ -8,7 +8,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
-	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/starts"
 	"github.com/satay-go/satay/internal/telemetry"
 )
 
@@ -38,7 +38,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	}
 	wait := newWait(c, params.Wait, params.Follow)
 	traceparent, tracestate := telemetry.TraceContext(c.Request().Header)
-	run, created, err := s.Engine.Start(c.Request().Context(), runs.Start{
+	run, created, err := s.Starts.Start(c.Request().Context(), starts.Request{
 		Workflow:     request.Workflow,
 		Input:        request.Input,
 		Key:          key,
@@ -61,7 +61,7 @@ func (s *server) GetRun(c echo.Context, id RunID, _ GetRunParams) error {
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, s.showRun(&run))
+	return s.replyRun(c, http.StatusOK, &run)
 }
 
 func (s *server) DeleteRun(c echo.Context, id RunID) error {
@@ -74,17 +74,17 @@ func (s *server) DeleteRun(c echo.Context, id RunID) error {
 func (s *server) GetRunResult(c echo.Context, id RunID, params GetRunResultParams) error {
 	ctx, wait := c.Request().Context(), duration(valueOr(params.Wait, 0))
 	deadline := time.Now().Add(wait)
-	run, err := s.Engine.Await(ctx, id, wait)
+	run, err := s.Watchers.Await(ctx, id, wait)
 	if err == nil && valueOr(params.Follow, true) {
-		run, err = s.Engine.Follow(ctx, &run, deadline)
+		run, err = s.Watchers.Follow(ctx, &run, deadline)
 	}
 	if err != nil {
 		return err
 	}
 	if !run.Status.Terminal() {
-		return reply(c, http.StatusAccepted, s.showRun(&run))
+		return s.replyRun(c, http.StatusAccepted, &run)
 	}
-	return reply(c, http.StatusOK, s.showRun(&run))
+	return s.replyRun(c, http.StatusOK, &run)
 }
 
 func (s *server) CancelRun(c echo.Context, id RunID, params CancelRunParams) error {
@@ -93,11 +93,11 @@ func (s *server) CancelRun(c echo.Context, id RunID, params CancelRunParams) err
 		return err
 	}
 	cancel := journal.Cancel{Reason: valueOr(request.Reason, ""), Graceful: valueOr(request.Graceful, false)}
-	run, err := s.Engine.Cancel(c.Request().Context(), id, cancel, valueOr(params.Follow, true))
+	run, err := s.Signals.Cancel(c.Request().Context(), id, cancel, valueOr(params.Follow, true))
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, s.showRun(&run))
+	return s.replyRun(c, http.StatusOK, &run)
 }
 
 func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
@@ -147,25 +147,33 @@ func (s *server) replyNewRun(c echo.Context, run *journal.Run, created bool, wai
 	bodyChargeOf(c).release()
 	// A read that fails does not fail a request that made a run: the caller must still learn that it exists.
 	if wait.whileCreating == 0 && !wait.deadline.IsZero() && !run.Status.Terminal() {
-		if latest, err := s.Engine.Await(ctx, run.ID, time.Until(wait.deadline)); err == nil {
+		if latest, err := s.Watchers.Await(ctx, run.ID, time.Until(wait.deadline)); err == nil {
 			*run = latest
 		}
 	}
 	if wait.follow && run.ContinuedAs != "" {
-		last, err := s.Engine.Follow(ctx, run, wait.deadline)
+		last, err := s.Watchers.Follow(ctx, run, wait.deadline)
 		if err != nil && !created {
 			return err
 		}
 		*run = last
 	}
 	c.Response().Header().Set(echo.HeaderLocation, location)
-	return reply(c, createdOrOK(created), s.showRun(run))
+	return s.replyRun(c, createdOrOK(created), run)
 }
 
+func (s *server) replyRun(c echo.Context, status int, run *journal.Run) error {
+	if err := s.loadValues(c, &run.Result); err != nil {
+		return err
+	}
+	return reply(c, status, s.showRun(run))
+}
+
+// showRun takes a run whose result is loaded.
 func (s *server) showRun(run *journal.Run) *Run {
 	shown, echoes := *run, redaction.NewEchoes(run.Echoes)
 	shown.Error = run.Error.WithoutEchoes(s.Redactor, echoes)
-	return &Run{RunSummary: showRunSummary(&shown), Result: s.Redactor.WithoutEchoes(run.Result, echoes)}
+	return &Run{RunSummary: showRunSummary(&shown), Result: s.Redactor.WithoutEchoes(run.Result.Data, echoes)}
 }
 
 func showRunSummary(run *journal.Run) RunSummary {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -26,17 +27,19 @@ const (
 // stream sends one run's journal to one client.
 type stream struct {
 	*server
-	out   *echo.Response
-	runID string
-	after int64 // the last seq that the client has
+	request echo.Context
+	out     *echo.Response
+	runID   string
+	after   int64 // the last seq that the client has
 }
 
 func (s *server) StreamRunEvents(c echo.Context, id RunID, params StreamRunEventsParams) error {
 	ctx := c.Request().Context()
-	watch := s.Engine.Watch(id)
+	watch := s.Watchers.Watch(id)
 	defer watch.Close()
 	// A reconnecting EventSource repeats its first URL, so the header is more recent than the query.
-	st := &stream{server: s, out: c.Response(), runID: id, after: valueOr(params.LastEventID, valueOr(params.After, 0))}
+	st := &stream{server: s, request: c, out: c.Response(), runID: id}
+	st.after = valueOr(params.LastEventID, valueOr(params.After, 0))
 	switch over, err := st.over(ctx); {
 	case err != nil:
 		return err
@@ -101,7 +104,7 @@ func (st *stream) catchUp(ctx context.Context) (ended bool, err error) {
 			// A client whose place is past the journal's end would never be sent a terminal event.
 			return st.over(ctx)
 		}
-		if err := st.refreshEchoes(ctx); err != nil {
+		if err := cmp.Or(st.loadEvents(st.request, events), st.refreshEchoes(ctx)); err != nil {
 			return false, err
 		}
 		if ended, err = st.send(events); err != nil {
@@ -122,7 +125,7 @@ func (st *stream) send(events []journal.Event) (ended bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		st.after, ended = shown.Seq, events[i].Type.Terminal()
+		st.after, ended = shown.Seq, journal.Is[journal.Ending](events[i])
 		events[i] = journal.Event{} // A slow client then holds the page once, and not twice.
 		// The writer only appends to memory. If the flush fails, the request's context ends.
 		_, _ = fmt.Fprintf(st.out, "id: %d\ndata: %s\n", shown.Seq, line)

@@ -30,7 +30,7 @@ func (s *server) GetRunTree(c echo.Context, id RunID, _ GetRunTreeParams) error 
 		FinishedAt:   timeOrNull(tree.FinishedAt),
 		Nodes:        convert(tree.Nodes, func(node **views.Node) Node { return showNode(*node) }),
 		Resumes: convert(tree.Resumes, func(e *journal.Event) Resume {
-			return Resume{Seq: e.Seq, TS: e.Time, Interrupted: e.Payload.Interrupted}
+			return Resume{Seq: e.Seq, TS: e.Time, Interrupted: e.Body.(journal.WorkflowResumed).Interrupted}
 		}),
 		Usage:       tree.Usage.Total,
 		UsageOwn:    tree.Usage.Own,
@@ -43,7 +43,7 @@ func (s *server) GetRunTree(c echo.Context, id RunID, _ GetRunTreeParams) error 
 		}),
 	}
 	if e := tree.Fork; e != nil {
-		shown.Fork = &ForkPoint{SourceRunID: e.Payload.SourceRunID, ForkPointSeq: e.Payload.ForkPointSeq, ForkedAt: e.Time}
+		shown.Fork = &ForkPoint{SourceRunID: e.SourceRunID, ForkPointSeq: e.ForkPointSeq, ForkedAt: e.Time}
 	}
 	return reply(c, http.StatusOK, shown)
 }

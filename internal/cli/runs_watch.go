@@ -55,11 +55,15 @@ func (c *runsWatch) follow(
 }
 
 func printEvent(w io.Writer, colours palette, message *satay.Message) error {
-	var sent struct{ Payload journal.Payload }
+	var sent struct{ Payload json.RawMessage }
 	if err := json.Unmarshal(message.JSON, &sent); err != nil {
 		return fmt.Errorf("read event %d: %w", message.Seq, err)
 	}
-	event := journal.Event{Seq: message.Seq, Type: journal.Type(message.Type), Time: message.TS, Payload: sent.Payload}
-	_, err := fmt.Fprintln(w, colours.paintEvent(views.Line(&event)))
+	body, err := journal.ParseBody(string(message.Type), sent.Payload)
+	if err != nil {
+		return fmt.Errorf("read event %d (--json prints it as it is): %w", message.Seq, err)
+	}
+	event := journal.Event{Seq: message.Seq, Time: message.TS, Body: body}
+	_, err = fmt.Fprintln(w, colours.paintEvent(views.Line(&event)))
 	return err
 }

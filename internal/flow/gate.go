@@ -1,4 +1,4 @@
-// Package flow answers one question: may this task start an attempt now?
+// Package flow says what may begin now: a Gate for the attempts of tasks, and an Admission for the starts of runs.
 package flow
 
 import (
@@ -136,7 +136,15 @@ func (g *Gate) Room(ctx context.Context, task string) (int, error) {
 		return room, nil
 	}
 	inFlight, calledBack, err := g.opts.Store.Slots(ctx, task)
-	return min(room, limits.Concurrency-inFlight-calledBack), err
+	// Attempts from before the task had a concurrency have no rows, so this node's own count may be the higher.
+	return min(room, limits.Concurrency-max(inFlight, g.Taken(task))-calledBack), err
+}
+
+// Taken counts the task's attempts on this node.
+func (g *Gate) Taken(task string) int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.taken[task]
 }
 
 func (g *Gate) roomHere(task string, limits Limits) int {

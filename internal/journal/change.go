@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -11,6 +11,8 @@ type Change struct {
 	Events []Event
 	// Summary is set when the run's status or warnings changed.
 	Summary *Summary
+	// InFlight counts the run's attempts whose requests are open after the step.
+	InFlight int
 	// Owned says that the run stays with this node after the step: it has attempts in flight, or code about to run.
 	Owned bool
 
@@ -19,9 +21,9 @@ type Change struct {
 	Drop []string
 
 	Waits   []WaitChange
-	Signals []Signal
-	// Openings are the runs that the step starts: children, and the run that continues this one.
-	Openings []Opening
+	Signals []AddressedSignal
+	// NewRuns are the runs that the step starts: children, and the run that continues this one.
+	NewRuns []NewRun
 }
 
 // Summary is the part of a Run that steps change.
@@ -44,7 +46,7 @@ type WorkState string
 // The states of work.
 const (
 	WorkDue      WorkState = "due"       // a call's next attempt
-	WorkInFlight WorkState = "in_flight" // a call's open request
+	WorkInFlight WorkState = "in_flight" // a call's open request, if it is counted or can be called back
 	WorkCallback WorkState = "callback"  // a call's callback: due when it is overdue
 	WorkTimer    WorkState = "timer"     // a timer, or a wait: due at its timeout, or when an event may have come
 	WorkInput    WorkState = "input"     // a Signal
@@ -62,42 +64,13 @@ type Work struct {
 // AdvanceItem is the input row of a run whose code has not yet seen its last event.
 const AdvanceItem = "!advance"
 
+// AdvanceWork is that row.
+func AdvanceWork(dueAt time.Time) Work {
+	return Work{Item: AdvanceItem, State: WorkInput, DueAt: dueAt}
+}
+
 // ResumeItem is the input row of a run that must take a step to find its lost attempts, or to get past a fault.
 const ResumeItem = "!resume"
-
-// Signal is an input for another run, or for one that another node may own. It travels as a row of the scheduler
-// table. One of which no member is set is of a kind that only a newer node knows.
-type Signal struct {
-	To string `json:"-"`
-	// Child says that a child of the receiver changed its status.
-	Child    *Parent   `json:"child,omitempty"`
-	Cancel   *Cancel   `json:"cancel,omitempty"`
-	Callback *Callback `json:"callback,omitempty"`
-}
-
-// Callback is what a handler reports after its request: a heartbeat, the Error of an Attempt, or else a Result.
-type Callback struct {
-	Identity  string          `json:"identity"`
-	Nonce     string          `json:"nonce,omitempty"` // of the run that made the call
-	Heartbeat bool            `json:"heartbeat,omitempty"`
-	Attempt   int             `json:"attempt,omitempty"`
-	Error     *Error          `json:"error,omitempty"`
-	Final     bool            `json:"final,omitempty"`
-	Usage     json.RawMessage `json:"usage,omitempty"` // a JSON array
-	Result    json.RawMessage `json:"result,omitempty"`
-	// Blob is the hash under which the store keeps a large Result.
-	Blob string `json:"blob,omitempty"`
-	// Echoed is as in an Outcome.
-	Echoed []string `json:"-"`
-}
-
-// Cancel asks a run to stop.
-type Cancel struct {
-	Reason   string `json:"reason"`
-	Graceful bool   `json:"graceful,omitempty"`
-	// FromParent makes the request follow a child that continued as a new run.
-	FromParent bool `json:"from_parent,omitempty"`
-}
 
 // Wait is what an open wait accepts.
 type Wait struct {
@@ -113,22 +86,27 @@ type WaitChange struct {
 	Opened, Closed bool
 	// Parked takes an open wait out of the line for events. Unparked puts it at the end of that, unless it is in it.
 	Parked, Unparked bool
-	// Consumed is the Position of the event that closed it. The step is refused if that event is gone.
+	// Consumed is the Position of the message that closed it. The step is refused if that message is gone.
 	Consumed int64
 	// TimedOut makes the store refuse the step if an event arrived by the deadline after all.
 	TimedOut bool
 }
 
-// Sent is an event in the inbox.
-type Sent struct {
-	Position int64
-	Type     string
-	Key      string
-	Payload  json.RawMessage
+// Message is an event that a user sent, while it is in the inbox. A wait that takes it records ExternalEventReceived.
+type Message struct {
+	Position   int64
+	Type, Key  string
+	ReceivedAt time.Time
+	Payload    Value
 }
 
-// Opening is a new run with the start of its journal.
-type Opening struct {
+// Accepts reports whether the wait may take a message that is addressed to its run, or to any.
+func (w *Wait) Accepts(m *Message) bool {
+	return m.Key == w.Key && slices.Contains(w.Types, m.Type) && (w.Deadline.IsZero() || !m.ReceivedAt.After(w.Deadline))
+}
+
+// NewRun is a run that is about to be stored, with the start of its journal.
+type NewRun struct {
 	Run    Run
 	Events []Event
 	Twins  []Twin
@@ -139,6 +117,6 @@ type Opening struct {
 	Chain string
 	// RetryOf names the run whose retried_as this one becomes, and whose inbox it takes over.
 	RetryOf string
-	// Inbox is the events that a retry had from its source and left unread, for its successor.
-	Inbox []Sent
+	// Inbox is the messages that a retry had from its source and left unread, for its successor.
+	Inbox []Message
 }

@@ -2,33 +2,22 @@ package journal
 
 import "github.com/satay-go/satay/internal/redaction"
 
-// EchoesOf gives all that a journal knows, with some more.
+// EchoesOf gives all the echoes that a journal lists, and those in more.
 func EchoesOf(events []Event, more ...string) *redaction.Echoes {
 	echoes := redaction.NewEchoes(more)
 	for i := range events {
-		echoes.Add(events[i].Payload.Echoes)
+		echoes.Add(events[i].Echoes)
 	}
 	return echoes
 }
 
-// MarkEchoes lists in an event those of echoes that its value or its error's data holds.
-func (e *Event) MarkEchoes(echoes *redaction.Echoes) {
-	if echoes.Empty() {
-		return
-	}
-	values := [][]byte{e.Value}
-	for err := e.Payload.Error; err != nil; err = err.Cause {
-		values = append(values, err.Data)
-	}
-	e.Payload.Echoes = echoes.In(values...)
-}
-
-// WithoutEchoes gives an event with the mask in place of the echoes that it lists.
+// WithoutEchoes gives an event, whose value must be loaded, with the mask in place of the echoes that it lists.
 func (e *Event) WithoutEchoes(r *redaction.Redactor) Event {
 	shown := *e
-	if p := &shown.Payload; len(p.Echoes) > 0 {
-		echoes := redaction.NewEchoes(p.Echoes)
-		shown.Value, p.Error, p.Echoes = r.WithoutEchoes(e.Value, echoes), p.Error.WithoutEchoes(r, echoes), nil
+	if len(e.Echoes) > 0 {
+		echoes := redaction.NewEchoes(e.Echoes)
+		shown.Value, shown.Echoes = JSON(r.WithoutEchoes(e.Value.Data, echoes)), nil
+		shown.EditError(func(err *Error) *Error { return err.WithoutEchoes(r, echoes) })
 	}
 	return shown
 }

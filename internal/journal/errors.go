@@ -103,6 +103,11 @@ func NodeFault(cause error) error {
 	}
 }
 
+// OnlyNewerNodeKnows refuses work on something that a newer release has stored. This node must leave it alone.
+func OnlyNewerNodeKnows(what string) error {
+	return Refuse(Unavailable, NodeFaultError, "the run has %s, which only a newer node knows", what)
+}
+
 // Stopping refuses a request because the service is stopping.
 func Stopping() error {
 	return Refuse(Unavailable, "ServiceStoppingError", "the service is stopping; send the request again")

@@ -10,69 +10,101 @@ import (
 	"time"
 )
 
-// Type names what an event records.
-type Type string
+// Event is one entry of a run's journal.
+type Event struct {
+	Seq  int64
+	Time time.Time
+	Body Body
+	// Value is the user's value that goes with the body, if its type has one.
+	Value Value
+	// Echoes lists the texts that reads must mask in Value and in the data of the body's error. The run hides them from
+	// then on.
+	Echoes []string
+}
 
-// The types of event. They are stored and public, so none may be renamed.
-const (
-	WorkflowCreated         Type = "WorkflowCreated"
-	TaskScheduled           Type = "TaskScheduled"
-	TaskAttemptStarted      Type = "TaskAttemptStarted"
-	TaskAttemptAccepted     Type = "TaskAttemptAccepted"
-	TaskAttemptFailed       Type = "TaskAttemptFailed"
-	TaskCompleted           Type = "TaskCompleted"
-	TaskFailed              Type = "TaskFailed"
-	TimerCreated            Type = "TimerCreated"
-	TimerFired              Type = "TimerFired"
-	EventWaitStarted        Type = "EventWaitStarted"
-	ExternalEventReceived   Type = "ExternalEventReceived"
-	ChildWorkflowScheduled  Type = "ChildWorkflowScheduled"
-	ChildWorkflowCompleted  Type = "ChildWorkflowCompleted"
-	ChildWorkflowFailed     Type = "ChildWorkflowFailed"
-	WorkflowWaiting         Type = "WorkflowWaiting"
-	WorkflowResumed         Type = "WorkflowResumed"
-	WorkflowCancelRequested Type = "WorkflowCancelRequested"
-	WorkAbandoned           Type = "WorkAbandoned"
-	RunForked               Type = "RunForked"
-	WorkflowCompleted       Type = "WorkflowCompleted"
-	WorkflowFailed          Type = "WorkflowFailed"
-	WorkflowCancelled       Type = "WorkflowCancelled"
-)
+// Is reports whether an event's body is a T, which may be one of the interfaces in kinds.go.
+func Is[T Body](e Event) bool {
+	_, is := e.Body.(T)
+	return is
+}
 
-// Known reports whether this release has the type. A journal with any other was written by a newer one.
-func (t Type) Known() bool {
-	switch t {
-	case WorkflowCreated, TaskAttemptStarted, TaskAttemptAccepted, TaskAttemptFailed, WorkflowWaiting, WorkflowResumed,
-		WorkflowCancelRequested, WorkAbandoned, RunForked:
-		return true
-	default:
-		return t.Schedules() || t.Settles() || t.Terminal()
+// Created gives the body of a journal's first event.
+func Created(events []Event) WorkflowCreated { return events[0].Body.(WorkflowCreated) }
+
+// ID is the event's public id within the run that holds it.
+func (e *Event) ID(runID string) string {
+	return Digest(runID, strconv.FormatInt(e.Seq, 10))[:32]
+}
+
+// Identity names the op that the event is about, or is "" if it is about the whole run.
+func (e *Event) Identity() string {
+	switch b := e.Body.(type) {
+	case AboutCall:
+		return b.Subject().Identity
+	case Scheduling:
+		return b.Scheduled().Name
+	case Settling:
+		return b.Settled().Name
+	}
+	return ""
+}
+
+// Failure gives the error in the event's body, or nil.
+func (e *Event) Failure() (failure *Error) {
+	copied := *e
+	copied.EditError(func(err *Error) *Error { failure = err; return err })
+	return failure
+}
+
+// EditError replaces the error in the event's body, if its type has one. edit may be given nil.
+func (e *Event) EditError(edit func(*Error) *Error) {
+	switch b := e.Body.(type) {
+	case TaskAttemptFailed:
+		b.Error = edit(b.Error)
+		e.Body = b
+	case TaskFailed:
+		b.Error = edit(b.Error)
+		e.Body = b
+	case ChildWorkflowFailed:
+		b.Error = edit(b.Error)
+		e.Body = b
+	case WorkAbandoned:
+		b.Error = edit(b.Error)
+		e.Body = b
+	case WorkflowFailed:
+		b.Error = edit(b.Error)
+		e.Body = b
+	case WorkflowCancelled:
+		b.Error = edit(b.Error)
+		e.Body = b
 	}
 }
 
-// Terminal reports whether an event of this type ends its run.
-func (t Type) Terminal() bool {
-	return t == WorkflowCompleted || t == WorkflowFailed || t == WorkflowCancelled
+// Usage gives the JSON array of usage entries in the event's body, or nil.
+func (e *Event) Usage() (usage json.RawMessage) {
+	copied := *e
+	copied.EditUsage(func(list []byte) []byte { usage = list; return list })
+	return usage
 }
 
-// Schedules reports whether an event of this type opens a call, timer, wait or child.
-func (t Type) Schedules() bool {
-	return t == TaskScheduled || t == TimerCreated || t == EventWaitStarted || t == ChildWorkflowScheduled
-}
-
-// Settles reports whether an event of this type closes a call, timer, wait or child, and so reaches workflow code.
-func (t Type) Settles() bool {
-	switch t {
-	case TaskCompleted, TaskFailed, TimerFired, ExternalEventReceived, ChildWorkflowCompleted, ChildWorkflowFailed:
-		return true
-	default:
-		return false
+// EditUsage replaces the usage in the event's body, if its type has any. edit may be given nil.
+func (e *Event) EditUsage(edit func([]byte) []byte) {
+	switch b := e.Body.(type) {
+	case TaskAttemptAccepted:
+		b.Usage = edit(b.Usage)
+		e.Body = b
+	case TaskAttemptFailed:
+		b.Usage = edit(b.Usage)
+		e.Body = b
+	case TaskCompleted:
+		b.Usage = edit(b.Usage)
+		e.Body = b
 	}
 }
 
-// ValueName is the payload member under which readers find the user's value in an event of this type.
-func (t Type) ValueName() string {
-	switch t {
+// ValueName is the payload member under which readers find the value that goes with a body.
+func ValueName(b Body) string {
+	switch b.(type) {
 	case WorkflowCreated, TaskScheduled, ChildWorkflowScheduled:
 		return "input_ref"
 	case TaskAttemptFailed, TaskFailed:
@@ -86,53 +118,24 @@ func (t Type) ValueName() string {
 	}
 }
 
-// Event is one entry of a run's journal.
-type Event struct {
-	Seq     int64
-	Type    Type
-	Time    time.Time
-	Payload Payload
-	// Value is the user's value, as raw JSON, or nil if the event has none. It is kept apart from Payload so that it
-	// is never decoded, and so that a large one can be stored outside the event's row.
-	Value json.RawMessage
-	// Elided says that the event has a value, which was left in the store to save memory.
-	Elided bool
-}
-
-// ID is the event's public id within the run that holds it.
-func (e *Event) ID(runID string) string {
-	return Digest(runID, strconv.FormatInt(e.Seq, 10))[:32]
-}
-
-// PublicPayload is the payload as the API shows it: with the value under its "_ref" name.
+// PublicPayload is the event's body as the API shows it, with its value, which must be loaded, under its "_ref" name.
 func (e *Event) PublicPayload() (json.RawMessage, error) {
-	// The nonce would make journals differ under a seed, and a tracestate is other systems' data, which nothing redacts.
-	shown := e.Payload
-	shown.Nonce, shown.Tracestate, shown.Echoes = "", "", nil
-	out, err := shown.AppendJSON(nil)
-	if err != nil {
-		return nil, err
+	shown := e.Body
+	if created, ok := shown.(WorkflowCreated); ok {
+		// The nonce would make journals differ under a seed. A tracestate is other systems' data, which nothing redacts.
+		created.Nonce, created.Tracestate = "", ""
+		shown = created
 	}
-	if e.Type == TaskAttemptFailed && e.Payload.NextDelay == nil {
-		out = addMember(out, "next_delay", Null)
+	object, err := Marshal(shown)
+	if err != nil || e.Value.Data == nil {
+		return object, err
 	}
-	if e.Value != nil {
-		out = addMember(out, e.Type.ValueName(), e.Value)
-	}
-	return out, nil
-}
-
-func addMember(object []byte, name string, value []byte) []byte {
-	object = object[:len(object)-1]
-	if len(object) > 1 {
+	if object = object[:len(object)-1]; len(object) > 1 {
 		object = append(object, ',')
 	}
-	object = append(strconv.AppendQuote(object, name), ':')
-	return append(append(object, value...), '}')
+	object = append(strconv.AppendQuote(object, ValueName(e.Body)), ':')
+	return append(append(object, e.Value.Data...), '}'), nil
 }
-
-// Null is the JSON value that stands for "nothing".
-var Null = json.RawMessage("null")
 
 // Marshal is json.Marshal without HTML escaping, which would change the text of users' values.
 func Marshal(v any) ([]byte, error) {

@@ -28,6 +28,22 @@ type Identity struct {
 	Key string `json:"key,omitempty"`
 }
 
+func newIdentity(kind Kind, name string, ordinal *int, key string) Identity {
+	id := Identity{Kind: kind, Name: name, Key: key}
+	if ordinal != nil {
+		id.Ordinal = *ordinal
+	}
+	return id
+}
+
+// OrdinalOrNil gives the ordinal as events have it: only where there is no key.
+func (id Identity) OrdinalOrNil() *int {
+	if id.Key != "" {
+		return nil
+	}
+	return new(id.Ordinal)
+}
+
 // maxWaitName keeps the identity of a wait for many types short enough for a database's index.
 const maxWaitName = 512
 

@@ -1,9 +1,6 @@
 package journal
 
-import (
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // Status is where a run stands.
 type Status string
@@ -55,7 +52,7 @@ type Run struct {
 	Status      Status
 	CreatedAt   time.Time
 	FinishedAt  time.Time
-	Result      json.RawMessage // only when completed, and never in a list
+	Result      Value // only when completed, and never in a list
 	Error       *Error
 	Warnings    []Warning
 	Labels      map[string]string

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"unicode"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -43,7 +44,7 @@ func (v Volatile) Add(value, other []byte) {
 		if others[pointer] == nil || bytes.Equal(text, others[pointer]) {
 			continue
 		}
-		part := VolatilePart{Text: text}
+		part := VolatilePart{Text: bytes.Clone(text)}
 		if text[0] == '"' {
 			part.Head, part.Tail = commonEnds(text, others[pointer])
 		}
@@ -111,6 +112,9 @@ func (v Volatile) replace(value []byte, with func(p VolatilePart, text []byte) [
 	}
 	return append(out, value[copied:]...)
 }
+
+// asReceived admits all the JSON that users' values may be.
+var asReceived = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 type span struct{ start, end int }
 

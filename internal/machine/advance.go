@@ -19,8 +19,9 @@ func (m *Machine) settled() {
 // catchUp lets the run's code see the last event, which an earlier step recorded.
 func (m *Machine) catchUp() {
 	m.behind = false
-	if m.state.last == journal.WorkflowCreated || m.state.last == journal.RunForked {
-		m.step.Warnings = m.run.Warnings // It was opened with them, perhaps in another run's step.
+	switch m.state.last.(type) {
+	case journal.WorkflowCreated, journal.RunForked:
+		m.ready.Warnings = m.run.Warnings // It was opened with them, perhaps in another run's step.
 		m.reopenCalls()
 	}
 	m.advance()
@@ -28,16 +29,16 @@ func (m *Machine) catchUp() {
 
 // advance runs the workflow's code until it waits or ends, and schedules all that it asks for.
 func (m *Machine) advance() {
-	m.step.RanCode = true
+	m.ready.RanCode = true
 	for m.sync() {
-		switch asks := m.replay.unscheduled(); {
-		case m.replay.end != nil && m.lingers():
+		switch commands := m.replay.unscheduled(); {
+		case m.replay.end != nil && m.awaitingCleanup():
 			return
 		case m.replay.end != nil:
-			m.finish(m.replay.end, slices.Clone(asks))
+			m.finish(m.replay.end, slices.Clone(commands))
 		case m.windDown():
-		case len(asks) > 0:
-			m.schedule(asks)
+		case len(commands) > 0:
+			m.schedule(commands)
 		case m.reuseNext():
 		case m.releaseHeld():
 		case len(m.state.open) == 0:
@@ -56,7 +57,7 @@ func (m *Machine) sync() bool {
 	}
 	err := m.replay.catchUp()
 	m.hideInLogs(m.replay.logs)
-	m.step.Logs, m.replay.logs = append(m.step.Logs, m.replay.logs...), nil
+	m.ready.Logs, m.replay.logs = append(m.ready.Logs, m.replay.logs...), nil
 	if err != nil {
 		m.fail(err, "")
 	}
@@ -64,8 +65,8 @@ func (m *Machine) sync() bool {
 }
 
 // schedule records what one turn asked for: all of it, or none if any of it is not allowed.
-func (m *Machine) schedule(asks []*ask) {
-	for _, a := range asks {
+func (m *Machine) schedule(commands []*command) {
+	for _, a := range commands {
 		var err *journal.Error
 		switch a.Kind {
 		case script.Call:
@@ -79,16 +80,14 @@ func (m *Machine) schedule(asks []*ask) {
 			return
 		}
 	}
-	for _, a := range asks {
-		p := subject(a.id, a.name)
-		p.Map, p.Item, p.Shield = a.Map, a.Item, a.Shield
+	for _, a := range commands {
 		switch a.Kind {
 		case script.Call:
-			m.scheduleCall(a, p)
+			m.scheduleCall(a)
 		case script.Child:
-			m.scheduleChild(a, p)
+			m.scheduleChild(a)
 		case script.Timer, script.Wait:
-			m.scheduleTimer(a, p)
+			m.scheduleTimer(a)
 		}
 	}
 }

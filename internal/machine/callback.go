@@ -10,10 +10,12 @@ import (
 const reportGrace = time.Minute
 
 // accept records that a handler will answer by callback. The request is over, so a restart has nothing to send again.
-func (m *Machine) accept(call *op, p *journal.Payload) {
-	policy, _ := m.world.Task(call.id.Name)
-	p.FireAt, p.HeartbeatTimeout = call.startedAt.Add(duration(policy.Timeout)), policy.HeartbeatTimeout
-	m.record(journal.TaskAttemptAccepted, p, nil)
+func (m *Machine) accept(call *op, usage []byte) {
+	policy, _ := m.env.Task(call.id.Name)
+	m.note(journal.TaskAttemptAccepted{
+		Call: call.call(), Attempt: call.attempts, Usage: usage,
+		FireAt: call.startedAt.Add(duration(policy.Timeout)), HeartbeatTimeout: policy.HeartbeatTimeout,
+	})
 }
 
 // expire fails the attempt of a call whose callback is overdue.
@@ -23,32 +25,27 @@ func (m *Machine) expire(call *op) {
 	if call.dueAt.Before(call.lastChance()) {
 		err.Message = "the handler accepted the call and sent no heartbeat within its heartbeat_timeout"
 	}
-	m.ends(call, &journal.Outcome{Error: err})
+	m.recordOutcome(call, &journal.Outcome{Error: err})
 }
 
-// CallBack takes what a handler reports later. A result ends the call, whichever attempt it comes from. An error counts
-// only against the attempt that it names, and only while that is the call's present one.
-func (m *Machine) CallBack(c *journal.Callback, now time.Time) {
-	m.input(now, func() {
-		switch call := m.state.open[c.Identity]; {
-		case call == nil || call.attempts == 0 || c.Nonce != m.state.created.Nonce:
-		case c.Heartbeat:
-			if call.accepted {
-				call.dueAt = call.dueAfter(m.now)
-				m.touch(call)
-			}
-		case c.Error == nil || c.Attempt == call.attempts && call.holdsSlot():
-			m.ends(call, &journal.Outcome{Result: c.Result, Error: c.Error, Usage: c.Usage, Final: c.Final})
+func (m *Machine) calledBack(c *journal.Callback) {
+	switch call := m.state.open[c.Identity]; {
+	case call == nil || call.attempts == 0 || c.Nonce != m.state.created.Nonce:
+	case c.Heartbeat:
+		if call.accepted {
+			call.dueAt = call.dueAfter(m.now)
+			m.touch(call)
 		}
-	})
+	case c.Error == nil || c.Attempt == call.attempts && call.holdsSlot():
+		m.recordOutcome(call, &journal.Outcome{Result: c.Result, Error: c.Error, Usage: c.Usage, Final: c.Final})
+	}
 }
 
-// Excuse allows for a handler's reports having had nowhere to go before reachableSince: its silence counts only from
-// then, and its timeout does not fire within reportGrace of that. Call it before each Due or CallBack for a call that
-// may await a callback, since the journal has no record of the grace.
-func (m *Machine) Excuse(name string, reachableSince time.Time) {
+// extendHeartbeat allows for a handler's reports having had nowhere to go before reachableSince: its silence counts
+// only from then, and its timeout does not fire within reportGrace of that.
+func (m *Machine) extendHeartbeat(name string, reachableSince time.Time) {
 	call := m.state.open[name]
-	if m.ended() || call == nil || !call.accepted {
+	if call == nil || !call.accepted {
 		return
 	}
 	call.graceEnd = reachableSince.Add(min(reportGrace, call.deadline.Sub(call.startedAt)))

@@ -2,17 +2,14 @@ package machine
 
 import (
 	"slices"
-	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 )
 
 // Attempt is one request to send.
 type Attempt struct {
-	Identity journal.Identity
-	// Call and Number name the attempt to Finish.
-	Call           string
-	Number         int
+	AttemptID
+	Identity       journal.Identity
 	IdempotencyKey string
 	Body           []byte
 	// Echoes lists the sensitive values that Body holds under harmless names.
@@ -25,24 +22,24 @@ type Attempt struct {
 	Overtaken bool
 }
 
-func (m *Machine) scheduleCall(a *ask, p *journal.Payload) {
+func (m *Machine) scheduleCall(a *command) {
+	b := journal.TaskScheduled{Call: callOf(a.id, a.name), Scope: a.scope(), IdempotencyKey: a.id.CallKey(m.run.ID)}
 	var input []byte
-	input, p.InputRedacted = m.config.scrub(a.Input)
-	p.IdempotencyKey = a.id.CallKey(m.run.ID)
-	twin := m.twins.take(a, input, p.InputRedacted)
-	reused := m.mayReuse(a.name, twin, p.InputRedacted)
+	input, b.InputRedacted = m.config.Values.RedactJSON(a.Input)
+	twin := m.twins.take(a, input, b.InputRedacted)
+	reused := m.mayReuse(a.name, twin, b.InputRedacted)
 	if twin.Twin != nil {
 		// A reused call has the key under which its effect happened, for any later fork that does send it.
-		if p.Twin, p.Held = twin.Number, twin.Held; reused || m.state.fork.ReuseKeys && !twin.ResultOnly {
-			p.IdempotencyKey = twin.IdempotencyKey
+		if b.Twin, b.Held = twin.Number, twin.Held; reused || m.state.fork.ReuseKeys && !twin.ResultOnly {
+			b.IdempotencyKey = twin.IdempotencyKey
 		}
-		if twin.sameInput && p.IdempotencyKey == twin.IdempotencyKey {
+		if twin.sameInput && b.IdempotencyKey == twin.IdempotencyKey {
 			input = twin.Volatile.Restore(input)
 		}
 	}
-	if m.record(journal.TaskScheduled, p, input) {
+	if m.record(b, twin.sharedValue(input)) {
 		call := m.state.open[a.name]
-		m.ready = append(m.ready, call)
+		m.startable = append(m.startable, call)
 		if reused {
 			m.offerReuse(call, twin.Twin)
 		}
@@ -51,104 +48,88 @@ func (m *Machine) scheduleCall(a *ask, p *journal.Payload) {
 
 // attempt starts a call's next attempt, if its task has room for one. If not, the call stays due.
 func (m *Machine) attempt(call *op, queued bool) {
-	if m.ended() {
+	if m.ended() || call.inputRedacted && !m.sync() {
 		return
 	}
-	if call.inputRedacted && !m.sync() || !m.world.Admit(call.id.Name, queued) {
+	if call.slot = m.env.Admit(call.id.Name, queued); call.slot == NoSlot {
 		return
 	}
-	body := m.storedInput(call)
-	if call.inputRedacted {
-		body = m.twins.firstBody(call.twin, m.replay.scheduled[call.name].Input)
-	}
-	p, created := call.subject(), &m.state.created
-	p.Attempt = call.attempts + 1
-	m.step.Attempts = append(m.step.Attempts, Attempt{
-		Identity: call.id, Call: call.name, Number: p.Attempt, IdempotencyKey: call.idempotencyKey, Body: body,
+	created := &m.state.created
+	attempt := Attempt{
+		AttemptID: AttemptID{call.name, call.attempts + 1}, Identity: call.id, IdempotencyKey: call.idempotencyKey,
 		Traceparent: created.Traceparent, Tracestate: created.Tracestate, Nonce: created.Nonce, Stub: m.stub(call.id.Name),
 		Echoes: call.echoes,
-	})
-	m.record(journal.TaskAttemptStarted, p, nil)
-}
-
-func (m *Machine) storedInput(call *op) []byte {
-	if call.input == nil {
-		return m.replay.fetch(call.seq)
 	}
-	return call.input
+	if call.inputRedacted {
+		attempt.Body = m.twins.firstBody(call.twin, m.replay.scheduled[call.name].Input)
+	} else {
+		attempt.Body = m.config.Values.Read(call.input)
+	}
+	m.ready.Attempts = append(m.ready.Attempts, attempt)
+	m.note(journal.TaskAttemptStarted{Call: call.call(), Attempt: attempt.Number})
 }
 
-// Due starts the next attempt of a call whose turn has come, or fails one whose callback is overdue. It does nothing
-// if that call is not due.
-func (m *Machine) Due(name string, now time.Time) {
-	m.input(now, func() {
-		switch call := m.state.open[name]; {
-		case call == nil || call.inFlight || call.dueAt.After(m.now):
-		case call.accepted:
-			m.expire(call)
-		default:
-			m.attempt(call, true)
-		}
-	})
+func (m *Machine) callDue(name string) {
+	switch call := m.state.open[name]; {
+	case call == nil || call.inFlight || call.dueAt.After(m.now):
+	case call.accepted:
+		m.expire(call)
+	default:
+		m.attempt(call, true)
+	}
 }
 
-// Finish takes the outcome of an attempt. It ignores one that is not the call's attempt in flight.
-func (m *Machine) Finish(name string, attempt int, outcome *journal.Outcome, now time.Time) {
-	m.input(now, func() {
-		if call := m.state.open[name]; call != nil && call.inFlight && call.attempts == attempt {
-			m.ends(call, outcome)
-		}
-	})
+func (m *Machine) attemptEnded(id AttemptID, outcome *journal.Outcome) {
+	if call := m.state.open[id.Call]; call != nil && call.inFlight && call.attempts == id.Number {
+		m.recordOutcome(call, outcome)
+	}
 }
 
-// ends records the outcome of a call's last attempt.
-func (m *Machine) ends(call *op, outcome *journal.Outcome) {
-	p := call.subject()
-	p.Attempt = call.attempts
-	p.Usage = m.config.scrubUsage(outcome.Usage)
+// recordOutcome records how a call's last attempt ended.
+func (m *Machine) recordOutcome(call *op, outcome *journal.Outcome) {
 	switch {
 	case outcome.Accepted:
-		m.accept(call, p)
+		m.accept(call, outcome.Usage)
 	case outcome.Error != nil:
-		m.attemptFailed(call, p, outcome)
+		m.attemptFailed(call, outcome)
 	default:
-		if result, _ := m.config.scrub(orNull(outcome.Result)); m.record(journal.TaskCompleted, p, result) {
+		completed := journal.TaskCompleted{Call: call.call(), Attempt: call.attempts, Usage: outcome.Usage}
+		if m.record(completed, journal.JSON(orNull(outcome.Result))) {
 			m.settled()
 		}
 	}
 }
 
-func (m *Machine) attemptFailed(call *op, p *journal.Payload, outcome *journal.Outcome) {
-	if p.Error, p.Status = outcome.Error, outcome.Status; p.Unreadable() {
-		m.unreadable(call, p)
+func (m *Machine) attemptFailed(call *op, outcome *journal.Outcome) {
+	attempt := journal.TaskAttemptFailed{
+		Call: call.call(), Attempt: call.attempts, Error: outcome.Error, Status: outcome.Status, Usage: outcome.Usage,
+	}
+	if attempt.Unreadable() {
+		m.unreadable(call, attempt)
 		return
 	}
-	body, _ := m.config.scrub(outcome.Body)
 	m.state.echoes.Add(outcome.BodyEchoes)
-	policy, _ := m.world.Task(call.id.Name)
+	policy, _ := m.env.Task(call.id.Name)
 	retry := call.failures < policy.Retries && !outcome.Final && !slices.Contains(policy.NoRetryStatuses, outcome.Status)
-	last := call.subject()
-	last.Error, last.Status = outcome.Error, outcome.Status
+	failed := journal.TaskFailed{Call: attempt.Call, Error: outcome.Error, Status: outcome.Status}
 	if retry && m.state.cancel != nil && !call.shield {
-		retry, last.Error = false, cancelled()
+		retry, failed.Error = false, cancelled()
 	}
 	if retry {
-		epochs := m.state.created.Epochs
-		draw := jitter(epochs[len(epochs)-1].Seed, call.name, p.Attempt)
-		delay := max(backoff(policy, call.failures+1, draw), retryFloor(outcome, m.now))
-		p.NextDelay = &delay
+		draw := jitter(m.state.seed(), call.name, call.attempts)
+		attempt.NextDelay = new(max(backoff(policy, call.failures+1, draw), retryFloor(outcome, m.now)))
 	}
-	if m.record(journal.TaskAttemptFailed, p, body) && !retry && m.record(journal.TaskFailed, last, body) {
+	if body := journal.JSON(outcome.Body); m.record(attempt, body) && !retry && m.record(failed, body) {
 		m.settled()
 	}
 }
 
 // unreadable fails the run, and gives the call no outcome. Its work is done, so code that caught an error would take it
 // for a refusal, and might ask again. A run that is being cancelled first lets its other branches clean up.
-func (m *Machine) unreadable(call *op, p *journal.Payload) {
-	err := journal.Errorf(p.Error.Type, "%s got HTTP %d, so it took effect and is not sent again, but %s",
-		call.name, p.Status, p.Error.Message)
-	if m.record(journal.TaskAttemptFailed, p, nil) {
+func (m *Machine) unreadable(call *op, attempt journal.TaskAttemptFailed) {
+	err := journal.Errorf(attempt.Error.Type, "%s got HTTP %d, so it took effect and is not sent again, but %s",
+		call.name, attempt.Status, attempt.Error.Message)
+	if m.note(attempt) {
 		m.failPast(call, err)
 	}
 }
@@ -157,7 +138,7 @@ func (m *Machine) unreadable(call *op, p *journal.Payload) {
 func (m *Machine) failPast(o *op, err *journal.Error) {
 	if m.state.cancel == nil {
 		m.fail(err, "")
-	} else if m.record(journal.WorkAbandoned, &journal.Payload{Interrupted: []string{o.name}, Error: err}, nil) {
+	} else if m.note(journal.WorkAbandoned{Interrupted: []string{o.name}, Error: err}) {
 		m.settled()
 	}
 }
@@ -168,25 +149,25 @@ func isUnreadable(err *journal.Error) bool {
 		err.Stack == "" && err.Data == nil
 }
 
-// Resume finds the attempts that the journal has in flight and that are no longer alive, and sends their calls again.
-// Losing an attempt is no failure of its call.
-func (m *Machine) Resume(alive func(call string, attempt int) bool, now time.Time) {
+func (m *Machine) resume(alive map[AttemptID]bool) {
 	if m.state.inFlight == 0 {
 		return
 	}
-	lost := slices.DeleteFunc(m.state.inOrder(), func(o *op) bool { return !o.inFlight || alive(o.name, o.attempts) })
+	lost := slices.DeleteFunc(m.state.inOrder(), func(o *op) bool {
+		return !o.inFlight || alive[AttemptID{o.name, o.attempts}]
+	})
 	if len(lost) == 0 {
 		return
 	}
-	m.input(now, func() {
-		p := &journal.Payload{}
+	m.caughtUp(func() {
+		var resumed journal.WorkflowResumed
 		for _, call := range lost {
 			if m.state.isOpen(call) {
-				p.Interrupted = append(p.Interrupted, call.name)
+				resumed.Interrupted = append(resumed.Interrupted, call.name)
 			}
 		}
-		if m.record(journal.WorkflowResumed, p, nil) {
-			for _, name := range p.Interrupted {
+		if m.note(resumed) {
+			for _, name := range resumed.Interrupted {
 				m.touch(m.state.open[name])
 				m.attempt(m.state.open[name], false)
 			}

@@ -3,7 +3,6 @@ package machine
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 )
@@ -14,7 +13,7 @@ func unknownWorkflow(name string) *journal.Error {
 }
 
 func (m *Machine) vetChild(workflow string) *journal.Error {
-	if _, known := m.world.Newest(workflow); !known {
+	if _, known := m.env.Newest(workflow); !known {
 		return unknownWorkflow(workflow)
 	}
 	if limit := m.config.Limits.ChildDepth; m.state.created.Depth >= limit {
@@ -24,117 +23,122 @@ func (m *Machine) vetChild(workflow string) *journal.Error {
 	return nil
 }
 
-// offspring is the first event's payload for a run that this one starts.
-func (m *Machine) offspring(workflow string) *journal.Payload {
-	codeVersion, known := m.world.Newest(workflow)
+// descendant is the first event's body for a run that this one starts. It gives nil if that fails this run.
+func (m *Machine) descendant(workflow string) *journal.WorkflowCreated {
+	codeVersion, known := m.env.Newest(workflow)
 	if !known {
 		m.fail(unknownWorkflow(workflow), "")
 		return nil
 	}
 	own := &m.state.created
-	return &journal.Payload{
+	return &journal.WorkflowCreated{
 		WorkflowName: workflow, CodeVersion: codeVersion, EffectSafety: own.EffectSafety, Keyed: own.Keyed,
 		Stubs: own.Stubs, Depth: own.Depth, Traceparent: own.Traceparent, Tracestate: own.Tracestate,
 	}
 }
 
-// newRun names a child, or with "" the successor.
-func (m *Machine) newRun(identity string) journal.Epoch {
-	epochs := m.state.created.Epochs
-	return m.world.NewRun(m.run.ID, epochs[len(epochs)-1].Seed, identity)
+// nameRun names a child, or with "" the successor.
+func (m *Machine) nameRun(identity string) journal.Epoch {
+	return m.env.NameRun(m.run.ID, m.state.seed(), identity)
 }
 
-func (m *Machine) scheduleChild(a *ask, p *journal.Payload) {
-	created := m.offspring(a.Name)
+func (m *Machine) scheduleChild(a *command) {
+	created := m.descendant(a.Name)
 	if created == nil {
 		return
 	}
-	epoch := m.newRun(a.name)
+	epoch := m.nameRun(a.name)
 	created.Depth++
 	created.Parent = &journal.Parent{RunID: m.run.ID, Identity: a.name, ChildRunID: epoch.RunID, Detached: a.Detach}
-	child := opening(m.config, created, a.Input, epoch, m.now)
-	child.Events[0].MarkEchoes(&m.state.echoes)
-	input := child.Events[0].Value
-	p.ChildRunID, p.Detached, p.InputRedacted = epoch.RunID, a.Detach, len(child.Run.Warnings) > 0
+	child := newRun(m.config, *created, a.Input, epoch, m.now)
+	m.config.Values.MarkEchoes(&child.Events[0], &m.state.echoes)
+	input := child.Events[0].Value.Data
+	b := journal.ChildWorkflowScheduled{
+		Child: childOf(a.id, a.name), Scope: a.scope(), ChildRunID: epoch.RunID, Detached: a.Detach,
+		InputRedacted: len(child.Run.Warnings) > 0,
+	}
 
-	twin := m.twins.take(a, input, p.InputRedacted)
+	twin := m.twins.take(a, input, b.InputRedacted)
 	// A child's code sees only the stored input, so redaction hides no difference between the two. A twin that was
 	// detached never completed as far as its parent knows, so it has no result for a child that is awaited.
 	reused := m.mayReuse(a.name, twin, false) && (a.Detach || twin.CompletedSeq != 0)
 	if twin.Twin != nil {
-		p.Twin, p.Held = twin.Number, twin.Held && !a.Detach
+		b.Twin, b.Held = twin.Number, twin.Held && !a.Detach
 		// A retry never starts a detached child twice, whatever its input: the first may still be running.
 		reused = reused || a.Detach && m.state.fork.Retry && twin.Reusable() && twin.CompletedSeq == 0
 		if twin.sameInput {
 			input = twin.Volatile.Restore(input)
 		}
-		if !reused && !p.Held && !m.inherit(twin.ChildRunID, twin.sameInput) {
+		if !reused && !b.Held && !m.forkNextRun(twin.ChildRunID, twin.sameInput) {
 			return
 		}
 	}
-	if reused || p.Held {
-		p.ChildRunID, p.Reused = twin.ChildRunID, true
+	if reused || b.Held {
+		b.ChildRunID, b.Reused = twin.ChildRunID, true
 	}
-	if !m.record(journal.ChildWorkflowScheduled, p, input) {
-		m.step.Heirs = slices.DeleteFunc(m.step.Heirs, func(h Heir) bool { return h.Opening == len(m.step.Openings) })
-		return
-	}
-	if reused {
+	switch ready := &m.ready; {
+	case !m.record(b, twin.sharedValue(input)):
+		ready.ChildForks = slices.DeleteFunc(ready.ChildForks, func(f ChildFork) bool { return f.Index == len(ready.NewRuns) })
+	case reused:
 		m.offerReuse(m.state.open[a.name], twin.Twin)
-	} else if !p.Held {
-		m.step.Openings = append(m.step.Openings, *child)
+	case !b.Held:
+		ready.NewRuns = append(ready.NewRuns, *child)
 	}
 }
 
-// ChildChanged takes the present state of a child, which is its last successor if it was continued.
-func (m *Machine) ChildChanged(link *journal.Parent, child *journal.Run, now time.Time) {
-	m.input(now, func() {
-		o := m.state.open[link.Identity]
-		if o == nil || o.childRunID != link.ChildRunID {
+func (m *Machine) childChanged(link *journal.Parent, child *journal.Run) {
+	o := m.state.open[link.Identity]
+	if o == nil || o.childRunID != link.ChildRunID {
+		return
+	}
+	m.state.echoes.Add(child.Echoes)
+	var outcome journal.Body
+	switch child.Status {
+	case journal.Completed:
+		outcome = journal.ChildWorkflowCompleted{Child: o.child(), ChildRunID: o.childRunID}
+	case journal.Failed:
+		if isUnreadable(child.Error) { // The parent could take it for a decline as well.
+			m.failPast(o, child.Error)
 			return
 		}
-		m.state.echoes.Add(child.Echoes)
-		p := o.subject()
-		p.ChildRunID = o.childRunID
-		eventType := journal.ChildWorkflowFailed
-		switch child.Status {
-		case journal.Running, journal.Waiting:
-			m.state.setWaiting(o, child.Status == journal.Waiting)
-			return
-		case journal.Completed:
-			eventType = journal.ChildWorkflowCompleted
-		case journal.Failed:
-			if isUnreadable(child.Error) { // The parent could take it for a decline as well.
-				m.failPast(o, child.Error)
-				return
-			}
-			p.Error = m.config.Storable(m.hideInTexts(child.Error))
-			p.Error.Stack = ""
-		case journal.Cancelled:
-			p.Error = journal.Errorf(journal.CancelledError, "child run %s was cancelled", child.ID)
-		}
-		if result, _ := m.config.scrub(child.Result); m.record(eventType, p, result) {
-			m.settled()
-		}
-	})
+		err := m.config.Storable(m.hideInTexts(child.Error))
+		err.Stack = ""
+		outcome = o.childFailed(err)
+	case journal.Cancelled:
+		outcome = o.childFailed(childCancelled(child.ID))
+	default:
+		m.state.setWaiting(o, child.Status == journal.Waiting)
+		return
+	}
+	if m.record(outcome, child.Result) {
+		m.settled()
+	}
+}
+
+func (o *op) childFailed(err *journal.Error) journal.ChildWorkflowFailed {
+	return journal.ChildWorkflowFailed{Child: o.child(), ChildRunID: o.childRunID, Error: err}
+}
+
+func childCancelled(runID string) *journal.Error {
+	return journal.Errorf(journal.CancelledError, "child run %s was cancelled", runID)
 }
 
 // continueAsNew completes the run and starts its successor, which takes its place under its parent.
 func (m *Machine) continueAsNew(input []byte) {
-	created := m.offspring(m.run.Workflow)
+	created := m.descendant(m.run.Workflow)
 	if created == nil {
 		return
 	}
 	created.Parent, created.ContinuedFrom = m.state.created.Parent, m.run.ID
 	created.ScheduledAt = m.state.created.ScheduledAt
-	next := opening(m.config, created, input, m.newRun(""), m.now)
-	next.Run.Labels, next.Chain = m.config.scrubLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
-	next.Events[0].MarkEchoes(&m.state.echoes)
-	next.Inbox = m.twins.unreadEvents()
-	if twin := m.state.fork.ContinuedAs; twin != "" && !m.inherit(twin, false) {
+	next := newRun(m.config, *created, input, m.nameRun(""), m.now)
+	next.Run.Labels, next.Chain = m.config.Values.RedactLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
+	m.config.Values.MarkEchoes(&next.Events[0], &m.state.echoes)
+	next.Inbox = m.twins.unreadMessages()
+	if twin := m.state.fork.ContinuedAs; twin != "" && !m.forkNextRun(twin, false) {
 		return
 	}
-	m.step.Openings = append(m.step.Openings, *next)
+	m.ready.NewRuns = append(m.ready.NewRuns, *next)
 	m.run.ContinuedAs = next.Run.ID
 	m.complete(journal.Null)
 }

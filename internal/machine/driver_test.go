@@ -134,7 +134,7 @@ func (s *service) Busy(runID string) string {
 	return ""
 }
 
-func (s *service) NewRun(startedBy string, _ uint64, identity string) journal.Epoch {
+func (s *service) NameRun(startedBy string, _ uint64, identity string) journal.Epoch {
 	if identity == "" {
 		return epoch(startedBy + "+")
 	}
@@ -180,21 +180,21 @@ func (s *service) fork(id string, source *run, plan recovery.Fork) (*run, error)
 	if err != nil {
 		return nil, err
 	}
-	return s.begin(draft.Opening), nil
+	return s.begin(draft.NewRun), nil
 }
 
 func (s *service) retry(id string, source *run) (*run, error) {
 	return s.fork(id, source, recovery.Fork{CodeVersion: source.CodeVersion, Retry: &recovery.Retry{}})
 }
 
-func (s *service) begin(o *journal.Opening) *run {
+func (s *service) begin(o *journal.NewRun) *run {
 	r := s.insert(o)
 	r.machine = machine.Begin(&s.config, s, s.code(r.CodeVersion), o, s.now)
 	s.commit(r)
 	return r
 }
 
-func (s *service) insert(o *journal.Opening) *run {
+func (s *service) insert(o *journal.NewRun) *run {
 	require.Nil(s.t, s.runs[o.Run.ID], "run %s is opened twice", o.Run.ID)
 	r := &run{
 		Run: o.Run, chain: o.Chain, events: slices.Clone(o.Events), twins: slices.Clone(o.Twins),
@@ -330,7 +330,7 @@ func (s *service) commit(r *run) {
 
 func (s *service) openRuns(r *run, step *machine.Step) {
 	for _, heir := range step.Heirs {
-		fresh, twin := &step.Openings[heir.Opening], s.runs[heir.Source]
+		fresh, twin := &step.NewRuns[heir.NewRun], s.runs[heir.Source]
 		if heir.Retry && heir.SameInput {
 			twin = s.successor(twin)
 		}
@@ -338,10 +338,10 @@ func (s *service) openRuns(r *run, step *machine.Step) {
 		plan.Code = s.code(plan.CodeVersion)
 		draft, err := plan.Draft(&s.config, s.source(twin), s.now)
 		require.NoError(s.t, err)
-		*fresh = *draft.Opening
+		*fresh = *draft.NewRun
 	}
-	for i := range step.Openings {
-		next := s.insert(&step.Openings[i])
+	for i := range step.NewRuns {
+		next := s.insert(&step.NewRuns[i])
 		next.rows[journal.AdvanceItem] = journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: s.now}
 		for i := range s.inbox {
 			if s.inbox[i].to == r && next.ID == r.ContinuedAs {

@@ -1,8 +1,6 @@
 package machine
 
 import (
-	"bytes"
-
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
@@ -40,33 +38,24 @@ func (m *Machine) hideInLogs(logs []script.Log) {
 	}
 }
 
-// scrubEchoes takes the echoes out of an event for good, and reports whether its value changed.
-func (c *Config) scrubEchoes(e *journal.Event) bool {
-	if c.Scrub == nil {
-		return false
-	}
-	before := e.Value
-	*e = e.WithoutEchoes(c.Scrub)
-	return !bytes.Equal(before, e.Value)
-}
-
 // PassEchoes has a fork hide the echoes of its source, which may come with its twins, or as a new input of an
 // unfinished call. With write redaction on, it takes them out of the twins instead.
-func (c *Config) PassEchoes(o *journal.Opening, echoes *redaction.Echoes) {
+func (c *Config) PassEchoes(n *journal.NewRun, echoes *redaction.Echoes) {
 	if echoes.Empty() {
 		return
 	}
-	if c.Scrub != nil {
-		for i := range o.Twins {
-			twin := &o.Twins[i]
-			twin.Output, twin.Error = c.Scrub.WithoutEchoes(twin.Output, echoes), twin.Error.WithoutEchoes(c.Scrub, echoes)
+	if scrub := c.Values.Scrub; scrub != nil {
+		for i := range n.Twins {
+			twin := &n.Twins[i]
+			twin.Output, _ = c.Values.RedactEchoes(twin.Output, echoes)
+			twin.Error = twin.Error.WithoutEchoes(scrub, echoes)
 		}
 		return
 	}
-	for i := range o.Events {
-		if e := &o.Events[i]; e.Type == journal.TaskScheduled {
-			e.MarkEchoes(echoes)
+	for i := range n.Events {
+		if journal.Is[journal.TaskScheduled](n.Events[i]) {
+			c.Values.MarkEchoes(&n.Events[i], echoes)
 		}
 	}
-	o.Events[len(o.Events)-1].Payload.Echoes = echoes.List()
+	n.Events[len(n.Events)-1].Echoes = echoes.List()
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/script"
@@ -17,17 +16,17 @@ const (
 	maxErrorStack   = 16 << 10
 )
 
-// finish ends the run as its code did. asks is what the code asked for in its last turn.
-func (m *Machine) finish(end *script.End, asks []*ask) {
+// finish ends the run as its code did. commands is what the code asked for in its last turn.
+func (m *Machine) finish(end *script.End, commands []*command) {
 	// Nobody needs to await a detached child, so one that was asked for is started.
-	m.schedule(slices.DeleteFunc(slices.Clone(asks), func(a *ask) bool { return !a.Detach }))
+	m.schedule(slices.DeleteFunc(slices.Clone(commands), func(a *command) bool { return !a.Detach }))
 	if m.ended() {
 		return
 	}
 	for _, o := range m.state.inOrder() {
 		m.warnAbandoned(o.id, 0)
 	}
-	for _, a := range asks {
+	for _, a := range commands {
 		if !a.Detach {
 			m.warnAbandoned(a.id, 0)
 		}
@@ -46,14 +45,12 @@ func (m *Machine) finish(end *script.End, asks []*ask) {
 	case end.Continue:
 		m.continueAsNew(end.Value)
 	default:
-		result, _ := m.config.scrub(end.Value)
-		m.complete(result)
+		m.complete(end.Value)
 	}
 }
 
 func (m *Machine) complete(result []byte) {
-	m.run.Result = result
-	m.close(journal.Completed, journal.WorkflowCompleted, &journal.Payload{ContinuedAs: m.run.ContinuedAs}, result, false)
+	m.end(journal.WorkflowCompleted{ContinuedAs: m.run.ContinuedAs}, journal.JSON(result), false)
 }
 
 // fail ends the run with an error. cause is the identity of the call or child that it came from, or "".
@@ -67,7 +64,7 @@ func (m *Machine) fail(err *journal.Error, cause string) {
 		m.endCancelled(failure)
 		return
 	}
-	m.close(journal.Failed, journal.WorkflowFailed, &journal.Payload{Identity: cause, Error: m.run.Error}, nil, false)
+	m.end(journal.WorkflowFailed{Cause: cause, Error: m.run.Error}, journal.Value{}, false)
 }
 
 // Storable gives an error and its causes as they are kept with a run.
@@ -75,7 +72,7 @@ func (c *Config) Storable(err *journal.Error) *journal.Error {
 	if err == nil {
 		return nil
 	}
-	data, _ := c.scrub(err.Data)
+	data, _ := c.Values.RedactJSON(err.Data)
 	return &journal.Error{
 		Type:    clip(strings.ReplaceAll(err.Type, "\x00", "\uFFFD"), maxErrorType),
 		Message: clip(c.redactText(err.Message), maxErrorMessage),
@@ -99,26 +96,13 @@ func clip(text string, size int) string {
 	return strings.ToValidUTF8(text, "")
 }
 
-// Fail ends the run with an error, without running its code.
-func (m *Machine) Fail(err *journal.Error, now time.Time) {
-	m.setTime(now)
-	m.fail(err, "")
-}
-
-// Cancel ends the run at once, without running its code.
-func (m *Machine) Cancel(reason string, now time.Time) {
-	m.setTime(now)
-	reason = m.config.redactText(reason)
-	m.close(journal.Cancelled, journal.WorkflowCancelled, &journal.Payload{Reason: &reason}, nil, false)
-}
-
-// close records the terminal event, drops all outstanding work and cancels the children, gracefully if told.
-func (m *Machine) close(status journal.Status, last journal.Type, p *journal.Payload, value []byte, graceful bool) {
-	if !m.record(last, p, value) {
+// end records the last event, drops all outstanding work and cancels the children, gracefully if told.
+func (m *Machine) end(last journal.Ending, result journal.Value, graceful bool) {
+	if !m.record(last, result) {
 		return
 	}
-	m.run.Status, m.run.FinishedAt = status, m.now
-	m.run.Echoes = m.step.Events[len(m.step.Events)-1].Payload.Echoes
+	status, e := last.Status(), &m.ready.Events[len(m.ready.Events)-1]
+	m.run.Status, m.run.FinishedAt, m.run.Result, m.run.Echoes = status, m.now, e.Value, e.Echoes
 	for _, o := range m.state.inOrder() {
 		m.touch(o)
 		if o.kind == journal.KindChild {

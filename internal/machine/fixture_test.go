@@ -114,7 +114,7 @@ func (*recording) Admit(_ string, queued bool) bool { return queued }
 
 func (*recording) Busy(string) string { return "" }
 
-func (rec *recording) NewRun(_ string, _ uint64, identity string) (epoch journal.Epoch) {
+func (rec *recording) NameRun(_ string, _ uint64, identity string) (epoch journal.Epoch) {
 	for i := range rec.events {
 		if p := &rec.events[i].Payload; p.Identity == identity {
 			epoch.RunID = p.ChildRunID + p.ContinuedAs

@@ -2,7 +2,6 @@ package machine
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/script"
@@ -18,46 +17,39 @@ const (
 	loudRejections = 100
 )
 
-// RequestCancel lets the run's code clean up, and the run then ends cancelled. Attempts under way may still deliver,
-// children are asked in the same way, and all else that is not shielded is rejected, now and from now on.
-func (m *Machine) RequestCancel(reason string, now time.Time) {
-	m.input(now, func() {
-		if m.state.cancel != nil {
-			return
+func (m *Machine) requestCancel(reason string) {
+	if m.state.cancel != nil {
+		return
+	}
+	request := journal.WorkflowCancelRequested{Reason: m.config.redactText(reason)}
+	if m.state.created.EngineVersion < EngineVersion {
+		request.EngineVersion = EngineVersion
+	}
+	var rejected []*op
+	for _, o := range m.state.inOrder() {
+		switch {
+		case o.shield || o.holdsSlot() || o.lost: // Only sending a lost attempt again can tell what it did.
+		case o.kind == journal.KindChild:
+			m.cancelChild(o, fmt.Sprintf("its parent, run %s, is being cancelled", m.run.ID), true)
+		default:
+			request.Interrupted, rejected = append(request.Interrupted, o.name), append(rejected, o)
 		}
-		reason = m.config.redactText(reason)
-		p := &journal.Payload{Reason: &reason}
-		if m.state.created.EngineVersion < EngineVersion {
-			p.EngineVersion = EngineVersion
+	}
+	if m.note(request) {
+		for _, o := range rejected {
+			m.touch(o)
 		}
-		var rejected []*op
-		for _, o := range m.state.inOrder() {
-			switch {
-			case o.shield || o.holdsSlot() || o.lost: // Only sending a lost attempt again can tell what it did.
-			case o.kind == journal.KindChild:
-				m.cancelChild(o, fmt.Sprintf("its parent, run %s, is being cancelled", m.run.ID), true)
-			default:
-				p.Interrupted, rejected = append(p.Interrupted, o.name), append(rejected, o)
-			}
-		}
-		if m.record(journal.WorkflowCancelRequested, p, nil) {
-			for _, o := range rejected {
-				m.touch(o)
-			}
-			m.settled()
-		}
-	})
+		m.settled()
+	}
 }
 
 func (m *Machine) cancelChild(child *op, reason string, graceful bool) {
-	m.step.Signals = append(m.step.Signals, journal.Signal{
-		To: child.childRunID, Cancel: &journal.Cancel{Reason: reason, Graceful: graceful, FromParent: true},
-	})
+	m.signal(child.childRunID, journal.Cancel{Reason: reason, Graceful: graceful, FromParent: true})
 }
 
-// lingers reports whether a cancelled run whose script has ended, as it does at a limit, still has a call or child to
+// awaitingCleanup reports whether a cancelled run whose script has ended, as it does at a limit, still has a call or child to
 // see through.
-func (m *Machine) lingers() bool { return m.state.cancel != nil && m.state.working > 0 }
+func (m *Machine) awaitingCleanup() bool { return m.state.cancel != nil && m.state.working > 0 }
 
 // warnOfCleanup tells of what a cancelled run's code did not get to deal with.
 func (m *Machine) warnOfCleanup(end *script.End) {
@@ -66,7 +58,7 @@ func (m *Machine) warnOfCleanup(end *script.End) {
 		m.warnDropped(fmt.Sprintf("code went on asking after %d rejections, so it was stopped%s; let a CancelledError "+
 			"end its loop", maxRejectionsInARow, *r.stoppedAt))
 	}
-	for _, id := range r.unheard {
+	for _, id := range r.completedAfterEnd {
 		if len(m.run.Warnings) < maxWarnings {
 			m.warn(journal.WarnAbandonedCall, id.Name, func() string {
 				return fmt.Sprintf("%s completed after the workflow's code had ended, so nothing undid it; await it, with "+
@@ -89,8 +81,7 @@ func (m *Machine) endCancelled(err *journal.Error) {
 	if err != nil && err.Type != journal.CancelledError {
 		m.run.Error = err
 	}
-	p := &journal.Payload{Reason: m.state.cancel.Reason, Error: m.run.Error}
-	m.close(journal.Cancelled, journal.WorkflowCancelled, p, nil, true)
+	m.end(journal.WorkflowCancelled{Reason: m.state.cancel.Reason, Error: m.run.Error}, journal.Value{}, true)
 }
 
 func cancelled() *journal.Error {
@@ -99,7 +90,7 @@ func cancelled() *journal.Error {
 
 // reject queues a command's rejection, which needs no event: the request to cancel implies it. Past the bounds on
 // rejections it drops the command instead, which stops the code that awaits it and no other.
-func (r *replay) reject(a *ask) {
+func (r *replay) reject(a *command) {
 	if r.rejections++; r.rejections > maxRejections || a.rejectionsBefore >= maxRejectionsInARow && !r.endsWithFunction {
 		if r.stoppedAt == nil {
 			r.stoppedAt = new("")
@@ -119,7 +110,7 @@ func (r *replay) reject(a *ask) {
 
 // rejectionsThrough counts the rejections in a row that lead through a command to the next. The next item of a map does
 // not follow from the last, and a map cannot go on for ever.
-func (a *ask) rejectionsThrough(next *script.Command) int {
+func (a *command) rejectionsThrough(next *script.Command) int {
 	switch {
 	case a == nil:
 		return 0
@@ -129,14 +120,14 @@ func (a *ask) rejectionsThrough(next *script.Command) int {
 	return a.rejectionsBefore + 1
 }
 
-func (r *replay) cancel(e *journal.Event) *journal.Error {
+func (r *replay) cancel(e *journal.Event, request journal.WorkflowCancelRequested) *journal.Error {
 	// Whatever the code had asked for was scheduled before this event, or it would escape the rejection.
 	if len(r.asked) > 0 && r.end == nil {
 		return r.diverged(e)
 	}
 	r.cancelling, r.pinnedTurn = true, r.turn
-	r.endsWithFunction = max(r.engine, e.Payload.EngineVersion) == 1
-	for _, name := range e.Payload.Interrupted {
+	r.endsWithFunction = max(r.engine, request.EngineVersion) == 1
+	for _, name := range request.Interrupted {
 		a := r.scheduled[name]
 		if a == nil {
 			return r.diverged(e)

@@ -29,13 +29,10 @@ func (m *Machine) releaseHeld() bool {
 	}
 	m.state.release(o)
 	if m.touch(o); o.kind == journal.KindCall {
-		m.ready = append(m.ready, o)
+		m.startable = append(m.startable, o)
 		return true
 	}
-	p := o.subject()
-	p.ChildRunID = o.childRunID
-	p.Error = journal.Errorf(journal.CancelledError, "child run %s was cancelled", o.childRunID)
-	m.record(journal.ChildWorkflowFailed, p, nil)
+	m.note(o.childFailed(childCancelled(o.childRunID)))
 	return true
 }
 
@@ -44,12 +41,12 @@ func (m *Machine) abandonHeld() bool {
 	if len(m.state.held) == 0 || !m.replay.script.Ending() {
 		return false
 	}
-	p := &journal.Payload{}
+	var abandoned journal.WorkAbandoned
 	for _, o := range m.state.held {
 		m.warnAbandoned(o.id, m.replay.scheduled[o.name].ID)
-		p.Interrupted = append(p.Interrupted, o.name)
+		abandoned.Interrupted = append(abandoned.Interrupted, o.name)
 	}
-	m.record(journal.WorkAbandoned, p, nil)
+	m.note(abandoned)
 	return true
 }
 

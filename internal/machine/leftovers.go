@@ -26,12 +26,12 @@ func (m *Machine) windDown() bool {
 		return false
 	}
 	leftovers, done := r.script.Triage()
-	p := &journal.Payload{}
+	var abandoned journal.WorkAbandoned
 	var open []*op
 	for _, leftover := range leftovers {
 		a := r.byID[leftover.ID]
 		m.warnLeftover(a, leftover)
-		if p.Interrupted = append(p.Interrupted, a.name); m.state.open[a.name] != nil {
+		if abandoned.Interrupted = append(abandoned.Interrupted, a.name); m.state.open[a.name] != nil {
 			open = append(open, m.state.open[a.name])
 		}
 	}
@@ -39,7 +39,7 @@ func (m *Machine) windDown() bool {
 		r.conclude()
 		return true
 	}
-	if len(leftovers) > 0 && m.record(journal.WorkAbandoned, p, nil) {
+	if len(leftovers) > 0 && m.note(abandoned) {
 		for _, o := range open {
 			if m.touch(o); o.kind == journal.KindChild {
 				m.cancelChild(o, fmt.Sprintf("its parent, run %s, has returned without it", m.run.ID), false)
@@ -50,13 +50,13 @@ func (m *Machine) windDown() bool {
 }
 
 // abandon follows a WorkAbandoned event.
-func (r *replay) abandon(e *journal.Event) *journal.Error {
-	for _, name := range e.Payload.Interrupted {
+func (r *replay) abandon(e *journal.Event, abandoned journal.WorkAbandoned) *journal.Error {
+	for _, name := range abandoned.Interrupted {
 		a := r.asked[name]
 		if a == nil {
 			a = r.scheduled[name]
 		}
-		if a == nil || r.end == nil && !r.script.Ending() && e.Payload.Error == nil {
+		if a == nil || r.end == nil && !r.script.Ending() && abandoned.Error == nil {
 			return r.diverged(e)
 		}
 		delete(r.asked, name)
@@ -68,7 +68,7 @@ func (r *replay) abandon(e *journal.Event) *journal.Error {
 	return nil
 }
 
-func (m *Machine) warnLeftover(a *ask, leftover script.Leftover) {
+func (m *Machine) warnLeftover(a *command, leftover script.Leftover) {
 	switch {
 	case a.Kind == script.Call || a.Kind == script.Child:
 		m.warnAbandoned(a.id, a.ID)
@@ -111,6 +111,6 @@ func (m *Machine) warn(code, task string, message func() string) {
 
 func (m *Machine) addWarning(w journal.Warning) {
 	m.run.Warnings = append(slices.Clip(m.run.Warnings), w)
-	m.step.Warnings = append(slices.Clip(m.step.Warnings), w)
+	m.ready.Warnings = append(slices.Clip(m.ready.Warnings), w)
 	m.summary = true
 }

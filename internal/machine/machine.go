@@ -1,7 +1,8 @@
-// Package machine decides what a run does next. It folds a journal into a state, takes inputs, and gives back what to
-// store and what to send. It has no database, socket or clock: time is an argument, and so is the rest of the world.
+// Package machine decides what a run does next. Load folds a journal into a state, and each Step takes inputs and gives
+// a Ready: what to store and what to send. It has no database, socket or clock. The time is an argument, an Env answers
+// from memory, and a value that was left in the store is read through values.Access.
 //
-// Whatever may run workflow code panics if the node is at fault; see script.Fault. The machine must then be closed, and
+// A step panics if the node is at fault, with a Fault or a values.ReadFailure. The machine must then be closed, and
 // nothing of its step stored.
 package machine
 
@@ -11,6 +12,7 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // EngineVersion is recorded in each new journal.
@@ -23,8 +25,7 @@ const usualEvents = 3
 type Config struct {
 	Sandbox *script.Sandbox
 	Limits  journal.Limits
-	// Scrub redacts values before they reach the journal. It is nil unless write redaction is on.
-	Scrub *redaction.Redactor
+	Values  values.Access
 	// Redactor redacts the texts of errors and reasons, with write redaction on or off. It may be nil where no
 	// outcome has echoes.
 	Redactor *redaction.Redactor
@@ -40,19 +41,31 @@ type Policy struct {
 	Timeout, HeartbeatTimeout float64
 }
 
-// World answers the questions that a journal cannot. None of its methods may block for long.
-type World interface {
+// Slot is leave to make an attempt.
+type Slot int
+
+// The answers to a request for a slot.
+const (
+	NoSlot Slot = iota
+	// LocalSlot is known only to this node. If the node dies, the attempt is found through the run's owner.
+	LocalSlot
+	// StoredSlot also gets a row in the scheduler table, since other nodes must count it, or accept its callback.
+	StoredSlot
+)
+
+// Env answers, from memory, the questions that a journal cannot.
+type Env interface {
 	// Task gives the zero Policy for a task that does not exist. Its call is made all the same, and its attempt fails.
 	Task(name string) (Policy, bool)
 	// Newest gives the version with which a new run of the workflow starts.
 	Newest(workflow string) (codeVersion string, ok bool)
-	// Admit reports whether an attempt may start now. queued says that the call has waited its turn. Each yes is
-	// followed by one Attempt in the step, in the same order.
-	Admit(task string, queued bool) bool
-	// Busy gives the run that is still doing the work of the given one, which may be its successor or its retry, or "".
+	// Admit says whether an attempt may start now. queued says that the call has reached the front of its task's queue.
+	// Each slot is followed by one Attempt in the Ready, in the same order.
+	Admit(task string, queued bool) Slot
+	// Busy gives the run that is known to be still doing the work of the given one, as its successor or its retry, or "".
 	Busy(runID string) string
-	// NewRun names the run that another starts for the given identity. seed is the latest of the run that starts it.
-	NewRun(startedBy string, seed uint64, identity string) journal.Epoch
+	// NameRun names the run that another starts for the given identity. seed is the latest of the run that starts it.
+	NameRun(startedBy string, seed uint64, identity string) journal.Epoch
 }
 
 // Code is the workflow version that a run keeps to.
@@ -71,8 +84,6 @@ type Stored struct {
 	Chain  string
 	Events []journal.Event
 	Twins  []journal.Twin
-	// Value reads the value of an Elided event. If it fails to, the caller must throw the step away.
-	Value func(seq int64) []byte
 	// Behind says that the run's code has not yet seen its last event.
 	Behind          bool
 	WaitingChildren []string
@@ -80,27 +91,11 @@ type Stored struct {
 	CallbacksDue map[string]time.Time
 }
 
-// Step is what the inputs since the last Flush came to. Commit its Change first, and only then send its Attempts and
-// write its Logs and Warnings. If the commit fails, the machine must be closed and loaded anew.
-type Step struct {
-	journal.Change
-	Attempts []Attempt
-	Logs     []script.Log
-	Warnings []journal.Warning // those that are new
-	// Freed lists the tasks of which the step gives up a slot.
-	Freed []string
-	// Heirs must be made forks of their twins before the commit.
-	Heirs []Heir
-	// RanCode says that workflow code saw something new, and did not kill the process. A replay that only recovers a
-	// redacted input does not count: it would clear, at every start, a run whose next turn is the deadly one.
-	RanCode bool
-}
-
 // Machine is one run. Its workflow code is replayed only once something has to be delivered to it. It is not safe for
 // concurrent use.
 type Machine struct {
 	config *Config
-	world  World
+	env    Env
 	run    journal.Run
 	chain  string
 	state  state
@@ -113,27 +108,29 @@ type Machine struct {
 	holdBack             bool
 	releasesRecalled     bool
 
-	now      time.Time
-	step     Step
-	changed  []*op // ops whose rows must be written
-	ready    []*op // calls whose first attempt may start once the input has been dealt with
-	reusable reuseQueue
-	waits    waitReview
-	summary  bool // status or warnings changed
-	flushed  journal.Status
+	// These belong to the present step.
+	now       time.Time
+	ready     Ready
+	changed   []*op              // ops whose rows must be written
+	startable []*op              // calls whose first attempt may start once the input has been dealt with
+	messages  []*journal.Message // those that inputs have brought, and no wait has taken
+	reusable  reuseQueue
+	waits     waitReview
+	summary   bool // status or warnings changed
+	flushed   journal.Status
 }
 
 // Load rebuilds a run that has not ended.
-func Load(config *Config, world World, code Code, stored *Stored) *Machine {
+func Load(config *Config, env Env, code Code, stored *Stored) *Machine {
 	m := &Machine{
-		config: config, world: world, run: stored.Run, chain: stored.Chain, state: newState(),
+		config: config, env: env, run: stored.Run, chain: stored.Chain, state: newState(),
 		behind: stored.Behind, behindStored: stored.Behind, flushed: stored.Run.Status,
 	}
 	for i := range stored.Events {
 		m.state.apply(&stored.Events[i])
 	}
 	for _, o := range m.state.open {
-		o.stored, o.storedSlot = true, o.holdsSlot()
+		o.stored, o.heldSlot = true, o.holdsSlot()
 		if due, ok := stored.CallbacksDue[o.name]; ok && o.accepted {
 			o.dueAt = due
 		}
@@ -141,23 +138,20 @@ func Load(config *Config, world World, code Code, stored *Stored) *Machine {
 	m.waits.unreviewed = m.state.waitsInOrder()
 	m.state.markWaiting(stored.WaitingChildren)
 	m.twins = newTwins(stored.Twins, m.state.twinsTaken, stored.Events)
-	m.replay = newReplay(config.Sandbox, code, stored.Events)
-	m.replay.quietThrough, m.replay.fetch = m.state.seq, stored.Value
-	if m.behind {
+	m.replay = newReplay(config, code, stored.Events)
+	if m.replay.quietThrough = m.state.seq; m.behind {
 		m.replay.quietThrough--
 	}
 	return m
 }
 
-// Begin takes the first step of a run that is not in the store yet.
-func Begin(config *Config, world World, code Code, o *journal.Opening, now time.Time) *Machine {
-	m := Load(config, world, code, &Stored{Run: o.Run, Chain: o.Chain, Events: o.Events, Twins: o.Twins, Behind: true})
+// LoadNew is Load for a run that is not in the store yet, and will be stored with its first step.
+func LoadNew(config *Config, env Env, code Code, n *journal.NewRun) *Machine {
+	m := Load(config, env, code, &Stored{Run: n.Run, Chain: n.Chain, Events: n.Events, Twins: n.Twins, Behind: true})
 	m.behindStored = false
-	for _, op := range m.state.inOrder() {
-		op.stored = false
-		m.touch(op)
+	for _, o := range m.state.open {
+		o.stored = false
 	}
-	m.Advance(now)
 	return m
 }
 
@@ -176,80 +170,39 @@ func (m *Machine) Close() { m.replay.close() }
 // Behind reports whether the run's code has yet to see the last event.
 func (m *Machine) Behind() bool { return m.behind }
 
-// HoldBack keeps the next input from the run's code: the input is recorded, and the code sees it in a later step. So
-// an outcome is not lost if that code kills the process. The machine must not be Behind.
-func (m *Machine) HoldBack() { m.holdBack = true }
-
-// Advance lets the run's code catch up, if it is behind.
-func (m *Machine) Advance(now time.Time) { m.input(now, func() {}) }
-
-// input wraps what every input needs around apply, so that the journal does not depend on how inputs were batched.
-func (m *Machine) input(now time.Time, apply func()) {
-	if m.ended() {
-		return
-	}
-	m.setTime(now)
-	if m.recallReleases(); m.behind {
-		m.catchUp()
-		m.conclude()
-	}
-	if !m.ended() {
-		apply()
-		m.conclude()
-	}
-	m.holdBack = false
-}
-
-// conclude starts the calls that an input led to, and gives the run its status.
-func (m *Machine) conclude() {
-	for _, call := range m.ready {
-		if m.state.isOpen(call) && !call.holdsSlot() && !call.held {
-			m.attempt(call, false)
-		}
-	}
-	m.ready = nil
-	m.updateStatus()
-}
-
-// setTime keeps a journal's times in order even when the clock steps back, or differs between nodes.
-func (m *Machine) setTime(now time.Time) {
-	m.now = now
-	if now.Before(m.state.time) {
-		m.now = m.state.time
-	}
-}
+// Created is the body of the run's first event.
+func (m *Machine) Created() *journal.WorkflowCreated { return &m.state.created }
 
 func (m *Machine) ended() bool { return m.run.Status.Terminal() }
 
 // record appends an event. It reports false if the run has ended, which it does here when the journal is full.
-func (m *Machine) record(eventType journal.Type, payload *journal.Payload, value []byte) bool {
+func (m *Machine) record(body journal.Body, value journal.Value) bool {
 	if m.ended() {
 		return false
 	}
-	if limit := m.config.Limits.Events; !eventType.Terminal() && m.state.seq+2 > int64(limit) {
+	event := journal.Event{Seq: m.state.seq + 1, Time: m.now, Body: body, Value: value}
+	if limit := m.config.Limits.Events; event.Seq >= int64(limit) && !journal.Is[journal.Ending](event) {
 		m.fail(journal.Errorf(journal.LimitExceededError,
 			"the run has reached the limit of %d events (--max-events); use continueAsNew or child workflows", limit), "")
 		return false
 	}
-	if m.step.Events == nil {
-		m.step.Events = make([]journal.Event, 0, usualEvents)
+	if m.ready.Events == nil {
+		m.ready.Events = make([]journal.Event, 0, usualEvents)
 	}
-	m.step.Events = append(m.step.Events,
-		journal.Event{Seq: m.state.seq + 1, Type: eventType, Time: m.now, Payload: *payload, Value: value})
-	e := &m.step.Events[len(m.step.Events)-1]
-	e.MarkEchoes(&m.state.echoes)
+	m.ready.Events = append(m.ready.Events, event)
+	e := &m.ready.Events[len(m.ready.Events)-1]
+	if !journal.Is[journal.Scheduling](event) { // An input has been redacted already, to be matched with its twin's.
+		m.config.Values.RedactEvent(e)
+	}
+	m.config.Values.MarkEchoes(e, &m.state.echoes)
 	m.touch(m.state.apply(e))
 	m.replay.add(e)
 	m.twins.follow(e)
 	return true
 }
 
-func (m *Machine) touch(o *op) {
-	if o != nil && !o.changed {
-		o.changed = true
-		m.changed = append(m.changed, o)
-	}
-}
+// note records an event that has no value.
+func (m *Machine) note(body journal.Body) bool { return m.record(body, journal.Value{}) }
 
 func (m *Machine) updateStatus() {
 	if m.ended() {
@@ -258,67 +211,9 @@ func (m *Machine) updateStatus() {
 	status := journal.Running
 	if m.state.busy == 0 && !m.behind {
 		status = journal.Waiting
-		if m.state.last != journal.WorkflowWaiting && !m.record(journal.WorkflowWaiting, &journal.Payload{}, nil) {
+		if _, noted := m.state.last.(journal.WorkflowWaiting); !noted && !m.note(journal.WorkflowWaiting{}) {
 			return
 		}
 	}
 	m.run.Status = status
-}
-
-// Flush returns the step that the inputs so far came to, and starts the next.
-func (m *Machine) Flush() Step {
-	for _, o := range m.changed {
-		m.flushOp(o)
-	}
-	for i := range m.step.Attempts {
-		a := &m.step.Attempts[i]
-		call := m.state.open[a.Call]
-		a.Overtaken = m.ended() || call == nil || !call.inFlight || call.attempts != a.Number
-	}
-	switch behind := m.behind && !m.ended(); {
-	case behind && !m.behindStored:
-		m.step.Put = append(m.step.Put, journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: m.now})
-		m.behindStored = true
-	case !behind && m.behindStored:
-		m.step.Drop = append(m.step.Drop, journal.AdvanceItem)
-		m.behindStored = false
-	}
-	if moved := m.run.Status != m.flushed; moved || m.summary {
-		m.step.Summary = &journal.Summary{
-			Status: m.run.Status, FinishedAt: m.run.FinishedAt, Warnings: m.run.Warnings, ContinuedAs: m.run.ContinuedAs,
-			Error: m.run.Error.WithoutEchoes(m.config.Redactor, &m.state.echoes),
-		}
-		if parent := m.state.created.Parent; moved && parent != nil && !parent.Detached {
-			m.step.Signals = append(m.step.Signals, journal.Signal{To: parent.RunID, Child: parent})
-		}
-	}
-	step := m.step
-	step.RunID, step.Owned = m.run.ID, (m.state.inFlight > 0 || m.behind) && !m.ended()
-	m.step, m.changed, m.summary, m.flushed = Step{}, nil, false, m.run.Status
-	return step
-}
-
-// flushOp brings the store's rows for one op in line with it.
-func (m *Machine) flushOp(o *op) {
-	open := m.state.isOpen(o) && !m.ended()
-	if o.kind == journal.KindWait && (open || o.stored) {
-		m.step.Waits = append(m.step.Waits, journal.WaitChange{
-			Wait: *o.wait, Opened: !o.stored, Closed: !open, Consumed: o.consumed, TimedOut: o.timedOut,
-			Parked: open && o.parked, Unparked: open && o.stored && o.unparked,
-		})
-	}
-	switch {
-	case open && o.stored && o.interest >= script.Unwanted && !o.woken: // Its timeout stays as it is, or is held.
-	case o.kind == journal.KindChild: // It has no row here: its own run has.
-	case open && o.held:
-	case open:
-		m.step.Put = append(m.step.Put, o.work())
-	case o.stored:
-		m.step.Drop = append(m.step.Drop, o.name)
-	}
-	slot := open && o.holdsSlot()
-	if o.storedSlot && !slot {
-		m.step.Freed = append(m.step.Freed, o.id.Name)
-	}
-	o.stored, o.storedSlot, o.changed, o.unparked, o.woken = open, slot, false, false, false
 }

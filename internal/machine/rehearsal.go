@@ -17,6 +17,9 @@ type Rehearsal struct {
 	Observe bool
 	// Skew changes what the code sees of chance, to find out which inputs depend on it.
 	Skew Skew
+	// SeeInput, if set, is given each request that the journal has an event for, with its input as it would be stored.
+	// That of a timer or wait is its terms. A rehearsal keeps no input, since together they may not fit in memory.
+	SeeInput func(name string, input []byte, redacted bool)
 }
 
 // Skew moves the clock by Time, and with Seed changes the random numbers, in the turns after the event AfterSeq.
@@ -44,9 +47,6 @@ type Rehearsed struct {
 // Request is a call, child, timer or wait as workflow code asked for it.
 type Request struct {
 	Identity journal.Identity
-	// Input is as it would be stored, and Redacted says that this is not all of it. That of a timer or wait is its terms.
-	Input    []byte
-	Redacted bool
 	// Seconds is the length of a timer or timeout that has one.
 	Seconds *float64
 	script.Standing
@@ -67,15 +67,17 @@ const (
 
 // Rehearse is the one way in which code meets a journal that it may not have written.
 func Rehearse(config *Config, request *Rehearsal) *Rehearsed {
-	r := newReplay(config.Sandbox, request.Code, request.Events)
+	r := newReplay(config, request.Code, request.Events)
 	defer r.close()
 	out := &Rehearsed{Requests: map[string]*Request{}}
 	commands := map[int]*Request{}
 	r.quietThrough, r.observe, r.skew = math.MaxInt64, request.Observe, request.Skew
-	r.matched = func(a *ask) {
+	r.matched = func(a *command) {
 		made := &Request{Identity: a.id, Seconds: a.Seconds}
-		made.Input, made.Redacted = config.Stored(a.input())
-		out.Requests[a.name], commands[a.ID] = made, made
+		if out.Requests[a.name], commands[a.ID] = made, made; request.SeeInput != nil {
+			input, redacted := config.Values.RedactJSON(a.input())
+			request.SeeInput(a.name, input, redacted)
+		}
 	}
 	if out.Err = r.catchUp(); r.script == nil {
 		return out
@@ -113,7 +115,7 @@ func (s *Skew) apply(env *script.Env, seq int64, turn int) {
 }
 
 // input is that of a call or child. For a timer or wait it is the terms, as JSON, by which its twin is known.
-func (a *ask) input() []byte {
+func (a *command) input() []byte {
 	if a.Kind == script.Call || a.Kind == script.Child {
 		return a.Input
 	}

@@ -12,10 +12,10 @@ import (
 )
 
 // eventBytes is roughly what an event costs in memory, besides its value.
-const eventBytes = 700
+const eventBytes = 250
 
-// ask is a command of the script, under its identity.
-type ask struct {
+// command is what the script has asked for, under its identity.
+type command struct {
 	script.Command
 	id   journal.Identity
 	name string
@@ -25,10 +25,14 @@ type ask struct {
 	rejectionsBefore int
 }
 
+func (a *command) scope() journal.Scope {
+	return journal.Scope{Map: a.Map, Item: a.Item, Shield: a.Shield}
+}
+
 // replay leads a script through a journal. A run's first execution takes the same path, event by event, which is why
 // the two cannot differ.
 type replay struct {
-	sandbox     *script.Sandbox
+	config      *Config
 	code        Code
 	script      *script.Script
 	engine      int // the run's engine version
@@ -39,15 +43,14 @@ type replay struct {
 	// backlog is the events that the script has not seen.
 	backlog      []*journal.Event
 	backlogBytes int
-	fetch        func(seq int64) []byte
 
 	// asked holds the commands that the journal has no event for yet, and order lists them among some that it has.
-	asked map[string]*ask
-	order []*ask
+	asked map[string]*command
+	order []*command
 	// scheduled holds the commands that have such an event, and no outcome.
-	scheduled map[string]*ask
+	scheduled map[string]*command
 	// byID holds all the commands that the script has outstanding.
-	byID map[int]*ask
+	byID map[int]*command
 	// instant holds outcomes that need no event. Each is delivered once all that was asked before has been scheduled.
 	instant []script.Outcome
 	failed  map[int]string // the identities of commands that were rejected
@@ -59,29 +62,29 @@ type replay struct {
 	endsWithFunction bool
 	// stoppedAt is set once a request got no rejection, to the words for its place in the source.
 	stoppedAt *string
-	// unheard lists the calls and children, not shielded, that completed with no code to hear of it after the function
+	// completedAfterEnd lists the calls and children, not shielded, that completed with no code to hear of it after the function
 	// of a cancelled run had ended, and failedLate the shielded ones that failed by then.
-	unheard, failedLate []journal.Identity
+	completedAfterEnd, failedLate []journal.Identity
 
 	// Logs are kept only from the turns that follow the event with seq quietThrough.
 	quietThrough int64
 	logs         []script.Log
 	// These are for a Rehearsal. matched, unless nil, is given each command that the journal has an event for.
-	matched func(*ask)
+	matched func(*command)
 	observe bool
 	skew    Skew
 	// pinnedTurn is the last turn on whose doings the journal depends.
 	pinnedTurn int
 }
 
-func newReplay(sandbox *script.Sandbox, code Code, events []journal.Event) replay {
+func newReplay(config *Config, code Code, events []journal.Event) replay {
 	r := replay{
-		sandbox: sandbox, code: code, backlog: make([]*journal.Event, len(events)), pinnedTurn: -1,
-		asked: map[string]*ask{}, scheduled: map[string]*ask{}, byID: map[int]*ask{},
+		config: config, code: code, backlog: make([]*journal.Event, len(events)), pinnedTurn: -1,
+		asked: map[string]*command{}, scheduled: map[string]*command{}, byID: map[int]*command{},
 	}
 	for i := range events {
 		r.backlog[i] = &events[i]
-		r.backlogBytes += eventBytes + len(events[i].Value)
+		r.backlogBytes += eventBytes + len(events[i].Value.Data)
 	}
 	return r
 }
@@ -102,10 +105,10 @@ func (r *replay) close() {
 
 // add queues an event for the script, if it is one that the script has to follow.
 func (r *replay) add(e *journal.Event) {
-	if e.Type.Schedules() || e.Type.Settles() || e.Type == journal.WorkflowCancelRequested ||
-		e.Type == journal.WorkAbandoned {
+	switch e.Body.(type) {
+	case journal.Scheduling, journal.Settling, journal.WorkflowCancelRequested, journal.WorkAbandoned:
 		r.backlog = append(r.backlog, e)
-		r.backlogBytes += eventBytes + len(e.Value)
+		r.backlogBytes += eventBytes + len(e.Value.Data)
 	}
 }
 
@@ -125,31 +128,24 @@ func (r *replay) catchUp() *journal.Error {
 }
 
 func (r *replay) feed(e *journal.Event) *journal.Error {
-	switch {
-	case e.Type == journal.WorkflowCreated:
+	switch b := e.Body.(type) {
+	case journal.WorkflowCreated:
 		var turn script.Turn
-		r.engine, r.epochs, r.scheduledAt = e.Payload.EngineVersion, e.Payload.Epochs, e.Payload.ScheduledAt
-		r.script, turn = r.sandbox.Start(r.code.Program, r.value(e), r.env(e))
+		r.engine, r.epochs, r.scheduledAt = b.EngineVersion, b.Epochs, b.ScheduledAt
+		r.script, turn = r.config.Sandbox.Start(r.code.Program, r.config.Values.Read(e.Value), r.env(e))
 		r.took(&turn, nil, e)
-	case e.Type == journal.RunForked:
+	case journal.RunForked:
 		r.askAgain()
-	case e.Type == journal.WorkflowCancelRequested:
-		return r.cancel(e)
-	case e.Type == journal.WorkAbandoned:
-		return r.abandon(e)
-	case e.Type.Schedules():
-		return r.match(e)
-	case e.Type.Settles():
-		return r.settle(e)
+	case journal.WorkflowCancelRequested:
+		return r.cancel(e, b)
+	case journal.WorkAbandoned:
+		return r.abandon(e, b)
+	case journal.Scheduling:
+		return r.match(e, b.Scheduled())
+	case journal.Settling:
+		return r.settle(e, b.Settled())
 	}
 	return nil
-}
-
-func (r *replay) value(e *journal.Event) []byte {
-	if e.Elided {
-		return r.fetch(e.Seq)
-	}
-	return e.Value
 }
 
 func (r *replay) env(e *journal.Event) script.Env {
@@ -174,13 +170,13 @@ func (r *replay) proven(e *journal.Event) bool {
 }
 
 // took notes what the script did in a turn. The turn followed from event e, and gave it the outcome of cause if any.
-func (r *replay) took(turn *script.Turn, cause *ask, e *journal.Event) {
+func (r *replay) took(turn *script.Turn, cause *command, e *journal.Event) {
 	r.end = turn.End
 	looping := false
 	for i := range turn.Commands {
 		c := &turn.Commands[i]
 		id := journal.Identity{Kind: journal.Kind(c.Kind), Name: c.Name, Ordinal: c.Ordinal, Key: c.Key}
-		a := &ask{Command: *c, id: id, name: id.String(), turn: r.turn, rejectionsBefore: cause.rejectionsThrough(c)}
+		a := &command{Command: *c, id: id, name: id.String(), turn: r.turn, rejectionsBefore: cause.rejectionsThrough(c)}
 		if r.byID[a.ID] = a; r.cancelling && !a.Shield {
 			looping = a.rejectionsBefore > loudRejections
 			r.reject(a)
@@ -215,8 +211,8 @@ func (r *replay) conclude() {
 }
 
 // unscheduled lists what the script has asked for and the journal does not have yet, in program order.
-func (r *replay) unscheduled() []*ask {
-	r.order = slices.DeleteFunc(r.order, func(a *ask) bool { return r.asked[a.name] != a })
+func (r *replay) unscheduled() []*command {
+	r.order = slices.DeleteFunc(r.order, func(a *command) bool { return r.asked[a.name] != a })
 	return r.order
 }
 
@@ -226,24 +222,24 @@ func (r *replay) spent() bool {
 		_, done := r.script.Triage()
 		return done
 	}
-	return r.end != nil && !slices.ContainsFunc(r.unscheduled(), func(a *ask) bool { return a.Detach })
+	return r.end != nil && !slices.ContainsFunc(r.unscheduled(), func(a *command) bool { return a.Detach })
 }
 
-func (r *replay) match(e *journal.Event) *journal.Error {
-	a := r.asked[e.Payload.Identity]
+func (r *replay) match(e *journal.Event, s journal.Scheduled) *journal.Error {
+	a := r.asked[s.Name]
 	if a == nil {
 		return r.diverged(e)
 	}
-	if a.Detach != e.Payload.Detached {
+	if a.Detach != s.Detached {
 		return journal.Errorf(journal.NondeterminismError, "at event %d the journal has %s with detach: %t, but the "+
-			"workflow's code asked for it with detach: %t", e.Seq, a.name, e.Payload.Detached, a.Detach)
+			"workflow's code asked for it with detach: %t", e.Seq, a.name, s.Detached, a.Detach)
 	}
 	if delete(r.asked, a.name); r.matched != nil {
 		r.matched(a)
 	}
 	r.pinnedTurn = max(r.pinnedTurn, a.turn)
 	if a.Detach {
-		r.instant = append(r.instant, script.Outcome{ID: a.ID, Value: []byte(`"` + e.Payload.ChildRunID + `"`)})
+		r.instant = append(r.instant, script.Outcome{ID: a.ID, Value: []byte(`"` + s.ChildRunID + `"`)})
 	} else {
 		r.scheduled[a.name] = a
 	}
@@ -262,14 +258,13 @@ func (r *replay) deliverInstant(e *journal.Event) {
 	}
 }
 
-func (r *replay) settle(e *journal.Event) *journal.Error {
-	p := &e.Payload
-	a := r.scheduled[p.Identity]
+func (r *replay) settle(e *journal.Event, p journal.Settled) *journal.Error {
+	a := r.scheduled[p.Name]
 	if a == nil || len(r.asked) > 0 && r.end == nil {
 		return r.diverged(e)
 	}
 	delete(r.scheduled, a.name)
-	outcome := script.Outcome{ID: a.ID, Value: r.value(e), EventType: p.EventType}
+	outcome := script.Outcome{ID: a.ID, Value: r.config.Values.Read(e.Value), EventType: p.EventType}
 	if p.Error != nil {
 		outcome.Value, outcome.Failure = nil, &script.Failure{
 			Type: p.Error.Type, Message: p.Error.Message, Status: p.Status, Body: outcome.Value, ChildRunID: p.ChildRunID,
@@ -288,7 +283,7 @@ func (r *replay) settle(e *journal.Event) *journal.Error {
 	}
 	if r.cancelling && p.Error == nil && !a.Shield &&
 		(r.end != nil || r.script.Ending() && r.script.Interest(a.ID) >= script.Unwanted) {
-		r.unheard = append(r.unheard, a.id)
+		r.completedAfterEnd = append(r.completedAfterEnd, a.id)
 	}
 	r.deliver(outcome, e)
 	return nil
@@ -296,7 +291,7 @@ func (r *replay) settle(e *journal.Event) *journal.Error {
 
 // askAgain makes the timers, waits and children that a fork's cut left unfinished wait for their scheduling anew.
 func (r *replay) askAgain() {
-	inOrder := func(a, b *ask) int { return cmp.Compare(a.ID, b.ID) }
+	inOrder := func(a, b *command) int { return cmp.Compare(a.ID, b.ID) }
 	for _, a := range slices.SortedFunc(maps.Values(r.scheduled), inOrder) {
 		if a.Kind == script.Call {
 			continue
@@ -312,7 +307,7 @@ func (r *replay) askAgain() {
 
 func (r *replay) diverged(e *journal.Event) *journal.Error {
 	did := "waited"
-	switch asks := r.unscheduled(); {
+	switch commands := r.unscheduled(); {
 	case r.end != nil && r.end.Error != nil && r.end.Error.Type == journal.LimitExceededError:
 		if r.proven(e) { // The journal goes on, so the code has passed this point on a faster node, or under higher limits.
 			panic(script.Faultf("a replay did not get as far as the run has: %s", r.end.Error.Message))
@@ -320,13 +315,13 @@ func (r *replay) diverged(e *journal.Event) *journal.Error {
 		return runError(r.end.Error)
 	case r.end != nil && r.end.Error != nil:
 		did = "threw " + r.end.Error.Type
-	case len(asks) > 0:
-		did = "asked for " + asks[0].name
+	case len(commands) > 0:
+		did = "asked for " + commands[0].name
 	case r.end != nil || r.script.Ending():
 		did = "returned"
 	}
 	return journal.Errorf(journal.NondeterminismError, "at event %d the journal has %s for %s, but the workflow's code %s",
-		e.Seq, e.Type, cmp.Or(e.Payload.Identity, "the run"), did)
+		e.Seq, journal.TypeName(e.Body), cmp.Or(e.Identity(), "the run"), did)
 }
 
 func runError(e *script.Error) *journal.Error {

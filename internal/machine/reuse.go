@@ -30,7 +30,7 @@ func (q *reuseQueue) Pop() any {
 
 // mayReuse reports whether a call or child takes its twin's outcome. hidden says that redaction took part of its input.
 func (m *Machine) mayReuse(name string, twin match, hidden bool) bool {
-	return twin.Twin != nil && twin.Reusable() && name != m.state.fork.Identity &&
+	return twin.Twin != nil && twin.Reusable() && name != m.state.fork.Before &&
 		(twin.sameInput && !hidden || twin.sameWork && (twin.Stands || twin.sameInput && m.state.fork.Retry))
 }
 
@@ -51,35 +51,29 @@ func (m *Machine) reuseNext() bool {
 	if !m.state.isOpen(o) {
 		return true
 	}
-	value, _ := m.config.Stored(twin.Output)
-	eventType, p := journal.TimerFired, &journal.Payload{Identity: o.name}
+	var (
+		outcome journal.Body
+		value   = twin.Output
+	)
+	if twin.Error != nil && bytes.Equal(value.Data, journal.Null) {
+		value = journal.Value{}
+	}
 	switch {
 	case twin.EventType != "":
-		eventType, p.EventType, p.Key = journal.ExternalEventReceived, twin.EventType, twin.EventKey
+		outcome = journal.ExternalEventReceived{Identity: o.name, EventType: twin.EventType, Key: twin.EventKey, Reused: true}
 	case !o.working():
-		p.FireAt, value = o.dueAt, nil
+		outcome, value = journal.TimerFired{Identity: o.name, FireAt: o.dueAt, Reused: true}, journal.Value{}
+	case o.kind == journal.KindChild && twin.Error != nil:
+		outcome = journal.ChildWorkflowFailed{Child: o.child(), ChildRunID: o.childRunID, Error: twin.Error, Reused: true}
+	case o.kind == journal.KindChild:
+		outcome = journal.ChildWorkflowCompleted{Child: o.child(), ChildRunID: o.childRunID, Reused: true}
+	case twin.Error != nil:
+		outcome = journal.TaskFailed{Call: o.call(), Error: twin.Error, Status: twin.Status, Reused: true}
 	default:
-		eventType, p = outcomeType(o.kind, twin.Error != nil), o.subject()
-		p.ChildRunID, p.Error, p.Status = o.childRunID, twin.Error, twin.Status
-		if twin.Error != nil && bytes.Equal(value, journal.Null) {
-			value = nil
-		}
+		outcome = journal.TaskCompleted{Call: o.call(), Reused: true}
 	}
-	p.Reused = true
-	m.record(eventType, p, value)
+	m.record(outcome, value)
 	return true
-}
-
-func outcomeType(kind journal.Kind, failed bool) journal.Type {
-	switch {
-	case kind == journal.KindChild && failed:
-		return journal.ChildWorkflowFailed
-	case kind == journal.KindChild:
-		return journal.ChildWorkflowCompleted
-	case failed:
-		return journal.TaskFailed
-	}
-	return journal.TaskCompleted
 }
 
 // reopenCalls takes up the calls that were unfinished at a fork's cut.
@@ -90,12 +84,12 @@ func (m *Machine) reopenCalls() {
 			return
 		}
 		m.touch(call)
-		m.ready = append(m.ready, call)
-		if m.twins == nil {
+		m.startable = append(m.startable, call)
+		if m.twins == nil || m.twins.byIdentity[call.name] == nil {
 			continue
 		}
 		twin := m.twins.byIdentity[call.name]
-		if twin != nil && m.mayReuse(call.name, match{twin, twin.HasInput(m.storedInput(call)), true}, call.inputRedacted) {
+		if m.mayReuse(call.name, match{twin, twin.HasInput(m.config.Values.Read(call.input)), true}, call.inputRedacted) {
 			m.offerReuse(call, twin)
 		}
 	}

@@ -12,7 +12,7 @@ const bothHalves = "Key the effect: make the handler dedupe on its Idempotency-K
 
 // vetCall gives the warnings that a call of this task deserves, and the error if it must not be made at all.
 func (m *Machine) vetCall(task string) *journal.Error {
-	policy, _ := m.world.Task(task)
+	policy, _ := m.env.Task(task)
 	mode := m.state.created.EffectSafety
 	switch {
 	case mode == journal.SafetyOff || !policy.SideEffect:

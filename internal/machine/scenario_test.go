@@ -273,7 +273,7 @@ func (s *scenario) doRetry(c command) {
 	review := draft.Review(&s.config, s, s.now, true)
 	s.describePlan(review)
 	if !c.has("dry") && (review.Doubt == "" && !review.Futile || c.has("force")) {
-		s.begin(draft.Opening)
+		s.begin(draft.NewRun)
 	}
 }
 

@@ -51,7 +51,7 @@ type resident struct {
 
 // mail is an input. With nothing set, it only makes the run check its attempts.
 type mail struct {
-	birth *journal.Opening
+	birth *journal.NewRun
 	offer *offer
 	// attempt has ended, with no outcome if the lease ran out before it was sent or answered.
 	attempt *machine.Attempt
@@ -116,7 +116,7 @@ func (r *resident) take(inputs []mail) {
 	})
 }
 
-func (r *resident) bear(o *journal.Opening) {
+func (r *resident) bear(o *journal.NewRun) {
 	if r.machine != nil || len(r.requests) > 0 {
 		r.forget()
 		r.next()

@@ -41,7 +41,7 @@ type offer struct {
 // proposal is a step on its way to the store.
 type proposal struct {
 	machine.Step
-	opening *journal.Opening
+	opening *journal.NewRun
 	version int64
 	// machine took the step, under the lease basis. A step that only discards inputs has no machine.
 	machine *machine.Machine

@@ -200,7 +200,7 @@ func (s *simulation) name(prefix string) string {
 func (*simulation) Busy(string) string { return "" }
 
 // NewRun never gives a name twice, so a child that is started twice shows as two runs.
-func (s *simulation) NewRun(string, uint64, string) journal.Epoch { return epoch(s.name("run")) }
+func (s *simulation) NameRun(string, uint64, string) journal.Epoch { return epoch(s.name("run")) }
 
 // later queues a job of a node, or with nil one of the network or the database.
 func (s *simulation) later(n *node, do func()) {

@@ -24,16 +24,17 @@ type op struct {
 	// held is set for a call or child that lost a race in the source of a retry. Nothing is done for it.
 	held bool
 
-	id journal.Identity // of a call or child
+	id journal.Identity // without the ordinal, for a timer or wait
 
 	// Calls.
-	input              []byte // nil if it is elided
+	input              journal.Value
 	inputRedacted      bool
 	echoes             []string // those in its input
 	idempotencyKey     string
 	twin               int // its Number, if the call took one since the last cut
 	attempts, failures int
 	inFlight           bool
+	slot               Slot      // of its last attempt, if this machine started that
 	startedAt          time.Time // of its last attempt
 	lost               bool      // that attempt was lost in a crash
 	// accepted says that it awaits a callback, until deadline at the latest, with a heartbeat that often if not 0.
@@ -55,9 +56,9 @@ type op struct {
 	childRunID string
 	waiting    bool
 
-	stored     bool // the store has rows for it
-	storedSlot bool // its row counts towards its task's concurrency
-	changed    bool // those rows must be written
+	stored   bool // the store has rows for it
+	heldSlot bool // it had an attempt under way after the last step
+	changed  bool // those rows must be written
 }
 
 func (o *op) work() journal.Work {
@@ -86,33 +87,25 @@ func (o *op) busy() bool {
 	return !o.held && (o.kind == journal.KindCall || o.kind == journal.KindChild && !o.waiting)
 }
 
-// subject is the members that name a call or child in each of its events.
-func (o *op) subject() *journal.Payload { return subject(o.id, o.name) }
+func (o *op) call() journal.Call   { return callOf(o.id, o.name) }
+func (o *op) child() journal.Child { return childOf(o.id, o.name) }
 
-func subject(id journal.Identity, name string) *journal.Payload {
-	p := &journal.Payload{Identity: name, Key: id.Key}
-	if id.Key == "" {
-		p.Ordinal = &id.Ordinal
-	}
-	switch id.Kind {
-	case journal.KindCall:
-		p.TaskName = id.Name
-	case journal.KindChild:
-		p.WorkflowName = id.Name
-	case journal.KindTimer, journal.KindWait:
-		p.Ordinal = nil
-	}
-	return p
+func callOf(id journal.Identity, name string) journal.Call {
+	return journal.Call{Identity: name, TaskName: id.Name, Ordinal: id.OrdinalOrNil(), Key: id.Key}
+}
+
+func childOf(id journal.Identity, name string) journal.Child {
+	return journal.Child{Identity: name, WorkflowName: id.Name, Ordinal: id.OrdinalOrNil(), Key: id.Key}
 }
 
 // state is the fold of a journal. It needs no workflow code.
 type state struct {
 	seq     int64
-	last    journal.Type
+	last    journal.Body
 	time    time.Time
-	created journal.Payload
-	fork    journal.Payload  // of the last RunForked
-	cancel  *journal.Payload // of WorkflowCancelRequested
+	created journal.WorkflowCreated
+	fork    journal.RunForked // the last, or the zero value
+	cancel  *journal.WorkflowCancelRequested
 	// unreadable is the error with which the run ends once it has cleaned up, if a call's answer could not be read.
 	unreadable *journal.Error
 	echoes     redaction.Echoes
@@ -131,8 +124,8 @@ func newState() state { return state{open: map[string]*op{}} }
 
 // ForkState is what a fork takes over from its source's state.
 type ForkState struct {
-	// Fork is the payload of the source's own RunForked, and TwinsTaken the Numbers of the twins that it has used.
-	Fork       journal.Payload
+	// Fork is the body of the source's own RunForked, and TwinsTaken the Numbers of the twins that it has used.
+	Fork       journal.RunForked
 	TwinsTaken map[int]bool
 	StubsUsed  map[string]int
 }
@@ -148,6 +141,9 @@ func StateToFork(events []journal.Event) ForkState {
 
 func (s *state) size() int { return opBytes*(len(s.open)+4) + s.inputBytes + s.echoes.Size() }
 
+// seed is the run's latest random seed.
+func (s *state) seed() uint64 { return s.created.Epochs[len(s.created.Epochs)-1].Seed }
+
 func (s *state) isOpen(o *op) bool { return s.open[o.name] == o }
 
 // inOrder lists the open ops in the order of their scheduling.
@@ -158,89 +154,86 @@ func (s *state) inOrder() []*op {
 func bySeq(a, b *op) int { return cmp.Compare(a.seq, b.seq) }
 
 // apply folds in the next event, and returns the op that it opened, changed or closed, if it is about one.
-func (s *state) apply(e *journal.Event) *op {
-	s.seq, s.last, s.time = e.Seq, e.Type, e.Time
-	p := &e.Payload
-	s.echoes.Add(p.Echoes)
-	o := s.open[p.Identity]
-	switch {
-	case e.Type.Schedules():
-		return s.add(e)
-	case e.Type.Settles():
+func (s *state) apply(e *journal.Event) (o *op) {
+	s.seq, s.last, s.time = e.Seq, e.Body, e.Time
+	s.echoes.Add(e.Echoes)
+	switch b := e.Body.(type) {
+	case journal.Scheduling:
+		return s.add(e, b.Scheduled())
+	case journal.Settling:
+		o = s.open[b.Settled().Name]
 		s.remove(o)
-	case e.Type == journal.TaskAttemptStarted:
-		o.attempts, o.startedAt, o.lost = p.Attempt, e.Time, false
+	case journal.TaskAttemptStarted:
+		o = s.open[b.Identity]
+		o.attempts, o.startedAt, o.lost = b.Attempt, e.Time, false
 		s.release(o)
 		s.setInFlight(o, true)
 		if s.stubsUsed != nil {
-			s.stubsUsed[p.TaskName]++
+			s.stubsUsed[b.TaskName]++
 		}
-	case e.Type == journal.TaskAttemptAccepted:
+	case journal.TaskAttemptAccepted:
+		o = s.open[b.Identity]
 		s.setInFlight(o, false)
-		o.accepted, o.deadline, o.heartbeat = true, p.FireAt, duration(p.HeartbeatTimeout)
+		o.accepted, o.deadline, o.heartbeat = true, b.FireAt, duration(b.HeartbeatTimeout)
 		o.dueAt = o.dueAfter(e.Time)
-	case e.Type == journal.WorkflowCancelRequested:
-		s.cancel = &journal.Payload{Reason: p.Reason}
-		for _, name := range p.Interrupted {
+	case journal.TaskAttemptFailed:
+		o = s.open[b.Identity]
+		o.failures++
+		s.setInFlight(o, false)
+		if o.dueAt = e.Time; b.NextDelay != nil {
+			o.dueAt = e.Time.Add(duration(*b.NextDelay))
+		}
+	case journal.WorkflowCancelRequested:
+		s.cancel = &journal.WorkflowCancelRequested{Reason: b.Reason}
+		for _, name := range b.Interrupted {
 			s.remove(s.open[name])
 		}
-	case e.Type == journal.WorkAbandoned:
-		s.unreadable = cmp.Or(s.unreadable, p.Error)
-		for _, name := range p.Interrupted {
+	case journal.WorkAbandoned:
+		s.unreadable = cmp.Or(s.unreadable, b.Error)
+		for _, name := range b.Interrupted {
 			if abandoned := s.open[name]; abandoned != nil {
 				s.remove(abandoned)
 			}
 		}
-	case e.Type == journal.TaskAttemptFailed:
-		o.failures++
-		s.setInFlight(o, false)
-		if o.dueAt = e.Time; p.NextDelay != nil {
-			o.dueAt = e.Time.Add(duration(*p.NextDelay))
-		}
-	case e.Type == journal.WorkflowResumed:
-		for _, name := range p.Interrupted {
+	case journal.WorkflowResumed:
+		for _, name := range b.Interrupted {
 			s.setInFlight(s.open[name], false)
 			s.open[name].dueAt, s.open[name].lost = e.Time, true
 		}
-	case e.Type == journal.WorkflowCreated:
-		if s.created = *p; p.Stubs != nil {
+	case journal.WorkflowCreated:
+		if s.created = b; b.Stubs != nil {
 			s.stubsUsed = map[string]int{}
 		}
-	case e.Type == journal.RunForked:
-		s.cut(e)
-		return nil
+	case journal.RunForked:
+		s.cut(b, e.Time)
 	}
 	return o
 }
 
-func (s *state) add(e *journal.Event) *op {
-	p := &e.Payload
+func (s *state) add(e *journal.Event, p journal.Scheduled) *op {
 	if p.Twin != 0 && s.twinsTaken != nil {
 		s.twinsTaken[p.Twin] = true
 	}
-	o := &op{name: p.Identity, seq: e.Seq, dueAt: p.FireAt, shield: p.Shield}
-	switch e.Type {
+	o := &op{kind: p.ID.Kind, id: p.ID, name: p.Name, seq: e.Seq, dueAt: p.FireAt, shield: p.Shield}
+	switch b := e.Body.(type) {
 	case journal.TaskScheduled:
-		o.kind, o.id, o.dueAt = journal.KindCall, p.CallIdentity(), e.Time
-		o.input, o.inputRedacted, o.idempotencyKey = e.Value, p.InputRedacted, p.IdempotencyKey
-		o.twin, o.echoes = p.Twin, p.Echoes
+		o.input, o.inputRedacted, o.idempotencyKey = e.Value, b.InputRedacted, b.IdempotencyKey
+		o.dueAt, o.twin, o.echoes = e.Time, b.Twin, e.Echoes
 	case journal.ChildWorkflowScheduled:
-		if p.Detached {
+		if o.childRunID = b.ChildRunID; b.Detached {
 			return nil
 		}
-		o.kind, o.id, o.childRunID = journal.KindChild, p.CallIdentity(), p.ChildRunID
 	case journal.EventWaitStarted:
-		o.kind = journal.KindWait
-		o.wait = &journal.Wait{Item: o.name, Types: p.WaitedTypes(), Key: p.Key, Deadline: p.FireAt}
-	default:
+		o.wait = &journal.Wait{Item: o.name, Types: b.Types(), Key: b.Key, Deadline: b.FireAt}
+	case journal.TimerCreated:
 		if s.lastTimer == nil {
 			s.lastTimer = map[int64]*op{}
 		}
 		due := o.dueAt.UnixMicro()
-		o.kind, o.sameDue, s.lastTimer[due] = journal.KindTimer, s.lastTimer[due], o
+		o.sameDue, s.lastTimer[due] = s.lastTimer[due], o
 	}
 	s.open[o.name] = o
-	s.inputBytes += len(o.input)
+	s.inputBytes += len(o.input.Data)
 	if o.busy() {
 		s.busy++
 	}
@@ -273,7 +266,7 @@ func (s *state) remove(o *op) {
 		delete(s.lastTimer, o.dueAt.UnixMicro())
 	}
 	s.setInFlight(o, false)
-	s.inputBytes -= len(o.input)
+	s.inputBytes -= len(o.input.Data)
 	if o.busy() {
 		s.busy--
 	}
@@ -315,10 +308,10 @@ func (s *state) markWaiting(childRunIDs []string) {
 }
 
 // cut starts a fork's own part. Unfinished calls get a fresh retry budget; all else unfinished is scheduled anew.
-func (s *state) cut(e *journal.Event) {
-	s.fork, s.twinsTaken = e.Payload, map[int]bool{}
+func (s *state) cut(fork journal.RunForked, at time.Time) {
+	s.fork, s.twinsTaken = fork, map[int]bool{}
 	if s.stubsUsed != nil {
-		maps.Copy(s.stubsUsed, e.Payload.StubsUsed)
+		maps.Copy(s.stubsUsed, fork.StubsUsed)
 	}
 	for _, o := range s.open {
 		if o.kind != journal.KindCall {
@@ -327,9 +320,9 @@ func (s *state) cut(e *journal.Event) {
 		}
 		s.setInFlight(o, false)
 		s.release(o)
-		o.failures, o.dueAt, o.twin = 0, e.Time, 0
+		o.failures, o.dueAt, o.twin = 0, at, 0
 	}
-	for _, name := range e.Payload.Interrupted {
+	for _, name := range fork.Held {
 		s.hold(s.open[name])
 	}
 }

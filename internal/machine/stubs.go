@@ -41,7 +41,7 @@ type taskStubs struct {
 }
 
 func decodeStubs(stored json.RawMessage) (entries []taskStubs) {
-	_ = json.Unmarshal(stored, &entries) // Open wrote them.
+	_ = json.Unmarshal(stored, &entries) // NewRun wrote them.
 	return entries
 }
 

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,19 +13,23 @@ import (
 var latest = time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
 
 // scheduleTimer opens a timer or a wait.
-func (m *Machine) scheduleTimer(a *ask, p *journal.Payload) {
-	twin := m.twins.takeTimer(a)
-	if p.FireAt = m.fireAt(a, twin); twin != nil {
-		p.Twin = twin.Number
+func (m *Machine) scheduleTimer(a *command) {
+	twin, number := m.twins.takeTimer(a), 0
+	if twin != nil {
+		number = twin.Number
 	}
-	eventType := journal.TimerCreated
+	fireAt := m.fireAt(a, twin)
+	var opened journal.Body = journal.TimerCreated{Identity: a.name, Scope: a.scope(), Twin: number, FireAt: fireAt}
 	if a.Kind == script.Wait {
-		eventType, p.EventType, p.Key = journal.EventWaitStarted, a.Name, a.EventKey
+		wait := journal.EventWaitStarted{
+			Identity: a.name, Scope: a.scope(), Twin: number, FireAt: fireAt, EventType: a.Name, Key: a.EventKey,
+		}
+		if len(a.EventTypes) > 1 {
+			wait.EventTypes = a.EventTypes
+		}
+		opened = wait
 	}
-	if len(a.EventTypes) > 1 {
-		p.EventTypes = a.EventTypes
-	}
-	if !m.record(eventType, p, nil) {
+	if !m.note(opened) {
 		return
 	}
 	if a.Kind == script.Wait {
@@ -36,7 +41,7 @@ func (m *Machine) scheduleTimer(a *ask, p *journal.Payload) {
 }
 
 // fireAt gives the due time of a timer or wait, which is zero for a wait with no timeout.
-func (m *Machine) fireAt(a *ask, twin *journal.Twin) time.Time {
+func (m *Machine) fireAt(a *command, twin *journal.Twin) time.Time {
 	seconds, until := a.Seconds, a.Until
 	switch {
 	case twin == nil:
@@ -71,34 +76,40 @@ func (m *Machine) Awaited(name string) *journal.Wait {
 	return nil
 }
 
-// Wake looks at a timer or wait whose row came due. event is the oldest one in the inbox that the wait may take, or
-// nil. An event beats the timeout, and with neither the wait goes on. Wake reports whether the wait took the event.
-func (m *Machine) Wake(name string, event *journal.Sent, now time.Time) (taken bool) {
-	m.input(now, func() {
-		o := m.state.open[name]
-		if o == nil || !o.stored {
-			return
+func (m *Machine) timerDue(name string, brought *journal.Message) {
+	if brought != nil {
+		at, _ := slices.BinarySearchFunc(m.messages, brought, func(a, b *journal.Message) int {
+			return cmp.Compare(a.Position, b.Position)
+		})
+		m.messages = slices.Insert(m.messages, at, brought)
+	}
+	o := m.state.open[name]
+	if o == nil || !o.stored {
+		return
+	}
+	oldest := -1 // An earlier wait of the step may have left an older message than the one brought.
+	if o.wait != nil {
+		oldest = slices.IndexFunc(m.messages, o.wait.Accepts)
+	}
+	if oldest >= 0 && !m.review(o) {
+		return
+	}
+	overdue := !o.dueAt.IsZero() && !o.dueAt.After(m.now)
+	switch {
+	case oldest >= 0 && !o.parked:
+		message := m.messages[oldest]
+		received := journal.ExternalEventReceived{Identity: name, EventType: message.Type, Key: message.Key}
+		if m.record(received, message.Payload) {
+			o.consumed, m.messages = message.Position, slices.Delete(m.messages, oldest, oldest+1)
+			m.settled()
 		}
-		if event != nil && !m.review(o) {
-			return
-		}
-		overdue := !o.dueAt.IsZero() && !o.dueAt.After(m.now)
-		switch {
-		case event != nil && !o.parked:
-			p := &journal.Payload{Identity: name, EventType: event.Type, Key: event.Key}
-			if payload, _ := m.config.scrub(event.Payload); m.record(journal.ExternalEventReceived, p, payload) {
-				o.consumed, taken = event.Position, true
-				m.settled()
-			}
-		case overdue && (event == nil || o.interest != script.Unwanted):
-			m.fire(o)
-		default:
-			// If the code listens to it again, an event that came in time must still beat its timeout.
-			o.woken, o.timeoutHeld = true, overdue
-			m.touch(o) // Its row gets its own due time back.
-		}
-	})
-	return taken
+	case overdue && (oldest < 0 || o.interest != script.Unwanted):
+		m.fire(o)
+	default:
+		// If the code listens to it again, a message that came in time must still beat its timeout.
+		o.woken, o.timeoutHeld = true, overdue
+		m.touch(o) // Its row gets its own due time back.
+	}
 }
 
 // fire ends a timer or wait that is overdue. Timers with one due time fire in the order in which they were made,
@@ -112,8 +123,7 @@ func (m *Machine) fire(o *op) {
 		if m.behind { // The code is held back from the last one. The rows of the rest are still due.
 			return
 		}
-		p := &journal.Payload{Identity: next.name, FireAt: next.dueAt}
-		if m.state.isOpen(next) && m.record(journal.TimerFired, p, nil) {
+		if m.state.isOpen(next) && m.note(journal.TimerFired{Identity: next.name, FireAt: next.dueAt}) {
 			next.timedOut = !next.parked
 			m.settled()
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // twins matches the calls, children, timers and waits of a fork with those of its source. A nil *twins matches nothing.
@@ -61,11 +62,11 @@ func newTwins(all []journal.Twin, taken map[int]bool, events []journal.Event) *t
 	}
 	for i := range all {
 		twin := &all[i]
-		t.bytes += 3*opBytes + len(twin.Output)
+		t.bytes += 3*opBytes + len(twin.Output.Data)
 		t.index(twin)
 	}
 	cut := len(events)
-	for events[cut-1].Type != journal.RunForked {
+	for !journal.Is[journal.RunForked](events[cut-1]) {
 		cut--
 	}
 	for i := cut; i < len(events); i++ {
@@ -109,17 +110,17 @@ func (t *twins) follow(e *journal.Event) {
 	if t == nil {
 		return
 	}
-	p := &e.Payload
-	if e.Type == journal.TaskScheduled || e.Type == journal.ChildWorkflowScheduled || p.Twin != 0 {
-		if t.inSource[p.Identity] = "new " + p.Identity; p.Twin != 0 {
-			t.inSource[p.Identity] = t.all[p.Twin-1].Identity.String()
+	switch b := e.Body.(type) {
+	case journal.Scheduling:
+		switch s := b.Scheduled(); {
+		case s.Twin != 0:
+			t.inSource[s.Name] = t.all[s.Twin-1].Identity.String()
+		case s.ID.Kind == journal.KindCall || s.ID.Kind == journal.KindChild:
+			t.inSource[s.Name] = "new " + s.Name
 		}
-	}
-	name := cmp.Or(t.inSource[p.Identity], p.Identity)
-	switch {
-	case e.Type.Schedules():
-		t.open[name] = true
-	case e.Type.Settles():
+		t.open[cmp.Or(t.inSource[e.Identity()], e.Identity())] = true
+	case journal.Settling:
+		name := cmp.Or(t.inSource[e.Identity()], e.Identity())
 		delete(t.open, name)
 		t.settled[name], t.lastSettled = true, name
 	}
@@ -162,10 +163,19 @@ type match struct {
 	sameInput, sameWork bool
 }
 
+// sharedValue gives a request's input as a reference if its twin has the very same one as a blob. The first step of a
+// fork may schedule thousands of calls, and would otherwise hold all their inputs at once.
+func (found match) sharedValue(input []byte) journal.Value {
+	if found.Twin != nil && found.InputBlob != nil && values.Holds(journal.Value{Ref: found.InputBlob}, input) {
+		return journal.Value{Ref: found.InputBlob}
+	}
+	return journal.JSON(input)
+}
+
 // take finds the twin of a call or child that is being scheduled with this stored input. hidden says that redaction
 // took part of that input, so that its likeness to another proves nothing. The caller records the twin's Number, which
 // marks it as taken.
-func (t *twins) take(a *ask, input []byte, hidden bool) match {
+func (t *twins) take(a *command, input []byte, hidden bool) match {
 	if t == nil {
 		return match{}
 	}
@@ -192,7 +202,7 @@ func (t *twins) take(a *ask, input []byte, hidden bool) match {
 }
 
 // takeTimer is take for a timer or wait. A wait that the source did not have takes an event as from an inbox.
-func (t *twins) takeTimer(a *ask) *journal.Twin {
+func (t *twins) takeTimer(a *command) *journal.Twin {
 	if t == nil {
 		return nil
 	}
@@ -213,14 +223,14 @@ func (t *twins) takeTimer(a *ask) *journal.Twin {
 	return oldest
 }
 
-// unreadEvents lists those that the source consumed and no wait has taken.
-func (t *twins) unreadEvents() (events []journal.Sent) {
+// unreadMessages lists those that the source consumed and no wait has taken.
+func (t *twins) unreadMessages() (messages []journal.Message) {
 	for i := 0; t != nil && i < len(t.all); i++ {
 		if twin := &t.all[i]; twin.EventType != "" && !t.taken[twin.Number] {
-			events = append(events, journal.Sent{Type: twin.EventType, Key: twin.EventKey, Payload: twin.Output})
+			messages = append(messages, journal.Message{Type: twin.EventType, Key: twin.EventKey, Payload: twin.Output})
 		}
 	}
-	return events
+	return messages
 }
 
 // fingerprints lists those that the twin of a request with this input may have.
@@ -235,8 +245,8 @@ func (t *twins) fingerprints(id journal.Identity, input []byte) []string {
 
 // isForAnotherItem reports whether a twin must be left for its own map item. Other code may name its items otherwise,
 // and a call's input is then all that there is to go by.
-func (t *twins) isForAnotherItem(twin *journal.Twin, a *ask) bool {
-	return twin.OwnItem && twin.Item != a.Item && (twin.Foreseen || a.Item != "" && t.items[a.Item])
+func (t *twins) isForAnotherItem(twin *journal.Twin, a *command) bool {
+	return twin.OwnItem && twin.Item != a.Item && (twin.SameCodeAndInput || a.Item != "" && t.items[a.Item])
 }
 
 // firstBody gives a call's real input the clock and random numbers that its twin's had.
@@ -249,7 +259,7 @@ func (t *twins) firstBody(number int, input []byte) []byte {
 
 // expectedLater reports whether what led to a twin in the source has yet to happen in the fork.
 func (t *twins) expectedLater(twin *journal.Twin) bool {
-	return t.open[twin.After] || twin.Foreseen && twin.After != "" && !t.settled[twin.After]
+	return t.open[twin.After] || twin.SameCodeAndInput && twin.After != "" && !t.settled[twin.After]
 }
 
 func (t *twins) first(l line) *journal.Twin {

@@ -21,7 +21,7 @@ type listing struct {
 }
 
 // waitReview keeps the work of a step from growing with the number of open waits. It looks only at the new ones, at
-// those that they follow in line, and at the parked ones; Wake looks at any other when an event comes for it.
+// those that they follow in line, and at the parked ones; timerDue looks at any other when a message comes for it.
 type waitReview struct {
 	unreviewed []*op
 	parked     []*op // those that may come back

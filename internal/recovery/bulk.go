@@ -103,8 +103,8 @@ func (s *Service) refuseAwaitedChild(ctx context.Context, run *journal.Run) erro
 		}
 		run = &source
 	}
-	first, _, err := s.Store.Events(ctx, run.ID, 0, 1)
-	if err != nil || len(first) == 0 || first[0].Payload.Parent.Detached {
+	created, found, err := s.Store.Created(ctx, run.ID)
+	if err != nil || !found || created.Parent.Detached {
 		return err
 	}
 	return journal.Refuse(journal.Conflict, "ChildRunError",

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -44,7 +45,7 @@ func choose(h *history, from From) *choice {
 	}
 	// A call that a cancel rejected has not failed by itself.
 	failures := inOrderOfFailure(h.ops, func(o *op) bool {
-		return o.failedAt() < h.cancel || o.failed() && o.outcome.Payload.Error.Type != journal.CancelledError
+		return o.failedAt() < h.cancel || o.failed() && o.settled.Error.Type != journal.CancelledError
 	})
 	switch last := failures[max(0, len(failures)-1):]; from {
 	case FromEnd:
@@ -109,10 +110,7 @@ func (h *history) stoppedBy(failures []*op) []*op {
 // cause is the identity of the op whose error failed the run, or "". The first release recorded it only for an error
 // that was thrown as it came, and not as a cause.
 func (h *history) cause() string {
-	if last := &h.Events[len(h.Events)-1]; last.Type == journal.WorkflowFailed && last.Payload.Identity != "" {
-		return last.Payload.Identity
-	}
-	return h.rehearsed.Cause
+	return cmp.Or(causeOfEnd(h.Events), h.rehearsed.Cause)
 }
 
 // undoWithSiblings undoes the failures of some ops, and those in other branches of their maps and joins, unless such a
@@ -188,7 +186,7 @@ func (c *choice) findCut(h *history) {
 		}
 	}
 	if c.first != nil && !slices.ContainsFunc(h.Events[firstUndone:c.keep], func(e journal.Event) bool {
-		return e.Type.Settles() || e.Type == journal.RunForked
+		return journal.Is[journal.Settling](e) || journal.Is[journal.RunForked](e)
 	}) {
 		c.keep = firstUndone
 	}

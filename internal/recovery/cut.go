@@ -48,7 +48,7 @@ func (c *Cut) Find(events []journal.Event) (keep int, before string, err error) 
 			"nothing to run", last.Seq-1, last.Seq)
 	case c.ThroughSeq != nil:
 		return int(*c.ThroughSeq), "", nil
-	case last.Type == journal.WorkflowCompleted:
+	case journal.Is[journal.WorkflowCompleted](*last):
 		return 0, "", badCut("the run completed, so there is no failure to cut before; " +
 			"say where to cut with before_task or fork_point_seq")
 	default:
@@ -70,9 +70,8 @@ func (c *Cut) findFailure(events []journal.Event) (keep int, before string, err 
 func (c *Cut) findCall(events []journal.Event) (keep int, before string, err error) {
 	var tasks, calls []string
 	for i := range events {
-		p := &events[i].Payload
-		switch {
-		case events[i].Type != journal.TaskScheduled:
+		switch p, isCall := events[i].Body.(journal.TaskScheduled); {
+		case !isCall:
 		case p.TaskName != c.BeforeTask:
 			if !slices.Contains(tasks, p.TaskName) {
 				tasks = append(tasks, p.TaskName)
@@ -105,31 +104,37 @@ func list(names []string) string {
 // scheduling, so that new code is free not to make it, unless that would also drop what others achieved meanwhile.
 func beforeEnd(events []journal.Event) int {
 	end := len(events) - 1
-	if requested := lastIndex(events, requestsCancel); requested >= 0 {
+	if requested := lastIndex(events, journal.Is[journal.WorkflowCancelRequested]); requested >= 0 {
 		return requested
 	}
-	cause := events[end].Payload.Identity
+	cause := causeOfEnd(events)
 	if cause == "" {
 		return end
 	}
-	failed := lastIndex(events, func(e *journal.Event) bool { return e.Type.Settles() && e.Payload.Identity == cause })
+	failed := lastIndex(events, func(e journal.Event) bool {
+		return journal.Is[journal.Settling](e) && e.Identity() == cause
+	})
 	if failed < 0 { // The call ended the run without getting an outcome.
 		failed = end
 	}
-	scheduled := lastIndex(events, func(e *journal.Event) bool {
-		return e.Type.Schedules() && e.Payload.Identity == cause
+	scheduled := lastIndex(events, func(e journal.Event) bool {
+		return journal.Is[journal.Scheduling](e) && e.Identity() == cause
 	})
-	if lastIndex(events[:failed], func(e *journal.Event) bool { return e.Type.Settles() }) > scheduled {
+	if lastIndex(events[:failed], journal.Is[journal.Settling]) > scheduled {
 		return failed
 	}
 	return scheduled
 }
 
-func requestsCancel(e *journal.Event) bool { return e.Type == journal.WorkflowCancelRequested }
+// causeOfEnd is the identity of the op whose error a journal says that its run failed with, or "".
+func causeOfEnd(events []journal.Event) string {
+	failed, _ := events[len(events)-1].Body.(journal.WorkflowFailed)
+	return failed.Cause
+}
 
-func lastIndex(events []journal.Event, match func(*journal.Event) bool) int {
+func lastIndex(events []journal.Event, match func(journal.Event) bool) int {
 	for i := len(events) - 1; i >= 0; i-- {
-		if match(&events[i]) {
+		if match(events[i]) {
 			return i
 		}
 	}

@@ -43,8 +43,9 @@ type Retry struct {
 
 // Draft is a fork that is ready to be stored.
 type Draft struct {
-	Opening *journal.Opening
+	NewRun *journal.NewRun
 	Fork
+	config  *machine.Config
 	history *history
 	choice  *choice // nil unless it is a retry
 	twinOf  map[*op]*journal.Twin
@@ -52,10 +53,10 @@ type Draft struct {
 
 // Draft copies the source up to the cut, and checks that the fork's code and input agree with the copy.
 func (f *Fork) Draft(config *machine.Config, source *Source, now time.Time) (*Draft, error) {
-	d := &Draft{Fork: *f, history: readHistory(source)}
+	d := &Draft{Fork: *f, config: config, history: readHistory(source)}
 	cuts := []int{f.Keep}
 	if f.Retry != nil {
-		d.history.rehearse(config, d.unchanged() && config.Scrub == nil)
+		d.history.rehearse(config, d.unchanged())
 		d.choice, d.ReuseResults, d.ReuseKeys = choose(d.history, f.Retry.From), true, true
 		if cuts = []int{d.choice.keep, d.choice.shorter}; f.Input != nil {
 			cuts = []int{1}
@@ -68,7 +69,7 @@ func (f *Fork) Draft(config *machine.Config, source *Source, now time.Time) (*Dr
 	var first error
 	for _, keep := range slices.Compact(cuts) {
 		d.Keep = keep
-		err := d.open(config, now)
+		err := d.copySource(now)
 		if err == nil {
 			return d, nil
 		}
@@ -83,7 +84,9 @@ func (d *Draft) unchanged() bool { return d.Input == nil && d.CodeVersion == d.h
 // isOpen reports whether an op is unfinished at the cut.
 func (d *Draft) isOpen(o *op) bool { return o.start < d.Keep && o.end >= d.Keep }
 
-func (d *Draft) open(config *machine.Config, now time.Time) error {
+// copySource makes the new run for the cut at Keep.
+func (d *Draft) copySource(now time.Time) error {
+	config := d.config
 	if limit := config.Limits.Events; d.Keep+2 > limit {
 		return journal.Refuse(journal.Invalid, journal.LimitExceededError,
 			"the copied events would leave no room under the limit of %d (--max-events); cut earlier, or raise it", limit)
@@ -93,57 +96,67 @@ func (d *Draft) open(config *machine.Config, now time.Time) error {
 	if last := events[len(events)-1].Time; now.Before(last) {
 		now = last
 	}
-	o := &journal.Opening{Chain: d.Chain, Run: journal.Run{
+	n := &journal.NewRun{Chain: d.Chain, Run: journal.Run{
 		ID: d.Epoch.RunID, Workflow: source.Run.Workflow, CodeVersion: d.CodeVersion, Status: journal.Running,
 		CreatedAt: now, Labels: source.Run.Labels, ForkedFrom: source.Run.ID,
 	}}
 	state := machine.StateToFork(source.Events)
 	forked := d.forkEvent(&state, now)
-	created := &events[0].Payload
-	created.CodeVersion, created.Parent, created.Depth = d.CodeVersion, d.Parent, d.Depth
-	if created.ContinuedFrom, created.Nonce = d.ContinuedFrom, d.Epoch.Nonce; d.Parent != nil {
-		o.Run.ParentRunID = d.Parent.RunID
+	editCreated(events, func(created *journal.WorkflowCreated) {
+		created.CodeVersion, created.Parent, created.Depth = d.CodeVersion, d.Parent, d.Depth
+		created.ContinuedFrom, created.Nonce = d.ContinuedFrom, d.Epoch.Nonce
+	})
+	if d.Parent != nil {
+		n.Run.ParentRunID = d.Parent.RunID
 	}
 	if d.Retry != nil && source.Run.RetriedAs == "" {
-		o.RetryOf = source.Run.ID
+		n.RetryOf = source.Run.ID
 	}
 	echoes := journal.EchoesOf(source.Events, d.InputEchoes...)
 	if d.Input != nil {
-		forked.Value, events[0].Value = events[0].Value, d.Input
-		forked.MarkEchoes(echoes)
-		events[0].MarkEchoes(echoes)
+		forked.Value, events[0].Value = events[0].Value, journal.JSON(d.Input)
+		config.Values.MarkEchoes(&forked, echoes)
+		config.Values.MarkEchoes(&events[0], echoes)
 	}
-	o.Events = append(events, forked)
-	config.ScrubCopy(o, d.Input == nil && slices.ContainsFunc(source.Run.Warnings, func(w journal.Warning) bool {
+	n.Events = append(events, forked)
+	config.RedactCopy(n, d.Input == nil && slices.ContainsFunc(source.Run.Warnings, func(w journal.Warning) bool {
 		return w.Code == journal.WarnRedactedInput
 	}))
 
-	rehearsed, err := d.rehearse(config, o.Events[:d.Keep])
+	rehearsed, err := d.rehearse(n.Events[:d.Keep])
 	if err != nil {
 		return err
 	}
-	if created := &o.Events[0].Payload; !d.ReuseKeys {
+	if !d.ReuseKeys {
 		// The fork's own id and random numbers begin with the turn that the cut falls in, unless the copy has part of
 		// what that turn asked for.
 		own := d.Epoch
 		own.FromTurn = rehearsed.FreeTurn
-		created.Epochs = append(slices.DeleteFunc(slices.Clone(created.Epochs), func(e journal.Epoch) bool {
-			return e.FromTurn >= own.FromTurn
-		}), own)
+		editCreated(n.Events, func(created *journal.WorkflowCreated) {
+			created.Epochs = append(slices.DeleteFunc(slices.Clone(created.Epochs), func(e journal.Epoch) bool {
+				return e.FromTurn >= own.FromTurn
+			}), own)
+		})
 	}
-	d.Opening, d.twinOf = o, nil
+	d.NewRun, d.twinOf = n, nil
 	if d.ReuseKeys || d.ReuseResults {
-		d.makeTwins(config, &state, now)
+		d.makeTwins(&state, now)
 	}
-	d.reopenCalls(rehearsed)
-	config.PassEchoes(o, echoes)
+	d.reopenCalls(rehearsed.openInputs)
+	config.PassEchoes(n, echoes)
 	return nil
+}
+
+func editCreated(events []journal.Event, edit func(*journal.WorkflowCreated)) {
+	created := journal.Created(events)
+	edit(&created)
+	events[0].Body = created
 }
 
 func (d *Draft) forkEvent(state *machine.ForkState, now time.Time) journal.Event {
 	source := &d.history.Run
-	p := journal.Payload{
-		Identity: d.Before, SourceRunID: source.ID, ForkPointSeq: int64(d.Keep), InputOverridden: new(d.Input != nil),
+	p := journal.RunForked{
+		Before: d.Before, SourceRunID: source.ID, ForkPointSeq: int64(d.Keep), InputOverridden: d.Input != nil,
 		ReuseResults: d.ReuseResults, ReuseKeys: d.ReuseKeys,
 	}
 	if d.Retry != nil {
@@ -155,28 +168,58 @@ func (d *Draft) forkEvent(state *machine.ForkState, now time.Time) journal.Event
 	if d.ReuseKeys || d.ReuseResults {
 		p.ContinuedAs = cmp.Or(source.ContinuedAs, state.Fork.ContinuedAs)
 	}
-	return journal.Event{Seq: int64(d.Keep) + 1, Type: journal.RunForked, Time: now, Payload: p}
+	return journal.Event{Seq: int64(d.Keep) + 1, Time: now, Body: p}
+}
+
+// rehearsedCopy is what the fork's code did with the copied events.
+type rehearsedCopy struct {
+	*machine.Rehearsed
+	// openInputs has what it gave the calls that are unfinished at the cut, unless that is sure to be the source's.
+	openInputs map[string]openInput
+	// otherInputs counts the calls and children to which it gave another input than the journal has, if that was asked.
+	otherInputs int
+}
+
+type openInput struct {
+	data     []byte
+	redacted bool
+}
+
+func (d *Draft) rehearseUnder(engine int, events []journal.Event, countOthers bool) *rehearsedCopy {
+	editCreated(events, func(created *journal.WorkflowCreated) { created.EngineVersion = engine })
+	r := &rehearsedCopy{openInputs: map[string]openInput{}}
+	see := func(name string, input []byte, redacted bool) {
+		o := d.history.byName[name]
+		if o.isCall() && d.isOpen(o) {
+			r.openInputs[name] = openInput{input, redacted}
+		}
+		if countOthers && o.hasEffect() &&
+			journal.Fingerprint(input) != journal.Fingerprint(d.config.Values.Read(events[o.start].Value)) {
+			r.otherInputs++
+		}
+	}
+	if r.Rehearsed = machine.Rehearse(d.config, &machine.Rehearsal{Code: d.Code, Events: events, SeeInput: see}); r.Err != nil {
+		r.otherInputs = math.MaxInt
+	}
+	return r
 }
 
 // rehearse replays the copy under the fork's code and input, and sets its engine version.
-func (d *Draft) rehearse(config *machine.Config, events []journal.Event) (*machine.Rehearsed, error) {
+func (d *Draft) rehearse(events []journal.Event) (*rehearsedCopy, error) {
 	h := d.history
-	if d.Retry != nil && d.unchanged() && h.replays && config.Scrub == nil {
-		return h.rehearsed, nil
+	if d.Retry != nil && d.unchanged() && h.replays && d.config.Values.Scrub == nil {
+		return &rehearsedCopy{Rehearsed: h.rehearsed}, nil
 	}
-	under := func(engine int) *machine.Rehearsed {
-		events[0].Payload.EngineVersion = engine
-		return machine.Rehearse(config, &machine.Rehearsal{Code: d.Code, Events: events})
-	}
-	old := events[0].Payload.EngineVersion
-	rehearsed := under(old)
-	if old < machine.EngineVersion && d.CodeVersion != h.Run.CodeVersion {
+	old := journal.Created(events).EngineVersion
+	mayUpgrade := old < machine.EngineVersion && d.CodeVersion != h.Run.CodeVersion
+	rehearsed := d.rehearseUnder(old, events, mayUpgrade)
+	if mayUpgrade {
 		// Other code gets the newest engine, unless the copied calls get their inputs only from the source's. Calls are
 		// matched by identity, so a sort that changed its order would pay someone twice.
-		if newest := under(machine.EngineVersion); otherInputs(newest, events) <= otherInputs(rehearsed, events) {
+		if newest := d.rehearseUnder(machine.EngineVersion, events, true); newest.otherInputs <= rehearsed.otherInputs {
 			rehearsed = newest
 		} else {
-			events[0].Payload.EngineVersion = old
+			editCreated(events, func(created *journal.WorkflowCreated) { created.EngineVersion = old })
 		}
 	}
 	switch err := rehearsed.Err; {
@@ -190,38 +233,26 @@ func (d *Draft) rehearse(config *machine.Config, events []journal.Event) (*machi
 	return rehearsed, nil
 }
 
-// otherInputs counts the calls and children to which the code gave another input than the journal has.
-func otherInputs(rehearsed *machine.Rehearsed, events []journal.Event) (count int) {
-	if rehearsed.Err != nil {
-		return math.MaxInt
-	}
-	for i := range events {
-		if e := &events[i]; e.Type.Schedules() && e.Value != nil &&
-			journal.Fingerprint(rehearsed.Requests[e.Payload.Identity].Input) != journal.Fingerprint(e.Value) {
-			count++
-		}
-	}
-	return count
-}
-
 // reopenCalls gives the calls that are unfinished at the cut the input and key that the fork will send.
-func (d *Draft) reopenCalls(rehearsed *machine.Rehearsed) {
-	forked := &d.Opening.Events[d.Keep].Payload
+func (d *Draft) reopenCalls(inputs map[string]openInput) {
+	events := d.NewRun.Events
+	forked := events[d.Keep].Body.(journal.RunForked)
 	for _, o := range d.history.ops {
 		if !o.isCall() || !d.isOpen(o) {
 			continue
 		}
-		e, twin, request := &d.Opening.Events[o.start], d.twinOf[o], rehearsed.Requests[o.name]
+		e, twin, input := &events[o.start], d.twinOf[o], inputs[o.name]
+		call := e.Body.(journal.TaskScheduled)
 		// In a retry the call keeps the body that it was first sent with, unless the code now gives it another.
-		changed := request != nil && journal.Fingerprint(request.Input) != journal.Fingerprint(o.Input)
-		if d.Retry == nil || changed && !twin.Stands {
-			e.Value, e.Payload.InputRedacted = request.Input, request.Redacted
+		if d.Retry == nil || !d.unchanged() && !twin.Stands && journal.Fingerprint(input.data) != o.inputPrint {
+			e.Value, call.InputRedacted = journal.JSON(input.data), input.redacted
 		}
-		if !d.ReuseKeys && (twin == nil || !twin.Reusable() || request.Redacted || !twin.HasInput(e.Value)) {
-			e.Payload.IdempotencyKey = o.Identity.CallKey(d.Epoch.RunID)
+		if !d.ReuseKeys && (twin == nil || !twin.Reusable() || input.redacted || !twin.HasInput(input.data)) {
+			call.IdempotencyKey = o.Identity.CallKey(d.Epoch.RunID)
 		}
-		if twin != nil && twin.Held {
-			forked.Interrupted = append(forked.Interrupted, o.name)
+		if e.Body = call; twin != nil && twin.Held {
+			forked.Held = append(forked.Held, o.name)
 		}
 	}
+	events[d.Keep].Body = forked
 }

@@ -7,8 +7,8 @@
 //	history    lists what its code asked for, and in which maps, joins and races
 //	choice     says what a retry undoes, and so where it cuts
 //	Draft      copies the journal up to the cut, and carries the rest over as twins
-//	Review     tries the draft's first step, and gives the Plan and any doubt about it
-//	Service    refuses the draft, or has the engine store it
+//	Review     tries the draft's first step, and gives the Plan and any risk about it
+//	Service    refuses the draft, or has package starts store it
 package recovery
 
 import (
@@ -30,7 +30,8 @@ type Source struct {
 // history is a journal as a list of what its code asked for. It refers to events by their indexes.
 type history struct {
 	*Source
-	ops []*op
+	ops    []*op
+	byName map[string]*op
 	// cancel is where the run was asked to stop, or none.
 	cancel int
 	// rehearsed is what the source's own code did with the journal, if that was tried.
@@ -47,13 +48,19 @@ type op struct {
 	name string
 	// Request has only its Identity unless the history was rehearsed.
 	machine.Request
+	// terms is the input of a timer or wait, and inputPrint the fingerprint of any other's, as the source's code gave
+	// them. That is kept only for a retry under other code or input.
+	terms      []byte
+	inputPrint string
 	// event is its latest scheduling: a fork schedules its unfinished timers, waits and children anew.
-	event *journal.Event
+	event     *journal.Event
+	scheduled journal.Scheduled
 	// start is its first scheduling, and cause the outcome or cancel after which the code asked for it.
 	start, cause int
 	// end is where it stopped being open, and outcome the event there if that settled it.
 	end     int
 	outcome *journal.Event
+	settled journal.Settled
 	// lostAt is where it lost a race, or none. timedOut says that it lost to a timer, and never completed.
 	lostAt   int
 	timedOut bool
@@ -70,8 +77,8 @@ func (o *op) isChild() bool { return o.Identity.Kind == journal.KindChild }
 // hasEffect reports whether it is a call or a child.
 func (o *op) hasEffect() bool { return o.isCall() || o.isChild() }
 
-func (o *op) failed() bool    { return o.outcome != nil && o.outcome.Payload.Error != nil }
-func (o *op) completed() bool { return o.outcome != nil && !o.failed() || o.event.Payload.Detached }
+func (o *op) failed() bool    { return o.settled.Error != nil }
+func (o *op) completed() bool { return o.outcome != nil && !o.failed() || o.scheduled.Detached }
 
 // failedAt is where the workflow learned that it would get no result from the op, or none.
 func (o *op) failedAt() int {
@@ -85,36 +92,36 @@ func (o *op) failedAt() int {
 }
 
 func readHistory(source *Source) *history {
-	h := &history{Source: source, cancel: none}
-	byName, cause := map[string]*op{}, 0
+	h, cause := &history{Source: source, byName: map[string]*op{}, cancel: none}, 0
 	for i := range source.Events {
 		e := &source.Events[i]
-		p := &e.Payload
-		o := byName[p.Identity]
-		switch {
-		case e.Type.Schedules():
+		o := h.byName[e.Identity()]
+		switch b := e.Body.(type) {
+		case journal.Scheduling:
+			p := b.Scheduled()
 			if o == nil {
-				o = &op{name: p.Identity, start: i, cause: cause, lostAt: none}
-				byName[o.name], h.ops = o, append(h.ops, o)
+				o = &op{name: p.Name, start: i, cause: cause, lostAt: none}
+				h.byName[o.name], h.ops = o, append(h.ops, o)
 			}
-			o.Identity, o.event, o.end = identityOf(e), e, len(source.Events)-1
+			o.Identity, o.event, o.scheduled, o.end = p.ID, e, p, len(source.Events)-1
 			if p.Detached {
 				o.end = i
 			}
 			o.sent = o.isCall() && p.Twin != 0 && p.IdempotencyKey != o.Identity.CallKey(source.Run.ID) &&
 				(p.Twin > len(source.Twins) || !source.Twins[p.Twin-1].Unsent)
-		case e.Type.Settles():
-			o.end, o.outcome, o.sent, cause = i, e, o.sent || p.Reused, i
-		case e.Type == journal.TaskAttemptStarted:
+		case journal.Settling:
+			o.end, o.outcome, o.settled, cause = i, e, b.Settled(), i
+			o.sent = o.sent || o.settled.Reused
+		case journal.TaskAttemptStarted:
 			o.sent, o.unreadable = true, false
-		case e.Type == journal.TaskAttemptFailed:
-			o.unreadable = p.Unreadable()
-		case e.Type == journal.WorkflowCancelRequested:
+		case journal.TaskAttemptFailed:
+			o.unreadable = b.Unreadable()
+		case journal.WorkflowCancelRequested:
 			h.cancel, cause = i, i
-			endAll(byName, p.Interrupted, i)
-		case e.Type == journal.WorkAbandoned:
-			endAll(byName, p.Interrupted, i)
-		case e.Type == journal.WorkflowCancelled:
+			endAll(h.byName, b.Interrupted, i)
+		case journal.WorkAbandoned:
+			endAll(h.byName, b.Interrupted, i)
+		case journal.WorkflowCancelled:
 			h.cancel = min(h.cancel, i)
 		}
 	}
@@ -129,29 +136,26 @@ func endAll(byName map[string]*op, names []string, at int) {
 	}
 }
 
-// identityOf leaves out the ordinal of a timer or wait, which only the code can tell.
-func identityOf(e *journal.Event) journal.Identity {
-	switch e.Type {
-	case journal.TimerCreated:
-		return journal.Identity{Kind: journal.KindTimer, Ordinal: -1}
-	case journal.EventWaitStarted:
-		return journal.Identity{Kind: journal.KindWait, Name: e.Payload.EventType, Ordinal: -1}
-	default:
-		return e.Payload.CallIdentity()
-	}
-}
-
 // rehearse replays the journal under its own code, which alone knows the joins and races that each op was in. A
 // retry under other code also needs the inputs that it gave.
-func (h *history) rehearse(config *machine.Config, sameCode bool) {
+func (h *history) rehearse(config *machine.Config, unchanged bool) {
 	h.rehearsed = &machine.Rehearsed{}
 	if len(h.ops) == 0 || h.Code.Missing != nil {
 		return
 	}
-	if h.replays = sameCode && h.failedAlone(); h.replays {
+	if h.replays = unchanged && config.Values.Scrub == nil && h.failedAlone(); h.replays {
 		return
 	}
-	h.rehearsed = machine.Rehearse(config, &machine.Rehearsal{Code: h.Code, Events: h.safeEvents(), Observe: true})
+	h.rehearsed = machine.Rehearse(config, &machine.Rehearsal{
+		Code: h.Code, Events: h.safeEvents(), Observe: true,
+		SeeInput: func(name string, input []byte, _ bool) {
+			if o := h.byName[name]; !o.hasEffect() {
+				o.terms = input
+			} else if !unchanged && o.isCall() {
+				o.inputPrint = journal.Fingerprint(input)
+			}
+		},
+	})
 	h.replays = h.rehearsed.Err == nil
 	winners := map[int]*op{} // the last op to end in each group while that still waited
 	for _, o := range h.ops {
@@ -176,7 +180,8 @@ func (h *history) rehearse(config *machine.Config, sameCode bool) {
 			o.lostAt = o.start
 		default:
 			o.lostAt = max(o.start, winner.end)
-			o.timedOut = o.hasEffect() && !o.completed() && winner.outcome != nil && winner.outcome.Type == journal.TimerFired
+			o.timedOut = o.hasEffect() && !o.completed() && winner.outcome != nil &&
+				journal.Is[journal.TimerFired](*winner.outcome)
 		}
 	}
 }
@@ -184,12 +189,8 @@ func (h *history) rehearse(config *machine.Config, sameCode bool) {
 // failedAlone reports whether the run failed with the error of its last call, which was its only failure and began
 // after all else had ended. Its code could then tell nothing that the journal does not.
 func (h *history) failedAlone() bool {
-	end := &h.Events[len(h.Events)-1]
-	if len(h.ops) == 0 || end.Type != journal.WorkflowFailed {
-		return false
-	}
 	last := h.ops[len(h.ops)-1]
-	return last.name == end.Payload.Identity && last.failed() && last.event.Payload.Twin == 0 &&
+	return last.name == causeOfEnd(h.Events) && last.failed() && last.scheduled.Twin == 0 &&
 		!slices.ContainsFunc(h.ops[:len(h.ops)-1], func(o *op) bool { return !o.completed() || o.end > last.start })
 }
 
@@ -198,5 +199,5 @@ func (h *history) safeEvents() []journal.Event {
 	if h.Run.Error == nil || h.Run.Error.Type != journal.LimitExceededError {
 		return h.Events
 	}
-	return h.Events[:lastIndex(h.Events, func(e *journal.Event) bool { return e.Type.Schedules() })+1]
+	return h.Events[:lastIndex(h.Events, journal.Is[journal.Scheduling])+1]
 }

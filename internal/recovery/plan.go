@@ -43,20 +43,20 @@ type trial struct {
 	otherInput map[string][]byte
 }
 
-func (d *Draft) try(config *machine.Config, world machine.World, now time.Time) *trial {
-	m := machine.Begin(config, world, d.Code, d.Opening, now)
+func (d *Draft) try(env machine.Env, now time.Time) *trial {
+	m := machine.LoadNew(d.config, env, d.Code, d.NewRun)
 	defer m.Close()
-	step := m.Flush()
+	step := m.Step(now, machine.Advance{})
 	t := &trial{run: m.Run(), scheduled: map[int]*journal.Event{}, sent: map[string]bool{}}
 	t.otherInput = map[string][]byte{}
-	for _, heir := range step.Heirs {
-		if !heir.SameInput {
-			t.otherInput[heir.Source] = step.Openings[heir.Opening].Events[0].Value
+	for _, child := range step.ChildForks {
+		if !child.SameInput {
+			t.otherInput[child.Source] = step.NewRuns[child.Index].Events[0].Value.Data
 		}
 	}
 	for i := range step.Events {
-		if e := &step.Events[i]; e.Payload.Twin != 0 {
-			t.scheduled[e.Payload.Twin] = e
+		if b, ok := step.Events[i].Body.(journal.Scheduling); ok && b.Scheduled().Twin != 0 {
+			t.scheduled[b.Scheduled().Twin] = &step.Events[i]
 		}
 	}
 	for i := range step.Attempts {
@@ -70,8 +70,8 @@ type Review struct {
 	Plan
 	// Children lists those that would be done again.
 	Children []Child
-	// Doubt says why a retry may do harm, or is "".
-	Doubt string
+	// Risk says why a retry may do harm, or is "".
+	Risk string
 	// Futile says that a retry could only end as its source did. OnlyChildren says that it redoes nothing but children,
 	// and so is futile if they all are.
 	Futile, OnlyChildren bool
@@ -84,11 +84,11 @@ type Child struct {
 }
 
 // Review looks at what a draft would do. Unless thorough, it runs the code only where the verdict needs that.
-func (d *Draft) Review(config *machine.Config, world machine.World, now time.Time, thorough bool) *Review {
+func (d *Draft) Review(env machine.Env, now time.Time, thorough bool) *Review {
 	h, c := d.history, d.choice
 	var t *trial
 	if thorough || c == nil || len(c.afterUndone) > 0 || c.first == nil || !c.first.failed() {
-		t = d.try(config, world, now)
+		t = d.try(env, now)
 	}
 	r := &Review{Plan: Plan{ThroughSeq: int64(d.Keep), Before: d.before()}}
 	unsent := false
@@ -96,18 +96,18 @@ func (d *Draft) Review(config *machine.Config, world machine.World, now time.Tim
 		if o.hasEffect() && o.end >= d.Keep {
 			twin := d.twinOf[o]
 			if twin == nil {
-				twin = &journal.Twin{Identity: o.Identity, ChildRunID: o.event.Payload.ChildRunID, Unsent: !o.sent}
+				twin = &journal.Twin{Identity: o.Identity, ChildRunID: o.scheduled.ChildRunID, Unsent: !o.sent}
 			}
 			d.addToPlan(r, twin, t)
 			unsent = unsent || o.isCall() && !o.sent
 		}
 	}
-	for i := len(d.twinOf); i < len(d.Opening.Twins); i++ {
-		d.addToPlan(r, &d.Opening.Twins[i], t)
+	for i := len(d.twinOf); i < len(d.NewRun.Twins); i++ {
+		d.addToPlan(r, &d.NewRun.Twins[i], t)
 	}
 	if c != nil {
-		r.Doubt = d.doubt(t)
-		r.Futile = t != nil && sameEnd(&t.run, &h.Run)
+		r.Risk = d.risk(t)
+		r.Futile = t != nil && d.sameEnd(&t.run, &h.Run)
 		r.OnlyChildren = d.unchanged() && c.first != nil && c.cancel == none && len(r.WouldSend) == 0 && !unsent
 	}
 	return r
@@ -132,7 +132,8 @@ func (d *Draft) addToPlan(r *Review, twin *journal.Twin, t *trial) {
 	var reached, begun bool
 	if t != nil {
 		if e := t.scheduled[twin.Number]; e != nil {
-			reached, begun = true, t.sent[e.Payload.Identity] || e.Type == journal.ChildWorkflowScheduled && !e.Payload.Reused
+			child, isChild := e.Body.(journal.ChildWorkflowScheduled)
+			reached, begun = true, t.sent[e.Identity()] || isChild && !child.Reused
 		} else if twin.Bound {
 			reached, begun = true, t.sent[name]
 		}
@@ -155,10 +156,10 @@ func (d *Draft) addToPlan(r *Review, twin *journal.Twin, t *trial) {
 	}
 }
 
-func sameEnd(a, b *journal.Run) bool {
+func (d *Draft) sameEnd(a, b *journal.Run) bool {
 	if a.Status != b.Status || a.ContinuedAs != "" || (a.Error == nil) != (b.Error == nil) {
 		return false
 	}
-	return bytes.Equal(a.Result, b.Result) && (a.Error == nil || a.Error.Type == b.Error.Type &&
-		a.Error.Message == b.Error.Message)
+	return bytes.Equal(d.config.Values.Read(a.Result), d.config.Values.Read(b.Result)) &&
+		(a.Error == nil || a.Error.Type == b.Error.Type && a.Error.Message == b.Error.Message)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
-	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/starts"
 )
 
 // cancelSpread is how long a retry waits for the children of a run that has just ended to end too.
@@ -39,7 +39,7 @@ func (s *Service) retry(
 	ctx context.Context, failed journal.Run, options *RetryOptions, wait time.Duration, planned func(*Plan),
 ) (run journal.Run, created bool, err error) {
 	runID, justRead := failed.ID, failed.Status == journal.Failed && failed.RetriedAs == ""
-	return s.Engine.CreateOnce(ctx, runs.Once{
+	return s.Starts.CreateOnce(ctx, starts.Once{
 		Wait: wait,
 		Find: func() (*journal.Run, error) {
 			if justRead { // If it has been retried since, the store refuses the new run, and this is called again.
@@ -57,13 +57,13 @@ func (s *Service) retry(
 			}
 			return &earlier, err
 		},
-		Open: func() (*journal.Opening, machine.Code, error) {
+		Make: func() (*journal.NewRun, machine.Code, error) {
 			draft, plan, err := s.draftRetry(ctx, &failed, options, false)
 			if err != nil {
 				return nil, machine.Code{}, err
 			}
 			planned(plan)
-			return draft.Opening, draft.Code, nil
+			return draft.NewRun, draft.Code, nil
 		},
 	})
 }
@@ -76,7 +76,7 @@ func (s *Service) PlanRetry(ctx context.Context, runID string, options *RetryOpt
 		return run, nil, err
 	}
 	var plan *Plan
-	err = runs.Guarded(func() (err error) {
+	err = machine.Guarded(func() (err error) {
 		_, plan, err = s.draftRetry(ctx, &run, options, true)
 		return err
 	})
@@ -92,14 +92,14 @@ func (s *Service) draftRetry(ctx context.Context, run *journal.Run, o *RetryOpti
 		return nil, nil, err
 	}
 	if run.Status == journal.Completed && !slices.ContainsFunc(source.Events, func(e journal.Event) bool {
-		return e.Type == journal.TaskFailed || e.Type == journal.ChildWorkflowFailed
+		return journal.Is[journal.TaskFailed](e) || journal.Is[journal.ChildWorkflowFailed](e)
 	}) {
 		return nil, nil, journal.Refuse(journal.Conflict, "NothingToRetryError",
 			"the run completed and none of its calls failed; to run part of it again, fork it")
 	}
 	fork, codeVersion := &Fork{Epoch: dryRun, Retry: &o.Retry}, cmp.Or(o.CodeVersion, run.CodeVersion)
 	if !dry {
-		fork.Epoch = s.Engine.NewEpoch(ctx)
+		fork.Epoch = s.Starts.Names.Next(ctx)
 	}
 	draft, err := s.draft(ctx, fork, source, codeVersion)
 	if err != nil {
@@ -109,11 +109,11 @@ func (s *Service) draftRetry(ctx context.Context, run *journal.Run, o *RetryOpti
 	if err != nil {
 		return nil, nil, err
 	}
-	if review.Doubt == "" && review.Futile {
-		review.Doubt = draft.futility(review)
+	if review.Risk == "" && review.Futile {
+		review.Risk = draft.futility(review)
 	}
-	if review.Doubt != "" && !o.Force {
-		refusal := journal.Refuse(journal.Conflict, "MayHaveCompensatedError", "%s", review.Doubt)
+	if review.Risk != "" && !o.Force {
+		refusal := journal.Refuse(journal.Conflict, "MayHaveCompensatedError", "%s", review.Risk)
 		return nil, nil, &PlanRefusal{refusal, &review.Plan}
 	}
 	return draft, &review.Plan, nil
@@ -132,7 +132,7 @@ func (s *Service) reviewRetry(ctx context.Context, draft *Draft, o *RetryOptions
 		if child.Futile {
 			futileChildren++
 		}
-		review.Doubt = cmp.Or(review.Doubt, child.Doubt)
+		review.Risk = cmp.Or(review.Risk, child.Risk)
 	}
 	review.Futile = review.Futile || review.OnlyChildren && futileChildren > 0 && futileChildren == len(review.Children)
 	return review, nil
@@ -141,7 +141,7 @@ func (s *Service) reviewRetry(ctx context.Context, draft *Draft, o *RetryOptions
 func (s *Service) reviewChild(ctx context.Context, c Child, o *RetryOptions, thorough bool) (*Review, error) {
 	child, err := s.Store.Furthest(ctx, c.RunID)
 	if err == nil && !child.Status.Terminal() && child.ParentRunID != "" {
-		child, err = s.Engine.Await(ctx, child.ID, cancelSpread) // Its parent's end may be just about to cancel it.
+		child, err = s.Starts.Watchers.Await(ctx, child.ID, cancelSpread) // Its parent's end may be just about to cancel it.
 	}
 	var source *Source
 	if err == nil {

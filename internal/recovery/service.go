@@ -11,12 +11,13 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/starts"
 )
 
 // Service takes the requests to fork and to retry. It is safe for concurrent use.
 type Service struct {
 	*Sources
-	Engine *runs.Engine
+	Starts *starts.Service
 	Clock  *clock.Clock
 }
 
@@ -46,9 +47,9 @@ func (s *Service) Fork(ctx context.Context, f *ForkRequest) (run journal.Run, cr
 		startKey = "\x1f" + source.ID + "\x1f" + f.Key
 		cut, _ := json.Marshal(f.Cut)
 		settings := fmt.Sprintln(string(cut), f.CodeVersion, f.ReuseResults, f.ReuseKeys, f.Input == nil)
-		fingerprint = machine.Fingerprint(s.Machine, settings, f.Input)
+		fingerprint = s.Machine.Values.Fingerprint(settings, f.Input)
 	}
-	return s.Engine.CreateOnce(ctx, runs.Once{
+	return s.Starts.CreateOnce(ctx, starts.Once{
 		Wait: f.Wait,
 		Find: func() (*journal.Run, error) {
 			earlier, err := s.Store.FindStarted(ctx, source.Workflow, startKey, "")
@@ -61,13 +62,13 @@ func (s *Service) Fork(ctx context.Context, f *ForkRequest) (run journal.Run, cr
 			}
 			return &earlier.Run, nil
 		},
-		Open: func() (*journal.Opening, machine.Code, error) {
-			draft, err := s.draftFork(ctx, &source, f, s.Engine.NewEpoch(ctx))
+		Make: func() (*journal.NewRun, machine.Code, error) {
+			draft, err := s.draftFork(ctx, &source, f, s.Starts.Names.Next(ctx))
 			if err != nil {
 				return nil, machine.Code{}, err
 			}
-			draft.Opening.StartKey, draft.Opening.Fingerprint = startKey, fingerprint
-			return draft.Opening, draft.Code, nil
+			draft.NewRun.StartKey, draft.NewRun.Fingerprint = startKey, fingerprint
+			return draft.NewRun, draft.Code, nil
 		},
 	})
 }
@@ -82,7 +83,7 @@ func (s *Service) PlanFork(ctx context.Context, f *ForkRequest) (journal.Run, *P
 		return source, nil, err
 	}
 	var plan *Plan
-	err = runs.Guarded(func() (err error) {
+	err = machine.Guarded(func() (err error) {
 		plan, err = s.planFork(ctx, &source, f)
 		return err
 	})
@@ -127,8 +128,15 @@ func (s *Service) reviewForkedChild(ctx context.Context, runID string, f *ForkRe
 }
 
 func (s *Service) review(draft *Draft, thorough bool) *Review {
-	return draft.Review(s.Machine, s.Engine.TrialWorld(), s.Clock.Now(), thorough)
+	return draft.Review(trialEnv{runs.Definitions{Catalog: s.Catalog}}, s.Clock.Now(), thorough)
 }
+
+// trialEnv answers a machine whose step is thrown away. It has the real definitions, and room for every attempt.
+type trialEnv struct{ runs.Definitions }
+
+func (trialEnv) Admit(string, bool) machine.Slot              { return machine.LocalSlot }
+func (trialEnv) Busy(string) string                           { return "" }
+func (trialEnv) NameRun(string, uint64, string) journal.Epoch { return journal.Epoch{RunID: "trial"} }
 
 func (r *Review) include(child *Review) {
 	r.WouldSend, r.MaySend = append(r.WouldSend, child.WouldSend...), append(r.MaySend, child.MaySend...)
@@ -163,10 +171,10 @@ func (s *Service) draft(ctx context.Context, fork *Fork, source *Source, codeVer
 	var err error
 	if fork.CodeVersion = codeVersion; codeVersion == "" || codeVersion == NewestVersion {
 		// The store refuses a fork that was opened on an old version, but never sees one that the old version refused.
-		if err := s.Engine.Refresh(ctx); err != nil {
+		if err := s.Starts.Cluster.Refresh(ctx); err != nil {
 			return nil, err
 		}
-		fork.CodeVersion, fork.Code, err = s.Engine.Newest(ctx, source.Run.Workflow)
+		fork.CodeVersion, fork.Code, err = s.Starts.Newest(ctx, source.Run.Workflow)
 	} else {
 		fork.Code.Program, err = s.Catalog.Program(ctx, source.Run.Workflow, codeVersion)
 	}

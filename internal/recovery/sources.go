@@ -11,7 +11,7 @@ import (
 	"github.com/satay-go/satay/internal/store"
 )
 
-// Sources reads the runs that forks are made of. It is the part of recovery that the engine calls on, for the children
+// Sources reads the runs that forks are made of. It is the part of recovery that the driver calls on, for the children
 // and successors of forks.
 type Sources struct {
 	Store   *store.Store
@@ -19,13 +19,13 @@ type Sources struct {
 	Machine *machine.Config
 }
 
-// Inherit makes a fresh child or successor of a fork into a fork of its twin. One whose twin is gone stays as it is.
-func (s *Sources) Inherit(ctx context.Context, heir *machine.Heir, fresh *journal.Opening, now time.Time) error {
-	draft, err := s.draftHeir(ctx, heir, fresh, now)
+// ForkChild makes a plain child or successor of a fork into a fork of its twin. One whose twin is gone stays as it is.
+func (s *Sources) ForkChild(ctx context.Context, child *machine.ChildFork, plain *journal.NewRun, now time.Time) error {
+	draft, err := s.draftChild(ctx, child, plain, now)
 	switch {
 	case err == nil:
-		draft.Opening.Inbox = fresh.Inbox
-		*fresh = *draft.Opening
+		draft.NewRun.Inbox = plain.Inbox
+		*plain = *draft.NewRun
 	case journal.Refused(err, journal.NotFound):
 	case journal.Refused(err, journal.Invalid): // Its code cannot even start, which the new run will find out and report.
 	default:
@@ -34,34 +34,40 @@ func (s *Sources) Inherit(ctx context.Context, heir *machine.Heir, fresh *journa
 	return nil
 }
 
-func (s *Sources) draftHeir(
-	ctx context.Context, heir *machine.Heir, fresh *journal.Opening, now time.Time,
+func (s *Sources) draftChild(
+	ctx context.Context, child *machine.ChildFork, plain *journal.NewRun, now time.Time,
 ) (*Draft, error) {
-	var (
-		twin journal.Run
-		err  error
-	)
-	if heir.Retry && heir.SameInput {
-		twin, err = s.Store.Furthest(ctx, heir.Source)
-	} else if twin, err = s.Store.Run(ctx, heir.Source); err == nil && heir.Retry {
-		// Another input means starting over, and each successor then finds its own twin.
-		twin, err = s.Store.LastRetry(ctx, &twin)
-	}
+	twin, err := s.twinRun(ctx, child)
 	if err != nil {
 		return nil, err
-	}
-	if heir.Retry && !twin.Status.Terminal() {
-		return nil, store.ErrStale // It was retried since the machine asked.
 	}
 	source, err := s.source(ctx, &twin)
 	if err != nil {
 		return nil, err
 	}
-	f := HeirFork(heir, fresh, &twin)
+	f := ForkOfChild(child, plain, &twin)
 	if f.Code, err = runs.Code(ctx, s.Catalog, twin.Workflow, f.CodeVersion); err != nil {
 		return nil, err
 	}
 	return f.Draft(s.Machine, source, now)
+}
+
+// twinRun gives the run that a child is to be a fork of.
+func (s *Sources) twinRun(ctx context.Context, child *machine.ChildFork) (journal.Run, error) {
+	if !child.Retry {
+		return s.Store.Run(ctx, child.Source)
+	}
+	twin, err := s.Store.Furthest(ctx, child.Source)
+	if err == nil && twin.Status.Terminal() && !child.SameInput {
+		// Another input means starting over, and each successor then finds its own twin.
+		if twin, err = s.Store.Run(ctx, child.Source); err == nil {
+			twin, err = s.Store.LastRetry(ctx, &twin)
+		}
+	}
+	if err == nil && !twin.Status.Terminal() {
+		err = &runs.BusyError{By: twin.ID}
+	}
+	return twin, err
 }
 
 func (s *Sources) source(ctx context.Context, run *journal.Run) (source *Source, err error) {
@@ -80,13 +86,10 @@ func (s *Sources) source(ctx context.Context, run *journal.Run) (source *Source,
 			"run %s has just been deleted, and another has its id", run.ID)
 	}
 	// Under other code, a journal that a newer engine wrote could replay, and mean something else.
-	if version := source.Events[0].Payload.EngineVersion; version > machine.EngineVersion {
+	if version := journal.Created(source.Events).EngineVersion; version > machine.EngineVersion {
 		return nil, journal.Refuse(journal.Unavailable, journal.NodeFaultError,
 			"the run needs engine version %d, and this node has %d; send the request to a newer node",
 			version, machine.EngineVersion)
-	}
-	if err := runs.CheckEventTypes(source.Events); err != nil {
-		return nil, err
 	}
 	source.Code, err = runs.Code(ctx, s.Catalog, run.Workflow, run.CodeVersion)
 	return source, err

@@ -6,11 +6,12 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // makeTwins lists what the source did, or had left to do, after the cut. After that come the twins that the source had
 // and never took, so that a key or an event outlives a fork that failed before it got that far.
-func (d *Draft) makeTwins(config *machine.Config, state *machine.ForkState, now time.Time) {
+func (d *Draft) makeTwins(state *machine.ForkState, now time.Time) {
 	h := d.history
 	ops := slices.DeleteFunc(slices.Clone(h.ops), func(o *op) bool {
 		return o.end < d.Keep || d.Retry == nil && !o.hasEffect()
@@ -18,29 +19,33 @@ func (d *Draft) makeTwins(config *machine.Config, state *machine.ForkState, now 
 	if d.Retry != nil {
 		ops = d.withoutTimersThatRestart(ops)
 	}
-	volatile := d.findVolatile(config, ops, now)
+	volatile := d.findVolatile(ops, now)
 	twins := make([]journal.Twin, len(ops))
 	for i, o := range ops {
-		twins[i] = d.twin(config, o, volatile[o])
+		twins[i] = d.twin(o, volatile[o])
 	}
-	d.Opening.Twins, d.twinOf = append(twins, d.untaken(config, state)...), map[*op]*journal.Twin{}
-	for i := range d.Opening.Twins {
-		if d.Opening.Twins[i].Number = i + 1; i < len(ops) {
-			d.twinOf[ops[i]] = &d.Opening.Twins[i]
+	d.NewRun.Twins, d.twinOf = append(twins, d.untaken(state)...), map[*op]*journal.Twin{}
+	for i := range d.NewRun.Twins {
+		if d.NewRun.Twins[i].Number = i + 1; i < len(ops) {
+			d.twinOf[ops[i]] = &d.NewRun.Twins[i]
 		}
 	}
 }
 
-func (d *Draft) twin(config *machine.Config, o *op, volatile journal.Volatile) journal.Twin {
-	p := &o.event.Payload
-	input, scrubbed := d.inputOf(config, o)
+func (d *Draft) twin(o *op, volatile journal.Volatile) journal.Twin {
+	p := &o.scheduled
+	stored, scrubbed := d.inputOf(o)
+	input := d.config.Values.Read(stored)
 	twin := journal.Twin{
 		Identity: o.Identity, Item: p.Item, Input: journal.Fingerprint(volatile.Blank(input)), Volatile: volatile,
 		IdempotencyKey: p.IdempotencyKey, ChildRunID: p.ChildRunID, Bound: d.isOpen(o) && !o.isChild(),
-		Foreseen: d.unchanged(), Unsent: o.isCall() && !o.sent, Exact: !o.hasEffect(),
+		SameCodeAndInput: d.unchanged(), Unsent: o.isCall() && !o.sent, Exact: !o.hasEffect(),
+	}
+	if values.IsBlob(stored) {
+		twin.InputBlob = stored.Ref
 	}
 	if o.cause >= d.Keep {
-		twin.After = d.history.Events[o.cause].Payload.Identity
+		twin.After = d.history.Events[o.cause].Identity()
 	}
 	if c := d.choice; c != nil && o.hasEffect() {
 		// What came after an undone failure may be given another input or item, and so may all under another input.
@@ -56,9 +61,9 @@ func (d *Draft) twin(config *machine.Config, o *op, volatile journal.Volatile) j
 	switch {
 	case !d.ReuseResults || hidden || o.name == d.Before:
 	case p.Detached:
-		twin.Output = journal.Null // Starting it was all there was to do.
+		twin.Output = journal.JSON(journal.Null) // Starting it was all there was to do.
 	case o.completed() || o.failed() && d.choice != nil && !d.choice.undone[o]:
-		setOutcome(config, &twin, o.outcome)
+		d.setOutcome(&twin, o)
 	case !o.hasEffect():
 		twin.Timer = d.timeLeft(o)
 	}
@@ -66,27 +71,26 @@ func (d *Draft) twin(config *machine.Config, o *op, volatile journal.Volatile) j
 }
 
 // inputOf gives an op's input as the fork would store it, and reports whether that took part of it away.
-func (d *Draft) inputOf(config *machine.Config, o *op) ([]byte, bool) {
-	if o.hasEffect() {
-		return config.StoredValue(*o.event)
+func (d *Draft) inputOf(o *op) (journal.Value, bool) {
+	if !o.hasEffect() {
+		return journal.JSON(o.terms), false
 	}
-	return o.Input, false
+	e := *o.event
+	redacted := d.config.RedactCopiedEvent(&e)
+	return e.Value, redacted
 }
 
-func setOutcome(config *machine.Config, twin *journal.Twin, e *journal.Event) {
-	p := &e.Payload
-	twin.CompletedSeq, twin.Error, twin.Status = e.Seq, config.Storable(p.Error), p.Status
-	if twin.Output, _ = config.Stored(e.Value); twin.Output == nil {
-		twin.Output = journal.Null
-	}
-	if e.Type == journal.ExternalEventReceived {
-		twin.EventType, twin.EventKey = p.EventType, p.Key
+func (d *Draft) setOutcome(twin *journal.Twin, o *op) {
+	twin.CompletedSeq, twin.Error, twin.Status = o.outcome.Seq, d.config.Storable(o.settled.Error), o.settled.Status
+	twin.EventType, twin.EventKey = o.settled.EventType, o.settled.EventKey
+	if twin.Output, _ = d.config.Values.Redact(o.outcome.Value); twin.Output.IsZero() {
+		twin.Output = journal.JSON(journal.Null)
 	}
 }
 
 // timeLeft says how far a timer or wait had got when the source stopped, or gives nil if it has no due time.
 func (d *Draft) timeLeft(o *op) *journal.TwinTimer {
-	switch fireAt := o.event.Payload.FireAt; {
+	switch fireAt := o.scheduled.FireAt; {
 	case fireAt.IsZero():
 		return nil
 	case o.Seconds == nil:
@@ -109,7 +113,7 @@ func (d *Draft) withoutTimersThatRestart(ops []*op) []*op {
 		}
 	}
 	return slices.DeleteFunc(ops, func(o *op) bool {
-		if o.hasEffect() || o.outcome != nil && o.outcome.Type == journal.ExternalEventReceived {
+		if o.hasEffect() || o.settled.EventType != "" {
 			return false
 		}
 		if o.outcome != nil && o.Lost || d.choice.stopped && d.choice.answersUndone[o] {
@@ -128,10 +132,10 @@ const skewMargin = 37*time.Hour + time.Minute + time.Second + time.Millisecond
 
 // findVolatile finds the parts of the ops' inputs that come from the clock or from random numbers. It replays the
 // source under its own code with each of those changed after the cut, as they will be in a retry.
-func (d *Draft) findVolatile(config *machine.Config, ops []*op, now time.Time) map[*op]journal.Volatile {
+func (d *Draft) findVolatile(ops []*op, now time.Time) map[*op]journal.Volatile {
 	h := d.history
 	if d.Retry == nil || !slices.ContainsFunc(ops, func(o *op) bool {
-		return o.cause >= d.Keep || o.event.Payload.Twin != 0 // An earlier retry may have given it an earlier input.
+		return o.cause >= d.Keep || o.scheduled.Twin != 0 // An earlier retry may have given it an earlier input.
 	}) {
 		return nil
 	}
@@ -147,20 +151,21 @@ func (d *Draft) findVolatile(config *machine.Config, ops []*op, now time.Time) m
 		skews = append(skews, machine.Skew{AfterSeq: int64(d.Keep), Seed: true})
 	}
 	found := map[*op]journal.Volatile{}
-	for _, skew := range skews {
-		skewed := machine.Rehearse(config, &machine.Rehearsal{Code: h.Code, Events: h.safeEvents(), Skew: skew})
-		for _, o := range ops {
-			request := skewed.Requests[o.name]
-			// A random delay after a failure would otherwise match a sleep of any length.
-			if request == nil || d.isOpen(o) || !o.hasEffect() && d.choice.answersUndone[o] {
-				continue
-			}
-			if found[o] == nil {
-				found[o] = journal.Volatile{}
-			}
-			input, _ := d.inputOf(config, o)
-			found[o].Add(input, request.Input)
+	for _, o := range ops {
+		// A random delay after a failure would otherwise match a sleep of any length.
+		if len(skews) > 0 && !d.isOpen(o) && (o.hasEffect() || !d.choice.answersUndone[o]) {
+			found[o] = journal.Volatile{}
 		}
+	}
+	see := func(name string, skewed []byte, _ bool) {
+		if o := h.byName[name]; found[o] != nil {
+			if stored, _ := d.inputOf(o); !values.Holds(stored, skewed) {
+				found[o].Add(d.config.Values.Read(stored), skewed)
+			}
+		}
+	}
+	for _, skew := range skews {
+		machine.Rehearse(d.config, &machine.Rehearsal{Code: h.Code, Events: h.safeEvents(), Skew: skew, SeeInput: see})
 	}
 	return found
 }
@@ -168,7 +173,7 @@ func (d *Draft) findVolatile(config *machine.Config, ops []*op, now time.Time) m
 // unknownCause, as a twin's After, matches the identity of no outcome.
 const unknownCause = "?"
 
-func (d *Draft) untaken(config *machine.Config, state *machine.ForkState) (twins []journal.Twin) {
+func (d *Draft) untaken(state *machine.ForkState) (twins []journal.Twin) {
 	h := d.history
 	for _, twin := range h.Twins {
 		kind := twin.Identity.Kind
@@ -180,14 +185,17 @@ func (d *Draft) untaken(config *machine.Config, state *machine.ForkState) (twins
 			twin.CompletedSeq += int64(len(h.Events))
 		}
 		undone := twin.Error != nil && (d.Retry == nil || d.Retry.From == FromFirstFailure)
-		if twin.Output, _ = config.Stored(twin.Output); !d.ReuseResults || undone {
-			twin.Output, twin.Error = nil, nil
+		if twin.Output, _ = d.config.Values.Redact(twin.Output); !d.ReuseResults || undone {
+			twin.Output, twin.Error = journal.Value{}, nil
+		}
+		if d.config.Values.Scrub != nil {
+			twin.InputBlob = nil // It may be from before write redaction was on.
 		}
 		if d.Retry == nil || d.Input != nil {
 			twin.Stands, twin.OwnItem, twin.Held = false, false, twin.Held && d.Retry != nil
 		}
 		// What led to it is named as in an earlier run, which means nothing here.
-		twin.After, twin.Foreseen, twin.Bound = unknownCause, false, false
+		twin.After, twin.SameCodeAndInput, twin.Bound = unknownCause, false, false
 		if twin.ResultOnly = twin.ResultOnly || !state.Fork.ReuseKeys; !twin.ResultOnly || twin.Reusable() {
 			twins = append(twins, twin)
 		}

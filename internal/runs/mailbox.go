@@ -20,11 +20,9 @@ const (
 	cheapReplay = 32
 )
 
-// input is something that happened to a run. With nothing set, it only makes the run check its attempts.
-type input struct {
-	birth   *birth
-	outcome *outcome
-	offer   *store.Offer
+// letter is an input in a mailbox.
+type letter struct {
+	input input
 	// done, if set, is called once the input has been dealt with.
 	done func()
 }
@@ -33,18 +31,18 @@ type input struct {
 type run struct {
 	id string
 
-	// Engine.mu guards these.
-	inbox []input
-	busy  bool
-	entry cacheEntry
+	// Driver.mu guards these.
+	mailbox []letter
+	busy    bool
+	entry   cacheEntry
 	// wokenAs is the run's workflow, once it has been offered a timer or an input.
 	wokenAs string
 	counted bool // towards saturation, while it is busy
 
 	// These belong to whoever set busy.
 	machine *machine.Machine
-	world   world
-	basis   basis
+	env     env
+	fence   stepFence
 	// version is the store's version of the run, and loadedAt what it was when the machine was made.
 	version, loadedAt int64
 	crashes, strikes  int
@@ -61,66 +59,66 @@ func (r *run) forget() {
 	if r.machine != nil {
 		r.machine.Close()
 	}
-	r.machine, r.answers, r.world.err = nil, nil, nil
-	r.world.releaseAll()
+	r.machine, r.answers = nil, nil
+	r.env.releaseSlots()
 }
 
 // post leaves an input for a run. It returns the run if the caller must now drive it, and ok false after Close.
-func (e *Engine) post(runID string, in input) (idle *run, ok bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.closed {
+func (d *Driver) post(runID string, l letter) (idle *run, ok bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
 		return nil, false
 	}
-	r := e.live[runID]
+	r := d.live[runID]
 	if r == nil {
-		r = &run{id: runID, world: world{engine: e}, requests: map[string]*request{}}
-		e.live[runID] = r
+		r = &run{id: runID, requests: map[string]*request{}}
+		r.env = env{Definitions: Definitions{d.opts.Catalog}, opts: &d.opts}
+		d.live[runID] = r
 	}
-	r.inbox = append(r.inbox, in)
-	if in.offer != nil && !in.startsAttempt() {
-		r.wokenAs = in.offer.Task
+	r.mailbox = append(r.mailbox, l)
+	if work, ok := l.input.(dueWork); ok && !isCallDue(work) {
+		r.wokenAs = work.Task
 	}
 	if r.busy {
 		return nil, true
 	}
-	r.busy = true
-	e.admission.beginStepping(r)
-	e.cache.remove(r)
-	e.goroutines.Add(1)
+	r.busy, r.counted = true, d.opts.Admission.BeginStepping(r.wokenAs)
+	d.cache.remove(r)
+	d.goroutines.Add(1)
 	return r, true
 }
 
 // Offer gives a run a row of the scheduler table that has come due, and calls done once the run has dealt with it.
-func (e *Engine) Offer(offer *store.Offer, done func()) {
-	switch r, ok := e.post(offer.RunID, input{offer: offer, done: done}); {
+func (d *Driver) Offer(work *store.DueWork, done func()) {
+	switch r, ok := d.post(work.RunID, letter{dueWork{work}, done}); {
 	case !ok:
 		done()
 	case r != nil:
-		go e.drive(r)
+		go d.drive(r)
 	}
 }
 
 // drive takes steps until the run has no input left.
-func (e *Engine) drive(r *run) {
-	for inputs := e.next(r); inputs != nil; inputs = e.next(r) {
-		e.take(r, inputs)
+func (d *Driver) drive(r *run) {
+	for letters := d.next(r); letters != nil; letters = d.next(r) {
+		d.take(r, letters)
 	}
 }
 
 // driveOnce takes one step, and leaves any others to a new goroutine.
-func (e *Engine) driveOnce(r *run) {
-	e.take(r, e.next(r))
-	if inputs := e.next(r); inputs != nil {
+func (d *Driver) driveOnce(r *run) {
+	d.take(r, d.next(r))
+	if letters := d.next(r); letters != nil {
 		go func() {
-			e.take(r, inputs)
-			e.drive(r)
+			d.take(r, letters)
+			d.drive(r)
 		}()
 	}
 }
 
 // next returns the inputs of the run's next step. If there are none, the run is no longer the caller's.
-func (e *Engine) next(r *run) []input {
+func (d *Driver) next(r *run) []letter {
 	size := 0
 	if m := r.machine; m != nil && m.Run().Status == journal.Waiting && m.Seq() <= cheapReplay {
 		r.forget()
@@ -128,79 +126,82 @@ func (e *Engine) next(r *run) []input {
 		size = m.Size()
 	}
 
-	e.mu.Lock()
-	if len(r.inbox) > 0 {
-		count := slices.IndexFunc(r.inbox, func(in input) bool { return in.birth != nil })
+	d.mu.Lock()
+	if len(r.mailbox) > 0 {
+		count := slices.IndexFunc(r.mailbox, func(l letter) bool { _, creates := l.input.(*createInput); return creates })
 		if count < 0 {
-			count = len(r.inbox)
+			count = len(r.mailbox)
 		}
-		count = min(max(count, 1), maxInputs) // A birth is a step of its own.
-		inputs := slices.Clone(r.inbox[:count])
-		clear(r.inbox[:count])
-		r.inbox = r.inbox[count:]
-		e.mu.Unlock()
-		return inputs
+		count = min(max(count, 1), maxInputs) // A run is created in a step of its own.
+		letters := slices.Clone(r.mailbox[:count])
+		clear(r.mailbox[:count])
+		r.mailbox = r.mailbox[count:]
+		d.mu.Unlock()
+		return letters
 	}
-	r.busy = false
-	e.admission.endStepping(r)
+	if r.busy = false; r.counted {
+		d.opts.Admission.EndStepping()
+	}
 	var evicted []*machine.Machine
 	if r.machine != nil {
-		e.cache.add(r, size, r.machine.Seq())
+		d.cache.add(r, size, r.machine.Seq())
 	}
-	for victim := r; victim != nil; victim = e.cache.evict() {
+	for victim := r; victim != nil; victim = d.cache.evict() {
 		if victim.machine != nil && !victim.entry.cached {
 			evicted, victim.machine = append(evicted, victim.machine), nil
 		}
 		if victim.machine == nil && len(victim.requests) == 0 {
-			delete(e.live, victim.id)
+			delete(d.live, victim.id)
 		}
 	}
-	e.mu.Unlock()
+	d.mu.Unlock()
 	for _, m := range evicted {
 		m.Close()
 	}
-	e.goroutines.Done()
+	d.goroutines.Done()
 	return nil
 }
 
 // take deals with inputs, however long the store keeps it from doing so. Outcomes are held meanwhile, so a full disk
 // delays a run and loses nothing.
-func (e *Engine) take(r *run, inputs []input) {
-	defer func() {
-		for _, in := range inputs {
-			if in.done != nil {
-				in.done()
-			}
+func (d *Driver) take(r *run, letters []letter) {
+	inputs := make([]input, len(letters))
+	for i, l := range letters {
+		if inputs[i] = l.input; l.done != nil {
+			defer l.done()
 		}
-	}()
-	if b := inputs[0].birth; b != nil {
-		e.bear(r, b)
+	}
+	defer func() { r.env.usedIDs, r.env.busy = nil, nil }()
+	if in, ok := inputs[0].(*createInput); ok {
+		d.commitCreate(r, in)
 		return
 	}
-	logged, left := false, inputs
-	for pause := time.Duration(0); e.alive.Err() == nil; pause = min(max(2*pause, minPause), maxPause) {
-		err := Guarded(func() error { return e.step(r, left) })
+	logged := false
+	for pause := time.Duration(0); d.alive.Err() == nil; pause = min(max(2*pause, minPause), maxPause) {
+		err := machine.Guarded(func() error { return d.step(r, inputs) })
 		if isFault(err) {
-			err = e.putOff(r, left, err)
+			err = d.putOff(r, inputs, err)
 		}
 		if err == nil {
 			return
 		}
 		r.forget()
 		switch {
+		case errors.Is(err, errLearned):
+			err = nil
 		case errors.Is(err, store.ErrStale):
-			err = e.Refresh(e.alive)
+			err = d.opts.Cluster.Refresh(d.alive)
 		case errors.Is(err, store.ErrNoRoom):
 			// Another node was quicker. The calls stay in their queues, and the rest of the step goes without them.
-			left, err = append(slices.DeleteFunc(slices.Clone(left), input.startsAttempt), input{}), nil
+			inputs, err = append(slices.DeleteFunc(inputs, isCallDue), checkAttempts{}), nil
 		}
-		if err != nil && !logged && e.alive.Err() == nil {
+		if err != nil && !logged && d.alive.Err() == nil {
 			logged = true
-			e.opts.Log.Error("a step could not be stored, and will be tried again", "run_id", r.id, "error", err)
+			d.opts.Log.Error("a step could not be stored, and will be tried again", "run_id", r.id, "error", err)
 		}
 		select {
 		case <-time.After(pause):
-		case <-e.alive.Done():
+		case <-d.alive.Done():
 		}
 	}
 }

@@ -2,6 +2,8 @@ package runs
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,7 +22,7 @@ type Watch struct {
 	runID   string
 	endOnly bool
 	ended   atomic.Pointer[journal.Run]
-	owner   *watchers
+	owner   *Watchers
 	polled  int64 // the journal's length at the last poll; owner.mu guards it
 }
 
@@ -33,13 +35,29 @@ func (w *Watch) Close() {
 	}
 }
 
-type watchers struct {
+// Watchers is all who wait for runs on this node. It is safe for concurrent use.
+type Watchers struct {
+	store *store.Store
+	// stopping is closed when nothing more will happen to any run.
+	stopping chan struct{}
+	stopOnce sync.Once
+
 	mu    sync.Mutex
 	byRun map[string]map[*Watch]struct{}
 }
 
+// NewWatchers returns an empty set.
+func NewWatchers(s *store.Store) *Watchers {
+	return &Watchers{store: s, stopping: make(chan struct{}), byRun: map[string]map[*Watch]struct{}{}}
+}
+
+func (ws *Watchers) stop() { ws.stopOnce.Do(func() { close(ws.stopping) }) }
+
+// Wake tells a run's watchers that another node has added to its journal.
+func (ws *Watchers) Wake(runID string, ended bool) { ws.wake(runID, ended, nil) }
+
 // wake tells a run's watchers that its journal grew. run is given if it is at hand, which spares them a read.
-func (ws *watchers) wake(runID string, ended bool, run *journal.Run) {
+func (ws *Watchers) wake(runID string, ended bool, run *journal.Run) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for w := range ws.byRun[runID] {
@@ -50,8 +68,22 @@ func (ws *watchers) wake(runID string, ended bool, run *journal.Run) {
 	}
 }
 
-// compare wakes the watchers of runs that have moved since the last poll.
-func (ws *watchers) compare(runIDs []string, found map[string]store.Progress) {
+// Poll wakes the watchers of runs that have moved since the last poll, with one query however many there are.
+func (ws *Watchers) Poll(ctx context.Context) error {
+	ws.mu.Lock()
+	runIDs := slices.Collect(maps.Keys(ws.byRun))
+	ws.mu.Unlock()
+	if len(runIDs) == 0 {
+		return nil
+	}
+	progress, err := ws.store.Progress(ctx, runIDs)
+	if err != nil {
+		return err
+	}
+	found := make(map[string]store.Progress, len(progress))
+	for _, p := range progress {
+		found[p.RunID] = p
+	}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for _, runID := range runIDs {
@@ -64,6 +96,7 @@ func (ws *watchers) compare(runIDs []string, found map[string]store.Progress) {
 			}
 		}
 	}
+	return nil
 }
 
 func (w *Watch) wake(ended bool) {
@@ -76,16 +109,15 @@ func (w *Watch) wake(ended bool) {
 }
 
 // Watch subscribes to every commit that adds to a run's journal.
-func (e *Engine) Watch(runID string) *Watch { return e.watch(runID, false) }
+func (ws *Watchers) Watch(runID string) *Watch { return ws.watch(runID, false) }
 
-func (e *Engine) watch(runID string, endOnly bool) *Watch {
-	ws := &e.watchers
-	w := &Watch{Changed: make(chan struct{}, 1), Stopping: e.drained, runID: runID, endOnly: endOnly, owner: ws}
+// WatchEnd subscribes to the commit that ends a run.
+func (ws *Watchers) WatchEnd(runID string) *Watch { return ws.watch(runID, true) }
+
+func (ws *Watchers) watch(runID string, endOnly bool) *Watch {
+	w := &Watch{Changed: make(chan struct{}, 1), Stopping: ws.stopping, runID: runID, endOnly: endOnly, owner: ws}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if ws.byRun == nil {
-		ws.byRun = map[string]map[*Watch]struct{}{}
-	}
 	if ws.byRun[runID] == nil {
 		ws.byRun[runID] = map[*Watch]struct{}{}
 	}
@@ -94,19 +126,19 @@ func (e *Engine) watch(runID string, endOnly bool) *Watch {
 }
 
 // Await returns a run once it has ended, or as it stands when wait has passed or the service stops.
-func (e *Engine) Await(ctx context.Context, runID string, wait time.Duration) (journal.Run, error) {
-	w := e.watch(runID, true)
+func (ws *Watchers) Await(ctx context.Context, runID string, wait time.Duration) (journal.Run, error) {
+	w := ws.WatchEnd(runID)
 	defer w.Close()
-	run, err := e.opts.Store.Run(ctx, runID)
+	run, err := ws.store.Run(ctx, runID)
 	if err != nil {
 		return run, err
 	}
-	return e.await(ctx, w, &run, wait), nil
+	return w.Await(ctx, &run, wait), nil
 }
 
-// await is Await for a run that was read, or made, after w subscribed. If the store cannot be read at the end, the
-// answer is the run as it was then: the caller must still learn that it exists.
-func (e *Engine) await(ctx context.Context, w *Watch, run *journal.Run, wait time.Duration) journal.Run {
+// Await is Watchers.Await for a run that was read, or made, after w subscribed. If the store cannot be read at the end,
+// the answer is the run as it was then: the caller must still learn that it exists.
+func (w *Watch) Await(ctx context.Context, run *journal.Run, wait time.Duration) journal.Run {
 	if wait <= 0 || run.Status.Terminal() {
 		return *run
 	}
@@ -122,7 +154,7 @@ func (e *Engine) await(ctx context.Context, w *Watch, run *journal.Run, wait tim
 	if ended := w.ended.Load(); ended != nil {
 		return *ended
 	}
-	if latest, err := e.opts.Store.Run(ctx, run.ID); err == nil {
+	if latest, err := w.owner.store.Run(ctx, run.ID); err == nil {
 		return latest
 	}
 	return *run

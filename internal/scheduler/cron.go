@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/satay-go/satay/internal/clock"
 )
 
 const (
@@ -22,10 +24,10 @@ func (s *Scheduler) keepFiring(ctx context.Context) {
 	if s.opts.Clock.IsManual() {
 		return
 	}
-	s.opts.repeat(ctx, "fire the crons that are due", 0, func(ctx context.Context) error {
+	clock.Repeat(ctx, s.opts.Log, "fire the crons that are due", 0, func(ctx context.Context) error {
 		_, err := s.fire(ctx)
 		now := s.opts.Clock.Now()
-		rest(ctx, now.Truncate(cronTick).Add(cronTick).Sub(now))
+		clock.Rest(ctx, now.Truncate(cronTick).Add(cronTick).Sub(now))
 		return err
 	})
 }
@@ -40,7 +42,7 @@ func (s *Scheduler) fire(ctx context.Context) (due int, err error) {
 	group.SetLimit(cronWorkers)
 	for i := 0; i < len(names) && ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			if err := s.opts.Engine.FireCron(ctx, names[i]); err != nil {
+			if err := s.opts.Starts.FireCron(ctx, names[i]); err != nil {
 				return fmt.Errorf("cron %s: %w", names[i], err)
 			}
 			return nil

@@ -49,10 +49,10 @@ func (s *Scheduler) Advance(ctx context.Context, by time.Duration) (time.Time, e
 		return time.Time{}, err
 	}
 	s.opts.Clock.MoveTo(now)
-	if err := s.opts.Engine.Refresh(ctx); err != nil {
+	if err := s.opts.Cluster.Refresh(ctx); err != nil {
 		return now, err
 	}
-	s.opts.Engine.WorkIsDue()
+	s.opts.Cluster.WorkIsDue()
 	if err := s.catchUp(ctx); err != nil {
 		return now, err
 	}
@@ -135,14 +135,20 @@ func (s *Scheduler) moving(ctx context.Context, work []journal.Work) (bool, erro
 	for q := range due {
 		// Another run's request that holds the slot will end. It is counted on both sides of the look for room, in case
 		// it ends, or this run's own begins, in between.
-		before, _, errBefore := s.opts.Store.Slots(ctx, q.Task)
+		before, errBefore := s.requestsOpen(ctx, q.Task)
 		may, errRoom := s.hasRoom(ctx, q)
-		after, _, errAfter := s.opts.Store.Slots(ctx, q.Task)
+		after, errAfter := s.requestsOpen(ctx, q.Task)
 		if err := cmp.Or(errBefore, errRoom, errAfter); err != nil || may || before+after > 0 {
 			return true, err
 		}
 	}
 	return false, nil
+}
+
+// requestsOpen counts a task's requests on this node, or those on all nodes that have rows if they are more.
+func (s *Scheduler) requestsOpen(ctx context.Context, task string) (int, error) {
+	inFlight, _, err := s.opts.Store.Slots(ctx, task)
+	return max(inFlight, s.opts.Gate.Taken(task)), err
 }
 
 func awaitsCallback(work []journal.Work) bool {
@@ -178,7 +184,7 @@ func (s *Scheduler) quiet(ctx context.Context, runID string) ([]journal.Work, er
 	if _, err := s.opts.Store.Run(ctx, runID); err != nil {
 		return nil, err
 	}
-	watch := s.opts.Engine.Watch(runID)
+	watch := s.opts.Watchers.Watch(runID)
 	defer watch.Close()
 	for {
 		work, err := s.opts.Store.Outstanding(ctx, runID)
@@ -210,7 +216,7 @@ func (s *Scheduler) giveUp(ctx context.Context, runID string, steps int, work []
 		names = append(names, fmt.Sprintf("%d more", len(work)-maxNamed))
 	}
 	cancel := journal.Cancel{Reason: fmt.Sprintf("it did not settle in %d steps", steps)}
-	if _, err := s.opts.Engine.Cancel(ctx, runID, cancel, true); err != nil {
+	if _, err := s.opts.Signals.Cancel(ctx, runID, cancel, true); err != nil {
 		return err
 	}
 	return journal.Refuse(journal.Conflict, "NeverSettledError",

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"time"
+
+	"github.com/satay-go/satay/internal/clock"
 )
 
 const (
@@ -21,9 +23,9 @@ func (s *Scheduler) keepSweeping(ctx context.Context) {
 		return
 	}
 	s.opts.Log.Info("runs are deleted after they end", "retention", s.opts.Retention.String())
-	s.opts.repeat(ctx, "delete what has expired", sweepPause, func(ctx context.Context) error {
+	clock.Repeat(ctx, s.opts.Log, "delete what has expired", sweepPause, func(ctx context.Context) error {
 		_, kept, err := s.sweep(ctx)
-		rest(ctx, min(time.Duration(kept)*pausePerKept, maxKeptPause))
+		clock.Rest(ctx, min(time.Duration(kept)*pausePerKept, maxKeptPause))
 		return err
 	})
 }
@@ -59,7 +61,10 @@ func (s *Scheduler) sweep(ctx context.Context) (deleted, kept int, err error) {
 		deleted += batch
 	}
 	for more := true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
-		more, err = s.opts.Store.ExpireEvents(ctx, cutoff)
+		more, err = s.opts.Store.ExpireMessages(ctx, cutoff)
+	}
+	if err == nil {
+		err = s.opts.Store.SweepBlobs(ctx, time.Now())
 	}
 	return deleted, walk.Kept, err
 }

@@ -1,5 +1,5 @@
 // Package scheduler offers the rows of the scheduler table to their runs as they come due, fires crons, deletes what
-// has expired, moves the manual clock, and keeps a node in step with the others that share its store.
+// has expired, and moves the manual clock.
 package scheduler
 
 import (
@@ -14,6 +14,8 @@ import (
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/signals"
+	"github.com/satay-go/satay/internal/starts"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/internal/telemetry"
 )
@@ -31,13 +33,18 @@ const (
 
 // Options are a Scheduler's parts.
 type Options struct {
-	Store   *store.Store
-	Engine  *runs.Engine
-	Gate    *flow.Gate
-	Clock   *clock.Clock
-	Alarm   *clock.Alarm
-	Log     *slog.Logger
-	Metrics *telemetry.Metrics
+	Store     *store.Store
+	Driver    *runs.Driver
+	Watchers  *runs.Watchers
+	Cluster   runs.Cluster
+	Starts    *starts.Service
+	Signals   *signals.Service
+	Admission *flow.Admission
+	Gate      *flow.Gate
+	Clock     *clock.Clock
+	Alarm     *clock.Alarm
+	Log       *slog.Logger
+	Metrics   *telemetry.Metrics
 	// Retention is how long a run is kept after its end, or 0 for ever.
 	Retention time.Duration
 }
@@ -120,7 +127,7 @@ func (s *Scheduler) pass(ctx context.Context) (outstanding []chan struct{}, err 
 			return nil, err
 		}
 	}
-	s.opts.Engine.SetLate(late)
+	s.opts.Admission.SetLate(late)
 	for q := range heads {
 		if q.OfWorkflow() {
 			continue
@@ -170,7 +177,7 @@ func (s *Scheduler) offer(
 	if err != nil {
 		return nil, false, err
 	}
-	var chosen []*store.Offer
+	var chosen []*store.DueWork
 	elsewhere := false
 	for i := 0; i < len(front) && !more; i++ {
 		switch offer := &front[i]; {
@@ -196,7 +203,7 @@ func (s *Scheduler) offer(
 }
 
 // claim drops the offers that another node has got to first.
-func (s *Scheduler) claim(ctx context.Context, chosen []*store.Offer, now time.Time) ([]*store.Offer, error) {
+func (s *Scheduler) claim(ctx context.Context, chosen []*store.DueWork, now time.Time) ([]*store.DueWork, error) {
 	var runIDs []string
 	for _, offer := range chosen {
 		if !offer.Owned {
@@ -210,11 +217,11 @@ func (s *Scheduler) claim(ctx context.Context, chosen []*store.Offer, now time.T
 	if len(lost) > 0 {
 		s.opts.Alarm.Set(now.Add(afterLostClaim))
 	}
-	return slices.DeleteFunc(chosen, func(o *store.Offer) bool { return slices.Contains(lost, o.RunID) }), err
+	return slices.DeleteFunc(chosen, func(o *store.DueWork) bool { return slices.Contains(lost, o.RunID) }), err
 }
 
 // hand gives one row to its run.
-func (s *Scheduler) hand(q store.Queue, offer *store.Offer) chan struct{} {
+func (s *Scheduler) hand(q store.Queue, offer *store.DueWork) chan struct{} {
 	key, done := row{offer.RunID, offer.Item}, make(chan struct{})
 	s.mu.Lock()
 	if s.offered[q] == nil {
@@ -222,7 +229,7 @@ func (s *Scheduler) hand(q store.Queue, offer *store.Offer) chan struct{} {
 	}
 	s.offered[q][key] = done
 	s.mu.Unlock()
-	s.opts.Engine.Offer(offer, func() {
+	s.opts.Driver.Offer(offer, func() {
 		s.mu.Lock()
 		if delete(s.offered[q], key); len(s.offered[q]) == 0 {
 			delete(s.offered, q)

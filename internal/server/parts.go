@@ -12,13 +12,10 @@ import (
 	"github.com/satay-go/satay/internal/api"
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
-	"github.com/satay-go/satay/internal/flow"
+	"github.com/satay-go/satay/internal/cluster"
+	"github.com/satay-go/satay/internal/engine"
 	"github.com/satay-go/satay/internal/journal"
-	"github.com/satay-go/satay/internal/machine"
-	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/redaction"
-	"github.com/satay-go/satay/internal/runs"
-	"github.com/satay-go/satay/internal/scheduler"
 	"github.com/satay-go/satay/internal/script"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/internal/telemetry"
@@ -89,41 +86,28 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		return err
 	}
 
-	deciding := machine.Config{Sandbox: sandbox, Limits: p.Limits, Redactor: p.Redactor}
-	if c.WriteRedaction {
-		deciding.Scrub = p.Redactor
-	}
-	gate := flow.NewGate(flow.Options{Store: p.Store, Clock: p.Clock, Alarm: alarm, Limits: runs.FlowLimits(p.Catalog)})
-	sources := &recovery.Sources{Store: p.Store, Catalog: p.Catalog, Machine: &deciding}
-	p.Engine, err = runs.New(ctx, &runs.Options{
-		Store: p.Store, Catalog: p.Catalog, Sender: sender, Gate: gate, Clock: p.Clock, Redactor: p.Redactor, Log: p.Log,
-		Alarm: alarm, Machine: deciding, EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,
-		CacheBytes: int(c.ScriptCache), QueuedStarts: int(c.MaxQueuedStarts), Metrics: p.Metrics, Tracer: tracer,
-		Inherit: sources.Inherit,
+	running, err := engine.New(ctx, &engine.Options{
+		Store: p.Store, Catalog: p.Catalog, Sandbox: sandbox, Webhook: sender, Redactor: p.Redactor, Clock: p.Clock,
+		Alarm: alarm, Log: p.Log, Metrics: p.Metrics, Tracer: tracer, Limits: p.Limits,
+		WriteRedaction: bool(c.WriteRedaction), EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,
+		CacheBytes: int(c.ScriptCache), QueuedStarts: int(c.MaxQueuedStarts), Retention: time.Duration(c.Retention),
 	})
 	if err != nil {
 		return err
 	}
-	p.onClose(p.Engine.Close)
-	p.Recovery = &recovery.Service{Sources: sources, Engine: p.Engine, Clock: p.Clock}
+	p.Engine = *running
+	p.onClose(p.Driver.Close)
 	p.Metrics.WatchBacklog(p.backlog)
 	p.Metrics.WatchStore(p.Store.Problems)
 	p.Metrics.WatchDefinitions(p.Catalog.Names)
-	if p.Store.Shared() {
-		p.Refresh = p.Engine.Refresh
-	}
-	p.Scheduler = scheduler.New(&scheduler.Options{
-		Store: p.Store, Engine: p.Engine, Gate: gate, Clock: p.Clock, Alarm: alarm, Log: p.Log, Metrics: p.Metrics,
-		Retention: time.Duration(c.Retention),
-	})
 	return nil
 }
 
 // openStore opens the store, sets the clock by it, and takes over the runs that the last process left in flight.
 func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 	p.Store, err = store.Open(ctx, store.Options{
-		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, Lease: time.Duration(c.NodeLease), Engine: runs.EngineVersion,
-		ManualClock: c.Clock == "manual", ReuseMoved: bool(c.ReuseMovedStore),
+		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, Lease: time.Duration(c.NodeLease), Engine: script.EngineVersion,
+		ManualClock: c.Clock == "manual", ReuseMoved: bool(c.ReuseMovedStore), Log: p.Log,
 	})
 	if err != nil {
 		return err
@@ -150,9 +134,9 @@ func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 // keepLease holds the lease from now until the parts are closed, however long the rest of the start or the stop takes.
 func (p *parts) keepLease(ctx context.Context, alarm *clock.Alarm, lease time.Duration) {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	options := &scheduler.Options{Store: p.Store, Clock: p.Clock, Alarm: alarm, Log: p.Log}
+	options := &cluster.Options{Store: p.Store, Clock: p.Clock, Alarm: alarm, Log: p.Log}
 	var keeping sync.WaitGroup
-	keeping.Go(func() { scheduler.KeepLease(ctx, options, lease) })
+	keeping.Go(func() { cluster.KeepLease(ctx, options, lease) })
 	p.onClose(func() { stop(); keeping.Wait() })
 }
 

@@ -85,7 +85,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	}
 
 	base := baseURL(listener.Addr())
-	p.Engine.SetPublicURL(cmp.Or(c.PublicURL, base))
+	p.Calls.SetPublicURL(cmp.Or(c.PublicURL, base))
 	web := &http.Server{
 		Handler: handler, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
 		ErrorLog: slog.NewLogLogger(p.Log.Handler(), slog.LevelWarn),
@@ -102,7 +102,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	defer p.keepAddress(ctx, c.DataDir, base)() // It is forgotten before the port is free for another program.
 
 	background.Go(func() { p.Store.WatchLease(scheduling, p.Metrics.LeaseLost) })
-	background.Go(func() { p.Scheduler.RunCluster(scheduling, time.Duration(c.NodeLease)) })
+	background.Go(func() { p.Cluster.Run(scheduling, time.Duration(c.NodeLease)) })
 	if demo != nil {
 		// The examples' URLs hold the port, so they are put right before any call that is due goes out.
 		if err := demo.Register(ctx, base); err != nil {
@@ -139,7 +139,7 @@ func (p *parts) stop(ctx context.Context, web *http.Server, grace time.Duration)
 	})
 	draining, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	p.Engine.Drain(draining)
+	p.Driver.Drain(draining)
 	defer time.AfterFunc(finalRepliesTimeout, giveUp).Stop()
 	closing.Wait()
 }

@@ -77,7 +77,7 @@ func (p *parts) adminToken(ctx context.Context, c *Config) (string, error) {
 	}
 	token := cmp.Or(kept, rand.Text())
 	if p.Store.Shared() {
-		if token, err = p.Store.Agree(ctx, "token", token); err != nil {
+		if token, err = p.Store.GetOrInitSetting(ctx, "token", token); err != nil {
 			return "", err
 		}
 	}

@@ -1,11 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
+	"strings"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // Answer is an attempt's outcome that a fault has kept off the journal. It waits as a blob that its call's row names.
@@ -20,25 +20,17 @@ type answerRef struct {
 	Answer string `json:"answer"`
 }
 
-// encodeAnswers uses gob, which keeps the bytes of users' JSON as they are, and tells no value from null.
-func encodeAnswers(runID string, answers []Answer) (blobs []*blob, err error) {
-	for i := range answers {
-		var data bytes.Buffer
-		if err := gob.NewEncoder(&data).Encode(&answers[i]); err != nil {
-			return nil, err
-		}
-		blobs = append(blobs, newBlob(runID, data.Bytes()))
-	}
-	return blobs, nil
-}
-
 // keepAnswer also frees the call's place in its task's concurrency, unless the handler is still at work.
-func (t *tx) keepAnswer(a *Answer, b *blob) {
-	t.putBlob(b)
-	t.later(`
-		UPDATE work SET data = ?, state = CASE WHEN ? THEN state ELSE 'answered' END
-		WHERE run_id = ? AND item = ? AND state = 'in_flight'`,
-		jsonColumn(answerRef{b.hash}, false), a.Outcome.Accepted, b.runID, a.Call)
+func (t *tx) keepAnswer(runID string, a *Answer, hash string) {
+	state := "answered"
+	if a.Outcome.Accepted {
+		state = string(journal.WorkInFlight)
+	}
+	task, _, _ := strings.Cut(a.Call, ":")
+	t.queue(`
+		INSERT INTO work (run_id, item, state, task, data) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, data = excluded.data
+		WHERE work.state = 'in_flight'`, runID, a.Call, state, task, jsonColumn(answerRef{hash}, false))
 }
 
 // answers reads what a run's faults have left. A call that has been tried again since may still have its old answer.
@@ -56,11 +48,11 @@ func (s *Store) answers(ctx context.Context, runID string) ([]Answer, error) {
 		if err := fromJSONColumn(row, &ref); err != nil {
 			return nil, err
 		}
-		data, err := s.Blob(ctx, ref.Answer)
-		if err != nil {
-			return nil, err
+		sealed, err := s.blob(ctx, &journal.Ref{Hash: ref.Answer, RunID: runID})
+		if err == nil {
+			err = values.OpenRecord(sealed, &answers[i])
 		}
-		if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&answers[i]); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}

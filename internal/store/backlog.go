@@ -3,8 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
-	"errors"
 	"slices"
 	"time"
 
@@ -93,17 +91,4 @@ func (s *Store) WatchLease(ctx context.Context, lost func()) {
 			}
 		}
 	}
-}
-
-// Created returns the payload of a run's WorkflowCreated, which is empty if the run is gone.
-func (s *Store) Created(ctx context.Context, runID string) (created journal.Payload, found bool, err error) {
-	var column []byte
-	err = s.get(ctx, &column, `SELECT payload FROM events WHERE run_id = ? AND seq = 1`, runID)
-	if errors.Is(err, sql.ErrNoRows) {
-		return created, false, nil
-	} else if err != nil {
-		return created, false, err
-	}
-	err = created.Decode(column)
-	return created, true, err
 }

@@ -83,10 +83,10 @@ func checkSQLite(ctx context.Context, db *sqlx.DB) error {
 		return fmt.Errorf("the store is damaged: %s", verdict)
 	}
 	version, err := schemaVersion(ctx, db)
-	if err != nil {
-		return err
+	if err != nil || version < knownSchema {
+		return err // Its values have no checksums yet.
 	}
-	return checkValues(ctx, db, version > 1)
+	return checkValues(ctx, db)
 }
 
 func syncFolder(dir string) error {

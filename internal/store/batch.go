@@ -15,16 +15,17 @@ type batch struct {
 	*tx
 	node string
 
-	events []any // rows of insertEvents
-	work   []any // rows of putWork
+	journal  []any // rows of insertJournal
+	work     []any // rows of putWork
+	blobRefs []any // rows of insertBlobRefs
 	// retried lists the runs that steps of the batch retry.
 	retried []string
-	// taken holds the inbox events that steps of the batch consume.
+	// taken holds the messages that steps of the batch consume.
 	taken map[int64]bool
 	// slots counts the attempts under way of the tasks that have a concurrency, with those that the batch starts.
 	slots map[string]int
-	// touched lists the inbox queues in which a waiter may now have an event.
-	touched []queue
+	// touched lists the inbox queues in which a waiter may now have a message.
+	touched []inboxQueue
 }
 
 // write fills the transaction, and sets each result. revision is the newest known, which it brings up to date.
@@ -41,8 +42,12 @@ func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
 	for _, p := range ready {
 		p.guarded, p.result = 0, ErrStale
 		switch {
+		case !b.blobsExist(p.blobs):
+			p.result = errBlobGone
 		case p.step == nil:
-			p.result = p.apply(b)
+			if p.result = p.apply(b); p.result == nil {
+				b.keepBlobs(p.blobs)
+			}
 		case p.step.Revision < known:
 		case !b.slotsAllow(p.step):
 			p.result = ErrNoRoom
@@ -53,7 +58,6 @@ func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
 	if err := b.sync(); err != nil {
 		return err
 	}
-	b.reserve(ready)
 	for _, p := range ready {
 		if p.guarded == 0 {
 			continue
@@ -62,23 +66,14 @@ func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
 			return errRevised
 		}
 		p.result = nil
+		b.keepBlobs(p.blobs)
 		b.step(p.step, p.rows)
 	}
-	insertEvents.run(b.tx, b.events)
-	putWork.run(b.tx, b.work)
+	insertJournal.each(b.journal, b.queue)
+	insertBlobRefs.each(b.blobRefs, b.queue)
+	putWork.each(b.work, b.queue)
 	b.wakeWaiters() // Last, as it changes rows of the scheduler table.
 	return nil
-}
-
-// reserve makes room for the rows of the steps whose guards have held.
-func (b *batch) reserve(ready []*pending) {
-	var events, work int
-	for _, p := range ready {
-		if p.guarded != 0 {
-			events, work = events+len(p.rows.events), work+len(p.rows.work)
-		}
-	}
-	b.events, b.work = slices.Grow(b.events, events), slices.Grow(b.work, work)
 }
 
 // bulk is an INSERT written out for 1, 2, 4 and so on rows, so that a handful of prepared statements serves any number.
@@ -96,19 +91,35 @@ func newBulk(head string, columns int, tail string) *bulk {
 	return b
 }
 
-// run inserts the rows whose columns stand one after another in args.
-func (b *bulk) run(t *tx, args []any) {
+// each gives run the statements that insert the rows whose columns stand one after another in args.
+func (b *bulk) each(args []any, run func(query string, args ...any)) {
 	for len(args) > 0 {
 		size := min(bits.Len(uint(len(args)/b.columns)), len(b.statements)) - 1
 		taken := b.columns << size
-		t.later(b.statements[size], args[:taken]...)
+		run(b.statements[size], args[:taken]...)
 		args = args[taken:]
 	}
 }
 
 var (
-	insertEvents = newBulk(`INSERT INTO events (run_id, seq, type, ts, payload, blob, value, checksum)`, 8, ``)
-	insertTwins  = newBulk(`INSERT INTO twins (run_id, number, twin, blob, value, checksum)`, 6, ``)
-	putWork      = newBulk(`INSERT INTO work (run_id, item, state, task, due_at)`, 5,
+	insertJournal  = newBulk(`INSERT INTO journal (run_id, first_seq, last_seq, events, inline)`, 5, ``)
+	insertTwins    = newBulk(`INSERT INTO twins (run_id, number, data)`, 3, ``)
+	insertBlobRefs = newBulk(`INSERT INTO blob_refs (run_id, hash)`, 2, `ON CONFLICT DO NOTHING`)
+	putWork        = newBulk(`INSERT INTO work (run_id, item, state, task, due_at)`, 5,
 		`ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, due_at = excluded.due_at`)
 )
+
+// listLength is the most texts that a statement takes after IN.
+const listLength = 64
+
+// inList is "IN" with its placeholders. It has one length, so that each statement is prepared once.
+var inList = `IN (?` + strings.Repeat(`,?`, listLength-1) + `)`
+
+// listOf fills the placeholders of inList with one to listLength texts.
+func listOf(texts ...string) []any {
+	args := make([]any, listLength)
+	for i := range args {
+		args[i] = texts[min(i, len(texts)-1)]
+	}
+	return args
+}

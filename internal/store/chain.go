@@ -28,7 +28,7 @@ func (s *Store) LastInChain(ctx context.Context, runID, otherRunID string) (jour
 // CancelChain durably leaves a cancel for a run or, if it was continued, its last successor. It returns that run and
 // the name of the row, which keeps its name as it moves on. It stores nothing if the chain has ended.
 func (s *Store) CancelChain(runID string, c journal.Cancel, now time.Time) (lastRunID, item string, err error) {
-	err = s.share(&pending{apply: func(b *batch) error {
+	err = s.enqueueWrite(&pending{apply: func(b *batch) error {
 		// While this holds the run's row, a step that continues the run waits, and so is sure to see the cancel.
 		to, err := b.addressee(runID)
 		if err != nil {
@@ -36,7 +36,7 @@ func (s *Store) CancelChain(runID string, c journal.Cancel, now time.Time) (last
 		}
 		b.endPutOff(to.RunID)
 		lastRunID, item = to.RunID, signalItem()+followsChain
-		b.later(insertSignal+`run_id = ?`, item, now.UnixMicro(), jsonColumn(journal.Signal{Cancel: &c}, false), to.RunID)
+		b.queue(insertSignal+`run_id = ?`, item, now.UnixMicro(), encodeSignal(c), to.RunID)
 		return nil
 	}})
 	return lastRunID, item, err
@@ -50,11 +50,11 @@ func (b *batch) passCancelsOn(step *Step) {
 	// allows no successor, so this one is cancelled before its code runs.
 	for _, item := range step.Drop {
 		if strings.HasPrefix(item, "!") && strings.HasSuffix(item, followsChain) {
-			b.later(`UPDATE work SET data = replace(data, '"graceful":true', '"graceful":false')
+			b.queue(`UPDATE work SET data = replace(data, '"graceful":true', '"graceful":false')
 				WHERE run_id = ? AND item = ?`, step.RunID, item)
 		}
 	}
-	b.later(`UPDATE work SET run_id = ?, due_at = ?
+	b.queue(`UPDATE work SET run_id = ?, due_at = ?
 		WHERE run_id = ? AND item LIKE '!%`+followsChain+`' AND state || '' = 'input'`, // "||": not by state.
 		step.Summary.ContinuedAs, step.Now.UnixMicro(), step.RunID)
 }

@@ -23,7 +23,7 @@ func TestOnlyAChainsCancelsMoveToTheSuccessorAndComeBeforeItsFirstStep(t *testin
 	next := opening("new")
 	next.Chain = "new"
 	run.step(journal.Change{
-		Summary: &journal.Summary{Status: journal.Completed, ContinuedAs: "new"}, Openings: []journal.Opening{*next},
+		Summary: &journal.Summary{Status: journal.Completed, ContinuedAs: "new"}, NewRuns: []journal.NewRun{*next},
 		Drop: []string{outrun},
 	})
 

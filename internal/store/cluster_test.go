@@ -143,7 +143,7 @@ func TestASendAndAWaitOnTwoNodesNeverMissEachOther(t *testing.T) {
 func TestNodesAgreeOnTheFirstToken(t *testing.T) {
 	t.Parallel()
 	for i, s := range nodes(t, 2) {
-		token, err := s.Agree(t.Context(), "token", fmt.Sprint("token", i))
+		token, err := s.GetOrInitSetting(t.Context(), "token", fmt.Sprint("token", i))
 		require.NoError(t, err)
 		require.Equal(t, "token0", token)
 	}

@@ -16,9 +16,6 @@ const (
 	// maxBatch bounds the steps that share a transaction.
 	maxBatch  = 256
 	maxYields = 4
-	// bulkBytes bounds the blobs in the queue, and so how long they keep a small step from its commit.
-	bulkBytes    = 16 << 20
-	maxBulkPause = time.Second
 )
 
 // ErrStale refuses a step that was decided on a state that no longer holds: the run has moved on or has another owner,
@@ -30,8 +27,10 @@ type Step struct {
 	journal.Change
 	// Workflow is the run's. It names the queues of the timers and inputs that the step puts.
 	Workflow string
-	// Opening is set on the step that creates the run. The journal then starts with the opening's events.
-	Opening *journal.Opening
+	// NewRun is set on the step that creates the run. The journal then starts with its events.
+	NewRun *journal.NewRun
+	// Firing is set if a cron starts that run. The step is refused if the cron has changed.
+	Firing *Firing
 	// Version is the run's version when the step was decided. Committing adds one.
 	Version int64
 	// Revision is that of the definitions and the manual clock when the step was decided.
@@ -53,6 +52,7 @@ type pending struct {
 	// apply returns a refusal only if it has written nothing. It may be called again in another transaction.
 	apply func(*batch) error
 	locks []string
+	blobs *blobSet // nil if it mentions none
 
 	// guarded is 1 once the step's guard has held. result is the answer if the transaction commits.
 	guarded int64
@@ -67,20 +67,14 @@ func (s *Store) Commit(step *Step) error {
 	if err != nil {
 		return err
 	}
-	if size := min(rows.blobBytes(), bulkBytes); size > 0 {
-		_ = s.bulk.Acquire(context.Background(), size) // Only a context that ends makes it fail.
-		// The room stays taken for as long again, so that a small run can take all its steps before the next blobs.
-		began := time.Now()
-		defer func() { time.AfterFunc(min(time.Since(began), maxBulkPause), func() { s.bulk.Release(size) }) }()
-	}
-	return s.share(&pending{step: step, rows: rows, locks: rows.locks})
+	return s.writeWithBlobs(&pending{step: step, rows: rows, locks: rows.locks}, &rows.blobs)
 }
 
-// share writes p in a transaction with whatever else is ready.
-func (s *Store) share(p *pending) error {
+// enqueueWrite writes p in a transaction with whatever else is ready, and returns once that has ended.
+func (s *Store) enqueueWrite(p *pending) error {
 	p.done = make(chan error, 1)
 	select {
-	case s.queue <- p:
+	case s.writes <- p:
 	case <-s.closing:
 	}
 	select {
@@ -97,12 +91,12 @@ func (s *Store) commitLoop() {
 		select {
 		case <-s.closing:
 			return
-		case p := <-s.queue:
+		case p := <-s.writes:
 			ready = append(ready[:0], p)
 		}
 		s.letStepsGather()
-		for len(ready) < maxBatch && len(s.queue) > 0 {
-			ready = append(ready, <-s.queue)
+		for len(ready) < maxBatch && len(s.writes) > 0 {
+			ready = append(ready, <-s.writes)
 		}
 		// Nodes that lock runs in one order rarely deadlock. What is no step comes first, in the order of its arrival,
 		// so an event beats a timeout in the same transaction.
@@ -116,8 +110,8 @@ func (s *Store) commitLoop() {
 // makes for fewer and fuller transactions, and on an idle one it returns at once.
 func (s *Store) letStepsGather() {
 	for range maxYields {
-		before := len(s.queue)
-		if runtime.Gosched(); len(s.queue) == before {
+		before := len(s.writes)
+		if runtime.Gosched(); len(s.writes) == before {
 			return
 		}
 	}
@@ -166,7 +160,7 @@ func (s *Store) commitTogether(ready []*pending) {
 func (s *Store) tryTogether(ready []*pending, revision *int64) (again bool, err error) {
 	ctx, cancel := s.bound(context.Background())
 	defer cancel()
-	if err := s.settleDoubt(ctx); err != nil {
+	if err := s.awaitUncertainCommit(ctx); err != nil {
 		return false, err
 	}
 	lease := s.Lease()
@@ -174,7 +168,7 @@ func (s *Store) tryTogether(ready []*pending, revision *int64) (again bool, err 
 		return (&batch{tx: t, node: lease.node}).write(ready, lease, revision)
 	})
 	if err != nil && s.Shared() && !errors.Is(err, errRevised) {
-		s.doubt.open.Store(true)
+		s.uncertain.open.Store(true)
 	}
 	return again, err
 }

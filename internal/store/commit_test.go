@@ -24,9 +24,9 @@ func TestAStaleStepStoresNothing(t *testing.T) {
 	run.step(journal.Change{Events: []journal.Event{{Type: journal.WorkflowWaiting}}})
 
 	err := stale.try(journal.Change{
-		Events:   []journal.Event{{Type: journal.WorkflowResumed}},
-		Put:      []journal.Work{{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch}},
-		Openings: []journal.Opening{*opening("child")},
+		Events:  []journal.Event{{Type: journal.WorkflowResumed}},
+		Put:     []journal.Work{{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch}},
+		NewRuns: []journal.NewRun{*opening("child")},
 	})
 	require.ErrorIs(t, err, store.ErrStale)
 	events, err := s.Journal(t.Context(), "a")
@@ -76,7 +76,7 @@ func TestAStepThatBreaksTheDatabasesRulesFailsNoOther(t *testing.T) {
 		steps.Go(func() {
 			step := birth(opening(fmt.Sprint("run", i)))
 			if i%10 == 0 {
-				step.Events = step.Opening.Events // The same seq twice.
+				step.Events = step.NewRun.Events // The same seq twice.
 			}
 			errs[i] = s.Commit(step)
 		})

@@ -72,41 +72,41 @@ func dropIdle(pools ...*sqlx.DB) {
 	}
 }
 
-// doubt is whether a transaction of steps that this node gave up on may still be open in the database. It would hold
-// its runs' locks, and could commit attempts after the node had looked for them, which nobody would then send.
-type doubt struct {
+// uncertainCommit is whether a transaction of steps that this node gave up on may still be open in the database. It
+// would hold its runs' locks, and could commit attempts after the node had looked for them, which nobody would send.
+type uncertainCommit struct {
 	open     atomic.Bool
 	settling sync.Mutex
 }
 
-// settleDoubt returns once such a transaction has ended, one way or the other. No other transaction of steps may begin
-// before that, and no run be loaded.
-func (s *Store) settleDoubt(ctx context.Context) error {
-	if !s.doubt.open.Load() {
+// awaitUncertainCommit returns once such a transaction has ended, one way or the other. No other transaction of steps
+// may begin before that, and no run be loaded.
+func (s *Store) awaitUncertainCommit(ctx context.Context) error {
+	if !s.uncertain.open.Load() {
 		return nil
 	}
 	// The context is taken first, so that those who queue here while the database is silent all give up together.
 	ctx, cancel := s.bound(ctx)
 	defer cancel()
-	s.doubt.settling.Lock()
-	defer s.doubt.settling.Unlock()
-	if !s.doubt.open.Load() {
+	s.uncertain.settling.Lock()
+	defer s.uncertain.settling.Unlock()
+	if !s.uncertain.open.Load() {
 		return nil
 	}
 	node := s.Lease().node
 	_, err := s.tryWrite(ctx, func(t *tx) error {
 		t.endStepsOf(node)
-		t.later(`SELECT 1 FROM nodes WHERE node_id = ? FOR UPDATE`, node) // It waits for the lock that fence took.
+		t.queue(`SELECT 1 FROM nodes WHERE node_id = ? FOR UPDATE`, node) // It waits for the lock that fence took.
 		return nil
 	})
-	s.doubt.open.Store(err != nil)
+	s.uncertain.open.Store(err != nil)
 	return unavailable(err)
 }
 
 // endStepsOf has PostgreSQL end a node's open transaction of steps. One that stopped in the middle of a message is not
 // idle, so no timeout would.
 func (t *tx) endStepsOf(node string) {
-	t.later(`
+	t.queue(`
 		SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE application_name = 'satay ' || ? AND usename = current_user`, node)
 }

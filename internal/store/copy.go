@@ -98,7 +98,7 @@ func (t *schemaTx) prepareCopy(source *sqlx.DB) ([]table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prepare the target: %w", err)
 	}
-	if err := t.migrate(); err != nil {
+	if _, err := t.migrate(&conversion{}); err != nil {
 		return nil, err
 	}
 	has, sourceErr := schemaVersion(t.ctx, source)

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // Cron is a cron's definition, and how far it has got.
@@ -33,7 +33,7 @@ type NextInstant struct {
 }
 
 const selectCrons = `
-	SELECT name, line, timezone, workflow, overlap, input AS value, checksum, version, next_at, next_wall, claimed_at,
+	SELECT name, line, timezone, workflow, overlap, data, version, next_at, next_wall, claimed_at,
 		coalesce(last_run_id, '') AS last_run_id
 	FROM crons`
 
@@ -48,13 +48,12 @@ type cronRow struct {
 	NextWall  sql.NullInt64 `db:"next_wall"`
 	ClaimedAt sql.NullInt64 `db:"claimed_at"`
 	LastRunID string        `db:"last_run_id"`
-
-	storedValue // the input
+	Data      []byte        `db:"data"` // the sealed input
 }
 
 func (r *cronRow) cron() *Cron {
 	return &Cron{
-		Name: r.Name, Line: r.Line, Timezone: r.Timezone, Workflow: r.Workflow, Overlap: r.Overlap, Input: r.Data,
+		Name: r.Name, Line: r.Line, Timezone: r.Timezone, Workflow: r.Workflow, Overlap: r.Overlap,
 		NextInstant: NextInstant{NextAt: timeOrZero(r.NextAt), NextWall: timeOrZero(r.NextWall)},
 		Version:     r.Version, ClaimedAt: timeOrZero(r.ClaimedAt), LastRunID: r.LastRunID,
 	}
@@ -72,6 +71,10 @@ func cronLock(name string) []string { return []string{"cron " + name} }
 // PutCron stores a definition, and sets c's NextInstant and LastRunID. next gives the former from the cron that is
 // being replaced, or from nil, while no node can fire it.
 func (s *Store) PutCron(ctx context.Context, c *Cron, next func(old *Cron) NextInstant) (created bool, err error) {
+	sealed, err := values.SealRecord(journal.JSON(c.Input))
+	if err != nil {
+		return false, err
+	}
 	err = s.write(ctx, func(t *tx) error {
 		t.dialect.lock(t, cronLock(c.Name))
 		var (
@@ -85,14 +88,14 @@ func (s *Store) PutCron(ctx context.Context, c *Cron, next func(old *Cron) NextI
 			return err
 		}
 		created, c.NextInstant, c.LastRunID = old == nil, next(old), row.LastRunID
-		t.later(`
-			INSERT INTO crons (name, line, timezone, workflow, overlap, input, checksum, next_at, next_wall, version)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		t.queue(`
+			INSERT INTO crons (name, line, timezone, workflow, overlap, data, next_at, next_wall, version)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 			ON CONFLICT (name) DO UPDATE SET line = excluded.line, timezone = excluded.timezone,
-				workflow = excluded.workflow, overlap = excluded.overlap, input = excluded.input,
-				checksum = excluded.checksum, next_at = excluded.next_at, next_wall = excluded.next_wall,
+				workflow = excluded.workflow, overlap = excluded.overlap, data = excluded.data,
+				next_at = excluded.next_at, next_wall = excluded.next_wall,
 				version = crons.version + 1`,
-			c.Name, c.Line, c.Timezone, c.Workflow, c.Overlap, []byte(c.Input), checksum(c.Input), micros(c.NextAt),
+			c.Name, c.Line, c.Timezone, c.Workflow, c.Overlap, sealed, micros(c.NextAt),
 			micros(c.NextWall), FirstVersion())
 		return nil
 	})
@@ -105,12 +108,15 @@ func (s *Store) Cron(ctx context.Context, name string) (*Cron, error) {
 	if err := s.selectAll(ctx, &rows, selectCrons+` WHERE name = ?`, name); err != nil || len(rows) == 0 {
 		return nil, err
 	}
-	return s.verifiedCron(ctx, &rows[0])
+	return s.withInput(&rows[0])
 }
 
-func (s *Store) verifiedCron(ctx context.Context, row *cronRow) (_ *Cron, err error) {
-	row.Data, err = s.verified(ctx, &row.storedValue, cronValues, row.Name)
-	return row.cron(), err
+func (s *Store) withInput(row *cronRow) (*Cron, error) {
+	var input journal.Value
+	err := s.openColumn(row.Data, &input, "cron "+row.Name, `SELECT data FROM crons WHERE name = ?`, row.Name)
+	cron := row.cron()
+	cron.Input = input.Data
+	return cron, err
 }
 
 // Crons returns every cron, in order of name.
@@ -119,7 +125,7 @@ func (s *Store) Crons(ctx context.Context) ([]*Cron, error) {
 	err := s.selectAll(ctx, &rows, selectCrons+` ORDER BY name`)
 	crons := make([]*Cron, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
-		crons[i], err = s.verifiedCron(ctx, &rows[i])
+		crons[i], err = s.withInput(&rows[i])
 	}
 	return crons, err
 }
@@ -147,40 +153,35 @@ type Firing struct {
 	Cron    *Cron
 	Instant time.Time
 	NextInstant
-	// Opening is the instant's run, or nil if none is to be started.
-	Opening *journal.Opening
 	// LastRunID replaces the cron's.
 	LastRunID string
 }
 
-// FireCron moves a cron on to its next instant and creates the run of this one, both or neither. The run's first step
-// is left to the scheduler. It returns ErrStale if the cron has changed, or the run's id or start key is taken.
-func (s *Store) FireCron(f *Firing) error {
-	rows, o := &stepRows{locks: cronLock(f.Cron.Name)}, f.Opening
-	if o != nil {
-		if err := rows.addOpening(o); err != nil {
-			return err
+// SkipFiring moves a cron on to its next instant, and starts no run; a Step with a Firing starts one. It returns
+// ErrStale if the cron has changed.
+func (s *Store) SkipFiring(f *Firing) error {
+	return s.enqueueWrite(&pending{locks: cronLock(f.Cron.Name), apply: func(b *batch) error {
+		if !b.cronAllows(f) {
+			return ErrStale
 		}
-		rows.addFirstStep(&o.Run, o.Run.CreatedAt)
-	}
-	return s.share(&pending{locks: rows.locks, apply: func(b *batch) error {
-		var unchanged bool
-		err := b.get(&unchanged, `SELECT EXISTS (SELECT 1 FROM crons WHERE name = ? AND version = ?)`,
-			f.Cron.Name, f.Cron.Version)
-		if err != nil || !unchanged {
-			return cmp.Or(err, ErrStale)
-		}
-		if o != nil {
-			made, err := b.exec(insertRun+` ON CONFLICT DO NOTHING`, runValues(o, FirstVersion(), int64(len(o.Events)), nil)...)
-			if err != nil || made == 0 {
-				return cmp.Or(err, ErrStale)
-			}
-			b.step(&Step{Opening: o}, rows)
-		}
-		b.later(`
-			UPDATE crons SET version = version + 1, claimed_at = ?, next_at = ?, next_wall = ?, last_run_id = ?
-			WHERE name = ?`,
-			f.Instant.UnixMicro(), micros(f.NextAt), micros(f.NextWall), orNull(f.LastRunID), f.Cron.Name)
+		b.moveCron(f)
 		return nil
 	}})
+}
+
+// cronAllows checks that a firing, which may be nil, was decided on the cron as it is.
+func (b *batch) cronAllows(f *Firing) (unchanged bool) {
+	if f == nil {
+		return true
+	}
+	_ = b.get(&unchanged, `SELECT EXISTS (SELECT 1 FROM crons WHERE name = ? AND version = ?)`,
+		f.Cron.Name, f.Cron.Version) // A failure sticks to the transaction.
+	return unchanged
+}
+
+func (b *batch) moveCron(f *Firing) {
+	b.queue(`
+		UPDATE crons SET version = version + 1, claimed_at = ?, next_at = ?, next_wall = ?, last_run_id = ?
+		WHERE name = ?`,
+		f.Instant.UnixMicro(), micros(f.NextAt), micros(f.NextWall), orNull(f.LastRunID), f.Cron.Name)
 }

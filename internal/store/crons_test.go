@@ -26,7 +26,7 @@ func TestAFiringStoresItsRunAndMovesTheCronOnOrDoesNeither(t *testing.T) {
 	fire := func(cron *store.Cron, runID string) error {
 		return s.FireCron(&store.Firing{
 			Cron: cron, Instant: epoch, NextInstant: store.NextInstant{NextAt: epoch.Add(time.Hour)},
-			Opening: opening(runID), LastRunID: runID,
+			NewRun: opening(runID), LastRunID: runID,
 		})
 	}
 	create(t, s, opening("taken"))

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -60,7 +61,7 @@ func (s *Store) ChangeTask(ctx context.Context, name string, change func(definit
 		if err == nil {
 			definition, err = change(definition)
 		}
-		t.later(`UPDATE tasks SET definition = ? WHERE name = ?`, definition, name)
+		t.queue(`UPDATE tasks SET definition = ? WHERE name = ?`, definition, name)
 		return err
 	})
 }
@@ -78,7 +79,7 @@ func (s *Store) DeleteWorkflow(ctx context.Context, name string) error {
 func (s *Store) writeDefinition(ctx context.Context, query string, args ...any) error {
 	return s.write(ctx, func(t *tx) error {
 		t.revise()
-		t.later(query, args...)
+		t.queue(query, args...)
 		return nil
 	})
 }
@@ -88,7 +89,7 @@ func (s *Store) PutWorkflow(ctx context.Context, w Workflow) (createdAt time.Tim
 	var created int64
 	err = s.write(ctx, func(t *tx) error {
 		t.revise() // Its lock keeps two puts of one name from taking the same position.
-		t.later(`
+		t.queue(`
 			INSERT INTO workflows (name, code_version) VALUES (?, ?)
 			ON CONFLICT (name) DO UPDATE SET code_version = excluded.code_version`, w.Name, w.CodeVersion)
 		return t.get(&created, `
@@ -115,7 +116,7 @@ func (s *Store) WorkflowVersion(ctx context.Context, name, codeVersion string) (
 	if err != nil {
 		return Workflow{}, err
 	}
-	return s.workflow(ctx, &row)
+	return s.workflow(&row)
 }
 
 // WorkflowVersions returns the versions of a workflow, starting with the one that was put last.
@@ -139,29 +140,35 @@ func (s *Store) readVersions(ctx context.Context, query string, args ...any) (wo
 	}
 	workflows = make([]Workflow, len(rows))
 	for i := range rows {
-		if workflows[i], err = s.workflow(ctx, &rows[i]); err != nil {
+		if workflows[i], err = s.workflow(&rows[i]); err != nil {
 			return nil, err
 		}
 	}
 	return workflows, nil
 }
 
-const versionColumns = `name, code_version, created_at, steps, source AS value, ` + sourceHash
+const versionColumns = `name, code_version, created_at, steps, source`
 
 type versionRow struct {
 	Name        string `db:"name"`
 	CodeVersion string `db:"code_version"`
 	CreatedAt   int64  `db:"created_at"`
 	Steps       []byte `db:"steps"`
-	storedValue        // the source
+	Source      []byte `db:"source"`
 }
 
-func (s *Store) workflow(ctx context.Context, r *versionRow) (Workflow, error) {
-	source, err := s.verified(ctx, &r.storedValue, sourceValues, r.Name, r.CodeVersion)
+func (s *Store) workflow(r *versionRow) (Workflow, error) {
+	name, codeVersion := r.Name, r.CodeVersion
+	err := s.noteDamage(checkSource(codeVersion, r.Source), "workflow "+name, func(ctx context.Context) error {
+		var source []byte
+		err := s.get(ctx, &source, `SELECT source FROM workflow_versions WHERE name = ? AND code_version = ?`,
+			name, codeVersion)
+		return cmp.Or(err, checkSource(codeVersion, source))
+	})
 	if err != nil {
 		return Workflow{}, err
 	}
-	w := Workflow{Name: r.Name, CodeVersion: r.CodeVersion, Source: string(source), CreatedAt: fromMicros(r.CreatedAt)}
+	w := Workflow{Name: r.Name, CodeVersion: r.CodeVersion, Source: string(r.Source), CreatedAt: fromMicros(r.CreatedAt)}
 	if err := fromJSONColumn(r.Steps, &w.Steps); err != nil {
 		return Workflow{}, fmt.Errorf("read the steps of workflow %s: %w", r.Name, err)
 	}

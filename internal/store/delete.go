@@ -6,30 +6,18 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 )
 
 // deleteBatch is the most runs that one transaction deletes.
-const deleteBatch = 64
+const deleteBatch = listLength
 
-// inBatch is a list of placeholders for a batchOf runs. It has one length, so that each statement is prepared once.
-var inBatch = `IN (?` + strings.Repeat(`,?`, deleteBatch-1) + `)`
+const deletionColumns = `r.position, r.run_id, r.labels, r.chain`
 
-// batchOf fills the placeholders of inBatch with one to deleteBatch ids.
-func batchOf(runIDs ...string) []any {
-	args := make([]any, deleteBatch)
-	for i := range args {
-		args[i] = runIDs[min(i, len(runIDs)-1)]
-	}
-	return args
-}
-
-const doomedColumns = `r.position, r.run_id, r.labels, r.chain`
-
-// doomed is what it takes to delete a run.
-type doomed struct {
+// runToDelete is what it takes to delete a run.
+type runToDelete struct {
 	Position int64          `db:"position"`
 	RunID    string         `db:"run_id"`
 	Labels   []byte         `db:"labels"`
@@ -42,10 +30,14 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 		return unknownRun()
 	}
 	for begun := false; ; begun = true {
-		if more, err := s.deletePiece(ctx, runID, begun); !more || err != nil {
+		if more, err := s.deletePiece(ctx, runID, begun); err != nil {
 			return err
+		} else if !more {
+			break
 		}
 	}
+	_ = s.SweepBlobs(ctx, time.Now()) // The run is gone, and the next sweep takes what this one leaves.
+	return nil
 }
 
 // deletePiece is one transaction of DeleteRun. Once that has begun, the run has lost its first event, which tells it
@@ -54,7 +46,7 @@ func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more
 	err = s.write(ctx, func(t *tx) error {
 		more = false
 		var row struct {
-			doomed
+			runToDelete
 			Status  journal.Status `db:"status"`
 			Awaited bool           `db:"awaited"`
 			Whole   bool           `db:"whole"`
@@ -62,12 +54,12 @@ func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more
 		if err := t.lockToDelete(runID); err != nil {
 			return err
 		}
-		t.later(`UPDATE runs SET version = version WHERE run_id = ?`, runID)
+		t.queue(`UPDATE runs SET version = version WHERE run_id = ?`, runID)
 		err := t.get(&row, `
-			SELECT `+doomedColumns+`, status, EXISTS (
+			SELECT `+deletionColumns+`, status, EXISTS (
 				SELECT 1 FROM work
 				WHERE run_id = r.parent_run_id AND item >= '!' AND item < '"' AND data LIKE '%' || r.chain || '%'
-			) AS awaited, EXISTS (SELECT 1 FROM events WHERE run_id = r.run_id AND seq = 1) AS whole
+			) AS awaited, `+firstStoredSeq+` = 1 AS whole
 			FROM runs r WHERE run_id = ?`, runID)
 		switch gone := errors.Is(err, sql.ErrNoRows); {
 		case err != nil && !gone:
@@ -83,30 +75,27 @@ func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more
 			return journal.Refuse(journal.Conflict, "RunAwaitedError",
 				"the run's parent has not read its outcome yet; send the request again shortly")
 		}
-		if more, err = t.shrink(runID); more || err != nil {
+		if more, err = t.deletePart(runID); more || err != nil {
 			return err
 		}
 		if row.Chain.Valid { // A cron must still find the chain that it started, to keep from overlapping it.
-			t.later(`UPDATE crons SET version = version + 1, last_run_id = ? WHERE last_run_id = ?`, row.Chain.String, runID)
+			t.queue(`UPDATE crons SET version = version + 1, last_run_id = ? WHERE last_run_id = ?`, row.Chain.String, runID)
 		}
-		return t.deleteRows([]doomed{row.doomed})
+		return t.deleteRows([]runToDelete{row.runToDelete})
 	})
 	return more, err
 }
 
-// lockToDelete keeps others from taking up one of the runs' blobs, or signalling or retrying the runs, while they go.
+// lockToDelete keeps others from signalling or retrying the runs while they go.
 func (t *tx) lockToDelete(runIDs ...string) error {
 	var locks []string
-	ids := batchOf(runIDs...)
-	err := t.selectAll(&locks, `
-		SELECT hash FROM blob_refs WHERE run_id `+inBatch+`
-		UNION ALL SELECT chain FROM runs WHERE run_id `+inBatch+` AND chain IS NOT NULL`, slices.Concat(ids, ids)...)
+	err := t.selectAll(&locks, `SELECT chain FROM runs WHERE run_id `+inList+` AND chain IS NOT NULL`, listOf(runIDs...)...)
 	t.dialect.lock(t, append(locks, runIDs...))
 	return err
 }
 
 // deleteRows deletes one to deleteBatch runs, with all that only they need.
-func (t *tx) deleteRows(runs []doomed) error {
+func (t *tx) deleteRows(runs []runToDelete) error {
 	runIDs, chains := make([]string, len(runs)), map[string]bool{}
 	for i, run := range runs {
 		if runIDs[i] = run.RunID; run.Chain.Valid {
@@ -117,23 +106,21 @@ func (t *tx) deleteRows(runs []doomed) error {
 			return err
 		}
 		for name, value := range labels {
-			t.later(`DELETE FROM labels WHERE name = ? AND value = ? AND position = ?`, name, value, run.Position)
+			t.queue(`DELETE FROM labels WHERE name = ? AND value = ? AND position = ?`, name, value, run.Position)
 		}
 	}
-	ids := batchOf(runIDs...)
-	t.later(`
-		DELETE FROM blobs WHERE hash IN (SELECT hash FROM blob_refs WHERE run_id `+inBatch+`)
-			AND NOT EXISTS (SELECT 1 FROM blob_refs WHERE hash = blobs.hash AND run_id NOT `+inBatch+`)`,
-		slices.Concat(ids, ids)...)
-	t.later(`DELETE FROM inbox WHERE run_id IN (SELECT inbox_id FROM runs WHERE run_id `+inBatch+`)`, ids...)
-	for _, table := range []string{"blob_refs", "events", "twins", "inbox", "work", "runs"} {
-		t.later(`DELETE FROM `+table+` WHERE run_id `+inBatch, ids...)
+	ids := listOf(runIDs...)
+	t.queue(markLoose+`hash FROM blob_refs WHERE run_id `+inList, ids...)
+	t.deleteMessages(nil, `run_id IN (SELECT inbox_id FROM runs WHERE run_id `+inList+`)`, ids...)
+	t.deleteMessages(nil, `run_id `+inList, ids...)
+	for _, table := range []string{"blob_refs", "journal", "twins", "work", "runs"} {
+		t.queue(`DELETE FROM `+table+` WHERE run_id `+inList, ids...)
 	}
 	// The keys of events sent to runs that continue one another go with the last of those.
 	const unshared = ` AND NOT EXISTS (SELECT 1 FROM runs WHERE chain = receipts.scope)`
-	t.later(`DELETE FROM receipts WHERE scope `+inBatch+unshared, ids...)
+	t.queue(`DELETE FROM receipts WHERE scope `+inList+unshared, ids...)
 	if len(chains) > 0 {
-		t.later(`DELETE FROM receipts WHERE scope `+inBatch+unshared, batchOf(slices.Collect(maps.Keys(chains))...)...)
+		t.queue(`DELETE FROM receipts WHERE scope `+inList+unshared, listOf(slices.Collect(maps.Keys(chains))...)...)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ func (s *Store) AddEchoedSecrets(ctx context.Context, digests []string) error {
 	return s.write(ctx, func(t *tx) error {
 		t.revise()
 		for _, digest := range digests {
-			t.later(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`, echoPrefix+digest, digest)
+			t.queue(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`, echoPrefix+digest, digest)
 		}
 		return nil
 	})

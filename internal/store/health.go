@@ -203,7 +203,7 @@ func (s *Store) probeRoom(ctx context.Context) error {
 		filler.WriteString(rand.Text()) // PostgreSQL would compress anything less random.
 	}
 	err := s.write(ctx, func(t *tx) error {
-		t.later(`
+		t.queue(`
 			INSERT INTO settings (name, value) VALUES ('probe', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
 			filler.String())
 		return nil
@@ -212,7 +212,7 @@ func (s *Store) probeRoom(ctx context.Context) error {
 		return err
 	}
 	return s.write(ctx, func(t *tx) error {
-		t.later(`DELETE FROM settings WHERE name = 'probe'`)
+		t.queue(`DELETE FROM settings WHERE name = 'probe'`)
 		return nil
 	})
 }

@@ -69,8 +69,8 @@ type handle struct {
 	version, seq int64
 }
 
-func opening(id string) *journal.Opening {
-	return &journal.Opening{
+func opening(id string) *journal.NewRun {
+	return &journal.NewRun{
 		Run: journal.Run{ID: id, Workflow: "w", CodeVersion: "src:1", CreatedAt: epoch},
 		Events: []journal.Event{{
 			Seq: 1, Type: journal.WorkflowCreated, Time: epoch, Value: journal.Null,
@@ -79,11 +79,11 @@ func opening(id string) *journal.Opening {
 	}
 }
 
-func birth(o *journal.Opening) *store.Step {
-	return &store.Step{Change: journal.Change{RunID: o.Run.ID}, Opening: o, LastSeq: 1, Now: epoch}
+func birth(o *journal.NewRun) *store.Step {
+	return &store.Step{Change: journal.Change{RunID: o.Run.ID}, NewRun: o, LastSeq: 1, Now: epoch}
 }
 
-func create(t *testing.T, s *store.Store, o *journal.Opening) *handle {
+func create(t *testing.T, s *store.Store, o *journal.NewRun) *handle {
 	t.Helper()
 	require.NoError(t, s.Commit(birth(o)))
 	return &handle{t: t, s: s, id: o.Run.ID, version: 1, seq: 1}

@@ -10,49 +10,84 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
-// anyRun stands in the inbox for the run of an event that whichever run waits first may take.
+// anyRun stands in the inbox for the run of a message that whichever run waits first may take.
 const anyRun = ""
 
-// inboxOf is what the events of a run, or of anyRun, have in inbox.run_id. Its arguments are the run's id, and the
+// inboxOf is what the messages of a run, or of anyRun, have in inbox.run_id. Its arguments are the run's id, and the
 // name to give if the run has no inbox_id, which is mostly that id again.
 const inboxOf = `coalesce((SELECT inbox_id FROM runs WHERE run_id = ?), ?)`
 
-// handOverInbox gives a run's unread events to its successor. They are rewritten only at a chain's first link, to a
+// handOverInbox gives a run's unread messages to its successor. They are rewritten only at a chain's first link, to a
 // name that no run can have and that each link then passes on.
 func (b *batch) handOverInbox(runID, successorID string) {
-	b.later(`UPDATE runs SET inbox_id = `+inboxOf+` WHERE run_id = ?`, runID, "#"+rand.Text(), successorID)
-	b.later(`UPDATE runs SET inbox_id = NULL WHERE run_id = ? AND inbox_id IS NOT NULL`, runID)
-	b.moveEvents(runID, successorID)
+	b.queue(`UPDATE runs SET inbox_id = `+inboxOf+` WHERE run_id = ?`, runID, "#"+rand.Text(), successorID)
+	b.queue(`UPDATE runs SET inbox_id = NULL WHERE run_id = ? AND inbox_id IS NOT NULL`, runID)
+	b.moveMessages(runID, successorID)
 }
 
-// moveEvents rewrites one run's unread events as another's.
-func (b *batch) moveEvents(fromRunID, toRunID string) {
-	b.later(`UPDATE inbox SET run_id = `+inboxOf+` WHERE run_id = `+inboxOf, toRunID, toRunID, fromRunID, fromRunID)
+// moveMessages rewrites one run's unread messages as another's.
+func (b *batch) moveMessages(fromRunID, toRunID string) {
+	b.queue(`UPDATE inbox SET run_id = `+inboxOf+` WHERE run_id = `+inboxOf, toRunID, toRunID, fromRunID, fromRunID)
 }
 
-// queue is the events of one type and key for one run, or for anyRun.
-type queue struct {
+// inboxQueue is the messages of one type and key for one run, or for anyRun.
+type inboxQueue struct {
 	runID, eventType, key string
 	now                   time.Time
 }
 
-// Delivery is an event to send.
+// Delivery is a message to send.
 type Delivery struct {
-	// RunID is "" for an event that goes to whichever run waits for it first.
+	// RunID is "" for a message that goes to whichever run waits for it first.
 	RunID string
-	Event journal.Sent
+	// Message is received at its ReceivedAt.
+	Message journal.Message
 	// IdempotencyKey, if any, makes a repeat with the same Fingerprint do nothing.
 	IdempotencyKey string
 	Fingerprint    string
-	Now            time.Time
 }
 
-// Send puts an event in the inbox and wakes its oldest waiter. It returns the run that it is for, which is the last
+// inboxRow is a message that is ready to be stored.
+type inboxRow struct {
+	inboxQueue
+	data []byte
+	blob any // the hash of its payload, or nil
+}
+
+func encodeMessage(runID string, m *journal.Message, blobs *blobSet) (row inboxRow, err error) {
+	row.inboxQueue = inboxQueue{runID, m.Type, m.Key, m.ReceivedAt}
+	payload := blobs.add("", m.Payload)
+	if values.IsBlob(payload) {
+		row.blob = payload.Ref.Hash
+	}
+	row.data, err = values.SealRecord(payload)
+	return row, err
+}
+
+func (b *batch) insertMessage(row *inboxRow) {
+	b.queue(`INSERT INTO inbox (run_id, event_type, key, received_at, data, blob) VALUES (`+inboxOf+`, ?, ?, ?, ?, ?)`,
+		row.runID, row.runID, row.eventType, row.key, row.now.UnixMicro(), row.data, row.blob)
+	b.touched = append(b.touched, row.inboxQueue)
+}
+
+// deleteMessages deletes those that meet a condition, and counts them in deleted unless that is nil.
+func (t *tx) deleteMessages(deleted *int64, condition string, args ...any) {
+	t.queue(markLoose+`blob FROM inbox WHERE blob || '' IS NOT NULL AND `+condition, args...) // "||": not by blob.
+	t.count(deleted, `DELETE FROM inbox WHERE `+condition, args...)
+}
+
+// Send puts a message in the inbox and wakes its oldest waiter. It returns the run that it is for, which is the last
 // successor or retry of the addressed one, and whether it repeats one accepted before.
 func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
-	err = s.share(&pending{locks: []string{queueLock(d.Event.Type, d.Event.Key)}, apply: func(b *batch) error {
+	var blobs blobSet
+	row, err := encodeMessage(d.RunID, &d.Message, &blobs)
+	if err != nil {
+		return "", false, err
+	}
+	err = s.writeWithBlobs(&pending{locks: []string{queueLock(d.Message.Type, d.Message.Key)}, apply: func(b *batch) error {
 		to, err := b.addressee(d.RunID)
 		if err != nil {
 			return err
@@ -66,9 +101,14 @@ func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 				"run %s is already %s and takes no more events; start or fork a run and send the event to that",
 				to.RunID, to.Status)
 		}
-		b.accept(to, d)
+		if d.IdempotencyKey != "" {
+			b.queue(`INSERT INTO receipts (scope, key, fingerprint, received_at) VALUES (?, ?, ?, ?)`,
+				to.Scope, d.IdempotencyKey, d.Fingerprint, row.now.UnixMicro())
+		}
+		row.runID = to.RunID
+		b.insertMessage(&row)
 		return nil
-	}})
+	}}, &blobs)
 	return runID, repeated, err
 }
 
@@ -83,7 +123,7 @@ type addressee struct {
 	RetriedAs string `db:"retried_as"`
 }
 
-// addressee finds the run that an event is for, and keeps it from ending until the transaction has.
+// addressee finds the run that a message is for, and keeps it from ending until the transaction has.
 func (b *batch) addressee(runID string) (to addressee, err error) {
 	if runID == anyRun {
 		return addressee{Status: journal.Running}, nil
@@ -92,7 +132,7 @@ func (b *batch) addressee(runID string) (to addressee, err error) {
 		return to, unknownRun()
 	}
 	for locked := runID; ; locked = to.RunID {
-		b.later(`UPDATE runs SET version = version WHERE run_id = ?`, locked)
+		b.queue(`UPDATE runs SET version = version WHERE run_id = ?`, locked)
 		err := b.get(&to, `
 			SELECT r.run_id, r.status, coalesce(r.chain, r.run_id) AS scope,
 				coalesce((SELECT run_id FROM runs WHERE run_id = r.retried_as), '') AS retried_as
@@ -127,19 +167,8 @@ func (b *batch) checkReceipt(scope string, d *Delivery) (repeated bool, err erro
 	return err == nil, err
 }
 
-func (b *batch) accept(to addressee, d *Delivery) {
-	if d.IdempotencyKey != "" {
-		b.later(`INSERT INTO receipts (scope, key, fingerprint, received_at) VALUES (?, ?, ?, ?)`,
-			to.Scope, d.IdempotencyKey, d.Fingerprint, d.Now.UnixMicro())
-	}
-	b.later(`
-		INSERT INTO inbox (run_id, event_type, key, received_at, payload, checksum) VALUES (`+inboxOf+`, ?, ?, ?, ?, ?)`,
-		to.RunID, to.RunID, d.Event.Type, d.Event.Key, d.Now.UnixMicro(), []byte(d.Event.Payload), checksum(d.Event.Payload))
-	b.touched = append(b.touched, queue{to.RunID, d.Event.Type, d.Event.Key, d.Now})
-}
-
-// oldestEvent finds the position of the oldest event that a run's wait may take and that is not in taken, or 0.
-func oldestEvent(
+// oldestMessage finds the position of the oldest message that a run's wait may take and that is not in taken, or 0.
+func oldestMessage(
 	selectAll func(dest any, query string, args ...any) error, runID string, w *journal.Wait, taken map[int64]bool,
 ) (int64, error) {
 	deadline, oldest := int64(math.MaxInt64), int64(0)
@@ -165,32 +194,35 @@ func oldestEvent(
 	return oldest, nil
 }
 
-// NextEvent returns the oldest event that a run's wait may take, passing over those in taken, or nil.
-func (s *Store) NextEvent(
+// NextMessage returns the oldest message that a run's wait may take, passing over those in taken, or nil.
+func (s *Store) NextMessage(
 	ctx context.Context, runID string, w *journal.Wait, taken map[int64]bool,
-) (*journal.Sent, error) {
+) (*journal.Message, error) {
 	for {
-		position, err := oldestEvent(func(dest any, query string, args ...any) error {
+		position, err := oldestMessage(func(dest any, query string, args ...any) error {
 			return s.selectAll(ctx, dest, query, args...)
 		}, runID, w, taken)
 		if err != nil || position == 0 {
 			return nil, err
 		}
 		var row struct {
-			Type string `db:"event_type"`
-			storedValue
+			Type       string `db:"event_type"`
+			ReceivedAt int64  `db:"received_at"`
+			Data       []byte `db:"data"`
 		}
-		err = s.get(ctx, &row, `SELECT event_type, payload AS value, checksum FROM inbox WHERE position = ?`, position)
-		if err == nil {
-			row.Data, err = s.verified(ctx, &row.storedValue, inboxValues, position)
+		err = s.get(ctx, &row, `SELECT event_type, received_at, data FROM inbox WHERE position = ?`, position)
+		if errors.Is(err, sql.ErrNoRows) {
+			continue // Another run has just taken it.
+		} else if err != nil {
+			return nil, err
 		}
-		if !errors.Is(err, sql.ErrNoRows) { // If another run has just taken it, look again.
-			return &journal.Sent{Position: position, Type: row.Type, Key: w.Key, Payload: row.Data}, err
-		}
+		m := &journal.Message{Position: position, Type: row.Type, Key: w.Key, ReceivedAt: fromMicros(row.ReceivedAt)}
+		return m, s.openColumn(row.Data, &m.Payload, "an unread event of the type "+row.Type,
+			`SELECT data FROM inbox WHERE position = ?`, position)
 	}
 }
 
-// inboxAllows checks that the events that a step consumes are still there, and that none beat one of its timeouts.
+// inboxAllows checks that the messages that a step consumes are still there, and that none beat one of its timeouts.
 func (b *batch) inboxAllows(step *Step) bool {
 	if len(step.Waits) == 0 {
 		return true
@@ -209,7 +241,7 @@ func (b *batch) inboxAllows(step *Step) bool {
 	}
 	for _, w := range step.Waits {
 		if w.TimedOut {
-			if position, err := oldestEvent(b.selectAll, step.RunID, &w.Wait, own); err != nil || position != 0 {
+			if position, err := oldestMessage(b.selectAll, step.RunID, &w.Wait, own); err != nil || position != 0 {
 				return false
 			}
 		}
@@ -224,30 +256,30 @@ func (b *batch) inboxAllows(step *Step) bool {
 func (b *batch) changeWaits(step *Step) {
 	for _, w := range step.Waits {
 		if w.Consumed != 0 {
-			b.later(`DELETE FROM inbox WHERE position = ?`, w.Consumed)
+			b.deleteMessages(nil, `position = ?`, w.Consumed)
 		}
 		for _, eventType := range w.Types {
 			switch {
 			case w.Closed, w.Parked:
-				b.later(`DELETE FROM waits WHERE run_id = ? AND event_type = ? AND key = ? AND item = ?`,
+				b.queue(`DELETE FROM waits WHERE run_id = ? AND event_type = ? AND key = ? AND item = ?`,
 					step.RunID, eventType, w.Key, w.Item)
 			case w.Opened:
-				b.later(`INSERT INTO waits (run_id, item, event_type, key) VALUES (?, ?, ?, ?)`,
+				b.queue(`INSERT INTO waits (run_id, item, event_type, key) VALUES (?, ?, ?, ?)`,
 					step.RunID, w.Item, eventType, w.Key)
 			case w.Unparked:
-				b.later(`
+				b.queue(`
 					INSERT INTO waits (run_id, item, event_type, key) SELECT ?, ?, ?, ?
 					WHERE NOT EXISTS (SELECT 1 FROM waits WHERE run_id = ? AND item = ? AND event_type = ? AND key = ?)`,
 					step.RunID, w.Item, eventType, w.Key, step.RunID, w.Item, eventType, w.Key)
 			}
 			// Only the oldest waiter is ever woken, so whatever befalls a waiter, the next may have its turn.
 			b.touched = append(b.touched,
-				queue{step.RunID, eventType, w.Key, step.Now}, queue{anyRun, eventType, w.Key, step.Now})
+				inboxQueue{step.RunID, eventType, w.Key, step.Now}, inboxQueue{anyRun, eventType, w.Key, step.Now})
 		}
 	}
 }
 
-// wakeWaiters makes the oldest waiter due in each touched queue that holds an event.
+// wakeWaiters makes the oldest waiter due in each touched queue that holds a message.
 func (b *batch) wakeWaiters() {
 	const (
 		wake = `
@@ -264,6 +296,6 @@ func (b *batch) wakeWaiters() {
 		if q.runID != anyRun {
 			query, args = wakeInRun, append(args, q.runID)
 		}
-		b.later(query, args...)
+		b.queue(query, args...)
 	}
 }

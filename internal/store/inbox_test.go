@@ -103,7 +103,7 @@ func TestASuccessorGetsTheEventsAndKeysOfTheRunThatItContinues(t *testing.T) {
 	next := opening("new")
 	next.Chain = "new"
 	run.step(journal.Change{
-		Summary: &journal.Summary{Status: journal.Completed, ContinuedAs: "new"}, Openings: []journal.Opening{*next},
+		Summary: &journal.Summary{Status: journal.Completed, ContinuedAs: "new"}, NewRuns: []journal.NewRun{*next},
 	})
 
 	to, repeated, err := s.Send(keyed)
@@ -120,12 +120,12 @@ func TestASuccessorGetsTheEventsAndKeysOfTheRunThatItContinues(t *testing.T) {
 }
 
 // continueAs has a run's step start its successor, and returns that.
-func (h *handle) continueAs(next *journal.Opening) *handle {
+func (h *handle) continueAs(next *journal.NewRun) *handle {
 	h.t.Helper()
 	next.Chain = "chain"
 	h.step(journal.Change{
-		Summary:  &journal.Summary{Status: journal.Completed, FinishedAt: epoch, ContinuedAs: next.Run.ID},
-		Openings: []journal.Opening{*next},
+		Summary: &journal.Summary{Status: journal.Completed, FinishedAt: epoch, ContinuedAs: next.Run.ID},
+		NewRuns: []journal.NewRun{*next},
 	})
 	state, err := h.s.Load(h.t.Context(), next.Run.ID)
 	require.NoError(h.t, err)

@@ -56,20 +56,20 @@ func withSchema(ctx context.Context, db *sqlx.DB, fn func(*schemaTx) error) erro
 	return nil
 }
 
-// migrate brings the schema up to date.
-func (t *schemaTx) migrate() error {
+// migrate is migrateUp in this transaction.
+func (t *schemaTx) migrate(c *conversion) (finished bool, err error) {
 	var exists bool
-	err := t.GetContext(t.ctx, &exists, `SELECT to_regclass('schema_migrations') IS NOT NULL`)
+	err = t.GetContext(t.ctx, &exists, `SELECT to_regclass('schema_migrations') IS NOT NULL`)
 	if err == nil && !exists {
 		_, err = t.ExecContext(t.ctx, `CREATE TABLE schema_migrations (version BIGINT PRIMARY KEY, dirty BOOLEAN NOT NULL)`)
 	}
 	if err != nil {
-		return fmt.Errorf("prepare the database (its user must be allowed to create tables): %w", err)
+		return false, fmt.Errorf("prepare the database (its user must be allowed to create tables): %w", err)
 	}
 	if err := t.refuseBesideFirstRelease(); err != nil {
-		return err
+		return false, err
 	}
-	return migrateUp(t, t, "postgres")
+	return migrateUp(t, t, "postgres", func() (bool, error) { return c.next(t.ctx, t.Tx) })
 }
 
 // refuseBesideFirstRelease fails while a node of schema version 1 holds a lease. Such a node is not safe beside a newer

@@ -32,9 +32,9 @@ func (s *Store) Join(ctx context.Context, now time.Time) error {
 				t.endStepsOf(old.node)
 				t.disown(old.node, now)
 			}
-			t.later(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, `+databaseNow+` + ?, ?)`,
+			t.queue(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, `+databaseNow+` + ?, ?)`,
 				lease.node, s.opts.Lease.Microseconds(), knownSchema)
-			t.later(notifyOfNodes)
+			t.queue(notifyOfNodes)
 			return nil
 		}
 		var dead []string
@@ -43,7 +43,7 @@ func (s *Store) Join(ctx context.Context, now time.Time) error {
 			t.countCrash(node, now)
 			t.disown(node, now)
 		}
-		t.later(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, 0, ?)`, lease.node, knownSchema)
+		t.queue(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, 0, ?)`, lease.node, knownSchema)
 		return err
 	})
 	if err != nil {
@@ -60,18 +60,21 @@ func (s *Store) Leave(ctx context.Context, now time.Time) error {
 	defer lease.end()
 	return s.write(ctx, func(t *tx) error {
 		if t.disown(lease.node, now); s.Shared() {
-			t.later(notifyOfNodes)
+			t.queue(notifyOfNodes)
 		}
 		return nil
 	})
 }
 
+// hasAttempts holds for a run that has requests open. The status leads the search to an index.
+const hasAttempts = `status = 'running' AND in_flight > 0`
+
 // countCrash charges a crash to every run whose code the dead node may have been running.
 func (t *tx) countCrash(node string, now time.Time) {
-	t.later(`
+	t.queue(`
 		UPDATE runs SET crashes = crashes + 1
 		WHERE (owner IS NULL OR owner = ?) AND run_id IN (
-			SELECT run_id FROM work WHERE state = 'in_flight'
+			SELECT run_id FROM runs WHERE `+hasAttempts+`
 			UNION ALL SELECT run_id FROM work WHERE state = 'input' AND due_at <= ?
 			UNION ALL SELECT run_id FROM `+timedRows+` AND `+periodOfRow+` <= ? AND due_at <= ?)`,
 		node, now.UnixMicro(), periodOf(now), now.UnixMicro())
@@ -80,8 +83,8 @@ func (t *tx) countCrash(node string, now time.Time) {
 // disown removes a node, and leaves an input for each run for which it had attempts in flight. The step that takes
 // that input finds the attempts that were lost.
 func (t *tx) disown(node string, now time.Time) {
-	const owned = `owner = ? AND run_id IN (SELECT run_id FROM work WHERE state = 'in_flight')`
-	t.later(`DELETE FROM nodes WHERE node_id = ?`, node) // First, as it waits for the node's last transaction.
-	t.later(insertResume+owned+` ON CONFLICT DO NOTHING`, now.UnixMicro(), node)
-	t.later(`UPDATE runs SET owner = NULL, version = version + 1 WHERE `+owned, node)
+	const owned = `owner = ? AND ` + hasAttempts
+	t.queue(`DELETE FROM nodes WHERE node_id = ?`, node) // First, as it waits for the node's last transaction.
+	t.queue(insertResume+owned+` ON CONFLICT DO NOTHING`, now.UnixMicro(), node)
+	t.queue(`UPDATE runs SET owner = NULL, version = version + 1 WHERE `+owned, node)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -15,6 +16,10 @@ func PeekOutline(ctx context.Context, dataDir, runID string) (outline []journal.
 		return nil, nil, err
 	}
 	defer db.Close()
+	if version, err := schemaVersion(ctx, db); err == nil && version < knownSchema {
+		return nil, nil, errors.New("the store is in an older format; start this release's service on it once, or read " +
+			"it with the release that wrote it")
+	}
 	s := &Store{reader: db, dialect: sqlite{}}
 	if outline, err = s.Outline(ctx, runID); err != nil {
 		return nil, nil, err

@@ -52,7 +52,7 @@ func (s *Store) openPostgres(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := migratePostgres(ctx, config); err != nil {
+	if err := migratePostgres(ctx, config, &conversion{log: s.opts.Log}); err != nil {
 		return err
 	}
 	replanning := stdlib.OptionResetSession(dropOldPlans)
@@ -125,10 +125,16 @@ func postgresPool(config *pgx.ConnConfig, size int, options ...stdlib.OptionOpen
 }
 
 // migratePostgres brings the schema up to date, while other nodes that are starting wait.
-func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
+func migratePostgres(ctx context.Context, config *pgx.ConnConfig, c *conversion) (err error) {
 	db := postgresPool(config, 1)
 	defer db.Close()
-	return withSchema(ctx, db, (*schemaTx).migrate)
+	for finished := false; !finished && err == nil; {
+		err = withSchema(ctx, db, func(t *schemaTx) (err error) {
+			finished, err = t.migrate(c)
+			return err
+		})
+	}
+	return err
 }
 
 func (*postgres) present() error { return nil }
@@ -146,9 +152,9 @@ func (d *postgres) bind(query string) string {
 
 // begin makes its settings for the transaction alone, so that they hold behind a connection pooler too.
 func (d *postgres) begin(t *tx) {
-	t.later(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	t.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 	// A table may have grown since a plan was made, so none may scan a whole one.
-	t.later(`
+	t.queue(`
 		SELECT set_config('idle_in_transaction_session_timeout', ?, true), set_config('enable_seqscan', 'off', true),
 			set_config('jit', 'off', true),
 			`+commitDurably,
@@ -196,7 +202,7 @@ func (d *postgres) lock(t *tx, names []string) {
 		buckets[i] = int32(crc32.ChecksumIEEE([]byte(name)) % lockBuckets)
 	}
 	if slices.Sort(buckets); len(buckets) > 0 {
-		t.later(`SELECT pg_advisory_xact_lock(?, bucket) FROM unnest(CAST(? AS INTEGER[])) bucket`,
+		t.queue(`SELECT pg_advisory_xact_lock(?, bucket) FROM unnest(CAST(? AS INTEGER[])) bucket`,
 			lockSpace, slices.Compact(buckets))
 	}
 }

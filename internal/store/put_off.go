@@ -1,12 +1,12 @@
 package store
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // A run is put off for a time that doubles between these, for as long as each try meets a fault.
@@ -34,27 +34,26 @@ type PutOff struct {
 // PutOff keeps a run's rows from being offered for a while, which it returns, and leaves an input that has the run
 // take a step after that. The rows keep their due times, and so their order. It goes by the real clock, since a fault
 // passes whether or not a manual one is moved.
-func (s *Store) PutOff(ctx context.Context, p *PutOff) (pause time.Duration, err error) {
-	node := s.Lease().node
-	blobs, err := encodeAnswers(p.RunID, p.Answers)
-	if err != nil {
-		return 0, err
+func (s *Store) PutOff(p *PutOff) (pause time.Duration, err error) {
+	var blobs blobSet
+	hashes := make([]string, len(p.Answers))
+	for i := range p.Answers {
+		sealed, err := values.SealRecord(&p.Answers[i])
+		if err != nil {
+			return 0, err
+		}
+		hashes[i] = blobs.addBlob(p.RunID, journal.JSON(sealed)).Hash
 	}
-	var locks []string
-	for _, b := range blobs {
-		locks = append(locks, b.hash)
-	}
-	err = s.write(ctx, func(t *tx) error {
-		t.dialect.lock(t, locks)
+	err = s.writeWithBlobs(&pending{apply: func(t *batch) error {
 		var last struct {
 			Until  int64 `db:"put_off_until"`
 			Faults int64 `db:"faults"`
 		}
 		err := t.get(&last, `
 			UPDATE runs SET owner = CASE WHEN ? THEN NULL ELSE owner END WHERE run_id = ? AND `+ours+`
-			RETURNING coalesce(put_off_until, 0) AS put_off_until, coalesce(faults, 0) AS faults`, p.Release, p.RunID, node)
+			RETURNING coalesce(put_off_until, 0) AS put_off_until, coalesce(faults, 0) AS faults`, p.Release, p.RunID, t.node)
 		if errors.Is(err, sql.ErrNoRows) {
-			return nil // It is gone, or another node's.
+			return ErrStale // It is gone, or another node's.
 		} else if err != nil {
 			return err
 		}
@@ -64,19 +63,22 @@ func (s *Store) PutOff(ctx context.Context, p *PutOff) (pause time.Duration, err
 				last.Faults = 0 // The last try after a fault went well.
 			}
 			pause = min(minPutOff<<min(last.Faults, 16), maxPutOff)
-			t.later(`UPDATE runs SET put_off_until = ?, faults = ? WHERE run_id = ?`,
+			t.queue(`UPDATE runs SET put_off_until = ?, faults = ? WHERE run_id = ?`,
 				now.Add(pause).UnixMicro(), last.Faults+1, p.RunID)
 		}
-		t.later(insertResume+`run_id = ? ON CONFLICT DO NOTHING`, p.Now.UnixMicro(), p.RunID)
+		t.queue(insertResume+`run_id = ? ON CONFLICT DO NOTHING`, p.Now.UnixMicro(), p.RunID)
 		for i := range p.Answers {
-			t.keepAnswer(&p.Answers[i], blobs[i])
+			t.keepAnswer(p.RunID, &p.Answers[i], hashes[i])
 		}
 		return nil
-	})
+	}}, &blobs)
+	if errors.Is(err, ErrStale) {
+		return 0, nil
+	}
 	return pause, err
 }
 
 // endPutOff has a run's rows offered at once. It is for a cancel, which may need nothing that the fault is about.
 func (t *tx) endPutOff(runID string) {
-	t.later(`UPDATE runs SET put_off_until = NULL WHERE run_id = ? AND put_off_until IS NOT NULL`, runID)
+	t.queue(`UPDATE runs SET put_off_until = NULL WHERE run_id = ? AND put_off_until IS NOT NULL`, runID)
 }

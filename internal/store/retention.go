@@ -98,17 +98,17 @@ func (w *Sweep) Next(ctx context.Context) (deleted int, more bool, err error) {
 		page = nil
 		err := t.selectAll(&page, `
 			SELECT r.finished_at, r.position, r.run_id, `+needed+` AS needed,
-				r.last_seq + ? * (SELECT count(*) FROM blob_refs WHERE run_id = r.run_id)
+				r.last_seq + (SELECT count(*) FROM blob_refs WHERE run_id = r.run_id)
 					+ (SELECT count(*) FROM twins WHERE r.forked_from IS NOT NULL AND run_id = r.run_id) AS events
 			FROM runs r WHERE (r.finished_at, r.position) > (?, ?) AND r.finished_at <= ?
 			ORDER BY r.finished_at, r.position LIMIT ?`,
-			blobEvents, w.last.FinishedAt, w.last.Position, w.cutoff, deleteBatch)
+			w.last.FinishedAt, w.last.Position, w.cutoff, deleteBatch)
 		if err != nil {
 			return err
 		}
 		runIDs, covered := choose(page)
-		var shrunk bool
-		if deleted, shrunk, err = t.deleteExpired(runIDs, w.cutoff); shrunk {
+		var partly bool
+		if deleted, partly, err = t.deleteExpired(runIDs, w.cutoff); partly {
 			covered = slices.IndexFunc(page, func(run expired) bool { return !run.Needed }) // It is met again.
 		}
 		page, more = page[:covered], covered < len(page) || covered == deleteBatch
@@ -140,40 +140,39 @@ func choose(page []expired) (runIDs []string, covered int) {
 }
 
 // deleteExpired looks at the runs again under their locks, since one may have been retried, or deleted and its id
-// reused. shrunk says that it deleted only a piece of the one run that it was given.
-func (t *tx) deleteExpired(runIDs []string, cutoff int64) (deleted int, shrunk bool, err error) {
+// reused. partly says that it deleted only a piece of the one run that it was given.
+func (t *tx) deleteExpired(runIDs []string, cutoff int64) (deleted int, partly bool, err error) {
 	if len(runIDs) == 0 {
 		return 0, false, nil
 	}
 	if err := t.lockToDelete(runIDs...); err != nil {
 		return 0, false, err
 	}
-	var runs []doomed
+	var runs []runToDelete
 	err = t.selectAll(&runs, `
-		SELECT `+doomedColumns+` FROM runs r
-		WHERE r.run_id `+inBatch+` AND coalesce(r.finished_at <= ?, FALSE) AND NOT `+needed,
-		append(batchOf(runIDs...), cutoff)...)
+		SELECT `+deletionColumns+` FROM runs r
+		WHERE r.run_id `+inList+` AND coalesce(r.finished_at <= ?, FALSE) AND NOT `+needed,
+		append(listOf(runIDs...), cutoff)...)
 	if err != nil || len(runs) == 0 {
 		return 0, false, err
 	}
 	if len(runIDs) == 1 {
-		if shrunk, err = t.shrink(runIDs[0]); shrunk || err != nil {
-			return 0, shrunk, err
+		if partly, err = t.deletePart(runIDs[0]); partly || err != nil {
+			return 0, partly, err
 		}
 	}
 	return len(runs), false, t.deleteRows(runs)
 }
 
-// ExpireEvents deletes a batch of the events that were sent to no particular run by cutoff and that no run waits for,
-// and a batch of the idempotency keys that were sent with such events. It reports whether there may be more.
-func (s *Store) ExpireEvents(ctx context.Context, cutoff time.Time) (more bool, err error) {
+// ExpireMessages deletes a batch of those that were sent to no particular run by cutoff and that no run waits for,
+// and a batch of the idempotency keys that were sent with such messages. It reports whether there may be more.
+func (s *Store) ExpireMessages(ctx context.Context, cutoff time.Time) (more bool, err error) {
 	var events, keys int64
 	err = s.write(ctx, func(t *tx) error {
-		t.count(&events, `
-			DELETE FROM inbox WHERE position IN (
+		t.deleteMessages(&events, `position IN (
 				SELECT position FROM inbox i WHERE run_id = '' AND received_at <= ?
 					AND NOT EXISTS (SELECT 1 FROM waits w WHERE w.event_type = i.event_type AND w.key = i.key)
-				ORDER BY received_at LIMIT ?)`, cutoff.UnixMicro(), inboxBatch)
+				ORDER BY received_at, position LIMIT ?)`, cutoff.UnixMicro(), inboxBatch)
 		t.count(&keys, `
 			DELETE FROM receipts WHERE (scope, key) IN (
 				SELECT scope, key FROM receipts WHERE scope = '' AND received_at <= ? ORDER BY received_at LIMIT ?)`,

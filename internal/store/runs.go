@@ -1,8 +1,6 @@
 package store
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -20,9 +18,9 @@ const (
 		coalesce(r.start_key, '') AS start_key, coalesce(r.fingerprint, '') AS fingerprint`
 	// A completed run's result is the value of its last event. That event also lists the echoes in a result or an error,
 	// and has the error whole, where the run's own row has them masked.
-	selectRun = `SELECT` + runColumns + `, r.last_seq, e.payload, ` + eventValue + ` FROM runs r
-		LEFT JOIN events e ON r.status IN ('completed', 'failed') AND e.run_id = r.run_id AND e.seq = r.last_seq
-		LEFT JOIN blobs b ON b.hash = e.blob`
+	selectRun = `SELECT` + runColumns + `, r.last_seq, coalesce(j.first_seq, 0) AS first_seq, j.events, j.inline
+		FROM runs r
+		LEFT JOIN journal j ON r.status IN ('completed', 'failed') AND j.run_id = r.run_id AND j.last_seq = r.last_seq`
 )
 
 type runRow struct {
@@ -42,9 +40,7 @@ type runRow struct {
 	ParentRunID string         `db:"parent_run_id"`
 	StartKey    string         `db:"start_key"`
 	Fingerprint string         `db:"fingerprint"`
-	LastSeq     int64          `db:"last_seq"`
-	LastPayload []byte         `db:"payload"`
-	storedValue                // the result
+	journalRow                 // the last
 }
 
 func (r *runRow) run() (journal.Run, error) {
@@ -62,17 +58,18 @@ func (r *runRow) run() (journal.Run, error) {
 }
 
 // withResult gives the run of a row of selectRun.
-func (s *Store) withResult(ctx context.Context, row *runRow) (journal.Run, error) {
+func (s *Store) withResult(row *runRow) (journal.Run, error) {
 	run, err := row.run()
-	if run.Result = row.Data; err == nil && !row.intact() {
-		run.Result, err = s.valueOfEvent(ctx, row.ID, row.LastSeq)
+	if err != nil || row.Events == nil {
+		return run, err
 	}
-	if err == nil && bytes.Contains(row.LastPayload, []byte(`"echoes":`)) { // Most runs are spared the decoding.
-		var last journal.Payload
-		err = last.Decode(row.LastPayload)
-		run.Error, run.Echoes = last.Error, last.Echoes
-	}
-	return run, err
+	_, err = row.decode(run.ID, row.LastSeq-1, func(last journal.Event) bool {
+		if run.Result = last.Value; len(last.Echoes) > 0 {
+			run.Error, run.Echoes = last.Failure(), last.Echoes
+		}
+		return false
+	})
+	return run, s.noteDamagedRow(err, run.ID, row.LastSeq)
 }
 
 func unknownRun() error {
@@ -89,16 +86,13 @@ func (s *Store) getRun(ctx context.Context, dest any, query, runID string, befor
 	return err
 }
 
-// Run returns a run, with its result if it has completed.
+// Run returns a run, with its result if it has completed. A large result is not loaded.
 func (s *Store) Run(ctx context.Context, runID string) (journal.Run, error) {
-	if err := s.awaitTurn(ctx, runID, `r.status = 'completed' AND e.seq = r.last_seq`); err != nil {
-		return journal.Run{}, err
-	}
 	var row runRow
 	if err := s.getRun(ctx, &row, selectRun+` WHERE r.run_id = ?`, runID); err != nil {
 		return journal.Run{}, err
 	}
-	return s.withResult(ctx, &row)
+	return s.withResult(&row)
 }
 
 // Latest returns a run or, if it was continued, its last successor. A child's is found even if the child is deleted.
@@ -110,7 +104,7 @@ func (s *Store) Latest(ctx context.Context, runID string) (journal.Run, error) {
 	if err != nil {
 		return journal.Run{}, err
 	}
-	return s.withResult(ctx, &row)
+	return s.withResult(&row)
 }
 
 // Started is a run that an earlier request made, with that request's key and fingerprint.
@@ -137,16 +131,27 @@ func (s *Store) FindStarted(ctx context.Context, workflow, startKey, runID strin
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.withResult(ctx, &row)
+	run, err := s.withResult(&row)
 	return &Started{Run: run, StartKey: row.StartKey, Fingerprint: row.Fingerprint}, err
 }
 
-// IDUsed reports whether a run has this id, or whether a deleted one had it whose successors or children are left.
-func (s *Store) IDUsed(ctx context.Context, runID string) (used bool, err error) {
-	err = s.get(ctx, &used, `
-		SELECT EXISTS (SELECT 1 FROM runs WHERE run_id = ?) OR EXISTS (SELECT 1 FROM runs WHERE chain = ?)
-			OR EXISTS (SELECT 1 FROM runs WHERE parent_run_id = ?)`, runID, runID, runID)
-	return used, err
+// UsedIDs returns those of the ids that a run has, or that a deleted one had whose successors or children are left.
+func (s *Store) UsedIDs(ctx context.Context, runIDs ...string) (used []string, err error) {
+	for some := range slices.Chunk(runIDs, listLength) {
+		in, args := inList, listOf(some...)
+		if len(some) == 1 {
+			in, args = `= ?`, args[:1]
+		}
+		var found []string
+		err := s.selectAll(ctx, &found, `
+			SELECT run_id FROM runs WHERE run_id `+in+` UNION SELECT chain FROM runs WHERE chain `+in+`
+			UNION SELECT parent_run_id FROM runs WHERE parent_run_id `+in, slices.Concat(args, args, args)...)
+		if err != nil {
+			return nil, err
+		}
+		used = append(used, found...)
+	}
+	return used, nil
 }
 
 // RunsMade is roughly how many runs the store has ever held.
@@ -157,10 +162,11 @@ func (s *Store) RunsMade(ctx context.Context) (n int64, err error) {
 
 // State is all that a run needs to take its next step.
 type State struct {
-	Run     journal.Run
-	Version int64
-	LastSeq int64
-	Chain   string
+	Run      journal.Run
+	Version  int64
+	LastSeq  int64
+	InFlight int
+	Chain    string
 	// Foreign says that another node owns the run, or that it needs a newer engine.
 	Foreign bool
 	// Crashes counts the service's crashes since the run's code last ran. Strikes counts those that struck while that
@@ -190,7 +196,7 @@ func (state *State) unlessDamage(err error) error {
 // Load reads a run's state. The parts are read one after another, which is safe because a step decided on a mixture
 // is refused for its Version.
 func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
-	if err := s.settleDoubt(ctx); err != nil {
+	if err := s.awaitUncertainCommit(ctx); err != nil {
 		return nil, err
 	}
 	var row struct {
@@ -198,13 +204,14 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 		Version  int64  `db:"version"`
 		Chain    string `db:"chain"`
 		Ours     bool   `db:"ours"`
+		InFlight int    `db:"in_flight"`
 		Crashes  int    `db:"crashes"`
 		Strikes  int    `db:"strikes"`
 		Behind   bool   `db:"behind"`
 		IsParent bool   `db:"is_parent"`
 		Faulted  bool   `db:"faulted"`
 	}
-	err := s.getRun(ctx, &row, `SELECT`+runColumns+`, r.version, r.last_seq, r.crashes, r.strikes,
+	err := s.getRun(ctx, &row, `SELECT`+runColumns+`, r.version, r.last_seq, r.in_flight, r.crashes, r.strikes,
 			coalesce(r.chain, '') AS chain, `+ours+` AND engine <= ? AS ours, r.faults IS NOT NULL AS faulted,
 			EXISTS (SELECT 1 FROM work WHERE run_id = r.run_id AND item = '`+journal.AdvanceItem+`') AS behind,
 			EXISTS (SELECT 1 FROM runs WHERE parent_run_id = r.run_id) AS is_parent
@@ -213,7 +220,7 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 		return nil, err
 	}
 	state := &State{
-		Version: row.Version, LastSeq: row.LastSeq, Chain: row.Chain, Foreign: !row.Ours,
+		Version: row.Version, LastSeq: row.LastSeq, InFlight: row.InFlight, Chain: row.Chain, Foreign: !row.Ours,
 		Crashes: row.Crashes, Strikes: row.Strikes, Behind: row.Behind,
 	}
 	if state.Run, err = row.run(); err != nil || state.Foreign || row.Status.Terminal() {
@@ -223,10 +230,7 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(state.Events) == 0 {
-		return nil, unknownRun() // Another node has just ended and deleted it.
-	}
-	if slices.ContainsFunc(state.Events, func(e journal.Event) bool { return e.Type == journal.TaskAttemptAccepted }) {
+	if slices.ContainsFunc(state.Events, journal.Is[journal.TaskAttemptAccepted]) {
 		if state.CallbacksDue, err = s.callbacksDue(ctx, runID); err != nil {
 			return nil, err
 		}
@@ -260,23 +264,4 @@ func (s *Store) callbacksDue(ctx context.Context, runID string) (map[string]time
 		due[row.Item] = fromMicros(row.DueAt)
 	}
 	return due, err
-}
-
-// Twins returns what a fork remembers of its source's calls.
-func (s *Store) Twins(ctx context.Context, runID string) ([]journal.Twin, error) {
-	var rows []struct {
-		Number int    `db:"number"`
-		Twin   []byte `db:"twin"`
-		storedValue
-	}
-	err := s.selectAll(ctx, &rows, `
-		SELECT e.number, e.twin, `+eventValue+` FROM twins e LEFT JOIN blobs b ON b.hash = e.blob
-		WHERE e.run_id = ? ORDER BY e.number`, runID)
-	twins := make([]journal.Twin, len(rows))
-	for i, row := range rows {
-		output, damage := s.verified(ctx, &row.storedValue, twinValues, runID, row.Number)
-		twins[i] = journal.Twin{Number: row.Number, Output: output}
-		err = cmp.Or(err, damage, fromJSONColumn(row.Twin, &twins[i]))
-	}
-	return twins, err
 }

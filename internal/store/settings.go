@@ -14,7 +14,7 @@ const selectRevision = `coalesce((SELECT CAST(value AS BIGINT) FROM settings WHE
 
 // revise counts such a change. From its commit on, a step that a node decided without it is refused.
 func (t *tx) revise() {
-	t.later(`
+	t.queue(`
 		INSERT INTO settings (name, value) VALUES ('revision', '1')
 		ON CONFLICT (name) DO UPDATE SET value = CAST(CAST(settings.value AS BIGINT) + 1 AS TEXT)`)
 }
@@ -53,7 +53,7 @@ func (s *Store) AdvanceManualTime(ctx context.Context, origin time.Time, by time
 func (t *tx) recordClock(manual, shared bool) error {
 	t.dialect.lock(t, []string{"the clock"})
 	if !manual {
-		t.later(`INSERT INTO settings (name, value) VALUES ('clock', 'real') ON CONFLICT DO NOTHING`)
+		t.queue(`INSERT INTO settings (name, value) VALUES ('clock', 'real') ON CONFLICT DO NOTHING`)
 		return nil
 	}
 	inUse := `EXISTS (SELECT 1 FROM runs)`
@@ -66,14 +66,14 @@ func (t *tx) recordClock(manual, shared bool) error {
 		return journal.Refuse(journal.Conflict, journal.RealClockError, "this store has runs or nodes on the real clock, "+
 			"so --clock manual is refused; give tests a --data-dir or a database of their own")
 	}
-	t.later(`DELETE FROM settings WHERE name = 'clock'`)
+	t.queue(`DELETE FROM settings WHERE name = 'clock'`)
 	return err
 }
 
-// Agree stores the value that a node proposes for a setting, unless one is stored already, and returns the stored one.
-func (s *Store) Agree(ctx context.Context, name, proposed string) (value string, err error) {
+// GetOrInitSetting stores the value that a node proposes for a setting, unless one is stored already, and returns the stored one.
+func (s *Store) GetOrInitSetting(ctx context.Context, name, proposed string) (value string, err error) {
 	err = s.write(ctx, func(t *tx) error {
-		t.later(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, proposed)
+		t.queue(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, proposed)
 		return t.get(&value, `SELECT value FROM settings WHERE name = ?`, name)
 	})
 	return value, err

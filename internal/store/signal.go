@@ -22,14 +22,51 @@ const insertSignal = `
 // unread. The name grows with time, which keeps signals in order when the clock stands still.
 func signalItem() string { return "!" + uuid.Must(uuid.NewV7()).String() }
 
+// storedSignal is the JSON in work.data. It has one member, and one that this release does not know leaves it empty.
+type storedSignal struct {
+	Child    *journal.Parent   `json:"child,omitempty"`
+	Cancel   *journal.Cancel   `json:"cancel,omitempty"`
+	Callback *journal.Callback `json:"callback,omitempty"`
+}
+
+func encodeSignal(signal journal.Signal) any {
+	var stored storedSignal
+	switch s := signal.(type) {
+	case journal.ChildChanged:
+		stored.Child = &s.Parent
+	case journal.Cancel:
+		stored.Cancel = &s
+	case journal.Callback:
+		stored.Callback = &s
+	}
+	return jsonColumn(stored, false)
+}
+
+func decodeSignal(item string, data []byte) (journal.Signal, error) {
+	var stored storedSignal
+	switch err := fromJSONColumn(data, &stored); {
+	case err != nil:
+		return nil, err
+	case stored.Child != nil:
+		return journal.ChildChanged{Parent: *stored.Child}, nil
+	case stored.Cancel != nil:
+		return *stored.Cancel, nil
+	case stored.Callback != nil:
+		return *stored.Callback, nil
+	case item == journal.AdvanceItem || item == journal.ResumeItem:
+		return journal.Advance{}, nil
+	}
+	return journal.UnknownSignal{}, nil
+}
+
 // signal leaves an input for a run, unless that run has ended, and returns the name of its row.
-func (b *batch) signal(s *journal.Signal, now time.Time) (item string) {
+func (b *batch) signal(to string, signal journal.Signal, now time.Time) (item string) {
 	query, item := insertSignal+`run_id = ?`, signalItem()
-	if s.Cancel != nil && s.Cancel.FromParent {
+	if cancel, _ := signal.(journal.Cancel); cancel.FromParent {
 		// A child that has just been continued, by a step that is not visible yet, passes the signal on.
 		query, item = insertSignal+`position = (SELECT max(position) FROM runs WHERE chain = ?)`, item+followsChain
 	}
-	b.later(query, item, now.UnixMicro(), jsonColumn(s, false), s.To)
+	b.queue(query, item, now.UnixMicro(), encodeSignal(signal), to)
 	return item
 }
 
@@ -45,40 +82,27 @@ var ErrCallEnded = journal.Refuse(journal.Conflict, "CallEndedError",
 	"this call or attempt is over, and keeps the outcome that it has; stop sending for it")
 
 // Signal durably leaves an input for a run. It does nothing if the run has ended.
-func (s *Store) Signal(signal journal.Signal, now time.Time) (posted Posted, err error) {
-	locks := []string{signal.To}
-	var large *blob
-	if c := signal.Callback; c != nil && len(c.Result) > signalBytes {
-		large = newBlob(signal.To, c.Result)
-		byHash := *c
-		byHash.Result, byHash.Blob = nil, large.hash
-		signal.Callback, locks = &byHash, append(locks, large.hash)
-	}
-	err = s.share(&pending{locks: locks, apply: func(b *batch) error {
-		query, args := `SELECT last_seq FROM runs WHERE run_id = ?`, []any{signal.To}
-		missing := unknownRun()
-		if signal.Callback != nil {
-			query += ` AND EXISTS (SELECT 1 FROM work WHERE run_id = runs.run_id AND item = ?)`
-			args, missing = append(args, signal.Callback.Identity), ErrCallEnded
+func (s *Store) Signal(to string, signal journal.Signal, now time.Time) (posted Posted, err error) {
+	var blobs blobSet
+	query, args, missing := `SELECT last_seq FROM runs WHERE run_id = ?`, []any{to}, unknownRun()
+	if c, ok := signal.(journal.Callback); ok {
+		query += ` AND EXISTS (SELECT 1 FROM work WHERE run_id = runs.run_id AND item = ?)`
+		if args, missing = append(args, c.Identity), ErrCallEnded; len(c.Result) > signalBytes {
+			c.Result, c.Blob = nil, blobs.addBlob(to, journal.JSON(c.Result)).Hash
+			signal = c
 		}
+	}
+	err = s.writeWithBlobs(&pending{locks: []string{to}, apply: func(b *batch) error {
 		if err := b.get(&posted.AfterSeq, query, args...); errors.Is(err, sql.ErrNoRows) {
 			return missing
 		}
-		if large != nil {
-			b.putBlob(large)
+		if _, cancels := signal.(journal.Cancel); cancels {
+			b.endPutOff(to)
 		}
-		if signal.Cancel != nil {
-			b.endPutOff(signal.To)
-		}
-		posted.Item = b.signal(&signal, now)
+		posted.Item = b.signal(to, signal, now)
 		return nil
-	}})
+	}}, &blobs)
 	return posted, err
-}
-
-// Blob returns a large value by its hash.
-func (s *Store) Blob(ctx context.Context, hash string) ([]byte, error) {
-	return s.value(ctx, blobValues, hash)
 }
 
 // Undelivered reports whether a run has yet to deal with the input of this name or, given "", with any.

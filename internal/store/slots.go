@@ -19,7 +19,8 @@ type slotCount struct {
 	Callback int `db:"callback"`
 }
 
-// Slots counts a task's attempts, on all nodes, that have a request open and that await a callback.
+// Slots counts a task's attempts, on all nodes, that have a request open and that await a callback. It misses open
+// requests that began while the task had neither a concurrency nor callbacks.
 func (s *Store) Slots(ctx context.Context, task string) (inFlight, callback int, err error) {
 	var count slotCount
 	err = s.get(ctx, &count, countSlots, task, task)

@@ -37,7 +37,7 @@ type sqlite struct {
 }
 
 func (sqlite) bind(query string) string  { return query }
-func (sqlite) begin(t *tx)               { t.later(`BEGIN IMMEDIATE`) }
+func (sqlite) begin(t *tx)               { t.queue(`BEGIN IMMEDIATE`) }
 func (sqlite) fence(*tx, *Lease, *int64) {}
 func (sqlite) lock(*tx, []string)        {}
 func (d sqlite) close() error            { return d.directory.Unlock() }
@@ -114,18 +114,15 @@ func (s *Store) openSQLite(ctx context.Context) (err error) {
 		return openError(path, err)
 	}
 	writer.SetMaxOpenConns(1)
-	migrator, err := sqlite3.WithInstance(writer.DB, &sqlite3.Config{})
+	// Without a limit the log keeps the size that one large transaction once gave it.
+	_, err = writer.Exec(`PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000`)
 	if err == nil {
-		err = migrateUp(writer, migrator, "sqlite")
+		err = migrateSQLite(ctx, writer, &conversion{log: s.opts.Log})
 	}
 	if err == nil && s.opts.ReuseMoved {
 		_, err = writer.Exec(unmarkMoved)
 	} else if err == nil {
 		err = refuseMoved(ctx, writer)
-	}
-	if err == nil {
-		// Without a limit the log keeps the size that one large transaction once gave it.
-		_, err = writer.Exec(`PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000`)
 	}
 	if err == nil {
 		s.reader, err = sqlx.Connect("sqlite3", sqliteURL(path, readerOptions))
@@ -138,6 +135,25 @@ func (s *Store) openSQLite(ctx context.Context) (err error) {
 	s.reader.SetConnMaxIdleTime(readerIdle)
 	s.writer, s.dialect = writer, sqlite{lock, path, file}
 	return nil
+}
+
+func migrateSQLite(ctx context.Context, db *sqlx.DB, c *conversion) error {
+	driver, err := sqlite3.WithInstance(db.DB, &sqlite3.Config{})
+	for finished := false; !finished && err == nil; {
+		finished, err = migrateUp(db, driver, "sqlite", func() (bool, error) {
+			tx, err := db.BeginTxx(ctx, nil)
+			if err != nil {
+				return false, err
+			}
+			defer func() { _ = tx.Rollback() }()
+			finished, err := c.next(context.WithoutCancel(ctx), tx) // The driver starts a goroutine for each row otherwise.
+			if err == nil {
+				err = tx.Commit()
+			}
+			return finished && err == nil, err
+		})
+	}
+	return err
 }
 
 func openError(path string, err error) error {

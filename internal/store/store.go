@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -33,23 +34,25 @@ type Options struct {
 	ManualClock bool
 	// ReuseMoved opens a SQLite store that Copy has marked as moved, and takes the mark off.
 	ReuseMoved bool
+	// Log is told how a long migration is getting on. It may be nil.
+	Log *slog.Logger
 }
 
 // Store is safe for concurrent use. Whatever one of its methods reports as written is on disk.
 type Store struct {
-	opts    Options
-	dialect dialect
-	reader  *sqlx.DB
-	writer  *sqlx.DB
-	lease   atomic.Pointer[Lease]
-	doubt   doubt
-	health  health
+	opts      Options
+	dialect   dialect
+	reader    *sqlx.DB
+	writer    *sqlx.DB
+	lease     atomic.Pointer[Lease]
+	uncertain uncertainCommit
+	health    health
 
-	queue      chan *pending
-	bulk       *semaphore.Weighted
-	closing    chan struct{}
-	stopChecks context.CancelFunc
-	stopped    sync.WaitGroup
+	writes       chan *pending
+	queuedPieces *semaphore.Weighted
+	closing      chan struct{}
+	stopChecks   context.CancelFunc
+	stopped      sync.WaitGroup
 }
 
 // dialect is all that differs between the databases. SQLite has one writer on one node, and so needs none of the care
@@ -76,8 +79,12 @@ type dialect interface {
 
 // Open opens the store, making and migrating it as needed. It refuses a SQLite store that another service has open.
 func Open(ctx context.Context, o Options) (*Store, error) {
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
 	s := &Store{
-		opts: o, queue: make(chan *pending, maxBatch), bulk: semaphore.NewWeighted(bulkBytes), closing: make(chan struct{}),
+		opts: o, writes: make(chan *pending, maxBatch), queuedPieces: semaphore.NewWeighted(queuedPieceBytes),
+		closing: make(chan struct{}),
 	}
 	open := s.openSQLite
 	if s.Shared() {
@@ -89,6 +96,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	s.stopped.Go(s.commitLoop)
 	ctx, s.stopChecks = context.WithCancel(context.WithoutCancel(ctx))
 	s.stopped.Go(func() { s.recheckLoop(ctx) })
+	s.stopped.Go(func() { s.keepSweepingBlobs(ctx) })
 	if !s.Shared() {
 		s.stopped.Go(func() { s.lookForDamage(ctx) })
 	}
@@ -171,4 +179,12 @@ func orNull(s string) any {
 		return nil
 	}
 	return s
+}
+
+// bytesOrNull stores nil as NULL, which the SQLite driver would not.
+func bytesOrNull(b []byte) any {
+	if b == nil {
+		return nil
+	}
+	return b
 }

@@ -30,12 +30,12 @@ type statement struct {
 	scan    func(row interface{ Scan(dest ...any) error }) error
 }
 
-// later holds back a statement.
-func (t *tx) later(query string, args ...any) {
+// queue holds back a statement.
+func (t *tx) queue(query string, args ...any) {
 	t.held = append(t.held, statement{query: query, args: args})
 }
 
-// count holds back a statement. The next sync sets changed to the number of rows that it changed.
+// count holds back a statement. The next sync sets changed, unless nil, to the number of rows that it changed.
 func (t *tx) count(changed *int64, query string, args ...any) {
 	t.held = append(t.held, statement{query: query, args: args, changed: changed})
 }
@@ -100,7 +100,7 @@ func (s *Store) tryWrite(ctx context.Context, fn func(*tx) error) (again bool, e
 	s.dialect.begin(t)
 	uncertain := false
 	if err = fn(t); err == nil && t.err == nil {
-		t.later(`COMMIT`)
+		t.queue(`COMMIT`)
 		if uncertain, t.err = s.dialect.send(t); t.err == nil {
 			return false, nil
 		}

@@ -17,14 +17,14 @@ type Queue struct {
 // OfWorkflow reports whether the queue holds timers or inputs.
 func (q Queue) OfWorkflow() bool { return q.State == journal.WorkTimer || q.State == journal.WorkInput }
 
-// Offer is a row of the scheduler table, as read at the run's Version.
-type Offer struct {
+// DueWork is a row of the scheduler table, as read at the run's Version.
+type DueWork struct {
 	RunID   string
 	Version int64
 	// Owned says that the run is this node's already, and Foreign that it cannot become so.
 	Owned, Foreign bool
 	journal.Work
-	Signal journal.Signal // of an input
+	Signal journal.Signal // nil unless it is an input
 }
 
 // These spell the index work_by_period, and must match its text.
@@ -82,16 +82,16 @@ func (s *Store) Queues(ctx context.Context, horizon time.Time) (map[Queue]time.T
 
 // Front returns the earliest rows of a queue that this node may take, whether or not they are due yet. It passes
 // over runs that are put off.
-func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]Offer, error) {
+func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]DueWork, error) {
 	return s.front(ctx, q, limit, false)
 }
 
 // WholeFront is Front with the rows of other nodes too, for a queue in which nodes must not overtake one another.
-func (s *Store) WholeFront(ctx context.Context, q Queue, limit int) ([]Offer, error) {
+func (s *Store) WholeFront(ctx context.Context, q Queue, limit int) ([]DueWork, error) {
 	return s.front(ctx, q, limit, true)
 }
 
-func (s *Store) front(ctx context.Context, q Queue, limit int, whole bool) ([]Offer, error) {
+func (s *Store) front(ctx context.Context, q Queue, limit int, whole bool) ([]DueWork, error) {
 	const takeable = `(r.engine <= ? AND ` + ours + `)`
 	node := s.Lease().node
 	var rows []struct {
@@ -115,17 +115,20 @@ func (s *Store) front(ctx context.Context, q Queue, limit int, whole bool) ([]Of
 	if err != nil {
 		return nil, err
 	}
-	offers := make([]Offer, len(rows))
+	due := make([]DueWork, len(rows))
 	for i, row := range rows {
-		offers[i] = Offer{
+		due[i] = DueWork{
 			RunID: row.RunID, Version: row.Version, Owned: row.Owner == node, Foreign: !row.Takeable,
 			Work: journal.Work{Item: row.Item, State: q.State, Task: q.Task, DueAt: fromMicros(row.DueAt)},
 		}
-		if err := fromJSONColumn(row.Data, &offers[i].Signal); err != nil {
+		if q.State != journal.WorkInput {
+			continue
+		}
+		if due[i].Signal, err = decodeSignal(row.Item, row.Data); err != nil {
 			return nil, err
 		}
 	}
-	return offers, nil
+	return due, nil
 }
 
 // Claim keeps other nodes from being offered the rows of these runs, until their next steps. It returns the runs that
@@ -137,7 +140,8 @@ func (s *Store) Claim(ctx context.Context, runIDs []string) (lost []string, err 
 	return lost, unavailable(err)
 }
 
-// Outstanding returns the rows of the scheduler table that belong to a run or to its descendants.
+// Outstanding returns the rows of the scheduler table that belong to a run or to its descendants, and a row
+// in flight for each of those runs that has a request open.
 func (s *Store) Outstanding(ctx context.Context, runID string) ([]journal.Work, error) {
 	var rows []struct {
 		Item  string            `db:"item"`
@@ -150,7 +154,9 @@ func (s *Store) Outstanding(ctx context.Context, runID string) ([]journal.Work, 
 			SELECT run_id FROM runs WHERE run_id = ?
 			UNION SELECT r.run_id FROM runs r JOIN family f ON r.parent_run_id = f.run_id
 		)
-		SELECT w.item, w.state, w.task, w.due_at FROM family f CROSS JOIN work w WHERE w.run_id = f.run_id`, runID)
+		SELECT w.item, w.state, w.task, w.due_at FROM family f CROSS JOIN work w WHERE w.run_id = f.run_id
+		UNION ALL SELECT '', 'in_flight', '', NULL FROM family f CROSS JOIN runs r
+		WHERE r.run_id = f.run_id AND r.in_flight > 0`, runID)
 	work := make([]journal.Work, len(rows))
 	for i, row := range rows {
 		work[i] = journal.Work{Item: row.Item, State: row.State, Task: row.Task}

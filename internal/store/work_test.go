@@ -52,7 +52,7 @@ func TestTheRunsThatAStepMakesAreOfferedInTheOrderOfTheirMaking(t *testing.T) {
 	t.Parallel()
 	s := open(t)
 	create(t, s, opening("parent")).step(journal.Change{
-		Openings: []journal.Opening{*opening("c"), *opening("a"), *opening("b")},
+		NewRuns: []journal.NewRun{*opening("c"), *opening("a"), *opening("b")},
 	})
 
 	require.Equal(t, []string{"c !advance", "a !advance", "b !advance"}, due(t, s, inputs))
@@ -66,7 +66,7 @@ func TestEachWorkflowHasItsOwnQueuesAndAnIdleOneIsLeftOut(t *testing.T) {
 		"behind": {-year, -time.Minute, 0, year}, "due": {0, 0}, "soon": {11 * time.Second}, "idle": {20 * time.Second, year},
 	} {
 		step := birth(opening(workflow))
-		step.Workflow, step.Opening.Run.Workflow = workflow, workflow
+		step.Workflow, step.NewRun.Run.Workflow = workflow, workflow
 		step.Put = []journal.Work{{Item: "wait", State: journal.WorkTimer}}
 		for i, in := range dueIn {
 			step.Put = append(step.Put, journal.Work{Item: strconv.Itoa(i), State: journal.WorkTimer, DueAt: epoch.Add(in)})

@@ -58,7 +58,7 @@ func (t *Tracer) startRun(run TracedRun, options ...trace.SpanStartOption) trace
 func (t *Tracer) Below(run TracedRun) string { return format(t.startRun(run).SpanContext()) }
 
 // RunEnded exports the span of a terminal run.
-func (t *Tracer) RunEnded(run *journal.Run, created *journal.Payload) {
+func (t *Tracer) RunEnded(run *journal.Run, created *journal.WorkflowCreated) {
 	traced := TracedRun{run.ID, run.Workflow, created.Traceparent, created.Tracestate}
 	span := t.startRun(traced, trace.WithTimestamp(run.CreatedAt))
 	span.SetAttributes(runIDKey.String(run.ID), workflowKey.String(run.Workflow), statusKey.String(string(run.Status)))

@@ -19,7 +19,7 @@ const (
 	OnlyB   Verdict = "only_b"
 )
 
-// Side is one of two runs to compare. Its journal has the values, and is never empty.
+// Side is one of two runs to compare. Its journal is never empty.
 type Side struct {
 	RunID  string
 	Events []journal.Event
@@ -30,7 +30,25 @@ type Row struct {
 	Identity string
 	Kind     journal.Kind
 	A, B     *Node
-	Verdict  Verdict
+	reused   bool
+}
+
+// Values lists those of both sides, which must be loaded for the row's Verdict.
+func (row *Row) Values() []*journal.Value { return append(row.A.Values(), row.B.Values()...) }
+
+// Verdict says how the sides differ.
+func (row *Row) Verdict() Verdict {
+	switch {
+	case row.A == nil:
+		return OnlyB
+	case row.B == nil:
+		return OnlyA
+	case row.reused:
+		return Reused
+	case alike(row.A, row.B):
+		return Same
+	}
+	return Changed
 }
 
 // Compare aligns two runs by identity. Rows are in a's order of scheduling, and one that only b has comes before the
@@ -52,23 +70,14 @@ func Compare(a, b Side) []Row {
 	addOnlyB := func(before int) {
 		for ; next < before; next++ {
 			if node := foldB.nodes[next]; foldA.byIdentity[node.Identity] == nil {
-				rows = append(rows, Row{Identity: node.Identity, Kind: node.Kind, B: node, Verdict: OnlyB})
+				rows = append(rows, Row{Identity: node.Identity, Kind: node.Kind, B: node})
 			}
 		}
 	}
 	for _, node := range foldA.nodes {
 		addOnlyB(placeInB[node.Identity])
 		row := Row{Identity: node.Identity, Kind: node.Kind, A: node, B: foldB.byIdentity[node.Identity]}
-		switch {
-		case row.B == nil:
-			row.Verdict = OnlyA
-		case aFromB.covers(row.A) || bFromA.covers(row.B):
-			row.Verdict = Reused
-		case alike(row.A, row.B):
-			row.Verdict = Same
-		default:
-			row.Verdict = Changed
-		}
+		row.reused = row.B != nil && (aFromB.covers(row.A) || bFromA.covers(row.B))
 		rows = append(rows, row)
 	}
 	addOnlyB(len(foldB.nodes))
@@ -86,7 +95,7 @@ type inheritance struct {
 func (f *fold) inheritanceFrom(runID string) inheritance {
 	nextCut := int64(math.MaxInt64)
 	for i := len(f.cuts) - 1; i >= 0; i-- {
-		if f.cuts[i].Payload.SourceRunID == runID {
+		if f.cuts[i].SourceRunID == runID {
 			return inheritance{cut: f.cuts[i].Seq, nextCut: nextCut}
 		}
 		nextCut = f.cuts[i].Seq
@@ -100,7 +109,7 @@ func (h inheritance) covers(n *Node) bool {
 
 func alike(a, b *Node) bool {
 	return a.Status == b.Status && a.Key == b.Key && sameError(a.Error, b.Error) &&
-		sameValue(a.Input, b.Input) && sameValue(a.Output, b.Output)
+		sameValue(a.Input.Data, b.Input.Data) && sameValue(a.Output.Data, b.Output.Data)
 }
 
 func sameError(a, b *journal.Error) bool {

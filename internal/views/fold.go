@@ -1,6 +1,10 @@
 package views
 
-import "github.com/satay-go/satay/internal/journal"
+import (
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
 
 // fold turns a journal into nodes. Its work is linear in the journal's length, however often the run was forked.
 type fold struct {
@@ -9,7 +13,14 @@ type fold struct {
 	// touched lists the nodes that had an event since the last cut. A cut changes no others.
 	touched []*Node
 	// cuts are the RunForked events. The last is the run's own, and those before it are copies.
-	cuts []journal.Event
+	cuts []Cut
+}
+
+// Cut is a RunForked event.
+type Cut struct {
+	journal.RunForked
+	Seq  int64
+	Time time.Time
 }
 
 func foldAll(events []journal.Event) *fold {
@@ -21,32 +32,49 @@ func foldAll(events []journal.Event) *fold {
 }
 
 func (f *fold) apply(e *journal.Event) {
-	switch node := f.byIdentity[e.Payload.Identity]; {
-	case e.Type == journal.RunForked:
-		f.cut(e)
-	case e.Type == journal.WorkflowResumed:
-		for _, identity := range e.Payload.Interrupted {
-			if lost := f.byIdentity[identity]; lost != nil {
-				lost.interrupt()
-			}
+	node := f.byIdentity[e.Identity()]
+	switch b := e.Body.(type) {
+	case journal.RunForked:
+		f.cut(Cut{b, e.Seq, e.Time})
+	case journal.WorkflowResumed:
+		f.each(b.Interrupted, (*Node).interrupt)
+	case journal.WorkflowCancelRequested: // No other event will settle what it rejects.
+		f.each(b.Interrupted, func(rejected *Node) {
+			rejected.settle(e, Cancelled, false)
+			f.touch(rejected)
+		})
+	case journal.WorkAbandoned:
+		f.each(b.Interrupted, func(left *Node) { left.giveUp(e.Time, Abandoned) })
+	case journal.Ending:
+		status := Abandoned
+		if b.Status() == journal.Cancelled {
+			status = Cancelled
 		}
-	case e.Type == journal.WorkflowCancelRequested:
-		f.reject(e)
-	case e.Type == journal.WorkAbandoned:
-		f.abandon(e)
-	case e.Type.Terminal():
-		f.end(e)
-	case e.Type.Schedules():
+		for _, left := range f.nodes {
+			left.giveUp(e.Time, status)
+		}
+	case journal.Scheduling:
 		// A fork schedules again the timers, waits and children that were unfinished at its cut.
 		if node == nil {
 			node = &Node{}
-			f.nodes, f.byIdentity[e.Payload.Identity] = append(f.nodes, node), node
+			f.nodes, f.byIdentity[e.Identity()] = append(f.nodes, node), node
 		}
-		*node = newNode(e)
+		*node = newNode(e, b.Scheduled())
 		f.touch(node)
-	case node != nil:
-		node.apply(e)
-		f.touch(node)
+	default:
+		if node != nil {
+			node.apply(e)
+			f.touch(node)
+		}
+	}
+}
+
+// each visits the nodes that have these identities.
+func (f *fold) each(identities []string, visit func(*Node)) {
+	for _, identity := range identities {
+		if node := f.byIdentity[identity]; node != nil {
+			visit(node)
+		}
 	}
 }
 
@@ -56,7 +84,7 @@ func (f *fold) touch(node *Node) {
 	}
 }
 
-func (f *fold) cut(e *journal.Event) {
+func (f *fold) cut(cut Cut) {
 	for _, node := range f.touched {
 		if node.settledSeq != 0 {
 			node.Reused = true
@@ -64,42 +92,9 @@ func (f *fold) cut(e *journal.Event) {
 			node.interrupt()
 		}
 	}
-	f.touched, f.cuts = f.touched[:0], append(f.cuts, *e)
-	for _, identity := range e.Payload.Interrupted {
-		if node := f.byIdentity[identity]; node != nil {
-			node.Status = Held
-			f.touch(node) // The next cut holds it only if it names it too.
-		}
-	}
-}
-
-// reject settles what a request to cancel names, since no other event will.
-func (f *fold) reject(e *journal.Event) {
-	for _, identity := range e.Payload.Interrupted {
-		if node := f.byIdentity[identity]; node != nil {
-			node.settle(e, Cancelled)
-			f.touch(node)
-		}
-	}
-}
-
-// abandon closes what the workflow's function left behind, while the run goes on with other calls.
-func (f *fold) abandon(e *journal.Event) {
-	for _, identity := range e.Payload.Interrupted {
-		if node := f.byIdentity[identity]; node != nil && node.outstanding() {
-			node.giveUp(e.Time, Abandoned)
-		}
-	}
-}
-
-func (f *fold) end(e *journal.Event) {
-	status := Abandoned
-	if e.Type == journal.WorkflowCancelled {
-		status = Cancelled
-	}
-	for _, node := range f.nodes {
-		if node.outstanding() {
-			node.giveUp(e.Time, status)
-		}
-	}
+	f.touched, f.cuts = f.touched[:0], append(f.cuts, cut)
+	f.each(cut.Held, func(held *Node) {
+		held.Status = Held
+		f.touch(held) // The next cut holds it only if it names it too.
+	})
 }

@@ -32,8 +32,8 @@ const (
 	Abandoned        Status = "abandoned"   // outstanding when its run completed or failed, or named by WorkAbandoned
 )
 
-// Node is a call, timer, wait or child. What does not apply is left at its zero value, as are the values of a node
-// that was folded from an outline.
+// Node is a call, timer, wait or child. What does not apply is left at its zero value. Its values are loaded if
+// those of its events were.
 type Node struct {
 	Identity string
 	Kind     journal.Kind
@@ -48,7 +48,7 @@ type Node struct {
 	Status                          Status
 	Seq                             int64 // of the event that scheduled it
 	ScheduledAt, FinishedAt, FireAt time.Time
-	Input, Output                   json.RawMessage
+	Input, Output                   journal.Value
 	Error                           *journal.Error
 	// Reused says that a fork copied the outcome, or took it from a twin.
 	Reused         bool
@@ -71,79 +71,92 @@ type Attempt struct {
 	Error      *journal.Error
 	Status     int      // of a failure, if the handler answered
 	NextDelay  *float64 // seconds
-	Body       json.RawMessage
+	Body       journal.Value
 	Usage      json.RawMessage // a JSON array, or nil
 }
 
+// Values lists the values of a node, which may be nil, so that they can be loaded.
+func (n *Node) Values() (values []*journal.Value) {
+	if n == nil {
+		return nil
+	}
+	for i := range n.Attempts {
+		values = append(values, &n.Attempts[i].Body)
+	}
+	return append(values, &n.Input, &n.Output)
+}
+
 // newNode makes the node that an event schedules.
-func newNode(e *journal.Event) Node {
-	p := &e.Payload
+func newNode(e *journal.Event, p journal.Scheduled) Node {
 	n := Node{
-		Identity: p.Identity, Ordinal: p.Ordinal, Key: p.Key, Map: p.Map, Item: p.Item, Seq: e.Seq, ScheduledAt: e.Time,
-		FireAt: p.FireAt, Input: e.Value, IdempotencyKey: p.IdempotencyKey, ChildRunID: p.ChildRunID,
+		Identity: p.Name, Kind: p.ID.Kind, Name: p.ID.Name, Ordinal: p.ID.OrdinalOrNil(), Key: p.ID.Key, Map: p.Map,
+		Item: p.Item, Seq: e.Seq, ScheduledAt: e.Time, FireAt: p.FireAt, Input: e.Value, IdempotencyKey: p.IdempotencyKey,
+		ChildRunID: p.ChildRunID,
 	}
-	switch e.Type {
+	switch b := e.Body.(type) {
 	case journal.TaskScheduled:
-		n.Kind, n.Name, n.Status = journal.KindCall, p.TaskName, Pending
+		n.Status = Pending
 	case journal.ChildWorkflowScheduled:
-		n.Kind, n.Name, n.Status = journal.KindChild, p.WorkflowName, Running
+		if n.Status = Running; b.Detached {
+			n.settle(e, Detached, b.Reused)
+		}
 	case journal.EventWaitStarted:
-		n.Kind, n.Name, n.Status = journal.KindWait, strings.Join(p.WaitedTypes(), ","), Waiting
-	default:
-		n.Kind, n.Status = journal.KindTimer, Waiting
-	}
-	if n.Kind == journal.KindTimer || n.Kind == journal.KindWait {
-		n.Ordinal = ordinalOf(p.Identity)
+		n.Status, n.Ordinal, n.Name, n.Key = Waiting, ordinalOf(p.Name), strings.Join(b.Types(), ","), b.Key
+	case journal.TimerCreated:
+		n.Status, n.Ordinal = Waiting, ordinalOf(p.Name)
 	}
 	if p.Held {
 		n.Status = Held
-	}
-	if p.Detached {
-		n.settle(e, Detached)
 	}
 	return n
 }
 
 // apply folds in a later event about the node.
 func (n *Node) apply(e *journal.Event) {
-	switch p := &e.Payload; e.Type {
+	switch b := e.Body.(type) {
 	case journal.TaskAttemptStarted:
 		n.interrupt()
 		n.Status = Running
-		n.Attempts = append(n.Attempts, Attempt{Attempt: p.Attempt, StartedAt: e.Time, Outcome: Running})
+		n.Attempts = append(n.Attempts, Attempt{Attempt: b.Attempt, StartedAt: e.Time, Outcome: Running})
 	case journal.TaskAttemptAccepted:
 		if attempt := n.openAttempt(); attempt != nil {
-			attempt.AcceptedAt, attempt.Usage = e.Time, p.Usage
+			attempt.AcceptedAt, attempt.Usage = e.Time, b.Usage
 		}
-		n.Status, n.FireAt = AwaitingCallback, p.FireAt
+		n.Status, n.FireAt = AwaitingCallback, b.FireAt
 	case journal.TaskAttemptFailed:
-		n.finishAttempt(e, Failed)
+		if attempt := n.finishAttempt(e, Failed); attempt != nil {
+			attempt.Error, attempt.Status, attempt.NextDelay, attempt.Body = b.Error, b.Status, b.NextDelay, e.Value
+		}
 		n.Status = Retrying
-	case journal.TaskFailed, journal.ChildWorkflowFailed:
-		n.settle(e, Failed)
-		n.Error = p.Error
-	case journal.TaskCompleted, journal.ChildWorkflowCompleted, journal.ExternalEventReceived:
-		n.finishAttempt(e, Completed)
-		n.settle(e, Completed)
-		n.Output = e.Value
 	case journal.TimerFired:
-		if n.settle(e, Completed); n.Kind == journal.KindWait {
+		if n.settle(e, Completed, b.Reused); n.Kind == journal.KindWait {
 			n.Status = TimedOut
 		}
-	default:
+	case journal.Settling:
+		outcome := b.Settled()
+		if n.Error = outcome.Error; n.Error != nil {
+			n.settle(e, Failed, outcome.Reused)
+			return
+		}
+		n.finishAttempt(e, Completed)
+		n.settle(e, Completed, outcome.Reused)
+		n.Output = e.Value
 	}
 }
 
-func (n *Node) settle(e *journal.Event, status Status) {
+func (n *Node) settle(e *journal.Event, status Status, fromTwin bool) {
 	n.Status, n.FinishedAt, n.settledSeq = status, e.Time, e.Seq
-	n.Reused, n.fromTwin = e.Payload.Reused, e.Payload.Reused
+	n.Reused, n.fromTwin = fromTwin, fromTwin
 }
 
 // outstanding reports whether the node may still get an outcome.
 func (n *Node) outstanding() bool { return n.settledSeq == 0 && n.Status != Abandoned }
 
-// giveUp closes a node that will get no outcome.
+// giveUp closes a node that will get no outcome, unless it is closed.
 func (n *Node) giveUp(at time.Time, status Status) {
+	if !n.outstanding() {
+		return
+	}
 	n.Status, n.FinishedAt = status, at
 	if attempt := n.openAttempt(); attempt != nil {
 		attempt.Outcome, attempt.FinishedAt = status, at
@@ -166,19 +179,18 @@ func (n *Node) interrupt() {
 	}
 }
 
-func (n *Node) finishAttempt(e *journal.Event, outcome Status) {
+// finishAttempt ends the last attempt, and returns it unless it had ended before.
+func (n *Node) finishAttempt(e *journal.Event, outcome Status) *Attempt {
 	if len(n.Attempts) == 0 {
-		return
+		return nil
 	}
-	p, attempt := &e.Payload, &n.Attempts[len(n.Attempts)-1]
-	n.FireAt, attempt.Usage = time.Time{}, joinUsage(attempt.Usage, p.Usage)
+	attempt := &n.Attempts[len(n.Attempts)-1]
+	n.FireAt, attempt.Usage = time.Time{}, joinUsage(attempt.Usage, e.Usage())
 	if attempt.Outcome != Running {
-		return // A callback brought the result after the attempt was given up, which stays as it was recorded.
+		return nil // A callback brought the result after the attempt was given up, which stays as it was recorded.
 	}
 	attempt.Outcome, attempt.FinishedAt = outcome, e.Time
-	if outcome == Failed {
-		attempt.Error, attempt.Status, attempt.NextDelay, attempt.Body = p.Error, p.Status, p.NextDelay, e.Value
-	}
+	return attempt
 }
 
 // ordinalOf reads the ordinal of a timer or a wait, which the journal has only as the end of its identity.

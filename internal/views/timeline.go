@@ -29,7 +29,7 @@ func Timeline(runID string, outline []journal.Event) string {
 // ConcealedTimeline is a [Timeline] without what conceal takes out of a text. It changes the errors of outline.
 func ConcealedTimeline(runID string, outline []journal.Event, conceal func(string) string) string {
 	for i := range outline { // A line cuts a long message, and conceal would not know a secret that is cut.
-		for failure := outline[i].Payload.Error; failure != nil; failure = failure.Cause {
+		for failure := outline[i].Failure(); failure != nil; failure = failure.Cause {
 			failure.Message = conceal(failure.Message)
 		}
 	}
@@ -39,10 +39,10 @@ func ConcealedTimeline(runID string, outline []journal.Event, conceal func(strin
 // Line is one event's line of a [Timeline].
 func Line(e *journal.Event) string {
 	seq := fmt.Sprintf("%5d", e.Seq)
-	if e.Type == journal.WorkflowResumed {
+	if journal.Is[journal.WorkflowResumed](*e) {
 		seq = fmt.Sprintf("⚡ %2d", e.Seq) // the mark is two columns wide
 	}
-	line := seq + "  " + timestamp(e.Time) + "  " + escape(string(e.Type))
+	line := seq + "  " + timestamp(e.Time) + "  " + journal.TypeName(e.Body)
 	if s := summarise(e); len(s) > 0 {
 		line += "  " + strings.Join(s, " ")
 	}
@@ -61,91 +61,109 @@ type summary []string
 
 func summarise(e *journal.Event) summary {
 	var s summary
-	switch p := &e.Payload; e.Type {
+	switch b := e.Body.(type) {
 	case journal.WorkflowCreated:
-		s.text("workflow", p.WorkflowName)
-		s.text("code_version", p.CodeVersion)
-		if p.Parent != nil {
-			s.text("parent", p.Parent.RunID)
+		s.text("workflow", b.WorkflowName)
+		s.text("code_version", b.CodeVersion)
+		if b.Parent != nil {
+			s.text("parent", b.Parent.RunID)
 		}
-		s.text("continued_from", p.ContinuedFrom)
-		s.time("scheduled_at", p.ScheduledAt)
-	case journal.TaskScheduled, journal.TaskAttemptStarted, journal.TaskAttemptAccepted, journal.TaskAttemptFailed,
-		journal.TaskCompleted, journal.TaskFailed:
-		s.call(e)
-	case journal.TimerCreated, journal.TimerFired:
-		s.text("identity", p.Identity)
-		s.time("fire_at", p.FireAt)
-		s.flag("reused", p.Reused)
-	case journal.EventWaitStarted, journal.ExternalEventReceived:
-		s.text("event_type", strings.Join(p.WaitedTypes(), ","))
-		s.text("key", p.Key)
-		s.time("timeout_at", p.FireAt)
-		s.flag("reused", p.Reused)
-	case journal.ChildWorkflowScheduled, journal.ChildWorkflowCompleted, journal.ChildWorkflowFailed:
-		s.text("workflow", p.WorkflowName)
-		s.position(p)
-		s.text("child_run_id", p.ChildRunID)
-		s.flag("detached", p.Detached)
-		s.flag("reused", p.Reused)
-		s.failure(p.Error)
+		s.text("continued_from", b.ContinuedFrom)
+		s.time("scheduled_at", b.ScheduledAt)
+	case journal.AboutCall:
+		s.call(b)
+	case journal.TimerCreated:
+		s.text("identity", b.Identity)
+		s.time("fire_at", b.FireAt)
+	case journal.TimerFired:
+		s.text("identity", b.Identity)
+		s.time("fire_at", b.FireAt)
+	case journal.EventWaitStarted:
+		s.text("event_type", strings.Join(b.Types(), ","))
+		s.text("key", b.Key)
+		s.time("timeout_at", b.FireAt)
+	case journal.ExternalEventReceived:
+		s.text("event_type", b.EventType)
+		s.text("key", b.Key)
+	case journal.ChildWorkflowScheduled:
+		s.child(b.Child, b.ChildRunID)
+		s.flag("detached", b.Detached)
+		s.flag("reused", b.Reused)
+	case journal.ChildWorkflowCompleted:
+		s.child(b.Child, b.ChildRunID)
+	case journal.ChildWorkflowFailed:
+		s.child(b.Child, b.ChildRunID)
 	case journal.WorkflowWaiting:
 		s = summary{"until a timer, an event or a child wakes it"}
 	case journal.WorkflowResumed:
 		s = summary{"after the service stopped with an attempt in flight"}
-		s.text("interrupted", strings.Join(p.Interrupted, ","))
+		s.text("interrupted", strings.Join(b.Interrupted, ","))
 	case journal.WorkAbandoned:
-		if s = (summary{"as the function has returned"}); p.Error != nil {
+		if s = (summary{"as the function has returned"}); b.Error != nil {
 			s = summary{"as its answer cannot be read"}
 		}
-		s.text("interrupted", strings.Join(p.Interrupted, ","))
+		s.text("interrupted", strings.Join(b.Interrupted, ","))
 	case journal.RunForked:
-		s.text("source_run_id", p.SourceRunID)
-		s.text("fork_point_seq", strconv.FormatInt(p.ForkPointSeq, 10))
-		s.text("before", p.Identity)
-		s.flag("input_overridden", p.InputOverridden != nil && *p.InputOverridden)
-		s.flag("reuse_results", p.ReuseResults)
-		s.flag("reuse_keys", p.ReuseKeys)
-		s.flag("retry", p.Retry)
-		s.text("harmless", strings.Join(p.Harmless, ","))
-		s.text("held", strings.Join(p.Interrupted, ","))
+		s.text("source_run_id", b.SourceRunID)
+		s.text("fork_point_seq", strconv.FormatInt(b.ForkPointSeq, 10))
+		s.text("before", b.Before)
+		s.flag("input_overridden", b.InputOverridden)
+		s.flag("reuse_results", b.ReuseResults)
+		s.flag("reuse_keys", b.ReuseKeys)
+		s.flag("retry", b.Retry)
+		s.text("harmless", strings.Join(b.Harmless, ","))
+		s.text("held", strings.Join(b.Held, ","))
 	case journal.WorkflowCompleted:
-		s.text("continued_as", p.ContinuedAs)
+		s.text("continued_as", b.ContinuedAs)
 	case journal.WorkflowFailed:
-		s.failure(p.Error)
-	case journal.WorkflowCancelRequested, journal.WorkflowCancelled:
-		if p.Reason != nil {
-			s.text("reason", *p.Reason)
-		}
-		s.text("interrupted", strings.Join(p.Interrupted, ","))
-		s.failure(p.Error)
+		s.failure(b.Error)
+	case journal.WorkflowCancelRequested:
+		s.text("reason", b.Reason)
+		s.text("interrupted", strings.Join(b.Interrupted, ","))
+	case journal.WorkflowCancelled:
+		s.text("reason", b.Reason)
+		s.failure(b.Error)
 	}
-	s.flag("held", e.Payload.Held)
-	s.flag("shield", e.Payload.Shield)
+	switch b := e.Body.(type) {
+	case journal.Scheduling:
+		s.flag("held", b.Scheduled().Held)
+		s.flag("shield", b.Scheduled().Shield)
+	case journal.Settling:
+		s.flag("reused", b.Settled().Reused)
+		s.failure(b.Settled().Error)
+	}
 	return s
 }
 
-func (s *summary) call(e *journal.Event) {
-	p := &e.Payload
-	s.text("task", p.TaskName)
-	s.position(p)
-	if e.Type == journal.TaskAttemptStarted || e.Type == journal.TaskAttemptAccepted ||
-		e.Type == journal.TaskAttemptFailed {
-		s.text("attempt", strconv.Itoa(p.Attempt))
-	}
-	s.time("callback_by", p.FireAt)
-	s.flag("reused", p.Reused)
-	s.failure(p.Error)
-	if p.NextDelay != nil {
-		s.text("next_delay", fmt.Sprintf("%.3fs", *p.NextDelay))
+func (s *summary) call(body journal.AboutCall) {
+	call := body.Subject()
+	s.text("task", call.TaskName)
+	s.position(call.Key, call.Ordinal)
+	switch b := body.(type) {
+	case journal.TaskAttemptStarted:
+		s.text("attempt", strconv.Itoa(b.Attempt))
+	case journal.TaskAttemptAccepted:
+		s.text("attempt", strconv.Itoa(b.Attempt))
+		s.time("callback_by", b.FireAt)
+	case journal.TaskAttemptFailed:
+		s.text("attempt", strconv.Itoa(b.Attempt))
+		if s.failure(b.Error); b.NextDelay != nil {
+			s.text("next_delay", fmt.Sprintf("%.3fs", *b.NextDelay))
+		}
 	}
 }
 
-func (s *summary) position(p *journal.Payload) {
-	if p.Key != "" {
-		s.text("key", p.Key)
-	} else if p.Ordinal != nil {
-		s.text("ordinal", strconv.Itoa(*p.Ordinal))
+func (s *summary) child(child journal.Child, runID string) {
+	s.text("workflow", child.WorkflowName)
+	s.position(child.Key, child.Ordinal)
+	s.text("child_run_id", runID)
+}
+
+func (s *summary) position(key string, ordinal *int) {
+	if key != "" {
+		s.text("key", key)
+	} else if ordinal != nil {
+		s.text("ordinal", strconv.Itoa(*ordinal))
 	}
 }
 

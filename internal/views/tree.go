@@ -13,24 +13,19 @@ type RunTree struct {
 	Ended      journal.Status
 	FinishedAt time.Time
 	// Fork is the run's own RunForked event, or nil.
-	Fork    *journal.Event
+	Fork    *Cut
 	Nodes   []*Node
 	Resumes []journal.Event
 	Usage   Usage
-}
-
-var endings = map[journal.Type]journal.Status{
-	journal.WorkflowCompleted: journal.Completed,
-	journal.WorkflowFailed:    journal.Failed,
-	journal.WorkflowCancelled: journal.Cancelled,
 }
 
 // Tree folds a run's journal, which is never empty and need not have its values.
 func Tree(outline []journal.Event) RunTree {
 	f := foldAll(outline)
 	tree := RunTree{StartedAt: outline[0].Time, Nodes: f.nodes}
-	if last := &outline[len(outline)-1]; last.Type.Terminal() {
-		tree.Ended, tree.FinishedAt = endings[last.Type], last.Time
+	last := &outline[len(outline)-1]
+	if end, ok := last.Body.(journal.Ending); ok {
+		tree.Ended, tree.FinishedAt = end.Status(), last.Time
 	}
 	var copiedThrough int64
 	if len(f.cuts) > 0 {
@@ -38,7 +33,7 @@ func Tree(outline []journal.Event) RunTree {
 		copiedThrough = tree.Fork.Seq
 	}
 	for i := range outline {
-		if outline[i].Type == journal.WorkflowResumed {
+		if journal.Is[journal.WorkflowResumed](outline[i]) {
 			tree.Resumes = append(tree.Resumes, outline[i])
 		}
 	}

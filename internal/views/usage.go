@@ -38,10 +38,10 @@ func totalUsage(events []journal.Event, copiedThrough int64) Usage {
 		if e.Seq <= copiedThrough {
 			spender = &copied
 		}
-		for _, entry := range readEntries(e.Payload.Usage) {
+		for _, entry := range readEntries(e.Usage()) {
 			total.add(&entry.sum)
 			spender.add(&entry.sum)
-			byTask.member(e.Payload.TaskName).add(&entry.sum)
+			byTask.member(e.Body.(journal.AboutCall).Subject().TaskName).add(&entry.sum)
 			if entry.model != "" {
 				byModel.member(entry.model).add(&entry.sum)
 			}

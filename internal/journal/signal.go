@@ -1,0 +1,52 @@
+package journal
+
+import "encoding/json"
+
+// Signal is an input for a run that is left as a row of the scheduler table, so that any node can leave it. It is one
+// of the types in this file.
+type Signal interface{ isSignal() }
+
+// AddressedSignal is a signal with the run that it is for.
+type AddressedSignal struct {
+	To     string
+	Signal Signal
+}
+
+// Advance has a run take a step with no other input.
+type Advance struct{}
+
+// ChildChanged says that a child of the run has changed its status.
+type ChildChanged struct{ Parent }
+
+// Cancel asks a run to stop.
+type Cancel struct {
+	Reason   string `json:"reason"`
+	Graceful bool   `json:"graceful,omitempty"`
+	// FromParent makes the request follow a child that continued as a new run.
+	FromParent bool `json:"from_parent,omitempty"`
+}
+
+// Callback is what a handler reports after its request: a heartbeat, the Error of an Attempt, or else a Result.
+type Callback struct {
+	Identity  string          `json:"identity"`
+	Nonce     string          `json:"nonce,omitempty"` // of the run that made the call
+	Heartbeat bool            `json:"heartbeat,omitempty"`
+	Attempt   int             `json:"attempt,omitempty"`
+	Error     *Error          `json:"error,omitempty"`
+	Final     bool            `json:"final,omitempty"`
+	Usage     json.RawMessage `json:"usage,omitempty"` // a JSON array
+	Result    json.RawMessage `json:"result,omitempty"`
+	// Blob is the hash under which the store keeps a large Result.
+	Blob string `json:"blob,omitempty"`
+	// Echoed is as in an Outcome.
+	Echoed []string `json:"-"`
+}
+
+// UnknownSignal is a signal that only a newer node knows. Its row must be left for that node.
+type UnknownSignal struct{}
+
+func (Advance) isSignal()       {}
+func (ChildChanged) isSignal()  {}
+func (Cancel) isSignal()        {}
+func (Callback) isSignal()      {}
+func (UnknownSignal) isSignal() {}

@@ -1,0 +1,171 @@
+package runs
+
+import (
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// input is what a run's mailbox holds. This file makes a machine.Input of each, and reads what that needs.
+type input interface{ isInput() }
+
+type (
+	// dueWork is a row of the scheduler table.
+	dueWork struct{ *store.DueWork }
+	// attemptEnded is the outcome of a request.
+	attemptEnded struct {
+		machine.AttemptID
+		outcome *journal.Outcome
+	}
+	// attemptLost is a request with no outcome, because the lease ran out before it was sent or answered.
+	attemptLost struct{ machine.AttemptID }
+	// checkAttempts only makes the run look for attempts that the journal has and nobody has sent.
+	checkAttempts struct{}
+)
+
+func (*createInput) isInput()  {}
+func (dueWork) isInput()       {}
+func (attemptEnded) isInput()  {}
+func (attemptLost) isInput()   {}
+func (checkAttempts) isInput() {}
+
+// cancels reports whether an input ends the run without running its code.
+func cancels(in input) bool {
+	work, ok := in.(dueWork)
+	if !ok {
+		return false
+	}
+	cancel, ok := work.Signal.(journal.Cancel)
+	return ok && !cancel.Graceful
+}
+
+// isCallDue reports whether an input is a row from a task's queue.
+func isCallDue(in input) bool {
+	work, ok := in.(dueWork)
+	return ok && (work.State == journal.WorkDue || work.State == journal.WorkCallback)
+}
+
+// stepInputs is the inputs of one step, as the machine takes them.
+type stepInputs struct {
+	list []machine.Input
+	// rows has, for each of list, the row of the scheduler table to drop once it is taken, or "".
+	rows []string
+	// messages has the positions of those that the inputs bring.
+	messages map[int64]bool
+}
+
+func (s *stepInputs) add(in machine.Input, row string) {
+	s.list, s.rows = append(s.list, in), append(s.rows, row)
+}
+
+// gather reads what the inputs need.
+func (d *Driver) gather(r *run, inputs []input) (s stepInputs, err error) {
+	if !r.resumed && !cancels(inputs[0]) {
+		s.add(machine.Resume{Alive: r.attemptsAccountedFor()}, "")
+		r.resumed = true
+	}
+	for _, in := range inputs {
+		switch in := in.(type) {
+		case attemptEnded:
+			s.add(machine.AttemptEnded{AttemptID: in.AttemptID, Outcome: in.outcome}, "")
+		case dueWork:
+			err = d.gatherWork(r, in.DueWork, &s)
+		}
+		if err != nil || cancels(in) {
+			break
+		}
+	}
+	return s, err
+}
+
+func (d *Driver) gatherWork(r *run, work *store.DueWork, s *stepInputs) (err error) {
+	switch work.State {
+	case journal.WorkInput:
+		in, err := d.readSignal(r, work.Signal)
+		if work.Item == journal.AdvanceItem { // That row is the machine's to drop.
+			s.add(in, "")
+		} else {
+			s.add(in, work.Item)
+		}
+		return err
+	case journal.WorkTimer:
+		in := machine.TimerDue{Item: work.Item}
+		if wait := r.machine.Awaited(work.Item); wait != nil {
+			in.Message, err = d.opts.Store.NextMessage(d.alive, r.id, wait, s.messages)
+		}
+		if s.add(in, ""); in.Message != nil {
+			if s.messages == nil {
+				s.messages = map[int64]bool{}
+			}
+			s.messages[in.Message.Position] = true
+		}
+		return err
+	case journal.WorkCallback:
+		// A result or heartbeat that is stored beats the timeout. This row is offered again after it.
+		if undelivered, err := d.opts.Store.Undelivered(d.alive, r.id, ""); err != nil || undelivered {
+			return err
+		}
+	}
+	s.add(machine.CallDue{Call: work.Item, ReachableSince: r.fence.lease.Since}, "")
+	return nil
+}
+
+var errUnknownSignal = journal.OnlyNewerNodeKnows("an input")
+
+func (d *Driver) readSignal(r *run, signal journal.Signal) (in machine.Input, err error) {
+	switch signal := signal.(type) {
+	case journal.Advance:
+		return machine.Advance{}, nil
+	case journal.Cancel:
+		if signal.Graceful {
+			return machine.RequestCancel{Reason: signal.Reason}, nil
+		}
+		return machine.Cancel{Reason: signal.Reason}, nil
+	case journal.Callback:
+		if signal.Blob != "" {
+			signal.Result, err = d.opts.Store.Value(d.alive, &journal.Ref{Hash: signal.Blob, RunID: r.id})
+		}
+		return machine.CalledBack{Callback: &signal, ReachableSince: r.fence.lease.Since}, err
+	case journal.ChildChanged:
+		child, err := d.opts.Store.Latest(d.alive, signal.ChildRunID)
+		if journal.Refused(err, journal.NotFound) {
+			return machine.Advance{}, nil // Only a child whose end was delivered can be deleted, so this signal is old.
+		}
+		if err == nil && child.Result.Data == nil && child.Result.Ref != nil && child.Result.Ref.Hash == "" {
+			_, err = d.opts.Store.Value(d.alive, child.Result.Ref) // It is damaged, and this says so.
+		}
+		return machine.ChildChanged{Link: &signal.Parent, Child: &child}, err
+	}
+	return nil, errUnknownSignal
+}
+
+// discardSignals drops the inputs that reached a run after its end. A parent's cancel goes on to the run's successor.
+func (d *Driver) discardSignals(r *run, state *store.State, inputs []input) (err error) {
+	step := &store.Step{
+		Change: journal.Change{RunID: r.id}, Version: state.Version, Revision: r.fence.revision, LastSeq: state.LastSeq,
+		Now: d.opts.Clock.Now(),
+	}
+	for _, in := range inputs {
+		work, ok := in.(dueWork)
+		if !ok || work.Signal == nil {
+			continue
+		}
+		switch signal := work.Signal.(type) {
+		case journal.UnknownSignal:
+			err = errUnknownSignal // A newer node may have to pass it on, as this one does a cancel.
+			continue
+		case journal.Cancel:
+			if signal.FromParent && state.Run.ContinuedAs != "" {
+				step.Signals = append(step.Signals, journal.AddressedSignal{To: state.Chain, Signal: signal})
+			}
+		}
+		step.Drop = append(step.Drop, work.Item)
+	}
+	if len(step.Drop) > 0 {
+		if err := d.opts.Store.Commit(step); err != nil {
+			return err
+		}
+		d.setAlarm(&step.Change, step.Now)
+	}
+	return err
+}

@@ -1,0 +1,57 @@
+package signals
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
+)
+
+// Message is a request to send what the API calls an event. In the code, that word is kept for the journal's.
+type Message struct {
+	// RunID is "" for a message that goes to whichever run waits for its type and key first.
+	RunID     string
+	Type, Key string
+	Payload   json.RawMessage
+	// IdempotencyKey, if any, makes a repeat of the request do nothing.
+	IdempotencyKey string
+}
+
+// Receipt says that a message is stored.
+type Receipt struct {
+	// RunID is the run whose inbox has the message: the one addressed, or its last successor. It is "" if none was.
+	RunID string
+	// Repeated says that an earlier request had stored it.
+	Repeated bool
+}
+
+// Send stores a message until a wait consumes it.
+func (s *Service) Send(m *Message) (Receipt, error) {
+	var missing error
+	if m.Type == "" {
+		missing = journal.Refuse(journal.Invalid, journal.ValidationError, "event_type must not be empty")
+	}
+	err := cmp.Or(missing,
+		s.Limits.CheckKey("event_type", m.Type), s.Limits.CheckKey("key", m.Key),
+		s.Limits.CheckKey("the idempotency key", m.IdempotencyKey),
+		s.Limits.CheckValue("payload", m.Payload))
+	if err != nil {
+		return Receipt{}, err
+	}
+	payload := m.Payload
+	if len(payload) == 0 || string(payload) == "null" {
+		payload = json.RawMessage("{}") // To workflow code, null means that the wait timed out.
+	}
+	payload, _ = s.Values.RedactJSON(payload)
+	delivery := &store.Delivery{
+		RunID: m.RunID, IdempotencyKey: m.IdempotencyKey,
+		Message: journal.Message{Type: m.Type, Key: m.Key, Payload: journal.JSON(payload), ReceivedAt: s.Clock.Now()},
+	}
+	if m.IdempotencyKey != "" {
+		delivery.Fingerprint = s.Values.Fingerprint(m.Type+"\x00"+m.Key, payload)
+	}
+	runID, repeated, err := s.Store.Send(delivery)
+	s.Cluster.WorkIsDue()
+	return Receipt{RunID: runID, Repeated: repeated}, err
+}

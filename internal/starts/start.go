@@ -1,0 +1,131 @@
+package starts
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/machine"
+)
+
+// Request is a request to start a run.
+type Request struct {
+	Workflow string
+	Input    json.RawMessage
+	// Key and RunID each make a repeated request resolve to the same run.
+	Key, RunID   string
+	EffectSafety journal.EffectSafety
+	Labels       map[string]string
+	// Stubs stand in for the handlers of some tasks. They need the manual clock.
+	Stubs map[string][]Stub
+	// Traceparent and Tracestate are the W3C trace context that the run's attempts belong to, or "".
+	Traceparent, Tracestate string
+	// Wait is how long to hold the answer for the run's end.
+	Wait time.Duration
+}
+
+// Stub is one attempt's outcome.
+type Stub = machine.Stub
+
+// Start starts a run, or finds the one that the same key or id started. It reports whether the run is new.
+func (s *Service) Start(ctx context.Context, r Request) (run journal.Run, created bool, err error) {
+	if err := s.checkStart(&r); err != nil {
+		return run, false, err
+	}
+	keyed, fingerprint := r.Key != "" || r.RunID != "", ""
+	if keyed {
+		fingerprint = s.Machine.Values.Fingerprint(r.Workflow, r.Input)
+	}
+	return s.CreateOnce(ctx, Once{
+		Wait: r.Wait,
+		Find: func() (*journal.Run, error) { return s.findStart(ctx, &r, fingerprint) },
+		Make: func() (*journal.NewRun, machine.Code, error) {
+			codeVersion, code, err := s.Newest(ctx, r.Workflow)
+			if err != nil {
+				return nil, code, err
+			}
+			var epoch journal.Epoch
+			if r.RunID != "" {
+				epoch = s.Names.chosen(r.RunID)
+			} else {
+				epoch = s.Names.Next(ctx)
+			}
+			n, err := machine.NewRun(s.Machine, &machine.Start{
+				Workflow: r.Workflow, Input: r.Input, EffectSafety: cmp.Or(r.EffectSafety, s.EffectSafety),
+				Keyed: keyed, Labels: r.Labels, Stubs: r.Stubs, Traceparent: r.Traceparent, Tracestate: r.Tracestate,
+			}, codeVersion, epoch, s.Clock.Now())
+			if err == nil {
+				n.StartKey, n.Fingerprint = r.Key, fingerprint
+			}
+			return n, code, err
+		},
+	})
+}
+
+func (s *Service) checkStart(r *Request) error {
+	limits := &s.Machine.Limits
+	var badID error
+	if r.RunID != "" {
+		badID = journal.CheckRunID(r.RunID)
+	}
+	return cmp.Or(
+		journal.CheckName("workflow", r.Workflow), badID, limits.CheckKey("the idempotency key", r.Key),
+		limits.CheckValue("input", r.Input), limits.CheckLabels(r.Labels), s.checkStubs(r.Stubs),
+	)
+}
+
+func (s *Service) checkStubs(stubs map[string][]Stub) error {
+	if len(stubs) > 0 && !s.Clock.IsManual() {
+		return journal.Refuse(journal.Conflict, journal.RealClockError,
+			"stubs are for tests; start the service with --clock manual to use them")
+	}
+	for task, outcomes := range stubs {
+		err := journal.CheckName("a task's name in stubs", task)
+		if err == nil && len(outcomes) == 0 {
+			err = journal.Refuse(journal.Invalid, journal.ValidationError, "stubs.%s needs at least one outcome", task)
+		}
+		for _, stub := range outcomes {
+			err = cmp.Or(err, s.Machine.Limits.CheckValue("a stub's result", stub.Result))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) findStart(ctx context.Context, r *Request, fingerprint string) (*journal.Run, error) {
+	earlier, err := s.Store.FindStarted(ctx, r.Workflow, r.Key, r.RunID)
+	switch {
+	case err != nil || earlier == nil:
+		return nil, err
+	case earlier.Fingerprint != fingerprint:
+		return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,
+			"this key or run_id already started run %s, with another input or workflow; "+
+				"send the same request to get that run, or use a new key", earlier.Run.ID)
+	case r.RunID != "" && r.RunID != earlier.Run.ID, r.Key != "" && r.Key != earlier.StartKey:
+		return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,
+			"run %s was started with only one of this key and this run_id; send that one alone, or make both new",
+			earlier.Run.ID)
+	}
+	return &earlier.Run, nil
+}
+
+// Newest gives the version with which a new run of the workflow starts.
+func (s *Service) Newest(ctx context.Context, workflow string) (string, machine.Code, error) {
+	codeVersion, ok := s.Catalog.Newest(workflow)
+	if !ok { // Another node may have just added it.
+		if err := s.Cluster.Refresh(ctx); err != nil {
+			return "", machine.Code{}, err
+		}
+		codeVersion, ok = s.Catalog.Newest(workflow)
+	}
+	if !ok {
+		return "", machine.Code{}, journal.Refuse(journal.NotFound, journal.UnknownWorkflowError,
+			"there is no workflow of that name; GET /v1/workflows lists them, and PUT /v1/workflows/{name} adds one")
+	}
+	program, err := s.Catalog.Program(ctx, workflow, codeVersion)
+	return codeVersion, machine.Code{Program: program}, err
+}

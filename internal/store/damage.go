@@ -1,0 +1,112 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
+)
+
+// noteDamage returns the error of reading a value. If that is values.ErrDamaged, it returns the refusal that names the
+// owner, and the store counts as damaged until reading the value again shows it to be whole or gone.
+func (s *Store) noteDamage(err error, owner string, readAgain func(context.Context) error) error {
+	if !errors.Is(err, values.ErrDamaged) {
+		return err
+	}
+	s.health.noteDamagedValue(owner, func(ctx context.Context) (mended bool) {
+		err := readAgain(ctx)
+		return err == nil || errors.Is(err, sql.ErrNoRows) || journal.Refused(err, journal.NotFound)
+	})
+	return damagedValue(owner)
+}
+
+// openColumn decodes the sealed column of a row that has just been read. query reads that column again.
+func (s *Store) openColumn(sealed []byte, into *journal.Value, owner, query string, key any) error {
+	return s.noteDamage(values.OpenRecord(sealed, into), owner, func(ctx context.Context) error {
+		var again []byte
+		if err := s.get(ctx, &again, query, key); err != nil {
+			return err
+		}
+		_, err := values.Open(again)
+		return err
+	})
+}
+
+// checkSource compares a workflow's source with the start of its hash, which follows "src:" in its version.
+func checkSource(codeVersion string, source []byte) error {
+	if !strings.HasPrefix(values.Hash(source), strings.TrimPrefix(codeVersion, "src:")) {
+		return values.ErrDamaged
+	}
+	return nil
+}
+
+// sealedColumns selects each sealed column, with its owner. A blob that has no piece at all is selected as empty.
+var sealedColumns = []string{
+	`SELECT 'run ' || run_id, events FROM journal`,
+	`SELECT 'run ' || run_id, inline FROM journal WHERE inline IS NOT NULL`,
+	`SELECT 'run ' || run_id, data FROM twins`,
+	`SELECT coalesce('run ' || (SELECT min(run_id) FROM blob_refs WHERE hash = p.hash), 'an unread event'), data
+		FROM blob_pieces p`,
+	`SELECT 'run ' || run_id, x'' FROM blob_refs r WHERE NOT EXISTS (SELECT 1 FROM blob_pieces WHERE hash = r.hash)`,
+	`SELECT 'an unread event of the type ' || event_type, data FROM inbox`,
+	`SELECT 'cron ' || name, data FROM crons`,
+}
+
+// maxNamed bounds the owners of damaged values that an error names.
+const maxNamed = 10
+
+// checkValues reads every value of a SQLite store, and names the owners of those that are damaged.
+func checkValues(ctx context.Context, db *sqlx.DB) error {
+	var owners []string
+	note := func(owner string, err error) {
+		if owner = fmt.Sprintf("%q", owner); err != nil && len(owners) < maxNamed && !slices.Contains(owners, owner) {
+			owners = append(owners, owner)
+		}
+	}
+	for _, query := range sealedColumns {
+		err := eachPair(ctx, db, query, func(owner string, sealed []byte) {
+			if _, err := values.Open(sealed); errors.Is(err, values.ErrDamaged) {
+				note(owner, err)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	err := eachPair(ctx, db, `SELECT name || ' ' || code_version, source FROM workflow_versions`,
+		func(key string, source []byte) {
+			name, codeVersion, _ := strings.Cut(key, " ")
+			note("workflow "+name, checkSource(codeVersion, source))
+		})
+	if err == nil && len(owners) > 0 {
+		return fmt.Errorf("the store is damaged: values are not what was stored, in %s", strings.Join(owners, ", "))
+	}
+	return err
+}
+
+// eachPair visits the rows of a query that selects a text and some bytes, which are valid only during the visit.
+func eachPair(ctx context.Context, db *sqlx.DB, query string, visit func(string, []byte)) error {
+	rows, err := db.QueryContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var (
+			text string
+			data sql.RawBytes
+		)
+		if err := rows.Scan(&text, &data); err != nil {
+			return err
+		}
+		visit(text, data)
+	}
+	return rows.Err()
+}
