@@ -88,7 +88,7 @@ type Driver struct {
 	// alive ends at Close, and with it every open request and every wait for the store.
 	alive      context.Context
 	kill       context.CancelCauseFunc
-	goroutines sync.WaitGroup
+	goroutines goroutines
 	// trial is full while a run that is suspected of killing the process runs its code.
 	trial chan struct{}
 
@@ -102,6 +102,7 @@ type Driver struct {
 func New(o *Options) *Driver {
 	d := &Driver{opts: *o, trial: make(chan struct{}, 1), live: map[string]*run{}, cache: cache{budget: o.CacheBytes}}
 	d.alive, d.kill = context.WithCancelCause(context.Background())
+	d.goroutines.jobs, d.goroutines.closing = make(chan func()), d.alive.Done()
 	return d
 }
 

@@ -95,7 +95,7 @@ func (d *Driver) Offer(work *store.DueWork, done func()) {
 	case !ok:
 		done()
 	case r != nil:
-		go d.drive(r)
+		d.goroutines.run(func() { d.drive(r) })
 	}
 }
 

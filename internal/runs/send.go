@@ -43,7 +43,7 @@ func (d *Driver) sendAll(r *run, workflow string, attempts []machine.Attempt) {
 		ctx, cancel := context.WithCancel(d.alive)
 		r.requests[a.Call] = &request{task: slot.name, attempt: a.Number, cancel: cancel}
 		lease := r.fence.lease
-		d.goroutines.Go(func() {
+		d.goroutines.run(func() {
 			var ended input = attemptLost{a.AttemptID}
 			if lease.Held() {
 				outcome := d.send(ctx, &Request{Attempt: a, RunID: r.id, Workflow: workflow, Task: slot.task})
