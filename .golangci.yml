@@ -50,120 +50,180 @@ linters:
           deny:
             - pkg: modernc.org/libquickjs
               desc: only internal/script/quickjs may know the engine's memory layout
-        leaves-views-webhook:
+        leaves:
           list-mode: lax
           files:
             - "${config-path}/internal/journal/**"
             - "${config-path}/internal/redaction/**"
             - "${config-path}/internal/clock/**"
             - "${config-path}/internal/telemetry/**"
+            - "${config-path}/internal/values/**"
             - "${config-path}/internal/views/**"
             - "${config-path}/internal/webhook/**"
             - "!$test"
           deny: *ours
           allow:
-            - github.com/satay-go/satay/internal/journal
-            - github.com/satay-go/satay/internal/redaction
-            - github.com/satay-go/satay/internal/clock
-            - github.com/satay-go/satay/internal/telemetry
+            - &journal github.com/satay-go/satay/internal/journal
+            - &redaction github.com/satay-go/satay/internal/redaction
+            - &clock github.com/satay-go/satay/internal/clock
+            - &telemetry github.com/satay-go/satay/internal/telemetry
         store:
           list-mode: lax
           files: ["${config-path}/internal/store/**", "!$test"]
           deny: *ours
-          allow:
-            - github.com/satay-go/satay/migrations
-            - github.com/satay-go/satay/internal/journal
-            - github.com/satay-go/satay/internal/redaction
-            - github.com/satay-go/satay/internal/clock
-            - github.com/satay-go/satay/internal/telemetry
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/migrations,
+            github.com/satay-go/satay/internal/values,
+          ]
         catalog:
           list-mode: lax
           files: ["${config-path}/internal/catalog/**", "!$test"]
           deny: *ours
-          allow:
-            - github.com/satay-go/satay/internal/script
-            - github.com/satay-go/satay/internal/store
-            - github.com/satay-go/satay/internal/webhook
-            - github.com/satay-go/satay/internal/journal
-            - github.com/satay-go/satay/internal/redaction
-            - github.com/satay-go/satay/internal/clock
-            - github.com/satay-go/satay/internal/telemetry
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/script,
+            github.com/satay-go/satay/internal/store,
+            github.com/satay-go/satay/internal/values,
+            github.com/satay-go/satay/internal/webhook,
+          ]
         flow:
           list-mode: lax
           files: ["${config-path}/internal/flow/**", "!$test"]
           deny: *ours
-          allow:
-            - github.com/satay-go/satay/internal/store
-            - github.com/satay-go/satay/internal/journal
-            - github.com/satay-go/satay/internal/redaction
-            - github.com/satay-go/satay/internal/clock
-            - github.com/satay-go/satay/internal/telemetry
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/store,
+          ]
         machine:
           list-mode: lax
           files: ["${config-path}/internal/machine/**", "!$test"]
           deny: *ours
-          allow:
-            - github.com/satay-go/satay/internal/script
-            - github.com/satay-go/satay/internal/journal
-            - github.com/satay-go/satay/internal/redaction
-            - github.com/satay-go/satay/internal/clock
-            - github.com/satay-go/satay/internal/telemetry
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/script,
+            github.com/satay-go/satay/internal/values,
+          ]
+        report:
+          list-mode: lax
+          files: ["${config-path}/internal/report/**", "!$test"]
+          deny: *ours
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/catalog,
+            github.com/satay-go/satay/internal/machine,
+            github.com/satay-go/satay/internal/store,
+          ]
         runs:
           list-mode: lax
           files: ["${config-path}/internal/runs/**", "!$test"]
           deny: *ours
-          allow:
-            - github.com/satay-go/satay/internal/machine
-            - github.com/satay-go/satay/internal/flow
-            - github.com/satay-go/satay/internal/webhook
-            - github.com/satay-go/satay/internal/catalog
-            - github.com/satay-go/satay/internal/store
-            - github.com/satay-go/satay/internal/journal
-            - github.com/satay-go/satay/internal/redaction
-            - github.com/satay-go/satay/internal/clock
-            - github.com/satay-go/satay/internal/telemetry
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/catalog,
+            github.com/satay-go/satay/internal/flow,
+            github.com/satay-go/satay/internal/machine,
+            github.com/satay-go/satay/internal/report,
+            github.com/satay-go/satay/internal/store,
+          ]
+        cluster:
+          list-mode: lax
+          files: ["${config-path}/internal/cluster/**", "!$test"]
+          deny: *ours
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/catalog,
+            github.com/satay-go/satay/internal/flow,
+            github.com/satay-go/satay/internal/runs,
+            github.com/satay-go/satay/internal/store,
+          ]
+        starts:
+          list-mode: lax
+          files: ["${config-path}/internal/starts/**", "!$test"]
+          deny: *ours
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/catalog,
+            github.com/satay-go/satay/internal/flow,
+            github.com/satay-go/satay/internal/machine,
+            github.com/satay-go/satay/internal/runs,
+            github.com/satay-go/satay/internal/store,
+          ]
+        signals:
+          list-mode: lax
+          files: ["${config-path}/internal/signals/**", "!$test"]
+          deny: *ours
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/runs,
+            github.com/satay-go/satay/internal/store,
+            github.com/satay-go/satay/internal/values,
+          ]
+        calls:
+          list-mode: lax
+          files: ["${config-path}/internal/calls/**", "!$test"]
+          deny: *ours
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/catalog,
+            github.com/satay-go/satay/internal/cluster,
+            github.com/satay-go/satay/internal/runs,
+            github.com/satay-go/satay/internal/signals,
+            github.com/satay-go/satay/internal/store,
+            github.com/satay-go/satay/internal/values,
+            github.com/satay-go/satay/internal/webhook,
+          ]
         recovery:
           list-mode: lax
           files: ["${config-path}/internal/recovery/**", "!$test"]
           deny: *ours
-          allow:
-            - github.com/satay-go/satay/internal/runs
-            - github.com/satay-go/satay/internal/machine
-            - github.com/satay-go/satay/internal/catalog
-            - github.com/satay-go/satay/internal/store
-            - github.com/satay-go/satay/internal/journal
-            - github.com/satay-go/satay/internal/redaction
-            - github.com/satay-go/satay/internal/clock
-            - github.com/satay-go/satay/internal/telemetry
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/catalog,
+            github.com/satay-go/satay/internal/machine,
+            github.com/satay-go/satay/internal/runs,
+            github.com/satay-go/satay/internal/starts,
+            github.com/satay-go/satay/internal/store,
+            github.com/satay-go/satay/internal/values,
+          ]
         scheduler:
           list-mode: lax
           files: ["${config-path}/internal/scheduler/**", "!$test"]
           deny: *ours
-          allow:
-            - github.com/satay-go/satay/internal/runs
-            - github.com/satay-go/satay/internal/flow
-            - github.com/satay-go/satay/internal/store
-            - github.com/satay-go/satay/internal/journal
-            - github.com/satay-go/satay/internal/redaction
-            - github.com/satay-go/satay/internal/clock
-            - github.com/satay-go/satay/internal/telemetry
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/flow,
+            github.com/satay-go/satay/internal/runs,
+            github.com/satay-go/satay/internal/signals,
+            github.com/satay-go/satay/internal/starts,
+            github.com/satay-go/satay/internal/store,
+          ]
         api:
           list-mode: lax
           files: ["${config-path}/internal/api/**", "!$test"]
           deny: *ours
-          allow:
-            - github.com/satay-go/satay$
-            - github.com/satay-go/satay/internal/api
-            - github.com/satay-go/satay/internal/recovery
-            - github.com/satay-go/satay/internal/runs
-            - github.com/satay-go/satay/internal/scheduler
-            - github.com/satay-go/satay/internal/catalog
-            - github.com/satay-go/satay/internal/views
-            - github.com/satay-go/satay/internal/store
-            - github.com/satay-go/satay/internal/journal
-            - github.com/satay-go/satay/internal/redaction
-            - github.com/satay-go/satay/internal/clock
-            - github.com/satay-go/satay/internal/telemetry
+          allow: [
+            *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay$,
+            github.com/satay-go/satay/internal/api,
+            github.com/satay-go/satay/internal/calls,
+            github.com/satay-go/satay/internal/catalog,
+            github.com/satay-go/satay/internal/engine,
+            github.com/satay-go/satay/internal/flow,
+            github.com/satay-go/satay/internal/recovery,
+            github.com/satay-go/satay/internal/runs,
+            github.com/satay-go/satay/internal/signals,
+            github.com/satay-go/satay/internal/starts,
+            github.com/satay-go/satay/internal/store,
+            github.com/satay-go/satay/internal/views,
+          ]
+        engine:
+          list-mode: lax
+          files: ["${config-path}/internal/engine/**", "!$test"]
+          deny:
+            - pkg: github.com/satay-go/satay/internal/api
+            - pkg: github.com/satay-go/satay/internal/cli
+            - pkg: github.com/satay-go/satay/internal/server
         server:
           list-mode: lax
           files: ["${config-path}/internal/server/**", "!$test"]
