@@ -88,11 +88,11 @@ func copyScript(ctx context.Context, svc *service) (string, error) {
 		CREATE TEMPORARY TABLE original_runs AS SELECT * FROM runs WHERE workflow <> 'rare' ORDER BY position;
 		CREATE TEMPORARY TABLE original_labels AS
 			SELECT * FROM labels WHERE position IN (SELECT position FROM original_runs);
-		CREATE TEMPORARY TABLE original_events AS
-			SELECT * FROM events WHERE run_id IN (SELECT run_id FROM original_runs) ORDER BY run_id, seq;
+		CREATE TEMPORARY TABLE original_journal AS
+			SELECT * FROM journal WHERE run_id IN (SELECT run_id FROM original_runs) ORDER BY run_id, last_seq;
 		CREATE TEMPORARY TABLE stride AS SELECT max(position) AS positions FROM runs;
 	`, (fillCopies * fillSpacing).Microseconds())
-	for _, table := range []string{"runs", "labels", "events"} {
+	for _, table := range []string{"runs", "labels", "journal"} {
 		sample, err := svc.sql(ctx, "SELECT * FROM "+table+" LIMIT 1;")
 		if err != nil {
 			return "", err

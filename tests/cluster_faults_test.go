@@ -13,8 +13,9 @@ import (
 	"github.com/satay-go/satay/tests/pgtest"
 )
 
-// stepMessage is in the message with which a node commits a step that starts an attempt.
-const stepMessage = "TaskAttemptStarted"
+// stepMessage is in the message with which a node commits a step that starts an attempt. It is how the
+// stored form of TaskAttemptStarted begins: a CBOR map of two fields, with the kind 2 and then the body.
+const stepMessage = "\xa2\x01\x02\x03"
 
 // victim is what a fault may harm: one node of a cluster under load, its link, or the database.
 type victim struct {

@@ -119,14 +119,14 @@ func TestANodeGivesUpOnOneConnectionThatFallsSilentInACommit(t *testing.T) {
 	gate := harness.NewGate()
 	h := harness.NewHandler(t, gate.Then(harness.Echo))
 	putCall(s.Client, "work", h.URL, `"retries":0`)
-	run := s.StartRun("work", "1")
+	run := s.StartRun("work", `"the result"`)
 	h.Await(1)
 
-	silenced := link.SilenceAt("TaskCompleted")
+	silenced := link.SilenceAt("the result")
 	gate.Open()
 	silenced()
 
-	requireResult(t, "1", s.Result(run.ID))
+	requireResult(t, `"the result"`, s.Result(run.ID))
 	require.Equal(t, 1, h.Count())
 }
 

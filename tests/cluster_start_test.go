@@ -124,7 +124,7 @@ func TestWriteRedactionKeepsASecretOutOfEveryTable(t *testing.T) {
 
 	redacted := plant(writeRedaction)
 
-	require.Empty(t, pgtest.TablesWith(t, redacted, secret))
-	require.NotEmpty(t, pgtest.TablesWith(t, redacted, notSecret))
-	require.Subset(t, pgtest.TablesWith(t, plant(), secret), []string{"events", "blobs"})
+	require.Empty(t, tablesWith(t, "pgx", redacted, secret))
+	require.NotEmpty(t, tablesWith(t, "pgx", redacted, notSecret))
+	require.Subset(t, tablesWith(t, "pgx", plant(), secret), []string{"journal", "blob_pieces"})
 }

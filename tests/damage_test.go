@@ -110,7 +110,8 @@ func TestAForkWithADamagedResultOfItsSourceStandsStillAndCanBeCancelled(t *testi
 	s.Result(source.ID)
 	fork := s.StartFork(source.ID, `"before_task":"pay"`, `"before_ordinal":0`, `"reuse_results":true`)
 	s.AwaitStatus(fork.ID, "waiting")
-	changed, err := openSQLite(t, s).Exec(`UPDATE twins SET value = CAST('"changed"' AS BLOB) WHERE value IS NOT NULL`)
+	changed, err := openSQLite(t, s).Exec(`
+		UPDATE twins SET data = CAST(replace(data, '"account"', '"changed"') AS BLOB) WHERE instr(data, '"account"')`)
 	require.NoError(t, err)
 	rows, _ := changed.RowsAffected() // SQLite always knows.
 	require.NotZero(t, rows)
@@ -132,7 +133,7 @@ func TestAStoreWithAZeroedPageIsNotReadyAndGivesNoBackup(t *testing.T) {
 	run := execute(s.Client, "flow", `return 1;`)
 	var page, size int
 	db := openSQLite(t, s)
-	root := db.QueryRow(`SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = 'events'`)
+	root := db.QueryRow(`SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = 'journal'`)
 	require.NoError(t, root.Scan(&page, &size))
 	require.NoError(t, db.Close())
 	changeFile(t, s, func(file []byte) { clear(file[(page-1)*size : page*size]) })

@@ -92,9 +92,7 @@ func TestARestartRepeatsNoCallThatAFaultedRunHadTheAnswerTo(t *testing.T) {
 
 	s.Stop()
 	if !harness.OnPostgres() {
-		for path, content := range files(t, s) {
-			require.NotContains(t, content, secret, path)
-		}
+		require.Empty(t, filesWith(t, s, secret))
 	}
 	s.Restart()
 
@@ -146,11 +144,11 @@ func TestWhatOnlyANewerNodeKnowsIsLeftAlone(t *testing.T) {
 	db := openSQLite(t, s)
 	_, err := db.Exec(`
 		UPDATE runs SET engine = 99 WHERE run_id = ?;
-		UPDATE events SET payload = CAST(json_set(CAST(payload AS TEXT), '$.engine_version', 99) AS BLOB)
-		WHERE run_id = ? AND seq = 1;
 		INSERT INTO work (run_id, item, state, task, due_at, data) VALUES (?, '!1', 'input', '', 0, '{"later":{}}')`,
-		failed.ID, failed.ID, waiting.ID)
+		failed.ID, waiting.ID)
 	require.NoError(t, err)
+	const body, engineVersion = 3, uint64(3)
+	editStoredEvent(t, db, failed.ID, 1, func(event map[int]any) { event[body].(map[any]any)[engineVersion] = 99 })
 
 	for _, source := range []string{"", `await tasks.work();`} {
 		if source != "" {
@@ -193,19 +191,20 @@ func TestAJournalWithAnUnknownEventIsLeftToANewerNode(t *testing.T) {
 	s.PutWorkflow("wait", script(`return await ctx.waitForEvent("go");`))
 	failed, waiting := execute(s.Client, "flow", `throw new Error("no");`), s.StartRun("wait", "null")
 	before, db := s.Events(waiting.ID), openSQLite(t, s)
-	_, err := db.Exec(`UPDATE events SET type = 'Later' || type WHERE type IN ('WorkflowWaiting', 'WorkflowFailed')`)
-	require.NoError(t, err)
+	const kind = 1
+	unknown := func(event map[int]any) { event[kind] = 99 }
+	editStoredEvent(t, db, failed.ID, len(s.Events(failed.ID)), unknown)
+	undo := editStoredEvent(t, db, waiting.ID, len(before), unknown)
 
 	problem := s.Post("/v1/runs/"+failed.ID+"/retry", "").Problem(http.StatusServiceUnavailable)
 	require.Contains(t, problem.Detail, "only a newer node knows")
 	s.Send(waiting.ID, "go", "7")
-	awaitFault(t, s, waiting.ID, "LaterWorkflowWaiting")
+	awaitFault(t, s, waiting.ID, "an event of kind 99")
 
-	// With the type put back, this node stands in for the newer one.
+	// With the kind put back, this node stands in for the newer one.
 	var length int
-	require.NoError(t, db.QueryRow(`SELECT count(*) FROM events WHERE run_id = ?`, waiting.ID).Scan(&length))
+	require.NoError(t, db.QueryRow(`SELECT max(last_seq) FROM journal WHERE run_id = ?`, waiting.ID).Scan(&length))
 	require.Len(t, before, length)
-	_, err = db.Exec(`UPDATE events SET type = replace(type, 'Later', '')`)
-	require.NoError(t, err)
+	undo()
 	requireResult(t, "7", s.Result(waiting.ID))
 }

@@ -56,7 +56,7 @@ func (s *retaining) requireRuns(ids ...string) {
 func (s *retaining) requireAllGoes() {
 	s.t.Helper()
 	s.Advance(30 * day)
-	for table := range strings.FieldsSeq("runs events labels blobs blob_refs twins work waits inbox receipts") {
+	for table := range strings.FieldsSeq("runs journal labels blob_pieces blob_refs twins work waits inbox receipts") {
 		require.Zero(s.t, s.rows(table), table)
 	}
 }
@@ -118,13 +118,13 @@ func TestAForkAndItsLargeValuesReadWholeAfterItsSourceExpires(t *testing.T) {
 	fork := s.StartFork(source, `"fork_point_seq":`+strconv.Itoa(cut), `"reuse_results":true`).ID
 	s.AwaitStatus(fork, "waiting")
 	journal := s.Events(fork)
-	require.Equal(t, 3, s.rows("blobs"))
+	require.Equal(t, 3, s.rows("blob_pieces WHERE number = 0"))
 
 	s.Advance(30 * day)
 	s.Restart()
 
 	s.requireRuns(fork)
-	require.Equal(t, 2, s.rows("blobs"), "only the source's result is the source's alone")
+	require.Equal(t, 2, s.rows("blob_pieces WHERE number = 0"), "only the source's result is the source's alone")
 	require.Equal(t, journal, s.Events(fork))
 	s.Send(fork, "go", "2")
 	requireResult(t, `["`+text+`","`+text+`!",2]`, s.Result(fork))

@@ -208,7 +208,7 @@ func TestAChildWhoseDeletionWasCutShortCountsAsDeleted(t *testing.T) {
 	s.PutWorkflow("pay", script(`await tasks.charge(1); await tasks.ship();`))
 	parent := s.run("order", `await ctx.workflows.pay();`)
 	child := s.AwaitChildren(parent.ID, 1)[0]
-	require.NoError(t, pgtest.Exec(url, `DELETE FROM events WHERE seq = 1 AND run_id = '`+child+`'`))
+	require.NoError(t, pgtest.Exec(url, `DELETE FROM journal WHERE first_seq = 1 AND run_id = '`+child+`'`))
 
 	require.Equal(t, "ChildDeletedError", s.startRetry(parent.ID, ``).Problem(http.StatusConflict).Code)
 	require.Contains(t, s.startRetry(child, ``).Problem(http.StatusNotFound).Detail, "delete it again")

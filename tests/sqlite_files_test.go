@@ -1,10 +1,13 @@
 package tests
 
 import (
+	"encoding/base64"
 	"io/fs"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +35,7 @@ func files(t *testing.T, s *harness.Server) map[string]string {
 	return contents
 }
 
-// filesWith lists the files of the data directory that hold a text.
+// filesWith lists the files of the data directory that hold a text, compressed or not.
 func filesWith(t *testing.T, s *harness.Server, text string) []string {
 	t.Helper()
 	var found []string
@@ -40,6 +43,10 @@ func filesWith(t *testing.T, s *harness.Server, text string) []string {
 		if strings.Contains(content, text) {
 			found = append(found, path)
 		}
+	}
+	path := databaseFile(s)
+	if !slices.Contains(found, path) && len(tablesWith(t, "sqlite3", "file:"+path+"?mode=ro", text)) > 0 {
+		found = append(found, path)
 	}
 	return found
 }
@@ -150,7 +157,9 @@ func TestALargeValueIsStoredOnce(t *testing.T) {
 	const size = 1 << 20
 	s := harness.Start(t, onSQLite)
 	putCall(s.Client, "echo", harness.NewHandler(t).URL)
-	value := harness.Quote(strings.Repeat("x", size))
+	noise := make([]byte, size*3/4) // Repeated text would be compressed to next to nothing.
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	value := harness.Quote(base64.StdEncoding.EncodeToString(noise))
 
 	for range 2 {
 		requireResult(t, value, s.Execute("echo", value))

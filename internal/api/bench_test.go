@@ -24,7 +24,7 @@ func (s answeringAtOnce) StartRun(c echo.Context, _ StartRunParams) error {
 	}
 	return s.replyNewRun(c, &journal.Run{
 		ID: "5f0c2a7e91d34b68a0c4e17f3b92d856", Workflow: request.Workflow, CodeVersion: "src:0f3a9c1d7e5b2a46",
-		Status: journal.Completed, CreatedAt: clock.Origin, FinishedAt: clock.Origin, Result: request.Input,
+		Status: journal.Completed, CreatedAt: clock.Origin, FinishedAt: clock.Origin, Result: journal.JSON(request.Input),
 	}, true, newRunWait{})
 }
 

@@ -22,7 +22,8 @@ func mirroring(f *fixture) *fixture {
 		if err := f.bind(c, &request); err != nil {
 			return err
 		}
-		return f.replyNewRun(c, &journal.Run{ID: "r", Status: journal.Completed, Result: request.Input}, true, newRunWait{})
+		run := journal.Run{ID: "r", Status: journal.Completed, Result: journal.JSON(request.Input)}
+		return f.replyNewRun(c, &run, true, newRunWait{})
 	})
 	return f
 }

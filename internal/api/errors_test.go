@@ -13,14 +13,14 @@ import (
 // plantFailure stores a run that abandoned the call "t:0", and then failed with the error of its child.
 func (f *fixture) plantFailure(runID string, failure *journal.Error) {
 	f.t.Helper()
-	const child = "@child:c:0"
+	child := journal.Child{Identity: "@child:c:0", WorkflowName: "c"}
 	events := []journal.Event{
-		{Type: journal.WorkflowCreated, Payload: journal.Payload{WorkflowName: "w", EngineVersion: 1}},
-		{Type: journal.TaskScheduled, Payload: journal.Payload{Identity: "t:0", TaskName: "t"}},
-		{Type: journal.ChildWorkflowScheduled, Payload: journal.Payload{Identity: child, WorkflowName: "c"}},
-		{Type: journal.WorkAbandoned, Payload: journal.Payload{Interrupted: []string{"t:0"}}},
-		{Type: journal.ChildWorkflowFailed, Payload: journal.Payload{Identity: child, Error: failure}},
-		{Type: journal.WorkflowCancelled, Payload: journal.Payload{Error: failure}},
+		{Body: journal.WorkflowCreated{WorkflowName: "w", EngineVersion: 1}},
+		{Body: journal.TaskScheduled{Call: journal.Call{Identity: "t:0", TaskName: "t"}}},
+		{Body: journal.ChildWorkflowScheduled{Child: child}},
+		{Body: journal.WorkAbandoned{Interrupted: []string{"t:0"}}},
+		{Body: journal.ChildWorkflowFailed{Child: child, Error: failure}},
+		{Body: journal.WorkflowCancelled{Error: failure}},
 	}
 	for i := range events {
 		events[i].Seq, events[i].Time = int64(i+1), clock.Origin

@@ -10,12 +10,8 @@ import (
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
-	"github.com/satay-go/satay/internal/flow"
+	"github.com/satay-go/satay/internal/engine"
 	"github.com/satay-go/satay/internal/journal"
-	"github.com/satay-go/satay/internal/machine"
-	"github.com/satay-go/satay/internal/recovery"
-	"github.com/satay-go/satay/internal/runs"
-	"github.com/satay-go/satay/internal/scheduler"
 	"github.com/satay-go/satay/internal/script"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/internal/webhook"
@@ -25,7 +21,7 @@ import (
 func withParts(t testing.TB) func(*Options) {
 	return func(o *Options) {
 		var err error
-		o.Store, err = store.Open(t.Context(), store.Options{DataDir: t.TempDir(), Engine: runs.EngineVersion})
+		o.Store, err = store.Open(t.Context(), store.Options{DataDir: t.TempDir(), Engine: script.EngineVersion})
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, o.Store.Close()) })
 		require.NoError(t, o.Store.Join(t.Context(), o.Clock.Now()))
@@ -45,22 +41,15 @@ func withParts(t testing.TB) func(*Options) {
 			Limits: o.Limits, Redactor: o.Redactor, Secret: func(string) (string, bool) { return "", false },
 		})
 		t.Cleanup(sender.Close)
-		alarm := clock.NewAlarm(o.Clock)
-		gate := flow.NewGate(flow.Options{Store: o.Store, Clock: o.Clock, Alarm: alarm, Limits: runs.FlowLimits(o.Catalog)})
-		config := machine.Config{Sandbox: sandbox, Limits: o.Limits}
-		sources := &recovery.Sources{Store: o.Store, Catalog: o.Catalog, Machine: &config}
-		o.Engine, err = runs.New(t.Context(), &runs.Options{
-			Store: o.Store, Catalog: o.Catalog, Sender: sender, Gate: gate, Clock: o.Clock, Redactor: o.Redactor,
-			Log: o.Log, Alarm: alarm, Machine: config, Inherit: sources.Inherit,
-			EffectSafety: journal.SafetyWarn, CacheBytes: 64 << 20, Metrics: o.Metrics,
+		made, err := engine.New(t.Context(), &engine.Options{
+			Store: o.Store, Catalog: o.Catalog, Sandbox: sandbox, Webhook: sender, Redactor: o.Redactor, Clock: o.Clock,
+			Alarm: clock.NewAlarm(o.Clock), Log: o.Log, Metrics: o.Metrics, Limits: o.Limits,
+			EffectSafety: journal.SafetyWarn, CacheBytes: 64 << 20,
 		})
 		require.NoError(t, err)
-		t.Cleanup(o.Engine.Close)
-		o.Recovery = &recovery.Service{Sources: sources, Engine: o.Engine, Clock: o.Clock}
+		o.Engine = *made
+		t.Cleanup(o.Driver.Close)
 
-		o.Scheduler = scheduler.New(&scheduler.Options{
-			Store: o.Store, Engine: o.Engine, Gate: gate, Clock: o.Clock, Alarm: alarm, Log: o.Log,
-		})
 		ctx, stop := context.WithCancel(t.Context())
 		var running sync.WaitGroup
 		running.Go(func() { o.Scheduler.Run(ctx) })

@@ -84,10 +84,14 @@ func TestTheServicesOwnNamesSurviveAnyPattern(t *testing.T) {
 func TestTheSpecDeclaresEveryPayloadMember(t *testing.T) {
 	t.Parallel()
 	role := newFixture(t).spec.undeclared.role
-	for _, part := range []any{journal.Payload{}, journal.Epoch{}, journal.Parent{}, journal.Error{}} {
-		for field := range reflect.TypeOf(part).Fields() {
+	parts := []any{journal.Epoch{}, journal.Parent{}, journal.Error{}}
+	for _, body := range journal.Kinds {
+		parts = append(parts, body)
+	}
+	for _, part := range parts {
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(part)) {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if name == "-" || name == "tracestate" || name == "nonce" || name == "echoes" {
+			if field.Anonymous || name == "-" || name == "tracestate" || name == "nonce" {
 				continue // PublicPayload leaves these out.
 			}
 			require.NotEqual(t, redaction.Foreign, role(name), "declare %q in openapi.yaml", name)

@@ -85,7 +85,7 @@ func TestAStreamThatIsSentNoTerminalEventStillEnds(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(f *fixture){
 		"the run ends":      func(f *fixture) { f.do("POST /v1/runs/r/cancel", "").is(200) },
-		"the service stops": func(f *fixture) { f.Engine.Drain(f.t.Context()) },
+		"the service stops": func(f *fixture) { f.Driver.Drain(f.t.Context()) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

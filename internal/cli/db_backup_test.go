@@ -97,9 +97,8 @@ func TestADamagedStoreGivesNoBackup(t *testing.T) {
 	t.Parallel()
 	dir, to := stoppedStore(t), t.TempDir()
 	alter(t, dir, `
-		INSERT INTO events (run_id, seq, type, ts, payload) VALUES ('r', 1, 'T', 0, x'00');
 		PRAGMA writable_schema = ON;
-		UPDATE sqlite_schema SET rootpage = 100000 WHERE name = 'events'`)
+		UPDATE sqlite_schema SET rootpage = 100000 WHERE name = 'journal'`)
 	satay(t, 1, "db", "backup", "--data-dir", dir, "--to", filepath.Join(to, "new.db"))
 	require.Empty(t, files(t, to))
 }

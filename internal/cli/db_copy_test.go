@@ -224,10 +224,10 @@ func TestACopyThatReadsBackWrongIsNotCommitted(t *testing.T) {
 	t.Parallel()
 	target := pgtest.Shared(t).Database(t)
 	require.NoError(t, pgtest.Exec(target, `
-		CREATE FUNCTION shift() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.ts = NEW.ts + 1; RETURN NEW; END';
+		CREATE FUNCTION shift() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.first_seq = 0; RETURN NEW; END';
 		CREATE FUNCTION plant() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
-			IF to_regclass('events') IS NOT NULL THEN
-				CREATE OR REPLACE TRIGGER shift BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION shift();
+			IF to_regclass('journal') IS NOT NULL THEN
+				CREATE OR REPLACE TRIGGER shift BEFORE INSERT ON journal FOR EACH ROW EXECUTE FUNCTION shift();
 			END IF;
 		END $$;
 		CREATE EVENT TRIGGER plant ON ddl_command_end WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION plant()`))

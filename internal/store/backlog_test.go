@@ -11,7 +11,7 @@ import (
 
 func TestTheBacklogNamesOnlyRegisteredTasks(t *testing.T) {
 	t.Parallel()
-	s, o := open(t), opening("r")
+	s, o := open(t), newRun("r")
 	now := o.Run.CreatedAt
 	create(t, s, o).step(journal.Change{Put: []journal.Work{
 		{Item: "real:0", State: journal.WorkDue, Task: "real", DueAt: now},

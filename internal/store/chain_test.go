@@ -11,16 +11,16 @@ import (
 func TestOnlyAChainsCancelsMoveToTheSuccessorAndComeBeforeItsFirstStep(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	old := opening("old")
+	old := newRun("old")
 	run, now := create(t, s, old), old.Run.CreatedAt
 	_, outrun, err := s.CancelChain("old", journal.Cancel{Reason: `"graceful":true`, Graceful: true}, now)
 	require.NoError(t, err)
 	_, _, err = s.CancelChain("old", journal.Cancel{Reason: "late", Graceful: true}, now)
 	require.NoError(t, err)
-	_, err = s.Signal(journal.Signal{To: "old", Cancel: &journal.Cancel{Reason: "alone"}}, now)
+	_, err = s.Signal("old", journal.Cancel{Reason: "alone"}, now)
 	require.NoError(t, err)
 
-	next := opening("new")
+	next := newRun("new")
 	next.Chain = "new"
 	run.step(journal.Change{
 		Summary: &journal.Summary{Status: journal.Completed, ContinuedAs: "new"}, NewRuns: []journal.NewRun{*next},
@@ -29,12 +29,14 @@ func TestOnlyAChainsCancelsMoveToTheSuccessorAndComeBeforeItsFirstStep(t *testin
 
 	offers, err := s.Front(t.Context(), inputs, 10)
 	require.NoError(t, err)
-	cancels := map[string][]*journal.Cancel{}
+	cancels := map[string][]journal.Signal{}
 	for _, offer := range offers {
-		cancels[offer.RunID] = append(cancels[offer.RunID], offer.Signal.Cancel)
+		cancels[offer.RunID] = append(cancels[offer.RunID], offer.Signal)
 	}
-	require.Equal(t, map[string][]*journal.Cancel{
-		"old": {{Reason: "alone"}},
-		"new": {{Reason: `"graceful":true`}, {Reason: "late", Graceful: true}, nil},
+	require.Equal(t, map[string][]journal.Signal{
+		"old": {journal.Cancel{Reason: "alone"}},
+		"new": {
+			journal.Cancel{Reason: `"graceful":true`}, journal.Cancel{Reason: "late", Graceful: true}, journal.Advance{},
+		},
 	}, cancels)
 }

@@ -45,13 +45,13 @@ var calling = journal.Change{
 	Put: []journal.Work{
 		{Item: "t:0", State: journal.WorkInFlight, Task: "t"}, {Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch},
 	},
-	Owned: true,
+	InFlight: 1, Owned: true,
 }
 
 func TestOnlyItsOwnerStepsARunWithAttemptsInFlight(t *testing.T) {
 	t.Parallel()
 	all := nodes(t, 4)
-	run := create(t, all[0], opening("a"))
+	run := create(t, all[0], newRun("a"))
 	run.step(calling)
 
 	other := *run
@@ -70,7 +70,7 @@ func TestAnExpiredNodeIsFencedAndItsRunsAreTakenOver(t *testing.T) {
 	t.Parallel()
 	all := nodes(t, 2)
 	frozen, heir := all[0], all[1]
-	run := create(t, frozen, opening("a"))
+	run := create(t, frozen, newRun("a"))
 	run.step(calling)
 	expire(t, heir, "a")
 
@@ -90,7 +90,7 @@ func TestAnExpiredNodeIsFencedAndItsRunsAreTakenOver(t *testing.T) {
 func TestAnExpiredLeaseIsNeverRenewed(t *testing.T) {
 	t.Parallel()
 	s := nodes(t, 1)[0]
-	create(t, s, opening("a")).step(calling)
+	create(t, s, newRun("a")).step(calling)
 	require.NoError(t, s.Renew())
 	expire(t, s, "a")
 	require.ErrorIs(t, s.Renew(), store.ErrLeaseLost)
@@ -101,7 +101,7 @@ func TestAnExpiredLeaseIsNeverRenewed(t *testing.T) {
 func TestARunIsClaimedByOneNodeUntilThatLeaves(t *testing.T) {
 	t.Parallel()
 	all := nodes(t, 2)
-	create(t, all[0], opening("a")).step(journal.Change{Put: calling.Put[1:]})
+	create(t, all[0], newRun("a")).step(journal.Change{Put: calling.Put[1:]})
 	for i, want := range [][]string{nil, {"a"}, nil} {
 		lost, err := all[i%2].Claim(t.Context(), []string{"a"})
 		require.NoError(t, err)
@@ -116,7 +116,7 @@ func TestAStepDecidedBeforeAChangeOfDefinitionsIsRefused(t *testing.T) {
 	t.Parallel()
 	all := nodes(t, 2)
 	require.NoError(t, all[1].PutTask(t.Context(), "t", `{}`))
-	step := birth(opening("a"))
+	step := firstStep(newRun("a"))
 	require.ErrorIs(t, all[0].Commit(step), store.ErrStale)
 
 	var err error
@@ -129,9 +129,9 @@ func TestASendAndAWaitOnTwoNodesNeverMissEachOther(t *testing.T) {
 	t.Parallel()
 	all := nodes(t, 2)
 	for i := range 100 {
-		run := create(t, all[0], opening(fmt.Sprint("run", i)))
+		run := create(t, all[0], newRun(fmt.Sprint("run", i)))
 		d, wait := delivery("", `1`), approval
-		d.Event.Key, wait.Key = run.id, run.id
+		d.Message.Key, wait.Key = run.id, run.id
 		sent := make(chan error)
 		go func() { _, _, err := all[1].Send(d); sent <- err }()
 		run.await(wait)

@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,20 +18,20 @@ import (
 func TestAStaleStepStoresNothing(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	run := create(t, s, opening("a"))
+	run := create(t, s, newRun("a"))
 	stale := *run
-	run.step(journal.Change{Events: []journal.Event{{Type: journal.WorkflowWaiting}}})
+	run.step(journal.Change{Events: []journal.Event{{Body: journal.WorkflowWaiting{}}}})
 
 	err := stale.try(journal.Change{
-		Events:  []journal.Event{{Type: journal.WorkflowResumed}},
+		Events:  []journal.Event{{Body: journal.WorkflowResumed{}}},
 		Put:     []journal.Work{{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch}},
-		NewRuns: []journal.NewRun{*opening("child")},
+		NewRuns: []journal.NewRun{*newRun("child")},
 	})
 	require.ErrorIs(t, err, store.ErrStale)
 	events, err := s.Journal(t.Context(), "a")
 	require.NoError(t, err)
 	require.Len(t, events, 2)
-	require.Equal(t, journal.WorkflowWaiting, events[1].Type)
+	require.Equal(t, journal.WorkflowWaiting{}, events[1].Body)
 	require.Empty(t, due(t, s, timers))
 	_, err = s.Run(t.Context(), "child")
 	requireRefusal(t, err, journal.NotFound, journal.UnknownRunError)
@@ -45,9 +44,9 @@ func TestOneOfManyConcurrentStartsTakesAKey(t *testing.T) {
 	var starts sync.WaitGroup
 	for i := range errs {
 		starts.Go(func() {
-			o := opening(fmt.Sprint("run", i))
+			o := newRun(fmt.Sprint("run", i))
 			o.StartKey, o.Fingerprint = "key", "print"
-			errs[i] = s.Commit(birth(o))
+			errs[i] = s.Commit(firstStep(o))
 		})
 	}
 	starts.Wait()
@@ -74,9 +73,9 @@ func TestAStepThatBreaksTheDatabasesRulesFailsNoOther(t *testing.T) {
 	var steps sync.WaitGroup
 	for i := range errs {
 		steps.Go(func() {
-			step := birth(opening(fmt.Sprint("run", i)))
+			step := firstStep(newRun(fmt.Sprint("run", i)))
 			if i%10 == 0 {
-				step.Events = step.NewRun.Events // The same seq twice.
+				step.NewRuns = []journal.NewRun{*step.NewRun} // The same id twice.
 			}
 			errs[i] = s.Commit(step)
 		})
@@ -95,29 +94,29 @@ func TestValuesComeBackAsTheyWentIn(t *testing.T) {
 	for i, value := range []string{
 		`{"b":18446744073709551617,"a":135.0}`, `"a\u0000b\udc59<&>日本語"`, `"` + strings.Repeat("x", 300<<10) + `"`,
 	} {
-		run := create(t, s, opening(fmt.Sprint("run", i)))
+		run := create(t, s, newRun(fmt.Sprint("run", i)))
 		run.complete(value, epoch)
 		read, err := s.Run(t.Context(), run.id)
 		require.NoError(t, err)
-		require.Equal(t, value, string(read.Result))
+		require.Equal(t, value, text(t, s, read.Result))
 		events, err := s.Journal(t.Context(), run.id)
 		require.NoError(t, err)
-		require.Equal(t, value, string(events[1].Value))
+		require.Equal(t, value, text(t, s, events[1].Value))
 	}
 }
 
-func TestOnlyAValueOver256KiBLeavesItsRow(t *testing.T) {
+func TestOnlyAValueOver8KiBLeavesItsRow(t *testing.T) {
 	t.Parallel()
 	s := open(t)
 	for blobs, id := range []string{"at", "over"} {
-		value := `"` + strings.Repeat("x", 256<<10-len(`""`)+blobs) + `"`
+		value := `"` + strings.Repeat("x", 8<<10-len(`""`)+blobs) + `"`
 
-		create(t, s, opening(id)).complete(value, epoch)
+		create(t, s, newRun(id)).complete(value, epoch)
 
-		require.Equal(t, blobs, store.CountRows(t, s, "blobs"), id)
+		require.Equal(t, blobs, countBlobs(t, s), id)
 		run, err := s.Run(t.Context(), id)
 		require.NoError(t, err)
-		require.Equal(t, value, string(run.Result))
+		require.Equal(t, value, text(t, s, run.Result))
 	}
 }
 
@@ -126,17 +125,17 @@ func TestALargeValueLastsAsLongAsAnyRunThatUsesIt(t *testing.T) {
 	s := open(t)
 	large := `"` + strings.Repeat("x", 300<<10) + `"`
 	for _, id := range []string{"a", "b"} {
-		create(t, s, opening(id)).complete(large, epoch)
+		create(t, s, newRun(id)).complete(large, epoch)
 	}
-	require.Equal(t, 1, store.CountRows(t, s, "blobs"))
+	require.Equal(t, 1, countBlobs(t, s))
 
 	require.NoError(t, s.DeleteRun(t.Context(), "a"))
 	run, err := s.Run(t.Context(), "b")
 	require.NoError(t, err)
-	require.Equal(t, large, string(run.Result))
+	require.Equal(t, large, text(t, s, run.Result))
 
 	require.NoError(t, s.DeleteRun(t.Context(), "b"))
-	for _, table := range []string{"blobs", "blob_refs", "events", "runs"} {
+	for _, table := range []string{"blob_pieces", "blob_refs", "journal", "runs"} {
 		require.Zero(t, store.CountRows(t, s, table), table)
 	}
 }
@@ -144,10 +143,10 @@ func TestALargeValueLastsAsLongAsAnyRunThatUsesIt(t *testing.T) {
 func TestEventsComeInPagesOfBoundedSize(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	run := create(t, s, opening("a"))
+	run := create(t, s, newRun("a"))
 	for i := range 4 {
 		value := fmt.Sprintf(`"%d%s"`, i, strings.Repeat("x", 5<<20))
-		run.step(journal.Change{Events: []journal.Event{{Type: journal.TaskCompleted, Value: json.RawMessage(value)}}})
+		run.step(journal.Change{Events: []journal.Event{{Body: journal.TaskCompleted{}, Value: raw(value)}}})
 	}
 	var pages []int
 	for after, more := int64(0), true; more; {
@@ -161,11 +160,11 @@ func TestEventsComeInPagesOfBoundedSize(t *testing.T) {
 func TestARunIsRetriedOnce(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	create(t, s, opening("failed")).fail("Boom", epoch)
-	first, second := opening("first"), opening("second")
+	create(t, s, newRun("failed")).fail("Boom", epoch)
+	first, second := newRun("first"), newRun("second")
 	first.RetryOf, second.RetryOf = "failed", "failed"
-	require.NoError(t, s.Commit(birth(first)))
-	require.ErrorIs(t, s.Commit(birth(second)), store.ErrStale)
+	require.NoError(t, s.Commit(firstStep(first)))
+	require.ErrorIs(t, s.Commit(firstStep(second)), store.ErrStale)
 	run, err := s.Run(t.Context(), "failed")
 	require.NoError(t, err)
 	require.Equal(t, "first", run.RetriedAs)
@@ -185,7 +184,7 @@ func TestOneTasksQueueHidesNoOther(t *testing.T) {
 			Item: fmt.Sprint("hung:", i), State: journal.WorkDue, Task: "hung", DueAt: epoch.Add(-time.Minute),
 		})
 	}
-	create(t, s, opening("a")).step(journal.Change{Put: work, Owned: true})
+	create(t, s, newRun("a")).step(journal.Change{Put: work, Owned: true})
 
 	heads, err := s.Queues(t.Context(), epoch.Add(time.Hour))
 	require.NoError(t, err)
@@ -216,8 +215,8 @@ func TestTheManualClockIsKept(t *testing.T) {
 func TestARunOfANewerEngineIsLeftToAnotherNode(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	o := opening("a")
-	o.Events[0].Payload.EngineVersion = 2
+	o := newRun("a")
+	o.Events[0].Body = journal.WorkflowCreated{EngineVersion: 2}
 	create(t, s, o).step(journal.Change{Put: []journal.Work{{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch}}})
 	require.Empty(t, due(t, s, timers))
 	state, err := s.Load(t.Context(), "a")
@@ -228,7 +227,7 @@ func TestARunOfANewerEngineIsLeftToAnotherNode(t *testing.T) {
 func TestTextThatNoRowCanHaveFindsNothing(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	create(t, s, opening("a"))
+	create(t, s, newRun("a"))
 	for _, text := range []string{"a\x00", "\xff"} {
 		_, err := s.Run(t.Context(), text)
 		requireRefusal(t, err, journal.NotFound, journal.UnknownRunError)
@@ -241,11 +240,11 @@ func TestTextThatNoRowCanHaveFindsNothing(t *testing.T) {
 func TestLoadingALongJournalLeavesMostValuesInTheStore(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	run := create(t, s, opening("a"))
-	events := []journal.Event{{Type: journal.TaskCompleted, Value: json.RawMessage(strings.Repeat("1", 1<<20))}}
-	for i := range 100 {
-		value := fmt.Sprint(i+1, strings.Repeat("0", 200<<10))
-		events = append(events, journal.Event{Type: journal.TaskCompleted, Value: json.RawMessage(value)})
+	run := create(t, s, newRun("a"))
+	events := []journal.Event{{Body: journal.TaskCompleted{}, Value: raw(strings.Repeat("1", 1<<20))}}
+	for i := range 2500 {
+		value := fmt.Sprint(i+1, strings.Repeat("0", 8000))
+		events = append(events, journal.Event{Body: journal.TaskCompleted{}, Value: raw(value)})
 	}
 	run.step(journal.Change{Events: events})
 
@@ -253,11 +252,8 @@ func TestLoadingALongJournalLeavesMostValuesInTheStore(t *testing.T) {
 	require.NoError(t, err)
 	held := 0
 	for i, e := range state.Events[1:] {
-		if held += len(e.Value); e.Elided {
-			e.Value, err = s.Value(t.Context(), "a", e.Seq)
-			require.NoError(t, err)
-		}
-		require.Equal(t, events[i].Value, e.Value)
+		held += len(e.Value.Data)
+		require.Equal(t, string(events[i].Value.Data), text(t, s, e.Value))
 	}
 	require.Less(t, held, 9<<20)
 }
@@ -265,14 +261,14 @@ func TestLoadingALongJournalLeavesMostValuesInTheStore(t *testing.T) {
 func TestNoStepTakesATaskPastItsConcurrency(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	create(t, s, opening("holder")).step(journal.Change{Put: []journal.Work{
+	create(t, s, newRun("holder")).step(journal.Change{Put: []journal.Work{
 		{Item: "t:0", State: journal.WorkCallback, Task: "t", DueAt: epoch},
 	}})
 	errs := make([]error, 20)
 	var steps sync.WaitGroup
 	for i := range errs {
 		steps.Go(func() {
-			step := birth(opening(fmt.Sprint("run", i)))
+			step := firstStep(newRun(fmt.Sprint("run", i)))
 			step.Put = []journal.Work{{Item: "t:0", State: journal.WorkInFlight, Task: "t"}}
 			step.Concurrency = map[string]int{"t": 3}
 			errs[i] = s.Commit(step)

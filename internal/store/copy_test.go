@@ -35,7 +35,7 @@ func TestACopyReusesNoPosition(t *testing.T) {
 	if !onPostgres {
 		t.Skip("needs both databases")
 	}
-	const insert = `INSERT INTO inbox (run_id, event_type, key, received_at, payload)`
+	const insert = `INSERT INTO inbox (run_id, event_type, key, received_at, data)`
 	source, target := store.Options{DataDir: t.TempDir()}, place(t)
 	s := openAt(t, source)
 	store.Exec(t, s, insert+`VALUES ('', 'kept', '', 0, x''), ('', 'gone', '', 0, x'');

@@ -24,12 +24,14 @@ func TestAFiringStoresItsRunAndMovesTheCronOnOrDoesNeither(t *testing.T) {
 		return cron
 	}
 	fire := func(cron *store.Cron, runID string) error {
-		return s.FireCron(&store.Firing{
-			Cron: cron, Instant: epoch, NextInstant: store.NextInstant{NextAt: epoch.Add(time.Hour)},
-			NewRun: opening(runID), LastRunID: runID,
-		})
+		step := firstStep(newRun(runID))
+		step.Put = []journal.Work{journal.AdvanceWork(epoch)}
+		step.Firing = &store.Firing{
+			Cron: cron, Instant: epoch, NextInstant: store.NextInstant{NextAt: epoch.Add(time.Hour)}, LastRunID: runID,
+		}
+		return s.Commit(step)
 	}
-	create(t, s, opening("taken"))
+	create(t, s, newRun("taken"))
 	put()
 	replaced := read()
 	put()

@@ -27,9 +27,12 @@ func TestTaskDefinitionsAreReplacedAndDeleted(t *testing.T) {
 func TestWorkflowVersionsKeepTheirOrderAndOutliveTheWorkflow(t *testing.T) {
 	t.Parallel()
 	s, ctx := open(t), t.Context()
-	first := store.Workflow{Name: "w", CodeVersion: "1", Source: "é\r\n", Steps: []string{"a"}, CreatedAt: clock.Origin}
-	second := store.Workflow{Name: "w", CodeVersion: "2", Source: "2", CreatedAt: clock.Origin}
-	other := store.Workflow{Name: "v", CodeVersion: "2", Source: "2", CreatedAt: clock.Origin}
+	version := func(name, source string, steps ...string) store.Workflow {
+		codeVersion := "src:" + journal.Digest(source)[:16]
+		return store.Workflow{Name: name, CodeVersion: codeVersion, Source: source, Steps: steps, CreatedAt: clock.Origin}
+	}
+	first, second, other := version("w", "é
+", "a"), version("w", "2"), version("v", "2")
 	again := first
 	again.CreatedAt = clock.Origin.Add(time.Hour)
 	for _, w := range []store.Workflow{first, second, other, again} {
@@ -48,12 +51,12 @@ func TestWorkflowVersionsKeepTheirOrderAndOutliveTheWorkflow(t *testing.T) {
 	require.NoError(t, s.DeleteWorkflow(ctx, "w"))
 	newest, err := s.NewestVersions(ctx)
 	require.NoError(t, err)
-	require.Equal(t, map[string]string{"v": "2"}, newest)
-	kept, err := s.WorkflowVersion(ctx, "w", "2")
+	require.Equal(t, map[string]string{"v": other.CodeVersion}, newest)
+	kept, err := s.WorkflowVersion(ctx, "w", second.CodeVersion)
 	require.NoError(t, err)
 	require.Equal(t, second, kept)
 
-	_, err = s.WorkflowVersion(ctx, "v", "1")
+	_, err = s.WorkflowVersion(ctx, "v", first.CodeVersion)
 	var refusal *journal.Refusal
 	require.ErrorAs(t, err, &refusal)
 	require.Equal(t, journal.NotFound, refusal.Class)

@@ -1,10 +1,12 @@
 package store_test
 
 import (
-	"encoding/json"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -14,30 +16,30 @@ import (
 
 func errorOf[T any](_ T, err error) error { return err }
 
-// createLarge stores a completed fork with 9,002 events, 5,000 twins and 41 blobs, one of which another run has too.
+// createLarge stores a completed fork with 9,002 events, 5,000 twins and 5,001 blobs, one of which another run has too.
 func createLarge(t *testing.T, s *store.Store, id string) (result string) {
 	t.Helper()
-	o := opening(id)
+	o := newRun(id)
 	o.Run.ForkedFrom, result = "gone", `"`+strings.Repeat("x", 300<<10)+`"`
 	run := create(t, s, o)
-	run.step(journal.Change{Events: make([]journal.Event, 9000)})
+	run.step(journal.Change{Events: slices.Repeat([]journal.Event{{Body: journal.WorkflowWaiting{}}}, 9000)})
 	run.complete(result, epoch)
 	numbers := func(n int) string {
 		return fmt.Sprintf(
 			`(WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < %d) SELECT n FROM c) c`, n)
 	}
 	store.Exec(t, s, `
-		INSERT INTO twins (run_id, number, twin) SELECT '`+id+`', n, payload FROM `+numbers(5000)+`, events
-			WHERE run_id = '`+id+`' AND seq = 1;
-		INSERT INTO blobs (hash, data) SELECT 'z' || n, twin FROM `+numbers(40)+`, twins WHERE number = 1;
-		INSERT INTO blob_refs (run_id, hash) SELECT '`+id+`', hash FROM blobs WHERE hash LIKE 'z%';
-		INSERT INTO blob_refs (run_id, hash) VALUES ('other', 'z1')`)
+		INSERT INTO twins (run_id, number, data) SELECT '`+id+`', n, `+bytesLiteral("00")+` FROM `+numbers(5000)+`;
+		INSERT INTO blob_pieces (hash, number, data) SELECT '!' || number, 0, data FROM twins;
+		INSERT INTO blob_refs (run_id, hash) SELECT '`+id+`', hash FROM blob_pieces WHERE hash LIKE '!%';
+		INSERT INTO blob_refs (run_id, hash) VALUES ('other', '!1')`)
 	return result
 }
 
 func requireOnlyTheSharedBlobIsLeft(t *testing.T, s *store.Store) {
 	t.Helper()
-	for table, rows := range map[string]int{"runs": 0, "events": 0, "twins": 0, "blobs": 1, "blob_refs": 1} {
+	require.NoError(t, s.SweepBlobs(t.Context(), time.Now()))
+	for table, rows := range map[string]int{"runs": 0, "journal": 0, "twins": 0, "blob_pieces": 1, "blob_refs": 1} {
 		require.Equal(t, rows, store.CountRows(t, s, table), table)
 	}
 }
@@ -45,11 +47,13 @@ func requireOnlyTheSharedBlobIsLeft(t *testing.T, s *store.Store) {
 func TestALargeRunIsSweptInPiecesAndNoPartOfItsJournalPassesForTheWhole(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	create(t, s, opening("before")).complete(`1`, epoch)
+	create(t, s, newRun("before")).complete(`1`, epoch)
 	result := createLarge(t, s, "large")
-	create(t, s, opening("after")).complete(`1`, epoch)
+	create(t, s, newRun("after")).complete(`1`, epoch)
 	weight := func() int {
-		return store.CountRows(t, s, "events") + store.CountRows(t, s, "twins") + 256*store.CountRows(t, s, "blobs")
+		events, err := strconv.Atoi(store.InWrite(t, s, `coalesce(sum(last_seq - first_seq + 1), 0) FROM journal`))
+		require.NoError(t, err)
+		return events + store.CountRows(t, s, "twins") + store.CountRows(t, s, "blob_refs")
 	}
 
 	var sizes []int
@@ -63,8 +67,8 @@ func TestALargeRunIsSweptInPiecesAndNoPartOfItsJournalPassesForTheWhole(t *testi
 		}
 		run, err := s.Run(t.Context(), "large")
 		require.NoError(t, err)
-		require.Equal(t, json.RawMessage(result), run.Result)
-		require.ErrorIs(t, s.Commit(birth(opening("large"))), store.ErrStale)
+		require.Equal(t, result, text(t, s, run.Result))
+		require.ErrorIs(t, s.Commit(firstStep(newRun("large"))), store.ErrStale)
 		_, _, pageErr := s.Events(t.Context(), "large", 0, 10)
 		for _, err := range []error{
 			pageErr, errorOf(s.Journal(t.Context(), "large")), errorOf(s.Outline(t.Context(), "large")),
@@ -73,7 +77,7 @@ func TestALargeRunIsSweptInPiecesAndNoPartOfItsJournalPassesForTheWhole(t *testi
 		}
 	}
 
-	require.Equal(t, []int{1, 0, 0, 0, 0, 0, 0, 0, 1, 1}, sizes)
+	require.Equal(t, []int{1, 0, 0, 0, 0, 0, 0, 1, 1}, sizes)
 	requireOnlyTheSharedBlobIsLeft(t, s)
 }
 
@@ -98,7 +102,7 @@ func TestADeletionThatAnotherHasFinishedSparesANewRunOfItsID(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, more)
 	require.NoError(t, s.DeleteRun(t.Context(), "large"))
-	create(t, s, opening("large")).complete(`"new"`, epoch)
+	create(t, s, newRun("large")).complete(`"new"`, epoch)
 
 	more, err = store.DeletePiece(s, t.Context(), "large", true)
 
@@ -106,5 +110,5 @@ func TestADeletionThatAnotherHasFinishedSparesANewRunOfItsID(t *testing.T) {
 	require.False(t, more)
 	run, err := s.Run(t.Context(), "large")
 	require.NoError(t, err)
-	require.Equal(t, `"new"`, string(run.Result))
+	require.Equal(t, `"new"`, text(t, s, run.Result))
 }

@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"testing"
@@ -69,23 +68,31 @@ type handle struct {
 	version, seq int64
 }
 
-func opening(id string) *journal.NewRun {
+func raw(json string) journal.Value { return journal.JSON([]byte(json)) }
+
+// text gives a value's JSON, from the store if it was left there.
+func text(t *testing.T, s *store.Store, v journal.Value) string {
+	t.Helper()
+	require.NoError(t, s.LoadValues(t.Context(), &v))
+	return string(v.Data)
+}
+
+func newRun(id string) *journal.NewRun {
 	return &journal.NewRun{
 		Run: journal.Run{ID: id, Workflow: "w", CodeVersion: "src:1", CreatedAt: epoch},
 		Events: []journal.Event{{
-			Seq: 1, Type: journal.WorkflowCreated, Time: epoch, Value: journal.Null,
-			Payload: journal.Payload{WorkflowName: "w", EngineVersion: 1},
+			Seq: 1, Time: epoch, Body: journal.WorkflowCreated{WorkflowName: "w", EngineVersion: 1}, Value: raw(`null`),
 		}},
 	}
 }
 
-func birth(o *journal.NewRun) *store.Step {
-	return &store.Step{Change: journal.Change{RunID: o.Run.ID}, NewRun: o, LastSeq: 1, Now: epoch}
+func firstStep(o *journal.NewRun) *store.Step {
+	return &store.Step{Change: journal.Change{RunID: o.Run.ID}, Workflow: "w", NewRun: o, LastSeq: 1, Now: epoch}
 }
 
 func create(t *testing.T, s *store.Store, o *journal.NewRun) *handle {
 	t.Helper()
-	require.NoError(t, s.Commit(birth(o)))
+	require.NoError(t, s.Commit(firstStep(o)))
 	return &handle{t: t, s: s, id: o.Run.ID, version: 1, seq: 1}
 }
 
@@ -111,7 +118,7 @@ func (h *handle) step(change journal.Change) {
 func (h *handle) complete(result string, at time.Time) {
 	h.t.Helper()
 	h.step(journal.Change{
-		Events:  []journal.Event{{Type: journal.WorkflowCompleted, Value: json.RawMessage(result)}},
+		Events:  []journal.Event{{Body: journal.WorkflowCompleted{}, Value: raw(result)}},
 		Summary: &journal.Summary{Status: journal.Completed, FinishedAt: at},
 	})
 }
@@ -119,7 +126,7 @@ func (h *handle) complete(result string, at time.Time) {
 func (h *handle) fail(errorType string, at time.Time) {
 	h.t.Helper()
 	h.step(journal.Change{
-		Events:  []journal.Event{{Type: journal.WorkflowFailed}},
+		Events:  []journal.Event{{Body: journal.WorkflowFailed{}}},
 		Summary: &journal.Summary{Status: journal.Failed, FinishedAt: at, Error: &journal.Error{Type: errorType}},
 	})
 }
@@ -148,4 +155,9 @@ func requireRefusal(t *testing.T, err error, class journal.Class, code string) {
 	require.ErrorAs(t, err, &refusal)
 	require.Equal(t, class, refusal.Class)
 	require.Equal(t, code, refusal.Code)
+}
+
+func countBlobs(t *testing.T, s *store.Store) int {
+	t.Helper()
+	return store.CountRows(t, s, "(SELECT DISTINCT hash FROM blob_pieces) blobs")
 }

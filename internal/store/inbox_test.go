@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"encoding/json"
 	"testing"
 	"time"
 
@@ -21,13 +20,13 @@ func (h *handle) await(w journal.Wait) *handle {
 	return h
 }
 
-func (h *handle) next(w journal.Wait) *journal.Sent {
-	event, err := h.s.NextEvent(h.t.Context(), h.id, &w, nil)
+func (h *handle) next(w journal.Wait) *journal.Message {
+	event, err := h.s.NextMessage(h.t.Context(), h.id, &w, nil)
 	require.NoError(h.t, err)
 	return event
 }
 
-func closing(w journal.Wait, event *journal.Sent) journal.Change {
+func closing(w journal.Wait, event *journal.Message) journal.Change {
 	change := journal.WaitChange{Wait: w, Closed: true, TimedOut: event == nil}
 	if event != nil {
 		change.Consumed = event.Position
@@ -37,7 +36,7 @@ func closing(w journal.Wait, event *journal.Sent) journal.Change {
 
 func delivery(runID, payload string) *store.Delivery {
 	return &store.Delivery{
-		RunID: runID, Event: journal.Sent{Type: "approve", Key: "k", Payload: json.RawMessage(payload)}, Now: epoch,
+		RunID: runID, Message: journal.Message{Type: "approve", Key: "k", Payload: raw(payload), ReceivedAt: epoch},
 	}
 }
 
@@ -50,24 +49,24 @@ func send(t *testing.T, s *store.Store, d *store.Delivery) {
 func TestEventsWakeTheirWaitersOldestFirst(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	first, second := create(t, s, opening("z")).await(approval), create(t, s, opening("a")).await(approval)
+	first, second := create(t, s, newRun("z")).await(approval), create(t, s, newRun("a")).await(approval)
 	require.Empty(t, due(t, s, timers))
 	send(t, s, delivery("", `1`))
 	send(t, s, delivery("", `2`))
 	require.Equal(t, []string{"z @wait:approve:0"}, due(t, s, timers))
 
 	event := first.next(approval)
-	require.Equal(t, `1`, string(event.Payload))
+	require.Equal(t, `1`, text(t, s, event.Payload))
 	first.step(closing(approval, event))
 	require.Equal(t, []string{"a @wait:approve:0"}, due(t, s, timers))
 	require.ErrorIs(t, second.try(closing(approval, event)), store.ErrStale)
-	require.Equal(t, `2`, string(second.next(approval).Payload))
+	require.Equal(t, `2`, text(t, s, second.next(approval).Payload))
 }
 
 func TestAnEarlyEventWakesOnlyTheWaitThatItMatches(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	run, other := create(t, s, opening("a")), create(t, s, opening("b"))
+	run, other := create(t, s, newRun("a")), create(t, s, newRun("b"))
 	send(t, s, delivery("a", `1`))
 	other.await(approval)
 	run.await(journal.Wait{Item: "@wait:approve:1", Types: []string{"approve"}})
@@ -81,11 +80,11 @@ func TestAnEventByTheDeadlineBeatsTheTimeout(t *testing.T) {
 	s := open(t)
 	timed := approval
 	timed.Deadline = epoch.Add(time.Hour)
-	onTime, late := create(t, s, opening("a")).await(timed), create(t, s, opening("b")).await(timed)
+	onTime, late := create(t, s, newRun("a")).await(timed), create(t, s, newRun("b")).await(timed)
 	d := delivery("a", `1`)
-	d.Now = timed.Deadline
+	d.Message.ReceivedAt = timed.Deadline
 	send(t, s, d)
-	d.RunID, d.Now = "b", timed.Deadline.Add(time.Microsecond)
+	d.RunID, d.Message.ReceivedAt = "b", timed.Deadline.Add(time.Microsecond)
 	send(t, s, d)
 
 	require.ErrorIs(t, onTime.try(closing(timed, nil)), store.ErrStale)
@@ -96,11 +95,11 @@ func TestAnEventByTheDeadlineBeatsTheTimeout(t *testing.T) {
 func TestASuccessorGetsTheEventsAndKeysOfTheRunThatItContinues(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	run := create(t, s, opening("old"))
+	run := create(t, s, newRun("old"))
 	keyed := delivery("old", `1`)
 	keyed.IdempotencyKey, keyed.Fingerprint = "once", "print"
 	send(t, s, keyed)
-	next := opening("new")
+	next := newRun("new")
 	next.Chain = "new"
 	run.step(journal.Change{
 		Summary: &journal.Summary{Status: journal.Completed, ContinuedAs: "new"}, NewRuns: []journal.NewRun{*next},
@@ -111,12 +110,12 @@ func TestASuccessorGetsTheEventsAndKeysOfTheRunThatItContinues(t *testing.T) {
 	require.True(t, repeated)
 	require.Equal(t, "new", to)
 	send(t, s, delivery("old", `2`))
-	event, err := s.NextEvent(t.Context(), "new", &approval, nil)
+	event, err := s.NextMessage(t.Context(), "new", &approval, nil)
 	require.NoError(t, err)
-	require.Equal(t, `1`, string(event.Payload))
-	event, err = s.NextEvent(t.Context(), "new", &approval, map[int64]bool{event.Position: true})
+	require.Equal(t, `1`, text(t, s, event.Payload))
+	event, err = s.NextMessage(t.Context(), "new", &approval, map[int64]bool{event.Position: true})
 	require.NoError(t, err)
-	require.Equal(t, `2`, string(event.Payload))
+	require.Equal(t, `2`, text(t, s, event.Payload))
 }
 
 // continueAs has a run's step start its successor, and returns that.
@@ -135,26 +134,26 @@ func (h *handle) continueAs(next *journal.NewRun) *handle {
 func unread(t *testing.T, s *store.Store, runID string) (payloads []string) {
 	t.Helper()
 	for taken := map[int64]bool{}; ; {
-		event, err := s.NextEvent(t.Context(), runID, &approval, taken)
+		event, err := s.NextMessage(t.Context(), runID, &approval, taken)
 		require.NoError(t, err)
 		if event == nil {
 			return payloads
 		}
-		payloads, taken[event.Position] = append(payloads, string(event.Payload)), true
+		payloads, taken[event.Position] = append(payloads, text(t, s, event.Payload)), true
 	}
 }
 
 func TestAChainHandsItsInboxOverAndOnlyItsLastRunHasIt(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	first := create(t, s, opening("first"))
+	first := create(t, s, newRun("first"))
 	send(t, s, delivery("first", `1`))
-	second := first.continueAs(opening("second"))
+	second := first.continueAs(newRun("second"))
 	send(t, s, delivery("first", `2`))
 	name := store.InWrite(t, s, `min(run_id) FROM inbox`)
-	create(t, s, opening("source"))
+	create(t, s, newRun("source"))
 	send(t, s, delivery("source", `3`))
-	retrying := opening("third")
+	retrying := newRun("third")
 	retrying.RetryOf = "source"
 
 	third := second.continueAs(retrying)
@@ -163,15 +162,15 @@ func TestAChainHandsItsInboxOverAndOnlyItsLastRunHasIt(t *testing.T) {
 	for _, runID := range []string{"first", "second"} {
 		require.Empty(t, unread(t, s, runID))
 		require.NoError(t, s.DeleteRun(t.Context(), runID))
-		create(t, s, opening(runID))
+		create(t, s, newRun(runID))
 		require.Empty(t, unread(t, s, runID))
 	}
 	require.Equal(t, []string{`1`, `2`, `3`}, unread(t, s, "third"))
 
 	third.fail("Error", epoch)
-	retry := opening("retry")
+	retry := newRun("retry")
 	retry.RetryOf = "third"
-	last := create(t, s, retry).continueAs(opening("last"))
+	last := create(t, s, retry).continueAs(newRun("last"))
 	require.NoError(t, s.DeleteRun(t.Context(), "third"))
 	require.Equal(t, []string{`1`, `2`, `3`}, unread(t, s, "last"))
 
@@ -183,7 +182,7 @@ func TestAChainHandsItsInboxOverAndOnlyItsLastRunHasIt(t *testing.T) {
 func TestRefusedEventsAreNotStored(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	run := create(t, s, opening("a"))
+	run := create(t, s, newRun("a"))
 	keyed := delivery("a", `1`)
 	keyed.IdempotencyKey, keyed.Fingerprint = "once", "print"
 	send(t, s, keyed)

@@ -15,14 +15,14 @@ func TestListsFilterAndPageNewestFirst(t *testing.T) {
 	t.Parallel()
 	s := open(t)
 	start := func(id, workflow string, labels map[string]string) *handle {
-		o := opening(id)
+		o := newRun(id)
 		o.Run.Workflow, o.Run.Labels = workflow, labels
 		return create(t, s, o)
 	}
 	start("a", "pay", map[string]string{"team": "x", "env": "prod"}).complete(`1`, epoch.Add(time.Hour))
 	start("b", "pay", map[string]string{"team": "x"}).fail("Declined", epoch.Add(2*time.Hour))
 	start("c", "ship", map[string]string{"team": "y", "env": "prod"}).fail("Lost", epoch.Add(3*time.Hour))
-	retry := opening("d")
+	retry := newRun("d")
 	retry.RetryOf, retry.Run.ForkedFrom = "c", "c"
 	create(t, s, retry)
 
@@ -50,7 +50,7 @@ func TestAListByWorkflowAndStatusHoldsBothWhicheverIsRarer(t *testing.T) {
 	t.Parallel()
 	s := open(t)
 	start := func(id, workflow string) *handle {
-		o := opening(id)
+		o := newRun(id)
 		o.Run.Workflow = workflow
 		return create(t, s, o)
 	}
@@ -70,7 +70,7 @@ func TestAListByTimeFindsRunsThatAreFarApart(t *testing.T) {
 	s := open(t)
 	for i, position := range []int{1023, 1024, 2047, 3000, 9000, 1 << 40} {
 		id := string(rune('a' + i))
-		create(t, s, opening(id)).complete(`1`, epoch.Add(time.Duration([]int{3, 1, 3, 1, 2, 3}[i])*time.Hour))
+		create(t, s, newRun(id)).complete(`1`, epoch.Add(time.Duration([]int{3, 1, 3, 1, 2, 3}[i])*time.Hour))
 		store.Exec(t, s, fmt.Sprintf(`UPDATE runs SET position = %d WHERE run_id = '%s'`, position, id))
 	}
 
@@ -93,7 +93,7 @@ func listed(t *testing.T, s *store.Store, filter store.RunFilter, limit int) (id
 		require.NoError(t, err)
 		for _, run := range page {
 			ids += run.ID
-			require.Nil(t, run.Result)
+			require.Zero(t, run.Result)
 		}
 		cursor = next
 	}
@@ -103,7 +103,7 @@ func listed(t *testing.T, s *store.Store, filter store.RunFilter, limit int) (id
 func TestDeletingFreesTheKeyAndLeavesLiveRunsAlone(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	o := opening("a")
+	o := newRun("a")
 	o.StartKey, o.Run.Labels = "key", map[string]string{"team": "x"}
 	run := create(t, s, o)
 	requireRefusal(t, s.DeleteRun(t.Context(), "a"), journal.Conflict, journal.RunNotEndedError)
@@ -117,18 +117,19 @@ func TestDeletingFreesTheKeyAndLeavesLiveRunsAlone(t *testing.T) {
 func TestAChildStaysUntilItsParentHasReadItsEnd(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	parent := create(t, s, opening("parent"))
-	o := opening("child")
+	parent := create(t, s, newRun("parent"))
+	o := newRun("child")
 	o.Run.ParentRunID, o.Chain = "parent", "child"
+	changed := journal.ChildChanged{Parent: journal.Parent{RunID: "parent", ChildRunID: "child"}}
 	create(t, s, o).step(journal.Change{
 		Summary: &journal.Summary{Status: journal.Cancelled},
-		Signals: []journal.Signal{{To: "parent", Child: &journal.Parent{RunID: "parent", ChildRunID: "child"}}},
+		Signals: []journal.AddressedSignal{{To: "parent", Signal: changed}},
 	})
 	requireRefusal(t, s.DeleteRun(t.Context(), "child"), journal.Conflict, "RunAwaitedError")
 
 	offers, err := s.Front(t.Context(), inputs, 10)
 	require.NoError(t, err)
-	require.Equal(t, "child", offers[0].Signal.Child.ChildRunID)
+	require.Equal(t, changed, offers[0].Signal)
 	parent.step(journal.Change{Drop: []string{offers[0].Item}})
 	require.NoError(t, s.DeleteRun(t.Context(), "child"))
 }

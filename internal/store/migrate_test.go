@@ -1,8 +1,12 @@
 package store_test
 
 import (
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
 	"io/fs"
-	"regexp"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,7 +21,7 @@ import (
 func damaged(t *testing.T, statements string) store.Options {
 	where := place(t)
 	s := openAt(t, where)
-	create(t, s, opening("kept")).complete(`1`, epoch)
+	create(t, s, newRun("kept")).complete(`1`, epoch)
 	store.Exec(t, s, statements)
 	require.NoError(t, s.Close())
 	return where
@@ -33,45 +37,68 @@ func TestAKillAfterAMigrationCommittedNeedsNoPerson(t *testing.T) {
 
 func TestAKillBeforeAMigrationCommittedNeedsNoPerson(t *testing.T) {
 	t.Parallel()
-	schema, err := fs.ReadFile(migrations.Files, "sqlite/0001_init.up.sql")
-	require.NoError(t, err)
-	undo := `UPDATE schema_migrations SET version = 1, dirty = TRUE;`
-	for _, table := range regexp.MustCompile(`CREATE TABLE (\w+)`).FindAllSubmatch(schema, -1) {
-		undo += "DROP TABLE " + string(table[1]) + ";"
-	}
-	s := openAt(t, damaged(t, undo))
+	s := openAt(t, planted(t, `CREATE TABLE schema_migrations (version BIGINT, dirty BOOLEAN);
+		INSERT INTO schema_migrations VALUES (1, TRUE)`))
 	defer s.Close()
-	create(t, s, opening("new"))
+	create(t, s, newRun("new"))
 }
 
-// asReleased has the schema and the rows that version 1 would have left, but for a last statement.
-func asReleased(last string) string {
-	undo := `DELETE FROM schema_steps WHERE version = 2; DELETE FROM settings WHERE name = 'clock';
-		UPDATE schema_migrations SET version = 1; UPDATE nodes SET expires_at = 0; DROP INDEX work_by_period;
-		DROP INDEX IF EXISTS work_in_order;`
-	for _, column := range []string{
-		"nodes DROP schema_version", "events DROP checksum", "twins DROP checksum", "inbox DROP checksum",
-		"crons DROP checksum", "crons DROP next_wall", "runs DROP put_off_until", "runs DROP faults",
-		"runs DROP inbox_id",
-	} {
-		undo += "ALTER TABLE " + column + ";"
+// planted makes a database with nothing but statements.
+func planted(t *testing.T, statements string) store.Options {
+	t.Helper()
+	where := place(t)
+	if onPostgres {
+		require.NoError(t, pgtest.Exec(where.DatabaseURL, statements))
+		return where
 	}
-	return undo + last
+	db, err := sql.Open("sqlite3", filepath.Join(where.DataDir, "satay.db")+"?_synchronous=OFF")
+	require.NoError(t, err)
+	_, err = db.Exec(statements)
+	require.NoError(t, errors.Join(err, db.Close()))
+	return where
+}
+
+// jsonLiteral is SQL for the bytes of a text.
+func jsonLiteral(text string) string { return bytesLiteral(hex.EncodeToString([]byte(text))) }
+
+// releasedRun is SQL for a run of format 1 that has completed with a result.
+func releasedRun(id, result string) string {
+	return fmt.Sprintf(`
+		INSERT INTO runs (run_id, workflow, code_version, engine, status, version, last_seq, created_at, finished_at)
+		VALUES ('%[1]s', 'w', 'src:1', 1, 'completed', 2, 2, %[2]d, %[2]d);
+		INSERT INTO events (run_id, seq, type, ts, payload, value)
+		VALUES ('%[1]s', 1, 'WorkflowCreated', %[2]d, %s, %s), ('%[1]s', 2, 'WorkflowCompleted', %[2]d, %[5]s, %s);`,
+		id, epoch.UnixMicro(), jsonLiteral(`{"workflow_name":"w","engine_version":1}`), jsonLiteral(`null`),
+		jsonLiteral(`{}`), jsonLiteral(result))
+}
+
+// released makes a store of format 1 with the run "kept", and applies statements to it.
+func released(t *testing.T, statements string) store.Options {
+	t.Helper()
+	dialect := "sqlite"
+	if onPostgres {
+		dialect = "postgres"
+	}
+	schema, err := fs.ReadFile(migrations.Files, dialect+"/0001_init.up.sql")
+	require.NoError(t, err)
+	return planted(t, string(schema)+`
+		CREATE TABLE schema_migrations (version BIGINT, dirty BOOLEAN); INSERT INTO schema_migrations VALUES (1, FALSE);
+		INSERT INTO nodes (node_id, expires_at) VALUES ('old', 0);`+releasedRun("kept", `1`)+statements)
 }
 
 func TestAKillBeforeTheSecondMigrationCommittedNeedsNoPerson(t *testing.T) {
 	t.Parallel()
-	s := openAt(t, damaged(t, asReleased(`UPDATE schema_migrations SET version = 2, dirty = TRUE`)))
+	s := openAt(t, released(t, `UPDATE schema_migrations SET version = 2, dirty = TRUE`))
 	defer s.Close()
 	run, err := s.Run(t.Context(), "kept")
 	require.NoError(t, err)
-	require.Equal(t, "1", string(run.Result))
+	require.Equal(t, "1", text(t, s, run.Result))
 }
 
 func TestReleasedTimersAndInputsJoinTheirWorkflowsQueues(t *testing.T) {
 	t.Parallel()
-	s := openAt(t, damaged(t, asReleased(`INSERT INTO work (run_id, item, state, task, due_at)
-		VALUES ('kept', 't', 'timer', '', 0), ('kept', '!1', 'input', '', 0), ('kept', 'x:0', 'due', 'x', 0)`)))
+	s := openAt(t, released(t, `INSERT INTO work (run_id, item, state, task, due_at)
+		VALUES ('kept', 't', 'timer', '', 0), ('kept', '!1', 'input', '', 0), ('kept', 'x:0', 'due', 'x', 0)`))
 	defer s.Close()
 
 	require.Equal(t, []string{"kept t"}, due(t, s, timers))
@@ -87,7 +114,7 @@ func TestTheManualClockIsRefusedOnAReleasedStoreWithRunsThatItCannotHaveMade(t *
 		aSecondLater: true,
 		aSecondLater + `INSERT INTO settings SELECT 'manual_time', CAST(created_at AS TEXT) FROM runs`: false,
 	} {
-		where := damaged(t, asReleased(last))
+		where := released(t, last)
 		where.ManualClock = true
 		s, err := store.Open(t.Context(), where)
 		require.NoError(t, err)
@@ -98,7 +125,7 @@ func TestTheManualClockIsRefusedOnAReleasedStoreWithRunsThatItCannotHaveMade(t *
 
 func TestTheFirstReleaseAndThisOneNeverShareAStore(t *testing.T) {
 	t.Parallel()
-	where := damaged(t, asReleased(`UPDATE nodes SET expires_at = 9000000000000000`))
+	where := released(t, `UPDATE nodes SET expires_at = 9000000000000000`)
 	if onPostgres {
 		_, err := store.Open(t.Context(), where)
 		require.ErrorContains(t, err, "1 node(s) of an older release hold a lease")

@@ -18,7 +18,7 @@ func TestAPlanForANearlyEmptyTableIsDroppedOnceItHasGrown(t *testing.T) {
 	}
 	t.Parallel()
 	s := open(t)
-	create(t, s, opening("a"))
+	create(t, s, newRun("a"))
 	store.Exec(t, s, `ALTER TABLE runs SET (autovacuum_enabled = off); ANALYZE runs`)
 	plan := store.KeptPlan(t, s, `SELECT last_seq FROM runs`)
 	_, _, err := s.Events(t.Context(), "a", 0, 1)

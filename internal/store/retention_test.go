@@ -26,14 +26,14 @@ func batches(t *testing.T, s *store.Store) (sizes []int, kept int) {
 func TestASweepGetsPastMoreThanABatchOfRunsThatAreNeeded(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	parent := create(t, s, opening("parent"))
+	parent := create(t, s, newRun("parent"))
 	for i := range 70 {
-		child := opening("child" + strconv.Itoa(i))
+		child := newRun("child" + strconv.Itoa(i))
 		child.Run.ParentRunID, child.Chain = "parent", child.Run.ID
 		create(t, s, child).complete(`1`, epoch)
 	}
-	create(t, s, opening("free")).complete(`1`, epoch)
-	create(t, s, opening("young")).complete(`1`, epoch.Add(time.Microsecond))
+	create(t, s, newRun("free")).complete(`1`, epoch)
+	create(t, s, newRun("young")).complete(`1`, epoch.Add(time.Microsecond))
 
 	sizes, kept := batches(t, s)
 	require.Equal(t, []int{0, 1}, sizes)
@@ -41,7 +41,7 @@ func TestASweepGetsPastMoreThanABatchOfRunsThatAreNeeded(t *testing.T) {
 
 	parent.complete(`1`, epoch)
 	require.NoError(t, s.DeleteRun(t.Context(), "parent"))
-	create(t, s, opening("parent")) // It has the id, but not the children.
+	create(t, s, newRun("parent")) // It has the id, but not the children.
 	sizes, kept = batches(t, s)
 	require.Equal(t, []int{64, 6}, sizes)
 	require.Zero(t, kept)
@@ -52,7 +52,7 @@ func TestLongJournalsAreSweptInSmallerBatches(t *testing.T) {
 	t.Parallel()
 	s := open(t)
 	for _, id := range []string{"a", "b", "c"} {
-		run := create(t, s, opening(id))
+		run := create(t, s, newRun(id))
 		run.seq = 3000
 		run.complete(`1`, epoch)
 	}
@@ -64,13 +64,12 @@ func TestAnOldEventStaysWhileARunWaitsForIt(t *testing.T) {
 	t.Parallel()
 	s := open(t)
 	wait := journal.Wait{Item: "wait:0", Types: []string{"awaited"}}
-	create(t, s, opening("a")).step(journal.Change{Waits: []journal.WaitChange{{Wait: wait, Opened: true}}})
+	create(t, s, newRun("a")).step(journal.Change{Waits: []journal.WaitChange{{Wait: wait, Opened: true}}})
 	for _, eventType := range []string{"awaited", "other"} {
-		_, _, err := s.Send(&store.Delivery{Event: journal.Sent{Type: eventType, Payload: journal.Null}, Now: epoch})
-		require.NoError(t, err)
+		send(t, s, &store.Delivery{Message: journal.Message{Type: eventType, Payload: raw(`null`), ReceivedAt: epoch}})
 	}
 
-	_, err := s.ExpireEvents(t.Context(), epoch)
+	_, err := s.ExpireMessages(t.Context(), epoch)
 
 	require.NoError(t, err)
 	require.Equal(t, 1, store.CountRows(t, s, "inbox"))

@@ -46,13 +46,13 @@ func TestSQLiteTakesOverFromACrashedProcess(t *testing.T) {
 	t.Parallel()
 	where := store.Options{DataDir: t.TempDir()}
 	s := openAt(t, where)
-	inFlight := journal.Change{Put: []journal.Work{{Item: "t:0", State: journal.WorkInFlight, Task: "t"}}, Owned: true}
-	create(t, s, opening("calling")).step(inFlight)
-	create(t, s, opening("due")).step(journal.Change{Put: []journal.Work{
+	inFlight := journal.Change{InFlight: 1, Owned: true}
+	create(t, s, newRun("calling")).step(inFlight)
+	create(t, s, newRun("due")).step(journal.Change{Put: []journal.Work{
 		{Item: "@timer:0", State: journal.WorkTimer, DueAt: epoch},
 	}})
 	wait := journal.Work{Item: "@wait:x:0", State: journal.WorkTimer}
-	create(t, s, opening("parked")).step(journal.Change{Put: []journal.Work{wait}})
+	create(t, s, newRun("parked")).step(journal.Change{Put: []journal.Work{wait}})
 	require.NoError(t, s.Close())
 
 	s = openAt(t, where)

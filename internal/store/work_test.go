@@ -15,13 +15,13 @@ func TestARunThatIsPutOffIsPassedOverUntilItIsCancelled(t *testing.T) {
 	t.Parallel()
 	s := open(t)
 	for _, id := range []string{"faulty", "sound"} {
-		create(t, s, opening(id)).step(journal.Change{Put: []journal.Work{
+		create(t, s, newRun(id)).step(journal.Change{Put: []journal.Work{
 			{Item: "t", State: journal.WorkTimer, DueAt: epoch}, {Item: "x:0", State: journal.WorkInFlight, Task: "x"},
 		}})
 	}
 	answers := []store.Answer{{Call: "x:0", Attempt: 1, Outcome: journal.Outcome{Result: []byte(`"<\u00e9>"`)}}}
 	putOff := func() time.Duration {
-		pause, err := s.PutOff(t.Context(), &store.PutOff{RunID: "faulty", Now: epoch, Answers: answers})
+		pause, err := s.PutOff(&store.PutOff{RunID: "faulty", Now: epoch, Answers: answers})
 		require.NoError(t, err)
 		return pause
 	}
@@ -43,7 +43,7 @@ func TestARunThatIsPutOffIsPassedOverUntilItIsCancelled(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, answers, state.Answers)
 
-	_, err = s.Signal(journal.Signal{To: "faulty", Cancel: &journal.Cancel{}}, epoch)
+	_, err = s.Signal("faulty", journal.Cancel{}, epoch)
 	require.NoError(t, err)
 	require.Len(t, due(t, s, inputs), 2)
 }
@@ -51,8 +51,8 @@ func TestARunThatIsPutOffIsPassedOverUntilItIsCancelled(t *testing.T) {
 func TestTheRunsThatAStepMakesAreOfferedInTheOrderOfTheirMaking(t *testing.T) {
 	t.Parallel()
 	s := open(t)
-	create(t, s, opening("parent")).step(journal.Change{
-		NewRuns: []journal.NewRun{*opening("c"), *opening("a"), *opening("b")},
+	create(t, s, newRun("parent")).step(journal.Change{
+		NewRuns: []journal.NewRun{*newRun("c"), *newRun("a"), *newRun("b")},
 	})
 
 	require.Equal(t, []string{"c !advance", "a !advance", "b !advance"}, due(t, s, inputs))
@@ -65,7 +65,7 @@ func TestEachWorkflowHasItsOwnQueuesAndAnIdleOneIsLeftOut(t *testing.T) {
 	for workflow, dueIn := range map[string][]time.Duration{
 		"behind": {-year, -time.Minute, 0, year}, "due": {0, 0}, "soon": {11 * time.Second}, "idle": {20 * time.Second, year},
 	} {
-		step := birth(opening(workflow))
+		step := firstStep(newRun(workflow))
 		step.Workflow, step.NewRun.Run.Workflow = workflow, workflow
 		step.Put = []journal.Work{{Item: "wait", State: journal.WorkTimer}}
 		for i, in := range dueIn {
@@ -74,7 +74,7 @@ func TestEachWorkflowHasItsOwnQueuesAndAnIdleOneIsLeftOut(t *testing.T) {
 		require.NoError(t, s.Commit(step))
 	}
 	for _, runID := range []string{"due", "idle"} {
-		_, err := s.Signal(journal.Signal{To: runID, Cancel: &journal.Cancel{}}, epoch)
+		_, err := s.Signal(runID, journal.Cancel{}, epoch)
 		require.NoError(t, err)
 	}
 

@@ -29,21 +29,6 @@ func Column[T any](t testing.TB, url, query string, args ...any) []T {
 	return column
 }
 
-// TablesWith lists the tables that hold a text in any column, as text or as bytes.
-func TablesWith(t testing.TB, url, text string) []string {
-	t.Helper()
-	var found []string
-	for _, table := range Column[string](t, url, `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`) {
-		rows := Column[int](t, url, `
-			SELECT 1 FROM `+pgx.Identifier{table}.Sanitize()+` r
-			WHERE strpos(r::text, $1) > 0 OR strpos(r::text, encode(convert_to($1, 'UTF8'), 'hex')) > 0 LIMIT 1`, text)
-		if len(rows) > 0 {
-			found = append(found, table)
-		}
-	}
-	return found
-}
-
 // Dump returns statements with which [Exec] makes a copy of a database in an empty one.
 func (c *Cluster) Dump(t testing.TB, url string) string {
 	t.Helper()
