@@ -73,7 +73,7 @@ func longRun(t testing.TB, sandbox *script.Sandbox, body string, size int) (play
 
 	// The newest work is done first, so that results come in the worst order for reuse.
 	var pending []input
-	s.committed = func(r *run, step *machine.Step) {
+	s.committed = func(r *run, step *machine.Ready) {
 		for _, attempt := range step.Attempts {
 			outcome := &journal.Outcome{Result: attempt.Body}
 			if string(attempt.Body) == `"first"` {

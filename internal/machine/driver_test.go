@@ -2,7 +2,6 @@ package machine_test
 
 import (
 	"cmp"
-	"encoding/json"
 	"flag"
 	"hash/fnv"
 	"maps"
@@ -47,7 +46,7 @@ func module(body string) string {
 		"const { tasks, workflows, map, sleep, waitForEvent, waitForAnyEvent, continueAsNew } = ctx;\n" + body + "\n}"
 }
 
-// service drives machines as the engine does, with maps in place of the store, the catalog and the network.
+// service feeds machines, with maps in place of the store, the catalog and the network.
 type service struct {
 	t      require.TestingT
 	config machine.Config
@@ -63,24 +62,27 @@ type service struct {
 	order []*run
 	inbox []letter
 	sends int64
+	blobs map[string][]byte
 
 	// forget says whether to drop a run's machine after a step.
 	forget func() bool
 	// committed sees each step once it is stored, and opened each new run.
-	committed func(*run, *machine.Step)
+	committed func(*run, *machine.Ready)
 	opened    func(*run)
 }
 
 // run is a run's rows, and what the engine holds of it in memory.
 type run struct {
 	journal.Run
-	chain   string
-	events  []journal.Event
-	twins   []journal.Twin
-	rows    map[string]journal.Work
-	waits   map[string]journal.Wait
-	parked  map[string]bool // of the waits
-	signals []journal.Signal
+	chain  string
+	events []journal.Event
+	twins  []journal.Twin
+	rows   map[string]journal.Work
+	waits  map[string]journal.Wait
+	parked map[string]bool // of the waits
+	// cancels are the run's signals to stop, and changed the run ids of the children that have signalled it.
+	cancels []journal.Cancel
+	changed map[string]bool
 	// children is the status in which the run last saw each of its children.
 	children map[string]journal.Status
 
@@ -95,10 +97,10 @@ func newService(t require.TestingT, sandbox *script.Sandbox) *service {
 	s := &service{
 		t: t, config: machine.Config{Sandbox: sandbox, Limits: journal.DefaultLimits}, now: startTime,
 		tasks: map[string]machine.Policy{}, newest: map[string]string{}, sources: map[string]string{},
-		programs: map[string]*script.Program{}, runs: map[string]*run{},
+		programs: map[string]*script.Program{}, runs: map[string]*run{}, blobs: map[string][]byte{},
 		admit: func(string) bool { return true }, forget: func() bool { return false }, opened: func(*run) {},
 	}
-	s.committed = s.audit
+	s.committed, s.config.Values.Load = s.audit, s.loadBlob
 	return s
 }
 
@@ -125,7 +127,17 @@ func (s *service) Newest(workflow string) (string, bool) {
 	return version, ok
 }
 
-func (s *service) Admit(task string, _ bool) bool { return s.admit(task) }
+func (s *service) Admit(task string, _ bool) machine.Slot {
+	switch {
+	case !s.admit(task):
+		return machine.NoSlot
+	case s.callsBack(task):
+		return machine.StoredSlot
+	}
+	return machine.LocalSlot
+}
+
+func (s *service) callsBack(task string) bool { return s.tasks[task].Timeout > 0 }
 
 func (s *service) Busy(runID string) string {
 	if last := s.successor(s.runs[runID]); !last.Status.Terminal() {
@@ -159,13 +171,15 @@ func (s *service) code(version string) machine.Code {
 }
 
 func (s *service) start(id string, start *machine.Start) *run {
-	o, err := machine.Open(&s.config, start, s.newest[start.Workflow], epoch(id), s.now)
+	o, err := machine.NewRun(&s.config, start, s.newest[start.Workflow], epoch(id), s.now)
 	require.NoError(s.t, err)
 	return s.begin(o)
 }
 
 func (s *service) source(r *run) *recovery.Source {
-	return &recovery.Source{Run: r.Run, Events: r.events, Twins: r.twins, Code: s.code(r.CodeVersion)}
+	return &recovery.Source{
+		Run: r.Run, Events: s.storedEvents(r.events), Twins: s.storedTwins(r.twins), Code: s.code(r.CodeVersion),
+	}
 }
 
 // draft completes a plan with the newest version, unless it names one.
@@ -189,25 +203,25 @@ func (s *service) retry(id string, source *run) (*run, error) {
 
 func (s *service) begin(o *journal.NewRun) *run {
 	r := s.insert(o)
-	r.machine = machine.Begin(&s.config, s, s.code(r.CodeVersion), o, s.now)
-	s.commit(r)
+	r.machine = machine.LoadNew(&s.config, s, s.code(r.CodeVersion), o)
+	s.step(r, advance)
 	return r
 }
 
 func (s *service) insert(o *journal.NewRun) *run {
 	require.Nil(s.t, s.runs[o.Run.ID], "run %s is opened twice", o.Run.ID)
 	r := &run{
-		Run: o.Run, chain: o.Chain, events: slices.Clone(o.Events), twins: slices.Clone(o.Twins),
+		Run: o.Run, chain: o.Chain, events: s.loadedEvents(o.Events), twins: slices.Clone(o.Twins),
 		rows: map[string]journal.Work{}, waits: map[string]journal.Wait{}, children: map[string]journal.Status{},
-		requests: map[string]machine.Attempt{}, parked: map[string]bool{},
+		requests: map[string]machine.Attempt{}, parked: map[string]bool{}, changed: map[string]bool{},
+	}
+	for i := range r.twins {
+		r.twins[i].Output = s.loaded(r.twins[i].Output)
 	}
 	s.runs[r.ID], s.order = r, append(s.order, r)
 	s.opened(r)
 	return r
 }
-
-// input is one thing that happens to a run.
-type input func(*machine.Machine)
 
 // step gives a run some inputs and commits what they come to.
 func (s *service) step(r *run, inputs ...input) {
@@ -217,10 +231,11 @@ func (s *service) step(r *run, inputs ...input) {
 	if r.machine == nil {
 		s.load(r)
 	}
-	for _, in := range inputs {
-		in(r.machine)
+	list := make([]machine.Input, len(inputs))
+	for i, in := range inputs {
+		list[i] = in(r.machine)
 	}
-	s.commit(r)
+	s.commit(r, new(r.machine.Step(s.now, list...)))
 }
 
 func (r *run) behind() bool { return r.rows[journal.AdvanceItem].State == journal.WorkInput }
@@ -235,12 +250,10 @@ func (r *run) callbacksDue() map[string]time.Time {
 	return due
 }
 
-// load passes the journal through its stored form, so that a machine can rely on nothing that the store loses.
 func (s *service) load(r *run) {
-	stored := &machine.Stored{Run: r.Run, Chain: r.chain, Twins: slices.Clone(r.twins), Behind: r.behind()}
-	stored.CallbacksDue = r.callbacksDue()
-	for i := range r.events {
-		stored.Events = append(stored.Events, store(s.t, &r.events[i]).event(s.t))
+	stored := &machine.Stored{
+		Run: r.Run, Chain: r.chain, Events: s.storedEvents(r.events), Twins: s.storedTwins(r.twins), Behind: r.behind(),
+		CallbacksDue: r.callbacksDue(),
 	}
 	for id, status := range r.children {
 		if status == journal.Waiting {
@@ -250,29 +263,9 @@ func (s *service) load(r *run) {
 	r.machine = machine.Load(&s.config, s, s.code(r.CodeVersion), stored)
 }
 
-// storedEvent is an event's row.
-type storedEvent struct {
-	Seq     int64           `json:"seq"`
-	Type    journal.Type    `json:"type"`
-	Micros  int64           `json:"ts"`
-	Payload json.RawMessage `json:"payload"`
-	Value   json.RawMessage `json:"value,omitempty"`
-}
-
-func store(t require.TestingT, e *journal.Event) storedEvent {
-	payload, err := journal.Marshal(&e.Payload)
-	require.NoError(t, err)
-	return storedEvent{e.Seq, e.Type, e.Time.UnixMicro(), payload, e.Value}
-}
-
-func (row storedEvent) event(t require.TestingT) journal.Event {
-	e := journal.Event{Seq: row.Seq, Type: row.Type, Time: time.UnixMicro(row.Micros).UTC(), Value: row.Value}
-	require.NoError(t, json.Unmarshal(row.Payload, &e.Payload))
-	return e
-}
-
 // write changes a run's own rows.
-func (s *service) write(r *run, step *machine.Step) {
+func (s *service) write(r *run, step *machine.Ready) {
+	step.Events = s.loadedEvents(step.Events)
 	r.events = append(r.events, step.Events...)
 	if summary := step.Summary; summary != nil {
 		r.Status, r.FinishedAt, r.Error = summary.Status, summary.FinishedAt, summary.Error
@@ -290,9 +283,8 @@ func (s *service) write(r *run, step *machine.Step) {
 	s.changeWaits(r, step.Waits)
 }
 
-func (s *service) commit(r *run) {
-	step := r.machine.Flush()
-	s.write(r, &step)
+func (s *service) commit(r *run, step *machine.Ready) {
+	s.write(r, step)
 	for _, log := range step.Logs {
 		r.logs = append(r.logs, string(slices.Concat(log.Args...)))
 	}
@@ -304,37 +296,40 @@ func (s *service) commit(r *run) {
 		r.requests[attempt.Call], r.sent = attempt, append(r.sent, attempt)
 	}
 	for i := range step.Events {
-		if e := &step.Events[i]; e.Type == journal.WorkAbandoned {
-			r.answered = append(r.answered, e.Payload.Interrupted...)
+		if abandoned, ok := step.Events[i].Body.(journal.WorkAbandoned); ok {
+			r.answered = append(r.answered, abandoned.Interrupted...)
 		}
 	}
 	for _, call := range r.answered {
-		if r.rows[call].State != journal.WorkInFlight {
+		if rows, _, _ := outstanding(r.events); rows[call].State != journal.WorkInFlight {
 			delete(r.requests, call)
 		}
 	}
 	r.answered = nil
-	s.committed(r, &step)
-	s.openRuns(r, &step)
-	for _, signal := range step.Signals {
-		to := s.runs[signal.To]
-		if signal.Cancel != nil {
+	s.committed(r, step)
+	s.openRuns(r, step)
+	for _, addressed := range step.Signals {
+		to := s.runs[addressed.To]
+		switch signal := addressed.Signal.(type) {
+		case journal.Cancel:
 			to = s.successor(to)
+			to.cancels = append(to.cancels, signal)
+		case journal.ChildChanged:
+			to.changed[signal.ChildRunID] = true
 		}
-		to.signals = append(to.signals, signal)
 	}
 	if s.forget() || r.Status.Terminal() {
 		r.drop()
 	}
 }
 
-func (s *service) openRuns(r *run, step *machine.Step) {
-	for _, heir := range step.Heirs {
-		fresh, twin := &step.NewRuns[heir.NewRun], s.runs[heir.Source]
-		if heir.Retry && heir.SameInput {
+func (s *service) openRuns(r *run, step *machine.Ready) {
+	for _, child := range step.ChildForks {
+		fresh, twin := &step.NewRuns[child.Index], s.runs[child.Source]
+		if child.Retry && child.SameInput {
 			twin = s.successor(twin)
 		}
-		plan := recovery.HeirFork(&heir, fresh, &twin.Run)
+		plan := recovery.ForkOfChild(&child, fresh, &twin.Run)
 		plan.Code = s.code(plan.CodeVersion)
 		draft, err := plan.Draft(&s.config, s.source(twin), s.now)
 		require.NoError(s.t, err)
@@ -342,7 +337,7 @@ func (s *service) openRuns(r *run, step *machine.Step) {
 	}
 	for i := range step.NewRuns {
 		next := s.insert(&step.NewRuns[i])
-		next.rows[journal.AdvanceItem] = journal.Work{Item: journal.AdvanceItem, State: journal.WorkInput, DueAt: s.now}
+		next.rows[journal.AdvanceItem] = journal.AdvanceWork(s.now)
 		for i := range s.inbox {
 			if s.inbox[i].to == r && next.ID == r.ContinuedAs {
 				s.inbox[i].to = next

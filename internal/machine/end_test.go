@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/redaction"
 )
@@ -16,7 +17,7 @@ func TestErrorsAndReasonsThatQuoteJSONAreRedacted(t *testing.T) {
 	s.config.Redactor = redaction.New(redaction.DefaultPatterns, nil)
 	r := s.start("a", &machine.Start{Workflow: "w"})
 	require.Equal(t, want, r.Error.Message)
-	require.Equal(t, r.Error, r.events[len(r.events)-1].Payload.Error)
+	require.Equal(t, r.Error, r.events[len(r.events)-1].Failure())
 
 	s.deploy("stack", module(`function f() { throw new Error("m") }
 		Object.defineProperty(f, "name", {value: '{"token":"hunter2"}'}); f();`))
@@ -24,6 +25,6 @@ func TestErrorsAndReasonsThatQuoteJSONAreRedacted(t *testing.T) {
 
 	s.deploy("waits", module("await tasks.x();"))
 	r = s.start("c", &machine.Start{Workflow: "waits"})
-	s.step(r, func(m *machine.Machine) { m.Cancel(`bad order {"id":7,"password":"hunter2"}`, s.now) })
-	require.Equal(t, want, *r.events[len(r.events)-1].Payload.Reason)
+	s.step(r, cancel(`bad order {"id":7,"password":"hunter2"}`))
+	require.Equal(t, want, eventsOf[journal.WorkflowCancelled](r)[0].body.Reason)
 }

@@ -63,8 +63,8 @@ func TestEveryCutOfAGracefulCancelReplays(t *testing.T) {
 		maxEvents: 1000,
 	}
 	w.forkEverywhere(t, func(r *run) bool {
-		requests := eventsOf(r, journal.WorkflowCancelRequested)
-		return len(requests) > 0 && len(requests[0].Payload.Interrupted) > 0 &&
-			len(eventsOf(r, journal.ChildWorkflowScheduled)) == 2 && len(eventsOf(r, journal.TaskAttemptAccepted)) > 1
+		requests := eventsOf[journal.WorkflowCancelRequested](r)
+		return len(requests) > 0 && len(requests[0].body.Interrupted) > 0 &&
+			len(eventsOf[journal.ChildWorkflowScheduled](r)) == 2 && len(eventsOf[journal.TaskAttemptAccepted](r)) > 1
 	})
 }

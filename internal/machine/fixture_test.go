@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -23,8 +24,42 @@ type fixture struct {
 	Source   string                    `json:"source"`
 	Tasks    map[string]machine.Policy `json:"tasks"`
 	Redacted bool                      `json:"write_redaction"`
-	Events   []storedEvent             `json:"events"`
+	Events   []publicEvent             `json:"events"`
 	Twins    []storedTwin              `json:"twins"`
+}
+
+// publicEvent is an event with its body as JSON.
+type publicEvent struct {
+	Seq     int64           `json:"seq"`
+	Type    string          `json:"type"`
+	Micros  int64           `json:"ts"`
+	Payload json.RawMessage `json:"payload"`
+	Value   json.RawMessage `json:"value,omitempty"`
+}
+
+func publicForm(t require.TestingT, e *journal.Event) publicEvent {
+	payload, err := journal.Marshal(e.Body)
+	require.NoError(t, err)
+	return publicEvent{e.Seq, journal.TypeName(e.Body), e.Time.UnixMicro(), payload, e.Value.Data}
+}
+
+func (p publicEvent) String() string {
+	return fmt.Sprintf("%d %d %s %s %s", p.Seq, p.Micros, p.Type, p.Payload, p.Value)
+}
+
+// event fails the test unless the body gives back the very members of the payload.
+func (p publicEvent) event(t require.TestingT) journal.Event {
+	body, err := journal.ParseBody(p.Type, p.Payload)
+	require.NoError(t, err)
+	e := journal.Event{Seq: p.Seq, Time: time.UnixMicro(p.Micros).UTC(), Body: body, Value: journal.JSON(p.Value)}
+	var before, after map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal(p.Payload, &before))
+	require.NoError(t, json.Unmarshal(publicForm(t, &e).Payload, &after))
+	if p.Type == "TaskAttemptFailed" && before["next_delay"] == nil {
+		before["next_delay"] = journal.Null // The first release added it when it showed the event.
+	}
+	require.Equal(t, before, after, p)
+	return e
 }
 
 type storedTwin struct {
@@ -39,12 +74,12 @@ func (s *service) keepFixture(name string, r *run) {
 		require.NoError(s.t, err, "add the fixture with -update")
 		return
 	}
-	f := fixture{RunID: r.ID, Source: s.sources[r.CodeVersion], Tasks: s.tasks, Redacted: s.config.Scrub != nil}
+	f := fixture{RunID: r.ID, Source: s.sources[r.CodeVersion], Tasks: s.tasks, Redacted: s.config.Values.Scrub != nil}
 	for i := range r.events {
-		f.Events = append(f.Events, store(s.t, &r.events[i]))
+		f.Events = append(f.Events, publicForm(s.t, &r.events[i]))
 	}
 	for _, twin := range r.twins {
-		f.Twins = append(f.Twins, storedTwin{twin, string(twin.Output)})
+		f.Twins = append(f.Twins, storedTwin{twin, string(twin.Output.Data)})
 	}
 	text, err := journal.Marshal(f)
 	require.NoError(s.t, err)
@@ -56,7 +91,7 @@ func TestStoredJournalsStillReplay(t *testing.T) {
 	t.Parallel()
 	paths, err := filepath.Glob("testdata/journals/*/*.json")
 	require.NoError(t, err)
-	types := map[journal.Type]bool{}
+	types := map[int]bool{}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			rec := readFixture(t, path)
@@ -67,11 +102,11 @@ func TestStoredJournalsStillReplay(t *testing.T) {
 				}
 			}
 			for i := range rec.events {
-				types[rec.events[i].Type] = true
+				types[journal.KindOf(rec.events[i].Body)] = true
 			}
 		})
 	}
-	require.Len(t, types, 22, "the fixtures should have every type of event")
+	require.Len(t, types, len(journal.Kinds), "the fixtures should have every type of event")
 }
 
 // recording is the world as a stored journal says that it was.
@@ -91,7 +126,7 @@ func readFixture(t *testing.T, path string) *recording {
 	rec := &recording{service: newService(t, newSandbox(t)), runID: f.RunID}
 	rec.tasks = f.Tasks
 	if f.Redacted {
-		rec.config.Scrub = redaction.New(redaction.DefaultPatterns, nil)
+		rec.config.Values.Scrub = redaction.New(redaction.DefaultPatterns, nil)
 	}
 	rec.code.Program, err = rec.config.Sandbox.Compile(f.Source)
 	require.NoError(t, err)
@@ -100,7 +135,7 @@ func readFixture(t *testing.T, path string) *recording {
 	}
 	for i, twin := range f.Twins {
 		if twin.Data.Number = i + 1; twin.Output != "" {
-			twin.Data.Output = []byte(twin.Output)
+			twin.Data.Output = journal.JSON([]byte(twin.Output))
 		}
 		rec.twins = append(rec.twins, twin.Data)
 	}
@@ -110,28 +145,39 @@ func readFixture(t *testing.T, path string) *recording {
 func (*recording) Newest(string) (string, bool) { return "", true }
 
 // Admit leaves each attempt for the moment at which the journal has it.
-func (*recording) Admit(_ string, queued bool) bool { return queued }
+func (*recording) Admit(_ string, queued bool) machine.Slot {
+	if queued {
+		return machine.LocalSlot
+	}
+	return machine.NoSlot
+}
 
 func (*recording) Busy(string) string { return "" }
 
 func (rec *recording) NameRun(_ string, _ uint64, identity string) (epoch journal.Epoch) {
 	for i := range rec.events {
-		if p := &rec.events[i].Payload; p.Identity == identity {
-			epoch.RunID = p.ChildRunID + p.ContinuedAs
+		switch b := rec.events[i].Body.(type) {
+		case journal.ChildWorkflowScheduled:
+			if b.Identity == identity {
+				epoch.RunID = b.ChildRunID
+			}
+		case journal.WorkflowCompleted:
+			if identity == "" {
+				epoch.RunID = b.ContinuedAs
+			}
 		}
 	}
 	return epoch
 }
 
 func (rec *recording) summary() journal.Run {
-	created := &rec.events[0].Payload
-	return journal.Run{ID: rec.runID, Workflow: created.WorkflowName, Status: journal.Running}
+	return journal.Run{ID: rec.runID, Workflow: journal.Created(rec.events).WorkflowName, Status: journal.Running}
 }
 
 // checkFork shows that the first n events can be copied by a fork, whatever comes after them.
 func (rec *recording) checkFork(n int) {
 	plan := recovery.Fork{Keep: n, Epoch: epoch("fork"), Code: rec.code, ReuseKeys: true}
-	source := &recovery.Source{Run: rec.summary(), Events: rec.events, Twins: rec.twins}
+	source := &recovery.Source{Run: rec.summary(), Events: rec.storedEvents(rec.events), Twins: rec.storedTwins(rec.twins)}
 	_, err := plan.Draft(&rec.config, source, startTime)
 	require.NoError(rec.t, err, "through event %d", n)
 }
@@ -140,92 +186,115 @@ func (rec *recording) checkFork(n int) {
 // events that are always stored together.
 func (rec *recording) resumable(n int) bool {
 	rest := rec.events[n:]
-	if rest[0].Type == journal.TaskFailed || rest[0].Type == journal.WorkflowCancelled ||
-		slices.ContainsFunc(rest, func(e journal.Event) bool { return e.Type == journal.RunForked }) {
+	if journal.Is[journal.TaskFailed](rest[0]) || journal.Is[journal.WorkflowCancelled](rest[0]) ||
+		slices.ContainsFunc(rest, journal.Is[journal.RunForked]) {
 		return false
 	}
-	last := rec.events[n-1].Type
-	reusing := slices.ContainsFunc(rest, func(e journal.Event) bool { return e.Payload.Reused })
-	return last == journal.RunForked || !reusing
+	return journal.Is[journal.RunForked](rec.events[n-1]) || !slices.ContainsFunc(rest, reused)
+}
+
+func reused(e journal.Event) bool {
+	child, _ := e.Body.(journal.ChildWorkflowScheduled)
+	outcome, settles := e.Body.(journal.Settling)
+	return child.Reused || settles && outcome.Settled().Reused
 }
 
 // checkContinuation loads the first n events, gives the inputs that the rest came from, and expects the rest.
 func (rec *recording) checkContinuation(n int) {
 	m := machine.Load(&rec.config, rec, rec.code, &machine.Stored{
-		Run: rec.summary(), Events: rec.events[:n:n], Twins: rec.twins, Behind: true,
+		Run: rec.summary(), Events: rec.storedEvents(rec.events[:n]), Twins: rec.storedTwins(rec.twins), Behind: true,
 	})
 	defer m.Close()
-	m.Advance(rec.events[n].Time)
-	for from := n; ; {
-		for _, e := range m.Flush().Events {
-			if rec.events[0].Payload.EngineVersion == 1 { // It recorded less of these two.
-				if e.Payload.EngineVersion = 0; e.Payload.Error != nil {
-					e.Payload.Error = new(*e.Payload.Error)
-					e.Payload.Error.Data = nil
-				}
+	for from, got := n, m.Step(rec.events[n].Time, machine.Advance{}).Events; ; {
+		for _, e := range rec.loadedEvents(got) {
+			if journal.Created(rec.events).EngineVersion == 1 {
+				asEngine1Recorded(&e)
 			}
-			want, got := store(rec.t, &rec.events[n]), store(rec.t, &e)
-			require.Equal(rec.t, fmt.Sprintf("%d %s %s %s", want.Micros, want.Type, want.Payload, want.Value),
-				fmt.Sprintf("%d %s %s %s", got.Micros, got.Type, got.Payload, got.Value), "event %d, from %d", n+1, from)
+			require.Equal(rec.t, publicForm(rec.t, &rec.events[n]).String(), publicForm(rec.t, &e).String(), "from %d", from)
 			n++
 		}
 		if n == len(rec.events) {
 			return
 		}
-		rec.cause(m, n)
-		require.Greater(rec.t, m.Seq(), int64(n), "from %d, nothing led to event %d", from, n+1)
+		got = rec.cause(m, n)
+		require.NotEmpty(rec.t, got, "from %d, nothing led to event %d", from, n+1)
 	}
 }
 
-// cause gives the input that led to the event at index n.
-func (rec *recording) cause(m *machine.Machine, n int) {
-	e := &rec.events[n]
-	p := &e.Payload
-	tell := func(p *journal.Payload, status journal.Status) {
-		child := &journal.Run{ID: p.ChildRunID, Status: status, Result: e.Value, Error: p.Error}
-		m.ChildChanged(&journal.Parent{Identity: p.Identity, ChildRunID: p.ChildRunID}, child, e.Time)
+// asEngine1Recorded takes out of an event what engine version 1 did not record.
+func asEngine1Recorded(e *journal.Event) {
+	if request, ok := e.Body.(journal.WorkflowCancelRequested); ok {
+		request.EngineVersion = 0
+		e.Body = request
 	}
-	callBack := func() {
-		if m.Seq() == int64(n) { // No request was open.
-			m.CallBack(&journal.Callback{
-				Identity: p.Identity, Attempt: p.Attempt, Result: e.Value, Error: p.Error, Usage: p.Usage,
-			}, e.Time)
+	e.EditError(func(err *journal.Error) *journal.Error {
+		if err != nil {
+			err = new(*err)
+			err.Data = nil
 		}
+		return err
+	})
+}
+
+// cause gives the inputs that led to the event at index n, and returns the events that they add.
+func (rec *recording) cause(m *machine.Machine, n int) []journal.Event {
+	e := &rec.events[n]
+	name := e.Identity()
+	step := func(inputs ...machine.Input) []journal.Event { return m.Step(e.Time, inputs...).Events }
+	ended := func(attempt int, o journal.Outcome) []journal.Event {
+		id := machine.AttemptID{Call: name, Number: attempt}
+		if events := step(machine.AttemptEnded{AttemptID: id, Outcome: &o}); events != nil {
+			return events
+		}
+		return step(machine.CalledBack{Callback: &journal.Callback{ // No request was open.
+			Identity: name, Attempt: attempt, Result: o.Result, Error: o.Error, Usage: o.Usage,
+		}})
 	}
-	switch e.Type {
-	case journal.TaskAttemptAccepted:
-		m.Finish(p.Identity, p.Attempt, &journal.Outcome{Accepted: true}, e.Time)
-	case journal.WorkflowCancelRequested:
-		m.RequestCancel(*p.Reason, e.Time)
+	switch b := e.Body.(type) {
 	case journal.TaskAttemptStarted:
-		m.Due(p.Identity, e.Time)
+		return step(machine.CallDue{Call: name})
+	case journal.TaskAttemptAccepted:
+		return ended(b.Attempt, journal.Outcome{Accepted: true})
 	case journal.TaskCompleted:
-		m.Finish(p.Identity, p.Attempt, &journal.Outcome{Result: e.Value, Usage: p.Usage}, e.Time)
-		callBack()
+		return ended(b.Attempt, journal.Outcome{Result: e.Value.Data, Usage: b.Usage})
 	case journal.TaskAttemptFailed:
-		outcome := &journal.Outcome{Error: p.Error, Status: p.Status, Body: e.Value, Usage: p.Usage}
-		m.Finish(p.Identity, p.Attempt, outcome, e.Time)
-		callBack()
+		return ended(b.Attempt, journal.Outcome{Error: b.Error, Status: b.Status, Body: e.Value.Data, Usage: b.Usage})
 	case journal.TimerFired:
-		m.Wake(p.Identity, nil, e.Time)
+		return step(machine.TimerDue{Item: name})
 	case journal.ExternalEventReceived:
-		m.Wake(p.Identity, &journal.Sent{Position: 1, Type: p.EventType, Key: p.Key, Payload: e.Value}, e.Time)
+		return step(machine.TimerDue{Item: name, Message: &journal.Message{Type: b.EventType, Key: b.Key, Payload: e.Value}})
 	case journal.ChildWorkflowCompleted:
-		tell(p, journal.Completed)
+		return step(childChanged(name, journal.Run{ID: b.ChildRunID, Status: journal.Completed, Result: e.Value}))
 	case journal.ChildWorkflowFailed:
-		tell(p, journal.Failed)
+		return step(childChanged(name, journal.Run{ID: b.ChildRunID, Status: journal.Failed, Error: b.Error}))
 	case journal.WorkflowWaiting: // Its children parked. They are woken again, as the journal does not say when.
-		for _, status := range []journal.Status{journal.Waiting, journal.Running} {
-			for i := range n {
-				if rec.events[i].Type == journal.ChildWorkflowScheduled {
-					tell(&rec.events[i].Payload, status)
-				}
+		return step(append(rec.childrenBecome(journal.Waiting, n), rec.childrenBecome(journal.Running, n)...)...)
+	case journal.WorkflowResumed:
+		alive := map[machine.AttemptID]bool{}
+		for i := range n {
+			if a, ok := rec.events[i].Body.(journal.TaskAttemptStarted); ok && !slices.Contains(b.Interrupted, a.Identity) {
+				alive[machine.AttemptID{Call: a.Identity, Number: a.Attempt}] = true
 			}
 		}
-	case journal.WorkflowResumed:
-		m.Resume(func(call string, _ int) bool { return !slices.Contains(p.Interrupted, call) }, e.Time)
+		return step(machine.Resume{Alive: alive})
+	case journal.WorkflowCancelRequested:
+		return step(machine.RequestCancel{Reason: b.Reason})
 	case journal.WorkflowCancelled:
-		m.Cancel(*p.Reason, e.Time)
-	default:
+		return step(machine.Cancel{Reason: b.Reason})
 	}
+	return nil
+}
+
+// childrenBecome gives a status to each child that the first n events start.
+func (rec *recording) childrenBecome(status journal.Status, n int) (inputs []machine.Input) {
+	for i := range n {
+		if child, ok := rec.events[i].Body.(journal.ChildWorkflowScheduled); ok {
+			inputs = append(inputs, childChanged(child.Identity, journal.Run{ID: child.ChildRunID, Status: status}))
+		}
+	}
+	return inputs
+}
+
+func childChanged(identity string, child journal.Run) machine.Input {
+	return machine.ChildChanged{Link: &journal.Parent{Identity: identity, ChildRunID: child.ID}, Child: &child}
 }

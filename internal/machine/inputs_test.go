@@ -1,8 +1,8 @@
 package machine_test
 
 import (
+	"cmp"
 	"slices"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -12,28 +12,27 @@ import (
 
 // letter is an event in the inbox.
 type letter struct {
-	journal.Sent
-	to      *run // nil if any run may take it
-	arrived time.Time
+	journal.Message
+	to *run // nil if any run may take it
 	// offered keeps the waits of one step from being given the same event.
 	offered bool
 }
 
 func (s *service) send(to *run, eventType, key, payload string) {
 	s.sends++
-	sent := journal.Sent{Position: s.sends, Type: eventType, Key: key, Payload: []byte(payload)}
+	message := journal.Message{
+		Position: s.sends, Type: eventType, Key: key, ReceivedAt: s.now, Payload: s.asBlob(journal.JSON([]byte(payload))),
+	}
 	if to != nil {
 		to = s.successor(to)
 	}
-	s.inbox = append(s.inbox, letter{Sent: sent, to: to, arrived: s.now})
+	s.inbox = append(s.inbox, letter{Message: message, to: to})
 }
 
 // match is the oldest event that a wait may take, or nil.
 func (s *service) match(r *run, w *journal.Wait) *letter {
 	for i := range s.inbox {
-		l := &s.inbox[i]
-		inTime := w.Deadline.IsZero() || !l.arrived.After(w.Deadline)
-		if (l.to == r || l.to == nil) && !l.offered && inTime && l.Key == w.Key && slices.Contains(w.Types, l.Type) {
+		if l := &s.inbox[i]; (l.to == r || l.to == nil) && !l.offered && w.Accepts(&l.Message) {
 			return l
 		}
 	}
@@ -50,34 +49,41 @@ func (s *service) changeWaits(r *run, changes []journal.WaitChange) {
 		r.parked[w.Item] = w.Parked || r.parked[w.Item] && !w.Unparked && !w.Closed
 		s.inbox = slices.DeleteFunc(s.inbox, func(l letter) bool { return l.Position == w.Consumed })
 	}
-	s.withdrawLetters()
-}
-
-// withdrawLetters ends a step's hold on the events that it was offered.
-func (s *service) withdrawLetters() {
 	for i := range s.inbox {
 		s.inbox[i].offered = false
 	}
 }
 
-func (s *service) advance(m *machine.Machine) { m.Advance(s.now) }
+// input makes a machine's input just before its step, and notes that it has been given.
+type input func(*machine.Machine) machine.Input
+
+func given(in machine.Input) input { return func(*machine.Machine) machine.Input { return in } }
+
+var advance = given(machine.Advance{})
+
+func cancel(reason string) input        { return given(machine.Cancel{Reason: reason}) }
+func requestCancel(reason string) input { return given(machine.RequestCancel{Reason: reason}) }
+
+func unseen(in input) input {
+	return func(m *machine.Machine) machine.Input { return machine.Unseen{Input: in(m)} }
+}
 
 func (s *service) finish(r *run, attempt machine.Attempt, outcome *journal.Outcome) input {
-	return func(m *machine.Machine) {
+	return func(*machine.Machine) machine.Input {
 		delete(r.requests, attempt.Call)
-		m.Finish(attempt.Call, attempt.Number, outcome, s.now)
+		return machine.AttemptEnded{AttemptID: attempt.AttemptID, Outcome: outcome}
 	}
 }
 
 func (s *service) wake(r *run, item string) input {
-	return func(m *machine.Machine) {
+	return func(m *machine.Machine) machine.Input {
+		due := machine.TimerDue{Item: item}
 		if w := m.Awaited(item); w != nil {
 			if l := s.match(r, w); l != nil {
-				l.offered = m.Wake(item, &l.Sent, s.now)
-				return
+				l.offered, due.Message = true, new(l.Message)
 			}
 		}
-		m.Wake(item, nil, s.now)
+		return due
 	}
 }
 
@@ -85,37 +91,25 @@ func (s *service) wake(r *run, item string) input {
 func (s *service) crash(r *run) input {
 	r.drop()
 	clear(r.requests)
-	return func(m *machine.Machine) { m.Resume(func(string, int) bool { return false }, s.now) }
-}
-
-func (s *service) cancel(reason string) input {
-	return func(m *machine.Machine) { m.Cancel(reason, s.now) }
-}
-
-func (s *service) requestCancel(reason string) input {
-	return func(m *machine.Machine) { m.RequestCancel(reason, s.now) }
+	return given(machine.Resume{})
 }
 
 func (s *service) callBack(r *run, c *journal.Callback) input {
-	return func(m *machine.Machine) {
+	return func(*machine.Machine) machine.Input {
 		r.answered = append(r.answered, c.Identity)
-		m.CallBack(c, s.now)
+		return machine.CalledBack{Callback: c}
 	}
 }
 
-// cancelSignal gives the input for the first cancel among a run's signals, or nil.
-func (s *service) cancelSignal(r *run) input {
-	i := slices.IndexFunc(r.signals, func(signal journal.Signal) bool { return signal.Cancel != nil })
-	if i < 0 {
-		return nil
+// cancelSignal gives the input for the first of a run's signals to stop.
+func (r *run) cancelSignal() input {
+	first := r.cancels[0]
+	if !first.Graceful {
+		return cancel(first.Reason)
 	}
-	cancel := r.signals[i].Cancel
-	if !cancel.Graceful {
-		return s.cancel(cancel.Reason)
-	}
-	return func(m *machine.Machine) {
-		r.signals = slices.Delete(r.signals, i, i+1)
-		m.RequestCancel(cancel.Reason, s.now)
+	return func(*machine.Machine) machine.Input {
+		r.cancels = r.cancels[1:]
+		return machine.RequestCancel{Reason: first.Reason}
 	}
 }
 
@@ -124,27 +118,21 @@ func (s *service) offers(r *run) (inputs []input) {
 	if r.Status.Terminal() {
 		return nil
 	}
-	if cancel := s.cancelSignal(r); cancel != nil {
-		return []input{cancel}
+	if len(r.cancels) > 0 {
+		return []input{r.cancelSignal()}
 	}
-	told := map[string]bool{}
-	for _, signal := range r.signals {
+	for _, id := range sortedKeys(r.changed) {
 		// How many signals a child sends depends on how its inputs were batched, so only news counts.
-		link, child := signal.Child, s.successor(s.runs[signal.Child.ChildRunID]).Run
-		seen, ok := r.children[link.ChildRunID]
-		if !ok {
-			seen = journal.Running
+		if s.successor(s.runs[id]).Status == cmp.Or(r.children[id], journal.Running) {
+			continue
 		}
-		if child.Status != seen {
-			told[link.ChildRunID] = true
-		}
-	}
-	for _, id := range sortedKeys(told) {
-		inputs = append(inputs, func(m *machine.Machine) {
+		inputs = append(inputs, func(*machine.Machine) machine.Input {
 			child := s.successor(s.runs[id])
 			r.children[id] = child.Status
-			r.signals = slices.DeleteFunc(r.signals, func(sig journal.Signal) bool { return sig.Child.ChildRunID == id })
-			m.ChildChanged(child.events[0].Payload.Parent, &child.Run, s.now)
+			delete(r.changed, id)
+			seen := child.Run
+			seen.Result = s.asBlob(seen.Result)
+			return machine.ChildChanged{Link: journal.Created(child.events).Parent, Child: &seen}
 		})
 	}
 	for _, item := range sortedKeys(r.rows) {
@@ -152,9 +140,9 @@ func (s *service) offers(r *run) (inputs []input) {
 		due := !row.DueAt.IsZero() && !row.DueAt.After(s.now)
 		switch wait, waiting := r.waits[item]; {
 		case row.State == journal.WorkInput:
-			inputs = append(inputs, s.advance)
+			inputs = append(inputs, advance)
 		case due && (row.State == journal.WorkDue || row.State == journal.WorkCallback):
-			inputs = append(inputs, func(m *machine.Machine) { m.Due(item, s.now) })
+			inputs = append(inputs, given(machine.CallDue{Call: item}))
 		case row.State == journal.WorkTimer && (due || waiting && !r.parked[item] && s.match(r, &wait) != nil):
 			inputs = append(inputs, s.wake(r, item))
 		}

@@ -41,13 +41,13 @@ func TestAReplayThatDivergesFailsTheRunAndSendsNothing(t *testing.T) {
 func TestOnlyANewTurnCountsAsCodeThatRan(t *testing.T) {
 	t.Parallel()
 	s := serviceWith(t, "await tasks.x({password: 1});")
-	s.config.Scrub = redaction.New(redaction.DefaultPatterns, nil)
+	s.config.Values.Scrub = redaction.New(redaction.DefaultPatterns, nil)
 	var ran []bool
-	s.committed = func(_ *run, step *machine.Step) { ran = append(ran, step.RanCode) }
+	s.committed = func(_ *run, step *machine.Ready) { ran = append(ran, step.RanCode) }
 	r := s.start("a", &machine.Start{Workflow: "w"})
 	s.step(r, s.crash(r))
-	s.step(r, (*machine.Machine).HoldBack, s.finish(r, r.requests["x:0"], &journal.Outcome{}))
-	s.step(r, s.advance)
+	s.step(r, unseen(s.finish(r, r.requests["x:0"], &journal.Outcome{})))
+	s.step(r, advance)
 	require.Equal(t, []bool{true, false, false, true}, ran)
 }
 
@@ -55,9 +55,9 @@ func TestARunThatIsBehindCanBeFailedWithoutItsCode(t *testing.T) {
 	t.Parallel()
 	s := serviceWith(t, "await tasks.x(); console.log('seen');")
 	r := s.start("a", &machine.Start{Workflow: "w"})
-	s.step(r, (*machine.Machine).HoldBack, s.finish(r, r.requests["x:0"], &journal.Outcome{}))
+	s.step(r, unseen(s.finish(r, r.requests["x:0"], &journal.Outcome{})))
 	r.drop()
-	s.step(r, func(m *machine.Machine) { m.Fail(journal.Errorf(journal.LimitExceededError, "given up"), s.now) })
+	s.step(r, given(machine.Fail{Err: journal.Errorf(journal.LimitExceededError, "given up")}))
 	require.Equal(t, journal.Failed, r.Status)
 	require.Empty(t, r.logs)
 	require.Empty(t, r.rows)
@@ -69,7 +69,7 @@ func TestAJournalsTimesStayInOrderWhenTheClockStepsBack(t *testing.T) {
 	r := s.start("a", &machine.Start{Workflow: "w"})
 	s.now = s.now.Add(-time.Hour)
 	s.succeed(r, "x:0")
-	require.Equal(t, `"2026-01-01T00:00:00.000Z"`, string(r.Result))
+	require.Equal(t, `"2026-01-01T00:00:00.000Z"`, string(r.Result.Data))
 }
 
 func TestWhatIsKeptWithARunIsBounded(t *testing.T) {
@@ -88,16 +88,16 @@ func TestWhatPredatesWriteRedactionIsNotPassedOn(t *testing.T) {
 		Workflow: "w", Labels: map[string]string{"token": secret},
 		Stubs: map[string][]machine.Stub{"x": {{Result: []byte(`{"token":"` + secret + `"}`)}}},
 	})
-	s.step(s.runs["a/child:0"], s.advance)
-	s.config.Scrub = redaction.New(redaction.DefaultPatterns, nil)
+	s.step(s.runs["a/child:0"], advance)
+	s.config.Values.Scrub = redaction.New(redaction.DefaultPatterns, nil)
 	s.step(r, s.offers(r)...)
-	s.step(s.runs["a/child:1"], s.advance)
+	s.step(s.runs["a/child:1"], advance)
 	s.step(r, s.offers(r)...)
 
 	require.Equal(t, map[string]string{"token": redaction.Mask}, s.runs["a+"].Labels)
 	for _, events := range [][]journal.Event{r.events[1:], s.runs["a/child:1"].events, s.runs["a+"].events} {
 		for _, e := range events {
-			require.NotContains(t, string(e.Value)+string(e.Payload.Stubs), secret)
+			require.NotContains(t, publicForm(t, &e).String(), secret)
 		}
 	}
 }

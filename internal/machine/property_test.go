@@ -66,7 +66,7 @@ func (w *world) begin(t require.TestingT, sandbox *script.Sandbox, m manner) *ga
 	g := &game{newService(t, sandbox), m, rand.New(rand.NewPCG(w.seed, 1)), rand.New(rand.NewPCG(w.seed, 2))}
 	g.config.Limits.Events = w.maxEvents
 	if w.redact {
-		g.config.Scrub = redaction.New(redaction.DefaultPatterns, nil)
+		g.config.Values.Scrub = redaction.New(redaction.DefaultPatterns, nil)
 	}
 	g.tasks["once"] = machine.Policy{SideEffect: true, Idempotent: true}
 	g.tasks["thrice"] = machine.Policy{Retries: 2, BackoffBase: 1, BackoffCap: 60}
@@ -149,21 +149,21 @@ func (g *game) playRetry(id string, source *run) *run {
 // checkRetry holds each call of a retry against the calls of its source that it could be the twin of.
 func (g *game) checkRetry(source, retry *run) {
 	completed, sent, carried := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, e := range eventsOf(source, journal.TaskCompleted) {
-		completed[e.Payload.Identity] = true
+	for _, e := range eventsOf[journal.TaskCompleted](source) {
+		completed[e.body.Identity] = true
 	}
 	for _, attempt := range retry.sent {
 		sent[attempt.Call] = true
 	}
-	for _, call := range eventsOf(retry, journal.TaskScheduled) {
-		p := &call.Payload
+	for _, call := range eventsOf[journal.TaskScheduled](retry) {
+		p := &call.body
 		var firstKeys []string
-		for _, old := range eventsOf(source, journal.TaskScheduled) {
-			key, sameInput := old.Payload.IdempotencyKey, string(old.Value) == string(call.Value)
-			if old.Payload.TaskName == p.TaskName && old.Payload.Key == p.Key && (p.Key != "" || sameInput) && !carried[key] {
+		for _, old := range eventsOf[journal.TaskScheduled](source) {
+			key, sameInput := old.body.IdempotencyKey, old.value == call.value
+			if old.body.TaskName == p.TaskName && old.body.Key == p.Key && (p.Key != "" || sameInput) && !carried[key] {
 				firstKeys = append(firstKeys, key)
 			}
-			if key == p.IdempotencyKey && sameInput && completed[old.Payload.Identity] && !p.InputRedacted {
+			if key == p.IdempotencyKey && sameInput && completed[old.body.Identity] && !p.InputRedacted {
 				require.False(g.t, sent[p.Identity], "%s had completed, and %s sent it again", p.Identity, retry.ID)
 			}
 		}
@@ -175,8 +175,19 @@ func (g *game) checkRetry(source, retry *run) {
 	}
 }
 
-func eventsOf(r *run, eventType journal.Type) []journal.Event {
-	return slices.DeleteFunc(slices.Clone(r.events), func(e journal.Event) bool { return e.Type != eventType })
+// event is one whose body's type is known.
+type event[B journal.Body] struct {
+	body  B
+	value string
+}
+
+func eventsOf[B journal.Body](r *run) (found []event[B]) {
+	for i := range r.events {
+		if body, ok := r.events[i].Body.(B); ok {
+			found = append(found, event[B]{body, string(r.events[i].Value.Data)})
+		}
+	}
+	return found
 }
 
 // playOut lets things happen at random until every run has ended.
@@ -194,14 +205,14 @@ func (g *game) playOut() {
 func (g *game) move(r *run) {
 	inputs := g.offers(r)
 	switch luck := g.fate.IntN(100); {
-	case g.cancelSignal(r) != nil:
+	case len(r.cancels) > 0:
 		g.step(r, inputs...)
 	case luck == 0:
-		g.step(r, g.cancel("by chance"))
+		g.step(r, cancel("by chance"))
 	case luck < 5:
 		g.deliver(r, []input{g.crash(r)})
 	case luck < 9:
-		g.deliver(r, []input{g.requestCancel(gently)})
+		g.deliver(r, []input{requestCancel(gently)})
 	case luck < 20:
 		g.now = g.now.Add(time.Duration(g.fate.IntN(8000)) * time.Millisecond)
 	case luck < 30:
@@ -221,7 +232,7 @@ func (g *game) move(r *run) {
 		if len(r.sent) > 0 {
 			old := r.sent[g.fate.IntN(len(r.sent))]
 			if r.requests[old.Call].Number != old.Number {
-				inputs = append(inputs, func(m *machine.Machine) { m.Finish(old.Call, old.Number, &journal.Outcome{}, g.now) })
+				inputs = append(inputs, given(machine.AttemptEnded{AttemptID: old.AttemptID, Outcome: &journal.Outcome{}}))
 			}
 		}
 		for _, attempt := range r.sent {
@@ -268,18 +279,13 @@ func (g *game) deliver(r *run, inputs []input) {
 			n += g.whim.IntN(len(inputs))
 		}
 		batch := slices.Clone(inputs[:n])
-		if g.holdsBack {
-			batch = slices.Insert(batch, n-1, func(m *machine.Machine) {
-				if !m.Behind() {
-					m.HoldBack()
-					held = true
-				}
-			})
+		if g.holdsBack && !r.behind() {
+			batch[n-1], held = unseen(batch[n-1]), true
 		}
 		g.step(r, batch...)
 		// Code that is behind catches up by itself at the next input.
 		if inputs = inputs[n:]; held && (len(inputs) == 0 || g.whim.IntN(2) == 0) {
-			g.step(r, g.advance)
+			g.step(r, advance)
 		}
 	}
 }
@@ -293,9 +299,9 @@ func (g *game) dump() string {
 			require.NotContains(g.t, []string{"TypeError", "ReferenceError"}, r.Error.Type, r.Error.Message)
 		}
 		keys := map[string]bool{}
-		for _, call := range eventsOf(r, journal.TaskScheduled) {
-			require.False(g.t, keys[call.Payload.IdempotencyKey], "two calls of run %s share a key", r.ID)
-			keys[call.Payload.IdempotencyKey] = true
+		for _, call := range eventsOf[journal.TaskScheduled](r) {
+			require.False(g.t, keys[call.body.IdempotencyKey], "two calls of run %s share a key", r.ID)
+			keys[call.body.IdempotencyKey] = true
 		}
 	}
 	return out.String()
@@ -305,11 +311,10 @@ func (g *game) dumpRun(r *run) string {
 	var out strings.Builder
 	fmt.Fprintln(&out, r.ID, r.Status, r.Warnings, r.logs)
 	for i := range r.events {
-		row := store(g.t, &r.events[i])
-		fmt.Fprintf(&out, "%d %d %s %s %s\n", row.Seq, row.Micros, row.Type, row.Payload, row.Value)
+		fmt.Fprintln(&out, publicForm(g.t, &r.events[i]))
 	}
 	for _, twin := range r.twins {
-		fmt.Fprintf(&out, "twin %s %s\n", twin.Identity, twin.Output)
+		fmt.Fprintf(&out, "twin %s %s\n", twin.Identity, twin.Output.Data)
 	}
 	return out.String()
 }

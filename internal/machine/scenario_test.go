@@ -49,12 +49,12 @@ type scenario struct {
 }
 
 func playScenario(t *testing.T, text string, forgets bool) string {
-	s := &scenario{newService(t, newSandbox(t)), newTranscript(), map[string]bool{}}
+	s := &scenario{newService(t, newSandbox(t)), newTranscript(t), map[string]bool{}}
 	defer s.close()
 	s.forget = func() bool { return forgets }
 	s.admit = func(task string) bool { return !s.paused[task] }
 	s.opened = s.describeOpening
-	s.committed = func(r *run, step *machine.Step) {
+	s.committed = func(r *run, step *machine.Ready) {
 		s.audit(r, step)
 		s.describeStep(r, step)
 	}
@@ -130,7 +130,7 @@ func (s *scenario) do(c command) {
 	case "pause", "resume":
 		s.paused[w[1]] = w[0] == "pause"
 	case "redact":
-		s.config.Scrub = redaction.New(redaction.DefaultPatterns, nil)
+		s.config.Values.Scrub = redaction.New(redaction.DefaultPatterns, nil)
 	case "limit":
 		s.config.Limits.Events, s.config.Limits.ChildDepth = c.number("events"), c.number("depth")
 	case "start":
@@ -142,7 +142,7 @@ func (s *scenario) do(c command) {
 	case "result", "error", "heartbeat":
 		s.doCallback(c)
 	case "graceful":
-		s.step(s.run(w[1]), s.requestCancel("asked"))
+		s.step(s.run(w[1]), requestCancel("asked"))
 	case "tick":
 		by, err := time.ParseDuration(w[1])
 		require.NoError(s.t, err)
@@ -159,7 +159,7 @@ func (s *scenario) do(c command) {
 	case "crash":
 		s.step(s.run(w[1]), s.crash(s.run(w[1])))
 	case "cancel":
-		s.step(s.run(w[1]), s.cancel("asked"))
+		s.step(s.run(w[1]), cancel("asked"))
 	case "fork":
 		s.doFork(c)
 	case "retry":
@@ -270,9 +270,9 @@ func (s *scenario) doRetry(c command) {
 		s.say("refused: %s", err)
 		return
 	}
-	review := draft.Review(&s.config, s, s.now, true)
+	review := draft.Review(s, s.now, true)
 	s.describePlan(review)
-	if !c.has("dry") && (review.Doubt == "" && !review.Futile || c.has("force")) {
+	if !c.has("dry") && (review.Risk == "" && !review.Futile || c.has("force")) {
 		s.begin(draft.NewRun)
 	}
 }

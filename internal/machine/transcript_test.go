@@ -1,8 +1,12 @@
 package machine_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
@@ -11,12 +15,15 @@ import (
 
 // transcript tells what happens in a scenario.
 type transcript struct {
-	out strings.Builder
+	test require.TestingT
+	out  strings.Builder
 	// keys names each idempotency key after the run and the call that it was made from.
 	keys map[string]string
 }
 
-func newTranscript() *transcript { return &transcript{keys: map[string]string{}} }
+func newTranscript(t require.TestingT) *transcript {
+	return &transcript{test: t, keys: map[string]string{}}
+}
 
 func (t *transcript) say(format string, args ...any) {
 	fmt.Fprintf(&t.out, "  | "+format+"\n", args...)
@@ -48,15 +55,15 @@ func (t *transcript) describePlan(review *recovery.Review) {
 	}
 	t.say("cut before %s, after event %d; would send %v, may send %v, children %v",
 		review.Before, review.ThroughSeq, names(review.WouldSend), names(review.MaySend), children)
-	if doubt, _, _ := strings.Cut(review.Doubt, " may have undone"); doubt != "" {
-		t.say("doubt: %s", strings.TrimSuffix(doubt, ", which"))
+	if risk, _, _ := strings.Cut(review.Risk, " may have undone"); risk != "" {
+		t.say("doubt: %s", strings.TrimSuffix(risk, ", which"))
 	}
 	if review.Futile {
 		t.say("it could only end the same way")
 	}
 }
 
-func (t *transcript) describeStep(r *run, step *machine.Step) {
+func (t *transcript) describeStep(r *run, step *machine.Ready) {
 	t.learnKeys(r, step.Events)
 	for i := range step.Events {
 		t.describeEvent(r, &step.Events[i], step.Attempts)
@@ -71,24 +78,48 @@ func (t *transcript) describeStep(r *run, step *machine.Step) {
 
 func (t *transcript) learnKeys(r *run, events []journal.Event) {
 	for i := range events {
-		id := events[i].Payload.CallIdentity()
-		t.keys[id.CallKey(r.ID)] = r.ID + "'s " + id.String()
+		if call, ok := events[i].Body.(journal.TaskScheduled); ok {
+			t.keys[call.Scheduled().ID.CallKey(r.ID)] = r.ID + "'s " + call.Identity
+		}
 	}
 }
 
+// members is those of a body's public JSON that a transcript shows.
+type members struct {
+	Identity                       string
+	Attempt, Status                int
+	Map                            *int
+	Error                          *journal.Error
+	Reason                         *string
+	Usage                          json.RawMessage
+	Interrupted                    []string
+	Shield, Detached, Reused, Held bool
+
+	NextDelay     *float64        `json:"next_delay"`
+	Stubs         json.RawMessage `json:"stubs_ref"`
+	FireAt        time.Time       `json:"fire_at"`
+	ChildRunID    string          `json:"child_run_id"`
+	SourceRunID   string          `json:"source_run_id"`
+	ForkPointSeq  int64           `json:"fork_point_seq"`
+	ContinuedAs   string          `json:"continued_as"`
+	InputRedacted bool            `json:"input_redacted"`
+}
+
 func (t *transcript) describeEvent(r *run, e *journal.Event, attempts []machine.Attempt) {
-	p := &e.Payload
-	line := fmt.Sprintf("%s %d %s", r.ID, e.Seq, e.Type)
+	var p members
+	require.NoError(t.test, json.Unmarshal(publicForm(t.test, e).Payload, &p))
+	_, started := e.Body.(journal.TaskAttemptStarted)
+	line := fmt.Sprintf("%s %d %s", r.ID, e.Seq, journal.TypeName(e.Body))
 	add := func(present bool, format string, args ...any) {
 		if present {
 			line += " " + fmt.Sprintf(format, args...)
 		}
 	}
 	add(p.Identity != "", "%s", p.Identity)
-	add(e.Value != nil, "%s", e.Value)
-	add(e.Type == journal.TaskAttemptStarted, "#%d", p.Attempt)
+	add(!e.Value.IsZero(), "%s", e.Value.Data)
+	add(started, "#%d", p.Attempt)
 	for _, a := range attempts {
-		if e.Type == journal.TaskAttemptStarted && a.Call == p.Identity && a.Number == p.Attempt {
+		if started && a.Call == p.Identity && a.Number == p.Attempt {
 			add(a.Stub != nil, "stubbed")
 			add(a.Overtaken, "is not sent")
 			add(a.Stub == nil && !a.Overtaken, "sends %s with the key of %s", a.Body, t.keys[a.IdempotencyKey])
