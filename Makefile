@@ -5,7 +5,7 @@ TEMPORAL := bin/temporal-$(TEMPORAL_VERSION)/bin/temporal
 BENCH_FLAGS ?=
 
 .PHONY: run build release test test-postgres test-postgres-sql released-stores race race-concurrent
-.PHONY: programs kills limits faults simulate fuzz lint generate verify bench bench-peers soak
+.PHONY: programs kills limits faults simulate planted-faults fuzz lint generate verify bench bench-peers soak
 
 run:
 	go run ./cmd/server --demo
@@ -72,7 +72,11 @@ limits:
 
 # The seeded simulation at full length. It ends with a count of each kind of fault.
 simulate:
-	SATAY_TEST_SEEDS=10000 go test -count=1 -timeout 30m -v -run 'Simulation|OneSeed' ./internal/machine
+	SATAY_TEST_SEEDS=2000 go test -count=1 -timeout 60m -v -run 'Simulation|OneSeed' ./internal/simulation
+
+# Builds the simulation once for each fault in internal/simulation/plants_test.go, and fails unless it catches each.
+planted-faults:
+	SATAY_TEST_PLANTS=1 go test -count=1 -timeout 60m -v -run PlantedFaults ./internal/simulation
 
 # The cluster test at full length: three nodes on PostgreSQL, under load, meet 100 faults of eight kinds.
 faults:

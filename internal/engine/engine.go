@@ -54,8 +54,9 @@ type Options struct {
 	QueuedStarts int
 	// Retention is how long a run is kept after its end, or 0 for ever.
 	Retention time.Duration
-	// EditDriver, if set, may put something else in place of the driver's parts, as a simulation does.
-	EditDriver func(*runs.Options)
+	// EditDriver and EditScheduler, if set, may put something else in place of their parts, as a simulation does.
+	EditDriver    func(*runs.Options)
+	EditScheduler func(*scheduler.Options)
 }
 
 // Engine is the parts that others call. Nothing runs by itself until the Scheduler and the Cluster are Run. The caller
@@ -124,10 +125,14 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 		EffectSafety: o.EffectSafety,
 	}
 	e.Recovery = &recovery.Service{Sources: sources, Starts: e.Starts, Clock: o.Clock}
-	e.Scheduler = scheduler.New(&scheduler.Options{
+	scheduling := &scheduler.Options{
 		Store: o.Store, Driver: e.Driver, Watchers: e.Watchers, Cluster: e.Cluster, Starts: e.Starts, Signals: e.Signals,
 		Admission: admission, Gate: gate, Clock: o.Clock, Alarm: o.Alarm, Log: o.Log, Metrics: o.Metrics,
 		Retention: o.Retention,
-	})
+	}
+	if o.EditScheduler != nil {
+		o.EditScheduler(scheduling)
+	}
+	e.Scheduler = scheduler.New(scheduling)
 	return e, nil
 }

@@ -74,7 +74,7 @@ func (s *Scheduler) catchUp(ctx context.Context) error {
 // flush returns once no row is left that is due and has room.
 func (s *Scheduler) flush(ctx context.Context) error {
 	for {
-		outstanding, err := s.pass(ctx)
+		outstanding, err := s.Pass(ctx)
 		if err != nil {
 			return err
 		}

@@ -31,10 +31,15 @@ const (
 	afterLostClaim = 10 * time.Millisecond
 )
 
+// Driver is what the scheduler needs of a *runs.Driver.
+type Driver interface {
+	Offer(work *store.DueWork, done func())
+}
+
 // Options are a Scheduler's parts.
 type Options struct {
 	Store     *store.Store
-	Driver    *runs.Driver
+	Driver    Driver
 	Watchers  *runs.Watchers
 	Cluster   runs.Cluster
 	Starts    *starts.Service
@@ -82,7 +87,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 	duties.Go(func() { s.keepSweeping(ctx) })
 	failing := false
 	for ctx.Err() == nil {
-		_, err := s.pass(ctx)
+		_, err := s.Pass(ctx)
 		if err != nil && !failing {
 			s.opts.Log.Error("the scheduler table cannot be read, and will be tried again", "error", err)
 		}
@@ -91,9 +96,9 @@ func (s *Scheduler) Run(ctx context.Context) {
 	}
 }
 
-// pass offers what is due and has room, and sets the alarm for what comes next. It returns a channel for each offer
+// Pass offers what is due and has room, and sets the alarm for what comes next. It returns a channel for each offer
 // that was outstanding at any time during the pass.
-func (s *Scheduler) pass(ctx context.Context) (outstanding []chan struct{}, err error) {
+func (s *Scheduler) Pass(ctx context.Context) (outstanding []chan struct{}, err error) {
 	s.passing.Lock()
 	defer s.passing.Unlock()
 	// The offers are noted before the table is read. A row that is dealt with in between is then passed over, where

@@ -1,0 +1,125 @@
+package simulation
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/signals"
+	"github.com/satay-go/satay/internal/starts"
+)
+
+// start is a request that a client sends, to any node, until it is acknowledged.
+type start struct {
+	starts.Request
+	// result, if set, is what the run or its last successor must end with. Nobody cancels it or its descendants.
+	result string
+	// runID is the acknowledged run.
+	runID string
+}
+
+func (s *simulation) planStart(r starts.Request) *start {
+	r.Key = s.name("start")
+	s.starts = append(s.starts, &start{Request: r})
+	return s.starts[len(s.starts)-1]
+}
+
+// askToStart sends a start that has not been acknowledged, even if it is under way already.
+func (s *simulation) askToStart() bool {
+	open := slices.DeleteFunc(slices.Clone(s.starts), func(st *start) bool { return st.runID != "" })
+	if len(open) == 0 {
+		return false
+	}
+	st, n, request := pick(s, open...), pick(s, s.nodes...), s.name("request")
+	s.later(n, func() {
+		n.requests.Go(func() {
+			run, _, err := n.Starts.Start(s.t.Context(), st.Request)
+			n.arrive(request, func() { s.answerStart(st, run.ID, err) })
+		})
+	})
+	return true
+}
+
+func (s *simulation) answerStart(st *start, runID string, err error) {
+	if journal.Refused(err, journal.Unavailable) {
+		return
+	}
+	require.NoError(s.t, err, st.Key)
+	require.Contains(s.t, s.runs, runID, "%s is acknowledged and not stored", st.Key)
+	require.Contains(s.t, []string{"", runID}, st.runID, "%s is answered with two runs", st.Key)
+	st.runID = runID
+	s.logf("%s is acknowledged as %s", st.Key, runID)
+}
+
+// message is an event that a client has sent. Its payload is its index among those.
+type message struct {
+	journal.Message
+	// to is nil if any run may take it.
+	to       *run
+	consumed bool
+}
+
+func (n *node) sendEvent(to *run, eventType, key string) {
+	m := &signals.Message{Type: eventType, Key: key, Payload: []byte(strconv.Itoa(len(n.messages)))}
+	if to != nil {
+		m.RunID = to.id
+	}
+	_, err := n.Signals.Send(m)
+	if to != nil && n.successor(to).ended() {
+		require.True(n.t, journal.Refused(err, journal.Conflict), "an event for the ended run %s: %v", to.id, err)
+		return
+	}
+	require.NoError(n.t, err)
+	n.logf("event %s is sent to %q: %s %q", m.Payload, m.RunID, eventType, key)
+	n.messages = append(n.messages, &message{
+		Message: journal.Message{Type: eventType, Key: key, ReceivedAt: n.clock.Now()}, to: to,
+	})
+}
+
+func (n *node) sendAnyEvent() {
+	var to *run
+	if len(n.order) > 0 && n.chance(2) {
+		to = pick(n.simulation, n.order...)
+	}
+	n.sendEvent(to, pick(n.simulation, "x", "x", "y"), pick(n.simulation, "", "", "k"))
+}
+
+// answerWait sends an event to a wait that nothing else would end.
+func (s *simulation) answerWait() bool {
+	for _, r := range s.order {
+		if waits := outstanding(r.events).waits; len(waits) > 0 {
+			w := waits[pick(s, slices.Sorted(maps.Keys(waits))...)]
+			s.nodes[0].sendEvent(r, pick(s, w.Types...), w.Key)
+			return true
+		}
+	}
+	return false
+}
+
+// gently is the reason of every graceful cancel by a client.
+const gently = "gently"
+
+func (n *node) cancelAnyRun() {
+	if len(n.order) == 0 {
+		return
+	}
+	r := pick(n.simulation, n.order...)
+	if r.start.result != "" {
+		return
+	}
+	cancel := journal.Cancel{Reason: gently, Graceful: true}
+	if n.chance(4) {
+		cancel = journal.Cancel{Reason: "by chance"}
+	}
+	// The client hangs up, and so does not wait for the cancel to take effect once it is stored.
+	ctx, hangUp := context.WithCancel(n.t.Context())
+	hangUp()
+	_, err := n.Signals.Cancel(ctx, r.id, cancel, false)
+	require.NoError(n.t, err)
+	n.logf("%s is cancelled %s", r.id, cancel.Reason)
+	r.cancelled = true
+}

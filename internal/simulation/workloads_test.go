@@ -1,0 +1,98 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/starts"
+	"github.com/satay-go/satay/tests/workflowgen"
+)
+
+// workloads each define tasks and workflows, and plan starts. Every seed has all of them.
+var workloads = []func(*simulation){ledger, rivals, randomWorkflows}
+
+// clientActions are what clients do at any moment while there are faults, each at one move in oneIn.
+var clientActions = []struct {
+	oneIn int
+	do    func(*node)
+}{
+	{15, func(n *node) { n.askToStart() }},
+	{50, func(n *node) { n.advance(n, time.Duration(n.random.IntN(3000))*time.Millisecond) }},
+	{40, (*node).sendAnyEvent},
+	{150, (*node).cancelAnyRun},
+	{100, (*node).pauseAnyTask},
+}
+
+// ledger uses every primitive, and has one right result whatever happens. Its task adds one.
+func ledger(s *simulation) {
+	s.defineTask("add", func(t *catalog.Task) { t.Retries = 2 })
+	s.defineWorkflow("clerk", workflowgen.Module(`await sleep(1); return tasks.add(input);`))
+	s.defineWorkflow("ledger", workflowgen.Module(`
+		if (input.sum === undefined) {
+			const [a, b] = await Promise.all([tasks.add(input.n), workflows.clerk(10), sleep(2)]);
+			const items = await map(tasks.add, [a, b, 100], {key: (n) => n, concurrency: 2});
+			await workflows.clerk(0, {detach: true});
+			continueAsNew({sum: items.reduce((sum, n) => sum + n)});
+		}
+		const missed = await waitForAnyEvent(["never", "nor"], {timeout: 3});
+		await waitForEvent("go");
+		return [await tasks.add(input.sum, {key: crypto.randomUUID()}), missed];`))
+	s.planStart(starts.Request{Workflow: "ledger", Input: []byte(`{"n":1}`)}).result = `[117,null]`
+}
+
+// rivals compete for the same events.
+func rivals(s *simulation) {
+	s.defineWorkflow("rival", workflowgen.Module(
+		`return Promise.all([waitForEvent("x", {timeout: 20}), waitForEvent("x", {timeout: 2})]);`))
+	s.planStart(starts.Request{Workflow: "rival"})
+	s.planStart(starts.Request{Workflow: "rival", RunID: "named"})
+}
+
+func randomWorkflows(s *simulation) {
+	s.defineTask("once", func(t *catalog.Task) { t.SideEffect, t.Idempotent, t.Concurrency = true, true, s.random.IntN(3) })
+	s.defineTask("thrice", func(t *catalog.Task) { t.Retries = 2 })
+	s.defineTask("later", func(t *catalog.Task) {
+		t.Mode, t.Retries, t.Timeout, t.HeartbeatTimeout = catalog.ModeCallback, 1, 12, 5
+	})
+	names := []string{"leaf", "middle", "main"}
+	for depth, name := range names {
+		sources := rapid.Custom(func(t *rapid.T) string { return workflowgen.Draw(t, depth, names[:depth]...) })
+		source := sources.Example(int(s.random.Int32()))
+		s.logf("workflow %s: %s", name, source)
+		s.defineWorkflow(name, source)
+	}
+	s.planStart(starts.Request{Workflow: "main", Input: []byte(`{"token":"` + workflowgen.Secret + `"}`)})
+	s.planStart(starts.Request{Workflow: "middle", RunID: "middle"})
+}
+
+func (s *simulation) defineTask(name string, edit func(*catalog.Task)) {
+	task := catalog.NewTask(name)
+	task.URL = "http://handler.invalid/" + name
+	edit(&task)
+	_, err := s.nodes[0].catalog.PutTask(s.t.Context(), task)
+	require.NoError(s.t, err)
+	s.tasks[name] = &task
+}
+
+func (s *simulation) defineWorkflow(name, source string) {
+	_, _, err := s.nodes[0].catalog.PutWorkflow(s.t.Context(), name, source, nil)
+	require.NoError(s.t, err)
+}
+
+func (n *node) pauseAnyTask() {
+	if !n.inject(taskPaused, 1) {
+		return
+	}
+	task := pick(n.simulation, slices.Sorted(maps.Keys(n.tasks))...)
+	set := func(on *node, paused bool) {
+		require.NoError(n.t, on.catalog.SetPaused(n.t.Context(), task, paused))
+		n.spreadNews()
+	}
+	set(n, true)
+	n.laterOnAnyNode(func(other *node) { set(other, false) })
+}
