@@ -41,7 +41,7 @@ func (m *Machine) advance() {
 			m.schedule(commands)
 		case m.reuseNext():
 		case m.releaseHeld():
-		case len(m.state.open) == 0:
+		case len(m.state.open) == len(m.state.held): // Nothing is left that could get an outcome.
 			m.replay.conclude()
 		default:
 			m.reviewWaits()

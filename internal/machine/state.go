@@ -114,7 +114,7 @@ type state struct {
 	busy, working, inFlight int
 	inputBytes              int
 	lastTimer               map[int64]*op // by due time, in microseconds
-	held                    []*op         // those that have been; some may have been released or closed
+	held                    []*op         // those held since the last cut; some may have been released or closed
 
 	stubsUsed  map[string]int // attempts so far of each task, in a run that has stubs
 	twinsTaken map[int]bool
@@ -309,7 +309,7 @@ func (s *state) markWaiting(childRunIDs []string) {
 
 // cut starts a fork's own part. Unfinished calls get a fresh retry budget; all else unfinished is scheduled anew.
 func (s *state) cut(fork journal.RunForked, at time.Time) {
-	s.fork, s.twinsTaken = fork, map[int]bool{}
+	s.fork, s.twinsTaken, s.held = fork, map[int]bool{}, nil
 	if s.stubsUsed != nil {
 		maps.Copy(s.stubsUsed, fork.StubsUsed)
 	}
