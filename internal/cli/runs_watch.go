@@ -59,11 +59,10 @@ func printEvent(w io.Writer, colours palette, message *satay.Message) error {
 	if err := json.Unmarshal(message.JSON, &sent); err != nil {
 		return fmt.Errorf("read event %d: %w", message.Seq, err)
 	}
-	body, err := journal.ParseBody(string(message.Type), sent.Payload)
-	if err != nil {
-		return fmt.Errorf("read event %d (--json prints it as it is): %w", message.Seq, err)
+	line := views.BareLine(message.Seq, message.TS, string(message.Type)) // The service may be of a newer release.
+	if body, err := journal.ParseBody(string(message.Type), sent.Payload); err == nil {
+		line = views.Line(&journal.Event{Seq: message.Seq, Time: message.TS, Body: body})
 	}
-	event := journal.Event{Seq: message.Seq, Time: message.TS, Body: body}
-	_, err = fmt.Fprintln(w, colours.paintEvent(views.Line(&event)))
+	_, err := fmt.Fprintln(w, colours.paintEvent(line))
 	return err
 }

@@ -2,6 +2,7 @@ package views_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,41 +15,51 @@ import (
 // begun is a journal with only its first event.
 func begun() history {
 	var h history
-	h.add(0, journal.WorkflowCreated, payload{}, "null")
+	h.add(0, journal.WorkflowCreated{}, "null")
 	return h
 }
 
-// about adds an event about an identity, a second after the last event.
-func (h *history) about(identity string, eventType journal.Type, p payload, value string) {
-	p.Identity = identity
-	if strings.HasPrefix(string(eventType), "Task") {
-		p.TaskName, _, _ = strings.Cut(identity, ":")
+// record adds an event, a second after the last. value is "" for none.
+func (h *history) record(body journal.Body, value string) { h.add(len(*h), body, value) }
+
+func (h *history) note(body journal.Body) { h.record(body, "") }
+
+func callOf(identity string) journal.Call {
+	task, position, _ := strings.Cut(identity, ":")
+	if key, keyed := strings.CutPrefix(position, "key:"); keyed {
+		return journal.Call{Identity: identity, TaskName: task, Key: key}
 	}
-	h.add(len(*h), eventType, p, value)
+	ordinal, _ := strconv.Atoi(position)
+	return journal.Call{Identity: identity, TaskName: task, Ordinal: &ordinal}
+}
+
+func childOf(identity string) journal.Child {
+	call := callOf(strings.TrimPrefix(identity, "@child:"))
+	return journal.Child{Identity: identity, WorkflowName: call.TaskName, Ordinal: call.Ordinal, Key: call.Key}
 }
 
 // send schedules a call and starts its first attempt.
 func (h *history) send(identity, input string) {
-	h.about(identity, journal.TaskScheduled, payload{}, input)
-	h.about(identity, journal.TaskAttemptStarted, payload{Attempt: 1}, "")
+	h.record(journal.TaskScheduled{Call: callOf(identity)}, input)
+	h.note(journal.TaskAttemptStarted{Call: callOf(identity), Attempt: 1})
 }
 
 func (h *history) call(identity, input, output string) {
 	h.send(identity, input)
-	h.about(identity, journal.TaskCompleted, payload{}, output)
+	h.record(journal.TaskCompleted{Call: callOf(identity)}, output)
 }
 
 // fork copies the first events of a journal, as a fork of the run source does.
 func (h history) fork(source string, keep int) history {
 	fork := slices.Clone(h[:keep])
-	fork.about("", journal.RunForked, payload{SourceRunID: source, ForkPointSeq: int64(keep)}, "")
+	fork.note(journal.RunForked{SourceRunID: source, ForkPointSeq: int64(keep)})
 	return fork
 }
 
 func (h history) outline() history {
 	outline := slices.Clone(h)
 	for i := range outline {
-		outline[i].Value = nil
+		outline[i].Value = journal.Value{}
 	}
 	return outline
 }
@@ -64,24 +75,26 @@ func TestCallThroughAFailureAndACrash(t *testing.T) {
 	t.Parallel()
 	const id = "t:key:k"
 	h := begun()
-	h.about(id, journal.TaskScheduled, payload{Key: "k", IdempotencyKey: "ab"}, "1.0")
-	h.about(id, journal.TaskAttemptStarted, payload{Attempt: 1}, "")
-	h.about(id, journal.TaskAttemptFailed,
-		payload{Attempt: 1, Error: rateError, Status: 503, NextDelay: new(0.5), Usage: []byte(`[{"n":1},{"n":2}]`)}, "{}")
-	h.about(id, journal.TaskAttemptStarted, payload{Attempt: 2}, "")
-	h.about("", journal.WorkflowResumed, payload{Interrupted: []string{"other:0", id}}, "")
-	h.about(id, journal.TaskAttemptStarted, payload{Attempt: 3}, "")
-	h.about(id, journal.TaskCompleted, payload{Usage: []byte(`[{"n":3}]`)}, "2.0")
+	h.record(journal.TaskScheduled{Call: callOf(id), IdempotencyKey: "ab"}, "1.0")
+	h.note(journal.TaskAttemptStarted{Call: callOf(id), Attempt: 1})
+	h.record(journal.TaskAttemptFailed{
+		Call: callOf(id), Attempt: 1, Error: rateError, Status: 503, NextDelay: new(0.5), Usage: []byte(`[{"n":1},{"n":2}]`),
+	}, "{}")
+	h.note(journal.TaskAttemptStarted{Call: callOf(id), Attempt: 2})
+	h.note(journal.WorkflowResumed{Interrupted: []string{"other:0", id}})
+	h.note(journal.TaskAttemptStarted{Call: callOf(id), Attempt: 3})
+	h.record(journal.TaskCompleted{Call: callOf(id), Usage: []byte(`[{"n":3}]`)}, "2.0")
 	h.call("other:0", "3", "4")
 
 	call := h.detail(t, id)
 	require.Equal(t, []string{id, "t", "k", "ab", "1.0", "2.0", `[{"n":1},{"n":2},{"n":3}]`}, []string{
-		call.Identity, call.Name, call.Key, call.IdempotencyKey, string(call.Input), string(call.Output), string(call.Usage),
+		call.Identity, call.Name, call.Key, call.IdempotencyKey, string(call.Input.Data), string(call.Output.Data),
+		string(call.Usage),
 	})
 	require.Equal(t, []views.Attempt{
 		{
 			Attempt: 1, StartedAt: h[2].Time, FinishedAt: h[3].Time, Outcome: views.Failed, Error: rateError,
-			Status: 503, NextDelay: new(0.5), Body: []byte("{}"), Usage: []byte(`[{"n":1},{"n":2}]`),
+			Status: 503, NextDelay: new(0.5), Body: journal.JSON([]byte("{}")), Usage: []byte(`[{"n":1},{"n":2}]`),
 		},
 		{Attempt: 2, StartedAt: h[4].Time, Outcome: views.Interrupted},
 		{Attempt: 3, StartedAt: h[6].Time, FinishedAt: h[7].Time, Outcome: views.Completed, Usage: []byte(`[{"n":3}]`)},
@@ -98,9 +111,9 @@ func TestAFailedCallCountsItsLastAttemptOnce(t *testing.T) {
 	t.Parallel()
 	h := begun()
 	h.send("t:0", "1")
-	h.about("t:0", journal.TaskAttemptFailed, payload{Attempt: 1, Error: rateError, Usage: []byte(`[1]`)}, "")
-	h.about("t:0", journal.TaskFailed, payload{Error: rateError}, "")
-	h.about("t:0", journal.WorkflowFailed, payload{Error: rateError}, "")
+	h.note(journal.TaskAttemptFailed{Call: callOf("t:0"), Attempt: 1, Error: rateError, Usage: []byte(`[1]`)})
+	h.note(journal.TaskFailed{Call: callOf("t:0"), Error: rateError})
+	h.note(journal.WorkflowFailed{Cause: "t:0", Error: rateError})
 
 	call := h.detail(t, "t:0")
 	require.Equal(t, views.Failed, call.Status)
@@ -119,7 +132,7 @@ func TestAnAttemptThatACutLeftOpenGetsNoOutcomeInTheFork(t *testing.T) {
 	require.Equal(t, views.Interrupted, call.Attempts[0].Outcome)
 	require.False(t, call.Reused)
 
-	h.about("t:0", journal.TaskCompleted, payload{Reused: true}, "2")
+	h.record(journal.TaskCompleted{Call: callOf("t:0"), Reused: true}, "2")
 	call = h.detail(t, "t:0")
 	require.True(t, call.Reused)
 	require.Equal(t, views.Interrupted, call.Attempts[0].Outcome)
@@ -129,7 +142,7 @@ func TestAnAttemptThatACutLeftOpenGetsNoOutcomeInTheFork(t *testing.T) {
 func TestOnlyATasksEventsAreACall(t *testing.T) {
 	t.Parallel()
 	h := begun()
-	h.about("@timer:0", journal.TimerCreated, payload{}, "")
+	h.note(journal.TimerCreated{Identity: "@timer:0"})
 	for _, identity := range []string{"", "t:0", "@timer:0"} {
 		_, ok := views.Call(identity, h)
 		require.False(t, ok)

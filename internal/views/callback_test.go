@@ -16,7 +16,7 @@ var deadline = clock.Origin.AddDate(0, 0, 1)
 func accepted() history {
 	h := begun()
 	h.send("t:0", "1")
-	h.about("t:0", journal.TaskAttemptAccepted, payload{Attempt: 1, FireAt: deadline, Usage: []byte(`[{"n":1}]`)}, "")
+	h.note(journal.TaskAttemptAccepted{Call: callOf("t:0"), Attempt: 1, FireAt: deadline, Usage: []byte(`[{"n":1}]`)})
 	return h
 }
 
@@ -27,7 +27,7 @@ func TestACallAwaitsItsCallbackAndKeepsTheUsageOfBothAnswers(t *testing.T) {
 	require.Equal(t, deadline, h.detail(t, "t:0").FireAt)
 	require.Equal(t, []string{"t:0 pending #1:interrupted"}, describe(views.Tree(h.fork("source", len(h))).Nodes))
 
-	h.about("t:0", journal.TaskCompleted, payload{Attempt: 1, Usage: []byte(`[{"n":2}]`)}, "7")
+	h.record(journal.TaskCompleted{Call: callOf("t:0"), Attempt: 1, Usage: []byte(`[{"n":2}]`)}, "7")
 
 	call := h.detail(t, "t:0")
 	require.Equal(t, []views.Attempt{{
@@ -41,14 +41,14 @@ func TestACallAwaitsItsCallbackAndKeepsTheUsageOfBothAnswers(t *testing.T) {
 func TestAResultDuringBackoffCompletesTheCallAndNotTheAttempt(t *testing.T) {
 	t.Parallel()
 	h := accepted()
-	h.about("t:0", journal.TaskAttemptFailed, payload{Attempt: 1, Error: rateError, NextDelay: new(9.0)}, "")
-	h.about("t:0", journal.TaskCompleted, payload{Attempt: 1, Usage: []byte(`[{"n":2}]`)}, "7")
+	h.note(journal.TaskAttemptFailed{Call: callOf("t:0"), Attempt: 1, Error: rateError, NextDelay: new(9.0)})
+	h.record(journal.TaskCompleted{Call: callOf("t:0"), Attempt: 1, Usage: []byte(`[{"n":2}]`)}, "7")
 
 	call := h.detail(t, "t:0")
 
 	require.Equal(t, []string{"t:0 completed #1:failed"}, describe([]*views.Node{&call.Node}))
 	require.Equal(t, h[4].Time, call.Attempts[0].FinishedAt)
-	require.Equal(t, "7", string(call.Output))
+	require.Equal(t, "7", string(call.Output.Data))
 	require.Equal(t, `[{"n":1},{"n":2}]`, string(call.Usage))
 }
 
@@ -56,7 +56,7 @@ func TestWhatAGracefulCancelRejectsIsCancelledFromThen(t *testing.T) {
 	t.Parallel()
 	h := busy()
 	rejected := []string{"backoff:0", "@timer:0", "@wait:a,b:3"}
-	h.about("", journal.WorkflowCancelRequested, payload{Interrupted: rejected}, "")
+	h.note(journal.WorkflowCancelRequested{Interrupted: rejected})
 	requested := h[len(h)-1].Time
 	require.Equal(t, []string{
 		"open:0 running #1:running", "backoff:0 cancelled #1:failed", "@timer:0 cancelled", "@wait:a,b:3 cancelled",
@@ -64,8 +64,8 @@ func TestWhatAGracefulCancelRejectsIsCancelledFromThen(t *testing.T) {
 	}, describe(views.Tree(h).Nodes[1:6]))
 	require.Contains(t, verdicts("a", h, "b", busy()), "changed")
 
-	h.about("open:0", journal.TaskCompleted, payload{}, "2")
-	h.about("", journal.WorkflowCancelled, payload{Error: rateError}, "")
+	h.record(journal.TaskCompleted{Call: callOf("open:0")}, "2")
+	h.note(journal.WorkflowCancelled{Error: rateError})
 
 	require.Equal(t, journal.Cancelled, views.Tree(h).Ended)
 	require.Equal(t, views.Completed, h.detail(t, "open:0").Status)

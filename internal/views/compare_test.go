@@ -15,7 +15,7 @@ import (
 func verdicts(aID string, a history, bID string, b history) string {
 	var words []string
 	for _, row := range views.Compare(views.Side{RunID: aID, Events: a}, views.Side{RunID: bID, Events: b}) {
-		words = append(words, row.Identity+"="+string(row.Verdict))
+		words = append(words, row.Identity+"="+string(row.Verdict()))
 	}
 	return strings.Join(words, " ")
 }
@@ -34,13 +34,13 @@ func TestRowsAreAlignedInBothRunsOrderAndJudgedByValue(t *testing.T) {
 	b.call("t:2", "2", "1")
 	for _, h := range []*history{&a, &b} {
 		h.send("t:3", "1")
-		h.about("t:3", journal.TaskFailed, payload{Error: journal.Errorf("E", "same")}, "")
+		h.note(journal.TaskFailed{Call: callOf("t:3"), Error: journal.Errorf("E", "same")})
 		h.send("t:4", "1")
-		h.about("t:4", journal.TaskFailed, payload{Error: journal.Errorf("E", "%d", len(*h))}, "")
-		h.about("@wait:go:0", journal.EventWaitStarted, payload{EventType: "go"}, "")
+		h.note(journal.TaskFailed{Call: callOf("t:4"), Error: journal.Errorf("E", "%d", len(*h))})
+		h.note(journal.EventWaitStarted{Identity: "@wait:go:0", EventType: "go"})
 	}
-	a.about("@wait:go:0", journal.TimerFired, payload{}, "")
-	b.about("@wait:go:0", journal.ExternalEventReceived, payload{}, "{}")
+	a.note(journal.TimerFired{Identity: "@wait:go:0"})
+	b.record(journal.ExternalEventReceived{Identity: "@wait:go:0"}, "{}")
 	b.call("last:0", "1", "1")
 
 	require.Equal(t, "first:0=only_b t:0=same mine:0=only_a yours:0=only_b t:1=changed t:2=changed t:3=same "+
@@ -54,7 +54,7 @@ func TestOnlyWhatCameFromTheOtherRunIsReused(t *testing.T) {
 		source.call(identity, "1", "2")
 	}
 	fork := source.fork("source", 6) // t:1 is in flight
-	fork.about("t:1", journal.TaskCompleted, payload{Reused: true}, "2")
+	fork.record(journal.TaskCompleted{Call: callOf("t:1"), Reused: true}, "2")
 	fork.call("t:2", "1", "2")
 	keep := len(fork)
 	fork.call("t:3", "1", "3")
@@ -69,8 +69,8 @@ func TestOnlyWhatCameFromTheOtherRunIsReused(t *testing.T) {
 	require.Equal(t, unrelated, verdicts("fork", fork, "source", namesake))
 
 	second := fork.fork("fork", keep)
-	second.about("t:3", journal.TaskScheduled, payload{}, "1")
-	second.about("t:3", journal.TaskCompleted, payload{Reused: true}, "3")
+	second.record(journal.TaskScheduled{Call: callOf("t:3")}, "1")
+	second.record(journal.TaskCompleted{Call: callOf("t:3"), Reused: true}, "3")
 	require.Equal(t, "t:0=reused t:1=reused t:2=reused t:3=reused", verdicts("second", second, "fork", fork))
 	require.Equal(t, inherited, verdicts("second", second, "source", source))
 }

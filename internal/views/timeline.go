@@ -38,15 +38,19 @@ func ConcealedTimeline(runID string, outline []journal.Event, conceal func(strin
 
 // Line is one event's line of a [Timeline].
 func Line(e *journal.Event) string {
-	seq := fmt.Sprintf("%5d", e.Seq)
+	line := BareLine(e.Seq, e.Time, journal.TypeName(e.Body))
 	if journal.Is[journal.WorkflowResumed](*e) {
-		seq = fmt.Sprintf("⚡ %2d", e.Seq) // the mark is two columns wide
+		line = fmt.Sprintf("⚡ %2d  %s  WorkflowResumed", e.Seq, timestamp(e.Time)) // The mark is two columns wide.
 	}
-	line := seq + "  " + timestamp(e.Time) + "  " + journal.TypeName(e.Body)
 	if s := summarise(e); len(s) > 0 {
 		line += "  " + strings.Join(s, " ")
 	}
 	return line
+}
+
+// BareLine is a [Line] without a summary. It also serves for an event whose type only a newer release knows.
+func BareLine(seq int64, at time.Time, typeName string) string {
+	return fmt.Sprintf("%5d  %s  %s", seq, timestamp(at), escape(typeName))
 }
 
 func timestamp(t time.Time) string {

@@ -30,12 +30,13 @@ func busy() history {
 	h.call("done:0", "1", "2")
 	h.send("open:0", "1")
 	h.send("backoff:0", "1")
-	h.about("backoff:0", journal.TaskAttemptFailed, payload{Attempt: 1, Error: rateError, NextDelay: new(9.0)}, "")
-	h.about("@timer:0", journal.TimerCreated, payload{FireAt: h[0].Time.AddDate(0, 0, 1)}, "")
-	h.about("@wait:a,b:3", journal.EventWaitStarted, payload{EventTypes: []string{"a", "b"}, Key: "k"}, "")
-	h.about("@child:c:0", journal.ChildWorkflowScheduled,
-		payload{WorkflowName: "c", ChildRunID: "first", Map: new(2), Item: "i"}, "1")
-	h.about("@child:c:1", journal.ChildWorkflowScheduled, payload{WorkflowName: "c", Detached: true}, "1")
+	h.note(journal.TaskAttemptFailed{Call: callOf("backoff:0"), Attempt: 1, Error: rateError, NextDelay: new(9.0)})
+	h.note(journal.TimerCreated{Identity: "@timer:0", FireAt: h[0].Time.AddDate(0, 0, 1)})
+	h.note(journal.EventWaitStarted{Identity: "@wait:a,b:3", EventTypes: []string{"a", "b"}, Key: "k"})
+	h.record(journal.ChildWorkflowScheduled{
+		Child: childOf("@child:c:0"), Scope: journal.Scope{Map: new(2), Item: "i"}, ChildRunID: "first",
+	}, "1")
+	h.record(journal.ChildWorkflowScheduled{Child: childOf("@child:c:1"), Detached: true}, "1")
 	return h
 }
 
@@ -49,20 +50,20 @@ func TestTheTreeShowsEachKindAsItStandsAndAsItSettles(t *testing.T) {
 	}, describe(tree.Nodes))
 	require.Empty(t, tree.Ended)
 	require.Nil(t, tree.Fork)
-	require.Equal(t, h[9].Payload.FireAt, tree.Nodes[3].FireAt)
+	require.Equal(t, h[0].Time.AddDate(0, 0, 1), tree.Nodes[3].FireAt)
 	require.Equal(t, &views.Node{
 		Identity: "@wait:a,b:3", Kind: journal.KindWait, Name: "a,b", Ordinal: new(3), Key: "k", Status: views.Waiting,
 		Seq: 11, ScheduledAt: h[10].Time,
 	}, tree.Nodes[4])
 	require.Equal(t, &views.Node{
-		Identity: "@child:c:0", Kind: journal.KindChild, Name: "c", Map: new(2), Item: "i", Status: views.Running,
-		Seq: 12, ScheduledAt: h[11].Time, ChildRunID: "first",
+		Identity: "@child:c:0", Kind: journal.KindChild, Name: "c", Ordinal: new(0), Map: new(2), Item: "i",
+		Status: views.Running, Seq: 12, ScheduledAt: h[11].Time, ChildRunID: "first",
 	}, tree.Nodes[5])
 
-	h.about("", journal.WorkflowResumed, payload{Interrupted: []string{"open:0"}}, "")
-	h.about("@timer:0", journal.TimerFired, payload{}, "")
-	h.about("@wait:a,b:3", journal.TimerFired, payload{}, "")
-	h.about("@child:c:0", journal.ChildWorkflowFailed, payload{Error: rateError}, "")
+	h.note(journal.WorkflowResumed{Interrupted: []string{"open:0"}})
+	h.note(journal.TimerFired{Identity: "@timer:0"})
+	h.note(journal.TimerFired{Identity: "@wait:a,b:3"})
+	h.note(journal.ChildWorkflowFailed{Child: childOf("@child:c:0"), Error: rateError})
 	tree = views.Tree(h)
 	require.Equal(t, []string{
 		"open:0 pending #1:interrupted", "backoff:0 retrying #1:failed", "@timer:0 completed", "@wait:a,b:3 timed_out",
@@ -75,11 +76,12 @@ func TestTheTreeShowsEachKindAsItStandsAndAsItSettles(t *testing.T) {
 
 func TestNothingIsOutstandingInARunThatHasEnded(t *testing.T) {
 	t.Parallel()
-	for end, status := range map[journal.Type]string{
-		journal.WorkflowCancelled: "cancelled", journal.WorkflowFailed: "abandoned", journal.WorkflowCompleted: "abandoned",
+	for end, status := range map[journal.Body]string{
+		journal.WorkflowCancelled{}: "cancelled", journal.WorkflowFailed{}: "abandoned",
+		journal.WorkflowCompleted{}: "abandoned",
 	} {
 		h := busy()
-		h.about("", end, payload{}, "")
+		h.note(end)
 		tree := views.Tree(h)
 		require.Equal(t, []string{
 			"done:0 completed #1:completed", "open:0 " + status + " #1:" + status, "backoff:0 " + status + " #1:failed",
@@ -94,11 +96,12 @@ func TestNothingIsOutstandingInARunThatHasEnded(t *testing.T) {
 func TestAbandonedWorkStaysSoThroughAForkAndACancel(t *testing.T) {
 	t.Parallel()
 	h := busy()
-	h.about("", journal.WorkAbandoned,
-		payload{Interrupted: []string{"open:0", "@timer:0", "@wait:a,b:3", "@child:c:0", "never:0"}}, "")
+	h.note(journal.WorkAbandoned{
+		Interrupted: []string{"open:0", "@timer:0", "@wait:a,b:3", "@child:c:0", "never:0"},
+	})
 	at := h[len(h)-1].Time
 	h = h.fork("source", len(h))
-	h.about("", journal.WorkflowCancelled, payload{}, "")
+	h.note(journal.WorkflowCancelled{})
 	tree := views.Tree(h)
 	require.Equal(t, []string{
 		"open:0 abandoned #1:abandoned", "backoff:0 cancelled #1:failed", "@timer:0 abandoned", "@wait:a,b:3 abandoned",
@@ -111,9 +114,9 @@ func TestAForkShowsItsCopiesAsReusedAndItsLastScheduling(t *testing.T) {
 	t.Parallel()
 	source := busy()
 	h := source.fork("source", len(source))
-	h.about("@child:c:0", journal.ChildWorkflowScheduled, payload{WorkflowName: "c", ChildRunID: "second"}, "1")
-	h.about("open:0", journal.TaskAttemptStarted, payload{Attempt: 2}, "")
-	h.about("open:0", journal.TaskCompleted, payload{}, "2")
+	h.record(journal.ChildWorkflowScheduled{Child: childOf("@child:c:0"), ChildRunID: "second"}, "1")
+	h.note(journal.TaskAttemptStarted{Call: callOf("open:0"), Attempt: 2})
+	h.record(journal.TaskCompleted{Call: callOf("open:0")}, "2")
 	tree := views.Tree(h)
 	require.Equal(t, []string{
 		"done:0 completed #1:completed reused", "open:0 completed #1:interrupted #2:completed",
@@ -124,7 +127,7 @@ func TestAForkShowsItsCopiesAsReusedAndItsLastScheduling(t *testing.T) {
 	require.Equal(t, h[len(source)+1].Time, tree.Nodes[5].ScheduledAt)
 
 	tree = views.Tree(h.fork("fork", len(h)))
-	require.Equal(t, "fork", tree.Fork.Payload.SourceRunID)
+	require.Equal(t, "fork", tree.Fork.SourceRunID)
 	require.True(t, tree.Nodes[1].Reused)
 }
 
@@ -134,7 +137,9 @@ func BenchmarkTree(b *testing.B) {
 		for i := range calls {
 			identity := fmt.Sprint("t:", i)
 			h.send(identity, "")
-			h.about(identity, journal.TaskCompleted, payload{Usage: []byte(`[{"model":"m","tokens":12,"cost":0.001}]`)}, "")
+			h.note(journal.TaskCompleted{
+				Call: callOf(identity), Usage: []byte(`[{"model":"m","tokens":12,"cost":0.001}]`),
+			})
 		}
 		b.Run(fmt.Sprint(calls), func(b *testing.B) {
 			for b.Loop() {
@@ -148,28 +153,28 @@ func TestARetryShowsWhatItHoldsAndWhatItTookFromItsSource(t *testing.T) {
 	t.Parallel()
 	h := begun()
 	h.send("lost:0", "1")
-	h.about("", journal.RunForked, payload{Retry: true, Harmless: []string{"alert"}, Interrupted: []string{"lost:0"}}, "")
-	h.about("lost:1", journal.TaskScheduled, payload{Held: true}, "1")
-	h.about("@child:c:0", journal.ChildWorkflowScheduled, payload{Held: true, Reused: true}, "1")
-	h.about("declined:0", journal.TaskScheduled, payload{}, "1")
-	h.about("declined:0", journal.TaskFailed, payload{Error: rateError, Reused: true}, "")
-	h.about("@timer:0", journal.TimerCreated, payload{}, "")
-	h.about("@timer:0", journal.TimerFired, payload{Reused: true}, "")
-	h.about("@wait:go:0", journal.EventWaitStarted, payload{EventType: "go"}, "")
-	h.about("@wait:go:0", journal.ExternalEventReceived, payload{EventType: "go", Reused: true}, "1")
+	h.note(journal.RunForked{Retry: true, Harmless: []string{"alert"}, Held: []string{"lost:0"}})
+	h.record(journal.TaskScheduled{Call: callOf("lost:1"), Held: true}, "1")
+	h.record(journal.ChildWorkflowScheduled{Child: childOf("@child:c:0"), Held: true, Reused: true}, "1")
+	h.record(journal.TaskScheduled{Call: callOf("declined:0")}, "1")
+	h.note(journal.TaskFailed{Call: callOf("declined:0"), Error: rateError, Reused: true})
+	h.note(journal.TimerCreated{Identity: "@timer:0"})
+	h.note(journal.TimerFired{Identity: "@timer:0", Reused: true})
+	h.note(journal.EventWaitStarted{Identity: "@wait:go:0", EventType: "go"})
+	h.record(journal.ExternalEventReceived{Identity: "@wait:go:0", EventType: "go", Reused: true}, "1")
 	require.Equal(t, []string{
 		"lost:0 held #1:interrupted", "lost:1 held", "@child:c:0 held", "declined:0 failed reused",
 		"@timer:0 completed reused", "@wait:go:0 completed reused",
 	}, describe(views.Tree(h).Nodes))
 	for _, words := range []string{
-		"retry=true harmless=alert held=lost:0", "task=lost held=true", "Scheduled  reused=true held=true",
-		"task=declined reused=true error=", "identity=@timer:0 reused=true", "event_type=go reused=true",
+		"retry=true harmless=alert held=lost:0", "task=lost ordinal=1 held=true", "ordinal=0 reused=true held=true",
+		"task=declined ordinal=0 reused=true error=", "identity=@timer:0 reused=true", "event_type=go reused=true",
 	} {
 		require.Contains(t, views.Timeline("r", h), words)
 	}
 
 	require.Equal(t, []string{"lost:0 pending #1:interrupted", "lost:1 pending"},
 		describe(views.Tree(h.fork("r", len(h))).Nodes[:2]), "a fork sends them")
-	h.about("lost:1", journal.TaskAttemptStarted, payload{Attempt: 1}, "")
+	h.note(journal.TaskAttemptStarted{Call: callOf("lost:1"), Attempt: 1})
 	require.Equal(t, views.Running, h.detail(t, "lost:1").Status)
 }

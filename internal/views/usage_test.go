@@ -12,9 +12,9 @@ import (
 	"github.com/satay-go/satay/internal/views"
 )
 
-func (h *history) spend(identity string, outcome journal.Type, usage string) {
+func (h *history) spend(identity string, usage string) {
 	h.send(identity, "")
-	h.about(identity, outcome, payload{Usage: []byte(usage)}, "")
+	h.note(journal.TaskCompleted{Call: callOf(identity), Usage: []byte(usage)})
 }
 
 func TestUsageIsSummedExactly(t *testing.T) {
@@ -35,7 +35,7 @@ func TestUsageIsSummedExactly(t *testing.T) {
 		`[{"n":1e999999999},{"n":1e-999999999},{"n":` + strings.Repeat("9", 401) + `},{"n":1}]`: `{"n":1}`,
 	} {
 		h := begun()
-		h.spend("t:0", journal.TaskCompleted, entries)
+		h.spend("t:0", entries)
 		require.Equal(t, want, string(views.Tree(h).Usage.Total), entries)
 	}
 }
@@ -43,10 +43,11 @@ func TestUsageIsSummedExactly(t *testing.T) {
 func TestUsageIsSplitBySpenderTaskAndModel(t *testing.T) {
 	t.Parallel()
 	source := begun()
-	source.spend("ask:0", journal.TaskAttemptFailed, `[{"n":1,"model":"big"}]`)
+	source.send("ask:0", "")
+	source.note(journal.TaskAttemptFailed{Call: callOf("ask:0"), Usage: []byte(`[{"n":1,"model":"big"}]`)})
 	h := source.fork("source", len(source))
-	h.spend("ask:1", journal.TaskCompleted, `[{"model":"small","n":10},{"model":"big","n":100}]`)
-	h.spend("search:0", journal.TaskCompleted, `[{"n":1000,"in":{"model":"inner"}}]`)
+	h.spend("ask:1", `[{"model":"small","n":10},{"model":"big","n":100}]`)
+	h.spend("search:0", `[{"n":1000,"in":{"model":"inner"}}]`)
 
 	require.Equal(t, views.Usage{
 		Total: []byte(`{"n":1111}`), Own: []byte(`{"n":1110}`), Copied: []byte(`{"n":1}`),
@@ -60,7 +61,7 @@ func FuzzUsage(f *testing.F) {
 	f.Add(`{"n":1.5e-7,"in":{"n":-2},"model":"\udc59"},7,{"in":1,"n":1e999}`)
 	total := func(entries string) []byte {
 		h := begun()
-		h.spend("t:0", journal.TaskCompleted, "["+entries+"]")
+		h.spend("t:0", "["+entries+"]")
 		return views.Tree(h).Usage.Total
 	}
 	long := regexp.MustCompile(`[-.\d]{400}`) // A number of more digits than this is left out of a sum.
