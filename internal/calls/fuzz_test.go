@@ -9,7 +9,7 @@ import (
 
 // FuzzCallbackToken checks that a token gives back the call that it was made for, and names none under another key.
 func FuzzCallbackToken(f *testing.F) {
-	ours, theirs := &Engine{callbackKey: []byte("ours")}, &Engine{callbackKey: []byte("theirs")}
+	ours, theirs := &Service{CallbackKey: []byte("ours")}, &Service{CallbackKey: []byte("theirs")}
 	f.Add("charge:0", "")
 	f.Add("charge:key:é/\x00", "3w5e")
 	f.Fuzz(func(t *testing.T, text, nonce string) {

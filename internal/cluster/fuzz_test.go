@@ -13,15 +13,15 @@ func FuzzNews(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, message string) {
-		tag, news := decodeNews(message)
+		tag, said := decodeNews(message)
 
 		heard := news{Runs: map[string]bool{}}
-		for _, message := range encodeNews(tag, &news) {
+		for _, message := range encodeNews(tag, &said) {
 			from, part := decodeNews(message)
 			require.Equal(t, tag, from)
 			heard.Work = heard.Work || part.Work
 			maps.Copy(heard.Runs, part.Runs)
 		}
-		require.Equal(t, news, heard)
+		require.Equal(t, said, heard)
 	})
 }

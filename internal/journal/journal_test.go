@@ -1,7 +1,6 @@
 package journal_test
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -39,12 +38,21 @@ func TestFingerprintsIgnoreOnlyHowAValueIsWritten(t *testing.T) {
 
 func TestAPublicPayloadHasTheValueAndANullDelay(t *testing.T) {
 	t.Parallel()
-	failed := journal.Event{
-		Type: journal.TaskAttemptFailed, Payload: journal.Payload{Attempt: 1}, Value: json.RawMessage(`"<&>"`),
-	}
+	call := journal.Call{Identity: "t:0", TaskName: "t"}
+	failed := journal.Event{Body: journal.TaskAttemptFailed{Call: call, Attempt: 1}, Value: journal.JSON([]byte(`"<&>"`))}
 	payload, err := failed.PublicPayload()
 	require.NoError(t, err)
-	require.Equal(t, `{"attempt":1,"next_delay":null,"body_ref":"<&>"}`, string(payload))
+	require.Equal(t, `{"identity":"t:0","task_name":"t","attempt":1,"next_delay":null,"body_ref":"<&>"}`, string(payload))
+}
+
+func TestAPublicPayloadHasNoNonceTracestateOrEchoes(t *testing.T) {
+	t.Parallel()
+	created := journal.Event{
+		Body: journal.WorkflowCreated{Nonce: "n", Tracestate: "a=b"}, Value: journal.JSON(journal.Null), Echoes: []string{"e"},
+	}
+	payload, err := created.PublicPayload()
+	require.NoError(t, err)
+	require.Equal(t, `{"input_ref":null}`, string(payload))
 }
 
 func TestValuesAreCheckedJustUnderAndJustOverTheLimits(t *testing.T) {
