@@ -5,20 +5,21 @@ import (
 	"time"
 )
 
-// Whatever may leave a blob without a reference adds a row to loose_blobs: staging, and deleting a reference. So
-// deleting a run takes no locks on blobs, and never frees much in one transaction.
+// Staging a blob and deleting a reference to one both add a row to loose_blobs. The sweep later deletes each such blob
+// that nothing refers to. So deleting a run takes no locks on blobs, and never frees much in one transaction.
 
 const (
 	insertLoose = `INSERT INTO loose_blobs (hash, check_at) VALUES (?, ?)`
 	// markLoose is followed by the column that has the hash, and by the rows that are about to be deleted.
-	markLoose = `INSERT INTO loose_blobs (check_at, hash) SELECT 0, `
+	markLoose = `INSERT INTO loose_blobs (check_at, hash) SELECT DISTINCT 0, `
 
 	// sweptPieces is about how many pieces one transaction deletes.
 	sweptPieces = 16
 	sweepPause  = 5 * time.Second
 )
 
-// keepSweepingBlobs is for those that nobody else sweeps, as after a crash.
+// keepSweepingBlobs frees the blobs that no deletion of a run sweeps: those of consumed messages, and those that were
+// staged for a write that never committed.
 func (s *Store) keepSweepingBlobs(ctx context.Context) {
 	for {
 		select {

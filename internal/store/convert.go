@@ -27,16 +27,21 @@ const (
 	// A batch ends at either of these bounds.
 	convertRows  = 8192
 	convertBytes = 8 << 20
-	reportEvery  = 2 * time.Second
+	// firstRows is how many rows the first query of a table asks for. Each later one asks for twice as many as the last
+	// batch took, because PostgreSQL sends all that a query selects, however early the reading stops.
+	firstRows   = 4
+	reportEvery = 2 * time.Second
 )
 
 // conversion is how far one process has got.
 type conversion struct {
 	log *slog.Logger
-	// stage counts the tables that are done. runID and number are the key of the last row converted in the next.
+	// stage is the index of the table being converted. runID and number are the key of its last converted row.
 	stage  int
 	runID  string
 	number int64
+	// limit is how many rows the next query asks for.
+	limit int
 
 	done, total int64
 	reportedAt  time.Time
@@ -86,9 +91,11 @@ func (c *conversion) next(ctx context.Context, tx *sqlx.Tx) (finished bool, err 
 	stages := []func(*convertingTx) int{c.events, c.twins, c.inbox, c.crons, c.oldBlobs}
 	converted := 0
 	for t.err == nil && c.total > 0 && converted == 0 && c.stage < len(stages) {
+		c.limit = max(c.limit, firstRows)
 		if converted = stages[c.stage](t); converted == 0 {
 			c.stage, c.runID, c.number = c.stage+1, "", 0
 		}
+		c.limit = min(2*converted, convertRows)
 	}
 	t.writeBlobs()
 	if t.err != nil {
@@ -112,10 +119,11 @@ func (t *convertingTx) writeBlobs() {
 	}
 }
 
+const insertPiece = `INSERT INTO blob_pieces (hash, number, data) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`
+
 func (t *convertingTx) writePieces(hash string, data []byte) {
 	for number := range values.Pieces(len(data)) {
-		t.exec(`INSERT INTO blob_pieces (hash, number, data) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`,
-			hash, number, values.SealPiece(data, number))
+		t.exec(insertPiece, hash, number, values.SealPiece(data, number))
 	}
 }
 
@@ -152,7 +160,7 @@ func zeroed(value []byte) bool { return bytes.IndexByte(value, 0) >= 0 }
 func (c *conversion) events(t *convertingTx) int {
 	old := readBatch(t, (*oldRow).fields, (*oldRow).size, `
 		SELECT e.run_id, e.seq, e.type, e.ts, e.payload, `+oldValue+` FROM events e
-		WHERE (e.run_id, e.seq) > (?, ?) ORDER BY e.run_id, e.seq LIMIT ?`, c.runID, c.number, convertRows)
+		WHERE (e.run_id, e.seq) > (?, ?) ORDER BY e.run_id, e.seq LIMIT ?`, c.runID, c.number, c.limit)
 	if len(old) == 0 {
 		return 0
 	}
@@ -203,7 +211,7 @@ func (c *conversion) twins(t *convertingTx) int {
 	old := readBatch(t, (*oldRow).fields, (*oldRow).size, `
 		SELECT e.run_id, e.number, '', 0, e.twin, `+oldValue+` FROM twins e
 		WHERE (e.run_id, e.number) > (?, ?) AND e.data IS NULL ORDER BY e.run_id, e.number LIMIT ?`,
-		c.runID, c.number, convertRows)
+		c.runID, c.number, c.limit)
 	for i := 0; i < len(old) && t.err == nil; i++ {
 		r := &old[i]
 		twin, data := journal.Twin{Output: r.value()}, append(r.payload, r.data...)
@@ -219,7 +227,7 @@ func (c *conversion) twins(t *convertingTx) int {
 func (c *conversion) inbox(t *convertingTx) int {
 	old := readBatch(t, func(r *oldRow) []any { return []any{&r.number, &r.data} }, (*oldRow).size, `
 		SELECT position, payload FROM inbox WHERE position > ? AND data IS NULL ORDER BY position LIMIT ?`,
-		c.number, convertRows/64) // A payload may be large, and PostgreSQL sends all that a query selects.
+		c.number, c.limit)
 	for i := 0; i < len(old) && t.err == nil; i++ {
 		row := inboxRow{data: old[i].data}
 		if !zeroed(row.data) {
@@ -233,7 +241,7 @@ func (c *conversion) inbox(t *convertingTx) int {
 
 func (c *conversion) crons(t *convertingTx) int {
 	old := readBatch(t, func(r *oldRow) []any { return []any{&r.runID, &r.data} }, (*oldRow).size, `
-		SELECT name, input FROM crons WHERE data IS NULL ORDER BY name LIMIT ?`, convertRows/64)
+		SELECT name, input FROM crons WHERE data IS NULL ORDER BY name LIMIT ?`, c.limit)
 	for i := 0; i < len(old) && t.err == nil; i++ {
 		data := old[i].data
 		if !zeroed(data) {
@@ -246,10 +254,14 @@ func (c *conversion) crons(t *convertingTx) int {
 
 func (c *conversion) oldBlobs(t *convertingTx) int {
 	old := readBatch(t, func(r *oldRow) []any { return []any{&r.runID, &r.data} }, (*oldRow).size, `
-		SELECT hash, data FROM blobs WHERE hash > ? ORDER BY hash LIMIT 4`, c.runID)
+		SELECT hash, data FROM blobs WHERE hash > ? ORDER BY hash LIMIT ?`, c.runID, c.limit)
 	for i := range old {
 		c.runID = old[i].runID
-		t.writePieces(c.runID, old[i].data)
+		if values.Hash(old[i].data) == c.runID {
+			t.writePieces(c.runID, old[i].data)
+		} else {
+			t.exec(insertPiece, c.runID, 0, old[i].data)
+		}
 		t.exec(`DELETE FROM blobs WHERE hash = ?`, c.runID)
 	}
 	return len(old)

@@ -35,17 +35,17 @@ func TestACopyReusesNoPosition(t *testing.T) {
 	if !onPostgres {
 		t.Skip("needs both databases")
 	}
-	const insert = `INSERT INTO inbox (run_id, event_type, key, received_at, data)`
 	source, target := store.Options{DataDir: t.TempDir()}, place(t)
 	s := openAt(t, source)
-	store.Exec(t, s, insert+`VALUES ('', 'kept', '', 0, x''), ('', 'gone', '', 0, x'');
-		DELETE FROM inbox WHERE position = 2`)
+	send(t, s, delivery("", `"kept"`))
+	send(t, s, delivery("", `"gone"`))
+	store.Exec(t, s, `DELETE FROM inbox WHERE position = 2`)
 	require.NoError(t, s.Close())
 	_, err := store.Copy(t.Context(), source.DataDir, target.DatabaseURL, "", false)
 	require.NoError(t, err)
 
 	s = openAt(t, target)
 	defer s.Close()
-	store.Exec(t, s, insert+`VALUES ('', 'new', '', 0, '')`)
+	send(t, s, delivery("", `"new"`))
 	require.Equal(t, 2, store.CountRows(t, s, "inbox WHERE position IN (1, 3)"))
 }

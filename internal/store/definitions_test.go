@@ -31,8 +31,7 @@ func TestWorkflowVersionsKeepTheirOrderAndOutliveTheWorkflow(t *testing.T) {
 		codeVersion := "src:" + journal.Digest(source)[:16]
 		return store.Workflow{Name: name, CodeVersion: codeVersion, Source: source, Steps: steps, CreatedAt: clock.Origin}
 	}
-	first, second, other := version("w", "é
-", "a"), version("w", "2"), version("v", "2")
+	first, second, other := version("w", "é\r\n", "a"), version("w", "2"), version("v", "2")
 	again := first
 	again.CreatedAt = clock.Origin.Add(time.Hour)
 	for _, w := range []store.Workflow{first, second, other, again} {

@@ -111,8 +111,8 @@ func (t *tx) deleteRows(runs []runToDelete) error {
 	}
 	ids := listOf(runIDs...)
 	t.queue(markLoose+`hash FROM blob_refs WHERE run_id `+inList, ids...)
-	t.deleteMessages(nil, `run_id IN (SELECT inbox_id FROM runs WHERE run_id `+inList+`)`, ids...)
-	t.deleteMessages(nil, `run_id `+inList, ids...)
+	t.deleteMessages(`run_id IN (SELECT inbox_id FROM runs WHERE run_id `+inList+`)`, ids...)
+	t.deleteMessages(`run_id `+inList, ids...)
 	for _, table := range []string{"blob_refs", "journal", "twins", "work", "runs"} {
 		t.queue(`DELETE FROM `+table+` WHERE run_id `+inList, ids...)
 	}

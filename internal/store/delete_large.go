@@ -30,13 +30,15 @@ func (t *tx) deletePart(runID string) (bool, error) {
 	}
 	err := t.get(&left, `
 		SELECT last_seq, `+firstStoredSeq+` AS first_seq,
-			(SELECT first_seq FROM journal WHERE run_id = r.run_id AND last_seq = r.last_seq) AS last_row_seq,
+			coalesce((SELECT first_seq FROM journal WHERE run_id = r.run_id AND last_seq = r.last_seq), 0) AS last_row_seq,
 			(SELECT count(*) FROM twins WHERE run_id = r.run_id) AS twins,
 			(SELECT count(*) FROM blob_refs WHERE run_id = r.run_id) AS blobs
 		FROM runs r WHERE run_id = ?`, runID)
 	switch {
 	case err != nil || left.LastSeq-left.FirstSeq+left.Twins+left.Blobs <= batchEvents:
 		return false, err
+	case left.LastRowSeq == 1:
+		return false, nil // With its first event in its last row, nothing would show that a part is gone.
 	case left.FirstSeq < left.LastRowSeq:
 		t.queue(`DELETE FROM journal WHERE run_id = ? AND last_seq < ?`,
 			runID, min(left.FirstSeq+batchEvents, left.LastSeq))
@@ -44,6 +46,8 @@ func (t *tx) deletePart(runID string) (bool, error) {
 		t.queue(`
 			DELETE FROM twins WHERE run_id = ? AND number IN (SELECT number FROM twins WHERE run_id = ? LIMIT ?)`,
 			runID, runID, batchEvents)
+	case left.Blobs == 0:
+		return false, nil // Its last row is missing, so the count of its events is wrong.
 	default:
 		const part = ` FROM blob_refs WHERE run_id = ?
 			AND hash IN (SELECT hash FROM blob_refs WHERE run_id = ? ORDER BY hash LIMIT ?)`

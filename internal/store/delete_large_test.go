@@ -16,6 +16,12 @@ import (
 
 func errorOf[T any](_ T, err error) error { return err }
 
+// numbers is SQL for a table whose column n counts from 1 to last.
+func numbers(last int) string {
+	return fmt.Sprintf(
+		`(WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < %d) SELECT n FROM c) c`, last)
+}
+
 // createLarge stores a completed fork with 9,002 events, 5,000 twins and 5,001 blobs, one of which another run has too.
 func createLarge(t *testing.T, s *store.Store, id string) (result string) {
 	t.Helper()
@@ -24,10 +30,6 @@ func createLarge(t *testing.T, s *store.Store, id string) (result string) {
 	run := create(t, s, o)
 	run.step(journal.Change{Events: slices.Repeat([]journal.Event{{Body: journal.WorkflowWaiting{}}}, 9000)})
 	run.complete(result, epoch)
-	numbers := func(n int) string {
-		return fmt.Sprintf(
-			`(WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < %d) SELECT n FROM c) c`, n)
-	}
 	store.Exec(t, s, `
 		INSERT INTO twins (run_id, number, data) SELECT '`+id+`', n, `+bytesLiteral("00")+` FROM `+numbers(5000)+`;
 		INSERT INTO blob_pieces (hash, number, data) SELECT '!' || number, 0, data FROM twins;
@@ -111,4 +113,39 @@ func TestADeletionThatAnotherHasFinishedSparesANewRunOfItsID(t *testing.T) {
 	run, err := s.Run(t.Context(), "large")
 	require.NoError(t, err)
 	require.Equal(t, `"new"`, text(t, s, run.Result))
+}
+
+func TestAForkWithManyTwinsThatEndsInItsFirstStepIsDeletedWhole(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	fork := newRun("fork")
+	fork.Events = append(fork.Events, journal.Event{Seq: 2, Body: journal.RunForked{}})
+	for i := range 5000 {
+		fork.Twins = append(fork.Twins, journal.Twin{Number: i + 1})
+	}
+	step := firstStep(fork)
+	step.Events, step.LastSeq = []journal.Event{{Seq: 3, Body: journal.WorkflowFailed{}}}, 3
+	step.Summary = &journal.Summary{Status: journal.Failed, FinishedAt: epoch}
+	require.NoError(t, s.Commit(step))
+
+	more, err := store.DeletePiece(s, t.Context(), "fork", false)
+	require.NoError(t, err)
+	require.True(t, more)
+	requireRefusal(t, errorOf(s.Journal(t.Context(), "fork")), journal.NotFound, journal.UnknownRunError)
+	require.NoError(t, s.DeleteRun(t.Context(), "fork"))
+
+	for _, table := range []string{"runs", "journal", "twins"} {
+		require.Zero(t, store.CountRows(t, s, table), table)
+	}
+}
+
+func TestARunThatHasLostItsJournalCanBeDeleted(t *testing.T) {
+	t.Parallel()
+	s := open(t)
+	createLarge(t, s, "large")
+	store.Exec(t, s, `DELETE FROM journal`)
+
+	require.NoError(t, s.DeleteRun(t.Context(), "large"))
+
+	requireOnlyTheSharedBlobIsLeft(t, s)
 }

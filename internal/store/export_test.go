@@ -58,3 +58,15 @@ func WriterPragma(t *testing.T, s *Store, name string) (value string) {
 	require.NoError(t, s.writer.Get(&value, "PRAGMA "+name))
 	return value
 }
+
+// Stage does the first half of Commit, which stages a step's blobs, and returns the second half.
+func Stage(t *testing.T, s *Store, step *Step) (commit func() error) {
+	t.Helper()
+	rows, err := prepare(step)
+	require.NoError(t, err)
+	_, err = s.stage(&rows.blobs)
+	require.NoError(t, err)
+	return func() error {
+		return s.writeWithBlobs(&pending{step: step, rows: rows, locks: rows.locks}, &rows.blobs)
+	}
+}

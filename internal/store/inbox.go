@@ -73,10 +73,11 @@ func (b *batch) insertMessage(row *inboxRow) {
 	b.touched = append(b.touched, row.inboxQueue)
 }
 
-// deleteMessages deletes those that meet a condition, and counts them in deleted unless that is nil.
-func (t *tx) deleteMessages(deleted *int64, condition string, args ...any) {
+// deleteMessages deletes those that meet a condition. It is evaluated twice, so the transaction's locks must keep other
+// messages from coming to meet it.
+func (t *tx) deleteMessages(condition string, args ...any) {
 	t.queue(markLoose+`blob FROM inbox WHERE blob || '' IS NOT NULL AND `+condition, args...) // "||": not by blob.
-	t.count(deleted, `DELETE FROM inbox WHERE `+condition, args...)
+	t.queue(`DELETE FROM inbox WHERE `+condition, args...)
 }
 
 // Send puts a message in the inbox and wakes its oldest waiter. It returns the run that it is for, which is the last
@@ -256,7 +257,7 @@ func (b *batch) inboxAllows(step *Step) bool {
 func (b *batch) changeWaits(step *Step) {
 	for _, w := range step.Waits {
 		if w.Consumed != 0 {
-			b.deleteMessages(nil, `position = ?`, w.Consumed)
+			b.deleteMessages(`position = ?`, w.Consumed)
 		}
 		for _, eventType := range w.Types {
 			switch {

@@ -47,6 +47,9 @@ func encodeRow(runID string, events []journal.Event, blobs *blobSet) (row journa
 	row.FirstSeq = events[0].Seq
 	for ; len(events) > 0 && len(stored) < maxRowEvents && len(inline) < maxRowInline; events = events[1:] {
 		e := &events[0]
+		if len(stored) > 0 && journal.Is[journal.RunForked](*e) {
+			break // A fork may have many twins, and deletePart can split only a run that has several rows.
+		}
 		value := blobs.add(runID, e.Value)
 		next := storedEvent[journal.Body]{
 			Kind: journal.KindOf(e.Body), Micros: e.Time.UnixMicro() - micros, Body: e.Body, Size: value.Size(), Echoes: e.Echoes,

@@ -69,7 +69,13 @@ func (t *schemaTx) migrate(c *conversion) (finished bool, err error) {
 	if err := t.refuseBesideFirstRelease(); err != nil {
 		return false, err
 	}
-	return migrateUp(t, t, "postgres", func() (bool, error) { return c.next(t.ctx, t.Tx) })
+	return migrateUp(t, t, "postgres", func() (bool, error) {
+		// The planner takes the narrow range of keys that a batch deletes for a large part of the table.
+		if _, err := t.ExecContext(t.ctx, `SET LOCAL enable_seqscan = off; SET LOCAL jit = off`); err != nil {
+			return false, err
+		}
+		return c.next(t.ctx, t.Tx)
+	})
 }
 
 // refuseBesideFirstRelease fails while a node of schema version 1 holds a lease. Such a node is not safe beside a newer

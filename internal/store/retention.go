@@ -2,12 +2,13 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"math"
 	"slices"
 	"time"
 )
 
-// inboxBatch is the most events, and the most keys of events, that one transaction deletes.
+// inboxBatch is the most messages, and the most keys of messages, that one transaction deletes.
 const inboxBatch = 256
 
 // needed holds for a run r that another run still depends on. None of these can hold in a circle, so runs that have all
@@ -167,17 +168,28 @@ func (t *tx) deleteExpired(runIDs []string, cutoff int64) (deleted int, partly b
 // ExpireMessages deletes a batch of those that were sent to no particular run by cutoff and that no run waits for,
 // and a batch of the idempotency keys that were sent with such messages. It reports whether there may be more.
 func (s *Store) ExpireMessages(ctx context.Context, cutoff time.Time) (more bool, err error) {
-	var events, keys int64
+	var (
+		blobs []sql.NullString // one for each deleted message
+		keys  int64
+	)
 	err = s.write(ctx, func(t *tx) error {
-		t.deleteMessages(&events, `position IN (
+		blobs = nil
+		_ = t.selectAll(&blobs, `
+			DELETE FROM inbox WHERE position IN (
 				SELECT position FROM inbox i WHERE run_id = '' AND received_at <= ?
 					AND NOT EXISTS (SELECT 1 FROM waits w WHERE w.event_type = i.event_type AND w.key = i.key)
-				ORDER BY received_at, position LIMIT ?)`, cutoff.UnixMicro(), inboxBatch)
+				ORDER BY received_at LIMIT ?)
+			RETURNING blob`, cutoff.UnixMicro(), inboxBatch) // A failure sticks to the transaction.
+		for _, hash := range blobs {
+			if hash.Valid {
+				t.queue(insertLoose, hash.String, 0)
+			}
+		}
 		t.count(&keys, `
 			DELETE FROM receipts WHERE (scope, key) IN (
 				SELECT scope, key FROM receipts WHERE scope = '' AND received_at <= ? ORDER BY received_at LIMIT ?)`,
 			cutoff.UnixMicro(), inboxBatch)
 		return nil
 	})
-	return max(events, keys) == inboxBatch, err
+	return len(blobs) == inboxBatch || keys == inboxBatch, err
 }
