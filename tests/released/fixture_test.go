@@ -83,11 +83,22 @@ func writeFixture(t *testing.T, path, dir string, r record) {
 	require.NoError(t, file.Close())
 }
 
-// restore makes a copy of a fixture's store, and returns the option that has a server use it.
+// storeCopy is a PostgreSQL database or a data directory.
+type storeCopy struct{ url, dir string }
+
+// option has a server use the copy.
+func (c storeCopy) option() harness.Option {
+	if c.url != "" {
+		return harness.Database(c.url)
+	}
+	return harness.DataDir(c.dir)
+}
+
+// restore makes a copy of a fixture's store.
 //
 // The tasks are pointed at the test's handlers by SQL, because a server resends what was in flight as soon as it
 // starts, and the port that they name may be anyone's by now.
-func restore(t *testing.T, files fs.FS, oldURL, newURL string) harness.Option {
+func restore(t *testing.T, files fs.FS, oldURL, newURL string) storeCopy {
 	t.Helper()
 	repoint := "UPDATE tasks SET definition = replace(definition, '" + oldURL + "', '" + newURL + "')"
 	if harness.OnPostgres() {
@@ -97,14 +108,14 @@ func restore(t *testing.T, files fs.FS, oldURL, newURL string) harness.Option {
 		require.NoError(t, pgtest.Exec(url, string(dump)))
 		// A lease goes by the database's clock, and the killed node's must be over whatever date that shows.
 		require.NoError(t, pgtest.Exec(url, repoint+"; UPDATE nodes SET expires_at = 0"))
-		return harness.Database(url)
+		return storeCopy{url: url}
 	}
 	data, err := fs.Sub(files, dataFolder)
 	require.NoError(t, err)
 	dir := filepath.Join(t.TempDir(), dataFolder)
 	require.NoError(t, os.CopyFS(dir, data))
 	execSQLite(t, dir, repoint)
-	return harness.DataDir(dir)
+	return storeCopy{dir: dir}
 }
 
 func execSQLite(t *testing.T, dataDir, statement string) {

@@ -41,7 +41,7 @@ func TestMakeFixture(t *testing.T) {
 		execSQLite(t, m.DataDir(), "PRAGMA wal_checkpoint(TRUNCATE)")
 	}
 	h := newHandlers(t)
-	s := harness.Start(t, program, manualClock, restore(t, os.DirFS(dir), r.HandlerURL, h.URL))
+	s := harness.Start(t, program, manualClock, restore(t, os.DirFS(dir), r.HandlerURL, h.URL).option())
 	assertReadsBack(t, s, h, r)
 	r.Outcome = finish(t, s, h, r)
 	assertNoWorkRepeated(t, r, h.calls())

@@ -36,27 +36,33 @@ func TestAReleasedStoreOpensWholeAndItsRunsCarryOn(t *testing.T) {
 			t.Parallel()
 			files, r := readFixture(t, filepath.Join("testdata", release.Name(), fixtureName()))
 			h := newHandlers(t)
-			s := harness.Start(t, manualClock, restore(t, files, r.HandlerURL, h.URL))
+			s := harness.Start(t, manualClock, restore(t, files, r.HandlerURL, h.URL).option())
 
-			assertReadsBack(t, s, h, r)
-			got := finish(t, s, h, r)
-
-			assertNoWorkRepeated(t, r, h.calls())
-			for _, id := range r.RunIDs {
-				assert.Equal(t, r.Outcome.Ends[id], got.Ends[id], "the end of %s", id)
-			}
-			want := byWorkflow(slices.DeleteFunc(r.Outcome.Sent, isCleanupThatWasDropped))
-			for workflow, sent := range byWorkflow(slices.DeleteFunc(got.Sent, isCleanupThatWasDropped)) {
-				assert.ElementsMatch(t, want[workflow], sent, "the requests of %s", workflow)
-				delete(want, workflow)
-			}
-			assert.Empty(t, want, "requests that were not sent")
-
-			// 5ace3e4 gave this event to the wait that had lost the first turn's race, so its outcome is no guide.
-			s.Send(racingRun, "m", `"hello"`)
-			assert.Equal(t, `{"turn":2,"message":"hello"}`, string(s.Settle(racingRun).Result))
+			assertCarriesOn(t, s, h, r)
 		})
 	}
+}
+
+// assertCarriesOn checks that a server has all that the release stored, and finishes its runs as the release did.
+func assertCarriesOn(t *testing.T, s *harness.Server, h *handlers, r record) {
+	t.Helper()
+	assertReadsBack(t, s, h, r)
+	got := finish(t, s, h, r)
+
+	assertNoWorkRepeated(t, r, h.calls())
+	for _, id := range r.RunIDs {
+		assert.Equal(t, r.Outcome.Ends[id], got.Ends[id], "the end of %s", id)
+	}
+	want := byWorkflow(slices.DeleteFunc(r.Outcome.Sent, isCleanupThatWasDropped))
+	for workflow, sent := range byWorkflow(slices.DeleteFunc(got.Sent, isCleanupThatWasDropped)) {
+		assert.ElementsMatch(t, want[workflow], sent, "the requests of %s", workflow)
+		delete(want, workflow)
+	}
+	assert.Empty(t, want, "requests that were not sent")
+
+	// 5ace3e4 gave this event to the wait that had lost the first turn's race, so its outcome is no guide.
+	s.Send(racingRun, "m", `"hello"`)
+	assert.Equal(t, `{"turn":2,"message":"hello"}`, string(s.Settle(racingRun).Result))
 }
 
 // isCleanupThatWasDropped picks out a call that 5ace3e4 never made, as the function had ended before the code that

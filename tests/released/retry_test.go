@@ -17,7 +17,7 @@ func TestRunsThatEndedUnderTheFirstReleaseRetryByTodaysRules(t *testing.T) {
 	t.Parallel()
 	files, r := readFixture(t, filepath.Join("testdata", "5ace3e4", fixtureName()))
 	h := newHandlers(t)
-	server := harness.Start(t, manualClock, restore(t, files, r.HandlerURL, h.URL))
+	server := harness.Start(t, manualClock, restore(t, files, r.HandlerURL, h.URL).option())
 	h.held.Open()
 	h.late.Open()
 
