@@ -48,7 +48,8 @@ func TestAPublicPayloadHasTheValueAndANullDelay(t *testing.T) {
 func TestAPublicPayloadHasNoNonceTracestateOrEchoes(t *testing.T) {
 	t.Parallel()
 	created := journal.Event{
-		Body: journal.WorkflowCreated{Nonce: "n", Tracestate: "a=b"}, Value: journal.JSON(journal.Null), Echoes: []string{"e"},
+		Body: journal.WorkflowCreated{Nonce: "n", Tracestate: "a=b"}, Value: journal.JSON(journal.Null),
+		Echoes: []string{"e"},
 	}
 	payload, err := created.PublicPayload()
 	require.NoError(t, err)

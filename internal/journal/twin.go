@@ -40,9 +40,9 @@ type Twin struct {
 	Status       int    `json:"status,omitempty"`
 	EventType    string `json:"event_type,omitempty"`
 	EventKey     string `json:"event_key,omitempty"`
-	// Stands says that the outcome owes nothing to what the retry undoes. Like one before the cut, it then holds for
-	// the same call with any input.
-	Stands bool `json:"stands,omitempty"`
+	// ForAnyInput says that the outcome does not depend on what the retry undoes. Like one before the cut, it is then
+	// reused for the same call whatever its input.
+	ForAnyInput bool `json:"stands,omitempty"`
 
 	// Timer is set for a timer, or a wait with a timeout, that keeps its time.
 	Timer *TwinTimer `json:"timer,omitempty"`

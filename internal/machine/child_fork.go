@@ -4,8 +4,8 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// ChildFork is a child or successor of a fork whose twin is another run. It is started as a fork of that run, so that what
-// the twin achieved, and the keys that it sent, carry over too.
+// ChildFork is a child or successor of a fork whose twin is another run. It is started as a fork of that run, so that
+// what the twin achieved, and the keys that it sent, carry over too.
 type ChildFork struct {
 	// Index is its place in the step's NewRuns, where it stands as a plain new run.
 	Index int

@@ -78,7 +78,9 @@ func (m *Machine) scheduleChild(a *command) {
 	}
 	switch ready := &m.ready; {
 	case !m.record(b, twin.sharedValue(input)):
-		ready.ChildForks = slices.DeleteFunc(ready.ChildForks, func(f ChildFork) bool { return f.Index == len(ready.NewRuns) })
+		ready.ChildForks = slices.DeleteFunc(ready.ChildForks, func(f ChildFork) bool {
+			return f.Index == len(ready.NewRuns)
+		})
 	case reused:
 		m.offerReuse(m.state.open[a.name], twin.Twin)
 	case !b.Held:

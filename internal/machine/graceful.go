@@ -47,8 +47,8 @@ func (m *Machine) cancelChild(child *op, reason string, graceful bool) {
 	m.signal(child.childRunID, journal.Cancel{Reason: reason, Graceful: graceful, FromParent: true})
 }
 
-// awaitingCleanup reports whether a cancelled run whose script has ended, as it does at a limit, still has a call or child to
-// see through.
+// awaitingCleanup reports whether a cancelled run whose script has ended, as it does at a limit, still has a call or
+// child to wait for.
 func (m *Machine) awaitingCleanup() bool { return m.state.cancel != nil && m.state.working > 0 }
 
 // warnOfCleanup tells of what a cancelled run's code did not get to deal with.

@@ -25,7 +25,7 @@ func (m *Machine) windDown() bool {
 	if !r.script.Ending() {
 		return false
 	}
-	leftovers, done := r.script.Triage()
+	leftovers, done := r.script.ClassifyLeftovers()
 	var abandoned journal.WorkAbandoned
 	var open []*op
 	for _, leftover := range leftovers {

@@ -13,9 +13,9 @@ import (
 type Rehearsal struct {
 	Code   Code
 	Events []journal.Event
-	// Observe asks for each request's Standing.
+	// Observe asks for each request's CommandContext.
 	Observe bool
-	// Skew changes what the code sees of chance, to find out which inputs depend on it.
+	// Skew changes the clock or the random numbers that the code sees, to find out which inputs depend on them.
 	Skew Skew
 	// SeeInput, if set, is given each request that the journal has an event for, with its input as it would be stored.
 	// That of a timer or wait is its terms. A rehearsal keeps no input, since together they may not fit in memory.
@@ -49,16 +49,16 @@ type Request struct {
 	Identity journal.Identity
 	// Seconds is the length of a timer or timeout that has one.
 	Seconds *float64
-	script.Standing
+	script.CommandContext
 }
 
-// Place is where a request stood among others that ran at the same time.
+// Branch is a request's part of a map, join or race.
 type (
-	Place     = script.Place
-	PlaceKind = script.PlaceKind
+	Branch     = script.Branch
+	BranchKind = script.BranchKind
 )
 
-// The kinds of Place that hold calls.
+// The kinds of Branch that hold calls.
 const (
 	InMap  = script.InMap
 	InJoin = script.InJoin
@@ -83,9 +83,9 @@ func Rehearse(config *Config, request *Rehearsal) *Rehearsed {
 		return out
 	}
 	if r.observe {
-		for id, standing := range r.script.Standings() {
+		for id, context := range r.script.CommandContexts() {
 			if made := commands[id]; made != nil {
-				made.Standing = standing
+				made.CommandContext = context
 			}
 		}
 	}
@@ -97,7 +97,7 @@ func Rehearse(config *Config, request *Rehearsal) *Rehearsed {
 		out.Cause = r.failed[r.end.Error.Command]
 	}
 	out.Asking, out.FreeTurn = r.end == nil && len(r.asked) > 0, max(r.turn, r.pinnedTurn+1)
-	out.ReadClock, out.DrewRandom = r.script.Chance()
+	out.ReadClock, out.DrewRandom = r.script.UsedClockOrRandom()
 	return out
 }
 

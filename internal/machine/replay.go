@@ -62,7 +62,7 @@ type replay struct {
 	endsWithFunction bool
 	// stoppedAt is set once a request got no rejection, to the words for its place in the source.
 	stoppedAt *string
-	// completedAfterEnd lists the calls and children, not shielded, that completed with no code to hear of it after the function
+	// completedAfterEnd lists the calls and children, not shielded, that completed unseen by any code after the function
 	// of a cancelled run had ended, and failedLate the shielded ones that failed by then.
 	completedAfterEnd, failedLate []journal.Identity
 
@@ -157,14 +157,14 @@ func (r *replay) env(e *journal.Event) script.Env {
 	}
 	env := script.Env{
 		EngineVersion: r.engine, RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, ScheduledAt: r.scheduledAt,
-		Cancelling: r.cancelling && !r.endsWithFunction, Proven: r.proven(e), Observe: r.observe,
+		Cancelling: r.cancelling && !r.endsWithFunction, Replaying: r.replaying(e), Observe: r.observe,
 	}
 	r.skew.apply(&env, e.Seq, r.turn)
 	return env
 }
 
-// proven reports whether this very code has been through the event before.
-func (r *replay) proven(e *journal.Event) bool {
+// replaying reports whether this very code has been through the event before.
+func (r *replay) replaying(e *journal.Event) bool {
 	// A rehearsal is quiet throughout, but its code or input may be new.
 	return e.Seq <= r.quietThrough && r.quietThrough != math.MaxInt64
 }
@@ -219,7 +219,7 @@ func (r *replay) unscheduled() []*command {
 // spent reports whether the script has nothing left to do, not even a detached child to start.
 func (r *replay) spent() bool {
 	if r.end == nil && r.script.Ending() && !r.cancelling {
-		_, done := r.script.Triage()
+		_, done := r.script.ClassifyLeftovers()
 		return done
 	}
 	return r.end != nil && !slices.ContainsFunc(r.unscheduled(), func(a *command) bool { return a.Detach })
@@ -309,7 +309,7 @@ func (r *replay) diverged(e *journal.Event) *journal.Error {
 	did := "waited"
 	switch commands := r.unscheduled(); {
 	case r.end != nil && r.end.Error != nil && r.end.Error.Type == journal.LimitExceededError:
-		if r.proven(e) { // The journal goes on, so the code has passed this point on a faster node, or under higher limits.
+		if r.replaying(e) { // The journal goes on, so the code has passed here on a faster node, or under higher limits.
 			panic(script.Faultf("a replay did not get as far as the run has: %s", r.end.Error.Message))
 		}
 		return runError(r.end.Error)

@@ -31,7 +31,7 @@ func (q *reuseQueue) Pop() any {
 // mayReuse reports whether a call or child takes its twin's outcome. hidden says that redaction took part of its input.
 func (m *Machine) mayReuse(name string, twin match, hidden bool) bool {
 	return twin.Twin != nil && twin.Reusable() && name != m.state.fork.Before &&
-		(twin.sameInput && !hidden || twin.sameWork && (twin.Stands || twin.sameInput && m.state.fork.Retry))
+		(twin.sameInput && !hidden || twin.sameWork && (twin.ForAnyInput || twin.sameInput && m.state.fork.Retry))
 }
 
 // offerReuse queues the twin's outcome for o, if that is open.

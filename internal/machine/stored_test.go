@@ -41,7 +41,8 @@ func (s *service) storedEvents(events []journal.Event) []journal.Event {
 	for i, e := range events {
 		sealed, err := values.SealRecord(e.Body)
 		require.NoError(s.t, err)
-		e.Body, err = journal.DecodeBody(journal.KindOf(e.Body), func(into any) error { return values.OpenRecord(sealed, into) })
+		open := func(into any) error { return values.OpenRecord(sealed, into) }
+		e.Body, err = journal.DecodeBody(journal.KindOf(e.Body), open)
 		require.NoError(s.t, err)
 		e.Value = s.asBlob(e.Value)
 		events[i] = e

@@ -91,7 +91,7 @@ func (s *Service) retryOne(ctx context.Context, run journal.Run, b *BulkRetry, r
 
 // refuseAwaitedChild keeps a bulk retry from running a child twice: by itself, and again under its parent's retry.
 func (s *Service) refuseAwaitedChild(ctx context.Context, run *journal.Run) error {
-	for run.ParentRunID == "" { // A child's own retry has no parent, but stands for that child.
+	for run.ParentRunID == "" { // A child's own retry has no parent, but counts as that child.
 		if run.ForkedFrom == "" {
 			return nil
 		}

@@ -21,19 +21,20 @@ const (
 
 // choice is what a retry undoes of its source, and what follows from that.
 type choice struct {
-	// keep is how many events to copy. shorter is for code that does not make the calls that are redone.
+	// keep is how many events to copy. shorter is a second cut to try, which also leaves out the scheduling of the
+	// calls that are redone, since other code may not make them.
 	keep, shorter int
 	// first is the first op whose failure is undone, if any is.
 	first *op
-	// cancel is the cancel that is undone, or none.
+	// cancel is the cancel that is undone, or never.
 	cancel int
-	// undone has the ops whose failures are undone, and undoneAt the places of those failures.
+	// undone has the ops whose failures are undone, and undoneAt the indexes of the events where they failed.
 	undone   map[*op]bool
 	undoneAt map[int]bool
 	// afterUndone has the ops that were made after something that is undone, other than for another item of its map.
-	// They may have compensated for it. answersUndone has those of them that follow from it by cause and effect.
-	afterUndone, answersUndone map[*op]bool
-	// stopped says that what is undone is what stopped the run, so that all that answered it was on the way out.
+	// They may have compensated for it. causedByUndone has those of them that follow from it by cause and effect.
+	afterUndone, causedByUndone map[*op]bool
+	// stopped says that what is undone is what stopped the run. All that it caused was then on the path of failure.
 	stopped bool
 }
 
@@ -41,7 +42,7 @@ type choice struct {
 func choose(h *history, from From) *choice {
 	c := &choice{
 		cancel: h.cancel, undone: map[*op]bool{}, undoneAt: map[int]bool{}, afterUndone: map[*op]bool{},
-		answersUndone: map[*op]bool{}, stopped: from == "" && h.Run.Status != journal.Completed,
+		causedByUndone: map[*op]bool{}, stopped: from == "" && h.Run.Status != journal.Completed,
 	}
 	// A call that a cancel rejected has not failed by itself.
 	failures := inOrderOfFailure(h.ops, func(o *op) bool {
@@ -49,7 +50,7 @@ func choose(h *history, from From) *choice {
 	})
 	switch last := failures[max(0, len(failures)-1):]; from {
 	case FromEnd:
-		c.cancel = none
+		c.cancel = never
 	case FromFirstFailure:
 		for _, o := range failures {
 			c.undo(o)
@@ -57,13 +58,13 @@ func choose(h *history, from From) *choice {
 	case FromLastFailure:
 		c.undoWithSiblings(h, last, failures)
 		if len(last) > 0 && last[0].failedAt() > h.cancel {
-			c.cancel = none // It is the clean-up that is to go on.
+			c.cancel = never // It is the clean-up that is to go on.
 		}
 	default:
 		c.undoWithSiblings(h, h.stoppedBy(failures), failures)
 	}
 	for _, o := range h.ops {
-		if at := o.failedAt(); at >= c.cancel && at != none {
+		if at := o.failedAt(); at >= c.cancel && at != never {
 			c.undo(o)
 		}
 	}
@@ -88,7 +89,7 @@ func (h *history) stoppedBy(failures []*op) []*op {
 	}
 	isUnreadable := func(o *op) bool { return o.unreadable && o.outcome == nil }
 	switch cause := h.cause(); {
-	case h.cancel != none:
+	case h.cancel != never:
 		return where(func(o *op) bool { return o.hasEffect() && o.start < h.cancel && o.end >= h.cancel && !o.Lost })
 	case h.Run.Status == journal.Completed:
 		if first := slices.IndexFunc(failures, (*op).failed); first >= 0 {
@@ -100,7 +101,7 @@ func (h *history) stoppedBy(failures []*op) []*op {
 		return where(func(o *op) bool { return o.name == cause })
 	case len(failures) > 0 && !h.rehearsed.Asking:
 		last := failures[len(failures)-1]
-		if len(where(func(o *op) bool { return o.start > last.failedAt() && !apart(o, last, anyGroup...) })) == 0 {
+		if len(where(func(o *op) bool { return o.start > last.failedAt() && !areSiblings(o, last, anyGroup...) })) == 0 {
 			return []*op{last}
 		}
 	}
@@ -114,33 +115,35 @@ func (h *history) cause() string {
 }
 
 // undoWithSiblings undoes the failures of some ops, and those in other branches of their maps and joins, unless such a
-// branch got past its failure.
+// branch handled its failure.
 func (c *choice) undoWithSiblings(h *history, ops, failures []*op) {
-	var chosen tally
-	// Where the chosen failure was itself caught in its branch, that is how the code collects errors.
-	collectsByCatch := map[int]bool{}
+	var chosen branchCounts
+	// By group: the chosen failure was itself caught in its branch. The code then catches errors only to collect them,
+	// so a catch in a sibling does not show that its failure was handled.
+	catchesInBranch := map[int]bool{}
 	for _, o := range ops {
 		chosen.add(o, anyGroup...)
-		if o.failedAt() == none {
+		if o.failedAt() == never {
 			continue
 		}
 		c.undo(o)
-		for _, place := range o.Places {
-			collectsByCatch[place.Group] = !place.Rejected
+		for _, branch := range o.Branches {
+			catchesInBranch[branch.Group] = !branch.Rejected
 		}
 	}
 	ledTo := map[int][]*op{}
 	for _, o := range h.ops {
 		ledTo[o.cause] = append(ledTo[o.cause], o)
 	}
-	gotPast := func(o *op, place machine.Place) bool {
+	handled := func(o *op, branch machine.Branch) bool {
 		wentOn := slices.ContainsFunc(ledTo[o.failedAt()], func(next *op) bool {
-			return next.isIn(place) && !apart(next, o, machine.InMap)
+			return next.isIn(branch) && !areSiblings(next, o, machine.InMap)
 		})
-		return wentOn || !place.Rejected && !collectsByCatch[place.Group]
+		return wentOn || !branch.Rejected && !catchesInBranch[branch.Group]
 	}
 	for _, o := range failures {
-		if slices.ContainsFunc(o.Places, func(p machine.Place) bool { return chosen.beside(p) > 0 && !gotPast(o, p) }) {
+		unhandledSibling := func(b machine.Branch) bool { return chosen.inSiblings(b) > 0 && !handled(o, b) }
+		if slices.ContainsFunc(o.Branches, unhandledSibling) {
 			c.undo(o)
 		}
 	}
@@ -151,19 +154,19 @@ func (c *choice) findWhatFollowed(h *history) {
 	if len(undone) > 0 && undone[0].failedAt() < c.cancel {
 		c.first = undone[0]
 	}
-	var soFar tally
-	answered := maps.Clone(c.undoneAt) // the events that are undone, or are outcomes of what answered those
-	answered[c.cancel] = true
+	var soFar branchCounts
+	caused := maps.Clone(c.undoneAt) // the events that are undone, and the outcomes of the ops that they led to
+	caused[c.cancel] = true
 	for _, o := range h.ops {
 		for ; len(undone) > 0 && undone[0].failedAt() < o.start; undone = undone[1:] {
 			soFar.add(undone[0], machine.InMap)
 		}
-		if o.start < c.cancel && soFar.allBeside(o) {
+		if o.start < c.cancel && soFar.allInOtherItems(o) {
 			continue
 		}
 		c.afterUndone[o] = true
-		if answered[o.cause] {
-			c.answersUndone[o], answered[o.end] = true, true
+		if caused[o.cause] {
+			c.causedByUndone[o], caused[o.end] = true, true
 		}
 	}
 }
@@ -193,10 +196,10 @@ func (c *choice) findCut(h *history) {
 }
 
 // redoes reports whether a call or child that comes after the cut is done again: its failure is undone, or it never
-// ended and is still wanted. A loser is wanted again if what beat it is undone.
+// ended and is still wanted. One that lost a race is wanted again if the event that ended the race is undone.
 func (c *choice) redoes(o *op) bool {
 	if !o.hasEffect() || o.completed() {
 		return false
 	}
-	return c.undone[o] || o.outcome == nil && (o.lostAt == none || o.lostAt >= c.cancel || c.undoneAt[o.lostAt])
+	return c.undone[o] || o.outcome == nil && (o.lostAt == never || o.lostAt >= c.cancel || c.undoneAt[o.lostAt])
 }

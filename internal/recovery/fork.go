@@ -63,7 +63,8 @@ func (f *Fork) Draft(config *machine.Config, source *Source, now time.Time) (*Dr
 		}
 	}
 	if f.Parent != nil {
-		// Nobody can be asked for another cut, and a new run in this child's place would send new keys.
+		// A child falls back to the earliest cut. No user is there to choose another, and a plain new child would send
+		// new keys.
 		cuts = append(cuts, 1)
 	}
 	var first error
@@ -198,7 +199,8 @@ func (d *Draft) rehearseUnder(engine int, events []journal.Event, countOthers bo
 			r.otherInputs++
 		}
 	}
-	if r.Rehearsed = machine.Rehearse(d.config, &machine.Rehearsal{Code: d.Code, Events: events, SeeInput: see}); r.Err != nil {
+	r.Rehearsed = machine.Rehearse(d.config, &machine.Rehearsal{Code: d.Code, Events: events, SeeInput: see})
+	if r.Err != nil {
 		r.otherInputs = math.MaxInt
 	}
 	return r
@@ -214,7 +216,7 @@ func (d *Draft) rehearse(events []journal.Event) (*rehearsedCopy, error) {
 	mayUpgrade := old < machine.EngineVersion && d.CodeVersion != h.Run.CodeVersion
 	rehearsed := d.rehearseUnder(old, events, mayUpgrade)
 	if mayUpgrade {
-		// Other code gets the newest engine, unless the copied calls get their inputs only from the source's. Calls are
+		// Other code gets the newest engine, unless that gives more of the copied calls another input. Calls are
 		// matched by identity, so a sort that changed its order would pay someone twice.
 		if newest := d.rehearseUnder(machine.EngineVersion, events, true); newest.otherInputs <= rehearsed.otherInputs {
 			rehearsed = newest
@@ -244,7 +246,7 @@ func (d *Draft) reopenCalls(inputs map[string]openInput) {
 		e, twin, input := &events[o.start], d.twinOf[o], inputs[o.name]
 		call := e.Body.(journal.TaskScheduled)
 		// In a retry the call keeps the body that it was first sent with, unless the code now gives it another.
-		if d.Retry == nil || !d.unchanged() && !twin.Stands && journal.Fingerprint(input.data) != o.inputPrint {
+		if d.Retry == nil || !d.unchanged() && !twin.ForAnyInput && journal.Fingerprint(input.data) != o.inputFingerprint {
 			e.Value, call.InputRedacted = journal.JSON(input.data), input.redacted
 		}
 		if !d.ReuseKeys && (twin == nil || !twin.Reusable() || input.redacted || !twin.HasInput(input.data)) {

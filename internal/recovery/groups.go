@@ -6,59 +6,61 @@ import (
 	"github.com/satay-go/satay/internal/machine"
 )
 
-// branch is one item of a map, one branch of a join or one entrant of a race.
-type branch struct{ group, number int }
+// A group is a map, a join or a race. Each of its items, promises or entrants is a branch.
 
-// tally counts ops by the groups and branches that they are in.
-type tally struct {
+// branchKey names a branch among those of all groups.
+type branchKey struct{ group, id int }
+
+// branchCounts counts ops by the groups and branches that they are in.
+type branchCounts struct {
 	ops      int
 	groups   map[int]int
-	branches map[branch]int
+	branches map[branchKey]int
 }
 
-// add counts an op at those of its places that are of the given kinds.
-func (t *tally) add(o *op, kinds ...machine.PlaceKind) {
-	if t.ops++; t.groups == nil {
-		t.groups, t.branches = map[int]int{}, map[branch]int{}
+// add counts an op in those of its branches that are of the given kinds.
+func (c *branchCounts) add(o *op, kinds ...machine.BranchKind) {
+	if c.ops++; c.groups == nil {
+		c.groups, c.branches = map[int]int{}, map[branchKey]int{}
 	}
-	for _, place := range o.Places {
-		if slices.Contains(kinds, place.Kind) {
-			t.groups[place.Group]++
-			t.branches[branch{place.Group, place.Branch}]++
+	for _, branch := range o.Branches {
+		if slices.Contains(kinds, branch.Kind) {
+			c.groups[branch.Group]++
+			c.branches[branchKey{branch.Group, branch.ID}]++
 		}
 	}
 }
 
-// beside counts the ops that are in other branches of a place's group.
-func (t *tally) beside(place machine.Place) int {
-	return t.groups[place.Group] - t.branches[branch{place.Group, place.Branch}]
+// inSiblings gives how many of the counted ops are in the other branches of a branch's group.
+func (c *branchCounts) inSiblings(branch machine.Branch) int {
+	return c.groups[branch.Group] - c.branches[branchKey{branch.Group, branch.ID}]
 }
 
-// allBeside reports whether each op of the tally is in another item than o of some map. No op is counted twice: two
-// ops in different items of one map share no map within that.
-func (t *tally) allBeside(o *op) bool {
+// allInOtherItems reports whether each counted op shares a map with o, and is in another item of it. The sum has no op
+// twice, since two ops in different items of one map share no map within those items.
+func (c *branchCounts) allInOtherItems(o *op) bool {
 	count := 0
-	for _, place := range o.Places {
-		if place.Kind == machine.InMap {
-			count += t.beside(place)
+	for _, branch := range o.Branches {
+		if branch.Kind == machine.InMap {
+			count += c.inSiblings(branch)
 		}
 	}
-	return count == t.ops
+	return count == c.ops
 }
 
-var anyGroup = []machine.PlaceKind{machine.InMap, machine.InJoin, machine.InRace}
+var anyGroup = []machine.BranchKind{machine.InMap, machine.InJoin, machine.InRace}
 
-// apart reports whether two ops are in different branches of one group of the given kinds.
-func apart(a, b *op, kinds ...machine.PlaceKind) bool {
-	return slices.ContainsFunc(a.Places, func(p machine.Place) bool {
-		return slices.Contains(kinds, p.Kind) && slices.ContainsFunc(b.Places, func(q machine.Place) bool {
-			return p.Group == q.Group && p.Branch != q.Branch
+// areSiblings reports whether two ops are in different branches of one group of the given kinds.
+func areSiblings(a, b *op, kinds ...machine.BranchKind) bool {
+	return slices.ContainsFunc(a.Branches, func(p machine.Branch) bool {
+		return slices.Contains(kinds, p.Kind) && slices.ContainsFunc(b.Branches, func(q machine.Branch) bool {
+			return p.Group == q.Group && p.ID != q.ID
 		})
 	})
 }
 
-func (o *op) isIn(place machine.Place) bool {
-	return slices.ContainsFunc(o.Places, func(p machine.Place) bool {
-		return p.Group == place.Group && p.Branch == place.Branch
+func (o *op) isIn(branch machine.Branch) bool {
+	return slices.ContainsFunc(o.Branches, func(own machine.Branch) bool {
+		return own.Group == branch.Group && own.ID == branch.ID
 	})
 }

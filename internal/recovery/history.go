@@ -32,26 +32,27 @@ type history struct {
 	*Source
 	ops    []*op
 	byName map[string]*op
-	// cancel is where the run was asked to stop, or none.
+	// cancel is where the run was asked to stop, or never.
 	cancel int
-	// rehearsed is what the source's own code did with the journal, if that was tried.
+	// rehearsed is what the source's own code did with the journal. It is empty if no rehearsal was needed.
 	rehearsed *machine.Rehearsed
 	// replays says that the code is known to agree with the journal.
 	replays bool
 }
 
-// none is the index of something that never happened. It comes after every other.
-const none = int(^uint(0) >> 1)
+// never is the index of an event that did not happen. It is greater than every other.
+const never = int(^uint(0) >> 1)
 
 // op is one call, child, timer or wait.
 type op struct {
 	name string
 	// Request has only its Identity unless the history was rehearsed.
 	machine.Request
-	// terms is the input of a timer or wait, and inputPrint the fingerprint of any other's, as the source's code gave
-	// them. That is kept only for a retry under other code or input.
-	terms      []byte
-	inputPrint string
+	// terms is the length or date and the key of a timer or wait, as JSON. Its twin is matched by that.
+	terms []byte
+	// inputFingerprint is that of a call's input as the source's code gave it. It is set only for a retry under other
+	// code or input.
+	inputFingerprint string
 	// event is its latest scheduling: a fork schedules its unfinished timers, waits and children anew.
 	event     *journal.Event
 	scheduled journal.Scheduled
@@ -61,11 +62,11 @@ type op struct {
 	end     int
 	outcome *journal.Event
 	settled journal.Settled
-	// lostAt is where it lost a race, or none. timedOut says that it lost to a timer, and never completed.
+	// lostAt is where it lost a race, or never. timedOut says that it lost to a timer, and never completed.
 	lostAt   int
 	timedOut bool
-	// leftBy is the op whose outcome settled a join or race without it, if one did.
-	leftBy *op
+	// groupSettledBy is the op whose outcome settled a join or race without it, if one did.
+	groupSettledBy *op
 	// sent says that a request went out for it, here or in an earlier run. unreadable says that the last one was
 	// answered with a success that could not be read.
 	sent, unreadable bool
@@ -80,7 +81,7 @@ func (o *op) hasEffect() bool { return o.isCall() || o.isChild() }
 func (o *op) failed() bool    { return o.settled.Error != nil }
 func (o *op) completed() bool { return o.outcome != nil && !o.failed() || o.scheduled.Detached }
 
-// failedAt is where the workflow learned that it would get no result from the op, or none.
+// failedAt is where the workflow learned that it would get no result from the op, or never.
 func (o *op) failedAt() int {
 	switch {
 	case o.failed():
@@ -88,11 +89,11 @@ func (o *op) failedAt() int {
 	case o.timedOut:
 		return o.lostAt
 	}
-	return none
+	return never
 }
 
 func readHistory(source *Source) *history {
-	h, cause := &history{Source: source, byName: map[string]*op{}, cancel: none}, 0
+	h, cause := &history{Source: source, byName: map[string]*op{}, cancel: never}, 0
 	for i := range source.Events {
 		e := &source.Events[i]
 		o := h.byName[e.Identity()]
@@ -100,7 +101,7 @@ func readHistory(source *Source) *history {
 		case journal.Scheduling:
 			p := b.Scheduled()
 			if o == nil {
-				o = &op{name: p.Name, start: i, cause: cause, lostAt: none}
+				o = &op{name: p.Name, start: i, cause: cause, lostAt: never}
 				h.byName[o.name], h.ops = o, append(h.ops, o)
 			}
 			o.Identity, o.event, o.scheduled, o.end = p.ID, e, p, len(source.Events)-1
@@ -136,8 +137,8 @@ func endAll(byName map[string]*op, names []string, at int) {
 	}
 }
 
-// rehearse replays the journal under its own code, which alone knows the joins and races that each op was in. A
-// retry under other code also needs the inputs that it gave.
+// rehearse replays the journal under its own code, since the journal does not say which joins and races each op
+// was in. A retry under other code also needs the inputs that it gave.
 func (h *history) rehearse(config *machine.Config, unchanged bool) {
 	h.rehearsed = &machine.Rehearsed{}
 	if len(h.ops) == 0 || h.Code.Missing != nil {
@@ -152,7 +153,7 @@ func (h *history) rehearse(config *machine.Config, unchanged bool) {
 			if o := h.byName[name]; !o.hasEffect() {
 				o.terms = input
 			} else if !unchanged && o.isCall() {
-				o.inputPrint = journal.Fingerprint(input)
+				o.inputFingerprint = journal.Fingerprint(input)
 			}
 		},
 	})
@@ -162,19 +163,20 @@ func (h *history) rehearse(config *machine.Config, unchanged bool) {
 		if request := h.rehearsed.Requests[o.name]; request != nil {
 			o.Request = *request
 		}
-		for _, place := range o.Places {
-			if last := winners[place.Group]; !place.Settled && (last == nil || last.end < o.end) {
-				winners[place.Group] = o
+		for _, branch := range o.Branches {
+			if last := winners[branch.Group]; !branch.Settled && (last == nil || last.end < o.end) {
+				winners[branch.Group] = o
 			}
 		}
 	}
 	for _, o := range h.ops {
-		for _, place := range o.Places {
-			if winner := winners[place.Group]; place.Settled && o.leftBy == nil && winner != nil && winner.end <= o.end {
-				o.leftBy = winner
+		for _, branch := range o.Branches {
+			winner := winners[branch.Group]
+			if branch.Settled && o.groupSettledBy == nil && winner != nil && winner.end <= o.end {
+				o.groupSettledBy = winner
 			}
 		}
-		switch winner := o.leftBy; {
+		switch winner := o.groupSettledBy; {
 		case !o.Lost:
 		case winner == nil: // The race was won by something other than an op, such as a plain value.
 			o.lostAt = o.start
@@ -187,14 +189,15 @@ func (h *history) rehearse(config *machine.Config, unchanged bool) {
 }
 
 // failedAlone reports whether the run failed with the error of its last call, which was its only failure and began
-// after all else had ended. Its code could then tell nothing that the journal does not.
+// after all else had ended. A rehearsal could then add nothing to what the journal says.
 func (h *history) failedAlone() bool {
 	last := h.ops[len(h.ops)-1]
 	return last.name == causeOfEnd(h.Events) && last.failed() && last.scheduled.Twin == 0 &&
 		!slices.ContainsFunc(h.ops[:len(h.ops)-1], func(o *op) bool { return !o.completed() || o.end > last.start })
 }
 
-// safeEvents leaves out the last turns of a run that failed at a limit, since those may never finish.
+// safeEvents gives the events to rehearse. It leaves out the last turns of a run that failed at a limit, since
+// replaying those may not finish.
 func (h *history) safeEvents() []journal.Event {
 	if h.Run.Error == nil || h.Run.Error.Type != journal.LimitExceededError {
 		return h.Events

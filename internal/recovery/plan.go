@@ -15,7 +15,8 @@ type Plan struct {
 	ThroughSeq int64
 	Before     string
 	// WouldSend lists the calls that were sent before and would be sent again. MaySend lists those that stay as
-	// they are unless what comes before them now ends differently: it changes their input, or awaits a loser again.
+	// they are unless what comes before them now ends differently: it changes their input, or awaits again one that
+	// lost a race.
 	WouldSend, MaySend []Send
 }
 
@@ -65,7 +66,7 @@ func (d *Draft) try(env machine.Env, now time.Time) *trial {
 	return t
 }
 
-// Review is a draft with all that can be told of it without its children.
+// Review says what a draft would do, leaving aside what its children would.
 type Review struct {
 	Plan
 	// Children lists those that would be done again.
@@ -83,7 +84,7 @@ type Child struct {
 	Input []byte
 }
 
-// Review looks at what a draft would do. Unless thorough, it runs the code only where the verdict needs that.
+// Review looks at what a draft would do. Unless thorough, it runs the code only where Risk or Futile depends on that.
 func (d *Draft) Review(env machine.Env, now time.Time, thorough bool) *Review {
 	h, c := d.history, d.choice
 	var t *trial
@@ -108,7 +109,7 @@ func (d *Draft) Review(env machine.Env, now time.Time, thorough bool) *Review {
 	if c != nil {
 		r.Risk = d.risk(t)
 		r.Futile = t != nil && d.sameEnd(&t.run, &h.Run)
-		r.OnlyChildren = d.unchanged() && c.first != nil && c.cancel == none && len(r.WouldSend) == 0 && !unsent
+		r.OnlyChildren = d.unchanged() && c.first != nil && c.cancel == never && len(r.WouldSend) == 0 && !unsent
 	}
 	return r
 }
@@ -119,7 +120,7 @@ func (d *Draft) before() string {
 		return d.Before
 	case c.first != nil:
 		return c.first.name
-	case c.cancel != none:
+	case c.cancel != never:
 		return "cancel"
 	}
 	return "end"
@@ -151,7 +152,7 @@ func (d *Draft) addToPlan(r *Review, twin *journal.Twin, t *trial) {
 	case kind != journal.KindCall || twin.Unsent:
 	case certain:
 		r.WouldSend = append(r.WouldSend, send)
-	case twin.Held && (t == nil || !t.run.Status.Terminal()), !reached && !twin.Stands:
+	case twin.Held && (t == nil || !t.run.Status.Terminal()), !reached && !twin.ForAnyInput:
 		r.MaySend = append(r.MaySend, send)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/satay-go/satay/internal/starts"
 )
 
-// cancelSpread is how long a retry waits for the children of a run that has just ended to end too.
-const cancelSpread = 5 * time.Second
+// childEndTimeout is how long a retry waits for the children of a run that has just ended to end too.
+const childEndTimeout = 5 * time.Second
 
 // NewestVersion, as a code version, is the one with which each run's workflow now starts.
 const NewestVersion = "newest"
@@ -110,7 +110,7 @@ func (s *Service) draftRetry(ctx context.Context, run *journal.Run, o *RetryOpti
 		return nil, nil, err
 	}
 	if review.Risk == "" && review.Futile {
-		review.Risk = draft.futility(review)
+		review.Risk = draft.whyFutile(review)
 	}
 	if review.Risk != "" && !o.Force {
 		refusal := journal.Refuse(journal.Conflict, "MayHaveCompensatedError", "%s", review.Risk)
@@ -141,7 +141,8 @@ func (s *Service) reviewRetry(ctx context.Context, draft *Draft, o *RetryOptions
 func (s *Service) reviewChild(ctx context.Context, c Child, o *RetryOptions, thorough bool) (*Review, error) {
 	child, err := s.Store.Furthest(ctx, c.RunID)
 	if err == nil && !child.Status.Terminal() && child.ParentRunID != "" {
-		child, err = s.Starts.Watchers.Await(ctx, child.ID, cancelSpread) // Its parent's end may be just about to cancel it.
+		// Its parent's end may be just about to cancel it.
+		child, err = s.Starts.Watchers.Await(ctx, child.ID, childEndTimeout)
 	}
 	var source *Source
 	if err == nil {

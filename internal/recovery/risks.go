@@ -15,7 +15,7 @@ func (d *Draft) risk(t *trial) string {
 		return fmt.Sprintf("run %s went on to continue as a new run, whose work a retry would do again; "+
 			"check what that did, then send force: true", run.ID)
 	}
-	return cmp.Or(d.riskOfUnreadable(), d.riskOfCompensation(t), d.riskOfWorkLeftBehind())
+	return cmp.Or(d.riskOfUnreadable(), d.riskOfCompensation(t), d.riskOfAbandonedWork())
 }
 
 func (d *Draft) isHarmless(o *op) bool { return slices.Contains(d.Retry.Harmless, o.Identity.Name) }
@@ -43,7 +43,7 @@ func (d *Draft) riskOfCompensation(t *trial) string {
 	if len(names) == 0 {
 		return ""
 	}
-	if run.Status == journal.Cancelled && run.Error != nil && c.cancel != none {
+	if run.Status == journal.Cancelled && run.Error != nil && c.cancel != never {
 		return fmt.Sprintf("run %s was cancelled and failed to clean up, and a retry would take back the cancel, though "+
 			"%s may have undone work that it would count as done. To finish the clean-up, send from: last_failure; to "+
 			"take back the cancel, check what was undone, then send force: true", run.ID, list(names))
@@ -65,63 +65,63 @@ func (o *op) failure() string {
 }
 
 // madeAnyway reports whether the retry makes the same call before anything that it redoes has ended. Such a call was no
-// answer to a failure: it belongs to another branch.
+// reaction to a failure: it belongs to another branch.
 func (d *Draft) madeAnyway(o *op, t *trial) bool {
 	twin := d.twinOf[o]
 	return t.scheduled[twin.Number] != nil && twin.HasInput(d.config.Values.Read(t.scheduled[twin.Number].Value))
 }
 
-// answer is the first call or child that followed from a failure which the retry keeps.
-type answer struct{ failure, call *op }
+// reaction is the first call or child that followed from a failure which the retry keeps.
+type reaction struct{ failure, call *op }
 
-func (d *Draft) answersToKeptFailures() (answers []answer) {
-	unanswered := map[int]*op{} // the failure that each event is, or follows from through timers and waits
+func (d *Draft) reactionsToKeptFailures() (reactions []reaction) {
+	failureBehind := map[int]*op{} // by event: the failure that it is, or follows from through timers and waits
 	for _, o := range d.history.ops {
-		failure := unanswered[o.cause]
+		failure := failureBehind[o.cause]
 		switch {
-		case failure == nil || apart(o, failure, machine.InMap):
+		case failure == nil || areSiblings(o, failure, machine.InMap):
 		case o.hasEffect() && !d.isHarmless(o):
-			answers = append(answers, answer{failure, o})
+			reactions = append(reactions, reaction{failure, o})
 		default:
-			unanswered[o.end] = failure
+			failureBehind[o.end] = failure
 		}
-		if o.failedAt() != none && !d.choice.undone[o] {
-			unanswered[o.failedAt()] = o
+		if o.failedAt() != never && !d.choice.undone[o] {
+			failureBehind[o.failedAt()] = o
 		}
 	}
-	return answers
+	return reactions
 }
 
-// riskOfWorkLeftBehind looks for an unfinished call that the workflow may have given up, as a Promise.all does with
-// its other branches once one fails. The retry would send it, after a refund for all that Satay knows.
-func (d *Draft) riskOfWorkLeftBehind() string {
-	answers := d.answersToKeptFailures()
+// riskOfAbandonedWork looks for an unfinished call that the workflow may have given up, as a Promise.all does with
+// its other branches once one fails. The retry would send it, though the reaction may have been a refund.
+func (d *Draft) riskOfAbandonedWork() string {
+	reactions := d.reactionsToKeptFailures()
 	for _, o := range d.history.ops {
 		if o.outcome != nil || o.end < d.Keep || !d.choice.redoes(o) || d.isHarmless(o) {
 			continue
 		}
-		for _, a := range answers {
-			stillAwaited := apart(o, a.failure, anyGroup...) && o.leftBy != a.failure
-			if o != a.failure && o.start < a.failure.failedAt() && !stillAwaited {
+		for _, r := range reactions {
+			stillAwaited := areSiblings(o, r.failure, anyGroup...) && o.groupSettledBy != r.failure
+			if o != r.failure && o.start < r.failure.failedAt() && !stillAwaited {
 				return fmt.Sprintf("%s was still open in run %s when %s and the run went on to %s, which may have undone "+
 					"what it was for, and a retry would do it again. If either is safe, name it under harmless; otherwise "+
-					"check both, then send force: true or start a new run", o.name, d.history.Run.ID, a.failure.failure(),
-					a.call.name)
+					"check both, then send force: true or start a new run", o.name, d.history.Run.ID, r.failure.failure(),
+					r.call.name)
 			}
 		}
 	}
 	return ""
 }
 
-// futility says why a retry could only end as its source did.
-func (d *Draft) futility(review *Review) string {
+// whyFutile says why a retry could only end as its source did.
+func (d *Draft) whyFutile(review *Review) string {
 	why := fmt.Sprintf("a retry of run %s could only end the same way again", d.history.Run.ID)
 	if len(review.Children) > 0 {
 		return fmt.Sprintf("%s, as its child %s would; retry that child first, with a mended code_version",
 			why, review.Children[0].RunID)
 	}
-	if answers := d.answersToKeptFailures(); len(answers) > 0 {
-		last := answers[len(answers)-1]
+	if reactions := d.reactionsToKeptFailures(); len(reactions) > 0 {
+		last := reactions[len(reactions)-1]
 		why += fmt.Sprintf(", since after %s it went on to %s, which may have undone earlier work",
 			last.failure.failure(), last.call.name)
 	}

@@ -170,7 +170,8 @@ func (s *Service) draftFork(ctx context.Context, run *journal.Run, f *ForkReques
 func (s *Service) draft(ctx context.Context, fork *Fork, source *Source, codeVersion string) (*Draft, error) {
 	var err error
 	if fork.CodeVersion = codeVersion; codeVersion == "" || codeVersion == NewestVersion {
-		// The store refuses a fork that was opened on an old version, but never sees one that the old version refused.
+		// This node may not know the newest version yet. The store would catch a fork that was made on an older one, but
+		// not a request that the older one had refused.
 		if err := s.Starts.Cluster.Refresh(ctx); err != nil {
 			return nil, err
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // makeTwins lists what the source did, or had left to do, after the cut. After that come the twins that the source had
-// and never took, so that a key or an event outlives a fork that failed before it got that far.
+// and never took, so that their keys and messages are not lost when a fork fails before it reaches them.
 func (d *Draft) makeTwins(state *machine.ForkState, now time.Time) {
 	h := d.history
 	ops := slices.DeleteFunc(slices.Clone(h.ops), func(o *op) bool {
@@ -50,10 +50,11 @@ func (d *Draft) twin(o *op, volatile journal.Volatile) journal.Twin {
 	if c := d.choice; c != nil && o.hasEffect() {
 		// What came after an undone failure may be given another input or item, and so may all under another input.
 		independent := !c.afterUndone[o] && d.Input == nil
-		twin.Stands = independent && o.outcome != nil && !c.undone[o]
+		twin.ForAnyInput = independent && o.outcome != nil && !c.undone[o]
 		twin.OwnItem = independent && p.Item != ""
 		twin.Held = o.outcome == nil && !p.Detached && !c.redoes(o)
-		// The call that takes an alert's place on the path to success must not get the alert's key.
+		// A harmless call that only reported the failure must not pass its key to another call of that task, which the
+		// retry makes at the same point once it succeeds.
 		twin.Exact = c.afterUndone[o] && slices.Contains(d.Retry.Harmless, o.Identity.Name)
 	}
 	// A fork may be there to change a secret, which two redacted inputs would not show.
@@ -100,15 +101,18 @@ func (d *Draft) timeLeft(o *op) *journal.TwinTimer {
 	}
 }
 
-// withoutTimersThatRestart drops the timers and waits that raced a call which is redone, as that call must get its
-// full time; those that fired after they had lost, lest they win now; and those on the run's way out, lest a sleep on
-// the path to success be taken for one. An event is never dropped.
+// withoutTimersThatRestart drops the timers and waits that must start afresh:
+//   - those that raced a call which is redone, since that call must get its full time;
+//   - those that fired after they had lost a race, since they could win it now;
+//   - those on the path of failure, since a sleep on the path of success could be matched with one.
+//
+// A wait that took a message is always kept.
 func (d *Draft) withoutTimersThatRestart(ops []*op) []*op {
 	racing := map[int][]*op{}
 	for _, o := range ops {
-		for _, place := range o.Places {
-			if place.Kind == machine.InRace && d.choice.redoes(o) {
-				racing[place.Group] = append(racing[place.Group], o)
+		for _, branch := range o.Branches {
+			if branch.Kind == machine.InRace && d.choice.redoes(o) {
+				racing[branch.Group] = append(racing[branch.Group], o)
 			}
 		}
 	}
@@ -116,12 +120,12 @@ func (d *Draft) withoutTimersThatRestart(ops []*op) []*op {
 		if o.hasEffect() || o.settled.EventType != "" {
 			return false
 		}
-		if o.outcome != nil && o.Lost || d.choice.stopped && d.choice.answersUndone[o] {
+		if o.outcome != nil && o.Lost || d.choice.stopped && d.choice.causedByUndone[o] {
 			return true
 		}
-		return slices.ContainsFunc(o.Places, func(place machine.Place) bool {
-			return slices.ContainsFunc(racing[place.Group], func(call *op) bool {
-				return call.start < o.end && !call.isIn(place)
+		return slices.ContainsFunc(o.Branches, func(branch machine.Branch) bool {
+			return slices.ContainsFunc(racing[branch.Group], func(call *op) bool {
+				return call.start < o.end && !call.isIn(branch)
 			})
 		})
 	})
@@ -153,7 +157,7 @@ func (d *Draft) findVolatile(ops []*op, now time.Time) map[*op]journal.Volatile 
 	found := map[*op]journal.Volatile{}
 	for _, o := range ops {
 		// A random delay after a failure would otherwise match a sleep of any length.
-		if len(skews) > 0 && !d.isOpen(o) && (o.hasEffect() || !d.choice.answersUndone[o]) {
+		if len(skews) > 0 && !d.isOpen(o) && (o.hasEffect() || !d.choice.causedByUndone[o]) {
 			found[o] = journal.Volatile{}
 		}
 	}
@@ -173,6 +177,7 @@ func (d *Draft) findVolatile(ops []*op, now time.Time) map[*op]journal.Volatile 
 // unknownCause, as a twin's After, matches the identity of no outcome.
 const unknownCause = "?"
 
+// untaken gives the twins that the source had and never took, as the fork inherits them.
 func (d *Draft) untaken(state *machine.ForkState) (twins []journal.Twin) {
 	h := d.history
 	for _, twin := range h.Twins {
@@ -192,9 +197,9 @@ func (d *Draft) untaken(state *machine.ForkState) (twins []journal.Twin) {
 			twin.InputBlob = nil // It may be from before write redaction was on.
 		}
 		if d.Retry == nil || d.Input != nil {
-			twin.Stands, twin.OwnItem, twin.Held = false, false, twin.Held && d.Retry != nil
+			twin.ForAnyInput, twin.OwnItem, twin.Held = false, false, twin.Held && d.Retry != nil
 		}
-		// What led to it is named as in an earlier run, which means nothing here.
+		// Its After is an identity of an earlier run, which means nothing here.
 		twin.After, twin.SameCodeAndInput, twin.Bound = unknownCause, false, false
 		if twin.ResultOnly = twin.ResultOnly || !state.Fork.ReuseKeys; !twin.ResultOnly || twin.Reusable() {
 			twins = append(twins, twin)

@@ -51,7 +51,7 @@ func TestABundleRunsAlikeFromAnImage(t *testing.T) {
 		require.Equal(t, transcribe(s, m, nil, good, env), accepted)
 		require.Equal(t, transcribe(s, m, nil, bad, env), refused)
 		for input, want := range map[string]transcript{good: accepted, bad: refused} {
-			want.Standings = nil
+			want.CommandContexts = nil
 			require.Equal(t, want, transcribeWith(s, m, img, input, env, func(*Script) {}), "in a shared heap")
 		}
 	}

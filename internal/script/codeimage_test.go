@@ -14,7 +14,7 @@ type transcript struct {
 	Turns                 []Turn
 	Places                []string
 	UsedBytes             []int // what counts against the memory limit, after each turn but the last
-	Standings             map[int]Standing
+	CommandContexts       map[int]CommandContext
 	ReadClock, DrewRandom bool
 }
 
@@ -47,9 +47,9 @@ func transcribeWith(
 		turn = r.Deliver(o, env)
 	}
 	if t.Turns = append(t.Turns, turn); env.Observe {
-		t.Standings = r.Standings()
+		t.CommandContexts = r.CommandContexts()
 	}
-	t.ReadClock, t.DrewRandom = r.Chance()
+	t.ReadClock, t.DrewRandom = r.UsedClockOrRandom()
 	return t
 }
 
@@ -164,7 +164,7 @@ func TestARunCannotTellWhetherItStartedFromAnImage(t *testing.T) {
 					env := Env{EngineVersion: version, Seed: seed, Now: time.Unix(int64(seed)+1, 0)}
 					want := transcribe(s, m, nil, "null", env)
 					require.Equal(t, want, transcribe(s, m, img, "null", env))
-					want.Standings = nil
+					want.CommandContexts = nil
 					require.Equal(t, want, transcribeWith(s, m, img, "null", env, func(*Script) {
 						transcribeWith(s, m, img, "null", testEnvOf(version), func(*Script) {})
 					}), "in a shared heap, with other runs between its turns")

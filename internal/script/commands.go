@@ -31,7 +31,7 @@ type outstanding struct {
 	mayDrop         bool      // it may be dropped without a warning
 	racesBefore     int       // how many races had settled when it was made
 	outlasted       raceRange // the races that the commands which led to it outlasted
-	itemPlaces      []Place   // only if the script is observed
+	itemBranches    []Branch  // only if the script is observed
 	resolve, reject value
 	site            quickjs.Frames // the code that made it
 	mapSite         value          // an Error made by the map that it was started by, if any
@@ -84,7 +84,7 @@ func (r *Script) hostCommand(args []value) value {
 		resolve:  resolve, reject: reject, site: v.Frames(), mapSite: v.Dup(mapSite),
 	}
 	if r.observer != nil {
-		r.outstanding[c.ID].itemPlaces = r.observer.items[c.Item]
+		r.outstanding[c.ID].itemBranches = r.observer.items[c.Item]
 	}
 	r.lastID = c.ID
 	r.turn.Commands = append(r.turn.Commands, c)

@@ -141,7 +141,7 @@ func TestTheFirstOutcomeDeliveredWinsARace(t *testing.T) {
 	r, _ := start(t, newSandbox(t, testLimits), workflow(`return Promise.race([tasks.a(), tasks.b()])`), "null")
 	require.Zero(t, r.Deliver(Outcome{ID: 9, Value: []byte("9")}, testEnv))
 	require.Zero(t, r.Deliver(Outcome{ID: 2, Value: []byte("2")}, testEnv))
-	leftovers, done := r.Triage()
+	leftovers, done := r.ClassifyLeftovers()
 	require.True(t, done)
 	require.Equal(t, []Leftover{{ID: 1}}, leftovers)
 	require.Equal(t, "2", result(t, r.Conclude()))

@@ -18,7 +18,7 @@ type ending struct {
 	// The commands from firstID to lastID were made in the turn in which the function ended.
 	firstID, lastID int
 
-	// Triage has classified the commands up to classifiedID. Those of them in needed may still keep the run open.
+	// ClassifyLeftovers has seen the commands up to classifiedID. Those of them in needed may still keep the run open.
 	classifiedID     int
 	needed           []int
 	afterCallbacks   bool
@@ -176,21 +176,21 @@ type Leftover struct {
 	Awaited bool
 }
 
-// Triage sorts what is outstanding once the function has ended. If the run must go on, it gives the commands that it
-// should drop meanwhile, each once. If the run is done, it gives all. It runs no code.
-func (r *Script) Triage() (drop []Leftover, done bool) {
+// ClassifyLeftovers sorts what is outstanding once the function has ended. If the run must go on, it gives the commands
+// that it should drop meanwhile, each once. If the run is done, it gives all. It runs no code.
+func (r *Script) ClassifyLeftovers() (drop []Leftover, done bool) {
 	type verdict struct {
 		drop []Leftover
 		done bool
 	}
 	v := inspect(r, func() (v verdict) {
-		v.drop, v.done = r.triage()
+		v.drop, v.done = r.classifyLeftovers()
 		return v
 	})
 	return v.drop, v.done
 }
 
-func (r *Script) triage() (drop []Leftover, done bool) {
+func (r *Script) classifyLeftovers() (drop []Leftover, done bool) {
 	e := r.ending
 	if r.callbacks.running() && len(r.outstanding) > 0 {
 		// While callbacks run, they count as the function does, so only the commands made before them are classified.

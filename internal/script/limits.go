@@ -15,13 +15,13 @@ const (
 	maxErrorBytes     = 16 << 10 // of an uncaught error's message, and of its stack
 	maxErrorTypeBytes = 255
 
-	// provenFactor lengthens the time limit of a proven turn, so that a slower machine does not fail a healthy run.
-	provenFactor = 10
+	// replayFactor lengthens the time limit of a replayed turn, so that a slower machine does not fail a healthy run.
+	replayFactor = 10
 )
 
 func (r *Script) timeLimit() time.Duration {
-	if r.env.Proven || r.history != nil && r.history.repeating {
-		return min(r.sandbox.limits.Time, math.MaxInt64/provenFactor) * provenFactor
+	if r.env.Replaying || r.history != nil && r.history.repeating {
+		return min(r.sandbox.limits.Time, math.MaxInt64/replayFactor) * replayFactor
 	}
 	return r.sandbox.limits.Time
 }

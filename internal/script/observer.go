@@ -2,63 +2,64 @@ package script
 
 import "github.com/satay-go/satay/internal/script/quickjs"
 
-// Standing is where a command stood in the workflow's code when it got its outcome, or when the script stopped.
-type Standing struct {
-	// Places are the maps, joins and races that the command was a part of.
-	Places []Place
+// CommandContext is where a command was in the workflow's code when it got its outcome, or when the script stopped.
+type CommandContext struct {
+	// Branches has one for each map, join and race that the command was a part of.
+	Branches []Branch
 	// Lost says that its outcome would only have gone to races that had settled.
 	Lost bool
 }
 
-// Place is one branch of something that runs several at once.
-type Place struct {
-	Kind PlaceKind
-	// Group and Branch are numbers that mean nothing but which commands share them.
-	Group, Branch int
+// Branch is one part of a group that runs several at once.
+type Branch struct {
+	Kind BranchKind
+	// Group and ID name the group and the branch. They mean nothing but which commands share them.
+	Group, ID int
 	// Settled says that the group no longer waited for the branch.
 	Settled bool
 	// Rejected says that the branch ended with an error in the end, and so did not catch all that failed in it.
 	Rejected bool
 }
 
-// PlaceKind says what kind of group a Place is in.
-type PlaceKind int
+// BranchKind says what kind of group a Branch is in.
+type BranchKind int
 
-// The kinds of place.
+// The kinds of branch.
 const (
-	InMap  PlaceKind = iota // an item of a map
-	InJoin                  // a branch of Promise.all or allSettled
-	InRace                  // an entrant of Promise.race or any, or of a promise that was made by hand
+	InMap  BranchKind = iota // an item of a map
+	InJoin                   // a branch of Promise.all or allSettled
+	InRace                   // an entrant of Promise.race or any, or of a promise that was made by hand
 	// OnPath is any other promise that a timer or wait leads to. It may be a race that was made by hand.
 	OnPath
 )
 
-// observer collects the standings of a script that was started with Env.Observe.
+// observer collects the contexts of the commands of a script that was started with Env.Observe.
 type observer struct {
-	standings map[int]Standing
-	promises  map[object]int // each is kept alive, so that no other can get its address
-	items     map[string][]Place
-	rejected  map[int]bool // by branch
-	numbers   int
+	contexts map[int]CommandContext
+	promises map[object]int // each is kept alive, so that no other can get its address
+	items    map[string][]Branch
+	rejected map[int]bool // by branch
+	numbers  int
 }
 
 func newObserver() *observer {
 	return &observer{
-		standings: map[int]Standing{}, promises: map[object]int{}, items: map[string][]Place{}, rejected: map[int]bool{},
+		contexts: map[int]CommandContext{}, promises: map[object]int{}, items: map[string][]Branch{},
+		rejected: map[int]bool{},
 	}
 }
 
-// Standings gives the standing of every command so far, by ID. The script must have been started with Env.Observe.
-func (r *Script) Standings() map[int]Standing {
+// CommandContexts gives the context of every command so far, by ID. The script must have been started with Env.Observe.
+func (r *Script) CommandContexts() map[int]CommandContext {
 	if r.vm != nil {
 		r.observeEnd()
 	}
-	for _, s := range r.observer.standings {
-		for i := range s.Places {
-			s.Places[i].Rejected = r.observer.rejected[s.Places[i].Branch]
+	for _, s := range r.observer.contexts {
+		for i := range s.Branches {
+			s.Branches[i].Rejected = r.observer.rejected[s.Branches[i].ID]
 		}
 	}
-	return r.observer.standings
+	return r.observer.contexts
 }
 
 // observeEnd notes what can only be read while the heap is there.
@@ -73,7 +74,7 @@ func (r *Script) observeEnd() {
 
 func (r *Script) hostItemFailed(args []value) value {
 	if o := r.observer; o != nil {
-		o.rejected[o.items[r.vm.Text(args[0])][0].Branch] = true
+		o.rejected[o.items[r.vm.Text(args[0])][0].ID] = true
 	}
 	return quickjs.Undefined
 }
@@ -81,8 +82,8 @@ func (r *Script) hostItemFailed(args []value) value {
 // beginItem notes that a map has begun an item, perhaps within another.
 func (o *observer) beginItem(item, enclosing string, mapOrdinal int) {
 	o.numbers++
-	place := Place{Kind: InMap, Group: -1 - mapOrdinal, Branch: o.numbers}
-	o.items[item] = append([]Place{place}, o.items[enclosing]...)
+	branch := Branch{Kind: InMap, Group: -1 - mapOrdinal, ID: o.numbers}
+	o.items[item] = append([]Branch{branch}, o.items[enclosing]...)
 }
 
 func (o *observer) number(promise object) int {
@@ -94,20 +95,20 @@ func (o *observer) number(promise object) int {
 	return o.promises[promise]
 }
 
-// observe notes the standing of an outstanding command, if the script is observed.
+// observe notes the context of an outstanding command, if the script is observed.
 func (r *Script) observe(id int) {
 	o, c := r.observer, r.outstanding[id]
 	if o == nil {
 		return
 	}
-	s := Standing{Lost: r.isLost(c), Places: append([]Place{}, c.itemPlaces...)}
+	s := CommandContext{Lost: r.isLost(c), Branches: append([]Branch{}, c.itemBranches...)}
 	c.eachEdge(func(e edge) {
 		if e.kind != OnPath || c.kind == Timer || c.kind == Wait {
-			place := Place{Kind: e.kind, Group: o.number(e.to), Branch: o.number(e.from), Settled: e.settled}
-			s.Places = append(s.Places, place)
+			branch := Branch{Kind: e.kind, Group: o.number(e.to), ID: o.number(e.from), Settled: e.settled}
+			s.Branches = append(s.Branches, branch)
 		}
 	})
-	o.standings[id] = s
+	o.contexts[id] = s
 }
 
 // Lost reports whether an outstanding command's outcome would only go to races that have settled. Unlike Interest, it
@@ -128,7 +129,7 @@ func (r *Script) isLost(c *outstanding) bool {
 // edge leads from a promise to one that it helps to settle.
 type edge struct {
 	from, to        object
-	kind            PlaceKind
+	kind            BranchKind
 	settled, byHand bool
 }
 
@@ -137,7 +138,7 @@ func (c *outstanding) eachEdge(visit func(edge)) {
 	own := c.resolve.Object().Settles()
 	seen := map[object]bool{own: true}
 	for todo := []object{own}; len(todo) > 0; todo = todo[1:] {
-		follow := func(settler object, kind PlaceKind, byHand bool) {
+		follow := func(settler object, kind BranchKind, byHand bool) {
 			next := settler.Settles()
 			e := edge{todo[0], next, kind, settler.IsUsed(), byHand}
 			if visit(e); !e.settled && next.IsPending() && !seen[next] {

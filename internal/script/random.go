@@ -27,8 +27,8 @@ func (c *clockAndRandom) reseed(seed uint64) {
 	c.items = nil
 }
 
-// Chance reports whether the code has read the clock, and whether it has drawn a random number.
-func (r *Script) Chance() (readClock, drewRandom bool) {
+// UsedClockOrRandom reports whether the code has read the clock, and whether it has drawn a random number.
+func (r *Script) UsedClockOrRandom() (readClock, drewRandom bool) {
 	return r.clockAndRandom.readClock, r.clockAndRandom.drewRandom
 }
 

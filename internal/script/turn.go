@@ -16,9 +16,9 @@ type Env struct {
 	ScheduledAt time.Time // zero unless a cron started the run
 	// Cancelling says that the run is cleaning up, so that an uncaught error does not stop the rest of its code.
 	Cancelling bool
-	// Proven says that this very turn has kept to the time limit before. The code cannot see it.
-	Proven bool
-	// Observe, in the first turn, has the script keep its commands' Standings.
+	// Replaying says that this very turn has run, and kept to the time limit, before. The code cannot see it.
+	Replaying bool
+	// Observe, in the first turn, has the script keep its CommandContexts.
 	Observe bool
 }
 

@@ -133,14 +133,14 @@ func TestALongTurnWithALargeHeapNeedsAHeavySlot(t *testing.T) {
 	require.Zero(t, p.heavyTurnSlots.inUse())
 }
 
-func TestAProvenTurnHasALongerLimit(t *testing.T) {
+func TestAReplayedTurnHasALongerLimit(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
 	s.workers.tick = time.Hour
 	r, _ := start(t, s, threeCalls, "1")
-	for proven, want := range map[bool]time.Duration{false: testLimits.Time, true: 10 * testLimits.Time} {
+	for replaying, want := range map[bool]time.Duration{false: testLimits.Time, true: 10 * testLimits.Time} {
 		var left time.Duration
-		r.runTurn(Env{Proven: proven}, func() { left = r.vm.worker.left })
+		r.runTurn(Env{Replaying: replaying}, func() { left = r.vm.worker.left })
 		require.Equal(t, want, left)
 	}
 }

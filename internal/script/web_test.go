@@ -119,7 +119,7 @@ func TestAWebErrorNamesTheWorkflowsLine(t *testing.T) {
 func TestATimeoutSignalThatNeverFiredIsDroppedWithoutAWarning(t *testing.T) {
 	t.Parallel()
 	r, _ := start(t, newSandbox(t, testLimits), workflow(`AbortSignal.timeout(9); setTimeout(() => {}, 9)`), "null")
-	dropped, done := r.Triage()
+	dropped, done := r.ClassifyLeftovers()
 	require.True(t, done)
 	require.Equal(t, []Leftover{{ID: 1}, {ID: 2, Awaited: true}}, dropped)
 }

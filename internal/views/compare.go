@@ -45,7 +45,7 @@ func (row *Row) Verdict() Verdict {
 		return OnlyA
 	case row.reused:
 		return Reused
-	case alike(row.A, row.B):
+	case sameOutcomeAndInput(row.A, row.B):
 		return Same
 	}
 	return Changed
@@ -55,14 +55,15 @@ func (row *Row) Verdict() Verdict {
 // first shared row that follows it in b.
 func Compare(a, b Side) []Row {
 	foldA, foldB := foldAll(a.Events), foldAll(b.Events)
-	// An id can be used again once its run is deleted, but only relatives begin at the same instant as well.
-	var aFromB, bFromA inheritance
+	// A run's id can be used again once it is deleted. A fork copies its source's first event, so the times of those
+	// tell the true source from a later run with its id.
+	var aFromB, bFromA reusedRange
 	if a.Events[0].Time.Equal(b.Events[0].Time) {
-		aFromB, bFromA = foldA.inheritanceFrom(b.RunID), foldB.inheritanceFrom(a.RunID)
+		aFromB, bFromA = foldA.reusedFrom(b.RunID), foldB.reusedFrom(a.RunID)
 	}
-	placeInB := make(map[string]int, len(foldB.nodes))
+	indexInB := make(map[string]int, len(foldB.nodes))
 	for i, node := range foldB.nodes {
-		placeInB[node.Identity] = i
+		indexInB[node.Identity] = i
 	}
 
 	rows := make([]Row, 0, max(len(foldA.nodes), len(foldB.nodes)))
@@ -75,7 +76,7 @@ func Compare(a, b Side) []Row {
 		}
 	}
 	for _, node := range foldA.nodes {
-		addOnlyB(placeInB[node.Identity])
+		addOnlyB(indexInB[node.Identity])
 		row := Row{Identity: node.Identity, Kind: node.Kind, A: node, B: foldB.byIdentity[node.Identity]}
 		row.reused = row.B != nil && (aFromB.covers(row.A) || bFromA.covers(row.B))
 		rows = append(rows, row)
@@ -84,30 +85,30 @@ func Compare(a, b Side) []Row {
 	return rows
 }
 
-// inheritance is the part of a fork's journal that came from one ancestor. Its zero value is that of a stranger.
-type inheritance struct {
+// reusedRange is the part of a fork's journal that came from one ancestor. It is zero for any other run.
+type reusedRange struct {
 	// cut is the seq of the RunForked that names the ancestor. All before it was copied from there.
 	cut int64
 	// nextCut is the seq of the RunForked after that. Between the two, twins were the ancestor's calls.
 	nextCut int64
 }
 
-func (f *fold) inheritanceFrom(runID string) inheritance {
+func (f *fold) reusedFrom(runID string) reusedRange {
 	nextCut := int64(math.MaxInt64)
 	for i := len(f.cuts) - 1; i >= 0; i-- {
 		if f.cuts[i].SourceRunID == runID {
-			return inheritance{cut: f.cuts[i].Seq, nextCut: nextCut}
+			return reusedRange{cut: f.cuts[i].Seq, nextCut: nextCut}
 		}
 		nextCut = f.cuts[i].Seq
 	}
-	return inheritance{}
+	return reusedRange{}
 }
 
-func (h inheritance) covers(n *Node) bool {
-	return n.settledSeq != 0 && (n.settledSeq < h.cut || n.fromTwin && n.settledSeq < h.nextCut)
+func (r reusedRange) covers(n *Node) bool {
+	return n.settledSeq != 0 && (n.settledSeq < r.cut || n.fromTwin && n.settledSeq < r.nextCut)
 }
 
-func alike(a, b *Node) bool {
+func sameOutcomeAndInput(a, b *Node) bool {
 	return a.Status == b.Status && a.Key == b.Key && sameError(a.Error, b.Error) &&
 		sameValue(a.Input.Data, b.Input.Data) && sameValue(a.Output.Data, b.Output.Data)
 }

@@ -44,14 +44,14 @@ func (f *fold) apply(e *journal.Event) {
 			f.touch(rejected)
 		})
 	case journal.WorkAbandoned:
-		f.each(b.Interrupted, func(left *Node) { left.giveUp(e.Time, Abandoned) })
+		f.each(b.Interrupted, func(left *Node) { left.closeUnsettled(e.Time, Abandoned) })
 	case journal.Ending:
 		status := Abandoned
 		if b.Status() == journal.Cancelled {
 			status = Cancelled
 		}
 		for _, left := range f.nodes {
-			left.giveUp(e.Time, status)
+			left.closeUnsettled(e.Time, status)
 		}
 	case journal.Scheduling:
 		// A fork schedules again the timers, waits and children that were unfinished at its cut.
@@ -95,6 +95,6 @@ func (f *fold) cut(cut Cut) {
 	f.touched, f.cuts = f.touched[:0], append(f.cuts, cut)
 	f.each(cut.Held, func(held *Node) {
 		held.Status = Held
-		f.touch(held) // The next cut holds it only if it names it too.
+		f.touch(held) // The next cut makes it pending again, unless that holds it too.
 	})
 }

@@ -14,7 +14,7 @@ type Status string
 
 // The statuses.
 const (
-	Pending  Status = "pending"  // a call that waits for its turn to be sent
+	Pending  Status = "pending"  // a call that is queued to be sent
 	Running  Status = "running"  // a call, attempt or child with no outcome yet
 	Retrying Status = "retrying" // a call that waits out a backoff
 	Waiting  Status = "waiting"  // a timer or a wait
@@ -152,8 +152,8 @@ func (n *Node) settle(e *journal.Event, status Status, fromTwin bool) {
 // outstanding reports whether the node may still get an outcome.
 func (n *Node) outstanding() bool { return n.settledSeq == 0 && n.Status != Abandoned }
 
-// giveUp closes a node that will get no outcome, unless it is closed.
-func (n *Node) giveUp(at time.Time, status Status) {
+// closeUnsettled closes a node that will get no outcome, unless it is closed.
+func (n *Node) closeUnsettled(at time.Time, status Status) {
 	if !n.outstanding() {
 		return
 	}

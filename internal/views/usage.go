@@ -34,13 +34,13 @@ func totalUsage(events []journal.Event, copiedThrough int64) Usage {
 	var total, own, copied, byTask, byModel sum
 	for i := range events {
 		e := &events[i]
-		spender := &own
+		ownOrCopied := &own
 		if e.Seq <= copiedThrough {
-			spender = &copied
+			ownOrCopied = &copied
 		}
 		for _, entry := range readEntries(e.Usage()) {
 			total.add(&entry.sum)
-			spender.add(&entry.sum)
+			ownOrCopied.add(&entry.sum)
 			byTask.member(e.Body.(journal.AboutCall).Subject().TaskName).add(&entry.sum)
 			if entry.model != "" {
 				byModel.member(entry.model).add(&entry.sum)
