@@ -54,6 +54,7 @@ linters:
           list-mode: lax
           files:
             - "${config-path}/internal/journal/**"
+            - "${config-path}/internal/large/**"
             - "${config-path}/internal/redaction/**"
             - "${config-path}/internal/clock/**"
             - "${config-path}/internal/telemetry/**"
@@ -64,6 +65,7 @@ linters:
           deny: *ours
           allow:
             - &journal github.com/satay-go/satay/internal/journal
+            - &large github.com/satay-go/satay/internal/large
             - &redaction github.com/satay-go/satay/internal/redaction
             - &clock github.com/satay-go/satay/internal/clock
             - &telemetry github.com/satay-go/satay/internal/telemetry
@@ -119,7 +121,7 @@ linters:
           files: ["${config-path}/internal/runs/**", "!$test"]
           deny: *ours
           allow: [
-            *journal, *redaction, *clock, *telemetry,
+            *journal, *redaction, *clock, *telemetry, *large,
             github.com/satay-go/satay/internal/catalog,
             github.com/satay-go/satay/internal/flow,
             github.com/satay-go/satay/internal/machine,
@@ -203,7 +205,7 @@ linters:
           files: ["${config-path}/internal/api/**", "!$test"]
           deny: *ours
           allow: [
-            *journal, *redaction, *clock, *telemetry,
+            *journal, *redaction, *clock, *telemetry, *large,
             github.com/satay-go/satay$,
             github.com/satay-go/satay/internal/api,
             github.com/satay-go/satay/internal/calls,

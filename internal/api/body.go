@@ -18,6 +18,7 @@ import (
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/large"
 )
 
 const (
@@ -120,7 +121,7 @@ func (s *server) readBody(c echo.Context, limit bodyLimit) ([]byte, error) {
 // readAll makes room for a small body at once. A large one takes memory only as it arrives, whatever it declares.
 func readAll(body io.Reader, declared int64) ([]byte, error) {
 	if declared <= bytes.MinRead || declared > smallBodyBytes {
-		return io.ReadAll(body)
+		return large.ReadAll(body)
 	}
 	text := bytes.NewBuffer(make([]byte, 0, declared+bytes.MinRead)) // Without MinRead it would grow to find the end.
 	_, err := text.ReadFrom(body)
@@ -129,8 +130,16 @@ func readAll(body io.Reader, declared int64) ([]byte, error) {
 
 // decode is bind for a body that has been read. It compacts text in place. No body at all counts as an empty object.
 func (s *server) decode(c echo.Context, text jsontext.Value, request any) error {
+	defer large.Begin(c.Request().Context(), len(text))()
 	if len(bytes.TrimSpace(text)) == 0 {
 		text = jsontext.Value("{}")
+	}
+	// A body that is compact already needs its syntax looked at only to explain why it is refused.
+	if journal.IsCompact(text) {
+		err := s.unmarshal(text, s.operation(c), request)
+		if err == nil || text.IsValid(asSent) {
+			return err
+		}
 	}
 	if err := text.Compact(); err != nil {
 		return s.explainSyntax(text, err)
@@ -138,7 +147,8 @@ func (s *server) decode(c echo.Context, text jsontext.Value, request any) error 
 	return s.unmarshal(text, s.operation(c), request)
 }
 
-// unmarshal checks well-formed JSON against the schema of an operation's body, and decodes it into request.
+// unmarshal checks JSON against the schema of an operation's body, and decodes it into request. Its error is fit to
+// show only if the JSON is well-formed.
 func (s *server) unmarshal(text []byte, op *operation, request any) error {
 	if err := s.spec.validate(text, op.body); err != nil {
 		return err

@@ -10,11 +10,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/large"
 )
 
 const (
 	// smallBodyBytes of each body are not charged, so that large bodies can never keep a small one out.
-	smallBodyBytes = 256 << 10
+	smallBodyBytes = large.Bytes
 	// These two budgets count bodies of the largest size. The second is smaller, since handling a body takes several
 	// times its size in memory.
 	bodiesReceived = 16

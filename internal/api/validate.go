@@ -19,7 +19,7 @@ const maxFields = 100_000
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
-// validate checks a well-formed JSON body against its schema. The schema library takes decoded JSON, and users' values
+// validate checks a JSON body against its schema. The schema library takes decoded JSON, and users' values
 // must never be decoded, so it is given the envelope: the body with null in place of each value.
 func (s *spec) validate(body []byte, schema *openapi3.Schema) error {
 	decoder := decoders.Get().(*jsontext.Decoder)

@@ -6,10 +6,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/large"
 )
-
-// largeReadBytes is the size of values from which an answer waits for its turn to be built.
-const largeReadBytes = 256 << 10
 
 // loadValues reads those of the values that the store has left out. Large reads queue, with no small one behind them.
 func (s *server) loadValues(c echo.Context, values ...*journal.Value) error {
@@ -20,7 +18,7 @@ func (s *server) loadValues(c echo.Context, values ...*journal.Value) error {
 		}
 	}
 	// A request that has made a run must not be refused for having waited here.
-	if size > largeReadBytes && c.Request().Method == http.MethodGet {
+	if size > large.Bytes && c.Request().Method == http.MethodGet {
 		if err := c.Response().Writer.(*redactingWriter).beginBuilding(ctx); err != nil {
 			return err
 		}

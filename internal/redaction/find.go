@@ -29,7 +29,7 @@ func (f *finder) next() (start, end int, ok bool) {
 			f.at++
 			continue
 		}
-		start, f.at = f.at, stringEnd(f.doc, f.at)
+		start, f.at = f.at, StringEnd(f.doc, f.at)
 		value, isName := afterColon(f.doc, f.at)
 		if !isName && start < f.countsTo {
 			return start, f.at, true
@@ -114,14 +114,14 @@ func (r *Redactor) pairs(doc []byte, from int) (found map[int]sensitivity) {
 		case c == '}' && len(open) > 1:
 			closeObject()
 		case c == '"':
-			end := stringEnd(doc, i)
+			end := StringEnd(doc, i)
 			if value, isName := afterColon(doc, end); isName && value < len(doc) {
 				switch kind := kindOf(unquote(doc[i:end])); {
 				case kind == pairValue:
 					values = append(values, value)
 				case kind == pairName && doc[value] == '"':
 					last := &open[len(open)-1]
-					last.sensitivity = max(last.sensitivity, r.sensitivityOf(unquote(doc[value:stringEnd(doc, value)])))
+					last.sensitivity = max(last.sensitivity, r.sensitivityOf(unquote(doc[value:StringEnd(doc, value)])))
 				}
 			}
 			i = end - 1

@@ -53,7 +53,7 @@ func (r *Redactor) Envelope(doc []byte, role func(name string) Role) []byte {
 			out, _ := e.result()
 			return out
 		}
-		name := unquote(doc[nameAt:stringEnd(doc, nameAt)])
+		name := unquote(doc[nameAt:StringEnd(doc, nameAt)])
 		switch role(string(name)) {
 		case Own, HoldsText:
 			at = start

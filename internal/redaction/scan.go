@@ -17,7 +17,7 @@ func nextMember(doc []byte, from int) (name, value int, ok bool) {
 			i++
 			continue
 		}
-		end := stringEnd(doc, i)
+		end := StringEnd(doc, i)
 		if value, ok := afterColon(doc, end); ok {
 			return i, value, true
 		}
@@ -45,8 +45,8 @@ func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\
 
 func startsNumber(c byte) bool { return c == '-' || '0' <= c && c <= '9' }
 
-// stringEnd returns the position after the string that opens at start.
-func stringEnd(doc []byte, start int) int {
+// StringEnd returns the position after the string that opens at start.
+func StringEnd(doc []byte, start int) int {
 	for i := start + 1; ; i++ {
 		n := bytes.IndexByte(doc[i:], '"')
 		if n < 0 {
@@ -65,7 +65,7 @@ func valueEnd(doc []byte, start int) int {
 	for i := start; i < len(doc); i++ {
 		switch c := doc[i]; {
 		case c == '"':
-			if i = stringEnd(doc, i) - 1; depth == 0 {
+			if i = StringEnd(doc, i) - 1; depth == 0 {
 				return i + 1
 			}
 		case c == '{' || c == '[':

@@ -167,7 +167,7 @@ func entries(container []byte) (all []entry) {
 		}
 		var name []byte
 		if container[0] == '{' {
-			name = container[at:stringEnd(container, at)]
+			name = container[at:StringEnd(container, at)]
 			at, _ = afterColon(container, at+len(name))
 		}
 		end := valueEnd(container, at)

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/large"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/store"
 )
@@ -78,6 +79,8 @@ func (d *Driver) firstStep(r *run, in *createInput) error {
 		return err
 	}
 	r.machine = machine.LoadNew(d.opts.Machine, &r.env, *in.Code, n)
+	defer d.awaitSlot(r, r.machine.BytesToDeliver(large.Bytes))()
+	now = d.opts.Clock.Now()
 	ready := r.machine.Step(now, machine.Advance{})
 	in.run = r.machine.Run()
 	return d.commit(r, &ready, in.Creation, nil, now)

@@ -83,8 +83,8 @@ func (d *Driver) ensureMachine(r *run, inputs []input) error {
 
 // decide takes one step. With unseen there is one input, which the run's code does not see yet.
 func (d *Driver) decide(r *run, inputs []input, unseen bool) error {
-	now := d.opts.Clock.Now()
-	gathered, err := d.gather(r, inputs)
+	gathered, now, end, err := d.gatherInSlot(r, inputs)
+	defer end()
 	if err != nil {
 		return err
 	}

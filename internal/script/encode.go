@@ -247,8 +247,23 @@ var shortEscapes = [...]byte{'\b': 'b', '\t': 't', '\n': 'n', '\f': 'f', '\r': '
 // closingBytes is room for the quotes and brackets after a string, so that they do not have a long one copied.
 const closingBytes = 32
 
-// plain reports whether a byte needs no escape, and begins no surrogate.
-func plain(c byte) bool { return c >= ' ' && c != '"' && c != '\\' && c != 0xed }
+// plain says which bytes need no escape, and begin no surrogate.
+var plain = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c >= ' ' && c != '"' && c != '\\' && c != 0xed
+	}
+	return table
+}()
+
+// plainPrefix is how many of the first bytes of text are plain.
+func plainPrefix(text []byte) int {
+	for i, c := range text {
+		if !plain[c] {
+			return i
+		}
+	}
+	return len(text)
+}
 
 // quote writes a string. Go's JSON libraries cannot, as they replace lone surrogates. It leaves off past the limit.
 func (e *encoder) quote(s value) {
@@ -256,12 +271,10 @@ func (e *encoder) quote(s value) {
 	e.out = append(slices.Grow(e.out, min(len(text), e.maxBytes)+closingBytes), '"')
 	for i := 0; i < len(text) && len(e.out) <= e.maxBytes; i++ {
 		switch c := text[i]; {
-		case plain(c):
-			start, end := i, min(len(text), i+1+e.maxBytes-len(e.out))
-			for i+1 < end && plain(text[i+1]) {
-				i++
-			}
-			e.out = append(e.out, text[start:i+1]...)
+		case plain[c]:
+			n := plainPrefix(text[i:min(len(text), i+1+e.maxBytes-len(e.out))])
+			e.out = append(e.out, text[i:i+n]...)
+			i += n - 1
 		case c == 0xed && text[i+1] >= 0xa0:
 			e.out = fmt.Appendf(e.out, `\u%04x`, 0xd000|int(text[i+1]&0x3f)<<6|int(text[i+2]&0x3f))
 			i += 2

@@ -130,6 +130,24 @@ func TestOnlyLongIntegersNeedTheSlowParser(t *testing.T) {
 	}
 }
 
+func TestLongStringsDecodeAsJSONParseWould(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, testLimits)
+	source := workflow(`return await tasks.a(input), tasks.b(JSON.parse(input.text))`)
+	for _, part := range []string{"a", "é", "€", "🙂", `\n`, `\"`, `\\`, `\u0000`, `\u00e9`, `\ud83d\ude42`, `\ud83d`, `\ude42a`} {
+		long := `"` + strings.Repeat(part, 2*longStringBytes) + `"`
+		value := `{"__proto__":` + long + `,` + long + `:[1.5,` + long + `],"2":0,"2":null}`
+		text, err := json.Marshal(value)
+		require.NoError(t, err)
+
+		turn := echo(t, s, source, `{"value":`+value+`,"text":`+string(text)+`}`)
+
+		var decoded struct{ Value json.RawMessage }
+		require.NoError(t, json.Unmarshal(turn.Commands[0].Input, &decoded))
+		require.Equal(t, string(turn.Commands[1].Input), string(decoded.Value), part)
+	}
+}
+
 func TestEncodingAgreesWithJSONStringify(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/satay-go/satay/internal/large"
 )
 
 // preallocatedBytes is the longest declared body that gets all its memory at once, and so is never copied as it grows.
@@ -37,7 +39,7 @@ func readBody(response *http.Response, limit int) (body []byte, whole bool, err 
 		body = make([]byte, length)
 		_, err = io.ReadFull(response.Body, body)
 	default:
-		body, err = io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
+		body, err = large.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
 	}
 	switch {
 	case err != nil:
@@ -67,7 +69,7 @@ func inflate(response *http.Response, limit int) (body []byte, err error) {
 	if errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err == nil {
-		body, err = io.ReadAll(io.LimitReader(reader, int64(limit)))
+		body, err = large.ReadAll(io.LimitReader(reader, int64(limit)))
 	}
 	connectionBroke := source.err != nil && !errors.Is(source.err, io.EOF)
 	if err == nil || connectionBroke || errors.Is(err, io.ErrUnexpectedEOF) && endsWithConnection(response) {

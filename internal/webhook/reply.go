@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/large"
 	"github.com/satay-go/satay/internal/redaction"
 )
 
@@ -29,6 +30,12 @@ func (a *attempt) readSuccess(response *http.Response) (journal.Outcome, error) 
 		body, whole, err := readBody(response, limit)
 		if err != nil {
 			return journal.Outcome{}, err
+		}
+		if whole && len(body) > large.Bytes {
+			// A connection that went back to the pool after the wait would be taken for one that was just in use.
+			_ = response.Body.Close()
+			response.Body = http.NoBody
+			defer large.Begin(response.Request.Context(), len(body))()
 		}
 		if whole {
 			return a.result(body, response)
@@ -50,8 +57,12 @@ func (a *attempt) result(body []byte, response *http.Response) (journal.Outcome,
 	}
 	var result []byte
 	var isJSON bool
-	if claimed || !isNonCanonicalNumber(text) {
-		isJSON = (*jsontext.Value)(&text).Compact() == nil // asText has checked that it is UTF-8.
+	switch {
+	case !claimed && isNonCanonicalNumber(text):
+	case journal.IsCompact(text): // asText has checked that it is UTF-8.
+		isJSON = jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	default:
+		isJSON = (*jsontext.Value)(&text).Compact() == nil
 	}
 	switch {
 	case isJSON:

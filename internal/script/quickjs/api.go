@@ -29,7 +29,12 @@ func cString[T string | []byte](v *VM, text T) uintptr {
 func (v *VM) freeBytes(p uintptr) { qjs.Xjs_free_rt(v.tls, v.rt, p) }
 
 // NewString takes UTF-8.
-func (v *VM) NewString(text string) Value {
+func (v *VM) NewString(text string) Value { return newString(v, text) }
+
+// NewStringOfBytes is NewString with one copy fewer.
+func (v *VM) NewStringOfBytes(text []byte) Value { return newString(v, text) }
+
+func newString[T string | []byte](v *VM, text T) Value {
 	if len(text) == 0 {
 		return v.AtomString(qjs.EJS_ATOM_empty_string)
 	}
