@@ -603,7 +603,12 @@ paths:
       x-access: read
       tags: [Journal]
       summary: Compare two runs
-      description: Aligns the calls, timers, waits and children of two runs by identity, and says how each differs.
+      description: |
+        Aligns the calls, timers, waits and children of two runs by identity, and says how each differs.
+
+        With `limit` or `cursor` the answer is one page, which also ends once it has 4 MiB of values. All pages show the
+        runs as they were at the first. With neither, the answer has every row, and is sent as it is read; if that fails
+        part-way, as when a run is deleted, the connection is broken off.
       parameters:
         - name: to
           in: query
@@ -611,10 +616,18 @@ paths:
           description: The `run_id` of the other run, which is side `b`. The run in the path is side `a`.
           schema: { type: string, minLength: 1 }
           example: quote-1
+        - name: limit
+          in: query
+          description: The most rows in one page. With only a `cursor`, it is 1,000.
+          schema: { type: integer, minimum: 1, maximum: 10000 }
+        - name: cursor
+          in: query
+          description: The `next_cursor` of the page before. Keep the two runs the same.
+          schema: { type: string }
         - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
-          description: The comparison.
+          description: The comparison, or one page of it.
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Comparison" }
@@ -2461,12 +2474,14 @@ components:
 
     Comparison:
       type: object
-      required: [rows]
+      required: [rows, next_cursor]
       properties:
         rows:
+          x-order: 1
           description: In the order in which `a` scheduled them, with those that only `b` has where `b` had them.
           type: array
           items: { $ref: "#/components/schemas/ComparisonRow" }
+        next_cursor: { type: string, nullable: true, description: "The `cursor` of the next page, or null at the end." }
 
     ComparisonRow:
       type: object

@@ -81,6 +81,23 @@ func TestAForkTakesAnEditedInputAndIsComparedWithItsSource(t *testing.T) {
 	b.count(4, ".compared mark")
 }
 
+func TestAComparisonOfSeveralPagesListsEveryStepAndOpensALateOne(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutTask("sink", harness.NewHandler(t, harness.OK("1")).URL)
+	s.PutWorkflow("long", script(`
+		for (const value of ["x".repeat(2 << 20), "same", { amount: input }]) await tasks.sink(value);`))
+	first, second := s.Execute("long", "100"), s.Execute("long", "250")
+	b := open(t, s)
+
+	b.visit("/compare?a=" + first.ID + "&b=" + second.ID)
+
+	b.see(".toolbar .tag", "2 same")
+	b.see(".compared summary", "sink:2", "changed")
+	b.count(1, ".compared .side-a mark", `"amount": 100`)
+	b.count(1, ".compared .side-b mark", `"amount": 250`)
+}
+
 func TestSubmittingAgainAfterALostAnswerActsOnce(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)

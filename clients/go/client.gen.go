@@ -730,6 +730,9 @@ type ClockMode string
 type Comparison struct {
 	// Rows In the order in which `a` scheduled them, with those that only `b` has where `b` had them.
 	Rows []ComparisonRow `json:"rows"`
+
+	// NextCursor The `cursor` of the next page, or null at the end.
+	NextCursor *string `json:"next_cursor"`
 }
 
 // ComparisonRow defines model for ComparisonRow.
@@ -2237,6 +2240,12 @@ type CompareRunsParams struct {
 	// To The `run_id` of the other run, which is side `b`. The run in the path is side `a`.
 	To string `form:"to" json:"to"`
 
+	// Limit The most rows in one page. With only a `cursor`, it is 1,000.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before. Keep the two runs the same.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -3542,6 +3551,10 @@ type ClientInterface interface {
 	//
 	// Aligns the calls, timers, waits and children of two runs by identity, and says how each differs.
 	//
+	// With `limit` or `cursor` the answer is one page, which also ends once it has 4 MiB of values. All pages show the
+	// runs as they were at the first. With neither, the answer has every row, and is sent as it is read; if that fails
+	// part-way, as when a run is deleted, the connection is broken off.
+	//
 	// Corresponds with GET /v1/runs/{id}/compare (the `CompareRuns` operationId).
 	CompareRuns(ctx context.Context, id RunID, params *CompareRunsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
@@ -4371,6 +4384,10 @@ func (c *API) CancelRun(ctx context.Context, id RunID, params *CancelRunParams, 
 // CompareRuns Compare two runs
 //
 // Aligns the calls, timers, waits and children of two runs by identity, and says how each differs.
+//
+// With `limit` or `cursor` the answer is one page, which also ends once it has 4 MiB of values. All pages show the
+// runs as they were at the first. With neither, the answer has every row, and is sent as it is read; if that fails
+// part-way, as when a run is deleted, the connection is broken off.
 //
 // Corresponds with GET /v1/runs/{id}/compare (the `CompareRuns` operationId).
 func (c *API) CompareRuns(ctx context.Context, id RunID, params *CompareRunsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -5981,6 +5998,30 @@ func NewCompareRunsRequest(server string, id RunID, params *CompareRunsParams) (
 			for _, qp := range strings.Split(queryFrag, "&") {
 				rawQueryFragments = append(rawQueryFragments, qp)
 			}
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
 		}
 
 		if params.Reveal != nil {

@@ -272,6 +272,14 @@ func TestPagesAreAskedForWhenNeeded(t *testing.T) {
 		types = append(types, string(event.Type))
 	}
 	require.Equal(t, []string{"WorkflowCreated", "WorkflowCompleted"}, types)
+
+	r.server.PutWorkflow("naps", `export default async (_, { sleep }) => { await sleep(0); await sleep(0) }`)
+	naps, identities := r.server.Execute("naps", "null").ID, []string{}
+	for row, err := range r.Comparison(r.ctx, naps, satay.CompareRunsParams{To: want[0], Limit: new(1)}) {
+		require.NoError(t, err)
+		identities = append(identities, row.Identity)
+	}
+	require.Equal(t, []string{"@timer:0", "@timer:1"}, identities)
 }
 
 func TestAnotherProgramAtTheAddressIsAnErrorAndNoLoop(t *testing.T) {

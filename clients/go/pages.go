@@ -5,6 +5,9 @@ import (
 	"iter"
 )
 
+// rowsPerPage is the most that the service allows, since it reads both journals for each page of a comparison.
+const rowsPerPage = 10000
+
 // Runs gives every run that matches, newest first, and asks for each page when it is needed. The filter's Limit is
 // the size of a page. An error is the last thing that it gives.
 func (c *Client) Runs(ctx context.Context, filter ListRunsParams) iter.Seq2[RunSummary, error] {
@@ -18,6 +21,31 @@ func (c *Client) Runs(ctx context.Context, filter ListRunsParams) iter.Seq2[RunS
 				return
 			}
 			if !yieldAll(page.Runs, yield) {
+				return
+			}
+			params.Cursor = page.NextCursor
+		}
+	}
+}
+
+// Comparison gives the rows of a comparison of two runs, page by page as [Client.Runs] does.
+func (c *Client) Comparison(ctx context.Context, runID string, to CompareRunsParams) iter.Seq2[ComparisonRow, error] {
+	if to.Limit == nil {
+		to.Limit = new(rowsPerPage) // Without one the service would send every row at once.
+	}
+	return func(yield func(ComparisonRow, error) bool) {
+		for params, more := to, true; more; more = params.Cursor != nil {
+			page, err := Resend(ctx, c, func(ctx context.Context) (*Comparison, error) {
+				if err := checkRunID(runID); err != nil {
+					return nil, err
+				}
+				return Decode[Comparison](c.API.CompareRuns(ctx, runID, &params))
+			})
+			if err != nil {
+				yield(ComparisonRow{}, err)
+				return
+			}
+			if !yieldAll(page.Rows, yield) {
 				return
 			}
 			params.Cursor = page.NextCursor

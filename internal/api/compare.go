@@ -11,67 +11,95 @@ import (
 	"github.com/satay-go/satay/internal/views"
 )
 
-func (s *server) CompareRuns(c echo.Context, id RunID, params CompareRunsParams) error {
-	a, err := s.Store.Journal(c.Request().Context(), id)
-	if err != nil {
+const (
+	defaultRowsPerPage = 1000
+	// A page of a comparison, and a part of one that is sent whole, end with the row that brings so many bytes of values.
+	comparePageBytes = 4 << 20
+	comparePartBytes = 1 << 20
+)
+
+func (s *server) CompareRuns(c echo.Context, id RunID, params CompareRunsParams) (err error) {
+	ctx, a, b := c.Request().Context(), views.Side{RunID: id}, views.Side{RunID: params.To}
+	if a.Events, err = s.Store.LightJournal(ctx, a.RunID); err != nil {
 		return err
 	}
-	b, err := s.Store.Journal(c.Request().Context(), params.To)
-	if journal.Refused(err, journal.NotFound) {
+	if b.Events, err = s.Store.LightJournal(ctx, b.RunID); journal.Refused(err, journal.NotFound) {
 		return problemf(http.StatusNotFound, journal.UnknownRunError,
 			`query parameter "to" names no run; GET /v1/runs lists them`)
 	} else if err != nil {
 		return err
 	}
-	rows := views.Compare(views.Side{RunID: id, Events: a}, views.Side{RunID: params.To, Events: b})
-	echoes := journal.EchoesOf(a, journal.EchoesOf(b).List()...)
-	out := c.Response().Writer.(*redactingWriter)
+	echoes := journal.EchoesOf(a.Events, journal.EchoesOf(b.Events).List()...)
+	if params.Limit == nil && params.Cursor == nil {
+		return s.streamRows(c, views.Compare(a, b), echoes)
+	}
+
+	rows, at, ok := views.CompareFrom(a, b, valueOr(params.Cursor, ""))
+	if !ok {
+		return invalidf("cursor is not one that a comparison of these runs gave; " +
+			"pass next_cursor from the page before, or leave it out")
+	}
+	var page Comparison
+	limit := min(len(rows), valueOr(params.Limit, defaultRowsPerPage))
+	if page.Rows, err = s.showRows(c, rows[:limit], comparePageBytes, echoes); err != nil {
+		return err
+	}
+	if len(page.Rows) < len(rows) {
+		page.NextCursor = new(at.Cursor(len(page.Rows)))
+	}
+	return reply(c, http.StatusOK, page)
+}
+
+// streamRows answers with all the rows, and holds the values of only a few at a time.
+func (s *server) streamRows(c echo.Context, rows []views.Row, echoes *redaction.Echoes) error {
+	ctx, out := c.Request().Context(), c.Response().Writer.(*redactingWriter)
 	for {
-		var part Comparison
-		if part.Rows, rows, err = s.showSomeRows(c, rows, echoes); err != nil {
+		shown, err := s.showRows(c, rows, comparePartBytes, echoes)
+		if err != nil {
 			return err
 		}
-		if len(rows) == 0 && !out.sent {
-			return reply(c, http.StatusOK, part)
+		if rows = rows[len(shown):]; len(rows) == 0 && !out.sent {
+			return reply(c, http.StatusOK, Comparison{Rows: shown})
 		}
-		document, err := encode(part)
-		if err = cmp.Or(err, s.refreshEchoes(c.Request().Context())); err != nil {
+		document, err := encode(Comparison{Rows: shown})
+		if err = cmp.Or(err, s.refreshEchoes(ctx)); err != nil {
 			return err
 		}
 		if !out.sent {
 			c.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
 			c.Response().WriteHeader(http.StatusOK)
 		}
-		if out.sendPart(document, len(rows) == 0); len(rows) == 0 || c.Request().Context().Err() != nil {
+		if out.sendPart(document, len(rows) == 0); len(rows) == 0 || ctx.Err() != nil {
 			return nil
 		}
 	}
 }
 
-// comparePartBytes is about how many bytes of values a comparison holds before it sends what it has.
-const comparePartBytes = 1 << 20
-
-// showSomeRows loads and shows the first of the rows, lets go of their values, and returns the rest.
-func (s *server) showSomeRows(
-	c echo.Context, rows []views.Row, echoes *redaction.Echoes,
-) (shown []ComparisonRow, rest []views.Row, err error) {
-	for size := 0; len(rows) > 0 && size < comparePartBytes; rows = rows[1:] {
-		row := &rows[0]
-		if err := s.loadValues(c, row.Values()...); err != nil {
-			return nil, nil, err
+// showRows loads and shows the first of the rows, until they have so many bytes of values. It empties those rows, so
+// that the values can be freed.
+func (s *server) showRows(
+	c echo.Context, rows []views.Row, bytes int, echoes *redaction.Echoes,
+) (shown []ComparisonRow, err error) {
+	var values []*journal.Value
+	count := 0
+	for size := 0; count < len(rows) && size < bytes; count++ {
+		for _, v := range rows[count].Values() {
+			values, size = append(values, v), size+v.Size()
 		}
-		for _, v := range row.Values() {
-			size += v.Size()
-		}
+	}
+	if err := s.loadValues(c, values...); err != nil {
+		return nil, err
+	}
+	for _, row := range rows[:count] {
 		verdict := Verdict(row.Verdict())
 		s.hideEchoesOfNode(row.A, echoes)
 		s.hideEchoesOfNode(row.B, echoes)
 		shown = append(shown, ComparisonRow{
 			Identity: row.Identity, Kind: NodeKind(row.Kind), Verdict: verdict, A: showSide(row.A), B: showSide(row.B),
 		})
-		*row = views.Row{}
 	}
-	return shown, rows, nil
+	clear(rows[:count])
+	return shown, nil
 }
 
 func showSide(node *views.Node) *ComparisonSide {

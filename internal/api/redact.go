@@ -24,6 +24,8 @@ type redactingWriter struct {
 
 	// revealed turns redaction by name off, for a caller who was allowed that. Tasks' secrets stay hidden.
 	revealed bool
+	// unfinished says that parts of a document have been sent, and not its last.
+	unfinished bool
 
 	held []byte
 }
@@ -50,10 +52,10 @@ func (w *redactingWriter) Flush() {
 	_ = http.NewResponseController(w.next).Flush()
 }
 
-// sendPart redacts a document whose only member is a list that is not empty, and sends its items as the next of one
-// longer list. So an answer of any size is never in memory whole.
+// sendPart redacts a document that has one list, which is not empty, and sends its items as the next of one longer
+// list. So an answer of any size is never in memory whole.
 func (w *redactingWriter) sendPart(document []byte, last bool) {
-	document = w.redact(document)
+	document, w.unfinished = w.redact(document), !last
 	if !last {
 		document = document[:bytes.LastIndexByte(document, ']')]
 	}
@@ -73,6 +75,8 @@ func (w *redactingWriter) discard() bool {
 // finish sends whatever is still held.
 func (w *redactingWriter) finish() {
 	switch {
+	case w.unfinished:
+		panic(http.ErrAbortHandler) // The status has left, so only a broken connection can show that this failed.
 	case w.isStream():
 		w.sendPaced(w.redactLines(w.held))
 	case len(w.held) > 0:

@@ -726,6 +726,9 @@ type ClockMode string
 type Comparison struct {
 	// Rows In the order in which `a` scheduled them, with those that only `b` has where `b` had them.
 	Rows []ComparisonRow `json:"rows"`
+
+	// NextCursor The `cursor` of the next page, or null at the end.
+	NextCursor *string `json:"next_cursor"`
 }
 
 // ComparisonRow defines model for ComparisonRow.
@@ -2032,6 +2035,12 @@ type CompareRunsParams struct {
 	// To The `run_id` of the other run, which is side `b`. The run in the path is side `a`.
 	To string `form:"to" json:"to"`
 
+	// Limit The most rows in one page. With only a `cursor`, it is 1,000.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before. Keep the two runs the same.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -2787,6 +2796,20 @@ func (w *ServerInterfaceWrapper) CompareRuns(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, true, "to", ctx.QueryParams(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter to: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", ctx.QueryParams(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
 	}
 
 	// ------------- Optional query parameter "reveal" -------------

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"iter"
 
 	satay "github.com/satay-go/satay/clients/go"
 )
@@ -20,20 +23,39 @@ func (c *runsCompare) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	comparison, err := satay.Resend(ctx, client, func(ctx context.Context) (*satay.Comparison, error) {
-		return satay.Decode[satay.Comparison](client.API.CompareRuns(ctx, c.A, &satay.CompareRunsParams{To: c.B}))
-	})
-	if err != nil {
-		return err
-	}
+	rows := client.Comparison(ctx, c.A, satay.CompareRunsParams{To: c.B})
 	if c.JSON {
-		return printJSON(out.stdout, comparison)
+		return printComparison(out.stdout, rows)
 	}
-	rows := newTable(out.stdout, 1, "IDENTITY", "VERDICT", "A", "B")
-	for _, row := range comparison.Rows {
-		rows.row(row.Identity, string(row.Verdict), sideCell(row.A), sideCell(row.B))
+	list := newTable(out.stdout, 1, "IDENTITY", "VERDICT", "A", "B")
+	for row, err := range rows {
+		if err != nil {
+			return err
+		}
+		list.row(row.Identity, string(row.Verdict), sideCell(row.A), sideCell(row.B))
 	}
-	return rows.Flush()
+	return list.Flush()
+}
+
+// printComparison prints one JSON document, a row at a time. After an error it is left unclosed.
+func printComparison(w io.Writer, rows iter.Seq2[satay.ComparisonRow, error]) error {
+	const opening = `{"rows":[`
+	before, closing := opening, opening+"]}"
+	for row, err := range rows {
+		if err != nil {
+			return err
+		}
+		text, err := safeJSON(row)
+		if err == nil {
+			_, err = fmt.Fprintf(w, "%s%s", before, text)
+		}
+		if err != nil {
+			return err
+		}
+		before, closing = ",", "]}"
+	}
+	_, err := fmt.Fprintln(w, closing)
+	return err
 }
 
 // sideCell is what went into a call and what came of it.

@@ -87,11 +87,17 @@ func (s *Store) Value(ctx context.Context, ref *journal.Ref) ([]byte, error) {
 	return value, s.noteDamagedRow(err, ref.RunID, ref.Seq)
 }
 
-// LoadValues sets the Data of each value that has only a Ref.
+// LoadValues sets the Data of each value that has only a Ref. Those that are the same blob share their bytes.
 func (s *Store) LoadValues(ctx context.Context, list ...*journal.Value) (err error) {
+	blobs := map[string][]byte{}
 	for i := 0; i < len(list) && err == nil; i++ {
 		if v := list[i]; v.Data == nil && v.Ref != nil {
-			v.Data, err = s.Value(ctx, v.Ref)
+			if v.Data = blobs[v.Ref.Hash]; v.Data == nil {
+				v.Data, err = s.Value(ctx, v.Ref)
+			}
+			if values.IsBlob(*v) {
+				blobs[v.Ref.Hash] = v.Data
+			}
 		}
 	}
 	return err
@@ -125,6 +131,11 @@ func (s *Store) journalToReplay(ctx context.Context, runID string, lastSeq int64
 		size += len(e.Value.Data)
 		return e.Seq <= lastSeq
 	})
+}
+
+// LightJournal returns all of a run's events, with a bounded number of bytes of their values loaded.
+func (s *Store) LightJournal(ctx context.Context, runID string) ([]journal.Event, error) {
+	return s.journalToReplay(ctx, runID, math.MaxInt64)
 }
 
 // Journal returns all of a run's events, with every value loaded that is not a blob.

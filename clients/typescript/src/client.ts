@@ -5,7 +5,9 @@ import { stringifyJson } from "./json.js";
 import type { paths } from "./schema.js";
 import { follow } from "./stream.js";
 import { foreignAnswer, isRepeatable, send, type Transport } from "./transport.js";
-import type { EventQuery, ForkRequest, RetryRequest, Run, RunEvent, RunQuery, RunSummary, Schemas } from "./types.js";
+import type {
+  CompareQuery, EventQuery, ForkRequest, RetryRequest, Run, RunEvent, RunQuery, RunSummary, Schemas,
+} from "./types.js";
 import { hasEnded } from "./types.js";
 
 const DEFAULT_URL = "http://127.0.0.1:8787";
@@ -205,6 +207,20 @@ export class Satay {
       yield* page.events;
       if (page.next_after === null) return;
       query = { ...from, after: page.next_after };
+    }
+  }
+
+  /** Gives the rows of a comparison of two runs, and asks for each page when it is needed. */
+  async *comparison(
+    id: string, to: CompareQuery, { signal }: RequestOptions = {},
+  ): AsyncGenerator<Schemas["ComparisonRow"], void> {
+    // Without a limit the service would send every row at once.
+    for (let query = { ...to, limit: to.limit ?? 10_000 }; ; ) {
+      const params = { path: { id }, query };
+      const page = await dataOf(this.api.GET("/v1/runs/{id}/compare", { params, signal: signal ?? null }));
+      yield* page.rows;
+      if (page.next_cursor === null) return;
+      query = { ...query, cursor: page.next_cursor };
     }
   }
 

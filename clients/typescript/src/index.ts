@@ -5,5 +5,6 @@ export { jsonText, parseJson, RawJson, stringifyJson } from "./json.js";
 export type { components, operations, paths } from "./schema.js";
 export { hasEnded } from "./types.js";
 export type {
-  EventQuery, ForkRequest, Problem, RecoveryPlan, RetryRequest, Run, RunEvent, RunQuery, RunStatus, RunSummary, Schemas,
+  CompareQuery, EventQuery, ForkRequest, Problem, RecoveryPlan, RetryRequest, Run, RunEvent, RunQuery, RunStatus,
+  RunSummary, Schemas,
 } from "./types.js";

@@ -341,6 +341,10 @@ export interface paths {
         /**
          * Compare two runs
          * @description Aligns the calls, timers, waits and children of two runs by identity, and says how each differs.
+         *
+         *     With `limit` or `cursor` the answer is one page, which also ends once it has 4 MiB of values. All pages show the
+         *     runs as they were at the first. With neither, the answer has every row, and is sent as it is read; if that fails
+         *     part-way, as when a run is deleted, the connection is broken off.
          */
         get: operations["compareRuns"];
         put?: never;
@@ -1717,6 +1721,8 @@ export interface components {
         Comparison: {
             /** @description In the order in which `a` scheduled them, with those that only `b` has where `b` had them. */
             rows: components["schemas"]["ComparisonRow"][];
+            /** @description The `cursor` of the next page, or null at the end. */
+            next_cursor: string | null;
         };
         ComparisonRow: {
             identity: string;
@@ -3005,6 +3011,10 @@ export interface operations {
                  * @example quote-1
                  */
                 to: string;
+                /** @description The most rows in one page. With only a `cursor`, it is 1,000. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. Keep the two runs the same. */
+                cursor?: string;
                 /**
                  * @description Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
                  *     403. Each use is logged.
@@ -3023,7 +3033,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description The comparison. */
+            /** @description The comparison, or one page of it. */
             200: {
                 headers: {
                     [name: string]: unknown;

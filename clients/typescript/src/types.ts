@@ -19,6 +19,8 @@ export type RecoveryPlan = Required<Pick<Problem, "cut" | "would_send" | "may_se
 
 /** The filters of the list of runs. `limit` is the size of a page. */
 export type RunQuery = NonNullable<operations["listRuns"]["parameters"]["query"]>;
+/** The run to compare with. `limit` is the size of a page. */
+export type CompareQuery = operations["compareRuns"]["parameters"]["query"];
 /** Where to begin in a journal. `limit` is the size of a page. */
 export type EventQuery = NonNullable<operations["listRunEvents"]["parameters"]["query"]>;
 

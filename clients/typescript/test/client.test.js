@@ -114,6 +114,13 @@ test("a result is that of the last run in a chain", async () => {
   assert.equal((await direct().cancel(id, {}, { follow: false })).run_id, id);
 });
 
+test("a comparison is read page by page", async () => {
+  const workflow = await define(`await ctx.sleep(0); await ctx.sleep(0)`);
+  const { run_id: id } = await direct().wait((await direct().start({ workflow })).run_id);
+  const rows = await all(direct().comparison(id, { to: id, limit: 1 }));
+  assert.deepEqual(rows.map((row) => row.identity), ["@timer:0", "@timer:1"]);
+});
+
 test("a stream that is cut inside an event goes on from the one before", async (t) => {
   const workflow = await define(`await ctx.sleep(0); await ctx.sleep(0); return "串"`);
   const { run_id: id } = await direct().wait((await direct().start({ workflow })).run_id);

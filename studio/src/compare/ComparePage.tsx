@@ -1,4 +1,4 @@
-import { dataOf, hasEnded, type Schemas } from "@satay/client";
+import { hasEnded } from "@satay/client";
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { listRuns, readEvent, satay, type Run } from "../lib/api";
@@ -14,6 +14,7 @@ import { Status } from "../ui/Status";
 import { Elapsed } from "../ui/Time";
 import { Section, Value } from "../ui/Value";
 import { CompareRow, differs, VERDICTS } from "./CompareRow";
+import { listRows, type ListedRow } from "./rows";
 
 const POLL_MS = 1500;
 const OPEN_AT_FIRST = 5;
@@ -64,7 +65,7 @@ function RunSide({ letter, side: { run, input }, other }: { letter: string; side
   );
 }
 
-function Rows({ rows }: { rows: Schemas["ComparisonRow"][] }): JSX.Element {
+function Rows({ rows }: { rows: ListedRow[] }): JSX.Element {
   const [differingOnly, setDifferingOnly] = useState(false);
   const differing = rows.filter(differs);
   const open = new Set(differing.slice(0, OPEN_AT_FIRST));
@@ -91,8 +92,7 @@ function Comparison({ a: id, b: to }: { a: string; b: string }): JSX.Element {
   const comparison = useResource(async (signal) => {
     // The rows are read last, so that they are final if the runs are.
     const [a, b] = await Promise.all([loadSide(id, signal), loadSide(to, signal)]);
-    const params = { path: { id }, query: { to } };
-    return { a, b, ...await dataOf(satay().api.GET("/v1/runs/{id}/compare", { params, signal })) };
+    return { a, b, rows: await listRows(id, to, signal) };
   }, [id, to], { everyMs: live ? POLL_MS : undefined });
   const { data } = comparison;
   useEffect(() => setLive(data !== undefined && !(hasEnded(data.a.run) && hasEnded(data.b.run))), [data]);

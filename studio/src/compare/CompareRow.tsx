@@ -1,12 +1,12 @@
-import type { Schemas } from "@satay/client";
 import type { JSX } from "preact";
 import { plural } from "../lib/format";
+import { useResource } from "../lib/resource";
 import { MASK, textOf } from "../lib/values";
+import { Loaded } from "../ui/Notice";
 import { Disclosure, ErrorText } from "../ui/parts";
 import { Status } from "../ui/Status";
 import { Section, Value } from "../ui/Value";
-
-type Row = Schemas["ComparisonRow"];
+import { readRow, type ListedRow, type Row } from "./rows";
 
 export const VERDICTS: Record<Row["verdict"], [tone: string, words: string]> = {
   changed: ["warn", "changed"],
@@ -16,7 +16,7 @@ export const VERDICTS: Record<Row["verdict"], [tone: string, words: string]> = {
   reused: ["quiet", "reused"],
 };
 
-export const differs = ({ verdict }: Row): boolean => verdict !== "same" && verdict !== "reused";
+export const differs = ({ verdict }: ListedRow): boolean => verdict !== "same" && verdict !== "reused";
 
 function Side({ row, which }: { row: Row; which: "a" | "b" }): JSX.Element {
   const [side, other] = which === "a" ? [row.a, row.b] : [row.b, row.a];
@@ -44,18 +44,27 @@ function changeIsHidden({ verdict, a, b }: Row): boolean {
   return seen(a) === seen(b) && seen(a).includes(MASK);
 }
 
-export function CompareRow({ row, open }: { row: Row; open: boolean }): JSX.Element {
+function Sides({ row }: { row: Row }): JSX.Element {
+  return (
+    <>
+      <div class="sides"><Side row={row} which="a" /><Side row={row} which="b" /></div>
+      {changeIsHidden(row) && <p class="card-foot">The difference is in a redacted value.</p>}
+    </>
+  );
+}
+
+function SidesToRead({ row }: { row: ListedRow }): JSX.Element {
+  const whole = useResource((signal) => readRow(row, signal), [row.identity], { revision: row.page.cursor });
+  return <Loaded resource={whole} what="the step">{(read) => <Sides row={read} />}</Loaded>;
+}
+
+export function CompareRow({ row, open }: { row: ListedRow; open: boolean }): JSX.Element {
   const [tone, words] = VERDICTS[row.verdict];
   const summary = <><span class="mono clip">{row.identity}</span><span class={`tag ${tone}`}>{words}</span></>;
   return (
     <li>
       <Disclosure summary={summary} open={open}>
-        {() => (
-          <>
-            <div class="sides"><Side row={row} which="a" /><Side row={row} which="b" /></div>
-            {changeIsHidden(row) && <p class="card-foot">The difference is in a redacted value.</p>}
-          </>
-        )}
+        {() => (row.whole ? <Sides row={row.whole} /> : <SidesToRead row={row} />)}
       </Disclosure>
     </li>
   );
