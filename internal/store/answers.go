@@ -20,7 +20,8 @@ type answerRef struct {
 	Answer string `json:"answer"`
 }
 
-// keepAnswer also frees the call's place in its task's concurrency, unless the handler is still at work.
+// keepAnswer names the answer's blob in its call's row, which it makes if the call has none. That frees the call's
+// slot, unless the handler has only accepted the call.
 func (t *tx) keepAnswer(runID string, a *Answer, hash string) {
 	state := "answered"
 	if a.Outcome.Accepted {

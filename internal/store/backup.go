@@ -84,7 +84,7 @@ func checkSQLite(ctx context.Context, db *sqlx.DB) error {
 	}
 	version, err := schemaVersion(ctx, db)
 	if err != nil || version < knownSchema {
-		return err // Its values have no checksums yet.
+		return err // Its values have not all been sealed yet.
 	}
 	return checkValues(ctx, db)
 }

@@ -30,7 +30,7 @@ const (
 type blobSet struct {
 	blobs  []*blob
 	byHash map[string]*blob
-	// lastOfSize spares hashing a value twice, as a result that is also the next input would be.
+	// lastOfSize finds a repeated value, such as a result that is also the next call's input, without hashing it again.
 	lastOfSize map[int]*blob
 	// pieces are the rows of putPieces that go in the write's own transaction.
 	pieces []any
@@ -105,7 +105,7 @@ func (s *Store) writeWithBlobs(p *pending, set *blobSet) error {
 			}
 		}
 	}
-	return ErrStale // What it was shared with has been deleted.
+	return ErrStale // The run or message whose blob it shares has been deleted.
 }
 
 // stage writes the blobs that the store lacks, unless they are small enough for the write's own transaction. It returns
@@ -164,7 +164,7 @@ func (s *Store) enqueuePieces(p *pending, size int) error {
 	return s.enqueueWrite(p)
 }
 
-// putPieces replaces a stored piece that differs, lest a new run lose to old damage a value that it brought whole.
+// putPieces stores pieces. It replaces a stored one that differs: that one is damaged, and the new run would share it.
 func (t *tx) putPieces(pieces []any) {
 	for row := range slices.Chunk(pieces, 3) {
 		t.queue(`

@@ -45,17 +45,18 @@ func (s *Store) CancelChain(runID string, c journal.Cancel, now time.Time) (last
 // passCancelsOn moves the chain's cancels from a run that the step continues to its successor. They become due with
 // the successor's first step, and their names sort before it, so they are offered first.
 func (b *batch) passCancelsOn(step *Step) {
-	// A cancel that the step used up, and that did not stop it, was a graceful one which the code outran by continuing
-	// before it awaited anything. Each successor might do the same. The run was at its end, where a graceful cancel
-	// allows no successor, so this one is cancelled before its code runs.
+	// If the step took a cancel and the run was continued all the same, the cancel was graceful and the code continued
+	// before it awaited anything. Each successor could do the same for ever, so the cancel is passed on as a plain one,
+	// which ends the successor before its code runs.
 	for _, item := range step.Drop {
 		if strings.HasPrefix(item, "!") && strings.HasSuffix(item, followsChain) {
 			b.queue(`UPDATE work SET data = replace(data, '"graceful":true', '"graceful":false')
 				WHERE run_id = ? AND item = ?`, step.RunID, item)
 		}
 	}
+	// "||" keeps the planner from choosing the index by state.
 	b.queue(`UPDATE work SET run_id = ?, due_at = ?
-		WHERE run_id = ? AND item LIKE '!%`+followsChain+`' AND state || '' = 'input'`, // "||": not by state.
+		WHERE run_id = ? AND item LIKE '!%`+followsChain+`' AND state || '' = 'input'`,
 		step.Summary.ContinuedAs, step.Now.UnixMicro(), step.RunID)
 }
 

@@ -98,8 +98,8 @@ func (s *Store) commitLoop() {
 		for len(ready) < maxBatch && len(s.writes) > 0 {
 			ready = append(ready, <-s.writes)
 		}
-		// Nodes that lock runs in one order rarely deadlock. What is no step comes first, in the order of its arrival,
-		// so an event beats a timeout in the same transaction.
+		// Nodes that lock runs in one order rarely deadlock. Writes that are not steps come first, in the order of their
+		// arrival, so a message beats a timeout in the same transaction.
 		slices.SortStableFunc(ready, func(a, b *pending) int { return strings.Compare(a.runID(), b.runID()) })
 		s.commitTogether(ready)
 		clear(ready)

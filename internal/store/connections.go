@@ -15,8 +15,8 @@ import (
 
 // This file keeps a node going when its connections to PostgreSQL break, or fall silent without breaking.
 
-// A read or a transaction is given up after patientLeases, or minPatience if that is longer. Only a connection that
-// falls silent alone waits for this: if they all do, Renew finds out much sooner.
+// A read or a transaction times out after patientLeases leases, or minPatience if that is longer. That matters only
+// when a single connection falls silent: if they all do, Renew finds out much sooner.
 const (
 	patientLeases = 4
 	minPatience   = 30 * time.Second

@@ -58,7 +58,8 @@ func resultOf(t *testing.T, s *store.Store, runID string) (string, error) {
 func TestReleasedValuesOfEverySizeAreConvertedAndCanBeFreed(t *testing.T) {
 	t.Parallel()
 	held := map[string]string{"small": `{"b":18446744073709551617,"a":135.0}`, "medium": strings.Repeat("1", 100<<10)}
-	statements := releasedRunWithBlob("large", threePieces("a"), threePieces("a")) + releasedHolders("large", threePieces("b"))
+	statements := releasedRunWithBlob("large", threePieces("a"), threePieces("a")) +
+		releasedHolders("large", threePieces("b"))
 	for name, value := range held {
 		statements += releasedRun(name, value) + releasedHolders(name, value)
 	}

@@ -14,7 +14,7 @@ import (
 // deleteBatch is the most runs that one transaction deletes.
 const deleteBatch = listLength
 
-const deletionColumns = `r.position, r.run_id, r.labels, r.chain`
+const deletionColumns = `r.position, r.run_id, r.labels, r.chain, coalesce(r.inbox_id, r.run_id) AS inbox`
 
 // runToDelete is what it takes to delete a run.
 type runToDelete struct {
@@ -22,6 +22,7 @@ type runToDelete struct {
 	RunID    string         `db:"run_id"`
 	Labels   []byte         `db:"labels"`
 	Chain    sql.NullString `db:"chain"`
+	Inbox    string         `db:"inbox"` // what its messages have in inbox.run_id
 }
 
 // DeleteRun removes a terminal run with its journal, and frees its id and its start key.
@@ -40,8 +41,9 @@ func (s *Store) DeleteRun(ctx context.Context, runID string) error {
 	return nil
 }
 
-// deletePiece is one transaction of DeleteRun. Once that has begun, the run has lost its first event, which tells it
-// from a later one that has its id. Its position would not: SQLite gives that of the newest run out again.
+// deletePiece is one transaction of DeleteRun, and begun says that it is not the first. The first takes the run's first
+// event away, so a run that has one is then a new run with the same id. Positions cannot tell the two apart, because
+// SQLite reuses that of the newest run.
 func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more bool, err error) {
 	err = s.write(ctx, func(t *tx) error {
 		more = false
@@ -65,7 +67,7 @@ func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more
 		case err != nil && !gone:
 			return err
 		case begun && (gone || row.Whole):
-			return nil // Another has finished the deletion.
+			return nil // Another caller has finished the deletion.
 		case gone:
 			return unknownRun()
 		case !row.Status.Terminal():
@@ -89,16 +91,17 @@ func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more
 // lockToDelete keeps others from signalling or retrying the runs while they go.
 func (t *tx) lockToDelete(runIDs ...string) error {
 	var locks []string
-	err := t.selectAll(&locks, `SELECT chain FROM runs WHERE run_id `+inList+` AND chain IS NOT NULL`, listOf(runIDs...)...)
+	err := t.selectAll(&locks, `SELECT chain FROM runs WHERE run_id `+inList+` AND chain IS NOT NULL`,
+		listOf(runIDs...)...)
 	t.dialect.lock(t, append(locks, runIDs...))
 	return err
 }
 
 // deleteRows deletes one to deleteBatch runs, with all that only they need.
 func (t *tx) deleteRows(runs []runToDelete) error {
-	runIDs, chains := make([]string, len(runs)), map[string]bool{}
+	runIDs, inboxes, chains := make([]string, len(runs)), make([]string, len(runs)), map[string]bool{}
 	for i, run := range runs {
-		if runIDs[i] = run.RunID; run.Chain.Valid {
+		if runIDs[i], inboxes[i] = run.RunID, run.Inbox; run.Chain.Valid {
 			chains[run.Chain.String] = true
 		}
 		var labels map[string]string
@@ -111,12 +114,11 @@ func (t *tx) deleteRows(runs []runToDelete) error {
 	}
 	ids := listOf(runIDs...)
 	t.queue(markLoose+`hash FROM blob_refs WHERE run_id `+inList, ids...)
-	t.deleteMessages(`run_id IN (SELECT inbox_id FROM runs WHERE run_id `+inList+`)`, ids...)
-	t.deleteMessages(`run_id `+inList, ids...)
+	t.deleteMessages(`run_id `+inList, listOf(inboxes...)...)
 	for _, table := range []string{"blob_refs", "journal", "twins", "work", "runs"} {
 		t.queue(`DELETE FROM `+table+` WHERE run_id `+inList, ids...)
 	}
-	// The keys of events sent to runs that continue one another go with the last of those.
+	// A chain's runs share the idempotency keys of their messages, which are deleted with the last run that is left.
 	const unshared = ` AND NOT EXISTS (SELECT 1 FROM runs WHERE chain = receipts.scope)`
 	t.queue(`DELETE FROM receipts WHERE scope `+inList+unshared, ids...)
 	if len(chains) > 0 {

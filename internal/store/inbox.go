@@ -43,7 +43,7 @@ type inboxQueue struct {
 type Delivery struct {
 	// RunID is "" for a message that goes to whichever run waits for it first.
 	RunID string
-	// Message is received at its ReceivedAt.
+	// Message.ReceivedAt is also when its waiter becomes due.
 	Message journal.Message
 	// IdempotencyKey, if any, makes a repeat with the same Fingerprint do nothing.
 	IdempotencyKey string
@@ -76,7 +76,8 @@ func (b *batch) insertMessage(row *inboxRow) {
 // deleteMessages deletes those that meet a condition. It is evaluated twice, so the transaction's locks must keep other
 // messages from coming to meet it.
 func (t *tx) deleteMessages(condition string, args ...any) {
-	t.queue(markLoose+`blob FROM inbox WHERE blob || '' IS NOT NULL AND `+condition, args...) // "||": not by blob.
+	// "||" keeps the planner from choosing the index of all blobs.
+	t.queue(markLoose+`blob FROM inbox WHERE blob || '' IS NOT NULL AND `+condition, args...)
 	t.queue(`DELETE FROM inbox WHERE `+condition, args...)
 }
 
@@ -88,7 +89,8 @@ func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 	if err != nil {
 		return "", false, err
 	}
-	err = s.writeWithBlobs(&pending{locks: []string{queueLock(d.Message.Type, d.Message.Key)}, apply: func(b *batch) error {
+	locks := []string{queueLock(d.Message.Type, d.Message.Key)}
+	err = s.writeWithBlobs(&pending{locks: locks, apply: func(b *batch) error {
 		to, err := b.addressee(d.RunID)
 		if err != nil {
 			return err
@@ -273,7 +275,7 @@ func (b *batch) changeWaits(step *Step) {
 					WHERE NOT EXISTS (SELECT 1 FROM waits WHERE run_id = ? AND item = ? AND event_type = ? AND key = ?)`,
 					step.RunID, w.Item, eventType, w.Key, step.RunID, w.Item, eventType, w.Key)
 			}
-			// Only the oldest waiter is ever woken, so whatever befalls a waiter, the next may have its turn.
+			// Only the oldest waiter is ever woken, so after any change to a wait the next one may need waking.
 			b.touched = append(b.touched,
 				inboxQueue{step.RunID, eventType, w.Key, step.Now}, inboxQueue{anyRun, eventType, w.Key, step.Now})
 		}

@@ -17,7 +17,7 @@ const (
 	pageBytes = 8 << 20
 	// Once a journal that is loaded for replay holds pageBytes of values, it keeps only those of up to smallBytes.
 	smallBytes = 256
-	// rowsAtOnce is how many rows a query reads. A reader that stops early thus leaves PostgreSQL little to send in vain.
+	// rowsAtOnce is how many rows a query selects. PostgreSQL sends them all, even to a reader that stops early.
 	rowsAtOnce = 256
 )
 
@@ -27,7 +27,7 @@ const (
 	selectOutline = `SELECT first_seq, last_seq, events, NULL AS inline` + fromJournal
 )
 
-// eachEvent hands a run's events after a seq to take, until that returns false. wanted is about how many it will.
+// eachEvent hands a run's events after a seq to take, until that returns false. wanted is about how many it takes.
 func (s *Store) eachEvent(
 	ctx context.Context, query, runID string, after int64, wanted int, take func(journal.Event) bool,
 ) error {
@@ -82,7 +82,7 @@ func (s *Store) Value(ctx context.Context, ref *journal.Ref) ([]byte, error) {
 	}
 	value, err := s.inlineValue(ctx, ref.RunID, ref.Seq)
 	if err == nil && len(value) != ref.Size {
-		return nil, unknownRun() // Another has its id.
+		return nil, unknownRun() // The run was deleted, and a new one has its id.
 	}
 	return value, s.noteDamagedRow(err, ref.RunID, ref.Seq)
 }

@@ -52,7 +52,8 @@ func encodeRow(runID string, events []journal.Event, blobs *blobSet) (row journa
 		}
 		value := blobs.add(runID, e.Value)
 		next := storedEvent[journal.Body]{
-			Kind: journal.KindOf(e.Body), Micros: e.Time.UnixMicro() - micros, Body: e.Body, Size: value.Size(), Echoes: e.Echoes,
+			Kind: journal.KindOf(e.Body), Micros: e.Time.UnixMicro() - micros, Body: e.Body, Size: value.Size(),
+			Echoes: e.Echoes,
 		}
 		switch {
 		case values.IsBlob(value):

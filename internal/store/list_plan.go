@@ -15,7 +15,7 @@ const (
 	// stretch is how many positions share a place in the index runs_by_stretch, whose definition repeats
 	// the number, as must a query that is to use it.
 	stretch = 1024
-	// enoughToKnow bounds the counts by which the narrowest condition is found.
+	// enoughToKnow is where counting stops, when the matches of conditions are counted to find the narrowest.
 	enoughToKnow = 30_000
 	// byStatus is the condition of the lead whose index also has the workflow.
 	byStatus = `d.status = ?`
@@ -72,7 +72,7 @@ func (s *Store) narrowest(ctx context.Context, leads []lead) (lead, error) {
 // span is the positions from first to last.
 type span struct{ first, last int64 }
 
-// spans lists, newest first, where below a position there can be runs that finished when the filter asks.
+// spans lists the spans below a position that may hold runs that finished within the filter's times, newest first.
 func (s *Store) spans(ctx context.Context, f *RunFilter, below int64) ([]span, error) {
 	if f.FinishedAfter.IsZero() && f.FinishedBefore.IsZero() {
 		return []span{{0, below - 1}}, nil

@@ -32,7 +32,7 @@ func (b *batch) insertRun(n *journal.NewRun, first *Step, inserted *int64) {
 		jsonColumn(run.Warnings, len(run.Warnings) == 0))
 }
 
-// linkRun makes a new run findable by its labels, and from the run that it retries, whose unread messages it takes over.
+// linkRun stores a new run's labels. A retry is also recorded in its source, whose unread messages it takes over.
 func (b *batch) linkRun(n *journal.NewRun) {
 	run := &n.Run
 	if n.RetryOf != "" {

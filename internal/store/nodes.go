@@ -66,7 +66,7 @@ func (s *Store) Leave(ctx context.Context, now time.Time) error {
 	})
 }
 
-// hasAttempts holds for a run that has requests open. The status leads the search to an index.
+// hasAttempts holds for a run that has requests open. Such a run is always running, and the status has an index.
 const hasAttempts = `status = 'running' AND in_flight > 0`
 
 // countCrash charges a crash to every run whose code the dead node may have been running.

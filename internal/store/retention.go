@@ -21,8 +21,8 @@ const (
 	// A parent reads its children's outcomes, and its retry takes over their results and keys.
 	hasParent = `EXISTS (SELECT 1 FROM runs p WHERE p.run_id = r.parent_run_id AND p.position + 0 < r.position)`
 
-	// A fork has its own copy of its source's calls, but not of the source's children and successors, which a fork of
-	// the fork may get to as well.
+	// A fork has its own copy of its source's calls, but finds the source's children and successors only through the
+	// source. A fork of the fork may need those too.
 	leadsForkToOthers = `
 		EXISTS (SELECT 1 FROM runs f WHERE f.forked_from = r.run_id AND f.position + 0 > r.position) AND (
 			r.continued_as IS NOT NULL

@@ -46,8 +46,8 @@ func prepare(step *Step) (*stepRows, error) {
 	for task := range step.Concurrency {
 		rows.locks = append(rows.locks, slotsLock(task))
 	}
-	// Rows that are due together are offered in the order of their runs' ids, so the new runs are spaced in the order of
-	// their making. But none may get ahead of a cancel that the step sends it.
+	// Rows that are due together are offered in the order of their runs' ids, so the new runs are made due a microsecond
+	// apart, in the order of their making. If the step sends a cancel they are not, so that none gets ahead of it.
 	spacing := time.Microsecond
 	for _, signal := range step.Signals {
 		rows.locks = append(rows.locks, signal.To)

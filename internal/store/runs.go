@@ -40,7 +40,7 @@ type runRow struct {
 	ParentRunID string         `db:"parent_run_id"`
 	StartKey    string         `db:"start_key"`
 	Fingerprint string         `db:"fingerprint"`
-	journalRow                 // the last
+	journalRow                 // the last row of its journal
 }
 
 func (r *runRow) run() (journal.Run, error) {
@@ -248,8 +248,9 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 	if !row.IsParent {
 		return state, nil
 	}
+	// "||" keeps the planner from choosing the index by status.
 	err = s.selectAll(ctx, &state.WaitingChildren,
-		`SELECT chain FROM runs WHERE parent_run_id = ? AND status || '' = 'waiting'`, runID) // "||": not by status.
+		`SELECT chain FROM runs WHERE parent_run_id = ? AND status || '' = 'waiting'`, runID)
 	return state, err
 }
 

@@ -70,7 +70,7 @@ func (t *tx) recordClock(manual, shared bool) error {
 	return err
 }
 
-// GetOrInitSetting stores the value that a node proposes for a setting, unless one is stored already, and returns the stored one.
+// GetOrInitSetting returns a setting. If it has no value yet, it first stores the proposed one.
 func (s *Store) GetOrInitSetting(ctx context.Context, name, proposed string) (value string, err error) {
 	err = s.write(ctx, func(t *tx) error {
 		t.queue(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, proposed)

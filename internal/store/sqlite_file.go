@@ -19,7 +19,7 @@ const (
 	logModeAt   = 18
 	withoutLog  = 1
 
-	// firstLook bounds the check of a store's pages after a start, which keeps the log from being reused meanwhile.
+	// firstLook bounds the check of a store's pages after a start, since the write-ahead log grows while it reads.
 	firstLook = 5 * time.Second
 )
 

@@ -29,7 +29,8 @@ func (s *Store) readTwins(ctx context.Context, runID string) ([]journal.Twin, er
 		Number int    `db:"number"`
 		Data   []byte `db:"data"`
 	}
-	if err := s.selectAll(ctx, &rows, `SELECT number, data FROM twins WHERE run_id = ? ORDER BY number`, runID); err != nil {
+	err := s.selectAll(ctx, &rows, `SELECT number, data FROM twins WHERE run_id = ? ORDER BY number`, runID)
+	if err != nil {
 		return nil, err
 	}
 	twins := make([]journal.Twin, len(rows))

@@ -27,7 +27,7 @@ type DueWork struct {
 	Signal journal.Signal // nil unless it is an input
 }
 
-// These spell the index work_by_period, and must match its text.
+// These repeat the definition of the index work_by_period. A query must have the same text to use it.
 const (
 	timerPeriod = 10 * time.Second
 	periodOfRow = `due_at / 10000000`
