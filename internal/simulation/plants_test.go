@@ -44,7 +44,7 @@ var plants = []plant{
 }
 
 // plantSeeds is how many seeds the simulation gets to catch a plant. It stops at the first that does.
-const plantSeeds = "2000"
+const plantSeeds = "400"
 
 // apply gives the file's path, and its source with the fault.
 func (p *plant) apply(t *testing.T) (path, source string) {

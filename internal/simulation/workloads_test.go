@@ -14,7 +14,7 @@ import (
 )
 
 // workloads each define tasks and workflows, and plan starts. Every seed has all of them.
-var workloads = []func(*simulation){ledger, rivals, randomWorkflows}
+var workloads = []func(*simulation){ledger, rivals, crowd, randomWorkflows}
 
 // clientActions are what clients do at any moment while there are faults, each at one move in oneIn.
 var clientActions = []struct {
@@ -51,6 +51,15 @@ func rivals(s *simulation) {
 		`return Promise.all([waitForEvent("x", {timeout: 20}), waitForEvent("x", {timeout: 2})]);`))
 	s.planStart(starts.Request{Workflow: "rival"})
 	s.planStart(starts.Request{Workflow: "rival", RunID: "named"})
+}
+
+// crowd has several runs compete for the one slot of a task.
+func crowd(s *simulation) {
+	s.defineTask("scarce", func(t *catalog.Task) { t.Retries, t.BackoffBase, t.Concurrency = 2, 0.001, 1 })
+	s.defineWorkflow("crowd", workflowgen.Module(`await Promise.allSettled([tasks.scarce(1), tasks.scarce(2)]);`))
+	for range 3 {
+		s.planStart(starts.Request{Workflow: "crowd"})
+	}
 }
 
 func randomWorkflows(s *simulation) {
