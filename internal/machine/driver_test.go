@@ -16,6 +16,7 @@ import (
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/script"
+	"github.com/satay-go/satay/tests/workflowgen"
 )
 
 var (
@@ -41,10 +42,9 @@ func newSandbox(t testing.TB) *script.Sandbox {
 }
 
 // module wraps the body of a workflow's function.
-func module(body string) string {
-	return "export default async function (input, ctx) { " +
-		"const { tasks, workflows, map, sleep, waitForEvent, waitForAnyEvent, continueAsNew } = ctx;\n" + body + "\n}"
-}
+var module = workflowgen.Module
+
+const secret = workflowgen.Secret
 
 // service feeds machines, with maps in place of the store, the catalog and the network.
 type service struct {

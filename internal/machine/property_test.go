@@ -17,6 +17,7 @@ import (
 	"github.com/satay-go/satay/internal/recovery"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
+	"github.com/satay-go/satay/tests/workflowgen"
 )
 
 // manner is a way of driving machines, which must make no difference to any journal.
@@ -37,9 +38,9 @@ func TestRandomWorkflows(t *testing.T) {
 	sandbox := newSandbox(t)
 	rapid.Check(t, func(t *rapid.T) {
 		w := world{
-			main:   writer{t, []string{"middle", "leaf"}}.workflow(2),
-			middle: writer{t, []string{"leaf"}}.workflow(1),
-			leaf:   writer{t, nil}.workflow(0),
+			main:   workflowgen.Draw(t, 2, "middle", "leaf"),
+			middle: workflowgen.Draw(t, 1, "leaf"),
+			leaf:   workflowgen.Draw(t, 0),
 			seed:   rapid.Uint64().Draw(t, "seed"), redact: rapid.Bool().Draw(t, "redact"),
 			maxEvents: rapid.SampledFrom([]int{1000, 1000, 1000, 1000, 1000, 15}).Draw(t, "max events"),
 		}

@@ -31,7 +31,8 @@ func checkOwner(s *simulation, st *step) {
 		Owner    string
 		InFlight int `db:"in_flight"`
 		LastSeq  int `db:"last_seq"`
-	}](s.t, s.db, `SELECT status, coalesce(owner, '') AS owner, in_flight, last_seq FROM runs WHERE run_id = ?`, st.RunID)[0]
+	}](s.t, s.db,
+		`SELECT status, coalesce(owner, '') AS owner, in_flight, last_seq FROM runs WHERE run_id = ?`, st.RunID)[0]
 	require.Equal(s.t, st.run.ended(), row.Status.Terminal(), "%s is stored as %s", st.RunID, row.Status)
 	require.Len(s.t, st.run.events, row.LastSeq, "the length of %s", st.RunID)
 	require.Equal(s.t, st.open.count("", journal.WorkInFlight), row.InFlight, "the open requests of %s", st.RunID)

@@ -82,7 +82,9 @@ func (s *simulation) handle(call *call, r *runs.Request) *journal.Outcome {
 // callBackLater has the handler send some heartbeats and then its outcome, perhaps before its 202 has arrived.
 func (s *simulation) callBackLater(r *runs.Request, outcome *journal.Outcome) {
 	s.laterOnAnyNode(func(n *node) {
-		c := journal.Callback{Identity: r.Call, Nonce: r.Nonce, Attempt: r.Number, Result: outcome.Result, Error: outcome.Error}
+		c := journal.Callback{
+			Identity: r.Call, Nonce: r.Nonce, Attempt: r.Number, Result: outcome.Result, Error: outcome.Error,
+		}
 		switch {
 		case !s.chance(3):
 			c = journal.Callback{Identity: r.Call, Nonce: r.Nonce, Heartbeat: true}

@@ -164,7 +164,8 @@ func (s *simulation) move() bool {
 		return true
 	}
 	first := s.random.IntN(len(s.nodes))
-	if slices.ContainsFunc(slices.Concat(s.nodes[first:], s.nodes[:first]), (*node).schedule) || s.endPauses() || s.thaw() {
+	inTurn := slices.Concat(s.nodes[first:], s.nodes[:first])
+	if slices.ContainsFunc(inTurn, (*node).schedule) || s.endPauses() || s.thaw() {
 		return true
 	}
 	for _, check := range idleChecks {

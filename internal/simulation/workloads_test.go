@@ -63,7 +63,9 @@ func crowd(s *simulation) {
 }
 
 func randomWorkflows(s *simulation) {
-	s.defineTask("once", func(t *catalog.Task) { t.SideEffect, t.Idempotent, t.Concurrency = true, true, s.random.IntN(3) })
+	s.defineTask("once", func(t *catalog.Task) {
+		t.SideEffect, t.Idempotent, t.Concurrency = true, true, s.random.IntN(3)
+	})
 	s.defineTask("thrice", func(t *catalog.Task) { t.Retries = 2 })
 	s.defineTask("later", func(t *catalog.Task) {
 		t.Mode, t.Retries, t.Timeout, t.HeartbeatTimeout = catalog.ModeCallback, 1, 12, 5
