@@ -90,7 +90,9 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	if s.Shared() {
 		open = s.openPostgres
 	}
-	if err := open(ctx); err != nil {
+	if err := open(ctx); err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return nil, fmt.Errorf("stopped while opening the store; the next start goes on from here: %w", ctx.Err())
+	} else if err != nil {
 		return nil, err
 	}
 	s.stopped.Go(s.commitLoop)
