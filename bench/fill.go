@@ -28,13 +28,13 @@ const rareSource = `export default function () {
 `
 
 // fill stores count finished runs, as if over 25 days. Making them all would take many minutes, so it makes a
-// hundredth through the API, and copies their rows while the service is down.
-func fill(ctx context.Context, r *rig, svc *service, count int) error {
+// hundredth through the API, and copies their rows while the service is down. journal names the table of events.
+func fill(ctx context.Context, r *rig, svc *service, count int, journal string) error {
 	if err := makeOriginals(ctx, r, svc.api, max(fillFailEvery, count/fillCopies)); err != nil {
 		return err
 	}
 	err := svc.restartAfter(ctx, func() error {
-		script, err := copyScript(ctx, svc)
+		script, err := copyScript(ctx, svc, journal)
 		if err == nil {
 			_, err = svc.sql(ctx, script)
 		}
@@ -79,7 +79,7 @@ func makeOriginals(ctx context.Context, r *rig, api *client, count int) error {
 
 // copyScript moves the originals into the past, and adds copies up to the present. Their ids grow with time and sort
 // before any new one, as real ids do.
-func copyScript(ctx context.Context, svc *service) (string, error) {
+func copyScript(ctx context.Context, svc *service, journal string) (string, error) {
 	var script strings.Builder
 	if svc.database == nil {
 		script.WriteString("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -200000;\n")
@@ -88,11 +88,11 @@ func copyScript(ctx context.Context, svc *service) (string, error) {
 		CREATE TEMPORARY TABLE original_runs AS SELECT * FROM runs WHERE workflow <> 'rare' ORDER BY position;
 		CREATE TEMPORARY TABLE original_labels AS
 			SELECT * FROM labels WHERE position IN (SELECT position FROM original_runs);
-		CREATE TEMPORARY TABLE original_journal AS
-			SELECT * FROM journal WHERE run_id IN (SELECT run_id FROM original_runs) ORDER BY run_id, last_seq;
+		CREATE TEMPORARY TABLE original_%[2]s AS
+			SELECT * FROM %[2]s WHERE run_id IN (SELECT run_id FROM original_runs) ORDER BY 1, 2;
 		CREATE TEMPORARY TABLE stride AS SELECT max(position) AS positions FROM runs;
-	`, (fillCopies * fillSpacing).Microseconds())
-	for _, table := range []string{"runs", "labels", "journal"} {
+	`, (fillCopies * fillSpacing).Microseconds(), journal)
+	for _, table := range []string{"runs", "labels", journal} {
 		sample, err := svc.sql(ctx, "SELECT * FROM "+table+" LIMIT 1;")
 		if err != nil {
 			return "", err

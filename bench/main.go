@@ -26,7 +26,7 @@ var scenarios = []scenario{
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.
 var onRequest = []scenario{
 	versusW3, versusTail, versusValues, versusFanOut, million, flood, stalled, heavy, largeResults, largeEvents,
-	dueTimers, endlessLoops, agent, soak,
+	dueTimers, endlessLoops, agent, soak, upgrade,
 }
 
 // headline are the scenarios that hold Satay's main targets. The name "targets" chooses them.
@@ -40,6 +40,7 @@ var roles = map[string]func(ctx context.Context, args []string) error{
 
 type options struct {
 	server         string
+	released       string
 	cli            string
 	packages       string
 	peers          string
@@ -101,6 +102,7 @@ func parseOptions(args []string) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.server, "server", "../bin/satay-server", "the built cmd/server")
+	flags.StringVar(&o.released, "released", "", "the built cmd/server of a release with schema version 1, for upgrade")
 	flags.StringVar(&o.cli, "cli", "", "the built cmd/satay; unset, satay beside --server")
 	flags.StringVar(&o.packages, "packages", "", "the node_modules that holds zod; unset, that above --server's folder")
 	flags.StringVar(&o.peers, "peers", "../bin/bench-peers", "the built bench/peers")
@@ -127,7 +129,9 @@ func parseOptions(args []string) (options, error) {
 	if o.chosen == nil {
 		o.chosen = scenarios
 		if *smoke {
-			o.chosen = slices.DeleteFunc(slices.Concat(scenarios, onRequest), scenario.hasPeer)
+			o.chosen = slices.DeleteFunc(slices.Concat(scenarios, onRequest), func(s scenario) bool {
+				return s.hasPeer() || s.name == upgrade.name
+			})
 		}
 	}
 	if o.cli == "" {

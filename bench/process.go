@@ -31,8 +31,10 @@ type process struct {
 	dir     string // Its own working directory, removed when it stops.
 	readyIn time.Duration
 	ready   readiness
-	cmd     *exec.Cmd
-	cancel  context.CancelFunc
+	// slack is how much longer than startTimeout a start may take.
+	slack  time.Duration
+	cmd    *exec.Cmd
+	cancel context.CancelFunc
 }
 
 // readiness waits until a child that has just started can take requests, and says where.
@@ -101,7 +103,7 @@ func (p *process) launch(ctx context.Context) error {
 	if err := p.cmd.Start(); err != nil {
 		return err
 	}
-	defer time.AfterFunc(startTimeout, p.cancel).Stop()
+	defer time.AfterFunc(startTimeout+p.slack, p.cancel).Stop()
 	p.url, err = p.ready(ctx, stdout)
 	p.readyIn = time.Since(began)
 	return err

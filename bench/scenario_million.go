@@ -82,7 +82,7 @@ func millionRows() []row {
 
 func measureMillion(ctx context.Context, r *rig, svc *service) (figures, error) {
 	began := time.Now()
-	if err := fill(ctx, r, svc, r.size(millionRuns)); err != nil {
+	if err := fill(ctx, r, svc, r.size(millionRuns), "journal"); err != nil {
 		return nil, fmt.Errorf("fill the store: %w", err)
 	}
 	measured := figures{"fill": time.Since(began).Seconds(), "ready": milliseconds(svc.readyIn)}
