@@ -64,6 +64,16 @@ func (c *client) exchange(ctx context.Context, method, path string, in any) ([]b
 
 // exchangeBytes is exchange for a body that is already encoded.
 func (c *client) exchangeBytes(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	resp, err := c.open(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	return io.ReadAll(resp.Body)
+}
+
+// open is exchangeBytes for an answer that the caller reads and closes.
+func (c *client) open(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -73,18 +83,18 @@ func (c *client) exchangeBytes(ctx context.Context, method, path string, body []
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	resp, err := c.http.Do(req)
-	if err != nil {
-		return nil, err
+	if err != nil || resp.StatusCode/100 == 2 {
+		return resp, err
 	}
 	defer resp.Body.Close()
 	answer, err := io.ReadAll(resp.Body)
-	if err == nil && resp.StatusCode/100 != 2 {
+	if err == nil {
 		err = &statusError{
 			status: resp.StatusCode, retryAfter: resp.Header.Get("Retry-After"),
 			text: fmt.Sprintf("%s %s: %s: %s", method, path, resp.Status, answer),
 		}
 	}
-	return answer, err
+	return nil, err
 }
 
 // runner is a service's run for a system that takes each workflow's input at prefix and the workflow's name.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/satay-go/satay/bench/wire"
@@ -22,29 +23,35 @@ const (
 
 const agentSource = `export default async function ({ n }, { tasks }) {
   const messages = [];
+  await tasks.greet().catch(() => {});
   while (messages.length < n) messages.push(await tasks.model(messages));
   return tasks.publish({ n, pad: messages.at(-1) });
 }
 `
 
-// agent is a loop that sends its whole history with each call and fails at its end, and then its fork, retry and
-// comparison.
+// agent is a loop that sends its whole history with each call and fails at its end, and then its forks, retries and
+// comparison. It also gets past a failure at its start, from which one retry goes on.
 var agent = scenario{
 	name: "agent", systems: []system{sataySQLite}, optional: []system{satayPostgres}, once: true, measure: measureAgent,
-	rows: []row{
-		{title: "turns", figure: "turns", format: "%.0f"},
-		{title: "the loop: time", figure: "time/loop", format: "%.1f s"},
-		{title: "the loop: peak memory", figure: "peak/loop", format: "%.0f MiB", target: under(agentMemoryMiB)},
-		{title: "the loop: store added", figure: "stored/loop", format: "%.1f MiB"},
-		{title: "fork: time", figure: "time/fork", format: "%.1f s"},
-		{title: "fork: peak memory", figure: "peak/fork", format: "%.0f MiB", target: under(agentMemoryMiB)},
-		{title: "fork: store added", figure: "stored/fork", format: "%.1f MiB", target: under(agentForkMiB)},
-		{title: "retry: time", figure: "time/retry", format: "%.1f s"},
-		{title: "retry: peak memory", figure: "peak/retry", format: "%.0f MiB", target: under(agentMemoryMiB)},
-		{title: "retry: store added", figure: "stored/retry", format: "%.1f MiB"},
-		{title: "compare: time", figure: "time/compare", format: "%.1f s"},
-		{title: "compare: peak memory", figure: "peak/compare", format: "%.0f MiB", target: under(agentMemoryMiB)},
-	},
+	rows: slices.Concat(
+		[]row{{title: "turns", figure: "turns", format: "%.0f"}},
+		agentRows("the loop", "loop"), []row{{title: "the loop: store added", figure: "stored/loop", format: "%.1f MiB"}},
+		agentForkRows("fork that reuses every result", "reuse"), agentForkRows("fork", "fork"),
+		agentForkRows("retry", "retry"), agentForkRows("retry from the first failure", "redo"),
+		agentRows("compare", "compare"),
+	),
+}
+
+func agentRows(title, step string) []row {
+	return []row{
+		{title: title + ": time", figure: "time/" + step, format: "%.1f s"},
+		{title: title + ": peak memory", figure: "peak/" + step, format: "%.0f MiB", target: under(agentMemoryMiB)},
+	}
+}
+
+func agentForkRows(title, step string) []row {
+	return append(agentRows(title, step),
+		row{title: title + ": store added", figure: "stored/" + step, format: "%.1f MiB", target: under(agentForkMiB)})
 }
 
 // modelReply depends on every byte of the history, so the last reply is right only if every input was.
@@ -67,17 +74,17 @@ func agentMessages(turns int) []string {
 
 // agentRuns does the steps of the scenario, and checks each.
 type agentRuns struct {
-	rig          *rig
-	api          *client
-	messages     []string
-	source, fork string // run ids
+	rig                  *rig
+	api                  *client
+	messages             []string
+	source, fork, reused string // run ids
 }
 
 func measureAgent(ctx context.Context, r *rig, svc *service) (figures, error) {
 	a := &agentRuns{rig: r, api: svc.api, messages: agentMessages(r.size(agentTurns))}
 	err := errors.Join(
 		a.api.putTask(ctx, "model", r.handler.url+"/model"), a.api.putTask(ctx, "publish", r.handler.url+"/down"),
-		a.api.putWorkflow(ctx, "agent", agentSource),
+		a.api.putTask(ctx, "greet", r.handler.url+"/down"), a.api.putWorkflow(ctx, "agent", agentSource),
 	)
 	if err != nil {
 		return nil, err
@@ -92,7 +99,10 @@ func measureAgent(ctx context.Context, r *rig, svc *service) (figures, error) {
 		name  string
 		calls int
 		do    func(context.Context) error
-	}{{"loop", len(a.messages), a.loop}, {"fork", 1, a.forkIt}, {"retry", 1, a.retry}, {"compare", 0, a.compare}} {
+	}{
+		{"loop", len(a.messages), a.loop}, {"reuse", 0, a.reuse}, {"fork", 1, a.forkIt}, {"retry", 1, a.retry},
+		{"redo", 1, a.redo}, {"compare", 0, a.compare},
+	} {
 		began, before := time.Now(), stored
 		err := r.expectCalls(ctx, step.calls, func() error { return step.do(ctx) })
 		measured["time/"+step.name] = time.Since(began).Seconds()
@@ -110,36 +120,49 @@ func measureAgent(ctx context.Context, r *rig, svc *service) (figures, error) {
 	return measured, nil
 }
 
-// loop makes the run, which fails at its last call, and then mends that task.
-func (a *agentRuns) loop(ctx context.Context) error {
+func (a *agentRuns) loop(ctx context.Context) (err error) {
+	a.source, err = a.fail(ctx, "/v1/runs", startRequest{Workflow: "agent", Input: counter{len(a.messages)}})
+	return err
+}
+
+// reuse forks the source before its first call, which fails in the same way, and then mends the tasks.
+func (a *agentRuns) reuse(ctx context.Context) (err error) {
+	a.reused, err = a.fail(ctx, "/v1/runs/"+a.source+"/fork", map[string]any{"before_task": "greet", "reuse_results": true})
+	return errors.Join(err,
+		a.api.putTask(ctx, "greet", a.rig.handler.url+"/now"), a.api.putTask(ctx, "publish", a.rig.incrementURL()))
+}
+
+// fail makes a run that must fail at its last call.
+func (a *agentRuns) fail(ctx context.Context, path string, request any) (runID string, err error) {
 	var run satayRun
-	start := startRequest{Workflow: "agent", Input: counter{len(a.messages)}}
-	if err := a.api.do(ctx, http.MethodPost, "/v1/runs?wait=300", start, &run); err != nil {
-		return err
+	if err = a.api.do(ctx, http.MethodPost, path+"?wait=300", request, &run); err == nil && run.Status != "failed" {
+		err = fmt.Errorf("run %s is %s, though its last call fails", run.ID, run.Status)
 	}
-	if a.source = run.ID; run.Status != "failed" {
-		return fmt.Errorf("run %s is %s, though its last call fails", run.ID, run.Status)
-	}
-	return a.api.putTask(ctx, "publish", a.rig.incrementURL())
+	return run.ID, err
 }
 
 func (a *agentRuns) forkIt(ctx context.Context) (err error) {
-	a.fork, err = a.recover(ctx, "fork", map[string]string{"before_task": "publish"})
+	a.fork, err = a.recover(ctx, a.source+"/fork", map[string]string{"before_task": "publish"})
 	return err
 }
 
 func (a *agentRuns) retry(ctx context.Context) error {
-	_, err := a.recover(ctx, "retry", nil)
+	_, err := a.recover(ctx, a.source+"/retry", nil)
 	return err
 }
 
-// recover forks or retries the source, and checks the new run's result.
-func (a *agentRuns) recover(ctx context.Context, how string, request any) (runID string, err error) {
+func (a *agentRuns) redo(ctx context.Context) error {
+	_, err := a.recover(ctx, a.reused+"/retry", map[string]any{"from": "first_failure", "force": true})
+	return err
+}
+
+// recover forks or retries a run, and checks the new run's result.
+func (a *agentRuns) recover(ctx context.Context, path string, request any) (runID string, err error) {
 	var (
 		run    satayRun
 		result wire.Value
 	)
-	if err = a.api.do(ctx, http.MethodPost, "/v1/runs/"+a.source+"/"+how+"?wait=300", request, &run); err == nil {
+	if err = a.api.do(ctx, http.MethodPost, "/v1/runs/"+path+"?wait=300", request, &run); err == nil {
 		err = run.result(&result)
 	}
 	if turns := len(a.messages); err == nil && result != (wire.Value{N: turns + 1, Pad: a.messages[turns-1]}) {
@@ -162,9 +185,10 @@ func (a *agentRuns) compare(ctx context.Context) error {
 		return err
 	}
 	rows, turns := comparison.Rows, len(a.messages)
-	if len(rows) != turns+1 || rows[turns].Verdict != "changed" {
-		return fmt.Errorf("its %d rows are not %d turns and then a changed call", len(rows), turns)
+	if len(rows) != turns+2 || rows[turns+1].Verdict != "changed" {
+		return fmt.Errorf("its %d rows are not a call, %d turns and then a changed call", len(rows), turns)
 	}
+	rows = rows[1:]
 	for i, message := range a.messages {
 		whole := func(s comparedSide) bool {
 			return modelReply(s.Input) == message && string(s.Output) == `"`+message+`"`
