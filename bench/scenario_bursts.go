@@ -42,11 +42,17 @@ var largeEvents = overloadScenario("events", measureLargeEvents, slices.Concat([
 	{title: "time until all runs have finished", figure: "time", format: "%.1f s"},
 }, resendRows("events"), bystanderRows(besideLargeValuesMs)))
 
-func measureLargeResults(ctx context.Context, r *rig, svc *service) (figures, error) {
-	api, handler := svc.api, newClient(r.handler.url, "")
+func measureLargeResults(ctx context.Context, r *rig, svc *service) (_ figures, err error) {
+	// The bystanders' handler would be held up by writing these results.
+	own, err := r.startRole(ctx, "handler")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, own.stop()) }()
+	api, handler := svc.api, newClient(own.url, "")
 	runs, size := r.size(largeResultRuns), r.size(largeResultBytes)
-	task := map[string]any{"url": fmt.Sprintf("%s/large/%d", r.handler.url, size), "timeout": restTimeout.Seconds()}
-	err := errors.Join(
+	task := map[string]any{"url": fmt.Sprintf("%s/large/%d", own.url, size), "timeout": restTimeout.Seconds()}
+	err = errors.Join(
 		api.do(ctx, http.MethodPut, "/v1/tasks/large", task, nil), api.putWorkflow(ctx, "results", largeResultSource),
 	)
 	if err == nil {
