@@ -134,7 +134,9 @@ func TestLongStringsDecodeAsJSONParseWould(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, testLimits)
 	source := workflow(`return await tasks.a(input), tasks.b(JSON.parse(input.text))`)
-	for _, part := range []string{"a", "é", "€", "🙂", `\n`, `\"`, `\\`, `\u0000`, `\u00e9`, `\ud83d\ude42`, `\ud83d`, `\ude42a`} {
+	for _, part := range []string{
+		"a", "é", "€", "🙂", `\n`, `\"`, `\\`, `\u0000`, `\u00e9`, `\ud83d\ude42`, `\ud83d`, `\ude42a`,
+	} {
 		long := `"` + strings.Repeat(part, 2*longStringBytes) + `"`
 		value := `{"__proto__":` + long + `,` + long + `:[1.5,` + long + `],"2":0,"2":null}`
 		text, err := json.Marshal(value)

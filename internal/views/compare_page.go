@@ -5,8 +5,8 @@ import (
 	"hash/crc32"
 )
 
-// Place is where a page of a comparison begins. It has the lengths that the journals had at the first page, since a live
-// run gains rows in the middle too.
+// Place is where a page of a comparison begins. It has the lengths that the journals had at the first page, since a
+// live run gains rows in the middle too.
 type Place struct {
 	lengthA, lengthB, row uint
 	// check tells these two runs from others, and from later ones that have their ids.
