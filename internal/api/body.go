@@ -121,7 +121,7 @@ func (s *server) readBody(c echo.Context, limit bodyLimit) ([]byte, error) {
 // readAll makes room for a small body at once. A large one takes memory only as it arrives, whatever it declares.
 func readAll(body io.Reader, declared int64) ([]byte, error) {
 	if declared <= bytes.MinRead || declared > smallBodyBytes {
-		return large.ReadAll(body)
+		return large.ReadAll(body, declared)
 	}
 	text := bytes.NewBuffer(make([]byte, 0, declared+bytes.MinRead)) // Without MinRead it would grow to find the end.
 	_, err := text.ReadFrom(body)

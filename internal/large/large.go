@@ -51,10 +51,15 @@ func Begin(ctx context.Context, size int) (end func()) {
 }
 
 // ReadAll is io.ReadAll for a body that may be large. Such a body takes memory only as it arrives, and takes it in a
-// slot, since the first use of that memory is most of what reading costs.
-func ReadAll(body io.Reader) ([]byte, error) {
-	piece, err := io.ReadAll(io.LimitReader(body, Bytes))
-	if err != nil || len(piece) < Bytes {
+// slot, since the first use of that memory is most of what reading costs. declared is the length that its sender
+// gave, or -1. It need not be true.
+func ReadAll(body io.Reader, declared int64) ([]byte, error) {
+	first := Bytes
+	if declared > Bytes {
+		first = 16 << 10
+	}
+	piece, err := io.ReadAll(io.LimitReader(body, int64(first)))
+	if err != nil || len(piece) < first {
 		return piece, err
 	}
 	pieces := [][]byte{piece}

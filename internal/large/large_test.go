@@ -50,11 +50,13 @@ func TestReadAllGivesTheWholeBodyOrItsError(t *testing.T) {
 	body := make([]byte, 3*Bytes+1)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(body) // It never fails.
 	for _, size := range []int{0, 1, Bytes - 1, Bytes, Bytes + 1, 2 * Bytes, len(body)} {
-		got, err := ReadAll(iotest.DataErrReader(iotest.HalfReader(bytes.NewReader(body[:size]))))
-		require.NoError(t, err)
-		require.True(t, bytes.Equal(body[:size], got), size)
+		for _, declared := range []int64{-1, int64(size), 2 * Bytes} {
+			got, err := ReadAll(iotest.DataErrReader(iotest.HalfReader(bytes.NewReader(body[:size]))), declared)
+			require.NoError(t, err)
+			require.True(t, bytes.Equal(body[:size], got), size)
 
-		_, err = ReadAll(io.MultiReader(bytes.NewReader(body[:size]), iotest.ErrReader(io.ErrUnexpectedEOF)))
-		require.ErrorIs(t, err, io.ErrUnexpectedEOF, size)
+			_, err = ReadAll(io.MultiReader(bytes.NewReader(body[:size]), iotest.ErrReader(io.ErrUnexpectedEOF)), declared)
+			require.ErrorIs(t, err, io.ErrUnexpectedEOF, size)
+		}
 	}
 }

@@ -145,6 +145,7 @@ func (s *Store) stage(set *blobSet) (left int, err error) {
 }
 
 func (s *Store) stagePieces(pieces []any, hashes []string, size int) error {
+	defer s.checkpointAfter(size)
 	checkAt := time.Now().Add(stagingTime).UnixMicro()
 	return s.enqueuePieces(&pending{locks: hashes, apply: func(b *batch) error {
 		b.putPieces(pieces)

@@ -50,6 +50,7 @@ type Store struct {
 
 	writes       chan *pending
 	queuedPieces *semaphore.Weighted
+	stagedBytes  atomic.Int64
 	closing      chan struct{}
 	stopChecks   context.CancelFunc
 	stopped      sync.WaitGroup

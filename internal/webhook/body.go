@@ -39,7 +39,7 @@ func readBody(response *http.Response, limit int) (body []byte, whole bool, err 
 		body = make([]byte, length)
 		_, err = io.ReadFull(response.Body, body)
 	default:
-		body, err = large.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
+		body, err = large.ReadAll(io.LimitReader(response.Body, int64(limit)+1), length)
 	}
 	switch {
 	case err != nil:
@@ -69,7 +69,7 @@ func inflate(response *http.Response, limit int) (body []byte, err error) {
 	if errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err == nil {
-		body, err = large.ReadAll(io.LimitReader(reader, int64(limit)))
+		body, err = large.ReadAll(io.LimitReader(reader, int64(limit)), response.ContentLength)
 	}
 	connectionBroke := source.err != nil && !errors.Is(source.err, io.EOF)
 	if err == nil || connectionBroke || errors.Is(err, io.ErrUnexpectedEOF) && endsWithConnection(response) {
