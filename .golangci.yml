@@ -57,6 +57,7 @@ linters:
             - "${config-path}/internal/large/**"
             - "${config-path}/internal/redaction/**"
             - "${config-path}/internal/clock/**"
+            - "${config-path}/internal/secrets/**"
             - "${config-path}/internal/telemetry/**"
             - "${config-path}/internal/values/**"
             - "${config-path}/internal/views/**"

@@ -30,6 +30,7 @@ type Config struct {
 	Token         string   `help:"The admin token. Unset, one is made at the first start and kept in the data directory."`
 	RunToken      string   `help:"A token that may start, fork, retry and cancel a run, send events, and read."`
 	ReadToken     string   `help:"A token that may only read."`
+	SecretsDir    string   `help:"A folder with a file for each secret, which is read again when it changes."`
 	AllowReveal   Switch   `help:"Let the admin token skip read redaction with ?reveal=true. Each use is logged."`
 	NoAuth        Switch   `help:"Ask for no token. Allowed on loopback only."`
 	Demo          Switch   `help:"Serve and register the examples. Implies --no-auth."`

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
+	"github.com/satay-go/satay/internal/secrets"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/internal/telemetry"
 	"github.com/satay-go/satay/internal/webhook"
@@ -48,6 +48,11 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		return err
 	}
 	p.Log, p.Metrics = newLog(c, p.Redactor, logTo), telemetry.New()
+	source, err := secrets.Open(c.SecretsDir, p.Log)
+	if err != nil {
+		return err
+	}
+	secret := webhook.Secrets(source.Lookup)
 	tracer, err := telemetry.OpenTracer(ctx, p.Log)
 	if err != nil {
 		return err
@@ -68,7 +73,6 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		ValueDepth: p.Limits.ValueDepth, KeyBytes: p.Limits.KeyBytes, MapItems: p.Limits.MapItems,
 	})
 	p.onClose(sandbox.Close)
-	secret := func(name string) (string, bool) { return os.LookupEnv(journal.SecretPrefix + name) }
 	signer, err := c.signer()
 	if err != nil {
 		return err

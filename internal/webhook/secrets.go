@@ -53,7 +53,8 @@ func (s Secrets) get(name string) (secret string, failure *journal.Error) {
 	// A secret that was read from a file often ends in a line break.
 	if secret = strings.TrimSpace(secret); secret == "" {
 		return "", journal.Errorf(MissingSecretError,
-			"%s%s is unset or empty; set it in the service's environment and restart", journal.SecretPrefix, name)
+			"%s%s is unset or empty; set it in the service's environment and restart, or write the file %[2]s in --secrets-dir",
+			journal.SecretPrefix, name)
 	}
 	return secret, nil
 }
@@ -62,7 +63,7 @@ func (s Secrets) forHeader(name string) (string, *journal.Error) {
 	secret, failure := s.get(name)
 	if !httpguts.ValidHeaderFieldValue(secret) {
 		return "", journal.Errorf(InvalidSecretError,
-			"%s%s holds a line break or another control character; correct it and restart", journal.SecretPrefix, name)
+			"%s%s holds a line break or another control character; correct it", journal.SecretPrefix, name)
 	}
 	return secret, failure
 }
