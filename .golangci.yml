@@ -76,6 +76,7 @@ linters:
           deny: *ours
           allow: [
             *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/flow,
             github.com/satay-go/satay/migrations,
             github.com/satay-go/satay/internal/values,
           ]
@@ -85,6 +86,7 @@ linters:
           deny: *ours
           allow: [
             *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/flow,
             github.com/satay-go/satay/internal/script,
             github.com/satay-go/satay/internal/store,
             github.com/satay-go/satay/internal/values,
@@ -94,16 +96,14 @@ linters:
           list-mode: lax
           files: ["${config-path}/internal/flow/**", "!$test"]
           deny: *ours
-          allow: [
-            *journal, *redaction, *clock, *telemetry,
-            github.com/satay-go/satay/internal/store,
-          ]
+          allow: [*journal, *clock]
         machine:
           list-mode: lax
           files: ["${config-path}/internal/machine/**", "!$test"]
           deny: *ours
           allow: [
             *journal, *redaction, *clock, *telemetry,
+            github.com/satay-go/satay/internal/flow,
             github.com/satay-go/satay/internal/script,
             github.com/satay-go/satay/internal/values,
           ]
@@ -136,7 +136,6 @@ linters:
           allow: [
             *journal, *redaction, *clock, *telemetry,
             github.com/satay-go/satay/internal/catalog,
-            github.com/satay-go/satay/internal/flow,
             github.com/satay-go/satay/internal/runs,
             github.com/satay-go/satay/internal/store,
           ]
@@ -150,6 +149,7 @@ linters:
             github.com/satay-go/satay/internal/flow,
             github.com/satay-go/satay/internal/machine,
             github.com/satay-go/satay/internal/runs,
+            github.com/satay-go/satay/internal/signals,
             github.com/satay-go/satay/internal/store,
           ]
         signals:

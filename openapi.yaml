@@ -47,6 +47,8 @@ tags:
     description: The HTTP endpoints that workflows call.
   - name: Workflows
     description: The code that says which tasks run in what order.
+  - name: Queues
+    description: The calls and runs that limits hold back.
   - name: Crons
     description: Start runs on a schedule.
   - name: Plans
@@ -72,7 +74,9 @@ paths:
 
         Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
         A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-        a different input is 422; spacing and member order are no difference.
+        a different input, lane or event is 422; spacing and member order are no difference.
+
+        The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
       parameters:
         - $ref: "#/components/parameters/Wait"
         - $ref: "#/components/parameters/Follow"
@@ -98,7 +102,7 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Run" }
         "200":
-          description: An earlier request with this key or `run_id` created the run.
+          description: An earlier request with this key or `run_id` found the run, or this one has joined it.
           headers:
             Location: { $ref: "#/components/headers/RunLocation" }
           content:
@@ -154,6 +158,10 @@ paths:
         - name: forked_from
           in: query
           description: Only the forks and the retry of this run.
+          schema: { type: string, minLength: 1 }
+        - name: lane
+          in: query
+          description: Only runs in this lane.
           schema: { type: string, minLength: 1 }
         - name: limit
           in: query
@@ -867,6 +875,8 @@ paths:
 
         Send JSON with `source` or `steps`, or send the source itself as `text/javascript`. A source that does not
         parse, or has no default-exported function, is refused with a line and column. What GET shows can be put back.
+
+        JSON replaces the workflow's settings, and the bare source keeps them. Limits apply at once, to queued runs too.
       parameters:
         - $ref: "#/components/parameters/WorkflowNameToChange"
       requestBody:
@@ -963,6 +973,24 @@ paths:
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
         "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/queues:
+    get:
+      operationId: listQueues
+      x-access: read
+      tags: [Queues]
+      summary: List queues
+      description: Shows, for all nodes together, each task and workflow that has work queued or a breaker open.
+      responses:
+        "200":
+          description: The queues, those that have waited longest first.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/QueueList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
@@ -1616,6 +1644,25 @@ components:
         effect_safety: { $ref: "#/components/schemas/EffectSafety" }
         labels: { $ref: "#/components/schemas/Labels" }
         stubs: { $ref: "#/components/schemas/Stubs" }
+        lane:
+          description: The run's lane, in place of what the workflow's template gives. An integer stands for its digits.
+          oneOf: [{ type: string, minLength: 1 }, { type: integer }]
+          x-go-type: string
+        priority:
+          description: 1 goes first. The run's calls and children inherit it.
+          type: integer
+          minimum: 1
+          maximum: 5
+          default: 3
+        start_at: { type: string, format: date-time, description: The run is `queued` until then. Not with `delay`. }
+        delay:
+          description: The seconds for which the run is `queued` first.
+          type: number
+          format: double
+          minimum: 0
+          maximum: 3153600000
+        deadline: { $ref: "#/components/schemas/Deadline" }
+        event: { $ref: "#/components/schemas/SendEventRequest" }
 
     Stubs:
       description: |
@@ -1833,6 +1880,7 @@ components:
         finished_before: { type: string, format: date-time }
         retried: { type: boolean, description: Only runs that have (`true`) or lack (`false`) a `retried_as`. }
         forked_from: { type: string, minLength: 1, description: Only the forks and the retry of this run. }
+        lane: { type: string, minLength: 1, description: Only runs in this lane. }
 
     LabelPair:
       type: string
@@ -1885,10 +1933,10 @@ components:
 
     RunStatus:
       description: |
-        `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-        outstanding. The other three are terminal and never change.
+        A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+        events or waiting children are outstanding. The other three are terminal and never change.
       type: string
-      enum: [running, waiting, completed, failed, cancelled]
+      enum: [queued, running, waiting, completed, failed, cancelled]
 
     RunSummary:
       description: A run without its result. Every member is always present, and is null if it does not apply.
@@ -1907,6 +1955,7 @@ components:
         - retried_as
         - continued_as
         - parent_run_id
+        - lane
       properties:
         run_id: { type: string, example: quote-1 }
         workflow_name: { type: string, example: quote }
@@ -1927,15 +1976,17 @@ components:
         retried_as: { type: string, nullable: true, description: The run that retries this one. }
         continued_as: { type: string, nullable: true, description: The run that this one handed over to. }
         parent_run_id: { type: string, nullable: true, description: The run that started this one as its child. }
+        lane: { type: string, nullable: true, description: "The customer, tenant or document that the run belongs to." }
 
     Run:
       description: One execution of a workflow. `result` is what the workflow returned, and null until it completes.
       allOf:
         - $ref: "#/components/schemas/RunSummary"
         - type: object
-          required: [result]
+          required: [result, queued_for]
           properties:
             result: { $ref: "#/components/schemas/Value" }
+            queued_for: { $ref: "#/components/schemas/QueuedFor" }
       example:
         run_id: quote-1
         workflow_name: quote
@@ -1951,6 +2002,8 @@ components:
         retried_as: null
         continued_as: null
         parent_run_id: null
+        lane: null
+        queued_for: null
 
     RunError:
       description: |
@@ -2031,7 +2084,9 @@ components:
 
         | type | meaning | payload has at least |
         |---|---|---|
-        | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
+        | `WorkflowCreated` | The run was made. | `workflow_name`, `code_version`, `input_ref` |
+        | `StartMerged` | A debounce or a batch added a later start to the queued run. | `input_ref` |
+        | `WorkflowBegan` | The run left its queue. | `input_ref`, if a debounce or a batch made its input |
         | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
         | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
         | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
@@ -2077,6 +2132,8 @@ components:
         - WorkflowCompleted
         - WorkflowFailed
         - WorkflowCancelled
+        - StartMerged
+        - WorkflowBegan
 
     EventPayload:
       description: |
@@ -2107,6 +2164,16 @@ components:
         continued_as: { type: string, description: The run that this one handed over to. }
         scheduled_at: { type: string, format: date-time, description: When the cron that started the run was due. }
         traceparent: { type: string, description: The W3C trace context that the run's attempts carry on. }
+        lane: { type: string, description: The lane of the run or the call. }
+        priority: { type: integer, description: "The run's priority, unless it is the default." }
+        start_at: { type: string, format: date-time, description: The run may not begin earlier. }
+        deadline_at: { type: string, format: date-time, description: When the run's chain must have ended. }
+        batch: { type: boolean, description: "The code gets a list, of this input and that of each `StartMerged`." }
+        deadline: { type: boolean, description: "The deadline asks the run to wind up, so it will end as failed." }
+        breaker_open: { type: boolean, description: "A breaker is open, so the failure uses no retry." }
+        give_up_at: { type: string, format: date-time, description: When the breaker's `max_hold` fails the call. }
+        joined: { type: boolean, description: "The child is a run that was there already, and that others share." }
+        refused: { type: boolean, description: No run was made for the child. `ChildWorkflowFailed` says why. }
         idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt of the call. }
         input_redacted: { type: boolean, description: Write redaction changed the stored copy of the input. }
         twin: { type: integer, description: "In a fork, the number of the source's matching call." }
@@ -2213,8 +2280,12 @@ components:
         - reused
         - attempts
         - usage
+        - lane
+        - queued_for
       properties:
         identity: { type: string, example: "fetch_rate:0" }
+        lane: { type: string, nullable: true }
+        queued_for: { $ref: "#/components/schemas/QueuedFor" }
         task_name: { type: string, example: fetch_rate }
         ordinal: { type: integer, nullable: true, description: Null if the call has a key. }
         key: { type: string, nullable: true, description: Null if the call has an ordinal. }
@@ -2581,12 +2652,33 @@ components:
           minimum: 1
           maximum: 100000
         rate:
-          description: The most attempts a second, shared among the live nodes. Unset, there is no limit.
+          description: The most attempts a second, across all nodes. Unset, there is no limit.
           type: number
           format: double
           minimum: 0
           exclusiveMinimum: true
           maximum: 1000000
+        lane: { $ref: "#/components/schemas/LaneTemplate" }
+        lane_concurrency:
+          description: As `concurrency`, for each lane.
+          type: integer
+          minimum: 1
+          maximum: 100000
+        lane_rate:
+          description: As `rate`, for each lane.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 1000000
+        retry_for:
+          description: The seconds from its first attempt for which a call is tried again, whatever `retries` says.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 31536000
+        breaker: { $ref: "#/components/schemas/BreakerRequest" }
         paused:
           description: No attempt is sent. Left out, it stays as it is, so that a redeploy does not resume a task.
           type: boolean
@@ -2648,6 +2740,11 @@ components:
         - heartbeat_timeout
         - concurrency
         - rate
+        - lane
+        - lane_concurrency
+        - lane_rate
+        - retry_for
+        - breaker
         - paused
       properties:
         name: { $ref: "#/components/schemas/Name" }
@@ -2674,6 +2771,15 @@ components:
           nullable: true
         concurrency: { type: integer, nullable: true, description: "The most attempts at once, across all nodes." }
         rate: { type: number, format: double, nullable: true, description: The most attempts a second. }
+        lane: { type: string, nullable: true, description: The template of a call's lane. }
+        lane_concurrency: { type: integer, nullable: true, description: The most attempts at once in each lane. }
+        lane_rate: { type: number, format: double, nullable: true, description: The most attempts a second in a lane. }
+        retry_for: { type: number, format: double, nullable: true, description: The seconds for which a call is retried. }
+        breaker:
+          description: Holds calls while the handler is down.
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/Breaker" }]
         paused: { type: boolean, description: No attempt is sent. }
       example:
         name: send_receipt
@@ -2693,6 +2799,11 @@ components:
         heartbeat_timeout: null
         concurrency: 10
         rate: null
+        lane: null
+        lane_concurrency: null
+        lane_rate: null
+        retry_for: null
+        breaker: null
         paused: false
 
     Backoff:
@@ -2730,11 +2841,54 @@ components:
         name: { type: string, description: "If given, it must be the name in the path." }
         code_version: { type: string, description: "As GET shows it. The service works out the new one itself." }
         created_at: { type: string, description: As GET shows it. It is ignored. }
+        lane: { $ref: "#/components/schemas/LaneTemplate" }
+        concurrency:
+          description: The most runs that have begun and not ended, across all nodes. A chain is one run.
+          type: integer
+          minimum: 1
+          maximum: 100000
+        lane_concurrency:
+          description: As `concurrency`, for each lane.
+          type: integer
+          minimum: 1
+          maximum: 100000
+        when_full: { $ref: "#/components/schemas/WhenFull" }
+        rate:
+          description: The most runs begun a second, across all nodes.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 1000000
+        lane_rate:
+          description: As `rate`, for each lane.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 1000000
+        debounce: { $ref: "#/components/schemas/Debounce" }
+        batch: { $ref: "#/components/schemas/Batch" }
+        deadline: { $ref: "#/components/schemas/Deadline" }
 
     Workflow:
-      description: One version of a workflow.
+      description: One version of a workflow, with the workflow's present settings. `PutWorkflowRequest` describes those.
       type: object
-      required: [name, code_version, source, steps, created_at]
+      required:
+        - name
+        - code_version
+        - source
+        - steps
+        - created_at
+        - lane
+        - concurrency
+        - lane_concurrency
+        - when_full
+        - rate
+        - lane_rate
+        - debounce
+        - batch
+        - deadline
       properties:
         name: { $ref: "#/components/schemas/Name" }
         code_version:
@@ -2748,6 +2902,15 @@ components:
           nullable: true
           items: { $ref: "#/components/schemas/Name" }
         created_at: { type: string, format: date-time, description: When this version was put. }
+        lane: { type: string, nullable: true }
+        concurrency: { type: integer, nullable: true }
+        lane_concurrency: { type: integer, nullable: true }
+        when_full: { $ref: "#/components/schemas/WhenFull" }
+        rate: { type: number, format: double, nullable: true }
+        lane_rate: { type: number, format: double, nullable: true }
+        debounce: { type: object, nullable: true, allOf: [{ $ref: "#/components/schemas/Debounce" }] }
+        batch: { type: object, nullable: true, allOf: [{ $ref: "#/components/schemas/Batch" }] }
+        deadline: { type: number, format: double, nullable: true }
 
     WorkflowList:
       type: object
@@ -2764,6 +2927,170 @@ components:
         versions:
           type: array
           items: { $ref: "#/components/schemas/Workflow" }
+
+    LaneTemplate:
+      description: |
+        Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
+        a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+      type: string
+      minLength: 1
+      example: "{customer.id}"
+
+    WhenFull:
+      description: |
+        What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
+        `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
+        These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+      type: string
+      enum: [queue, join, reject, replace]
+      default: queue
+
+    Debounce:
+      description: The starts in a lane share one queued run, which gets the latest input.
+      type: object
+      additionalProperties: false
+      required: [period]
+      properties:
+        period:
+          description: The run begins after so many seconds without a start.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 31536000
+        max_wait:
+          description: It begins no later than so many seconds after the first start.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 31536000
+
+    Batch:
+      description: The starts in a lane share one queued run, whose input is the list of theirs.
+      type: object
+      additionalProperties: false
+      required: [size, period]
+      properties:
+        size:
+          description: The run begins once it has so many inputs.
+          type: integer
+          minimum: 1
+          maximum: 10000
+        period:
+          description: It begins no later than so many seconds after the first start.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 31536000
+
+    Deadline:
+      description: |
+        The seconds from the start, time in the queue included, in which a run and its successors must end. It then
+        cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+      type: number
+      format: double
+      minimum: 0
+      exclusiveMinimum: true
+      maximum: 31536000
+
+    BreakerRequest:
+      description: |
+        Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
+        `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+      type: object
+      additionalProperties: false
+      properties:
+        failures:
+          description: So many connection errors, timeouts, 429s or 5xx in a row open it.
+          type: integer
+          minimum: 1
+          maximum: 1000000
+          default: 5
+        cooldown:
+          description: The seconds between two probes.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 31536000
+          default: 30
+        max_hold:
+          description: A call fails with its last error so many seconds after its first attempt.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 31536000
+          default: 43200
+
+    Breaker:
+      type: object
+      required: [failures, cooldown, max_hold]
+      properties:
+        failures: { type: integer }
+        cooldown: { type: number, format: double }
+        max_hold: { type: number, format: double }
+
+    QueuedFor:
+      description: What a queued run or call waits for. It is null for any other.
+      type: object
+      nullable: true
+      required: [limit, until]
+      properties:
+        limit: { $ref: "#/components/schemas/QueueLimit" }
+        until: { type: string, format: date-time, nullable: true, description: "It goes no earlier, if that is known." }
+
+    QueueLimit:
+      description: The setting that holds work back. With `turn`, only work that is ahead of it does.
+      type: string
+      enum: [start_at, debounce, batch, backoff, paused, breaker, concurrency, lane_concurrency, rate, lane_rate, turn]
+
+    Queue:
+      description: The queued calls of a task, or the queued runs of a workflow. Counts stop at 100,000.
+      type: object
+      required: [kind, name, backlog, scheduled, oldest_age, active, paused, breaker, open_lanes, lanes]
+      properties:
+        kind: { $ref: "#/components/schemas/QueueKind" }
+        name: { type: string }
+        backlog: { type: integer, description: How many are due and have not begun. }
+        scheduled: { type: integer, description: "How many are not due yet, such as calls in backoff." }
+        oldest_age: { type: number, format: double, description: The seconds for which the oldest has been due. }
+        active: { type: integer, nullable: true, description: "How many hold a slot, if there is a concurrency." }
+        paused: { type: boolean }
+        breaker: { $ref: "#/components/schemas/BreakerStatus" }
+        open_lanes: { type: integer, description: How many lanes' own breakers are open. }
+        lanes:
+          description: The ten lanes with the most work among the 100,000 that have been due longest.
+          type: array
+          items: { $ref: "#/components/schemas/QueueLane" }
+
+    QueueKind:
+      type: string
+      enum: [task, workflow]
+
+    BreakerStatus:
+      description: The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
+      type: string
+      enum: [none, closed, open]
+
+    QueueLane:
+      type: object
+      required: [lane, backlog, oldest_age, queued_for]
+      properties:
+        lane: { type: string, nullable: true, description: Null for the work that has no lane. }
+        backlog: { type: integer }
+        oldest_age: { type: number, format: double }
+        queued_for: { $ref: "#/components/schemas/QueuedFor" }
+
+    QueueList:
+      type: object
+      required: [queues]
+      properties:
+        queues:
+          type: array
+          items: { $ref: "#/components/schemas/Queue" }
 
     PutCronRequest:
       type: object

@@ -50,7 +50,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} waits long for its database."
 
-      # Every node reports the same backlog, so these three take the maximum and not the sum.
+      # Every node reports the same backlog, so these take the maximum and not the sum.
       - alert: SataySchedulerLate
         expr: max by (kind) (satay_scheduler_delay_seconds) > 60
         for: 2m
@@ -71,6 +71,27 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "{{ $labels.task }} has been paused for an hour, with calls waiting."
+
+      - alert: SatayRunQueueLate
+        expr: max by (workflow) (satay_run_queue_delay_seconds) > 900
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Runs of {{ $labels.workflow }} have waited over a quarter of an hour to begin."
+
+      - alert: SatayBacklogLarge
+        expr: max by (task) (satay_queued_calls) > 10000 or max by (workflow) (satay_queued_runs) > 10000
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.task }}{{ $labels.workflow }} has over 10,000 calls or runs queued."
+
+      - alert: SatayBreakerOpen
+        expr: max by (task) (satay_breaker_open + satay_breaker_open_lanes) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "A breaker holds calls of {{ $labels.task }}, whose handler is down."
 
       - alert: SatayAttemptsFail
         expr: >

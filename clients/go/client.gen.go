@@ -47,6 +47,27 @@ func (e AttemptOutcome) Valid() bool {
 	}
 }
 
+// Defines values for BreakerStatus.
+const (
+	BreakerStatusClosed BreakerStatus = "closed"
+	BreakerStatusNone   BreakerStatus = "none"
+	BreakerStatusOpen   BreakerStatus = "open"
+)
+
+// Valid indicates whether the value is a known member of the BreakerStatus enum.
+func (e BreakerStatus) Valid() bool {
+	switch e {
+	case BreakerStatusClosed:
+		return true
+	case BreakerStatusNone:
+		return true
+	case BreakerStatusOpen:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for CallStatus.
 const (
 	CallStatusAbandoned        CallStatus = "abandoned"
@@ -172,6 +193,7 @@ const (
 	EventTypeEventWaitStarted        EventType = "EventWaitStarted"
 	EventTypeExternalEventReceived   EventType = "ExternalEventReceived"
 	EventTypeRunForked               EventType = "RunForked"
+	EventTypeStartMerged             EventType = "StartMerged"
 	EventTypeTaskAttemptAccepted     EventType = "TaskAttemptAccepted"
 	EventTypeTaskAttemptFailed       EventType = "TaskAttemptFailed"
 	EventTypeTaskAttemptStarted      EventType = "TaskAttemptStarted"
@@ -181,6 +203,7 @@ const (
 	EventTypeTimerCreated            EventType = "TimerCreated"
 	EventTypeTimerFired              EventType = "TimerFired"
 	EventTypeWorkAbandoned           EventType = "WorkAbandoned"
+	EventTypeWorkflowBegan           EventType = "WorkflowBegan"
 	EventTypeWorkflowCancelRequested EventType = "WorkflowCancelRequested"
 	EventTypeWorkflowCancelled       EventType = "WorkflowCancelled"
 	EventTypeWorkflowCompleted       EventType = "WorkflowCompleted"
@@ -205,6 +228,8 @@ func (e EventType) Valid() bool {
 		return true
 	case EventTypeRunForked:
 		return true
+	case EventTypeStartMerged:
+		return true
 	case EventTypeTaskAttemptAccepted:
 		return true
 	case EventTypeTaskAttemptFailed:
@@ -222,6 +247,8 @@ func (e EventType) Valid() bool {
 	case EventTypeTimerFired:
 		return true
 	case EventTypeWorkAbandoned:
+		return true
+	case EventTypeWorkflowBegan:
 		return true
 	case EventTypeWorkflowCancelRequested:
 		return true
@@ -359,6 +386,69 @@ func (e PlanAction) Valid() bool {
 	}
 }
 
+// Defines values for QueueKind.
+const (
+	QueueKindTask     QueueKind = "task"
+	QueueKindWorkflow QueueKind = "workflow"
+)
+
+// Valid indicates whether the value is a known member of the QueueKind enum.
+func (e QueueKind) Valid() bool {
+	switch e {
+	case QueueKindTask:
+		return true
+	case QueueKindWorkflow:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for QueueLimit.
+const (
+	QueueLimitBackoff         QueueLimit = "backoff"
+	QueueLimitBatch           QueueLimit = "batch"
+	QueueLimitBreaker         QueueLimit = "breaker"
+	QueueLimitConcurrency     QueueLimit = "concurrency"
+	QueueLimitDebounce        QueueLimit = "debounce"
+	QueueLimitLaneConcurrency QueueLimit = "lane_concurrency"
+	QueueLimitLaneRate        QueueLimit = "lane_rate"
+	QueueLimitPaused          QueueLimit = "paused"
+	QueueLimitRate            QueueLimit = "rate"
+	QueueLimitStartAt         QueueLimit = "start_at"
+	QueueLimitTurn            QueueLimit = "turn"
+)
+
+// Valid indicates whether the value is a known member of the QueueLimit enum.
+func (e QueueLimit) Valid() bool {
+	switch e {
+	case QueueLimitBackoff:
+		return true
+	case QueueLimitBatch:
+		return true
+	case QueueLimitBreaker:
+		return true
+	case QueueLimitConcurrency:
+		return true
+	case QueueLimitDebounce:
+		return true
+	case QueueLimitLaneConcurrency:
+		return true
+	case QueueLimitLaneRate:
+		return true
+	case QueueLimitPaused:
+		return true
+	case QueueLimitRate:
+		return true
+	case QueueLimitStartAt:
+		return true
+	case QueueLimitTurn:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for RetriedRunOutcome.
 const (
 	RetriedRunOutcomeRefused RetriedRunOutcome = "refused"
@@ -424,6 +514,7 @@ const (
 	RunStatusCancelled RunStatus = "cancelled"
 	RunStatusCompleted RunStatus = "completed"
 	RunStatusFailed    RunStatus = "failed"
+	RunStatusQueued    RunStatus = "queued"
 	RunStatusRunning   RunStatus = "running"
 	RunStatusWaiting   RunStatus = "waiting"
 )
@@ -436,6 +527,8 @@ func (e RunStatus) Valid() bool {
 	case RunStatusCompleted:
 		return true
 	case RunStatusFailed:
+		return true
+	case RunStatusQueued:
 		return true
 	case RunStatusRunning:
 		return true
@@ -536,6 +629,30 @@ func (e Verdict) Valid() bool {
 	}
 }
 
+// Defines values for WhenFull.
+const (
+	WhenFullJoin    WhenFull = "join"
+	WhenFullQueue   WhenFull = "queue"
+	WhenFullReject  WhenFull = "reject"
+	WhenFullReplace WhenFull = "replace"
+)
+
+// Valid indicates whether the value is a known member of the WhenFull enum.
+func (e WhenFull) Valid() bool {
+	switch e {
+	case WhenFullJoin:
+		return true
+	case WhenFullQueue:
+		return true
+	case WhenFullReject:
+		return true
+	case WhenFullReplace:
+		return true
+	default:
+		return false
+	}
+}
+
 // Access defines model for Access.
 type Access struct {
 	// MayReveal The caller may add `reveal=true` to reads of runs and crons.
@@ -628,6 +745,38 @@ type BackoffRequest struct {
 	Cap  *float64 `json:"cap,omitempty"`
 }
 
+// Batch The starts in a lane share one queued run, whose input is the list of theirs.
+type Batch struct {
+	// Period It begins no later than so many seconds after the first start.
+	Period float64 `json:"period"`
+
+	// Size The run begins once it has so many inputs.
+	Size int `json:"size"`
+}
+
+// Breaker defines model for Breaker.
+type Breaker struct {
+	Cooldown float64 `json:"cooldown"`
+	Failures int     `json:"failures"`
+	MaxHold  float64 `json:"max_hold"`
+}
+
+// BreakerRequest Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
+// `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+type BreakerRequest struct {
+	// Cooldown The seconds between two probes.
+	Cooldown *float64 `json:"cooldown,omitempty"`
+
+	// Failures So many connection errors, timeouts, 429s or 5xx in a row open it.
+	Failures *int `json:"failures,omitempty"`
+
+	// MaxHold A call fails with its last error so many seconds after its first attempt.
+	MaxHold *float64 `json:"max_hold,omitempty"`
+}
+
+// BreakerStatus The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
+type BreakerStatus string
+
 // Call One use of a task in a run. `output` is null until the call completes.
 type Call struct {
 	Attempts []Attempt `json:"attempts"`
@@ -645,13 +794,17 @@ type Call struct {
 	Input Value `json:"input,omitempty"`
 
 	// Key Null if the call has an ordinal.
-	Key *string `json:"key"`
+	Key  *string `json:"key"`
+	Lane *string `json:"lane"`
 
 	// Ordinal Null if the call has a key.
 	Ordinal *int `json:"ordinal"`
 
 	// Output Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Output Value `json:"output,omitempty"`
+
+	// QueuedFor What a queued run or call waits for. It is null for any other.
+	QueuedFor *QueuedFor `json:"queued_for"`
 
 	// Reused A fork copied the outcome from its source, or took its twin's result.
 	Reused bool `json:"reused"`
@@ -816,6 +969,19 @@ type Cut struct {
 	ForkPointSeq int64 `json:"fork_point_seq"`
 }
 
+// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
+// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+type Deadline = float64
+
+// Debounce The starts in a lane share one queued run, which gets the latest input.
+type Debounce struct {
+	// MaxWait It begins no later than so many seconds after the first start.
+	MaxWait *float64 `json:"max_wait,omitempty"`
+
+	// Period The run begins after so many seconds without a start.
+	Period float64 `json:"period"`
+}
+
 // DefinitionKind defines model for DefinitionKind.
 type DefinitionKind string
 
@@ -879,7 +1045,9 @@ type Event struct {
 	//
 	// | type | meaning | payload has at least |
 	// |---|---|---|
-	// | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
+	// | `WorkflowCreated` | The run was made. | `workflow_name`, `code_version`, `input_ref` |
+	// | `StartMerged` | A debounce or a batch added a later start to the queued run. | `input_ref` |
+	// | `WorkflowBegan` | The run left its queue. | `input_ref`, if a debounce or a batch made its input |
 	// | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
 	// | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
 	// | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
@@ -918,8 +1086,14 @@ type EventPayload struct {
 	// Attempt The attempt's number, from 1.
 	Attempt *int `json:"attempt,omitempty"`
 
+	// Batch The code gets a list, of this input and that of each `StartMerged`.
+	Batch *bool `json:"batch,omitempty"`
+
 	// BodyRef Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
-	BodyRef     Value   `json:"body_ref,omitempty"`
+	BodyRef Value `json:"body_ref,omitempty"`
+
+	// BreakerOpen A breaker is open, so the failure uses no retry.
+	BreakerOpen *bool   `json:"breaker_open,omitempty"`
 	ChildRunID  *string `json:"child_run_id,omitempty"`
 	CodeVersion *string `json:"code_version,omitempty"`
 
@@ -928,6 +1102,12 @@ type EventPayload struct {
 
 	// ContinuedFrom The run that handed over to this one.
 	ContinuedFrom *string `json:"continued_from,omitempty"`
+
+	// Deadline The deadline asks the run to wind up, so it will end as failed.
+	Deadline *bool `json:"deadline,omitempty"`
+
+	// DeadlineAt When the run's chain must have ended.
+	DeadlineAt *time.Time `json:"deadline_at,omitempty"`
 
 	// Depth How many ancestors a child run has.
 	Depth *int `json:"depth,omitempty"`
@@ -963,6 +1143,9 @@ type EventPayload struct {
 	// ForkPointSeq The last event that was copied.
 	ForkPointSeq *int64 `json:"fork_point_seq,omitempty"`
 
+	// GiveUpAt When the breaker's `max_hold` fails the call.
+	GiveUpAt *time.Time `json:"give_up_at,omitempty"`
+
 	// Harmless Tasks and child workflows that undo nothing, such as an alert. Having called one after a failure does not make
 	// the retry a `MayHaveCompensatedError`.
 	Harmless *Harmless `json:"harmless,omitempty"`
@@ -997,11 +1180,17 @@ type EventPayload struct {
 	// Item The `map` item for which the work was started, as `MAP_ORDINAL:KEY`.
 	Item *string `json:"item,omitempty"`
 
+	// Joined The child is a run that was there already, and that others share.
+	Joined *bool `json:"joined,omitempty"`
+
 	// Key The key of the call or child, or of the awaited event.
 	Key *string `json:"key,omitempty"`
 
 	// Keyed A repeated start resolves to this run.
 	Keyed *bool `json:"keyed,omitempty"`
+
+	// Lane The lane of the run or the call.
+	Lane *string `json:"lane,omitempty"`
 
 	// Map The ordinal of the `map` that started the work.
 	Map *int `json:"map,omitempty"`
@@ -1018,8 +1207,14 @@ type EventPayload struct {
 	// Parent The run that started this one as its child.
 	Parent *ParentLink `json:"parent,omitempty"`
 
+	// Priority The run's priority, unless it is the default.
+	Priority *int `json:"priority,omitempty"`
+
 	// Reason Why the run was cancelled.
 	Reason *string `json:"reason,omitempty"`
+
+	// Refused No run was made for the child. `ChildWorkflowFailed` says why.
+	Refused *bool `json:"refused,omitempty"`
 
 	// Retry The fork is a retry of its source.
 	Retry *bool `json:"retry,omitempty"`
@@ -1044,6 +1239,9 @@ type EventPayload struct {
 
 	// SourceRunID The run that was forked.
 	SourceRunID *string `json:"source_run_id,omitempty"`
+
+	// StartAt The run may not begin earlier.
+	StartAt *time.Time `json:"start_at,omitempty"`
 
 	// Status The HTTP status with which the handler failed.
 	Status *int `json:"status,omitempty"`
@@ -1082,7 +1280,9 @@ type EventReceipt struct {
 //
 // | type | meaning | payload has at least |
 // |---|---|---|
-// | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
+// | `WorkflowCreated` | The run was made. | `workflow_name`, `code_version`, `input_ref` |
+// | `StartMerged` | A debounce or a batch added a later start to the queued run. | `input_ref` |
+// | `WorkflowBegan` | The run left its queue. | `input_ref`, if a debounce or a batch made its input |
 // | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
 // | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
 // | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
@@ -1172,6 +1372,12 @@ type LabelPair = string
 //
 // Example: {"customer":"acme"}
 type Labels map[string]string
+
+// LaneTemplate Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
+// a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+//
+// Example: {customer.id}
+type LaneTemplate = string
 
 // MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
 // another input, or awaits one that had lost a race.
@@ -1364,6 +1570,10 @@ type PutTaskRequest struct {
 	// Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 	Backoff *BackoffRequest `json:"backoff,omitempty"`
 
+	// Breaker Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
+	// `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+	Breaker *BreakerRequest `json:"breaker,omitempty"`
+
 	// Concurrency The most attempts at once, across all nodes. Unset, it is 256 on each node.
 	Concurrency *int `json:"concurrency,omitempty"`
 
@@ -1385,6 +1595,19 @@ type PutTaskRequest struct {
 	// Idempotent The handler does its work once for each `Idempotency-Key`, however often it is called.
 	Idempotent *bool `json:"idempotent,omitempty"`
 
+	// Lane Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
+	// a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+	//
+	//
+	// Example: {customer.id}
+	Lane *LaneTemplate `json:"lane,omitempty"`
+
+	// LaneConcurrency As `concurrency`, for each lane.
+	LaneConcurrency *int `json:"lane_concurrency,omitempty"`
+
+	// LaneRate As `rate`, for each lane.
+	LaneRate *float64 `json:"lane_rate,omitempty"`
+
 	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
 	Method *TaskMethod `json:"method,omitempty"`
 
@@ -1401,11 +1624,14 @@ type PutTaskRequest struct {
 	// Paused No attempt is sent. Left out, it stays as it is, so that a redeploy does not resume a task.
 	Paused *bool `json:"paused,omitempty"`
 
-	// Rate The most attempts a second, shared among the live nodes. Unset, there is no limit.
+	// Rate The most attempts a second, across all nodes. Unset, there is no limit.
 	Rate *float64 `json:"rate,omitempty"`
 
 	// Retries How many times a failed call is tried again. A crash of the service does not count.
 	Retries *int `json:"retries,omitempty"`
+
+	// RetryFor The seconds from its first attempt for which a call is tried again, whatever `retries` says.
+	RetryFor *float64 `json:"retry_for,omitempty"`
 
 	// SideEffect The handler changes something outside the run.
 	SideEffect *bool `json:"side_effect,omitempty"`
@@ -1427,20 +1653,113 @@ type PutTaskRequest struct {
 // PutWorkflowRequest Give `source` or `steps`. Both are taken only as GET shows them, with the `code_version` of that source; then
 // `steps` counts.
 type PutWorkflowRequest struct {
+	// Batch The starts in a lane share one queued run, whose input is the list of theirs.
+	Batch *Batch `json:"batch,omitempty"`
+
 	// CodeVersion As GET shows it. The service works out the new one itself.
 	CodeVersion *string `json:"code_version,omitempty"`
+
+	// Concurrency The most runs that have begun and not ended, across all nodes. A chain is one run.
+	Concurrency *int `json:"concurrency,omitempty"`
 
 	// CreatedAt As GET shows it. It is ignored.
 	CreatedAt *string `json:"created_at,omitempty"`
 
+	// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
+	// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+	Deadline *Deadline `json:"deadline,omitempty"`
+
+	// Debounce The starts in a lane share one queued run, which gets the latest input.
+	Debounce *Debounce `json:"debounce,omitempty"`
+
+	// Lane Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
+	// a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+	//
+	//
+	// Example: {customer.id}
+	Lane *LaneTemplate `json:"lane,omitempty"`
+
+	// LaneConcurrency As `concurrency`, for each lane.
+	LaneConcurrency *int `json:"lane_concurrency,omitempty"`
+
+	// LaneRate As `rate`, for each lane.
+	LaneRate *float64 `json:"lane_rate,omitempty"`
+
 	// Name If given, it must be the name in the path.
 	Name *string `json:"name,omitempty"`
+
+	// Rate The most runs begun a second, across all nodes.
+	Rate *float64 `json:"rate,omitempty"`
 
 	// Source An ES module whose default export is called as `(input, ctx)`. At most 1 MiB of code (`--max-source-size`).
 	Source *string `json:"source,omitempty"`
 
 	// Steps Tasks to call in a row. The first gets the run's input, and each other the output before it.
 	Steps *[]Name `json:"steps,omitempty"`
+
+	// WhenFull What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
+	// `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
+	// These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+	WhenFull *WhenFull `json:"when_full,omitempty"`
+}
+
+// Queue The queued calls of a task, or the queued runs of a workflow. Counts stop at 100,000.
+type Queue struct {
+	// Active How many hold a slot, if there is a concurrency.
+	Active *int `json:"active"`
+
+	// Backlog How many are due and have not begun.
+	Backlog int `json:"backlog"`
+
+	// Breaker The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
+	Breaker BreakerStatus `json:"breaker"`
+	Kind    QueueKind     `json:"kind"`
+
+	// Lanes The ten lanes with the most work among the 100,000 that have been due longest.
+	Lanes []QueueLane `json:"lanes"`
+	Name  string      `json:"name"`
+
+	// OldestAge The seconds for which the oldest has been due.
+	OldestAge float64 `json:"oldest_age"`
+
+	// OpenLanes How many lanes' own breakers are open.
+	OpenLanes int  `json:"open_lanes"`
+	Paused    bool `json:"paused"`
+
+	// Scheduled How many are not due yet, such as calls in backoff.
+	Scheduled int `json:"scheduled"`
+}
+
+// QueueKind defines model for QueueKind.
+type QueueKind string
+
+// QueueLane defines model for QueueLane.
+type QueueLane struct {
+	Backlog int `json:"backlog"`
+
+	// Lane Null for the work that has no lane.
+	Lane      *string `json:"lane"`
+	OldestAge float64 `json:"oldest_age"`
+
+	// QueuedFor What a queued run or call waits for. It is null for any other.
+	QueuedFor *QueuedFor `json:"queued_for"`
+}
+
+// QueueLimit The setting that holds work back. With `turn`, only work that is ahead of it does.
+type QueueLimit string
+
+// QueueList defines model for QueueList.
+type QueueList struct {
+	Queues []Queue `json:"queues"`
+}
+
+// QueuedFor What a queued run or call waits for. It is null for any other.
+type QueuedFor struct {
+	// Limit The setting that holds work back. With `turn`, only work that is ahead of it does.
+	Limit QueueLimit `json:"limit"`
+
+	// Until It goes no earlier, if that is known.
+	Until *time.Time `json:"until"`
 }
 
 // Resume A time when the run went on after the service had died with attempts in flight.
@@ -1585,8 +1904,14 @@ type Run struct {
 	// Example: {"customer":"acme"}
 	Labels Labels `json:"labels"`
 
+	// Lane The customer, tenant or document that the run belongs to.
+	Lane *string `json:"lane"`
+
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
+
+	// QueuedFor What a queued run or call waits for. It is null for any other.
+	QueuedFor *QueuedFor `json:"queued_for"`
 
 	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Result Value `json:"result,omitempty"`
@@ -1597,8 +1922,8 @@ type Run struct {
 	// RunID Example: quote-1
 	RunID string `json:"run_id"`
 
-	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-	// outstanding. The other three are terminal and never change.
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status   RunStatus `json:"status"`
 	Warnings []Warning `json:"warnings"`
 
@@ -1644,11 +1969,14 @@ type RunFilter struct {
 	// Example: {"customer":"acme"}
 	Labels *Labels `json:"labels,omitempty"`
 
+	// Lane Only runs in this lane.
+	Lane *string `json:"lane,omitempty"`
+
 	// Retried Only runs that have (`true`) or lack (`false`) a `retried_as`.
 	Retried *bool `json:"retried,omitempty"`
 
-	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-	// outstanding. The other three are terminal and never change.
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status *RunStatus `json:"status,omitempty"`
 
 	// Workflow The name of a task, a workflow or a cron.
@@ -1662,8 +1990,8 @@ type RunPage struct {
 	Runs       []RunSummary `json:"runs"`
 }
 
-// RunStatus `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-// outstanding. The other three are terminal and never change.
+// RunStatus A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+// events or waiting children are outstanding. The other three are terminal and never change.
 type RunStatus string
 
 // RunSummary A run without its result. Every member is always present, and is null if it does not apply.
@@ -1689,6 +2017,9 @@ type RunSummary struct {
 	// Example: {"customer":"acme"}
 	Labels Labels `json:"labels"`
 
+	// Lane The customer, tenant or document that the run belongs to.
+	Lane *string `json:"lane"`
+
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
 
@@ -1698,8 +2029,8 @@ type RunSummary struct {
 	// RunID Example: quote-1
 	RunID string `json:"run_id"`
 
-	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-	// outstanding. The other three are terminal and never change.
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status   RunStatus `json:"status"`
 	Warnings []Warning `json:"warnings"`
 
@@ -1736,12 +2067,18 @@ type RunWithPlan struct {
 	// Example: {"customer":"acme"}
 	Labels Labels `json:"labels"`
 
+	// Lane The customer, tenant or document that the run belongs to.
+	Lane *string `json:"lane"`
+
 	// MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
 	// another input, or awaits one that had lost a race.
 	MaySend *MaySend `json:"may_send,omitzero"`
 
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
+
+	// QueuedFor What a queued run or call waits for. It is null for any other.
+	QueuedFor *QueuedFor `json:"queued_for"`
 
 	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Result Value `json:"result,omitempty"`
@@ -1752,8 +2089,8 @@ type RunWithPlan struct {
 	// RunID Example: quote-1
 	RunID string `json:"run_id"`
 
-	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-	// outstanding. The other three are terminal and never change.
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status   RunStatus `json:"status"`
 	Warnings []Warning `json:"warnings"`
 
@@ -1798,10 +2135,20 @@ type SettleRunRequest struct {
 
 // StartRunRequest defines model for StartRunRequest.
 type StartRunRequest struct {
+	// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
+	// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+	Deadline *Deadline `json:"deadline,omitempty"`
+
+	// Delay The seconds for which the run is `queued` first.
+	Delay *float64 `json:"delay,omitempty"`
+
 	// EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 	// a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
 	// is the service's `--effect-safety`.
 	EffectSafety *EffectSafety `json:"effect_safety,omitempty"`
+
+	// Event A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out.
+	Event *SendEventRequest `json:"event,omitempty"`
 
 	// IdempotencyKey The same as the `Idempotency-Key` header. It is scoped to the workflow and lasts with the run.
 	IdempotencyKey *string `json:"idempotency_key,omitempty"`
@@ -1816,8 +2163,17 @@ type StartRunRequest struct {
 	// Example: {"customer":"acme"}
 	Labels *Labels `json:"labels,omitempty"`
 
+	// Lane The run's lane, in place of what the workflow's template gives. An integer stands for its digits.
+	Lane *string `json:"lane,omitempty"`
+
+	// Priority 1 goes first. The run's calls and children inherit it.
+	Priority *int `json:"priority,omitempty"`
+
 	// RunID Your own id for the run. Like a key, it makes a repeat resolve to the same run.
 	RunID *string `json:"run_id,omitempty"`
+
+	// StartAt The run is `queued` until then. Not with `delay`.
+	StartAt *time.Time `json:"start_at,omitempty"`
 
 	// Stubs Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
 	// repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
@@ -1852,10 +2208,13 @@ type Stubs map[string][]Stub
 
 // Task A named HTTP endpoint and its retry policy.
 //
-// Example: {"backoff":{"base":1,"cap":60},"concurrency":10,"encoding":"json","headers":{},"heartbeat_timeout":null,"idempotent":true,"method":"POST","mode":"sync","name":"send_receipt","no_retry_statuses":[],"paused":false,"rate":null,"retries":2,"side_effect":true,"signing_secret":null,"timeout":30,"url":"http://127.0.0.1:9000/receipt","usage_path":null}
+// Example: {"backoff":{"base":1,"cap":60},"breaker":null,"concurrency":10,"encoding":"json","headers":{},"heartbeat_timeout":null,"idempotent":true,"lane":null,"lane_concurrency":null,"lane_rate":null,"method":"POST","mode":"sync","name":"send_receipt","no_retry_statuses":[],"paused":false,"rate":null,"retries":2,"retry_for":null,"side_effect":true,"signing_secret":null,"timeout":30,"url":"http://127.0.0.1:9000/receipt","usage_path":null}
 type Task struct {
 	// Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 	Backoff Backoff `json:"backoff"`
+
+	// Breaker Holds calls while the handler is down.
+	Breaker *Breaker `json:"breaker"`
 
 	// Concurrency The most attempts at once, across all nodes.
 	Concurrency *int `json:"concurrency"`
@@ -1878,6 +2237,15 @@ type Task struct {
 	// Idempotent The handler does its work once for each `Idempotency-Key`.
 	Idempotent bool `json:"idempotent"`
 
+	// Lane The template of a call's lane.
+	Lane *string `json:"lane"`
+
+	// LaneConcurrency The most attempts at once in each lane.
+	LaneConcurrency *int `json:"lane_concurrency"`
+
+	// LaneRate The most attempts a second in a lane.
+	LaneRate *float64 `json:"lane_rate"`
+
 	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
 	Method TaskMethod `json:"method"`
 
@@ -1899,6 +2267,9 @@ type Task struct {
 
 	// Retries How many times a failed call is tried again.
 	Retries int `json:"retries"`
+
+	// RetryFor The seconds for which a call is retried.
+	RetryFor *float64 `json:"retry_for"`
 
 	// SideEffect The handler changes something outside the run.
 	SideEffect bool `json:"side_effect"`
@@ -1966,8 +2337,8 @@ type Tree struct {
 	// StartedAt The time of the first event, which in a fork is a copy of its source's.
 	StartedAt time.Time `json:"started_at"`
 
-	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-	// outstanding. The other three are terminal and never change.
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status RunStatus `json:"status"`
 
 	// Usage The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
@@ -2026,24 +2397,43 @@ type Warning struct {
 	TaskName *string `json:"task_name"`
 }
 
-// Workflow One version of a workflow.
+// WhenFull What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
+// `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
+// These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+type WhenFull string
+
+// Workflow One version of a workflow, with the workflow's present settings. `PutWorkflowRequest` describes those.
 type Workflow struct {
+	Batch *Batch `json:"batch"`
+
 	// CodeVersion `src:` and the first 16 hex digits of the source's SHA-256.
 	//
 	// Example: src:0f3a9c1d7e5b2a46
 	CodeVersion string `json:"code_version"`
+	Concurrency *int   `json:"concurrency"`
 
 	// CreatedAt When this version was put.
-	CreatedAt time.Time `json:"created_at"`
+	CreatedAt       time.Time `json:"created_at"`
+	Deadline        *float64  `json:"deadline"`
+	Debounce        *Debounce `json:"debounce"`
+	Lane            *string   `json:"lane"`
+	LaneConcurrency *int      `json:"lane_concurrency"`
+	LaneRate        *float64  `json:"lane_rate"`
 
 	// Name The name of a task, a workflow or a cron.
-	Name Name `json:"name"`
+	Name Name     `json:"name"`
+	Rate *float64 `json:"rate"`
 
 	// Source The code. For `steps`, the code that they stand for.
 	Source string `json:"source"`
 
 	// Steps The steps, or null if the workflow was given as source.
 	Steps *[]Name `json:"steps"`
+
+	// WhenFull What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
+	// `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
+	// These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+	WhenFull WhenFull `json:"when_full"`
 }
 
 // WorkflowList defines model for WorkflowList.
@@ -2194,6 +2584,9 @@ type ListRunsParams struct {
 
 	// ForkedFrom Only the forks and the retry of this run.
 	ForkedFrom *string `form:"forked_from,omitempty" json:"forked_from,omitempty"`
+
+	// Lane Only runs in this lane.
+	Lane *string `form:"lane,omitempty" json:"lane,omitempty"`
 
 	// Limit The most runs in one page.
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
@@ -2421,12 +2814,28 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "attempt")
 	}
 
+	if raw, found := object["batch"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Batch)
+		if err != nil {
+			return fmt.Errorf("error reading 'batch': %w", err)
+		}
+		delete(object, "batch")
+	}
+
 	if raw, found := object["body_ref"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.BodyRef)
 		if err != nil {
 			return fmt.Errorf("error reading 'body_ref': %w", err)
 		}
 		delete(object, "body_ref")
+	}
+
+	if raw, found := object["breaker_open"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.BreakerOpen)
+		if err != nil {
+			return fmt.Errorf("error reading 'breaker_open': %w", err)
+		}
+		delete(object, "breaker_open")
 	}
 
 	if raw, found := object["child_run_id"]; found {
@@ -2459,6 +2868,22 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 			return fmt.Errorf("error reading 'continued_from': %w", err)
 		}
 		delete(object, "continued_from")
+	}
+
+	if raw, found := object["deadline"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Deadline)
+		if err != nil {
+			return fmt.Errorf("error reading 'deadline': %w", err)
+		}
+		delete(object, "deadline")
+	}
+
+	if raw, found := object["deadline_at"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.DeadlineAt)
+		if err != nil {
+			return fmt.Errorf("error reading 'deadline_at': %w", err)
+		}
+		delete(object, "deadline_at")
 	}
 
 	if raw, found := object["depth"]; found {
@@ -2549,6 +2974,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "fork_point_seq")
 	}
 
+	if raw, found := object["give_up_at"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.GiveUpAt)
+		if err != nil {
+			return fmt.Errorf("error reading 'give_up_at': %w", err)
+		}
+		delete(object, "give_up_at")
+	}
+
 	if raw, found := object["harmless"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.Harmless)
 		if err != nil {
@@ -2629,6 +3062,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "item")
 	}
 
+	if raw, found := object["joined"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Joined)
+		if err != nil {
+			return fmt.Errorf("error reading 'joined': %w", err)
+		}
+		delete(object, "joined")
+	}
+
 	if raw, found := object["key"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.Key)
 		if err != nil {
@@ -2643,6 +3084,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 			return fmt.Errorf("error reading 'keyed': %w", err)
 		}
 		delete(object, "keyed")
+	}
+
+	if raw, found := object["lane"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Lane)
+		if err != nil {
+			return fmt.Errorf("error reading 'lane': %w", err)
+		}
+		delete(object, "lane")
 	}
 
 	if raw, found := object["map"]; found {
@@ -2685,12 +3134,28 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "parent")
 	}
 
+	if raw, found := object["priority"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Priority)
+		if err != nil {
+			return fmt.Errorf("error reading 'priority': %w", err)
+		}
+		delete(object, "priority")
+	}
+
 	if raw, found := object["reason"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.Reason)
 		if err != nil {
 			return fmt.Errorf("error reading 'reason': %w", err)
 		}
 		delete(object, "reason")
+	}
+
+	if raw, found := object["refused"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Refused)
+		if err != nil {
+			return fmt.Errorf("error reading 'refused': %w", err)
+		}
+		delete(object, "refused")
 	}
 
 	if raw, found := object["retry"]; found {
@@ -2755,6 +3220,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 			return fmt.Errorf("error reading 'source_run_id': %w", err)
 		}
 		delete(object, "source_run_id")
+	}
+
+	if raw, found := object["start_at"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.StartAt)
+		if err != nil {
+			return fmt.Errorf("error reading 'start_at': %w", err)
+		}
+		delete(object, "start_at")
 	}
 
 	if raw, found := object["status"]; found {
@@ -2847,9 +3320,23 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.Batch != nil {
+		object["batch"], err = runtime.JSONMarshal(a.Batch)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'batch': %w", err)
+		}
+	}
+
 	object["body_ref"], err = runtime.JSONMarshal(a.BodyRef)
 	if err != nil {
 		return nil, fmt.Errorf("error marshaling 'body_ref': %w", err)
+	}
+
+	if a.BreakerOpen != nil {
+		object["breaker_open"], err = runtime.JSONMarshal(a.BreakerOpen)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'breaker_open': %w", err)
+		}
 	}
 
 	if a.ChildRunID != nil {
@@ -2877,6 +3364,20 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		object["continued_from"], err = runtime.JSONMarshal(a.ContinuedFrom)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'continued_from': %w", err)
+		}
+	}
+
+	if a.Deadline != nil {
+		object["deadline"], err = runtime.JSONMarshal(a.Deadline)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'deadline': %w", err)
+		}
+	}
+
+	if a.DeadlineAt != nil {
+		object["deadline_at"], err = runtime.JSONMarshal(a.DeadlineAt)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'deadline_at': %w", err)
 		}
 	}
 
@@ -2955,6 +3456,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.GiveUpAt != nil {
+		object["give_up_at"], err = runtime.JSONMarshal(a.GiveUpAt)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'give_up_at': %w", err)
+		}
+	}
+
 	if a.Harmless != nil {
 		object["harmless"], err = runtime.JSONMarshal(a.Harmless)
 		if err != nil {
@@ -3023,6 +3531,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.Joined != nil {
+		object["joined"], err = runtime.JSONMarshal(a.Joined)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'joined': %w", err)
+		}
+	}
+
 	if a.Key != nil {
 		object["key"], err = runtime.JSONMarshal(a.Key)
 		if err != nil {
@@ -3034,6 +3549,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		object["keyed"], err = runtime.JSONMarshal(a.Keyed)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'keyed': %w", err)
+		}
+	}
+
+	if a.Lane != nil {
+		object["lane"], err = runtime.JSONMarshal(a.Lane)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'lane': %w", err)
 		}
 	}
 
@@ -3070,10 +3592,24 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.Priority != nil {
+		object["priority"], err = runtime.JSONMarshal(a.Priority)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'priority': %w", err)
+		}
+	}
+
 	if a.Reason != nil {
 		object["reason"], err = runtime.JSONMarshal(a.Reason)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'reason': %w", err)
+		}
+	}
+
+	if a.Refused != nil {
+		object["refused"], err = runtime.JSONMarshal(a.Refused)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'refused': %w", err)
 		}
 	}
 
@@ -3128,6 +3664,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		object["source_run_id"], err = runtime.JSONMarshal(a.SourceRunID)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'source_run_id': %w", err)
+		}
+	}
+
+	if a.StartAt != nil {
+		object["start_at"], err = runtime.JSONMarshal(a.StartAt)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'start_at': %w", err)
 		}
 	}
 
@@ -3441,6 +3984,13 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/plan (the `PlanDefinitions` operationId).
 	PlanDefinitions(ctx context.Context, body PlanDefinitionsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListQueues List queues
+	//
+	// Shows, for all nodes together, each task and workflow that has work queued or a breaker open.
+	//
+	// Corresponds with GET /v1/queues (the `ListQueues` operationId).
+	ListQueues(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// RetryRunsWithBody Retry many runs
 	//
 	// Retries the runs in `run_ids`, or the newest `limit` that match `filter`, and reports each as retried or refused.
@@ -3480,7 +4030,9 @@ type ClientInterface interface {
 	//
 	// Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
 	// A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-	// a different input is 422; spacing and member order are no difference.
+	// a different input, lane or event is 422; spacing and member order are no difference.
+	//
+	// The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -3493,7 +4045,9 @@ type ClientInterface interface {
 	//
 	// Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
 	// A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-	// a different input is 422; spacing and member order are no difference.
+	// a different input, lane or event is 422; spacing and member order are no difference.
+	//
+	// The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -3807,6 +4361,8 @@ type ClientInterface interface {
 	// Send JSON with `source` or `steps`, or send the source itself as `text/javascript`. A source that does not
 	// parse, or has no default-exported function, is refused with a line and column. What GET shows can be put back.
 	//
+	// JSON replaces the workflow's settings, and the bare source keeps them. Limits apply at once, to queued runs too.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with PUT /v1/workflows/{name} (the `PutWorkflow` operationId).
@@ -3818,6 +4374,8 @@ type ClientInterface interface {
 	//
 	// Send JSON with `source` or `steps`, or send the source itself as `text/javascript`. A source that does not
 	// parse, or has no default-exported function, is refused with a line and column. What GET shows can be put back.
+	//
+	// JSON replaces the workflow's settings, and the bare source keeps them. Limits apply at once, to queued runs too.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -4185,6 +4743,23 @@ func (c *API) PlanDefinitions(ctx context.Context, body PlanDefinitionsJSONReque
 	return c.Client.Do(req)
 }
 
+// ListQueues List queues
+//
+// Shows, for all nodes together, each task and workflow that has work queued or a breaker open.
+//
+// Corresponds with GET /v1/queues (the `ListQueues` operationId).
+func (c *API) ListQueues(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListQueuesRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // RetryRunsWithBody Retry many runs
 //
 // Retries the runs in `run_ids`, or the newest `limit` that match `filter`, and reports each as retried or refused.
@@ -4254,7 +4829,9 @@ func (c *API) ListRuns(ctx context.Context, params *ListRunsParams, reqEditors .
 //
 // Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
 // A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-// a different input is 422; spacing and member order are no difference.
+// a different input, lane or event is 422; spacing and member order are no difference.
+//
+// The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4277,7 +4854,9 @@ func (c *API) StartRunWithBody(ctx context.Context, params *StartRunParams, cont
 //
 // Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
 // A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-// a different input is 422; spacing and member order are no difference.
+// a different input, lane or event is 422; spacing and member order are no difference.
+//
+// The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4891,6 +5470,8 @@ func (c *API) GetWorkflow(ctx context.Context, name WorkflowName, reqEditors ...
 // Send JSON with `source` or `steps`, or send the source itself as `text/javascript`. A source that does not
 // parse, or has no default-exported function, is refused with a line and column. What GET shows can be put back.
 //
+// JSON replaces the workflow's settings, and the bare source keeps them. Limits apply at once, to queued runs too.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with PUT /v1/workflows/{name} (the `PutWorkflow` operationId).
@@ -4912,6 +5493,8 @@ func (c *API) PutWorkflowWithBody(ctx context.Context, name WorkflowNameToChange
 //
 // Send JSON with `source` or `steps`, or send the source itself as `text/javascript`. A source that does not
 // parse, or has no default-exported function, is refused with a line and column. What GET shows can be put back.
+//
+// JSON replaces the workflow's settings, and the bare source keeps them. Limits apply at once, to queued runs too.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -5480,6 +6063,33 @@ func NewPlanDefinitionsRequestWithBody(server string, contentType string, body i
 	return req, nil
 }
 
+// NewListQueuesRequest constructs an http.Request for the ListQueues method
+func NewListQueuesRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewRetryRunsRequest calls the generic RetryRuns builder with application/json body
 func NewRetryRunsRequest(server string, body RetryRunsJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -5635,6 +6245,18 @@ func NewListRunsRequest(server string, params *ListRunsParams) (*http.Request, e
 		if params.ForkedFrom != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "forked_from", *params.ForkedFrom, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Lane != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lane", *params.Lane, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

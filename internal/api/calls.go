@@ -25,7 +25,13 @@ func (s *server) GetRunCall(c echo.Context, id RunID, identity string, _ GetRunC
 		return problemf(http.StatusNotFound, codeUnknownCall, "the run has made no call with this identity; "+
 			"write it as TASK:ORDINAL or TASK:key:KEY, as the run's events do")
 	}
+	queuedFor, err := s.queuedFor(c.Request().Context(), id, identity)
+	if err != nil {
+		return err
+	}
 	return reply(c, http.StatusOK, Call{
+		Lane:           orNull(call.Lane),
+		QueuedFor:      queuedFor,
 		Identity:       call.Identity,
 		TaskName:       call.Name,
 		Ordinal:        call.Ordinal,

@@ -20,7 +20,8 @@ func TestATaskIsShownWithItsDefaultsAndCanBePutBack(t *testing.T) {
 	require.JSONEq(t, `{"name":"t","url":"http://127.0.0.1:9/?a=1&b=2","retries":0,"timeout":30,"headers":{},
 		"backoff":{"base":1,"cap":2.5},"no_retry_statuses":[],"side_effect":false,"idempotent":false,
 		"method":"POST","encoding":"json","usage_path":null,"signing_secret":null,"mode":"sync",
-		"heartbeat_timeout":null,"concurrency":null,"rate":null,"paused":false}`, put.body)
+		"heartbeat_timeout":null,"concurrency":null,"rate":null,"paused":false,
+		"lane":null,"lane_concurrency":null,"lane_rate":null,"retry_for":null,"breaker":null}`, put.body)
 	require.Equal(t, put.body, f.do("GET /v1/tasks/t", "").is(200).body)
 	require.Equal(t, put.body, f.do("PUT /v1/tasks/t", put.body).is(200).body)
 

@@ -17,23 +17,32 @@ func (s *server) SendRunEvent(c echo.Context, id RunID, params SendRunEventParam
 	return s.sendEvent(c, id, params.IdempotencyKey)
 }
 
-// eventKey is a string, or an integer that stands for its digits, as in a workflow's wait.
-type eventKey string
+// textOrInteger is a string, or an integer that stands for its digits, as in workflow code.
+type textOrInteger string
 
-func (k *eventKey) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+func (k *textOrInteger) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	token, err := decoder.ReadToken()
 	if err == nil && token.Kind() != 'n' {
-		*k = eventKey(token.String())
+		*k = textOrInteger(token.String())
 	}
 	return err
 }
 
+type eventRequest struct {
+	SendEventRequest
+	Key textOrInteger `json:"key"`
+}
+
+func (r *eventRequest) message() *signals.Message {
+	if r == nil {
+		return nil
+	}
+	return &signals.Message{Type: r.EventType, Key: string(r.Key), Payload: r.Payload}
+}
+
 // sendEvent sends the request's event to a run, or with runID "" to whichever waits for it.
 func (s *server) sendEvent(c echo.Context, runID string, keyHeader *string) error {
-	var request struct {
-		SendEventRequest
-		Key eventKey `json:"key"`
-	}
+	var request eventRequest
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
@@ -41,13 +50,9 @@ func (s *server) sendEvent(c echo.Context, runID string, keyHeader *string) erro
 	if err != nil {
 		return err
 	}
-	receipt, err := s.Signals.Send(&signals.Message{
-		RunID:          runID,
-		Type:           request.EventType,
-		Key:            string(request.Key),
-		Payload:        request.Payload,
-		IdempotencyKey: key,
-	})
+	message := request.message()
+	message.RunID, message.IdempotencyKey = runID, key
+	receipt, err := s.Signals.Send(message)
 	if err != nil {
 		return err
 	}

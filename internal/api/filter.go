@@ -57,6 +57,7 @@ func (s *server) storeFilter(filter *RunFilter) (store.RunFilter, error) {
 		FinishedBefore: valueOr(filter.FinishedBefore, time.Time{}),
 		Retried:        filter.Retried,
 		ForkedFrom:     valueOr(filter.ForkedFrom, ""),
+		Lane:           valueOr(filter.Lane, ""),
 	}, s.Limits.CheckLabels(labels)
 }
 
@@ -78,5 +79,5 @@ func (s *server) readingsOf(pair string) (readings []store.Label, err error) {
 
 func matchesAll(f *store.RunFilter) bool {
 	return f.Workflow == "" && f.Status == "" && len(f.Labels)+len(f.AnyOfLabels) == 0 && f.ErrorType == "" &&
-		f.FinishedAfter.IsZero() && f.FinishedBefore.IsZero() && f.Retried == nil && f.ForkedFrom == ""
+		f.FinishedAfter.IsZero() && f.FinishedBefore.IsZero() && f.Retried == nil && f.ForkedFrom == "" && f.Lane == ""
 }

@@ -26,14 +26,11 @@ func (s *server) forkInput(ctx context.Context, sourceID string, input Value) (V
 	if err := s.Limits.CheckValue(field, input); err != nil {
 		return nil, err
 	}
-	created, _, err := s.Store.Events(ctx, sourceID, 0, 1)
-	if err == nil {
-		err = cmp.Or(s.Store.LoadValues(ctx, &created[0].Value), s.refreshEchoes(ctx))
-	}
-	if err != nil {
+	source, echoes, err := s.Store.Input(ctx, sourceID)
+	if err := cmp.Or(err, s.refreshEchoes(ctx)); err != nil {
 		return nil, err
 	}
-	input, err = s.Redactor.Unmask(input, created[0].Value.Data, created[0].Echoes...)
+	input, err = s.Redactor.Unmask(input, source, echoes...)
 	if mask, ok := errors.AsType[*redaction.MaskError](err); ok {
 		return nil, invalidf("the mask in %s cannot stand for the source's value, because %s; write the real value",
 			fieldName(append([]string{field}, mask.Path...)), mask.Reason)

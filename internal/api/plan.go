@@ -91,7 +91,7 @@ func (p *planner) workflow(planned *PlannedDefinition, body []byte) error {
 		return err
 	}
 	workflow, err := p.Catalog.CheckWorkflow(planned.Name, source, steps)
-	if err != nil {
+	if err := cmp.Or(err, p.Catalog.CheckSettings(request.settings())); err != nil {
 		return err
 	}
 	for _, step := range steps {
@@ -101,12 +101,13 @@ func (p *planner) workflow(planned *PlannedDefinition, body []byte) error {
 		}
 	}
 	planned.CodeVersion = &workflow.CodeVersion
-	if newest, exists := p.Catalog.Newest(workflow.Name); newest == workflow.CodeVersion {
-		planned.Action = PlanActionUnchanged
-	} else if exists {
-		planned.Action, planned.Fields = PlanActionChange, []string{"source"}
+	newest, exists := p.Catalog.Newest(workflow.Name)
+	if !exists {
+		return nil
 	}
-	return nil
+	present, next := showSettings(p.Catalog.Settings(workflow.Name)), showSettings(request.settings())
+	present.Source, next.Source = newest, workflow.CodeVersion // A version stands for its source.
+	return planned.compare(present, next)
 }
 
 func (p *planner) cron(planned *PlannedDefinition, body []byte) error {

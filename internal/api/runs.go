@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 
@@ -17,11 +18,16 @@ const defaultRunsPerPage = 100
 // Run is a run with its result.
 type Run struct {
 	RunSummary
-	Result Value `json:"result"`
+	QueuedFor *QueuedFor `json:"queued_for"`
+	Result    Value      `json:"result"`
 }
 
 func (s *server) StartRun(c echo.Context, params StartRunParams) error {
-	var request StartRunRequest
+	var request struct {
+		StartRunRequest
+		Lane  textOrInteger `json:"lane"`
+		Event *eventRequest `json:"event"`
+	}
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
@@ -32,6 +38,9 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	stubs, err := engineStubs(valueOr(request.Stubs, nil))
 	if err != nil {
 		return err
+	}
+	if request.StartAt != nil && request.Delay != nil {
+		return invalidf(`give either the field "start_at" or the field "delay", not both`)
 	}
 	if request.Input == nil {
 		request.Input = journal.Null
@@ -46,9 +55,14 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 		EffectSafety: journal.EffectSafety(valueOr(request.EffectSafety, "")),
 		Labels:       valueOr(request.Labels, nil),
 		Stubs:        stubs,
-		Wait:         wait.whileCreating,
-		Traceparent:  traceparent,
-		Tracestate:   tracestate,
+		Options: starts.Options{
+			Lane: string(request.Lane), Priority: valueOr(request.Priority, 0), Delay: valueOr(request.Delay, 0),
+			StartAt: valueOr(request.StartAt, time.Time{}), Deadline: valueOr(request.Deadline, 0),
+		},
+		Message:     request.Event.message(),
+		Wait:        wait.whileCreating,
+		Traceparent: traceparent,
+		Tracestate:  tracestate,
 	})
 	if err != nil {
 		return err
@@ -110,6 +124,7 @@ func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
 		FinishedBefore: params.FinishedBefore,
 		Retried:        params.Retried,
 		ForkedFrom:     params.ForkedFrom,
+		Lane:           params.Lane,
 	})
 	if err != nil {
 		return err
@@ -166,7 +181,13 @@ func (s *server) replyRun(c echo.Context, status int, run *journal.Run) error {
 	if err := s.loadValues(c, &run.Result); err != nil {
 		return err
 	}
-	return reply(c, status, s.showRun(run))
+	shown := s.showRun(run)
+	if run.Status == journal.Queued {
+		// The caller must learn of a run that it has made even if this read fails.
+		shown.QueuedFor, _ = s.queuedFor(c.Request().Context(), run.ID, journal.BeginItem)
+		shown.QueuedFor = cmp.Or(shown.QueuedFor, &QueuedFor{Limit: QueueLimitTurn})
+	}
+	return reply(c, status, shown)
 }
 
 // showRun takes a run whose result is loaded.
@@ -190,6 +211,7 @@ func showRunSummary(run *journal.Run) RunSummary {
 		RetriedAs:    orNull(run.RetriedAs),
 		ContinuedAs:  orNull(run.ContinuedAs),
 		ParentRunID:  orNull(run.ParentRunID),
+		Lane:         orNull(run.Lane),
 	}
 	if e := run.Error; e != nil {
 		summary.Error = &RunError{

@@ -43,6 +43,27 @@ func (e AttemptOutcome) Valid() bool {
 	}
 }
 
+// Defines values for BreakerStatus.
+const (
+	BreakerStatusClosed BreakerStatus = "closed"
+	BreakerStatusNone   BreakerStatus = "none"
+	BreakerStatusOpen   BreakerStatus = "open"
+)
+
+// Valid indicates whether the value is a known member of the BreakerStatus enum.
+func (e BreakerStatus) Valid() bool {
+	switch e {
+	case BreakerStatusClosed:
+		return true
+	case BreakerStatusNone:
+		return true
+	case BreakerStatusOpen:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for CallStatus.
 const (
 	CallStatusAbandoned        CallStatus = "abandoned"
@@ -168,6 +189,7 @@ const (
 	EventTypeEventWaitStarted        EventType = "EventWaitStarted"
 	EventTypeExternalEventReceived   EventType = "ExternalEventReceived"
 	EventTypeRunForked               EventType = "RunForked"
+	EventTypeStartMerged             EventType = "StartMerged"
 	EventTypeTaskAttemptAccepted     EventType = "TaskAttemptAccepted"
 	EventTypeTaskAttemptFailed       EventType = "TaskAttemptFailed"
 	EventTypeTaskAttemptStarted      EventType = "TaskAttemptStarted"
@@ -177,6 +199,7 @@ const (
 	EventTypeTimerCreated            EventType = "TimerCreated"
 	EventTypeTimerFired              EventType = "TimerFired"
 	EventTypeWorkAbandoned           EventType = "WorkAbandoned"
+	EventTypeWorkflowBegan           EventType = "WorkflowBegan"
 	EventTypeWorkflowCancelRequested EventType = "WorkflowCancelRequested"
 	EventTypeWorkflowCancelled       EventType = "WorkflowCancelled"
 	EventTypeWorkflowCompleted       EventType = "WorkflowCompleted"
@@ -201,6 +224,8 @@ func (e EventType) Valid() bool {
 		return true
 	case EventTypeRunForked:
 		return true
+	case EventTypeStartMerged:
+		return true
 	case EventTypeTaskAttemptAccepted:
 		return true
 	case EventTypeTaskAttemptFailed:
@@ -218,6 +243,8 @@ func (e EventType) Valid() bool {
 	case EventTypeTimerFired:
 		return true
 	case EventTypeWorkAbandoned:
+		return true
+	case EventTypeWorkflowBegan:
 		return true
 	case EventTypeWorkflowCancelRequested:
 		return true
@@ -355,6 +382,69 @@ func (e PlanAction) Valid() bool {
 	}
 }
 
+// Defines values for QueueKind.
+const (
+	QueueKindTask     QueueKind = "task"
+	QueueKindWorkflow QueueKind = "workflow"
+)
+
+// Valid indicates whether the value is a known member of the QueueKind enum.
+func (e QueueKind) Valid() bool {
+	switch e {
+	case QueueKindTask:
+		return true
+	case QueueKindWorkflow:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for QueueLimit.
+const (
+	QueueLimitBackoff         QueueLimit = "backoff"
+	QueueLimitBatch           QueueLimit = "batch"
+	QueueLimitBreaker         QueueLimit = "breaker"
+	QueueLimitConcurrency     QueueLimit = "concurrency"
+	QueueLimitDebounce        QueueLimit = "debounce"
+	QueueLimitLaneConcurrency QueueLimit = "lane_concurrency"
+	QueueLimitLaneRate        QueueLimit = "lane_rate"
+	QueueLimitPaused          QueueLimit = "paused"
+	QueueLimitRate            QueueLimit = "rate"
+	QueueLimitStartAt         QueueLimit = "start_at"
+	QueueLimitTurn            QueueLimit = "turn"
+)
+
+// Valid indicates whether the value is a known member of the QueueLimit enum.
+func (e QueueLimit) Valid() bool {
+	switch e {
+	case QueueLimitBackoff:
+		return true
+	case QueueLimitBatch:
+		return true
+	case QueueLimitBreaker:
+		return true
+	case QueueLimitConcurrency:
+		return true
+	case QueueLimitDebounce:
+		return true
+	case QueueLimitLaneConcurrency:
+		return true
+	case QueueLimitLaneRate:
+		return true
+	case QueueLimitPaused:
+		return true
+	case QueueLimitRate:
+		return true
+	case QueueLimitStartAt:
+		return true
+	case QueueLimitTurn:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for RetriedRunOutcome.
 const (
 	RetriedRunOutcomeRefused RetriedRunOutcome = "refused"
@@ -420,6 +510,7 @@ const (
 	RunStatusCancelled RunStatus = "cancelled"
 	RunStatusCompleted RunStatus = "completed"
 	RunStatusFailed    RunStatus = "failed"
+	RunStatusQueued    RunStatus = "queued"
 	RunStatusRunning   RunStatus = "running"
 	RunStatusWaiting   RunStatus = "waiting"
 )
@@ -432,6 +523,8 @@ func (e RunStatus) Valid() bool {
 	case RunStatusCompleted:
 		return true
 	case RunStatusFailed:
+		return true
+	case RunStatusQueued:
 		return true
 	case RunStatusRunning:
 		return true
@@ -532,6 +625,30 @@ func (e Verdict) Valid() bool {
 	}
 }
 
+// Defines values for WhenFull.
+const (
+	WhenFullJoin    WhenFull = "join"
+	WhenFullQueue   WhenFull = "queue"
+	WhenFullReject  WhenFull = "reject"
+	WhenFullReplace WhenFull = "replace"
+)
+
+// Valid indicates whether the value is a known member of the WhenFull enum.
+func (e WhenFull) Valid() bool {
+	switch e {
+	case WhenFullJoin:
+		return true
+	case WhenFullQueue:
+		return true
+	case WhenFullReject:
+		return true
+	case WhenFullReplace:
+		return true
+	default:
+		return false
+	}
+}
+
 // Access defines model for Access.
 type Access struct {
 	// MayReveal The caller may add `reveal=true` to reads of runs and crons.
@@ -624,6 +741,38 @@ type BackoffRequest struct {
 	Cap  *float64 `json:"cap,omitempty"`
 }
 
+// Batch The starts in a lane share one queued run, whose input is the list of theirs.
+type Batch struct {
+	// Period It begins no later than so many seconds after the first start.
+	Period float64 `json:"period"`
+
+	// Size The run begins once it has so many inputs.
+	Size int `json:"size"`
+}
+
+// Breaker defines model for Breaker.
+type Breaker struct {
+	Cooldown float64 `json:"cooldown"`
+	Failures int     `json:"failures"`
+	MaxHold  float64 `json:"max_hold"`
+}
+
+// BreakerRequest Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
+// `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+type BreakerRequest struct {
+	// Cooldown The seconds between two probes.
+	Cooldown *float64 `json:"cooldown,omitempty"`
+
+	// Failures So many connection errors, timeouts, 429s or 5xx in a row open it.
+	Failures *int `json:"failures,omitempty"`
+
+	// MaxHold A call fails with its last error so many seconds after its first attempt.
+	MaxHold *float64 `json:"max_hold,omitempty"`
+}
+
+// BreakerStatus The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
+type BreakerStatus string
+
 // Call One use of a task in a run. `output` is null until the call completes.
 type Call struct {
 	Attempts []Attempt `json:"attempts"`
@@ -641,13 +790,17 @@ type Call struct {
 	Input Value `json:"input"`
 
 	// Key Null if the call has an ordinal.
-	Key *string `json:"key"`
+	Key  *string `json:"key"`
+	Lane *string `json:"lane"`
 
 	// Ordinal Null if the call has a key.
 	Ordinal *int `json:"ordinal"`
 
 	// Output Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Output Value `json:"output"`
+
+	// QueuedFor What a queued run or call waits for. It is null for any other.
+	QueuedFor *QueuedFor `json:"queued_for"`
 
 	// Reused A fork copied the outcome from its source, or took its twin's result.
 	Reused bool `json:"reused"`
@@ -812,6 +965,19 @@ type Cut struct {
 	ForkPointSeq int64 `json:"fork_point_seq"`
 }
 
+// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
+// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+type Deadline = float64
+
+// Debounce The starts in a lane share one queued run, which gets the latest input.
+type Debounce struct {
+	// MaxWait It begins no later than so many seconds after the first start.
+	MaxWait *float64 `json:"max_wait,omitempty"`
+
+	// Period The run begins after so many seconds without a start.
+	Period float64 `json:"period"`
+}
+
 // DefinitionKind defines model for DefinitionKind.
 type DefinitionKind string
 
@@ -875,7 +1041,9 @@ type Event struct {
 	//
 	// | type | meaning | payload has at least |
 	// |---|---|---|
-	// | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
+	// | `WorkflowCreated` | The run was made. | `workflow_name`, `code_version`, `input_ref` |
+	// | `StartMerged` | A debounce or a batch added a later start to the queued run. | `input_ref` |
+	// | `WorkflowBegan` | The run left its queue. | `input_ref`, if a debounce or a batch made its input |
 	// | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
 	// | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
 	// | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
@@ -921,7 +1089,9 @@ type EventReceipt struct {
 //
 // | type | meaning | payload has at least |
 // |---|---|---|
-// | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
+// | `WorkflowCreated` | The run was made. | `workflow_name`, `code_version`, `input_ref` |
+// | `StartMerged` | A debounce or a batch added a later start to the queued run. | `input_ref` |
+// | `WorkflowBegan` | The run left its queue. | `input_ref`, if a debounce or a batch made its input |
 // | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
 // | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
 // | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
@@ -1011,6 +1181,12 @@ type LabelPair = string
 //
 // Example: {"customer":"acme"}
 type Labels map[string]string
+
+// LaneTemplate Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
+// a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+//
+// Example: {customer.id}
+type LaneTemplate = string
 
 // MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
 // another input, or awaits one that had lost a race.
@@ -1203,6 +1379,10 @@ type PutTaskRequest struct {
 	// Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 	Backoff *BackoffRequest `json:"backoff,omitempty"`
 
+	// Breaker Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
+	// `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+	Breaker *BreakerRequest `json:"breaker,omitempty"`
+
 	// Concurrency The most attempts at once, across all nodes. Unset, it is 256 on each node.
 	Concurrency *int `json:"concurrency,omitempty"`
 
@@ -1224,6 +1404,19 @@ type PutTaskRequest struct {
 	// Idempotent The handler does its work once for each `Idempotency-Key`, however often it is called.
 	Idempotent *bool `json:"idempotent,omitempty"`
 
+	// Lane Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
+	// a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+	//
+	//
+	// Example: {customer.id}
+	Lane *LaneTemplate `json:"lane,omitempty"`
+
+	// LaneConcurrency As `concurrency`, for each lane.
+	LaneConcurrency *int `json:"lane_concurrency,omitempty"`
+
+	// LaneRate As `rate`, for each lane.
+	LaneRate *float64 `json:"lane_rate,omitempty"`
+
 	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
 	Method *TaskMethod `json:"method,omitempty"`
 
@@ -1240,11 +1433,14 @@ type PutTaskRequest struct {
 	// Paused No attempt is sent. Left out, it stays as it is, so that a redeploy does not resume a task.
 	Paused *bool `json:"paused,omitempty"`
 
-	// Rate The most attempts a second, shared among the live nodes. Unset, there is no limit.
+	// Rate The most attempts a second, across all nodes. Unset, there is no limit.
 	Rate *float64 `json:"rate,omitempty"`
 
 	// Retries How many times a failed call is tried again. A crash of the service does not count.
 	Retries *int `json:"retries,omitempty"`
+
+	// RetryFor The seconds from its first attempt for which a call is tried again, whatever `retries` says.
+	RetryFor *float64 `json:"retry_for,omitempty"`
 
 	// SideEffect The handler changes something outside the run.
 	SideEffect *bool `json:"side_effect,omitempty"`
@@ -1266,20 +1462,113 @@ type PutTaskRequest struct {
 // PutWorkflowRequest Give `source` or `steps`. Both are taken only as GET shows them, with the `code_version` of that source; then
 // `steps` counts.
 type PutWorkflowRequest struct {
+	// Batch The starts in a lane share one queued run, whose input is the list of theirs.
+	Batch *Batch `json:"batch,omitempty"`
+
 	// CodeVersion As GET shows it. The service works out the new one itself.
 	CodeVersion *string `json:"code_version,omitempty"`
+
+	// Concurrency The most runs that have begun and not ended, across all nodes. A chain is one run.
+	Concurrency *int `json:"concurrency,omitempty"`
 
 	// CreatedAt As GET shows it. It is ignored.
 	CreatedAt *string `json:"created_at,omitempty"`
 
+	// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
+	// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+	Deadline *Deadline `json:"deadline,omitempty"`
+
+	// Debounce The starts in a lane share one queued run, which gets the latest input.
+	Debounce *Debounce `json:"debounce,omitempty"`
+
+	// Lane Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
+	// a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+	//
+	//
+	// Example: {customer.id}
+	Lane *LaneTemplate `json:"lane,omitempty"`
+
+	// LaneConcurrency As `concurrency`, for each lane.
+	LaneConcurrency *int `json:"lane_concurrency,omitempty"`
+
+	// LaneRate As `rate`, for each lane.
+	LaneRate *float64 `json:"lane_rate,omitempty"`
+
 	// Name If given, it must be the name in the path.
 	Name *string `json:"name,omitempty"`
+
+	// Rate The most runs begun a second, across all nodes.
+	Rate *float64 `json:"rate,omitempty"`
 
 	// Source An ES module whose default export is called as `(input, ctx)`. At most 1 MiB of code (`--max-source-size`).
 	Source *string `json:"source,omitempty"`
 
 	// Steps Tasks to call in a row. The first gets the run's input, and each other the output before it.
 	Steps *[]Name `json:"steps,omitempty"`
+
+	// WhenFull What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
+	// `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
+	// These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+	WhenFull *WhenFull `json:"when_full,omitempty"`
+}
+
+// Queue The queued calls of a task, or the queued runs of a workflow. Counts stop at 100,000.
+type Queue struct {
+	// Active How many hold a slot, if there is a concurrency.
+	Active *int `json:"active"`
+
+	// Backlog How many are due and have not begun.
+	Backlog int `json:"backlog"`
+
+	// Breaker The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
+	Breaker BreakerStatus `json:"breaker"`
+	Kind    QueueKind     `json:"kind"`
+
+	// Lanes The ten lanes with the most work among the 100,000 that have been due longest.
+	Lanes []QueueLane `json:"lanes"`
+	Name  string      `json:"name"`
+
+	// OldestAge The seconds for which the oldest has been due.
+	OldestAge float64 `json:"oldest_age"`
+
+	// OpenLanes How many lanes' own breakers are open.
+	OpenLanes int  `json:"open_lanes"`
+	Paused    bool `json:"paused"`
+
+	// Scheduled How many are not due yet, such as calls in backoff.
+	Scheduled int `json:"scheduled"`
+}
+
+// QueueKind defines model for QueueKind.
+type QueueKind string
+
+// QueueLane defines model for QueueLane.
+type QueueLane struct {
+	Backlog int `json:"backlog"`
+
+	// Lane Null for the work that has no lane.
+	Lane      *string `json:"lane"`
+	OldestAge float64 `json:"oldest_age"`
+
+	// QueuedFor What a queued run or call waits for. It is null for any other.
+	QueuedFor *QueuedFor `json:"queued_for"`
+}
+
+// QueueLimit The setting that holds work back. With `turn`, only work that is ahead of it does.
+type QueueLimit string
+
+// QueueList defines model for QueueList.
+type QueueList struct {
+	Queues []Queue `json:"queues"`
+}
+
+// QueuedFor What a queued run or call waits for. It is null for any other.
+type QueuedFor struct {
+	// Limit The setting that holds work back. With `turn`, only work that is ahead of it does.
+	Limit QueueLimit `json:"limit"`
+
+	// Until It goes no earlier, if that is known.
+	Until *time.Time `json:"until"`
 }
 
 // Resume A time when the run went on after the service had died with attempts in flight.
@@ -1439,11 +1728,14 @@ type RunFilter struct {
 	// Example: {"customer":"acme"}
 	Labels *Labels `json:"labels,omitempty"`
 
+	// Lane Only runs in this lane.
+	Lane *string `json:"lane,omitempty"`
+
 	// Retried Only runs that have (`true`) or lack (`false`) a `retried_as`.
 	Retried *bool `json:"retried,omitempty"`
 
-	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-	// outstanding. The other three are terminal and never change.
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status *RunStatus `json:"status,omitempty"`
 
 	// Workflow The name of a task, a workflow or a cron.
@@ -1457,8 +1749,8 @@ type RunPage struct {
 	Runs       []RunSummary `json:"runs"`
 }
 
-// RunStatus `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-// outstanding. The other three are terminal and never change.
+// RunStatus A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+// events or waiting children are outstanding. The other three are terminal and never change.
 type RunStatus string
 
 // RunSummary A run without its result. Every member is always present, and is null if it does not apply.
@@ -1484,6 +1776,9 @@ type RunSummary struct {
 	// Example: {"customer":"acme"}
 	Labels Labels `json:"labels"`
 
+	// Lane The customer, tenant or document that the run belongs to.
+	Lane *string `json:"lane"`
+
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
 
@@ -1493,8 +1788,8 @@ type RunSummary struct {
 	// RunID Example: quote-1
 	RunID string `json:"run_id"`
 
-	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-	// outstanding. The other three are terminal and never change.
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status   RunStatus `json:"status"`
 	Warnings []Warning `json:"warnings"`
 
@@ -1531,12 +1826,18 @@ type RunWithPlan struct {
 	// Example: {"customer":"acme"}
 	Labels Labels `json:"labels"`
 
+	// Lane The customer, tenant or document that the run belongs to.
+	Lane *string `json:"lane"`
+
 	// MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
 	// another input, or awaits one that had lost a race.
 	MaySend *MaySend `json:"may_send,omitzero"`
 
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
+
+	// QueuedFor What a queued run or call waits for. It is null for any other.
+	QueuedFor *QueuedFor `json:"queued_for"`
 
 	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Result Value `json:"result"`
@@ -1547,8 +1848,8 @@ type RunWithPlan struct {
 	// RunID Example: quote-1
 	RunID string `json:"run_id"`
 
-	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-	// outstanding. The other three are terminal and never change.
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status   RunStatus `json:"status"`
 	Warnings []Warning `json:"warnings"`
 
@@ -1593,10 +1894,20 @@ type SettleRunRequest struct {
 
 // StartRunRequest defines model for StartRunRequest.
 type StartRunRequest struct {
+	// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
+	// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+	Deadline *Deadline `json:"deadline,omitempty"`
+
+	// Delay The seconds for which the run is `queued` first.
+	Delay *float64 `json:"delay,omitempty"`
+
 	// EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 	// a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
 	// is the service's `--effect-safety`.
 	EffectSafety *EffectSafety `json:"effect_safety,omitempty"`
+
+	// Event A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out.
+	Event *SendEventRequest `json:"event,omitempty"`
 
 	// IdempotencyKey The same as the `Idempotency-Key` header. It is scoped to the workflow and lasts with the run.
 	IdempotencyKey *string `json:"idempotency_key,omitempty"`
@@ -1611,8 +1922,17 @@ type StartRunRequest struct {
 	// Example: {"customer":"acme"}
 	Labels *Labels `json:"labels,omitempty"`
 
+	// Lane The run's lane, in place of what the workflow's template gives. An integer stands for its digits.
+	Lane *string `json:"lane,omitempty"`
+
+	// Priority 1 goes first. The run's calls and children inherit it.
+	Priority *int `json:"priority,omitempty"`
+
 	// RunID Your own id for the run. Like a key, it makes a repeat resolve to the same run.
 	RunID *string `json:"run_id,omitempty"`
+
+	// StartAt The run is `queued` until then. Not with `delay`.
+	StartAt *time.Time `json:"start_at,omitempty"`
 
 	// Stubs Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
 	// repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
@@ -1647,10 +1967,13 @@ type Stubs map[string][]Stub
 
 // Task A named HTTP endpoint and its retry policy.
 //
-// Example: {"backoff":{"base":1,"cap":60},"concurrency":10,"encoding":"json","headers":{},"heartbeat_timeout":null,"idempotent":true,"method":"POST","mode":"sync","name":"send_receipt","no_retry_statuses":[],"paused":false,"rate":null,"retries":2,"side_effect":true,"signing_secret":null,"timeout":30,"url":"http://127.0.0.1:9000/receipt","usage_path":null}
+// Example: {"backoff":{"base":1,"cap":60},"breaker":null,"concurrency":10,"encoding":"json","headers":{},"heartbeat_timeout":null,"idempotent":true,"lane":null,"lane_concurrency":null,"lane_rate":null,"method":"POST","mode":"sync","name":"send_receipt","no_retry_statuses":[],"paused":false,"rate":null,"retries":2,"retry_for":null,"side_effect":true,"signing_secret":null,"timeout":30,"url":"http://127.0.0.1:9000/receipt","usage_path":null}
 type Task struct {
 	// Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 	Backoff Backoff `json:"backoff"`
+
+	// Breaker Holds calls while the handler is down.
+	Breaker *Breaker `json:"breaker"`
 
 	// Concurrency The most attempts at once, across all nodes.
 	Concurrency *int `json:"concurrency"`
@@ -1673,6 +1996,15 @@ type Task struct {
 	// Idempotent The handler does its work once for each `Idempotency-Key`.
 	Idempotent bool `json:"idempotent"`
 
+	// Lane The template of a call's lane.
+	Lane *string `json:"lane"`
+
+	// LaneConcurrency The most attempts at once in each lane.
+	LaneConcurrency *int `json:"lane_concurrency"`
+
+	// LaneRate The most attempts a second in a lane.
+	LaneRate *float64 `json:"lane_rate"`
+
 	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
 	Method TaskMethod `json:"method"`
 
@@ -1694,6 +2026,9 @@ type Task struct {
 
 	// Retries How many times a failed call is tried again.
 	Retries int `json:"retries"`
+
+	// RetryFor The seconds for which a call is retried.
+	RetryFor *float64 `json:"retry_for"`
 
 	// SideEffect The handler changes something outside the run.
 	SideEffect bool `json:"side_effect"`
@@ -1761,8 +2096,8 @@ type Tree struct {
 	// StartedAt The time of the first event, which in a fork is a copy of its source's.
 	StartedAt time.Time `json:"started_at"`
 
-	// Status `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-	// outstanding. The other three are terminal and never change.
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status RunStatus `json:"status"`
 
 	// Usage The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
@@ -1821,24 +2156,43 @@ type Warning struct {
 	TaskName *string `json:"task_name"`
 }
 
-// Workflow One version of a workflow.
+// WhenFull What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
+// `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
+// These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+type WhenFull string
+
+// Workflow One version of a workflow, with the workflow's present settings. `PutWorkflowRequest` describes those.
 type Workflow struct {
+	Batch *Batch `json:"batch"`
+
 	// CodeVersion `src:` and the first 16 hex digits of the source's SHA-256.
 	//
 	// Example: src:0f3a9c1d7e5b2a46
 	CodeVersion string `json:"code_version"`
+	Concurrency *int   `json:"concurrency"`
 
 	// CreatedAt When this version was put.
-	CreatedAt time.Time `json:"created_at"`
+	CreatedAt       time.Time `json:"created_at"`
+	Deadline        *float64  `json:"deadline"`
+	Debounce        *Debounce `json:"debounce"`
+	Lane            *string   `json:"lane"`
+	LaneConcurrency *int      `json:"lane_concurrency"`
+	LaneRate        *float64  `json:"lane_rate"`
 
 	// Name The name of a task, a workflow or a cron.
-	Name Name `json:"name"`
+	Name Name     `json:"name"`
+	Rate *float64 `json:"rate"`
 
 	// Source The code. For `steps`, the code that they stand for.
 	Source string `json:"source"`
 
 	// Steps The steps, or null if the workflow was given as source.
 	Steps *[]Name `json:"steps"`
+
+	// WhenFull What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
+	// `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
+	// These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+	WhenFull WhenFull `json:"when_full"`
 }
 
 // WorkflowList defines model for WorkflowList.
@@ -1989,6 +2343,9 @@ type ListRunsParams struct {
 
 	// ForkedFrom Only the forks and the retry of this run.
 	ForkedFrom *string `form:"forked_from,omitempty" json:"forked_from,omitempty"`
+
+	// Lane Only runs in this lane.
+	Lane *string `form:"lane,omitempty" json:"lane,omitempty"`
 
 	// Limit The most runs in one page.
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
@@ -2236,6 +2593,9 @@ type ServerInterface interface {
 	// PlanDefinitions Check definitions without storing them
 	// (POST /v1/plan)
 	PlanDefinitions(ctx echo.Context) error
+	// ListQueues List queues
+	// (GET /v1/queues)
+	ListQueues(ctx echo.Context) error
 	// RetryRuns Retry many runs
 	// (POST /v1/retries)
 	RetryRuns(ctx echo.Context) error
@@ -2573,6 +2933,15 @@ func (w *ServerInterfaceWrapper) PlanDefinitions(ctx echo.Context) error {
 	return err
 }
 
+// ListQueues converts echo context to params.
+func (w *ServerInterfaceWrapper) ListQueues(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListQueues(ctx)
+	return err
+}
+
 // RetryRuns converts echo context to params.
 func (w *ServerInterfaceWrapper) RetryRuns(ctx echo.Context) error {
 	var err error
@@ -2642,6 +3011,13 @@ func (w *ServerInterfaceWrapper) ListRuns(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "forked_from", ctx.QueryParams(), &params.ForkedFrom, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter forked_from: %s", err))
+	}
+
+	// ------------- Optional query parameter "lane" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "lane", ctx.QueryParams(), &params.Lane, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter lane: %s", err))
 	}
 
 	// ------------- Optional query parameter "limit" -------------
@@ -3404,6 +3780,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/workflows/:name", wrapper.GetWorkflow, options.OperationMiddlewares["getWorkflow"]...)
 	router.PUT(options.BaseURL+"/v1/workflows/:name", wrapper.PutWorkflow, options.OperationMiddlewares["putWorkflow"]...)
 	router.GET(options.BaseURL+"/v1/workflows/:name/versions", wrapper.ListWorkflowVersions, options.OperationMiddlewares["listWorkflowVersions"]...)
+	router.GET(options.BaseURL+"/v1/queues", wrapper.ListQueues, options.OperationMiddlewares["listQueues"]...)
 	router.GET(options.BaseURL+"/v1/crons", wrapper.ListCrons, options.OperationMiddlewares["listCrons"]...)
 	router.DELETE(options.BaseURL+"/v1/crons/:name", wrapper.DeleteCron, options.OperationMiddlewares["deleteCron"]...)
 	router.GET(options.BaseURL+"/v1/crons/:name", wrapper.GetCron, options.OperationMiddlewares["getCron"]...)

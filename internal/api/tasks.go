@@ -6,6 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/flow"
 )
 
 func (s *server) PutTask(c echo.Context, name Name) error {
@@ -77,6 +78,11 @@ func (r *PutTaskRequest) task(name string) catalog.Task {
 	task.HeartbeatTimeout = valueOr(r.HeartbeatTimeout, task.HeartbeatTimeout)
 	task.Concurrency = valueOr(r.Concurrency, task.Concurrency)
 	task.Rate = valueOr(r.Rate, task.Rate)
+	task.Lane = flow.Template(valueOr(r.Lane, ""))
+	task.LaneConcurrency = valueOr(r.LaneConcurrency, task.LaneConcurrency)
+	task.LaneRate = valueOr(r.LaneRate, task.LaneRate)
+	task.RetryFor = valueOr(r.RetryFor, task.RetryFor)
+	task.Breaker = r.Breaker.breaker()
 	task.Paused, task.KeepPaused = valueOr(r.Paused, false), r.Paused == nil
 	return task
 }
@@ -109,6 +115,11 @@ func showTask(task *catalog.Task) Task {
 		HeartbeatTimeout: orNull(task.HeartbeatTimeout),
 		Concurrency:      orNull(task.Concurrency),
 		Rate:             orNull(task.Rate),
+		Lane:             orNull(string(task.Lane)),
+		LaneConcurrency:  orNull(task.LaneConcurrency),
+		LaneRate:         orNull(task.LaneRate),
+		RetryFor:         orNull(task.RetryFor),
+		Breaker:          showBreaker(task.Breaker),
 		Paused:           task.Paused,
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
@@ -42,14 +43,16 @@ type Catalog struct {
 	// Its holder may read the maps without mu.
 	writing sync.Mutex
 	// mu is never held during I/O, so a step does not wait for a put.
-	mu     sync.RWMutex
-	tasks  map[string]*Task
-	newest map[string]string // code version by workflow name
+	mu       sync.RWMutex
+	tasks    map[string]*Task
+	newest   map[string]string // code version by workflow name
+	settings map[string]*flow.Workflow
 }
 
 // Open returns a catalog with the store's definitions.
 func Open(ctx context.Context, options Options) (*Catalog, error) {
 	c := &Catalog{options: options}
+	options.Store.SetLimits(c.Limits)
 	return c, c.Reload(ctx)
 }
 
@@ -73,9 +76,20 @@ func (c *Catalog) Reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	stored, err := c.options.Store.WorkflowSettings(ctx)
+	if err != nil {
+		return err
+	}
+	settings := make(map[string]*flow.Workflow, len(stored))
+	for name, text := range stored {
+		settings[name] = &flow.Workflow{}
+		if err := json.Unmarshal([]byte(text), settings[name]); err != nil {
+			return fmt.Errorf("decode the settings of workflow %s: %w", name, err)
+		}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.tasks, c.newest = tasks, newest
+	c.tasks, c.newest, c.settings = tasks, newest, settings
 	return nil
 }
 

@@ -78,7 +78,7 @@ func TestConcurrentPutsLeaveMemoryAndStoreInAgreement(t *testing.T) {
 			return err
 		})
 		group.Go(func() error {
-			_, isNew, err := c.PutWorkflow(ctx, "w", returning(i), nil)
+			_, isNew, err := c.PutWorkflow(ctx, "w", returning(i), nil, nil)
 			created <- isNew
 			return err
 		})

@@ -46,7 +46,7 @@ func (c *Catalog) checkTask(t *Task) error {
 		c.checkSigningSecret(t.SigningSecret),
 		checkChoice("mode", t.Mode, ModeSync, ModeCallback),
 		checkHeartbeat(t),
-		checkFlow(t),
+		c.checkTaskFlow(t),
 	)
 }
 
@@ -87,16 +87,6 @@ func checkHeartbeat(t *Task) error {
 	default:
 		return checkSeconds("heartbeat_timeout", t.HeartbeatTimeout)
 	}
-}
-
-func checkFlow(t *Task) error {
-	if t.Concurrency < 0 || t.Concurrency > maxConcurrency {
-		return invalid("concurrency must be from 1 to %d, or left out", maxConcurrency)
-	}
-	if t.Rate == 0 || t.Rate >= minRate && t.Rate <= maxRate {
-		return nil
-	}
-	return invalid("rate must be from %.5f to %d attempts a second, or left out", minRate, maxRate)
 }
 
 // checkName refuses a name by which workflow code could not call a task or workflow. Were ctx.tasks to have these

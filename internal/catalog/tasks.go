@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/webhook"
@@ -50,6 +51,13 @@ type Task struct {
 	Concurrency int     `json:"concurrency,omitempty"` // 0 for no limit but each node's own
 	Rate        float64 `json:"rate,omitempty"`        // attempts a second; 0 for no limit
 	Paused      bool    `json:"paused,omitempty"`
+
+	Lane            flow.Template `json:"lane,omitempty"`
+	LaneConcurrency int           `json:"lane_concurrency,omitempty"`
+	LaneRate        float64       `json:"lane_rate,omitempty"`
+	RetryFor        float64       `json:"retry_for,omitempty"` // seconds; unless 0, it stands in for Retries
+	Breaker         *flow.Breaker `json:"breaker,omitempty"`
+
 	// KeepPaused tells PutTask to take Paused from the stored task, so that it cannot undo a concurrent pause.
 	KeepPaused bool `json:"-"`
 }
@@ -72,6 +80,17 @@ func (t *Task) clone() Task {
 	clone := *t
 	clone.NoRetryStatuses, clone.Headers = slices.Clone(t.NoRetryStatuses), maps.Clone(t.Headers)
 	return clone
+}
+
+// Limits gives those that hold the task's attempts back. The task may be nil.
+func (t *Task) Limits() flow.Limits {
+	if t == nil {
+		return flow.Limits{}
+	}
+	return flow.Limits{
+		Concurrency: t.Concurrency, Rate: t.Rate, LaneConcurrency: t.LaneConcurrency, LaneRate: t.LaneRate,
+		Paused: t.Paused, Breaker: t.Breaker,
+	}
 }
 
 // CheckTask returns the refusal that PutTask would.
@@ -153,6 +172,10 @@ func (c *Catalog) remember(task *Task) {
 	c.mu.Lock()
 	c.tasks[task.Name] = task
 	c.mu.Unlock()
+	c.changed()
+}
+
+func (c *Catalog) changed() {
 	if c.options.Changed != nil {
 		c.options.Changed()
 	}

@@ -236,8 +236,8 @@ func TestNamesThatCodeCannotCallAreRefused(t *testing.T) {
 	t.Parallel()
 	c := newCatalog(t)
 	for _, name := range []string{"then", "toJSON"} {
-		_, _, asWorkflow := c.PutWorkflow(t.Context(), name, returning(1), nil)
-		_, _, asStep := c.PutWorkflow(t.Context(), "w", "", []string{name})
+		_, _, asWorkflow := c.PutWorkflow(t.Context(), name, returning(1), nil, nil)
+		_, _, asStep := c.PutWorkflow(t.Context(), "w", "", []string{name}, nil)
 		for _, err := range []error{putChanged(t, c, func(t *Task) { t.Name = name }), asWorkflow, asStep} {
 			requireRefusal(t, err, journal.Invalid, journal.ValidationError, name)
 		}

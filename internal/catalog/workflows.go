@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/script"
 	"github.com/satay-go/satay/internal/store"
@@ -44,9 +45,16 @@ func (c *Catalog) newWorkflow(name, source string, steps []string) (Workflow, *s
 }
 
 // PutWorkflow makes source, or the source that steps stand for if steps is not nil, the newest version of a workflow.
-// It reports whether the name is new, as it is again after a delete.
-func (c *Catalog) PutWorkflow(ctx context.Context, name, source string, steps []string) (Workflow, bool, error) {
+// settings replaces the workflow's unless it is nil. It reports whether the name is new, as it is again after a delete.
+func (c *Catalog) PutWorkflow(
+	ctx context.Context, name, source string, steps []string, settings *flow.Workflow,
+) (Workflow, bool, error) {
 	w, program, err := c.newWorkflow(name, source, steps)
+	var stored []byte
+	if err == nil && settings != nil {
+		stored, _ = journal.Marshal(settings) // Numbers that came as JSON encode.
+		err = c.CheckSettings(settings)
+	}
 	if err != nil {
 		return Workflow{}, false, err
 	}
@@ -54,13 +62,16 @@ func (c *Catalog) PutWorkflow(ctx context.Context, name, source string, steps []
 	defer c.writing.Unlock()
 	_, existed := c.newest[name]
 	w.CreatedAt = c.options.Clock.Now()
-	if w.CreatedAt, err = c.options.Store.PutWorkflow(ctx, w); err != nil {
+	if w.CreatedAt, err = c.options.Store.PutWorkflow(ctx, w, string(stored)); err != nil {
 		return Workflow{}, false, err
 	}
 	c.programs.add(version{name, w.CodeVersion}, program, program.Size())
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.newest[name] = w.CodeVersion
+	if c.newest[name] = w.CodeVersion; settings != nil {
+		c.settings[name] = settings
+	}
+	c.mu.Unlock()
+	c.changed()
 	return w, !existed, nil
 }
 
@@ -138,8 +149,10 @@ func (c *Catalog) DeleteWorkflow(ctx context.Context, name string) error {
 		return err
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	delete(c.newest, name)
+	delete(c.settings, name)
+	c.mu.Unlock()
+	c.changed()
 	return nil
 }
 

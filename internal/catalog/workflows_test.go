@@ -16,7 +16,7 @@ import (
 )
 
 func put(t *testing.T, c *Catalog, source string, steps ...string) Workflow {
-	w, _, err := c.PutWorkflow(t.Context(), "w", source, steps)
+	w, _, err := c.PutWorkflow(t.Context(), "w", source, steps, nil)
 	require.NoError(t, err)
 	return w
 }
@@ -73,7 +73,7 @@ func TestEveryVersionStillRunsAfterADeleteAndARestart(t *testing.T) {
 			require.Equal(t, &script.End{Value: []byte(strconv.Itoa(i))}, turn.End)
 		}
 	}
-	_, created, err := c.PutWorkflow(t.Context(), "w", returning(0), nil)
+	_, created, err := c.PutWorkflow(t.Context(), "w", returning(0), nil, nil)
 	require.NoError(t, err)
 	require.True(t, created)
 }
@@ -100,7 +100,7 @@ func TestBadWorkflowsAreRefusedAndNothingIsStored(t *testing.T) {
 	t.Parallel()
 	c := newCatalog(t)
 	try := func(name, source string, steps []string) error {
-		_, _, err := c.PutWorkflow(t.Context(), name, source, steps)
+		_, _, err := c.PutWorkflow(t.Context(), name, source, steps, nil)
 		return err
 	}
 	for detail, err := range map[string]error{

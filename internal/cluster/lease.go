@@ -33,10 +33,7 @@ func KeepLease(ctx context.Context, o *Options, lease time.Duration) {
 // TakeOver frees the runs of the nodes whose leases have run out.
 func (n *Node) TakeOver(ctx context.Context) error {
 	reaped, live, err := n.opts.Store.Reap(ctx, n.opts.Clock.Now())
-	if n.alone.Store(live == 1); err == nil {
-		n.opts.Gate.SetNodes(live)
-	}
-	if reaped > 0 {
+	if n.alone.Store(live == 1); reaped > 0 {
 		n.opts.Log.Warn("took over from dead nodes", "nodes", reaped)
 		n.WorkIsDue()
 	}

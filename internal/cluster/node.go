@@ -12,7 +12,6 @@ import (
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
-	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/store"
@@ -22,7 +21,6 @@ import (
 type Options struct {
 	Store    *store.Store
 	Catalog  *catalog.Catalog
-	Gate     *flow.Gate
 	Watchers *runs.Watchers
 	Redactor *redaction.Redactor
 	Clock    *clock.Clock

@@ -87,14 +87,13 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 	if o.WriteRedaction {
 		config.Values.Scrub = o.Redactor
 	}
-	limits := runs.Definitions{Catalog: o.Catalog}.Limits
-	gate := flow.NewGate(flow.Options{Store: o.Store, Clock: o.Clock, Alarm: o.Alarm, Limits: limits})
+	gate := flow.NewGate(o.Alarm)
 	admission := flow.NewAdmission(o.QueuedStarts)
 	sources := &recovery.Sources{Store: o.Store, Catalog: o.Catalog, Machine: config}
 
 	e := &Engine{Watchers: runs.NewWatchers(o.Store)}
 	e.Cluster, err = cluster.New(ctx, &cluster.Options{
-		Store: o.Store, Catalog: o.Catalog, Gate: gate, Watchers: e.Watchers, Redactor: o.Redactor, Clock: o.Clock,
+		Store: o.Store, Catalog: o.Catalog, Watchers: e.Watchers, Redactor: o.Redactor, Clock: o.Clock,
 		Alarm: o.Alarm, Log: o.Log,
 	})
 	if err != nil {
@@ -121,8 +120,8 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 	e.Driver = runs.New(driving)
 	e.Starts = &starts.Service{
 		Store: o.Store, Catalog: o.Catalog, Driver: e.Driver, Watchers: e.Watchers, Cluster: e.Cluster,
-		Admission: admission, Names: names, Machine: config, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
-		EffectSafety: o.EffectSafety,
+		Admission: admission, Gate: gate, Names: names, Machine: config, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
+		Signals: e.Signals, EffectSafety: o.EffectSafety,
 	}
 	e.Recovery = &recovery.Service{Sources: sources, Starts: e.Starts, Clock: o.Clock}
 	scheduling := &scheduler.Options{

@@ -9,22 +9,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/journal"
 )
 
-func newGate(c *clock.Clock, alarm *clock.Alarm, limits Limits) *Gate {
-	return NewGate(Options{Clock: c, Alarm: alarm, Limits: func(string) Limits { return limits }})
-}
-
-func room(t *testing.T, g *Gate, task string) int {
-	n, err := g.Room(t.Context(), task)
-	require.NoError(t, err)
-	return n
-}
+var hung, other = journal.CallLane("hung", ""), journal.CallLane("other", "")
 
 func full(t *testing.T, alarm *clock.Alarm) *Gate {
-	g := newGate(clock.Real(), alarm, Limits{})
+	g := NewGate(alarm)
 	for range slotsPerTask {
-		require.True(t, g.Admit("hung", false))
+		require.True(t, g.Admit(hung, &Limits{}, false))
 	}
 	return g
 }
@@ -32,9 +25,10 @@ func full(t *testing.T, alarm *clock.Alarm) *Gate {
 func TestAFullTaskHoldsUpOnlyItself(t *testing.T) {
 	t.Parallel()
 	g := full(t, clock.NewAlarm(clock.Real()))
-	require.False(t, g.Admit("hung", true))
-	require.Zero(t, room(t, g, "hung"))
-	require.True(t, g.Admit("healthy", false))
+	require.False(t, g.Admit(hung, &Limits{}, true))
+	_, free := g.Slots("hung", &Limits{})
+	require.Zero(t, free)
+	require.True(t, g.Admit(other, &Limits{}, false))
 }
 
 func TestAFreedSlotGoesToACallThatHasWaited(t *testing.T) {
@@ -42,33 +36,33 @@ func TestAFreedSlotGoesToACallThatHasWaited(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		alarm := clock.NewAlarm(clock.Real())
 		g := full(t, alarm)
-		require.False(t, g.Admit("hung", false))
+		require.False(t, g.Admit(hung, &Limits{}, false))
 		g.Release("hung")
 		start := time.Now()
 		alarm.Wait(t.Context(), time.Hour)
 		require.Zero(t, time.Since(start), "the scheduler is told at once")
-		require.False(t, g.Admit("hung", false))
-		require.True(t, g.Admit("hung", true))
+		require.False(t, g.Admit(hung, &Limits{}, false))
+		require.True(t, g.Admit(hung, &Limits{}, true))
 
 		g.Release("hung")
-		g.SetQueued(map[string]bool{})
-		require.True(t, g.Admit("hung", false))
+		g.SetBacklog(map[journal.Lane]bool{})
+		require.True(t, g.Admit(hung, &Limits{}, false))
 	})
 }
 
 func TestDrainWaitsForTakenSlotsAndAdmitsNoMore(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		g := newGate(clock.Real(), clock.NewAlarm(clock.Real()), Limits{})
-		require.True(t, g.Admit("a", false))
+		g := NewGate(clock.NewAlarm(clock.Real()))
+		require.True(t, g.Admit(hung, &Limits{}, false))
 		brief, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		start := time.Now()
 		g.Drain(brief)
 		require.Equal(t, time.Second, time.Since(start))
-		require.False(t, g.Admit("b", true))
+		require.False(t, g.Admit(other, &Limits{}, true))
 
-		time.AfterFunc(time.Minute, func() { g.Release("a") })
+		time.AfterFunc(time.Minute, func() { g.Release("hung") })
 		g.Drain(t.Context())
 		require.Equal(t, time.Second+time.Minute, time.Since(start))
 	})
@@ -76,33 +70,16 @@ func TestDrainWaitsForTakenSlotsAndAdmitsNoMore(t *testing.T) {
 
 func TestAPausedTaskHasNoRoomAndALimitedOneAlwaysQueues(t *testing.T) {
 	t.Parallel()
-	c := clock.Real()
-	paused := newGate(c, clock.NewAlarm(c), Limits{Paused: true})
-	require.False(t, paused.Admit("t", true))
-	require.Zero(t, room(t, paused, "t"))
-
-	limited := newGate(c, clock.NewAlarm(c), Limits{Concurrency: 5})
-	require.False(t, limited.Admit("t", false))
-	require.True(t, limited.Admit("t", true))
+	g := NewGate(clock.NewAlarm(clock.Real()))
+	require.False(t, g.Admit(hung, &Limits{Paused: true}, true))
+	require.False(t, g.Admit(other, &Limits{Concurrency: 5}, false))
+	require.True(t, g.Admit(other, &Limits{Concurrency: 5}, true))
 }
 
-func TestARateIsSpreadEvenlyAndSharedAmongNodes(t *testing.T) {
+func TestACallQueuesOnlyInALaneThatWasFull(t *testing.T) {
 	t.Parallel()
-	for nodes, every := range map[int]time.Duration{1: time.Second / 3, 3: time.Second} {
-		synctest.Test(t, func(t *testing.T) {
-			c := clock.Real()
-			alarm := clock.NewAlarm(c)
-			g := newGate(c, alarm, Limits{Rate: 3})
-			g.SetNodes(nodes)
-			start := time.Now()
-			for i := range 30 {
-				for room(t, g, "t") == 0 {
-					require.False(t, g.Admit("t", true))
-					alarm.Wait(t.Context(), time.Hour)
-				}
-				require.True(t, g.Admit("t", true))
-				require.InDelta(t, time.Duration(i)*every, time.Since(start), float64(time.Millisecond))
-			}
-		})
-	}
+	g, limits := NewGate(clock.NewAlarm(clock.Real())), &Limits{LaneConcurrency: 1}
+	g.Refused(journal.CallLane("t", "a"))
+	require.False(t, g.Admit(journal.CallLane("t", "a"), limits, false))
+	require.True(t, g.Admit(journal.CallLane("t", "b"), limits, false))
 }

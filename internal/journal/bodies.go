@@ -54,7 +54,24 @@ type WorkflowCreated struct {
 	Stubs       json.RawMessage `json:"stubs_ref,omitempty" cbor:"13,keyasint,omitempty"`
 	// Nonce tells the run from a deleted one that had its id. Runs that the first release made have none.
 	Nonce string `json:"nonce,omitempty" cbor:"14,keyasint,omitempty"`
+
+	Lane string `json:"lane,omitempty" cbor:"15,keyasint,omitempty"`
+	// Priority is 0 for the default.
+	Priority int       `json:"priority,omitempty" cbor:"16,keyasint,omitempty"`
+	StartAt  time.Time `json:"start_at,omitzero" cbor:"17,keyasint,omitzero"`
+	// DeadlineAt is shared by a chain. Deadline is the seconds that the start gave, if it gave any.
+	DeadlineAt time.Time `json:"deadline_at,omitzero" cbor:"18,keyasint,omitzero"`
+	Deadline   float64   `json:"-" cbor:"19,keyasint,omitempty"`
+	// Batch says that the code gets a list: of this event's value, and that of each StartMerged.
+	Batch     bool       `json:"batch,omitempty" cbor:"20,keyasint,omitempty"`
+	Ancestors []Ancestor `json:"-" cbor:"21,keyasint,omitempty"`
 }
+
+// StartMerged is a later start that a debounce or a batch has added to a queued run. Its value is that start's input.
+type StartMerged struct{ body }
+
+// WorkflowBegan says that a run which was queued has got its slot. Its value, if any, is the input that its starts came to.
+type WorkflowBegan struct{ body }
 
 // TaskScheduled opens a call. Its value is the call's input.
 type TaskScheduled struct {
@@ -67,7 +84,8 @@ type TaskScheduled struct {
 	// Twin is the Number of the twin that it took, in a fork.
 	Twin int `json:"twin,omitempty" cbor:"10,keyasint,omitempty"`
 	// Held says that the twin lost a race, so that nothing is started unless the code awaits it again.
-	Held bool `json:"held,omitempty" cbor:"11,keyasint,omitempty"`
+	Held bool   `json:"held,omitempty" cbor:"11,keyasint,omitempty"`
+	Lane string `json:"lane,omitempty" cbor:"12,keyasint,omitempty"`
 }
 
 // TaskAttemptStarted is committed before the attempt is sent.
@@ -98,6 +116,11 @@ type TaskAttemptFailed struct {
 	// NextDelay is in seconds, and nil when no retry is left.
 	NextDelay *float64        `json:"next_delay" cbor:"12,keyasint,omitempty"`
 	Usage     json.RawMessage `json:"usage,omitempty" cbor:"9,keyasint,omitempty"`
+	// The rest is for a task that has a breaker. BreakerOpen says that this failure uses no retry, and GiveUpAt is when
+	// the call fails whatever it has left. Successes is the task's count of them; see flow.Marks.
+	BreakerOpen bool      `json:"breaker_open,omitempty" cbor:"13,keyasint,omitempty"`
+	GiveUpAt    time.Time `json:"give_up_at,omitzero" cbor:"14,keyasint,omitzero"`
+	Successes   int64     `json:"-" cbor:"15,keyasint,omitempty"`
 }
 
 // TaskCompleted settles a call. Its value is the result.
@@ -169,6 +192,10 @@ type ChildWorkflowScheduled struct {
 	Reused        bool   `json:"reused,omitempty" cbor:"12,keyasint,omitempty"`
 	ChildRunID    string `json:"child_run_id,omitempty" cbor:"8,keyasint"`
 	Detached      bool   `json:"detached,omitempty" cbor:"13,keyasint,omitempty"`
+	// Joined says that ChildRunID is a run that was there already, and that others share.
+	Joined bool `json:"joined,omitempty" cbor:"14,keyasint,omitempty"`
+	// Refused says that no run was made. A ChildWorkflowFailed follows, even if it was to be detached.
+	Refused bool `json:"refused,omitempty" cbor:"15,keyasint,omitempty"`
 }
 
 // ChildWorkflowCompleted settles a child. Its value is the child's result.
@@ -204,6 +231,8 @@ type WorkflowCancelRequested struct {
 	EngineVersion int      `json:"engine_version,omitempty" cbor:"2,keyasint,omitempty"`
 	Interrupted   []string `json:"interrupted,omitempty" cbor:"1,keyasint,omitempty"`
 	Reason        string   `json:"reason" cbor:"3,keyasint,omitempty"`
+	// Deadline says that the run's deadline is the cause, so that it will end as failed.
+	Deadline bool `json:"deadline,omitempty" cbor:"4,keyasint,omitempty"`
 }
 
 // WorkAbandoned lists what will get no outcome, because the workflow's function has ended; some of that may never have

@@ -20,6 +20,10 @@ type Change struct {
 	Put  []Work
 	Drop []string
 
+	// Dequeued has the lane of each call or run that leaves its queue, and Freed each slot that is given up.
+	Dequeued []Lane
+	Freed    []Freed
+
 	Waits   []WaitChange
 	Signals []AddressedSignal
 	// NewRuns are the runs that the step starts: children, and the run that continues this one.
@@ -46,6 +50,7 @@ type WorkState string
 // The states of work.
 const (
 	WorkDue      WorkState = "due"       // a call's next attempt
+	WorkQueued   WorkState = "queued"    // a run that has not begun
 	WorkInFlight WorkState = "in_flight" // a call's open request, if it is counted or can be called back
 	WorkCallback WorkState = "callback"  // a call's callback: due when it is overdue
 	WorkTimer    WorkState = "timer"     // a timer, or a wait: due at its timeout, or when an event may have come
@@ -59,6 +64,10 @@ type Work struct {
 	State WorkState
 	Task  string
 	DueAt time.Time // zero if time alone never makes it due
+	// These are for a call or a queued run. First puts it before all that are due at the same time.
+	Lane     string
+	Priority int
+	First    bool
 }
 
 // AdvanceItem is the input row of a run whose code has not yet seen its last event.
@@ -117,6 +126,9 @@ type NewRun struct {
 	Chain string
 	// RetryOf names the run whose retried_as this one becomes, and whose inbox it takes over.
 	RetryOf string
-	// Inbox is the messages that a retry had from its source and left unread, for its successor.
-	Inbox []Message
+	// Inbox is the messages that it begins with: its start's, or those that a retry had from its source and left unread.
+	Inbox   []Message
+	Sharing Sharing
+	// Joins is the run that is to stand in for this one, if it is a child whose parent has recorded that.
+	Joins string
 }

@@ -32,14 +32,16 @@ const (
 
 // The types of error with which the service fails a run. Some are also the codes of refusals.
 const (
-	UnknownTaskError     = "UnknownTaskError"
-	UnknownWorkflowError = "UnknownWorkflowError"
-	EffectSafetyError    = "EffectSafetyError"
-	NondeterminismError  = "NondeterminismError"
-	LimitExceededError   = "LimitExceededError"
-	ChildBusyError       = "ChildBusyError"
-	DeadlockError        = "DeadlockError"
-	CancelledError       = "CancelledError"
+	UnknownTaskError      = "UnknownTaskError"
+	UnknownWorkflowError  = "UnknownWorkflowError"
+	EffectSafetyError     = "EffectSafetyError"
+	NondeterminismError   = "NondeterminismError"
+	LimitExceededError    = "LimitExceededError"
+	ChildBusyError        = "ChildBusyError"
+	DeadlockError         = "DeadlockError"
+	CancelledError        = "CancelledError"
+	LaneBusyError         = "LaneBusyError"
+	DeadlineExceededError = "DeadlineExceededError"
 )
 
 // The codes of refusals that several packages give.

@@ -105,7 +105,7 @@ func (e *Event) EditUsage(edit func([]byte) []byte) {
 // ValueName is the payload member under which readers find the value that goes with a body.
 func ValueName(b Body) string {
 	switch b.(type) {
-	case WorkflowCreated, TaskScheduled, ChildWorkflowScheduled:
+	case WorkflowCreated, StartMerged, WorkflowBegan, TaskScheduled, ChildWorkflowScheduled:
 		return "input_ref"
 	case TaskAttemptFailed, TaskFailed:
 		return "body_ref"

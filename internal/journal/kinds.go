@@ -20,7 +20,8 @@ var Kinds = []Body{
 	WorkflowCreated{}, TaskScheduled{}, TaskAttemptStarted{}, TaskAttemptAccepted{}, TaskAttemptFailed{}, TaskCompleted{},
 	TaskFailed{}, TimerCreated{}, TimerFired{}, EventWaitStarted{}, ExternalEventReceived{}, ChildWorkflowScheduled{},
 	ChildWorkflowCompleted{}, ChildWorkflowFailed{}, WorkflowWaiting{}, WorkflowResumed{}, WorkflowCancelRequested{},
-	WorkAbandoned{}, RunForked{}, WorkflowCompleted{}, WorkflowFailed{}, WorkflowCancelled{},
+	WorkAbandoned{}, RunForked{}, WorkflowCompleted{}, WorkflowFailed{}, WorkflowCancelled{}, StartMerged{},
+	WorkflowBegan{},
 }
 
 // KindOf gives a body's index in Kinds.
@@ -61,10 +62,10 @@ type Scheduled struct {
 	Name string
 	ID   Identity
 	Scope
-	Twin                          int
-	Held, Detached, InputRedacted bool
-	IdempotencyKey, ChildRunID    string
-	FireAt                        time.Time
+	Twin                                   int
+	Held, Detached, Refused, InputRedacted bool
+	IdempotencyKey, ChildRunID             string
+	FireAt                                 time.Time
 }
 
 // Scheduled implements Scheduling.
@@ -79,7 +80,8 @@ func (b TaskScheduled) Scheduled() Scheduled {
 func (b ChildWorkflowScheduled) Scheduled() Scheduled {
 	return Scheduled{
 		Name: b.Identity, ID: newIdentity(KindChild, b.WorkflowName, b.Ordinal, b.Key), Scope: b.Scope, Twin: b.Twin,
-		Held: b.Held, Detached: b.Detached, InputRedacted: b.InputRedacted, ChildRunID: b.ChildRunID,
+		Held: b.Held, Detached: b.Detached && !b.Refused, Refused: b.Refused, InputRedacted: b.InputRedacted,
+		ChildRunID: b.ChildRunID,
 	}
 }
 

@@ -108,8 +108,10 @@ func describeFields(t *testing.T, record reflect.Type) string {
 	used := map[string]bool{}
 	for _, field := range reflect.VisibleFields(record) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if field.Anonymous || name == "-" {
+		if field.Anonymous || name == "-" && field.Tag.Get("cbor") == "" {
 			continue
+		} else if name == "-" {
+			name = field.Name
 		}
 		number, options, _ := strings.Cut(field.Tag.Get("cbor"), ",")
 		require.Contains(t, options, "keyasint", "%s.%s has no number", record, field.Name)

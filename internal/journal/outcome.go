@@ -27,3 +27,12 @@ type Outcome struct {
 	RetryAfter time.Duration
 	RetryAt    time.Time
 }
+
+// RetryFloor is the least delay that the handler asked for.
+func (o *Outcome) RetryFloor(now time.Time) time.Duration {
+	floor := o.RetryAfter
+	if !o.RetryAt.IsZero() {
+		floor = o.RetryAt.Sub(now)
+	}
+	return min(max(floor, 0), MaxRetryAfter).Truncate(time.Microsecond)
+}

@@ -7,6 +7,7 @@ type Status string
 
 // The statuses of a run. The last three are terminal and never change.
 const (
+	Queued    Status = "queued"
 	Running   Status = "running"
 	Waiting   Status = "waiting"
 	Completed Status = "completed"
@@ -60,6 +61,9 @@ type Run struct {
 	RetriedAs   string
 	ContinuedAs string
 	ParentRunID string
+	Lane        string
+	// Shared says that other starts have joined the run, or been merged into it.
+	Shared bool
 	// Echoes lists what reads must mask in Result and in the data of Error. A list has them masked already.
 	Echoes []string
 }

@@ -16,7 +16,13 @@ type AddressedSignal struct {
 type Advance struct{}
 
 // ChildChanged says that a child of the run has changed its status.
-type ChildChanged struct{ Parent }
+type ChildChanged struct {
+	Parent
+	// EndedAs is set if the run had joined the child: it is the run with which the child's chain has ended.
+	EndedAs string `json:"ended_as,omitempty"`
+	// Released says that the child goes on, though the run asked it to cancel, because others share it.
+	Released bool `json:"released,omitempty"`
+}
 
 // Cancel asks a run to stop.
 type Cancel struct {

@@ -20,7 +20,10 @@ func (m *Machine) settled() {
 func (m *Machine) catchUp() {
 	m.behind = false
 	switch m.state.last.(type) {
-	case journal.WorkflowCreated, journal.RunForked:
+	case journal.WorkflowCreated, journal.RunForked, journal.WorkflowBegan:
+		if m.failIfLate() {
+			return
+		}
 		m.ready.Warnings = m.run.Warnings // It was opened with them, perhaps in another run's step.
 		m.reopenCalls()
 	}
@@ -36,6 +39,7 @@ func (m *Machine) advance() {
 			return
 		case m.replay.end != nil:
 			m.finish(m.replay.end, slices.Clone(commands))
+		case len(commands) == 0 && m.refuseNext():
 		case m.windDown():
 		case len(commands) > 0:
 			m.schedule(commands)

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -27,11 +28,30 @@ func jitter(seed uint64, call string, attempt int) float64 {
 	return float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53)
 }
 
-// retryFloor is the least delay that the handler asked for, in seconds.
-func retryFloor(outcome *journal.Outcome, now time.Time) float64 {
-	floor := outcome.RetryAfter
-	if !outcome.RetryAt.IsZero() {
-		floor = outcome.RetryAt.Sub(now)
+// nextDelay gives the seconds until a failed call's next attempt, or nil if it is to have none.
+func (m *Machine) nextDelay(call *op, policy *Policy, outcome *journal.Outcome, breakerOpen bool) *float64 {
+	left := call.firstAt.Add(duration(policy.RetryFor)).Sub(m.now).Seconds()
+	switch giveUpAt := call.giveUpTime(policy); {
+	case outcome.Final || slices.Contains(policy.NoRetryStatuses, outcome.Status):
+		return nil
+	case !giveUpAt.IsZero() && !giveUpAt.After(m.now):
+		return nil
+	case breakerOpen:
+		return new(0.0) // It is the breaker that holds the call.
+	case policy.RetryFor > 0 && left <= 0, policy.RetryFor == 0 && call.failures >= policy.Retries:
+		return nil
 	}
-	return float64(min(max(floor, 0), journal.MaxRetryAfter).Microseconds()) / 1e6
+	delay := backoff(*policy, call.failures+1, jitter(m.state.seed(), call.name, call.attempts))
+	if policy.RetryFor > 0 {
+		delay = min(delay, left)
+	}
+	return new(max(delay, float64(outcome.RetryFloor(m.now).Microseconds())/1e6))
+}
+
+// giveUpTime is when a call reaches its breaker's max_hold, or zero if its task has no breaker.
+func (o *op) giveUpTime(policy *Policy) time.Time {
+	if policy.MaxHold == 0 || !o.giveUpAt.IsZero() {
+		return o.giveUpAt
+	}
+	return o.firstAt.Add(duration(policy.MaxHold))
 }

@@ -59,8 +59,8 @@ func TestRetryAfterGivesAFloorOfAtMostADay(t *testing.T) {
 	for range 1000 {
 		seconds := random.Int64N(1<<random.IntN(33)) - 100
 		want, asked := float64(min(max(seconds, 0), 86_400)), time.Duration(seconds)*time.Second
-		require.Equal(t, want, retryFloor(&journal.Outcome{RetryAfter: asked}, now))
-		require.Equal(t, want, retryFloor(&journal.Outcome{RetryAt: now.Add(asked)}, now))
+		require.Equal(t, want, (&journal.Outcome{RetryAfter: asked}).RetryFloor(now).Seconds())
+		require.Equal(t, want, (&journal.Outcome{RetryAt: now.Add(asked)}).RetryFloor(now).Seconds())
 	}
-	require.Equal(t, 86_400.0, retryFloor(&journal.Outcome{RetryAt: latest}, now))
+	require.Equal(t, 86_400.0, (&journal.Outcome{RetryAt: latest}).RetryFloor(now).Seconds())
 }

@@ -25,7 +25,7 @@ func (m *Machine) expire(call *op) {
 	if call.dueAt.Before(call.lastChance()) {
 		err.Message = "the handler accepted the call and sent no heartbeat within its heartbeat_timeout"
 	}
-	m.recordOutcome(call, &journal.Outcome{Error: err})
+	m.recordOutcome(call, &journal.Outcome{Error: err}, BreakerAnswer{})
 }
 
 func (m *Machine) calledBack(c *journal.Callback) {
@@ -37,7 +37,8 @@ func (m *Machine) calledBack(c *journal.Callback) {
 			m.touch(call)
 		}
 	case c.Error == nil || c.Attempt == call.attempts && call.holdsSlot():
-		m.recordOutcome(call, &journal.Outcome{Result: c.Result, Error: c.Error, Usage: c.Usage, Final: c.Final})
+		outcome := &journal.Outcome{Result: c.Result, Error: c.Error, Usage: c.Usage, Final: c.Final}
+		m.recordOutcome(call, outcome, BreakerAnswer{})
 	}
 }
 

@@ -1,15 +1,20 @@
 package machine
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 )
 
 // Attempt is one request to send.
 type Attempt struct {
 	AttemptID
-	Identity       journal.Identity
+	Identity journal.Identity
+	Lane     string
+	// Marks is nil unless the call has failed under a breaker.
+	Marks          *flow.Marks
 	IdempotencyKey string
 	Body           []byte
 	// Echoes lists the sensitive values that Body holds under harmless names.
@@ -37,12 +42,21 @@ func (m *Machine) scheduleCall(a *command) {
 			input = twin.Volatile.Restore(input)
 		}
 	}
-	if m.record(b, twin.sharedValue(input)) {
-		call := m.state.open[a.name]
-		m.startable = append(m.startable, call)
-		if reused {
-			m.offerReuse(call, twin.Twin)
+	var noLane error
+	if policy, _ := m.env.Task(a.Name); policy.Lane != "" || a.Options != nil {
+		given := cmp.Or(a.Options, &StartOptions{}).Lane
+		if b.Lane, noLane = m.config.laneOf(given, policy.Lane, input); noLane != nil {
+			b.Lane = ""
 		}
+	}
+	if !m.record(b, twin.sharedValue(input)) {
+		return
+	}
+	call := m.state.open[a.name]
+	if m.startable = append(m.startable, call); reused {
+		m.offerReuse(call, twin.Twin)
+	} else if noLane != nil && !b.Held {
+		m.refusals = append(m.refusals, refusal{call, journal.Errorf(journal.ValidationError, "%v", noLane)})
 	}
 }
 
@@ -51,21 +65,21 @@ func (m *Machine) attempt(call *op, queued bool) {
 	if m.ended() || call.inputRedacted && !m.sync() {
 		return
 	}
-	if call.slot = m.env.Admit(call.id.Name, queued); call.slot == NoSlot {
+	if call.slot = m.env.Admit(call.callLane(), queued); call.slot == NoSlot {
 		return
 	}
 	created := &m.state.created
 	attempt := Attempt{
 		AttemptID: AttemptID{call.name, call.attempts + 1}, Identity: call.id, IdempotencyKey: call.idempotencyKey,
 		Traceparent: created.Traceparent, Tracestate: created.Tracestate, Nonce: created.Nonce, Stub: m.stub(call.id.Name),
-		Echoes: call.echoes,
+		Echoes: call.echoes, Lane: call.lane, Marks: call.marks,
 	}
 	if call.inputRedacted {
 		attempt.Body = m.twins.firstBody(call.twin, m.replay.scheduled[call.name].Input)
 	} else {
 		attempt.Body = m.config.Values.Read(call.input)
 	}
-	m.ready.Attempts = append(m.ready.Attempts, attempt)
+	m.ready.Attempts, call.requeued = append(m.ready.Attempts, attempt), true
 	m.note(journal.TaskAttemptStarted{Call: call.call(), Attempt: attempt.Number})
 }
 
@@ -79,19 +93,19 @@ func (m *Machine) callDue(name string) {
 	}
 }
 
-func (m *Machine) attemptEnded(id AttemptID, outcome *journal.Outcome) {
-	if call := m.state.open[id.Call]; call != nil && call.inFlight && call.attempts == id.Number {
-		m.recordOutcome(call, outcome)
+func (m *Machine) attemptEnded(in *AttemptEnded) {
+	if call := m.state.open[in.Call]; call != nil && call.inFlight && call.attempts == in.Number {
+		m.recordOutcome(call, in.Outcome, in.Breaker)
 	}
 }
 
 // recordOutcome records how a call's last attempt ended.
-func (m *Machine) recordOutcome(call *op, outcome *journal.Outcome) {
+func (m *Machine) recordOutcome(call *op, outcome *journal.Outcome, breaker BreakerAnswer) {
 	switch {
 	case outcome.Accepted:
 		m.accept(call, outcome.Usage)
 	case outcome.Error != nil:
-		m.attemptFailed(call, outcome)
+		m.attemptFailed(call, outcome, breaker)
 	default:
 		completed := journal.TaskCompleted{Call: call.call(), Attempt: call.attempts, Usage: outcome.Usage}
 		if m.record(completed, journal.JSON(orNull(outcome.Result))) {
@@ -100,7 +114,7 @@ func (m *Machine) recordOutcome(call *op, outcome *journal.Outcome) {
 	}
 }
 
-func (m *Machine) attemptFailed(call *op, outcome *journal.Outcome) {
+func (m *Machine) attemptFailed(call *op, outcome *journal.Outcome, breaker BreakerAnswer) {
 	attempt := journal.TaskAttemptFailed{
 		Call: call.call(), Attempt: call.attempts, Error: outcome.Error, Status: outcome.Status, Usage: outcome.Usage,
 	}
@@ -110,14 +124,14 @@ func (m *Machine) attemptFailed(call *op, outcome *journal.Outcome) {
 	}
 	m.state.echoes.Add(outcome.BodyEchoes)
 	policy, _ := m.env.Task(call.id.Name)
-	retry := call.failures < policy.Retries && !outcome.Final && !slices.Contains(policy.NoRetryStatuses, outcome.Status)
 	failed := journal.TaskFailed{Call: attempt.Call, Error: outcome.Error, Status: outcome.Status}
-	if retry && m.state.cancel != nil && !call.shield {
-		retry, failed.Error = false, cancelled()
+	attempt.NextDelay = m.nextDelay(call, &policy, outcome, breaker.Open)
+	if attempt.NextDelay != nil && m.state.cancel != nil && !call.shield {
+		attempt.NextDelay, failed.Error = nil, cancelled()
 	}
+	retry := attempt.NextDelay != nil
 	if retry {
-		draw := jitter(m.state.seed(), call.name, call.attempts)
-		attempt.NextDelay = new(max(backoff(policy, call.failures+1, draw), retryFloor(outcome, m.now)))
+		attempt.BreakerOpen, attempt.Successes, attempt.GiveUpAt = breaker.Open, breaker.Successes, call.giveUpTime(&policy)
 	}
 	if body := journal.JSON(outcome.Body); m.record(attempt, body) && !retry && m.record(failed, body) {
 		m.settled()

@@ -34,6 +34,7 @@ func (m *Machine) descendant(workflow string) *journal.WorkflowCreated {
 	return &journal.WorkflowCreated{
 		WorkflowName: workflow, CodeVersion: codeVersion, EffectSafety: own.EffectSafety, Keyed: own.Keyed,
 		Stubs: own.Stubs, Depth: own.Depth, Traceparent: own.Traceparent, Tracestate: own.Tracestate,
+		Priority: own.Priority,
 	}
 }
 
@@ -48,7 +49,7 @@ func (m *Machine) scheduleChild(a *command) {
 		return
 	}
 	epoch := m.nameRun(a.name)
-	created.Depth++
+	created.Depth, created.Ancestors = created.Depth+1, m.ancestorsOf(a)
 	created.Parent = &journal.Parent{RunID: m.run.ID, Identity: a.name, ChildRunID: epoch.RunID, Detached: a.Detach}
 	child := newRun(m.config, *created, a.Input, epoch, m.now)
 	m.config.Values.MarkEchoes(&child.Events[0], &m.state.echoes)
@@ -69,12 +70,16 @@ func (m *Machine) scheduleChild(a *command) {
 		if twin.sameInput {
 			input = twin.Volatile.Restore(input)
 		}
-		if !reused && !b.Held && !m.forkNextRun(twin.ChildRunID, twin.sameInput) {
-			return
-		}
 	}
+	var refused *journal.Error
 	if reused || b.Held {
 		b.ChildRunID, b.Reused = twin.ChildRunID, true
+	} else if refused = m.placeChild(child, a); refused != nil {
+		b.ChildRunID, b.Refused = "", true
+	} else if child.Joins != "" {
+		b.ChildRunID, b.Joined = child.Joins, true
+	} else if twin.Twin != nil && twin.ChildRunID != "" && !m.forkNextRun(twin.ChildRunID, twin.sameInput) {
+		return
 	}
 	switch ready := &m.ready; {
 	case !m.record(b, twin.sharedValue(input)):
@@ -83,14 +88,24 @@ func (m *Machine) scheduleChild(a *command) {
 		})
 	case reused:
 		m.offerReuse(m.state.open[a.name], twin.Twin)
+	case refused != nil:
+		m.refusals = append(m.refusals, refusal{m.state.open[a.name], refused})
 	case !b.Held:
 		ready.NewRuns = append(ready.NewRuns, *child)
 	}
 }
 
-func (m *Machine) childChanged(link *journal.Parent, child *journal.Run) {
-	o := m.state.open[link.Identity]
-	if o == nil || o.childRunID != link.ChildRunID {
+func (m *Machine) childChanged(in *ChildChanged) {
+	o, child := m.state.open[in.Link.Identity], in.Child
+	if o == nil || o.childRunID != in.Link.ChildRunID {
+		return
+	}
+	if in.Released {
+		err := journal.Errorf(journal.CancelledError, "run %s is shared with other starts, and is no longer awaited",
+			o.childRunID)
+		if m.note(o.childFailed(err)) {
+			m.settled()
+		}
 		return
 	}
 	m.state.echoes.Add(child.Echoes)
@@ -131,11 +146,13 @@ func (m *Machine) continueAsNew(input []byte) {
 	if created == nil {
 		return
 	}
-	created.Parent, created.ContinuedFrom = m.state.created.Parent, m.run.ID
-	created.ScheduledAt = m.state.created.ScheduledAt
+	own := &m.state.created
+	created.Parent, created.ContinuedFrom, created.ScheduledAt = own.Parent, m.run.ID, own.ScheduledAt
+	created.Lane, created.Ancestors, created.Deadline, created.DeadlineAt = own.Lane, own.Ancestors, own.Deadline, own.DeadlineAt
 	next := newRun(m.config, *created, input, m.nameRun(""), m.now)
 	next.Run.Labels, next.Chain = m.config.Values.RedactLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
 	m.config.Values.MarkEchoes(&next.Events[0], &m.state.echoes)
+	next.Run.Lane, next.Run.Shared = own.Lane, m.run.Shared
 	next.Inbox = m.twins.unreadMessages()
 	if twin := m.state.fork.ContinuedAs; twin != "" && !m.forkNextRun(twin, false) {
 		return

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/recovery"
@@ -127,8 +128,12 @@ func (s *service) Newest(workflow string) (string, bool) {
 	return version, ok
 }
 
-func (s *service) Admit(task string, _ bool) machine.Slot {
-	switch {
+func (*service) Settings(string) *flow.Workflow { return &flow.Workflow{} }
+
+func (*service) Placed(string) flow.Placement { return flow.Placement{} }
+
+func (s *service) Admit(lane journal.Lane, _ bool) machine.Slot {
+	switch task := lane.Name; {
 	case !s.admit(task):
 		return machine.NoSlot
 	case s.callsBack(task):

@@ -145,7 +145,7 @@ func readFixture(t *testing.T, path string) *recording {
 func (*recording) Newest(string) (string, bool) { return "", true }
 
 // Admit leaves each attempt for the moment at which the journal has it.
-func (*recording) Admit(_ string, queued bool) machine.Slot {
+func (*recording) Admit(_ journal.Lane, queued bool) machine.Slot {
 	if queued {
 		return machine.LocalSlot
 	}

@@ -17,11 +17,10 @@ const (
 	loudRejections = 100
 )
 
-func (m *Machine) requestCancel(reason string) {
+func (m *Machine) requestCancel(request journal.WorkflowCancelRequested) {
 	if m.state.cancel != nil {
 		return
 	}
-	request := journal.WorkflowCancelRequested{Reason: m.config.redactText(reason)}
 	if m.state.created.EngineVersion < EngineVersion {
 		request.EngineVersion = EngineVersion
 	}
@@ -29,7 +28,7 @@ func (m *Machine) requestCancel(reason string) {
 	for _, o := range m.state.inOrder() {
 		switch {
 		case o.shield || o.holdsSlot() || o.lost: // Only sending a lost attempt again can tell what it did.
-		case o.kind == journal.KindChild:
+		case o.kind == journal.KindChild && !o.joined:
 			m.cancelChild(o, fmt.Sprintf("its parent, run %s, is being cancelled", m.run.ID), true)
 		default:
 			request.Interrupted, rejected = append(request.Interrupted, o.name), append(rejected, o)
@@ -44,7 +43,9 @@ func (m *Machine) requestCancel(reason string) {
 }
 
 func (m *Machine) cancelChild(child *op, reason string, graceful bool) {
-	m.signal(child.childRunID, journal.Cancel{Reason: reason, Graceful: graceful, FromParent: true})
+	if !child.joined && child.childRunID != "" {
+		m.signal(child.childRunID, journal.Cancel{Reason: reason, Graceful: graceful, FromParent: true})
+	}
 }
 
 // awaitingCleanup reports whether a cancelled run whose script has ended, as it does at a limit, still has a call or
@@ -80,6 +81,11 @@ func (m *Machine) warnOfCleanup(end *script.End) {
 func (m *Machine) endCancelled(err *journal.Error) {
 	if err != nil && err.Type != journal.CancelledError {
 		m.run.Error = err
+	}
+	if m.state.cancel.Deadline {
+		m.run.Error = deadlineExceeded(m.run.Error)
+		m.end(journal.WorkflowFailed{Error: m.run.Error}, journal.Value{}, true)
+		return
 	}
 	m.end(journal.WorkflowCancelled{Reason: m.state.cancel.Reason, Error: m.run.Error}, journal.Value{}, true)
 }

@@ -28,6 +28,7 @@ func (m *Machine) releaseHeld() bool {
 		return m.abandonHeld()
 	}
 	m.state.release(o)
+	o.requeued = true
 	if m.touch(o); o.kind == journal.KindCall {
 		m.startable = append(m.startable, o)
 		return true
@@ -61,6 +62,7 @@ func (m *Machine) recallReleases() {
 	if !m.behind && slices.ContainsFunc(m.state.held, stillHeld) && m.sync() {
 		for o := m.wantedHeld(); o != nil; o = m.wantedHeld() {
 			m.state.release(o)
+			o.wasQueued = o.isQueued()
 		}
 	}
 }

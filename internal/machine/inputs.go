@@ -28,7 +28,22 @@ type AttemptEnded struct {
 	input
 	AttemptID
 	Outcome *journal.Outcome
+	Breaker BreakerAnswer
 }
+
+// BreakerAnswer is what a task's breakers make of an outcome.
+type BreakerAnswer struct {
+	// Open says that a failure is to use no retry.
+	Open bool
+	// Successes is the task's count of them.
+	Successes int64
+}
+
+// Begin gives a queued run its slot. It must be the step's last input, and leaves the machine Behind.
+type Begin struct{ input }
+
+// ParentGone is a parent's request to cancel a run that others share. The run goes on without that parent.
+type ParentGone struct{ input }
 
 // Resume must come first after a load. An attempt that the journal has in flight and that is not Alive was lost, and
 // its call is sent again. That does not count as a failure of the call.
@@ -68,6 +83,8 @@ type ChildChanged struct {
 	input
 	Link  *journal.Parent
 	Child *journal.Run
+	// Released says that the child is no longer to be awaited: others share it, or it has been deleted.
+	Released bool
 }
 
 // RequestCancel lets the run's code clean up, and the run then ends cancelled. Attempts under way may still deliver,
@@ -114,7 +131,13 @@ func (m *Machine) take(in Input) {
 	case Advance:
 		m.caughtUp(func() {})
 	case AttemptEnded:
-		m.caughtUp(func() { m.attemptEnded(in.AttemptID, in.Outcome) })
+		m.caughtUp(func() { m.attemptEnded(&in) })
+	case Begin:
+		m.begin()
+	case ParentGone:
+		if parent := m.state.created.Parent; parent != nil {
+			m.signal(parent.RunID, journal.ChildChanged{Parent: *parent, Released: true})
+		}
 	case Resume:
 		m.resume(in.Alive)
 	case CallDue:
@@ -124,11 +147,17 @@ func (m *Machine) take(in Input) {
 		m.extendHeartbeat(in.Callback.Identity, in.ReachableSince)
 		m.caughtUp(func() { m.calledBack(in.Callback) })
 	case TimerDue:
+		if in.Item == journal.DeadlineItem && m.queued() {
+			m.failIfLate()
+		}
 		m.caughtUp(func() { m.timerDue(in.Item, in.Message) })
 	case ChildChanged:
-		m.caughtUp(func() { m.childChanged(in.Link, in.Child) })
+		m.caughtUp(func() { m.childChanged(&in) })
 	case RequestCancel:
-		m.caughtUp(func() { m.requestCancel(in.Reason) })
+		if m.queued() { // It has nothing to clean up.
+			m.take(Cancel{Reason: in.Reason})
+		}
+		m.caughtUp(func() { m.requestCancel(journal.WorkflowCancelRequested{Reason: m.config.redactText(in.Reason)}) })
 	case Cancel:
 		m.end(journal.WorkflowCancelled{Reason: m.config.redactText(in.Reason)}, journal.Value{}, false)
 	case Fail:
@@ -142,6 +171,9 @@ func (m *Machine) take(in Input) {
 
 // caughtUp calls apply once the run's code has seen all earlier events, and then starts the calls that it led to.
 func (m *Machine) caughtUp(apply func()) {
+	if m.ended() || m.queued() {
+		return
+	}
 	if m.recallReleases(); m.behind {
 		m.catchUp()
 		m.startCalls()

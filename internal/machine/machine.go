@@ -9,6 +9,7 @@ package machine
 import (
 	"time"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
@@ -39,6 +40,9 @@ type Policy struct {
 	SideEffect, Idempotent  bool
 	// Timeout and HeartbeatTimeout bound an attempt that is answered by callback, in seconds.
 	Timeout, HeartbeatTimeout float64
+	// RetryFor, unless 0, stands in for Retries. MaxHold is 0 unless the task has a breaker. Both are in seconds.
+	RetryFor, MaxHold float64
+	Lane              flow.Template
 }
 
 // Slot is leave to make an attempt.
@@ -59,9 +63,13 @@ type Env interface {
 	Task(name string) (Policy, bool)
 	// Newest gives the version with which a new run of the workflow starts.
 	Newest(workflow string) (codeVersion string, ok bool)
+	// Settings gives a workflow's, which are zero if it does not exist.
+	Settings(workflow string) *flow.Workflow
+	// Placed gives where the child with this id is known to go. Until that is known, it is taken to begin.
+	Placed(runID string) flow.Placement
 	// Admit says whether an attempt may start now. queued says that the call has reached the front of its task's queue.
 	// Each slot is followed by one Attempt in the Ready, in the same order.
-	Admit(task string, queued bool) Slot
+	Admit(lane journal.Lane, queued bool) Slot
 	// Busy gives the run that is known to be still doing the work of the given one, as its successor or its retry, or "".
 	Busy(runID string) string
 	// NameRun names the run that another starts for the given identity. seed is the latest of the run that starts it.
@@ -114,6 +122,7 @@ type Machine struct {
 	changed   []*op              // ops whose rows must be written
 	startable []*op              // calls whose first attempt may start once the input has been dealt with
 	messages  []*journal.Message // those that inputs have brought, and no wait has taken
+	refusals  []refusal
 	reusable  reuseQueue
 	waits     waitReview
 	summary   bool // status or warnings changed
@@ -130,7 +139,7 @@ func Load(config *Config, env Env, code Code, stored *Stored) *Machine {
 		m.state.apply(&stored.Events[i])
 	}
 	for _, o := range m.state.open {
-		o.stored, o.heldSlot = true, o.holdsSlot()
+		o.stored, o.heldSlot, o.wasQueued, o.holdStored = true, o.holdsSlot(), o.isQueued(), !o.giveUpAt.IsZero()
 		if due, ok := stored.CallbacksDue[o.name]; ok && o.accepted {
 			o.dueAt = due
 		}
@@ -150,7 +159,7 @@ func LoadNew(config *Config, env Env, code Code, n *journal.NewRun) *Machine {
 	m := Load(config, env, code, &Stored{Run: n.Run, Chain: n.Chain, Events: n.Events, Twins: n.Twins, Behind: true})
 	m.behindStored = false
 	for _, o := range m.state.open {
-		o.stored = false
+		o.stored, o.wasQueued = false, false
 	}
 	return m
 }

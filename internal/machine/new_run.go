@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 )
 
@@ -21,6 +22,10 @@ type Start struct {
 	ScheduledAt time.Time
 	Traceparent string
 	Tracestate  string
+	// Settings are the workflow's, and may be nil.
+	Settings *flow.Workflow
+	Options  StartOptions
+	Sharing  journal.Sharing
 	// InputRedacted says that write redaction removed part of Input before it came here.
 	InputRedacted bool
 }
@@ -46,7 +51,10 @@ func NewRun(config *Config, s *Start, codeVersion string, epoch journal.Epoch, n
 		n.Run.Warnings = []journal.Warning{redactedInput(epoch.RunID)}
 	}
 	n.Run.Labels = config.Values.RedactLabels(s.Labels)
-	return n, nil
+	if n.Sharing = s.Sharing; s.Settings == nil {
+		return n, nil
+	}
+	return n, config.ApplySettings(n, s.Settings, &s.Options)
 }
 
 // newRun makes every run that is no fork: a start's, a cron's, a child and a successor.

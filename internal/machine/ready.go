@@ -14,8 +14,6 @@ type Ready struct {
 	Warnings []journal.Warning // those that are new
 	// Taken counts the inputs that were dealt with. The rest came after the run's end.
 	Taken int
-	// Freed lists the tasks of which the step gives up a slot.
-	Freed []string
 	// ChildForks lists those of the NewRuns that must be made forks of their twins before the commit.
 	ChildForks []ChildFork
 	// RanCode says that workflow code saw something new, and did not kill the process. A replay that only recovers a
@@ -58,12 +56,29 @@ func (m *Machine) flush() Ready {
 			m.signal(parent.RunID, journal.ChildChanged{Parent: *parent})
 		}
 	}
+	m.flushLane()
 	ready := m.ready
 	if ready.RunID = m.run.ID; !m.ended() {
 		ready.InFlight, ready.Owned = m.state.inFlight, m.state.inFlight > 0 || m.behind
 	}
 	m.ready, m.changed, m.messages, m.summary, m.flushed = Ready{}, nil, nil, false, m.run.Status
 	return ready
+}
+
+// flushLane notes that the run has left its lane's queue, or given up its slot.
+func (m *Machine) flushLane() {
+	lane := journal.RunLane(m.run.Workflow, m.state.created.Lane)
+	switch {
+	case m.flushed == m.run.Status:
+		return
+	case m.flushed == journal.Queued:
+		m.ready.Drop, m.ready.Dequeued = append(m.ready.Drop, journal.BeginItem), append(m.ready.Dequeued, lane)
+	case m.ended() && m.run.ContinuedAs == "":
+		m.ready.Freed = append(m.ready.Freed, journal.Freed{Lane: lane})
+	}
+	if m.ended() && !m.state.created.DeadlineAt.IsZero() {
+		m.ready.Drop = append(m.ready.Drop, journal.DeadlineItem)
+	}
 }
 
 func (m *Machine) signal(to string, signal journal.Signal) {
@@ -84,16 +99,37 @@ func (m *Machine) flushOp(o *op) {
 	case open && o.stored && o.interest >= script.Unwanted && !o.woken: // Its timeout stays as it is, or is held.
 	case o.kind == journal.KindChild: // It has no row here: its own run has.
 	case open && o.held:
+	case open && o.wasQueued && o.isQueued() && !o.requeued: // It keeps its place.
 	case open && o.inFlight && !o.stored && o.slot == LocalSlot:
 		stored = false
 	case open:
-		m.ready.Put = append(m.ready.Put, o.work())
+		m.ready.Put = append(m.ready.Put, o.work(m.state.created.PriorityOrDefault()))
 	case o.stored:
 		m.ready.Drop = append(m.ready.Drop, o.name)
 	}
-	holdsSlot := open && o.holdsSlot()
-	if o.heldSlot && !holdsSlot {
-		m.ready.Freed = append(m.ready.Freed, o.id.Name)
+	if o.kind == journal.KindCall {
+		m.flushCall(o, open)
 	}
-	o.stored, o.heldSlot, o.changed, o.unparked, o.woken = stored, holdsSlot, false, false, false
+	o.stored, o.changed, o.unparked, o.woken, o.requeued = stored, false, false, false, false
+}
+
+// flushCall notes what has become of a call's slot, its place in its lane's queue, and the timer of its max_hold.
+func (m *Machine) flushCall(o *op, open bool) {
+	holdsSlot, queued, limited := open && o.holdsSlot(), open && o.isQueued(), open && !o.giveUpAt.IsZero()
+	if o.heldSlot && !holdsSlot {
+		m.ready.Freed = append(m.ready.Freed, journal.Freed{Lane: o.callLane(), Counted: o.slot == StoredSlot})
+	}
+	if o.wasQueued && !queued {
+		m.ready.Dequeued = append(m.ready.Dequeued, o.callLane())
+	}
+	if limited && !o.holdStored {
+		dueAt := o.giveUpAt
+		if holdsSlot && !dueAt.After(m.now) {
+			dueAt = m.now.Add(holdRecheck)
+		}
+		m.ready.Put = append(m.ready.Put, o.holdTimer(dueAt))
+	} else if !open && !o.giveUpAt.IsZero() {
+		m.ready.Drop = append(m.ready.Drop, journal.HoldPrefix+o.name)
+	}
+	o.heldSlot, o.wasQueued, o.holdStored = holdsSlot, queued, limited
 }

@@ -106,7 +106,8 @@ func (r *replay) close() {
 // add queues an event for the script, if it is one that the script has to follow.
 func (r *replay) add(e *journal.Event) {
 	switch e.Body.(type) {
-	case journal.Scheduling, journal.Settling, journal.WorkflowCancelRequested, journal.WorkAbandoned:
+	case journal.Scheduling, journal.Settling, journal.WorkflowCancelRequested, journal.WorkAbandoned,
+		journal.WorkflowBegan:
 		r.backlog = append(r.backlog, e)
 		r.backlogBytes += eventBytes + len(e.Value.Data)
 	}
@@ -130,10 +131,8 @@ func (r *replay) catchUp() *journal.Error {
 func (r *replay) feed(e *journal.Event) *journal.Error {
 	switch b := e.Body.(type) {
 	case journal.WorkflowCreated:
-		var turn script.Turn
 		r.engine, r.epochs, r.scheduledAt = b.EngineVersion, b.Epochs, b.ScheduledAt
-		r.script, turn = r.config.Sandbox.Start(r.code.Program, r.config.Values.Read(e.Value), r.env(e))
-		r.took(&turn, nil, e)
+		r.start(e)
 	case journal.RunForked:
 		r.askAgain()
 	case journal.WorkflowCancelRequested:
@@ -146,6 +145,29 @@ func (r *replay) feed(e *journal.Event) *journal.Error {
 		return r.settle(e, b.Settled())
 	}
 	return nil
+}
+
+// start takes the script's first turn. That of a run which was queued has the time at which it began.
+func (r *replay) start(created *journal.Event) {
+	e, input := created, created.Value
+	next := slices.IndexFunc(r.backlog[1:], func(e *journal.Event) bool { return !journal.Is[journal.StartMerged](*e) })
+	if next >= 0 && journal.Is[journal.WorkflowBegan](*r.backlog[1+next]) {
+		if e = r.backlog[1+next]; !e.Value.IsZero() {
+			input = e.Value
+		}
+	}
+	var turn script.Turn
+	r.script, turn = r.config.Sandbox.Start(r.code.Program, r.config.Values.Read(input), r.env(e))
+	r.took(&turn, nil, e)
+}
+
+// events gives the whole journal of a run whose script has not been started.
+func (r *replay) events() []journal.Event {
+	events := make([]journal.Event, len(r.backlog))
+	for i, e := range r.backlog {
+		events[i] = *e
+	}
+	return events
 }
 
 func (r *replay) env(e *journal.Event) script.Env {
@@ -230,7 +252,7 @@ func (r *replay) match(e *journal.Event, s journal.Scheduled) *journal.Error {
 	if a == nil {
 		return r.diverged(e)
 	}
-	if a.Detach != s.Detached {
+	if a.Detach != s.Detached && !s.Refused {
 		return journal.Errorf(journal.NondeterminismError, "at event %d the journal has %s with detach: %t, but the "+
 			"workflow's code asked for it with detach: %t", e.Seq, a.name, s.Detached, a.Detach)
 	}
@@ -238,7 +260,7 @@ func (r *replay) match(e *journal.Event, s journal.Scheduled) *journal.Error {
 		r.matched(a)
 	}
 	r.pinnedTurn = max(r.pinnedTurn, a.turn)
-	if a.Detach {
+	if s.Detached {
 		r.instant = append(r.instant, script.Outcome{ID: a.ID, Value: []byte(`"` + s.ChildRunID + `"`)})
 	} else {
 		r.scheduled[a.name] = a

@@ -83,6 +83,7 @@ func (m *Machine) reopenCalls() {
 			m.fail(err, "")
 			return
 		}
+		call.requeued = true
 		m.touch(call)
 		m.startable = append(m.startable, call)
 		if m.twins == nil || m.twins.byIdentity[call.name] == nil {

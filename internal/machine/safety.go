@@ -16,7 +16,7 @@ func (m *Machine) vetCall(task string) *journal.Error {
 	mode := m.state.created.EffectSafety
 	switch {
 	case mode == journal.SafetyOff || !policy.SideEffect:
-	case !policy.Idempotent && policy.Retries > 0:
+	case !policy.Idempotent && (policy.Retries > 0 || policy.RetryFor > 0 || policy.MaxHold > 0):
 		message := func() string {
 			return fmt.Sprintf("task %s has a side effect and retries but is not idempotent, so a retry may repeat "+
 				"the effect. %s", task, bothHalves)

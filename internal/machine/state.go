@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
 )
@@ -33,10 +34,15 @@ type op struct {
 	idempotencyKey     string
 	twin               int // its Number, if the call took one since the last cut
 	attempts, failures int
-	inFlight           bool
-	slot               Slot      // of its last attempt, if this machine started that
-	startedAt          time.Time // of its last attempt
-	lost               bool      // that attempt was lost in a crash
+	lane               string
+	// firstAt is when its first attempt started. The rest is for a breaker, and follows from its last failure.
+	firstAt, giveUpAt time.Time
+	lastFailure       *journal.Event
+	marks             *flow.Marks
+	inFlight          bool
+	slot              Slot      // of its last attempt, if this machine started that
+	startedAt         time.Time // of its last attempt
+	lost              bool      // that attempt was lost in a crash
 	// accepted says that it awaits a callback, until deadline at the latest, with a heartbeat that often if not 0.
 	accepted  bool
 	deadline  time.Time
@@ -55,26 +61,37 @@ type op struct {
 	// Children.
 	childRunID string
 	waiting    bool
+	joined     bool
 
-	stored   bool // the store has rows for it
-	heldSlot bool // it had an attempt under way after the last step
-	changed  bool // those rows must be written
+	stored     bool // the store has rows for it
+	heldSlot   bool // it had an attempt under way after the last step
+	wasQueued  bool // its row was in its lane's queue after the last step
+	requeued   bool // that row must be written all the same
+	holdStored bool // it has a row for its max_hold
+	changed    bool // those rows must be written
 }
 
-func (o *op) work() journal.Work {
+func (o *op) work(priority int) journal.Work {
 	switch {
 	case o.timeoutHeld:
 		return journal.Work{Item: o.name, State: journal.WorkTimer}
 	case o.kind != journal.KindCall:
 		return journal.Work{Item: o.name, State: journal.WorkTimer, DueAt: o.dueAt}
-	case o.inFlight:
-		return journal.Work{Item: o.name, State: journal.WorkInFlight, Task: o.id.Name}
-	case o.accepted:
-		return journal.Work{Item: o.name, State: journal.WorkCallback, Task: o.id.Name, DueAt: o.dueAt}
-	default:
-		return journal.Work{Item: o.name, State: journal.WorkDue, Task: o.id.Name, DueAt: o.dueAt}
 	}
+	w := journal.Work{Item: o.name, State: journal.WorkDue, Task: o.id.Name, DueAt: o.dueAt, Lane: o.lane, Priority: priority}
+	switch w.First = o.lost; {
+	case o.inFlight:
+		w.State, w.DueAt = journal.WorkInFlight, time.Time{}
+	case o.accepted:
+		w.State = journal.WorkCallback
+	}
+	return w
 }
+
+func (o *op) callLane() journal.Lane { return journal.CallLane(o.id.Name, o.lane) }
+
+// isQueued reports whether the op is a call that waits for its next attempt.
+func (o *op) isQueued() bool { return o.kind == journal.KindCall && !o.holdsSlot() && !o.held }
 
 // holdsSlot reports whether the op is a call with an attempt under way.
 func (o *op) holdsSlot() bool { return o.inFlight || o.accepted }
@@ -166,6 +183,9 @@ func (s *state) apply(e *journal.Event) (o *op) {
 	case journal.TaskAttemptStarted:
 		o = s.open[b.Identity]
 		o.attempts, o.startedAt, o.lost = b.Attempt, e.Time, false
+		if o.firstAt.IsZero() {
+			o.firstAt = e.Time
+		}
 		s.release(o)
 		s.setInFlight(o, true)
 		if s.stubsUsed != nil {
@@ -178,13 +198,13 @@ func (s *state) apply(e *journal.Event) (o *op) {
 		o.dueAt = o.dueAfter(e.Time)
 	case journal.TaskAttemptFailed:
 		o = s.open[b.Identity]
-		o.failures++
+		o.countFailure(e, &b)
 		s.setInFlight(o, false)
 		if o.dueAt = e.Time; b.NextDelay != nil {
 			o.dueAt = e.Time.Add(duration(*b.NextDelay))
 		}
 	case journal.WorkflowCancelRequested:
-		s.cancel = &journal.WorkflowCancelRequested{Reason: b.Reason}
+		s.cancel = &journal.WorkflowCancelRequested{Reason: b.Reason, Deadline: b.Deadline}
 		for _, name := range b.Interrupted {
 			s.remove(s.open[name])
 		}
@@ -198,7 +218,7 @@ func (s *state) apply(e *journal.Event) (o *op) {
 	case journal.WorkflowResumed:
 		for _, name := range b.Interrupted {
 			s.setInFlight(s.open[name], false)
-			s.open[name].dueAt, s.open[name].lost = e.Time, true
+			s.open[name].lost = true // It keeps its due time, and so its place in its lane.
 		}
 	case journal.WorkflowCreated:
 		if s.created = b; b.Stubs != nil {
@@ -210,6 +230,22 @@ func (s *state) apply(e *journal.Event) (o *op) {
 	return o
 }
 
+func (o *op) countFailure(e *journal.Event, b *journal.TaskAttemptFailed) {
+	if !b.BreakerOpen {
+		o.failures++
+	}
+	if b.GiveUpAt.IsZero() {
+		return
+	}
+	marks := &flow.Marks{First: b.Successes, Latest: b.Successes}
+	if o.marks != nil {
+		marks.First = o.marks.First
+	}
+	if o.lastFailure, o.marks = new(*e), marks; o.giveUpAt.IsZero() {
+		o.giveUpAt = b.GiveUpAt
+	}
+}
+
 func (s *state) add(e *journal.Event, p journal.Scheduled) *op {
 	if p.Twin != 0 && s.twinsTaken != nil {
 		s.twinsTaken[p.Twin] = true
@@ -218,9 +254,10 @@ func (s *state) add(e *journal.Event, p journal.Scheduled) *op {
 	switch b := e.Body.(type) {
 	case journal.TaskScheduled:
 		o.input, o.inputRedacted, o.idempotencyKey = e.Value, b.InputRedacted, b.IdempotencyKey
-		o.dueAt, o.twin, o.echoes = e.Time, b.Twin, e.Echoes
+		o.dueAt, o.twin, o.echoes, o.lane = e.Time, b.Twin, e.Echoes, b.Lane
 	case journal.ChildWorkflowScheduled:
-		if o.childRunID = b.ChildRunID; b.Detached {
+		// A run that was joined tells only of its end.
+		if o.childRunID, o.joined, o.waiting = b.ChildRunID, b.Joined, b.Joined; p.Detached {
 			return nil
 		}
 	case journal.EventWaitStarted:
@@ -321,6 +358,7 @@ func (s *state) cut(fork journal.RunForked, at time.Time) {
 		s.setInFlight(o, false)
 		s.release(o)
 		o.failures, o.dueAt, o.twin = 0, at, 0
+		o.firstAt, o.giveUpAt, o.lastFailure, o.marks = time.Time{}, time.Time{}, nil, nil
 	}
 	for _, name := range fork.Held {
 		s.hold(s.open[name])

@@ -3,6 +3,7 @@ package machine
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -77,6 +78,13 @@ func (m *Machine) Awaited(name string) *journal.Wait {
 }
 
 func (m *Machine) timerDue(name string, brought *journal.Message) {
+	if call, ok := strings.CutPrefix(name, journal.HoldPrefix); ok {
+		m.holdDue(call)
+		return
+	} else if name == journal.DeadlineItem {
+		m.deadlineDue()
+		return
+	}
 	if brought != nil {
 		at, _ := slices.BinarySearchFunc(m.messages, brought, func(a, b *journal.Message) int {
 			return cmp.Compare(a.Position, b.Position)

@@ -32,6 +32,8 @@ type Fork struct {
 	Parent               *journal.Parent
 	Depth                int
 	Chain, ContinuedFrom string
+	// Plain is the first event that it would have had as no fork. It has its lane and its times.
+	Plain journal.WorkflowCreated
 }
 
 // Retry is what makes a fork a retry.
@@ -97,7 +99,7 @@ func (d *Draft) copySource(now time.Time) error {
 	if last := events[len(events)-1].Time; now.Before(last) {
 		now = last
 	}
-	n := &journal.NewRun{Chain: d.Chain, Run: journal.Run{
+	n := &journal.NewRun{Chain: d.Chain, Sharing: journal.NeverShared, Run: journal.Run{
 		ID: d.Epoch.RunID, Workflow: source.Run.Workflow, CodeVersion: d.CodeVersion, Status: journal.Running,
 		CreatedAt: now, Labels: source.Run.Labels, ForkedFrom: source.Run.ID,
 	}}
@@ -106,15 +108,25 @@ func (d *Draft) copySource(now time.Time) error {
 	editCreated(events, func(created *journal.WorkflowCreated) {
 		created.CodeVersion, created.Parent, created.Depth = d.CodeVersion, d.Parent, d.Depth
 		created.ContinuedFrom, created.Nonce = d.ContinuedFrom, d.Epoch.Nonce
+		created.Batch, created.Ancestors, created.DeadlineAt = false, d.Plain.Ancestors, d.Plain.DeadlineAt
+		if d.Plain.WorkflowName != "" {
+			created.Lane, created.Priority, created.StartAt = d.Plain.Lane, d.Plain.Priority, d.Plain.StartAt
+		}
+		n.Run.Lane = created.Lane
 	})
+	// The fork's first event has the whole input, however many starts made that of its source.
+	events[0].Value = journal.InputOf(source.Events, config.Values.Read)
+	if began := slices.IndexFunc(events, journal.Is[journal.WorkflowBegan]); began >= 0 {
+		events[began].Value = journal.Value{}
+	}
 	if d.Parent != nil {
 		n.Run.ParentRunID = d.Parent.RunID
 	}
 	if d.Retry != nil && source.Run.RetriedAs == "" {
-		n.RetryOf = source.Run.ID
+		n.RetryOf, n.Run.Shared = source.Run.ID, source.Run.Shared
 	}
 	echoes := journal.EchoesOf(source.Events, d.InputEchoes...)
-	if d.Input != nil {
+	if config.Values.MarkEchoes(&events[0], echoes); d.Input != nil {
 		forked.Value, events[0].Value = events[0].Value, journal.JSON(d.Input)
 		config.Values.MarkEchoes(&forked, echoes)
 		config.Values.MarkEchoes(&events[0], echoes)

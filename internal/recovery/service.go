@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/runs"
@@ -134,7 +135,8 @@ func (s *Service) review(draft *Draft, thorough bool) *Review {
 // trialEnv answers a machine whose step is thrown away. It has the real definitions, and room for every attempt.
 type trialEnv struct{ runs.Definitions }
 
-func (trialEnv) Admit(string, bool) machine.Slot              { return machine.LocalSlot }
+func (trialEnv) Admit(journal.Lane, bool) machine.Slot        { return machine.LocalSlot }
+func (trialEnv) Placed(string) flow.Placement                 { return flow.Placement{} }
 func (trialEnv) Busy(string) string                           { return "" }
 func (trialEnv) NameRun(string, uint64, string) journal.Epoch { return journal.Epoch{RunID: "trial"} }
 
@@ -187,7 +189,24 @@ func (s *Service) draft(ctx context.Context, fork *Fork, source *Source, codeVer
 	if err != nil {
 		return nil, err
 	}
-	return fork.Draft(s.Machine, source, s.Clock.Now())
+	draft, err := fork.Draft(s.Machine, source, s.Clock.Now())
+	if err == nil && fork.Parent == nil {
+		err = s.applySettings(draft)
+	}
+	return draft, err
+}
+
+// applySettings puts a fork in its source's lane, or in that of its own input, and gives it all of its deadline.
+func (s *Service) applySettings(d *Draft) error {
+	created, settings := journal.Created(d.NewRun.Events), *s.Catalog.Settings(d.NewRun.Run.Workflow)
+	options := machine.StartOptions{StartAt: created.StartAt, Deadline: created.Deadline}
+	if d.Input == nil || settings.Lane == "" {
+		// A run from before its workflow had a lane may lack the member, which must not keep it from being retried.
+		if options.Lane = created.Lane; created.Lane == "" && s.Machine.ApplySettings(d.NewRun, &settings, &options) != nil {
+			settings.Lane = ""
+		}
+	}
+	return s.Machine.ApplySettings(d.NewRun, &settings, &options)
 }
 
 func requireEnded(run *journal.Run) error {

@@ -24,7 +24,7 @@ func (s *Sources) ForkChild(ctx context.Context, child *machine.ChildFork, plain
 	draft, err := s.draftChild(ctx, child, plain, now)
 	switch {
 	case err == nil:
-		draft.NewRun.Inbox = plain.Inbox
+		draft.NewRun.Inbox, draft.NewRun.Run.Shared = plain.Inbox, draft.NewRun.Run.Shared || plain.Run.Shared
 		*plain = *draft.NewRun
 	case journal.Refused(err, journal.NotFound):
 	case journal.Refused(err, journal.Invalid): // Its code cannot even start, which the new run will find out and report.

@@ -39,11 +39,16 @@ func (r *Reporter) Commit(step *store.Step, took time.Duration, err error) {
 		}
 		return
 	}
-	if r.Metrics.Committed(took); step.NewRun != nil {
+	if r.Metrics.Committed(took); step.NewRun != nil && step.Placed.Stored() {
 		r.Metrics.RunStarted(step.NewRun.Run.Workflow)
 	}
 	for i := range step.NewRuns {
-		r.Metrics.RunStarted(step.NewRuns[i].Run.Workflow)
+		if step.NewRuns[i].Joins == "" {
+			r.Metrics.RunStarted(step.NewRuns[i].Run.Workflow)
+		}
+	}
+	if step.StartedAgain != "" {
+		r.Metrics.RunStarted(step.Workflow)
 	}
 }
 

@@ -2,7 +2,9 @@ package runs
 
 import (
 	"errors"
+	"time"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/large"
 	"github.com/satay-go/satay/internal/machine"
@@ -18,6 +20,8 @@ type Creation struct {
 	Code *machine.Code
 	// Firing is set if a cron starts the run.
 	Firing *store.Firing
+	// Placed is where Create has put the run.
+	Placed flow.Placement
 }
 
 // createInput is the input that creates a run, in a step of its own. That sets run or err.
@@ -28,7 +32,8 @@ type createInput struct {
 }
 
 // Create stores a new run, and returns it as it then stands. It returns store.ErrStale if the run's id or start key is
-// taken, if its source has been retried already, or if its cron or the definitions have changed.
+// taken, if its source has been retried already, or if its cron or the definitions have changed. If the run is not
+// stored, for the way in which it was Placed, it returns no run.
 func (d *Driver) Create(c *Creation) (journal.Run, error) {
 	in, done := &createInput{Creation: c}, make(chan struct{})
 	switch r, ok := d.post(c.NewRun.Run.ID, letter{input: in, done: func() { close(done) }}); {
@@ -47,9 +52,12 @@ func (d *Driver) commitCreate(r *run, in *createInput) {
 		in.err = store.ErrStale
 		return
 	}
-	for in.err = errLearned; errors.Is(in.err, errLearned); {
+	for again := true; again; {
 		if in.err = machine.Guarded(func() error { return d.firstStep(r, in) }); in.err != nil {
 			r.forget()
+		}
+		if again = errors.Is(in.err, errLearned) || errors.Is(in.err, store.ErrNoRoom); errors.Is(in.err, store.ErrNoRoom) {
+			in.Code = nil // The run may have to queue, or else its calls.
 		}
 	}
 	if isFault(in.err) {
@@ -67,16 +75,7 @@ func (d *Driver) firstStep(r *run, in *createInput) error {
 	r.loadedAt = r.version
 	now, n := d.opts.Clock.Now(), in.NewRun
 	if in.Code == nil {
-		in.run = n.Run
-		change := journal.Change{RunID: r.id, Put: []journal.Work{journal.AdvanceWork(n.Run.CreatedAt)}}
-		err := d.persist(r, &store.Step{
-			Change: change, NewRun: n, Firing: in.Firing, Workflow: n.Run.Workflow, LastSeq: int64(len(n.Events)), Now: now,
-		})
-		if err == nil {
-			d.opts.Report.Warn(r.id, n.Run.Warnings)
-			d.opts.Cluster.WorkIsDue()
-		}
-		return err
+		return d.createUnstepped(r, in, now)
 	}
 	r.machine = machine.LoadNew(d.opts.Machine, &r.env, *in.Code, n)
 	defer d.awaitSlot(r, r.machine.BytesToDeliver(large.Bytes))()
@@ -84,4 +83,30 @@ func (d *Driver) firstStep(r *run, in *createInput) error {
 	ready := r.machine.Step(now, machine.Advance{})
 	in.run = r.machine.Run()
 	return d.commit(r, &ready, in.Creation, nil, now)
+}
+
+// createUnstepped stores a run wherever its lane places it, and leaves its first step to the scheduler.
+func (d *Driver) createUnstepped(r *run, in *createInput, now time.Time) error {
+	n := in.NewRun
+	step := &store.Step{
+		Change: journal.Change{RunID: r.id}, NewRun: n, Firing: in.Firing, Workflow: n.Run.Workflow, Lane: n.Run.Lane,
+		LastSeq: int64(len(n.Events)), Now: now,
+	}
+	if err := d.persist(r, step); err != nil {
+		return err
+	}
+	switch in.Placed, in.run = step.Placed, n.Run; in.Placed.Action {
+	case flow.Queue:
+		in.run.Status = journal.Queued
+	case flow.Begin:
+		d.opts.Report.Warn(r.id, n.Run.Warnings)
+	case flow.Merge:
+		d.opts.Watchers.Wake(in.Placed.RunID, false)
+		d.opts.Cluster.JournalGrew(in.Placed.RunID, false)
+	}
+	if !in.Placed.Stored() {
+		in.run = journal.Run{}
+	}
+	d.opts.Cluster.WorkIsDue()
+	return nil
 }

@@ -8,8 +8,8 @@ import (
 )
 
 // A step cannot know which children it will start before it is decided, and the machine reads no store. So it assumes
-// that their ids are free, and that nothing else is doing their work. If that proves wrong, the run's env learns so,
-// and the step is decided again.
+// that their ids are free, that their lanes take them, and that nothing else is doing their work. If that proves wrong,
+// the run's env learns so, and the step is decided again.
 
 // errLearned voids a step that was decided on such an assumption.
 var errLearned = errors.New("the step must be decided again")

@@ -31,6 +31,7 @@ type Store interface {
 	Latest(ctx context.Context, runID string) (journal.Run, error)
 	Undelivered(ctx context.Context, runID, item string) (bool, error)
 	Value(context.Context, *journal.Ref) ([]byte, error)
+	Lanes(context.Context, journal.Lane) (*flow.Lanes, error)
 	UsedIDs(ctx context.Context, runIDs ...string) ([]string, error)
 }
 

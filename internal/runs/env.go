@@ -2,11 +2,14 @@ package runs
 
 import (
 	"context"
+	"errors"
+	"maps"
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/store"
 )
 
 // Definitions is the part of a machine.Env that a catalog answers.
@@ -18,22 +21,22 @@ func (d Definitions) Task(name string) (machine.Policy, bool) {
 	if !ok {
 		return machine.Policy{}, false
 	}
-	return machine.Policy{
+	policy := machine.Policy{
 		Retries: t.Retries, BackoffBase: t.BackoffBase, BackoffCap: t.BackoffCap, NoRetryStatuses: t.NoRetryStatuses,
 		SideEffect: t.SideEffect, Idempotent: t.Idempotent, Timeout: t.Timeout, HeartbeatTimeout: t.HeartbeatTimeout,
-	}, true
+		RetryFor: t.RetryFor, Lane: t.Lane,
+	}
+	if t.Breaker != nil {
+		policy.MaxHold = t.Breaker.MaxHold
+	}
+	return policy, true
 }
 
 // Newest implements machine.Env.
 func (d Definitions) Newest(workflow string) (string, bool) { return d.Catalog.Newest(workflow) }
 
-// Limits gives a gate a task's limits.
-func (d Definitions) Limits(task string) flow.Limits {
-	if t, ok := d.Catalog.Task(task); ok {
-		return flow.Limits{Concurrency: t.Concurrency, Rate: t.Rate, Paused: t.Paused}
-	}
-	return flow.Limits{}
-}
+// Settings implements machine.Env.
+func (d Definitions) Settings(workflow string) *flow.Workflow { return d.Catalog.Settings(workflow) }
 
 // Code finds the program of a workflow's version. It was accepted once, so a failure is never the workflow's: one that
 // will not pass by itself is in the Code, and is a fault once that is needed.
@@ -55,30 +58,44 @@ type env struct {
 	slots []slot
 	// betterElsewhere says that a call of the step was turned away for which another node may have room.
 	betterElsewhere bool
-	// These are what earlier tries of the step have learned; see descendants.go.
-	usedIDs map[string]bool
-	busy    map[string]string
+	// takes lists those of the slots that the store must hold to a limit, and reports what the step tells breakers.
+	takes   []store.Take
+	reports []flow.Report
+	learned
+}
+
+// learned is what earlier tries of a step have found out; see descendants.go.
+type learned struct {
+	usedIDs    map[string]bool
+	busy       map[string]string
+	placements map[string]flow.Placement
+	// noRoom says that the store has refused an attempt, so that every call must queue.
+	noRoom bool
 }
 
 // slot is leave to make one attempt, with the definition that the task had then. A stubbed or unknown task has none.
 type slot struct {
-	name string
+	lane journal.Lane
 	task *catalog.Task
 }
 
-func (e *env) Admit(name string, queued bool) machine.Slot {
-	if !e.opts.Gate.Admit(name, queued) {
-		// Of a task's limits, only its concurrency is not this node's own.
-		limits := e.opts.Gate.Limits(name)
-		e.betterElsewhere = e.betterElsewhere || limits.Concurrency == 0 || limits.Rate > 0
+func (e *env) Admit(lane journal.Lane, queued bool) machine.Slot {
+	task, _ := e.Catalog.Task(lane.Name)
+	limits := task.Limits()
+	if e.noRoom && limits.Any() || !e.opts.Gate.Admit(lane, &limits, queued) {
+		e.betterElsewhere = e.betterElsewhere || !limits.Any() // Only this node's own slots are not shared with others.
 		return machine.NoSlot
 	}
-	task, _ := e.Catalog.Task(name)
-	if e.slots = append(e.slots, slot{name, task}); task != nil && (task.Concurrency > 0 || task.Mode == catalog.ModeCallback) {
+	if e.slots = append(e.slots, slot{lane, task}); limits.Any() {
+		e.takes = append(e.takes, store.Take{Lane: lane, Queued: queued})
+	}
+	if limits.Concurrency > 0 || limits.LaneConcurrency > 0 || task != nil && task.Mode == catalog.ModeCallback {
 		return machine.StoredSlot
 	}
 	return machine.LocalSlot
 }
+
+func (e *env) Placed(runID string) flow.Placement { return e.placements[runID] }
 
 func (e *env) Busy(runID string) string { return e.busy[runID] }
 
@@ -102,23 +119,26 @@ func (e *env) learnBusy(runID, by string) {
 	e.busy[runID] = by
 }
 
-// concurrency gives the limits that the store must hold the step's attempts to.
-func (e *env) concurrency() (limits map[string]int) {
-	for _, s := range e.slots {
-		if s.task != nil && s.task.Concurrency > 0 {
-			if limits == nil {
-				limits = map[string]int{}
-			}
-			limits[s.name] = s.task.Concurrency
+// learn takes note of why the store refused a step, and reports whether deciding it again will help.
+func (e *env) learn(refusal error, step *store.Step) bool {
+	if errors.Is(refusal, store.ErrNoRoom) {
+		for _, take := range step.Takes {
+			e.opts.Gate.Refused(take.Lane)
 		}
 	}
-	return limits
+	misplaced, ok := errors.AsType[*store.MisplacedError](refusal)
+	if ok && e.placements == nil {
+		e.placements = misplaced.Placements
+	} else if ok {
+		maps.Copy(e.placements, misplaced.Placements)
+	}
+	return ok
 }
 
 // releaseSlots gives back those that no request has taken over.
 func (e *env) releaseSlots() {
 	for _, s := range e.slots {
-		e.opts.Gate.Release(s.name)
+		e.opts.Gate.Release(s.lane.Name)
 	}
-	e.slots, e.betterElsewhere = nil, false
+	e.slots, e.takes, e.reports, e.betterElsewhere = nil, nil, nil, false
 }

@@ -35,7 +35,8 @@ func (d *Driver) putOff(r *run, inputs []input, fault error) error {
 	for _, in := range inputs {
 		if ended, ok := in.(attemptEnded); ok && r.isOpen(ended.AttemptID) {
 			outcome := d.opts.Machine.Values.RedactOutcome(*ended.outcome)
-			request.Answers = append(request.Answers, store.Answer{Call: ended.Call, Attempt: ended.Number, Outcome: outcome})
+			request.Answers = append(request.Answers,
+				store.Answer{Call: ended.Call, Attempt: ended.Number, Lane: r.requests[ended.Call].lane, Outcome: outcome})
 		}
 	}
 	request.Release = len(request.Answers) == len(r.requests)

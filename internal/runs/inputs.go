@@ -1,6 +1,11 @@
 package runs
 
 import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/store"
@@ -39,10 +44,10 @@ func cancels(in input) bool {
 	return ok && !cancel.Graceful
 }
 
-// isCallDue reports whether an input is a row from a task's queue.
-func isCallDue(in input) bool {
+// isFromLane reports whether an input is a call or a run that has reached the front of its lane.
+func isFromLane(in input) bool {
 	work, ok := in.(dueWork)
-	return ok && (work.State == journal.WorkDue || work.State == journal.WorkCallback)
+	return ok && (work.State == journal.WorkDue || work.State == journal.WorkQueued)
 }
 
 // stepInputs is the inputs of one step, as the machine takes them.
@@ -52,6 +57,10 @@ type stepInputs struct {
 	rows []string
 	// messages has the positions of those that the inputs bring.
 	messages map[int64]bool
+	// These are for breakers. hasFailure says that an input may open one.
+	reports    []flow.Report
+	lanes      map[journal.Lane]*flow.Lanes
+	hasFailure bool
 }
 
 func (s *stepInputs) add(in machine.Input, row string) {
@@ -59,21 +68,32 @@ func (s *stepInputs) add(in machine.Input, row string) {
 }
 
 // gather reads what the inputs need.
-func (d *Driver) gather(r *run, inputs []input) (s stepInputs, err error) {
-	if !r.resumed && !cancels(inputs[0]) {
+func (d *Driver) gather(r *run, inputs []input, now time.Time) (s stepInputs, err error) {
+	s.hasFailure = slices.ContainsFunc(inputs, isOutage)
+	begins := false
+	if !r.resumed && (!cancels(inputs[0]) || r.machine.Run().Shared && len(inputs) > 1) {
 		s.add(machine.Resume{Alive: r.attemptsAccountedFor()}, "")
 		r.resumed = true
 	}
 	for _, in := range inputs {
 		switch in := in.(type) {
 		case attemptEnded:
-			s.add(machine.AttemptEnded{AttemptID: in.AttemptID, Outcome: in.outcome}, "")
+			ended := machine.AttemptEnded{AttemptID: in.AttemptID, Outcome: in.outcome}
+			ended.Breaker, err = d.report(r, in, &s, now)
+			s.add(ended, "")
 		case dueWork:
-			err = d.gatherWork(r, in.DueWork, &s)
+			if in.State != journal.WorkQueued {
+				err = d.gatherWork(r, in.DueWork, &s)
+			} else if in.Version == r.version { // If not, a start may have put it off or replaced it since.
+				begins = true
+			}
 		}
-		if err != nil || cancels(in) {
-			break
+		if err != nil || cancels(in) && !r.machine.Run().Shared {
+			return s, err
 		}
+	}
+	if begins {
+		s.add(machine.Begin{}, "")
 	}
 	return s, err
 }
@@ -117,7 +137,9 @@ func (d *Driver) readSignal(r *run, signal journal.Signal) (in machine.Input, er
 	case journal.Advance:
 		return machine.Advance{}, nil
 	case journal.Cancel:
-		if signal.Graceful {
+		if signal.FromParent && r.machine.Run().Shared {
+			return machine.ParentGone{}, nil
+		} else if signal.Graceful {
 			return machine.RequestCancel{Reason: signal.Reason}, nil
 		}
 		return machine.Cancel{Reason: signal.Reason}, nil
@@ -127,9 +149,12 @@ func (d *Driver) readSignal(r *run, signal journal.Signal) (in machine.Input, er
 		}
 		return machine.CalledBack{Callback: &signal, ReachableSince: r.fence.lease.Since}, err
 	case journal.ChildChanged:
-		child, err := d.opts.Store.Latest(d.alive, signal.ChildRunID)
-		if journal.Refused(err, journal.NotFound) {
-			return machine.Advance{}, nil // Only a child whose end was delivered can be deleted, so this signal is old.
+		child, err := d.opts.Store.Latest(d.alive, cmp.Or(signal.EndedAs, signal.ChildRunID))
+		switch gone := journal.Refused(err, journal.NotFound); {
+		case signal.Released, gone && signal.EndedAs != "":
+			return machine.ChildChanged{Link: &signal.Parent, Released: true}, nil
+		case gone:
+			return machine.Advance{}, nil // A run's own child is deleted only after it has been heard, so this signal is old.
 		}
 		if err == nil && child.Result.Data == nil && child.Result.Ref != nil && child.Result.Ref.Hash == "" {
 			_, err = d.opts.Store.Value(d.alive, child.Result.Ref) // It is damaged, and this says so.

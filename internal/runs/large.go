@@ -10,14 +10,14 @@ import (
 // has been committed, so that only a few runs at a time have such values in their scripts. It must then call end.
 func (d *Driver) gatherInSlot(r *run, inputs []input) (s stepInputs, now time.Time, end func(), err error) {
 	now, resumed := d.opts.Clock.Now(), r.resumed
-	if s, err = d.gather(r, inputs); err != nil {
+	if s, err = d.gather(r, inputs, now); err != nil {
 		return s, now, func() {}, err
 	}
 	size := r.machine.BytesToDeliver(large.Bytes, s.list...)
 	if end = d.awaitSlot(r, size); size > 0 {
 		// A step must see all that was stored before its time, such as a heartbeat that came during the wait.
 		now, r.resumed = d.opts.Clock.Now(), resumed
-		s, err = d.gather(r, inputs)
+		s, err = d.gather(r, inputs, now)
 	}
 	return s, now, end, err
 }

@@ -77,7 +77,7 @@ func (d *Driver) post(runID string, l letter) (idle *run, ok bool) {
 		d.live[runID] = r
 	}
 	r.mailbox = append(r.mailbox, l)
-	if work, ok := l.input.(dueWork); ok && !isCallDue(work) {
+	if work, ok := l.input.(dueWork); ok && (work.State == journal.WorkTimer || work.State == journal.WorkInput) {
 		r.wokenAs = work.Task
 	}
 	if r.busy {
@@ -171,7 +171,7 @@ func (d *Driver) take(r *run, letters []letter) {
 			defer l.done()
 		}
 	}
-	defer func() { r.env.usedIDs, r.env.busy = nil, nil }()
+	defer func() { r.env.learned = learned{} }()
 	if in, ok := inputs[0].(*createInput); ok {
 		d.commitCreate(r, in)
 		return
@@ -192,8 +192,8 @@ func (d *Driver) take(r *run, letters []letter) {
 		case errors.Is(err, store.ErrStale):
 			err = d.opts.Cluster.Refresh(d.alive)
 		case errors.Is(err, store.ErrNoRoom):
-			// Another node was quicker. The calls stay in their queues, and the rest of the step goes without them.
-			inputs, err = append(slices.DeleteFunc(inputs, isCallDue), checkAttempts{}), nil
+			// Another was quicker. What was offered stays in its queue, new calls join it, and the rest of the step goes on.
+			inputs, r.env.noRoom, err = append(slices.DeleteFunc(inputs, isFromLane), checkAttempts{}), true, nil
 		}
 		if err != nil && !logged && d.alive.Err() == nil {
 			logged = true

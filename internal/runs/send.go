@@ -3,13 +3,15 @@ package runs
 import (
 	"context"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 )
 
 // request is an attempt that is open, or whose outcome is not committed yet. It holds a slot of its task.
 type request struct {
-	task    string
+	lane    journal.Lane
+	marks   *flow.Marks
 	attempt int
 	cancel  context.CancelFunc
 }
@@ -36,12 +38,12 @@ func (d *Driver) sendAll(r *run, workflow string, attempts []machine.Attempt) {
 	for i := range attempts {
 		a, slot := &attempts[i], r.env.slots[i]
 		if a.Overtaken {
-			d.opts.Gate.Release(slot.name)
+			d.opts.Gate.Release(slot.lane.Name)
 			continue
 		}
 		d.closeCall(r, a.Call)
 		ctx, cancel := context.WithCancel(d.alive)
-		r.requests[a.Call] = &request{task: slot.name, attempt: a.Number, cancel: cancel}
+		r.requests[a.Call] = &request{lane: slot.lane, marks: a.Marks, attempt: a.Number, cancel: cancel}
 		lease := r.fence.lease
 		d.goroutines.run(func() {
 			var ended input = attemptLost{a.AttemptID}
@@ -85,7 +87,7 @@ func (d *Driver) closeCall(r *run, call string) {
 	if open := r.requests[call]; open != nil {
 		delete(r.requests, call)
 		open.cancel()
-		d.opts.Gate.Release(open.task)
+		d.opts.Gate.Release(open.lane.Name)
 	}
 }
 

@@ -92,6 +92,7 @@ func (d *Driver) decide(r *run, inputs []input, unseen bool) error {
 		gathered.list[last] = machine.Unseen{Input: gathered.list[last]}
 	}
 	ready := r.machine.Step(now, gathered.list...)
+	r.env.reports = gathered.reports
 	// The rows of inputs that came after the run's end will be offered again, and then discarded.
 	for _, row := range gathered.rows[:ready.Taken] {
 		if row != "" {
@@ -116,10 +117,13 @@ func (d *Driver) commit(r *run, ready *machine.Ready, creation *Creation, inputs
 	if creation != nil || !ready.Empty() {
 		step := d.storeStep(r, ready, now)
 		if creation != nil {
-			step.NewRun, step.Firing = creation.NewRun, creation.Firing
+			step.NewRun, step.Firing, step.Began = creation.NewRun, creation.Firing, true
 		}
 		if err := d.persist(r, step); err != nil {
 			return err
+		}
+		if step.Shared && step.Summary != nil {
+			d.opts.Cluster.WorkIsDue() // Its end may have told parents, or started a run.
 		}
 	}
 	d.act(r, ready, inputs, now)
@@ -132,7 +136,13 @@ const longJournal = 256
 
 func (d *Driver) storeStep(r *run, ready *machine.Ready, now time.Time) *store.Step {
 	run, seq := r.machine.Run(), r.machine.Seq()
-	step := &store.Step{Change: ready.Change, Workflow: run.Workflow, LastSeq: seq, Concurrency: r.env.concurrency(), Now: now}
+	step := &store.Step{
+		Change: ready.Change, Workflow: run.Workflow, Lane: run.Lane, Shared: run.Shared, LastSeq: seq, Now: now,
+		Takes: r.env.takes, Reports: r.env.reports,
+	}
+	if slices.ContainsFunc(ready.Events, journal.Is[journal.WorkflowBegan]) {
+		step.Takes = append(step.Takes, store.Take{Lane: journal.RunLane(run.Workflow, run.Lane), Queued: true})
+	}
 	if d.opts.Store.Shared() && seq >= longJournal && !r.env.betterElsewhere && !run.Status.Terminal() {
 		step.Owned = true
 	}
@@ -146,6 +156,8 @@ func (d *Driver) persist(r *run, step *store.Step) error {
 	err := d.opts.Store.Commit(step)
 	if d.opts.Report.Commit(step, time.Since(began), err); err == nil {
 		r.version++
+	} else if r.env.learn(err, step) {
+		return errLearned
 	}
 	return err
 }
@@ -166,7 +178,7 @@ func (d *Driver) act(r *run, ready *machine.Ready, inputs []input, now time.Time
 		d.sendAll(r, run.Workflow, ready.Attempts)
 	}
 	d.setAlarm(&ready.Change, now)
-	if slices.ContainsFunc(ready.Freed, d.opts.Gate.Queued) {
+	if slices.ContainsFunc(ready.Freed, func(freed journal.Freed) bool { return d.opts.Gate.HasBacklog(freed.Lane) }) {
 		d.opts.Cluster.WorkIsDue()
 	}
 	d.opts.Report.Step(&run, created, ready)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/store"
 )
@@ -114,11 +115,10 @@ func (s *Scheduler) dueElsewhere(ctx context.Context) (bool, error) {
 }
 
 func (s *Scheduler) hasRoom(ctx context.Context, q store.Queue) (bool, error) {
-	if q.State != journal.WorkDue {
+	if !q.InLanes() {
 		return true, nil
 	}
-	room, err := s.opts.Gate.Room(ctx, q.Task)
-	return room > 0, err
+	return s.laneHasRoom(ctx, q)
 }
 
 // moving reports whether any of the work will get on without the clock, a callback or a task's resumption.
@@ -147,16 +147,22 @@ func (s *Scheduler) moving(ctx context.Context, work []journal.Work) (bool, erro
 
 // requestsOpen counts a task's requests on this node, or those on all nodes that have rows if they are more.
 func (s *Scheduler) requestsOpen(ctx context.Context, task string) (int, error) {
-	inFlight, _, err := s.opts.Store.Slots(ctx, task)
-	return max(inFlight, s.opts.Gate.Taken(task)), err
+	open, err := s.opts.Store.RequestsOpen(ctx, task)
+	taken, _ := s.opts.Gate.Slots(task, &flow.Limits{})
+	return max(open, taken), err
+}
+
+// isDelayed reports whether a queued run waits only for the clock.
+func isDelayed(work []journal.Work, now time.Time) bool {
+	return slices.ContainsFunc(work, func(w journal.Work) bool { return w.Item == journal.BeginItem && w.DueAt.After(now) })
 }
 
 func awaitsCallback(work []journal.Work) bool {
 	return slices.ContainsFunc(work, func(w journal.Work) bool { return w.State == journal.WorkCallback })
 }
 
-// Settle moves the manual clock, step by step, until a run has ended, is waiting or awaits a callback. It cancels a
-// run that needs more than maxSteps.
+// Settle moves the manual clock, step by step, until a run has ended, is waiting, awaits a callback or is queued behind
+// others. It cancels a run that needs more than maxSteps.
 func (s *Scheduler) Settle(ctx context.Context, runID string, step time.Duration, maxSteps int) (journal.Run, error) {
 	if err := s.requireManual(); err != nil {
 		return journal.Run{}, err
@@ -167,7 +173,8 @@ func (s *Scheduler) Settle(ctx context.Context, runID string, step time.Duration
 			return journal.Run{}, err
 		}
 		run, err := s.opts.Store.Run(ctx, runID)
-		if err != nil || run.Status != journal.Running || awaitsCallback(work) {
+		goesOn := run.Status == journal.Running || run.Status == journal.Queued && isDelayed(work, s.opts.Clock.Now())
+		if err != nil || !goesOn || awaitsCallback(work) {
 			return run, err
 		}
 		if steps == maxSteps {

@@ -3,6 +3,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -69,7 +70,9 @@ type Scheduler struct {
 
 type offers map[store.Queue]map[row]chan struct{}
 
-type row struct{ runID, item string }
+type row struct{ runID, item, lane string }
+
+func rowOf(w *store.DueWork) row { return row{w.RunID, w.Item, w.Lane} }
 
 // New returns a scheduler that does nothing until Run.
 func New(o *Options) *Scheduler {
@@ -85,6 +88,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 	defer duties.Wait()
 	duties.Go(func() { s.keepFiring(ctx) })
 	duties.Go(func() { s.keepSweeping(ctx) })
+	duties.Go(func() { clock.Repeat(ctx, s.opts.Log, "forget idle lanes", forgetPause, s.forgetIdleLanes) })
 	failing := false
 	for ctx.Err() == nil {
 		_, err := s.Pass(ctx)
@@ -113,7 +117,7 @@ func (s *Scheduler) Pass(ctx context.Context) (outstanding []chan struct{}, err 
 	if err != nil {
 		return nil, err
 	}
-	now, queued, late := s.opts.Clock.Now(), map[string]bool{}, map[string]bool{}
+	now, backlog, late := s.opts.Clock.Now(), map[journal.Lane]bool{}, map[string]bool{}
 	for q, head := range heads {
 		if head.After(now) {
 			s.opts.Alarm.Set(head)
@@ -133,26 +137,29 @@ func (s *Scheduler) Pass(ctx context.Context) (outstanding []chan struct{}, err 
 		}
 	}
 	s.opts.Admission.SetLate(late)
-	for q := range heads {
-		if q.OfWorkflow() {
-			continue
-		}
-		room := window
-		if q.State == journal.WorkDue {
-			if room, err = s.opts.Gate.Room(ctx, q.Task); err != nil {
-				return nil, err
+	for _, q := range slices.SortedFunc(maps.Keys(heads), byName) {
+		var (
+			made []chan struct{}
+			more bool
+		)
+		switch {
+		case q.InLanes():
+			if made, more, err = s.offerLanes(ctx, q, offered[q], now); more {
+				backlog[journal.Lane{State: q.State, Name: q.Task}.Whole()] = true
 			}
+		case !q.OfWorkflow():
+			made, _, err = s.offer(ctx, q, window-len(offered[q]), offered[q], now)
 		}
-		made, more, err := s.offer(ctx, q, min(room, window)-len(offered[q]), offered[q], now)
-		if err != nil {
+		if outstanding = append(outstanding, made...); err != nil {
 			return nil, err
 		}
-		if outstanding = append(outstanding, made...); more && q.State == journal.WorkDue {
-			queued[q.Task] = true
-		}
 	}
-	s.opts.Gate.SetQueued(queued)
+	s.opts.Gate.SetBacklog(backlog)
 	return outstanding, nil
+}
+
+func byName(a, b store.Queue) int {
+	return cmp.Or(cmp.Compare(a.State, b.State), cmp.Compare(a.Task, b.Task))
 }
 
 func (s *Scheduler) snapshot() offers {
@@ -174,37 +181,38 @@ func (s *Scheduler) offer(
 	if room <= 0 || len(skip) > window/2 {
 		return nil, true, nil
 	}
-	read := s.opts.Store.Front
-	if q.State == journal.WorkDue && s.opts.Gate.Limits(q.Task).Concurrency > 0 {
-		read = s.opts.Store.WholeFront // The node that frees a slot would otherwise always refill it itself.
-	}
-	front, err := read(ctx, q, len(skip)+room+1)
+	front, err := s.opts.Store.Front(ctx, q, len(skip)+room+1)
 	if err != nil {
 		return nil, false, err
 	}
 	var chosen []*store.DueWork
-	elsewhere := false
 	for i := 0; i < len(front) && !more; i++ {
 		switch offer := &front[i]; {
 		case offer.DueAt.After(now):
 			s.opts.Alarm.Set(offer.DueAt)
 			i = len(front)
-		case skip[row{offer.RunID, offer.Item}] != nil:
+		case skip[rowOf(offer)] != nil:
 		case len(chosen) == room:
 			more = true
-		case offer.Foreign:
-			room, elsewhere = room-1, true
 		default:
 			chosen = append(chosen, offer)
 		}
 	}
+	made, err = s.handAll(ctx, q, chosen, now)
+	return made, more, err
+}
+
+// handAll gives their runs those of the rows that no other node has got to first.
+func (s *Scheduler) handAll(
+	ctx context.Context, q store.Queue, chosen []*store.DueWork, now time.Time,
+) (made []chan struct{}, err error) {
 	if chosen, err = s.claim(ctx, chosen, now); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	for _, offer := range chosen {
 		made = append(made, s.hand(q, offer))
 	}
-	return made, more || elsewhere, nil
+	return made, nil
 }
 
 // claim drops the offers that another node has got to first.
@@ -227,7 +235,7 @@ func (s *Scheduler) claim(ctx context.Context, chosen []*store.DueWork, now time
 
 // hand gives one row to its run.
 func (s *Scheduler) hand(q store.Queue, offer *store.DueWork) chan struct{} {
-	key, done := row{offer.RunID, offer.Item}, make(chan struct{})
+	key, done := rowOf(offer), make(chan struct{})
 	s.mu.Lock()
 	if s.offered[q] == nil {
 		s.offered[q] = map[row]chan struct{}{}

@@ -2,6 +2,7 @@ package script
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -52,13 +53,13 @@ func (r *Script) hostCommand(args []value) value {
 		Shield:  args[7].Bool(),
 		Detach:  args[8].Bool(),
 	}
-	key, eventTypes, mapOrdinal, mapSite := v.Text(args[3]), args[4], args[5], args[6]
+	key, terms, mapOrdinal, mapSite := v.Text(args[3]), v.Text(args[4]), args[5], args[6]
 	seconds, until, anyEvent := args[9], args[10], args[11]
 	switch c.Kind {
 	case Call, Child:
-		c.Key, c.Input, r.staged = key, r.staged, nil
+		c.Key, c.Input, c.Options, r.staged = key, r.staged, parseStartOptions(terms), nil
 	case Wait:
-		c.EventKey, c.EventTypes = key, strings.Split(v.Text(eventTypes), "\x00")
+		c.EventKey, c.EventTypes = key, strings.Split(terms, "\x00")
 	case Timer:
 	}
 	if !mapOrdinal.IsUndefined() {
@@ -89,6 +90,22 @@ func (r *Script) hostCommand(args []value) value {
 	r.lastID = c.ID
 	r.turn.Commands = append(r.turn.Commands, c)
 	return promise
+}
+
+// parseStartOptions reads what checkStartOptions gives in prelude/options.js: four numbers, and the lane.
+func parseStartOptions(terms string) *StartOptions {
+	if terms == "" {
+		return nil
+	}
+	var (
+		o      StartOptions
+		millis int64
+	)
+	_, _ = fmt.Sscan(terms, &o.Priority, &millis, &o.Delay, &o.Deadline) // The prelude has checked them.
+	if o.Lane = strings.SplitN(terms, " ", 5)[4]; millis > 0 {
+		o.StartAt = time.UnixMilli(millis)
+	}
+	return &o
 }
 
 // settle resolves or rejects a command's promise.

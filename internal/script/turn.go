@@ -52,12 +52,23 @@ type Command struct {
 	Item   string
 	Shield bool
 	Detach bool // of a child
+	// Options is nil unless a call or child has any.
+	Options *StartOptions
 
 	// Seconds is a timer's length or a wait's timeout. It is nil for a wait without one, and when Until is set.
 	Seconds    *float64
 	Until      time.Time
 	EventTypes []string
 	EventKey   string
+}
+
+// StartOptions say where and when a child runs. A call has only a Lane. What is not given is left at its zero value.
+type StartOptions struct {
+	Lane     string
+	Priority int
+	StartAt  time.Time
+	// These are in seconds.
+	Delay, Deadline float64
 }
 
 // Outcome settles one command: it resolves to Value unless Failure is set.

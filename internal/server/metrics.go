@@ -10,12 +10,7 @@ import (
 
 // backlog is what the metrics show of the store.
 func (p *parts) backlog(ctx context.Context) (telemetry.Backlog, error) {
-	backlog, err := p.Store.Backlog(ctx, p.Clock.Now())
-	for i := range backlog.Tasks {
-		task, known := p.Catalog.Task(backlog.Tasks[i].Task)
-		backlog.Tasks[i].Paused = known && task.Paused
-	}
-	return backlog, err
+	return p.Store.Backlog(ctx, p.Clock.Now())
 }
 
 // routes lists the paths of the API. Only they start with a slash at that depth of openapi.yaml, and reading it as

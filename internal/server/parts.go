@@ -112,6 +112,7 @@ func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 	p.Store, err = store.Open(ctx, store.Options{
 		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, Lease: time.Duration(c.NodeLease), Engine: script.EngineVersion,
 		ManualClock: c.Clock == "manual", ReuseMoved: bool(c.ReuseMovedStore), Log: p.Log,
+		ValueBytes: p.Limits.ValueBytes,
 	})
 	if err != nil {
 		return err

@@ -26,8 +26,8 @@ type Receipt struct {
 	Repeated bool
 }
 
-// Send stores a message until a wait consumes it.
-func (s *Service) Send(m *Message) (Receipt, error) {
+// Prepare checks a message, and gives it as it is to be stored.
+func (s *Service) Prepare(m *Message) (journal.Message, error) {
 	var missing error
 	if m.Type == "" {
 		missing = journal.Refuse(journal.Invalid, journal.ValidationError, "event_type must not be empty")
@@ -37,19 +37,25 @@ func (s *Service) Send(m *Message) (Receipt, error) {
 		s.Limits.CheckKey("the idempotency key", m.IdempotencyKey),
 		s.Limits.CheckValue("payload", m.Payload))
 	if err != nil {
-		return Receipt{}, err
+		return journal.Message{}, err
 	}
 	payload := m.Payload
 	if len(payload) == 0 || string(payload) == "null" {
 		payload = json.RawMessage("{}") // To workflow code, null means that the wait timed out.
 	}
 	payload, _ = s.Values.RedactJSON(payload)
-	delivery := &store.Delivery{
-		RunID: m.RunID, IdempotencyKey: m.IdempotencyKey,
-		Message: journal.Message{Type: m.Type, Key: m.Key, Payload: journal.JSON(payload), ReceivedAt: s.Clock.Now()},
+	return journal.Message{Type: m.Type, Key: m.Key, Payload: journal.JSON(payload), ReceivedAt: s.Clock.Now()}, nil
+}
+
+// Send stores a message until a wait consumes it.
+func (s *Service) Send(m *Message) (Receipt, error) {
+	message, err := s.Prepare(m)
+	if err != nil {
+		return Receipt{}, err
 	}
+	delivery := &store.Delivery{RunID: m.RunID, IdempotencyKey: m.IdempotencyKey, Message: message}
 	if m.IdempotencyKey != "" {
-		delivery.Fingerprint = s.Values.Fingerprint(m.Type+"\x00"+m.Key, payload)
+		delivery.Fingerprint = s.Values.Fingerprint(m.Type+"\x00"+m.Key, message.Payload.Data)
 	}
 	runID, repeated, err := s.Store.Send(delivery)
 	s.Cluster.WorkIsDue()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/runs"
@@ -191,7 +192,8 @@ func checkAllEnded(s *simulation) {
 	require.Zero(s.t, s.db.count(s.t, "work")+s.db.count(s.t, "waits"), "rows are left")
 	for _, n := range s.nodes {
 		for task := range s.tasks {
-			require.Zero(s.t, n.driving.Gate.Taken(task), "%s still holds slots of %s", n.id, task)
+			taken, _ := n.driving.Gate.Slots(task, &flow.Limits{})
+			require.Zero(s.t, taken, "%s still holds slots of %s", n.id, task)
 		}
 	}
 }
@@ -273,8 +275,10 @@ type replayEnv struct {
 	successor string
 }
 
-func (replayEnv) Admit(string, bool) machine.Slot { return machine.NoSlot }
-func (replayEnv) Busy(string) string              { return "" }
+func (replayEnv) Admit(journal.Lane, bool) machine.Slot { return machine.NoSlot }
+func (replayEnv) Busy(string) string                    { return "" }
+
+func (replayEnv) Placed(string) flow.Placement { return flow.Placement{} }
 
 func (e replayEnv) NameRun(string, uint64, string) journal.Epoch {
 	return journal.Epoch{RunID: e.successor}

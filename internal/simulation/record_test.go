@@ -164,7 +164,11 @@ type openWork struct {
 
 func outstanding(events []journal.Event) *openWork {
 	o := &openWork{map[string]journal.Work{}, map[string]journal.Wait{}, map[string]bool{}}
+	lastDue := map[string]time.Time{}
 	put := func(item string, state journal.WorkState, task string, due time.Time) {
+		if state == journal.WorkDue {
+			lastDue[item] = due
+		}
 		o.rows[item] = journal.Work{Item: item, State: state, Task: task, DueAt: due}
 	}
 	drop := func(items ...string) {
@@ -188,7 +192,7 @@ func outstanding(events []journal.Event) *openWork {
 			}
 		case journal.WorkflowResumed:
 			for _, lost := range b.Interrupted {
-				put(lost, journal.WorkDue, o.rows[lost].Task, e.Time)
+				put(lost, journal.WorkDue, o.rows[lost].Task, lastDue[lost]) // It keeps its place in its lane.
 			}
 		case journal.TimerCreated:
 			put(b.Identity, journal.WorkTimer, "", b.FireAt)

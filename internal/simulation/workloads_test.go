@@ -91,7 +91,7 @@ func (s *simulation) defineTask(name string, edit func(*catalog.Task)) {
 }
 
 func (s *simulation) defineWorkflow(name, source string) {
-	_, _, err := s.nodes[0].catalog.PutWorkflow(s.t.Context(), name, source, nil)
+	_, _, err := s.nodes[0].catalog.PutWorkflow(s.t.Context(), name, source, nil, nil)
 	require.NoError(s.t, err)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/signals"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/internal/telemetry"
 )
@@ -27,6 +28,8 @@ type Service struct {
 	Watchers  *runs.Watchers
 	Cluster   runs.Cluster
 	Admission *flow.Admission
+	Gate      *flow.Gate
+	Signals   *signals.Service
 	Names     *Names
 	Machine   *machine.Config
 	Clock     *clock.Clock
@@ -50,7 +53,7 @@ type Once struct {
 // then gone before it can be read.
 const maxRaces = 20
 
-// CreateOnce resolves a request to its run, and reports whether it made it.
+// CreateOnce resolves a request to its run, and reports whether it made it. It has not if it joined one.
 func (s *Service) CreateOnce(ctx context.Context, o Once) (run journal.Run, created bool, err error) {
 	for range maxRaces {
 		earlier, err := o.Find()
@@ -71,8 +74,11 @@ func (s *Service) CreateOnce(ctx context.Context, o Once) (run journal.Run, crea
 		if err != nil {
 			return run, false, err
 		}
+		if !s.mayBeginAtOnce(c.NewRun) {
+			c.Code = nil
+		}
 		if run, err = s.create(ctx, c, o.Wait); !errors.Is(err, store.ErrStale) {
-			return run, err == nil, err
+			return run, err == nil && c.Placed.Stored(), err
 		}
 		if err := s.Cluster.Refresh(ctx); err != nil {
 			return run, false, err
@@ -80,6 +86,14 @@ func (s *Service) CreateOnce(ctx context.Context, o Once) (run journal.Run, crea
 	}
 	return run, false, journal.Refuse(journal.Unavailable, "ContendedError",
 		"other requests keep changing what this one depends on; send this one again")
+}
+
+// mayBeginAtOnce reports whether a run is likely to get a slot, so that its first step is worth taking before it is
+// stored. A shared retry never takes it then, as that step could not see the messages that the retry takes over.
+func (s *Service) mayBeginAtOnce(n *journal.NewRun) bool {
+	settings := s.Catalog.Settings(n.Run.Workflow)
+	return !n.DueAt().After(n.Run.CreatedAt) && !n.Run.Shared && !settings.Merges() &&
+		settings.WhenFull != flow.WhenFullJoin && !s.Gate.IsBusy(journal.RunLane(n.Run.Workflow, n.Run.Lane))
 }
 
 // create stores a run with its first step, once it is admitted, and waits for its end for up to wait.
@@ -93,6 +107,14 @@ func (s *Service) create(ctx context.Context, c *runs.Creation, wait time.Durati
 	run, err := s.Driver.Create(c)
 	if s.Admission.Leave(workflow); err != nil {
 		return journal.Run{}, err
+	}
+	switch placed := &c.Placed; placed.Action {
+	case flow.Reject:
+		return journal.Run{}, journal.Refuse(journal.Conflict, journal.LaneBusyError, "%s", placed.Busy())
+	case flow.Join, flow.Merge:
+		return s.Watchers.Await(ctx, placed.RunID, wait)
+	case flow.Queue:
+		s.Gate.Refused(journal.RunLane(workflow, run.Lane))
 	}
 	return w.Await(ctx, &run, wait), nil
 }

@@ -26,6 +26,8 @@ type firing struct {
 	run *journal.NewRun
 	// obstacle is the run that kept another from being started.
 	obstacle string
+	// failure is why none could be.
+	failure string
 }
 
 // FireCron deals with the latest instant of a cron that is due. It does nothing if none is, or if the cron changes
@@ -66,7 +68,10 @@ func (s *Service) FireCron(ctx context.Context, name string) error {
 	if f.run == nil {
 		err = s.Store.SkipFiring(&f.Firing)
 	} else {
-		_, err = s.Driver.Create(&runs.Creation{NewRun: f.run, Revision: revision, Firing: &f.Firing})
+		c := &runs.Creation{NewRun: f.run, Revision: revision, Firing: &f.Firing}
+		if _, err = s.Driver.Create(c); !c.Placed.Stored() {
+			f.outcome, f.obstacle = telemetry.CronSkipped, c.Placed.RunID
+		}
 	}
 	if errors.Is(err, store.ErrStale) {
 		return nil
@@ -110,6 +115,7 @@ func (s *Service) decideFiring(ctx context.Context, f *firing, now time.Time) er
 	codeVersion, ok := s.Catalog.Newest(cron.Workflow)
 	if !ok {
 		f.outcome = telemetry.CronFailed
+		f.failure = "its workflow has been deleted; put the workflow back or delete the cron"
 		return nil
 	}
 	epoch, err := s.Names.instant(ctx, cron.Workflow, key, f.Instant)
@@ -119,9 +125,13 @@ func (s *Service) decideFiring(ctx context.Context, f *firing, now time.Time) er
 	n, err := machine.NewRun(s.Machine, &machine.Start{
 		Workflow: cron.Workflow, Input: cron.Input, EffectSafety: s.EffectSafety, Keyed: true,
 		Labels: map[string]string{cronLabel: cron.Name}, ScheduledAt: f.Instant,
+		Settings:      s.Catalog.Settings(cron.Workflow),
 		InputRedacted: bytes.Contains(cron.Input, []byte(`"`+redaction.Mask+`"`)), // No put may bring a mask of its own.
 	}, codeVersion, epoch, now)
-	if err != nil {
+	if journal.Refused(err, journal.Invalid) {
+		f.outcome, f.failure = telemetry.CronFailed, err.Error()
+		return nil
+	} else if err != nil {
 		return err
 	}
 	n.StartKey, n.Fingerprint = key, s.Machine.Values.Fingerprint(cron.Workflow, cron.Input)
@@ -139,7 +149,7 @@ func (s *Service) reportFiring(f *firing) {
 	case telemetry.CronSkipped:
 		log.Info("cron skipped an instant, as it has a run already", "run_id", f.obstacle)
 	case telemetry.CronFailed:
-		log.Error("cron started no run, as its workflow has been deleted; put the workflow back or delete the cron")
+		log.Error("cron started no run, as " + f.failure)
 	case telemetry.CronStarted:
 		log.Info("cron started a run", "run_id", f.run.Run.ID)
 	}

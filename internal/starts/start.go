@@ -8,6 +8,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/signals"
 )
 
 // Request is a request to start a run.
@@ -22,9 +23,16 @@ type Request struct {
 	Stubs map[string][]Stub
 	// Traceparent and Tracestate are the W3C trace context that the run's attempts belong to, or "".
 	Traceparent, Tracestate string
+	Options                 Options
+	Sharing                 journal.Sharing
+	// Message, if set, goes to the inbox of the run that the request makes or joins. Its RunID and key are not used.
+	Message *signals.Message
 	// Wait is how long to hold the answer for the run's end.
 	Wait time.Duration
 }
+
+// Options say where and when a run begins.
+type Options = machine.StartOptions
 
 // Stub is one attempt's outcome.
 type Stub = machine.Stub
@@ -34,9 +42,16 @@ func (s *Service) Start(ctx context.Context, r Request) (run journal.Run, create
 	if err := s.checkStart(&r); err != nil {
 		return run, false, err
 	}
+	var inbox []journal.Message
+	if r.Message != nil {
+		message, err := s.Signals.Prepare(r.Message)
+		if inbox = append(inbox, message); err != nil {
+			return run, false, err
+		}
+	}
 	keyed, fingerprint := r.Key != "" || r.RunID != "", ""
 	if keyed {
-		fingerprint = s.Machine.Values.Fingerprint(r.Workflow, r.Input)
+		fingerprint = s.fingerprint(&r, inbox)
 	}
 	return s.CreateOnce(ctx, Once{
 		Wait: r.Wait,
@@ -55,13 +70,26 @@ func (s *Service) Start(ctx context.Context, r Request) (run journal.Run, create
 			n, err := machine.NewRun(s.Machine, &machine.Start{
 				Workflow: r.Workflow, Input: r.Input, EffectSafety: cmp.Or(r.EffectSafety, s.EffectSafety),
 				Keyed: keyed, Labels: r.Labels, Stubs: r.Stubs, Traceparent: r.Traceparent, Tracestate: r.Tracestate,
+				Settings: s.Catalog.Settings(r.Workflow), Options: r.Options, Sharing: r.Sharing,
 			}, codeVersion, epoch, s.Clock.Now())
 			if err == nil {
-				n.StartKey, n.Fingerprint = r.Key, fingerprint
+				n.StartKey, n.Fingerprint, n.Inbox = r.Key, fingerprint, inbox
 			}
 			return n, code, err
 		},
 	})
+}
+
+// fingerprint tells a repeat of a request from another that has its key.
+func (s *Service) fingerprint(r *Request, inbox []journal.Message) string {
+	settings := r.Workflow
+	if r.Options.Lane != "" {
+		settings += "\x00lane\x00" + r.Options.Lane
+	}
+	for _, m := range inbox {
+		settings += "\x00" + s.Machine.Values.Fingerprint(m.Type+"\x00"+m.Key, m.Payload.Data)
+	}
+	return s.Machine.Values.Fingerprint(settings, r.Input)
 }
 
 func (s *Service) checkStart(r *Request) error {
@@ -103,9 +131,9 @@ func (s *Service) findStart(ctx context.Context, r *Request, fingerprint string)
 		return nil, err
 	case earlier.Fingerprint != fingerprint:
 		return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,
-			"this key or run_id already started run %s, with another input or workflow; "+
+			"this key or run_id already started run %s, with another input, workflow, lane or event; "+
 				"send the same request to get that run, or use a new key", earlier.Run.ID)
-	case r.RunID != "" && r.RunID != earlier.Run.ID, r.Key != "" && r.Key != earlier.StartKey:
+	case r.RunID != "" && r.RunID != earlier.ID, r.Key != "" && r.Key != earlier.StartKey:
 		return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,
 			"run %s was started with only one of this key and this run_id; send that one alone, or make both new",
 			earlier.Run.ID)

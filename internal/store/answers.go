@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strings"
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/values"
@@ -12,6 +11,7 @@ import (
 type Answer struct {
 	Call    string
 	Attempt int
+	Lane    journal.Lane
 	Outcome journal.Outcome
 }
 
@@ -27,11 +27,11 @@ func (t *tx) keepAnswer(runID string, a *Answer, hash string) {
 	if a.Outcome.Accepted {
 		state = string(journal.WorkInFlight)
 	}
-	task, _, _ := strings.Cut(a.Call, ":")
+	t.unblock(a.Lane)
 	t.queue(`
 		INSERT INTO work (run_id, item, state, task, data) VALUES (?, ?, ?, ?, ?)
 		ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, data = excluded.data
-		WHERE work.state = 'in_flight'`, runID, a.Call, state, task, jsonColumn(answerRef{hash}, false))
+		WHERE work.state = 'in_flight'`, runID, a.Call, state, a.Lane.Name, jsonColumn(answerRef{hash}, false))
 }
 
 // answers reads what a run's faults have left. A call that has been tried again since may still have its old answer.

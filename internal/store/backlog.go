@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,17 +9,14 @@ import (
 	"github.com/satay-go/satay/internal/telemetry"
 )
 
-// These bound the cost of reading the backlog, however large it is.
-const (
-	maxBacklogTasks = 100
-	maxBacklogCalls = 100_000
-)
+// maxBacklogQueues bounds the cost of reading the backlog, and its series.
+const maxBacklogQueues = 100
 
 // rejoinPoll is how often WatchLease looks for the lease that follows a lost one.
 const rejoinPoll = 50 * time.Millisecond
 
-// Backlog reads what is due at now, from the scheduler table's index. It has the registered tasks that have waited
-// longest, and stops counting a task's calls at a limit. It does not know which tasks are paused.
+// Backlog reads what is due at now, from the scheduler table's index. It has the workflows and registered tasks that
+// have waited longest.
 func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, error) {
 	backlog := telemetry.Backlog{LiveNodes: 1}
 	if err := s.ping(ctx); err != nil {
@@ -33,8 +29,6 @@ func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, 
 	for queue, dueAt := range heads {
 		switch delay := now.Sub(dueAt); {
 		case delay < 0:
-		case queue.State == journal.WorkDue:
-			backlog.Tasks = append(backlog.Tasks, telemetry.TaskBacklog{Task: queue.Task, Delay: delay})
 		case queue.State == journal.WorkCallback:
 			backlog.Callbacks = max(backlog.Callbacks, delay)
 		case queue.State == journal.WorkTimer:
@@ -43,34 +37,37 @@ func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, 
 			backlog.Inputs = max(backlog.Inputs, delay)
 		}
 	}
-	if len(backlog.Tasks) > 0 {
-		// Workflow code can call any name, and each would become a series of its own.
-		var registered []string
-		if err := s.selectAll(ctx, &registered, `SELECT name FROM tasks ORDER BY name`); err != nil {
-			return backlog, err
-		}
-		backlog.Tasks = slices.DeleteFunc(backlog.Tasks, func(task telemetry.TaskBacklog) bool {
-			_, found := slices.BinarySearch(registered, task.Task)
-			return !found
-		})
-	}
-	slices.SortFunc(backlog.Tasks, func(a, b telemetry.TaskBacklog) int {
-		return cmp.Or(cmp.Compare(b.Delay, a.Delay), cmp.Compare(a.Task, b.Task))
-	})
-	backlog.Tasks = backlog.Tasks[:min(len(backlog.Tasks), maxBacklogTasks)]
-	for i := range backlog.Tasks {
-		task := &backlog.Tasks[i]
-		err := s.get(ctx, &task.Calls, `
-			SELECT count(*) FROM (SELECT 1 FROM work WHERE state = 'due' AND task = ? AND due_at <= ? LIMIT ?) queued`,
-			task.Task, now.UnixMicro(), maxBacklogCalls)
-		if err != nil {
-			return backlog, err
-		}
-	}
-	if s.Shared() {
+	if err = s.addQueues(ctx, &backlog, heads, now); err == nil && s.Shared() {
 		err = s.get(ctx, &backlog.LiveNodes, `SELECT count(*) FROM nodes WHERE expires_at > `+databaseNow)
 	}
 	return backlog, err
+}
+
+func (s *Store) addQueues(ctx context.Context, to *telemetry.Backlog, heads map[Queue]time.Time, now time.Time) error {
+	queues, err := s.laneQueues(ctx, heads, now)
+	// Workflow code can call any name, and each would become a series of its own.
+	var registered []string
+	if err == nil && len(queues) > 0 {
+		err = s.selectAll(ctx, &registered, `SELECT name FROM tasks`)
+	}
+	queues = slices.DeleteFunc(queues, func(q QueueSummary) bool {
+		return q.State == journal.WorkDue && !slices.Contains(registered, q.Task)
+	})
+	for i := 0; i < min(len(queues), maxBacklogQueues) && err == nil; i++ {
+		q := &queues[i]
+		if err = s.CountQueue(ctx, q, now); q.Due+q.OpenLanes == 0 && !q.Open {
+			continue
+		}
+		shown := telemetry.Queue{Name: q.Task, Due: q.Due, Delay: q.Delay}
+		if q.State == journal.WorkQueued {
+			to.Workflows = append(to.Workflows, shown)
+			continue
+		}
+		to.Tasks = append(to.Tasks, telemetry.TaskQueue{
+			Queue: shown, Paused: s.limitsOf(q.whole()).Paused, BreakerOpen: q.Open, OpenLanes: q.OpenLanes,
+		})
+	}
+	return err
 }
 
 // WatchLease calls lost whenever this node's lease ends, until ctx does. The store must have been joined.

@@ -20,5 +20,5 @@ func TestTheBacklogNamesOnlyRegisteredTasks(t *testing.T) {
 	require.NoError(t, s.PutTask(t.Context(), "real", "{}"))
 	backlog, err := s.Backlog(t.Context(), now)
 	require.NoError(t, err)
-	require.Equal(t, []telemetry.TaskBacklog{{Task: "real", Calls: 1}}, backlog.Tasks)
+	require.Equal(t, []telemetry.TaskQueue{{Queue: telemetry.Queue{Name: "real", Due: 1}}}, backlog.Tasks)
 }

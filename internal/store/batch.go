@@ -4,6 +4,9 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
 )
 
 // spareStatements is about how many statements a batch holds back besides one for each step.
@@ -13,7 +16,8 @@ const spareStatements = 12
 // of those that passed. The bulk of the rows is written by a few statements of many rows each.
 type batch struct {
 	*tx
-	node string
+	store *Store
+	node  string
 
 	journal  []any // rows of insertJournal
 	work     []any // rows of putWork
@@ -22,8 +26,10 @@ type batch struct {
 	retried []string
 	// taken holds the messages that steps of the batch consume.
 	taken map[int64]bool
-	// slots counts the attempts under way of the tasks that have a concurrency, with those that the batch starts.
-	slots map[string]int
+	// lanes holds those that have been read, in that order, and now is the latest time of the steps that touch them.
+	lanes     []*changedLane
+	laneByKey map[journal.Lane]*changedLane
+	now       time.Time
 	// touched lists the inbox queues in which a waiter may now have a message.
 	touched []inboxQueue
 }
@@ -39,26 +45,50 @@ func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
 	}
 	b.dialect.lock(b.tx, locks)
 
-	for _, p := range ready {
-		p.guarded, p.result = 0, ErrStale
-		switch {
-		case !b.blobsExist(p.blobs):
-			p.result = errBlobGone
-		case p.step == nil:
-			if p.result = p.apply(b); p.result == nil {
-				b.keepBlobs(p.blobs)
+	written := 0
+	writeUpTo := func(end int) error {
+		guarded := ready[written:end]
+		written = end
+		return b.writeGuarded(guarded, revision)
+	}
+	for i, p := range ready {
+		if p.followsAny(ready[written:i]) {
+			if err := writeUpTo(i); err != nil {
+				return err
 			}
-		case p.step.Revision < known:
-		case !b.slotsAllow(p.step):
-			p.result = ErrNoRoom
-		default:
-			b.guard(p.step, &p.guarded)
+		}
+		if b.check(p, known); p.namesOthers() {
+			if err := writeUpTo(i + 1); err != nil {
+				return err
+			}
 		}
 	}
+	err := writeUpTo(len(ready))
+	b.wakeWaiters() // Last, as it changes rows of the scheduler table.
+	return err
+}
+
+// check applies a write that is no step, or sends a step's guards on their way.
+func (b *batch) check(p *pending, revision int64) {
+	p.guarded, p.result = 0, ErrStale
+	switch {
+	case !b.blobsExist(p.blobs):
+		p.result = errBlobGone
+	case p.step == nil:
+		if p.result = p.apply(b); p.result == nil {
+			b.keepBlobs(p.blobs, nil)
+		}
+	case p.step.Revision >= revision:
+		b.guard(p)
+	}
+}
+
+// writeGuarded writes those of some steps whose guards have held, and the lanes that they changed.
+func (b *batch) writeGuarded(guarded []*pending, revision *int64) error {
 	if err := b.sync(); err != nil {
 		return err
 	}
-	for _, p := range ready {
+	for _, p := range guarded {
 		if p.guarded == 0 {
 			continue
 		}
@@ -66,14 +96,20 @@ func (b *batch) write(ready []*pending, lease *Lease, revision *int64) error {
 			return errRevised
 		}
 		p.result = nil
-		b.keepBlobs(p.blobs)
+		b.keepBlobs(p.blobs, p.rows.owners())
 		b.step(p.step, p.rows)
 	}
+	b.flushRows()
+	b.relistLanes()
+	return nil
+}
+
+// flushRows queues the rows that have been gathered.
+func (b *batch) flushRows() {
 	insertJournal.each(b.journal, b.queue)
 	insertBlobRefs.each(b.blobRefs, b.queue)
 	putWork.each(b.work, b.queue)
-	b.wakeWaiters() // Last, as it changes rows of the scheduler table.
-	return nil
+	b.journal, b.blobRefs, b.work = nil, nil, nil
 }
 
 // bulk is an INSERT written out for 1, 2, 4 and so on rows, so that a handful of prepared statements serves any number.
@@ -105,8 +141,9 @@ var (
 	insertJournal  = newBulk(`INSERT INTO journal (run_id, first_seq, last_seq, events, inline)`, 5, ``)
 	insertTwins    = newBulk(`INSERT INTO twins (run_id, number, data)`, 3, ``)
 	insertBlobRefs = newBulk(`INSERT INTO blob_refs (run_id, hash)`, 2, `ON CONFLICT DO NOTHING`)
-	putWork        = newBulk(`INSERT INTO work (run_id, item, state, task, due_at)`, 5,
-		`ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, due_at = excluded.due_at`)
+	putWork        = newBulk(`INSERT INTO work (run_id, item, state, task, due_at, lane, priority, place)`, 8, `
+		ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, due_at = excluded.due_at,
+			priority = excluded.priority, place = excluded.place`)
 )
 
 // listLength is the most texts that a statement takes after IN.

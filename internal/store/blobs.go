@@ -193,20 +193,40 @@ func (b *batch) blobsExist(set *blobSet) bool {
 	return true
 }
 
-// keepBlobs writes the pieces and the references of a write that has passed its guards.
-func (b *batch) keepBlobs(set *blobSet) {
+// keepBlobs writes the pieces and the references of a write that has passed its guards. owners has, for each new run
+// that was not stored, the run that has its input in its place, or "".
+func (b *batch) keepBlobs(set *blobSet, owners map[string]string) {
 	if set == nil {
 		return
 	}
 	b.putPieces(set.pieces)
 	for _, blob := range set.blobs {
+		loose := len(blob.runIDs) == 0 // Its message may turn out to be a repeat, which is not stored.
 		for _, runID := range blob.runIDs {
-			b.blobRefs = append(b.blobRefs, runID, blob.ref.Hash)
+			if owner, moved := owners[runID]; moved {
+				runID = owner
+			}
+			if runID == "" {
+				loose = true
+			} else {
+				b.blobRefs = append(b.blobRefs, runID, blob.ref.Hash)
+			}
 		}
-		if len(blob.runIDs) == 0 { // Its message may turn out to be a repeat, which is not stored.
+		if loose {
 			b.queue(insertLoose, blob.ref.Hash, 0)
 		}
 	}
+}
+
+// writeBlobs stores blobs that came up only within the transaction, and so were not staged.
+func (b *batch) writeBlobs(set *blobSet) {
+	for _, blob := range set.blobs {
+		b.dialect.lock(b.tx, []string{blob.ref.Hash})
+		for number := range values.Pieces(len(blob.data)) {
+			set.pieces = append(set.pieces, blob.ref.Hash, number, values.SealPiece(blob.data, number))
+		}
+	}
+	b.keepBlobs(set, nil)
 }
 
 // blob reads a blob, and checks it against its hash.

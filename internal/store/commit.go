@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 )
 
@@ -25,25 +26,36 @@ var ErrStale = errors.New("the step is stale")
 // Step is a change to commit, with its guard.
 type Step struct {
 	journal.Change
-	// Workflow is the run's. It names the queues of the timers and inputs that the step puts.
-	Workflow string
+	// Workflow, Lane and Shared are the run's. The first names the queues of the timers and inputs that the step puts.
+	Workflow, Lane string
+	Shared         bool
 	// NewRun is set on the step that creates the run. The journal then starts with its events.
 	NewRun *journal.NewRun
+	// Began says that the step has run that run's code, so that it is refused unless the run may begin at once.
+	// Otherwise the step has no change, and the run is left to the scheduler.
+	Began bool
 	// Firing is set if a cron starts that run. The step is refused if the cron has changed.
 	Firing *Firing
 	// Version is the run's version when the step was decided. Committing adds one.
 	Version int64
 	// Revision is that of the definitions and the manual clock when the step was decided.
 	Revision int64
-	// Concurrency has the limit of each task that has one and for which the step starts an attempt.
-	Concurrency map[string]int
+	// Takes lists the slots that the step takes where there are limits, and Reports what it tells breakers.
+	Takes   []Take
+	Reports []flow.Report
 	// LastSeq is the journal's length after the step.
 	LastSeq int64
 	// Crashes and Strikes are stored as given; see State.
 	Crashes, Strikes int
 	// Now is when the step's signals become due.
 	Now time.Time
+
+	// Commit sets these. Placed is where the NewRun went. StartedAgain is the run that the end of a shared one has made.
+	Placed       flow.Placement
+	StartedAgain string
 }
+
+func (step *Step) ends() bool { return step.Summary != nil && step.Summary.Status.Terminal() }
 
 // pending is a write that waits for the shared transaction: a step, or else apply.
 type pending struct {
@@ -60,10 +72,10 @@ type pending struct {
 	done    chan error
 }
 
-// Commit stores the step and returns once it is on disk. It returns ErrStale or ErrNoRoom if a guard fails. After any
-// other error the step may or may not have been stored.
+// Commit stores the step and returns once it is on disk. It returns ErrStale, ErrNoRoom or a *MisplacedError if a guard
+// fails. After any other error the step may or may not have been stored.
 func (s *Store) Commit(step *Step) error {
-	rows, err := prepare(step)
+	rows, err := s.prepare(step)
 	if err != nil {
 		return err
 	}
@@ -165,7 +177,7 @@ func (s *Store) tryTogether(ready []*pending, revision *int64) (again bool, err 
 	}
 	lease := s.Lease()
 	again, err = s.tryWrite(ctx, func(t *tx) error {
-		return (&batch{tx: t, node: lease.node}).write(ready, lease, revision)
+		return (&batch{tx: t, store: s, node: lease.node}).write(ready, lease, revision)
 	})
 	if err != nil && s.Shared() && !errors.Is(err, errRevised) {
 		s.uncertain.open.Store(true)

@@ -261,6 +261,7 @@ func TestLoadingALongJournalLeavesMostValuesInTheStore(t *testing.T) {
 func TestNoStepTakesATaskPastItsConcurrency(t *testing.T) {
 	t.Parallel()
 	s := open(t)
+	limitTasks(s, 3)
 	create(t, s, newRun("holder")).step(journal.Change{Put: []journal.Work{
 		{Item: "t:0", State: journal.WorkCallback, Task: "t", DueAt: epoch},
 	}})
@@ -270,16 +271,14 @@ func TestNoStepTakesATaskPastItsConcurrency(t *testing.T) {
 		steps.Go(func() {
 			step := firstStep(newRun(fmt.Sprint("run", i)))
 			step.Put = []journal.Work{{Item: "t:0", State: journal.WorkInFlight, Task: "t"}}
-			step.Concurrency = map[string]int{"t": 3}
+			step.Takes = []store.Take{{Lane: journal.CallLane("t", "")}}
 			errs[i] = s.Commit(step)
 		})
 	}
 	steps.Wait()
 	refused := slices.DeleteFunc(errs, func(err error) bool { return !errors.Is(err, store.ErrNoRoom) })
 	require.Len(t, refused, 18)
-	inFlight, callback, err := s.Slots(t.Context(), "t")
-	require.NoError(t, err)
-	require.Equal(t, []int{2, 1}, []int{inFlight, callback})
+	require.Equal(t, 3, slotsTaken(t, s, "t"))
 	heads, err := s.Queues(t.Context(), epoch.Add(time.Hour))
 	require.NoError(t, err)
 	require.Equal(t, map[store.Queue]time.Time{{State: journal.WorkCallback, Task: "t"}: epoch}, heads)

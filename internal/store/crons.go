@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/values"
 )
@@ -164,7 +165,7 @@ func (s *Store) SkipFiring(f *Firing) error {
 		if !b.cronAllows(f) {
 			return ErrStale
 		}
-		b.moveCron(f)
+		b.moveCron(f, &flow.Placement{})
 		return nil
 	}})
 }
@@ -179,9 +180,13 @@ func (b *batch) cronAllows(f *Firing) (unchanged bool) {
 	return unchanged
 }
 
-func (b *batch) moveCron(f *Firing) {
+func (b *batch) moveCron(f *Firing, placed *flow.Placement) {
+	lastRunID := f.LastRunID
+	if !placed.Stored() {
+		lastRunID = placed.RunID
+	}
 	b.queue(`
 		UPDATE crons SET version = version + 1, claimed_at = ?, next_at = ?, next_wall = ?, last_run_id = ?
 		WHERE name = ?`,
-		f.Instant.UnixMicro(), micros(f.NextAt), micros(f.NextWall), orNull(f.LastRunID), f.Cron.Name)
+		f.Instant.UnixMicro(), micros(f.NextAt), micros(f.NextWall), orNull(lastRunID), f.Cron.Name)
 }

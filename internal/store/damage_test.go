@@ -38,7 +38,7 @@ func TestNoReadGivesAValueThatHasChanged(t *testing.T) {
 		func(*store.Cron) store.NextInstant { return store.NextInstant{} })
 	require.NoError(t, err)
 	version := "src:" + journal.Digest("1")[:16]
-	_, err = s.PutWorkflow(ctx, store.Workflow{Name: "w", CodeVersion: version, Source: "1", CreatedAt: epoch})
+	_, err = s.PutWorkflow(ctx, store.Workflow{Name: "w", CodeVersion: version, Source: "1", CreatedAt: epoch}, "")
 	require.NoError(t, err)
 	require.NoError(t, s.Ready(ctx))
 

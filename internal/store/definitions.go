@@ -25,6 +25,11 @@ func (s *Store) TaskDefinitions(ctx context.Context) (map[string]string, error) 
 	return s.byName(ctx, `SELECT name, definition AS value FROM tasks`)
 }
 
+// WorkflowSettings returns the JSON settings of every workflow that has any, by its name.
+func (s *Store) WorkflowSettings(ctx context.Context) (map[string]string, error) {
+	return s.byName(ctx, `SELECT name, settings AS value FROM workflows WHERE settings IS NOT NULL`)
+}
+
 // NewestVersions returns the newest code version of every workflow by its name.
 func (s *Store) NewestVersions(ctx context.Context) (map[string]string, error) {
 	return s.byName(ctx, `SELECT name, code_version AS value FROM workflows`)
@@ -44,7 +49,7 @@ func (s *Store) byName(ctx context.Context, query string) (map[string]string, er
 
 // PutTask stores or replaces the JSON definition of a task.
 func (s *Store) PutTask(ctx context.Context, name, definition string) error {
-	return s.writeDefinition(ctx, `
+	return s.writeDefinition(ctx, journal.CallLane(name, ""), `
 		INSERT INTO tasks (name, definition) VALUES (?, ?)
 		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`, name, definition)
 }
@@ -52,6 +57,7 @@ func (s *Store) PutTask(ctx context.Context, name, definition string) error {
 // ChangeTask replaces a task's definition by what change makes of it.
 func (s *Store) ChangeTask(ctx context.Context, name string, change func(definition string) (string, error)) error {
 	return s.write(ctx, func(t *tx) error {
+		t.unblockAll(journal.CallLane(name, ""))
 		t.revise() // Its lock keeps others from changing the task in between.
 		var definition string
 		err := t.get(&definition, `SELECT definition FROM tasks WHERE name = ?`, name)
@@ -68,30 +74,36 @@ func (s *Store) ChangeTask(ctx context.Context, name string, change func(definit
 
 // DeleteTask removes a task, if it exists.
 func (s *Store) DeleteTask(ctx context.Context, name string) error {
-	return s.writeDefinition(ctx, `DELETE FROM tasks WHERE name = ?`, name)
+	return s.writeDefinition(ctx, journal.CallLane(name, ""), `DELETE FROM tasks WHERE name = ?`, name)
 }
 
 // DeleteWorkflow removes a workflow, if it exists, and keeps its versions.
 func (s *Store) DeleteWorkflow(ctx context.Context, name string) error {
-	return s.writeDefinition(ctx, `DELETE FROM workflows WHERE name = ?`, name)
+	return s.writeDefinition(ctx, journal.RunLane(name, ""), `DELETE FROM workflows WHERE name = ?`, name)
 }
 
-func (s *Store) writeDefinition(ctx context.Context, query string, args ...any) error {
+func (s *Store) writeDefinition(ctx context.Context, lanes journal.Lane, query string, args ...any) error {
 	return s.write(ctx, func(t *tx) error {
+		t.unblockAll(lanes)
 		t.revise()
 		t.queue(query, args...)
 		return nil
 	})
 }
 
-// PutWorkflow makes w the newest version of its workflow, and returns when that version was first put.
-func (s *Store) PutWorkflow(ctx context.Context, w Workflow) (createdAt time.Time, err error) {
+// PutWorkflow makes w the newest version of its workflow, and returns when that version was first put. settings
+// replaces the workflow's unless it is "".
+func (s *Store) PutWorkflow(ctx context.Context, w Workflow, settings string) (createdAt time.Time, err error) {
 	var created int64
 	err = s.write(ctx, func(t *tx) error {
+		if settings != "" {
+			t.unblockAll(journal.RunLane(w.Name, ""))
+		}
 		t.revise() // Its lock keeps two puts of one name from taking the same position.
 		t.queue(`
-			INSERT INTO workflows (name, code_version) VALUES (?, ?)
-			ON CONFLICT (name) DO UPDATE SET code_version = excluded.code_version`, w.Name, w.CodeVersion)
+			INSERT INTO workflows (name, code_version, settings) VALUES (?, ?, ?)
+			ON CONFLICT (name) DO UPDATE SET code_version = excluded.code_version,
+				settings = coalesce(excluded.settings, workflows.settings)`, w.Name, w.CodeVersion, orNull(settings))
 		return t.get(&created, `
 			INSERT INTO workflow_versions (name, code_version, position, created_at, steps, source)
 			VALUES (?, ?, (SELECT coalesce(max(position), 0) + 1 FROM workflow_versions WHERE name = ?), ?, ?, ?)

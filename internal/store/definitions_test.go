@@ -35,7 +35,7 @@ func TestWorkflowVersionsKeepTheirOrderAndOutliveTheWorkflow(t *testing.T) {
 	again := first
 	again.CreatedAt = clock.Origin.Add(time.Hour)
 	for _, w := range []store.Workflow{first, second, other, again} {
-		createdAt, err := s.PutWorkflow(ctx, w)
+		createdAt, err := s.PutWorkflow(ctx, w, "")
 		require.NoError(t, err)
 		require.Equal(t, clock.Origin, createdAt)
 	}

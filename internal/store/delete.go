@@ -115,7 +115,7 @@ func (t *tx) deleteRows(runs []runToDelete) error {
 	ids := listOf(runIDs...)
 	t.queue(markLoose+`hash FROM blob_refs WHERE run_id `+inList, ids...)
 	t.deleteMessages(`run_id `+inList, listOf(inboxes...)...)
-	for _, table := range []string{"blob_refs", "journal", "twins", "work", "runs"} {
+	for _, table := range []string{"blob_refs", "journal", "twins", "joined_starts", "work", "runs"} {
 		t.queue(`DELETE FROM `+table+` WHERE run_id `+inList, ids...)
 	}
 	// A chain's runs share the idempotency keys of their messages, which are deleted with the last run that is left.

@@ -62,7 +62,7 @@ func WriterPragma(t *testing.T, s *Store, name string) (value string) {
 // Stage does the first half of Commit, which stages a step's blobs, and returns the second half.
 func Stage(t *testing.T, s *Store, step *Step) (commit func() error) {
 	t.Helper()
-	rows, err := prepare(step)
+	rows, err := s.prepare(step)
 	require.NoError(t, err)
 	_, err = s.stage(&rows.blobs)
 	require.NoError(t, err)

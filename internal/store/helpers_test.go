@@ -10,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/tests/pgtest"
@@ -87,7 +88,10 @@ func newRun(id string) *journal.NewRun {
 }
 
 func firstStep(o *journal.NewRun) *store.Step {
-	return &store.Step{Change: journal.Change{RunID: o.Run.ID}, Workflow: "w", NewRun: o, LastSeq: 1, Now: epoch}
+	return &store.Step{
+		Change: journal.Change{RunID: o.Run.ID}, Workflow: "w", NewRun: o, Began: true,
+		LastSeq: 1, Now: epoch,
+	}
 }
 
 func create(t *testing.T, s *store.Store, o *journal.NewRun) *handle {
@@ -160,4 +164,19 @@ func requireRefusal(t *testing.T, err error, class journal.Class, code string) {
 func countBlobs(t *testing.T, s *store.Store) int {
 	t.Helper()
 	return store.CountRows(t, s, "(SELECT DISTINCT hash FROM blob_pieces) blobs")
+}
+
+func limitTasks(s *store.Store, concurrency int) {
+	s.SetLimits(func(lane journal.Lane) flow.Limits {
+		if lane.State == journal.WorkQueued {
+			return flow.Limits{}
+		}
+		return flow.Limits{Concurrency: concurrency}
+	})
+}
+
+func slotsTaken(t *testing.T, s *store.Store, task string) int {
+	state, err := s.LaneState(t.Context(), journal.CallLane(task, "").Whole())
+	require.NoError(t, err)
+	return state.Held
 }

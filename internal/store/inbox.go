@@ -55,6 +55,10 @@ type inboxRow struct {
 	inboxQueue
 	data []byte
 	blob any // the hash of its payload, or nil
+	// These are set if it came with a start that joined its run: the id that the start's own run would have had, and
+	// its joinedStart.
+	startID string
+	start   []byte
 }
 
 func encodeMessage(runID string, m *journal.Message, blobs *blobSet) (row inboxRow, err error) {
@@ -68,8 +72,11 @@ func encodeMessage(runID string, m *journal.Message, blobs *blobSet) (row inboxR
 }
 
 func (b *batch) insertMessage(row *inboxRow) {
-	b.queue(`INSERT INTO inbox (run_id, event_type, key, received_at, data, blob) VALUES (`+inboxOf+`, ?, ?, ?, ?, ?)`,
-		row.runID, row.runID, row.eventType, row.key, row.now.UnixMicro(), row.data, row.blob)
+	b.queue(`
+		INSERT INTO inbox (run_id, event_type, key, received_at, data, blob, start_id, start)
+		VALUES (`+inboxOf+`, ?, ?, ?, ?, ?, ?, ?)`,
+		row.runID, row.runID, row.eventType, row.key, row.now.UnixMicro(), row.data, row.blob, orNull(row.startID),
+		bytesOrNull(row.start))
 	b.touched = append(b.touched, row.inboxQueue)
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -85,6 +86,27 @@ func (s *Store) Value(ctx context.Context, ref *journal.Ref) ([]byte, error) {
 		return nil, unknownRun() // The run was deleted, and a new one has its id.
 	}
 	return value, s.noteDamagedRow(err, ref.RunID, ref.Seq)
+}
+
+// Input reads the input of a run, which several starts may have made, with its echoes.
+func (s *Store) Input(ctx context.Context, runID string) (input []byte, echoes []string, err error) {
+	var events []journal.Event
+	err = s.eachEvent(ctx, selectEvents, runID, 0, rowsAtOnce, func(e journal.Event) bool {
+		switch e.Body.(type) {
+		case journal.WorkflowCreated, journal.StartMerged, journal.WorkflowBegan, journal.RunForked:
+			events, echoes = append(events, e), append(echoes, e.Echoes...)
+		}
+		return true
+	})
+	if err != nil || len(events) == 0 {
+		return nil, nil, cmp.Or(err, unknownRun())
+	}
+	read := func(v journal.Value) []byte {
+		err = cmp.Or(err, s.LoadValues(ctx, &v))
+		return v.Data
+	}
+	input = read(journal.InputOf(events, read))
+	return input, echoes, err
 }
 
 // LoadValues sets the Data of each value that has only a Ref. Those that are the same blob share their bytes.

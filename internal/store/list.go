@@ -16,6 +16,7 @@ import (
 type RunFilter struct {
 	Workflow string
 	Status   journal.Status
+	Lane     string
 	Labels   map[string]string
 	// AnyOfLabels selects the runs that have a label from each of its lists.
 	AnyOfLabels [][]Label
@@ -93,6 +94,7 @@ func listQuery(f *RunFilter, lead lead) (query string, args []any) {
 	where(f.Workflow != "" && lead.condition == byStatus, `d.workflow = ?`, f.Workflow)
 	where(f.Workflow != "" && lead.condition != byStatus, `r.workflow = ?`, f.Workflow)
 	where(f.Status != "", `r.status = ?`, string(f.Status))
+	where(f.Lane != "", `r.lane = ?`, f.Lane)
 	where(f.ErrorType != "", `r.error_type = ?`, f.ErrorType)
 	where(f.ForkedFrom != "", `r.forked_from = ?`, f.ForkedFrom)
 	where(!f.FinishedAfter.IsZero(), `r.finished_at >= ?`, micros(f.FinishedAfter))

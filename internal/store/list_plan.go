@@ -37,6 +37,7 @@ func (f *RunFilter) leads() (leads []lead) {
 	for _, name := range slices.Sorted(maps.Keys(f.Labels)) {
 		add(true, `labels`, `d.name = ? AND d.value = ?`, name, f.Labels[name])
 	}
+	add(f.Lane != "", `runs`, `d.lane <> '' AND d.lane = ?`, f.Lane)
 	add(f.ForkedFrom != "", `runs`, `d.forked_from = ?`, f.ForkedFrom)
 	add(f.Retried != nil && *f.Retried, `runs`, `d.retried_as IS NOT NULL`)
 	add(f.ErrorType != "", `runs`, `d.error_type = ?`, f.ErrorType)

@@ -36,6 +36,7 @@ type PutOff struct {
 // passes whether or not a manual one is moved.
 func (s *Store) PutOff(p *PutOff) (pause time.Duration, err error) {
 	var blobs blobSet
+	var locks []string
 	hashes := make([]string, len(p.Answers))
 	for i := range p.Answers {
 		sealed, err := values.SealRecord(&p.Answers[i])
@@ -43,8 +44,9 @@ func (s *Store) PutOff(p *PutOff) (pause time.Duration, err error) {
 			return 0, err
 		}
 		hashes[i] = blobs.addBlob(p.RunID, journal.JSON(sealed)).Hash
+		locks = append(locks, laneLock(p.Answers[i].Lane))
 	}
-	err = s.writeWithBlobs(&pending{apply: func(t *batch) error {
+	err = s.writeWithBlobs(&pending{locks: locks, apply: func(t *batch) error {
 		var last struct {
 			Until  int64 `db:"put_off_until"`
 			Faults int64 `db:"faults"`

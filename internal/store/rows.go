@@ -4,105 +4,102 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
-	"time"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 )
 
 // stepRows is the bulk of a step, encoded by the goroutine that brings it so that the one writer need not.
 type stepRows struct {
 	journal []any
-	twins   []any
 	work    []any
-	inbox   []inboxRow
 	blobs   blobSet
-	// locks names the inbox queues, tasks, cron and other runs that the step touches.
+	// newRuns has the step's NewRun, if it has one, and then its NewRuns. places says that any of them must be placed.
+	newRuns []*newRunRows
+	places  bool
+	// locks names the inbox queues, lanes, cron and other runs that the step touches.
 	locks []string
 }
 
-func prepare(step *Step) (*stepRows, error) {
-	rows, events := &stepRows{locks: step.retried()}, step.Events
-	if n := step.NewRun; n != nil {
-		if err := rows.addTwins(n); err != nil {
-			return nil, err
-		}
-		events = slices.Concat(n.Events, events)
+func (s *Store) prepare(step *Step) (rows *stepRows, err error) {
+	rows = &stepRows{locks: append(step.retried(), step.laneLocks()...)}
+	if step.NewRun != nil {
+		err = rows.addNewRun(s, step.NewRun, step.Events)
+	} else {
+		rows.journal, err = encodeEvents(step.RunID, step.Events, &rows.blobs)
 	}
-	if err := rows.addEvents(step.RunID, events); err != nil {
-		return nil, err
+	for i := 0; i < len(step.NewRuns) && err == nil; i++ {
+		err = rows.addNewRun(s, &step.NewRuns[i], nil)
 	}
 	if step.Firing != nil {
 		rows.locks = append(rows.locks, cronLock(step.Firing.Cron.Name)...)
 	}
 	for _, w := range step.Put {
-		rows.addWork(step.RunID, step.Workflow, w)
+		rows.work = s.appendWork(rows.work, step.RunID, step.Workflow, w)
 	}
 	for _, w := range step.Waits {
 		for _, eventType := range w.Types {
 			rows.locks = append(rows.locks, queueLock(eventType, w.Key))
 		}
 	}
-	for task := range step.Concurrency {
-		rows.locks = append(rows.locks, slotsLock(task))
-	}
-	// Rows that are due together are offered in the order of their runs' ids, so the new runs are made due a microsecond
-	// apart, in the order of their making. If the step sends a cancel they are not, so that none gets ahead of it.
-	spacing := time.Microsecond
 	for _, signal := range step.Signals {
 		rows.locks = append(rows.locks, signal.To)
-		if _, cancels := signal.Signal.(journal.Cancel); cancels {
-			spacing = 0
-		}
 	}
-	for i := range step.NewRuns {
-		n := &step.NewRuns[i]
-		if err := cmp.Or(rows.addTwins(n), rows.addEvents(n.Run.ID, n.Events), rows.addInbox(n, step.Now)); err != nil {
-			return nil, err
-		}
-		dueAt := step.Now.Add(-time.Duration(len(step.NewRuns)-1-i) * spacing)
-		rows.addWork(n.Run.ID, n.Run.Workflow, journal.AdvanceWork(dueAt))
-	}
-	return rows, nil
+	return rows, err
 }
 
-func (r *stepRows) addWork(runID, workflow string, w journal.Work) {
+func (rows *stepRows) addNewRun(s *Store, n *journal.NewRun, firstStep []journal.Event) error {
+	r, err := s.prepareNewRun(n, firstStep, &rows.blobs)
+	if err != nil {
+		return err
+	}
+	if rows.newRuns = append(rows.newRuns, r); r.places {
+		rows.places, rows.locks = true, append(rows.locks, laneLock(laneOf(n)))
+		for _, message := range n.Inbox { // It may go to a run that is waiting for it.
+			rows.locks = append(rows.locks, queueLock(message.Type, message.Key))
+		}
+	}
+	return nil
+}
+
+// owners is for keepBlobs.
+func (rows *stepRows) owners() (owners map[string]string) {
+	for _, r := range rows.newRuns {
+		if r.placed.Stored() {
+			continue
+		}
+		if owners == nil {
+			owners = map[string]string{}
+		}
+		if owners[r.Run.ID] = ""; r.placed.Action == flow.Merge {
+			owners[r.Run.ID] = r.placed.RunID
+		}
+	}
+	return owners
+}
+
+// appendWork adds a row of putWork.
+func (s *Store) appendWork(rows []any, runID, workflow string, w journal.Work) []any {
+	var (
+		priority any
+		place    int64
+	)
 	if (Queue{State: w.State}).OfWorkflow() {
 		w.Task = workflow
+	} else if priority = cmp.Or(w.Priority, journal.DefaultPriority); !w.First {
+		place = s.nextPlace()
 	}
-	r.work = append(r.work, runID, w.Item, string(w.State), w.Task, micros(w.DueAt))
+	return append(rows, runID, w.Item, string(w.State), w.Task, micros(w.DueAt), w.Lane, priority, place)
 }
 
-func (r *stepRows) addTwins(n *journal.NewRun) error {
-	for i := range n.Twins {
-		data, err := encodeTwin(n.Run.ID, n.Twins[i], &r.blobs)
-		if err != nil {
-			return err
-		}
-		r.twins = append(r.twins, n.Run.ID, n.Twins[i].Number, data)
-	}
-	return nil
-}
-
-func (r *stepRows) addEvents(runID string, events []journal.Event) (err error) {
+// encodeEvents gives rows of insertJournal.
+func encodeEvents(runID string, events []journal.Event, blobs *blobSet) (rows []any, err error) {
 	for len(events) > 0 && err == nil {
 		var row journalRow
-		row, events, err = encodeRow(runID, events, &r.blobs)
-		r.journal = append(r.journal, row.arguments(runID)...)
+		row, events, err = encodeRow(runID, events, blobs)
+		rows = append(rows, row.arguments(runID)...)
 	}
-	return err
-}
-
-func (r *stepRows) addInbox(n *journal.NewRun, now time.Time) error {
-	for _, message := range n.Inbox {
-		message.ReceivedAt = now
-		row, err := encodeMessage(n.Run.ID, &message, &r.blobs)
-		if err != nil {
-			return err
-		}
-		r.inbox = append(r.inbox, row)
-	}
-	return nil
+	return rows, err
 }
 
 // jsonColumn encodes v for a TEXT column, or gives NULL if it is empty.

@@ -15,7 +15,7 @@ const (
 		r.position, r.run_id, r.workflow, r.code_version, r.status, r.created_at, r.finished_at, r.error, r.warnings,
 		r.labels, coalesce(r.forked_from, '') AS forked_from, coalesce(r.retried_as, '') AS retried_as,
 		coalesce(r.continued_as, '') AS continued_as, coalesce(r.parent_run_id, '') AS parent_run_id,
-		coalesce(r.start_key, '') AS start_key, coalesce(r.fingerprint, '') AS fingerprint`
+		r.lane, r.shared`
 	// A completed run's result is the value of its last event. That event also lists the echoes in a result or an error,
 	// and has the error whole, where the run's own row has them masked.
 	selectRun = `SELECT` + runColumns + `, r.last_seq, coalesce(j.first_seq, 0) AS first_seq, j.events, j.inline
@@ -38,8 +38,8 @@ type runRow struct {
 	RetriedAs   string         `db:"retried_as"`
 	ContinuedAs string         `db:"continued_as"`
 	ParentRunID string         `db:"parent_run_id"`
-	StartKey    string         `db:"start_key"`
-	Fingerprint string         `db:"fingerprint"`
+	Lane        string         `db:"lane"`
+	Shared      int            `db:"shared"`
 	journalRow                 // the last row of its journal
 }
 
@@ -47,7 +47,7 @@ func (r *runRow) run() (journal.Run, error) {
 	run := journal.Run{
 		ID: r.ID, Workflow: r.Workflow, CodeVersion: r.CodeVersion, Status: r.Status,
 		CreatedAt: fromMicros(r.CreatedAt), ForkedFrom: r.ForkedFrom, RetriedAs: r.RetriedAs,
-		ContinuedAs: r.ContinuedAs, ParentRunID: r.ParentRunID,
+		ContinuedAs: r.ContinuedAs, ParentRunID: r.ParentRunID, Lane: r.Lane, Shared: r.Shared != 0,
 	}
 	if r.FinishedAt.Valid {
 		run.FinishedAt = fromMicros(r.FinishedAt.Int64)
@@ -107,32 +107,42 @@ func (s *Store) Latest(ctx context.Context, runID string) (journal.Run, error) {
 	return s.withResult(&row)
 }
 
-// Started is a run that an earlier request made, with that request's key and fingerprint.
+// Started is the run that an earlier request made or joined, with that request's key and fingerprint.
 type Started struct {
-	Run         journal.Run
-	StartKey    string
-	Fingerprint string
+	Run journal.Run
+	// ID is the id that the request's own run has, or would have had.
+	ID          string `db:"start_id"`
+	StartKey    string `db:"start_key"`
+	Fingerprint string `db:"fingerprint"`
 }
 
-// FindStarted returns the run that has this start key in this workflow, or else the one that has this id, or nil.
+// FindStarted returns the run that was started with this start key in this workflow, or else with this id, or nil.
 // Either may be "".
 func (s *Store) FindStarted(ctx context.Context, workflow, startKey, runID string) (*Started, error) {
-	var row runRow
+	const (
+		keys   = `, coalesce(start_key, '') AS start_key, coalesce(fingerprint, '') AS fingerprint`
+		made   = `SELECT run_id, run_id AS start_id` + keys + ` FROM runs WHERE `
+		joined = ` UNION ALL SELECT run_id, start_id` + keys + ` FROM joined_starts WHERE `
+		byKey  = `workflow = ? AND start_key = ?`
+	)
+	var row struct {
+		RunID string `db:"run_id"`
+		Started
+	}
 	err := sql.ErrNoRows
 	if startKey != "" {
-		err = s.get(ctx, &row, selectRun+` WHERE r.workflow = ? AND r.start_key = ?`, workflow, startKey)
+		err = s.get(ctx, &row, made+byKey+joined+byKey, workflow, startKey, workflow, startKey)
 	}
 	if runID != "" && errors.Is(err, sql.ErrNoRows) {
-		err = s.get(ctx, &row, selectRun+` WHERE r.run_id = ?`, runID)
+		err = s.get(ctx, &row, made+`run_id = ?`+joined+`start_id = ?`, runID, runID)
 	}
-	if errors.Is(err, sql.ErrNoRows) {
+	if err == nil {
+		row.Run, err = s.Run(ctx, row.RunID)
+	}
+	if errors.Is(err, sql.ErrNoRows) || journal.Refused(err, journal.NotFound) {
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	run, err := s.withResult(&row)
-	return &Started{Run: run, StartKey: row.StartKey, Fingerprint: row.Fingerprint}, err
+	return &row.Started, err
 }
 
 // UsedIDs returns those of the ids that a run has, or that a deleted one had whose successors or children are left.
@@ -145,7 +155,8 @@ func (s *Store) UsedIDs(ctx context.Context, runIDs ...string) (used []string, e
 		var found []string
 		err := s.selectAll(ctx, &found, `
 			SELECT run_id FROM runs WHERE run_id `+in+` UNION SELECT chain FROM runs WHERE chain `+in+`
-			UNION SELECT parent_run_id FROM runs WHERE parent_run_id `+in, slices.Concat(args, args, args)...)
+			UNION SELECT parent_run_id FROM runs WHERE parent_run_id `+in+`
+			UNION SELECT start_id FROM joined_starts WHERE start_id `+in, slices.Concat(args, args, args, args)...)
 		if err != nil {
 			return nil, err
 		}

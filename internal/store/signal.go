@@ -16,7 +16,7 @@ const signalBytes = 4 << 10
 
 const insertSignal = `
 	INSERT INTO work (run_id, item, state, task, due_at, data)
-	SELECT run_id, ?, 'input', workflow, ?, ? FROM runs WHERE status IN ('running', 'waiting') AND `
+	SELECT run_id, ?, 'input', workflow, ?, ? FROM runs WHERE finished_at IS NULL AND `
 
 // signalItem names a signal's row. Each has its own: one that shared a row with another could be dropped along with it,
 // unread. The name grows with time, which keeps signals in order when the clock stands still.
@@ -24,16 +24,16 @@ func signalItem() string { return "!" + uuid.Must(uuid.NewV7()).String() }
 
 // storedSignal is the JSON in work.data. It has one member, and one that this release does not know leaves it empty.
 type storedSignal struct {
-	Child    *journal.Parent   `json:"child,omitempty"`
-	Cancel   *journal.Cancel   `json:"cancel,omitempty"`
-	Callback *journal.Callback `json:"callback,omitempty"`
+	Child    *journal.ChildChanged `json:"child,omitempty"`
+	Cancel   *journal.Cancel       `json:"cancel,omitempty"`
+	Callback *journal.Callback     `json:"callback,omitempty"`
 }
 
 func encodeSignal(signal journal.Signal) any {
 	var stored storedSignal
 	switch s := signal.(type) {
 	case journal.ChildChanged:
-		stored.Child = &s.Parent
+		stored.Child = &s
 	case journal.Cancel:
 		stored.Cancel = &s
 	case journal.Callback:
@@ -48,7 +48,7 @@ func decodeSignal(item string, data []byte) (journal.Signal, error) {
 	case err != nil:
 		return nil, err
 	case stored.Child != nil:
-		return journal.ChildChanged{Parent: *stored.Child}, nil
+		return *stored.Child, nil
 	case stored.Cancel != nil:
 		return *stored.Cancel, nil
 	case stored.Callback != nil:

@@ -9,12 +9,19 @@ import (
 // ours holds for a row of runs that has no owner but the node in its argument. A node that has left owns nothing.
 const ours = `(owner IS NULL OR owner = ? OR NOT EXISTS (SELECT 1 FROM nodes WHERE node_id = owner))`
 
-// guard sets guarded to 1, by the next sync, if the step may be written. If not, it changes nothing.
-func (b *batch) guard(step *Step, guarded *int64) {
-	switch {
-	case !b.cronAllows(step.Firing) || !b.retriesAllow(step) || !b.inboxAllows(step):
+// guard sets a step's guarded to 1, by the next sync, if it may be written. If not, it changes no row.
+func (b *batch) guard(p *pending) {
+	step, guarded := p.step, &p.guarded
+	if !b.cronAllows(step.Firing) || !b.retriesAllow(step) || !b.inboxAllows(step) {
+		return
+	}
+	switch refusal := b.lanesAllow(p); {
+	case refusal != nil:
+		p.result = refusal
+	case step.NewRun != nil && !p.rows.newRuns[0].placed.Stored():
+		p.guarded = 1
 	case step.NewRun != nil:
-		b.insertRun(step.NewRun, step, guarded)
+		b.insertRun(p.rows.newRuns[0], step, guarded)
 	case !step.guardSummarises():
 		b.count(guarded, `UPDATE runs SET `+stepGuarded, b.guardValues(step)...)
 	default:
@@ -49,12 +56,13 @@ func (step *Step) guardSummarises() bool {
 func (b *batch) step(step *Step, rows *stepRows) {
 	b.journal = append(b.journal, rows.journal...)
 	b.work = append(b.work, rows.work...)
-	insertTwins.each(rows.twins, b.queue)
+	own := 0
 	if step.NewRun != nil {
-		b.linkRun(step.NewRun)
+		own = 1
 	}
+	b.addNewRuns(step, rows.newRuns[:own])
 	if step.Firing != nil {
-		b.moveCron(step.Firing)
+		b.moveCron(step.Firing, &step.Placed)
 	}
 	if step.Summary != nil && !step.guardSummarises() {
 		b.queue(`UPDATE runs SET `+summaryColumns+` WHERE run_id = ?`, summaryValues(step.Summary, step.RunID)...)
@@ -66,11 +74,10 @@ func (b *batch) step(step *Step, rows *stepRows) {
 		b.queue(`DELETE FROM work WHERE run_id = ? AND item = ?`, step.RunID, item)
 	}
 	b.changeWaits(step)
-	for i := range step.NewRuns {
-		b.startDescendant(step, &step.NewRuns[i])
-	}
-	for i := range rows.inbox {
-		b.insertMessage(&rows.inbox[i])
+	b.changeQueues(step)
+	b.addNewRuns(step, rows.newRuns[own:])
+	if step.Shared && step.ends() {
+		b.endShared(step)
 	}
 	for _, s := range step.Signals {
 		b.signal(s.To, s.Signal, step.Now)

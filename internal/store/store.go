@@ -18,6 +18,7 @@ import (
 	"github.com/jmoiron/sqlx"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 )
 
@@ -30,6 +31,8 @@ type Options struct {
 	Lease time.Duration
 	// Engine is the newest engine version whose runs this node may take.
 	Engine int
+	// ValueBytes bounds the input that a batch of starts comes to.
+	ValueBytes int
 	// ManualClock says that this node is on the manual clock.
 	ManualClock bool
 	// ReuseMoved opens a SQLite store that Copy has marked as moved, and takes the mark off.
@@ -47,6 +50,8 @@ type Store struct {
 	lease     atomic.Pointer[Lease]
 	uncertain uncertainCommit
 	health    health
+	limitsOf  func(journal.Lane) flow.Limits
+	lastPlace atomic.Int64
 
 	writes       chan *pending
 	queuedPieces *semaphore.Weighted
@@ -85,7 +90,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	}
 	s := &Store{
 		opts: o, writes: make(chan *pending, maxBatch), queuedPieces: semaphore.NewWeighted(queuedPieceBytes),
-		closing: make(chan struct{}),
+		closing: make(chan struct{}), limitsOf: func(journal.Lane) flow.Limits { return flow.Limits{} },
 	}
 	open := s.openSQLite
 	if s.Shared() {
@@ -190,4 +195,12 @@ func bytesOrNull(b []byte) any {
 		return nil
 	}
 	return b
+}
+
+// flag is how a boolean is stored.
+func flag(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }

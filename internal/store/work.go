@@ -4,11 +4,12 @@ import (
 	"context"
 	"time"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// Queue is the rows of the scheduler table that wait in one line: one workflow's timers, its inputs, or one task's
-// calls that are due or await a callback.
+// Queue is the rows of the scheduler table that wait in one line: one workflow's timers, inputs or queued runs,
+// or one task's calls that are due or await a callback.
 type Queue struct {
 	State journal.WorkState
 	Task  string // or the workflow
@@ -24,8 +25,17 @@ type DueWork struct {
 	// Owned says that the run is this node's already, and Foreign that it cannot become so.
 	Owned, Foreign bool
 	journal.Work
+	place  int64
 	Signal journal.Signal // nil unless it is an input
 }
+
+// Rank is where a call or a queued run stands in its lane.
+func (w *DueWork) Rank() flow.Rank {
+	return flow.Rank{Priority: w.Priority, DueAt: w.DueAt, Place: w.place}
+}
+
+// InLanes reports whether the queue is divided into lanes.
+func (q Queue) InLanes() bool { return q.State == journal.WorkDue || q.State == journal.WorkQueued }
 
 // These repeat the definition of the index work_by_period. A query must have the same text to use it.
 const (
@@ -49,7 +59,7 @@ func (s *Store) Queues(ctx context.Context, horizon time.Time) (map[Queue]time.T
 	err := s.selectAll(ctx, &rows, `
 		WITH RECURSIVE queued (state, task) AS (
 			SELECT state, (SELECT min(task) FROM work WHERE state = s.state)
-			FROM (SELECT 'due' AS state UNION ALL SELECT 'callback' UNION ALL SELECT 'input') s
+			FROM (SELECT 'due' AS state UNION ALL SELECT 'callback' UNION ALL SELECT 'input' UNION ALL SELECT 'queued') s
 			UNION ALL
 			SELECT state, (SELECT min(task) FROM work WHERE state = queued.state AND task > queued.task)
 			FROM queued WHERE task IS NOT NULL
@@ -83,17 +93,28 @@ func (s *Store) Queues(ctx context.Context, horizon time.Time) (map[Queue]time.T
 // Front returns the earliest rows of a queue that this node may take, whether or not they are due yet. It passes
 // over runs that are put off.
 func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]DueWork, error) {
-	return s.front(ctx, q, limit, false)
-}
-
-// WholeFront is Front with the rows of other nodes too, for a queue in which nodes must not overtake one another.
-func (s *Store) WholeFront(ctx context.Context, q Queue, limit int) ([]DueWork, error) {
-	return s.front(ctx, q, limit, true)
-}
-
-func (s *Store) front(ctx context.Context, q Queue, limit int, whole bool) ([]DueWork, error) {
-	const takeable = `(r.engine <= ? AND ` + ours + `)`
 	node := s.Lease().node
+	// The state is spelt out so that a prepared plan can use an index that covers only some states.
+	return s.selectDue(ctx, q, node, selectDue+` AND w.state = '`+string(q.State)+`' AND w.task = ?
+		AND w.due_at IS NOT NULL ORDER BY w.due_at, w.run_id, w.item LIMIT ?`,
+		append(s.dueArguments(node, false), q.Task, limit)...)
+}
+
+const (
+	takeable = `(r.engine <= ? AND ` + ours + `)`
+	// selectDue takes dueArguments, and is followed by more conditions.
+	selectDue = `
+		SELECT w.run_id, r.version, coalesce(r.owner, '') AS owner, w.item, w.due_at, w.data, w.lane,
+			coalesce(w.priority, 0) AS priority, w.place, ` + takeable + ` AS takeable
+		FROM work w CROSS JOIN runs r
+		WHERE r.run_id = w.run_id AND (? OR ` + takeable + `) AND coalesce(r.put_off_until, 0) <= ?`
+)
+
+func (s *Store) dueArguments(node string, everyNode bool) []any {
+	return []any{s.opts.Engine, node, everyNode, s.opts.Engine, node, time.Now().UnixMicro()}
+}
+
+func (s *Store) selectDue(ctx context.Context, q Queue, node, query string, args ...any) ([]DueWork, error) {
 	var rows []struct {
 		RunID    string `db:"run_id"`
 		Version  int64  `db:"version"`
@@ -102,24 +123,21 @@ func (s *Store) front(ctx context.Context, q Queue, limit int, whole bool) ([]Du
 		Item     string `db:"item"`
 		DueAt    int64  `db:"due_at"`
 		Data     []byte `db:"data"`
+		Lane     string `db:"lane"`
+		Priority int    `db:"priority"`
+		Place    int64  `db:"place"`
 	}
-	// The state is spelt out so that a prepared plan can use an index that covers only some states.
-	err := s.selectAll(ctx, &rows, `
-		SELECT w.run_id, r.version, coalesce(r.owner, '') AS owner, w.item, w.due_at, w.data,
-			`+takeable+` AS takeable
-		FROM work w CROSS JOIN runs r
-		WHERE w.state = '`+string(q.State)+`' AND w.task = ? AND w.due_at IS NOT NULL
-			AND r.run_id = w.run_id AND (? OR `+takeable+`) AND coalesce(r.put_off_until, 0) <= ?
-		ORDER BY w.due_at, w.run_id, w.item LIMIT ?`,
-		s.opts.Engine, node, q.Task, whole, s.opts.Engine, node, time.Now().UnixMicro(), limit)
+	err := s.selectAll(ctx, &rows, query, args...)
 	if err != nil {
 		return nil, err
 	}
 	due := make([]DueWork, len(rows))
 	for i, row := range rows {
 		due[i] = DueWork{
-			RunID: row.RunID, Version: row.Version, Owned: row.Owner == node, Foreign: !row.Takeable,
-			Work: journal.Work{Item: row.Item, State: q.State, Task: q.Task, DueAt: fromMicros(row.DueAt)},
+			RunID: row.RunID, Version: row.Version, Owned: row.Owner == node, Foreign: !row.Takeable, place: row.Place,
+			Work: journal.Work{
+				Item: row.Item, State: q.State, Task: q.Task, DueAt: fromMicros(row.DueAt), Lane: row.Lane, Priority: row.Priority,
+			},
 		}
 		if q.State != journal.WorkInput {
 			continue
@@ -165,4 +183,10 @@ func (s *Store) Outstanding(ctx context.Context, runID string) ([]journal.Work, 
 		}
 	}
 	return work, err
+}
+
+// RequestsOpen counts a task's open requests, on all nodes, that have rows.
+func (s *Store) RequestsOpen(ctx context.Context, task string) (open int, err error) {
+	err = s.get(ctx, &open, `SELECT count(*) FROM work WHERE state = 'in_flight' AND task = ?`, task)
+	return open, err
 }

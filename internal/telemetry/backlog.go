@@ -17,18 +17,26 @@ const (
 
 // Backlog is the work that is due and has not been taken up, on all nodes.
 type Backlog struct {
-	Tasks []TaskBacklog
+	Tasks     []TaskQueue
+	Workflows []Queue
 	// Timers, Inputs and Callbacks say how long the oldest row of that kind has been due.
 	Timers, Inputs, Callbacks time.Duration
 	LiveNodes                 int
 }
 
-// TaskBacklog is the calls of one task that are due.
-type TaskBacklog struct {
-	Task   string
-	Calls  int
-	Delay  time.Duration // of the oldest
-	Paused bool
+// Queue is the calls of one task, or the queued runs of one workflow, that are due.
+type Queue struct {
+	Name  string
+	Due   int
+	Delay time.Duration // of the oldest
+}
+
+// TaskQueue is a task's Queue.
+type TaskQueue struct {
+	Queue
+	Paused, BreakerOpen bool
+	// OpenLanes counts the lanes whose own breakers are open.
+	OpenLanes int
 }
 
 var (
@@ -44,6 +52,14 @@ var (
 		"How long the oldest queued call has been due.", []string{"task"}, nil)
 	queuePaused = prometheus.NewDesc("satay_queue_paused",
 		"Whether a task that has queued calls is paused.", []string{"task"}, nil)
+	breakerOpen = prometheus.NewDesc("satay_breaker_open",
+		"Whether the task's own breaker holds its calls.", []string{"task"}, nil)
+	breakerOpenLanes = prometheus.NewDesc("satay_breaker_open_lanes",
+		"Lanes whose own breakers hold their calls.", []string{"task"}, nil)
+	queuedRuns = prometheus.NewDesc("satay_queued_runs",
+		"Runs that are due and have not begun.", []string{"workflow"}, nil)
+	runQueueDelay = prometheus.NewDesc("satay_run_queue_delay_seconds",
+		"How long the oldest queued run has been due.", []string{"workflow"}, nil)
 )
 
 // WatchBacklog adds the series that read gives when the metrics are asked for. Call it at most once.
@@ -61,7 +77,10 @@ type backlogCollector struct {
 }
 
 func (*backlogCollector) Describe(to chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{storeUp, liveNodes, schedulerDelay, queuedCalls, queueDelay, queuePaused} {
+	for _, desc := range []*prometheus.Desc{
+		storeUp, liveNodes, schedulerDelay, queuedCalls, queueDelay, queuePaused, breakerOpen, breakerOpenLanes, queuedRuns,
+		runQueueDelay,
+	} {
 		to <- desc
 	}
 }
@@ -79,9 +98,15 @@ func (c *backlogCollector) Collect(to chan<- prometheus.Metric) {
 	gauge(schedulerDelay, backlog.Inputs.Seconds(), "input")
 	gauge(schedulerDelay, backlog.Callbacks.Seconds(), "callback")
 	for _, task := range backlog.Tasks {
-		gauge(queuedCalls, float64(task.Calls), task.Task)
-		gauge(queueDelay, task.Delay.Seconds(), task.Task)
-		gauge(queuePaused, oneIf(task.Paused), task.Task)
+		gauge(queuedCalls, float64(task.Due), task.Name)
+		gauge(queueDelay, task.Delay.Seconds(), task.Name)
+		gauge(queuePaused, oneIf(task.Paused), task.Name)
+		gauge(breakerOpen, oneIf(task.BreakerOpen), task.Name)
+		gauge(breakerOpenLanes, float64(task.OpenLanes), task.Name)
+	}
+	for _, workflow := range backlog.Workflows {
+		gauge(queuedRuns, float64(workflow.Due), workflow.Name)
+		gauge(runQueueDelay, workflow.Delay.Seconds(), workflow.Name)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 // CallDetail is everything that the journal says of one call.
 type CallDetail struct {
 	Node
+	Lane  string
 	Usage json.RawMessage // the entries of all attempts in one JSON array, which may be empty
 }
 
@@ -25,6 +26,11 @@ func Call(identity string, events []journal.Event) (CallDetail, bool) {
 		lists[i] = node.Attempts[i].Usage
 	}
 	detail := CallDetail{Node: *node, Usage: joinUsage(lists...)}
+	for i := range events {
+		if scheduled, ok := events[i].Body.(journal.TaskScheduled); ok && scheduled.Identity == identity {
+			detail.Lane = scheduled.Lane
+		}
+	}
 	if detail.Usage == nil {
 		detail.Usage = json.RawMessage("[]")
 	}

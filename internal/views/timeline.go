@@ -74,6 +74,16 @@ func summarise(e *journal.Event) summary {
 		}
 		s.text("continued_from", b.ContinuedFrom)
 		s.time("scheduled_at", b.ScheduledAt)
+		s.text("lane", b.Lane)
+		if b.Priority != 0 {
+			s.text("priority", strconv.Itoa(b.Priority))
+		}
+		s.time("start_at", b.StartAt)
+		s.time("deadline_at", b.DeadlineAt)
+	case journal.StartMerged:
+		s = summary{"a later start shares this run"}
+	case journal.WorkflowBegan:
+		s = summary{"after its time in the queue"}
 	case journal.AboutCall:
 		s.call(b)
 	case journal.TimerCreated:
@@ -92,6 +102,7 @@ func summarise(e *journal.Event) summary {
 	case journal.ChildWorkflowScheduled:
 		s.child(b.Child, b.ChildRunID)
 		s.flag("detached", b.Detached)
+		s.flag("joined", b.Joined)
 		s.flag("reused", b.Reused)
 	case journal.ChildWorkflowCompleted:
 		s.child(b.Child, b.ChildRunID)
@@ -144,6 +155,8 @@ func (s *summary) call(body journal.AboutCall) {
 	s.text("task", call.TaskName)
 	s.position(call.Key, call.Ordinal)
 	switch b := body.(type) {
+	case journal.TaskScheduled:
+		s.text("lane", b.Lane)
 	case journal.TaskAttemptStarted:
 		s.text("attempt", strconv.Itoa(b.Attempt))
 	case journal.TaskAttemptAccepted:
@@ -154,6 +167,7 @@ func (s *summary) call(body journal.AboutCall) {
 		if s.failure(b.Error); b.NextDelay != nil {
 			s.text("next_delay", fmt.Sprintf("%.3fs", *b.NextDelay))
 		}
+		s.flag("breaker_open", b.BreakerOpen)
 	}
 }
 

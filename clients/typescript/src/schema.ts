@@ -23,7 +23,9 @@ export interface paths {
          *
          *     Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
          *     A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-         *     a different input is 422; spacing and member order are no difference.
+         *     a different input, lane or event is 422; spacing and member order are no difference.
+         *
+         *     The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
          */
         post: operations["startRun"];
         delete?: never;
@@ -544,6 +546,8 @@ export interface paths {
          *
          *     Send JSON with `source` or `steps`, or send the source itself as `text/javascript`. A source that does not
          *     parse, or has no default-exported function, is refused with a line and column. What GET shows can be put back.
+         *
+         *     JSON replaces the workflow's settings, and the bare source keeps them. Limits apply at once, to queued runs too.
          */
         put: operations["putWorkflow"];
         post?: never;
@@ -569,6 +573,26 @@ export interface paths {
          * @description Lists every version that was put, newest first.
          */
         get: operations["listWorkflowVersions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/queues": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List queues
+         * @description Shows, for all nodes together, each task and workflow that has work queued or a breaker open.
+         */
+        get: operations["listQueues"];
         put?: never;
         post?: never;
         delete?: never;
@@ -980,6 +1004,25 @@ export interface components {
             effect_safety?: components["schemas"]["EffectSafety"];
             labels?: components["schemas"]["Labels"];
             stubs?: components["schemas"]["Stubs"];
+            /** @description The run's lane, in place of what the workflow's template gives. An integer stands for its digits. */
+            lane?: string | number;
+            /**
+             * @description 1 goes first. The run's calls and children inherit it.
+             * @default 3
+             */
+            priority?: number;
+            /**
+             * Format: date-time
+             * @description The run is `queued` until then. Not with `delay`.
+             */
+            start_at?: string;
+            /**
+             * Format: double
+             * @description The seconds for which the run is `queued` first.
+             */
+            delay?: number;
+            deadline?: components["schemas"]["Deadline"];
+            event?: components["schemas"]["SendEventRequest"];
         };
         /**
          * @description Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
@@ -1167,6 +1210,8 @@ export interface components {
             retried?: boolean;
             /** @description Only the forks and the retry of this run. */
             forked_from?: string;
+            /** @description Only runs in this lane. */
+            lane?: string;
         };
         LabelPair: string;
         RetryReport: {
@@ -1208,11 +1253,11 @@ export interface components {
             graceful?: boolean;
         };
         /**
-         * @description `running` includes the delay before a retry. `waiting` means that only timers, events or waiting children are
-         *     outstanding. The other three are terminal and never change.
+         * @description A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+         *     events or waiting children are outstanding. The other three are terminal and never change.
          * @enum {string}
          */
-        RunStatus: "running" | "waiting" | "completed" | "failed" | "cancelled";
+        RunStatus: "queued" | "running" | "waiting" | "completed" | "failed" | "cancelled";
         /** @description A run without its result. Every member is always present, and is null if it does not apply. */
         RunSummary: {
             /** @example quote-1 */
@@ -1238,6 +1283,8 @@ export interface components {
             continued_as: string | null;
             /** @description The run that started this one as its child. */
             parent_run_id: string | null;
+            /** @description The customer, tenant or document that the run belongs to. */
+            lane: string | null;
         };
         /**
          * @description One execution of a workflow. `result` is what the workflow returned, and null until it completes.
@@ -1257,11 +1304,14 @@ export interface components {
          *       "forked_from": null,
          *       "retried_as": null,
          *       "continued_as": null,
-         *       "parent_run_id": null
+         *       "parent_run_id": null,
+         *       "lane": null,
+         *       "queued_for": null
          *     }
          */
         Run: components["schemas"]["RunSummary"] & {
             result: components["schemas"]["Value"];
+            queued_for: components["schemas"]["QueuedFor"];
         };
         /**
          * @description The error that ended a run. If a call failed and nothing caught it, it is that call's last error. `cause` and
@@ -1338,7 +1388,9 @@ export interface components {
          *
          *     | type | meaning | payload has at least |
          *     |---|---|---|
-         *     | `WorkflowCreated` | The run began. | `workflow_name`, `code_version`, `input_ref` |
+         *     | `WorkflowCreated` | The run was made. | `workflow_name`, `code_version`, `input_ref` |
+         *     | `StartMerged` | A debounce or a batch added a later start to the queued run. | `input_ref` |
+         *     | `WorkflowBegan` | The run left its queue. | `input_ref`, if a debounce or a batch made its input |
          *     | `TaskScheduled` | The workflow made a call. | CALL, `input_ref` |
          *     | `TaskAttemptStarted` | A request is about to be sent. | CALL, `attempt` |
          *     | `TaskAttemptAccepted` | Its handler will call back. | CALL, `attempt`, `fire_at`; any `usage` |
@@ -1362,7 +1414,7 @@ export interface components {
          *     A finished run has exactly one of the last three, as its last event.
          * @enum {string}
          */
-        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "WorkAbandoned" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled";
+        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "WorkAbandoned" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled" | "StartMerged" | "WorkflowBegan";
         /**
          * @description The members of an event; each type has its own few, and may have more than are listed here. A member whose name
          *     ends in `_ref` holds one of your values, whole.
@@ -1405,6 +1457,35 @@ export interface components {
             scheduled_at?: string;
             /** @description The W3C trace context that the run's attempts carry on. */
             traceparent?: string;
+            /** @description The lane of the run or the call. */
+            lane?: string;
+            /** @description The run's priority, unless it is the default. */
+            priority?: number;
+            /**
+             * Format: date-time
+             * @description The run may not begin earlier.
+             */
+            start_at?: string;
+            /**
+             * Format: date-time
+             * @description When the run's chain must have ended.
+             */
+            deadline_at?: string;
+            /** @description The code gets a list, of this input and that of each `StartMerged`. */
+            batch?: boolean;
+            /** @description The deadline asks the run to wind up, so it will end as failed. */
+            deadline?: boolean;
+            /** @description A breaker is open, so the failure uses no retry. */
+            breaker_open?: boolean;
+            /**
+             * Format: date-time
+             * @description When the breaker's `max_hold` fails the call.
+             */
+            give_up_at?: string;
+            /** @description The child is a run that was there already, and that others share. */
+            joined?: boolean;
+            /** @description No run was made for the child. `ChildWorkflowFailed` says why. */
+            refused?: boolean;
             /** @description The `Idempotency-Key` of every attempt of the call. */
             idempotency_key?: string;
             /** @description Write redaction changed the stored copy of the input. */
@@ -1515,6 +1596,8 @@ export interface components {
         Call: {
             /** @example fetch_rate:0 */
             identity: string;
+            lane: string | null;
+            queued_for: components["schemas"]["QueuedFor"];
             /** @example fetch_rate */
             task_name: string;
             /** @description Null if the call has a key. */
@@ -1798,9 +1881,23 @@ export interface components {
             concurrency?: number;
             /**
              * Format: double
-             * @description The most attempts a second, shared among the live nodes. Unset, there is no limit.
+             * @description The most attempts a second, across all nodes. Unset, there is no limit.
              */
             rate?: number;
+            lane?: components["schemas"]["LaneTemplate"];
+            /** @description As `concurrency`, for each lane. */
+            lane_concurrency?: number;
+            /**
+             * Format: double
+             * @description As `rate`, for each lane.
+             */
+            lane_rate?: number;
+            /**
+             * Format: double
+             * @description The seconds from its first attempt for which a call is tried again, whatever `retries` says.
+             */
+            retry_for?: number;
+            breaker?: components["schemas"]["BreakerRequest"];
             /** @description No attempt is sent. Left out, it stays as it is, so that a redeploy does not resume a task. */
             paused?: boolean;
         };
@@ -1868,6 +1965,11 @@ export interface components {
          *       "heartbeat_timeout": null,
          *       "concurrency": 10,
          *       "rate": null,
+         *       "lane": null,
+         *       "lane_concurrency": null,
+         *       "lane_rate": null,
+         *       "retry_for": null,
+         *       "breaker": null,
          *       "paused": false
          *     }
          */
@@ -1909,6 +2011,22 @@ export interface components {
              * @description The most attempts a second.
              */
             rate: number | null;
+            /** @description The template of a call's lane. */
+            lane: string | null;
+            /** @description The most attempts at once in each lane. */
+            lane_concurrency: number | null;
+            /**
+             * Format: double
+             * @description The most attempts a second in a lane.
+             */
+            lane_rate: number | null;
+            /**
+             * Format: double
+             * @description The seconds for which a call is retried.
+             */
+            retry_for: number | null;
+            /** @description Holds calls while the handler is down. */
+            breaker: components["schemas"]["Breaker"] | null;
             /** @description No attempt is sent. */
             paused: boolean;
         };
@@ -1937,8 +2055,27 @@ export interface components {
             code_version?: string;
             /** @description As GET shows it. It is ignored. */
             created_at?: string;
+            lane?: components["schemas"]["LaneTemplate"];
+            /** @description The most runs that have begun and not ended, across all nodes. A chain is one run. */
+            concurrency?: number;
+            /** @description As `concurrency`, for each lane. */
+            lane_concurrency?: number;
+            when_full?: components["schemas"]["WhenFull"];
+            /**
+             * Format: double
+             * @description The most runs begun a second, across all nodes.
+             */
+            rate?: number;
+            /**
+             * Format: double
+             * @description As `rate`, for each lane.
+             */
+            lane_rate?: number;
+            debounce?: components["schemas"]["Debounce"];
+            batch?: components["schemas"]["Batch"];
+            deadline?: components["schemas"]["Deadline"];
         };
-        /** @description One version of a workflow. */
+        /** @description One version of a workflow, with the workflow's present settings. `PutWorkflowRequest` describes those. */
         Workflow: {
             name: components["schemas"]["Name"];
             /**
@@ -1955,12 +2092,151 @@ export interface components {
              * @description When this version was put.
              */
             created_at: string;
+            lane: string | null;
+            concurrency: number | null;
+            lane_concurrency: number | null;
+            when_full: components["schemas"]["WhenFull"];
+            /** Format: double */
+            rate: number | null;
+            /** Format: double */
+            lane_rate: number | null;
+            debounce: components["schemas"]["Debounce"] | null;
+            batch: components["schemas"]["Batch"] | null;
+            /** Format: double */
+            deadline: number | null;
         };
         WorkflowList: {
             workflows: components["schemas"]["Workflow"][];
         };
         WorkflowVersionList: {
             versions: components["schemas"]["Workflow"][];
+        };
+        /**
+         * @description Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
+         *     a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+         * @example {customer.id}
+         */
+        LaneTemplate: string;
+        /**
+         * @description What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
+         *     `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
+         *     These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+         * @default queue
+         * @enum {string}
+         */
+        WhenFull: "queue" | "join" | "reject" | "replace";
+        /** @description The starts in a lane share one queued run, which gets the latest input. */
+        Debounce: {
+            /**
+             * Format: double
+             * @description The run begins after so many seconds without a start.
+             */
+            period: number;
+            /**
+             * Format: double
+             * @description It begins no later than so many seconds after the first start.
+             */
+            max_wait?: number;
+        };
+        /** @description The starts in a lane share one queued run, whose input is the list of theirs. */
+        Batch: {
+            /** @description The run begins once it has so many inputs. */
+            size: number;
+            /**
+             * Format: double
+             * @description It begins no later than so many seconds after the first start.
+             */
+            period: number;
+        };
+        /**
+         * Format: double
+         * @description The seconds from the start, time in the queue included, in which a run and its successors must end. It then
+         *     cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+         */
+        Deadline: number;
+        /**
+         * @description Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
+         *     `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+         */
+        BreakerRequest: {
+            /**
+             * @description So many connection errors, timeouts, 429s or 5xx in a row open it.
+             * @default 5
+             */
+            failures?: number;
+            /**
+             * Format: double
+             * @description The seconds between two probes.
+             * @default 30
+             */
+            cooldown?: number;
+            /**
+             * Format: double
+             * @description A call fails with its last error so many seconds after its first attempt.
+             * @default 43200
+             */
+            max_hold?: number;
+        };
+        Breaker: {
+            failures: number;
+            /** Format: double */
+            cooldown: number;
+            /** Format: double */
+            max_hold: number;
+        };
+        /** @description What a queued run or call waits for. It is null for any other. */
+        QueuedFor: {
+            limit: components["schemas"]["QueueLimit"];
+            /**
+             * Format: date-time
+             * @description It goes no earlier, if that is known.
+             */
+            until: string | null;
+        } | null;
+        /**
+         * @description The setting that holds work back. With `turn`, only work that is ahead of it does.
+         * @enum {string}
+         */
+        QueueLimit: "start_at" | "debounce" | "batch" | "backoff" | "paused" | "breaker" | "concurrency" | "lane_concurrency" | "rate" | "lane_rate" | "turn";
+        /** @description The queued calls of a task, or the queued runs of a workflow. Counts stop at 100,000. */
+        Queue: {
+            kind: components["schemas"]["QueueKind"];
+            name: string;
+            /** @description How many are due and have not begun. */
+            backlog: number;
+            /** @description How many are not due yet, such as calls in backoff. */
+            scheduled: number;
+            /**
+             * Format: double
+             * @description The seconds for which the oldest has been due.
+             */
+            oldest_age: number;
+            /** @description How many hold a slot, if there is a concurrency. */
+            active: number | null;
+            paused: boolean;
+            breaker: components["schemas"]["BreakerStatus"];
+            /** @description How many lanes' own breakers are open. */
+            open_lanes: number;
+            /** @description The ten lanes with the most work among the 100,000 that have been due longest. */
+            lanes: components["schemas"]["QueueLane"][];
+        };
+        /** @enum {string} */
+        QueueKind: "task" | "workflow";
+        /**
+         * @description The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
+         * @enum {string}
+         */
+        BreakerStatus: "none" | "closed" | "open";
+        QueueLane: {
+            /** @description Null for the work that has no lane. */
+            lane: string | null;
+            backlog: number;
+            /** Format: double */
+            oldest_age: number;
+            queued_for: components["schemas"]["QueuedFor"];
+        };
+        QueueList: {
+            queues: components["schemas"]["Queue"][];
         };
         PutCronRequest: {
             /** @description Minute, hour, day of the month, month and day of the week. */
@@ -2309,6 +2585,8 @@ export interface operations {
                 retried?: boolean;
                 /** @description Only the forks and the retry of this run. */
                 forked_from?: string;
+                /** @description Only runs in this lane. */
+                lane?: string;
                 /** @description The most runs in one page. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. Keep the filters the same. */
@@ -2372,7 +2650,7 @@ export interface operations {
             };
         };
         responses: {
-            /** @description An earlier request with this key or `run_id` created the run. */
+            /** @description An earlier request with this key or `run_id` found the run, or this one has joined it. */
             200: {
                 headers: {
                     Location: components["headers"]["RunLocation"];
@@ -3512,6 +3790,30 @@ export interface operations {
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
             422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    listQueues: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The queues, those that have waited longest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QueueList"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
             503: components["responses"]["Unavailable"];
             default: components["responses"]["Failure"];
         };

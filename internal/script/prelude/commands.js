@@ -2,7 +2,8 @@
 
 import { DuplicateKeyError } from "./errors.js";
 import { host } from "./host.js";
-import { checkKey, checkOptions, checkSeconds, checkText, MAP, MAX_SECONDS, NO_OPTIONS } from "./options.js";
+import { checkKey, checkOptions, checkSeconds, checkStartOptions, checkText } from "./options.js";
+import { MAP, MAX_SECONDS, NO_OPTIONS } from "./options.js";
 
 /** The map whose function is running and has not yet awaited. */
 export const scope = { map: /** @type {{ordinal: number, site: Error} | undefined} */ (undefined) };
@@ -25,9 +26,10 @@ const keyed = new Set();
  * @param {number} [seconds]
  * @param {number} [until]
  * @param {boolean} [anyEvent]
+ * @param {string} [start] of a call or child, as checkStartOptions gives them
  * @returns {Promise<any>}
  */
-function emit(kind, name, key, input, options, seconds, until, anyEvent) {
+function emit(kind, name, key, input, options, seconds, until, anyEvent, start = "") {
   const map = options[MAP] ?? scope.map?.ordinal;
   const shield = options.shield === true;
   const detach = options.detach === true;
@@ -43,9 +45,9 @@ function emit(kind, name, key, input, options, seconds, until, anyEvent) {
     }
     keyed.add(identity);
   }
-  const types = kind === "wait" ? `${input}` : "";
+  const terms = kind === "wait" ? `${input}` : start;
   const site = scope.map?.site;
-  const promise = host.command(kind, name, ordinal, key, types, map, site, shield, detach, seconds, until, anyEvent);
+  const promise = host.command(kind, name, ordinal, key, terms, map, site, shield, detach, seconds, until, anyEvent);
   made.commands++;
   return promise;
 }
@@ -65,14 +67,16 @@ function callers(label, kind, known) {
         if (given === undefined) return emit(kind, name, "", input, NO_OPTIONS);
         const what = `${label}.${name}`;
         const options = checkOptions(what, given, known);
-        return emit(kind, name, options.key === undefined ? "" : checkKey(what, options.key), input, options);
+        const key = options.key === undefined ? "" : checkKey(what, options.key);
+        return emit(kind, name, key, input, options, undefined, undefined, undefined, checkStartOptions(what, options));
       };
     },
   });
 }
 
-export const tasks = callers("tasks", "call", ["key", "shield"]);
-export const workflows = callers("workflows", "child", ["key", "detach", "shield"]);
+export const tasks = callers("tasks", "call", ["key", "shield", "lane"]);
+const START_OPTIONS = ["lane", "priority", "start_at", "delay", "deadline"];
+export const workflows = callers("workflows", "child", ["key", "detach", "shield", ...START_OPTIONS]);
 
 /**
  * @param {unknown} length seconds, or the Date to wake at

@@ -4,10 +4,10 @@
  * @typedef {object} Host
  * @property {(input: unknown, name: string) => string} stage Encodes the input of the call or child that comes next,
  *   and gives the name to make it under.
- * @property {(kind: string, name: string, ordinal: number, key: string, eventTypes: string, map: number | undefined,
+ * @property {(kind: string, name: string, ordinal: number, key: string, terms: string, map: number | undefined,
  *   mapSite: Error | undefined, shield: boolean, detach: boolean, seconds: number | undefined,
  *   until: number | undefined, anyEvent: boolean | undefined) => Promise<any>} command Emits a command, and promises
- *   its outcome. The event types are joined by NUL.
+ *   its outcome. A wait's terms are its event types joined by NUL, and those of a call or child its start options.
  * @property {(result: unknown) => void} complete
  * @property {(input: unknown) => never} continueAsNew
  * @property {(type: string, message: string, stack: string, command: number, details: string) => void} fail

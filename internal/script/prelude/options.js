@@ -13,6 +13,11 @@ export const MAP = Symbol("map");
  * @property {boolean} [collect]
  * @property {unknown} [timeout]
  * @property {number} [concurrency]
+ * @property {unknown} [lane]
+ * @property {any} [priority]
+ * @property {any} [start_at]
+ * @property {unknown} [delay]
+ * @property {unknown} [deadline]
  */
 
 /** The longest timer or timeout: 100 years. */
@@ -59,6 +64,33 @@ export function checkText(what, text) {
   }
   host.checkKey(text);
   return text;
+}
+
+/**
+ * Gives the options that say where and when a call or child runs, as the host takes them, or "" if there are none.
+ * @param {string} what
+ * @param {Options} options
+ * @returns {string}
+ */
+export function checkStartOptions(what, { lane, priority, start_at: startAt, delay, deadline }) {
+  if ([lane, priority, startAt, delay, deadline].every((option) => option === undefined)) return "";
+  if (lane !== undefined && typeof lane !== "string" && typeof lane !== "bigint" && !Number.isSafeInteger(lane)) {
+    throw new TypeError(`the lane of ${what} must be a non-empty string or an integer`);
+  }
+  if (priority !== undefined && !(Number.isInteger(priority) && priority >= 1 && priority <= 5)) {
+    throw new TypeError(`the priority of ${what} must be an integer from 1 (first) to 5`);
+  }
+  if (startAt !== undefined && delay !== undefined) throw new TypeError(`give ${what} start_at or delay, not both`);
+  const at = startAt instanceof Date ? startAt.getTime() : NaN;
+  if (startAt !== undefined && !(at - host.now() <= MAX_SECONDS * 1000)) {
+    throw new TypeError(`the start_at of ${what} must be a valid Date, at most 100 years ahead`);
+  }
+  if (deadline !== undefined && checkSeconds(`the deadline of ${what}`, deadline) === 0) {
+    throw new RangeError(`the deadline of ${what} must be more than 0 seconds`);
+  }
+  const seconds = delay === undefined ? 0 : checkSeconds(`the delay of ${what}`, delay);
+  const name = lane === undefined ? "" : checkText(`the lane of ${what}`, `${lane}`);
+  return `${priority ?? 0} ${at > 0 ? at : 0} ${seconds} ${deadline ?? 0} ${name}`;
 }
 
 /**
