@@ -23,6 +23,8 @@ type Outcome struct {
 	Accepted bool
 	// Final says that the failure must not be retried.
 	Final bool
+	// TokenRefused says that the handler answered 401 to an OAuth token, and that the next attempt will have a new one.
+	TokenRefused bool
 	// RetryAfter and RetryAt are the two forms of the handler's floor under the next delay. At most one is set.
 	RetryAfter time.Duration
 	RetryAt    time.Time

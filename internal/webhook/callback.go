@@ -13,6 +13,10 @@ import (
 func (s *Sender) Receive(r *Request, c *journal.Callback, usageHeaders []string) error {
 	a := attempt{options: &s.options, request: r, secrets: []string{path.Base(r.CallbackURL)}}
 	a.url, _ = url.Parse(r.URL) // One that does not parse was never sent.
+	_, _ = a.resolveURL(r.URL)
+	if r.OAuth2 != nil {
+		a.withhold(s.tokens.from(r.OAuth2.TokenURL)...)
+	}
 	for name, template := range r.Headers {
 		_, _ = a.resolve(name, template) // It notes the secrets. One that this node lacks cannot be looked for.
 	}

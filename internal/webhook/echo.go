@@ -21,13 +21,27 @@ func (a *attempt) passedSecrets() []string {
 	}
 	secrets := slices.Concat(a.secrets, a.literalCredentials())
 	for _, secret := range a.secrets {
-		if _, credentials, ok := strings.Cut(secret, " "); ok && hasScheme(secret) {
+		if _, credentials, ok := strings.Cut(secret, " "); ok && hasScheme(secret) && !slices.Contains(a.withheld, secret) {
 			secrets = append(secrets, credentials)
 		}
 	}
 	// The callback URL is the service's own, and of no use to a workflow.
 	callback := path.Base(a.request.CallbackURL)
-	return slices.DeleteFunc(secrets, func(s string) bool { return len(s) < redaction.MinSecretBytes || s == callback })
+	return slices.DeleteFunc(secrets, func(s string) bool {
+		return len(s) < redaction.MinSecretBytes || s == callback || slices.Contains(a.withheld, s)
+	})
+}
+
+// withhold notes secrets that must not be stored even if a handler repeats them: tokens, which are of no use to a
+// workflow, and the parts of a URL, which APIs repeat in their links and errors.
+func (a *attempt) withhold(secrets ...string) {
+	for _, secret := range secrets {
+		for _, spelling := range spellings(secret) {
+			if spelling != "" && !slices.Contains(a.withheld, spelling) {
+				a.secrets, a.withheld = append(a.secrets, spelling), append(a.withheld, spelling)
+			}
+		}
+	}
 }
 
 func hasScheme(credential string) bool {

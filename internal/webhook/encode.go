@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
-	"strings"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,6 +18,12 @@ const InvalidInputError = "InvalidInputError"
 const (
 	EncodingJSON = "json"
 	EncodingForm = "form"
+)
+
+// How an array is written in a form or a query.
+const (
+	ArraysIndexed = "indexed" // tag[0]=a&tag[1]=b
+	ArraysRepeat  = "repeat"  // tag=a&tag=b
 )
 
 // Methods lists those that a task may have.
@@ -43,7 +49,8 @@ func (a *attempt) encode() (encoded, *journal.Error) {
 		e.body = journal.Null
 	}
 	bodiless := e.method == http.MethodGet || e.method == http.MethodDelete
-	if !bodiless && r.Encoding != EncodingForm && !strings.Contains(r.URL, "{") {
+	fillsHeaders := r.fillsHeaders()
+	if !bodiless && r.Encoding != EncodingForm && !mayHoldMember(r.URL) && !fillsHeaders {
 		return e, nil
 	}
 
@@ -52,7 +59,17 @@ func (a *attempt) encode() (encoded, *journal.Error) {
 	if input.Kind() == '{' {
 		members = children(input)
 	}
+	if fillsHeaders {
+		if failure := a.takeForHeaders(members); failure != nil {
+			return e, failure
+		}
+	}
 	to, members, failure := fill(e.url, members)
+	members = slices.DeleteFunc(members, func(m member) bool {
+		_, taken := a.members[m.name]
+		return taken
+	})
+	repeat := r.Arrays == ArraysRepeat
 	switch {
 	case failure != nil:
 	case input.Kind() != '{' && input.Kind() != 'n':
@@ -61,9 +78,9 @@ func (a *attempt) encode() (encoded, *journal.Error) {
 			"the task sends its input as named parameters; call it with an object, or with nothing")
 	case bodiless:
 		e.contentType, e.body = "", nil
-		to.query, failure = extendQuery(to.query, members)
+		to.query, failure = extendQuery(to.query, members, repeat)
 	case r.Encoding == EncodingForm:
-		f := form{limit: a.options.Limits.ValueBytes, tooLong: a.formTooLong}
+		f := form{limit: a.options.Limits.ValueBytes, tooLong: a.formTooLong, repeat: repeat}
 		failure = f.addAll(members)
 		e.contentType, e.body = "application/x-www-form-urlencoded", f.text
 	default:
@@ -79,7 +96,7 @@ func (a *attempt) encode() (encoded, *journal.Error) {
 }
 
 // extendQuery adds members to a query. It lets none of them compete with a parameter that the task has set.
-func extendQuery(query string, members []member) (string, *journal.Error) {
+func extendQuery(query string, members []member, repeat bool) (string, *journal.Error) {
 	set, _ := url.ParseQuery(query) // It reads all the pairs that it can.
 	for _, m := range members {
 		if set.Has(m.name) {
@@ -87,7 +104,7 @@ func extendQuery(query string, members []member) (string, *journal.Error) {
 				"the task's url already sets the parameter %q; leave it out of the input", m.name)
 		}
 	}
-	f := form{limit: maxFilledURLBytes, tooLong: urlTooLong, skipNull: true, text: []byte(query)}
+	f := form{limit: maxFilledURLBytes, tooLong: urlTooLong, skipNull: true, repeat: repeat, text: []byte(query)}
 	failure := f.addAll(members)
 	return string(f.text), failure
 }

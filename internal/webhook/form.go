@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bytes"
 	"net/url"
 	"strconv"
 	"strings"
@@ -10,12 +11,16 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
+// emptyBrackets, escaped, end the name of a list in PHP and Rails.
+const emptyBrackets = "%5B%5D"
+
 // form writes JSON members as a form or a query, in order, with nesting in brackets: items[0][price]=100.
 type form struct {
 	// limit bounds the text, which repeats a name for every value under it and so can be far longer than the JSON.
 	limit    int
 	tooLong  func() *journal.Error
 	skipNull bool
+	repeat   bool // as ArraysRepeat says
 	text     []byte
 }
 
@@ -55,19 +60,31 @@ func (f *form) add(name []byte, decoder *jsontext.Decoder) *journal.Error {
 
 func (f *form) addNested(name []byte, decoder *jsontext.Decoder) *journal.Error {
 	isObject := decoder.PeekKind() == '{'
+	listed := bytes.HasSuffix(name, []byte(emptyBrackets))
 	_, _ = decoder.ReadToken() // The bracket has been seen.
 	for i := 0; decoder.PeekKind() != '}' && decoder.PeekKind() != ']'; i++ {
-		key := strconv.Itoa(i)
+		key, suffix := strconv.Itoa(i), ""
+		// Without its index, an object or an array could not be told from the next.
+		if kind := decoder.PeekKind(); !isObject && (listed || f.repeat && kind != '{' && kind != '[') {
+			if failure := f.add(name, decoder); failure != nil {
+				return failure
+			}
+			continue
+		}
 		if isObject {
 			quoted, _ := decoder.ReadValue() // A failure leaves no name.
+			if key = scalarText(quoted); strings.HasSuffix(key, "[]") {
+				key, suffix = strings.TrimSuffix(key, "[]"), emptyBrackets
+			}
 			// Servers look for brackets after unescaping, so such a name would change the nesting.
-			if key = scalarText(quoted); key == "" || strings.ContainsAny(key, "[]") {
+			if key == "" || strings.ContainsAny(key, "[]") {
 				return journal.Errorf(InvalidInputError,
 					"the input has a nested member whose name is empty or holds [ or ], which a form or query cannot carry")
 			}
 		}
 		// Growing name itself lets siblings share one buffer.
 		nested := append(append(append(name, "%5B"...), url.QueryEscape(key)...), "%5D"...)
+		nested = append(nested, suffix...)
 		if name = nested[:len(name)]; len(nested) > f.limit {
 			return f.tooLong()
 		}

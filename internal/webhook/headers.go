@@ -15,6 +15,8 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
+const userAgent = "satay"
+
 // usualHeaders is how many headers of the service's own an attempt mostly has.
 const usualHeaders = 10
 
@@ -50,7 +52,7 @@ func (a *attempt) setHeaders(header http.Header, sent *encoded) *journal.Error {
 		values = append(values, value)
 		header[canonicalName] = values[len(values)-1 : len(values) : len(values)]
 	}
-	set("User-Agent", "satay")
+	set("User-Agent", userAgent)
 	set("Accept-Encoding", "gzip")
 	if sent.contentType != "" {
 		set("Content-Type", sent.contentType)
@@ -87,7 +89,7 @@ func (a *attempt) setHeaders(header http.Header, sent *encoded) *journal.Error {
 	}
 	signer, failure := a.signer()
 	if failure != nil {
-		return journal.Errorf(failure.Type, "signing_secret: %s", failure.Message)
+		return within("signing_secret", failure)
 	}
 	signer.sign(header, r.IdempotencyKey, sent.body)
 	return nil
@@ -99,13 +101,13 @@ func basicCredentials(user *url.Userinfo) string {
 }
 
 func (a *attempt) resolve(header, template string) (value string, failure *journal.Error) {
-	value = journal.ExpandSecrets(template, func(name string) string {
+	value = ExpandHeader(template, func(name string) string {
 		secret, invalid := a.options.Secret.forHeader(name)
 		if invalid != nil {
-			failure = journal.Errorf(invalid.Type, "header %s: %s", header, invalid.Message)
+			failure = within("header "+header, invalid)
 		}
 		a.secrets = append(a.secrets, secret)
 		return secret
-	})
+	}, func(name string) string { return a.members[name] })
 	return value, failure
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"strconv"
 	"sync"
@@ -31,6 +32,8 @@ var largeWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 1
 type http1Conn struct {
 	origin    origin
 	socket    net.Conn // below any TLS
+	secured   bool
+	forwarder *url.URL // as in link
 	stream    watchedReader
 	limited   io.LimitedReader
 	reader    *bufio.Reader
@@ -39,11 +42,12 @@ type http1Conn struct {
 	idleSince time.Time
 }
 
-func newHTTP1Conn(o origin, socket net.Conn, stream io.ReadWriter) *http1Conn {
+func newHTTP1Conn(o origin, l link) *http1Conn {
 	// This hides a socket's ReadFrom, to which bufio would hand the body, and which allocates a buffer each time.
-	out := struct{ io.Writer }{stream}
+	out := struct{ io.Writer }{l.stream}
 	c := &http1Conn{
-		origin: o, socket: socket, stream: watchedReader{Reader: stream}, out: out, writer: bufio.NewWriter(out),
+		origin: o, socket: l.socket, secured: l.stream != l.socket, forwarder: l.forwarder,
+		stream: watchedReader{Reader: l.stream}, out: out, writer: bufio.NewWriter(out),
 	}
 	c.limited.R = &c.stream
 	c.reader = bufio.NewReader(&c.limited)
@@ -56,7 +60,7 @@ func (c *http1Conn) close() { _ = c.socket.Close() }
 // drained reports whether all that was taken from the socket has been used. TLS reads ahead, and may hold further
 // records, such as the handler's close_notify, which the socket no longer shows.
 func (c *http1Conn) drained() bool {
-	if c.origin.scheme != "https" {
+	if !c.secured {
 		return c.reader.Buffered() == 0
 	}
 	_ = c.socket.SetReadDeadline(time.Now()) // If it is closed, the read says so.
@@ -102,22 +106,27 @@ func (p *pool) exchange(c *http1Conn, request *http.Request, deadline time.Time)
 // write reports no failure. After one, reading gives the handler's early answer or else fails too.
 func (e *http1Exchange) write(request *http.Request) {
 	if request.ContentLength <= inlineBytes {
-		e.writeErr = writeRequest(e.conn.writer, request)
+		e.writeErr = e.conn.writeRequest(e.conn.writer, request)
 		return
 	}
 	e.writing = make(chan error, 1)
 	go func() {
 		writer := largeWriters.Get().(*bufio.Writer)
 		writer.Reset(e.conn.out)
-		err := writeRequest(writer, request)
+		err := e.conn.writeRequest(writer, request)
 		writer.Reset(nil)
 		largeWriters.Put(writer)
 		e.writing <- err
 	}()
 }
 
-func writeRequest(writer *bufio.Writer, request *http.Request) error {
-	if err := request.Write(writer); err != nil {
+func (c *http1Conn) writeRequest(writer *bufio.Writer, request *http.Request) error {
+	write := (*http.Request).Write
+	if c.forwarder != nil {
+		write = (*http.Request).WriteProxy
+		authorizeProxy(request.Header, c.forwarder)
+	}
+	if err := write(request, writer); err != nil {
 		return err
 	}
 	return writer.Flush()

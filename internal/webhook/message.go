@@ -66,7 +66,7 @@ func (a *attempt) knownSecrets(failure *journal.Error, credentials []string) []s
 		replied = slices.DeleteFunc(replied, func(s string) bool { return s == failure.Type || s == failure.Message })
 	}
 	var secrets []string
-	sent := append(redactor.Hidden(a.request.Body), a.request.Echoes...)
+	sent := slices.Concat(redactor.Hidden(a.request.Body), a.request.Echoes, a.filledCredentials())
 	for _, secret := range slices.Concat(a.secrets, credentials, sent, replied) {
 		secrets = append(secrets, spellings(secret)...)
 	}
@@ -109,6 +109,15 @@ func (a *attempt) taskCredentials(includePossible bool) []string {
 	}
 	for name, value := range a.request.Headers {
 		if strings.EqualFold(name, "Accept") || strings.EqualFold(name, "Content-Type") || journal.MentionsSecret(value) {
+			continue
+		}
+		if len(headerMembers(value)) > 0 {
+			texts, _ := splitHeader(value)
+			for _, text := range texts {
+				if text = text[strings.LastIndexByte(text, ' ')+1:]; len(text) >= minDistinctiveBytes {
+					consider(name, strings.Trim(text, ":;,="))
+				}
+			}
 			continue
 		}
 		consider(name, value)

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,12 +19,18 @@ var (
 	urlParts = regexp.MustCompile(`(?s)^([^/?#]*(?://[^/?#]*)?)([^?#]*)([^#]*)(.*)$`)
 )
 
-// SampleURL gives a task's URL as it might be once its {member} placeholders are filled, or says why they cannot be.
-// The error does not quote the URL.
+// SampleURL gives a task's URL as it might be once its placeholders and secrets are filled in, or says why they cannot
+// be. The error does not quote the URL.
 func SampleURL(template string) (string, error) {
 	parts := urlParts.FindStringSubmatch(template)
+	template = journal.ExpandSecrets(template, func(string) string { return "x" })
 	sample := placeholder.ReplaceAllString(template, "x")
 	switch {
+	case journal.MentionsSecret(template):
+		return "", errors.New("write a secret as ${secret:NAME}, where NAME is letters, digits and _")
+	case journal.MentionsSecret(parts[1]) || journal.MentionsSecret(parts[4]):
+		return "", errors.New("a ${secret:NAME} may stand only in the path or the query; write the host out, as in " +
+			"https://chat.example/hooks/${secret:CHAT}")
 	case placeholder.MatchString(parts[1]) || placeholder.MatchString(parts[4]):
 		return "", errors.New("a {member} may stand only in the path or the query, so that no input can choose the host")
 	case strings.ContainsAny(sample, "{}") || strings.Contains(template, "${"):
@@ -85,23 +92,65 @@ func fill(template string, members []member) (_ target, rest []member, failure *
 	return filled, slices.DeleteFunc(members, func(m member) bool { return taken[m.name] }), failure
 }
 
-func placeholderValue(members []member, name string, inPath bool) (string, *journal.Error) {
+// memberText is the text for a placeholder in the named part of a task.
+func memberText(members []member, name, part string) (string, *journal.Error) {
 	value := lookUp(members, name)
 	if value == nil {
 		return "", journal.Errorf(InvalidInputError,
-			"the task's url needs {%s}; call it with an object that has that member", name)
+			"the task's %s needs {%s}; call it with an object that has that member", part, name)
 	}
 	if kind := value.Kind(); kind == 'n' || kind == '{' || kind == '[' {
 		return "", journal.Errorf(InvalidInputError,
-			"the task's url needs {%s} to be a string, a number or a boolean, not null, an object or an array", name)
+			"the task's %s needs {%s} to be a string, a number or a boolean, not null, an object or an array", part, name)
 	}
-	text := scalarText(value)
+	return scalarText(value), nil
+}
+
+func placeholderValue(members []member, name string, inPath bool) (string, *journal.Error) {
+	text, failure := memberText(members, name, "url")
+	if failure != nil {
+		return "", failure
+	}
 	// Escaping is no help: servers and proxies take %2E%2E for two dots.
 	if inPath && (text == "" || text == "." || text == "..") {
 		return "", journal.Errorf(InvalidInputError,
 			"{%s} in the task's url cannot be empty, one dot or two dots, which would lead to another path", name)
 	}
 	return text, nil
+}
+
+// minSegmentBytes is the length from which one segment of a secret path is taken for a secret in its own right.
+const minSegmentBytes = 16
+
+// resolveURL fills in the secrets of a URL whose members are in place. Those are escaped, and so cannot name a secret.
+// A secret in the path keeps its slashes, since a chat hook's has several segments.
+func (a *attempt) resolveURL(filled string) (string, *journal.Error) {
+	if !strings.Contains(filled, "${") {
+		return filled, nil
+	}
+	resolve := func(text string, write func(secret string) string) (string, *journal.Error) {
+		return expand(text, func(name string) (string, *journal.Error) {
+			secret, failure := a.options.Secret.forHeader(name)
+			written := write(secret)
+			a.withhold(secret, written)
+			return written, failure
+		})
+	}
+	path, query, hasQuery := strings.Cut(filled, "?")
+	path, inPath := resolve(path, func(secret string) string {
+		segments := strings.Split(secret, "/")
+		for i, segment := range segments {
+			if segments[i] = url.PathEscape(segment); len(segments) > 1 && len(segment) >= minSegmentBytes {
+				a.withhold(segment)
+			}
+		}
+		return strings.Join(segments, "/")
+	})
+	query, inQuery := resolve(query, escape)
+	if hasQuery {
+		path += "?" + query
+	}
+	return path, within("url", cmp.Or(inPath, inQuery))
 }
 
 // escape leaves only letters, digits and -._~. With %20 for a space, path and form decoders both give the text back.

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -32,6 +33,7 @@ const (
 type pool struct {
 	dial        func(ctx context.Context, network, hostPort string) (net.Conn, error)
 	tls         *tls.Config
+	proxies     *proxies
 	idleTimeout time.Duration
 	http2       *http2Pool
 
@@ -41,22 +43,27 @@ type pool struct {
 	closed bool
 }
 
-type origin struct{ scheme, host string }
+// origin is what calls must have in common to share a connection.
+type origin struct {
+	scheme, host string
+	tls          *tls.Config // the task's own, or nil
+}
 
-func newPool(hosts AllowList) *pool {
-	config := &tls.Config{NextProtos: offeredProtocols(), ClientSessionCache: tls.NewLRUClientSessionCache(tlsSessions)}
+func newPool(hosts AllowList, proxy Proxy) *pool {
 	return &pool{
-		dial: hosts.dial, tls: config, idleTimeout: idleTimeout, http2: newHTTP2Pool(), idle: map[origin][]*http1Conn{},
+		dial: hosts.dial, tls: newTLSConfig(), idleTimeout: idleTimeout, http2: newHTTP2Pool(),
+		proxies: &proxies{choose: proxy, hosts: hosts, lookUp: net.DefaultResolver.LookupNetIP},
+		idle:    map[origin][]*http1Conn{},
 	}
 }
 
 // roundTrip lets a handler see a request at most once, and follows no redirect. The caller must close the answer's
 // body. The deadline covers that body too. It is not in the request's context, since a deadline on a kept socket costs
-// less than a context with a timer.
-func (p *pool) roundTrip(request *http.Request, deadline time.Time) (*http.Response, error) {
+// less than a context with a timer. config is the task's own, or nil.
+func (p *pool) roundTrip(request *http.Request, config *tls.Config, deadline time.Time) (*http.Response, error) {
 	size := int(request.ContentLength)
 	for tries := 1; ; tries++ {
-		response, err := p.try(request, deadline, size)
+		response, err := p.try(request, config, deadline, size)
 		if _, unprocessed := errors.AsType[unprocessedError](err); !unprocessed || tries == maxTries {
 			return response, err
 		}
@@ -66,8 +73,8 @@ func (p *pool) roundTrip(request *http.Request, deadline time.Time) (*http.Respo
 	}
 }
 
-func (p *pool) try(request *http.Request, deadline time.Time, size int) (*http.Response, error) {
-	o := origin{request.URL.Scheme, request.URL.Host}
+func (p *pool) try(request *http.Request, config *tls.Config, deadline time.Time, size int) (*http.Response, error) {
+	o := origin{request.URL.Scheme, request.URL.Host, config}
 	if c := p.take(o); c != nil {
 		return p.exchange(c, request, deadline)
 	}
@@ -76,16 +83,14 @@ func (p *pool) try(request *http.Request, deadline time.Time, size int) (*http.R
 	}
 	connecting, cancel := context.WithDeadline(request.Context(), deadline)
 	defer cancel()
-	socket, secured, err := p.connect(connecting, request.URL)
-	switch {
-	case err != nil:
+	l, protocol, err := p.connect(connecting, request.URL, config)
+	if err != nil {
 		return nil, err
-	case secured == nil:
-		return p.exchange(newHTTP1Conn(o, socket, socket), request, deadline)
-	case secured.ConnectionState().NegotiatedProtocol != "h2":
-		return p.exchange(newHTTP1Conn(o, socket, secured), request, deadline)
 	}
-	s, err := p.http2.add(connecting, o, socket, secured, size)
+	if protocol != "h2" {
+		return p.exchange(newHTTP1Conn(o, l), request, deadline)
+	}
+	s, err := p.http2.add(connecting, o, l.socket, l.stream, size)
 	if err != nil {
 		return nil, err
 	}
@@ -115,31 +120,50 @@ func (p *pool) pop(o origin) *http1Conn {
 	return c
 }
 
-// connect dials through the egress guard, and does the TLS handshake. For plain HTTP, secured is nil.
-func (p *pool) connect(ctx context.Context, target *url.URL) (socket net.Conn, secured *tls.Conn, err error) {
-	port := target.Port()
-	if port == "" {
-		port = map[string]string{"http": "80", "https": "443"}[target.Scheme]
+// link is a new connection.
+type link struct {
+	socket    net.Conn
+	stream    net.Conn // the socket, under any layers of TLS
+	forwarder *url.URL // the proxy that reads each request on it and sends it on, or nil
+}
+
+// connect dials through the egress guard and any proxy, and does the TLS handshake, which chooses the protocol.
+func (p *pool) connect(ctx context.Context, target *url.URL, config *tls.Config) (l link, protocol string, err error) {
+	host, address := hostAndPort(target)
+	var via *url.URL
+	if p.proxies.choose != nil {
+		via = p.proxies.choose(target)
 	}
-	host, err := idna.Lookup.ToASCII(target.Hostname())
+	if via != nil {
+		l, err = p.proxies.connect(ctx, via, target, p.tls)
+	} else {
+		l.socket, err = p.dial(ctx, "tcp", address)
+		l.stream = l.socket
+	}
+	if err != nil || target.Scheme != "https" {
+		return l, "", err
+	}
+	if protocol, err = l.secure(ctx, cmp.Or(config, p.tls), host); err != nil {
+		_ = l.socket.Close()
+	}
+	return l, protocol, err
+}
+
+func hostAndPort(u *url.URL) (host, address string) {
+	host, err := idna.Lookup.ToASCII(u.Hostname())
 	if err != nil {
-		host = target.Hostname() // An IPv6 address, or a name with an underscore, is dialled as it is.
+		host = u.Hostname() // An IPv6 address, or a name with an underscore, is dialled as it is.
 	}
-	socket, err = p.dial(ctx, "tcp", net.JoinHostPort(host, port))
-	if err != nil {
-		return nil, nil, err
-	}
-	if target.Scheme != "https" {
-		return socket, nil, nil
-	}
-	config := p.tls.Clone()
+	return host, net.JoinHostPort(host, cmp.Or(u.Port(), defaultPorts[u.Scheme]))
+}
+
+// secure adds a layer of TLS.
+func (l *link) secure(ctx context.Context, config *tls.Config, host string) (protocol string, err error) {
+	config = config.Clone()
 	config.ServerName = host
-	secured = tls.Client(socket, config)
-	if err := secured.HandshakeContext(ctx); err != nil {
-		_ = socket.Close()
-		return nil, nil, err
-	}
-	return socket, secured, nil
+	secured := tls.Client(l.stream, config)
+	l.stream, err = secured, secured.HandshakeContext(ctx)
+	return secured.ConnectionState().NegotiatedProtocol, err
 }
 
 // put keeps a connection whose exchange is over.

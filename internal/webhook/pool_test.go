@@ -78,7 +78,7 @@ func TestWhatAHandlerDoesToAnIdleConnectionFailsNoAttempt(t *testing.T) {
 		require.Nil(t, s.Send(t.Context(), requestTo(url)).Error)
 
 		spoil(<-idle)
-		kept := s.pool.pop(origin{"http", strings.TrimPrefix(url, "http://")})
+		kept := s.pool.pop(origin{"http", strings.TrimPrefix(url, "http://"), nil})
 		require.Eventually(t, func() bool { return !openAndEmpty(kept.socket) }, patience, time.Millisecond, name)
 		s.pool.put(kept)
 

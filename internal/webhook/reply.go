@@ -25,6 +25,9 @@ const (
 )
 
 func (a *attempt) readSuccess(response *http.Response) (journal.Outcome, error) {
+	if a.request.Response == ResponseNone {
+		return discard(response)
+	}
 	limit := a.options.Limits.ValueBytes
 	if response.ContentLength <= int64(limit) {
 		body, whole, err := readBody(response, limit)
@@ -45,17 +48,20 @@ func (a *attempt) readSuccess(response *http.Response) (journal.Outcome, error) 
 		"the answer is over the limit of %d bytes (--max-value-size); return a reference to the data instead", limit)), nil
 }
 
-func (a *attempt) result(body []byte, response *http.Response) (journal.Outcome, error) {
+// textResult gives the JSON that a body of text stands for.
+func (a *attempt) textResult(body []byte, response *http.Response) (result []byte, err error) {
 	text, isText := asText(body, response.Header)
-	claimed := claimsJSON(mediaType(response))
+	claimed := claimsJSON(mediaType(response)) || a.request.Response == ResponseJSON
 	if claimed && endsWithConnection(response) && unfinishedJSON(text) {
-		return journal.Outcome{}, io.ErrUnexpectedEOF
+		return nil, io.ErrUnexpectedEOF
 	}
 	if !isText {
-		return journal.Outcome{}, unreadableError(
-			"it is not text in its declared charset, or else in UTF-8; return JSON, with binary data in base64")
+		return nil, unreadableError(
+			`it is not text in its declared charset, or else in UTF-8; return JSON, or give the task "response": "bytes"`)
 	}
-	var result []byte
+	if a.request.Response == ResponseText {
+		return jsontext.AppendQuote(nil, text)
+	}
 	var isJSON bool
 	switch {
 	case !claimed && isNonCanonicalNumber(text):
@@ -72,13 +78,12 @@ func (a *attempt) result(body []byte, response *http.Response) (journal.Outcome,
 	case (text[0] == '[' || text[0] == '{' || claimed) && !a.withinLimits(text):
 		// The parser gives up on extreme nesting, which is to be refused for its depth, not taken for text.
 		result = text
+	case a.request.Response == ResponseJSON:
+		return nil, unreadableError(`it is not JSON, which the task's "response" asks for`)
 	default:
 		result, _ = jsontext.AppendQuote(nil, text) // it fails only on invalid UTF-8
 	}
-	if err := a.options.Limits.CheckValue("the answer", result); err != nil {
-		return tooLarge(err.Error()), nil
-	}
-	return journal.Outcome{Result: a.withoutWithheldSecrets(result)}, nil
+	return result, nil
 }
 
 // unfinishedJSON reports whether text is the beginning of a JSON value, and no more.

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -18,22 +19,42 @@ const (
 // Secrets looks up a secret by its name without SATAY_SECRET_. If it is nil, there are none.
 type Secrets func(name string) (string, bool)
 
-// CheckReferences says why the ${secret:NAME} references in a header's value cannot be filled in.
+// CheckReferences says why the ${secret:NAME} references in a header's value or a URL cannot be filled in.
 func (s Secrets) CheckReferences(value string) error {
-	for _, name := range secretNames(value) {
-		if _, failure := s.forHeader(name); failure != nil {
-			return errors.New(failure.Message)
-		}
-	}
-	return nil
+	_, failure := expand(value, s.forHeader)
+	return plain(failure)
 }
 
 // CheckSigning says why a task cannot sign with this signing_secret. The error never quotes a secret.
 func (s Secrets) CheckSigning(reference string) error {
-	if _, failure := s.signer(reference); failure != nil {
-		return errors.New(failure.Message)
+	_, failure := s.signer(reference)
+	return plain(failure)
+}
+
+// plain gives a failure's message as an error, or nil.
+func plain(failure *journal.Error) error {
+	if failure == nil {
+		return nil
 	}
-	return nil
+	return errors.New(failure.Message)
+}
+
+// within says in which of a task's fields a failure lies, if there is one.
+func within(field string, failure *journal.Error) *journal.Error {
+	if failure == nil {
+		return nil
+	}
+	return journal.Errorf(failure.Type, "%s: %s", field, failure.Message)
+}
+
+// expand replaces each reference in text by what get gives, and reports the first failure.
+func expand(text string, get func(name string) (string, *journal.Error)) (expanded string, first *journal.Error) {
+	expanded = journal.ExpandSecrets(text, func(name string) string {
+		secret, failure := get(name)
+		first = cmp.Or(first, failure)
+		return secret
+	})
+	return expanded, first
 }
 
 // secretNames lists the names in the ${secret:NAME} references of a text.
@@ -68,19 +89,24 @@ func (s Secrets) forHeader(name string) (string, *journal.Error) {
 	return secret, failure
 }
 
-func (s Secrets) signer(reference string) (Signer, *journal.Error) {
+// only gives the secret of a field that must be one reference and nothing else.
+func (s Secrets) only(reference string) (string, *journal.Error) {
 	names := secretNames(reference)
 	if len(names) != 1 || journal.WithoutSecrets(reference) != "" {
-		return nil, journal.Errorf(InvalidSecretError,
+		return "", journal.Errorf(InvalidSecretError,
 			"write it as one ${secret:NAME}, and set %sNAME in the service's environment", journal.SecretPrefix)
 	}
-	secrets, failure := s.get(names[0])
+	return s.get(names[0])
+}
+
+func (s Secrets) signer(reference string) (Signer, *journal.Error) {
+	secrets, failure := s.only(reference)
 	if failure != nil {
 		return nil, failure
 	}
 	signer, err := NewSigner(secrets)
 	if err != nil {
-		return nil, journal.Errorf(InvalidSecretError, "in %s%s, %v", journal.SecretPrefix, names[0], err)
+		return nil, journal.Errorf(InvalidSecretError, "in %s%s, %v", journal.SecretPrefix, secretNames(reference)[0], err)
 	}
 	return signer, nil
 }

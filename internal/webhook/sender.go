@@ -4,6 +4,7 @@ package webhook
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
@@ -17,11 +18,16 @@ import (
 // Request is one attempt.
 type Request struct {
 	Method        string            // one of Methods; POST if empty
-	URL           string            // the task's, with its {member} placeholders
+	URL           string            // the task's, with its {member} placeholders and ${secret:NAME} references
 	Encoding      string            // JSON if empty
-	Headers       map[string]string // the task's, with their ${secret:NAME} references
+	Arrays        string            // ArraysIndexed if empty
+	Response      string            // one of Responses; ResponseAuto if empty
+	Headers       map[string]string // the task's, with their placeholders and references
+	OAuth2        *OAuth2           // nil if the task needs no token
+	TLS           *TLS              // nil for the public authorities and no client certificate
 	SigningSecret string            // a ${secret:NAME} reference that takes the place of Options.Signer
 	UsagePath     string            // where the result holds its usage
+	ModelPath     string            // where the result names its model
 	Timeout       time.Duration     // for the whole answer, body included
 	Body          []byte            // the call's input, as JSON
 	// Echoes lists the sensitive values that Body holds under harmless names.
@@ -31,6 +37,8 @@ type Request struct {
 	Workflow       string
 	Identity       journal.Identity
 	Attempt        int
+	// Resend says that the attempt before this one had its token refused.
+	Resend bool
 	// CallbackURL, if set, is where the handler may send its result after answering 202.
 	CallbackURL string
 	// Traceparent and Tracestate, if set, are sent as those headers.
@@ -44,6 +52,10 @@ type Options struct {
 	Secret     Secrets
 	Signer     Signer
 	AllowHosts AllowList
+	// Proxy is nil if there is none.
+	Proxy Proxy
+	// TokenRequested, if set, is told how each request for an OAuth token ended, and which task's attempt began it.
+	TokenRequested func(task string, err error)
 	// WriteRedaction blanks a task's secrets in what its handler answers, so that they are never stored.
 	WriteRedaction bool
 }
@@ -52,15 +64,23 @@ type Options struct {
 type Sender struct {
 	options Options
 	pool    *pool
+	tls     tlsCache
+	tokens  *tokens
 }
 
-// New makes a Sender. It uses no proxy, whatever the environment says.
+// New makes a Sender.
 func New(options Options) *Sender {
-	return &Sender{options: options, pool: newPool(options.AllowHosts)}
+	p := newPool(options.AllowHosts, options.Proxy)
+	return &Sender{
+		options: options, pool: p, tls: tlsCache{known: map[TLS]*taskTLS{}}, tokens: newTokens(p, options.TokenRequested),
+	}
 }
 
-// Close drops the idle connections. Attempts in flight end with their contexts.
-func (s *Sender) Close() { s.pool.close() }
+// Close ends the requests for tokens, and drops the idle connections. Attempts in flight end with their contexts.
+func (s *Sender) Close() {
+	s.tokens.close()
+	s.pool.close()
+}
 
 // Send lets the handler see r at most once. If ctx ends first, the outcome is a CancelledError, which says nothing of
 // the handler.
@@ -76,11 +96,13 @@ func (s *Sender) Send(ctx context.Context, r *Request) journal.Outcome {
 
 // attempt is the state of one Send.
 type attempt struct {
-	options *Options
-	request *Request
-	url     *url.URL
-	secrets []string // the values that ${secret:NAME} references resolved to
-	reply   []byte   // the body of an answer that was not a success
+	options  *Options
+	request  *Request
+	url      *url.URL
+	secrets  []string          // the values that ${secret:NAME} references resolved to
+	withheld []string          // those of secrets that no workflow is given, even if a handler repeats them
+	members  map[string]string // the texts that fill the headers' placeholders
+	reply    []byte            // the body of an answer that was not a success
 }
 
 func (a *attempt) run(ctx context.Context, s *Sender) journal.Outcome {
@@ -93,7 +115,32 @@ func (a *attempt) run(ctx context.Context, s *Sender) journal.Outcome {
 	if failure != nil {
 		return journal.Outcome{Error: failure}
 	}
-	response, err := s.pool.roundTrip(request, deadline)
+	var handlerTLS, tokenTLS *tls.Config
+	if a.request.TLS != nil {
+		own, failure := s.tls.get(*a.request.TLS, a.options.Secret)
+		if failure != nil {
+			return journal.Outcome{Error: failure}
+		}
+		handlerTLS, tokenTLS = own.handler, own.tokenServer
+	}
+	if a.request.OAuth2 == nil {
+		return a.exchange(s.pool, request, handlerTLS, deadline)
+	}
+	refused, failed := a.authorize(s, request, tokenTLS, deadline)
+	if failed != nil {
+		return *failed
+	}
+	outcome := a.exchange(s.pool, request, handlerTLS, deadline)
+	if outcome.TokenRefused = outcome.Status == http.StatusUnauthorized; outcome.TokenRefused {
+		refused()
+	}
+	return outcome
+}
+
+// exchange sends the request and reads its answer.
+func (a *attempt) exchange(p *pool, request *http.Request, config *tls.Config, deadline time.Time) journal.Outcome {
+	ctx := request.Context()
+	response, err := p.roundTrip(request, config, deadline)
 	if err != nil {
 		head, _ := errors.AsType[badHeadersError](err) // Any other error comes with no status.
 		if a.accepted(head.status) {
@@ -114,8 +161,8 @@ func (a *attempt) run(ctx context.Context, s *Sender) journal.Outcome {
 	if a.accepted(response.StatusCode) {
 		outcome = journal.Outcome{Accepted: true} // Whatever became of its body, the handler has the call.
 	}
-	own, _ := a.usageEntries(usageAt(outcome.Result, a.request.UsagePath))
-	outcome.Usage = a.usage(response.Header["Satay-Usage"], own)
+	own, _ := a.usageEntries(usageAt(outcome.Result, a.inResult(a.request.UsagePath)))
+	outcome.Usage = a.withModel(a.usage(response.Header["Satay-Usage"], own), outcome.Result)
 	if outcome.Status = response.StatusCode; outcome.Error != nil {
 		outcome.Final = forbidsRetry(response.Header)
 		outcome.RetryAfter, outcome.RetryAt = retryAfter(response.Header.Get("Retry-After"))
@@ -128,11 +175,20 @@ func (a *attempt) accepted(status int) bool {
 }
 
 func (a *attempt) build(ctx context.Context, sent *encoded) (*http.Request, *journal.Error) {
-	request, err := http.NewRequestWithContext(ctx, sent.method, sent.url, bytes.NewReader(sent.body))
+	target, failure := a.resolveURL(sent.url)
+	if failure != nil {
+		return nil, failure
+	}
+	request, err := http.NewRequestWithContext(ctx, sent.method, target, bytes.NewReader(sent.body))
 	if err != nil {
 		return nil, journal.Errorf(journal.ConnectionError, "the task's url does not parse; put the task again")
 	}
 	a.url = request.URL
+	if a.options.Proxy != nil {
+		if via := a.options.Proxy(a.url); via != nil && via.User != nil { // A proxy's error page may quote the request.
+			a.withhold(basicCredentials(via.User))
+		}
+	}
 	request.Header = make(http.Header, usualHeaders)
 	return request, a.setHeaders(request.Header, sent)
 }

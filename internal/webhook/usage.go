@@ -3,13 +3,17 @@ package webhook
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const maxUsageBytes = 16 << 10
+const (
+	maxUsageBytes = 16 << 10
+	maxModelBytes = 256
+)
 
 // usage gathers the entries of Satay-Usage headers, and then the body's own, in one JSON array. It passes over a header
 // that is junk or does not fit.
@@ -52,10 +56,7 @@ func usageAt(result []byte, path string) json.RawMessage {
 	if path == "" {
 		return nil
 	}
-	value, name := jsontext.Value(result), ""
-	for name = range strings.SplitSeq(path, ".") {
-		value = child(value, name)
-	}
+	value, name := valueAt(result, path)
 	switch kind := value.Kind(); {
 	case len(value) > maxUsageBytes:
 		return nil
@@ -69,6 +70,46 @@ func usageAt(result []byte, path string) json.RawMessage {
 	default:
 		return nil
 	}
+}
+
+// inResult lets a path leave out the "body." of a full response, so that asking for the headers loses no usage.
+func (a *attempt) inResult(path string) string {
+	first, _, _ := strings.Cut(path, ".")
+	if a.request.Response != ResponseFull || first == "" || first == "body" || first == "headers" {
+		return path
+	}
+	return "body." + path
+}
+
+// withModel gives the model that a result names at the task's model_path to each entry of usage that names none.
+func (a *attempt) withModel(usage json.RawMessage, result []byte) json.RawMessage {
+	if a.request.ModelPath == "" || usage == nil {
+		return usage
+	}
+	model, _ := valueAt(result, a.inResult(a.request.ModelPath))
+	if model.Kind() != '"' || len(model) > maxModelBytes {
+		return usage
+	}
+	var entries [][]byte
+	for _, entry := range children(jsontext.Value(usage)) {
+		if members := children(entry.value); len(members) > 0 && lookUp(members, "model").Kind() != '"' {
+			members = slices.DeleteFunc(members, func(m member) bool { return m.name == "model" })
+			entry.value = objectOf(append(members, member{quotedName: []byte(`"model"`), value: model}))
+		}
+		entries = append(entries, entry.value)
+	}
+	if named := "[" + string(bytes.Join(entries, []byte(","))) + "]"; len(named) <= maxUsageBytes {
+		return a.withoutSecrets([]byte(named))
+	}
+	return usage
+}
+
+// valueAt gives the value at a dotted path, or nil, and the path's last name.
+func valueAt(value jsontext.Value, path string) (_ jsontext.Value, name string) {
+	for name = range strings.SplitSeq(path, ".") {
+		value = child(value, name)
+	}
+	return value, name
 }
 
 // child is an object's member or an array's item, or nil.
