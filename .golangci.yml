@@ -219,6 +219,7 @@ linters:
             github.com/satay-go/satay/internal/starts,
             github.com/satay-go/satay/internal/store,
             github.com/satay-go/satay/internal/views,
+            github.com/satay-go/satay/internal/webhook,
           ]
         engine:
           list-mode: lax

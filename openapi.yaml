@@ -2188,6 +2188,7 @@ components:
           type: number
           format: double
           nullable: true
+        resend: { type: boolean, description: "The OAuth token was refused, and the next attempt spends no retry." }
         usage: { $ref: "#/components/schemas/Usage" }
         reused: { type: boolean, description: "A fork took this result from its source, and sent nothing." }
         interrupted:
@@ -2603,10 +2604,15 @@ components:
         url:
           description: |
             The `http` or `https` URL to which each attempt sends the call's input. `{member}` in its path or query is
-            filled from that member of the input, escaped, and the member is left out of the body.
+            filled from that member of the input, escaped, and the member is left out of the body. `${secret:NAME}` there
+            is filled in when sending.
           type: string
         method: { $ref: "#/components/schemas/TaskMethod" }
         encoding: { $ref: "#/components/schemas/TaskEncoding" }
+        arrays: { $ref: "#/components/schemas/TaskArrays" }
+        response: { $ref: "#/components/schemas/TaskResponse" }
+        auth: { $ref: "#/components/schemas/TaskAuth" }
+        tls: { $ref: "#/components/schemas/TaskTLS" }
         retries:
           description: How many times a failed call is tried again. A crash of the service does not count.
           type: integer
@@ -2634,6 +2640,7 @@ components:
           default: false
         headers: { $ref: "#/components/schemas/TaskHeaders" }
         usage_path: { type: string, minLength: 1, description: The member of the result to record as usage. }
+        model_path: { type: string, minLength: 1, description: The member of the result that names the usage's model. }
         signing_secret:
           description: "`${secret:NAME}`: the secret that signs attempts, in place of `SATAY_SIGNING_SECRETS`."
           type: string
@@ -2693,6 +2700,51 @@ components:
       type: string
       enum: [json, form]
 
+    TaskArrays:
+      description: |
+        How a form or a query has an array: `indexed`, the default, as in `a[0]=x&a[1]=y`, or `repeat`, as in `a=x&a=y`.
+        A name that ends in `[]` always repeats.
+      type: string
+      enum: [indexed, repeat]
+
+    TaskResponse:
+      description: |
+        What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
+        and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
+        names of the headers in lower case and the body as for `auto`.
+      type: string
+      enum: [auto, json, text, bytes, none, full]
+
+    TaskAuth:
+      description: How each attempt gets its `Authorization` header.
+      type: object
+      additionalProperties: false
+      required: [oauth2]
+      properties:
+        oauth2: { $ref: "#/components/schemas/TaskOAuth2" }
+
+    TaskOAuth2:
+      description: |
+        The client credentials grant. Each node keeps the token in memory, and renews it before it expires. After a 401
+        the call is sent once more with a new token, as an attempt that spends no retry.
+      type: object
+      additionalProperties: false
+      required: [token_url, client_id, client_secret]
+      properties:
+        token_url: { type: string, description: The `http` or `https` URL that gives tokens. }
+        client_id: { type: string, description: "The client's id, or a `${secret:NAME}`." }
+        client_secret: { type: string, description: "`${secret:NAME}`: the client's secret." }
+        scope: { type: string, description: "The scopes to ask for, with spaces between them." }
+
+    TaskTLS:
+      description: A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text.
+      type: object
+      additionalProperties: false
+      properties:
+        ca: { type: string, minLength: 1, description: "The authorities to trust, in place of the public ones." }
+        cert: { type: string, minLength: 1, description: "The client's certificate, and any chain after it." }
+        key: { type: string, minLength: 1, description: "The certificate's key, unencrypted." }
+
     TaskMode:
       description: |
         With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
@@ -2710,9 +2762,9 @@ components:
 
     TaskHeaders:
       description: |
-        Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-        `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
-        is masked when it is read back.
+        Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's secret of that name, whose
+        value is never shown, and is stored only if the handler repeats it. `{member}` is filled from that member of
+        the input, which is left out of the body. A literal value is masked when it is read back.
         At most 100 headers and 32 KiB.
       type: object
       additionalProperties: { type: string }
@@ -2735,6 +2787,11 @@ components:
         - idempotent
         - headers
         - usage_path
+        - model_path
+        - arrays
+        - response
+        - auth
+        - tls
         - signing_secret
         - mode
         - heartbeat_timeout
@@ -2762,6 +2819,17 @@ components:
         idempotent: { type: boolean, description: The handler does its work once for each `Idempotency-Key`. }
         headers: { $ref: "#/components/schemas/TaskHeaders" }
         usage_path: { type: string, nullable: true, description: The member of the result to record as usage. }
+        model_path: { type: string, nullable: true, description: The member of the result that names the usage's model. }
+        arrays: { $ref: "#/components/schemas/TaskArrays" }
+        response: { $ref: "#/components/schemas/TaskResponse" }
+        auth:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/TaskAuth" }]
+        tls:
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/TaskTLS" }]
         signing_secret: { type: string, nullable: true, description: The reference to the secret that signs attempts. }
         mode: { $ref: "#/components/schemas/TaskMode" }
         heartbeat_timeout:
@@ -2794,6 +2862,11 @@ components:
         idempotent: true
         headers: {}
         usage_path: null
+        model_path: null
+        arrays: indexed
+        response: auto
+        auth: null
+        tls: null
         signing_secret: null
         mode: sync
         heartbeat_timeout: null

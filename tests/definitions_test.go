@@ -20,6 +20,7 @@ func TestATaskIsPutWithItsDefaultsAndReadBack(t *testing.T) {
 
 	require.JSONEq(t, `{"name":"work","url":"`+url+`","retries":0,"timeout":30,"backoff":{"base":1,"cap":60},
 		"no_retry_statuses":[],"side_effect":false,"idempotent":false,"headers":{},
+		"arrays":"indexed","response":"auto","model_path":null,"auth":null,"tls":null,
 		"method":"POST","encoding":"json","usage_path":null,"signing_secret":null,"mode":"sync",
 		"heartbeat_timeout":null,"concurrency":null,"rate":null,"paused":false}`, created)
 	require.Equal(t, created, s.Get("/v1/tasks/work").Body)

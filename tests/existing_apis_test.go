@@ -1,7 +1,9 @@
 package tests
 
 import (
+	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -121,4 +123,57 @@ func TestABadHostListStopsTheStart(t *testing.T) {
 			require.Contains(t, log, text)
 		}
 	}
+}
+
+func TestAWorkflowPagesThroughAnAPIByItsLinkHeader(t *testing.T) {
+	t.Parallel()
+	const key = "key/with+odd=characters"
+	s := harness.Start(t, harness.Env("SATAY_SECRET_KEY="+key))
+	h := harness.NewHandler(t, func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		page := len(query.Get("after"))
+		if query.Set("after", strings.Repeat("x", page+1)); page < 2 {
+			w.Header().Set("Link", `<https://api.example/issues?`+query.Encode()+`>; rel="next"`)
+		}
+		fmt.Fprintf(w, `{"items":[%d],"usage":{"pages":1},"engine":"v%d"}`, page, page/2)
+	})
+	s.PutTask("issues", h.URL+"/issues?api_key=${secret:KEY}", `"method":"GET"`, `"response":"full"`, `"arrays":"repeat"`,
+		`"headers":{"X-Tenant":"{tenant}"}`, `"usage_path":"usage"`, `"model_path":"body.engine"`)
+
+	run := execute(s.Client, "all", `
+		const items = [];
+		for (let after; ; ) {
+			const { headers, body } = await ctx.tasks.issues({ tenant: "acme", label: ["a", "b"], after });
+			items.push(...body.items);
+			const next = headers.link?.match(/<([^>]*)>;\s*rel="next"/);
+			if (!next) return items;
+			after = new URL(next[1]).searchParams.get("after");
+		}`)
+
+	requireResult(t, "[0,1,2]", run)
+	last := h.Requests()[2]
+	require.Equal(t, []string{"api_key=" + url.QueryEscape(key) + "&label=a&label=b&after=xx", "acme"},
+		[]string{last.URL.RawQuery, last.Header.Get("X-Tenant")})
+	require.Contains(t, s.Get("/v1/runs/"+run.ID+"/tree").Body, `{"model":"v0","usage":{"pages":2}}`)
+	task := s.Get("/v1/tasks/issues").Body
+	require.Contains(t, task, `?api_key=${secret:KEY}"`)
+	require.Contains(t, task, `"X-Tenant":"{tenant}"`)
+	if !harness.OnPostgres() {
+		require.Empty(t, filesWith(t, s, url.QueryEscape(key)))
+	}
+}
+
+func TestCallsGoThroughTheProxyOfTheEnvironment(t *testing.T) {
+	t.Parallel()
+	proxy, h := harness.NewHandler(t, harness.OK(`"proxied"`)), harness.NewHandler(t, harness.OK(`"direct"`))
+	s := harness.Start(t, harness.Env("HTTP_PROXY="+proxy.URL), harness.Flags("--allow-hosts=localhost"))
+	// Only "localhost" in lower case is exempt from a proxy, and no other name resolves without DNS.
+	putCall(s.Client, "far", strings.Replace(h.URL, "127.0.0.1", "LocalHost", 1))
+	putCall(s.Client, "near", strings.Replace(h.URL, "127.0.0.1", "localhost", 1))
+	putCall(s.Client, "unlisted", "http://unlisted.invalid")
+
+	requireResult(t, `"proxied"`, s.Execute("far", "1"))
+	requireResult(t, `"direct"`, s.Execute("near", "1"))
+	requireFailure(t, "EgressDeniedError", s.Execute("unlisted", "1"))
+	require.Equal(t, 1, proxy.Count())
 }

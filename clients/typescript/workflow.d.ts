@@ -123,6 +123,13 @@ export interface ReceivedEvent<Type extends string = string, Payload = Untyped> 
   payload: Payload;
 }
 
+/** The result of a task that has `response: full`. The names of the headers are in lower case. */
+export interface FullResponse<Body = Untyped> {
+  status: number;
+  headers: Record<string, string | undefined>;
+  body: Body;
+}
+
 /** The error of a call whose attempts are spent. It is no global class: tell it by `name`. */
 export interface TaskFailedError extends Error {
   name: "TaskFailedError";

@@ -40,10 +40,8 @@ type Options struct {
 	Metrics  *telemetry.Metrics
 	Limits   journal.Limits
 	Log      *slog.Logger
-	// Token is the admin's bearer token. It is needed unless NoAuth is set.
-	Token string
-	// RunToken and ReadToken, if set, admit to the operations that openapi.yaml marks for them.
-	RunToken, ReadToken string
+	// Tokens lists the bearer tokens that a role has at present. It is needed unless NoAuth is set.
+	Tokens func(Role) []string
 	// AllowReveal lets the admin skip read redaction.
 	AllowReveal bool
 	// NoAuth admits every request that is addressed to loopback and does not come from a foreign page.
@@ -71,11 +69,8 @@ func New(options Options) (http.Handler, error) {
 }
 
 func newServer(options Options) (*server, error) {
-	if options.Token == "" && !options.NoAuth {
+	if options.Tokens == nil && !options.NoAuth {
 		return nil, errors.New("the API needs a token unless authentication is off")
-	}
-	if options.Token != "" && (options.Token == options.RunToken || options.Token == options.ReadToken) {
-		return nil, errors.New("--run-token and --read-token must differ from the admin token")
 	}
 	spec, err := loadSpec()
 	if err != nil {

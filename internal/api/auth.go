@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -47,13 +48,12 @@ func (s *server) identify(c echo.Context) (Role, error) {
 		return "", problemf(http.StatusUnauthorized, codeUnauthorized,
 			`send the header "Authorization: Bearer TOKEN"; %s`, whereTheTokenIs)
 	}
-	switch token = strings.TrimSpace(token); {
-	case sameToken(token, s.Token):
-		return RoleAdmin, nil
-	case sameToken(token, s.RunToken):
-		return RoleRun, nil
-	case sameToken(token, s.ReadToken):
-		return RoleRead, nil
+	token = strings.TrimSpace(token)
+	// The weakest role goes first, in case a changed file has put a token on two lists.
+	for _, role := range [...]Role{RoleRead, RoleRun, RoleAdmin} {
+		if slices.ContainsFunc(s.Tokens(role), func(want string) bool { return sameToken(token, want) }) {
+			return role, nil
+		}
 	}
 	c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="satay", error="invalid_token"`)
 	return "", problemf(http.StatusUnauthorized, codeUnauthorized, "the bearer token is wrong; %s", whereTheTokenIs)

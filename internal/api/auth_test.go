@@ -8,7 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func withToken(o *Options) { o.NoAuth, o.Token = false, "s3same" }
+func withToken(o *Options) { o.NoAuth, o.Tokens = false, adminOnly("s3same") }
+
+func adminOnly(token string) func(Role) []string {
+	return func(role Role) []string { return map[Role][]string{RoleAdmin: {token}}[role] }
+}
 
 func withExtra(o *Options) {
 	o.Extra = map[string]http.Handler{"/demo/": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

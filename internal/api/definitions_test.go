@@ -19,6 +19,7 @@ func TestATaskIsShownWithItsDefaultsAndCanBePutBack(t *testing.T) {
 	put := f.do("PUT /v1/tasks/t", `{"url":"http://127.0.0.1:9/?a=1&b=2","backoff":{"cap":2.5},"timeout":null}`).is(201)
 	require.JSONEq(t, `{"name":"t","url":"http://127.0.0.1:9/?a=1&b=2","retries":0,"timeout":30,"headers":{},
 		"backoff":{"base":1,"cap":2.5},"no_retry_statuses":[],"side_effect":false,"idempotent":false,
+		"arrays":"indexed","response":"auto","model_path":null,"auth":null,"tls":null,
 		"method":"POST","encoding":"json","usage_path":null,"signing_secret":null,"mode":"sync",
 		"heartbeat_timeout":null,"concurrency":null,"rate":null,"paused":false,
 		"lane":null,"lane_concurrency":null,"lane_rate":null,"retry_for":null,"breaker":null}`, put.body)

@@ -53,7 +53,7 @@ func FuzzHeaders(f *testing.F) {
 	const token = "the-token"
 	f.Add("bearer  "+token, "localhost:8787", "http://[::1]:8787", "1", "gzip", []byte("\x1f\x8b"))
 	f.Add("Basic a", "127.0.0.1.example", "null", "-1", "identity", []byte("\xff\xfe{\x00}\x00"))
-	guarded, open := newFixture(f, func(o *Options) { o.NoAuth, o.Token = false, token }), newStubFixture(f)
+	guarded, open := newFixture(f, func(o *Options) { o.NoAuth, o.Tokens = false, adminOnly(token) }), newStubFixture(f)
 	open.do("PUT /v1/workflows/one", `{"source":"export default (input) => input"}`).is(201)
 	open.do("POST /v1/runs?wait=30", `{"workflow":"one","run_id":"r"}`).is(201)
 	local := regexp.MustCompile(

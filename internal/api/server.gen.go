@@ -535,6 +535,24 @@ func (e RunStatus) Valid() bool {
 	}
 }
 
+// Defines values for TaskArrays.
+const (
+	TaskArraysIndexed TaskArrays = "indexed"
+	TaskArraysRepeat  TaskArrays = "repeat"
+)
+
+// Valid indicates whether the value is a known member of the TaskArrays enum.
+func (e TaskArrays) Valid() bool {
+	switch e {
+	case TaskArraysIndexed:
+		return true
+	case TaskArraysRepeat:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for TaskEncoding.
 const (
 	TaskEncodingForm TaskEncoding = "form"
@@ -592,6 +610,36 @@ func (e TaskMode) Valid() bool {
 	case TaskModeCallback:
 		return true
 	case TaskModeSync:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for TaskResponse.
+const (
+	TaskResponseAuto  TaskResponse = "auto"
+	TaskResponseBytes TaskResponse = "bytes"
+	TaskResponseFull  TaskResponse = "full"
+	TaskResponseJSON  TaskResponse = "json"
+	TaskResponseNone  TaskResponse = "none"
+	TaskResponseText  TaskResponse = "text"
+)
+
+// Valid indicates whether the value is a known member of the TaskResponse enum.
+func (e TaskResponse) Valid() bool {
+	switch e {
+	case TaskResponseAuto:
+		return true
+	case TaskResponseBytes:
+		return true
+	case TaskResponseFull:
+		return true
+	case TaskResponseJSON:
+		return true
+	case TaskResponseNone:
+		return true
+	case TaskResponseText:
 		return true
 	default:
 		return false
@@ -1376,6 +1424,13 @@ type PutCronRequest struct {
 
 // PutTaskRequest defines model for PutTaskRequest.
 type PutTaskRequest struct {
+	// Arrays How a form or a query has an array: `indexed`, the default, as in `a[0]=x&a[1]=y`, or `repeat`, as in `a=x&a=y`.
+	// A name that ends in `[]` always repeats.
+	Arrays *TaskArrays `json:"arrays,omitempty"`
+
+	// Auth How each attempt gets its `Authorization` header.
+	Auth *TaskAuth `json:"auth,omitempty"`
+
 	// Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 	Backoff *BackoffRequest `json:"backoff,omitempty"`
 
@@ -1389,9 +1444,9 @@ type PutTaskRequest struct {
 	// Encoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
 	Encoding *TaskEncoding `json:"encoding,omitempty"`
 
-	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-	// `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
-	// is masked when it is read back.
+	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's secret of that name, whose
+	// value is never shown, and is stored only if the handler repeats it. `{member}` is filled from that member of
+	// the input, which is left out of the body. A literal value is masked when it is read back.
 	// At most 100 headers and 32 KiB.
 	//
 	//
@@ -1424,6 +1479,9 @@ type PutTaskRequest struct {
 	// report later to the URL in the request's `Satay-Callback-Url` header.
 	Mode *TaskMode `json:"mode,omitempty"`
 
+	// ModelPath The member of the result that names the usage's model.
+	ModelPath *string `json:"model_path,omitempty"`
+
 	// Name If given, it must be the name in the path.
 	Name *string `json:"name,omitempty"`
 
@@ -1435,6 +1493,11 @@ type PutTaskRequest struct {
 
 	// Rate The most attempts a second, across all nodes. Unset, there is no limit.
 	Rate *float64 `json:"rate,omitempty"`
+
+	// Response What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
+	// and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
+	// names of the headers in lower case and the body as for `auto`.
+	Response *TaskResponse `json:"response,omitempty"`
 
 	// Retries How many times a failed call is tried again. A crash of the service does not count.
 	Retries *int `json:"retries,omitempty"`
@@ -1451,8 +1514,12 @@ type PutTaskRequest struct {
 	// Timeout The seconds that one attempt may take, reading the answer or awaiting the callback included.
 	Timeout *float64 `json:"timeout,omitempty"`
 
+	// TLS A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text.
+	TLS *TaskTLS `json:"tls,omitempty"`
+
 	// URL The `http` or `https` URL to which each attempt sends the call's input. `{member}` in its path or query is
-	// filled from that member of the input, escaped, and the member is left out of the body.
+	// filled from that member of the input, escaped, and the member is left out of the body. `${secret:NAME}` there
+	// is filled in when sending.
 	URL string `json:"url"`
 
 	// UsagePath The member of the result to record as usage.
@@ -1967,8 +2034,13 @@ type Stubs map[string][]Stub
 
 // Task A named HTTP endpoint and its retry policy.
 //
-// Example: {"backoff":{"base":1,"cap":60},"breaker":null,"concurrency":10,"encoding":"json","headers":{},"heartbeat_timeout":null,"idempotent":true,"lane":null,"lane_concurrency":null,"lane_rate":null,"method":"POST","mode":"sync","name":"send_receipt","no_retry_statuses":[],"paused":false,"rate":null,"retries":2,"retry_for":null,"side_effect":true,"signing_secret":null,"timeout":30,"url":"http://127.0.0.1:9000/receipt","usage_path":null}
+// Example: {"arrays":"indexed","auth":null,"backoff":{"base":1,"cap":60},"breaker":null,"concurrency":10,"encoding":"json","headers":{},"heartbeat_timeout":null,"idempotent":true,"lane":null,"lane_concurrency":null,"lane_rate":null,"method":"POST","mode":"sync","model_path":null,"name":"send_receipt","no_retry_statuses":[],"paused":false,"rate":null,"response":"auto","retries":2,"retry_for":null,"side_effect":true,"signing_secret":null,"timeout":30,"tls":null,"url":"http://127.0.0.1:9000/receipt","usage_path":null}
 type Task struct {
+	// Arrays How a form or a query has an array: `indexed`, the default, as in `a[0]=x&a[1]=y`, or `repeat`, as in `a=x&a=y`.
+	// A name that ends in `[]` always repeats.
+	Arrays TaskArrays `json:"arrays"`
+	Auth   *TaskAuth  `json:"auth"`
+
 	// Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 	Backoff Backoff `json:"backoff"`
 
@@ -1981,9 +2053,9 @@ type Task struct {
 	// Encoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
 	Encoding TaskEncoding `json:"encoding"`
 
-	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-	// `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
-	// is masked when it is read back.
+	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's secret of that name, whose
+	// value is never shown, and is stored only if the handler repeats it. `{member}` is filled from that member of
+	// the input, which is left out of the body. A literal value is masked when it is read back.
 	// At most 100 headers and 32 KiB.
 	//
 	//
@@ -2012,6 +2084,9 @@ type Task struct {
 	// report later to the URL in the request's `Satay-Callback-Url` header.
 	Mode TaskMode `json:"mode"`
 
+	// ModelPath The member of the result that names the usage's model.
+	ModelPath *string `json:"model_path"`
+
 	// Name The name of a task, a workflow or a cron.
 	Name Name `json:"name"`
 
@@ -2023,6 +2098,11 @@ type Task struct {
 
 	// Rate The most attempts a second.
 	Rate *float64 `json:"rate"`
+
+	// Response What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
+	// and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
+	// names of the headers in lower case and the body as for `auto`.
+	Response TaskResponse `json:"response"`
 
 	// Retries How many times a failed call is tried again.
 	Retries int `json:"retries"`
@@ -2037,7 +2117,8 @@ type Task struct {
 	SigningSecret *string `json:"signing_secret"`
 
 	// Timeout The seconds that one attempt may take.
-	Timeout float64 `json:"timeout"`
+	Timeout float64  `json:"timeout"`
+	TLS     *TaskTLS `json:"tls"`
 
 	// URL Where attempts are sent, with any credentials masked.
 	URL string `json:"url"`
@@ -2046,12 +2127,23 @@ type Task struct {
 	UsagePath *string `json:"usage_path"`
 }
 
+// TaskArrays How a form or a query has an array: `indexed`, the default, as in `a[0]=x&a[1]=y`, or `repeat`, as in `a=x&a=y`.
+// A name that ends in `[]` always repeats.
+type TaskArrays string
+
+// TaskAuth How each attempt gets its `Authorization` header.
+type TaskAuth struct {
+	// Oauth2 The client credentials grant. Each node keeps the token in memory, and renews it before it expires. After a 401
+	// the call is sent once more with a new token, as an attempt that spends no retry.
+	Oauth2 TaskOAuth2 `json:"oauth2"`
+}
+
 // TaskEncoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
 type TaskEncoding string
 
-// TaskHeaders Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-// `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
-// is masked when it is read back.
+// TaskHeaders Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's secret of that name, whose
+// value is never shown, and is stored only if the handler repeats it. `{member}` is filled from that member of
+// the input, which is left out of the body. A literal value is masked when it is read back.
 // At most 100 headers and 32 KiB.
 //
 // Example: {"Authorization":"Bearer ${secret:PAYMENTS}"}
@@ -2068,6 +2160,39 @@ type TaskMethod string
 // TaskMode With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
 // report later to the URL in the request's `Satay-Callback-Url` header.
 type TaskMode string
+
+// TaskOAuth2 The client credentials grant. Each node keeps the token in memory, and renews it before it expires. After a 401
+// the call is sent once more with a new token, as an attempt that spends no retry.
+type TaskOAuth2 struct {
+	// ClientID The client's id, or a `${secret:NAME}`.
+	ClientID string `json:"client_id"`
+
+	// ClientSecret `${secret:NAME}`: the client's secret.
+	ClientSecret string `json:"client_secret"`
+
+	// Scope The scopes to ask for, with spaces between them.
+	Scope *string `json:"scope,omitempty"`
+
+	// TokenURL The `http` or `https` URL that gives tokens.
+	TokenURL string `json:"token_url"`
+}
+
+// TaskResponse What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
+// and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
+// names of the headers in lower case and the body as for `auto`.
+type TaskResponse string
+
+// TaskTLS A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text.
+type TaskTLS struct {
+	// Ca The authorities to trust, in place of the public ones.
+	Ca *string `json:"ca,omitempty"`
+
+	// Cert The client's certificate, and any chain after it.
+	Cert *string `json:"cert,omitempty"`
+
+	// Key The certificate's key, unencrypted.
+	Key *string `json:"key,omitempty"`
+}
 
 // TaskUsage defines model for TaskUsage.
 type TaskUsage struct {

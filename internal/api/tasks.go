@@ -7,6 +7,7 @@ import (
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/flow"
+	"github.com/satay-go/satay/internal/webhook"
 )
 
 func (s *server) PutTask(c echo.Context, name Name) error {
@@ -73,6 +74,18 @@ func (r *PutTaskRequest) task(name string) catalog.Task {
 	task.Method = string(valueOr(r.Method, TaskMethod(task.Method)))
 	task.Encoding = string(valueOr(r.Encoding, TaskEncoding(task.Encoding)))
 	task.UsagePath = valueOr(r.UsagePath, task.UsagePath)
+	task.ModelPath = valueOr(r.ModelPath, task.ModelPath)
+	task.Arrays = string(valueOr(r.Arrays, TaskArrays(task.Arrays)))
+	task.Response = string(valueOr(r.Response, TaskResponse(task.Response)))
+	if r.Auth != nil {
+		o := r.Auth.Oauth2
+		task.OAuth2 = &webhook.OAuth2{
+			TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret, Scope: valueOr(o.Scope, ""),
+		}
+	}
+	if r.TLS != nil {
+		task.TLS = &webhook.TLS{CA: valueOr(r.TLS.Ca, ""), Cert: valueOr(r.TLS.Cert, ""), Key: valueOr(r.TLS.Key, "")}
+	}
 	task.SigningSecret = valueOr(r.SigningSecret, task.SigningSecret)
 	task.Mode = string(valueOr(r.Mode, TaskMode(task.Mode)))
 	task.HeartbeatTimeout = valueOr(r.HeartbeatTimeout, task.HeartbeatTimeout)
@@ -110,6 +123,11 @@ func showTask(task *catalog.Task) Task {
 		Method:           TaskMethod(task.Method),
 		Encoding:         TaskEncoding(task.Encoding),
 		UsagePath:        orNull(task.UsagePath),
+		ModelPath:        orNull(task.ModelPath),
+		Arrays:           TaskArrays(task.Arrays),
+		Response:         TaskResponse(task.Response),
+		Auth:             showAuth(task.OAuth2),
+		TLS:              showTLS(task.TLS),
 		SigningSecret:    orNull(task.SigningSecret),
 		Mode:             TaskMode(task.Mode),
 		HeartbeatTimeout: orNull(task.HeartbeatTimeout),
@@ -122,4 +140,20 @@ func showTask(task *catalog.Task) Task {
 		Breaker:          showBreaker(task.Breaker),
 		Paused:           task.Paused,
 	}
+}
+
+func showAuth(o *webhook.OAuth2) *TaskAuth {
+	if o == nil {
+		return nil
+	}
+	return &TaskAuth{Oauth2: TaskOAuth2{
+		TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret, Scope: orNull(o.Scope),
+	}}
+}
+
+func showTLS(t *webhook.TLS) *TaskTLS {
+	if t == nil {
+		return nil
+	}
+	return &TaskTLS{Ca: orNull(t.CA), Cert: orNull(t.Cert), Key: orNull(t.Key)}
 }

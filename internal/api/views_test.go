@@ -96,7 +96,7 @@ func TestMetricsCountEveryKindOfRunAndNeedNoToken(t *testing.T) {
 	t.Parallel()
 	f, _ := newAgentFixture(t)
 	f.failPair("stubbed", "{}")
-	f.NoAuth, f.Token = false, "t"
+	f.NoAuth, f.Tokens = false, adminOnly("t")
 	got := f.do("GET /metrics", "", "Accept: application/vnd.google.protobuf;"+
 		"proto=io.prometheus.client.MetricFamily;encoding=delimited").is(200)
 	require.Contains(t, got.header.Get("Content-Type"), "text/plain")

@@ -99,7 +99,7 @@ func (s *Service) receive(ctx context.Context, runID, token string, c *journal.C
 	request := &webhook.Request{CallbackURL: CallbackPath + token}
 	name, _, _ := strings.Cut(c.Identity, ":")
 	if task, known := s.Catalog.Task(name); known {
-		request.URL, request.Headers = task.URL, task.Headers
+		request.URL, request.Headers, request.OAuth2 = task.URL, task.Headers, task.OAuth2
 	}
 	if c.Error != nil { // Its message may quote a sensitive value of the input.
 		events, err := s.Store.CallEvents(ctx, runID, c.Identity)

@@ -45,8 +45,9 @@ func (s *Service) Send(ctx context.Context, r *runs.Request) journal.Outcome {
 	request := &webhook.Request{
 		URL: r.Task.URL, Headers: r.Task.Headers, Timeout: time.Duration(r.Task.Timeout * float64(time.Second)),
 		Method: r.Task.Method, Encoding: r.Task.Encoding, UsagePath: r.Task.UsagePath, SigningSecret: r.Task.SigningSecret,
+		Arrays: r.Task.Arrays, Response: r.Task.Response, ModelPath: r.Task.ModelPath, OAuth2: r.Task.OAuth2, TLS: r.Task.TLS,
 		Body: r.Body, Echoes: r.Echoes, IdempotencyKey: r.IdempotencyKey, RunID: r.RunID, Workflow: r.Workflow,
-		Identity: r.Identity, Attempt: r.Number, Traceparent: r.Traceparent, Tracestate: r.Tracestate,
+		Identity: r.Identity, Attempt: r.Number, Traceparent: r.Traceparent, Tracestate: r.Tracestate, Resend: r.Resend,
 	}
 	if r.Task.Mode == catalog.ModeCallback {
 		request.CallbackURL = s.callbackURL(r.RunID, r.Nonce, r.Call)

@@ -42,7 +42,12 @@ func (c *Catalog) checkTask(t *Task) error {
 		c.checkHeaders(t.Headers),
 		checkChoice("method", t.Method, webhook.Methods...),
 		checkChoice("encoding", t.Encoding, webhook.EncodingJSON, webhook.EncodingForm),
-		checkUsagePath(t.UsagePath),
+		checkChoice("arrays", t.Arrays, webhook.ArraysIndexed, webhook.ArraysRepeat),
+		checkChoice("response", t.Response, webhook.Responses...),
+		checkResultPath(t, "usage_path", t.UsagePath, "usage or choices.0.usage"),
+		checkResultPath(t, "model_path", t.ModelPath, "model or meta.model"),
+		c.checkOAuth2(t),
+		c.checkTLS(t),
 		c.checkSigningSecret(t.SigningSecret),
 		checkChoice("mode", t.Mode, ModeSync, ModeCallback),
 		checkHeartbeat(t),
@@ -60,12 +65,18 @@ func checkChoice(field, value string, choices ...string) error {
 // Brackets and $ are left out so that a path in another notation is refused, where it would never match.
 var dottedPath = regexp.MustCompile(`^[^.$\[\]\pC]+(\.[^.\[\]\pC]+)*$`)
 
-func checkUsagePath(path string) error {
-	if path == "" || len(path) <= maxPathBytes && utf8.ValidString(path) && dottedPath.MatchString(path) {
+func checkResultPath(t *Task, field, path, examples string) error {
+	switch {
+	case path == "":
+		return nil
+	case len(path) > maxPathBytes || !utf8.ValidString(path) || !dottedPath.MatchString(path):
+		return invalid("%s must be names or array indexes joined by dots, such as %s, in at most %d bytes",
+			field, examples, maxPathBytes)
+	case slices.Contains([]string{webhook.ResponseText, webhook.ResponseBytes, webhook.ResponseNone}, t.Response):
+		return invalid(`%s needs a result with members, which "response": %q does not give`, field, t.Response)
+	default:
 		return nil
 	}
-	return invalid("usage_path must be names or array indexes joined by dots, such as usage or choices.0.usage, "+
-		"in at most %d bytes", maxPathBytes)
 }
 
 func (c *Catalog) checkSigningSecret(reference string) error {
@@ -124,16 +135,17 @@ func (c *Catalog) checkURL(rawURL string) error {
 		return invalid("url must be at most %d bytes; pass data in the call's input", maxURLBytes)
 	case strings.Contains(strings.ReplaceAll(strings.ToUpper(rawURL), "%2A", "*"), redaction.Mask):
 		return invalid("url holds the mask that stands for a credential when a task is read; send the real url")
-	case journal.MentionsSecret(rawURL):
-		return invalid("url cannot hold ${secret:NAME}, which is replaced only in headers; send the secret in a header")
 	case badPlaceholder != nil:
 		return invalid("url: %v", badPlaceholder)
 	case !isCallable(sample):
 		return invalid("url must be an absolute http or https URL with a host, such as http://127.0.0.1:9000/rate, " +
 			"with spaces and other special characters percent-encoded")
 	}
+	if err := c.options.Secret.CheckReferences(rawURL); err != nil {
+		return invalid("url: %v", err)
+	}
 	if _, holdsCredentials := c.maskURL(rawURL); holdsCredentials && c.options.WriteRedaction {
-		return invalid("url holds a credential, which write redaction keeps out of the store; send it in a header as "+
+		return invalid("url holds a credential, which write redaction keeps out of the store; write it as "+
 			"${secret:NAME} and set %sNAME in the service's environment", journal.SecretPrefix)
 	}
 	return nil

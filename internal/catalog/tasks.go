@@ -45,6 +45,12 @@ type Task struct {
 	UsagePath     string `json:"usage_path,omitempty"`
 	SigningSecret string `json:"signing_secret,omitempty"` // a ${secret:NAME} reference
 
+	Arrays    string          `json:"arrays"`
+	Response  string          `json:"response"`
+	ModelPath string          `json:"model_path,omitempty"`
+	OAuth2    *webhook.OAuth2 `json:"oauth2,omitempty"`
+	TLS       *webhook.TLS    `json:"tls,omitempty"`
+
 	Mode             string  `json:"mode"`
 	HeartbeatTimeout float64 `json:"heartbeat_timeout,omitempty"` // seconds; 0 for none
 
@@ -73,12 +79,19 @@ func NewTask(name string) Task {
 	return Task{
 		Name: name, Timeout: defaultTimeout, BackoffBase: defaultBackoffBase, BackoffCap: defaultBackoffCap, Mode: ModeSync,
 		Method: http.MethodPost, Encoding: webhook.EncodingJSON,
+		Arrays: webhook.ArraysIndexed, Response: webhook.ResponseAuto,
 	}
 }
 
 func (t *Task) clone() Task {
 	clone := *t
 	clone.NoRetryStatuses, clone.Headers = slices.Clone(t.NoRetryStatuses), maps.Clone(t.Headers)
+	if t.OAuth2 != nil {
+		clone.OAuth2 = new(*t.OAuth2)
+	}
+	if t.TLS != nil {
+		clone.TLS = new(*t.TLS)
+	}
 	return clone
 }
 
@@ -238,10 +251,10 @@ func (c *Catalog) shown(task *Task) Task {
 	return shown
 }
 
-var filledParameter = regexp.MustCompile(`=(\{[^{}]+\}(?:&|$))`)
+var filledParameter = regexp.MustCompile(`=(\$?\{[^{}]+\}(?:&|$))`)
 
-// maskURL masks a URL's credentials. A parameter such as token={token} holds none, so its value is hidden from the
-// redactor by taking away the equals sign.
+// maskURL masks a URL's credentials. A parameter such as token={token} or key=${secret:KEY} holds none, so its
+// value is hidden from the redactor by taking away the equals sign.
 func (c *Catalog) maskURL(rawURL string) (masked string, changed bool) {
 	masked, changed = c.options.Redactor.URL(filledParameter.ReplaceAllString(rawURL, placeholder+"$1"))
 	return strings.ReplaceAll(masked, placeholder, "="), changed
@@ -259,23 +272,27 @@ var (
 	literalPart = regexp.MustCompile(`[^\x00]+`)
 )
 
-// onlyRefers reports whether a header's value is ${secret:NAME} references and framing, such as "Token token=".
+// onlyRefers reports whether a header's value is references, placeholders and framing, such as "Token token=".
 func onlyRefers(name, value string) bool {
 	scheme := knownScheme
 	if strings.EqualFold(name, "Authorization") || strings.EqualFold(name, "Proxy-Authorization") {
 		scheme = anyScheme
 	}
-	shape := journal.ExpandSecrets(value, func(string) string { return placeholder })
+	mark := func(string) string { return placeholder }
+	shape := webhook.ExpandHeader(value, mark, mark)
 	return framing.MatchString(scheme.ReplaceAllString(shape, ""))
 }
 
-// maskLiterals leaves nothing of a header's value but its references.
+// maskLiterals leaves nothing of a header's value but its references and placeholders.
 func maskLiterals(value string) string {
 	var references []string
-	shape := journal.ExpandSecrets(value, func(name string) string {
-		references = append(references, "${secret:"+name+"}")
-		return placeholder
-	})
+	keep := func(opening string) func(string) string {
+		return func(name string) string {
+			references = append(references, opening+name+"}")
+			return placeholder
+		}
+	}
+	shape := webhook.ExpandHeader(value, keep("${secret:"), keep("{"))
 	shown := literalPart.ReplaceAllString(shape, redaction.Mask)
 	for _, reference := range references {
 		shown = strings.Replace(shown, placeholder, reference, 1)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/webhook"
 )
 
 func validTask() Task {
@@ -32,12 +33,21 @@ func putChanged(t *testing.T, c *Catalog, change func(*Task)) error {
 	return err
 }
 
+func withClient(tokenURL, secret string) func(*Task) {
+	return func(t *Task) { t.OAuth2 = &webhook.OAuth2{TokenURL: tokenURL, ClientID: "me", ClientSecret: secret} }
+}
+
+func withTLS(url string, settings webhook.TLS) func(*Task) {
+	return func(t *Task) { t.URL, t.TLS = url, &settings }
+}
+
 func TestATaskIsKeptUntilItIsDeleted(t *testing.T) {
 	t.Parallel()
 	c := newCatalog(t)
 	task := Task{
 		Name: "charge", URL: "http://me:pw@[::1]:9000/a?b=<&>", Retries: 3, Timeout: 0.5, BackoffBase: 2, BackoffCap: 9,
 		NoRetryStatuses: []int{402}, SideEffect: true, Idempotent: true, Headers: map[string]string{"X-Api-Key": "k"},
+		Arrays: "repeat", Response: "full", ModelPath: "model",
 		Method: "PUT", Encoding: "form", UsagePath: "a.0.b", SigningSecret: "${secret:SIGN}", Mode: ModeCallback,
 		HeartbeatTimeout: 5, Concurrency: 2, Rate: 0.5, Paused: true,
 	}
@@ -64,7 +74,7 @@ func TestBadTasksAreRefusedByField(t *testing.T) {
 		"url": {
 			withURL(""), withURL("/hunter2"), withURL("ftp://hunter2"), withURL("http://:80"), withURL("http:hunter2"),
 			withURL("http://h:70000"), withURL("http://h/hunter2%"), withURL("http://h?a=b c"),
-			withURL("http://h?k=${secret:K}"), withURL("http://h?k=%2a%2a%2aREDACTED%2A%2A%2A"),
+			withURL("http://h${secret:A}"), withURL("http://h?k=%2a%2a%2aREDACTED%2A%2A%2A"),
 			withURL("http://h/" + strings.Repeat("a", maxURLBytes)),
 		},
 		"path or the query": {
@@ -80,6 +90,25 @@ func TestBadTasksAreRefusedByField(t *testing.T) {
 		"usage_path": {
 			func(t *Task) { t.UsagePath = "a." }, func(t *Task) { t.UsagePath = "$.a" }, func(t *Task) { t.UsagePath = "a[0]" },
 		},
+		"url: SATAY_SECRET_NONE": {withURL("http://h/${secret:NONE}")},
+		"url: write a secret as": {withURL("http://h/${secret:hunter2-}")},
+		"response": {
+			func(t *Task) { t.Response = "hunter2" }, func(t *Task) { t.Response, t.ModelPath = "text", "model" },
+		},
+		"auth.oauth2.token_url": {
+			withClient("hunter2", "${secret:A}"), withClient("http://me:hunter2@h", "${secret:A}"),
+			withClient("http://h/{id}", "${secret:A}"),
+		},
+		"auth.oauth2.client_secret": {withClient("http://h", "hunter2"), withClient("http://h", "${secret:NONE}")},
+		"auth sets the Authorization header": {
+			func(t *Task) { withClient("http://h", "${secret:A}")(t); t.URL = "http://me:hunter2@h" },
+			func(t *Task) { withClient("http://h", "${secret:A}")(t); withHeader("authorization", "hunter2")(t) },
+		},
+		"tls needs": {
+			withTLS("https://h", webhook.TLS{}), withTLS("https://h", webhook.TLS{Cert: "${secret:A}"}),
+			withTLS("http://h", webhook.TLS{CA: "${secret:A}"}),
+		},
+		"tls.ca": {withTLS("https://h", webhook.TLS{CA: "hunter2"}), withTLS("https://h", webhook.TLS{CA: "${secret:A}"})},
 		"signing_secret": {
 			withSigning("hunter2"), withSigning("${secret:SIGN}hunter2"), withSigning("${secret:SIGN}${secret:SIGN}"),
 			withSigning("${secret:PAY}"),

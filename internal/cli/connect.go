@@ -66,7 +66,7 @@ func (c *connection) find() (*service, error) {
 	if c.URL == "" && err != nil {
 		return nil, err
 	}
-	s := &service{address: cmp.Or(strings.TrimRight(c.URL, "/"), local), token: c.Token}
+	s := &service{address: cmp.Or(strings.TrimRight(c.URL, "/"), local), token: server.FirstToken(c.Token)}
 	switch {
 	case s.address == "":
 		return nil, fmt.Errorf(`%w on %s; start one with "satay dev --app .", go to the folder where one runs, `+

@@ -5,7 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync"
+
+	"github.com/alecthomas/kong"
 
 	satay "github.com/satay-go/satay/clients/go"
 	"github.com/satay-go/satay/internal/project"
@@ -16,6 +20,29 @@ type dev struct {
 	App string `group:"Project" placeholder:"DIR" help:"Deploy this project at the start, and again on every save."`
 	projectFlags
 	server.Config
+}
+
+// BeforeReset loads the project's .env and then the working folder's, before the flags take their variables.
+func (c *dev) BeforeReset(line *kong.Context) error {
+	project := os.Getenv("SATAY_APP")
+	for _, given := range line.Path {
+		if given.Flag != nil && given.Flag.Name == "app" {
+			project, _ = line.FlagValue(given.Flag).(string)
+		}
+	}
+	if info, err := os.Stat(project); err != nil {
+		project = "."
+	} else if !info.IsDir() {
+		project = filepath.Dir(project)
+	}
+	for _, path := range slices.Compact([]string{filepath.Join(project, dotenvFile), dotenvFile}) {
+		if found, err := loadDotenv(path); err != nil {
+			return err
+		} else if found {
+			fmt.Fprintln(line.Stderr, "Loaded", escapeLines(path))
+		}
+	}
+	return nil
 }
 
 func (c *dev) Validate() error {

@@ -44,7 +44,7 @@ func ShowsOutage(o *journal.Outcome) bool {
 		return false
 	}
 	return o.Status == http.StatusTooManyRequests || o.Status >= http.StatusInternalServerError ||
-		o.Error.Type == journal.ConnectionError || o.Error.Type == journal.TimeoutError
+		o.Error.Type == journal.ConnectionError || o.Error.Type == journal.TimeoutError || o.TokenOutage
 }
 
 // Report is how an attempt ended, as a breaker sees it.

@@ -116,6 +116,8 @@ type TaskAttemptFailed struct {
 	// NextDelay is in seconds, and nil when no retry is left.
 	NextDelay *float64        `json:"next_delay" cbor:"12,keyasint,omitempty"`
 	Usage     json.RawMessage `json:"usage,omitempty" cbor:"9,keyasint,omitempty"`
+	// Resend says that the attempt's OAuth token was refused, and that the next attempt spends no retry.
+	Resend bool `json:"resend,omitempty" cbor:"16,keyasint,omitempty"`
 	// The rest is for a task that has a breaker. BreakerOpen says that this failure uses no retry, and GiveUpAt is when
 	// the call fails whatever it has left. Successes is the task's count of them; see flow.Marks.
 	BreakerOpen bool      `json:"breaker_open,omitempty" cbor:"13,keyasint,omitempty"`

@@ -25,6 +25,8 @@ type Outcome struct {
 	Final bool
 	// TokenRefused says that the handler answered 401 to an OAuth token, and that the next attempt will have a new one.
 	TokenRefused bool
+	// TokenOutage says that nothing was sent because the server that gives tokens is down or overloaded.
+	TokenOutage bool
 	// RetryAfter and RetryAt are the two forms of the handler's floor under the next delay. At most one is set.
 	RetryAfter time.Duration
 	RetryAt    time.Time

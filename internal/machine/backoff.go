@@ -32,6 +32,8 @@ func jitter(seed uint64, call string, attempt int) float64 {
 func (m *Machine) nextDelay(call *op, policy *Policy, outcome *journal.Outcome, breakerOpen bool) *float64 {
 	left := call.firstAt.Add(duration(policy.RetryFor)).Sub(m.now).Seconds()
 	switch giveUpAt := call.giveUpTime(policy); {
+	case call.mayResend(outcome):
+		return new(float64(outcome.RetryFloor(m.now).Microseconds()) / 1e6)
 	case outcome.Final || slices.Contains(policy.NoRetryStatuses, outcome.Status):
 		return nil
 	case !giveUpAt.IsZero() && !giveUpAt.After(m.now):
@@ -46,6 +48,12 @@ func (m *Machine) nextDelay(call *op, policy *Policy, outcome *journal.Outcome, 
 		delay = min(delay, left)
 	}
 	return new(max(delay, float64(outcome.RetryFloor(m.now).Microseconds())/1e6))
+}
+
+// mayResend reports whether a failure is owed to an OAuth token that ended early, through no fault of the call. If the
+// new token is refused too, that is the handler's answer.
+func (o *op) mayResend(outcome *journal.Outcome) bool {
+	return outcome.TokenRefused && !o.resend && !outcome.Final
 }
 
 // giveUpTime is when a call reaches its breaker's max_hold, or zero if its task has no breaker.

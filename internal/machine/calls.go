@@ -19,6 +19,8 @@ type Attempt struct {
 	Body           []byte
 	// Echoes lists the sensitive values that Body holds under harmless names.
 	Echoes []string
+	// Resend says that the attempt before this one had its OAuth token refused.
+	Resend bool
 	// These are the run's.
 	Traceparent, Tracestate, Nonce string
 	// Stub, if set, is the attempt's outcome, and nothing is sent.
@@ -72,7 +74,7 @@ func (m *Machine) attempt(call *op, queued bool) {
 	attempt := Attempt{
 		AttemptID: AttemptID{call.name, call.attempts + 1}, Identity: call.id, IdempotencyKey: call.idempotencyKey,
 		Traceparent: created.Traceparent, Tracestate: created.Tracestate, Nonce: created.Nonce, Stub: m.stub(call.id.Name),
-		Echoes: call.echoes, Lane: call.lane, Marks: call.marks,
+		Echoes: call.echoes, Resend: call.resend, Lane: call.lane, Marks: call.marks,
 	}
 	if call.inputRedacted {
 		attempt.Body = m.twins.firstBody(call.twin, m.replay.scheduled[call.name].Input)
@@ -131,6 +133,7 @@ func (m *Machine) attemptFailed(call *op, outcome *journal.Outcome, breaker Brea
 	}
 	retry := attempt.NextDelay != nil
 	if retry {
+		attempt.Resend = call.mayResend(outcome)
 		attempt.BreakerOpen, attempt.Successes, attempt.GiveUpAt = breaker.Open, breaker.Successes, call.giveUpTime(&policy)
 	}
 	if body := journal.JSON(outcome.Body); m.record(attempt, body) && !retry && m.record(failed, body) {

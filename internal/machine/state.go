@@ -34,6 +34,7 @@ type op struct {
 	idempotencyKey     string
 	twin               int // its Number, if the call took one since the last cut
 	attempts, failures int
+	resend             bool // The last failure was a refused token, and was not counted.
 	lane               string
 	// firstAt is when its first attempt started. The rest is for a breaker, and follows from its last failure.
 	firstAt, giveUpAt time.Time
@@ -231,7 +232,7 @@ func (s *state) apply(e *journal.Event) (o *op) {
 }
 
 func (o *op) countFailure(e *journal.Event, b *journal.TaskAttemptFailed) {
-	if !b.BreakerOpen {
+	if o.resend = b.Resend; !b.Resend && !b.BreakerOpen {
 		o.failures++
 	}
 	if b.GiveUpAt.IsZero() {
@@ -357,7 +358,7 @@ func (s *state) cut(fork journal.RunForked, at time.Time) {
 		}
 		s.setInFlight(o, false)
 		s.release(o)
-		o.failures, o.dueAt, o.twin = 0, at, 0
+		o.failures, o.resend, o.dueAt, o.twin = 0, false, at, 0
 		o.firstAt, o.giveUpAt, o.lastFailure, o.marks = time.Time{}, time.Time{}, nil, nil
 	}
 	for _, name := range fork.Held {

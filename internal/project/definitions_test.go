@@ -117,7 +117,7 @@ var mistakes = map[string]string{
 	task + "sideEffect: true":                   `f:3:5: a task has no field "sideEffect"; did you mean "side_effect"?`,
 	task + "retry: 1":                           `did you mean "retries"?`,
 	task + "URL: u":                             `did you mean "url"?`,
-	task + "zzzzzzzzzz:":                        `use one of backoff, concurrency,`,
+	task + "zzzzzzzzzz:":                        `use one of arrays, auth, backoff,`,
 	task + `"\e[2J": 1`:                         `"\x1b[2J"`,
 	task + "backoff: {cpa: 1}":                  `f:3:15: backoff has no field "cpa"; did you mean "cap"?`,
 	task + "url: u\n    retries:3\n    rate: 1": `f:4:5: not valid YAML: could not find expected ':'; put a space`,

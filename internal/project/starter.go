@@ -36,7 +36,7 @@ func Init(dir string) ([]string, error) {
 	}
 	free := func(name string) bool { return !exists(filepath.Join(dir, name)) }
 	if free(ignoreFile) {
-		files[ignoreFile] = ".satay/\nnode_modules/\n"
+		files[ignoreFile] = ".env\n.satay/\nnode_modules/\n"
 	}
 	names := slices.Sorted(maps.Keys(files))
 	if taken := slices.DeleteFunc(slices.Clone(names), free); len(taken) > 0 {

@@ -27,9 +27,9 @@ type Config struct {
 	DatabaseURL   string   `help:"Keep the store in this PostgreSQL database, which any number of nodes can share."`
 	NodeLease     Duration `default:"15s" help:"How long a node on PostgreSQL may be silent before others take over its runs."`
 	PublicURL     string   `help:"Where handlers reach the service, for callbacks. Unset, the address that it listens on."`
-	Token         string   `help:"The admin token. Unset, one is made at the first start and kept in the data directory."`
-	RunToken      string   `help:"A token that may start, fork, retry and cancel a run, send events, and read."`
-	ReadToken     string   `help:"A token that may only read."`
+	Token         string   `help:"The admin token, or a list of them. Unset, one is made at the first start and kept in the data directory."`
+	RunToken      string   `help:"Tokens that may start, fork, retry and cancel a run, send events, and read."`
+	ReadToken     string   `help:"Tokens that may only read."`
 	SecretsDir    string   `help:"A folder with a file for each secret, which is read again when it changes."`
 	AllowReveal   Switch   `help:"Let the admin token skip read redaction with ?reveal=true. Each use is logged."`
 	NoAuth        Switch   `help:"Ask for no token. Allowed on loopback only."`

@@ -58,6 +58,7 @@ func TestABadValueNamesTheGoodOnes(t *testing.T) {
 		"--data-dir=":                  "is empty",
 		"--data-dir=~/satay":           "no shell has read",
 		`--data-dir="/data"`:           "no shell has read",
+		"--token=${secret:hunter2":     "write a secret as",
 		`--token="hunter2"`:            "is in quotes",
 		"--addr=8787":                  "127.0.0.1:8787",
 	} {

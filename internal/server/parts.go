@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
+
 	"github.com/satay-go/satay/internal/api"
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
@@ -25,6 +27,7 @@ import (
 // parts is the service without its listener: what the API serves, and how to release it.
 type parts struct {
 	api.Options
+	token   string // the admin token, or the first of them
 	closers []func() error
 }
 
@@ -43,7 +46,7 @@ func (p *parts) onClose(release func()) {
 // assemble makes the parts. The caller closes them, also after an error.
 func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err error) {
 	p.Limits, p.NoAuth = c.limits(), c.open()
-	p.RunToken, p.ReadToken, p.AllowReveal = c.RunToken, c.ReadToken, bool(c.AllowReveal)
+	p.AllowReveal = bool(c.AllowReveal)
 	if p.Redactor, err = c.redactor(); err != nil {
 		return err
 	}
@@ -53,6 +56,10 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		return err
 	}
 	secret := webhook.Secrets(source.Lookup)
+	proxy, err := webhook.NewProxy(*httpproxy.FromEnvironment())
+	if err != nil {
+		return err
+	}
 	tracer, err := telemetry.OpenTracer(ctx, p.Log)
 	if err != nil {
 		return err
@@ -64,7 +71,11 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	}
 	alarm := clock.NewAlarm(p.Clock)
 	p.keepLease(ctx, alarm, time.Duration(c.NodeLease))
-	if p.Token, err = p.adminToken(ctx, c); err != nil {
+	made, err := p.ownToken(ctx, c)
+	if err != nil {
+		return err
+	}
+	if err := p.admitTokens(c, made, secret); err != nil {
 		return err
 	}
 
@@ -79,7 +90,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	}
 	sender := webhook.New(webhook.Options{
 		Limits: p.Limits, Redactor: p.Redactor, Secret: secret, Signer: signer, AllowHosts: c.AllowHosts,
-		WriteRedaction: bool(c.WriteRedaction),
+		WriteRedaction: bool(c.WriteRedaction), Proxy: proxy, TokenRequested: p.Metrics.TokenRequested,
 	})
 	p.onClose(sender.Close)
 	p.Catalog, err = catalog.Open(ctx, catalog.Options{
@@ -88,6 +99,9 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	})
 	if err != nil {
 		return err
+	}
+	for task, cause := range p.Catalog.UnusableSecrets() {
+		p.Log.Warn("this node cannot fill in a task's secret, so its attempts will fail", "task", task, "error", cause)
 	}
 
 	running, err := engine.New(ctx, &engine.Options{

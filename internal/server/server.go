@@ -114,9 +114,9 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 	if !p.Store.Shared() {
 		spareProcessor()
 	}
-	announce(stdout, c, base, p.Token)
+	announce(stdout, c, base, p.token)
 	if c.Ready != nil {
-		c.Ready(base, p.Token)
+		c.Ready(base, p.token)
 	}
 	select {
 	case <-ctx.Done():

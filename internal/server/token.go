@@ -43,33 +43,10 @@ func tokenFault(token string) string {
 	return ""
 }
 
-// checkTokens refuses a token that no request could carry, and one whose rights would not be what its flag says.
-func (c *Config) checkTokens() error {
-	if c.open() && c.RunToken+c.ReadToken != "" {
-		return errors.New("--run-token and --read-token would limit nobody with --no-auth or --demo; give only one kind")
-	}
-	flagOf := map[string]string{}
-	for _, given := range []struct{ flag, token string }{
-		{"--token", c.Token}, {"--run-token", c.RunToken}, {"--read-token", c.ReadToken},
-	} {
-		if fault := tokenFault(given.token); fault != "" {
-			return fmt.Errorf("%s %s; it must be printable ASCII without spaces", given.flag, fault)
-		}
-		if other, taken := flagOf[given.token]; taken && given.token != "" {
-			return fmt.Errorf("%s and %s must differ; give each a token of its own", other, given.flag)
-		}
-		flagOf[given.token] = given.flag
-	}
-	return nil
-}
-
-// adminToken returns the token that the API asks for, or "" if it asks for none.
-func (p *parts) adminToken(ctx context.Context, c *Config) (string, error) {
-	if c.open() {
+// ownToken returns the admin token of the data directory or the database, or "" if the flags leave no need for one.
+func (p *parts) ownToken(ctx context.Context, c *Config) (string, error) {
+	if c.open() || c.Token != "" {
 		return "", nil
-	}
-	if c.Token != "" {
-		return c.Token, nil
 	}
 	kept, err := KeptToken(c.DataDir)
 	if err != nil {

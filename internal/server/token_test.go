@@ -2,11 +2,14 @@ package server
 
 import (
 	"crypto/rand"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/internal/api"
 )
 
 func TestATokenFileGivesItsTokenOrSaysWhatIsWrong(t *testing.T) {
@@ -39,4 +42,20 @@ func TestATokenFileGivesItsTokenOrSaysWhatIsWrong(t *testing.T) {
 
 func TestATokenThatTheServiceMakesIsKnownByItsForm(t *testing.T) {
 	require.Regexp(t, madeToken, rand.Text())
+}
+
+func TestAListOfTokensIsCheckedWithItsSecretsFilledIn(t *testing.T) {
+	secret := func(name string) (string, bool) {
+		return map[string]string{"TWO": "hunter2, b\r\n#c\r\n", "SPACED": "Bearer hunter2"}[name], true
+	}
+	for read, cause := range map[string]string{
+		"x,hunter2":        "--token and --read-token must differ",
+		"${secret:NONE}":   "the secret NONE holds no token",
+		"${secret:SPACED}": "a token in the secret SPACED has a space",
+	} {
+		p := parts{Options: api.Options{Log: slog.New(slog.DiscardHandler)}}
+		err := p.admitTokens(&Config{Token: "a,${secret:TWO}", ReadToken: read}, "", secret)
+		require.ErrorContains(t, err, cause)
+		require.NotContains(t, err.Error(), "hunter2")
+	}
 }

@@ -39,6 +39,8 @@ type Metrics struct {
 	node      nodeSeries
 	requests  *prometheus.CounterVec
 	defined   func() (workflows, tasks []string)
+
+	tokensGiven, tokensFailed prometheus.Counter
 }
 
 type workflowSeries struct {
@@ -61,6 +63,11 @@ func New() *Metrics {
 	m.tasks.create = declareTaskSeries(promauto.With(m.registry))
 	m.node = declareNodeSeries(promauto.With(m.registry))
 	m.requests = declareRequestSeries(promauto.With(m.registry))
+	tokens := promauto.With(m.registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "satay_oauth_token_requests_total", Help: "Requests for an OAuth token that ended.",
+	}, []string{"outcome"})
+	m.tokensGiven = tokens.WithLabelValues(outcomeLabels[Completed])
+	m.tokensFailed = tokens.WithLabelValues(outcomeLabels[Failed])
 	return m
 }
 
@@ -145,6 +152,15 @@ func (m *Metrics) CancelledWithError(workflow string) {
 
 // AttemptFailed counts a failure that is on the journal.
 func (m *Metrics) AttemptFailed(task string) { m.tasks.get(task).failures.Inc() }
+
+// TokenRequested counts a request for an OAuth token.
+func (m *Metrics) TokenRequested(err error) {
+	if err != nil {
+		m.tokensFailed.Inc()
+	} else {
+		m.tokensGiven.Inc()
+	}
+}
 
 // Attempt is a request in flight. End must be called once.
 type Attempt struct {

@@ -167,6 +167,7 @@ func (s *summary) call(body journal.AboutCall) {
 		if s.failure(b.Error); b.NextDelay != nil {
 			s.text("next_delay", fmt.Sprintf("%.3fs", *b.NextDelay))
 		}
+		s.flag("resend", b.Resend)
 		s.flag("breaker_open", b.BreakerOpen)
 	}
 }

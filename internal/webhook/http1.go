@@ -97,7 +97,8 @@ func (p *pool) exchange(c *http1Conn, request *http.Request, deadline time.Time)
 		return nil, err
 	}
 	e.body, e.complete = response.Body, response.Body == http.NoBody
-	e.keepAlive = !response.Close && response.StatusCode >= http.StatusOK
+	// Some proxies hang up after each answer without saying so, which would fail the next attempt.
+	e.keepAlive = !response.Close && response.StatusCode >= http.StatusOK && c.forwarder == nil
 	e.success = response.StatusCode/100 == 2
 	response.Body = e
 	return response, nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -67,25 +68,31 @@ func (a *attempt) authorize(
 // where it would pass for the handler's.
 func (a *attempt) noToken(ctx context.Context, client OAuth2, err error) *journal.Outcome {
 	a.withhold(basicCredentials(url.UserPassword(url.QueryEscape(client.ClientID), url.QueryEscape(client.ClientSecret))))
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+	wrapped, unreached := errors.AsType[*url.Error](err)
+	if unreached {
 		err = wrapped.Err // The wrapper quotes the URL.
 	}
-	var outcome journal.Outcome
+	answer, answered := errors.AsType[*oauth2.RetrieveError](err)
+	_, denied := errors.AsType[deniedError](err)
+	outcome := journal.Outcome{TokenOutage: unreached && !denied}
 	errorType, cause := OAuthError, err.Error()
-	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		cause = statusLine(answer.Response.StatusCode)
+	switch {
+	case ctx.Err() != nil:
+		errorType, cause = journal.CancelledError, "the attempt was stopped"
+	case denied:
+		errorType = EgressDeniedError
+	case answered:
+		status := answer.Response.StatusCode
+		cause = statusLine(status)
 		for _, detail := range []string{answer.ErrorCode, answer.ErrorDescription} {
 			if detail != "" {
 				cause += ": " + detail
 			}
 		}
+		outcome.TokenOutage = status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 		outcome.RetryAfter, outcome.RetryAt = retryAfter(answer.Response.Header.Get("Retry-After"))
-	} else if _, denied := errors.AsType[deniedError](err); denied {
-		errorType = EgressDeniedError
-	} else if ctx.Err() != nil {
-		errorType, cause = journal.CancelledError, "the attempt was stopped"
-	} else if timeout := (interface{ Timeout() bool })(nil); errors.As(err, &timeout) && timeout.Timeout() {
-		cause = fmt.Sprintf("no answer within the task's timeout of %s", a.request.Timeout)
+	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded):
+		outcome.TokenOutage, cause = true, fmt.Sprintf("no answer within the task's timeout of %s", a.request.Timeout)
 	}
 	outcome.Error = journal.Errorf(errorType, "nothing was sent, since auth.oauth2.token_url gave no token: %s", cause)
 	return &outcome

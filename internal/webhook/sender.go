@@ -54,8 +54,8 @@ type Options struct {
 	AllowHosts AllowList
 	// Proxy is nil if there is none.
 	Proxy Proxy
-	// TokenRequested, if set, is told how each request for an OAuth token ended, and which task's attempt began it.
-	TokenRequested func(task string, err error)
+	// TokenRequested, if set, is told how each request for an OAuth token ended.
+	TokenRequested func(error)
 	// WriteRedaction blanks a task's secrets in what its handler answers, so that they are never stored.
 	WriteRedaction bool
 }

@@ -28,7 +28,7 @@ const (
 // tokens keeps this node's OAuth tokens, in memory only. Tasks with the same client and scope share one.
 type tokens struct {
 	pool      *pool
-	requested func(task string, err error)
+	requested func(error)
 	ctx       context.Context // of the requests, each of which may outlive the attempt that began it
 	stop      context.CancelFunc
 	requests  sync.WaitGroup
@@ -60,7 +60,7 @@ type tokenRequest struct {
 	err   error
 }
 
-func newTokens(p *pool, requested func(task string, err error)) *tokens {
+func newTokens(p *pool, requested func(error)) *tokens {
 	t := &tokens{pool: p, requested: requested, sources: map[tokenKey]*tokenSource{}}
 	t.ctx, t.stop = context.WithCancel(context.Background())
 	return t
@@ -114,8 +114,8 @@ func (s *tokenSource) get(ctx context.Context, r *Request) (string, error) {
 	token, usable := s.token, s.token != "" && !passed(s.staleAt)
 	if s.pending == nil && (!usable || passed(s.renewAt)) && s.all.ctx.Err() == nil {
 		s.pending = &tokenRequest{done: make(chan struct{})}
-		task, timeout := r.Identity.Name, r.Timeout
-		s.all.requests.Go(func() { s.renew(task, timeout) })
+		timeout := r.Timeout
+		s.all.requests.Go(func() { s.renew(timeout) })
 	}
 	pending := s.pending
 	s.all.mu.Unlock()
@@ -133,11 +133,11 @@ func (s *tokenSource) get(ctx context.Context, r *Request) (string, error) {
 	}
 }
 
-func (s *tokenSource) renew(task string, timeout time.Duration) {
+func (s *tokenSource) renew(timeout time.Duration) {
 	began := time.Now()
 	token, err := s.request(timeout)
 	if s.all.requested != nil {
-		s.all.requested(task, err)
+		s.all.requested(err)
 	}
 	s.all.mu.Lock()
 	defer s.all.mu.Unlock()

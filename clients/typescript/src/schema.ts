@@ -1504,6 +1504,8 @@ export interface components {
              * @description The seconds until the next attempt, or null if no retry is left.
              */
             next_delay?: number | null;
+            /** @description The OAuth token was refused, and the next attempt spends no retry. */
+            resend?: boolean;
             usage?: components["schemas"]["Usage"];
             /** @description A fork took this result from its source, and sent nothing. */
             reused?: boolean;
@@ -1834,11 +1836,16 @@ export interface components {
             name?: string;
             /**
              * @description The `http` or `https` URL to which each attempt sends the call's input. `{member}` in its path or query is
-             *     filled from that member of the input, escaped, and the member is left out of the body.
+             *     filled from that member of the input, escaped, and the member is left out of the body. `${secret:NAME}` there
+             *     is filled in when sending.
              */
             url: string;
             method?: components["schemas"]["TaskMethod"];
             encoding?: components["schemas"]["TaskEncoding"];
+            arrays?: components["schemas"]["TaskArrays"];
+            response?: components["schemas"]["TaskResponse"];
+            auth?: components["schemas"]["TaskAuth"];
+            tls?: components["schemas"]["TaskTLS"];
             /**
              * @description How many times a failed call is tried again. A crash of the service does not count.
              * @default 0
@@ -1869,6 +1876,8 @@ export interface components {
             headers?: components["schemas"]["TaskHeaders"];
             /** @description The member of the result to record as usage. */
             usage_path?: string;
+            /** @description The member of the result that names the usage's model. */
+            model_path?: string;
             /** @description `${secret:NAME}`: the secret that signs attempts, in place of `SATAY_SIGNING_SECRETS`. */
             signing_secret?: string;
             mode?: components["schemas"]["TaskMode"];
@@ -1912,6 +1921,46 @@ export interface components {
          */
         TaskEncoding: "json" | "form";
         /**
+         * @description How a form or a query has an array: `indexed`, the default, as in `a[0]=x&a[1]=y`, or `repeat`, as in `a=x&a=y`.
+         *     A name that ends in `[]` always repeats.
+         * @enum {string}
+         */
+        TaskArrays: "indexed" | "repeat";
+        /**
+         * @description What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
+         *     and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
+         *     names of the headers in lower case and the body as for `auto`.
+         * @enum {string}
+         */
+        TaskResponse: "auto" | "json" | "text" | "bytes" | "none" | "full";
+        /** @description How each attempt gets its `Authorization` header. */
+        TaskAuth: {
+            oauth2: components["schemas"]["TaskOAuth2"];
+        };
+        /**
+         * @description The client credentials grant. Each node keeps the token in memory, and renews it before it expires. After a 401
+         *     the call is sent once more with a new token, as an attempt that spends no retry.
+         */
+        TaskOAuth2: {
+            /** @description The `http` or `https` URL that gives tokens. */
+            token_url: string;
+            /** @description The client's id, or a `${secret:NAME}`. */
+            client_id: string;
+            /** @description `${secret:NAME}`: the client's secret. */
+            client_secret: string;
+            /** @description The scopes to ask for, with spaces between them. */
+            scope?: string;
+        };
+        /** @description A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text. */
+        TaskTLS: {
+            /** @description The authorities to trust, in place of the public ones. */
+            ca?: string;
+            /** @description The client's certificate, and any chain after it. */
+            cert?: string;
+            /** @description The certificate's key, unencrypted. */
+            key?: string;
+        };
+        /**
          * @description With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
          *     report later to the URL in the request's `Satay-Callback-Url` header.
          * @enum {string}
@@ -1931,9 +1980,9 @@ export interface components {
             cap?: number;
         };
         /**
-         * @description Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's variable
-         *     `SATAY_SECRET_NAME`, whose value is never shown, and is stored only if the handler repeats it. A literal value
-         *     is masked when it is read back.
+         * @description Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's secret of that name, whose
+         *     value is never shown, and is stored only if the handler repeats it. `{member}` is filled from that member of
+         *     the input, which is left out of the body. A literal value is masked when it is read back.
          *     At most 100 headers and 32 KiB.
          * @example {
          *       "Authorization": "Bearer ${secret:PAYMENTS}"
@@ -1960,6 +2009,11 @@ export interface components {
          *       "idempotent": true,
          *       "headers": {},
          *       "usage_path": null,
+         *       "model_path": null,
+         *       "arrays": "indexed",
+         *       "response": "auto",
+         *       "auth": null,
+         *       "tls": null,
          *       "signing_secret": null,
          *       "mode": "sync",
          *       "heartbeat_timeout": null,
@@ -1996,6 +2050,12 @@ export interface components {
             headers: components["schemas"]["TaskHeaders"];
             /** @description The member of the result to record as usage. */
             usage_path: string | null;
+            /** @description The member of the result that names the usage's model. */
+            model_path: string | null;
+            arrays: components["schemas"]["TaskArrays"];
+            response: components["schemas"]["TaskResponse"];
+            auth: components["schemas"]["TaskAuth"] | null;
+            tls: components["schemas"]["TaskTLS"] | null;
             /** @description The reference to the secret that signs attempts. */
             signing_secret: string | null;
             mode: components["schemas"]["TaskMode"];

@@ -97,11 +97,16 @@ function Definition({ task }: { task: Task }): JSX.Element {
         <Fact name="Rate">{task.rate === null ? "No limit" : `${task.rate} a second`}</Fact>
         <Fact name="Mode">{task.mode}</Fact>
         <Fact name="Encoding">{task.encoding}</Fact>
+        <Fact name="Arrays">{task.arrays}</Fact>
+        <Fact name="Response">{task.response}</Fact>
         {task.heartbeat_timeout !== null && <Fact name="Heartbeat timeout">{seconds(task.heartbeat_timeout)}</Fact>}
         {task.usage_path !== null && <Fact name="Usage path"><code>{task.usage_path}</code></Fact>}
+        {task.model_path !== null && <Fact name="Model path"><code>{task.model_path}</code></Fact>}
         {task.signing_secret !== null && <Fact name="Signing secret"><Masked text={task.signing_secret} /></Fact>}
       </dl>
       {Object.keys(task.headers).length > 0 && <Value title="Headers" json={textOf(task, "headers")} />}
+      {task.auth !== null && <Value title="Auth" json={textOf(task, "auth")} />}
+      {task.tls !== null && <Value title="TLS" json={textOf(task, "tls")} />}
     </section>
   );
 }

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/joho/godotenv"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const dotenvFile = ".env"
+
+// bareDollars hides each $ that does not begin a ${NAME}. godotenv would take the rest of a password such as pa$S1 for
+// the name of a variable, and drop it. No variable can hold a NUL.
+var bareDollars = strings.NewReplacer("${", "${", "$", "\x00")
+
+// loadDotenv sets those of a file's variables that are not set, and reports whether there is such a file.
+func loadDotenv(path string) (found bool, err error) {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		return false, nil // A folder of that name is a Python environment.
+	}
+	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	if err != nil {
+		return false, err
+	}
+	// Without a final line break, a last line that has no = would be taken for a value.
+	variables, err := godotenv.Unmarshal(bareDollars.Replace(string(text)) + "\n")
+	if err != nil { // It quotes the file, secrets and all.
+		return false, fmt.Errorf("%s cannot be read; write each line as NAME=value, and close every quote", path)
+	}
+	for name, value := range variables {
+		if value == "" || os.Getenv(name) != "" {
+			continue
+		}
+		if err := os.Setenv(name, strings.ReplaceAll(value, "\x00", "$")); err != nil {
+			return false, fmt.Errorf("%s has a line with no name before its =", path)
+		}
+	}
+	return true, nil
+}
