@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 )
@@ -36,6 +37,9 @@ func (s *service) audit(r *run, step *machine.Ready) {
 		if r.children[id] != journal.Waiting {
 			status = journal.Running
 		}
+	}
+	if _, queued := rows[journal.BeginItem]; queued {
+		status = journal.Queued
 	}
 	require.Len(s.t, r.requests, inFlight)
 	require.Equal(s.t, inFlight, step.InFlight)
@@ -76,6 +80,7 @@ func (s *service) auditRows(r *run) (map[string]journal.Work, map[string]string)
 		rows[journal.AdvanceItem] = journal.AdvanceWork(since)
 	}
 	s.allowHeartbeats(r, rows)
+	s.addLaneRows(r, rows)
 	for item, row := range r.rows {
 		if r.parked[item] && row.DueAt.IsZero() && !rows[item].DueAt.After(s.now) {
 			rows[item] = row // Its timeout is held.
@@ -98,6 +103,34 @@ func (s *service) auditRows(r *run) (map[string]journal.Work, map[string]string)
 	require.Equal(t, want, r.rows, "the rows of run %s", r.ID)
 	require.Equal(t, waits, r.waits, "the waits of run %s", r.ID)
 	return rows, children
+}
+
+// addLaneRows adds a run's place in its queue, its deadline, and the max_hold of each call that has one.
+func (s *service) addLaneRows(r *run, want map[string]journal.Work) {
+	if r.Status.Terminal() {
+		return
+	}
+	if s.placed[r.ID].Action == flow.Queue && !slices.ContainsFunc(r.events, journal.Is[journal.WorkflowBegan]) {
+		want[journal.BeginItem] = journal.Work{Item: journal.BeginItem, State: journal.WorkQueued}
+	}
+	timer := func(item string, at time.Time) {
+		if _, stored := r.rows[item]; at.After(s.now) || stored {
+			want[item] = journal.Work{Item: item, State: journal.WorkTimer, DueAt: at}
+		}
+	}
+	if at := journal.Created(r.events).DeadlineAt; !at.IsZero() {
+		timer(journal.DeadlineItem, at)
+	}
+	for _, failed := range eventsOf[journal.TaskAttemptFailed](r) {
+		item, at := journal.HoldPrefix+failed.body.Identity, failed.body.GiveUpAt
+		if _, open := want[failed.body.Identity]; open && !at.IsZero() {
+			if !at.After(s.now) { // It is looked at again after the attempt that was then under way.
+				at = r.rows[item].DueAt
+				require.False(s.t, at.IsZero(), "nothing would give up %s", item)
+			}
+			timer(item, at)
+		}
+	}
 }
 
 func wasHeld(r *run, item string) bool {
@@ -154,7 +187,9 @@ func auditCancel(t require.TestingT, r *run) {
 			require.True(t, shielded[item], "%s of run %s is not shielded", item, r.ID)
 		case journal.TaskAttemptFailed:
 			require.True(t, shielded[item] || b.NextDelay == nil, "%s of run %s is retried", item, r.ID)
-		case journal.WorkflowCancelRequested, journal.WorkflowCompleted, journal.WorkflowFailed:
+		case journal.WorkflowFailed:
+			require.Equal(t, journal.DeadlineExceededError, b.Error.Type, "the end of run %s", r.ID)
+		case journal.WorkflowCancelRequested, journal.WorkflowCompleted:
 			require.Failf(t, "an event cannot follow a request to cancel", "run %s: %+v", r.ID, e)
 		case journal.WorkflowCancelled:
 			if b.Error == nil && b.Reason == gently {

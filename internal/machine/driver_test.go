@@ -58,6 +58,8 @@ type service struct {
 	sources  map[string]string // by code version, as programs is
 	programs map[string]*script.Program
 	admit    func(task string) bool
+	settings map[string]*flow.Workflow
+	placed   map[string]flow.Placement // by run id
 
 	runs  map[string]*run
 	order []*run
@@ -86,6 +88,7 @@ type run struct {
 	changed map[string]bool
 	// children is the status in which the run last saw each of its children.
 	children map[string]journal.Status
+	joined   map[string]*journal.Parent // of the children, by run id
 
 	machine  *machine.Machine
 	requests map[string]machine.Attempt
@@ -99,6 +102,7 @@ func newService(t require.TestingT, sandbox *script.Sandbox) *service {
 		t: t, config: machine.Config{Sandbox: sandbox, Limits: journal.DefaultLimits}, now: startTime,
 		tasks: map[string]machine.Policy{}, newest: map[string]string{}, sources: map[string]string{},
 		programs: map[string]*script.Program{}, runs: map[string]*run{}, blobs: map[string][]byte{},
+		settings: map[string]*flow.Workflow{}, placed: map[string]flow.Placement{},
 		admit: func(string) bool { return true }, forget: func() bool { return false }, opened: func(*run) {},
 	}
 	s.committed, s.config.Values.Load = s.audit, s.loadBlob
@@ -127,10 +131,6 @@ func (s *service) Newest(workflow string) (string, bool) {
 	version, ok := s.newest[workflow]
 	return version, ok
 }
-
-func (*service) Settings(string) *flow.Workflow { return &flow.Workflow{} }
-
-func (*service) Placed(string) flow.Placement { return flow.Placement{} }
 
 func (s *service) Admit(lane journal.Lane, _ bool) machine.Slot {
 	switch task := lane.Name; {
@@ -208,8 +208,10 @@ func (s *service) retry(id string, source *run) (*run, error) {
 
 func (s *service) begin(o *journal.NewRun) *run {
 	r := s.insert(o)
-	r.machine = machine.LoadNew(&s.config, s, s.code(r.CodeVersion), o)
-	s.step(r, advance)
+	if s.place(r) {
+		r.machine = machine.LoadNew(&s.config, s, s.code(r.CodeVersion), o)
+		s.step(r, advance)
+	}
 	return r
 }
 
@@ -219,6 +221,7 @@ func (s *service) insert(o *journal.NewRun) *run {
 		Run: o.Run, chain: o.Chain, events: s.loadedEvents(o.Events), twins: slices.Clone(o.Twins),
 		rows: map[string]journal.Work{}, waits: map[string]journal.Wait{}, children: map[string]journal.Status{},
 		requests: map[string]machine.Attempt{}, parked: map[string]bool{}, changed: map[string]bool{},
+		joined: map[string]*journal.Parent{},
 	}
 	for i := range r.twins {
 		r.twins[i].Output = s.loaded(r.twins[i].Output)
@@ -311,7 +314,15 @@ func (s *service) commit(r *run, step *machine.Ready) {
 		}
 	}
 	r.answered = nil
+	for i := range step.NewRuns {
+		if child := &step.NewRuns[i]; child.Joins != "" {
+			s.join(r, child)
+		}
+	}
 	s.committed(r, step)
+	if r.Status.Terminal() {
+		s.tellJoined(r)
+	}
 	s.openRuns(r, step)
 	for _, addressed := range step.Signals {
 		to := s.runs[addressed.To]
@@ -341,8 +352,13 @@ func (s *service) openRuns(r *run, step *machine.Ready) {
 		*fresh = *draft.NewRun
 	}
 	for i := range step.NewRuns {
+		if step.NewRuns[i].Joins != "" {
+			continue
+		}
 		next := s.insert(&step.NewRuns[i])
-		next.rows[journal.AdvanceItem] = journal.AdvanceWork(s.now)
+		if s.place(next) {
+			next.rows[journal.AdvanceItem] = journal.AdvanceWork(s.now)
+		}
 		for i := range s.inbox {
 			if s.inbox[i].to == r && next.ID == r.ContinuedAs {
 				s.inbox[i].to = next

@@ -183,11 +183,11 @@ func (rec *recording) checkFork(n int) {
 }
 
 // resumable reports whether a run could go on from its first n events. It cannot inside what a fork copied, or between
-// events that are always stored together.
+// events that are always stored together. Nor can it make the starts that are merged into it.
 func (rec *recording) resumable(n int) bool {
 	rest := rec.events[n:]
 	if journal.Is[journal.TaskFailed](rest[0]) || journal.Is[journal.WorkflowCancelled](rest[0]) ||
-		slices.ContainsFunc(rest, journal.Is[journal.RunForked]) {
+		slices.ContainsFunc(rest, journal.Is[journal.RunForked]) || slices.ContainsFunc(rest, journal.Is[journal.StartMerged]) {
 		return false
 	}
 	return journal.Is[journal.RunForked](rec.events[n-1]) || !slices.ContainsFunc(rest, reused)
@@ -201,9 +201,13 @@ func reused(e journal.Event) bool {
 
 // checkContinuation loads the first n events, gives the inputs that the rest came from, and expects the rest.
 func (rec *recording) checkContinuation(n int) {
-	m := machine.Load(&rec.config, rec, rec.code, &machine.Stored{
+	stored := &machine.Stored{
 		Run: rec.summary(), Events: rec.storedEvents(rec.events[:n]), Twins: rec.storedTwins(rec.twins), Behind: true,
-	})
+	}
+	if journal.Is[journal.WorkflowBegan](rec.events[n]) {
+		stored.Run.Status, stored.Behind = journal.Queued, false
+	}
+	m := machine.Load(&rec.config, rec, rec.code, stored)
 	defer m.Close()
 	for from, got := n, m.Step(rec.events[n].Time, machine.Advance{}).Events; ; {
 		for _, e := range rec.loadedEvents(got) {
@@ -251,6 +255,8 @@ func (rec *recording) cause(m *machine.Machine, n int) []journal.Event {
 		}})
 	}
 	switch b := e.Body.(type) {
+	case journal.WorkflowBegan:
+		return slices.Concat(step(machine.Begin{}), step(machine.Advance{}))
 	case journal.TaskAttemptStarted:
 		return step(machine.CallDue{Call: name})
 	case journal.TaskAttemptAccepted:

@@ -69,9 +69,13 @@ func unseen(in input) input {
 }
 
 func (s *service) finish(r *run, attempt machine.Attempt, outcome *journal.Outcome) input {
+	return s.finishUnder(r, attempt, outcome, machine.BreakerAnswer{})
+}
+
+func (*service) finishUnder(r *run, a machine.Attempt, outcome *journal.Outcome, breaker machine.BreakerAnswer) input {
 	return func(*machine.Machine) machine.Input {
-		delete(r.requests, attempt.Call)
-		return machine.AttemptEnded{AttemptID: attempt.AttemptID, Outcome: outcome}
+		delete(r.requests, a.Call)
+		return machine.AttemptEnded{AttemptID: a.AttemptID, Outcome: outcome, Breaker: breaker}
 	}
 }
 
@@ -132,7 +136,7 @@ func (s *service) offers(r *run) (inputs []input) {
 			delete(r.changed, id)
 			seen := child.Run
 			seen.Result = s.asBlob(seen.Result)
-			return machine.ChildChanged{Link: journal.Created(child.events).Parent, Child: &seen}
+			return machine.ChildChanged{Link: cmp.Or(r.joined[id], journal.Created(child.events).Parent), Child: &seen}
 		})
 	}
 	for _, item := range sortedKeys(r.rows) {

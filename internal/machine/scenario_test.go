@@ -118,6 +118,7 @@ func (s *scenario) do(c command) {
 			Retries: c.number("retries"), BackoffBase: 1, BackoffCap: 60, NoRetryStatuses: []int{402},
 			SideEffect: c.has("side_effect"), Idempotent: c.has("idempotent"),
 			Timeout: float64(c.number("timeout")), HeartbeatTimeout: float64(c.number("heartbeat")),
+			RetryFor: float64(c.number("retry_for")), MaxHold: float64(c.number("max_hold")),
 		}
 		for name := range strings.SplitSeq(w[1], ",") {
 			s.tasks[name] = policy
@@ -129,6 +130,8 @@ func (s *scenario) do(c command) {
 		delete(s.newest, w[1])
 	case "pause", "resume":
 		s.paused[w[1]] = w[0] == "pause"
+	case "settings", "place", "merge", "begin":
+		s.doLanes(c)
 	case "redact":
 		s.config.Values.Scrub = redaction.New(redaction.DefaultPatterns, nil)
 	case "limit":
@@ -181,7 +184,8 @@ func (s *scenario) run(id string) *run {
 func (s *scenario) doStart(c command) {
 	start := &machine.Start{
 		Workflow: c.words[2], Input: c.value("input"), Keyed: c.has("keyed"),
-		EffectSafety: journal.EffectSafety(c.options["safety"]),
+		EffectSafety: journal.EffectSafety(c.options["safety"]), Settings: s.Settings(c.words[2]),
+		Options: machine.StartOptions{Deadline: float64(c.number("deadline"))},
 	}
 	for name, into := range map[string]any{"labels": &start.Labels, "stubs": &start.Stubs} {
 		if value := c.value(name); value != nil {
@@ -202,7 +206,7 @@ func (s *scenario) doOutcome(c command) {
 		outcome.Status, outcome.Body, outcome.Final = c.number("status"), c.value("body"), c.has("final")
 		outcome.RetryAfter = time.Duration(c.number("retry_after")) * time.Second
 	}
-	s.step(r, s.finish(r, r.requests[call], outcome))
+	s.step(r, s.finishUnder(r, r.requests[call], outcome, machine.BreakerAnswer{Open: c.has("open")}))
 }
 
 // doAccept answers 202 to a call's last attempt, whether or not that is still in flight.

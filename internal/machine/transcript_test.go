@@ -94,6 +94,8 @@ type members struct {
 	Usage                          json.RawMessage
 	Interrupted                    []string
 	Shield, Detached, Reused, Held bool
+	Joined, Refused                bool
+	Lane                           string
 
 	NextDelay     *float64        `json:"next_delay"`
 	Stubs         json.RawMessage `json:"stubs_ref"`
@@ -103,6 +105,8 @@ type members struct {
 	ForkPointSeq  int64           `json:"fork_point_seq"`
 	ContinuedAs   string          `json:"continued_as"`
 	InputRedacted bool            `json:"input_redacted"`
+	BreakerOpen   bool            `json:"breaker_open"`
+	DeadlineAt    time.Time       `json:"deadline_at"`
 }
 
 func (t *transcript) describeEvent(r *run, e *journal.Event, attempts []machine.Attempt) {
@@ -150,5 +154,10 @@ func (t *transcript) describeEvent(r *run, e *journal.Event, attempts []machine.
 	add(p.Detached, "detached")
 	add(p.Reused, "reused")
 	add(p.Held, "held")
+	add(p.Joined, "joined")
+	add(p.Refused, "refused")
+	add(p.BreakerOpen, "uses no retry")
+	add(p.Lane != "", "lane=%s", p.Lane)
+	add(!p.DeadlineAt.IsZero(), "deadline=+%s", p.DeadlineAt.Sub(startTime))
 	t.say("%s", line)
 }

@@ -23,7 +23,7 @@ var plants = []plant{
 	},
 	{
 		"the driver does not look for lost attempts", "runs/inputs.go",
-		"if !r.resumed && !cancels(inputs[0]) {", "if false {",
+		"if !r.resumed && (", "if false && (",
 	},
 	{
 		"the driver forgets a new run whose commit had no reply", "runs/create.go",
@@ -36,7 +36,7 @@ var plants = []plant{
 	},
 	{"the store lets a timeout beat an event", "store/inbox.go", "if w.TimedOut {", "if false {"},
 	{"the store lets two waits take one event", "store/inbox.go", "found == 0 || ", ""},
-	{"the store ignores a task's concurrency", "store/slots.go", "if wanted[task] > 0 && ", "if false && "},
+	{"the store ignores a limit", "store/lane_guard.go", ".Take(take.Queued, t.now) {", ".Take(take.Queued, t.now) && false {"},
 	{
 		"a take-over leaves no input", "store/nodes.go",
 		"t.queue(insertResume+owned+` ON CONFLICT DO NOTHING`, now.UnixMicro(), node)", "",
