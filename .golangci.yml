@@ -53,6 +53,7 @@ linters:
         leaves:
           list-mode: lax
           files:
+            - "${config-path}/internal/hooks/signature/**"
             - "${config-path}/internal/journal/**"
             - "${config-path}/internal/large/**"
             - "${config-path}/internal/redaction/**"
@@ -87,6 +88,7 @@ linters:
           allow: [
             *journal, *redaction, *clock, *telemetry,
             github.com/satay-go/satay/internal/flow,
+            github.com/satay-go/satay/internal/hooks/signature,
             github.com/satay-go/satay/internal/script,
             github.com/satay-go/satay/internal/store,
             github.com/satay-go/satay/internal/values,
@@ -152,6 +154,18 @@ linters:
             github.com/satay-go/satay/internal/signals,
             github.com/satay-go/satay/internal/store,
           ]
+        hooks:
+          list-mode: lax
+          files: ["${config-path}/internal/hooks/**", "!$test"]
+          deny: *ours
+          allow: [
+            *journal, *clock, *telemetry, *large,
+            github.com/satay-go/satay/internal/catalog,
+            github.com/satay-go/satay/internal/flow,
+            github.com/satay-go/satay/internal/hooks/signature,
+            github.com/satay-go/satay/internal/starts,
+            github.com/satay-go/satay/internal/store,
+          ]
         signals:
           list-mode: lax
           files: ["${config-path}/internal/signals/**", "!$test"]
@@ -213,6 +227,7 @@ linters:
             github.com/satay-go/satay/internal/catalog,
             github.com/satay-go/satay/internal/engine,
             github.com/satay-go/satay/internal/flow,
+            github.com/satay-go/satay/internal/hooks,
             github.com/satay-go/satay/internal/recovery,
             github.com/satay-go/satay/internal/runs,
             github.com/satay-go/satay/internal/signals,
@@ -245,8 +260,10 @@ linters:
             - github.com/satay-go/satay/clients/go
             - github.com/satay-go/satay/internal/cli
             - github.com/satay-go/satay/internal/clock
+            - github.com/satay-go/satay/internal/hooks/signature
             - github.com/satay-go/satay/internal/journal
             - github.com/satay-go/satay/internal/project
+            - github.com/satay-go/satay/internal/secrets
             - github.com/satay-go/satay/internal/telemetry
             - github.com/satay-go/satay/internal/redaction
             - github.com/satay-go/satay/internal/server

@@ -51,6 +51,8 @@ tags:
     description: The calls and runs that limits hold back.
   - name: Crons
     description: Start runs on a schedule.
+  - name: Hooks
+    description: Start runs from the webhooks of third parties. A delivery is signed, so it needs no token.
   - name: Plans
     description: Check definitions before putting them.
   - name: Callbacks
@@ -1091,6 +1093,149 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/hooks:
+    get:
+      operationId: listHooks
+      x-access: read
+      tags: [Hooks]
+      summary: List hooks
+      description: Lists every hook by name.
+      responses:
+        "200":
+          description: The hooks.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/HookList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/hooks/{name}:
+    put:
+      operationId: putHook
+      tags: [Hooks]
+      summary: Create or replace a hook
+      description: |
+        Has each delivery that a provider signs and sends to `/hooks/{name}` start the workflow. The secret must be set
+        on the node that answers. A field left out takes its default, and what GET shows can be put back.
+      parameters:
+        - $ref: "#/components/parameters/HookName"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PutHookRequest" }
+            example: { workflow: quote, scheme: stripe, secret: "${secret:STRIPE_HOOK}" }
+      responses:
+        "201":
+          description: The hook was created.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Hook" }
+        "200":
+          description: The hook was replaced.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Hook" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: getHook
+      x-access: read
+      tags: [Hooks]
+      summary: Get a hook
+      description: Shows the definition, and why the hook last refused a delivery.
+      parameters:
+        - $ref: "#/components/parameters/HookName"
+      responses:
+        "200":
+          description: The hook.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Hook" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteHook
+      tags: [Hooks]
+      summary: Delete a hook
+      description: Later deliveries are refused. The runs that it has started go on.
+      parameters:
+        - $ref: "#/components/parameters/HookName"
+      responses:
+        "204":
+          description: The hook was deleted.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /hooks/{name}:
+    post:
+      operationId: deliverToHook
+      tags: [Hooks]
+      summary: Deliver a webhook
+      description: |
+        This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
+        `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
+        is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+      security: []
+      parameters:
+        - name: name
+          in: path
+          required: true
+          description: The hook's name.
+          schema: { type: string }
+          example: stripe
+      requestBody:
+        description: Whatever the provider sends, under any `Content-Type`, up to `--max-value-size`.
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Value" }
+            example: { id: evt_1, type: invoice.paid }
+      responses:
+        "200":
+          description: |
+            The delivery is on disk. The body is empty, unless the run completed within the hook's `wait` with a result
+            other than null. Slack's `url_verification` is answered with its `challenge`, and starts nothing.
+          headers:
+            Satay-Run-Id:
+              description: The run that has the delivery.
+              schema: { type: string }
+            Satay-Delivery:
+              description: Whether it `started` that run, `joined` it, or `repeated` an earlier delivery's id.
+              schema: { type: string }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Value" }
+        "401":
+          description: |
+            The delivery is not verified, or there is no such hook (`UnauthorizedError`). The answer does not say which;
+            the hook's `last_refusal` has the cause.
+          content:
+            application/problem+json:
+              schema: { $ref: "#/components/schemas/Problem" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/plan:
     post:
       operationId: planDefinitions
@@ -1100,8 +1245,8 @@ paths:
       description: |
         Says what putting each definition would do, or why it would be refused. Nothing is stored.
 
-        The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
-        tasks that exist or are in the request, which a PUT does not ask.
+        The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
+        name tasks that exist or are in the request, which a PUT does not ask.
       requestBody:
         required: true
         content:
@@ -1452,6 +1597,13 @@ components:
       description: The cron's name.
       schema: { $ref: "#/components/schemas/Name" }
       example: morning_quote
+    HookName:
+      name: name
+      in: path
+      required: true
+      description: The hook's name.
+      schema: { $ref: "#/components/schemas/Name" }
+      example: stripe
     CallbackToken:
       name: token
       in: path
@@ -1521,7 +1673,7 @@ components:
     NotFound:
       description: |
         What the request names does not exist (`UnknownRunError`, `UnknownTaskError`, `UnknownWorkflowError`,
-        `UnknownCallError`, `UnknownCronError`, `UnknownCallbackError`).
+        `UnknownCallError`, `UnknownCronError`, `UnknownHookError`, `UnknownCallbackError`).
       content:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
@@ -1577,7 +1729,7 @@ components:
       x-go-type-skip-optional-pointer: true
 
     Name:
-      description: The name of a task, a workflow or a cron.
+      description: The name of a task, a workflow, a cron or a hook.
       type: string
       pattern: "^[A-Za-z_][A-Za-z0-9_.-]{0,127}$"
       x-pattern-hint: start with a letter or _ and go on with at most 127 letters, digits or _ . -
@@ -2033,7 +2185,8 @@ components:
         code:
           description: |
             `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
-            ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended) or
+            ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended),
+            `missing_lane` (the workflow's `lane` gave none for a hook's delivery) or
             `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
           type: string
         task_name: { type: string, nullable: true }
@@ -3210,6 +3363,91 @@ components:
           type: array
           items: { $ref: "#/components/schemas/Cron" }
 
+    PutHookRequest:
+      type: object
+      additionalProperties: false
+      required: [workflow, scheme, secret]
+      properties:
+        workflow: { $ref: "#/components/schemas/Name" }
+        scheme: { $ref: "#/components/schemas/HookScheme" }
+        secret:
+          description: One `${secret:NAME}`. It may hold several secrets, parted by commas or line breaks.
+          type: string
+        id:
+          description: |
+            A template over the run's input, such as `{body.event.id}`, that gives the id by which a redelivery is known.
+            Left out, or for a delivery that lacks its members, the scheme's own id counts, if it has one.
+          type: string
+          minLength: 1
+        wait:
+          description: The seconds for which the answer waits for the run's result.
+          type: number
+          format: double
+          minimum: 0
+          maximum: 300
+          default: 0
+        header:
+          description: |
+            With `hmac`, the header that holds the signature. With `token`, the one that holds the token; left out, that
+            is a bearer token, the password of basic authentication, or `?token=`.
+          type: string
+          minLength: 1
+        prefix: { type: string, description: "What that header has before the signature or token, such as `sha256=`." }
+        algorithm: { $ref: "#/components/schemas/HookAlgorithm" }
+        encoding: { $ref: "#/components/schemas/HookEncoding" }
+        name: { type: string, description: "If given, it must be the name in the path." }
+        last_refusal: { $ref: "#/components/schemas/HookRefusal" }
+
+    HookScheme:
+      description: How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+      type: string
+      enum: [stripe, github, standard, slack, shopify, hmac, token]
+
+    HookAlgorithm:
+      description: With `hmac`, the hash. The default is `sha256`.
+      type: string
+      enum: [sha1, sha256, sha512]
+
+    HookEncoding:
+      description: With `hmac`, how the signature is written. The default is `hex`.
+      type: string
+      enum: [hex, base64]
+
+    Hook:
+      description: A URL at which a third party's webhooks start runs of a workflow.
+      type: object
+      required: [name, workflow, scheme, secret, id, wait, header, prefix, algorithm, encoding, last_refusal]
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        workflow: { $ref: "#/components/schemas/Name" }
+        scheme: { $ref: "#/components/schemas/HookScheme" }
+        secret: { type: string, example: "${secret:STRIPE_HOOK}", description: "The reference, never its value." }
+        id: { type: string, nullable: true }
+        wait: { type: number, format: double }
+        header: { type: string, nullable: true }
+        prefix: { type: string, nullable: true }
+        algorithm: { type: string, nullable: true }
+        encoding: { type: string, nullable: true }
+        last_refusal:
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/HookRefusal" }]
+
+    HookRefusal:
+      description: The latest delivery that was not taken. Other nodes' show within seconds. A PUT ignores it.
+      type: object
+      required: [at, reason]
+      properties:
+        at: { type: string, format: date-time }
+        reason: { type: string, description: It quotes nothing of the delivery. }
+
+    HookList:
+      type: object
+      required: [hooks]
+      properties:
+        hooks:
+          type: array
+          items: { $ref: "#/components/schemas/Hook" }
+
     PlanRequest:
       type: object
       additionalProperties: false
@@ -3217,6 +3455,7 @@ components:
         tasks: { $ref: "#/components/schemas/Definitions" }
         workflows: { $ref: "#/components/schemas/Definitions" }
         crons: { $ref: "#/components/schemas/Definitions" }
+        hooks: { $ref: "#/components/schemas/Definitions" }
 
     Definitions:
       description: By name, the JSON body of each definition's PUT.
@@ -3228,7 +3467,7 @@ components:
       required: [definitions]
       properties:
         definitions:
-          description: The tasks, then the workflows, then the crons, each in order of name.
+          description: The tasks, then the workflows, the crons and the hooks, each in order of name.
           type: array
           items: { $ref: "#/components/schemas/PlannedDefinition" }
 
@@ -3252,7 +3491,7 @@ components:
 
     DefinitionKind:
       type: string
-      enum: [task, workflow, cron]
+      enum: [task, workflow, cron, hook]
 
     PlanAction:
       description: What a PUT of the definition would do.

@@ -101,7 +101,7 @@ groups:
         annotations:
           summary: "Over a quarter of the attempts of {{ $labels.task }} fail."
 
-      # increase() misses what was counted before a series' first scrape. So these four also take any count on a node
+      # increase() misses what was counted before a series' first scrape. So these five also take any count on a node
       # that has just started, and on a workflow that Prometheus has only just met.
       - alert: SatayRunsFail
         expr: >
@@ -140,6 +140,20 @@ groups:
         annotations:
           summary: "A cron starts no runs, as its workflow has been deleted."
 
+      # Anyone can cause a refusal, so this one opens a ticket and wakes nobody.
+      - alert: SatayHookRefuses
+        expr: >
+          sum by (workflow) (
+            increase(satay_hook_deliveries_total{outcome=~"refused|failed"}[15m]) > 0
+            or satay_hook_deliveries_total{outcome=~"refused|failed"} > 0
+              and on (instance) process_start_time_seconds > time() - 900
+            or satay_hook_deliveries_total{outcome=~"refused|failed"} > 0
+              unless last_over_time(satay_hook_deliveries_total{outcome=~"refused|failed"}[1d] offset 15m)
+          )
+        labels: {severity: ticket}
+        annotations:
+          summary: "A hook of {{ $labels.workflow }} has not taken some deliveries."
+
       - alert: SatayLeaseLost
         expr: >
           increase(satay_leases_lost_total[15m]) > 0
@@ -149,7 +163,7 @@ groups:
           summary: "{{ $labels.instance }} was frozen or cut off for longer than its lease."
 
       - alert: SatayRequestsFail
-        expr: sum(rate(satay_http_requests_total{route=~"/v1/.*", code=~"5.."}[5m])) > 0
+        expr: sum(rate(satay_http_requests_total{route=~"/(v1|hooks)/.*", code=~"5.."}[5m])) > 0
         for: 10m
         labels: {severity: page}
         annotations:

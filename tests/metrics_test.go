@@ -44,9 +44,10 @@ func awaitMetrics(t *testing.T, s *harness.Server, lines ...string) (text string
 
 // busyMetrics is a scrape of a service that has run a call and has another queued.
 func busyMetrics(t *testing.T) string {
-	s := harness.Start(t)
+	s := harness.Start(t, hookSecret)
 	h := harness.NewHandler(t)
 	putCall(s.Client, "pay", h.URL)
+	putHook(s.Client, "pay", "pay")
 	putCall(s.Client, "mail", h.URL, `"paused":true`)
 	s.Execute("pay", "1")
 	s.StartRun("mail", "1")

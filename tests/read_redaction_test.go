@@ -115,7 +115,7 @@ type visit struct {
 
 func TestNoRouteShowsASecret(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.ManualClock(), harness.Env("SATAY_LOG_LEVEL=debug"))
+	s := harness.Start(t, harness.ManualClock(), harness.Env("SATAY_LOG_LEVEL=debug", "SATAY_SECRET_DOOR="+secret))
 	plantSecrets(t, s.Client)
 	url := strings.Replace(harness.DeadURL(t), "//", "//ann:"+secret+"@", 1) + "/?api_key=" + secret
 	task := fmt.Sprintf(`{"url":%q,"headers":{"Authorization":"Bearer %s","X-Plain":%q}}`, url, secret, secret)
@@ -163,6 +163,12 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"DELETE /v1/crons/{name}":              {},
 		"POST /v1/callbacks/{token}":           {body: report},
 		"POST /v1/callbacks/{token}/heartbeat": {mayConflict: true},
+		"GET /v1/queues":                       {},
+		"GET /v1/hooks":                        {},
+		"GET /v1/hooks/{name}":                 {},
+		"PUT /v1/hooks/{name}":                 {body: hookBody("echo", "token")},
+		"DELETE /v1/hooks/{name}":              {},
+		"POST /hooks/{name}":                   {query: "?token=" + secret, body: planted, masks: true},
 		"POST /v1/plan":                        {body: `{"tasks":{"leak":` + task + `},"crons":{"leak":` + cron + `}}`},
 		"GET /v1/access":                       {},
 		"GET /v1/workflows":                    {},
@@ -179,6 +185,7 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"GET /docs":                            {},
 	}
 	s.PutWorkflow("echo", script(`return input;`))
+	putHook(s.Client, "leak", "echo", `"wait":30`)
 
 	require.ElementsMatch(t, operations(t), slices.Collect(maps.Keys(visits)),
 		"every operation of openapi.yaml needs a visit here, and plantSecrets must reach what it shows")

@@ -16,7 +16,7 @@ func TestEveryOperationWithABodyReadsItAsJSONAndRefusesAnUnknownFieldByName(t *t
 	checked := 0
 	for path, item := range harness.Spec(t).Paths.Map() {
 		for method, operation := range item.Operations() {
-			if operation.RequestBody == nil || strings.Contains(path, "/callbacks/") {
+			if operation.RequestBody == nil || strings.Contains(path, "/callbacks/") || path == "/hooks/{name}" {
 				continue
 			}
 			checked++

@@ -31,6 +31,8 @@ func whoMay() map[string][]string {
 		"POST /v1/callbacks/{token}":           anyone,
 		"POST /v1/callbacks/{token}/heartbeat": anyone,
 
+		"POST /hooks/{name}": nil, // No token stands in for a signature.
+
 		"GET /v1/access":                     readers,
 		"GET /v1/runs":                       readers,
 		"GET /v1/runs/{id}":                  readers,
@@ -48,6 +50,9 @@ func whoMay() map[string][]string {
 		"GET /v1/workflows/{name}/versions":  readers,
 		"GET /v1/crons":                      readers,
 		"GET /v1/crons/{name}":               readers,
+		"GET /v1/queues":                     readers,
+		"GET /v1/hooks":                      readers,
+		"GET /v1/hooks/{name}":               readers,
 		"GET /v1/clock":                      readers,
 
 		"POST /v1/runs":             runners,
@@ -68,6 +73,8 @@ func whoMay() map[string][]string {
 		"POST /v1/tasks/{name}/resume": admin,
 		"PUT /v1/workflows/{name}":     admin,
 		"DELETE /v1/workflows/{name}":  admin,
+		"PUT /v1/hooks/{name}":         admin,
+		"DELETE /v1/hooks/{name}":      admin,
 		"PUT /v1/crons/{name}":         admin,
 		"DELETE /v1/crons/{name}":      admin,
 	}
@@ -104,7 +111,7 @@ func TestEveryRouteAdmitsExactlyThoseWhoMayUseItAndNoCredentialIsRecorded(t *tes
 			switch shown.WriteString(response.Body); {
 			case slices.Contains(table[operation], who):
 				response.Expect(200, 201, 204, 404, 409, 422) // With no body, not all succeed; but all are let in.
-			case who == "none" || who == "wrong":
+			case who == "none" || who == "wrong" || table[operation] == nil:
 				response.Problem(http.StatusUnauthorized)
 			default:
 				require.Contains(t, response.Problem(http.StatusForbidden).Detail, "the "+who+" token may not")

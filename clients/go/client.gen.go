@@ -146,6 +146,7 @@ func (e CronOverlap) Valid() bool {
 // Defines values for DefinitionKind.
 const (
 	DefinitionKindCron     DefinitionKind = "cron"
+	DefinitionKindHook     DefinitionKind = "hook"
 	DefinitionKindTask     DefinitionKind = "task"
 	DefinitionKindWorkflow DefinitionKind = "workflow"
 )
@@ -154,6 +155,8 @@ const (
 func (e DefinitionKind) Valid() bool {
 	switch e {
 	case DefinitionKindCron:
+		return true
+	case DefinitionKindHook:
 		return true
 	case DefinitionKindTask:
 		return true
@@ -284,6 +287,78 @@ func (e ForkRunRequestFrom) Valid() bool {
 	case ForkRunRequestFromFirstFailure:
 		return true
 	case ForkRunRequestFromLastFailure:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for HookAlgorithm.
+const (
+	HookAlgorithmSha1   HookAlgorithm = "sha1"
+	HookAlgorithmSha256 HookAlgorithm = "sha256"
+	HookAlgorithmSha512 HookAlgorithm = "sha512"
+)
+
+// Valid indicates whether the value is a known member of the HookAlgorithm enum.
+func (e HookAlgorithm) Valid() bool {
+	switch e {
+	case HookAlgorithmSha1:
+		return true
+	case HookAlgorithmSha256:
+		return true
+	case HookAlgorithmSha512:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for HookEncoding.
+const (
+	HookEncodingBase64 HookEncoding = "base64"
+	HookEncodingHex    HookEncoding = "hex"
+)
+
+// Valid indicates whether the value is a known member of the HookEncoding enum.
+func (e HookEncoding) Valid() bool {
+	switch e {
+	case HookEncodingBase64:
+		return true
+	case HookEncodingHex:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for HookScheme.
+const (
+	HookSchemeGithub   HookScheme = "github"
+	HookSchemeHmac     HookScheme = "hmac"
+	HookSchemeShopify  HookScheme = "shopify"
+	HookSchemeSlack    HookScheme = "slack"
+	HookSchemeStandard HookScheme = "standard"
+	HookSchemeStripe   HookScheme = "stripe"
+	HookSchemeToken    HookScheme = "token"
+)
+
+// Valid indicates whether the value is a known member of the HookScheme enum.
+func (e HookScheme) Valid() bool {
+	switch e {
+	case HookSchemeGithub:
+		return true
+	case HookSchemeHmac:
+		return true
+	case HookSchemeShopify:
+		return true
+	case HookSchemeSlack:
+		return true
+	case HookSchemeStandard:
+		return true
+	case HookSchemeStripe:
+		return true
+	case HookSchemeToken:
 		return true
 	default:
 		return false
@@ -979,7 +1054,7 @@ type Cron struct {
 	// LastRunID The run that it started last.
 	LastRunID *string `json:"last_run_id"`
 
-	// Name The name of a task, a workflow or a cron.
+	// Name The name of a task, a workflow, a cron or a hook.
 	Name Name `json:"name"`
 
 	// NextAt The next instant; null if paused.
@@ -992,7 +1067,7 @@ type Cron struct {
 	// Timezone Example: Asia/Singapore
 	Timezone string `json:"timezone"`
 
-	// Workflow The name of a task, a workflow or a cron.
+	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow Name `json:"workflow"`
 }
 
@@ -1415,6 +1490,53 @@ type Health struct {
 	Status string `json:"status"`
 }
 
+// Hook A URL at which a third party's webhooks start runs of a workflow.
+type Hook struct {
+	Algorithm   *string      `json:"algorithm"`
+	Encoding    *string      `json:"encoding"`
+	Header      *string      `json:"header"`
+	ID          *string      `json:"id"`
+	LastRefusal *HookRefusal `json:"last_refusal"`
+
+	// Name The name of a task, a workflow, a cron or a hook.
+	Name   Name    `json:"name"`
+	Prefix *string `json:"prefix"`
+
+	// Scheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+	Scheme HookScheme `json:"scheme"`
+
+	// Secret The reference, never its value.
+	//
+	// Example: ${secret:STRIPE_HOOK}
+	Secret string  `json:"secret"`
+	Wait   float64 `json:"wait"`
+
+	// Workflow The name of a task, a workflow, a cron or a hook.
+	Workflow Name `json:"workflow"`
+}
+
+// HookAlgorithm With `hmac`, the hash. The default is `sha256`.
+type HookAlgorithm string
+
+// HookEncoding With `hmac`, how the signature is written. The default is `hex`.
+type HookEncoding string
+
+// HookList defines model for HookList.
+type HookList struct {
+	Hooks []Hook `json:"hooks"`
+}
+
+// HookRefusal The latest delivery that was not taken. Other nodes' show within seconds. A PUT ignores it.
+type HookRefusal struct {
+	At time.Time `json:"at"`
+
+	// Reason It quotes nothing of the delivery.
+	Reason string `json:"reason"`
+}
+
+// HookScheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+type HookScheme string
+
 // LabelPair defines model for LabelPair.
 type LabelPair = string
 
@@ -1446,7 +1568,7 @@ type ModelUsage struct {
 	Usage UsageTotals `json:"usage"`
 }
 
-// Name The name of a task, a workflow or a cron.
+// Name The name of a task, a workflow, a cron or a hook.
 type Name = string
 
 // Node A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
@@ -1517,7 +1639,7 @@ type ParentLink struct {
 
 // Plan defines model for Plan.
 type Plan struct {
-	// Definitions The tasks, then the workflows, then the crons, each in order of name.
+	// Definitions The tasks, then the workflows, the crons and the hooks, each in order of name.
 	Definitions []PlannedDefinition `json:"definitions"`
 }
 
@@ -1528,6 +1650,9 @@ type PlanAction string
 type PlanRequest struct {
 	// Crons By name, the JSON body of each definition's PUT.
 	Crons *Definitions `json:"crons,omitempty"`
+
+	// Hooks By name, the JSON body of each definition's PUT.
+	Hooks *Definitions `json:"hooks,omitempty"`
 
 	// Tasks By name, the JSON body of each definition's PUT.
 	Tasks *Definitions `json:"tasks,omitempty"`
@@ -1612,7 +1737,45 @@ type PutCronRequest struct {
 	// Timezone The IANA zone in which `cron` is read.
 	Timezone *string `json:"timezone,omitempty"`
 
-	// Workflow The name of a task, a workflow or a cron.
+	// Workflow The name of a task, a workflow, a cron or a hook.
+	Workflow Name `json:"workflow"`
+}
+
+// PutHookRequest defines model for PutHookRequest.
+type PutHookRequest struct {
+	// Algorithm With `hmac`, the hash. The default is `sha256`.
+	Algorithm *HookAlgorithm `json:"algorithm,omitempty"`
+
+	// Encoding With `hmac`, how the signature is written. The default is `hex`.
+	Encoding *HookEncoding `json:"encoding,omitempty"`
+
+	// Header With `hmac`, the header that holds the signature. With `token`, the one that holds the token; left out, that
+	// is a bearer token, the password of basic authentication, or `?token=`.
+	Header *string `json:"header,omitempty"`
+
+	// ID A template over the run's input, such as `{body.event.id}`, that gives the id by which a redelivery is known.
+	// Left out, or for a delivery that lacks its members, the scheme's own id counts, if it has one.
+	ID *string `json:"id,omitempty"`
+
+	// LastRefusal The latest delivery that was not taken. Other nodes' show within seconds. A PUT ignores it.
+	LastRefusal *HookRefusal `json:"last_refusal,omitempty"`
+
+	// Name If given, it must be the name in the path.
+	Name *string `json:"name,omitempty"`
+
+	// Prefix What that header has before the signature or token, such as `sha256=`.
+	Prefix *string `json:"prefix,omitempty"`
+
+	// Scheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+	Scheme HookScheme `json:"scheme"`
+
+	// Secret One `${secret:NAME}`. It may hold several secrets, parted by commas or line breaks.
+	Secret string `json:"secret"`
+
+	// Wait The seconds for which the answer waits for the run's result.
+	Wait *float64 `json:"wait,omitempty"`
+
+	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow Name `json:"workflow"`
 }
 
@@ -2049,7 +2212,7 @@ type RunFilter struct {
 	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status *RunStatus `json:"status,omitempty"`
 
-	// Workflow The name of a task, a workflow or a cron.
+	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow *Name `json:"workflow,omitempty"`
 }
 
@@ -2252,7 +2415,7 @@ type StartRunRequest struct {
 	// Example: {"fetch_rate":[{"error":{"message":"no answer","type":"RateError"}},{"result":1.35}]}
 	Stubs *Stubs `json:"stubs,omitempty"`
 
-	// Workflow The name of a task, a workflow or a cron.
+	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow Name `json:"workflow"`
 }
 
@@ -2331,7 +2494,7 @@ type Task struct {
 	// ModelPath The member of the result that names the usage's model.
 	ModelPath *string `json:"model_path"`
 
-	// Name The name of a task, a workflow or a cron.
+	// Name The name of a task, a workflow, a cron or a hook.
 	Name Name `json:"name"`
 
 	// NoRetryStatuses The HTTP statuses that fail the call at once.
@@ -2516,7 +2679,8 @@ type Verdict string
 // Warning A risk noticed in a run. It is given once for each code and task, and is not a journal event.
 type Warning struct {
 	// Code `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
-	// ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended) or
+	// ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended),
+	// `missing_lane` (the workflow's `lane` gave none for a hook's delivery) or
 	// `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
 	Code string `json:"code"`
 
@@ -2548,7 +2712,7 @@ type Workflow struct {
 	LaneConcurrency *int      `json:"lane_concurrency"`
 	LaneRate        *float64  `json:"lane_rate"`
 
-	// Name The name of a task, a workflow or a cron.
+	// Name The name of a task, a workflow, a cron or a hook.
 	Name Name     `json:"name"`
 	Rate *float64 `json:"rate"`
 
@@ -2580,11 +2744,14 @@ type WouldSend = []SentCall
 // CallbackToken defines model for CallbackToken.
 type CallbackToken = string
 
-// CronName The name of a task, a workflow or a cron.
+// CronName The name of a task, a workflow, a cron or a hook.
 type CronName = Name
 
 // Follow defines model for Follow.
 type Follow = bool
+
+// HookName The name of a task, a workflow, a cron or a hook.
+type HookName = Name
 
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
@@ -2595,19 +2762,19 @@ type Reveal = bool
 // RunID defines model for RunID.
 type RunID = string
 
-// TaskName The name of a task, a workflow or a cron.
+// TaskName The name of a task, a workflow, a cron or a hook.
 type TaskName = Name
 
-// TaskNameToChange The name of a task, a workflow or a cron.
+// TaskNameToChange The name of a task, a workflow, a cron or a hook.
 type TaskNameToChange = Name
 
 // Wait defines model for Wait.
 type Wait = float64
 
-// WorkflowName The name of a task, a workflow or a cron.
+// WorkflowName The name of a task, a workflow, a cron or a hook.
 type WorkflowName = Name
 
-// WorkflowNameToChange The name of a task, a workflow or a cron.
+// WorkflowNameToChange The name of a task, a workflow, a cron or a hook.
 type WorkflowNameToChange = Name
 
 // BadRequest An error, as in RFC 9457. It never repeats a value that was submitted.
@@ -2867,6 +3034,9 @@ type GetRunTreeParams struct {
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
+// DeliverToHookJSONRequestBody defines body for DeliverToHook for application/json ContentType.
+type DeliverToHookJSONRequestBody = Value
+
 // SendCallbackJSONRequestBody defines body for SendCallback for application/json ContentType.
 type SendCallbackJSONRequestBody = CallbackRequest
 
@@ -2878,6 +3048,9 @@ type PutCronJSONRequestBody = PutCronRequest
 
 // SendEventJSONRequestBody defines body for SendEvent for application/json ContentType.
 type SendEventJSONRequestBody = SendEventRequest
+
+// PutHookJSONRequestBody defines body for PutHook for application/json ContentType.
+type PutHookJSONRequestBody = PutHookRequest
 
 // PlanDefinitionsJSONRequestBody defines body for PlanDefinitions for application/json ContentType.
 type PlanDefinitionsJSONRequestBody = PlanRequest
@@ -3961,6 +4134,28 @@ type ClientInterface interface {
 	// Corresponds with GET /healthz (the `GetHealth` operationId).
 	GetHealth(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DeliverToHookWithBody Deliver a webhook
+	//
+	// This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
+	// `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
+	// is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /hooks/{name} (the `DeliverToHook` operationId).
+	DeliverToHookWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeliverToHook Deliver a webhook
+	//
+	// This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
+	// `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
+	// is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /hooks/{name} (the `DeliverToHook` operationId).
+	DeliverToHook(ctx context.Context, name string, body DeliverToHookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetReadiness Check that the service can work
 	//
 	// Answers 200 if the database answers within two seconds, and is not known to be damaged (`StoreDamagedError`) or full (`StoreFullError`).
@@ -4103,12 +4298,53 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/events (the `SendEvent` operationId).
 	SendEvent(ctx context.Context, params *SendEventParams, body SendEventJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListHooks List hooks
+	//
+	// Lists every hook by name.
+	//
+	// Corresponds with GET /v1/hooks (the `ListHooks` operationId).
+	ListHooks(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteHook Delete a hook
+	//
+	// Later deliveries are refused. The runs that it has started go on.
+	//
+	// Corresponds with DELETE /v1/hooks/{name} (the `DeleteHook` operationId).
+	DeleteHook(ctx context.Context, name HookName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetHook Get a hook
+	//
+	// Shows the definition, and why the hook last refused a delivery.
+	//
+	// Corresponds with GET /v1/hooks/{name} (the `GetHook` operationId).
+	GetHook(ctx context.Context, name HookName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutHookWithBody Create or replace a hook
+	//
+	// Has each delivery that a provider signs and sends to `/hooks/{name}` start the workflow. The secret must be set
+	// on the node that answers. A field left out takes its default, and what GET shows can be put back.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/hooks/{name} (the `PutHook` operationId).
+	PutHookWithBody(ctx context.Context, name HookName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutHook Create or replace a hook
+	//
+	// Has each delivery that a provider signs and sends to `/hooks/{name}` start the workflow. The secret must be set
+	// on the node that answers. A field left out takes its default, and what GET shows can be put back.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/hooks/{name} (the `PutHook` operationId).
+	PutHook(ctx context.Context, name HookName, body PutHookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// PlanDefinitionsWithBody Check definitions without storing them
 	//
 	// Says what putting each definition would do, or why it would be refused. Nothing is stored.
 	//
-	// The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
-	// tasks that exist or are in the request, which a PUT does not ask.
+	// The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
+	// name tasks that exist or are in the request, which a PUT does not ask.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -4119,8 +4355,8 @@ type ClientInterface interface {
 	//
 	// Says what putting each definition would do, or why it would be refused. Nothing is stored.
 	//
-	// The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
-	// tasks that exist or are in the request, which a PUT does not ask.
+	// The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
+	// name tasks that exist or are in the request, which a PUT does not ask.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -4550,6 +4786,48 @@ func (c *API) GetHealth(ctx context.Context, reqEditors ...RequestEditorFn) (*ht
 	return c.Client.Do(req)
 }
 
+// DeliverToHookWithBody Deliver a webhook
+//
+// This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
+// `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
+// is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /hooks/{name} (the `DeliverToHook` operationId).
+func (c *API) DeliverToHookWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeliverToHookRequestWithBody(c.Server, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeliverToHook Deliver a webhook
+//
+// This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
+// `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
+// is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /hooks/{name} (the `DeliverToHook` operationId).
+func (c *API) DeliverToHook(ctx context.Context, name string, body DeliverToHookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeliverToHookRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetReadiness Check that the service can work
 //
 // Answers 200 if the database answers within two seconds, and is not known to be damaged (`StoreDamagedError`) or full (`StoreFullError`).
@@ -4842,12 +5120,103 @@ func (c *API) SendEvent(ctx context.Context, params *SendEventParams, body SendE
 	return c.Client.Do(req)
 }
 
+// ListHooks List hooks
+//
+// Lists every hook by name.
+//
+// Corresponds with GET /v1/hooks (the `ListHooks` operationId).
+func (c *API) ListHooks(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListHooksRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteHook Delete a hook
+//
+// Later deliveries are refused. The runs that it has started go on.
+//
+// Corresponds with DELETE /v1/hooks/{name} (the `DeleteHook` operationId).
+func (c *API) DeleteHook(ctx context.Context, name HookName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteHookRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetHook Get a hook
+//
+// Shows the definition, and why the hook last refused a delivery.
+//
+// Corresponds with GET /v1/hooks/{name} (the `GetHook` operationId).
+func (c *API) GetHook(ctx context.Context, name HookName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetHookRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutHookWithBody Create or replace a hook
+//
+// Has each delivery that a provider signs and sends to `/hooks/{name}` start the workflow. The secret must be set
+// on the node that answers. A field left out takes its default, and what GET shows can be put back.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/hooks/{name} (the `PutHook` operationId).
+func (c *API) PutHookWithBody(ctx context.Context, name HookName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutHookRequestWithBody(c.Server, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutHook Create or replace a hook
+//
+// Has each delivery that a provider signs and sends to `/hooks/{name}` start the workflow. The secret must be set
+// on the node that answers. A field left out takes its default, and what GET shows can be put back.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/hooks/{name} (the `PutHook` operationId).
+func (c *API) PutHook(ctx context.Context, name HookName, body PutHookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutHookRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // PlanDefinitionsWithBody Check definitions without storing them
 //
 // Says what putting each definition would do, or why it would be refused. Nothing is stored.
 //
-// The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
-// tasks that exist or are in the request, which a PUT does not ask.
+// The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
+// name tasks that exist or are in the request, which a PUT does not ask.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4868,8 +5237,8 @@ func (c *API) PlanDefinitionsWithBody(ctx context.Context, contentType string, b
 //
 // Says what putting each definition would do, or why it would be refused. Nothing is stored.
 //
-// The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
-// tasks that exist or are in the request, which a PUT does not ask.
+// The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
+// name tasks that exist or are in the request, which a PUT does not ask.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -5698,6 +6067,53 @@ func NewGetHealthRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewDeliverToHookRequest calls the generic DeliverToHook builder with application/json body
+func NewDeliverToHookRequest(server string, name string, body DeliverToHookJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDeliverToHookRequestWithBody(server, name, "application/json", bodyReader)
+}
+
+// NewDeliverToHookRequestWithBody constructs an http.Request for the DeliverToHook method, with any body, and a specified content type
+func NewDeliverToHookRequestWithBody(server string, name string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/hooks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetReadinessRequest constructs an http.Request for the GetReadiness method
 func NewGetReadinessRequest(server string) (*http.Request, error) {
 	var err error
@@ -6162,6 +6578,148 @@ func NewSendEventRequestWithBody(server string, params *SendEventParams, content
 		}
 
 	}
+
+	return req, nil
+}
+
+// NewListHooksRequest constructs an http.Request for the ListHooks method
+func NewListHooksRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/hooks"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteHookRequest constructs an http.Request for the DeleteHook method
+func NewDeleteHookRequest(server string, name HookName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/hooks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetHookRequest constructs an http.Request for the GetHook method
+func NewGetHookRequest(server string, name HookName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/hooks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPutHookRequest calls the generic PutHook builder with application/json body
+func NewPutHookRequest(server string, name HookName, body PutHookJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPutHookRequestWithBody(server, name, "application/json", bodyReader)
+}
+
+// NewPutHookRequestWithBody constructs an http.Request for the PutHook method, with any body, and a specified content type
+func NewPutHookRequestWithBody(server string, name HookName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/hooks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }

@@ -21,6 +21,18 @@ export type Workflow<Input = Untyped, Output = unknown, Tasks = AnyNames, Workfl
   ctx: Context<Tasks, Workflows>,
 ) => Output | Promise<Output>;
 
+/** The input of a run that a hook starts, and the payload of the event `hook:NAME` when a delivery joins a live run. */
+export interface HookDelivery<Body = Untyped> {
+  /** JSON or a form, decoded. Any other body is a string, and none is null. */
+  readonly body: Body;
+  /** Set if the body is not text. */
+  readonly encoding?: "base64";
+  /** By name in lower case, without credentials and signatures. */
+  readonly headers: Readonly<Record<string, string | undefined>>;
+  /** A name that repeats, or ends in `[]`, has a list. */
+  readonly query: Readonly<Record<string, string | string[] | undefined>>;
+}
+
 /**
  * The second argument of a workflow.
  *

@@ -55,10 +55,10 @@ type Options struct {
 
 type server struct {
 	Options
-	spec         *spec
-	router       *echo.Echo
-	bodyBudget   bodyBudget
-	answerBudget *answerBudget
+	spec                       *spec
+	router                     *echo.Echo
+	bodyBudget, deliveryBudget bodyBudget
+	answerBudget               *answerBudget
 	// keepAlive paces event streams. stall is how long a client may take over a piece of a body, in either direction.
 	keepAlive, stall time.Duration
 }
@@ -78,7 +78,8 @@ func newServer(options Options) (*server, error) {
 	}
 	s := &server{Options: options, spec: spec, router: echo.New(), keepAlive: defaultKeepAlive, stall: defaultStall}
 	largestBody := max(s.valueLimit().bodyBytes, s.sourceLimit().bodyBytes)
-	s.bodyBudget, s.answerBudget = newBodyBudget(largestBody), newAnswerBudget(largestBody)
+	s.bodyBudget, s.answerBudget = newBodyBudget(largestBody, bodiesReceived), newAnswerBudget(largestBody)
+	s.deliveryBudget = newBodyBudget(s.Limits.ValueBytes, deliveriesReceived)
 	s.router.Use(s.serve)
 	RegisterHandlers(s.router, s)
 	s.registerPages()
@@ -166,7 +167,7 @@ func (s *server) hasPeers() bool { return s.Store != nil && s.Store.Shared() }
 // readsMemory reports whether a route's answer rests on what this node has in memory and another may have changed.
 func (s *server) readsMemory(path string) bool {
 	return strings.HasPrefix(path, "/v1/tasks") || strings.HasPrefix(path, "/v1/workflows") ||
-		strings.HasPrefix(path, "/v1/crons") || path == "/v1/plan" ||
+		strings.HasPrefix(path, "/v1/crons") || strings.HasPrefix(path, "/v1/hooks") || path == "/v1/plan" ||
 		s.Clock.IsManual() && strings.HasPrefix(path, "/v1/")
 }
 

@@ -25,6 +25,9 @@ func (s *server) admit(c echo.Context, op *operation) (Role, error) {
 	case op.public && strings.HasPrefix(c.Path(), calls.CallbackPath):
 		// No foreign page can know such a URL, and handlers come by whatever name --public-url has.
 		return "", nil
+	case op.public && c.Path() == deliveryRoute:
+		// Nor can one sign a delivery, and a provider reaches a developer's machine by the name of a tunnel.
+		return "", nil
 	case op.public || s.isPage(c.Path()):
 		return "", s.checkLocal(c.Request())
 	}

@@ -84,6 +84,11 @@ func (s *server) readText(c echo.Context, limit bodyLimit) ([]byte, error) {
 }
 
 func (s *server) readBody(c echo.Context, limit bodyLimit) ([]byte, error) {
+	return s.readEncoded(c, limit, strings.Join(c.Request().Header[echo.HeaderContentEncoding], ","))
+}
+
+// readEncoded undoes an encoding of the body. With "", it gives the bytes as they came.
+func (s *server) readEncoded(c echo.Context, limit bodyLimit, encoding string) ([]byte, error) {
 	r, most := c.Request(), int64(limit.bodyBytes)
 	if r.ContentLength > most {
 		return nil, limit.exceeded()
@@ -93,7 +98,7 @@ func (s *server) readBody(c echo.Context, limit bodyLimit) ([]byte, error) {
 	}
 	conn := http.NewResponseController(c.Response().Writer.(*redactingWriter).next)
 	body := http.MaxBytesReader(nil, &pacedBody{ReadCloser: r.Body, conn: conn, stall: s.stall}, most)
-	switch strings.ToLower(strings.Join(r.Header[echo.HeaderContentEncoding], ",")) {
+	switch strings.ToLower(encoding) {
 	case "", "identity":
 	case "gzip", "x-gzip":
 		inflated, err := gzip.NewReader(body)

@@ -20,6 +20,8 @@ const (
 	// times its size in memory.
 	bodiesReceived = 16
 	bodiesHandled  = 2
+	// deliveriesReceived is bodiesReceived for the budget of hooks, which anyone can fill.
+	deliveriesReceived = 4
 )
 
 // bodyBudget bounds the memory of large request bodies. A body is charged to received as its bytes arrive, so a slow
@@ -28,9 +30,9 @@ type bodyBudget struct {
 	received, handled *semaphore.Weighted
 }
 
-func newBodyBudget(largestBody int) bodyBudget {
+func newBodyBudget(largestBody int, received int64) bodyBudget {
 	return bodyBudget{
-		received: semaphore.NewWeighted(bodiesReceived * int64(largestBody)),
+		received: semaphore.NewWeighted(received * int64(largestBody)),
 		handled:  semaphore.NewWeighted(bodiesHandled * int64(largestBody)),
 	}
 }

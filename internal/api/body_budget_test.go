@@ -22,7 +22,7 @@ func TestLargeBodiesAreShedWhenThereIsNoRoomAndSmallOnesAreNot(t *testing.T) {
 	f := newStubFixture(t)
 	f.do("PUT /v1/workflows/one", `{"source":"export default () => 1"}`).is(201)
 	const room = smallBodyBytes + 100
-	f.bodyBudget = newBodyBudget(room)
+	f.bodyBudget = newBodyBudget(room, bodiesReceived)
 
 	require.True(t, f.bodyBudget.received.TryAcquire(bodiesReceived*room))
 	shed := f.do("POST /v1/runs", largeStart("one"))
@@ -42,7 +42,7 @@ func TestAStartThatWaitsHoldsNoRoom(t *testing.T) {
 	f := newStubFixture(t)
 	f.do("PUT /v1/workflows/idle", `{"source":"export default (_, ctx) => ctx.waitForEvent('go')"}`).is(201)
 	const room = smallBodyBytes + 100
-	f.bodyBudget = newBodyBudget(room)
+	f.bodyBudget = newBodyBudget(room, bodiesReceived)
 	answer := httptest.NewRecorder()
 	answered := make(chan struct{})
 	go func() {

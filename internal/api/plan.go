@@ -44,6 +44,7 @@ func (s *server) PlanDefinitions(c echo.Context) error {
 		{DefinitionKindTask, p.tasks, p.task},
 		{DefinitionKindWorkflow, p.workflows, p.workflow},
 		{DefinitionKindCron, valueOr(request.Crons, nil), p.cron},
+		{DefinitionKindHook, valueOr(request.Hooks, nil), p.hook},
 	} {
 		for _, name := range slices.Sorted(maps.Keys(group.bodies)) {
 			planned := PlannedDefinition{Kind: group.kind, Name: name, Action: PlanActionCreate}

@@ -142,6 +142,7 @@ func (e CronOverlap) Valid() bool {
 // Defines values for DefinitionKind.
 const (
 	DefinitionKindCron     DefinitionKind = "cron"
+	DefinitionKindHook     DefinitionKind = "hook"
 	DefinitionKindTask     DefinitionKind = "task"
 	DefinitionKindWorkflow DefinitionKind = "workflow"
 )
@@ -150,6 +151,8 @@ const (
 func (e DefinitionKind) Valid() bool {
 	switch e {
 	case DefinitionKindCron:
+		return true
+	case DefinitionKindHook:
 		return true
 	case DefinitionKindTask:
 		return true
@@ -280,6 +283,78 @@ func (e ForkRunRequestFrom) Valid() bool {
 	case ForkRunRequestFromFirstFailure:
 		return true
 	case ForkRunRequestFromLastFailure:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for HookAlgorithm.
+const (
+	HookAlgorithmSha1   HookAlgorithm = "sha1"
+	HookAlgorithmSha256 HookAlgorithm = "sha256"
+	HookAlgorithmSha512 HookAlgorithm = "sha512"
+)
+
+// Valid indicates whether the value is a known member of the HookAlgorithm enum.
+func (e HookAlgorithm) Valid() bool {
+	switch e {
+	case HookAlgorithmSha1:
+		return true
+	case HookAlgorithmSha256:
+		return true
+	case HookAlgorithmSha512:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for HookEncoding.
+const (
+	HookEncodingBase64 HookEncoding = "base64"
+	HookEncodingHex    HookEncoding = "hex"
+)
+
+// Valid indicates whether the value is a known member of the HookEncoding enum.
+func (e HookEncoding) Valid() bool {
+	switch e {
+	case HookEncodingBase64:
+		return true
+	case HookEncodingHex:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for HookScheme.
+const (
+	HookSchemeGithub   HookScheme = "github"
+	HookSchemeHmac     HookScheme = "hmac"
+	HookSchemeShopify  HookScheme = "shopify"
+	HookSchemeSlack    HookScheme = "slack"
+	HookSchemeStandard HookScheme = "standard"
+	HookSchemeStripe   HookScheme = "stripe"
+	HookSchemeToken    HookScheme = "token"
+)
+
+// Valid indicates whether the value is a known member of the HookScheme enum.
+func (e HookScheme) Valid() bool {
+	switch e {
+	case HookSchemeGithub:
+		return true
+	case HookSchemeHmac:
+		return true
+	case HookSchemeShopify:
+		return true
+	case HookSchemeSlack:
+		return true
+	case HookSchemeStandard:
+		return true
+	case HookSchemeStripe:
+		return true
+	case HookSchemeToken:
 		return true
 	default:
 		return false
@@ -975,7 +1050,7 @@ type Cron struct {
 	// LastRunID The run that it started last.
 	LastRunID *string `json:"last_run_id"`
 
-	// Name The name of a task, a workflow or a cron.
+	// Name The name of a task, a workflow, a cron or a hook.
 	Name Name `json:"name"`
 
 	// NextAt The next instant; null if paused.
@@ -988,7 +1063,7 @@ type Cron struct {
 	// Timezone Example: Asia/Singapore
 	Timezone string `json:"timezone"`
 
-	// Workflow The name of a task, a workflow or a cron.
+	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow Name `json:"workflow"`
 }
 
@@ -1221,6 +1296,53 @@ type Health struct {
 	Status string `json:"status"`
 }
 
+// Hook A URL at which a third party's webhooks start runs of a workflow.
+type Hook struct {
+	Algorithm   *string      `json:"algorithm"`
+	Encoding    *string      `json:"encoding"`
+	Header      *string      `json:"header"`
+	ID          *string      `json:"id"`
+	LastRefusal *HookRefusal `json:"last_refusal"`
+
+	// Name The name of a task, a workflow, a cron or a hook.
+	Name   Name    `json:"name"`
+	Prefix *string `json:"prefix"`
+
+	// Scheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+	Scheme HookScheme `json:"scheme"`
+
+	// Secret The reference, never its value.
+	//
+	// Example: ${secret:STRIPE_HOOK}
+	Secret string  `json:"secret"`
+	Wait   float64 `json:"wait"`
+
+	// Workflow The name of a task, a workflow, a cron or a hook.
+	Workflow Name `json:"workflow"`
+}
+
+// HookAlgorithm With `hmac`, the hash. The default is `sha256`.
+type HookAlgorithm string
+
+// HookEncoding With `hmac`, how the signature is written. The default is `hex`.
+type HookEncoding string
+
+// HookList defines model for HookList.
+type HookList struct {
+	Hooks []Hook `json:"hooks"`
+}
+
+// HookRefusal The latest delivery that was not taken. Other nodes' show within seconds. A PUT ignores it.
+type HookRefusal struct {
+	At time.Time `json:"at"`
+
+	// Reason It quotes nothing of the delivery.
+	Reason string `json:"reason"`
+}
+
+// HookScheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+type HookScheme string
+
 // LabelPair defines model for LabelPair.
 type LabelPair = string
 
@@ -1252,7 +1374,7 @@ type ModelUsage struct {
 	Usage UsageTotals `json:"usage"`
 }
 
-// Name The name of a task, a workflow or a cron.
+// Name The name of a task, a workflow, a cron or a hook.
 type Name = string
 
 // Node A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
@@ -1323,7 +1445,7 @@ type ParentLink struct {
 
 // Plan defines model for Plan.
 type Plan struct {
-	// Definitions The tasks, then the workflows, then the crons, each in order of name.
+	// Definitions The tasks, then the workflows, the crons and the hooks, each in order of name.
 	Definitions []PlannedDefinition `json:"definitions"`
 }
 
@@ -1334,6 +1456,9 @@ type PlanAction string
 type PlanRequest struct {
 	// Crons By name, the JSON body of each definition's PUT.
 	Crons *Definitions `json:"crons,omitempty"`
+
+	// Hooks By name, the JSON body of each definition's PUT.
+	Hooks *Definitions `json:"hooks,omitempty"`
 
 	// Tasks By name, the JSON body of each definition's PUT.
 	Tasks *Definitions `json:"tasks,omitempty"`
@@ -1418,7 +1543,45 @@ type PutCronRequest struct {
 	// Timezone The IANA zone in which `cron` is read.
 	Timezone *string `json:"timezone,omitempty"`
 
-	// Workflow The name of a task, a workflow or a cron.
+	// Workflow The name of a task, a workflow, a cron or a hook.
+	Workflow Name `json:"workflow"`
+}
+
+// PutHookRequest defines model for PutHookRequest.
+type PutHookRequest struct {
+	// Algorithm With `hmac`, the hash. The default is `sha256`.
+	Algorithm *HookAlgorithm `json:"algorithm,omitempty"`
+
+	// Encoding With `hmac`, how the signature is written. The default is `hex`.
+	Encoding *HookEncoding `json:"encoding,omitempty"`
+
+	// Header With `hmac`, the header that holds the signature. With `token`, the one that holds the token; left out, that
+	// is a bearer token, the password of basic authentication, or `?token=`.
+	Header *string `json:"header,omitempty"`
+
+	// ID A template over the run's input, such as `{body.event.id}`, that gives the id by which a redelivery is known.
+	// Left out, or for a delivery that lacks its members, the scheme's own id counts, if it has one.
+	ID *string `json:"id,omitempty"`
+
+	// LastRefusal The latest delivery that was not taken. Other nodes' show within seconds. A PUT ignores it.
+	LastRefusal *HookRefusal `json:"last_refusal,omitempty"`
+
+	// Name If given, it must be the name in the path.
+	Name *string `json:"name,omitempty"`
+
+	// Prefix What that header has before the signature or token, such as `sha256=`.
+	Prefix *string `json:"prefix,omitempty"`
+
+	// Scheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+	Scheme HookScheme `json:"scheme"`
+
+	// Secret One `${secret:NAME}`. It may hold several secrets, parted by commas or line breaks.
+	Secret string `json:"secret"`
+
+	// Wait The seconds for which the answer waits for the run's result.
+	Wait *float64 `json:"wait,omitempty"`
+
+	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow Name `json:"workflow"`
 }
 
@@ -1805,7 +1968,7 @@ type RunFilter struct {
 	// events or waiting children are outstanding. The other three are terminal and never change.
 	Status *RunStatus `json:"status,omitempty"`
 
-	// Workflow The name of a task, a workflow or a cron.
+	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow *Name `json:"workflow,omitempty"`
 }
 
@@ -2008,7 +2171,7 @@ type StartRunRequest struct {
 	// Example: {"fetch_rate":[{"error":{"message":"no answer","type":"RateError"}},{"result":1.35}]}
 	Stubs *Stubs `json:"stubs,omitempty"`
 
-	// Workflow The name of a task, a workflow or a cron.
+	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow Name `json:"workflow"`
 }
 
@@ -2087,7 +2250,7 @@ type Task struct {
 	// ModelPath The member of the result that names the usage's model.
 	ModelPath *string `json:"model_path"`
 
-	// Name The name of a task, a workflow or a cron.
+	// Name The name of a task, a workflow, a cron or a hook.
 	Name Name `json:"name"`
 
 	// NoRetryStatuses The HTTP statuses that fail the call at once.
@@ -2272,7 +2435,8 @@ type Verdict string
 // Warning A risk noticed in a run. It is given once for each code and task, and is not a journal event.
 type Warning struct {
 	// Code `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
-	// ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended) or
+	// ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended),
+	// `missing_lane` (the workflow's `lane` gave none for a hook's delivery) or
 	// `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
 	Code string `json:"code"`
 
@@ -2304,7 +2468,7 @@ type Workflow struct {
 	LaneConcurrency *int      `json:"lane_concurrency"`
 	LaneRate        *float64  `json:"lane_rate"`
 
-	// Name The name of a task, a workflow or a cron.
+	// Name The name of a task, a workflow, a cron or a hook.
 	Name Name     `json:"name"`
 	Rate *float64 `json:"rate"`
 
@@ -2336,11 +2500,14 @@ type WouldSend = []SentCall
 // CallbackToken defines model for CallbackToken.
 type CallbackToken = string
 
-// CronName The name of a task, a workflow or a cron.
+// CronName The name of a task, a workflow, a cron or a hook.
 type CronName = Name
 
 // Follow defines model for Follow.
 type Follow = bool
+
+// HookName The name of a task, a workflow, a cron or a hook.
+type HookName = Name
 
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
@@ -2351,19 +2518,19 @@ type Reveal = bool
 // RunID defines model for RunID.
 type RunID = string
 
-// TaskName The name of a task, a workflow or a cron.
+// TaskName The name of a task, a workflow, a cron or a hook.
 type TaskName = Name
 
-// TaskNameToChange The name of a task, a workflow or a cron.
+// TaskNameToChange The name of a task, a workflow, a cron or a hook.
 type TaskNameToChange = Name
 
 // Wait defines model for Wait.
 type Wait = float64
 
-// WorkflowName The name of a task, a workflow or a cron.
+// WorkflowName The name of a task, a workflow, a cron or a hook.
 type WorkflowName = Name
 
-// WorkflowNameToChange The name of a task, a workflow or a cron.
+// WorkflowNameToChange The name of a task, a workflow, a cron or a hook.
 type WorkflowNameToChange = Name
 
 // BadRequest An error, as in RFC 9457. It never repeats a value that was submitted.
@@ -2623,6 +2790,9 @@ type GetRunTreeParams struct {
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
+// DeliverToHookJSONRequestBody defines body for DeliverToHook for application/json ContentType.
+type DeliverToHookJSONRequestBody = Value
+
 // SendCallbackJSONRequestBody defines body for SendCallback for application/json ContentType.
 type SendCallbackJSONRequestBody = CallbackRequest
 
@@ -2634,6 +2804,9 @@ type PutCronJSONRequestBody = PutCronRequest
 
 // SendEventJSONRequestBody defines body for SendEvent for application/json ContentType.
 type SendEventJSONRequestBody = SendEventRequest
+
+// PutHookJSONRequestBody defines body for PutHook for application/json ContentType.
+type PutHookJSONRequestBody = PutHookRequest
 
 // PlanDefinitionsJSONRequestBody defines body for PlanDefinitions for application/json ContentType.
 type PlanDefinitionsJSONRequestBody = PlanRequest
@@ -2673,6 +2846,9 @@ type ServerInterface interface {
 	// GetHealth Check that the service is alive
 	// (GET /healthz)
 	GetHealth(ctx echo.Context) error
+	// DeliverToHook Deliver a webhook
+	// (POST /hooks/{name})
+	DeliverToHook(ctx echo.Context, name string) error
 	// GetMetrics Get Prometheus metrics
 	// (GET /metrics)
 	GetMetrics(ctx echo.Context) error
@@ -2715,6 +2891,18 @@ type ServerInterface interface {
 	// SendEvent Send an event to whichever run waits for it
 	// (POST /v1/events)
 	SendEvent(ctx echo.Context, params SendEventParams) error
+	// ListHooks List hooks
+	// (GET /v1/hooks)
+	ListHooks(ctx echo.Context) error
+	// DeleteHook Delete a hook
+	// (DELETE /v1/hooks/{name})
+	DeleteHook(ctx echo.Context, name HookName) error
+	// GetHook Get a hook
+	// (GET /v1/hooks/{name})
+	GetHook(ctx echo.Context, name HookName) error
+	// PutHook Create or replace a hook
+	// (PUT /v1/hooks/{name})
+	PutHook(ctx echo.Context, name HookName) error
 	// PlanDefinitions Check definitions without storing them
 	// (POST /v1/plan)
 	PlanDefinitions(ctx echo.Context) error
@@ -2827,6 +3015,22 @@ func (w *ServerInterfaceWrapper) GetHealth(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetHealth(ctx)
+	return err
+}
+
+// DeliverToHook converts echo context to params.
+func (w *ServerInterfaceWrapper) DeliverToHook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DeliverToHook(ctx, name)
 	return err
 }
 
@@ -3046,6 +3250,63 @@ func (w *ServerInterfaceWrapper) SendEvent(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.SendEvent(ctx, params)
+	return err
+}
+
+// ListHooks converts echo context to params.
+func (w *ServerInterfaceWrapper) ListHooks(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListHooks(ctx)
+	return err
+}
+
+// DeleteHook converts echo context to params.
+func (w *ServerInterfaceWrapper) DeleteHook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name HookName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DeleteHook(ctx, name)
+	return err
+}
+
+// GetHook converts echo context to params.
+func (w *ServerInterfaceWrapper) GetHook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name HookName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetHook(ctx, name)
+	return err
+}
+
+// PutHook converts echo context to params.
+func (w *ServerInterfaceWrapper) PutHook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name HookName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PutHook(ctx, name)
 	return err
 }
 
@@ -3910,6 +4171,11 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.DELETE(options.BaseURL+"/v1/crons/:name", wrapper.DeleteCron, options.OperationMiddlewares["deleteCron"]...)
 	router.GET(options.BaseURL+"/v1/crons/:name", wrapper.GetCron, options.OperationMiddlewares["getCron"]...)
 	router.PUT(options.BaseURL+"/v1/crons/:name", wrapper.PutCron, options.OperationMiddlewares["putCron"]...)
+	router.GET(options.BaseURL+"/v1/hooks", wrapper.ListHooks, options.OperationMiddlewares["listHooks"]...)
+	router.DELETE(options.BaseURL+"/v1/hooks/:name", wrapper.DeleteHook, options.OperationMiddlewares["deleteHook"]...)
+	router.GET(options.BaseURL+"/v1/hooks/:name", wrapper.GetHook, options.OperationMiddlewares["getHook"]...)
+	router.PUT(options.BaseURL+"/v1/hooks/:name", wrapper.PutHook, options.OperationMiddlewares["putHook"]...)
+	router.POST(options.BaseURL+"/hooks/:name", wrapper.DeliverToHook, options.OperationMiddlewares["deliverToHook"]...)
 	router.POST(options.BaseURL+"/v1/plan", wrapper.PlanDefinitions, options.OperationMiddlewares["planDefinitions"]...)
 	router.POST(options.BaseURL+"/v1/callbacks/:token", wrapper.SendCallback, options.OperationMiddlewares["sendCallback"]...)
 	router.POST(options.BaseURL+"/v1/callbacks/:token/heartbeat", wrapper.SendHeartbeat, options.OperationMiddlewares["sendHeartbeat"]...)

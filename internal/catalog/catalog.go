@@ -47,6 +47,7 @@ type Catalog struct {
 	tasks    map[string]*Task
 	newest   map[string]string // code version by workflow name
 	settings map[string]*flow.Workflow
+	hooks    map[string]*Hook
 }
 
 // Open returns a catalog with the store's definitions.
@@ -56,7 +57,7 @@ func Open(ctx context.Context, options Options) (*Catalog, error) {
 	return c, c.Reload(ctx)
 }
 
-// Reload reads the tasks, and which version of each workflow is the newest. It reads and compiles no source.
+// Reload reads the tasks, the hooks, and which version of each workflow is the newest. It reads no source.
 func (c *Catalog) Reload(ctx context.Context) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
@@ -87,9 +88,13 @@ func (c *Catalog) Reload(ctx context.Context) error {
 			return fmt.Errorf("decode the settings of workflow %s: %w", name, err)
 		}
 	}
+	hooks, err := c.readHooks(ctx)
+	if err != nil {
+		return err
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.tasks, c.newest, c.settings = tasks, newest, settings
+	c.tasks, c.newest, c.settings, c.hooks = tasks, newest, settings, hooks
 	return nil
 }
 

@@ -113,9 +113,14 @@ func (c *Catalog) checkCron(cron *store.Cron, coming []string) error {
 	if cron.Overlap != OverlapSkip && cron.Overlap != OverlapAllow {
 		return invalid("overlap must be %s or %s", OverlapSkip, OverlapAllow)
 	}
-	if _, ok := c.Newest(cron.Workflow); !ok && !slices.Contains(coming, cron.Workflow) {
+	return c.checkStarted(cron.Workflow, coming)
+}
+
+// checkStarted refuses a cron's or a hook's workflow unless it exists or is among those that are coming.
+func (c *Catalog) checkStarted(workflow string, coming []string) error {
+	if _, ok := c.Newest(workflow); !ok && !slices.Contains(coming, workflow) {
 		return journal.Refuse(journal.Invalid, journal.UnknownWorkflowError,
-			"there is no workflow %[1]s; define it first, with PUT /v1/workflows/%[1]s", cron.Workflow)
+			"there is no workflow %[1]s; define it first, with PUT /v1/workflows/%[1]s", workflow)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -36,7 +37,7 @@ type exitError struct {
 type commands struct {
 	Init   initProject `cmd:"" help:"Write a small working project."`
 	Dev    dev         `cmd:"" help:"Run the service, and deploy a project to it on every save."`
-	Deploy deploy      `cmd:"" help:"Put a project's tasks, workflows and crons on a service."`
+	Deploy deploy      `cmd:"" help:"Put a project's tasks, workflows, crons and hooks on a service."`
 	Serve  serve       `cmd:"" help:"Run the service."`
 	Studio studio      `cmd:"" help:"Print the link that opens Studio, signed in."`
 	DB     struct {
@@ -48,6 +49,9 @@ type commands struct {
 	Events struct {
 		Send eventsSend `cmd:"" help:"Send an event to a run, or to whichever run waits for it."`
 	} `cmd:"" help:"Send the events that workflows wait for."`
+	Hooks struct {
+		Send hooksSend `cmd:"" help:"Sign a sample as a hook's provider would, and deliver it."`
+	} `cmd:"" help:"Try out hooks."`
 
 	Version    version    `cmd:"" help:"Print the version."`
 	Completion completion `cmd:"" help:"Print the script that makes a shell complete satay's commands."`
@@ -80,11 +84,11 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	return 0
 }
 
-// dropRequestVariables leaves the runs and events commands only the variables of their connection. A stray
-// SATAY_FORCE or SATAY_INPUT must not change what a command asks for.
+// dropRequestVariables leaves the runs, events and hooks commands only the variables of their connection. A
+// stray SATAY_FORCE or SATAY_INPUT must not change what a command asks for.
 func dropRequestVariables(parser *kong.Kong) error {
 	for _, command := range parser.Model.Leaves(false) {
-		if parent := command.Parent.Name; parent != "runs" && parent != "events" && command.Name != "version" {
+		if !slices.Contains([]string{"runs", "events", "hooks"}, command.Parent.Name) && command.Name != "version" {
 			continue
 		}
 		for _, flag := range command.Flags {

@@ -37,11 +37,7 @@ func readValue(ctx context.Context, flag string, text, path *string) (json.RawMe
 	case path == nil:
 		return nil, nil
 	}
-	name, read := *path, func() ([]byte, error) { return os.ReadFile(*path) }
-	if name == "-" {
-		name, read = "stdin", func() ([]byte, error) { return io.ReadAll(os.Stdin) }
-	}
-	saved, err := interruptibly(ctx, read)
+	name, saved, err := readFile(ctx, *path)
 	if err != nil {
 		return nil, fmt.Errorf("%s-file: %w", flag, err)
 	}
@@ -50,6 +46,16 @@ func readValue(ctx context.Context, flag string, text, path *string) (json.RawMe
 		return nil, fmt.Errorf("%s %w", name, err)
 	}
 	return value, nil
+}
+
+// readFile reads stdin if path is "-". name is what to call it in a message.
+func readFile(ctx context.Context, path string) (name string, data []byte, err error) {
+	name, read := path, func() ([]byte, error) { return os.ReadFile(path) }
+	if path == "-" {
+		name, read = "stdin", func() ([]byte, error) { return io.ReadAll(os.Stdin) }
+	}
+	data, err = interruptibly(ctx, read)
+	return name, data, err
 }
 
 // interruptibly lets Ctrl-C end a command that waits on a terminal or a pipe. The read ends with the process.

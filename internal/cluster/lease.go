@@ -7,8 +7,10 @@ import (
 	"github.com/satay-go/satay/internal/clock"
 )
 
+const longestBeat = 500 * time.Millisecond
+
 // beatOf is the time between two renewals of a lease, and between two looks for dead nodes and missed news.
-func beatOf(lease time.Duration) time.Duration { return min(lease/5, 500*time.Millisecond) }
+func beatOf(lease time.Duration) time.Duration { return min(lease/5, longestBeat) }
 
 // KeepLease renews the node's lease, and joins again whenever it has run out, until ctx ends. It needs only the store,
 // the clock, the alarm and the log, so it can begin as soon as the node has joined. It returns at once if the store is

@@ -101,3 +101,12 @@ func (n *Node) Refresh(ctx context.Context) error {
 	n.opts.Alarm.Ring()
 	return nil
 }
+
+// AwaitPeers returns when every other node has had a poll in which to learn of a change. It is for a change that they
+// must know of without asking the store, as a hook's is.
+func (n *Node) AwaitPeers(ctx context.Context) {
+	const reloadTime = 200 * time.Millisecond
+	if n.opts.Store.Shared() && !n.alone.Load() {
+		clock.Rest(ctx, longestBeat+reloadTime)
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/satay-go/satay/internal/clock"
 	"github.com/satay-go/satay/internal/cluster"
 	"github.com/satay-go/satay/internal/flow"
+	"github.com/satay-go/satay/internal/hooks"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/recovery"
@@ -59,8 +60,8 @@ type Options struct {
 	EditScheduler func(*scheduler.Options)
 }
 
-// Engine is the parts that others call. Nothing runs by itself until the Scheduler and the Cluster are Run. The caller
-// must Close the Driver.
+// Engine is the parts that others call. Nothing runs by itself until the Scheduler, the Cluster and the Hooks are Run.
+// The caller must Close the Driver.
 type Engine struct {
 	Driver    *runs.Driver
 	Watchers  *runs.Watchers
@@ -70,6 +71,7 @@ type Engine struct {
 	Signals   *signals.Service
 	Calls     *calls.Service
 	Recovery  *recovery.Service
+	Hooks     *hooks.Service
 }
 
 // New returns an engine.
@@ -122,6 +124,10 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 		Store: o.Store, Catalog: o.Catalog, Driver: e.Driver, Watchers: e.Watchers, Cluster: e.Cluster,
 		Admission: admission, Gate: gate, Names: names, Machine: config, Clock: o.Clock, Log: o.Log, Metrics: o.Metrics,
 		Signals: e.Signals, EffectSafety: o.EffectSafety,
+	}
+	e.Hooks = &hooks.Service{
+		Store: o.Store, Catalog: o.Catalog, Starts: e.Starts, Clock: o.Clock, Limits: o.Limits, Log: o.Log,
+		Metrics: o.Metrics,
 	}
 	e.Recovery = &recovery.Service{Sources: sources, Starts: e.Starts, Clock: o.Clock}
 	scheduling := &scheduler.Options{

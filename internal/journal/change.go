@@ -127,8 +127,10 @@ type NewRun struct {
 	// RetryOf names the run whose retried_as this one becomes, and whose inbox it takes over.
 	RetryOf string
 	// Inbox is the messages that it begins with: its start's, or those that a retry had from its source and left unread.
-	Inbox   []Message
-	Sharing Sharing
+	Inbox []Message
+	// InboxIfJoined says that Inbox only repeats the input, for the case that a live run stands in for this one.
+	InboxIfJoined bool
+	Sharing       Sharing
 	// Joins is the run that is to stand in for this one, if it is a child whose parent has recorded that.
 	Joins string
 }

@@ -42,6 +42,7 @@ const (
 	WarnAbandonedCall       = "abandoned_call"
 	WarnDroppedWork         = "dropped_work"
 	WarnFailedCleanup       = "failed_cleanup"
+	WarnMissingLane         = "missing_lane"
 	WarnRedactedInput       = "redacted_input"
 )
 

@@ -15,16 +15,16 @@ import (
 	satay "github.com/satay-go/satay/clients/go"
 )
 
-var sections = []string{"variables", "environments", "tasks", "workflows", "crons"}
+var sections = []string{"variables", "environments", "tasks", "workflows", "crons", "hooks"}
 
-// workflowFields is a workflow in the file. Tasks and crons are written as the API takes them.
+// workflowFields is a workflow in the file. The other kinds are written as the API takes them.
 type workflowFields struct {
 	File  string   `json:"file"`
 	Steps []string `json:"steps"`
 }
 
 // echoedFields are accepted by the API only so that what was read can be put back.
-var echoedFields = []string{"name", "next_at", "last_run_id"}
+var echoedFields = []string{"name", "next_at", "last_run_id", "last_refusal"}
 
 var lineBreak = regexp.MustCompile(`\r\n?|\n`)
 
@@ -50,7 +50,7 @@ func parse(file string, text []byte, options Options) ([]*definition, []Mistake)
 
 	var all []*definition
 	for _, kind := range []satay.DefinitionKind{
-		satay.DefinitionKindTask, satay.DefinitionKindWorkflow, satay.DefinitionKindCron,
+		satay.DefinitionKindTask, satay.DefinitionKindWorkflow, satay.DefinitionKindCron, satay.DefinitionKindHook,
 	} {
 		for _, m := range r.members(top[string(kind)+"s"], string(kind)+"s") {
 			all = append(all, r.definition(kind, m))
@@ -73,14 +73,16 @@ func (r *reader) definition(kind satay.DefinitionKind, m member) *definition {
 		fields = r.object(d, m.value, reflect.TypeFor[satay.PutTaskRequest](), "")
 	case satay.DefinitionKindCron:
 		fields = r.object(d, m.value, reflect.TypeFor[satay.PutCronRequest](), "")
-		if workflow, ok := fields["workflow"].(string); ok {
-			d.uses = []string{workflow}
-		}
+	case satay.DefinitionKindHook:
+		fields = r.object(d, m.value, reflect.TypeFor[satay.PutHookRequest](), "")
 	case satay.DefinitionKindWorkflow:
 		fields = r.workflow(d, m.value)
 		if len(r.mistakes) == before && (d.entry == "") == (fields["steps"] == nil) {
 			r.failf(m.key, `a workflow needs either "file" or "steps"`)
 		}
+	}
+	if workflow, ok := fields["workflow"].(string); ok {
+		d.uses = []string{workflow}
 	}
 	var err error
 	if d.body, err = marshal(fields); err != nil {

@@ -92,9 +92,9 @@ func (p *Project) judge(ctx context.Context, client *satay.Client) (map[definiti
 type planRequest map[string]map[string]json.RawMessage
 
 // planRequests makes one request with every definition. Each bundle has its own copy of its packages, so together they
-// can pass the limit on a body. Those that do not fit are only named there, for the crons, and follow one by one.
+// can pass the limit on a body. Those that do not fit are only named there, for crons and hooks, and follow singly.
 func (p *Project) planRequests() []planRequest {
-	requests, room := []planRequest{{"tasks": {}, "workflows": {}, "crons": {}}}, planBundleBytes
+	requests, room := []planRequest{{}}, planBundleBytes
 	for _, d := range p.definitions {
 		body := d.body
 		if d.entry != "" {
@@ -103,18 +103,22 @@ func (p *Project) planRequests() []planRequest {
 				body = json.RawMessage("{}")
 			}
 		}
-		requests[0][string(d.kind)+"s"][d.name] = body
+		section := string(d.kind) + "s"
+		if requests[0][section] == nil { // An older service refuses a section that it does not know, even an empty one.
+			requests[0][section] = map[string]json.RawMessage{}
+		}
+		requests[0][section][d.name] = body
 	}
 	return requests
 }
 
 // turn puts what may be called before what may call it, for the runs that start in the middle of a deploy: tasks, new
-// workflows, the other workflows, crons.
+// workflows, the other workflows, crons and hooks.
 func (c *Change) turn() int {
 	switch {
 	case c.Kind == satay.DefinitionKindTask:
 		return 0
-	case c.Kind == satay.DefinitionKindCron:
+	case c.Kind == satay.DefinitionKindCron, c.Kind == satay.DefinitionKindHook:
 		return 3
 	case c.Action == satay.PlanActionCreate:
 		return 1
@@ -136,6 +140,8 @@ func Apply(ctx context.Context, client *satay.Client, changes []Change) error {
 			put = client.API.PutWorkflowWithBody
 		case satay.DefinitionKindCron:
 			put = client.API.PutCronWithBody
+		case satay.DefinitionKindHook:
+			put = client.API.PutHookWithBody
 		}
 		//nolint:bodyclose // Read closes it.
 		if _, err := satay.Read(put(ctx, c.Name, jsonType, bytes.NewReader(c.body))); err != nil {

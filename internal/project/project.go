@@ -1,4 +1,4 @@
-// Package project reads a folder whose satay.yaml defines tasks, workflows and crons, and deploys it to a service.
+// Package project reads a folder whose satay.yaml defines tasks, workflows, crons and hooks, and deploys it.
 //
 // It checks what needs the file: syntax, the names and types of fields, variables and imports. The rules for values are
 // the service's, which is asked for a plan before anything changes.
@@ -48,7 +48,7 @@ type Project struct {
 	inputs inputs
 }
 
-// definition is one task, workflow or cron.
+// definition is one task, workflow, cron or hook.
 type definition struct {
 	kind satay.DefinitionKind
 	name string
@@ -58,7 +58,7 @@ type definition struct {
 	places map[string]*yaml.Node
 	// entry is a workflow's file as satay.yaml spells it, if it has one.
 	entry string
-	// uses are the tasks of a workflow's steps, or a cron's workflow.
+	// uses are the tasks of a workflow's steps, or a cron's or hook's workflow.
 	uses []string
 }
 

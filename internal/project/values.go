@@ -14,7 +14,7 @@ import (
 )
 
 // durationFields are in seconds in the API, and may have a unit in the file.
-var durationFields = []string{"timeout", "heartbeat_timeout", "backoff.base", "backoff.cap"}
+var durationFields = []string{"timeout", "heartbeat_timeout", "backoff.base", "backoff.cap", "wait"}
 
 var (
 	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)

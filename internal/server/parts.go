@@ -117,6 +117,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	p.onClose(p.Driver.Close)
 	p.Metrics.WatchBacklog(p.backlog)
 	p.Metrics.WatchStore(p.Store.Problems)
+	p.Metrics.WatchHooks(p.Catalog.HookedWorkflows)
 	p.Metrics.WatchDefinitions(p.Catalog.Names)
 	return nil
 }

@@ -103,6 +103,7 @@ func Run(ctx context.Context, c *Config, stdout, stderr io.Writer) (err error) {
 
 	background.Go(func() { p.Store.WatchLease(scheduling, p.Metrics.LeaseLost) })
 	background.Go(func() { p.Cluster.Run(scheduling, time.Duration(c.NodeLease)) })
+	background.Go(func() { p.Hooks.Run(scheduling) })
 	if demo != nil {
 		// The examples' URLs hold the port, so they are put right before any call that is due goes out.
 		if err := demo.Register(ctx, base); err != nil {

@@ -1,6 +1,7 @@
 package starts
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
@@ -93,6 +94,12 @@ func (n *Names) instant(ctx context.Context, workflow, key string, at time.Time)
 	prefix := fmt.Sprintf("%0*x", prefixLength, at.UnixMilli())
 	id, err := n.firstFree(ctx, prefix, journal.Digest(n.secret, "cron", workflow, key))
 	return derived(id, n.secret), err
+}
+
+// delivery gives the id of the run of a hook's delivery. The secret does for it what it does for an instant, and keeps
+// a run's id from being taken in advance by whoever can guess the delivery's.
+func (n *Names) delivery(hook, id string) string {
+	return journal.Digest(cmp.Or(n.seed, n.secret), "hook", hook, id)[:idLength]
 }
 
 // firstID gives the first id that is not used, in a sequence that digest decides. An id comes up again when a run was

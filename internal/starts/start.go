@@ -29,6 +29,9 @@ type Request struct {
 	Message *signals.Message
 	// Wait is how long to hold the answer for the run's end.
 	Wait time.Duration
+
+	// anyInput says that whatever has the same RunID is a repeat.
+	anyInput bool
 }
 
 // Options say where and when a run begins.
@@ -39,23 +42,32 @@ type Stub = machine.Stub
 
 // Start starts a run, or finds the one that the same key or id started. It reports whether the run is new.
 func (s *Service) Start(ctx context.Context, r Request) (run journal.Run, created bool, err error) {
-	if err := s.checkStart(&r); err != nil {
+	once, err := s.once(ctx, &r)
+	if err != nil {
 		return run, false, err
+	}
+	return s.CreateOnce(ctx, once)
+}
+
+// once checks a request, and says how to find its run and how to make it.
+func (s *Service) once(ctx context.Context, r *Request) (Once, error) {
+	if err := s.checkStart(r); err != nil {
+		return Once{}, err
 	}
 	var inbox []journal.Message
 	if r.Message != nil {
 		message, err := s.Signals.Prepare(r.Message)
 		if inbox = append(inbox, message); err != nil {
-			return run, false, err
+			return Once{}, err
 		}
 	}
 	keyed, fingerprint := r.Key != "" || r.RunID != "", ""
 	if keyed {
-		fingerprint = s.fingerprint(&r, inbox)
+		fingerprint = s.fingerprint(r, inbox)
 	}
-	return s.CreateOnce(ctx, Once{
+	return Once{
 		Wait: r.Wait,
-		Find: func() (*journal.Run, error) { return s.findStart(ctx, &r, fingerprint) },
+		Find: func() (*journal.Run, error) { return s.findStart(ctx, r, fingerprint) },
 		Make: func() (*journal.NewRun, machine.Code, error) {
 			codeVersion, code, err := s.Newest(ctx, r.Workflow)
 			if err != nil {
@@ -77,11 +89,14 @@ func (s *Service) Start(ctx context.Context, r Request) (run journal.Run, create
 			}
 			return n, code, err
 		},
-	})
+	}, nil
 }
 
 // fingerprint tells a repeat of a request from another that has its key.
 func (s *Service) fingerprint(r *Request, inbox []journal.Message) string {
+	if r.anyInput {
+		return journal.Digest("any input")
+	}
 	settings := r.Workflow
 	if r.Options.Lane != "" {
 		settings += "\x00lane\x00" + r.Options.Lane

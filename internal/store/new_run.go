@@ -39,7 +39,8 @@ func (s *Store) prepareNewRun(n *journal.NewRun, firstStep []journal.Event, blob
 		data, err = encodeTwin(n.Run.ID, n.Twins[i], blobs)
 		r.twins = append(r.twins, n.Run.ID, n.Twins[i].Number, data)
 	}
-	for i := 0; i < len(n.Inbox) && err == nil; i++ {
+	mayJoin := r.places && r.limits.WhenFull == flow.WhenFullJoin
+	for i := 0; i < len(n.Inbox) && err == nil && (mayJoin || !n.InboxIfJoined); i++ {
 		message := n.Inbox[i]
 		message.ReceivedAt = n.Run.CreatedAt
 		r.inbox = append(r.inbox, inboxRow{})
@@ -49,7 +50,7 @@ func (s *Store) prepareNewRun(n *journal.NewRun, firstStep []journal.Event, blob
 		first.Body = journal.StartMerged{}
 		r.merged, _, err = encodeRow(n.Run.ID, []journal.Event{first}, blobs)
 	}
-	if err == nil && r.places && r.limits.WhenFull == flow.WhenFullJoin && len(n.Inbox) > 0 {
+	if err == nil && mayJoin && len(n.Inbox) > 0 {
 		r.again, err = sealJoinedStart(n)
 	}
 	return r, err
@@ -127,7 +128,7 @@ func (b *batch) addRun(r *newRunRows, step *Step, advanceAt time.Time) {
 		b.queue(`UPDATE runs SET chain = ? WHERE run_id = ?`, r.Chain, step.RunID)
 		b.queue(`UPDATE receipts SET scope = ? WHERE scope = ?`, r.Chain, step.RunID)
 	}
-	for i := range r.inbox {
+	for i := 0; i < len(r.inbox) && !r.InboxIfJoined; i++ {
 		b.insertMessage(&r.inbox[i])
 	}
 	if !created.DeadlineAt.IsZero() && (!stepped || !step.ends()) {

@@ -55,8 +55,8 @@ func (rows *stepRows) addNewRun(s *Store, n *journal.NewRun, firstStep []journal
 	}
 	if rows.newRuns = append(rows.newRuns, r); r.places {
 		rows.places, rows.locks = true, append(rows.locks, laneLock(laneOf(n)))
-		for _, message := range n.Inbox { // It may go to a run that is waiting for it.
-			rows.locks = append(rows.locks, queueLock(message.Type, message.Key))
+		for _, message := range r.inbox { // It may go to a run that is waiting for it.
+			rows.locks = append(rows.locks, queueLock(message.eventType, message.key))
 		}
 	}
 	return nil

@@ -18,12 +18,14 @@ type joinedStart struct {
 	Labels      map[string]string       `cbor:"3,keyasint,omitempty"`
 	StartKey    string                  `cbor:"4,keyasint,omitempty"`
 	Fingerprint string                  `cbor:"5,keyasint,omitempty"`
+	// InboxIfJoined says that the message only repeats Input.
+	InboxIfJoined bool `cbor:"6,keyasint,omitempty"`
 }
 
 func sealJoinedStart(n *journal.NewRun) ([]byte, error) {
 	return values.SealRecord(&joinedStart{
 		Created: journal.Created(n.Events), Input: n.Events[0].Value.Data, Labels: n.Run.Labels, StartKey: n.StartKey,
-		Fingerprint: n.Fingerprint,
+		Fingerprint: n.Fingerprint, InboxIfJoined: n.InboxIfJoined,
 	})
 }
 
@@ -124,7 +126,11 @@ func (b *batch) startAgain(step *Step) {
 	b.writeBlobs(&blobs)
 	b.addRun(r, step, step.Now)
 	b.queue(`DELETE FROM joined_starts WHERE start_id = ?`, id)
-	b.queue(`UPDATE inbox SET run_id = ?, start_id = NULL, start = NULL WHERE position = ?`, id, first[0].Position)
+	if start.InboxIfJoined {
+		b.deleteMessages(`position = ?`, first[0].Position)
+	} else {
+		b.queue(`UPDATE inbox SET run_id = ?, start_id = NULL, start = NULL WHERE position = ?`, id, first[0].Position)
+	}
 	b.queue(`UPDATE joined_starts SET run_id = ? WHERE start_id IN (SELECT start_id`+unread+`)`, id, step.RunID, step.RunID)
 	b.queue(`UPDATE inbox SET run_id = ? WHERE position IN (SELECT position`+unread+`)`, id, step.RunID, step.RunID)
 	step.StartedAgain = id

@@ -33,12 +33,14 @@ var outcomeLabels = [...]string{Completed: "completed", Failed: "failed", Abando
 
 // Metrics is one service's metrics. It is safe for concurrent use.
 type Metrics struct {
-	registry  *prometheus.Registry
-	workflows byName[workflowSeries]
-	tasks     byName[taskSeries]
-	node      nodeSeries
-	requests  *prometheus.CounterVec
-	defined   func() (workflows, tasks []string)
+	registry   *prometheus.Registry
+	workflows  byName[workflowSeries]
+	tasks      byName[taskSeries]
+	deliveries byName[deliverySeries]
+	node       nodeSeries
+	requests   *prometheus.CounterVec
+	defined    func() (workflows, tasks []string)
+	hooked     func() (workflows []string)
 
 	tokensGiven, tokensFailed prometheus.Counter
 }
@@ -61,6 +63,7 @@ func New() *Metrics {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.workflows.create = declareWorkflowSeries(promauto.With(m.registry))
 	m.tasks.create = declareTaskSeries(promauto.With(m.registry))
+	m.deliveries.create = declareDeliverySeries(promauto.With(m.registry))
 	m.node = declareNodeSeries(promauto.With(m.registry))
 	m.requests = declareRequestSeries(promauto.With(m.registry))
 	tokens := promauto.With(m.registry).NewCounterVec(prometheus.CounterOpts{
@@ -132,6 +135,9 @@ func (m *Metrics) Handler() http.Handler {
 			workflows, tasks := m.defined()
 			m.workflows.declare(workflows)
 			m.tasks.declare(tasks)
+		}
+		if m.hooked != nil {
+			m.deliveries.declare(m.hooked())
 		}
 		serve.ServeHTTP(w, r)
 	})

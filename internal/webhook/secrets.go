@@ -31,6 +31,12 @@ func (s Secrets) CheckSigning(reference string) error {
 	return plain(failure)
 }
 
+// Whole gives the secret of a field that must be one ${secret:NAME} and nothing else. The error never quotes a secret.
+func (s Secrets) Whole(reference string) (string, error) {
+	secret, failure := s.only(reference)
+	return secret, plain(failure)
+}
+
 // plain gives a failure's message as an error, or nil.
 func plain(failure *journal.Error) error {
 	if failure == nil {

@@ -113,6 +113,8 @@ tests:
       - {series: 'satay_runs_cancelled_with_error_total{workflow="order"}', values: 0x25 1x65}
       - {series: 'satay_cron_instants_total{outcome="failed"}', values: 0x25 1x65}
       - {series: 'satay_leases_lost_total{instance="a"}', values: 0x25 1x65}
+      - {series: 'satay_hook_deliveries_total{workflow="order", outcome="started"}', values: 0+9x90}
+      - {series: 'satay_hook_deliveries_total{workflow="order", outcome="refused"}', values: 0x25 1x65}
     alert_rule_test:
       - {alertname: SatayAttemptsFail, eval_time: 20m}
       - alertname: SatayAttemptsFail
@@ -138,6 +140,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket}
             exp_annotations: {summary: "A cron starts no runs, as its workflow has been deleted."}
+      - {alertname: SatayHookRefuses, eval_time: 20m}
+      - alertname: SatayHookRefuses
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: ticket, workflow: order}
+            exp_annotations: {summary: "A hook of order has not taken some deliveries."}
       - {alertname: SatayLeaseLost, eval_time: 20m}
       - alertname: SatayLeaseLost
         eval_time: 35m

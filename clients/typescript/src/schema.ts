@@ -653,6 +653,77 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/hooks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List hooks
+         * @description Lists every hook by name.
+         */
+        get: operations["listHooks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hooks/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get a hook
+         * @description Shows the definition, and why the hook last refused a delivery.
+         */
+        get: operations["getHook"];
+        /**
+         * Create or replace a hook
+         * @description Has each delivery that a provider signs and sends to `/hooks/{name}` start the workflow. The secret must be set
+         *     on the node that answers. A field left out takes its default, and what GET shows can be put back.
+         */
+        put: operations["putHook"];
+        post?: never;
+        /**
+         * Delete a hook
+         * @description Later deliveries are refused. The runs that it has started go on.
+         */
+        delete: operations["deleteHook"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/hooks/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Deliver a webhook
+         * @description This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
+         *     `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
+         *     is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+         */
+        post: operations["deliverToHook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/plan": {
         parameters: {
             query?: never;
@@ -666,8 +737,8 @@ export interface paths {
          * Check definitions without storing them
          * @description Says what putting each definition would do, or why it would be refused. Nothing is stored.
          *
-         *     The definitions are judged together, so a cron may name a workflow of the same request. `steps` must name
-         *     tasks that exist or are in the request, which a PUT does not ask.
+         *     The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
+         *     name tasks that exist or are in the request, which a PUT does not ask.
          */
         post: operations["planDefinitions"];
         delete?: never;
@@ -948,7 +1019,7 @@ export interface components {
     schemas: {
         /** @description Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`). */
         Value: unknown;
-        /** @description The name of a task, a workflow or a cron. */
+        /** @description The name of a task, a workflow, a cron or a hook. */
         Name: string;
         /**
          * @description Your own tags, by which runs can be listed. At most 32 (`--max-labels`); each name and value is at most 255
@@ -1334,7 +1405,8 @@ export interface components {
         Warning: {
             /**
              * @description `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
-             *     ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended) or
+             *     ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended),
+             *     `missing_lane` (the workflow's `lane` gave none for a hook's delivery) or
              *     `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
              */
             code: string;
@@ -2345,17 +2417,91 @@ export interface components {
         CronList: {
             crons: components["schemas"]["Cron"][];
         };
+        PutHookRequest: {
+            workflow: components["schemas"]["Name"];
+            scheme: components["schemas"]["HookScheme"];
+            /** @description One `${secret:NAME}`. It may hold several secrets, parted by commas or line breaks. */
+            secret: string;
+            /**
+             * @description A template over the run's input, such as `{body.event.id}`, that gives the id by which a redelivery is known.
+             *     Left out, or for a delivery that lacks its members, the scheme's own id counts, if it has one.
+             */
+            id?: string;
+            /**
+             * Format: double
+             * @description The seconds for which the answer waits for the run's result.
+             * @default 0
+             */
+            wait?: number;
+            /**
+             * @description With `hmac`, the header that holds the signature. With `token`, the one that holds the token; left out, that
+             *     is a bearer token, the password of basic authentication, or `?token=`.
+             */
+            header?: string;
+            /** @description What that header has before the signature or token, such as `sha256=`. */
+            prefix?: string;
+            algorithm?: components["schemas"]["HookAlgorithm"];
+            encoding?: components["schemas"]["HookEncoding"];
+            /** @description If given, it must be the name in the path. */
+            name?: string;
+            last_refusal?: components["schemas"]["HookRefusal"];
+        };
+        /**
+         * @description How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+         * @enum {string}
+         */
+        HookScheme: "stripe" | "github" | "standard" | "slack" | "shopify" | "hmac" | "token";
+        /**
+         * @description With `hmac`, the hash. The default is `sha256`.
+         * @enum {string}
+         */
+        HookAlgorithm: "sha1" | "sha256" | "sha512";
+        /**
+         * @description With `hmac`, how the signature is written. The default is `hex`.
+         * @enum {string}
+         */
+        HookEncoding: "hex" | "base64";
+        /** @description A URL at which a third party's webhooks start runs of a workflow. */
+        Hook: {
+            name: components["schemas"]["Name"];
+            workflow: components["schemas"]["Name"];
+            scheme: components["schemas"]["HookScheme"];
+            /**
+             * @description The reference, never its value.
+             * @example ${secret:STRIPE_HOOK}
+             */
+            secret: string;
+            id: string | null;
+            /** Format: double */
+            wait: number;
+            header: string | null;
+            prefix: string | null;
+            algorithm: string | null;
+            encoding: string | null;
+            last_refusal: components["schemas"]["HookRefusal"] | null;
+        };
+        /** @description The latest delivery that was not taken. Other nodes' show within seconds. A PUT ignores it. */
+        HookRefusal: {
+            /** Format: date-time */
+            at: string;
+            /** @description It quotes nothing of the delivery. */
+            reason: string;
+        };
+        HookList: {
+            hooks: components["schemas"]["Hook"][];
+        };
         PlanRequest: {
             tasks?: components["schemas"]["Definitions"];
             workflows?: components["schemas"]["Definitions"];
             crons?: components["schemas"]["Definitions"];
+            hooks?: components["schemas"]["Definitions"];
         };
         /** @description By name, the JSON body of each definition's PUT. */
         Definitions: {
             [key: string]: components["schemas"]["Value"];
         };
         Plan: {
-            /** @description The tasks, then the workflows, then the crons, each in order of name. */
+            /** @description The tasks, then the workflows, the crons and the hooks, each in order of name. */
             definitions: components["schemas"]["PlannedDefinition"][];
         };
         PlannedDefinition: {
@@ -2372,7 +2518,7 @@ export interface components {
             problem: components["schemas"]["Problem"] | null;
         };
         /** @enum {string} */
-        DefinitionKind: "task" | "workflow" | "cron";
+        DefinitionKind: "task" | "workflow" | "cron" | "hook";
         /**
          * @description What a PUT of the definition would do.
          * @enum {string}
@@ -2488,7 +2634,7 @@ export interface components {
         };
         /**
          * @description What the request names does not exist (`UnknownRunError`, `UnknownTaskError`, `UnknownWorkflowError`,
-         *     `UnknownCallError`, `UnknownCronError`, `UnknownCallbackError`).
+         *     `UnknownCallError`, `UnknownCronError`, `UnknownHookError`, `UnknownCallbackError`).
          */
         NotFound: {
             headers: {
@@ -2590,6 +2736,11 @@ export interface components {
          * @example morning_quote
          */
         CronName: components["schemas"]["Name"];
+        /**
+         * @description The hook's name.
+         * @example stripe
+         */
+        HookName: components["schemas"]["Name"];
         /**
          * @description The end of the `Satay-Callback-Url` header. It is the same for every attempt of a call.
          * @example from-the-header
@@ -4027,6 +4178,209 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    listHooks: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The hooks. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HookList"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    getHook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example stripe
+                 */
+                name: components["parameters"]["HookName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The hook. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Hook"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    putHook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example stripe
+                 */
+                name: components["parameters"]["HookName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "workflow": "quote",
+                 *       "scheme": "stripe",
+                 *       "secret": "${secret:STRIPE_HOOK}"
+                 *     }
+                 */
+                "application/json": components["schemas"]["PutHookRequest"];
+            };
+        };
+        responses: {
+            /** @description The hook was replaced. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Hook"];
+                };
+            };
+            /** @description The hook was created. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Hook"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    deleteHook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example stripe
+                 */
+                name: components["parameters"]["HookName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The hook was deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    deliverToHook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example stripe
+                 */
+                name: string;
+            };
+            cookie?: never;
+        };
+        /** @description Whatever the provider sends, under any `Content-Type`, up to `--max-value-size`. */
+        requestBody?: {
+            content: {
+                /**
+                 * @example {
+                 *       "id": "evt_1",
+                 *       "type": "invoice.paid"
+                 *     }
+                 */
+                "application/json": components["schemas"]["Value"];
+            };
+        };
+        responses: {
+            /**
+             * @description The delivery is on disk. The body is empty, unless the run completed within the hook's `wait` with a result
+             *     other than null. Slack's `url_verification` is answered with its `challenge`, and starts nothing.
+             */
+            200: {
+                headers: {
+                    /** @description The run that has the delivery. */
+                    "Satay-Run-Id"?: string;
+                    /** @description Whether it `started` that run, `joined` it, or `repeated` an earlier delivery's id. */
+                    "Satay-Delivery"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Value"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            /**
+             * @description The delivery is not verified, or there is no such hook (`UnauthorizedError`). The answer does not say which;
+             *     the hook's `last_refusal` has the cause.
+             */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
             422: components["responses"]["Invalid"];
             503: components["responses"]["Unavailable"];
             default: components["responses"]["Failure"];
