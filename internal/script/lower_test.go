@@ -35,3 +35,21 @@ func TestAnErrorInALoweredLoopNamesTheAuthorsLine(t *testing.T) {
 	bundled := withMap(workflow(loopThatBreaks), fourthLine)
 	require.Contains(t, failure(t, echo(t, s, bundled, "true")).Stack, "src/pay.ts:10:")
 }
+
+func TestALoweredLoopRemembersNothingOfItsLastTime(t *testing.T) {
+	t.Parallel()
+	const body = `const seen = [], more = 1, error = 2;
+		const items = (n) => ({ [Symbol.asyncIterator]: () => ({
+			async next() { if (n === 2) throw new Error("next"); return { done: n === 3 }; },
+			async return() { seen.push("closed " + n); return {}; },
+		}) });
+		for (const n of [0, 1, 2, 3]) {
+			try {
+				for await (const _ of items(n)) { if (n === 0) throw new Error("body"); break; }
+				seen.push("ended " + n);
+			} catch (e) { seen.push(e.message); }
+		}
+		return seen.join()`
+	require.Equal(t, `"closed 0,body,closed 1,ended 1,next,ended 3"`,
+		result(t, echo(t, newSandbox(t, testLimits), workflow(body), "null")))
+}
