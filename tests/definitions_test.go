@@ -22,7 +22,8 @@ func TestATaskIsPutWithItsDefaultsAndReadBack(t *testing.T) {
 		"no_retry_statuses":[],"side_effect":false,"idempotent":false,"headers":{},
 		"arrays":"indexed","response":"auto","model_path":null,"auth":null,"tls":null,
 		"method":"POST","encoding":"json","usage_path":null,"signing_secret":null,"mode":"sync",
-		"heartbeat_timeout":null,"concurrency":null,"rate":null,"paused":false}`, created)
+		"heartbeat_timeout":null,"concurrency":null,"rate":null,"paused":false,
+		"lane":null,"lane_concurrency":null,"lane_rate":null,"retry_for":null,"breaker":null}`, created)
 	require.Equal(t, created, s.Get("/v1/tasks/work").Body)
 	require.JSONEq(t, `{"tasks":[`+created+`]}`, s.Get("/v1/tasks").Body)
 	require.Contains(t, s.Put("/v1/tasks/work", `{"url":"`+url+`","retries":3}`).Expect(200).Body, `"retries":3`)

@@ -18,10 +18,10 @@ func (c *Client) PutTask(name, url string, members ...string) {
 	c.Put("/v1/tasks/"+name, body).Expect(http.StatusOK, http.StatusCreated)
 }
 
-// PutWorkflow defines a workflow by its source.
-func (c *Client) PutWorkflow(name, source string) Workflow {
+// PutWorkflow defines a workflow by its source, with settings that are each written as `"name":value`.
+func (c *Client) PutWorkflow(name, source string, settings ...string) Workflow {
 	c.t.Helper()
-	return c.putWorkflow(name, `"source":`+Quote(source))
+	return c.putWorkflow(name, append(settings, `"source":`+Quote(source))...)
 }
 
 // PutSteps defines a workflow as a list of tasks.
@@ -30,10 +30,10 @@ func (c *Client) PutSteps(name string, tasks ...string) Workflow {
 	return c.putWorkflow(name, `"steps":["`+strings.Join(tasks, `","`)+`"]`)
 }
 
-func (c *Client) putWorkflow(name, member string) Workflow {
+func (c *Client) putWorkflow(name string, members ...string) Workflow {
 	c.t.Helper()
 	var workflow Workflow
-	c.Put("/v1/workflows/"+name, Object(member)).Expect(http.StatusOK, http.StatusCreated).Decode(&workflow)
+	c.Put("/v1/workflows/"+name, Object(members...)).Expect(http.StatusOK, http.StatusCreated).Decode(&workflow)
 	return workflow
 }
 

@@ -35,6 +35,14 @@ type Run struct {
 	RetriedAs   string            `json:"retried_as"`
 	ContinuedAs string            `json:"continued_as"`
 	ParentID    string            `json:"parent_run_id"`
+	Lane        string            `json:"lane"`
+	QueuedFor   QueuedFor         `json:"queued_for"`
+}
+
+// QueuedFor is what a queued run or call waits for.
+type QueuedFor struct {
+	Limit string    `json:"limit"`
+	Until time.Time `json:"until"`
 }
 
 // Error is why a run or an attempt failed.
