@@ -83,6 +83,15 @@ func TestAHookIsDefinedReadPutBackAndDeleted(t *testing.T) {
 	require.Contains(t, s.Post("/v1/plan", `{"hooks":{"h":`+hookBody("w", "hmac", `"header":"X-Sig"`)+`}}`).Body,
 		`"fields":["wait"]`)
 
+	putHook(s.Client, "h", "w")
+	s.Stop()
+	s.Restart(harness.Env("SATAY_SECRET_DOOR="))
+	s.AwaitLog("cannot read a hook's secret", "hook=h")
+	for _, token := range []string{hookToken, ""} {
+		s.Post("/hooks/h", "{}", "Authorization: Bearer "+token).Problem(http.StatusUnauthorized)
+	}
+	require.Contains(t, lastRefusal(s.Client, "h"), "SATAY_SECRET_DOOR is unset")
+
 	s.Delete("/v1/hooks/h").Expect(http.StatusNoContent)
 	require.Equal(t, "UnknownHookError", s.Get("/v1/hooks/h").Problem(http.StatusNotFound).Code)
 	s.Delete("/v1/hooks/h").Problem(http.StatusNotFound)
@@ -251,7 +260,7 @@ func TestUnderEachLaneSettingADeliveryReachesCodeOnce(t *testing.T) {
 			const next = () => ctx.waitForEvent("hook:deaf", { timeout: 60 });
 			return [input.body.id, (await next())?.body.id, await next()];`)
 		first := deliver(t, s.Client, "deaf", event("a", "ann"), "started")
-		large := `{"id":"b","customer":"ann","note":` + sized(20<<10) + `}`
+		large := `{"id":"b","customer":"ann","note":` + sized(600<<10) + `}`
 		deliver(t, s.Client, "deaf", large, "joined")
 		deliver(t, s.Client, "deaf", event("c", "ann"), "joined")
 		finish(first)

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -29,7 +30,7 @@ type hooksSend struct {
 	File       string   `arg:"" predictor:"file" help:"The body, which is sent byte for byte, or - for stdin."`
 	ID         string   `placeholder:"ID" help:"The delivery's id, for a scheme that has it in a header. Unset, a new one."`
 	Header     []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"One more header. Content-Type is that of JSON or a form unless given."`
-	SecretsDir string   `group:"Connection" placeholder:"DIR" help:"A folder with the hook's secret, if that is not in SATAY_SECRET_NAME."`
+	SecretsDir string   `placeholder:"DIR" help:"A folder with the hook's secret, if that is not in SATAY_SECRET_NAME."`
 	remote
 }
 
@@ -38,12 +39,6 @@ type delivered struct {
 	RunID   string          `json:"run_id"`
 	Outcome string          `json:"outcome"`
 	Answer  json.RawMessage `json:"answer"`
-}
-
-// BeforeReset loads the working folder's .env, where "satay dev" has the secret from.
-func (*hooksSend) BeforeReset() error {
-	_, err := loadDotenv(dotenvFile)
-	return err
 }
 
 func (c *hooksSend) Run(ctx context.Context, out console) error {
@@ -122,7 +117,12 @@ func (c *hooksSend) sign(sample *signature.Request, hook *satay.Hook, out consol
 	if err := scheme.Check(); err != nil {
 		return fmt.Errorf("this satay cannot sign for the hook: %w", err)
 	}
-	source, err := secrets.Open(c.SecretsDir, slog.New(slog.NewTextHandler(out.stderr, nil)))
+	// "satay dev" may have the secret from .env. It is loaded only here, so that it cannot choose the service.
+	if _, err := loadDotenv(dotenvFile); err != nil {
+		return err
+	}
+	dir := cmp.Or(c.SecretsDir, os.Getenv("SATAY_SECRETS_DIR"))
+	source, err := secrets.Open(dir, slog.New(slog.NewTextHandler(out.stderr, nil)))
 	if err != nil {
 		return err
 	}

@@ -103,6 +103,11 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	for task, cause := range p.Catalog.UnusableSecrets() {
 		p.Log.Warn("this node cannot fill in a task's secret, so its attempts will fail", "task", task, "error", cause)
 	}
+	for _, hook := range p.Catalog.Hooks() {
+		if _, cause := p.Catalog.HookKeys(hook); cause != nil {
+			p.Log.Warn("this node cannot read a hook's secret, so it will refuse deliveries", "hook", hook.Name, "error", cause)
+		}
+	}
 
 	running, err := engine.New(ctx, &engine.Options{
 		Store: p.Store, Catalog: p.Catalog, Sandbox: sandbox, Webhook: sender, Redactor: p.Redactor, Clock: p.Clock,
