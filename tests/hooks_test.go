@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -210,7 +211,6 @@ func TestWithWaitTheAnswerIsTheBareResult(t *testing.T) {
 	s.PutWorkflow("w", script(`
 		if (input.body.next) return ctx.continueAsNew({ body: input.body.next });
 		if (input.body.fail) throw new Error("no");
-		if (input.body.slow) await ctx.sleep(3600);
 		return input.body.say;`))
 	putHook(s.Client, "h", "w", `"wait":30`, `"id":"{body.id}"`)
 	for _, c := range [][2]string{
@@ -221,8 +221,22 @@ func TestWithWaitTheAnswerIsTheBareResult(t *testing.T) {
 		response := s.WithToken(hookToken).Post("/hooks/h", c[0]).Expect(http.StatusOK)
 		require.Equal(t, c[1], strings.TrimSpace(response.Body))
 	}
+
+	// A run that completes without reading a delivery does not answer for it.
+	s.Put("/v1/workflows/w", `{"when_full":"join","source":`+harness.Quote(script(`
+		return input.body.say ?? ctx.waitForEvent("go");`))+`}`).Expect(http.StatusOK)
 	putHook(s.Client, "h", "w", `"wait":0.01`)
-	s.AwaitStatus(deliver(t, s.Client, "h", `{"slow":true}`, "started"), "waiting")
+	busy := deliver(t, s.Client, "h", `{}`, "started")
+	putHook(s.Client, "h", "w", `"wait":30`)
+	var joined *harness.Response
+	var waiting sync.WaitGroup
+	waiting.Go(func() { joined, _ = s.WithToken(hookToken).Try(t.Context(), "POST", "/hooks/h", `{"say":"mine"}`) })
+	awaitMetrics(t, s, `satay_hook_deliveries_total{outcome="joined",workflow="w"} 1`)
+	s.Send(busy, "go", `"another's"`)
+	waiting.Wait()
+	require.NotNil(t, joined)
+	require.JSONEq(t, `"mine"`, joined.Body)
+	requireResult(t, `"mine"`, s.Run(joined.Header.Get("Satay-Run-Id")))
 }
 
 func TestUnderEachLaneSettingADeliveryReachesCodeOnce(t *testing.T) {

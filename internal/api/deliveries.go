@@ -13,6 +13,7 @@ import (
 	"github.com/satay-go/satay/internal/hooks/signature"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/starts"
 )
 
 // deliveryRoute is where providers send, as the router spells it.
@@ -29,9 +30,10 @@ func (s *server) DeliverToHook(c echo.Context, name string) error {
 		return reply(c, http.StatusOK, map[string]string{"challenge": receipt.Challenge})
 	}
 	bodyChargeOf(c).release()
-	c.Response().Header().Set("Satay-Run-Id", receipt.Run.ID)
+	result := s.awaitResult(c, &receipt.Delivered, wait)
+	c.Response().Header().Set("Satay-Run-Id", receipt.RunID)
 	c.Response().Header().Set("Satay-Delivery", string(receipt.Outcome))
-	if result := s.awaitResult(c, receipt.Run.ID, wait); result != nil {
+	if result != nil {
 		return reply(c, http.StatusOK, result)
 	}
 	return c.NoContent(http.StatusOK)
@@ -64,15 +66,12 @@ func (s *server) deliver(c echo.Context, name string) (receipt hooks.Receipt, wa
 
 // awaitResult gives the redacted result of a run that completes in time, or nil. The delivery is on disk, so nothing
 // that goes wrong here may make its sender think otherwise.
-func (s *server) awaitResult(c echo.Context, runID string, wait time.Duration) Value {
+func (s *server) awaitResult(c echo.Context, delivered *starts.Delivered, wait time.Duration) Value {
 	if wait == 0 {
 		return nil
 	}
-	ctx, deadline := c.Request().Context(), time.Now().Add(wait)
-	run, err := s.Watchers.Await(ctx, runID, wait)
-	if err == nil {
-		run, err = s.Watchers.Follow(ctx, &run, deadline)
-	}
+	ctx := c.Request().Context()
+	run, err := s.Starts.AwaitDelivered(ctx, delivered, wait)
 	if err != nil || run.Status != journal.Completed || s.loadValues(c, &run.Result) != nil ||
 		s.refreshEchoes(ctx) != nil {
 		return nil

@@ -48,8 +48,7 @@ type Delivery struct {
 
 // Receipt says what became of a delivery.
 type Receipt struct {
-	Run     journal.Run
-	Outcome telemetry.DeliveryOutcome
+	starts.Delivered
 	// Challenge is set, and nothing else is, if Slack has asked for it to be sent back.
 	Challenge string
 }
@@ -103,10 +102,10 @@ func (s *Service) deliver(ctx context.Context, d *Delivery) (Receipt, error) {
 	if end(); challenge != "" {
 		return Receipt{Challenge: challenge}, nil
 	}
-	run, outcome, err := s.Starts.Deliver(ctx, &starts.Delivery{
+	delivered, err := s.Starts.Deliver(ctx, &starts.Delivery{
 		Hook: d.Hook.Name, Workflow: d.Hook.Workflow, ID: id, Input: input,
 	})
-	return Receipt{Run: run, Outcome: outcome}, err
+	return Receipt{Delivered: delivered}, err
 }
 
 // id gives what a redelivery has in common with this one, or "". The hook's template goes before the scheme's own id.

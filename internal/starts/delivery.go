@@ -3,6 +3,7 @@ package starts
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/flow"
@@ -23,10 +24,18 @@ type Delivery struct {
 	Input json.RawMessage
 }
 
+// Delivered says where a delivery has gone.
+type Delivered struct {
+	RunID   string
+	Outcome telemetry.DeliveryOutcome
+	// startID is the id that its own run has, or would have had.
+	startID string
+}
+
 // Deliver is Start for a sender that cannot mend its request, and may never send it again. A repeat of an id finds its
 // run whatever its input, and neither a full lane nor the lack of one refuses it. Code gets the delivery once: as an
 // event if it joins a live run, and otherwise as input.
-func (s *Service) Deliver(ctx context.Context, d *Delivery) (journal.Run, telemetry.DeliveryOutcome, error) {
+func (s *Service) Deliver(ctx context.Context, d *Delivery) (Delivered, error) {
 	r := &Request{
 		Workflow: d.Workflow, Input: d.Input, Labels: map[string]string{hookLabel: d.Hook}, anyInput: true,
 		Sharing: journal.NeverRejected, Message: &signals.Message{Type: catalog.HookEvent(d.Hook), Payload: d.Input},
@@ -36,14 +45,14 @@ func (s *Service) Deliver(ctx context.Context, d *Delivery) (journal.Run, teleme
 	}
 	once, err := s.once(ctx, r)
 	if err != nil {
-		return journal.Run{}, "", err
+		return Delivered{}, err
 	}
-	outcome := telemetry.DeliveryJoined
+	done := Delivered{Outcome: telemetry.DeliveryJoined, startID: r.RunID}
 	run, created, err := s.CreateOnce(ctx, Once{
 		Find: func() (*journal.Run, error) {
 			earlier, err := once.Find()
 			if earlier != nil {
-				outcome = telemetry.DeliveryRepeated
+				done.Outcome = telemetry.DeliveryRepeated
 			}
 			return earlier, err
 		},
@@ -53,15 +62,35 @@ func (s *Service) Deliver(ctx context.Context, d *Delivery) (journal.Run, teleme
 				n, code, err = makeInOwnLane(r, once, n.Run.ID, s.Catalog.Settings(d.Workflow).Lane)
 			}
 			if err == nil {
-				n.InboxIfJoined = true
+				// With a fingerprint, the store remembers which run has the delivery even if that has no id.
+				n.InboxIfJoined, n.Fingerprint, done.startID = true, s.fingerprint(r, nil), n.Run.ID
 			}
 			return n, code, err
 		},
 	})
-	if created {
-		outcome = telemetry.DeliveryStarted
+	if done.RunID = run.ID; created {
+		done.Outcome = telemetry.DeliveryStarted
 	}
-	return run, outcome, err
+	return done, err
+}
+
+// AwaitDelivered waits for the end of the run that has a delivery, and gives the last run of its chain. If a run
+// completes without reading the delivery, its result is no answer to it, so d moves on to the run that is made for it.
+func (s *Service) AwaitDelivered(ctx context.Context, d *Delivered, wait time.Duration) (journal.Run, error) {
+	for deadline := time.Now().Add(wait); ; {
+		run, err := s.Watchers.Await(ctx, d.RunID, time.Until(deadline))
+		if err == nil {
+			run, err = s.Watchers.Follow(ctx, &run, deadline)
+		}
+		if err != nil || run.Status != journal.Completed || d.RunID == d.startID {
+			return run, err
+		}
+		holder, err := s.Store.FindStarted(ctx, "", "", d.startID)
+		if err != nil || holder == nil || holder.Run.ID == d.RunID {
+			return run, err
+		}
+		d.RunID = holder.Run.ID
+	}
 }
 
 // makeInOwnLane makes the run of a delivery for which its workflow's template gives no lane, such as a provider's ping.
