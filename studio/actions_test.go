@@ -54,6 +54,31 @@ func TestARunIsStartedAndCancelled(t *testing.T) {
 	require.Contains(t, s.Timeline(runs[0].ID), "reason=started by mistake")
 }
 
+func TestAQueuedRunSaysWhatItWaitsForAndThenShowsTheInputThatItGot(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Flags("--clock", "manual"))
+	s.PutTask("index", harness.NewHandler(t).URL, `"lane": "{doc}", "paused": true`)
+	s.Put("/v1/workflows/reindex", `{"steps": ["index"], "lane": "{doc}", "debounce": {"period": 60}}`).Expect(200, 201)
+	s.StartRun("reindex", `{"doc": "menu", "edit": "early"}`)
+	s.Post("/v1/runs", `{"workflow": "reindex", "input": {"doc": "menu", "edit": "late"}}`).Expect(200)
+	b := open(t, s)
+
+	b.click(".segments a", "queued")
+	b.click("a.tag", "lane menu")
+	b.click("a.row-link", "reindex")
+	b.seeStatus("queued")
+	b.see(".facts", "Lane", "menu")
+	b.see(".page-head button", "Cancel")
+	b.see(".notice", "It waits for the starts in its lane to go quiet")
+	b.see(".section", "First start's input", "early")
+
+	s.Advance(60)
+	b.seeStatus("running")
+	b.see(".section", "Run input", "late")
+	b.click(".lane", "index")
+	b.see(".panel", "menu", "It waits for its task to be resumed")
+}
+
 func TestAForkTakesAnEditedInputAndIsComparedWithItsSource(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)

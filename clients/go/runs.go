@@ -18,9 +18,15 @@ func (e RunStatus) Ended() bool {
 
 // Start starts a run, and returns once it is on disk. With an IdempotencyKey or a RunID, the request is sent again
 // until it is answered, and makes one run. Without, it is sent once, and after a lost answer the run may exist.
+// Under the workflow's settings the run may be queued, or be an earlier one that the start has joined.
 func (c *Client) Start(ctx context.Context, request StartRunRequest) (*Run, error) {
 	if err := checkKey(request.IdempotencyKey); err != nil {
 		return nil, err
+	}
+	if event := request.Event; event != nil {
+		if err := checkKey(event.Key); err != nil {
+			return nil, err
+		}
 	}
 	keyed := request.IdempotencyKey != nil || request.RunID != nil
 	return post[Run](ctx, c, keyed, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {

@@ -89,11 +89,21 @@ export interface ShieldOptions {
 export interface CallOptions extends ShieldOptions {
   /** Names the call, in place of its ordinal. Using one twice for a task in a run throws `DuplicateKeyError`. */
   key?: Key | undefined;
+  /** The customer, tenant or document that it belongs to, in place of what the `lane` template gives. */
+  lane?: Key | undefined;
 }
 
 export interface ChildOptions extends CallOptions {
   /** Resolves at once to the child's run id, and lets the child outlive this run. */
   detach?: boolean | undefined;
+  /** 1 goes first. The default is this run's. */
+  priority?: 1 | 2 | 3 | 4 | 5 | undefined;
+  /** The child is queued until then. Not with `delay`. */
+  start_at?: Date | undefined;
+  /** The seconds for which the child is queued first. */
+  delay?: number | undefined;
+  /** The seconds from now in which the child must end, or else fail with `DeadlineExceededError`. */
+  deadline?: number | undefined;
 }
 
 export interface WaitOptions extends ShieldOptions {
@@ -159,7 +169,7 @@ export interface TaskFailedError extends Error {
 /** The error of a child that failed or was cancelled. */
 export interface WorkflowFailedError extends Error {
   name: "WorkflowFailedError";
-  /** The type of the child's error, or `CancelledError`. */
+  /** The type of the child's error, or `CancelledError`, or why no child was made, such as `LaneBusyError`. */
   errorType: string;
   workflowName: string;
   childRunId: string;

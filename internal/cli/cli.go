@@ -52,6 +52,7 @@ type commands struct {
 	Hooks struct {
 		Send hooksSend `cmd:"" help:"Sign a sample as a hook's provider would, and deliver it."`
 	} `cmd:"" help:"Try out hooks."`
+	Queues queues `cmd:"" help:"Show the calls and runs that limits hold back."`
 
 	Version    version    `cmd:"" help:"Print the version."`
 	Completion completion `cmd:"" help:"Print the script that makes a shell complete satay's commands."`
@@ -84,11 +85,12 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	return 0
 }
 
-// dropRequestVariables leaves the runs, events and hooks commands only the variables of their connection. A
-// stray SATAY_FORCE or SATAY_INPUT must not change what a command asks for.
+// dropRequestVariables leaves the runs, events, hooks and queues commands only the variables of their connection.
+// A stray SATAY_FORCE or SATAY_INPUT must not change what a command asks for.
 func dropRequestVariables(parser *kong.Kong) error {
 	for _, command := range parser.Model.Leaves(false) {
-		if !slices.Contains([]string{"runs", "events", "hooks"}, command.Parent.Name) && command.Name != "version" {
+		if !slices.Contains([]string{"runs", "events", "hooks"}, command.Parent.Name) && command.Name != "version" &&
+			command.Name != "queues" {
 			continue
 		}
 		for _, flag := range command.Flags {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -134,10 +135,16 @@ func (d *deployment) verb(c *project.Change) string {
 	}
 }
 
+func isSource(field string) bool { return field == "source" }
+
 func changeDetails(c *project.Change) string {
 	text := strings.Join(c.Fields, ", ")
 	if c.CodeVersion != nil {
 		text = *c.CodeVersion
+		// The version stands for the source.
+		if settings := slices.DeleteFunc(slices.Clone(c.Fields), isSource); len(settings) > 0 {
+			text += " (" + strings.Join(settings, ", ") + ")"
+		}
 	}
 	if c.Paused {
 		text = strings.TrimSpace(text + " (paused)")

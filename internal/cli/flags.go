@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -126,5 +127,31 @@ func (m *moment) UnmarshalText(text []byte) error {
 		at = time.Now().Add(-ago)
 	}
 	*m = moment(at.UTC())
+	return nil
+}
+
+// instant is a flag written as an RFC 3339 time.
+type instant time.Time
+
+func (i *instant) UnmarshalText(text []byte) error {
+	if (*time.Time)(i).UnmarshalText(text) != nil {
+		return fmt.Errorf("%q is not a time like 2026-01-31T09:00:00Z or 2026-01-31T17:00:00+08:00", text)
+	}
+	return nil
+}
+
+// seconds is a flag written as a number of seconds, or with units up to days and weeks.
+type seconds float64
+
+func (s *seconds) UnmarshalText(text []byte) error {
+	written := string(text)
+	if _, err := strconv.ParseFloat(written, 64); err == nil {
+		written += "s"
+	}
+	length, err := str2duration.ParseDuration(written)
+	if err != nil || length < 0 {
+		return fmt.Errorf("%q is not a number of seconds, or a length of time like 90s, 1h30m or 7d", text)
+	}
+	*s = seconds(length.Seconds())
 	return nil
 }

@@ -70,7 +70,7 @@ func showProgress(ctx context.Context, w io.Writer, client *satay.Client, runID 
 // tally is how far a run has come. Its children count as calls.
 type tally struct {
 	scheduled, done, failures atomic.Int64
-	waiting                   atomic.Bool
+	latest                    atomic.Value // the last event's satay.EventType
 }
 
 func (t *tally) follow(ctx context.Context, client *satay.Client, runID string) {
@@ -88,7 +88,7 @@ func (t *tally) follow(ctx context.Context, client *satay.Client, runID string) 
 }
 
 func (t *tally) count(event satay.EventType) {
-	t.waiting.Store(event == satay.EventTypeWorkflowWaiting)
+	t.latest.Store(event)
 	switch event {
 	case satay.EventTypeTaskScheduled, satay.EventTypeChildWorkflowScheduled:
 		t.scheduled.Add(1)
@@ -102,7 +102,10 @@ func (t *tally) count(event satay.EventType) {
 
 func (t *tally) String() string {
 	status := satay.RunStatusRunning
-	if t.waiting.Load() {
+	switch t.latest.Load() {
+	case satay.EventTypeWorkflowCreated, satay.EventTypeStartMerged:
+		status = satay.RunStatusQueued
+	case satay.EventTypeWorkflowWaiting:
 		status = satay.RunStatusWaiting
 	}
 	return fmt.Sprintf("%s: %d of %d call(s) done, %d failed attempt(s)",

@@ -20,8 +20,9 @@ const (
 //nolint:lll // A tag cannot be wrapped.
 type filter struct {
 	Workflow       *string          `group:"Filter" placeholder:"NAME" help:"Only runs of this workflow."`
-	Status         *satay.RunStatus `group:"Filter" placeholder:"STATUS" enum:"running,waiting,completed,failed,cancelled" help:"One of ${enum}."`
+	Status         *satay.RunStatus `group:"Filter" placeholder:"STATUS" enum:"queued,running,waiting,completed,failed,cancelled" help:"One of ${enum}."`
 	Label          []label          `group:"Filter" placeholder:"NAME=VALUE" sep:"none" help:"Only runs with this label. May be repeated."`
+	Lane           *string          `group:"Filter" placeholder:"LANE" help:"Only runs in this lane."`
 	ErrorType      *string          `group:"Filter" placeholder:"TYPE" help:"Only runs whose error has this type."`
 	FinishedAfter  *moment          `group:"Filter" placeholder:"TIME" help:"Only runs that ended after this RFC 3339 time, or this long ago, like 2h."`
 	FinishedBefore *moment          `group:"Filter" placeholder:"TIME" help:"Only runs that ended before this time."`
@@ -51,7 +52,7 @@ func (c *runsList) Validate() error {
 func (c *runsList) params() satay.ListRunsParams {
 	params := satay.ListRunsParams{
 		Workflow: c.Workflow, Status: c.Status, ErrorType: c.ErrorType, Retried: c.Retried, Limit: new(runsPerPage),
-		FinishedAfter: (*time.Time)(c.FinishedAfter), FinishedBefore: (*time.Time)(c.FinishedBefore),
+		FinishedAfter: (*time.Time)(c.FinishedAfter), FinishedBefore: (*time.Time)(c.FinishedBefore), Lane: c.Lane,
 	}
 	if len(c.Label) > 0 {
 		params.Label = new(c.labels())

@@ -87,7 +87,7 @@ func (c *runsRetry) retryAll(ctx context.Context, out console, client *satay.Cli
 		Limit: c.Limit, DryRun: &c.DryRun,
 		Filter: satay.RunFilter{
 			Workflow: c.Workflow, Status: c.Status, Label: c.labels(), ErrorType: c.ErrorType, Retried: c.Retried,
-			FinishedAfter: (*time.Time)(c.FinishedAfter), FinishedBefore: (*time.Time)(c.FinishedBefore),
+			FinishedAfter: (*time.Time)(c.FinishedAfter), FinishedBefore: (*time.Time)(c.FinishedBefore), Lane: c.Lane,
 		},
 	}
 	if !c.All {

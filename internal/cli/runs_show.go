@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,7 +68,39 @@ func (c *runsShow) ask(ctx context.Context, out console) (string, error) {
 	timeline, err := satay.Resend(ctx, client, func(ctx context.Context) ([]byte, error) {
 		return satay.Read(client.API.GetRunTimeline(ctx, c.RunID, nil))
 	})
-	return string(timeline), err
+	if err != nil {
+		return "", err
+	}
+	return string(timeline) + c.queuedFor(ctx, client), nil
+}
+
+// queuedFor gives a line for what holds back the run, or each of its first calls that have not been sent. No journal
+// has that. A question that fails only leaves its line out.
+func (c *runsShow) queuedFor(ctx context.Context, client *satay.Client) (lines string) {
+	ctx, cancel := context.WithTimeout(ctx, lastLook)
+	defer cancel()
+	run, err := satay.Decode[satay.Run](client.API.GetRun(ctx, c.RunID, nil))
+	switch {
+	case err == nil && run.QueuedFor != nil:
+		return "The run is queued for " + awaited(run.QueuedFor) + ".\n"
+	case err != nil || run.Status != satay.RunStatusRunning:
+		return ""
+	}
+	tree, err := satay.Decode[satay.Tree](client.API.GetRunTree(ctx, c.RunID, nil))
+	if err != nil {
+		return ""
+	}
+	pending := slices.DeleteFunc(tree.Nodes, func(n satay.Node) bool { return n.Status != satay.NodeStatusPending })
+	for _, node := range pending[:min(len(pending), mostNamed)] {
+		call, err := satay.Decode[satay.Call](client.API.GetRunCall(ctx, c.RunID, node.Identity, nil))
+		if err == nil && call.QueuedFor != nil {
+			lines += fmt.Sprintf("The call %s is queued for %s.\n", views.Escape(node.Identity), awaited(call.QueuedFor))
+		}
+	}
+	if rest := len(pending) - mostNamed; rest > 0 {
+		lines += fmt.Sprintf("%d more call(s) are queued.\n", rest)
+	}
+	return lines
 }
 
 // peek reads the timeline from the data directory, after asking the service has failed. Even "no such run" is not the

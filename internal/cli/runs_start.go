@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	satay "github.com/satay-go/satay/clients/go"
 	"github.com/satay-go/satay/internal/project"
@@ -16,8 +17,49 @@ type runsStart struct {
 	RunID          *string             `placeholder:"ID" help:"The run's id. It also makes the start safe to repeat."`
 	Label          []label             `sep:"none" placeholder:"NAME=VALUE" help:"A label. May be repeated."`
 	EffectSafety   *satay.EffectSafety `enum:"off,warn,strict" placeholder:"MODE" help:"One of ${enum}."`
+	placement
+	startEvent
 	making
 	remote
+}
+
+// placement is the flags that say where and when a run begins.
+//
+//nolint:lll // A tag cannot be wrapped.
+type placement struct {
+	Lane     *string  `placeholder:"LANE" help:"The run's lane, in place of what the workflow's template gives."`
+	Priority *int     `placeholder:"N" help:"From 1, which goes first, to 5. Unset, 3."`
+	Delay    *seconds `xor:"begin" placeholder:"TIME" help:"Begin after this long, like 90s or 2d."`
+	StartAt  *instant `xor:"begin" placeholder:"TIME" help:"Begin at this RFC 3339 time."`
+	Deadline *seconds `placeholder:"TIME" help:"Fail the run if it has not ended this long from now."`
+}
+
+// startEvent is the flags of an event that goes with a start.
+//
+//nolint:lll // A tag cannot be wrapped.
+type startEvent struct {
+	Event            *string `placeholder:"TYPE" help:"Send an event to the run that the start makes or joins."`
+	EventKey         *string `placeholder:"KEY" help:"The event's key."`
+	EventPayload     *string `xor:"payload" placeholder:"JSON" help:"The event's payload."`
+	EventPayloadFile *string `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the event's payload, or - for stdin."`
+}
+
+func (e *startEvent) read(ctx context.Context) (event *satay.SendEventRequest, err error) {
+	if e.Event != nil {
+		event = &satay.SendEventRequest{EventType: *e.Event, Key: e.EventKey}
+		event.Payload, err = readValue(ctx, "--event-payload", e.EventPayload, e.EventPayloadFile)
+	}
+	return event, err
+}
+
+func (c *runsStart) Validate() error {
+	switch {
+	case c.Event == nil && c.startEvent != startEvent{}:
+		return errors.New("--event-key, --event-payload and --event-payload-file need --event")
+	case valueOf(c.InputFile) == "-" && valueOf(c.EventPayloadFile) == "-":
+		return errors.New("only one of --input-file and --event-payload-file can read stdin")
+	}
+	return nil
 }
 
 func (c *runsStart) Run(ctx context.Context, out console) error {
@@ -32,13 +74,18 @@ func (c *runsStart) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
+	event, err := c.read(ctx)
+	if err != nil {
+		return err
+	}
 	client, err := c.connect(out)
 	if err != nil {
 		return err
 	}
 	run, err := client.Start(ctx, satay.StartRunRequest{
 		Workflow: c.Workflow, Input: input, IdempotencyKey: c.IdempotencyKey, RunID: c.RunID,
-		Labels: &labels, EffectSafety: c.EffectSafety,
+		Labels: &labels, EffectSafety: c.EffectSafety, Lane: c.Lane, Priority: c.Priority, Event: event,
+		Delay: (*float64)(c.Delay), StartAt: (*time.Time)(c.StartAt), Deadline: (*float64)(c.Deadline),
 	})
 	if problem, ok := errors.AsType[*satay.Problem](err); ok && problem.Code == "UnknownWorkflowError" {
 		problem.Detail = fmt.Sprintf("there is no workflow %q; %s", c.Workflow, c.suggest(ctx, client))

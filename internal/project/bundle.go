@@ -2,6 +2,7 @@ package project
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -69,8 +70,21 @@ func (p *Project) bundle(d *definition) {
 		p.Mistakes = append(p.Mistakes, p.bundlerMistake(d, message))
 	}
 	if len(result.Errors) == 0 {
-		d.body = append(appendString([]byte(`{"source":`), string(result.OutputFiles[0].Contents)), '}')
+		if d.body, err = withSource(d.body, string(result.OutputFiles[0].Contents)); err != nil {
+			fail("%v", err)
+		}
 	}
+}
+
+// withSource puts a source in place of the file that a workflow's body names, and keeps its settings.
+func withSource(body []byte, source string) ([]byte, error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(body, &fields); err != nil {
+		return nil, err
+	}
+	delete(fields, "file")
+	fields["source"] = appendString(nil, source)
+	return marshal(fields)
 }
 
 func (p *Project) setUpBundler(build esbuild.PluginBuild) {

@@ -19,8 +19,10 @@ var sections = []string{"variables", "environments", "tasks", "workflows", "cron
 
 // workflowFields is a workflow in the file. The other kinds are written as the API takes them.
 type workflowFields struct {
-	File  string   `json:"file"`
-	Steps []string `json:"steps"`
+	File string `json:"file"`
+	satay.PutWorkflowRequest
+	// These hide the members of the request that the file does not take.
+	Source, CodeVersion, CreatedAt struct{} `json:"-"`
 }
 
 // echoedFields are accepted by the API only so that what was read can be put back.
@@ -110,14 +112,20 @@ func (r *reader) workflow(d *definition, node *yaml.Node) map[string]any {
 // object reads a mapping whose members are the JSON fields of a struct. A field with no value is left out.
 func (r *reader) object(d *definition, node *yaml.Node, of reflect.Type, path string) map[string]any {
 	known := map[string]reflect.Type{}
-	for field := range of.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !slices.Contains(echoedFields, name) {
+	for _, field := range reflect.VisibleFields(of) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if !field.Anonymous && name != "-" && !slices.Contains(echoedFields, name) {
 			known[name] = field.Type
 		}
 	}
 	what, prefix := "a "+string(d.kind), ""
 	if path != "" {
 		what, prefix = path, path+"."
+	}
+	if path != "" && node.Kind == yaml.ScalarNode && !isNull(node) {
+		r.failf(node, `%s must be a mapping, written as {name: value}; its fields are %s`, path,
+			strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		return nil
 	}
 	fields := map[string]any{}
 	for _, m := range r.members(node, what) {
@@ -126,16 +134,28 @@ func (r *reader) object(d *definition, node *yaml.Node, of reflect.Type, path st
 			r.failf(m.key, "%s has no field %.64q; %s", what, name, Suggest(name, slices.Collect(maps.Keys(known))))
 		case !isNull(m.value):
 			d.places[prefix+name] = m.key
-			fields[name] = r.field(d, m.value, known[name], prefix+name)
+			if value := r.field(d, m.value, known[name], prefix+name); value != nil {
+				fields[name] = value
+			}
 		}
 	}
 	return fields
 }
 
-// field reads a value of the type that the API has for it. After a mistake it gives nil.
+// field reads a value of the type that the API has for it. After a mistake, or for what is switched off, it
+// gives nil.
 func (r *reader) field(d *definition, node *yaml.Node, of reflect.Type, path string) any {
 	if of == reflect.TypeFor[json.RawMessage]() {
 		return json.RawMessage(r.appendJSON(nil, node))
+	}
+	if of == reflect.TypeFor[satay.BreakerRequest]() && node.Kind == yaml.ScalarNode {
+		if on, _ := r.scalar(node, reflect.Bool, "breaker, unless it has fields,").(bool); on {
+			return map[string]any{}
+		}
+		return nil
+	}
+	if path == "lane" {
+		node = r.unquotedTemplate(node)
 	}
 	switch of.Kind() {
 	case reflect.Pointer:

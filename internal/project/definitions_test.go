@@ -102,6 +102,27 @@ func TestValuesKeepTheirTextAndType(t *testing.T) {
 		read("tasks: {t: {headers: {A: 1.10, B: true, C: 007}, timeout: 7d, no_retry_statuses: [402]}}", Options{}))
 }
 
+func TestLaneSettingsAreReadWithTheirUnits(t *testing.T) {
+	t.Parallel()
+	for written, want := range map[string]string{
+		"lane: {customer.id}":   `{"lane":"{customer.id}"}`,
+		"lane: { items.0.sku }": `{"lane":"{items.0.sku}"}`,
+		"lane: shop-{id}":       `{"lane":"shop-{id}"}`,
+		"retry_for: 6h":         `{"retry_for":21600}`,
+		"breaker: {}":           `{"breaker":{}}`,
+		"breaker: true":         `{"breaker":{}}`,
+		"breaker: off":          `{}`,
+
+		"breaker: {failures: 3, cooldown: 1m, max_hold: 1d}": `{"breaker":{"cooldown":60,"failures":3,"max_hold":86400}}`,
+	} {
+		require.Equal(t, "task t "+want, read(task+written, Options{}))
+	}
+	require.Equal(t, `workflow w {"batch":{"period":0.5,"size":9},"deadline":172800,"debounce":{"max_wait":300,"period":30},`+
+		`"lane":"{id}","lane_rate":0.5,"steps":["t"],"when_full":"join"}`,
+		read("workflows: {w: {steps: [t], lane: {id}, when_full: join, lane_rate: 0.5, deadline: 2d,\n"+
+			"  debounce: {period: 30s, max_wait: 5m}, batch: {size: 9, period: 500ms}}}", Options{}))
+}
+
 const (
 	task  = "tasks:\n  t:\n    "
 	input = "crons:\n  c:\n    input: "
@@ -149,6 +170,13 @@ var mistakes = map[string]string{
 	"workflows:\n  w:":                      `f:2:3: a workflow needs either "file" or "steps"`,
 	"workflows: {w: {file: a, steps: [b]}}": `needs either`,
 	"workflows: {w: {step: [b]}}":           `did you mean "steps"?`,
+
+	task + "lane: {a}/{b}":           `put the lane in quotes`,
+	task + "lane: {{a}}":             `lane must be one value; if it is text that starts with { or [, put it in quotes`,
+	task + "lane: {a: b}":            `lane must be one value`,
+	task + "breaker: 5":              `breaker, unless it has fields, must be true or false`,
+	"workflows: {w: {debounce: 5s}}": `debounce must be a mapping, written as {name: value}; its fields are max_wait, period`,
+	"workflows: {w: {source: a}}":    `a workflow has no field "source"`,
 
 	input + "{send: no}":                   `f:3:19: YAML versions differ on whether yes, no, on and off are text`,
 	input + "[SG, NO]":                     `f:3:17: YAML versions differ`,

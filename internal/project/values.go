@@ -14,7 +14,11 @@ import (
 )
 
 // durationFields are in seconds in the API, and may have a unit in the file.
-var durationFields = []string{"timeout", "heartbeat_timeout", "backoff.base", "backoff.cap", "wait"}
+var durationFields = []string{
+	"timeout", "heartbeat_timeout", "backoff.base", "backoff.cap", "wait",
+	"retry_for", "breaker.cooldown", "breaker.max_hold", "deadline", "debounce.period",
+	"debounce.max_wait", "batch.period",
+}
 
 var (
 	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
@@ -67,6 +71,20 @@ func (r *reader) scalar(node *yaml.Node, kind reflect.Kind, path string) any {
 	}
 	r.failf(node, "%s must be %s", path, form)
 	return nil
+}
+
+// unquotedTemplate gives the text of a template such as {customer.id}, which YAML reads as a mapping with one name and
+// no value. It leaves any other node as it is.
+func (r *reader) unquotedTemplate(node *yaml.Node) *yaml.Node {
+	if node.Kind != yaml.MappingNode || node.Style != yaml.FlowStyle || len(node.Content) != 2 {
+		return node
+	}
+	name, value := *node.Content[0], node.Content[1]
+	if name.Kind != yaml.ScalarNode || name.Style != 0 || !isNull(value) || r.hasColonBefore(value) {
+		return node
+	}
+	name.Value, name.Tag = "{"+name.Value+"}", "!!str"
+	return &name
 }
 
 // untagged refuses a tag such as !env or !include, which would otherwise be dropped without a word.

@@ -47,6 +47,7 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`\x{A0}`), hardSpaceHint},
 	{regexp.MustCompile(`^ *[\w.-]+:\S`), "put a space after the colon"},
 	{regexp.MustCompile(`\bcron: +[*@]`), "put the cron line in quotes"},
+	{regexp.MustCompile(`\blane: +[^"'\s,]*\{`), `put the lane in quotes, as in lane: "{tenant}/{user.id}"`},
 	{regexp.MustCompile(`[:-] +[{\[].*\$\{`), "within { } or [ ], put text that holds ${NAME} in quotes"},
 }
 

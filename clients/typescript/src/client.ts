@@ -96,7 +96,8 @@ export class Satay {
 
   /**
    * Starts a run, and resolves once it is on disk. With an `idempotency_key` or a `run_id`, the request is sent again
-   * until it is answered, and makes one run. Without, it is sent once.
+   * until it is answered, and makes one run. Without, it is sent once. Under the workflow's settings the run may be
+   * queued, or be an earlier one that the start has joined.
    */
   start(body: Schemas["StartRunRequest"], { signal }: RequestOptions = {}): Promise<Run> {
     const resending = body.idempotency_key || body.run_id ? { fetch: this.#resending } : {};
@@ -187,6 +188,11 @@ export class Satay {
     if (options.runId === undefined) return having("repeated", this.api.POST("/v1/events", request));
     const params = { path: { id: options.runId } };
     return having("repeated", this.api.POST("/v1/runs/{id}/events", { ...request, params }));
+  }
+
+  /** Gives each task and workflow that has work queued or a breaker open, those that have waited longest first. */
+  async queues({ signal }: RequestOptions = {}): Promise<Schemas["Queue"][]> {
+    return (await having("queues", this.api.GET("/v1/queues", { signal: signal ?? null }))).queues;
   }
 
   /** Gives every run that matches, newest first, and asks for each page when it is needed. */

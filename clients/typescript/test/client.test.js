@@ -166,6 +166,15 @@ test("leaving a stream closes it, and aborting a call cancels no run", async (t)
   assert.equal((await satay.get(id)).status, "waiting");
 });
 
+test("a queued run is live, and is in its workflow's queue", async () => {
+  const [satay, workflow] = [direct(), await define(echo)];
+  const run = await satay.start({ workflow, lane: 7, delay: 3600 });
+  assert.deepEqual([run.status, run.lane, run.queued_for?.limit], ["queued", "7", "start_at"]);
+  assert.equal((await satay.queues()).find(({ name }) => name === workflow)?.scheduled, 1);
+  await satay.cancel(run.run_id);
+  assert.equal((await satay.wait(run.run_id)).status, "cancelled");
+});
+
 test("a list is read a page at a time, with its filter", async (t) => {
   const workflow = await define(echo);
   const wanted = [];

@@ -9,6 +9,7 @@ export async function useClient(satay: Satay): Promise<[Run, string]> {
   // @ts-expect-error A dry run has its own method.
   await satay.retry("a", { dry_run: true });
   (await satay.planRetry("a", { from: "end" })).would_send?.map((call): boolean => call.same_key);
+  await satay.start({ workflow: "quote", lane: 7, delay: 60, event: { event_type: "paid" } });
   // @ts-expect-error No such route.
   await satay.api.GET("/v1/task");
   const task = await dataOf(satay.api.GET("/v1/tasks/{name}", { params: { path: { name: "pay" } } }));
@@ -34,6 +35,12 @@ export async function typed(skus: string[], ctx: Context<Tasks, Workflows>): Pro
   const late: string = await waitForEvent<string>("answer", { timeout: 1 });
   // @ts-expect-error With collect, a slot may hold an error.
   const collected: number[] = await map(tasks.price, skus, { key: (sku) => sku, collect: true });
+  await workflows.ship({ id: "a" }, { lane: 7, priority: 1, start_at: new Date(), deadline: 60 });
+  await tasks.price("a", { lane: "acme" });
+  // @ts-expect-error A call has its run's priority.
+  await tasks.price("a", { priority: 1 });
+  // @ts-expect-error A time is a Date.
+  await workflows.ship({ id: "a" }, { start_at: "2026-01-01" });
   // @ts-expect-error A map needs a key.
   await map(tasks.price, skus, {});
   // @ts-expect-error No such task.

@@ -1,7 +1,7 @@
 import { hasEnded } from "@satay/client";
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { listRuns, readEvent, satay, type Run } from "../lib/api";
+import { listRuns, readInput, satay, type Run } from "../lib/api";
 import { count } from "../lib/format";
 import { useResource } from "../lib/resource";
 import { go, href } from "../lib/route";
@@ -25,8 +25,8 @@ interface Side {
 }
 
 async function loadSide(id: string, signal: AbortSignal): Promise<Side> {
-  const [run, created] = await Promise.all([satay().get(id, { signal }), readEvent(id, 1, signal)]);
-  return { run, input: textOf(created.payload, "input_ref") };
+  const [run, { json }] = await Promise.all([satay().get(id, { signal }), readInput(id, signal)]);
+  return { run, input: json };
 }
 
 function Picker({ a, b }: { a: string; b: string }): JSX.Element {

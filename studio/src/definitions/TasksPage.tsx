@@ -2,7 +2,7 @@ import { dataOf } from "@satay/client";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { satay, useIsAdmin, type Task } from "../lib/api";
-import { count, duration } from "../lib/format";
+import { count, duration, plural } from "../lib/format";
 import { useResource } from "../lib/resource";
 import { href } from "../lib/route";
 import { textOf } from "../lib/values";
@@ -15,6 +15,8 @@ import { Value } from "../ui/Value";
 import { Listing, POLL_MS } from "./Listing";
 
 const seconds = (n: number): string => duration(n * 1000);
+const retriesOf = (task: Task): string =>
+  (task.retry_for === null ? count(task.retries) : `for ${seconds(task.retry_for)}`);
 const statusOf = (task: Task): JSX.Element => <Status status={task.paused ? "paused" : "active"} />;
 const endpointOf = (task: Task): JSX.Element =>
   <><span class="muted">{task.method}</span> <Masked text={task.url} /></>;
@@ -72,7 +74,7 @@ export function TasksPage(): JSX.Element {
       cell: (task) =>
         <span class="details"><span class="mono clip">{endpointOf(task)}</span><Traits task={task} /></span>,
     },
-    { title: "Retries", class: "number named", cell: ({ retries }) => count(retries) },
+    { title: "Retries", class: "number named", cell: retriesOf },
     { title: "Timeout", class: "number named", cell: ({ timeout }) => seconds(timeout) },
   ];
   if (useIsAdmin()) {
@@ -87,7 +89,7 @@ function Definition({ task }: { task: Task }): JSX.Element {
     <section class="card padded" aria-labelledby="definition">
       <h2 id="definition" class="mono endpoint">{endpointOf(task)}</h2>
       <dl class="facts grid">
-        <Fact name="Retries">{count(task.retries)}</Fact>
+        <Fact name="Retries">{retriesOf(task)}</Fact>
         <Fact name="Timeout">{seconds(task.timeout)}</Fact>
         <Fact name="Backoff">Random; base {seconds(task.backoff.base)}, cap {seconds(task.backoff.cap)}</Fact>
         <Fact name="Statuses not retried">{task.no_retry_statuses.join(", ") || "None"}</Fact>
@@ -95,6 +97,10 @@ function Definition({ task }: { task: Task }): JSX.Element {
         <Fact name="Idempotent">{yes(task.idempotent)}</Fact>
         <Fact name="Concurrency">{task.concurrency === null ? "The default" : count(task.concurrency)}</Fact>
         <Fact name="Rate">{task.rate === null ? "No limit" : `${task.rate} a second`}</Fact>
+        {task.lane !== null && <Fact name="Lane"><code>{task.lane}</code></Fact>}
+        {task.lane_concurrency !== null && <Fact name="Lane concurrency">{count(task.lane_concurrency)}</Fact>}
+        {task.lane_rate !== null && <Fact name="Lane rate">{task.lane_rate} a second</Fact>}
+        {task.breaker !== null && <Fact name="Breaker">Opens after {plural(task.breaker.failures, "failure")}</Fact>}
         <Fact name="Mode">{task.mode}</Fact>
         <Fact name="Encoding">{task.encoding}</Fact>
         <Fact name="Arrays">{task.arrays}</Fact>

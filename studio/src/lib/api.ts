@@ -3,6 +3,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { setClock } from "./clock";
 import { isSendable, token } from "./token";
+import { textOf } from "./values";
 
 export type Run = Schemas["Run"];
 export type RunSummary = Schemas["RunSummary"];
@@ -84,6 +85,18 @@ export async function findEvent(
 ): Promise<RunEvent | null> {
   for await (const event of satay().events(id, { after }, { signal })) if (passes(event)) return event;
   return null;
+}
+
+/** A run's input, as JSON. If later starts were merged into a run that has not begun, it is only the first one's. */
+export async function readInput(id: string, signal: AbortSignal): Promise<{ json: string; partial: boolean }> {
+  const params = { path: { id }, query: { limit: 2 } };
+  const [created, second] = (await dataOf(satay().api.GET("/v1/runs/{id}/events", { params, signal }))).events;
+  if (!created) throw new Error("the run has no event 1");
+  const merged = second?.type === "StartMerged";
+  const next = merged ? await findEvent(id, second.seq, ({ type }) => type !== "StartMerged", signal) : second;
+  const began = next?.type === "WorkflowBegan";
+  const holder = began && "input_ref" in next.payload ? next : created;
+  return { json: textOf(holder.payload, "input_ref"), partial: merged && !began };
 }
 
 /** An idempotency key. `crypto.randomUUID` is missing from a page that is served by plain HTTP from afar. */

@@ -56,7 +56,7 @@ export function Attempts({ node, call }: { node: TreeNode; call: Call | undefine
   if (!last) {
     if (node.reused) return <p class="muted">None. The outcome was taken from the source run.</p>;
     if (node.status !== "pending") return <p class="muted">None. Nothing was sent.</p>;
-    return <p class="muted">None yet. The call waits for its task to be resumed, or to have room.</p>;
+    return <p class="muted">None yet.</p>;
   }
   const item = (attempt: AttemptSummary, i: number): JSX.Element => (
     <AttemptItem key={i} attempt={attempt} whole={call?.attempts[i]}

@@ -40,6 +40,7 @@ export function Facts({ run, tree, created, reload }: {
       <Fact name="Started">{dateTime(run.created_at)}</Fact>
       <Fact name={ended ? "Took" : "So far"}><Elapsed from={run.created_at} to={run.finished_at} /></Fact>
       <Fact name="Version"><VersionLink workflow={run.workflow_name} version={run.code_version} /></Fact>
+      {run.lane !== null && <Fact name="Lane"><a href={href(["runs"], { lane: run.lane })}>{run.lane}</a></Fact>}
       <Related name="Parent" ids={[run.parent_run_id]} />
       <Related name="Children" ids={children} more={left > 0 && <span class="muted">and {count(left)} more</span>} />
       <Related name="Forked from" ids={[run.forked_from]} />

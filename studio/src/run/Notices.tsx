@@ -9,6 +9,7 @@ import { Notice } from "../ui/Notice";
 import { Button, ErrorText, Masked, useSome } from "../ui/parts";
 import { Countdown } from "../ui/Time";
 import { Value } from "../ui/Value";
+import { QueuedFor } from "./QueuedFor";
 import { retryTime } from "./rows";
 
 const TASKS_POLL_MS = 3000;
@@ -156,6 +157,7 @@ export function Notices({ run, tree, onSend }: {
           This run has been retried. The retry is a new run, and this one stays as it ended.
         </Notice>
       )}
+      {run.queued_for && <Notice tone="wait" icon="clock">Queued. <QueuedFor hold={run.queued_for} /></Notice>}
       <Retrying tree={tree} />
       <Paused tree={tree} />
       <Asleep tree={tree} />

@@ -5,7 +5,7 @@ import { CancelDialog } from "../actions/CancelDialog";
 import { EventDialog } from "../actions/EventDialog";
 import { ForkDialog } from "../actions/ForkDialog";
 import { RetryDialog } from "../actions/RetryDialog";
-import { readEvent, useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
+import { readEvent, readInput, useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
 import { shortId } from "../lib/format";
 import { useResource } from "../lib/resource";
 import { here, href } from "../lib/route";
@@ -55,6 +55,9 @@ function RunView({ run, tree, query, reload }: {
   const id = run.run_id;
   const [action, act] = useState<Action>();
   const created = useResource((signal) => readEvent(id, 1, signal), [id]);
+  const input = useResource(
+    (signal) => readInput(id, signal), [id], { revision: run.status === "queued" ? run.queued_for?.until : "begun" },
+  );
   const step = query.get("step");
   const selected = useMemo(() => tree.nodes.find(({ identity }) => identity === step), [tree, step]);
   const tabs = ["steps", "timeline", ...(tree.hasUsage ? ["usage"] : [])];
@@ -86,8 +89,8 @@ function RunView({ run, tree, query, reload }: {
         )}
         <section class="card run-values" aria-labelledby="values">
           <h2 id="values" class="unseen">Values of the run</h2>
-          <Loaded resource={created} what="the input">
-            {({ payload }) => <Value title="Run input" json={textOf(payload, "input_ref")} />}
+          <Loaded resource={input} what="the input">
+            {({ json, partial }) => <Value title={partial ? "First start's input" : "Run input"} json={json} />}
           </Loaded>
           {run.status === "completed" && <Value title="Run result" json={textOf(run, "result")} />}
         </section>
@@ -95,8 +98,8 @@ function RunView({ run, tree, query, reload }: {
       {action?.kind === "cancel" && <CancelDialog id={id} onClose={close} />}
       {action?.kind === "retry" && <RetryDialog run={run} onClose={close} />}
       {action?.kind === "event" && <EventDialog id={id} wait={action.node} onClose={close} />}
-      {action?.kind === "fork" && created.data && (
-        <ForkDialog run={run} input={textOf(created.data.payload, "input_ref")} before={action.node} onClose={close} />
+      {action?.kind === "fork" && input.data && (
+        <ForkDialog run={run} input={input.data.json} before={action.node} onClose={close} />
       )}
     </>
   );

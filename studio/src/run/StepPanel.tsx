@@ -15,6 +15,7 @@ import { Countdown, Elapsed } from "../ui/Time";
 import { Section, Value } from "../ui/Value";
 import { Attempts } from "./Attempts";
 import { isOpenWait } from "./Notices";
+import { QUEUED_POLL_MS, QueuedFor } from "./QueuedFor";
 import { nodeDetail, nodeName } from "./rows";
 
 interface Step {
@@ -24,12 +25,16 @@ interface Step {
 
 function CallDetail({ run, node }: Step): JSX.Element {
   const path = { id: run.run_id, identity: node.identity };
+  const queued = node.status === "pending" || node.status === "retrying";
   const call = useResource(
     (signal) => dataOf(satay().api.GET("/v1/runs/{id}/tasks/{identity}", { params: { path }, signal })),
-    [], { revision: `${node.status} ${node.attempts.length}` },
+    [], { revision: `${node.status} ${node.attempts.length}`, everyMs: queued ? QUEUED_POLL_MS : undefined },
   );
+  const { lane, queued_for: hold } = call.data ?? {};
   return (
     <>
+      {lane && <Section title="Lane"><p class="json">{lane}</p></Section>}
+      {hold && hold.limit !== "backoff" && <Section title="Queued"><p><QueuedFor hold={hold} /></p></Section>}
       <Section title="Attempts"><Attempts node={node} call={call.data} /></Section>
       <Loaded resource={call} what="the call">
         {(data) => (

@@ -2,6 +2,7 @@ import { hasEnded } from "@satay/client";
 import { useEffect } from "preact/hooks";
 import { readTree, satay, type Run, type Tree } from "../lib/api";
 import { isRefusal, useResource, useVisible, type Resource } from "../lib/resource";
+import { QUEUED_POLL_MS } from "./QueuedFor";
 
 const RECONNECT_MS = 2000;
 
@@ -39,5 +40,11 @@ export function useLiveRun(id: string): Resource<{ run: Run; tree: Tree }> {
     void watch(id, data.tree.nodes.at(-1)?.seq ?? 0, reload, stop.signal);
     return () => stop.abort();
   }, [id, live, visible]);
+  const queued = data?.run.status === "queued";
+  useEffect(() => {
+    if (!queued || !visible) return undefined;
+    const timer = setInterval(reload, QUEUED_POLL_MS);
+    return () => clearInterval(timer);
+  }, [id, queued, visible]);
   return resource;
 }

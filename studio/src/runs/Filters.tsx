@@ -7,7 +7,7 @@ import { go, here, href } from "../lib/route";
 import { Icon } from "../ui/Icon";
 import { filterOf, isFiltered, PERIODS } from "./filter";
 
-const STATUSES = ["running", "waiting", "completed", "failed", "cancelled"];
+const STATUSES = ["queued", "running", "waiting", "completed", "failed", "cancelled"];
 
 /** The address of the list's first page with a change to its filter. */
 export const refined = (changes: Parameters<typeof here>[0]): string => here({ ...changes, cursor: null });
@@ -84,6 +84,7 @@ export function Filters({ query }: { query: URLSearchParams }): JSX.Element {
       {labels.map((label) => (
         <Removable key={label} text={label} without={refined({ label: labels.filter((other) => other !== label) })} />
       ))}
+      {filter.lane && <Removable text={`lane ${filter.lane}`} without={refined({ lane: null })} />}
       {source && <Removable text={`forks of ${shortId(source)}`} without={refined({ forked_from: null })} />}
       {filter.retried === false && <Removable text="not retried" without={refined({ retried: null })} />}
       {filter.retried === undefined && status === "failed" && <a href={refined({ retried: "false" })}>Hide retried</a>}

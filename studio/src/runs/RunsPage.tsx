@@ -1,3 +1,4 @@
+import { hasEnded } from "@satay/client";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { RetryAllDialog } from "../actions/RetryAllDialog";
@@ -27,6 +28,7 @@ function Details({ run }: { run: RunSummary }): JSX.Element {
         </span>
       )}
       {run.retried_as && <a class="tag" href={runHref(run.retried_as)}>retried</a>}
+      {run.lane !== null && <a class="tag clip" href={refined({ lane: run.lane })}>lane {run.lane}</a>}
       {run.forked_from && <span class="tag">fork</span>}
       {run.parent_run_id && <span class="tag">child</span>}
       {run.warnings.length > 0 && <span class="tag warn">{plural(run.warnings.length, "warning")}</span>}
@@ -77,7 +79,7 @@ export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
     (signal) => listRuns({ ...filterOf(query), cursor, limit: PAGE_SIZE }, signal),
     [query.toString()], { everyMs: live ? POLL_MS : undefined },
   );
-  const mayRetry = useIsAdmin() && filter.status !== "running" && filter.status !== "waiting";
+  const mayRetry = useIsAdmin() && hasEnded({ status: filter.status ?? "failed" });
   const close = (): void => setDialog(undefined);
   const badge = (
     <button type="button" class="live" aria-pressed={live} onClick={() => setLive(!live)}

@@ -17,6 +17,7 @@ export function filterOf(query: URLSearchParams): RunFilter {
     label: query.has("label") ? query.getAll("label") : undefined,
     error_type: given("error_type"),
     forked_from: given("forked_from"),
+    lane: given("lane"),
     retried: query.get("retried") === "false" ? false : undefined,
     finished_after: minutes ? new Date(now() - minutes * 60_000).toISOString() : given("finished_after"),
     finished_before: given("finished_before"),

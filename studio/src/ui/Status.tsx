@@ -8,6 +8,7 @@ const LOOKS: Record<string, [Tone, IconName]> = {
   failed: ["bad", "failed"],
   running: ["busy", "spinner"],
   retrying: ["warn", "retry"],
+  queued: ["quiet", "clock"],
   waiting: ["wait", "clock"],
   awaiting_callback: ["wait", "clock"],
   timed_out: ["warn", "clock"],
