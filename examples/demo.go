@@ -16,6 +16,7 @@ import (
 	"github.com/satay-go/satay/examples/approval"
 	"github.com/satay-go/satay/examples/batch"
 	"github.com/satay-go/satay/examples/charge"
+	"github.com/satay-go/satay/examples/dunning"
 	"github.com/satay-go/satay/examples/elt"
 	"github.com/satay-go/satay/examples/exhaustion"
 	"github.com/satay-go/satay/examples/internal/example"
@@ -23,7 +24,9 @@ import (
 	"github.com/satay-go/satay/examples/quote"
 	"github.com/satay-go/satay/examples/rollout"
 	"github.com/satay-go/satay/examples/saga"
+	"github.com/satay-go/satay/examples/search"
 	"github.com/satay-go/satay/examples/strict"
+	"github.com/satay-go/satay/examples/tenants"
 )
 
 var all = []example.Example{
@@ -38,6 +41,9 @@ var all = []example.Example{
 	agent.Example,
 	rollout.Example,
 	saga.Example,
+	dunning.Example,
+	search.Example,
+	tenants.Example,
 }
 
 const maxRequestBytes = 1 << 20

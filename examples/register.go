@@ -3,9 +3,11 @@ package examples
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -14,7 +16,7 @@ import (
 
 // definition is one PUT.
 type definition struct {
-	path, contentType, body string
+	path, body string
 }
 
 // Register puts every example's tasks and workflows on the service at baseURL, which must be serving Handler and
@@ -53,9 +55,16 @@ func readDefinitions(files fs.FS, urls *strings.Replacer) ([]definition, error) 
 	}
 	var definitions []definition
 	for name, task := range tasks {
-		definitions = append(definitions, definition{"/v1/tasks/" + name, "application/json", urls.Replace(string(task))})
+		definitions = append(definitions, definition{"/v1/tasks/" + name, urls.Replace(string(task))})
 	}
 
+	var settings map[string]map[string]any
+	if raw, err = fs.ReadFile(files, "settings.json"); err == nil {
+		err = json.Unmarshal(raw, &settings)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	workflows, err := fs.Glob(files, "*.js")
 	if err != nil {
 		return nil, err
@@ -65,8 +74,13 @@ func readDefinitions(files fs.FS, urls *strings.Replacer) ([]definition, error) 
 		if err != nil {
 			return nil, err
 		}
-		path := "/v1/workflows/" + strings.TrimSuffix(file, ".js")
-		definitions = append(definitions, definition{path, "text/javascript", string(source)})
+		name, fields := strings.TrimSuffix(file, ".js"), map[string]any{"source": string(source)}
+		maps.Copy(fields, settings[name])
+		body, err := json.Marshal(fields)
+		if err != nil {
+			return nil, err
+		}
+		definitions = append(definitions, definition{"/v1/workflows/" + name, string(body)})
 	}
 	return definitions, nil
 }
@@ -76,7 +90,7 @@ func (def definition) put(ctx context.Context, client *http.Client, baseURL stri
 	if err != nil {
 		return err
 	}
-	req.Header.Set("Content-Type", def.contentType)
+	req.Header.Set("Content-Type", "application/json")
 	resp, err := client.Do(req)
 	if err != nil {
 		return err

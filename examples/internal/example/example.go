@@ -12,7 +12,8 @@ import (
 
 // Example is one folder of the demo.
 type Example struct {
-	// Files holds tasks.json, which maps task names to definitions, and a NAME.js for each workflow.
+	// Files holds tasks.json, which maps task names to definitions, and a NAME.js for each workflow. It may hold
+	// settings.json, which maps workflow names to settings.
 	Files fs.FS
 	// Setup makes the example's tables and adds its routes, all of which start with /demo/.
 	Setup func(*Env) error

@@ -1,0 +1,3 @@
+export default async function (edit, { tasks }) {
+  return tasks.index_document(edit);
+}
