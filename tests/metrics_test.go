@@ -42,7 +42,7 @@ func awaitMetrics(t *testing.T, s *harness.Server, lines ...string) (text string
 	return text
 }
 
-// busyMetrics is a scrape of a service that has run a call and has another queued.
+// busyMetrics is a scrape of a service that has run a call and has a call and a run queued.
 func busyMetrics(t *testing.T) string {
 	s := harness.Start(t, hookSecret)
 	h := harness.NewHandler(t)
@@ -50,8 +50,10 @@ func busyMetrics(t *testing.T) string {
 	putHook(s.Client, "pay", "pay")
 	putCall(s.Client, "mail", h.URL, `"paused":true`)
 	s.Execute("pay", "1")
+	s.Put("/v1/workflows/mail", `{"steps":["mail"],"concurrency":1}`).Expect(200, 201)
 	s.StartRun("mail", "1")
-	return awaitMetrics(t, s, `satay_queued_calls{task="mail"} 1`)
+	s.StartRun("mail", "2")
+	return awaitMetrics(t, s, `satay_queued_calls{task="mail"} 1`, `satay_queued_runs{workflow="mail"} 1`)
 }
 
 func TestPromtoolAcceptsTheMetrics(t *testing.T) {

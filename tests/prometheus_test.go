@@ -100,11 +100,16 @@ func TestARealPrometheusAlertsOnTheFirstTrouble(t *testing.T) {
 	s.Execute("brand_new", "1")
 	s.Post("/v1/runs/"+s.StartRun("saga", "1").ID+"/cancel", `{"graceful":true}`).Expect(http.StatusOK)
 	s.StartRun("mail", "1")
+	putCall(s.Client, "ship", harness.DeadURL(t), `"breaker":{"failures":1,"cooldown":7200}`)
+	s.Put("/v1/workflows/ship", `{"steps":["ship"],"concurrency":1}`).Expect(http.StatusOK, http.StatusCreated)
+	s.AwaitEvents(s.StartRun("ship", "1").ID, "TaskAttemptFailed", 1)
+	s.StartRun("ship", "2")
 	s.Delete("/v1/workflows/orphan").Expect(http.StatusNoContent)
 	s.Advance(3600)
 
 	p.awaitAlerts("firing SatayRunsFail pay", "firing SatayRunsFail brand_new", "firing SatayCleanUpFailed saga",
-		"firing SatayCronFails", "pending SatayAttemptsFail pay", "pending SatayTaskLeftPaused mail")
+		"firing SatayCronFails", "pending SatayAttemptsFail pay", "pending SatayTaskLeftPaused mail",
+		"pending SatayBreakerOpen ship", "pending SatayRunQueueLate ship")
 	require.Len(t, p.query(`increase(satay_runs_finished_total{workflow="pay"}[15m]) > 0`), 1)
 	require.Len(t, p.query(`last_over_time(ALERTS{alertname="SatayRunsFail"}[15m])`), 2)
 	s.Kill()

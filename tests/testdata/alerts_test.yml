@@ -102,6 +102,35 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, task: pay}
             exp_annotations: {summary: "pay has been paused for an hour, with calls waiting."}
+  - name: runs fall behind, and one lane's breaker opens
+    interval: 1m
+    input_series:
+      - {series: 'satay_run_queue_delay_seconds{workflow="order"}', values: 0x20 0+60x70}
+      - {series: 'satay_queued_runs{workflow="order"}', values: 9x25 10001x65}
+      - {series: 'satay_queued_calls{task="pay"}', values: 9x25 10001x65}
+      - {series: 'satay_breaker_open{task="pay"}', values: 0x90}
+      - {series: 'satay_breaker_open_lanes{task="pay"}', values: 0x25 1x65}
+    alert_rule_test:
+      - {alertname: SatayRunQueueLate, eval_time: 20m}
+      - alertname: SatayRunQueueLate
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: ticket, workflow: order}
+            exp_annotations: {summary: "Runs of order have waited over a quarter of an hour to begin."}
+      - {alertname: SatayBacklogLarge, eval_time: 20m}
+      - alertname: SatayBacklogLarge
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: ticket, workflow: order}
+            exp_annotations: {summary: "order has over 10,000 calls or runs queued."}
+          - exp_labels: {severity: ticket, task: pay}
+            exp_annotations: {summary: "pay has over 10,000 calls or runs queued."}
+      - {alertname: SatayBreakerOpen, eval_time: 20m}
+      - alertname: SatayBreakerOpen
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: page, task: pay}
+            exp_annotations: {summary: "A breaker holds calls of pay, whose handler is down."}
   - name: a handler breaks, and a lease is lost
     interval: 1m
     input_series:
