@@ -2972,7 +2972,7 @@ components:
         idempotent: { type: boolean, description: The handler does its work once for each `Idempotency-Key`. }
         headers: { $ref: "#/components/schemas/TaskHeaders" }
         usage_path: { type: string, nullable: true, description: The member of the result to record as usage. }
-        model_path: { type: string, nullable: true, description: The member of the result that names the usage's model. }
+        model_path: { type: string, nullable: true, description: The member of the result that names the model. }
         arrays: { $ref: "#/components/schemas/TaskArrays" }
         response: { $ref: "#/components/schemas/TaskResponse" }
         auth:

@@ -23,7 +23,8 @@ const clientID, clientSecret = "billing", "s3same+with/odd:characters&=%"
 // startOAuthServer runs oidc-provider, and gives its URL.
 func startOAuthServer(t *testing.T) string {
 	harness.NeedNode(t)
-	node := exec.Command("node", filepath.Join(harness.Root(t), "tests", "node", "oauth-server.js"), clientID, clientSecret)
+	program := filepath.Join(harness.Root(t), "tests", "node", "oauth-server.js")
+	node := exec.Command("node", program, clientID, clientSecret)
 	stdin, err := node.StdinPipe()
 	require.NoError(t, err)
 	stdout, err := node.StdoutPipe()
@@ -73,7 +74,8 @@ func TestOAuthTokensAreSharedRenewedAndNeverStored(t *testing.T) {
 		fmt.Fprintf(w, `{"saw":%q}`, token)
 	})
 	putCall(s.Client, "invoice", api.URL, auth("CLIENT"), `"no_retry_statuses":[401]`)
-	s.PutWorkflow("hundred", script(`return (await Promise.all(Array.from({length: 100}, () => ctx.tasks.invoice()))).length`))
+	s.PutWorkflow("hundred",
+		script(`return (await Promise.all(Array.from({length: 100}, () => ctx.tasks.invoice()))).length`))
 	tokens := func() (all []string) {
 		scopes.Range(func(token, _ any) bool { all = append(all, token.(string)); return true })
 		return all

@@ -154,7 +154,7 @@ func TestTokensThatWouldNotMeanWhatTheySayAreRefusedAtStart(t *testing.T) {
 	s.Stop()
 	s.Launch(harness.Flags("--read-token", keptToken(t, s)))
 	require.NotZero(t, s.Wait())
-	require.Contains(t, s.Log(), "must differ from the admin token")
+	require.Contains(t, s.Log(), "--token and --read-token must differ")
 }
 
 func TestOnlyTheAdminMayRevealAndOnlyIfAllowedAndEachUseIsLogged(t *testing.T) {

@@ -2491,7 +2491,7 @@ type Task struct {
 	// report later to the URL in the request's `Satay-Callback-Url` header.
 	Mode TaskMode `json:"mode"`
 
-	// ModelPath The member of the result that names the usage's model.
+	// ModelPath The member of the result that names the model.
 	ModelPath *string `json:"model_path"`
 
 	// Name The name of a task, a workflow, a cron or a hook.

@@ -14,9 +14,9 @@ import (
 
 const dotenvFile = ".env"
 
-// bareDollars hides each $ that does not begin a ${NAME}. godotenv would take the rest of a password such as pa$S1 for
-// the name of a variable, and drop it. No variable can hold a NUL.
-var bareDollars = strings.NewReplacer("${", "${", "$", "\x00")
+// forParser hides each $ that does not begin a ${NAME} behind a NUL, which no variable can hold. godotenv would take
+// the rest of a password such as pa$S1 for the name of a variable, and drop it. It also ends a comment only at a \n.
+var forParser = strings.NewReplacer("${", "${", "$", "\x00", "\r\n", "\n", "\r", "\n")
 
 // loadDotenv sets those of a file's variables that are not set, and reports whether there is such a file.
 func loadDotenv(path string) (found bool, err error) {
@@ -31,7 +31,7 @@ func loadDotenv(path string) (found bool, err error) {
 		return false, err
 	}
 	// Without a final line break, a last line that has no = would be taken for a value.
-	variables, err := godotenv.Unmarshal(bareDollars.Replace(string(text)) + "\n")
+	variables, err := godotenv.Unmarshal(forParser.Replace(string(text)) + "\n")
 	if err != nil { // It quotes the file, secrets and all.
 		return false, fmt.Errorf("%s cannot be read; write each line as NAME=value, and close every quote", path)
 	}

@@ -20,6 +20,7 @@ func TestADotenvFileGivesEachValueAsItWasMeant(t *testing.T) {
 	for text, want := range map[string]string{
 		"\uFEFFDOTENV_A=one\r\n":                "one",
 		"# note\nexport DOTENV_A = two # note":  "two",
+		"# note\rDOTENV_A=three\r":              "three",
 		"DOTENV_A=pa$S1#x=":                     "pa$S1#x=",
 		"DOTENV_B=b\nDOTENV_A=\"${DOTENV_B}$\"": "b$",
 		"DOTENV_A=\"-----\r\nkey\\n-----\"":     "-----\nkey\n-----",

@@ -24,14 +24,16 @@ const (
 	// replaceTime is how long a file may be empty or gone and still count as being replaced. A shell's ">" empties it
 	// first, and an editor moves it away.
 	replaceTime = 2 * time.Second
+	replacePoll = 2 * time.Millisecond
 )
 
 // Source is safe for concurrent use.
 type Source struct {
-	dir string
-	log *slog.Logger
+	dir         string
+	log         *slog.Logger
+	replaceTime time.Duration
 
-	last     sync.Map // by name, the value that its file last held
+	held     sync.Map // by name, whether its file had a value when it was last read
 	reported sync.Map // by name, the error that was last logged of its file
 }
 
@@ -43,7 +45,7 @@ func Open(dir string, log *slog.Logger) (*Source, error) {
 			return nil, errors.New("--secrets-dir must be a folder that exists, with a file for each secret")
 		}
 	}
-	return &Source{dir: dir, log: log}, nil
+	return &Source{dir: dir, log: log, replaceTime: replaceTime}, nil
 }
 
 // Lookup gives a secret by its NAME, which must be letters, digits and _. A file wins over a variable, since only the
@@ -52,30 +54,36 @@ func (s *Source) Lookup(name string) (string, bool) {
 	if s.dir == "" {
 		return os.LookupEnv(journal.SecretPrefix + name)
 	}
-	path := filepath.Join(s.dir, name)
-	value, err := read(path)
-	gone := errors.Is(err, fs.ErrNotExist)
-	last, had := s.last.Load(name)
-	switch {
-	case value != "":
-		if last != value {
-			s.last.Store(name, value)
-			s.reported.Delete(name)
-		}
-		return value, true
-	case had && (err == nil && justChanged(path) || gone && justChanged(s.dir)):
-		return last.(string), true
-	}
-	s.last.Delete(name)
-	if gone {
+	value, err := s.readSettled(name)
+	if errors.Is(err, fs.ErrNotExist) {
 		return os.LookupEnv(journal.SecretPrefix + name)
 	}
-	if err != nil {
-		if before, _ := s.reported.Swap(name, err.Error()); before != err.Error() {
-			s.log.Warn("a file in --secrets-dir cannot be read, so its secret is unset", "error", err)
-		}
+	if err == nil {
+		s.reported.Delete(name)
+	} else if before, _ := s.reported.Swap(name, err.Error()); before != err.Error() {
+		s.log.Warn("a file in --secrets-dir cannot be read, so its secret is unset", "error", err)
 	}
-	return "", false
+	return value, value != ""
+}
+
+// readSettled waits for a file that has just become empty or gone to be written again. To give its last value instead
+// would let a token that was revoked long ago pass once more. Its time of change cannot tell the two cases apart, since
+// a file system shows a file as empty before it updates that.
+func (s *Source) readSettled(name string) (string, error) {
+	for began := time.Now(); ; time.Sleep(replacePoll) {
+		value, err := read(filepath.Join(s.dir, name))
+		held, known := s.held.Load(name)
+		wasSet := held == true
+		emptied := value == "" && err == nil && (wasSet || !known)
+		removed := errors.Is(err, fs.ErrNotExist) && wasSet
+		if (emptied || removed) && time.Since(began) < s.replaceTime {
+			continue
+		}
+		if !known || wasSet != (value != "") {
+			s.held.Store(name, value != "")
+		}
+		return value, err
+	}
 }
 
 func read(path string) (string, error) {
@@ -94,10 +102,4 @@ func read(path string) (string, error) {
 		return "", err
 	}
 	return strings.TrimSpace(string(text)), nil
-}
-
-// justChanged is false for a path that is gone, so that removing the folder unsets its secrets.
-func justChanged(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && time.Since(info.ModTime()).Abs() < replaceTime
 }

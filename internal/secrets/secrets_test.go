@@ -19,7 +19,6 @@ func TestASecretFollowsItsFile(t *testing.T) {
 	require.NoError(t, err)
 	value := func() string { text, _ := source.Lookup("PAY"); return text }
 	write := func(text string) { require.NoError(t, os.WriteFile(file, []byte(text), 0o600)) }
-	age := func(path string) { require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().Add(-replaceTime))) }
 
 	require.Equal(t, "from the variable", value())
 	for text, want := range map[string]string{
@@ -29,18 +28,27 @@ func TestASecretFollowsItsFile(t *testing.T) {
 		require.Equal(t, want, value())
 	}
 
-	write("old")
-	require.Equal(t, "old", value())
-	write("")
-	require.Equal(t, "old", value(), "the file is being written")
-	age(file)
-	require.Empty(t, value(), "the file was emptied")
+	// A reader never sees the gap while a shell or an editor replaces the file.
+	source.replaceTime = time.Minute
+	for _, begin := range []func(){func() { write("") }, func() { require.NoError(t, os.Remove(file)) }} {
+		begin()
+		got := make(chan string)
+		go func() { got <- value() }()
+		select {
+		case early := <-got:
+			t.Fatalf("got %q from a file that is being replaced", early)
+		case <-time.After(5 * replacePoll):
+		}
+		write("new")
+		require.Equal(t, "new", <-got)
+	}
 
-	write("new")
-	require.Equal(t, "new", value())
+	source.replaceTime = replacePoll
+	write("")
+	require.Empty(t, value())
+	source.replaceTime = time.Hour // It is waited for only once.
+	require.Empty(t, value())
 	require.NoError(t, os.Remove(file))
-	require.Equal(t, "new", value(), "the file is being replaced")
-	age(dir)
 	require.Equal(t, "from the variable", value())
 
 	require.NoError(t, os.Mkdir(file, 0o700))

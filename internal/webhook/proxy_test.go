@@ -145,7 +145,8 @@ func TestTheEgressGuardJudgesATargetBehindAProxy(t *testing.T) {
 		return addresses, err
 	}
 	for entries, hosts := range map[string]struct{ allowed, denied string }{
-		"":           {"inside.test unknown.test 10.0.0.1", "metadata.test 169.254.169.254 2852039166 0xa9fea9fe 169.254.43518"},
+		"": {"inside.test unknown.test 10.0.0.1", "metadata.test 169.254.169.254 2852039166 0xa9fea9fe 169.254.43518"},
+
 		"*.test":     {"both.test unknown.test", "metadata.test other.invalid 10.0.0.1"},
 		"10.0.0.0/8": {"inside.test 10.0.0.2", "both.test unknown.test 192.0.2.1"},
 	} {
@@ -166,7 +167,7 @@ func TestTheProxyVariablesAreFollowedOrRefused(t *testing.T) {
 	require.Equal(t, "http://proxy.test:3128", choose(&url.URL{Scheme: "https", Host: "api.test"}).String())
 	require.Nil(t, choose(&url.URL{Scheme: "https", Host: "api.inside.test"}))
 	require.Nil(t, choose(&url.URL{Scheme: "http", Host: "api.test"}))
-	for _, bad := range []string{"ftp://proxy.test", "http://me:hunter2%@proxy.test", "http://me:hunter2#@proxy.test", " "} {
+	for _, bad := range []string{"ftp://proxy.test", "http://me:hunter2%@p.test", "http://me:hunter2#@p.test", " "} {
 		_, err := NewProxy(httpproxy.Config{HTTPProxy: bad})
 		require.ErrorContains(t, err, "HTTP_PROXY must be", bad)
 		require.NotContains(t, err.Error(), "hunter2")

@@ -13,9 +13,9 @@ const url = `http://127.0.0.1:${server.address().port}`;
 console.log(url);
 
 const provider = new Provider(url, {
-  clients: [
-    { client_id: id, client_secret: secret, grant_types: ["client_credentials"], redirect_uris: [], response_types: [] },
-  ],
+  clients: [{
+    client_id: id, client_secret: secret, grant_types: ["client_credentials"], redirect_uris: [], response_types: [],
+  }],
   features: { clientCredentials: { enabled: true }, introspection: { enabled: true }, revocation: { enabled: true } },
   scopes: ["invoices:read", "invoices:write"],
   ttl: { ClientCredentials: 600 },

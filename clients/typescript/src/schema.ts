@@ -2122,7 +2122,7 @@ export interface components {
             headers: components["schemas"]["TaskHeaders"];
             /** @description The member of the result to record as usage. */
             usage_path: string | null;
-            /** @description The member of the result that names the usage's model. */
+            /** @description The member of the result that names the model. */
             model_path: string | null;
             arrays: components["schemas"]["TaskArrays"];
             response: components["schemas"]["TaskResponse"];
