@@ -2184,7 +2184,8 @@ components:
       properties:
         code:
           description: |
-            `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
+            `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `missing_failure_handler`,
+            `abandoned_call`, `dropped_work` (the run
             ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended),
             `missing_lane` (the workflow's `lane` gave none for a hook's delivery) or
             `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
@@ -2323,6 +2324,8 @@ components:
         deadline_at: { type: string, format: date-time, description: When the run's chain must have ended. }
         batch: { type: boolean, description: "The code gets a list, of this input and that of each `StartMerged`." }
         deadline: { type: boolean, description: "The deadline asks the run to wind up, so it will end as failed." }
+        handler_run_id: { type: string, description: The run that `on_failure` started for this one's failure. }
+        handles_failure_of: { type: string, description: "The failed run whose handler this run is, or descends from." }
         breaker_open: { type: boolean, description: "A breaker is open, so the failure uses no retry." }
         give_up_at: { type: string, format: date-time, description: When the breaker's `max_hold` fails the call. }
         joined: { type: boolean, description: "The child is a run that was there already, and that others share." }
@@ -3096,6 +3099,12 @@ components:
         debounce: { $ref: "#/components/schemas/Debounce" }
         batch: { $ref: "#/components/schemas/Batch" }
         deadline: { $ref: "#/components/schemas/Deadline" }
+        on_failure:
+          description: |
+            The workflow to start, once, when a run ends `failed`, or `cancelled` with an error. It must exist. Its input
+            is `{run_id, workflow_name, status, error, labels}`. Without it, the service's `--on-failure` applies.
+          type: string
+          minLength: 1
 
     Workflow:
       description: One version of a workflow, with the workflow's present settings. `PutWorkflowRequest` describes those.
@@ -3115,6 +3124,7 @@ components:
         - debounce
         - batch
         - deadline
+        - on_failure
       properties:
         name: { $ref: "#/components/schemas/Name" }
         code_version:
@@ -3137,6 +3147,7 @@ components:
         debounce: { type: object, nullable: true, allOf: [{ $ref: "#/components/schemas/Debounce" }] }
         batch: { type: object, nullable: true, allOf: [{ $ref: "#/components/schemas/Batch" }] }
         deadline: { type: number, format: double, nullable: true }
+        on_failure: { type: string, nullable: true }
 
     WorkflowList:
       type: object

@@ -1269,6 +1269,12 @@ type EventPayload struct {
 	// GiveUpAt When the breaker's `max_hold` fails the call.
 	GiveUpAt *time.Time `json:"give_up_at,omitempty"`
 
+	// HandlerRunID The run that `on_failure` started for this one's failure.
+	HandlerRunID *string `json:"handler_run_id,omitempty"`
+
+	// HandlesFailureOf The failed run whose handler this run is, or descends from.
+	HandlesFailureOf *string `json:"handles_failure_of,omitempty"`
+
 	// Harmless Tasks and child workflows that undo nothing, such as an alert. Having called one after a failure does not make
 	// the retry a `MayHaveCompensatedError`.
 	Harmless *Harmless `json:"harmless,omitempty"`
@@ -1920,6 +1926,10 @@ type PutWorkflowRequest struct {
 
 	// Name If given, it must be the name in the path.
 	Name *string `json:"name,omitempty"`
+
+	// OnFailure The workflow to start, once, when a run ends `failed`, or `cancelled` with an error. It must exist. Its input
+	// is `{run_id, workflow_name, status, error, labels}`. Without it, the service's `--on-failure` applies.
+	OnFailure *string `json:"on_failure,omitempty"`
 
 	// Rate The most runs begun a second, across all nodes.
 	Rate *float64 `json:"rate,omitempty"`
@@ -2678,7 +2688,8 @@ type Verdict string
 
 // Warning A risk noticed in a run. It is given once for each code and task, and is not a journal event.
 type Warning struct {
-	// Code `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
+	// Code `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `missing_failure_handler`,
+	// `abandoned_call`, `dropped_work` (the run
 	// ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended),
 	// `missing_lane` (the workflow's `lane` gave none for a hook's delivery) or
 	// `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
@@ -2713,8 +2724,9 @@ type Workflow struct {
 	LaneRate        *float64  `json:"lane_rate"`
 
 	// Name The name of a task, a workflow, a cron or a hook.
-	Name Name     `json:"name"`
-	Rate *float64 `json:"rate"`
+	Name      Name     `json:"name"`
+	OnFailure *string  `json:"on_failure"`
+	Rate      *float64 `json:"rate"`
 
 	// Source The code. For `steps`, the code that they stand for.
 	Source string `json:"source"`
@@ -3283,6 +3295,22 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "give_up_at")
 	}
 
+	if raw, found := object["handler_run_id"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.HandlerRunID)
+		if err != nil {
+			return fmt.Errorf("error reading 'handler_run_id': %w", err)
+		}
+		delete(object, "handler_run_id")
+	}
+
+	if raw, found := object["handles_failure_of"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.HandlesFailureOf)
+		if err != nil {
+			return fmt.Errorf("error reading 'handles_failure_of': %w", err)
+		}
+		delete(object, "handles_failure_of")
+	}
+
 	if raw, found := object["harmless"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.Harmless)
 		if err != nil {
@@ -3769,6 +3797,20 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		object["give_up_at"], err = runtime.JSONMarshal(a.GiveUpAt)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'give_up_at': %w", err)
+		}
+	}
+
+	if a.HandlerRunID != nil {
+		object["handler_run_id"], err = runtime.JSONMarshal(a.HandlerRunID)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'handler_run_id': %w", err)
+		}
+	}
+
+	if a.HandlesFailureOf != nil {
+		object["handles_failure_of"], err = runtime.JSONMarshal(a.HandlesFailureOf)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'handles_failure_of': %w", err)
 		}
 	}
 

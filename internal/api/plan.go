@@ -92,7 +92,8 @@ func (p *planner) workflow(planned *PlannedDefinition, body []byte) error {
 		return err
 	}
 	workflow, err := p.Catalog.CheckWorkflow(planned.Name, source, steps)
-	if err := cmp.Or(err, p.Catalog.CheckSettings(request.settings())); err != nil {
+	coming := slices.Collect(maps.Keys(p.workflows))
+	if err := cmp.Or(err, p.Catalog.CheckSettings(request.settings(), coming)); err != nil {
 		return err
 	}
 	for _, step := range steps {

@@ -1727,6 +1727,10 @@ type PutWorkflowRequest struct {
 	// Name If given, it must be the name in the path.
 	Name *string `json:"name,omitempty"`
 
+	// OnFailure The workflow to start, once, when a run ends `failed`, or `cancelled` with an error. It must exist. Its input
+	// is `{run_id, workflow_name, status, error, labels}`. Without it, the service's `--on-failure` applies.
+	OnFailure *string `json:"on_failure,omitempty"`
+
 	// Rate The most runs begun a second, across all nodes.
 	Rate *float64 `json:"rate,omitempty"`
 
@@ -2434,7 +2438,8 @@ type Verdict string
 
 // Warning A risk noticed in a run. It is given once for each code and task, and is not a journal event.
 type Warning struct {
-	// Code `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
+	// Code `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `missing_failure_handler`,
+	// `abandoned_call`, `dropped_work` (the run
 	// ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended),
 	// `missing_lane` (the workflow's `lane` gave none for a hook's delivery) or
 	// `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
@@ -2469,8 +2474,9 @@ type Workflow struct {
 	LaneRate        *float64  `json:"lane_rate"`
 
 	// Name The name of a task, a workflow, a cron or a hook.
-	Name Name     `json:"name"`
-	Rate *float64 `json:"rate"`
+	Name      Name     `json:"name"`
+	OnFailure *string  `json:"on_failure"`
+	Rate      *float64 `json:"rate"`
 
 	// Source The code. For `steps`, the code that they stand for.
 	Source string `json:"source"`

@@ -10,6 +10,7 @@ import (
 func (r *PutWorkflowRequest) settings() *flow.Workflow {
 	s := &flow.Workflow{
 		Lane: flow.Template(valueOr(r.Lane, "")), Deadline: valueOr(r.Deadline, 0),
+		OnFailure: valueOr(r.OnFailure, ""),
 		Limits: flow.Limits{
 			Concurrency: valueOr(r.Concurrency, 0), LaneConcurrency: valueOr(r.LaneConcurrency, 0),
 			Rate: valueOr(r.Rate, 0), LaneRate: valueOr(r.LaneRate, 0), WhenFull: flow.WhenFull(valueOr(r.WhenFull, "")),
@@ -29,7 +30,7 @@ func showSettings(s *flow.Workflow) Workflow {
 	shown := Workflow{
 		Lane: orNull(string(s.Lane)), Concurrency: orNull(s.Concurrency), LaneConcurrency: orNull(s.LaneConcurrency),
 		WhenFull: WhenFull(cmp.Or(s.WhenFull, flow.WhenFullQueue)), Rate: orNull(s.Rate), LaneRate: orNull(s.LaneRate),
-		Deadline: orNull(s.Deadline),
+		Deadline: orNull(s.Deadline), OnFailure: orNull(s.OnFailure),
 	}
 	if d := s.Debounce; d != nil {
 		shown.Debounce = &Debounce{Period: d.Period, MaxWait: orNull(d.MaxWait)}

@@ -26,10 +26,12 @@ func (c *Catalog) Limits(lane journal.Lane) flow.Limits {
 	return task.Limits()
 }
 
-// CheckSettings refuses a workflow's settings that are out of bounds, or that conflict.
-func (c *Catalog) CheckSettings(s *flow.Workflow) error {
+// CheckSettings refuses a workflow's settings that are out of bounds, or that conflict. Its failure handler must exist,
+// or be among the workflows that are coming.
+func (c *Catalog) CheckSettings(s *flow.Workflow, coming []string) error {
 	err := cmp.Or(c.checkLane(s.Lane), checkLimits(&s.Limits, "runs"), checkOptionalSeconds("deadline", s.Deadline),
-		checkChoice("when_full", string(cmp.Or(s.WhenFull, flow.WhenFullQueue)), "queue", "join", "reject", "replace"))
+		checkChoice("when_full", string(cmp.Or(s.WhenFull, flow.WhenFullQueue)), "queue", "join", "reject", "replace"),
+		c.checkOnFailure(s.OnFailure, coming))
 	switch debounce, batch := s.Debounce, s.Batch; {
 	case err != nil:
 		return err
@@ -49,6 +51,14 @@ func (c *Catalog) CheckSettings(s *flow.Workflow) error {
 		return cmp.Or(checkSeconds("batch.period", batch.Period), checkDeadline(s, "batch.period", batch.Period))
 	}
 	return nil
+}
+
+func (c *Catalog) checkOnFailure(workflow string, coming []string) error {
+	if _, exists := c.Newest(workflow); exists || workflow == "" || slices.Contains(coming, workflow) {
+		return nil
+	}
+	return cmp.Or(journal.CheckName("on_failure", workflow), error(journal.Refuse(journal.Invalid, journal.UnknownWorkflowError,
+		"on_failure: there is no workflow %[1]s; define it first, with PUT /v1/workflows/%[1]s", workflow)))
 }
 
 func checkDeadline(s *flow.Workflow, field string, period float64) error {

@@ -53,7 +53,7 @@ func (c *Catalog) PutWorkflow(
 	var stored []byte
 	if err == nil && settings != nil {
 		stored, _ = journal.Marshal(settings) // Numbers that came as JSON encode.
-		err = c.CheckSettings(settings)
+		err = c.CheckSettings(settings, []string{name})
 	}
 	if err != nil {
 		return Workflow{}, false, err

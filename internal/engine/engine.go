@@ -47,6 +47,8 @@ type Options struct {
 	WriteRedaction bool
 	// EffectSafety is the mode of a run whose start names none.
 	EffectSafety journal.EffectSafety
+	// OnFailure is the failure handler of the workflows that name none, or "".
+	OnFailure string
 	// Seed, if set, makes run ids, jitter and workflows' random numbers repeat from one fresh store to the next.
 	Seed *uint64
 	// CacheBytes bounds the memory held for runs between their steps.
@@ -84,7 +86,7 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := &machine.Config{Sandbox: o.Sandbox, Limits: o.Limits, Redactor: o.Redactor}
+	config := &machine.Config{Sandbox: o.Sandbox, Limits: o.Limits, Redactor: o.Redactor, OnFailure: o.OnFailure}
 	config.Values.Load = func(ref *journal.Ref) ([]byte, error) { return o.Store.Value(context.Background(), ref) }
 	if o.WriteRedaction {
 		config.Values.Scrub = o.Redactor

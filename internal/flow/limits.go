@@ -56,6 +56,8 @@ type Workflow struct {
 	Lane Template `json:"lane,omitempty"`
 	Limits
 	Deadline float64 `json:"deadline,omitempty"`
+	// OnFailure is the workflow that is started when a run fails.
+	OnFailure string `json:"on_failure,omitempty"`
 }
 
 // Any reports whether anything but a pause can hold work back.

@@ -65,6 +65,8 @@ type WorkflowCreated struct {
 	// Batch says that the code gets a list: of this event's value, and that of each StartMerged.
 	Batch     bool       `json:"batch,omitempty" cbor:"20,keyasint,omitempty"`
 	Ancestors []Ancestor `json:"-" cbor:"21,keyasint,omitempty"`
+	// HandlesFailureOf is the failed run whose handler this run is, or descends from. Such a run has no handler itself.
+	HandlesFailureOf string `json:"handles_failure_of,omitempty" cbor:"22,keyasint,omitempty"`
 }
 
 // StartMerged is a later start that a debounce or a batch has added to a queued run. Its value is that start's input.
@@ -278,6 +280,8 @@ type WorkflowFailed struct {
 	// Cause is the identity of the call or child whose uncaught error it was, or "".
 	Cause string `json:"identity,omitempty" cbor:"1,keyasint,omitempty"`
 	Error *Error `json:"error,omitempty" cbor:"2,keyasint"`
+	// HandlerRunID is the run of its failure handler, if one was started.
+	HandlerRunID string `json:"handler_run_id,omitempty" cbor:"3,keyasint,omitempty"`
 }
 
 // WorkflowCancelled ends a run. Error is what kept it from cleaning up, if anything did.
@@ -285,6 +289,8 @@ type WorkflowCancelled struct {
 	body
 	Error  *Error `json:"error,omitempty" cbor:"2,keyasint,omitempty"`
 	Reason string `json:"reason" cbor:"1,keyasint,omitempty"`
+	// HandlerRunID is as in WorkflowFailed.
+	HandlerRunID string `json:"handler_run_id,omitempty" cbor:"3,keyasint,omitempty"`
 }
 
 // Epoch says which run id and random seed workflow code sees from one turn on. A turn is one stretch of code between

@@ -26,7 +26,7 @@ type Change struct {
 
 	Waits   []WaitChange
 	Signals []AddressedSignal
-	// NewRuns are the runs that the step starts: children, and the run that continues this one.
+	// NewRuns are the runs that the step starts: children, the run that continues this one, and its failure handler.
 	NewRuns []NewRun
 }
 

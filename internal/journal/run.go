@@ -37,13 +37,14 @@ type Warning struct {
 
 // The codes of warnings.
 const (
-	WarnUnguardedSideEffect = "unguarded_side_effect"
-	WarnUnkeyedTrigger      = "unkeyed_trigger"
-	WarnAbandonedCall       = "abandoned_call"
-	WarnDroppedWork         = "dropped_work"
-	WarnFailedCleanup       = "failed_cleanup"
-	WarnMissingLane         = "missing_lane"
-	WarnRedactedInput       = "redacted_input"
+	WarnUnguardedSideEffect   = "unguarded_side_effect"
+	WarnUnkeyedTrigger        = "unkeyed_trigger"
+	WarnAbandonedCall         = "abandoned_call"
+	WarnDroppedWork           = "dropped_work"
+	WarnFailedCleanup         = "failed_cleanup"
+	WarnMissingLane           = "missing_lane"
+	WarnRedactedInput         = "redacted_input"
+	WarnMissingFailureHandler = "missing_failure_handler"
 )
 
 // Run is the summary of one execution of a workflow. What does not apply is left at its zero value.

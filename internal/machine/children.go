@@ -34,7 +34,7 @@ func (m *Machine) descendant(workflow string) *journal.WorkflowCreated {
 	return &journal.WorkflowCreated{
 		WorkflowName: workflow, CodeVersion: codeVersion, EffectSafety: own.EffectSafety, Keyed: own.Keyed,
 		Stubs: own.Stubs, Depth: own.Depth, Traceparent: own.Traceparent, Tracestate: own.Tracestate,
-		Priority: own.Priority,
+		Priority: own.Priority, HandlesFailureOf: own.HandlesFailureOf,
 	}
 }
 

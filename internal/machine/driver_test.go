@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -155,7 +156,7 @@ func (s *service) NameRun(startedBy string, _ uint64, identity string) journal.E
 	if identity == "" {
 		return epoch(startedBy + "+")
 	}
-	return epoch(startedBy + "/" + identity[len("@child:"):])
+	return epoch(startedBy + "/" + strings.TrimPrefix(identity[1:], "child:"))
 }
 
 func epoch(runID string) journal.Epoch {

@@ -64,7 +64,13 @@ func (m *Machine) fail(err *journal.Error, cause string) {
 		m.endCancelled(failure)
 		return
 	}
-	m.end(journal.WorkflowFailed{Cause: cause, Error: m.run.Error}, journal.Value{}, false)
+	m.endFailed(cause, false)
+}
+
+// endFailed ends the run with m.run.Error.
+func (m *Machine) endFailed(cause string, graceful bool) {
+	failed := journal.WorkflowFailed{Cause: cause, Error: m.run.Error, HandlerRunID: m.startFailureHandler(journal.Failed)}
+	m.end(failed, journal.Value{}, graceful)
 }
 
 // Storable gives an error and its causes as they are kept with a run.

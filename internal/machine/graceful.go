@@ -84,10 +84,14 @@ func (m *Machine) endCancelled(err *journal.Error) {
 	}
 	if m.state.cancel.Deadline {
 		m.run.Error = deadlineExceeded(m.run.Error)
-		m.end(journal.WorkflowFailed{Error: m.run.Error}, journal.Value{}, true)
+		m.endFailed("", true)
 		return
 	}
-	m.end(journal.WorkflowCancelled{Reason: m.state.cancel.Reason, Error: m.run.Error}, journal.Value{}, true)
+	last := journal.WorkflowCancelled{Reason: m.state.cancel.Reason, Error: m.run.Error}
+	if last.Error != nil {
+		last.HandlerRunID = m.startFailureHandler(journal.Cancelled)
+	}
+	m.end(last, journal.Value{}, true)
 }
 
 func cancelled() *journal.Error {

@@ -30,6 +30,8 @@ type Config struct {
 	// Redactor redacts the texts of errors and reasons, with write redaction on or off. It may be nil where no
 	// outcome has echoes.
 	Redactor *redaction.Redactor
+	// OnFailure is the failure handler of the workflows that name none, or "".
+	OnFailure string
 }
 
 // Policy is the part of a task's definition that decisions depend on.
@@ -123,6 +125,7 @@ type Machine struct {
 	startable []*op              // calls whose first attempt may start once the input has been dealt with
 	messages  []*journal.Message // those that inputs have brought, and no wait has taken
 	refusals  []refusal
+	handler   *journal.NewRun // of the run's failure
 	reusable  reuseQueue
 	waits     waitReview
 	summary   bool // status or warnings changed

@@ -56,6 +56,9 @@ func (m *Machine) flush() Ready {
 			m.signal(parent.RunID, journal.ChildChanged{Parent: *parent})
 		}
 	}
+	if m.handler != nil { // It comes last, so that it cannot take the index of a ChildFork.
+		m.ready.NewRuns, m.handler = append(m.ready.NewRuns, *m.handler), nil
+	}
 	m.flushLane()
 	ready := m.ready
 	if ready.RunID = m.run.ID; !m.ended() {

@@ -76,6 +76,11 @@ func (r *Reporter) Step(run *journal.Run, created *journal.WorkflowCreated, read
 			"text", r.logText(line.Args))
 	}
 	r.Warn(run.ID, ready.Warnings)
+	for _, w := range ready.Warnings {
+		if w.Code == journal.WarnMissingFailureHandler {
+			r.Metrics.FailureHandlerMissing(run.Workflow)
+		}
+	}
 	for i := range ready.NewRuns {
 		r.Warn(ready.NewRuns[i].Run.ID, ready.NewRuns[i].Run.Warnings)
 	}

@@ -42,6 +42,8 @@ type Config struct {
 
 	Retention Retention `help:"Delete runs this long after they end, as in 30d or 12h. Unset, everything is kept."`
 
+	OnFailure string `help:"Start this workflow when a run fails, unless the run's workflow has its own on_failure."`
+
 	EffectSafety   string   `default:"warn" enum:"off,warn,strict" group:"Safety" help:"What an unguarded side effect causes, unless its start says: ${enum}."`
 	WriteRedaction Switch   `group:"Safety" help:"Redact values before they are stored: on or off."`
 	RedactPatterns []string `default:"${patterns}" sep:"none" group:"Safety" help:"Redact the members whose names contain one of these, given with commas. Only none turns that off."`
@@ -123,6 +125,9 @@ func (c *Config) Validate() error {
 		return err
 	}
 	if err := c.checkTokens(); err != nil {
+		return err
+	}
+	if err := journal.CheckName("--on-failure", c.OnFailure); err != nil && c.OnFailure != "" {
 		return err
 	}
 	address, _ := netip.ParseAddr(host)

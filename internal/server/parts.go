@@ -108,12 +108,16 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 			p.Log.Warn("this node cannot read a hook's secret, so it will refuse deliveries", "hook", hook.Name, "error", cause)
 		}
 	}
+	if _, exists := p.Catalog.Newest(c.OnFailure); !exists && c.OnFailure != "" {
+		p.Log.Warn("--on-failure names no workflow, so failures start nothing until it is defined", "workflow", c.OnFailure)
+	}
 
 	running, err := engine.New(ctx, &engine.Options{
 		Store: p.Store, Catalog: p.Catalog, Sandbox: sandbox, Webhook: sender, Redactor: p.Redactor, Clock: p.Clock,
 		Alarm: alarm, Log: p.Log, Metrics: p.Metrics, Tracer: tracer, Limits: p.Limits,
 		WriteRedaction: bool(c.WriteRedaction), EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,
 		CacheBytes: int(c.ScriptCache), QueuedStarts: int(c.MaxQueuedStarts), Retention: time.Duration(c.Retention),
+		OnFailure: c.OnFailure,
 	})
 	if err != nil {
 		return err

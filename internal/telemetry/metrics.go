@@ -46,8 +46,8 @@ type Metrics struct {
 }
 
 type workflowSeries struct {
-	started, cancelledWithError prometheus.Counter
-	finished                    map[journal.Status]prometheus.Counter
+	started, cancelledWithError, missingHandler prometheus.Counter
+	finished                                    map[journal.Status]prometheus.Counter
 }
 
 type taskSeries struct {
@@ -86,10 +86,13 @@ func declareWorkflowSeries(declare promauto.Factory) func(string) *workflowSerie
 	cancelledWithError := declare.NewCounterVec(prometheus.CounterOpts{
 		Name: "satay_runs_cancelled_with_error_total", Help: "Runs that ended with an error after a graceful cancel.",
 	}, []string{"workflow"})
+	missingHandler := declare.NewCounterVec(prometheus.CounterOpts{
+		Name: "satay_failure_handlers_missing_total", Help: "Runs that failed while their failure handler was not defined.",
+	}, []string{"workflow"})
 	return func(name string) *workflowSeries {
 		s := &workflowSeries{
 			started: started.WithLabelValues(name), cancelledWithError: cancelledWithError.WithLabelValues(name),
-			finished: map[journal.Status]prometheus.Counter{},
+			finished: map[journal.Status]prometheus.Counter{}, missingHandler: missingHandler.WithLabelValues(name),
 		}
 		for _, status := range []journal.Status{journal.Completed, journal.Failed, journal.Cancelled} {
 			s.finished[status] = finished.WithLabelValues(name, string(status))
@@ -154,6 +157,11 @@ func (m *Metrics) RunFinished(workflow string, status journal.Status) {
 // CancelledWithError counts a run that may not have cleaned up, which its status does not show.
 func (m *Metrics) CancelledWithError(workflow string) {
 	m.workflows.get(workflow).cancelledWithError.Inc()
+}
+
+// FailureHandlerMissing counts a failed run whose on_failure names no workflow.
+func (m *Metrics) FailureHandlerMissing(workflow string) {
+	m.workflows.get(workflow).missingHandler.Inc()
 }
 
 // AttemptFailed counts a failure that is on the journal.

@@ -73,6 +73,7 @@ func summarise(e *journal.Event) summary {
 			s.text("parent", b.Parent.RunID)
 		}
 		s.text("continued_from", b.ContinuedFrom)
+		s.text("handles_failure_of", b.HandlesFailureOf)
 		s.time("scheduled_at", b.ScheduledAt)
 		s.text("lane", b.Lane)
 		if b.Priority != 0 {
@@ -131,11 +132,13 @@ func summarise(e *journal.Event) summary {
 	case journal.WorkflowCompleted:
 		s.text("continued_as", b.ContinuedAs)
 	case journal.WorkflowFailed:
+		s.text("handler_run_id", b.HandlerRunID)
 		s.failure(b.Error)
 	case journal.WorkflowCancelRequested:
 		s.text("reason", b.Reason)
 		s.text("interrupted", strings.Join(b.Interrupted, ","))
 	case journal.WorkflowCancelled:
+		s.text("handler_run_id", b.HandlerRunID)
 		s.text("reason", b.Reason)
 		s.failure(b.Error)
 	}

@@ -78,20 +78,21 @@ type Event struct {
 
 // Payload has the members of every type of event.
 type Payload struct {
-	Workflow    string          `json:"workflow_name"`
-	CodeVersion string          `json:"code_version"`
-	TaskName    string          `json:"task_name"`
-	Ordinal     int             `json:"ordinal"`
-	Key         string          `json:"key"`
-	Attempt     int             `json:"attempt"`
-	Error       Error           `json:"error"`
-	Status      int             `json:"status"`
-	NextDelay   *float64        `json:"next_delay"`
-	Reason      string          `json:"reason"`
-	Usage       json.RawMessage `json:"usage"`
-	Input       json.RawMessage `json:"input_ref"`
-	Output      json.RawMessage `json:"output_ref"`
-	Body        json.RawMessage `json:"body_ref"`
+	Workflow     string          `json:"workflow_name"`
+	CodeVersion  string          `json:"code_version"`
+	TaskName     string          `json:"task_name"`
+	Ordinal      int             `json:"ordinal"`
+	Key          string          `json:"key"`
+	Attempt      int             `json:"attempt"`
+	Error        Error           `json:"error"`
+	Status       int             `json:"status"`
+	NextDelay    *float64        `json:"next_delay"`
+	Reason       string          `json:"reason"`
+	HandlerRunID string          `json:"handler_run_id"`
+	Usage        json.RawMessage `json:"usage"`
+	Input        json.RawMessage `json:"input_ref"`
+	Output       json.RawMessage `json:"output_ref"`
+	Body         json.RawMessage `json:"body_ref"`
 
 	Identity        string          `json:"identity"`
 	Map             *int            `json:"map"`

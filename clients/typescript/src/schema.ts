@@ -1404,7 +1404,8 @@ export interface components {
         /** @description A risk noticed in a run. It is given once for each code and task, and is not a journal event. */
         Warning: {
             /**
-             * @description `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `abandoned_call`, `dropped_work` (the run
+             * @description `unguarded_side_effect`, `unkeyed_trigger`, `redacted_input`, `missing_failure_handler`,
+             *     `abandoned_call`, `dropped_work` (the run
              *     ended while code awaited a timer or a wait, or a cancelled run's code was stopped or never ended),
              *     `missing_lane` (the workflow's `lane` gave none for a hook's delivery) or
              *     `failed_cleanup` (a shielded call failed after a cancelled run's function had ended).
@@ -1547,6 +1548,10 @@ export interface components {
             batch?: boolean;
             /** @description The deadline asks the run to wind up, so it will end as failed. */
             deadline?: boolean;
+            /** @description The run that `on_failure` started for this one's failure. */
+            handler_run_id?: string;
+            /** @description The failed run whose handler this run is, or descends from. */
+            handles_failure_of?: string;
             /** @description A breaker is open, so the failure uses no retry. */
             breaker_open?: boolean;
             /**
@@ -2206,6 +2211,11 @@ export interface components {
             debounce?: components["schemas"]["Debounce"];
             batch?: components["schemas"]["Batch"];
             deadline?: components["schemas"]["Deadline"];
+            /**
+             * @description The workflow to start, once, when a run ends `failed`, or `cancelled` with an error. It must exist. Its input
+             *     is `{run_id, workflow_name, status, error, labels}`. Without it, the service's `--on-failure` applies.
+             */
+            on_failure?: string;
         };
         /** @description One version of a workflow, with the workflow's present settings. `PutWorkflowRequest` describes those. */
         Workflow: {
@@ -2236,6 +2246,7 @@ export interface components {
             batch: components["schemas"]["Batch"] | null;
             /** Format: double */
             deadline: number | null;
+            on_failure: string | null;
         };
         WorkflowList: {
             workflows: components["schemas"]["Workflow"][];
