@@ -127,7 +127,8 @@ func (a *agentRuns) loop(ctx context.Context) (err error) {
 
 // reuse forks the source before its first call, which fails in the same way, and then mends the tasks.
 func (a *agentRuns) reuse(ctx context.Context) (err error) {
-	a.reused, err = a.fail(ctx, "/v1/runs/"+a.source+"/fork", map[string]any{"before_task": "greet", "reuse_results": true})
+	a.reused, err = a.fail(ctx, "/v1/runs/"+a.source+"/fork",
+		map[string]any{"before_task": "greet", "reuse_results": true})
 	return errors.Join(err,
 		a.api.putTask(ctx, "greet", a.rig.handler.url+"/now"), a.api.putTask(ctx, "publish", a.rig.incrementURL()))
 }

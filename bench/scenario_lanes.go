@@ -40,8 +40,8 @@ var fullLane = scenario{
 	},
 }
 
-// inLanes defines W3 as "runs", with a limit on each lane's runs, and as "calls", with one on each lane's calls. A run's
-// padding is its lane, and one whose counter is negative never ends.
+// inLanes defines W3 as "runs", with a limit on each lane's runs, and as "calls", with one on each lane's calls. A
+// run's padding is its lane, and one whose counter is negative never ends.
 func inLanes(ctx context.Context, r *rig, api *client) error {
 	const (
 		head  = `export default async (input, { tasks, waitForEvent }) => input.n < 0 ? waitForEvent("never") : `

@@ -36,7 +36,9 @@ func (l *laneScene) queue(kind string) shownQueue {
 }
 
 func (l *laneScene) awaitMetric(line string) {
-	harness.Until(l.t, "the metrics have "+line, func() bool { return strings.Contains(l.Get("/metrics").Body, line+"\n") })
+	harness.Until(l.t, "the metrics have "+line, func() bool {
+		return strings.Contains(l.Get("/metrics").Body, line+"\n")
+	})
 }
 
 // answerInTurn answers so many of a handler's requests by callback, one after another.
@@ -84,7 +86,8 @@ func throughOutage(laneOf func(i int) string) func(l *laneScene) {
 func TestLanesLimitCalls(t *testing.T) {
 	playLanes(t, []laneScenario{{"lanes take turns at a task's concurrency", func(l *laneScene) {
 		h := l.task(accept, callbackMode, inLanes, `"concurrency":1`, `"timeout":600`)
-		l.define(`await Promise.all(Array.from({length: input.who === "a" ? 100 : 1}, () => ` + l.call("{who: input.who}") + `))`)
+		l.define(`await Promise.all(Array.from({length: input.who === "a" ? 100 : 1}, () => ` +
+			l.call("{who: input.who}") + `))`)
 		l.start("a1", "b1")
 		l.pass(1, 10)
 		l.kill()
@@ -181,7 +184,8 @@ func TestLanesLimitCalls(t *testing.T) {
 			l.start("a1", "a2", "b1", "b2", "b3")
 			l.pass(1, 7)
 			q := l.queue("workflow")
-			require.Equal(l.t, []any{3, 2, 7.0, "b", 2}, []any{q.Backlog, q.Active, q.OldestAge, q.Lanes[0].Lane, q.Lanes[0].Backlog})
+			require.Equal(l.t, []any{3, 2, 7.0, "b", 2},
+				[]any{q.Backlog, q.Active, q.OldestAge, q.Lanes[0].Lane, q.Lanes[0].Backlog})
 			l.awaitMetric(`satay_queued_runs{workflow="` + l.name + `"} 3`)
 			l.awaitMetric(`satay_run_queue_delay_seconds{workflow="` + l.name + `"} 7`)
 			require.NotContains(l.t, l.Get("/metrics").Body, "lane=")

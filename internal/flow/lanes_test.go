@@ -105,7 +105,8 @@ func (b breakers) report(lane string, failed bool, earlier *Marks) (open bool) {
 func TestOneLanesOutageOpensOnlyItsOwnBreaker(t *testing.T) {
 	t.Parallel()
 	b := breakers{}
-	require.False(t, b.report("a", true, nil) || b.report("a", true, nil))
+	require.False(t, b.report("a", true, nil))
+	require.False(t, b.report("a", true, nil))
 	require.True(t, b.report("a", true, nil))
 	require.False(t, b.report("b", true, nil))
 	require.False(t, b.report("a", false, nil))

@@ -1,5 +1,6 @@
 // Package flow says what may begin now. Most of it is pure: from a task's or workflow's Limits, the stored State of a
-// lane and the time, it decides how much room there is, what goes first, where a start goes and whether a breaker opens.
+// lane and the time, it decides how much room there is, what goes first, where a start goes and whether a breaker
+// opens.
 // The store applies that inside each step's transaction. Gate and Admission are this node's own bounds.
 package flow
 

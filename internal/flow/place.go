@@ -24,7 +24,8 @@ const (
 // Placement is where a new run goes.
 type Placement struct {
 	Action Action
-	// RunID is the run that is joined or merged into, or that fills the lane. With Queue, it is the one to replace, if any.
+	// RunID is the run that is joined or merged into, or that fills the lane. With Queue, it is the one to replace, if
+	// any.
 	RunID string
 	// DueAt is when the queued run may begin, with Queue and Merge.
 	DueAt time.Time

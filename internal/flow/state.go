@@ -123,7 +123,8 @@ func (l Limit) ForgetAt(s *State) (at time.Time) {
 }
 
 // Relist gives a lane its Listing. heads has the first queued item of each priority that has any. A lane of calls goes
-// to the back when it has been served, where place puts it after any other. A lane of runs stands where its next run does.
+// to the back when it has been served, where place puts it after any other. A lane of runs stands where its next run
+// does.
 func (l Limit) Relist(lane journal.Lane, s *State, heads []Rank, served bool, place int64, now time.Time) {
 	old := s.Listing
 	if len(heads) == 0 {

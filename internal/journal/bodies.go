@@ -72,7 +72,8 @@ type WorkflowCreated struct {
 // StartMerged is a later start that a debounce or a batch has added to a queued run. Its value is that start's input.
 type StartMerged struct{ body }
 
-// WorkflowBegan says that a run which was queued has got its slot. Its value, if any, is the input that its starts came to.
+// WorkflowBegan says that a run which was queued has got its slot. Its value, if any, is the input that its starts came
+// to.
 type WorkflowBegan struct{ body }
 
 // TaskScheduled opens a call. Its value is the call's input.

@@ -148,7 +148,8 @@ func (m *Machine) continueAsNew(input []byte) {
 	}
 	own := &m.state.created
 	created.Parent, created.ContinuedFrom, created.ScheduledAt = own.Parent, m.run.ID, own.ScheduledAt
-	created.Lane, created.Ancestors, created.Deadline, created.DeadlineAt = own.Lane, own.Ancestors, own.Deadline, own.DeadlineAt
+	created.Lane, created.Ancestors = own.Lane, own.Ancestors
+	created.Deadline, created.DeadlineAt = own.Deadline, own.DeadlineAt
 	next := newRun(m.config, *created, input, m.nameRun(""), m.now)
 	next.Run.Labels, next.Chain = m.config.Values.RedactLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
 	m.config.Values.MarkEchoes(&next.Events[0], &m.state.echoes)

@@ -72,7 +72,8 @@ func (m *Machine) placeChild(child *journal.NewRun, a *command) *journal.Error {
 	}
 	// Enough such parents would take every slot, so even one is refused: it would otherwise hang only under load.
 	for _, above := range journal.Created(child.Events).Ancestors {
-		if above.Workflow == a.Name && (settings.Concurrency > 0 || settings.LaneLimit() > 0 && above.Lane == child.Run.Lane) {
+		limited := settings.Concurrency > 0 || settings.LaneLimit() > 0 && above.Lane == child.Run.Lane
+		if above.Workflow == a.Name && limited {
 			return journal.Errorf(journal.DeadlockError, "a run of %s holds a slot that its child would need, and awaits "+
 				"that child; give the child another lane or workflow, or start it with detach: true", a.Name)
 		}

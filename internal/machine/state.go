@@ -79,7 +79,9 @@ func (o *op) work(priority int) journal.Work {
 	case o.kind != journal.KindCall:
 		return journal.Work{Item: o.name, State: journal.WorkTimer, DueAt: o.dueAt}
 	}
-	w := journal.Work{Item: o.name, State: journal.WorkDue, Task: o.id.Name, DueAt: o.dueAt, Lane: o.lane, Priority: priority}
+	w := journal.Work{
+		Item: o.name, State: journal.WorkDue, Task: o.id.Name, DueAt: o.dueAt, Lane: o.lane, Priority: priority,
+	}
 	switch w.First = o.lost; {
 	case o.inFlight:
 		w.State, w.DueAt = journal.WorkInFlight, time.Time{}

@@ -9,8 +9,8 @@ import (
 	"github.com/satay-go/satay/internal/machine"
 )
 
-// Whether a failure uses a retry depends on its breakers, which other runs move too. So the driver reads them, works out
-// the answer and gives it to the machine. The store works it out again, and refuses the step if it differs.
+// Whether a failure uses a retry depends on its breakers, which other runs move too. So the driver reads them, works
+// out the answer and gives it to the machine. The store works it out again, and refuses the step if it differs.
 
 // report adds an attempt's outcome to those that the step tells breakers of, and gives their answer.
 func (d *Driver) report(r *run, ended attemptEnded, s *stepInputs, now time.Time) (machine.BreakerAnswer, error) {

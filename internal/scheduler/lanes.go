@@ -94,7 +94,8 @@ func (c *choice) readFronts(ctx context.Context, limit int) (fronts [][]*store.D
 		}
 		return l.Rank.DueAt.After(c.now)
 	})
-	ready, c.stale = flow.Order(ready, func(l store.ListedLane) flow.Rank { return l.Rank }, c.state.Served, len(ready)), nil
+	ready = flow.Order(ready, func(l store.ListedLane) flow.Rank { return l.Rank }, c.state.Served, len(ready))
+	c.stale = nil
 	share := c.room
 	if c.whole.State == journal.WorkDue && len(ready) > spareLanes {
 		share = 1 + c.room/len(ready) // Those that use less leave the rest to the next pass.

@@ -154,7 +154,9 @@ func (s *Scheduler) requestsOpen(ctx context.Context, task string) (int, error) 
 
 // isDelayed reports whether a queued run waits only for the clock.
 func isDelayed(work []journal.Work, now time.Time) bool {
-	return slices.ContainsFunc(work, func(w journal.Work) bool { return w.Item == journal.BeginItem && w.DueAt.After(now) })
+	return slices.ContainsFunc(work, func(w journal.Work) bool {
+		return w.Item == journal.BeginItem && w.DueAt.After(now)
+	})
 }
 
 func awaitsCallback(work []journal.Work) bool {

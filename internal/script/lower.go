@@ -8,8 +8,9 @@ import (
 
 var forAwait = regexp.MustCompile(`\bfor(?:\s|/\*.*?\*/)+await\b`)
 
-// loopEnd matches the end of a loop that esbuild has written out. That keeps whether to close the iterator, and what was
-// thrown, in variables of the whole function, so the next time through the same loop would throw an old error again.
+// loopEnd matches the end of a loop that esbuild has written out. That keeps whether to close the iterator, and what
+// was thrown, in variables of the whole function, so the next time through the same loop would throw an old error
+// again.
 // clearedLoopEnd clears both, and moves no line.
 var loopEnd = regexp.MustCompile(`((more\d*) && \(temp\d* = iter\d*\.return\) && await .*` +
 	`\s+\} finally \{\s+if \()(error\d*)(\)\s+throw )error\d*\[0\]`)

@@ -210,11 +210,13 @@ func (s *Store) Relist(lanes []journal.Lane, now time.Time) error {
 	}})
 }
 
-// ForgetIdleLanes deletes a batch of the rows that have nothing left to remember, and reports whether there may be more.
+// ForgetIdleLanes deletes a batch of the rows that have nothing left to remember, and reports whether there may be
+// more.
 func (s *Store) ForgetIdleLanes(ctx context.Context, now time.Time) (more bool, err error) {
 	const batch = 256
 	var idle []struct{ State, Name, Lane string }
-	err = s.selectAll(ctx, &idle, `SELECT state, name, lane FROM lanes WHERE forget_at <= ? LIMIT ?`, now.UnixMicro(), batch)
+	err = s.selectAll(ctx, &idle, `SELECT state, name, lane FROM lanes WHERE forget_at <= ? LIMIT ?`,
+		now.UnixMicro(), batch)
 	if err != nil || len(idle) == 0 {
 		return false, err
 	}

@@ -134,7 +134,8 @@ func (b *batch) replace(runID, by string, step *Step) {
 // followsAny reports whether a step must wait until some earlier ones of its batch are written.
 func (p *pending) followsAny(earlier []*pending) bool {
 	return p.step != nil && slices.ContainsFunc(p.rows.newRuns, func(r *newRunRows) bool {
-		return r.dependsOnOthers() && slices.ContainsFunc(earlier, func(e *pending) bool { return e.touches(laneOf(r.NewRun)) })
+		return r.dependsOnOthers() &&
+			slices.ContainsFunc(earlier, func(e *pending) bool { return e.touches(laneOf(r.NewRun)) })
 	})
 }
 

@@ -112,7 +112,8 @@ func (s *Store) DescribeQueue(ctx context.Context, q *QueueSummary, now time.Tim
 	return err
 }
 
-// HoldOf says what a run's call waits for, or with journal.BeginItem the run itself. It gives nil if that is not queued.
+// HoldOf says what a run's call waits for, or with journal.BeginItem the run itself. It gives nil if that is not
+// queued.
 func (s *Store) HoldOf(ctx context.Context, runID, item string, now time.Time) (*flow.Hold, error) {
 	var rows []struct {
 		State      journal.WorkState

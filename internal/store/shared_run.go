@@ -131,7 +131,8 @@ func (b *batch) startAgain(step *Step) {
 	} else {
 		b.queue(`UPDATE inbox SET run_id = ?, start_id = NULL, start = NULL WHERE position = ?`, id, first[0].Position)
 	}
-	b.queue(`UPDATE joined_starts SET run_id = ? WHERE start_id IN (SELECT start_id`+unread+`)`, id, step.RunID, step.RunID)
+	b.queue(`UPDATE joined_starts SET run_id = ? WHERE start_id IN (SELECT start_id`+unread+`)`,
+		id, step.RunID, step.RunID)
 	b.queue(`UPDATE inbox SET run_id = ? WHERE position IN (SELECT position`+unread+`)`, id, step.RunID, step.RunID)
 	step.StartedAgain = id
 }
