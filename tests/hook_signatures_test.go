@@ -1,11 +1,8 @@
 package tests
 
 import (
-	"bytes"
-	"encoding/json"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,14 +20,7 @@ type signing struct {
 
 // signAsProviders gives the headers of each delivery, made by the provider's own package if it has one that signs.
 func signAsProviders(t *testing.T, all []signing) (headers [][]string) {
-	harness.NeedNode(t)
-	input, err := json.Marshal(all)
-	require.NoError(t, err)
-	node := exec.CommandContext(t.Context(), "node", filepath.Join("tests", "node", "sign-deliveries.js"))
-	node.Dir, node.Stdin, node.Stderr = harness.Root(t), bytes.NewReader(input), t.Output()
-	output, err := node.Output()
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(output, &headers))
+	askNode(t, all, &headers, filepath.Join("tests", "node", "sign-deliveries.js"))
 	return headers
 }
 

@@ -48,15 +48,20 @@ console.log(JSON.stringify(JSON.parse(readFileSync(0, "utf8")).map(({ Secret, Re
 })));`
 
 func verifyInJavaScript(t *testing.T, all []verification) (verdicts []bool) {
+	askNode(t, all, &verdicts, "--input-type=module", "--eval", verifier)
+	return verdicts
+}
+
+// askNode runs a program that reads JSON and prints JSON, where it can import the checkout's packages.
+func askNode(t *testing.T, question, answer any, args ...string) {
 	harness.NeedNode(t)
-	input, err := json.Marshal(all)
+	input, err := json.Marshal(question)
 	require.NoError(t, err)
-	node := exec.CommandContext(t.Context(), "node", "--input-type=module", "--eval", verifier)
+	node := exec.CommandContext(t.Context(), "node", args...)
 	node.Dir, node.Stdin, node.Stderr = harness.Root(t), bytes.NewReader(input), t.Output()
 	output, err := node.Output()
 	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(output, &verdicts))
-	return verdicts
+	require.NoError(t, json.Unmarshal(output, answer))
 }
 
 func TestTheOfficialLibrariesVerifyAttemptsThroughARotation(t *testing.T) {

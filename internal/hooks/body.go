@@ -53,7 +53,7 @@ func decodeText(raw, charset string) (string, bool) {
 		return "", false
 	}
 	text, err := declared.NewDecoder().String(raw)
-	return text, err == nil && !strings.ContainsRune(text, utf8.RuneError) // The decoder puts that for what it cannot read.
+	return text, err == nil && !strings.ContainsRune(text, utf8.RuneError) // It stands for what could not be read.
 }
 
 // fields is a form or a query. A name has a list if it is repeated or ends in [].

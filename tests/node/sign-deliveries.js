@@ -14,7 +14,10 @@ const providers = {
   stripe: ({ Secret, Body }, timestamp) => [
     `Stripe-Signature: ${Stripe.webhooks.generateTestHeaderString({ payload: Body, secret: Secret, timestamp })}`,
   ],
-  github: async ({ Secret, ID, Body }) => [`X-Hub-Signature-256: ${await sign(Secret, Body)}`, `X-GitHub-Delivery: ${ID}`],
+  github: async ({ Secret, ID, Body }) => [
+    `X-Hub-Signature-256: ${await sign(Secret, Body)}`,
+    `X-GitHub-Delivery: ${ID}`,
+  ],
   standard: ({ Secret, ID, Body }, timestamp) => [
     `webhook-signature: v1,AAAA ${new Webhook(Secret).sign(ID, new Date(timestamp * 1000), Body)}`,
     `webhook-timestamp: ${timestamp}`,
