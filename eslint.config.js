@@ -36,7 +36,10 @@ export default typescript.config(
     languageOptions: { globals: { InternalError: "readonly", platform: "readonly" } },
   },
   {
-    files: ["clients/typescript/test/**", "examples/handlers/node/**", "tests/node/**", "tests/properties/**"],
+    files: [
+      "clients/typescript/test/**", "examples/handlers/node/**", "examples/billing/*.mjs", "tests/node/**",
+      "tests/properties/**",
+    ],
     languageOptions: { globals: globals.nodeBuiltin },
   },
   {

@@ -30,6 +30,11 @@ func TestEachExampleDoesWhatItsReadmeShows(t *testing.T) {
 	}
 }
 
+func TestTheBillingProjectDoesWhatItsReadmeShows(t *testing.T) {
+	t.Parallel()
+	require.Greater(t, doctest.RunInProject(t, filepath.Join("examples", "billing", "README.md")), 1)
+}
+
 func TestThePrintedLineGives135EveryTime(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, harness.Flags("--demo"))

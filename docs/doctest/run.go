@@ -31,12 +31,26 @@ type session struct {
 // there were.
 func Run(t *testing.T, path string) int {
 	t.Helper()
+	return runIn(t, t.TempDir(), path)
+}
+
+// RunInProject is Run in a copy of the page's own folder, without what a reader's own try has left there.
+func RunInProject(t *testing.T, path string) int {
+	t.Helper()
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(harness.Root(t), filepath.Dir(path)))))
+	require.NoError(t, os.RemoveAll(filepath.Join(dir, ".satay")))
+	return runIn(t, dir, path)
+}
+
+func runIn(t *testing.T, dir, path string) int {
+	t.Helper()
 	page, err := os.ReadFile(filepath.Join(harness.Root(t), path))
 	require.NoError(t, err)
 	steps, err := parse(string(page))
 	require.NoError(t, err, path)
 
-	s := &session{t: t, dir: t.TempDir(), home: t.TempDir(), programs: map[string]*program{}}
+	s := &session{t: t, dir: dir, home: t.TempDir(), programs: map[string]*program{}}
 	for _, step := range steps {
 		s.provideFor(step)
 	}
