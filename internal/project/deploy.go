@@ -61,7 +61,7 @@ func (p *Project) Plan(ctx context.Context, client *satay.Client) ([]Change, []M
 		return nil, tidy(refusals), nil
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return a.turn() - b.turn() })
-	return changes, nil, nil
+	return handlersFirst(changes), nil, nil
 }
 
 type definitionKey struct {
@@ -129,25 +129,48 @@ func (c *Change) turn() int {
 
 // Apply stores the changes one by one and marks them, up to the first that fails.
 func Apply(ctx context.Context, client *satay.Client, changes []Change) error {
+	var unfinished []*Change // Workflows that were stored without their failure handlers, which came after them.
 	for i := range changes {
 		c := &changes[i]
-		if c.Action == satay.PlanActionUnchanged {
-			continue
+		switch {
+		case c.Action == satay.PlanActionUnchanged:
+		case c.newHandler(changes[i:]) >= 0:
+			body, err := c.withoutHandler()
+			if err == nil {
+				err = c.put(ctx, client, body)
+			}
+			if unfinished = append(unfinished, c); err != nil {
+				return err
+			}
+		default:
+			if err := c.put(ctx, client, c.body); err != nil {
+				return err
+			}
+			c.Applied = true
 		}
-		put := client.API.PutTaskWithBody
-		switch c.Kind {
-		case satay.DefinitionKindWorkflow:
-			put = client.API.PutWorkflowWithBody
-		case satay.DefinitionKindCron:
-			put = client.API.PutCronWithBody
-		case satay.DefinitionKindHook:
-			put = client.API.PutHookWithBody
-		}
-		//nolint:bodyclose // Read closes it.
-		if _, err := satay.Read(put(ctx, c.Name, jsonType, bytes.NewReader(c.body))); err != nil {
-			return fmt.Errorf("put %s %s: %w", c.Kind, c.Name, err)
+	}
+	for _, c := range unfinished {
+		if err := c.put(ctx, client, c.body); err != nil {
+			return err
 		}
 		c.Applied = true
+	}
+	return nil
+}
+
+func (c *Change) put(ctx context.Context, client *satay.Client, body json.RawMessage) error {
+	put := client.API.PutTaskWithBody
+	switch c.Kind {
+	case satay.DefinitionKindWorkflow:
+		put = client.API.PutWorkflowWithBody
+	case satay.DefinitionKindCron:
+		put = client.API.PutCronWithBody
+	case satay.DefinitionKindHook:
+		put = client.API.PutHookWithBody
+	}
+	//nolint:bodyclose // Read closes it.
+	if _, err := satay.Read(put(ctx, c.Name, jsonType, bytes.NewReader(body))); err != nil {
+		return fmt.Errorf("put %s %s: %w", c.Kind, c.Name, err)
 	}
 	return nil
 }
