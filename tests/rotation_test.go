@@ -24,7 +24,7 @@ func TestASecretAndATokenAreRotatedUnderLoadWithNoFailedRequest(t *testing.T) {
 	write("PAY", "old-key\n")
 	write("RUN_TOKENS", oldToken+"\n")
 	s := harness.Start(t,
-		harness.Flags("--secrets-dir", dir, "--run-token", "${secret:RUN_TOKENS}", "--read-token", "reader-1, reader-2"))
+		harness.Flags("--secrets-dir", dir, "--run-token", "${secret:RUN_TOKENS}", "--read-token", "reader-token-no-1, reader-token-no-2"))
 	h := harness.NewHandler(t)
 	putCall(s.Client, "pay", h.URL, `"headers":{"X-Key":"${secret:PAY}"}`)
 
@@ -68,7 +68,7 @@ func TestASecretAndATokenAreRotatedUnderLoadWithNoFailedRequest(t *testing.T) {
 	require.Equal(t, []string{"old-key", "new-key"}, []string{keys[0], keys[len(keys)-1]})
 	require.Subset(t, []string{"old-key", "new-key"}, keys)
 	for given, status := range map[string]int{
-		oldToken: 401, "${secret:RUN_TOKENS}": 401, "both.": 401, "reader-1": 200, "reader-2": 200,
+		oldToken: 401, "${secret:RUN_TOKENS}": 401, "both.": 401, "reader-token-no-1": 200, "reader-token-no-2": 200,
 	} {
 		s.WithToken(given).Get("/v1/access").Expect(status)
 	}

@@ -89,6 +89,10 @@ func (c *Config) checkTokens() error {
 			if fault := tokenFault(entry); fault != "" {
 				return fmt.Errorf("%s %s; it must be printable ASCII without spaces", list.flag, fault)
 			}
+			if len(list.entries) > 1 && len(entry) < minListedBytes && !journal.MentionsSecret(entry) {
+				return fmt.Errorf("%s is a list, as it has a comma, and one of its tokens is short enough to guess; "+
+					"give each at least %d characters, and no comma", list.flag, minListedBytes)
+			}
 			// A mistyped reference must not become a token that anyone could guess.
 			if journal.MentionsSecret(entry) && (journal.WithoutSecrets(entry) != "" || strings.Count(entry, "$") > 1) {
 				return fmt.Errorf("%s: write a secret as ${secret:NAME}, where NAME is letters, digits and _", list.flag)
@@ -122,9 +126,6 @@ func (p *parts) admitTokens(c *Config, made string, secret webhook.Secrets) erro
 		tokens, err := list.current(secret)
 		if err != nil {
 			return err
-		}
-		if len(tokens) > 1 && slices.ContainsFunc(tokens, func(t string) bool { return len(t) < minListedBytes }) {
-			p.Log.Warn("a comma parts the tokens of a list, and one of these is short enough to guess", "flag", list.flag)
 		}
 		atStart[i].entries, byRole[list.role] = tokens, list
 	}

@@ -59,3 +59,9 @@ func TestAListOfTokensIsCheckedWithItsSecretsFilledIn(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestAPieceOfATokenThatHoldsACommaIsNoToken(t *testing.T) {
+	t.Parallel()
+	require.ErrorContains(t, (&Config{RunToken: "ab,cdefghijklmnopqrstuvwxyz"}).checkTokens(), "short enough to guess")
+	require.NoError(t, (&Config{RunToken: "abcdefghijklmnop,${secret:A}"}).checkTokens())
+}
