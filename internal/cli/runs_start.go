@@ -24,8 +24,6 @@ type runsStart struct {
 }
 
 // placement is the flags that say where and when a run begins.
-//
-//nolint:lll // A tag cannot be wrapped.
 type placement struct {
 	Lane     *string  `placeholder:"LANE" help:"The run's lane, in place of what the workflow's template gives."`
 	Priority *int     `placeholder:"N" help:"From 1, which goes first, to 5. Unset, 3."`

@@ -117,8 +117,8 @@ func TestLaneSettingsAreReadWithTheirUnits(t *testing.T) {
 	} {
 		require.Equal(t, "task t "+want, read(task+written, Options{}))
 	}
-	require.Equal(t, `workflow w {"batch":{"period":0.5,"size":9},"deadline":172800,"debounce":{"max_wait":300,"period":30},`+
-		`"lane":"{id}","lane_rate":0.5,"steps":["t"],"when_full":"join"}`,
+	require.Equal(t, `workflow w {"batch":{"period":0.5,"size":9},"deadline":172800,`+
+		`"debounce":{"max_wait":300,"period":30},"lane":"{id}","lane_rate":0.5,"steps":["t"],"when_full":"join"}`,
 		read("workflows: {w: {steps: [t], lane: {id}, when_full: join, lane_rate: 0.5, deadline: 2d,\n"+
 			"  debounce: {period: 30s, max_wait: 5m}, batch: {size: 9, period: 500ms}}}", Options{}))
 }
@@ -171,12 +171,13 @@ var mistakes = map[string]string{
 	"workflows: {w: {file: a, steps: [b]}}": `needs either`,
 	"workflows: {w: {step: [b]}}":           `did you mean "steps"?`,
 
-	task + "lane: {a}/{b}":           `put the lane in quotes`,
-	task + "lane: {{a}}":             `lane must be one value; if it is text that starts with { or [, put it in quotes`,
-	task + "lane: {a: b}":            `lane must be one value`,
-	task + "breaker: 5":              `breaker, unless it has fields, must be true or false`,
-	"workflows: {w: {debounce: 5s}}": `debounce must be a mapping, written as {name: value}; its fields are max_wait, period`,
-	"workflows: {w: {source: a}}":    `a workflow has no field "source"`,
+	task + "lane: {a}/{b}":            `put the lane in quotes`,
+	task + "lane: {{a}}":              `lane must be one value; if it is text that starts with { or [, put it in quotes`,
+	task + "lane: {a: b}":             `lane must be one value`,
+	task + "url:\u00A0u\n    rate: 1": `has a non-breaking space`,
+	task + "breaker: 5":               `breaker, unless it has fields, must be true or false`,
+	"workflows: {w: {debounce: 5s}}":  `written as {name: value}; its fields are max_wait, period`,
+	"workflows: {w: {source: a}}":     `a workflow has no field "source"`,
 
 	input + "{send: no}":                   `f:3:19: YAML versions differ on whether yes, no, on and off are text`,
 	input + "[SG, NO]":                     `f:3:17: YAML versions differ`,

@@ -88,6 +88,10 @@ func (r *reader) syntaxMistake(err error) Mistake {
 			}
 		}
 	}
+	// A name whose colon has no plain space after it starts a text, which goes on until the next line's colon.
+	if above := failure.Mark.Line - 1; strings.Contains(r.line(above), ":\u00A0") {
+		return Mistake{r.file, above, 1, message + "; " + hardSpaceHint}
+	}
 	if began := failure.ContextMark.Line; began > 0 && began != failure.Mark.Line {
 		message += fmt.Sprintf(", %s that begins on line %d", failure.ContextMsg, began)
 	}
