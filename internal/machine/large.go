@@ -19,7 +19,9 @@ func (m *Machine) BytesToDeliver(over int, inputs ...Input) (total int) {
 		case CalledBack:
 			add(len(in.Callback.Result))
 		case ChildChanged:
-			add(in.Child.Result.Size())
+			if !in.Released {
+				add(in.Child.Result.Size())
+			}
 		case TimerDue:
 			if in.Message != nil {
 				add(in.Message.Payload.Size())
