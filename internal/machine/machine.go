@@ -182,6 +182,9 @@ func (m *Machine) Close() { m.replay.close() }
 // Behind reports whether the run's code has yet to see the last event.
 func (m *Machine) Behind() bool { return m.behind }
 
+// IsOpen reports whether the op of this identity has yet to be settled.
+func (m *Machine) IsOpen(identity string) bool { return m.state.open[identity] != nil }
+
 // Created is the body of the run's first event.
 func (m *Machine) Created() *journal.WorkflowCreated { return &m.state.created }
 

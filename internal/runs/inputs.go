@@ -80,7 +80,11 @@ func (d *Driver) gather(r *run, inputs []input, now time.Time) (s stepInputs, er
 		case attemptEnded:
 			ended := machine.AttemptEnded{AttemptID: in.AttemptID, Outcome: in.outcome}
 			ended.Breaker, err = d.report(r, in, &s, now)
-			s.add(ended, "")
+			if r.isOpen(in.AttemptID) || r.machine.IsOpen(in.Call) {
+				s.add(ended, "")
+			} else { // A fault may have stored the answer to a call that was over by then.
+				s.add(ended, in.Call)
+			}
 		case dueWork:
 			if in.State != journal.WorkQueued {
 				err = d.gatherWork(r, in.DueWork, &s)

@@ -29,9 +29,9 @@ func (t *tx) keepAnswer(runID string, a *Answer, hash string) {
 	}
 	t.unblock(a.Lane)
 	t.queue(`
-		INSERT INTO work (run_id, item, state, task, data) VALUES (?, ?, ?, ?, ?)
+		INSERT INTO work (run_id, item, state, task, lane, data) VALUES (?, ?, ?, ?, ?, ?)
 		ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, data = excluded.data
-		WHERE work.state = 'in_flight'`, runID, a.Call, state, a.Lane.Name, jsonColumn(answerRef{hash}, false))
+		WHERE work.state = 'in_flight'`, runID, a.Call, state, a.Lane.Name, a.Lane.Key, jsonColumn(answerRef{hash}, false))
 }
 
 // answers reads what a run's faults have left. A call that has been tried again since may still have its old answer.
