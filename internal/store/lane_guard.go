@@ -9,8 +9,8 @@ import (
 )
 
 // A batch reads each lane that its steps touch once, lets package flow change that state for one step after another,
-// and writes it at the end. A step that is then refused for its version has still used up its slots for this batch, and
-// its share of a rate; that errs on the safe side.
+// and writes it at the end. A step that is then refused for its version has still used up its slots, but only for this
+// batch.
 
 // ErrNoRoom refuses a step that would pass a limit, or overtake work that is queued. Nothing of the step was stored.
 var ErrNoRoom = errors.New("the lane has no free slot")
@@ -105,7 +105,30 @@ func (b *batch) lanesAllow(p *pending) (err error) {
 			return ErrStale
 		}
 	}
-	return t.takeSlots(p)
+	if err := t.takeSlots(p); err != nil {
+		return err
+	}
+	// What a lane remembers outlasts the batch. A refused step must not use up a rate or a probe, or count twice.
+	for l, before := range t.saved {
+		if l.state.Memory != before.Memory {
+			return b.checkCurrent(step)
+		}
+	}
+	return nil
+}
+
+// checkCurrent refuses a step that its last guard would, and otherwise locks its run.
+func (b *batch) checkCurrent(step *Step) error {
+	if step.NewRun == nil {
+		locked, _ := b.exec(`UPDATE runs SET version = version WHERE run_id = ? AND version = ? AND `+ours,
+			step.RunID, step.Version, b.node)
+		if locked == 1 {
+			return nil
+		}
+	} else if !b.isTaken(step.NewRun) {
+		return nil
+	}
+	return ErrStale
 }
 
 func (t *trial) takeSlots(p *pending) error {
