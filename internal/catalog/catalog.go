@@ -92,9 +92,16 @@ func (c *Catalog) Reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.tasks, c.newest, c.settings, c.hooks = tasks, newest, settings, hooks
+	c.redefine(ctx, func() (changed []journal.Lane) {
+		for name, old := range c.tasks {
+			changed = append(changed, taskChange(name, old, tasks[name])...)
+		}
+		for name, old := range c.settings {
+			changed = append(changed, settingsChange(name, old, settings[name])...)
+		}
+		c.tasks, c.newest, c.settings, c.hooks = tasks, newest, settings, hooks
+		return changed
+	})
 	return nil
 }
 

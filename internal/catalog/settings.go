@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"cmp"
+	"context"
+	"reflect"
 	"slices"
 
 	"github.com/satay-go/satay/internal/flow"
@@ -24,6 +26,37 @@ func (c *Catalog) Limits(lane journal.Lane) flow.Limits {
 	}
 	task, _ := c.Task(lane.Name)
 	return task.Limits()
+}
+
+// redefine calls edit, which changes what is in memory. edit gives the tasks that it has changed, and the workflows
+// whose settings it has.
+func (c *Catalog) redefine(ctx context.Context, edit func() []journal.Lane) {
+	c.mu.Lock()
+	changed := edit()
+	if len(changed) > 0 {
+		c.options.Store.Redefined()
+	}
+	c.mu.Unlock()
+	for _, lanes := range changed {
+		// The change's own transaction has done the same, so a failure matters only to a lane that filled up since.
+		_ = c.options.Store.Unblock(context.WithoutCancel(ctx), lanes)
+	}
+	c.changed()
+}
+
+// taskChange and settingsChange give the results of such an edit. A definition that is gone is nil.
+func taskChange(name string, old, task *Task) []journal.Lane {
+	if old == nil || reflect.DeepEqual(old, task) {
+		return nil
+	}
+	return []journal.Lane{journal.CallLane(name, "")}
+}
+
+func settingsChange(name string, old, settings *flow.Workflow) []journal.Lane {
+	if reflect.DeepEqual(cmp.Or(old, &noSettings), cmp.Or(settings, &noSettings)) {
+		return nil
+	}
+	return []journal.Lane{journal.RunLane(name, "")}
 }
 
 // CheckSettings refuses a workflow's settings that are out of bounds, or that conflict. Its failure handler must exist,

@@ -138,7 +138,7 @@ func (c *Catalog) PutTask(ctx context.Context, task Task) (created bool, err err
 	if err != nil {
 		return false, err
 	}
-	c.remember(&task)
+	c.remember(ctx, task.Name, &task)
 	return created, nil
 }
 
@@ -176,16 +176,20 @@ func (c *Catalog) changeTask(ctx context.Context, name string, change func(store
 		return string(definition), json.Unmarshal(definition, &changed)
 	})
 	if err == nil {
-		c.remember(&changed)
+		c.remember(ctx, name, &changed)
 	}
 	return err
 }
 
-func (c *Catalog) remember(task *Task) {
-	c.mu.Lock()
-	c.tasks[task.Name] = task
-	c.mu.Unlock()
-	c.changed()
+// remember takes nil for a task that is gone.
+func (c *Catalog) remember(ctx context.Context, name string, task *Task) {
+	c.redefine(ctx, func() []journal.Lane {
+		old := c.tasks[name]
+		if c.tasks[name] = task; task == nil {
+			delete(c.tasks, name)
+		}
+		return taskChange(name, old, task)
+	})
 }
 
 func (c *Catalog) changed() {
@@ -204,9 +208,7 @@ func (c *Catalog) DeleteTask(ctx context.Context, name string) error {
 	if err := c.options.Store.DeleteTask(ctx, name); err != nil {
 		return err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.tasks, name)
+	c.remember(ctx, name, nil)
 	return nil
 }
 

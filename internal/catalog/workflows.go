@@ -66,12 +66,13 @@ func (c *Catalog) PutWorkflow(
 		return Workflow{}, false, err
 	}
 	c.programs.add(version{name, w.CodeVersion}, program, program.Size())
-	c.mu.Lock()
-	if c.newest[name] = w.CodeVersion; settings != nil {
-		c.settings[name] = settings
-	}
-	c.mu.Unlock()
-	c.changed()
+	c.redefine(ctx, func() []journal.Lane {
+		old := c.settings[name]
+		if c.newest[name] = w.CodeVersion; settings != nil {
+			c.settings[name] = settings
+		}
+		return settingsChange(name, old, c.settings[name])
+	})
 	return w, !existed, nil
 }
 
@@ -148,11 +149,12 @@ func (c *Catalog) DeleteWorkflow(ctx context.Context, name string) error {
 	if err := c.options.Store.DeleteWorkflow(ctx, name); err != nil {
 		return err
 	}
-	c.mu.Lock()
-	delete(c.newest, name)
-	delete(c.settings, name)
-	c.mu.Unlock()
-	c.changed()
+	c.redefine(ctx, func() []journal.Lane {
+		old := c.settings[name]
+		delete(c.newest, name)
+		delete(c.settings, name)
+		return settingsChange(name, old, nil)
+	})
 	return nil
 }
 

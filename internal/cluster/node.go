@@ -67,7 +67,12 @@ func (n *Node) Run(ctx context.Context, lease time.Duration) {
 }
 
 // Revision is the store's, as of the definitions and the clock in memory.
-func (n *Node) Revision() int64 { return n.revision.Load() }
+func (n *Node) Revision() int64 {
+	if !n.opts.Store.Shared() {
+		return n.opts.Store.LocalRevision()
+	}
+	return n.revision.Load()
+}
 
 // Refresh brings the definitions and the manual clock up to date with what other nodes have changed. Steps need not
 // call it first, since the store refuses one that was decided without a change.

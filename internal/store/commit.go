@@ -175,6 +175,9 @@ func (s *Store) tryTogether(ready []*pending, revision *int64) (again bool, err 
 	if err := s.awaitUncertainCommit(ctx); err != nil {
 		return false, err
 	}
+	if !s.Shared() {
+		*revision = s.LocalRevision()
+	}
 	lease := s.Lease()
 	again, err = s.tryWrite(ctx, func(t *tx) error {
 		return (&batch{tx: t, store: s, node: lease.node}).write(ready, lease, revision)

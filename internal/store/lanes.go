@@ -167,9 +167,13 @@ func (b *batch) relist(lane journal.Lane, changed *changedLane, now time.Time) {
 
 func (b *batch) writeLane(lane journal.Lane, changed *changedLane, forgetAt, now time.Time) {
 	state := &changed.state
-	if state.Rank.Priority != 0 || state.Served > 0 {
+	switch {
+	case state.Rank.Priority != 0:
 		forgetAt = time.Time{}
-	} else if !forgetAt.After(now) {
+	case forgetAt.After(now):
+	case state.Served > 0:
+		forgetAt = now // isIdle keeps it while work is queued. By then no limit may be left that would write it again.
+	default:
 		if changed.stored {
 			b.queue(`DELETE FROM lanes WHERE state = ? AND name = ? AND lane = ?`, string(lane.State), lane.Name, lane.Key)
 		}
@@ -200,6 +204,14 @@ func (t *tx) unblockAll(whole journal.Lane) {
 		WHERE state = ? AND name = ? AND (blocked = 1 OR ready_at > head_at)`, string(whole.State), whole.Name)
 }
 
+// Unblock is unblockAll for a node that has just learned of new limits, and may have listed lanes under the old.
+func (s *Store) Unblock(ctx context.Context, whole journal.Lane) error {
+	return s.write(ctx, func(t *tx) error {
+		t.unblockAll(whole)
+		return nil
+	})
+}
+
 // Relist corrects the listing of lanes, of one task or workflow, that are listed as ready and have no room.
 func (s *Store) Relist(lanes []journal.Lane, now time.Time) error {
 	return s.enqueueWrite(&pending{locks: []string{laneLock(lanes[0])}, apply: func(b *batch) error {
@@ -210,13 +222,17 @@ func (s *Store) Relist(lanes []journal.Lane, now time.Time) error {
 	}})
 }
 
+// isIdle takes the time, and then journal.WholeKey.
+const isIdle = `forget_at <= ?
+	AND (lane <> ? OR NOT EXISTS (SELECT 1 FROM work w WHERE w.state = lanes.state AND w.task = lanes.name))`
+
 // ForgetIdleLanes deletes a batch of the rows that have nothing left to remember, and reports whether there may be
 // more.
 func (s *Store) ForgetIdleLanes(ctx context.Context, now time.Time) (more bool, err error) {
 	const batch = 256
 	var idle []struct{ State, Name, Lane string }
-	err = s.selectAll(ctx, &idle, `SELECT state, name, lane FROM lanes WHERE forget_at <= ? LIMIT ?`,
-		now.UnixMicro(), batch)
+	err = s.selectAll(ctx, &idle, `SELECT state, name, lane FROM lanes WHERE `+isIdle+` LIMIT ?`,
+		now.UnixMicro(), journal.WholeKey, batch)
 	if err != nil || len(idle) == 0 {
 		return false, err
 	}
@@ -227,8 +243,8 @@ func (s *Store) ForgetIdleLanes(ctx context.Context, now time.Time) (more bool, 
 		}
 		t.dialect.lock(t, locks)
 		for _, l := range idle {
-			t.queue(`DELETE FROM lanes WHERE state = ? AND name = ? AND lane = ? AND forget_at <= ?`,
-				l.State, l.Name, l.Lane, now.UnixMicro())
+			t.queue(`DELETE FROM lanes WHERE state = ? AND name = ? AND lane = ? AND `+isIdle,
+				l.State, l.Name, l.Lane, now.UnixMicro(), journal.WholeKey)
 		}
 		return nil
 	})

@@ -52,6 +52,8 @@ type Store struct {
 	health    health
 	limitsOf  func(journal.Lane) flow.Limits
 	lastPlace atomic.Int64
+	// redefined is the LocalRevision.
+	redefined atomic.Int64
 
 	writes       chan *pending
 	queuedPieces *semaphore.Weighted
