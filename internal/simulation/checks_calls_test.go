@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"time"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/internal/catalog"
@@ -40,7 +42,11 @@ func checkCalls(s *simulation, st *step) {
 			require.Nil(s.t, s.attempts[attemptID{id, b.Attempt}], "attempt %d of %v is started twice", b.Attempt, id)
 			require.False(s.t, c.completed, "%v is attempted after it has completed", id)
 			require.True(s.t, c.last == nil || c.last.over, "%v is attempted while an attempt is under way", id)
-			c.last = &attempt{lease: st.node.lease, rejoined: st.node.rejoined}
+			task := s.tasks[b.TaskName]
+			c.last = &attempt{lease: st.node.lease, rejoined: st.node.rejoined, counted: task.Concurrency+task.LaneConcurrency > 0}
+			if b.Attempt == 1 {
+				c.firstAt = e.Time
+			}
 			s.attempts[attemptID{id, b.Attempt}], st.attempts = c.last, append(st.attempts, c.last)
 			if st.open.rows[id.call].State != journal.WorkInFlight {
 				s.note(overtaken)
@@ -53,11 +59,14 @@ func checkCalls(s *simulation, st *step) {
 		case journal.TaskAttemptFailed:
 			s.checkFailed(attemptID{id, b.Attempt}, e)
 			c.last.over = true
-			c.failures++
-			retried := c.failures <= s.tasks[b.TaskName].Retries &&
-				(c.scheduled.Shield || !st.run.cancelRequested(int(e.Seq)))
+			retried := s.countFailure(c, &b, e.Time) && (c.scheduled.Shield || !st.run.cancelRequested(int(e.Seq)))
 			require.Equal(s.t, retried, b.NextDelay != nil,
 				"only failures use up retries, and this is failure %d of %v", c.failures, id)
+		case journal.TaskFailed:
+			if i == 0 || !journal.Is[journal.TaskAttemptFailed](st.Events[i-1]) {
+				require.False(s.t, c.giveUpAt.IsZero() || c.giveUpAt.After(e.Time), "%v is given up early", id)
+				s.note(holdEnded)
+			}
 		case journal.WorkflowResumed:
 			require.NotEmpty(s.t, b.Interrupted, "%s is resumed for nothing", st.RunID)
 			for _, name := range b.Interrupted {
@@ -65,6 +74,24 @@ func checkCalls(s *simulation, st *step) {
 			}
 		}
 	}
+}
+
+// countFailure reports whether a call's task allows it another attempt.
+func (s *simulation) countFailure(c *call, failed *journal.TaskAttemptFailed, now time.Time) bool {
+	task := s.tasks[failed.TaskName]
+	if task.Breaker != nil && c.giveUpAt.IsZero() {
+		c.giveUpAt = c.firstAt.Add(seconds(task.Breaker.MaxHold))
+	}
+	switch {
+	case !c.giveUpAt.IsZero() && !c.giveUpAt.After(now):
+		return false
+	case failed.BreakerOpen:
+		return true
+	}
+	if c.failures++; task.RetryFor > 0 {
+		return now.Before(c.firstAt.Add(seconds(task.RetryFor)))
+	}
+	return c.failures <= task.Retries
 }
 
 func (s *simulation) checkCompleted(id attemptID, e *journal.Event) {
@@ -94,21 +121,4 @@ func (s *simulation) checkLost(id callID) {
 	a := s.calls[id].last
 	require.True(s.t, a.lease.lost || a.unacknowledged || a.rejoined && !a.sent, "%v is resumed but was not lost", id)
 	a.over = true
-}
-
-func checkConcurrency(s *simulation, st *step) {
-	for name, task := range s.tasks {
-		if task.Concurrency > 0 && len(st.attempts) > 0 {
-			require.LessOrEqual(s.t, s.slotsTaken(name), task.Concurrency, "the attempts of %s under way", name)
-		}
-	}
-}
-
-func (s *simulation) slotsTaken(task string) (taken int) {
-	for _, r := range s.order {
-		if !r.ended() {
-			taken += outstanding(r.events).count(task, journal.WorkInFlight, journal.WorkCallback)
-		}
-	}
-	return taken
 }

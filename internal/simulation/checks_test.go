@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 
@@ -14,16 +15,19 @@ import (
 	"github.com/satay-go/satay/tests/workflowgen"
 )
 
-// stepChecks must hold after every commit of a step.
+// stepChecks must hold after every commit of a step. Each may rely on what those before it have recorded.
 var stepChecks = []func(*simulation, *step){
-	checkOwner, checkRows, checkCalls, checkConcurrency, checkTimersAndWaits, checkChildren, checkCancel, checkSecrets,
+	checkOwner, checkRows, checkCalls, checkTimersAndWaits, checkChildren, checkCancel, checkSecrets,
+	recordQueues, recordStartedAgain, checkLaneRows, checkLimits, checkBreakers, checkOrder, checkSharedRuns, checkDeadline,
 }
 
 // idleChecks must hold whenever nothing can happen until a client acts or the clock moves. Every node then works.
-var idleChecks = []func(*simulation){checkNothingIsOverdue, checkNoWaitMissesItsEvent}
+var idleChecks = []func(*simulation){checkNothingIsOverdue, checkNoSlotIdles, checkNoWaitMissesItsEvent}
 
 // endChecks must hold once nothing more can happen.
-var endChecks = []func(*simulation){checkAllEnded, checkOneRunForEachStart, checkJournals, checkResults, checkInbox}
+var endChecks = []func(*simulation){
+	checkAllEnded, checkOneRunForEachStart, checkJournals, checkResults, checkInbox, checkLanesAreForgotten,
+}
 
 func checkOwner(s *simulation, st *step) {
 	require.False(s.t, st.node.lease.lost, "a step of %s is stored without a lease", st.RunID)
@@ -48,7 +52,9 @@ func checkRows(s *simulation, st *step) {
 		State journal.WorkState
 		DueAt sql.NullInt64 `db:"due_at"`
 	}](s.t, s.db, `SELECT item, state, due_at FROM work WHERE run_id = ?`, st.RunID) {
-		if behind = behind || row.Item == journal.AdvanceItem; row.State != journal.WorkInput {
+		if behind = behind || row.Item == journal.AdvanceItem; strings.HasPrefix(row.Item, "#") {
+			st.ownRows[row.Item] = timeOf(row.DueAt)
+		} else if row.State != journal.WorkInput {
 			require.Contains(s.t, st.open.rows, row.Item, "%s has a row too many", st.RunID)
 			rows[row.Item] = journal.Work{State: row.State, DueAt: timeOf(row.DueAt)}
 		}
@@ -77,7 +83,7 @@ func checkRows(s *simulation, st *step) {
 	}
 	listed := query[string](s.t, s.db, `SELECT DISTINCT item FROM waits WHERE run_id = ?`, st.RunID)
 	require.ElementsMatch(s.t, inLine, listed, "the waits of %s", st.RunID)
-	require.True(s.t, st.run.ended() || behind || len(st.open.rows)+len(st.open.children) > 0,
+	require.True(s.t, st.run.ended() || !st.run.began || behind || len(st.open.rows)+len(st.open.children) > 0,
 		"nothing would ever wake %s", st.RunID)
 }
 
@@ -109,7 +115,7 @@ func checkTimersAndWaits(s *simulation, st *step) {
 }
 
 func (m *message) isFor(r *run, w *journal.Wait) bool {
-	return !m.consumed && (m.to == nil || m.to.first == r.first) && m.Key == w.Key && slices.Contains(w.Types, m.Type) &&
+	return !m.unsent && !m.consumed && (m.to == nil || m.to.first == r.first) && m.Key == w.Key && slices.Contains(w.Types, m.Type) &&
 		(w.Deadline.IsZero() || !m.ReceivedAt.After(w.Deadline))
 }
 
@@ -128,6 +134,9 @@ func checkChildren(s *simulation, st *step) {
 			require.IsType(s.t, journal.WorkflowCompleted{}, end.Body, "the end of %s", b.ChildRunID)
 			require.Equal(s.t, string(end.Value.Data), string(e.Value.Data), "the result of %s", b.ChildRunID)
 		case journal.ChildWorkflowFailed:
+			if b.ChildRunID == "" || s.runs[b.ChildRunID].first.shared && st.run.cancelRequested(int(e.Seq)) {
+				continue // It was refused, or goes on for those who share it.
+			}
 			child := s.successor(s.runs[b.ChildRunID])
 			require.True(s.t, child.ended() && !journal.Is[journal.WorkflowCompleted](*child.last()),
 				"%s has not failed", child.id)
@@ -154,7 +163,8 @@ func checkCancel(s *simulation, st *step) {
 				require.Len(s.t, before.rows, before.count("", journal.WorkTimer), "%s has left a call behind", st.RunID)
 			}
 		case journal.Ending:
-			require.False(s.t, requested, "%s does not end as cancelled", st.RunID)
+			late := e.Failure() != nil && e.Failure().Type == journal.DeadlineExceededError
+			require.False(s.t, requested && !late, "%s does not end as cancelled", st.RunID)
 		}
 	}
 }
@@ -169,12 +179,9 @@ func checkNothingIsOverdue(s *simulation) {
 	for _, r := range s.order {
 		require.Zero(s.t, outstanding(r.events).count("", journal.WorkInFlight), "nobody has a request of %s", r.id)
 	}
-	for _, row := range query[struct{ Item, State, Task string }](s.t, s.db,
-		`SELECT run_id || ' ' || item AS item, state, task FROM work WHERE due_at <= ?`, s.now.UnixMicro()) {
-		task := s.tasks[row.Task]
-		full := row.State == string(journal.WorkDue) && task.Concurrency > 0 && s.slotsTaken(task.Name) == task.Concurrency
-		require.True(s.t, full, "no node takes the row %v", row)
-	}
+	require.Empty(s.t, query[string](s.t, s.db,
+		`SELECT run_id || ' ' || item FROM work WHERE due_at <= ? AND state NOT IN ('due', 'queued')`, s.now.UnixMicro()),
+		"no node takes these rows")
 }
 
 func checkNoWaitMissesItsEvent(s *simulation) {
@@ -201,11 +208,21 @@ func checkAllEnded(s *simulation) {
 func checkOneRunForEachStart(s *simulation) {
 	var asked []string
 	for _, st := range s.starts {
-		asked = append(asked, st.runID)
+		found, err := s.nodes[0].store.FindStarted(s.t.Context(), st.Workflow, st.Key, "")
+		require.NoError(s.t, err)
+		if len(st.runs) == 0 {
+			require.True(s.t, st.refused && found == nil, "%s is in no run", st.Key)
+			continue
+		}
+		last := st.runs[len(st.runs)-1]
+		require.True(s.t, found != nil && found.Run.ID == last.id, "the key of %s does not lead to %s", st.Key, last.id)
+		if last.start == st && last.parent == nil && last.first == last {
+			asked = append(asked, last.id)
+		}
 	}
 	for _, r := range s.order {
 		for _, e := range r.events {
-			if child, ok := e.Body.(journal.ChildWorkflowScheduled); ok {
+			if child, ok := e.Body.(journal.ChildWorkflowScheduled); ok && !child.Joined && !child.Refused {
 				asked = append(asked, child.ChildRunID)
 			}
 		}
@@ -245,12 +262,14 @@ func checkResults(s *simulation) {
 		if cancelled, ok := r.last().Body.(journal.WorkflowCancelled); ok {
 			p := r.parent
 			byParent := p != nil && (!p.last().Time.After(r.last().Time) || p.cancelRequested(len(p.events)))
-			require.True(s.t, r.cancelled || byParent, "nobody cancelled %s", r.id)
+			require.True(s.t, r.first.cancelled || byParent, "nobody cancelled %s", r.id)
 			if cancelled.Reason != gently {
 				continue
 			}
 		}
-		s.nodes[0].checkReplay(r)
+		if r.began {
+			s.nodes[0].checkReplay(r)
+		}
 	}
 }
 
@@ -285,6 +304,6 @@ func (e replayEnv) NameRun(string, uint64, string) journal.Epoch {
 }
 
 func checkInbox(s *simulation) {
-	unread := slices.DeleteFunc(slices.Clone(s.messages), func(m *message) bool { return m.consumed })
+	unread := slices.DeleteFunc(slices.Clone(s.messages), func(m *message) bool { return m.consumed || m.unsent })
 	require.Len(s.t, unread, s.db.count(s.t, "inbox"), "each event is consumed, or still in the inbox")
 }

@@ -18,8 +18,18 @@ type start struct {
 	starts.Request
 	// result, if set, is what the run or its last successor must end with. Nobody cancels it or its descendants.
 	result string
-	// runID is the acknowledged run.
-	runID string
+	// runID is the acknowledged run. refused says that the client has been told not to send the start again.
+	runID   string
+	refused bool
+	// runs has the one that the store has put it in, and then each that it was passed on to.
+	runs []*run
+	// These are set if it has an event. ownID is the id of the run that it would make.
+	message *message
+	ownID   string
+}
+
+func (s *simulation) startOf(key string) *start {
+	return s.starts[slices.IndexFunc(s.starts, func(st *start) bool { return st.Key == key })]
 }
 
 func (s *simulation) planStart(r starts.Request) *start {
@@ -30,7 +40,7 @@ func (s *simulation) planStart(r starts.Request) *start {
 
 // askToStart sends a start that has not been acknowledged, even if it is under way already.
 func (s *simulation) askToStart() bool {
-	open := slices.DeleteFunc(slices.Clone(s.starts), func(st *start) bool { return st.runID != "" })
+	open := slices.DeleteFunc(slices.Clone(s.starts), func(st *start) bool { return st.runID != "" || st.refused })
 	if len(open) == 0 {
 		return false
 	}
@@ -48,9 +58,16 @@ func (s *simulation) answerStart(st *start, runID string, err error) {
 	if journal.Refused(err, journal.Unavailable) {
 		return
 	}
+	// A lane may be full, and a delay does not go with a debounce or a batch.
+	if journal.Refused(err, journal.Conflict) || journal.Refused(err, journal.Invalid) && st.Options.Delay > 0 {
+		s.logf("%s is refused: %v", st.Key, err)
+		st.refused = true
+		return
+	}
 	require.NoError(s.t, err, st.Key)
 	require.Contains(s.t, s.runs, runID, "%s is acknowledged and not stored", st.Key)
-	require.Contains(s.t, []string{"", runID}, st.runID, "%s is answered with two runs", st.Key)
+	require.True(s.t, slices.ContainsFunc(st.runs, func(r *run) bool { return r.first == s.runs[runID].first }),
+		"%s is answered with %s, which it is not in", st.Key, runID)
 	st.runID = runID
 	s.logf("%s is acknowledged as %s", st.Key, runID)
 }
@@ -61,6 +78,8 @@ type message struct {
 	// to is nil if any run may take it.
 	to       *run
 	consumed bool
+	// unsent says that it belongs to a start which is in no run yet.
+	unsent bool
 }
 
 func (n *node) sendEvent(to *run, eventType, key string) {
@@ -121,5 +140,5 @@ func (n *node) cancelAnyRun() {
 	_, err := n.Signals.Cancel(ctx, r.id, cancel, false)
 	require.NoError(n.t, err)
 	n.logf("%s is cancelled %s", r.id, cancel.Reason)
-	r.cancelled = true
+	r.first.cancelled = true
 }

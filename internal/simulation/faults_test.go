@@ -37,15 +37,29 @@ var (
 	lastMomentEvent    = declareFault("an event arrives while its wait is being given up")
 	callbackLost       = declareFault("a handler never calls back")
 	callbackRepeated   = declareFault("a handler calls back twice")
+	settingsChanged    = declareFault("a task's or workflow's limits change")
+	handlerDown        = declareFault("a handler is down for a while")
 
 	// The others lead to these, each of which shows a guard at work.
 	handlerReplyLate  = declareFault("a handler's reply reaches a node that has lost its lease")
 	refusedForLease   = declareFault("a step is refused for its lease")
 	refusedForVersion = declareFault("a step is refused for its version")
 	refusedForInbox   = declareFault("a step is refused for the inbox")
-	refusedForSlot    = declareFault("a step is refused for a task's concurrency")
+	refusedForSlot    = declareFault("a step is refused for want of a slot")
+	refusedForChild   = declareFault("a step is refused for where its child goes")
 	refusedOtherwise  = declareFault("a step is refused for its owner, the revision or a start's key")
 	overtaken         = declareFault("an attempt is over in the step that starts it")
+
+	// These show that the workloads reach each part of lanes.
+	runQueued      = declareFault("a run queues")
+	runReplaced    = declareFault("a run is replaced")
+	startJoined    = declareFault("a start or a child joins a run")
+	startMerged    = declareFault("a start or a child is merged into a run")
+	startRejected  = declareFault("a start is rejected")
+	startedAgain   = declareFault("a start is made again")
+	deadlinePassed = declareFault("a run fails at its deadline")
+	probeSent      = declareFault("an open breaker lets a probe through")
+	holdEnded      = declareFault("a call fails at max_hold")
 )
 
 // inject reports whether a fault is to happen now.

@@ -57,7 +57,7 @@ func (h handler) receive(r *runs.Request, replies chan<- journal.Outcome) {
 func (s *simulation) handle(call *call, r *runs.Request) *journal.Outcome {
 	adds := r.Task.Name == "add"
 	mayFail := !adds || call.setbacks < r.Task.Retries
-	if mayFail && s.chance(5) {
+	if mayFail && (s.chance(5) || s.now.Before(s.downUntil)) {
 		call.setbacks++
 		return &journal.Outcome{Error: journal.Errorf("Declined", "no to attempt %d", r.Number), Status: 500}
 	}

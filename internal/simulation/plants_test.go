@@ -37,6 +37,12 @@ var plants = []plant{
 	{"the store lets a timeout beat an event", "store/inbox.go", "if w.TimedOut {", "if false {"},
 	{"the store lets two waits take one event", "store/inbox.go", "found == 0 || ", ""},
 	{"the store ignores a limit", "store/lane_guard.go", ".Take(take.Queued, t.now) {", ".Take(take.Queued, t.now) && false {"},
+	{"a slot that is freed does not wake its lane", "store/lane_guard.go", "b.unblock(freed.Lane)", ""},
+	{
+		"a lane is served from its back", "store/lane_front.go",
+		"ORDER BY w.due_at, w.place LIMIT", "ORDER BY w.due_at DESC, w.place DESC LIMIT",
+	},
+	{"the store forgets the key of a start that joins", "store/shared_run.go", `if r.Fingerprint != "" {`, "if false {"},
 	{
 		"a take-over leaves no input", "store/nodes.go",
 		"t.queue(insertResume+owned+` ON CONFLICT DO NOTHING`, now.UnixMicro(), node)", "",

@@ -20,11 +20,20 @@ type record struct {
 	attempts map[attemptID]*attempt
 	results  map[string][]byte // the handler's memory, by idempotency key
 	messages []*message
+
+	// waiters has the calls and runs that are queued, and arrived counts all that ever were.
+	waiters map[callID]*waiter
+	arrived int
+	usage   map[journal.Lane]*usage
+	widths  map[journal.Lane]int
+	// joined has the starts that have joined a run with an event, in that order.
+	joined []*start
 }
 
 func newRecord() record {
 	return record{
 		runs: map[string]*run{}, calls: map[callID]*call{}, attempts: map[attemptID]*attempt{}, results: map[string][]byte{},
+		waiters: map[callID]*waiter{}, usage: map[journal.Lane]*usage{}, widths: map[journal.Lane]int{},
 	}
 }
 
@@ -33,12 +42,17 @@ type run struct {
 	// start led to it or to its oldest ancestor. first is the first of the runs that continue one another.
 	start         *start
 	first, parent *run
+	created       journal.WorkflowCreated
 	events        []journal.Event
 	// version is the least that its next step can have.
 	version int64
 	// parked has the waits that are out of the line for events.
-	parked    map[string]bool
-	cancelled bool // by a client
+	parked          map[string]bool
+	began, replaced bool
+	// mergingSince is when it was queued, if later starts may be merged into it.
+	mergingSince time.Time
+	// These are set on the first of a chain. cancelled says that a client or a later run has asked for that.
+	cancelled, shared bool
 }
 
 func (r *run) last() *journal.Event { return &r.events[len(r.events)-1] }
@@ -72,6 +86,8 @@ type call struct {
 	effects, setbacks, failures int
 	last                        *attempt
 	completed                   bool
+	// firstAt is when its first attempt started, and giveUpAt is set once it has failed under a breaker.
+	firstAt, giveUpAt time.Time
 }
 
 type attemptID struct {
@@ -85,7 +101,9 @@ type attempt struct {
 	rejoined bool
 	// unacknowledged says that its node never heard that it was committed.
 	unacknowledged, sent bool
-	outcome              *journal.Outcome
+	// counted says that its task had a concurrency of either kind when it started.
+	counted bool
+	outcome *journal.Outcome
 	// nodeWasDeaf says that its node got no reply at a time when it had no lease.
 	nodeWasDeaf bool
 	// overdueAt is set once the attempt is accepted. It may not time out before then.
@@ -102,24 +120,33 @@ type step struct {
 	// open is what the run has outstanding after it.
 	open     *openWork
 	attempts []*attempt // those that it starts
+	// takers has the calls and runs that it gives slots.
+	takers []*waiter
+	// ownRows has the due times of the run's rows that belong to no op and are no inputs, once checkRows has read them.
+	ownRows map[string]time.Time
 }
 
 func (n *node) recordStep(stored *store.Step) *step {
 	n.logf("%s commits a step of %s", n.id, stored.RunID)
-	if stored.NewRun != nil {
-		n.recordRun(stored.NewRun, nil)
+	st := &step{Step: stored, node: n, ownRows: map[string]time.Time{}}
+	if stored.NewRun != nil && !stored.Placed.Stored() {
+		n.place(st, stored.NewRun, stored.Placed.RunID)
+		return st
+	} else if stored.NewRun != nil {
+		n.place(st, stored.NewRun, "")
 	}
 	r := n.runs[stored.RunID]
 	require.GreaterOrEqual(n.t, stored.Version, r.version, "a step of %s was decided before the one it follows", r.id)
 	r.version = stored.Version + 1
 	n.recordEvents(r, stored.Events)
+	st.run, st.open = r, outstanding(r.events)
+	r.began = r.began || slices.ContainsFunc(stored.Events, journal.Is[journal.WorkflowBegan])
 	for i := range stored.NewRuns {
-		n.recordRun(&stored.NewRuns[i], r)
+		n.place(st, &stored.NewRuns[i], stored.NewRuns[i].Joins)
 	}
 	for _, w := range stored.Waits {
 		r.parked[w.Item] = w.Parked || r.parked[w.Item] && !w.Unparked
 	}
-	st := &step{Step: stored, node: n, run: r, open: outstanding(r.events)}
 	for _, check := range stepChecks {
 		check(n.simulation, st)
 	}
@@ -127,23 +154,25 @@ func (n *node) recordStep(stored *store.Step) *step {
 }
 
 // recordRun takes the run whose step makes this one, or nil.
-func (s *simulation) recordRun(n *journal.NewRun, maker *run) {
+func (s *simulation) recordRun(n *journal.NewRun, maker *run) *run {
 	require.NotContains(s.t, s.runs, n.Run.ID, "a run is made twice")
 	r := &run{id: n.Run.ID, workflow: n.Run.Workflow, parent: s.runs[n.Run.ParentRunID], parked: map[string]bool{}}
-	if r.first = r; maker == nil {
-		r.start = s.starts[slices.IndexFunc(s.starts, func(st *start) bool { return st.Key == n.StartKey })]
+	if r.first, r.created = r, journal.Created(n.Events); maker == nil {
+		r.start = s.startOf(n.StartKey)
 	} else if r.start = maker.start; maker.continuedAs() == r.id {
 		r.first = maker.first
 	}
 	s.runs[r.id], s.order = r, append(s.order, r)
 	s.recordEvents(r, n.Events)
+	return r
 }
 
 func (s *simulation) recordEvents(r *run, events []journal.Event) {
 	for _, e := range events {
 		s.logf("  %s %s", r.id, s.describe(&e))
-		inPlace := e.Seq == int64(len(r.events)+1) && !e.Time.After(s.now) &&
-			(e.Seq == 1 || !r.ended() && !e.Time.Before(r.last().Time))
+		// A start that is merged has the time of its request, and may have been overtaken.
+		inOrder := e.Seq == 1 || !e.Time.Before(r.last().Time) || journal.Is[journal.StartMerged](e)
+		inPlace := e.Seq == int64(len(r.events)+1) && !e.Time.After(s.now) && inOrder && (e.Seq == 1 || !r.ended())
 		require.True(s.t, inPlace, "event %d of %s is out of place", e.Seq, r.id)
 		r.events = append(r.events, e)
 	}

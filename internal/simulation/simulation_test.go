@@ -16,6 +16,7 @@ import (
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
+	"github.com/satay-go/satay/internal/flow"
 )
 
 const (
@@ -52,8 +53,13 @@ type simulation struct {
 	mu       sync.Mutex
 	arrivals []arrival
 
-	tasks  map[string]*catalog.Task
-	starts []*start
+	// editor is the node through which definitions are put.
+	editor   *node
+	tasks    map[string]*catalog.Task
+	settings map[string]flow.Workflow
+	// downUntil is when the handler's outage ends.
+	downUntil time.Time
+	starts    []*start
 	record
 }
 
@@ -72,7 +78,8 @@ type arrival struct {
 func simulate(t *testing.T, seed int) *simulation {
 	s := &simulation{
 		seed: uint64(seed), random: rand.New(rand.NewPCG(uint64(seed), 0)), injected: map[fault]int{}, now: clock.Origin,
-		tasks: map[string]*catalog.Task{}, record: newRecord(), db: newDatabase(t, seed%postgresEvery == 0),
+		tasks: map[string]*catalog.Task{}, settings: map[string]flow.Workflow{}, record: newRecord(),
+		db: newDatabase(t, seed%postgresEvery == 0),
 	}
 	s.log = slog.New(slog.NewTextHandler(&s.errors, &slog.HandlerOptions{Level: slog.LevelError}))
 	synctest.Test(t, func(t *testing.T) {
@@ -95,7 +102,8 @@ func (s *simulation) setUp() {
 	}
 	s.db.connect(s.t)
 	s.startNode()
-	for _, define := range workloads {
+	s.editor = s.nodes[0]
+	for _, define := range workloads[(s.seed+s.seed/postgresEvery)%uint64(len(workloads))] {
 		define(s)
 	}
 	for s.db.shared() && len(s.nodes) < 3 {
@@ -201,9 +209,14 @@ func (s *simulation) endPauses() bool {
 	return true
 }
 
-// passTime moves the manual clock to the next row that time makes due.
+// passTime moves the manual clock to the next row that time makes due, or limit that it lifts.
 func (s *simulation) passTime() bool {
 	next, ok := s.db.nextDue(s.t, s.now)
+	for lane := range s.dueLanes() {
+		if _, until := s.heldUntil(lane); !until.IsZero() && (!ok || until.Before(next)) {
+			next, ok = until, true
+		}
+	}
 	if ok {
 		s.advance(s.nodes[0], next.Sub(s.now))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -12,6 +13,8 @@ import (
 	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/store"
 )
+
+const commitTime = 50 * time.Microsecond
 
 var errUnavailable = journal.Refuse(journal.Unavailable, "StoreUnavailableError", "a simulated fault")
 
@@ -103,6 +106,9 @@ func (f faultyStore) commit(step *store.Step) error {
 	if n.dead || n.inject(commitFails, 15) {
 		return errUnavailable
 	}
+	// Places in a queue go by real time, which must pass for those of different processes to be in order.
+	time.Sleep(commitTime)
+	synctest.Wait()
 	if err := f.Store.Commit(step); err != nil {
 		n.noteRefusal(step, err)
 		return err
@@ -137,7 +143,9 @@ func (n *node) raceWaits(step *store.Step) {
 func (n *node) noteRefusal(step *store.Step, err error) {
 	r := n.runs[step.RunID]
 	usesInbox := slices.ContainsFunc(step.Waits, func(w journal.WaitChange) bool { return w.Consumed != 0 || w.TimedOut })
-	switch {
+	switch _, misplaced := errors.AsType[*store.MisplacedError](err); {
+	case misplaced:
+		n.note(refusedForChild)
 	case errors.Is(err, store.ErrNoRoom):
 		n.note(refusedForSlot)
 	case !errors.Is(err, store.ErrStale):

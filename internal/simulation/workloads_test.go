@@ -9,12 +9,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/satay-go/satay/internal/catalog"
+	"github.com/satay-go/satay/internal/flow"
+	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/starts"
 	"github.com/satay-go/satay/tests/workflowgen"
 )
 
-// workloads each define tasks and workflows, and plan starts. Every seed has all of them.
-var workloads = []func(*simulation){ledger, rivals, crowd, randomWorkflows}
+// workloads each define tasks and workflows, and plan starts. Seeds take turns at the lists.
+var workloads = [][]func(*simulation){{ledger, rivals, crowd, randomWorkflows}, {tenants}}
 
 // clientActions are what clients do at any moment while there are faults, each at one move in oneIn.
 var clientActions = []struct {
@@ -26,6 +28,9 @@ var clientActions = []struct {
 	{40, (*node).sendAnyEvent},
 	{150, (*node).cancelAnyRun},
 	{100, (*node).pauseAnyTask},
+	{200, (*node).changeSettings},
+	{150, (*node).beginOutage},
+	{200, (*node).forgetIdleLanes},
 }
 
 // ledger uses every primitive, and has one right result whatever happens. Its task adds one.
@@ -85,14 +90,29 @@ func (s *simulation) defineTask(name string, edit func(*catalog.Task)) {
 	task := catalog.NewTask(name)
 	task.URL = "http://handler.invalid/" + name
 	edit(&task)
-	_, err := s.nodes[0].catalog.PutTask(s.t.Context(), task)
+	_, err := s.editor.catalog.PutTask(s.t.Context(), task)
 	require.NoError(s.t, err)
 	s.tasks[name] = &task
+	s.logDefinition(name, &task)
+	s.noteWidth(journal.CallLane(name, "").Whole())
 }
 
 func (s *simulation) defineWorkflow(name, source string) {
-	_, _, err := s.nodes[0].catalog.PutWorkflow(s.t.Context(), name, source, nil, nil)
+	s.putWorkflow(name, source, flow.Workflow{})
+}
+
+func (s *simulation) putWorkflow(name, source string, settings flow.Workflow) {
+	_, _, err := s.editor.catalog.PutWorkflow(s.t.Context(), name, source, nil, &settings)
 	require.NoError(s.t, err)
+	s.settings[name] = settings
+	s.logDefinition(name, &settings)
+	s.noteWidth(journal.RunLane(name, "").Whole())
+}
+
+func (s *simulation) logDefinition(name string, definition any) {
+	text, err := journal.Marshal(definition)
+	require.NoError(s.t, err)
+	s.logf("%s is defined as %s", name, text)
 }
 
 func (n *node) pauseAnyTask() {
