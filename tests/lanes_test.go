@@ -210,6 +210,13 @@ func TestLanesLimitRuns(t *testing.T) {
 		l.expect("a1 queued, a2 waiting")
 		l.release("a2")
 		l.expect("a1 waiting, a2 completed")
+	}}, {"settle passes a delay, and stops at a run that waits for a slot", func(l *laneScene) {
+		l.define(holding, `"concurrency":1`)
+		l.post("a1", `"delay":600`)
+		require.Equal(l.t, "waiting", l.Settle(l.id("a1")).Status)
+		l.startParent("a2")
+		require.Equal(l.t, "running", l.Settle(l.id("a2")).Status)
+		require.Equal(l.t, "queued", l.Settle(l.childOf("a2")).Status)
 	}}, {"a chain is one run", func(l *laneScene) {
 		l.define(`await ctx.waitForEvent("release"); if (input.who) return ctx.continueAsNew({})`,
 			inLanes, `"lane_concurrency":1`)

@@ -152,11 +152,22 @@ func (s *Scheduler) requestsOpen(ctx context.Context, task string) (int, error) 
 	return max(open, taken), err
 }
 
-// isDelayed reports whether a queued run waits only for the clock.
-func isDelayed(work []journal.Work, now time.Time) bool {
-	return slices.ContainsFunc(work, func(w journal.Work) bool {
-		return w.Item == journal.BeginItem && w.DueAt.After(now)
-	})
+// queuedBehindOthers reports whether some of the work is a run that waits for a slot, and none of it is a call or a
+// queued run that the clock can help.
+func (s *Scheduler) queuedBehindOthers(ctx context.Context, work []journal.Work) (behind bool, err error) {
+	for _, w := range work {
+		switch w.State {
+		case journal.WorkDue:
+			return false, nil
+		case journal.WorkQueued:
+			lanes, err := s.opts.Store.Lanes(ctx, journal.RunLane(w.Task, w.Lane))
+			if err != nil || !lanes.HoldOf(w.DueAt, s.opts.Clock.Now()).Until.IsZero() {
+				return false, err
+			}
+			behind = true
+		}
+	}
+	return behind, nil
 }
 
 func awaitsCallback(work []journal.Work) bool {
@@ -175,8 +186,10 @@ func (s *Scheduler) Settle(ctx context.Context, runID string, step time.Duration
 			return journal.Run{}, err
 		}
 		run, err := s.opts.Store.Run(ctx, runID)
-		goesOn := run.Status == journal.Running || run.Status == journal.Queued && isDelayed(work, s.opts.Clock.Now())
-		if err != nil || !goesOn || awaitsCallback(work) {
+		if err != nil || run.Status.Terminal() || run.Status == journal.Waiting || awaitsCallback(work) {
+			return run, err
+		}
+		if behind, err := s.queuedBehindOthers(ctx, work); err != nil || behind {
 			return run, err
 		}
 		if steps == maxSteps {

@@ -165,6 +165,7 @@ func (s *Store) Outstanding(ctx context.Context, runID string) ([]journal.Work, 
 		Item  string            `db:"item"`
 		State journal.WorkState `db:"state"`
 		Task  string            `db:"task"`
+		Lane  string            `db:"lane"`
 		DueAt *int64            `db:"due_at"`
 	}
 	err := s.selectAll(ctx, &rows, `
@@ -172,12 +173,12 @@ func (s *Store) Outstanding(ctx context.Context, runID string) ([]journal.Work, 
 			SELECT run_id FROM runs WHERE run_id = ?
 			UNION SELECT r.run_id FROM runs r JOIN family f ON r.parent_run_id = f.run_id
 		)
-		SELECT w.item, w.state, w.task, w.due_at FROM family f CROSS JOIN work w WHERE w.run_id = f.run_id
-		UNION ALL SELECT '', 'in_flight', '', NULL FROM family f CROSS JOIN runs r
+		SELECT w.item, w.state, w.task, w.lane, w.due_at FROM family f CROSS JOIN work w WHERE w.run_id = f.run_id
+		UNION ALL SELECT '', 'in_flight', '', '', NULL FROM family f CROSS JOIN runs r
 		WHERE r.run_id = f.run_id AND r.in_flight > 0`, runID)
 	work := make([]journal.Work, len(rows))
 	for i, row := range rows {
-		work[i] = journal.Work{Item: row.Item, State: row.State, Task: row.Task}
+		work[i] = journal.Work{Item: row.Item, State: row.State, Task: row.Task, Lane: row.Lane}
 		if row.DueAt != nil {
 			work[i].DueAt = fromMicros(*row.DueAt)
 		}
