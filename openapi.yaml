@@ -468,6 +468,71 @@ paths:
         "422": { $ref: "#/components/responses/Invalid" }
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
+    get:
+      operationId: listUnreadEvents
+      x-access: read
+      tags: [Events]
+      summary: List unread events
+      description: |
+        Lists the events that no wait has consumed and that have not expired, oldest first, whether they were sent to
+        one run or to none. A page with large payloads may hold fewer events than `limit`.
+      parameters:
+        - name: run_id
+          in: query
+          description: Only those in the inbox of this run, or of its last successor or retry.
+          schema: { type: string, minLength: 1 }
+        - name: event_type
+          in: query
+          description: Only those of this type.
+          schema: { type: string, minLength: 1 }
+        - name: key
+          in: query
+          description: Only those with this key.
+          schema: { type: string }
+        - name: limit
+          in: query
+          description: The most events in one page.
+          schema: { type: integer, minimum: 1, maximum: 1000, default: 100 }
+        - name: cursor
+          in: query
+          description: The `next_cursor` of the page before.
+          schema: { type: string }
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: One page of events.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/UnreadEventPage" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/events/{id}:
+    delete:
+      operationId: dropEvent
+      tags: [Events]
+      summary: Drop an unread event
+      description: After a 204 no run gets the event. Its `Idempotency-Key` stays used.
+      parameters:
+        - name: id
+          in: path
+          required: true
+          description: The event's `id`, as the list shows it.
+          schema: { type: string }
+          example: "1"
+      responses:
+        "204":
+          description: The event was dropped.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
 
   /v1/runs/{id}/events:
     parameters:
@@ -1855,6 +1920,35 @@ components:
           oneOf: [{ type: string }, { type: integer }]
           x-go-type: string
         payload: { $ref: "#/components/schemas/Value" }
+        ttl:
+          description: |
+            Drops the event if it is still unread after this many seconds. With 0 it is kept only if something waits for
+            it now. Without, it does not expire.
+          type: number
+          format: double
+          minimum: 0
+          maximum: 3155760000
+
+    UnreadEvent:
+      type: object
+      required: [id, event_type, key, run_id, received_at, expires_at, payload]
+      properties:
+        id: { x-order: 1, type: string }
+        event_type: { x-order: 2, type: string }
+        key: { x-order: 3, type: string, nullable: true }
+        run_id: { x-order: 4, type: string, nullable: true, description: Null if it is for whichever run waits first. }
+        received_at: { x-order: 5, type: string, format: date-time }
+        expires_at: { x-order: 6, type: string, format: date-time, nullable: true }
+        payload: { $ref: "#/components/schemas/Value" }
+
+    UnreadEventPage:
+      type: object
+      required: [events, next_cursor]
+      properties:
+        events:
+          type: array
+          items: { $ref: "#/components/schemas/UnreadEvent" }
+        next_cursor: { type: string, nullable: true, description: "The `cursor` of the next page, or null at the end." }
 
     EventReceipt:
       type: object
@@ -1987,7 +2081,7 @@ components:
         fork_point_seq: { type: integer, format: int64, description: The last event that is copied. }
 
     WouldSend:
-      description: The calls that were sent before and would be sent again, those of children included.
+      description: The calls and events that were sent before and would be sent again, those of children included.
       type: array
       items: { $ref: "#/components/schemas/SentCall" }
       x-omitempty: false
@@ -2008,8 +2102,9 @@ components:
       properties:
         run_id: { x-order: 1, type: string, description: "The source, or one of its children." }
         identity: { x-order: 2, type: string }
-        task_name: { x-order: 3, type: string }
+        task_name: { x-order: 3, type: string, description: It is empty for an event. }
         same_key: { x-order: 4, type: boolean, description: It would have the idempotency key that it had. }
+        event_type: { x-order: 5, type: string, description: It is present only for an event of `ctx.sendEvent`. }
 
     RunFilter:
       description: The filters of the list of runs. A run must match all that are given, and at least one must be.
@@ -2250,6 +2345,8 @@ components:
         | `TimerCreated`, `TimerFired` | A timer was set, and came due. | `fire_at` |
         | `EventWaitStarted` | The workflow waits for an event. | `event_type`; any `key` |
         | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
+        | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
+        | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
         | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
         | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
         | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -2288,6 +2385,8 @@ components:
         - WorkflowCancelled
         - StartMerged
         - WorkflowBegan
+        - EventSent
+        - EventSendFailed
 
     EventPayload:
       description: |
@@ -2329,7 +2428,7 @@ components:
         breaker_open: { type: boolean, description: "A breaker is open, so the failure uses no retry." }
         give_up_at: { type: string, format: date-time, description: When the breaker's `max_hold` fails the call. }
         joined: { type: boolean, description: "The child is a run that was there already, and that others share." }
-        refused: { type: boolean, description: No run was made for the child. `ChildWorkflowFailed` says why. }
+        refused: { type: boolean, description: "No child was made, or no event sent. Its failure follows." }
         idempotency_key: { type: string, description: The `Idempotency-Key` of every attempt of the call. }
         input_redacted: { type: boolean, description: Write redaction changed the stored copy of the input. }
         twin: { type: integer, description: "In a fork, the number of the source's matching call." }
@@ -2365,6 +2464,8 @@ components:
           description: The awaited types, if there are several.
           type: array
           items: { type: string }
+        to_run_id: { type: string, description: The run to which the event was sent. }
+        ttl: { type: number, format: double, description: The seconds after which the sent event is dropped unread. }
         child_run_id: { type: string }
         detached: { type: boolean, description: The child does not end with its parent. }
         source_run_id: { type: string, description: The run that was forked. }
@@ -2577,8 +2678,8 @@ components:
 
     Node:
       description: |
-        A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
-        fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+        A call, timer, wait, child or sent event. Every member is always present, and is null or empty if it does not
+        apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
       type: object
       required:
         - identity
@@ -2601,7 +2702,7 @@ components:
         identity: { type: string, example: "fetch_rate:0" }
         kind: { $ref: "#/components/schemas/NodeKind" }
         name:
-          description: The task, the child's workflow, or the awaited event types joined by commas.
+          description: The task, the child's workflow, the awaited event types joined by commas, or the type that was sent.
           type: string
           nullable: true
         ordinal: { type: integer, nullable: true, description: Null if a call or child has a key. }
@@ -2632,7 +2733,7 @@ components:
 
     NodeKind:
       type: string
-      enum: [call, timer, wait, child]
+      enum: [call, timer, wait, child, send]
 
     NodeStatus:
       description: |
@@ -2640,7 +2741,7 @@ components:
         `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
         was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
         graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
-        can be `held`, as a call can.
+        can be `held`, as a call can. A send is `completed` or `failed` from the start.
       type: string
       enum:
         - pending

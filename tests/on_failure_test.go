@@ -137,7 +137,7 @@ func TestAHandlersInputShowsNoMoreThanTheFailedRun(t *testing.T) {
 			await tasks.login({ password }).catch(({ body }) => { throw Object.assign(new Error(body.got), { body, password }); });`))
 		handler := s.Result(handlerOf(s.Client, s.Execute("bill", "null").ID)).ID
 		for _, path := range []string{"", "/events"} {
-			shown := s.Get("/v1/runs/" + handler + path).Expect(http.StatusOK).String()
+			shown := s.Get("/v1/runs/" + handler + path).Body
 			require.Contains(t, shown, `"got"`)
 			require.NotContains(t, shown, password)
 		}

@@ -193,6 +193,8 @@ const (
 	EventTypeChildWorkflowCompleted  EventType = "ChildWorkflowCompleted"
 	EventTypeChildWorkflowFailed     EventType = "ChildWorkflowFailed"
 	EventTypeChildWorkflowScheduled  EventType = "ChildWorkflowScheduled"
+	EventTypeEventSendFailed         EventType = "EventSendFailed"
+	EventTypeEventSent               EventType = "EventSent"
 	EventTypeEventWaitStarted        EventType = "EventWaitStarted"
 	EventTypeExternalEventReceived   EventType = "ExternalEventReceived"
 	EventTypeRunForked               EventType = "RunForked"
@@ -224,6 +226,10 @@ func (e EventType) Valid() bool {
 	case EventTypeChildWorkflowFailed:
 		return true
 	case EventTypeChildWorkflowScheduled:
+		return true
+	case EventTypeEventSendFailed:
+		return true
+	case EventTypeEventSent:
 		return true
 	case EventTypeEventWaitStarted:
 		return true
@@ -369,6 +375,7 @@ func (e HookScheme) Valid() bool {
 const (
 	NodeKindCall  NodeKind = "call"
 	NodeKindChild NodeKind = "child"
+	NodeKindSend  NodeKind = "send"
 	NodeKindTimer NodeKind = "timer"
 	NodeKindWait  NodeKind = "wait"
 )
@@ -379,6 +386,8 @@ func (e NodeKind) Valid() bool {
 	case NodeKindCall:
 		return true
 	case NodeKindChild:
+		return true
+	case NodeKindSend:
 		return true
 	case NodeKindTimer:
 		return true
@@ -1039,7 +1048,7 @@ type ComparisonSide struct {
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
 	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
-	// can be `held`, as a call can.
+	// can be `held`, as a call can. A send is `completed` or `failed` from the start.
 	Status NodeStatus `json:"status"`
 }
 
@@ -1180,6 +1189,8 @@ type Event struct {
 	// | `TimerCreated`, `TimerFired` | A timer was set, and came due. | `fire_at` |
 	// | `EventWaitStarted` | The workflow waits for an event. | `event_type`; any `key` |
 	// | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
+	// | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
+	// | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
 	// | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
 	// | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 	// | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -1342,7 +1353,7 @@ type EventPayload struct {
 	// Reason Why the run was cancelled.
 	Reason *string `json:"reason,omitempty"`
 
-	// Refused No run was made for the child. `ChildWorkflowFailed` says why.
+	// Refused No child was made, or no event sent. Its failure follows.
 	Refused *bool `json:"refused,omitempty"`
 
 	// Resend The OAuth token was refused, and the next attempt spends no retry.
@@ -1385,8 +1396,14 @@ type EventPayload struct {
 	StubsUsed *map[string]int `json:"stubs_used,omitempty"`
 	TaskName  *string         `json:"task_name,omitempty"`
 
+	// ToRunID The run to which the event was sent.
+	ToRunID *string `json:"to_run_id,omitempty"`
+
 	// Traceparent The W3C trace context that the run's attempts carry on.
 	Traceparent *string `json:"traceparent,omitempty"`
+
+	// TTL The seconds after which the sent event is dropped unread.
+	TTL *float64 `json:"ttl,omitempty"`
 
 	// Twin In a fork, the number of the source's matching call.
 	Twin *int `json:"twin,omitempty"`
@@ -1424,6 +1441,8 @@ type EventReceipt struct {
 // | `TimerCreated`, `TimerFired` | A timer was set, and came due. | `fire_at` |
 // | `EventWaitStarted` | The workflow waits for an event. | `event_type`; any `key` |
 // | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
+// | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
+// | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
 // | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
 // | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 // | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -1577,8 +1596,8 @@ type ModelUsage struct {
 // Name The name of a task, a workflow, a cron or a hook.
 type Name = string
 
-// Node A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
-// fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+// Node A call, timer, wait, child or sent event. Every member is always present, and is null or empty if it does not
+// apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
 type Node struct {
 	Attempts   []AttemptSummary `json:"attempts"`
 	ChildRunID *string          `json:"child_run_id"`
@@ -1601,7 +1620,7 @@ type Node struct {
 	// Map The ordinal of the `map` that started it.
 	Map *int `json:"map"`
 
-	// Name The task, the child's workflow, or the awaited event types joined by commas.
+	// Name The task, the child's workflow, the awaited event types joined by commas, or the type that was sent.
 	Name *string `json:"name"`
 
 	// Ordinal Null if a call or child has a key.
@@ -1618,7 +1637,7 @@ type Node struct {
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
 	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
-	// can be `held`, as a call can.
+	// can be `held`, as a call can. A send is `completed` or `failed` from the start.
 	Status NodeStatus `json:"status"`
 }
 
@@ -1629,7 +1648,7 @@ type NodeKind string
 // `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 // was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
 // graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
-// can be `held`, as a call can.
+// can be `held`, as a call can. A send is `completed` or `failed` from the start.
 type NodeStatus string
 
 // ParentLink The run that started this one as its child.
@@ -1713,7 +1732,7 @@ type Problem struct {
 	// another input, or awaits one that had lost a race.
 	MaySend *MaySend `json:"may_send,omitzero"`
 
-	// WouldSend The calls that were sent before and would be sent again, those of children included.
+	// WouldSend The calls and events that were sent before and would be sent again, those of children included.
 	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
@@ -2034,7 +2053,7 @@ type RetriedRun struct {
 	// another input, or awaits one that had lost a race.
 	MaySend *MaySend `json:"may_send,omitzero"`
 
-	// WouldSend The calls that were sent before and would be sent again, those of children included.
+	// WouldSend The calls and events that were sent before and would be sent again, those of children included.
 	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
@@ -2340,7 +2359,7 @@ type RunWithPlan struct {
 	// WorkflowName Example: quote
 	WorkflowName string `json:"workflow_name"`
 
-	// WouldSend The calls that were sent before and would be sent again, those of children included.
+	// WouldSend The calls and events that were sent before and would be sent again, those of children included.
 	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
@@ -2354,6 +2373,10 @@ type SendEventRequest struct {
 
 	// Payload Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Payload Value `json:"payload,omitempty"`
+
+	// TTL Drops the event if it is still unread after this many seconds. With 0 it is kept only if something waits for
+	// it now. Without, it does not expire.
+	TTL *float64 `json:"ttl,omitempty"`
 }
 
 // SentCall defines model for SentCall.
@@ -2361,10 +2384,15 @@ type SentCall struct {
 	// RunID The source, or one of its children.
 	RunID    string `json:"run_id"`
 	Identity string `json:"identity"`
+
+	// TaskName It is empty for an event.
 	TaskName string `json:"task_name"`
 
 	// SameKey It would have the idempotency key that it had.
 	SameKey bool `json:"same_key"`
+
+	// EventType It is present only for an event of `ctx.sendEvent`.
+	EventType *string `json:"event_type,omitempty"`
 }
 
 // SettleRunRequest defines model for SettleRunRequest.
@@ -2669,6 +2697,29 @@ type Tree struct {
 	WorkflowName string      `json:"workflow_name"`
 }
 
+// UnreadEvent defines model for UnreadEvent.
+type UnreadEvent struct {
+	ID        string  `json:"id"`
+	EventType string  `json:"event_type"`
+	Key       *string `json:"key"`
+
+	// RunID Null if it is for whichever run waits first.
+	RunID      *string    `json:"run_id"`
+	ReceivedAt time.Time  `json:"received_at"`
+	ExpiresAt  *time.Time `json:"expires_at"`
+
+	// Payload Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Payload Value `json:"payload,omitempty"`
+}
+
+// UnreadEventPage defines model for UnreadEventPage.
+type UnreadEventPage struct {
+	Events []UnreadEvent `json:"events"`
+
+	// NextCursor The `cursor` of the next page, or null at the end.
+	NextCursor *string `json:"next_cursor"`
+}
+
 // Usage What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
 type Usage = json.RawMessage
 
@@ -2750,7 +2801,7 @@ type WorkflowVersionList struct {
 	Versions []Workflow `json:"versions"`
 }
 
-// WouldSend The calls that were sent before and would be sent again, those of children included.
+// WouldSend The calls and events that were sent before and would be sent again, those of children included.
 type WouldSend = []SentCall
 
 // CallbackToken defines model for CallbackToken.
@@ -2854,6 +2905,28 @@ type ListCronsParams struct {
 
 // GetCronParams defines parameters for GetCron.
 type GetCronParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// ListUnreadEventsParams defines parameters for ListUnreadEvents.
+type ListUnreadEventsParams struct {
+	// RunID Only those in the inbox of this run, or of its last successor or retry.
+	RunID *string `form:"run_id,omitempty" json:"run_id,omitempty"`
+
+	// EventType Only those of this type.
+	EventType *string `form:"event_type,omitempty" json:"event_type,omitempty"`
+
+	// Key Only those with this key.
+	Key *string `form:"key,omitempty" json:"key,omitempty"`
+
+	// Limit The most events in one page.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -3599,12 +3672,28 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "task_name")
 	}
 
+	if raw, found := object["to_run_id"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.ToRunID)
+		if err != nil {
+			return fmt.Errorf("error reading 'to_run_id': %w", err)
+		}
+		delete(object, "to_run_id")
+	}
+
 	if raw, found := object["traceparent"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.Traceparent)
 		if err != nil {
 			return fmt.Errorf("error reading 'traceparent': %w", err)
 		}
 		delete(object, "traceparent")
+	}
+
+	if raw, found := object["ttl"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.TTL)
+		if err != nil {
+			return fmt.Errorf("error reading 'ttl': %w", err)
+		}
+		delete(object, "ttl")
 	}
 
 	if raw, found := object["twin"]; found {
@@ -4058,10 +4147,24 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.ToRunID != nil {
+		object["to_run_id"], err = runtime.JSONMarshal(a.ToRunID)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'to_run_id': %w", err)
+		}
+	}
+
 	if a.Traceparent != nil {
 		object["traceparent"], err = runtime.JSONMarshal(a.Traceparent)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'traceparent': %w", err)
+		}
+	}
+
+	if a.TTL != nil {
+		object["ttl"], err = runtime.JSONMarshal(a.TTL)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'ttl': %w", err)
 		}
 	}
 
@@ -4320,6 +4423,14 @@ type ClientInterface interface {
 	// Corresponds with PUT /v1/crons/{name} (the `PutCron` operationId).
 	PutCron(ctx context.Context, name CronName, body PutCronJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListUnreadEvents List unread events
+	//
+	// Lists the events that no wait has consumed and that have not expired, oldest first, whether they were sent to
+	// one run or to none. A page with large payloads may hold fewer events than `limit`.
+	//
+	// Corresponds with GET /v1/events (the `ListUnreadEvents` operationId).
+	ListUnreadEvents(ctx context.Context, params *ListUnreadEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// SendEventWithBody Send an event to whichever run waits for it
 	//
 	// Stores an event for the run that first waits for its type and key. An event sent before any wait is kept.
@@ -4339,6 +4450,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/events (the `SendEvent` operationId).
 	SendEvent(ctx context.Context, params *SendEventParams, body SendEventJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DropEvent Drop an unread event
+	//
+	// After a 204 no run gets the event. Its `Idempotency-Key` stays used.
+	//
+	// Corresponds with DELETE /v1/events/{id} (the `DropEvent` operationId).
+	DropEvent(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListHooks List hooks
 	//
@@ -5122,6 +5240,24 @@ func (c *API) PutCron(ctx context.Context, name CronName, body PutCronJSONReques
 	return c.Client.Do(req)
 }
 
+// ListUnreadEvents List unread events
+//
+// Lists the events that no wait has consumed and that have not expired, oldest first, whether they were sent to
+// one run or to none. A page with large payloads may hold fewer events than `limit`.
+//
+// Corresponds with GET /v1/events (the `ListUnreadEvents` operationId).
+func (c *API) ListUnreadEvents(ctx context.Context, params *ListUnreadEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListUnreadEventsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // SendEventWithBody Send an event to whichever run waits for it
 //
 // Stores an event for the run that first waits for its type and key. An event sent before any wait is kept.
@@ -5152,6 +5288,23 @@ func (c *API) SendEventWithBody(ctx context.Context, params *SendEventParams, co
 // Corresponds with POST /v1/events (the `SendEvent` operationId).
 func (c *API) SendEvent(ctx context.Context, params *SendEventParams, body SendEventJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewSendEventRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DropEvent Drop an unread event
+//
+// After a 204 no run gets the event. Its `Idempotency-Key` stays used.
+//
+// Corresponds with DELETE /v1/events/{id} (the `DropEvent` operationId).
+func (c *API) DropEvent(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDropEventRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -6569,6 +6722,120 @@ func NewPutCronRequestWithBody(server string, name CronName, contentType string,
 	return req, nil
 }
 
+// NewListUnreadEventsRequest constructs an http.Request for the ListUnreadEvents method
+func NewListUnreadEventsRequest(server string, params *ListUnreadEventsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/events"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.RunID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "run_id", *params.RunID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.EventType != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "event_type", *params.EventType, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Key != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key", *params.Key, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Reveal != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "reveal", *params.Reveal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewSendEventRequest calls the generic SendEvent builder with application/json body
 func NewSendEventRequest(server string, params *SendEventParams, body SendEventJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -6619,6 +6886,40 @@ func NewSendEventRequestWithBody(server string, params *SendEventParams, content
 			req.Header.Set("Idempotency-Key", headerParam0)
 		}
 
+	}
+
+	return req, nil
+}
+
+// NewDropEventRequest constructs an http.Request for the DropEvent method
+func NewDropEventRequest(server string, id string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/events/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
 	}
 
 	return req, nil

@@ -28,6 +28,25 @@ func (c *Client) Runs(ctx context.Context, filter ListRunsParams) iter.Seq2[RunS
 	}
 }
 
+// Unread gives the events that no wait has consumed, oldest first, page by page as [Client.Runs] does.
+func (c *Client) Unread(ctx context.Context, filter ListUnreadEventsParams) iter.Seq2[UnreadEvent, error] {
+	return func(yield func(UnreadEvent, error) bool) {
+		for params, more := filter, true; more; more = params.Cursor != nil {
+			page, err := Resend(ctx, c, func(ctx context.Context) (*UnreadEventPage, error) {
+				return Decode[UnreadEventPage](c.API.ListUnreadEvents(ctx, &params))
+			})
+			if err != nil {
+				yield(UnreadEvent{}, err)
+				return
+			}
+			if !yieldAll(page.Events, yield) {
+				return
+			}
+			params.Cursor = page.NextCursor
+		}
+	}
+}
+
 // Comparison gives the rows of a comparison of two runs, page by page as [Client.Runs] does.
 func (c *Client) Comparison(ctx context.Context, runID string, to CompareRunsParams) iter.Seq2[ComparisonRow, error] {
 	if to.Limit == nil {

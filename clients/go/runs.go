@@ -109,6 +109,13 @@ func (c *Client) cancel(ctx context.Context, runID string, request CancelRunRequ
 	})
 }
 
+// DropEvent deletes an event that [Client.Unread] gave. It is not sent again, since a repeat could not tell an event that
+// was dropped from one that was consumed.
+func (c *Client) DropEvent(ctx context.Context, id string) error {
+	_, err := Read(c.API.DropEvent(ctx, id)) //nolint:bodyclose // Read closes it.
+	return err
+}
+
 // Send sends an event to whichever run first waits for its type and key. The idempotency key is as for [Client.Fork].
 func (c *Client) Send(ctx context.Context, event SendEventRequest, idempotencyKey string) (*EventReceipt, error) {
 	if err := checkKey(event.Key); err != nil {

@@ -33,6 +33,25 @@ export interface HookDelivery<Body = Untyped> {
   readonly query: Readonly<Record<string, string | string[] | undefined>>;
 }
 
+/** The input of a workflow that `on_failure` starts. */
+export interface RunFailure {
+  readonly run_id: string;
+  readonly workflow_name: string;
+  /** A run is `cancelled` here only if its clean-up failed. */
+  readonly status: "failed" | "cancelled";
+  readonly error: RunFailureError;
+  readonly labels: Readonly<Record<string, string | undefined>>;
+}
+
+export interface RunFailureError {
+  readonly type: string;
+  readonly message: string;
+  readonly stack?: string;
+  readonly cause?: RunFailureError;
+  /** The own members of the error that was thrown. */
+  readonly data?: Readonly<Record<string, unknown>>;
+}
+
 /**
  * The second argument of a workflow.
  *
@@ -67,6 +86,11 @@ export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
       options: WaitOptions,
     ): Promise<ReceivedEvent<Type, Payload> | null>;
   };
+  /**
+   * Sends an event, once however often the run is replayed or retried. It rejects with an error named `UnknownRunError`
+   * or `RunEndedError` if `runId` names no run, or one that has ended.
+   */
+  readonly sendEvent: (type: string, options?: SendOptions) => Promise<void>;
   /**
    * Completes this run, and starts a linked one on the newest version. Calls that nobody awaited finish first. The code
    * after it does not run, not even `finally`.
@@ -111,6 +135,17 @@ export interface WaitOptions extends ShieldOptions {
   key?: Key | undefined;
   /** The most seconds to wait. */
   timeout?: number | undefined;
+}
+
+export interface SendOptions extends ShieldOptions {
+  /** Only a wait with this key matches. Without it, only a wait that has none. */
+  key?: Key | undefined;
+  /** What the wait resolves to. The default, also for null, is `{}`. */
+  payload?: unknown;
+  /** The run to send it to. Left out, it goes to whichever run waits for it first. */
+  runId?: string | undefined;
+  /** Drops it if it is still unread after that many seconds. With 0, it is kept only if something waits now. */
+  ttl?: number | undefined;
 }
 
 export interface MapOptions<Item> extends ShieldOptions {

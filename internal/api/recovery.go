@@ -162,7 +162,10 @@ func showPlan(plan *recovery.Plan) (cut *Cut, would *WouldSend, may *MaySend) {
 		return nil, nil, nil
 	}
 	show := func(send *recovery.Send) SentCall {
-		return SentCall{RunID: send.RunID, Identity: send.Identity, TaskName: send.Task, SameKey: send.SameKey}
+		return SentCall{
+			RunID: send.RunID, Identity: send.Identity, TaskName: send.Task, SameKey: send.SameKey,
+			EventType: orNull(send.EventType),
+		}
 	}
 	return &Cut{Before: orNull(plan.Before), ForkPointSeq: plan.ThroughSeq},
 		new(convert(plan.WouldSend, show)), new(convert(plan.MaySend, show))

@@ -43,7 +43,19 @@ func (s *spec) memberRoles() memberRoles {
 			walkResponses(declared, seen, learn)
 		}
 	}
+	// A journal event's payload is the service's own. Only that of an unread event is a value; see withPayloads.
+	roles["payload"] = redaction.Own
 	return roles
+}
+
+// withPayloads is for a response in which each "payload" is a user's value.
+func withPayloads(role func(string) redaction.Role) func(string) redaction.Role {
+	return func(name string) redaction.Role {
+		if name == "payload" {
+			return redaction.HoldsValue
+		}
+		return role(name)
+	}
 }
 
 // holdsValue reports whether a schema is that of a user's value, or of a list or map of them.

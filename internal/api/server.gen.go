@@ -189,6 +189,8 @@ const (
 	EventTypeChildWorkflowCompleted  EventType = "ChildWorkflowCompleted"
 	EventTypeChildWorkflowFailed     EventType = "ChildWorkflowFailed"
 	EventTypeChildWorkflowScheduled  EventType = "ChildWorkflowScheduled"
+	EventTypeEventSendFailed         EventType = "EventSendFailed"
+	EventTypeEventSent               EventType = "EventSent"
 	EventTypeEventWaitStarted        EventType = "EventWaitStarted"
 	EventTypeExternalEventReceived   EventType = "ExternalEventReceived"
 	EventTypeRunForked               EventType = "RunForked"
@@ -220,6 +222,10 @@ func (e EventType) Valid() bool {
 	case EventTypeChildWorkflowFailed:
 		return true
 	case EventTypeChildWorkflowScheduled:
+		return true
+	case EventTypeEventSendFailed:
+		return true
+	case EventTypeEventSent:
 		return true
 	case EventTypeEventWaitStarted:
 		return true
@@ -365,6 +371,7 @@ func (e HookScheme) Valid() bool {
 const (
 	NodeKindCall  NodeKind = "call"
 	NodeKindChild NodeKind = "child"
+	NodeKindSend  NodeKind = "send"
 	NodeKindTimer NodeKind = "timer"
 	NodeKindWait  NodeKind = "wait"
 )
@@ -375,6 +382,8 @@ func (e NodeKind) Valid() bool {
 	case NodeKindCall:
 		return true
 	case NodeKindChild:
+		return true
+	case NodeKindSend:
 		return true
 	case NodeKindTimer:
 		return true
@@ -1035,7 +1044,7 @@ type ComparisonSide struct {
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
 	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
-	// can be `held`, as a call can.
+	// can be `held`, as a call can. A send is `completed` or `failed` from the start.
 	Status NodeStatus `json:"status"`
 }
 
@@ -1176,6 +1185,8 @@ type Event struct {
 	// | `TimerCreated`, `TimerFired` | A timer was set, and came due. | `fire_at` |
 	// | `EventWaitStarted` | The workflow waits for an event. | `event_type`; any `key` |
 	// | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
+	// | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
+	// | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
 	// | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
 	// | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 	// | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -1224,6 +1235,8 @@ type EventReceipt struct {
 // | `TimerCreated`, `TimerFired` | A timer was set, and came due. | `fire_at` |
 // | `EventWaitStarted` | The workflow waits for an event. | `event_type`; any `key` |
 // | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
+// | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
+// | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
 // | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
 // | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 // | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -1377,8 +1390,8 @@ type ModelUsage struct {
 // Name The name of a task, a workflow, a cron or a hook.
 type Name = string
 
-// Node A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
-// fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+// Node A call, timer, wait, child or sent event. Every member is always present, and is null or empty if it does not
+// apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
 type Node struct {
 	Attempts   []AttemptSummary `json:"attempts"`
 	ChildRunID *string          `json:"child_run_id"`
@@ -1401,7 +1414,7 @@ type Node struct {
 	// Map The ordinal of the `map` that started it.
 	Map *int `json:"map"`
 
-	// Name The task, the child's workflow, or the awaited event types joined by commas.
+	// Name The task, the child's workflow, the awaited event types joined by commas, or the type that was sent.
 	Name *string `json:"name"`
 
 	// Ordinal Null if a call or child has a key.
@@ -1418,7 +1431,7 @@ type Node struct {
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 	// was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
 	// graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
-	// can be `held`, as a call can.
+	// can be `held`, as a call can. A send is `completed` or `failed` from the start.
 	Status NodeStatus `json:"status"`
 }
 
@@ -1429,7 +1442,7 @@ type NodeKind string
 // `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
 // was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
 // graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
-// can be `held`, as a call can.
+// can be `held`, as a call can. A send is `completed` or `failed` from the start.
 type NodeStatus string
 
 // ParentLink The run that started this one as its child.
@@ -1513,7 +1526,7 @@ type Problem struct {
 	// another input, or awaits one that had lost a race.
 	MaySend *MaySend `json:"may_send,omitzero"`
 
-	// WouldSend The calls that were sent before and would be sent again, those of children included.
+	// WouldSend The calls and events that were sent before and would be sent again, those of children included.
 	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
@@ -1834,7 +1847,7 @@ type RetriedRun struct {
 	// another input, or awaits one that had lost a race.
 	MaySend *MaySend `json:"may_send,omitzero"`
 
-	// WouldSend The calls that were sent before and would be sent again, those of children included.
+	// WouldSend The calls and events that were sent before and would be sent again, those of children included.
 	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
@@ -2090,7 +2103,7 @@ type RunWithPlan struct {
 	// WorkflowName Example: quote
 	WorkflowName string `json:"workflow_name"`
 
-	// WouldSend The calls that were sent before and would be sent again, those of children included.
+	// WouldSend The calls and events that were sent before and would be sent again, those of children included.
 	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
@@ -2104,6 +2117,10 @@ type SendEventRequest struct {
 
 	// Payload Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Payload Value `json:"payload"`
+
+	// TTL Drops the event if it is still unread after this many seconds. With 0 it is kept only if something waits for
+	// it now. Without, it does not expire.
+	TTL *float64 `json:"ttl,omitempty"`
 }
 
 // SentCall defines model for SentCall.
@@ -2111,10 +2128,15 @@ type SentCall struct {
 	// RunID The source, or one of its children.
 	RunID    string `json:"run_id"`
 	Identity string `json:"identity"`
+
+	// TaskName It is empty for an event.
 	TaskName string `json:"task_name"`
 
 	// SameKey It would have the idempotency key that it had.
 	SameKey bool `json:"same_key"`
+
+	// EventType It is present only for an event of `ctx.sendEvent`.
+	EventType *string `json:"event_type,omitempty"`
 }
 
 // SettleRunRequest defines model for SettleRunRequest.
@@ -2419,6 +2441,29 @@ type Tree struct {
 	WorkflowName string      `json:"workflow_name"`
 }
 
+// UnreadEvent defines model for UnreadEvent.
+type UnreadEvent struct {
+	ID        string  `json:"id"`
+	EventType string  `json:"event_type"`
+	Key       *string `json:"key"`
+
+	// RunID Null if it is for whichever run waits first.
+	RunID      *string    `json:"run_id"`
+	ReceivedAt time.Time  `json:"received_at"`
+	ExpiresAt  *time.Time `json:"expires_at"`
+
+	// Payload Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Payload Value `json:"payload"`
+}
+
+// UnreadEventPage defines model for UnreadEventPage.
+type UnreadEventPage struct {
+	Events []UnreadEvent `json:"events"`
+
+	// NextCursor The `cursor` of the next page, or null at the end.
+	NextCursor *string `json:"next_cursor"`
+}
+
 // Usage What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
 type Usage = json.RawMessage
 
@@ -2500,7 +2545,7 @@ type WorkflowVersionList struct {
 	Versions []Workflow `json:"versions"`
 }
 
-// WouldSend The calls that were sent before and would be sent again, those of children included.
+// WouldSend The calls and events that were sent before and would be sent again, those of children included.
 type WouldSend = []SentCall
 
 // CallbackToken defines model for CallbackToken.
@@ -2604,6 +2649,28 @@ type ListCronsParams struct {
 
 // GetCronParams defines parameters for GetCron.
 type GetCronParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// ListUnreadEventsParams defines parameters for ListUnreadEvents.
+type ListUnreadEventsParams struct {
+	// RunID Only those in the inbox of this run, or of its last successor or retry.
+	RunID *string `form:"run_id,omitempty" json:"run_id,omitempty"`
+
+	// EventType Only those of this type.
+	EventType *string `form:"event_type,omitempty" json:"event_type,omitempty"`
+
+	// Key Only those with this key.
+	Key *string `form:"key,omitempty" json:"key,omitempty"`
+
+	// Limit The most events in one page.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -2894,9 +2961,15 @@ type ServerInterface interface {
 	// PutCron Create or replace a cron
 	// (PUT /v1/crons/{name})
 	PutCron(ctx echo.Context, name CronName) error
+	// ListUnreadEvents List unread events
+	// (GET /v1/events)
+	ListUnreadEvents(ctx echo.Context, params ListUnreadEventsParams) error
 	// SendEvent Send an event to whichever run waits for it
 	// (POST /v1/events)
 	SendEvent(ctx echo.Context, params SendEventParams) error
+	// DropEvent Drop an unread event
+	// (DELETE /v1/events/{id})
+	DropEvent(ctx echo.Context, id string) error
 	// ListHooks List hooks
 	// (GET /v1/hooks)
 	ListHooks(ctx echo.Context) error
@@ -3230,6 +3303,59 @@ func (w *ServerInterfaceWrapper) PutCron(ctx echo.Context) error {
 	return err
 }
 
+// ListUnreadEvents converts echo context to params.
+func (w *ServerInterfaceWrapper) ListUnreadEvents(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListUnreadEventsParams
+	// ------------- Optional query parameter "run_id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "run_id", ctx.QueryParams(), &params.RunID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter run_id: %s", err))
+	}
+
+	// ------------- Optional query parameter "event_type" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "event_type", ctx.QueryParams(), &params.EventType, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter event_type: %s", err))
+	}
+
+	// ------------- Optional query parameter "key" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key", ctx.QueryParams(), &params.Key, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter key: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", ctx.QueryParams(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
+	}
+
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListUnreadEvents(ctx, params)
+	return err
+}
+
 // SendEvent converts echo context to params.
 func (w *ServerInterfaceWrapper) SendEvent(ctx echo.Context) error {
 	var err error
@@ -3256,6 +3382,22 @@ func (w *ServerInterfaceWrapper) SendEvent(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.SendEvent(ctx, params)
+	return err
+}
+
+// DropEvent converts echo context to params.
+func (w *ServerInterfaceWrapper) DropEvent(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DropEvent(ctx, id)
 	return err
 }
 
@@ -4153,7 +4295,9 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/v1/runs/:id/fork", wrapper.ForkRun, options.OperationMiddlewares["forkRun"]...)
 	router.POST(options.BaseURL+"/v1/runs/:id/retry", wrapper.RetryRun, options.OperationMiddlewares["retryRun"]...)
 	router.POST(options.BaseURL+"/v1/retries", wrapper.RetryRuns, options.OperationMiddlewares["retryRuns"]...)
+	router.GET(options.BaseURL+"/v1/events", wrapper.ListUnreadEvents, options.OperationMiddlewares["listUnreadEvents"]...)
 	router.POST(options.BaseURL+"/v1/events", wrapper.SendEvent, options.OperationMiddlewares["sendEvent"]...)
+	router.DELETE(options.BaseURL+"/v1/events/:id", wrapper.DropEvent, options.OperationMiddlewares["dropEvent"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/events", wrapper.ListRunEvents, options.OperationMiddlewares["listRunEvents"]...)
 	router.POST(options.BaseURL+"/v1/runs/:id/events", wrapper.SendRunEvent, options.OperationMiddlewares["sendRunEvent"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/events/stream", wrapper.StreamRunEvents, options.OperationMiddlewares["streamRunEvents"]...)

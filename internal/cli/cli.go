@@ -48,7 +48,9 @@ type commands struct {
 	Runs   runsCommands `cmd:"" help:"Start, follow and recover runs."`
 	Events struct {
 		Send eventsSend `cmd:"" help:"Send an event to a run, or to whichever run waits for it."`
-	} `cmd:"" help:"Send the events that workflows wait for."`
+		List eventsList `cmd:"" help:"List the events that no wait has consumed."`
+		Drop eventsDrop `cmd:"" help:"Drop an unread event."`
+	} `cmd:"" help:"Send, list and drop the events that workflows wait for."`
 	Hooks struct {
 		Send hooksSend `cmd:"" help:"Sign a sample as a hook's provider would, and deliver it."`
 	} `cmd:"" help:"Try out hooks."`

@@ -36,7 +36,7 @@ func (p plan) where() string {
 
 // byTask groups the calls that are of one task and alike in their keys, in the order of each group's first call.
 func byTask(calls *[]satay.SentCall) [][]satay.SentCall {
-	return groupBy(valueOf(calls), func(call satay.SentCall) [2]string { return [2]string{call.TaskName, keyOf(call)} })
+	return groupBy(valueOf(calls), func(call satay.SentCall) [2]string { return [2]string{taskOf(call), keyOf(call)} })
 }
 
 func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
@@ -49,6 +49,14 @@ func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 		groups[places[k]] = append(groups[places[k]], item)
 	}
 	return groups
+}
+
+// taskOf names a call's task, or what stands in for that when it is an event of ctx.sendEvent.
+func taskOf(call satay.SentCall) string {
+	if call.EventType != nil {
+		return "sendEvent(" + *call.EventType + ")"
+	}
+	return call.TaskName
 }
 
 func keyOf(call satay.SentCall) string {
@@ -88,7 +96,7 @@ func (p plan) describe(source string) string {
 				}
 				return call.Identity
 			})
-			list.row(verdict, calls[0].TaskName, fmt.Sprint(len(calls)), keyOf(calls[0]), which)
+			list.row(verdict, taskOf(calls[0]), fmt.Sprint(len(calls)), keyOf(calls[0]), which)
 		}
 	}
 	add("yes", would)
@@ -111,7 +119,7 @@ func (p plan) sentAgain() string {
 		if len(calls) == 1 {
 			return fmt.Sprintf("%s (%s key)", calls[0].Identity, keyOf(calls[0]))
 		}
-		return fmt.Sprintf("%d calls of %s (%s keys)", len(calls), calls[0].TaskName, keyOf(calls[0]))
+		return fmt.Sprintf("%d calls of %s (%s keys)", len(calls), taskOf(calls[0]), keyOf(calls[0]))
 	}
 	text := cmp.Or(firstFew(byTask(p.wouldSend), name), "nothing")
 	if may := byTask(p.maySend); len(may) > 0 {

@@ -186,6 +186,29 @@ type ExternalEventReceived struct {
 	EventType string `json:"event_type,omitempty" cbor:"9,keyasint"`
 }
 
+// EventSent is a ctx.sendEvent. Its value is the payload. RunID is "" if it is for whichever run waits first.
+type EventSent struct {
+	body
+	Identity string `json:"identity" cbor:"1,keyasint"`
+	Key      string `json:"key,omitempty" cbor:"4,keyasint,omitempty"`
+	Scope
+	Twin      int      `json:"twin,omitempty" cbor:"8,keyasint,omitempty"`
+	EventType string   `json:"event_type" cbor:"9,keyasint"`
+	RunID     string   `json:"to_run_id,omitempty" cbor:"10,keyasint,omitempty"`
+	TTL       *float64 `json:"ttl,omitempty" cbor:"11,keyasint,omitempty"`
+	// Reused says that its twin was sent, so this one is not.
+	Reused bool `json:"reused,omitempty" cbor:"12,keyasint,omitempty"`
+	// Refused says that nothing was sent. An EventSendFailed follows.
+	Refused bool `json:"refused,omitempty" cbor:"13,keyasint,omitempty"`
+}
+
+// EventSendFailed settles a send whose run does not exist or has ended.
+type EventSendFailed struct {
+	body
+	Identity string `json:"identity" cbor:"1,keyasint"`
+	Error    *Error `json:"error" cbor:"2,keyasint"`
+}
+
 // ChildWorkflowScheduled starts a child. Its value is the child's input. Its other fields are as in TaskScheduled.
 type ChildWorkflowScheduled struct {
 	body

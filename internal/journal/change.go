@@ -26,6 +26,8 @@ type Change struct {
 
 	Waits   []WaitChange
 	Signals []AddressedSignal
+	// Messages are the events that the run's code sends.
+	Messages []AddressedMessage
 	// NewRuns are the runs that the step starts: children, the run that continues this one, and its failure handler.
 	NewRuns []NewRun
 }
@@ -107,6 +109,16 @@ type Message struct {
 	Type, Key  string
 	ReceivedAt time.Time
 	Payload    Value
+	// TTL is for how many seconds a wait may begin and still take it, or nil for ever. Only a new message has it.
+	TTL *float64
+	// Echoes are those of its sender that the payload holds.
+	Echoes []string
+}
+
+// AddressedMessage is a message for the run To, or with "" for whichever run waits for it first.
+type AddressedMessage struct {
+	To string
+	Message
 }
 
 // Accepts reports whether the wait may take a message that is addressed to its run, or to any.

@@ -68,6 +68,9 @@ func (e *Event) EditError(edit func(*Error) *Error) {
 	case ChildWorkflowFailed:
 		b.Error = edit(b.Error)
 		e.Body = b
+	case EventSendFailed:
+		b.Error = edit(b.Error)
+		e.Body = b
 	case WorkAbandoned:
 		b.Error = edit(b.Error)
 		e.Body = b
@@ -109,7 +112,7 @@ func ValueName(b Body) string {
 		return "input_ref"
 	case TaskAttemptFailed, TaskFailed:
 		return "body_ref"
-	case ExternalEventReceived:
+	case ExternalEventReceived, EventSent:
 		return "event_ref"
 	case RunForked:
 		return "source_input_ref"

@@ -16,12 +16,14 @@ const (
 	KindChild Kind = "child"
 	KindTimer Kind = "timer"
 	KindWait  Kind = "wait"
+	KindSend  Kind = "send"
 )
 
 // Identity names a call, child, timer or wait within its run, the same on every replay.
 type Identity struct {
 	Kind Kind `json:"kind"`
-	// Name is the task, the child's workflow, or the awaited event types joined by commas. A timer has none.
+	// Name is the task, the child's workflow, the awaited event types joined by commas, or the type that is sent. A
+	// timer has none.
 	Name    string `json:"name"`
 	Ordinal int    `json:"ordinal,omitempty"`
 	// Key, when not empty, stands in for Ordinal. Only calls and children have one.
@@ -48,7 +50,7 @@ func (id Identity) OrdinalOrNil() *int {
 const maxWaitName = 512
 
 // String gives "task:0" or "task:key:K" for a call. Other kinds start with "@", which no task name can:
-// "@child:name:0", "@timer:0", "@wait:type:0".
+// "@child:name:0", "@timer:0", "@wait:type:0", "@send:type:0".
 func (id Identity) String() string {
 	switch id.Kind {
 	case KindCall:

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -21,7 +23,7 @@ var Kinds = []Body{
 	TaskFailed{}, TimerCreated{}, TimerFired{}, EventWaitStarted{}, ExternalEventReceived{}, ChildWorkflowScheduled{},
 	ChildWorkflowCompleted{}, ChildWorkflowFailed{}, WorkflowWaiting{}, WorkflowResumed{}, WorkflowCancelRequested{},
 	WorkAbandoned{}, RunForked{}, WorkflowCompleted{}, WorkflowFailed{}, WorkflowCancelled{}, StartMerged{},
-	WorkflowBegan{},
+	WorkflowBegan{}, EventSent{}, EventSendFailed{},
 }
 
 // KindOf gives a body's index in Kinds.
@@ -48,7 +50,7 @@ func ParseBody(typeName string, payload []byte) (Body, error) {
 	return DecodeBody(kind, func(into any) error { return json.Unmarshal(payload, into) })
 }
 
-// An op is a call, child, timer or wait. The interfaces below are for code that treats the four alike.
+// An op is a call, child, timer, wait or send. The interfaces below are for code that treats them alike.
 
 // Scheduling is a body that opens an op.
 type Scheduling interface {
@@ -95,6 +97,19 @@ func (b TimerCreated) Scheduled() Scheduled {
 func (b EventWaitStarted) Scheduled() Scheduled {
 	id := Identity{Kind: KindWait, Name: b.EventType, Ordinal: -1}
 	return Scheduled{Name: b.Identity, ID: id, Scope: b.Scope, Twin: b.Twin, FireAt: b.FireAt}
+}
+
+// Scheduled implements Scheduling. A send is complete once it is recorded, as a detached child is.
+func (b EventSent) Scheduled() Scheduled {
+	ordinal, _ := strconv.Atoi(b.Identity[strings.LastIndexByte(b.Identity, ':')+1:])
+	id := Identity{Kind: KindSend, Name: b.EventType, Ordinal: ordinal}
+	return Scheduled{Name: b.Identity, ID: id, Scope: b.Scope, Twin: b.Twin, Detached: !b.Refused, Refused: b.Refused}
+}
+
+// Terms is all that makes a send the same as another of its type, as JSON.
+func (b EventSent) Terms(payload []byte) []byte {
+	address, _ := Marshal([]string{b.RunID, b.Key}) // Strings always encode.
+	return slices.Concat([]byte("["), address, []byte(","), payload, []byte("]"))
 }
 
 // Types lists the event types that the wait is for.
@@ -145,6 +160,9 @@ func (b ChildWorkflowCompleted) Settled() Settled {
 func (b ChildWorkflowFailed) Settled() Settled {
 	return Settled{Name: b.Identity, Error: b.Error, Reused: b.Reused, ChildRunID: b.ChildRunID}
 }
+
+// Settled implements Settling.
+func (b EventSendFailed) Settled() Settled { return Settled{Name: b.Identity, Error: b.Error} }
 
 // Ending is a body that ends its run.
 type Ending interface {

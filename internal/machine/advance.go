@@ -77,7 +77,7 @@ func (m *Machine) schedule(commands []*command) {
 			err = m.vetCall(a.Name)
 		case script.Child:
 			err = m.vetChild(a.Name)
-		case script.Timer, script.Wait:
+		case script.Timer, script.Wait, script.Send:
 		}
 		if err != nil {
 			m.fail(err, "")
@@ -92,6 +92,8 @@ func (m *Machine) schedule(commands []*command) {
 			m.scheduleChild(a)
 		case script.Timer, script.Wait:
 			m.scheduleTimer(a)
+		case script.Send:
+			m.scheduleSend(a)
 		}
 	}
 }

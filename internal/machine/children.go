@@ -155,6 +155,9 @@ func (m *Machine) continueAsNew(input []byte) {
 	m.config.Values.MarkEchoes(&next.Events[0], &m.state.echoes)
 	next.Run.Lane, next.Run.Shared = own.Lane, m.run.Shared
 	next.Inbox = m.twins.unreadMessages()
+	for i := 0; i < len(next.Inbox) && !m.state.echoes.Empty(); i++ {
+		next.Inbox[i].Echoes = m.state.echoes.In(m.config.Values.Read(next.Inbox[i].Payload))
+	}
 	if twin := m.state.fork.ContinuedAs; twin != "" && !m.forkNextRun(twin, false) {
 		return
 	}

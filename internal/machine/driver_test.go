@@ -152,6 +152,13 @@ func (s *service) Busy(runID string) string {
 	return ""
 }
 
+func (s *service) Undeliverable(runID string) *journal.Error {
+	if s.runs[runID] == nil {
+		return journal.Errorf(journal.UnknownRunError, "no such run")
+	}
+	return nil
+}
+
 func (s *service) NameRun(startedBy string, _ uint64, identity string) journal.Epoch {
 	if identity == "" {
 		return epoch(startedBy + "+")

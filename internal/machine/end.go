@@ -18,7 +18,7 @@ const (
 
 // finish ends the run as its code did. commands is what the code asked for in its last turn.
 func (m *Machine) finish(end *script.End, commands []*command) {
-	// Nobody needs to await a detached child, so one that was asked for is started.
+	// Nobody needs to await a detached child or a send, so one that was asked for is made.
 	m.schedule(slices.DeleteFunc(slices.Clone(commands), func(a *command) bool { return !a.Detach }))
 	if m.ended() {
 		return

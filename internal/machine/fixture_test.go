@@ -154,6 +154,15 @@ func (*recording) Admit(_ journal.Lane, queued bool) machine.Slot {
 
 func (*recording) Busy(string) string { return "" }
 
+func (rec *recording) Undeliverable(runID string) *journal.Error {
+	for i := range rec.events {
+		if sent, ok := rec.events[i].Body.(journal.EventSent); ok && sent.Refused && sent.RunID == runID {
+			return journal.Errorf(journal.UnknownRunError, "no such run")
+		}
+	}
+	return nil
+}
+
 func (rec *recording) NameRun(_ string, _ uint64, identity string) (epoch journal.Epoch) {
 	for i := range rec.events {
 		switch b := rec.events[i].Body.(type) {
@@ -187,6 +196,7 @@ func (rec *recording) checkFork(n int) {
 func (rec *recording) resumable(n int) bool {
 	rest := rec.events[n:]
 	if journal.Is[journal.TaskFailed](rest[0]) || journal.Is[journal.WorkflowCancelled](rest[0]) ||
+		journal.Is[journal.EventSendFailed](rest[0]) ||
 		slices.ContainsFunc(rest, journal.Is[journal.RunForked]) || slices.ContainsFunc(rest, journal.Is[journal.StartMerged]) {
 		return false
 	}

@@ -87,7 +87,7 @@ func (m *Machine) placeChild(child *journal.NewRun, a *command) *journal.Error {
 	return nil
 }
 
-// refusal is the outcome of a call or child that is not made at all. It waits until its turn's commands are scheduled.
+// refusal is the outcome of a call, child or send that is not made. It waits until its turn's commands are scheduled.
 type refusal struct {
 	op  *op
 	err *journal.Error
@@ -103,6 +103,8 @@ func (m *Machine) refuseNext() bool {
 	case !m.state.isOpen(next.op):
 	case next.op.kind == journal.KindChild:
 		m.note(next.op.childFailed(next.err))
+	case next.op.kind == journal.KindSend:
+		m.note(journal.EventSendFailed{Identity: next.op.name, Error: next.err})
 	default:
 		m.note(journal.TaskFailed{Call: next.op.call(), Error: next.err})
 	}

@@ -74,6 +74,8 @@ type Env interface {
 	Admit(lane journal.Lane, queued bool) Slot
 	// Busy gives the run that is known to be still doing the work of the given one, as its successor or its retry, or "".
 	Busy(runID string) string
+	// Undeliverable gives why a run is known to take no events, or nil.
+	Undeliverable(runID string) *journal.Error
 	// NameRun names the run that another starts for the given identity. seed is the latest of the run that starts it.
 	NameRun(startedBy string, seed uint64, identity string) journal.Epoch
 }

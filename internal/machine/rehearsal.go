@@ -114,8 +114,11 @@ func (s *Skew) apply(env *script.Env, seq int64, turn int) {
 	}
 }
 
-// input is that of a call or child. For a timer or wait it is the terms, as JSON, by which its twin is known.
+// input is that of a call or child. For any other command it is the terms, as JSON, by which its twin is known.
 func (a *command) input() []byte {
+	if a.Kind == script.Send {
+		return journal.EventSent{RunID: a.ToRunID, Key: a.EventKey}.Terms(a.payload())
+	}
 	if a.Kind == script.Call || a.Kind == script.Child {
 		return a.Input
 	}

@@ -263,6 +263,10 @@ func (s *state) add(e *journal.Event, p journal.Scheduled) *op {
 		if o.childRunID, o.joined, o.waiting = b.ChildRunID, b.Joined, b.Joined; p.Detached {
 			return nil
 		}
+	case journal.EventSent:
+		if p.Detached {
+			return nil
+		}
 	case journal.EventWaitStarted:
 		o.wait = &journal.Wait{Item: o.name, Types: b.Types(), Key: b.Key, Deadline: b.FireAt}
 	case journal.TimerCreated:

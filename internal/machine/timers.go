@@ -107,6 +107,7 @@ func (m *Machine) timerDue(name string, brought *journal.Message) {
 	case oldest >= 0 && !o.parked:
 		message := m.messages[oldest]
 		received := journal.ExternalEventReceived{Identity: name, EventType: message.Type, Key: message.Key}
+		m.state.echoes.Add(message.Echoes)
 		if m.record(received, message.Payload) {
 			o.consumed, m.messages = message.Position, slices.Delete(m.messages, oldest, oldest+1)
 			m.settled()

@@ -68,6 +68,9 @@ func (t *transcript) describeStep(r *run, step *machine.Ready) {
 	for i := range step.Events {
 		t.describeEvent(r, &step.Events[i], step.Attempts)
 	}
+	for _, m := range step.Messages {
+		t.say("%s sends %s %s to %q", r.ID, m.Type, m.Payload.Data, m.To)
+	}
 	for _, log := range step.Logs {
 		t.say("%s logs %s", r.ID, log.Args)
 	}

@@ -115,7 +115,7 @@ func (t *twins) follow(e *journal.Event) {
 		switch s := b.Scheduled(); {
 		case s.Twin != 0:
 			t.inSource[s.Name] = t.all[s.Twin-1].Identity.String()
-		case s.ID.Kind == journal.KindCall || s.ID.Kind == journal.KindChild:
+		case s.ID.Kind != journal.KindTimer && s.ID.Kind != journal.KindWait:
 			t.inSource[s.Name] = "new " + s.Name
 		}
 		t.open[cmp.Or(t.inSource[e.Identity()], e.Identity())] = true

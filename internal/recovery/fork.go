@@ -207,7 +207,7 @@ func (d *Draft) rehearseUnder(engine int, events []journal.Event, countOthers bo
 			r.openInputs[name] = openInput{input, redacted}
 		}
 		if countOthers && o.hasEffect() &&
-			journal.Fingerprint(input) != journal.Fingerprint(d.config.Values.Read(events[o.start].Value)) {
+			journal.Fingerprint(input) != journal.Fingerprint(d.config.Values.Read(d.inputIn(&events[o.start]))) {
 			r.otherInputs++
 		}
 	}

@@ -74,9 +74,10 @@ type op struct {
 
 func (o *op) isCall() bool  { return o.Identity.Kind == journal.KindCall }
 func (o *op) isChild() bool { return o.Identity.Kind == journal.KindChild }
+func (o *op) isSend() bool  { return o.Identity.Kind == journal.KindSend }
 
-// hasEffect reports whether it is a call or a child.
-func (o *op) hasEffect() bool { return o.isCall() || o.isChild() }
+// hasEffect reports whether it is a call, a child or a send.
+func (o *op) hasEffect() bool { return o.isCall() || o.isChild() || o.isSend() }
 
 func (o *op) failed() bool    { return o.settled.Error != nil }
 func (o *op) completed() bool { return o.outcome != nil && !o.failed() || o.scheduled.Detached }
@@ -108,7 +109,7 @@ func readHistory(source *Source) *history {
 			if p.Detached {
 				o.end = i
 			}
-			o.sent = o.isCall() && p.Twin != 0 && p.IdempotencyKey != o.Identity.CallKey(source.Run.ID) &&
+			o.sent = o.isSend() && !p.Refused || o.isCall() && p.Twin != 0 && p.IdempotencyKey != o.Identity.CallKey(source.Run.ID) &&
 				(p.Twin > len(source.Twins) || !source.Twins[p.Twin-1].Unsent)
 		case journal.Settling:
 			o.end, o.outcome, o.settled, cause = i, e, b.Settled(), i

@@ -20,9 +20,10 @@ type Plan struct {
 	WouldSend, MaySend []Send
 }
 
-// Send is a call that was sent before, in the run RunID.
+// Send is a call of Task, or else an event of EventType, that was sent before, in the run RunID.
 type Send struct {
 	RunID, Identity, Task string
+	EventType             string
 	SameKey               bool
 }
 
@@ -100,7 +101,7 @@ func (d *Draft) Review(env machine.Env, now time.Time, thorough bool) *Review {
 				twin = &journal.Twin{Identity: o.Identity, ChildRunID: o.scheduled.ChildRunID, Unsent: !o.sent}
 			}
 			d.addToPlan(r, twin, t)
-			unsent = unsent || o.isCall() && !o.sent
+			unsent = unsent || !o.isChild() && !o.sent
 		}
 	}
 	for i := len(d.twinOf); i < len(d.NewRun.Twins); i++ {
@@ -134,14 +135,20 @@ func (d *Draft) addToPlan(r *Review, twin *journal.Twin, t *trial) {
 	if t != nil {
 		if e := t.scheduled[twin.Number]; e != nil {
 			child, isChild := e.Body.(journal.ChildWorkflowScheduled)
-			reached, begun = true, t.sent[e.Identity()] || isChild && !child.Reused
+			event, isSend := e.Body.(journal.EventSent)
+			reached, begun = true, t.sent[e.Identity()] || isChild && !child.Reused || isSend && !event.Reused
 		} else if twin.Bound {
 			reached, begun = true, t.sent[name]
 		}
 		reached = reached || t.run.Status.Terminal()
 	}
 	certain := begun || !reached && !twin.Reusable() && !twin.Held
-	send := Send{d.history.Run.ID, name, twin.Identity.Name, d.ReuseKeys && !twin.ResultOnly}
+	send := Send{RunID: d.history.Run.ID, Identity: name}
+	if twin.Identity.Kind == journal.KindSend {
+		send.EventType = twin.Identity.Name
+	} else {
+		send.Task, send.SameKey = twin.Identity.Name, d.ReuseKeys && !twin.ResultOnly
+	}
 	switch kind := twin.Identity.Kind; {
 	case kind == journal.KindChild && certain:
 		child := Child{RunID: twin.ChildRunID}
@@ -149,7 +156,7 @@ func (d *Draft) addToPlan(r *Review, twin *journal.Twin, t *trial) {
 			child.Input = t.otherInput[child.RunID]
 		}
 		r.Children = append(r.Children, child)
-	case kind != journal.KindCall || twin.Unsent:
+	case kind != journal.KindCall && kind != journal.KindSend || twin.Unsent:
 	case certain:
 		r.WouldSend = append(r.WouldSend, send)
 	case twin.Held && (t == nil || !t.run.Status.Terminal()), !reached && !twin.ForAnyInput:

@@ -92,7 +92,7 @@ func (s *Service) draftRetry(ctx context.Context, run *journal.Run, o *RetryOpti
 		return nil, nil, err
 	}
 	if run.Status == journal.Completed && !slices.ContainsFunc(source.Events, func(e journal.Event) bool {
-		return journal.Is[journal.TaskFailed](e) || journal.Is[journal.ChildWorkflowFailed](e)
+		return journal.Is[journal.Settling](e) && e.Failure() != nil
 	}) {
 		return nil, nil, journal.Refuse(journal.Conflict, "NothingToRetryError",
 			"the run completed and none of its calls failed; to run part of it again, fork it")

@@ -18,7 +18,10 @@ func (d *Draft) risk(t *trial) string {
 	return cmp.Or(d.riskOfUnreadable(), d.riskOfCompensation(t), d.riskOfAbandonedWork())
 }
 
-func (d *Draft) isHarmless(o *op) bool { return slices.Contains(d.Retry.Harmless, o.Identity.Name) }
+// isHarmless reports whether an op undoes nothing. A send only tells another run.
+func (d *Draft) isHarmless(o *op) bool {
+	return o.isSend() || slices.Contains(d.Retry.Harmless, o.Identity.Name)
+}
 
 func (d *Draft) riskOfUnreadable() string {
 	for _, o := range d.history.ops {

@@ -138,6 +138,7 @@ type trialEnv struct{ runs.Definitions }
 func (trialEnv) Admit(journal.Lane, bool) machine.Slot        { return machine.LocalSlot }
 func (trialEnv) Placed(string) flow.Placement                 { return flow.Placement{} }
 func (trialEnv) Busy(string) string                           { return "" }
+func (trialEnv) Undeliverable(string) *journal.Error          { return nil }
 func (trialEnv) NameRun(string, uint64, string) journal.Epoch { return journal.Epoch{RunID: "trial"} }
 
 func (r *Review) include(child *Review) {

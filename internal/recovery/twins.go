@@ -38,8 +38,8 @@ func (d *Draft) twin(o *op, volatile journal.Volatile) journal.Twin {
 	input := d.config.Values.Read(stored)
 	twin := journal.Twin{
 		Identity: o.Identity, Item: p.Item, Input: journal.Fingerprint(volatile.Blank(input)), Volatile: volatile,
-		IdempotencyKey: p.IdempotencyKey, ChildRunID: p.ChildRunID, Bound: d.isOpen(o) && !o.isChild(),
-		SameCodeAndInput: d.unchanged(), Unsent: o.isCall() && !o.sent, Exact: !o.hasEffect(),
+		IdempotencyKey: p.IdempotencyKey, ChildRunID: p.ChildRunID, Bound: d.isOpen(o) && !o.isChild() && !o.isSend(),
+		SameCodeAndInput: d.unchanged(), Unsent: !o.isChild() && o.hasEffect() && !o.sent, Exact: !o.hasEffect(),
 	}
 	if values.IsBlob(stored) {
 		twin.InputBlob = stored.Ref
@@ -50,12 +50,12 @@ func (d *Draft) twin(o *op, volatile journal.Volatile) journal.Twin {
 	if c := d.choice; c != nil && o.hasEffect() {
 		// What came after an undone failure may be given another input or item, and so may all under another input.
 		independent := !c.afterUndone[o] && d.Input == nil
-		twin.ForAnyInput = independent && o.outcome != nil && !c.undone[o]
+		twin.ForAnyInput = independent && (o.outcome != nil || o.isSend()) && !c.undone[o]
 		twin.OwnItem = independent && p.Item != ""
 		twin.Held = o.outcome == nil && !p.Detached && !c.redoes(o)
 		// A harmless call that only reported the failure must not pass its key to another call of that task, which the
 		// retry makes at the same point once it succeeds.
-		twin.Exact = c.afterUndone[o] && slices.Contains(d.Retry.Harmless, o.Identity.Name)
+		twin.Exact = c.afterUndone[o] && d.isHarmless(o)
 	}
 	// A fork may be there to change a secret, which two redacted inputs would not show.
 	hidden := o.isCall() && (p.InputRedacted || scrubbed) && d.Retry == nil
@@ -78,7 +78,15 @@ func (d *Draft) inputOf(o *op) (journal.Value, bool) {
 	}
 	e := *o.event
 	redacted := d.config.RedactCopiedEvent(&e)
-	return e.Value, redacted
+	return d.inputIn(&e), redacted
+}
+
+// inputIn gives what the twin of a call, child or send is matched by, from the event that scheduled it.
+func (d *Draft) inputIn(e *journal.Event) journal.Value {
+	if sent, ok := e.Body.(journal.EventSent); ok {
+		return journal.JSON(sent.Terms(d.config.Values.Read(e.Value)))
+	}
+	return e.Value
 }
 
 func (d *Draft) setOutcome(twin *journal.Twin, o *op) {
@@ -182,7 +190,7 @@ func (d *Draft) untaken(state *machine.ForkState) (twins []journal.Twin) {
 	h := d.history
 	for _, twin := range h.Twins {
 		kind := twin.Identity.Kind
-		works := kind == journal.KindCall || kind == journal.KindChild
+		works := kind != journal.KindTimer && kind != journal.KindWait
 		if state.TwinsTaken[twin.Number] || twin.Bound && twin.EventType == "" || !works && d.Retry == nil {
 			continue
 		}

@@ -47,6 +47,9 @@ func (r *Reporter) Commit(step *store.Step, took time.Duration, err error) {
 			r.Metrics.RunStarted(step.NewRuns[i].Run.Workflow)
 		}
 	}
+	if len(step.Messages) > 0 {
+		r.Metrics.EventsSent(len(step.Messages))
+	}
 	if step.StartedAgain != "" {
 		r.Metrics.RunStarted(step.Workflow)
 	}

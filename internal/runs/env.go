@@ -66,9 +66,10 @@ type env struct {
 
 // learned is what earlier tries of a step have found out; see descendants.go.
 type learned struct {
-	usedIDs    map[string]bool
-	busy       map[string]string
-	placements map[string]flow.Placement
+	usedIDs       map[string]bool
+	busy          map[string]string
+	placements    map[string]flow.Placement
+	undeliverable map[string]*journal.Error
 	// noRoom says that the store has refused an attempt, so that every call must queue.
 	noRoom bool
 }
@@ -99,6 +100,8 @@ func (e *env) Placed(runID string) flow.Placement { return e.placements[runID] }
 
 func (e *env) Busy(runID string) string { return e.busy[runID] }
 
+func (e *env) Undeliverable(runID string) *journal.Error { return e.undeliverable[runID] }
+
 func (e *env) NameRun(startedBy string, seed uint64, identity string) journal.Epoch {
 	return e.opts.NameRun(startedBy, seed, identity, e.usedIDs)
 }
@@ -125,6 +128,11 @@ func (e *env) learn(refusal error, step *store.Step) bool {
 		for _, take := range step.Takes {
 			e.opts.Gate.Refused(take.Lane)
 		}
+	}
+	if undeliverable, ok := errors.AsType[*store.UndeliverableError](refusal); ok {
+		maps.Copy(undeliverable.Reasons, e.undeliverable)
+		e.undeliverable = undeliverable.Reasons
+		return true
 	}
 	misplaced, ok := errors.AsType[*store.MisplacedError](refusal)
 	if ok && e.placements == nil {

@@ -189,7 +189,7 @@ func (d *Driver) act(r *run, ready *machine.Ready, inputs []input, now time.Time
 }
 
 func (d *Driver) setAlarm(change *journal.Change, now time.Time) {
-	due := len(change.Signals)+len(change.NewRuns)+len(change.Waits) > 0
+	due := len(change.Signals)+len(change.NewRuns)+len(change.Waits)+len(change.Messages) > 0
 	for _, work := range change.Put {
 		if work.DueAt.After(now) {
 			d.opts.Alarm.Set(work.DueAt)

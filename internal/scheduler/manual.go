@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func (s *Scheduler) Advance(ctx context.Context, by time.Duration) (time.Time, e
 	if err := s.catchUp(ctx); err != nil {
 		return now, err
 	}
-	return now, s.sweepAll(ctx)
+	return now, errors.Join(s.dropExpiredMessages(ctx), s.sweepAll(ctx))
 }
 
 // catchUp does all that is due. Timers go before crons, so that a run that they end causes no overlap.

@@ -60,6 +60,8 @@ func (r *Script) hostCommand(args []value) value {
 		c.Key, c.Input, c.Options, r.staged = key, r.staged, parseStartOptions(terms), nil
 	case Wait:
 		c.EventKey, c.EventTypes = key, strings.Split(terms, "\x00")
+	case Send:
+		c.EventKey, c.ToRunID, c.Input, r.staged = key, terms, r.staged, nil
 	case Timer:
 	}
 	if !mapOrdinal.IsUndefined() {
@@ -132,7 +134,7 @@ func (r *Script) settle(c *outstanding, o *Outcome) {
 
 func (r *Script) outcomeValue(c *outstanding, o *Outcome) value {
 	switch {
-	case c.kind == Timer:
+	case c.kind == Timer, c.kind == Send:
 		return quickjs.Undefined
 	case len(o.Value) == 0:
 		return quickjs.Null

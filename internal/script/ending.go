@@ -290,7 +290,7 @@ func (r *Script) CleaningUp() bool { return inspect(r, r.cleaningUp) }
 
 func (r *Script) cleaningUp() bool {
 	for _, c := range r.outstanding {
-		if c.kind == Call || c.kind == Child {
+		if c.kind == Call || c.kind == Child || c.kind == Send {
 			return true
 		}
 		who := r.listenersOf(c, nil)

@@ -31,6 +31,7 @@ const (
 	Child Kind = "child"
 	Timer Kind = "timer"
 	Wait  Kind = "wait"
+	Send  Kind = "send"
 )
 
 // Command is one thing that workflow code asked for and can await.
@@ -38,12 +39,12 @@ type Command struct {
 	// ID counts a script's commands from 1. An Outcome names its command by it.
 	ID   int
 	Kind Kind
-	// Name is the task, the child's workflow, or a wait's event types joined by commas. A timer has none.
+	// Name is the task, the child's workflow, a wait's event types joined by commas, or a send's. A timer has none.
 	Name string
 	// Ordinal counts, from 0, the commands of this Kind and Name that have no Key.
 	Ordinal int
 	Key     string // of a call or child; an integer key is given in decimal
-	Input   []byte // of a call or child, as compact JSON
+	Input   []byte // of a call or child, or the payload of a send, as compact JSON
 
 	// Map is the ordinal of the map that the command belongs to, if its code said so; else nil.
 	Map *int
@@ -51,15 +52,16 @@ type Command struct {
 	// An item of a map within that item adds "/KEY".
 	Item   string
 	Shield bool
-	Detach bool // of a child
+	Detach bool // of a child; always of a send, which also has its outcome at once
 	// Options is nil unless a call or child has any.
 	Options *StartOptions
 
-	// Seconds is a timer's length or a wait's timeout. It is nil for a wait without one, and when Until is set.
+	// Seconds is a timer's length, a wait's timeout or a send's ttl. It is nil if there is none, and when Until is set.
 	Seconds    *float64
 	Until      time.Time
 	EventTypes []string
 	EventKey   string
+	ToRunID    string // of a send
 }
 
 // StartOptions say where and when a child runs. A call has only a Lane. What is not given is left at its zero value.

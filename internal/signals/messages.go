@@ -14,6 +14,8 @@ type Message struct {
 	RunID     string
 	Type, Key string
 	Payload   json.RawMessage
+	// TTL is in seconds, and nil if the message does not expire.
+	TTL *float64
 	// IdempotencyKey, if any, makes a repeat of the request do nothing.
 	IdempotencyKey string
 }
@@ -44,7 +46,9 @@ func (s *Service) Prepare(m *Message) (journal.Message, error) {
 		payload = json.RawMessage("{}") // To workflow code, null means that the wait timed out.
 	}
 	payload, _ = s.Values.RedactJSON(payload)
-	return journal.Message{Type: m.Type, Key: m.Key, Payload: journal.JSON(payload), ReceivedAt: s.Clock.Now()}, nil
+	return journal.Message{
+		Type: m.Type, Key: m.Key, Payload: journal.JSON(payload), ReceivedAt: s.Clock.Now(), TTL: m.TTL,
+	}, nil
 }
 
 // Send stores a message until a wait consumes it.

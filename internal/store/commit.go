@@ -72,8 +72,8 @@ type pending struct {
 	done    chan error
 }
 
-// Commit stores the step and returns once it is on disk. It returns ErrStale, ErrNoRoom or a *MisplacedError if a guard
-// fails. After any other error the step may or may not have been stored.
+// Commit stores the step and returns once it is on disk. It returns ErrStale, ErrNoRoom, a *MisplacedError or an
+// *UndeliverableError if a guard fails. After any other error the step may or may not have been stored.
 func (s *Store) Commit(step *Step) error {
 	rows, err := s.prepare(step)
 	if err != nil {

@@ -28,7 +28,7 @@ func (s *Store) noteDamage(err error, owner string, readAgain func(context.Conte
 }
 
 // openColumn decodes the sealed column of a row that has just been read. query reads that column again.
-func (s *Store) openColumn(sealed []byte, into *journal.Value, owner, query string, key any) error {
+func (s *Store) openColumn(sealed []byte, into any, owner, query string, key any) error {
 	return s.noteDamage(values.OpenRecord(sealed, into), owner, func(ctx context.Context) error {
 		var again []byte
 		if err := s.get(ctx, &again, query, key); err != nil {

@@ -55,28 +55,61 @@ type inboxRow struct {
 	inboxQueue
 	data []byte
 	blob any // the hash of its payload, or nil
+	ttl  *float64
 	// These are set if it came with a start that joined its run: the id that the start's own run would have had, and
 	// its joinedStart.
 	startID string
 	start   []byte
 }
 
+// messageData is what the column inbox.data holds.
+type messageData struct {
+	journal.Value
+	Echoes []string `cbor:"3,keyasint,omitempty"`
+}
+
+// storedMessage is a row of inbox as it is read.
+type storedMessage struct {
+	Position   int64  `db:"position"`
+	Type       string `db:"event_type"`
+	Key        string `db:"key"`
+	ReceivedAt int64  `db:"received_at"`
+	Data       []byte `db:"data"`
+}
+
+func (s *Store) openMessage(row *storedMessage) (*journal.Message, error) {
+	var data messageData
+	err := s.openColumn(row.Data, &data, "an unread event of the type "+row.Type,
+		`SELECT data FROM inbox WHERE position = ?`, row.Position)
+	return &journal.Message{
+		Position: row.Position, Type: row.Type, Key: row.Key, ReceivedAt: fromMicros(row.ReceivedAt),
+		Payload: data.Value, Echoes: data.Echoes,
+	}, err
+}
+
 func encodeMessage(runID string, m *journal.Message, blobs *blobSet) (row inboxRow, err error) {
-	row.inboxQueue = inboxQueue{runID, m.Type, m.Key, m.ReceivedAt}
+	row.inboxQueue, row.ttl = inboxQueue{runID, m.Type, m.Key, m.ReceivedAt}, m.TTL
 	payload := blobs.add("", m.Payload)
 	if values.IsBlob(payload) {
 		row.blob = payload.Ref.Hash
 	}
-	row.data, err = values.SealRecord(payload)
+	row.data, err = values.SealRecord(messageData{payload, m.Echoes})
 	return row, err
 }
 
 func (b *batch) insertMessage(row *inboxRow) {
+	expiresAt, wanted := b.expiry(row)
+	if !wanted {
+		if row.blob != nil {
+			b.queue(insertLoose, row.blob, 0)
+		}
+		return
+	}
 	b.queue(`
-		INSERT INTO inbox (run_id, event_type, key, received_at, data, blob, start_id, start)
-		VALUES (`+inboxOf+`, ?, ?, ?, ?, ?, ?, ?)`,
+		INSERT INTO inbox (run_id, event_type, key, received_at, data, blob, start_id, start, expires_at)
+		VALUES (`+inboxOf+`, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		row.runID, row.runID, row.eventType, row.key, row.now.UnixMicro(), row.data, row.blob, orNull(row.startID),
-		bytesOrNull(row.start))
+		bytesOrNull(row.start), expiresAt)
 	b.touched = append(b.touched, row.inboxQueue)
 }
 
@@ -106,10 +139,8 @@ func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 		if repeated, err = b.checkReceipt(to.Scope, d); repeated || err != nil {
 			return err
 		}
-		if to.Status.Terminal() {
-			return journal.Refuse(journal.Conflict, "RunEndedError",
-				"run %s is already %s and takes no more events; start or fork a run and send the event to that",
-				to.RunID, to.Status)
+		if err := to.checkLive(); err != nil {
+			return err
 		}
 		if d.IdempotencyKey != "" {
 			b.queue(`INSERT INTO receipts (scope, key, fingerprint, received_at) VALUES (?, ?, ?, ?)`,
@@ -131,6 +162,14 @@ type addressee struct {
 	Scope  string         `db:"scope"` // of idempotency keys, which runs that continue one another share
 	// RetriedAs is set only if that retry exists.
 	RetriedAs string `db:"retried_as"`
+}
+
+func (to *addressee) checkLive() error {
+	if !to.Status.Terminal() {
+		return nil
+	}
+	return journal.Refuse(journal.Conflict, "RunEndedError",
+		"run %s is already %s and takes no more events; start or fork a run and send the event to that", to.RunID, to.Status)
 }
 
 // addressee finds the run that a message is for, and keeps it from ending until the transaction has.
@@ -190,7 +229,10 @@ func oldestMessage(
 			var positions []int64
 			err := selectAll(&positions, `
 				SELECT position FROM inbox WHERE run_id = `+inboxOf+` AND event_type = ? AND key = ? AND received_at <= ?
-				ORDER BY position LIMIT ?`, addressed, addressed, eventType, w.Key, deadline, len(taken)+1)
+					AND (expires_at IS NULL OR expires_at > coalesce(
+						(SELECT min(since) FROM waits WHERE run_id = ? AND event_type = ? AND key = ? AND item = ?), 0))
+				ORDER BY position LIMIT ?`,
+				addressed, addressed, eventType, w.Key, deadline, runID, eventType, w.Key, w.Item, len(taken)+1)
 			if err != nil {
 				return 0, err
 			}
@@ -215,20 +257,14 @@ func (s *Store) NextMessage(
 		if err != nil || position == 0 {
 			return nil, err
 		}
-		var row struct {
-			Type       string `db:"event_type"`
-			ReceivedAt int64  `db:"received_at"`
-			Data       []byte `db:"data"`
-		}
-		err = s.get(ctx, &row, `SELECT event_type, received_at, data FROM inbox WHERE position = ?`, position)
+		var row storedMessage
+		err = s.get(ctx, &row, `SELECT position, event_type, key, received_at, data FROM inbox WHERE position = ?`, position)
 		if errors.Is(err, sql.ErrNoRows) {
 			continue // Another run has just taken it.
 		} else if err != nil {
 			return nil, err
 		}
-		m := &journal.Message{Position: position, Type: row.Type, Key: w.Key, ReceivedAt: fromMicros(row.ReceivedAt)}
-		return m, s.openColumn(row.Data, &m.Payload, "an unread event of the type "+row.Type,
-			`SELECT data FROM inbox WHERE position = ?`, position)
+		return s.openMessage(&row)
 	}
 }
 
@@ -274,13 +310,13 @@ func (b *batch) changeWaits(step *Step) {
 				b.queue(`DELETE FROM waits WHERE run_id = ? AND event_type = ? AND key = ? AND item = ?`,
 					step.RunID, eventType, w.Key, w.Item)
 			case w.Opened:
-				b.queue(`INSERT INTO waits (run_id, item, event_type, key) VALUES (?, ?, ?, ?)`,
-					step.RunID, w.Item, eventType, w.Key)
+				b.queue(`INSERT INTO waits (run_id, item, event_type, key, since) VALUES (?, ?, ?, ?, ?)`,
+					step.RunID, w.Item, eventType, w.Key, step.Now.UnixMicro())
 			case w.Unparked:
 				b.queue(`
-					INSERT INTO waits (run_id, item, event_type, key) SELECT ?, ?, ?, ?
+					INSERT INTO waits (run_id, item, event_type, key, since) SELECT ?, ?, ?, ?, ?
 					WHERE NOT EXISTS (SELECT 1 FROM waits WHERE run_id = ? AND item = ? AND event_type = ? AND key = ?)`,
-					step.RunID, w.Item, eventType, w.Key, step.RunID, w.Item, eventType, w.Key)
+					step.RunID, w.Item, eventType, w.Key, step.Now.UnixMicro(), step.RunID, w.Item, eventType, w.Key)
 			}
 			// Only the oldest waiter is ever woken, so after any change to a wait the next one may need waking.
 			b.touched = append(b.touched,
@@ -294,18 +330,20 @@ func (b *batch) wakeWaiters() {
 	const (
 		wake = `
 			UPDATE work SET due_at = ?
-			WHERE EXISTS (SELECT 1 FROM inbox WHERE run_id = ` + inboxOf + ` AND event_type = ? AND key = ?)
-				AND (due_at IS NULL OR due_at > ?)
-				AND (run_id, item) = (SELECT run_id, item FROM waits WHERE event_type = ? AND key = ?`
-		wakeInAnyRun = wake + ` ORDER BY position LIMIT 1)`
-		wakeInRun    = wake + ` AND run_id = ? ORDER BY position LIMIT 1)`
+			WHERE (due_at IS NULL OR due_at > ?) AND (run_id, item) = (
+				SELECT run_id, item FROM (SELECT run_id, item, since FROM waits WHERE event_type = ? AND key = ?`
+		ifAnyIsThere = ` ORDER BY position LIMIT 1) oldest
+				WHERE EXISTS (SELECT 1 FROM inbox WHERE run_id = ` + inboxOf + ` AND event_type = ? AND key = ?
+					AND (expires_at IS NULL OR expires_at > oldest.since)))`
+		wakeInAnyRun = wake + ifAnyIsThere
+		wakeInRun    = wake + ` AND run_id = ?` + ifAnyIsThere
 	)
 	for _, q := range b.touched {
 		now := q.now.UnixMicro()
-		query, args := wakeInAnyRun, []any{now, q.runID, q.runID, q.eventType, q.key, now, q.eventType, q.key}
+		query, args := wakeInAnyRun, []any{now, now, q.eventType, q.key}
 		if q.runID != anyRun {
 			query, args = wakeInRun, append(args, q.runID)
 		}
-		b.queue(query, args...)
+		b.queue(query, append(args, q.runID, q.runID, q.eventType, q.key)...)
 	}
 }

@@ -11,9 +11,10 @@ import (
 
 // stepRows is the bulk of a step, encoded by the goroutine that brings it so that the one writer need not.
 type stepRows struct {
-	journal []any
-	work    []any
-	blobs   blobSet
+	journal  []any
+	work     []any
+	blobs    blobSet
+	messages []inboxRow
 	// newRuns has the step's NewRun, if it has one, and then its NewRuns. places says that any of them must be placed.
 	newRuns []*newRunRows
 	places  bool
@@ -30,6 +31,9 @@ func (s *Store) prepare(step *Step) (rows *stepRows, err error) {
 	}
 	for i := 0; i < len(step.NewRuns) && err == nil; i++ {
 		err = rows.addNewRun(s, &step.NewRuns[i], nil)
+	}
+	for i := 0; i < len(step.Messages) && err == nil; i++ {
+		err = rows.addMessage(&step.Messages[i])
 	}
 	if step.Firing != nil {
 		rows.locks = append(rows.locks, cronLock(step.Firing.Cron.Name)...)

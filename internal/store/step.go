@@ -15,6 +15,10 @@ func (b *batch) guard(p *pending) {
 	if !b.cronAllows(step.Firing) || !b.retriesAllow(step) || !b.inboxAllows(step) {
 		return
 	}
+	if refusal := b.messagesAllow(p); refusal != nil {
+		p.result = refusal
+		return
+	}
 	switch refusal := b.lanesAllow(p); {
 	case refusal != nil:
 		p.result = refusal
@@ -76,6 +80,7 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	b.changeWaits(step)
 	b.changeQueues(step)
 	b.addNewRuns(step, rows.newRuns[own:])
+	b.sendMessages(rows.messages)
 	if step.Shared && step.ends() {
 		b.endShared(step)
 	}

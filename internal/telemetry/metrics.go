@@ -43,6 +43,7 @@ type Metrics struct {
 	hooked     func() (workflows []string)
 
 	tokensGiven, tokensFailed prometheus.Counter
+	eventsSent, eventsExpired prometheus.Counter
 }
 
 type workflowSeries struct {
@@ -71,6 +72,12 @@ func New() *Metrics {
 	}, []string{"outcome"})
 	m.tokensGiven = tokens.WithLabelValues(outcomeLabels[Completed])
 	m.tokensFailed = tokens.WithLabelValues(outcomeLabels[Failed])
+	m.eventsSent = promauto.With(m.registry).NewCounter(prometheus.CounterOpts{
+		Name: "satay_events_sent_total", Help: "Events that workflows sent.",
+	})
+	m.eventsExpired = promauto.With(m.registry).NewCounter(prometheus.CounterOpts{
+		Name: "satay_events_expired_total", Help: "Stored events that were dropped unread at their ttl.",
+	})
 	return m
 }
 
@@ -163,6 +170,12 @@ func (m *Metrics) CancelledWithError(workflow string) {
 func (m *Metrics) FailureHandlerMissing(workflow string) {
 	m.workflows.get(workflow).missingHandler.Inc()
 }
+
+// EventsSent counts events that a step has sent.
+func (m *Metrics) EventsSent(events int) { m.eventsSent.Add(float64(events)) }
+
+// EventsExpired counts events that were deleted for their ttl.
+func (m *Metrics) EventsExpired(events int) { m.eventsExpired.Add(float64(events)) }
 
 // AttemptFailed counts a failure that is on the journal.
 func (m *Metrics) AttemptFailed(task string) { m.tasks.get(task).failures.Inc() }

@@ -32,8 +32,8 @@ const (
 	Abandoned        Status = "abandoned"   // outstanding when its run completed or failed, or named by WorkAbandoned
 )
 
-// Node is a call, timer, wait or child. What does not apply is left at its zero value. Its values are loaded if
-// those of its events were.
+// Node is a call, timer, wait, child or send. What does not apply is left at its zero value. Its values are loaded
+// if those of its events were.
 type Node struct {
 	Identity string
 	Kind     journal.Kind
@@ -102,6 +102,10 @@ func newNode(e *journal.Event, p journal.Scheduled) Node {
 		}
 	case journal.EventWaitStarted:
 		n.Status, n.Ordinal, n.Name, n.Key = Waiting, ordinalOf(p.Name), strings.Join(b.Types(), ","), b.Key
+	case journal.EventSent:
+		if n.Status, n.Key = Running, b.Key; !b.Refused {
+			n.settle(e, Completed, b.Reused)
+		}
 	case journal.TimerCreated:
 		n.Status, n.Ordinal = Waiting, ordinalOf(p.Name)
 	}

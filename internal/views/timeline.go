@@ -100,6 +100,17 @@ func summarise(e *journal.Event) summary {
 	case journal.ExternalEventReceived:
 		s.text("event_type", b.EventType)
 		s.text("key", b.Key)
+	case journal.EventSent:
+		s.text("event_type", b.EventType)
+		s.text("key", b.Key)
+		s.text("to_run_id", b.RunID)
+		if b.TTL != nil {
+			s.text("ttl", fmt.Sprintf("%gs", *b.TTL))
+		}
+		s.flag("reused", b.Reused)
+		s.flag("refused", b.Refused)
+	case journal.EventSendFailed:
+		s.text("identity", b.Identity)
 	case journal.ChildWorkflowScheduled:
 		s.child(b.Child, b.ChildRunID)
 		s.flag("detached", b.Detached)

@@ -6,7 +6,7 @@ import type { paths } from "./schema.js";
 import { follow } from "./stream.js";
 import { foreignAnswer, isRepeatable, send, type Transport } from "./transport.js";
 import type {
-  CompareQuery, EventQuery, ForkRequest, RetryRequest, Run, RunEvent, RunQuery, RunSummary, Schemas,
+  CompareQuery, EventQuery, ForkRequest, RetryRequest, Run, RunEvent, RunQuery, RunSummary, Schemas, UnreadQuery,
 } from "./types.js";
 import { hasEnded } from "./types.js";
 
@@ -193,6 +193,23 @@ export class Satay {
   /** Gives each task and workflow that has work queued or a breaker open, those that have waited longest first. */
   async queues({ signal }: RequestOptions = {}): Promise<Schemas["Queue"][]> {
     return (await having("queues", this.api.GET("/v1/queues", { signal: signal ?? null }))).queues;
+  }
+
+  /** Gives the events that no wait has consumed, oldest first, and asks for each page when it is needed. */
+  async *unreadEvents(
+    filter: UnreadQuery = {}, { signal }: RequestOptions = {},
+  ): AsyncGenerator<Schemas["UnreadEvent"], void> {
+    for (let query = filter; ; ) {
+      const page = await dataOf(this.api.GET("/v1/events", { params: { query }, signal: signal ?? null }));
+      yield* page.events;
+      if (page.next_cursor === null) return;
+      query = { ...filter, cursor: page.next_cursor };
+    }
+  }
+
+  /** Deletes an unread event, so that no run gets it. */
+  async dropEvent(id: string, { signal }: RequestOptions = {}): Promise<void> {
+    await dataOf(this.api.DELETE("/v1/events/{id}", { params: { path: { id } }, signal: signal ?? null }));
   }
 
   /** Gives every run that matches, newest first, and asks for each page when it is needed. */

@@ -223,7 +223,12 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /**
+         * List unread events
+         * @description Lists the events that no wait has consumed and that have not expired, oldest first, whether they were sent to
+         *     one run or to none. A page with large payloads may hold fewer events than `limit`.
+         */
+        get: operations["listUnreadEvents"];
         put?: never;
         /**
          * Send an event to whichever run waits for it
@@ -232,6 +237,26 @@ export interface paths {
          */
         post: operations["sendEvent"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/events/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Drop an unread event
+         * @description After a 204 no run gets the event. Its `Idempotency-Key` stays used.
+         */
+        delete: operations["dropEvent"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1131,6 +1156,29 @@ export interface components {
             /** @description An event without a key matches only a wait without one. An integer stands for its digits. */
             key?: string | number;
             payload?: components["schemas"]["Value"];
+            /**
+             * Format: double
+             * @description Drops the event if it is still unread after this many seconds. With 0 it is kept only if something waits for
+             *     it now. Without, it does not expire.
+             */
+            ttl?: number;
+        };
+        UnreadEvent: {
+            id: string;
+            event_type: string;
+            key: string | null;
+            /** @description Null if it is for whichever run waits first. */
+            run_id: string | null;
+            /** Format: date-time */
+            received_at: string;
+            /** Format: date-time */
+            expires_at: string | null;
+            payload: components["schemas"]["Value"];
+        };
+        UnreadEventPage: {
+            events: components["schemas"]["UnreadEvent"][];
+            /** @description The `cursor` of the next page, or null at the end. */
+            next_cursor: string | null;
         };
         EventReceipt: {
             /** @description The run whose inbox has the event, or null if it was not sent to one run. */
@@ -1249,7 +1297,7 @@ export interface components {
              */
             fork_point_seq: number;
         };
-        /** @description The calls that were sent before and would be sent again, those of children included. */
+        /** @description The calls and events that were sent before and would be sent again, those of children included. */
         WouldSend: components["schemas"]["SentCall"][];
         /**
          * @description The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
@@ -1260,9 +1308,12 @@ export interface components {
             /** @description The source, or one of its children. */
             run_id: string;
             identity: string;
+            /** @description It is empty for an event. */
             task_name: string;
             /** @description It would have the idempotency key that it had. */
             same_key: boolean;
+            /** @description It is present only for an event of `ctx.sendEvent`. */
+            event_type?: string;
         };
         /** @description The filters of the list of runs. A run must match all that are given, and at least one must be. */
         RunFilter: {
@@ -1473,6 +1524,8 @@ export interface components {
          *     | `TimerCreated`, `TimerFired` | A timer was set, and came due. | `fire_at` |
          *     | `EventWaitStarted` | The workflow waits for an event. | `event_type`; any `key` |
          *     | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
+         *     | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
+         *     | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
          *     | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
          *     | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
          *     | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -1487,7 +1540,7 @@ export interface components {
          *     A finished run has exactly one of the last three, as its last event.
          * @enum {string}
          */
-        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "WorkAbandoned" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled" | "StartMerged" | "WorkflowBegan";
+        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "WorkAbandoned" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled" | "StartMerged" | "WorkflowBegan" | "EventSent" | "EventSendFailed";
         /**
          * @description The members of an event; each type has its own few, and may have more than are listed here. A member whose name
          *     ends in `_ref` holds one of your values, whole.
@@ -1561,7 +1614,7 @@ export interface components {
             give_up_at?: string;
             /** @description The child is a run that was there already, and that others share. */
             joined?: boolean;
-            /** @description No run was made for the child. `ChildWorkflowFailed` says why. */
+            /** @description No child was made, or no event sent. Its failure follows. */
             refused?: boolean;
             /** @description The `Idempotency-Key` of every attempt of the call. */
             idempotency_key?: string;
@@ -1606,6 +1659,13 @@ export interface components {
             event_type?: string;
             /** @description The awaited types, if there are several. */
             event_types?: string[];
+            /** @description The run to which the event was sent. */
+            to_run_id?: string;
+            /**
+             * Format: double
+             * @description The seconds after which the sent event is dropped unread.
+             */
+            ttl?: number;
             child_run_id?: string;
             /** @description The child does not end with its parent. */
             detached?: boolean;
@@ -1785,14 +1845,14 @@ export interface components {
             interrupted: string[];
         };
         /**
-         * @description A call, timer, wait or child. Every member is always present, and is null or empty if it does not apply. A
-         *     fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+         * @description A call, timer, wait, child or sent event. Every member is always present, and is null or empty if it does not
+         *     apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
          */
         Node: {
             /** @example fetch_rate:0 */
             identity: string;
             kind: components["schemas"]["NodeKind"];
-            /** @description The task, the child's workflow, or the awaited event types joined by commas. */
+            /** @description The task, the child's workflow, the awaited event types joined by commas, or the type that was sent. */
             name: string | null;
             /** @description Null if a call or child has a key. */
             ordinal: number | null;
@@ -1824,13 +1884,13 @@ export interface components {
             attempts: components["schemas"]["AttemptSummary"][];
         };
         /** @enum {string} */
-        NodeKind: "call" | "timer" | "wait" | "child";
+        NodeKind: "call" | "timer" | "wait" | "child" | "send";
         /**
          * @description A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
          *     `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
          *     was outstanding when the run ended is `cancelled` if the run was, and otherwise `abandoned`. Whatever a
          *     graceful cancel rejected is `cancelled` from then on, and whatever `WorkAbandoned` names is `abandoned`. A child
-         *     can be `held`, as a call can.
+         *     can be `held`, as a call can. A send is `completed` or `failed` from the start.
          * @enum {string}
          */
         NodeStatus: "pending" | "held" | "running" | "awaiting_callback" | "retrying" | "waiting" | "completed" | "failed" | "timed_out" | "detached" | "cancelled" | "abandoned";
@@ -3266,6 +3326,48 @@ export interface operations {
             default: components["responses"]["Failure"];
         };
     };
+    listUnreadEvents: {
+        parameters: {
+            query?: {
+                /** @description Only those in the inbox of this run, or of its last successor or retry. */
+                run_id?: string;
+                /** @description Only those of this type. */
+                event_type?: string;
+                /** @description Only those with this key. */
+                key?: string;
+                /** @description The most events in one page. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+                /**
+                 * @description Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+                 *     403. Each use is logged.
+                 */
+                reveal?: components["parameters"]["Reveal"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page of events. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UnreadEventPage"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
     sendEvent: {
         parameters: {
             query?: never;
@@ -3308,6 +3410,36 @@ export interface operations {
             403: components["responses"]["Forbidden"];
             413: components["responses"]["TooLarge"];
             415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    dropEvent: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The event's `id`, as the list shows it.
+                 * @example 1
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The event was dropped. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
             422: components["responses"]["Invalid"];
             503: components["responses"]["Unavailable"];
             default: components["responses"]["Failure"];

@@ -22,6 +22,7 @@ export type RunQuery = NonNullable<operations["listRuns"]["parameters"]["query"]
 /** The run to compare with. `limit` is the size of a page. */
 export type CompareQuery = operations["compareRuns"]["parameters"]["query"];
 /** Where to begin in a journal. `limit` is the size of a page. */
+export type UnreadQuery = NonNullable<operations["listUnreadEvents"]["parameters"]["query"]>;
 export type EventQuery = NonNullable<operations["listRunEvents"]["parameters"]["query"]>;
 
 /** Tells whether a run's status is one that never changes. */

@@ -1,4 +1,4 @@
-// Calls, children, timers and waits: their arguments and identities.
+// Calls, children, timers, waits and sends: their arguments and identities.
 
 import { DuplicateKeyError } from "./errors.js";
 import { host } from "./host.js";
@@ -12,7 +12,7 @@ export const scope = { map: /** @type {{ordinal: number, site: Error} | undefine
 export const made = { commands: 0 };
 
 /** @type {Record<string, Map<string, number>>} The next ordinal, by kind and name. */
-const ordinals = { call: new Map(), child: new Map(), timer: new Map(), wait: new Map() };
+const ordinals = { call: new Map(), child: new Map(), timer: new Map(), wait: new Map(), send: new Map() };
 /** @type {Set<string>} */
 const keyed = new Set();
 
@@ -21,21 +21,22 @@ const keyed = new Set();
  * @param {string} kind
  * @param {string} name
  * @param {string} key
- * @param {unknown} input of a call or child; of a wait, its event types
+ * @param {unknown} input of a call or child; of a wait, its event types; of a send, its payload
  * @param {any} options
  * @param {number} [seconds]
  * @param {number} [until]
  * @param {boolean} [anyEvent]
- * @param {string} [start] of a call or child, as checkStartOptions gives them
+ * @param {string} [start] of a call or child, as checkStartOptions gives them; of a send, its run
  * @returns {Promise<any>}
  */
-function emit(kind, name, key, input, options, seconds, until, anyEvent, start = "") {
+export function emit(kind, name, key, input, options, seconds, until, anyEvent, start = "") {
   const map = options[MAP] ?? scope.map?.ordinal;
   const shield = options.shield === true;
   const detach = options.detach === true;
   if (kind === "call" || kind === "child") name = host.stage(input, name);
+  if (kind === "send") host.stage(input, "sendEvent");
   let ordinal = 0;
-  if (key === "" || kind === "wait") {
+  if (key === "" || kind === "wait" || kind === "send") {
     ordinal = ordinals[kind].get(name) ?? 0;
     ordinals[kind].set(name, ordinal + 1);
   } else {

@@ -7,7 +7,8 @@
  * @property {(kind: string, name: string, ordinal: number, key: string, terms: string, map: number | undefined,
  *   mapSite: Error | undefined, shield: boolean, detach: boolean, seconds: number | undefined,
  *   until: number | undefined, anyEvent: boolean | undefined) => Promise<any>} command Emits a command, and promises
- *   its outcome. A wait's terms are its event types joined by NUL, and those of a call or child its start options.
+ *   its outcome. A wait's terms are its event types joined by NUL, those of a call or child its start options, and
+ *   those of a send its run.
  * @property {(result: unknown) => void} complete
  * @property {(input: unknown) => never} continueAsNew
  * @property {(type: string, message: string, stack: string, command: number, details: string) => void} fail

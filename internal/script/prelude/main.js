@@ -9,7 +9,7 @@ export { failure, stop, uncaught } from "./errors.js";
 export { hiddenClass, plain, typeError } from "./values.js";
 export const bigInt = BigInt;
 
-const ctx = {
+export const ctx = {
   tasks,
   workflows,
   map,

@@ -18,6 +18,9 @@ export const MAP = Symbol("map");
  * @property {any} [start_at]
  * @property {unknown} [delay]
  * @property {unknown} [deadline]
+ * @property {unknown} [payload]
+ * @property {unknown} [runId]
+ * @property {unknown} [ttl]
  */
 
 /** The longest timer or timeout: 100 years. */

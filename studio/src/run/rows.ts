@@ -125,7 +125,7 @@ export function spans(node: TreeNode): Span[] {
   // Nothing happens to a held step, so its bar does not grow.
   if (node.status === "held") return [{ kind: "held", title: "held", from, to: from }];
   if (node.kind !== "call") {
-    const kind = node.kind === "child" ? node.status : node.kind;
+    const kind = node.kind === "child" || node.kind === "send" ? node.status : node.kind;
     return [{ kind, title: node.kind, from, to: end }];
   }
   const found: Span[] = [];
