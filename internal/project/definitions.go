@@ -101,6 +101,9 @@ func (r *reader) workflow(d *definition, node *yaml.Node) map[string]any {
 	}
 	fields := r.object(d, node, reflect.TypeFor[workflowFields](), "")
 	d.entry, _ = fields["file"].(string)
+	if d.onFailure, _ = fields[onFailureField].(string); d.onFailure != "" {
+		d.uses = append(d.uses, d.onFailure)
+	}
 	steps, _ := fields["steps"].([]any)
 	for _, step := range steps {
 		name, _ := step.(string)

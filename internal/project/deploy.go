@@ -82,7 +82,11 @@ func (p *Project) judge(ctx context.Context, client *satay.Client) (map[definiti
 			return nil, err
 		}
 		for _, planned := range plan.Definitions {
-			judged[definitionKey{planned.Kind, planned.Name}] = planned
+			// A later request may name a workflow again, as a failure handler, without its body.
+			key := definitionKey{planned.Kind, planned.Name}
+			if _, known := judged[key]; !known || string(request[string(key.kind)+"s"][key.name]) != nameOnly {
+				judged[key] = planned
+			}
 		}
 	}
 	return judged, nil
@@ -90,6 +94,9 @@ func (p *Project) judge(ctx context.Context, client *satay.Client) (map[definiti
 
 // planRequest has the bodies of definitions, by section and name.
 type planRequest map[string]map[string]json.RawMessage
+
+// nameOnly is the body of a workflow that is in a request only so that others may refer to it.
+const nameOnly = "{}"
 
 // planRequests makes one request with every definition. Each bundle has its own copy of its packages, so together they
 // can pass the limit on a body. Those that do not fit are only named there, for crons and hooks, and follow singly.
@@ -99,8 +106,12 @@ func (p *Project) planRequests() []planRequest {
 		body := d.body
 		if d.entry != "" {
 			if room -= len(body); room < 0 {
-				requests = append(requests, planRequest{"workflows": {d.name: body}})
-				body = json.RawMessage("{}")
+				single := map[string]json.RawMessage{}
+				if slices.Contains(p.names(satay.DefinitionKindWorkflow), d.onFailure) {
+					single[d.onFailure] = json.RawMessage(nameOnly)
+				}
+				single[d.name], body = body, json.RawMessage(nameOnly)
+				requests = append(requests, planRequest{"workflows": single})
 			}
 		}
 		section := string(d.kind) + "s"
@@ -195,7 +206,9 @@ func (p *Project) place(d *definition, problem *satay.Problem) Mistake {
 			return Mistake{p.near(cmp.Or(match[1], d.entry)), line, column, inPackage(match[1], match[4])}
 		}
 	case "UnknownWorkflowError":
-		field, detail = "workflow", p.unknown(d, satay.DefinitionKindWorkflow, detail)
+		if field, detail = "workflow", p.unknown(d, satay.DefinitionKindWorkflow, detail); d.onFailure != "" {
+			field = onFailureField
+		}
 	case "UnknownTaskError":
 		field, detail = "steps", p.unknown(d, satay.DefinitionKindTask, detail)
 	}

@@ -58,7 +58,9 @@ type definition struct {
 	places map[string]*yaml.Node
 	// entry is a workflow's file as satay.yaml spells it, if it has one.
 	entry string
-	// uses are the tasks of a workflow's steps, or a cron's or hook's workflow.
+	// onFailure is a workflow's failure handler, if it names one.
+	onFailure string
+	// uses are that and the tasks of a workflow's steps, or a cron's or hook's workflow.
 	uses []string
 }
 
