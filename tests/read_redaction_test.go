@@ -149,6 +149,8 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"POST /v1/runs/{id}/events":            {body: harness.EventBody("late", planted), mayConflict: true},
 		"DELETE /v1/runs/{id}":                 {},
 		"POST /v1/events":                      {body: harness.EventBody("late", planted)},
+		"GET /v1/events":                       {masks: true},
+		"DELETE /v1/events/{id}":               {},
 		"POST /v1/retries":                     {body: `{"filter":{"workflow":"leak"},"dry_run":true}`},
 		"GET /metrics":                         {},
 		"GET /v1/tasks":                        {masks: true},
@@ -186,13 +188,17 @@ func TestNoRouteShowsASecret(t *testing.T) {
 	}
 	s.PutWorkflow("echo", script(`return input;`))
 	putHook(s.Client, "leak", "echo", `"wait":30`)
+	s.Send("", "unwanted", planted)
+	s.Send("", "unread", planted)
 
 	require.ElementsMatch(t, operations(t), slices.Collect(maps.Keys(visits)),
 		"every operation of openapi.yaml needs a visit here, and plantSecrets must reach what it shows")
 	for _, operation := range operations(t) {
 		method, path, _ := strings.Cut(operation, " ")
 		ids := []string{""}
-		if strings.Contains(path, "{id}") {
+		if path == "/v1/events/{id}" {
+			ids = []string{unreadEvents(s.Client, "event_type=unwanted")[0].ID}
+		} else if strings.Contains(path, "{id}") {
 			ids = append([]string{"unreachable"}, plantedRuns...)
 		}
 		visit, statuses := visits[operation], []int{200, 201, 202, 204}

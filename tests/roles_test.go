@@ -52,6 +52,7 @@ func whoMay() map[string][]string {
 		"GET /v1/crons/{name}":               readers,
 		"GET /v1/queues":                     readers,
 		"GET /v1/hooks":                      readers,
+		"GET /v1/events":                     readers,
 		"GET /v1/hooks/{name}":               readers,
 		"GET /v1/clock":                      readers,
 
@@ -63,6 +64,7 @@ func whoMay() map[string][]string {
 		"POST /v1/events":           runners,
 
 		"DELETE /v1/runs/{id}":         admin,
+		"DELETE /v1/events/{id}":       admin,
 		"POST /v1/plan":                admin,
 		"POST /v1/retries":             admin,
 		"POST /v1/runs/{id}/settle":    admin,

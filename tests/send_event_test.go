@@ -110,14 +110,17 @@ func TestAnEventGoesOnlyToWaitsThatBeginWithinItsTTL(t *testing.T) {
 			if row.ttl != "0" {
 				s.Send(to, "e", "2", `"ttl":`+row.ttl)
 			}
-			s.Advance(float64(row.sleep))
-			s.Settle(id)
+			for _, seconds := range []float64{float64(row.sleep), 100, 100} {
+				s.Advance(seconds)
+			}
 			require.Equal(t, row.want, string(s.Result(id).Result), "%v %s", row, way)
 		}
 	}
 	late := s.StartRun("w", "20", `"event":{"event_type":"e","ttl":10}`)
 	require.Equal(t, 10*time.Second, unreadEvents(s.Client, "")[0].ExpiresAt.Sub(late.CreatedAt))
-	s.Settle(late.ID)
+	for range 3 {
+		s.Advance(100)
+	}
 	require.Equal(t, "[null,null]", string(s.Result(late.ID).Result))
 	awaitMetrics(t, s, `satay_events_expired_total 5`)
 	s.Post("/v1/events", `{"event_type":"e","ttl":-1}`).Problem(http.StatusUnprocessableEntity)

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
 	satay "github.com/satay-go/satay/clients/go"
 	"github.com/satay-go/satay/internal/views"
@@ -11,13 +10,13 @@ import (
 
 //nolint:lll // A tag cannot be wrapped.
 type eventsSend struct {
-	Type           string         `arg:"" help:"The event's type."`
-	To             *string        `name:"run" placeholder:"ID" help:"The run to send it to. Unset, whichever waits for it first."`
-	Key            *string        `placeholder:"KEY" help:"The key that the wait names."`
-	Payload        *string        `xor:"payload" placeholder:"JSON" help:"The payload."`
-	PayloadFile    *string        `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the payload, or - for stdin."`
-	TTL            *time.Duration `name:"ttl" placeholder:"DURATION" help:"Drop it if it is still unread by then, as in 10m. With 0, it is kept only if something waits now."`
-	IdempotencyKey string         `placeholder:"KEY" help:"Make the command safe to repeat: the event is stored once."`
+	Type           string   `arg:"" help:"The event's type."`
+	To             *string  `name:"run" placeholder:"ID" help:"The run to send it to. Unset, whichever waits for it first."`
+	Key            *string  `placeholder:"KEY" help:"The key that the wait names."`
+	Payload        *string  `xor:"payload" placeholder:"JSON" help:"The payload."`
+	PayloadFile    *string  `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the payload, or - for stdin."`
+	TTL            *seconds `name:"ttl" placeholder:"DURATION" help:"Drop it if it is still unread by then, as in 10m. With 0, it is kept only if something waits now."`
+	IdempotencyKey string   `placeholder:"KEY" help:"Make the command safe to repeat: the event is stored once."`
 	remote
 }
 
@@ -31,9 +30,7 @@ func (c *eventsSend) Run(ctx context.Context, out console) error {
 		return err
 	}
 	event, key := satay.SendEventRequest{EventType: c.Type, Key: c.Key, Payload: payload}, c.IdempotencyKey
-	if c.TTL != nil {
-		event.TTL = new(c.TTL.Seconds())
-	}
+	event.TTL = (*float64)(c.TTL)
 	var receipt *satay.EventReceipt
 	if c.To != nil {
 		receipt, err = client.SendTo(ctx, *c.To, event, key)

@@ -36,15 +36,16 @@ type placement struct {
 //
 //nolint:lll // A tag cannot be wrapped.
 type startEvent struct {
-	Event            *string `placeholder:"TYPE" help:"Send an event to the run that the start makes or joins."`
-	EventKey         *string `placeholder:"KEY" help:"The event's key."`
-	EventPayload     *string `xor:"payload" placeholder:"JSON" help:"The event's payload."`
-	EventPayloadFile *string `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the event's payload, or - for stdin."`
+	Event            *string  `placeholder:"TYPE" help:"Send an event to the run that the start makes or joins."`
+	EventKey         *string  `placeholder:"KEY" help:"The event's key."`
+	EventPayload     *string  `xor:"payload" placeholder:"JSON" help:"The event's payload."`
+	EventPayloadFile *string  `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the event's payload, or - for stdin."`
+	EventTTL         *seconds `name:"event-ttl" placeholder:"DURATION" help:"Drop the event if it is still unread by then."`
 }
 
 func (e *startEvent) read(ctx context.Context) (event *satay.SendEventRequest, err error) {
 	if e.Event != nil {
-		event = &satay.SendEventRequest{EventType: *e.Event, Key: e.EventKey}
+		event = &satay.SendEventRequest{EventType: *e.Event, Key: e.EventKey, TTL: (*float64)(e.EventTTL)}
 		event.Payload, err = readValue(ctx, "--event-payload", e.EventPayload, e.EventPayloadFile)
 	}
 	return event, err
@@ -53,7 +54,7 @@ func (e *startEvent) read(ctx context.Context) (event *satay.SendEventRequest, e
 func (c *runsStart) Validate() error {
 	switch {
 	case c.Event == nil && c.startEvent != startEvent{}:
-		return errors.New("--event-key, --event-payload and --event-payload-file need --event")
+		return errors.New("--event-key, --event-ttl, --event-payload and --event-payload-file need --event")
 	case valueOf(c.InputFile) == "-" && valueOf(c.EventPayloadFile) == "-":
 		return errors.New("only one of --input-file and --event-payload-file can read stdin")
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/recovery"
@@ -152,6 +153,13 @@ func (*recording) Admit(_ journal.Lane, queued bool) machine.Slot {
 	return machine.NoSlot
 }
 
+func (rec *recording) Settings(string) *flow.Workflow {
+	if failed, _ := rec.events[len(rec.events)-1].Body.(journal.WorkflowFailed); failed.HandlerRunID != "" {
+		return &flow.Workflow{OnFailure: "handler"}
+	}
+	return &flow.Workflow{}
+}
+
 func (*recording) Busy(string) string { return "" }
 
 func (rec *recording) Undeliverable(runID string) *journal.Error {
@@ -173,6 +181,10 @@ func (rec *recording) NameRun(_ string, _ uint64, identity string) (epoch journa
 		case journal.WorkflowCompleted:
 			if identity == "" {
 				epoch.RunID = b.ContinuedAs
+			}
+		case journal.WorkflowFailed:
+			if identity == "@on_failure" {
+				epoch.RunID = b.HandlerRunID
 			}
 		}
 	}

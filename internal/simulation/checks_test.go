@@ -299,6 +299,8 @@ func (replayEnv) Busy(string) string                    { return "" }
 
 func (replayEnv) Placed(string) flow.Placement { return flow.Placement{} }
 
+func (replayEnv) Undeliverable(string) *journal.Error { return nil }
+
 func (e replayEnv) NameRun(string, uint64, string) journal.Epoch {
 	return journal.Epoch{RunID: e.successor}
 }

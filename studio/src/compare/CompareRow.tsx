@@ -29,7 +29,7 @@ function Side({ row, which }: { row: Row; which: "a" | "b" }): JSX.Element {
         {side ? <Status status={side.status} /> : <span class="muted">This run has no such step.</span>}
         {side && side.attempts.length > 0 && <span class="muted">{plural(side.attempts.length, "attempt")}</span>}
       </div>
-      {(row.kind === "call" || row.kind === "child") && value("Input", "input")}
+      {(row.kind === "call" || row.kind === "child" || row.kind === "send") && value("Input", "input")}
       {row.kind !== "timer" && side?.status === "completed" && value("Output", "output")}
       {side?.error && <Section title="Error"><ErrorText error={side.error} /></Section>}
     </div>

@@ -63,6 +63,15 @@ function ReceivedEvent({ run, node }: Step): JSX.Element {
   );
 }
 
+function SentEvent({ run, node }: Step): JSX.Element {
+  const event = useResource((signal) => readEvent(run.run_id, node.seq, signal), []);
+  return (
+    <Loaded resource={event} what="the event">
+      {({ payload }) => <Value title="Payload" json={textOf(payload, "event_ref")} />}
+    </Loaded>
+  );
+}
+
 function ChildInput({ run, node }: Step): JSX.Element {
   const event = useResource((signal) => readEvent(run.run_id, node.seq, signal), []);
   return (
@@ -120,6 +129,7 @@ export function StepPanel({ run, node, onSend, onFork }: Step & {
       {node.kind !== "call" && node.error && <Section title="Error"><ErrorText error={node.error} /></Section>}
       {node.kind === "wait" && node.status === "completed" && <ReceivedEvent run={run} node={node} />}
       {node.kind === "child" && <ChildInput run={run} node={node} />}
+      {node.kind === "send" && <SentEvent run={run} node={node} />}
     </section>
   );
 }

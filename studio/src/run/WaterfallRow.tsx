@@ -44,7 +44,7 @@ export function NodeRow({ node, nested, selected, ...axis }: NodeProps): JSX.Ele
       <span class="lane-name">
         <StatusIcon status={node.status} />
         <span class="clip" title={node.identity}>
-          {(node.kind === "wait" || node.kind === "child") && <span class="muted">{node.kind} </span>}
+          {node.kind !== "call" && node.kind !== "timer" && <span class="muted">{node.kind} </span>}
           {nodeName(node)} <span class="muted">{nodeDetail(node)}</span>
         </span>
         {tries > 1 && <span class="tag warn" title={`${count(tries)} attempts`}>×{count(tries)}</span>}
