@@ -3,7 +3,6 @@ package simulation
 import (
 	"database/sql"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -19,6 +18,7 @@ import (
 var stepChecks = []func(*simulation, *step){
 	checkOwner, checkRows, checkCalls, checkTimersAndWaits, checkChildren, checkCancel, checkSecrets,
 	recordQueues, recordStartedAgain, checkLaneRows, checkLimits, checkBreakers, checkOrder, checkSharedRuns, checkDeadline,
+	recordSends, checkFailureHandler,
 }
 
 // idleChecks must hold whenever nothing can happen until a client acts or the clock moves. Every node then works.
@@ -90,8 +90,7 @@ func checkRows(s *simulation, st *step) {
 func checkTimersAndWaits(s *simulation, st *step) {
 	for _, e := range st.Events {
 		if b, ok := e.Body.(journal.ExternalEventReceived); ok {
-			index, err := strconv.Atoi(string(e.Value.Data))
-			require.NoError(s.t, err)
+			index := s.indexOfMessage(e.Value.Data)
 			m, wait := s.messages[index], outstanding(st.run.events[:e.Seq-1]).waits[b.Identity]
 			require.True(s.t, m.isFor(st.run, &wait), "event %d is consumed twice, or by the wrong wait", index)
 			m.consumed = true
@@ -226,12 +225,12 @@ func checkOneRunForEachStart(s *simulation) {
 				asked = append(asked, child.ChildRunID)
 			}
 		}
-		if r.continuedAs() != "" {
-			asked = append(asked, r.continuedAs())
+		if next := r.continuedAs() + r.handlerRunID(); next != "" {
+			asked = append(asked, next)
 		}
 	}
 	require.ElementsMatch(s.t, asked, query[string](s.t, s.db, `SELECT run_id FROM runs`),
-		"one run for each start, child and continuation")
+		"one run for each start, child, continuation and failure handler")
 }
 
 // checkJournals expects the store to have every step that it acknowledged, and no other.
@@ -278,7 +277,7 @@ func (n *node) checkReplay(r *run) {
 	created := journal.Created(r.events)
 	code, err := runs.Code(n.t.Context(), n.catalog, r.workflow, created.CodeVersion)
 	require.NoError(n.t, err)
-	env := replayEnv{runs.Definitions{Catalog: n.catalog}, r.continuedAs()}
+	env := replayEnv{runs.Definitions{Catalog: n.catalog}, r.continuedAs() + r.handlerRunID()}
 	m := machine.Load(n.driving.Machine, env, code, &machine.Stored{
 		Run:    journal.Run{ID: r.id, Workflow: r.workflow, CodeVersion: created.CodeVersion, Status: journal.Running},
 		Events: slices.Clone(r.events[:len(r.events)-1]), Behind: true,
@@ -291,7 +290,7 @@ func (n *node) checkReplay(r *run) {
 
 type replayEnv struct {
 	runs.Definitions
-	successor string
+	successor string // or the failure handler
 }
 
 func (replayEnv) Admit(journal.Lane, bool) machine.Slot { return machine.NoSlot }

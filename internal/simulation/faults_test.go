@@ -41,14 +41,15 @@ var (
 	handlerDown        = declareFault("a handler is down for a while")
 
 	// The others lead to these, each of which shows a guard at work.
-	handlerReplyLate  = declareFault("a handler's reply reaches a node that has lost its lease")
-	refusedForLease   = declareFault("a step is refused for its lease")
-	refusedForVersion = declareFault("a step is refused for its version")
-	refusedForInbox   = declareFault("a step is refused for the inbox")
-	refusedForSlot    = declareFault("a step is refused for want of a slot")
-	refusedForChild   = declareFault("a step is refused for where its child goes")
-	refusedOtherwise  = declareFault("a step is refused for its owner, the revision or a start's key")
-	overtaken         = declareFault("an attempt is over in the step that starts it")
+	handlerReplyLate    = declareFault("a handler's reply reaches a node that has lost its lease")
+	refusedForLease     = declareFault("a step is refused for its lease")
+	refusedForVersion   = declareFault("a step is refused for its version")
+	refusedForInbox     = declareFault("a step is refused for the inbox")
+	refusedForSlot      = declareFault("a step is refused for want of a slot")
+	refusedForChild     = declareFault("a step is refused for where its child goes")
+	refusedForAddressee = declareFault("a step is refused for the run that it sends to")
+	refusedOtherwise    = declareFault("a step is refused for its owner, the revision or a start's key")
+	overtaken           = declareFault("an attempt is over in the step that starts it")
 
 	// These show that the workloads reach each part of lanes.
 	runQueued      = declareFault("a run queues")

@@ -34,6 +34,7 @@ var plants = []plant{
 		"the store ignores a step's version", "store/step.go",
 		"WHERE run_id = ? AND version = ? AND ", "WHERE run_id = ? AND version >= ? AND ",
 	},
+	{"the store drops the events that a step sends", "store/step.go", "b.sendMessages(rows.messages)", ""},
 	{"the store lets a timeout beat an event", "store/inbox.go", "if w.TimedOut {", "if false {"},
 	{"the store lets two waits take one event", "store/inbox.go", "found == 0 || ", ""},
 	{"the store ignores a limit", "store/lane_guard.go", ".Take(take.Queued, t.now) {", ".Take(take.Queued, t.now) && false {"},

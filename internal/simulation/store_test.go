@@ -143,9 +143,12 @@ func (n *node) raceWaits(step *store.Step) {
 func (n *node) noteRefusal(step *store.Step, err error) {
 	r := n.runs[step.RunID]
 	usesInbox := slices.ContainsFunc(step.Waits, func(w journal.WaitChange) bool { return w.Consumed != 0 || w.TimedOut })
+	_, undeliverable := errors.AsType[*store.UndeliverableError](err)
 	switch _, misplaced := errors.AsType[*store.MisplacedError](err); {
 	case misplaced:
 		n.note(refusedForChild)
+	case undeliverable:
+		n.note(refusedForAddressee)
 	case errors.Is(err, store.ErrNoRoom):
 		n.note(refusedForSlot)
 	case !errors.Is(err, store.ErrStale):

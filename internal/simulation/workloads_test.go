@@ -16,7 +16,7 @@ import (
 )
 
 // workloads each define tasks and workflows, and plan starts. Seeds take turns at the lists.
-var workloads = [][]func(*simulation){{ledger, rivals, crowd, randomWorkflows}, {tenants}}
+var workloads = [][]func(*simulation){{ledger, rivals, couriers, crowd, randomWorkflows}, {tenants}}
 
 // clientActions are what clients do at any moment while there are faults, each at one move in oneIn.
 var clientActions = []struct {
