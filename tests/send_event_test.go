@@ -72,6 +72,16 @@ func TestAWorkflowSendsEvents(t *testing.T) {
 	awaitMetrics(t, s, `satay_events_sent_total 5`)
 }
 
+func TestOneStepSendsToThousandsOfRuns(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutWorkflow("w", script(`const ids = Array.from({ length: 2000 }, (_, i) => i % 2 ? "nobody-" + i : ctx.runId);
+		const sent = await Promise.allSettled(ids.map((runId, key) => ctx.sendEvent("e", { runId, key })));
+		return sent.filter(({ status }) => status === "fulfilled").length`))
+	require.Equal(t, "1000", string(s.Execute("w", "null").Result))
+	require.Len(t, unreadEvents(s.Client, "limit=1000"), 1000)
+}
+
 func TestARetrySendsNoEventTwiceAndAForkSaysThatItWould(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
@@ -116,6 +126,14 @@ func TestAnEventGoesOnlyToWaitsThatBeginWithinItsTTL(t *testing.T) {
 			require.Equal(t, row.want, string(s.Result(id).Result), "%v %s", row, way)
 		}
 	}
+	// One wait takes one event, and the second has nothing left that waits for it.
+	s.PutWorkflow("twice", script(`for (const payload of [1, 2]) ctx.sendEvent("e", { payload, ttl: 0 })`))
+	waiter := s.StartRun("w", "0").ID
+	s.Advance(0)
+	s.Execute("twice", "null")
+	s.Advance(100)
+	require.Equal(t, "[1,null]", string(s.Result(waiter).Result))
+
 	late := s.StartRun("w", "20", `"event":{"event_type":"e","ttl":10}`)
 	require.Equal(t, 10*time.Second, unreadEvents(s.Client, "")[0].ExpiresAt.Sub(late.CreatedAt))
 	for range 3 {

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/values"
 )
@@ -97,19 +99,22 @@ func encodeMessage(runID string, m *journal.Message, blobs *blobSet) (row inboxR
 	return row, err
 }
 
+const insertInbox = `INSERT INTO inbox (run_id, event_type, key, received_at, data, blob, start_id, start, expires_at)`
+
 func (b *batch) insertMessage(row *inboxRow) {
-	expiresAt, wanted := b.expiry(row)
-	if !wanted {
-		if row.blob != nil {
-			b.queue(insertLoose, row.blob, 0)
-		}
-		return
-	}
-	b.queue(`
-		INSERT INTO inbox (run_id, event_type, key, received_at, data, blob, start_id, start, expires_at)
-		VALUES (`+inboxOf+`, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	columns := []any{
 		row.runID, row.runID, row.eventType, row.key, row.now.UnixMicro(), row.data, row.blob, orNull(row.startID),
-		bytesOrNull(row.start), expiresAt)
+		bytesOrNull(row.start),
+	}
+	var expiresAt time.Time
+	if row.ttl != nil {
+		expiresAt = row.now.Add(flow.Seconds(*row.ttl))
+	}
+	if expiresAt.Equal(row.now) && row.ttl != nil {
+		b.insertIfAwaited(row, columns)
+	} else {
+		b.queue(insertInbox+` VALUES (`+inboxOf+`, ?, ?, ?, ?, ?, ?, ?, ?)`, append(columns, micros(expiresAt))...)
+	}
 	b.touched = append(b.touched, row.inboxQueue)
 }
 
@@ -338,7 +343,7 @@ func (b *batch) wakeWaiters() {
 		wakeInAnyRun = wake + ifAnyIsThere
 		wakeInRun    = wake + ` AND run_id = ?` + ifAnyIsThere
 	)
-	for _, q := range b.touched {
+	for _, q := range slices.Compact(b.touched) {
 		now := q.now.UnixMicro()
 		query, args := wakeInAnyRun, []any{now, now, q.eventType, q.key}
 		if q.runID != anyRun {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -26,35 +27,71 @@ func (rows *stepRows) addMessage(m *journal.AddressedMessage) error {
 	return err
 }
 
+// addressees is addressee for the runs that some messages name, by those names. It leaves out the unknown ones. One step
+// may send to thousands, so only those that have been continued or retried cost statements of their own.
+func (b *batch) addressees(messages []inboxRow) map[string]addressee {
+	named, found := map[string]bool{}, map[string]addressee{}
+	for _, row := range messages {
+		if row.runID != anyRun {
+			named[row.runID] = true
+		}
+	}
+	for runIDs := range slices.Chunk(slices.Sorted(maps.Keys(named)), listLength) {
+		var rows []struct {
+			addressee
+			Followed bool `db:"followed"`
+		}
+		b.queue(`UPDATE runs SET version = version WHERE run_id `+inList, listOf(runIDs...)...)
+		_ = b.selectAll(&rows, `
+			SELECT run_id, status, continued_as IS NOT NULL OR retried_as IS NOT NULL AS followed
+			FROM runs WHERE run_id `+inList, listOf(runIDs...)...) // A failure sticks to the transaction.
+		for _, row := range rows {
+			if !row.Followed {
+				found[row.RunID] = row.addressee
+			} else if to, err := b.addressee(row.RunID); err == nil {
+				found[row.RunID] = to
+			}
+		}
+	}
+	return found
+}
+
 // messagesAllow checks that the runs which a step sends to exist and have not ended, and keeps them so.
 func (b *batch) messagesAllow(p *pending) error {
-	var reasons map[string]*journal.Error
-	for i, row := range p.rows.messages {
-		made := func(r *newRunRows) bool { return r.Run.ID == row.runID }
-		if i > 0 && p.rows.messages[i-1].runID == row.runID || slices.ContainsFunc(p.rows.newRuns, made) {
+	if len(p.rows.messages) == 0 {
+		return nil
+	}
+	found, retried, reasons := b.addressees(p.rows.messages), p.step.retried(), map[string]*journal.Error{}
+	for _, r := range p.rows.newRuns {
+		found[r.Run.ID] = addressee{RunID: r.Run.ID, Status: journal.Running}
+	}
+	for _, row := range p.rows.messages {
+		to, known := found[row.runID]
+		if row.runID == anyRun || slices.Contains(retried, to.RunID) {
 			continue
 		}
-		to, err := b.addressee(row.runID)
-		if err == nil && !slices.Contains(p.step.retried(), to.RunID) {
-			err = to.checkLive()
+		err := to.checkLive()
+		if !known {
+			err = unknownRun()
 		}
-		if refusal, ok := errors.AsType[*journal.Refusal](err); ok { // Any other error sticks to the transaction.
-			if reasons == nil {
-				reasons = map[string]*journal.Error{}
-			}
+		if refusal, ok := errors.AsType[*journal.Refusal](err); ok {
 			reasons[row.runID] = &journal.Error{Type: refusal.Code, Message: refusal.Detail}
 		}
 	}
-	if reasons != nil {
+	if len(reasons) > 0 {
 		return &UndeliverableError{reasons}
 	}
 	return nil
 }
 
-// sendMessages looks for each addressee again, since this step or an earlier one of the batch may have continued it.
+// sendMessages looks for the addressees again, since this step or an earlier one of the batch may have continued them.
 func (b *batch) sendMessages(messages []inboxRow) {
+	if len(messages) == 0 {
+		return
+	}
+	found := b.addressees(messages)
 	for _, row := range messages {
-		if to, err := b.addressee(row.runID); err == nil {
+		if to, known := found[row.runID]; known || row.runID == anyRun {
 			row.runID = to.RunID
 			b.insertMessage(&row)
 		}

@@ -16,26 +16,25 @@ import (
 // unexpired holds for a row of inbox that has not expired by the time in its argument.
 const unexpired = `(expires_at IS NULL OR expires_at > ?)`
 
-// expiry gives a new message's column expires_at. It reports false for one with a ttl of 0 that nothing waits for.
-func (b *batch) expiry(row *inboxRow) (expiresAt any, wanted bool) {
+// insertIfAwaited stores a message whose ttl is 0, if a wait is left for it once those ahead of it have each gone to
+// one. It expires at once, but not before that wait began by the clock of its own node. columns are as in insertInbox.
+func (b *batch) insertIfAwaited(row *inboxRow, columns []any) {
+	const (
+		insert = insertInbox + `
+			SELECT ` + inboxOf + `, ?, ?, ?, ?, ?, ?, ?, CASE WHEN since < ? THEN ? ELSE since + 1 END
+			FROM waits WHERE event_type = ? AND key = ?`
+		firstFree = ` ORDER BY position LIMIT 1 OFFSET (
+			SELECT count(*) FROM inbox WHERE run_id = ` + inboxOf + ` AND event_type = ? AND key = ? AND ` + unexpired + `)`
+	)
 	now := row.now.UnixMicro()
-	if row.ttl == nil {
-		return nil, true
-	} else if *row.ttl > 0 {
-		return now + max(1, int64(*row.ttl*1e6+0.5)), true
+	query, args := insert+firstFree, append(columns, now, now, row.eventType, row.key)
+	if row.runID != anyRun {
+		query, args = insert+` AND run_id = ?`+firstFree, append(args, row.runID)
 	}
-	// The messages that are there already each go to one of the waiters.
-	const waiter = `SELECT since FROM waits WHERE event_type = ? AND key = ?`
-	var ahead, since int64
-	err := b.get(&ahead, `SELECT count(*) FROM inbox WHERE run_id = `+inboxOf+` AND event_type = ? AND key = ? AND `+unexpired,
-		row.runID, row.runID, row.eventType, row.key, now)
-	if err == nil && row.runID == anyRun {
-		err = b.get(&since, waiter+` ORDER BY position LIMIT 1 OFFSET ?`, row.eventType, row.key, ahead)
-	} else if err == nil {
-		err = b.get(&since, waiter+` AND run_id = ? ORDER BY position LIMIT 1 OFFSET ?`,
-			row.eventType, row.key, row.runID, ahead)
+	b.queue(query, append(args, row.runID, row.runID, row.eventType, row.key, now)...)
+	if row.blob != nil {
+		b.queue(insertLoose, row.blob, 0)
 	}
-	return max(now, since+1), err == nil
 }
 
 // DropExpired deletes a batch of the messages that have expired and that no wait can still take, and counts them.
