@@ -110,7 +110,9 @@ func (n *node) sendAnyEvent() {
 // answerWait sends an event to a wait that nothing else would end.
 func (s *simulation) answerWait() bool {
 	for _, r := range s.order {
-		if waits := outstanding(r.events).waits; len(waits) > 0 {
+		waits := outstanding(r.events).waits
+		maps.DeleteFunc(waits, func(item string, _ journal.Wait) bool { return r.parked[item] })
+		if len(waits) > 0 {
 			w := waits[pick(s, slices.Sorted(maps.Keys(waits))...)]
 			s.nodes[0].sendEvent(r, pick(s, w.Types...), w.Key)
 			return true

@@ -38,7 +38,7 @@ func tenants(s *simulation) {
 	s.drawTask("api")
 	s.drawTask("hook")
 	for _, desk := range desks {
-		s.drawSettings(desk)
+		s.putWorkflow(desk, deskSource, s.drawSettings())
 	}
 	for range 14 {
 		input, options := s.drawJob()
@@ -83,7 +83,7 @@ func (s *simulation) drawLimits() flow.Limits {
 	}
 }
 
-func (s *simulation) drawSettings(desk string) {
+func (s *simulation) drawSettings() flow.Workflow {
 	settings := flow.Workflow{Limits: s.drawLimits(), Deadline: pick(s, 0.0, 0, 0, 12)}
 	switch kind := pick(s, "queue", "queue", "queue", "join", "join", "reject", "replace", "debounce", "batch"); kind {
 	case "debounce":
@@ -93,17 +93,20 @@ func (s *simulation) drawSettings(desk string) {
 	default:
 		settings.WhenFull = flow.WhenFull(kind)
 	}
-	s.putWorkflow(desk, deskSource, settings)
+	return settings
+}
+
+func (s *simulation) limitTask(t *catalog.Task) {
+	l := s.drawLimits()
+	t.Concurrency, t.LaneConcurrency, t.Rate, t.LaneRate = l.Concurrency, l.LaneConcurrency, l.Rate, l.LaneRate
+	if t.Retries, t.RetryFor = 2, pick(s, 0.0, 0, 3); s.chance(2) {
+		t.Breaker = &flow.Breaker{Failures: pick(s, 1, 2), Cooldown: 2, MaxHold: pick(s, 5.0, 60)}
+	}
 }
 
 func (s *simulation) drawTask(name string) {
 	s.defineTask(name, func(t *catalog.Task) {
-		l := s.drawLimits()
-		t.Concurrency, t.LaneConcurrency, t.Rate, t.LaneRate = l.Concurrency, l.LaneConcurrency, l.Rate, l.LaneRate
-		if t.Retries, t.RetryFor = 2, pick(s, 0.0, 0, 3); s.chance(2) {
-			t.Breaker = &flow.Breaker{Failures: pick(s, 1, 2), Cooldown: 2, MaxHold: pick(s, 5.0, 60)}
-		}
-		if name == "hook" {
+		if s.limitTask(t); name == "hook" {
 			t.Mode, t.Timeout = catalog.ModeCallback, 6
 		}
 	})
@@ -117,7 +120,7 @@ func (n *node) changeSettings() {
 		return
 	}
 	if n.editor = n; n.chance(2) {
-		n.drawSettings(pick(n.simulation, desks...))
+		n.putWorkflow(pick(n.simulation, desks...), deskSource, n.drawSettings())
 	} else {
 		n.drawTask(pick(n.simulation, "api", "hook"))
 	}

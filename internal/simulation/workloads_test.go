@@ -67,11 +67,17 @@ func crowd(s *simulation) {
 	}
 }
 
+// randomWorkflows has limits on a task and on the innermost workflow in one seed of three.
 func randomWorkflows(s *simulation) {
+	limited := s.chance(3)
 	s.defineTask("once", func(t *catalog.Task) {
 		t.SideEffect, t.Idempotent, t.Concurrency = true, true, s.random.IntN(3)
 	})
-	s.defineTask("thrice", func(t *catalog.Task) { t.Retries = 2 })
+	s.defineTask("thrice", func(t *catalog.Task) {
+		if t.Retries = 2; limited {
+			s.limitTask(t)
+		}
+	})
 	s.defineTask("later", func(t *catalog.Task) {
 		t.Mode, t.Retries, t.Timeout, t.HeartbeatTimeout = catalog.ModeCallback, 1, 12, 5
 	})
@@ -80,7 +86,11 @@ func randomWorkflows(s *simulation) {
 		sources := rapid.Custom(func(t *rapid.T) string { return workflowgen.Draw(t, depth, names[:depth]...) })
 		source := sources.Example(int(s.random.Int32()))
 		s.logf("workflow %s: %s", name, source)
-		s.defineWorkflow(name, source)
+		if depth == 0 && limited {
+			s.putWorkflow(name, source, s.drawSettings())
+		} else {
+			s.defineWorkflow(name, source)
+		}
 	}
 	s.planStart(starts.Request{Workflow: "main", Input: []byte(`{"token":"` + workflowgen.Secret + `"}`)})
 	s.planStart(starts.Request{Workflow: "middle", RunID: "middle"})
