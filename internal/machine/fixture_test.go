@@ -209,7 +209,8 @@ func (rec *recording) resumable(n int) bool {
 	rest := rec.events[n:]
 	if journal.Is[journal.TaskFailed](rest[0]) || journal.Is[journal.WorkflowCancelled](rest[0]) ||
 		journal.Is[journal.EventSendFailed](rest[0]) ||
-		slices.ContainsFunc(rest, journal.Is[journal.RunForked]) || slices.ContainsFunc(rest, journal.Is[journal.StartMerged]) {
+		slices.ContainsFunc(rest, journal.Is[journal.RunForked]) ||
+		slices.ContainsFunc(rest, journal.Is[journal.StartMerged]) {
 		return false
 	}
 	return journal.Is[journal.RunForked](rec.events[n-1]) || !slices.ContainsFunc(rest, reused)

@@ -43,7 +43,8 @@ func checkCalls(s *simulation, st *step) {
 			require.False(s.t, c.completed, "%v is attempted after it has completed", id)
 			require.True(s.t, c.last == nil || c.last.over, "%v is attempted while an attempt is under way", id)
 			task := s.tasks[b.TaskName]
-			c.last = &attempt{lease: st.node.lease, rejoined: st.node.rejoined, counted: task.Concurrency+task.LaneConcurrency > 0}
+			c.last = &attempt{lease: st.node.lease, rejoined: st.node.rejoined}
+			c.last.counted = task.Concurrency+task.LaneConcurrency > 0
 			if b.Attempt == 1 {
 				c.firstAt = e.Time
 			}

@@ -256,6 +256,7 @@ func checkDeadline(s *simulation, st *step) {
 func checkLanesAreForgotten(s *simulation) {
 	_, err := s.nodes[0].store.ForgetIdleLanes(s.t.Context(), s.now.Add(time.Hour))
 	require.NoError(s.t, err)
-	require.Empty(s.t, query[string](s.t, s.db, `SELECT name || '/' || lane || ' ' || memory FROM lanes`), "lanes are left")
+	require.Empty(s.t, query[string](s.t, s.db, `SELECT name || '/' || lane || ' ' || memory FROM lanes`),
+		"lanes are left")
 	require.Zero(s.t, s.db.count(s.t, "joined_parents"), "joined parents are left")
 }

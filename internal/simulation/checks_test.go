@@ -17,7 +17,8 @@ import (
 // stepChecks must hold after every commit of a step. Each may rely on what those before it have recorded.
 var stepChecks = []func(*simulation, *step){
 	checkOwner, checkRows, checkCalls, checkTimersAndWaits, checkChildren, checkCancel, checkSecrets,
-	recordQueues, recordStartedAgain, checkLaneRows, checkLimits, checkBreakers, checkOrder, checkSharedRuns, checkDeadline,
+	recordQueues, recordStartedAgain, checkLaneRows, checkLimits, checkBreakers, checkOrder, checkSharedRuns,
+	checkDeadline,
 	recordSends, checkFailureHandler,
 }
 
@@ -114,8 +115,8 @@ func checkTimersAndWaits(s *simulation, st *step) {
 }
 
 func (m *message) isFor(r *run, w *journal.Wait) bool {
-	return !m.unsent && !m.consumed && (m.to == nil || m.to.first == r.first) && m.Key == w.Key && slices.Contains(w.Types, m.Type) &&
-		(w.Deadline.IsZero() || !m.ReceivedAt.After(w.Deadline))
+	return !m.unsent && !m.consumed && (m.to == nil || m.to.first == r.first) && m.Key == w.Key &&
+		slices.Contains(w.Types, m.Type) && (w.Deadline.IsZero() || !m.ReceivedAt.After(w.Deadline))
 }
 
 func (s *simulation) hasEvent(r *run, w *journal.Wait) bool {

@@ -37,7 +37,10 @@ var plants = []plant{
 	{"the store drops the events that a step sends", "store/step.go", "b.sendMessages(rows.messages)", ""},
 	{"the store lets a timeout beat an event", "store/inbox.go", "if w.TimedOut {", "if false {"},
 	{"the store lets two waits take one event", "store/inbox.go", "found == 0 || ", ""},
-	{"the store ignores a limit", "store/lane_guard.go", ".Take(take.Queued, t.now) {", ".Take(take.Queued, t.now) && false {"},
+	{
+		"the store ignores a limit", "store/lane_guard.go",
+		".Take(take.Queued, t.now) {", ".Take(take.Queued, t.now) && false {",
+	},
 	{"a slot that is freed does not wake its lane", "store/lane_guard.go", "b.unblock(freed.Lane)", ""},
 	{
 		"a lane is served from its back", "store/lane_front.go",

@@ -79,7 +79,9 @@ func recordQueues(s *simulation, st *step) {
 
 // live gives the runs that fill a lane for when_full.
 func (s *simulation) live(lane journal.Lane) []*run {
-	return slices.DeleteFunc(slices.Clone(s.order), func(r *run) bool { return r.lane() != lane || r.ended() || r.replaced })
+	return slices.DeleteFunc(slices.Clone(s.order), func(r *run) bool {
+		return r.lane() != lane || r.ended() || r.replaced
+	})
 }
 
 // place records what has become of a run that a step makes. joins is the run that stands in for it, or "".

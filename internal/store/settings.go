@@ -28,8 +28,8 @@ func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
 // LocalRevision stands in for the Revision where the store is not shared. It counts the calls of Redefined.
 func (s *Store) LocalRevision() int64 { return s.redefined.Load() }
 
-// Redefined has a store that is not shared refuse the steps that were decided until now. It is for a change to a task or
-// to a workflow's settings, which must not come between a step's decision and the guards that read its limits.
+// Redefined has a store that is not shared refuse the steps that were decided until now. It is for a change to a task
+// or to a workflow's settings, which must not come between a step's decision and the guards that read its limits.
 func (s *Store) Redefined() { s.redefined.Add(1) }
 
 // ManualTime returns where the manual clock stands, or origin if it was never moved.
