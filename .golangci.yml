@@ -176,6 +176,11 @@ linters:
             github.com/satay-go/satay/internal/store,
             github.com/satay-go/satay/internal/values,
           ]
+        feeds:
+          list-mode: lax
+          files: ["${config-path}/internal/feeds/**", "!$test"]
+          deny: *ours
+          allow: [*journal, *clock, github.com/satay-go/satay/internal/runs, github.com/satay-go/satay/internal/store]
         calls:
           list-mode: lax
           files: ["${config-path}/internal/calls/**", "!$test"]
@@ -226,6 +231,7 @@ linters:
             github.com/satay-go/satay/internal/calls,
             github.com/satay-go/satay/internal/catalog,
             github.com/satay-go/satay/internal/engine,
+            github.com/satay-go/satay/internal/feeds,
             github.com/satay-go/satay/internal/flow,
             github.com/satay-go/satay/internal/hooks,
             github.com/satay-go/satay/internal/recovery,

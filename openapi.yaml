@@ -14,7 +14,8 @@ info:
     ### Requests
     - Send the token as `Authorization: Bearer TOKEN`. A service started with `--no-auth` needs none.
     - The admin token may do everything. An operation marked `x-access: run` also takes the `--run-token`, and one
-      marked `x-access: read`, as every GET is, takes the `--read-token` too.
+      marked `x-access: read`, as every GET is, takes the `--read-token` too. One marked `x-feed-token` also takes a
+      feed token of its run.
     - A body is read as JSON whatever its `Content-Type`. It is UTF-8, or UTF-16 with a byte-order mark, and may be
       sent with `Content-Encoding: gzip`. An operation whose fields are all optional needs no body.
     - Names are case-sensitive. Unknown and repeated fields and unknown query parameters are refused. `null` for an
@@ -39,6 +40,8 @@ tags:
     description: Start runs, get their results, cancel and delete them.
   - name: Events
     description: Send the events that workflows wait for.
+  - name: Feeds
+    description: Show a run to its user, in a browser that holds no other token.
   - name: Recovery
     description: Go on from a run that has ended, without repeating what it achieved.
   - name: Journal
@@ -568,6 +571,7 @@ paths:
     post:
       operationId: sendRunEvent
       x-access: run
+      x-feed-token: true
       tags: [Events]
       summary: Send an event to a run
       description: |
@@ -619,6 +623,12 @@ paths:
           in: query
           description: Only events with a greater `seq`.
           schema: { type: integer, format: int64, minimum: 0, default: 0 }
+        - name: type
+          in: query
+          description: Only events of this type. Repeat it for several. The stream ends with the run all the same.
+          schema:
+            type: array
+            items: { $ref: "#/components/schemas/EventType" }
         - name: Last-Event-ID
           in: header
           description: The `id` of the last message received. It takes the place of `after`.
@@ -644,6 +654,40 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/runs/{id}/tokens:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: createFeedToken
+      x-access: run
+      tags: [Feeds]
+      summary: Make a feed token
+      description: |
+        Makes a token that is fit to give to a browser. It reads the run's feed, sends the run events of the listed
+        types, and gets their replies, but of an error only its `type`. It can do nothing else.
+
+        It also holds for the runs that continue or retry this one. It ends at its `ttl`, or when this run is deleted.
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/FeedTokenRequest" }
+            example: { ttl: 3600, events: [message] }
+      responses:
+        "200":
+          description: The token. Nothing is stored for it.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/FeedToken" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/runs/{id}/tree:
     parameters:
       - $ref: "#/components/parameters/RunID"
@@ -656,6 +700,12 @@ paths:
         Shows the run's calls, timers, waits and children with their statuses and times, and its usage totals. It has
         no inputs or results. A child's own work is in the tree of its `child_run_id`.
       parameters:
+        - name: children
+          in: query
+          description: |
+            Adds to the usage totals that of each `child_run_id`, of its children in turn, and of the runs that
+            continue any of them. Each counts once, and one that has been deleted not at all.
+          schema: { type: boolean, default: false }
         - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
@@ -2607,8 +2657,8 @@ components:
     Tree:
       description: |
         What a run did and when. `usage` sums all the entries in its journal, those of failed attempts included. It is
-        `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. A child's
-        usage is in its own tree.
+        `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. With
+        `children=true`, it also holds `usage_children`, and so do the totals by task and by model.
       type: object
       required:
         - run_id
@@ -2647,6 +2697,10 @@ components:
         usage: { $ref: "#/components/schemas/UsageTotals" }
         usage_own: { $ref: "#/components/schemas/UsageTotals" }
         usage_copied: { $ref: "#/components/schemas/UsageTotals" }
+        usage_children:
+          description: Only with `children=true`.
+          allOf: [{ $ref: "#/components/schemas/UsageTotals" }]
+          x-go-type-skip-optional-pointer: true
         usage_by_task:
           type: array
           items: { $ref: "#/components/schemas/TaskUsage" }
@@ -3645,6 +3699,30 @@ components:
       properties:
         role: { $ref: "#/components/schemas/Role" }
         may_reveal: { type: boolean, description: The caller may add `reveal=true` to reads of runs and crons. }
+
+    FeedTokenRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        ttl:
+          description: The seconds for which the token holds, up to 30 days.
+          type: number
+          format: double
+          minimum: 0
+          exclusiveMinimum: true
+          maximum: 2592000
+          default: 3600
+        events:
+          description: The types of event that it may send. Without any, it only reads.
+          type: array
+          items: { type: string, minLength: 1 }
+
+    FeedToken:
+      type: object
+      required: [token, expires_at]
+      properties:
+        token: { type: string, description: "Send it as a bearer token, or to the feed as `?token=`." }
+        expires_at: { type: string, format: date-time }
 
     Role:
       description: Which token the caller has. With `--no-auth` every caller is `admin`.

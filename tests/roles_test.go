@@ -61,6 +61,7 @@ func whoMay() map[string][]string {
 		"POST /v1/runs/{id}/fork":   runners,
 		"POST /v1/runs/{id}/retry":  runners,
 		"POST /v1/runs/{id}/events": runners,
+		"POST /v1/runs/{id}/tokens": runners,
 		"POST /v1/events":           runners,
 
 		"DELETE /v1/runs/{id}":         admin,

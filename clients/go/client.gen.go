@@ -1457,6 +1457,23 @@ type EventReceipt struct {
 // A finished run has exactly one of the last three, as its last event.
 type EventType string
 
+// FeedToken defines model for FeedToken.
+type FeedToken struct {
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Token Send it as a bearer token, or to the feed as `?token=`.
+	Token string `json:"token"`
+}
+
+// FeedTokenRequest defines model for FeedTokenRequest.
+type FeedTokenRequest struct {
+	// Events The types of event that it may send. Without any, it only reads.
+	Events *[]string `json:"events,omitempty"`
+
+	// TTL The seconds for which the token holds, up to 30 days.
+	TTL *float64 `json:"ttl,omitempty"`
+}
+
 // ForkPoint Where a fork left its source.
 type ForkPoint struct {
 	// ForkPointSeq The last event that was copied.
@@ -2652,8 +2669,8 @@ type TaskUsage struct {
 }
 
 // Tree What a run did and when. `usage` sums all the entries in its journal, those of failed attempts included. It is
-// `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. A child's
-// usage is in its own tree.
+// `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. With
+// `children=true`, it also holds `usage_children`, and so do the totals by task and by model.
 type Tree struct {
 	FinishedAt *time.Time `json:"finished_at"`
 	Fork       *ForkPoint `json:"fork"`
@@ -2680,6 +2697,9 @@ type Tree struct {
 	// UsageByModel The totals of the entries that have a string `model`.
 	UsageByModel []ModelUsage `json:"usage_by_model"`
 	UsageByTask  []TaskUsage  `json:"usage_by_task"`
+
+	// UsageChildren Only with `children=true`.
+	UsageChildren UsageTotals `json:"usage_children,omitempty"`
 
 	// UsageCopied The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
 	// are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
@@ -3049,6 +3069,9 @@ type StreamRunEventsParams struct {
 	// After Only events with a greater `seq`.
 	After *int64 `form:"after,omitempty" json:"after,omitempty"`
 
+	// Type Only events of this type. Repeat it for several. The stream ends with the run all the same.
+	Type *[]EventType `form:"type,omitempty" json:"type,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -3114,6 +3137,10 @@ type GetRunTimelineParams struct {
 
 // GetRunTreeParams defines parameters for GetRunTree.
 type GetRunTreeParams struct {
+	// Children Adds to the usage totals that of each `child_run_id`, of its children in turn, and of the runs that
+	// continue any of them. Each counts once, and one that has been deleted not at all.
+	Children *bool `form:"children,omitempty" json:"children,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -3160,6 +3187,9 @@ type RetryRunJSONRequestBody = RetryRunRequest
 
 // SettleRunJSONRequestBody defines body for SettleRun for application/json ContentType.
 type SettleRunJSONRequestBody = SettleRunRequest
+
+// CreateFeedTokenJSONRequestBody defines body for CreateFeedToken for application/json ContentType.
+type CreateFeedTokenJSONRequestBody = FeedTokenRequest
 
 // PutTaskJSONRequestBody defines body for PutTask for application/json ContentType.
 type PutTaskJSONRequestBody = PutTaskRequest
@@ -4802,6 +4832,30 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/runs/{id}/timeline (the `GetRunTimeline` operationId).
 	GetRunTimeline(ctx context.Context, id RunID, params *GetRunTimelineParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// CreateFeedTokenWithBody Make a feed token
+	//
+	// Makes a token that is fit to give to a browser. It reads the run's feed, sends the run events of the listed
+	// types, and gets their replies, but of an error only its `type`. It can do nothing else.
+	//
+	// It also holds for the runs that continue or retry this one. It ends at its `ttl`, or when this run is deleted.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/runs/{id}/tokens (the `CreateFeedToken` operationId).
+	CreateFeedTokenWithBody(ctx context.Context, id RunID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateFeedToken Make a feed token
+	//
+	// Makes a token that is fit to give to a browser. It reads the run's feed, sends the run events of the listed
+	// types, and gets their replies, but of an error only its `type`. It can do nothing else.
+	//
+	// It also holds for the runs that continue or retry this one. It ends at its `ttl`, or when this run is deleted.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/runs/{id}/tokens (the `CreateFeedToken` operationId).
+	CreateFeedToken(ctx context.Context, id RunID, body CreateFeedTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetRunTree Get a run's tree
 	//
 	// Shows the run's calls, timers, waits and children with their statuses and times, and its usage totals. It has
@@ -5959,6 +6013,50 @@ func (c *API) GetRunCall(ctx context.Context, id RunID, identity string, params 
 // Corresponds with GET /v1/runs/{id}/timeline (the `GetRunTimeline` operationId).
 func (c *API) GetRunTimeline(ctx context.Context, id RunID, params *GetRunTimelineParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetRunTimelineRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateFeedTokenWithBody Make a feed token
+//
+// Makes a token that is fit to give to a browser. It reads the run's feed, sends the run events of the listed
+// types, and gets their replies, but of an error only its `type`. It can do nothing else.
+//
+// It also holds for the runs that continue or retry this one. It ends at its `ttl`, or when this run is deleted.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/runs/{id}/tokens (the `CreateFeedToken` operationId).
+func (c *API) CreateFeedTokenWithBody(ctx context.Context, id RunID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateFeedTokenRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateFeedToken Make a feed token
+//
+// Makes a token that is fit to give to a browser. It reads the run's feed, sends the run events of the listed
+// types, and gets their replies, but of an error only its `type`. It can do nothing else.
+//
+// It also holds for the runs that continue or retry this one. It ends at its `ttl`, or when this run is deleted.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/runs/{id}/tokens (the `CreateFeedToken` operationId).
+func (c *API) CreateFeedToken(ctx context.Context, id RunID, body CreateFeedTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateFeedTokenRequest(c.Server, id, body)
 	if err != nil {
 		return nil, err
 	}
@@ -7910,6 +8008,18 @@ func NewStreamRunEventsRequest(server string, id RunID, params *StreamRunEventsP
 
 		}
 
+		if params.Type != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "type", *params.Type, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Reveal != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "reveal", *params.Reveal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
@@ -8399,6 +8509,53 @@ func NewGetRunTimelineRequest(server string, id RunID, params *GetRunTimelinePar
 	return req, nil
 }
 
+// NewCreateFeedTokenRequest calls the generic CreateFeedToken builder with application/json body
+func NewCreateFeedTokenRequest(server string, id RunID, body CreateFeedTokenJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateFeedTokenRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewCreateFeedTokenRequestWithBody constructs an http.Request for the CreateFeedToken method, with any body, and a specified content type
+func NewCreateFeedTokenRequestWithBody(server string, id RunID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/runs/" + pathParam0 + "/tokens"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetRunTreeRequest constructs an http.Request for the GetRunTree method
 func NewGetRunTreeRequest(server string, id RunID, params *GetRunTreeParams) (*http.Request, error) {
 	var err error
@@ -8433,6 +8590,18 @@ func NewGetRunTreeRequest(server string, id RunID, params *GetRunTreeParams) (*h
 		// styled parameters, preserving literal commas as delimiters
 		// per the OpenAPI spec (e.g. "color=blue,black,brown").
 		var rawQueryFragments []string
+
+		if params.Children != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "children", *params.Children, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
 
 		if params.Reveal != nil {
 

@@ -46,6 +46,8 @@ type Options struct {
 	AllowReveal bool
 	// NoAuth admits every request that is addressed to loopback and does not come from a foreign page.
 	NoAuth bool
+	// CORSOrigins lists the origins whose pages may call the API, as browsers write them.
+	CORSOrigins []string
 	// Pages maps paths to the handlers of files that are built into the binary. They need no token.
 	Pages map[string]http.Handler
 	// Extra maps path prefixes to handlers that are no part of the API: they need no token, see the whole path, and
@@ -88,6 +90,9 @@ func newServer(options Options) (*server, error) {
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+	if s.shareWithOrigin(w, r) {
+		return
+	}
 	for prefix, handler := range s.Extra {
 		// A foreign request goes on to the router, which refuses it.
 		if strings.HasPrefix(r.URL.Path, prefix) && s.checkLocal(r) == nil {

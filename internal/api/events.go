@@ -50,6 +50,9 @@ func (s *server) sendEvent(c echo.Context, runID string, keyHeader *string) erro
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
+	if err := checkMaySend(c, request.EventType); err != nil {
+		return err
+	}
 	key, err := idempotencyKey(keyHeader, nil)
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ var textMembers = []string{
 func (s *spec) memberRoles() memberRoles {
 	// The "model" of usage totals is lifted out of users' entries, so it is hidden whenever it is hidden there.
 	roles := memberRoles{"model": redaction.Foreign}
-	for _, name := range []string{"labels", "usage", "usage_own", "usage_copied"} {
+	for _, name := range []string{"labels", "usage", "usage_own", "usage_copied", "usage_children"} {
 		roles[name] = redaction.HoldsValue
 	}
 	for _, name := range textMembers {
@@ -45,6 +45,7 @@ func (s *spec) memberRoles() memberRoles {
 	}
 	// A journal event's payload is the service's own. Only that of an unread event is a value; see withPayloads.
 	roles["payload"] = redaction.Own
+	delete(roles, "token") // Only CreateFeedToken may show one.
 	return roles
 }
 

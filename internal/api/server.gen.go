@@ -1251,6 +1251,23 @@ type EventReceipt struct {
 // A finished run has exactly one of the last three, as its last event.
 type EventType string
 
+// FeedToken defines model for FeedToken.
+type FeedToken struct {
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Token Send it as a bearer token, or to the feed as `?token=`.
+	Token string `json:"token"`
+}
+
+// FeedTokenRequest defines model for FeedTokenRequest.
+type FeedTokenRequest struct {
+	// Events The types of event that it may send. Without any, it only reads.
+	Events *[]string `json:"events,omitempty"`
+
+	// TTL The seconds for which the token holds, up to 30 days.
+	TTL *float64 `json:"ttl,omitempty"`
+}
+
 // ForkPoint Where a fork left its source.
 type ForkPoint struct {
 	// ForkPointSeq The last event that was copied.
@@ -2396,8 +2413,8 @@ type TaskUsage struct {
 }
 
 // Tree What a run did and when. `usage` sums all the entries in its journal, those of failed attempts included. It is
-// `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. A child's
-// usage is in its own tree.
+// `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. With
+// `children=true`, it also holds `usage_children`, and so do the totals by task and by model.
 type Tree struct {
 	FinishedAt *time.Time `json:"finished_at"`
 	Fork       *ForkPoint `json:"fork"`
@@ -2424,6 +2441,9 @@ type Tree struct {
 	// UsageByModel The totals of the entries that have a string `model`.
 	UsageByModel []ModelUsage `json:"usage_by_model"`
 	UsageByTask  []TaskUsage  `json:"usage_by_task"`
+
+	// UsageChildren Only with `children=true`.
+	UsageChildren UsageTotals `json:"usage_children,omitempty"`
 
 	// UsageCopied The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
 	// are left out, and so is a number of more than 400 characters or with an exponent beyond 400.
@@ -2793,6 +2813,9 @@ type StreamRunEventsParams struct {
 	// After Only events with a greater `seq`.
 	After *int64 `form:"after,omitempty" json:"after,omitempty"`
 
+	// Type Only events of this type. Repeat it for several. The stream ends with the run all the same.
+	Type *[]EventType `form:"type,omitempty" json:"type,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -2858,6 +2881,10 @@ type GetRunTimelineParams struct {
 
 // GetRunTreeParams defines parameters for GetRunTree.
 type GetRunTreeParams struct {
+	// Children Adds to the usage totals that of each `child_run_id`, of its children in turn, and of the runs that
+	// continue any of them. Each counts once, and one that has been deleted not at all.
+	Children *bool `form:"children,omitempty" json:"children,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -2904,6 +2931,9 @@ type RetryRunJSONRequestBody = RetryRunRequest
 
 // SettleRunJSONRequestBody defines body for SettleRun for application/json ContentType.
 type SettleRunJSONRequestBody = SettleRunRequest
+
+// CreateFeedTokenJSONRequestBody defines body for CreateFeedToken for application/json ContentType.
+type CreateFeedTokenJSONRequestBody = FeedTokenRequest
 
 // PutTaskJSONRequestBody defines body for PutTask for application/json ContentType.
 type PutTaskJSONRequestBody = PutTaskRequest
@@ -3036,6 +3066,9 @@ type ServerInterface interface {
 	// GetRunTimeline Get a run's timeline
 	// (GET /v1/runs/{id}/timeline)
 	GetRunTimeline(ctx echo.Context, id RunID, params GetRunTimelineParams) error
+	// CreateFeedToken Make a feed token
+	// (POST /v1/runs/{id}/tokens)
+	CreateFeedToken(ctx echo.Context, id RunID) error
 	// GetRunTree Get a run's tree
 	// (GET /v1/runs/{id}/tree)
 	GetRunTree(ctx echo.Context, id RunID, params GetRunTreeParams) error
@@ -3829,6 +3862,13 @@ func (w *ServerInterfaceWrapper) StreamRunEvents(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter after: %s", err))
 	}
 
+	// ------------- Optional query parameter "type" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "type", ctx.QueryParams(), &params.Type, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter type: %s", err))
+	}
+
 	// ------------- Optional query parameter "reveal" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
@@ -4052,6 +4092,22 @@ func (w *ServerInterfaceWrapper) GetRunTimeline(ctx echo.Context) error {
 	return err
 }
 
+// CreateFeedToken converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateFeedToken(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateFeedToken(ctx, id)
+	return err
+}
+
 // GetRunTree converts echo context to params.
 func (w *ServerInterfaceWrapper) GetRunTree(ctx echo.Context) error {
 	var err error
@@ -4065,6 +4121,13 @@ func (w *ServerInterfaceWrapper) GetRunTree(ctx echo.Context) error {
 
 	// Parameter object where we will unmarshal all parameters from the context
 	var params GetRunTreeParams
+	// ------------- Optional query parameter "children" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "children", ctx.QueryParams(), &params.Children, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter children: %s", err))
+	}
+
 	// ------------- Optional query parameter "reveal" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
@@ -4301,6 +4364,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/runs/:id/events", wrapper.ListRunEvents, options.OperationMiddlewares["listRunEvents"]...)
 	router.POST(options.BaseURL+"/v1/runs/:id/events", wrapper.SendRunEvent, options.OperationMiddlewares["sendRunEvent"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/events/stream", wrapper.StreamRunEvents, options.OperationMiddlewares["streamRunEvents"]...)
+	router.POST(options.BaseURL+"/v1/runs/:id/tokens", wrapper.CreateFeedToken, options.OperationMiddlewares["createFeedToken"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/tree", wrapper.GetRunTree, options.OperationMiddlewares["getRunTree"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/compare", wrapper.CompareRuns, options.OperationMiddlewares["compareRuns"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/timeline", wrapper.GetRunTimeline, options.OperationMiddlewares["getRunTimeline"]...)

@@ -34,6 +34,8 @@ type operation struct {
 	public bool
 	// access is the least role that may use an operation that is not public.
 	access Role
+	// takesFeedToken says that a feed token may use it, for the run in its path.
+	takesFeedToken bool
 	// reveals says that the operation takes revealParameter.
 	reveals bool
 	// takesMask says that the handler itself deals with a mask in the body.
@@ -97,6 +99,7 @@ func newOperation(item *openapi3.PathItem, declared *openapi3.Operation, roles m
 		}
 	}
 	op.reveals = slices.Contains(op.queryNames, revealParameter)
+	op.takesFeedToken = declared.Extensions["x-feed-token"] == true
 	op.takesMask = declared.Extensions["x-takes-mask"] == true
 	if declared.RequestBody != nil {
 		op.body = declared.RequestBody.Value.Content.Get(echo.MIMEApplicationJSON).Schema.Value

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -30,7 +31,9 @@ type stream struct {
 	request echo.Context
 	out     *echo.Response
 	runID   string
-	after   int64 // the last seq that the client has
+	after   int64       // the last seq that the client has, or does not want
+	types   []EventType // that it wants, or none for all
+	silence *time.Ticker
 }
 
 func (s *server) StreamRunEvents(c echo.Context, id RunID, params StreamRunEventsParams) error {
@@ -38,7 +41,7 @@ func (s *server) StreamRunEvents(c echo.Context, id RunID, params StreamRunEvent
 	watch := s.Watchers.Watch(id)
 	defer watch.Close()
 	// A reconnecting EventSource repeats its first URL, so the header is more recent than the query.
-	st := &stream{server: s, request: c, out: c.Response(), runID: id}
+	st := &stream{server: s, request: c, out: c.Response(), runID: id, types: valueOr(params.Type, nil)}
 	st.after = valueOr(params.LastEventID, valueOr(params.After, 0))
 	switch over, err := st.over(ctx); {
 	case err != nil:
@@ -67,23 +70,31 @@ func (st *stream) over(ctx context.Context) (bool, error) {
 	if err != nil || !run.Status.Terminal() {
 		return false, err
 	}
-	events, _, err := st.Store.Events(ctx, st.runID, st.after, 1)
-	return len(events) == 0, err
+	for limit := 1; ; limit = streamPage {
+		events, more, err := st.Store.Events(ctx, st.runID, st.after, limit)
+		if wanted := slices.ContainsFunc(events, st.wants); wanted || !more {
+			return !wanted, err
+		}
+		st.after = events[len(events)-1].Seq
+	}
+}
+
+func (st *stream) wants(e journal.Event) bool {
+	return len(st.types) == 0 || slices.Contains(st.types, EventType(journal.TypeName(e.Body)))
 }
 
 // follow sends events until the run's last, the client's leaving or the service's stop. Only a run that has ended can
 // be deleted, so a deletion needs no signal of its own: the run's end woke the stream, and its next read fails.
 func (st *stream) follow(ctx context.Context, watch *runs.Watch) error {
-	silence := time.NewTicker(st.keepAlive)
-	defer silence.Stop()
+	st.silence = time.NewTicker(st.keepAlive)
+	defer st.silence.Stop()
 	for stopping := false; ; {
 		if ended, err := st.catchUp(ctx); ended || stopping || err != nil {
 			return err
 		}
-		silence.Reset(st.keepAlive)
 		select {
 		case <-watch.Changed:
-		case <-silence.C:
+		case <-st.silence.C:
 			st.comment("keep-alive")
 		case <-watch.Stopping:
 			stopping = true
@@ -104,28 +115,30 @@ func (st *stream) catchUp(ctx context.Context) (ended bool, err error) {
 			// A client whose place is past the journal's end would never be sent a terminal event.
 			return st.over(ctx)
 		}
+		st.after, ended = events[len(events)-1].Seq, journal.Is[journal.Ending](events[len(events)-1])
+		if events = slices.DeleteFunc(events, func(e journal.Event) bool { return !st.wants(e) }); len(events) == 0 {
+			continue
+		}
 		if err := cmp.Or(st.loadEvents(st.request, events), st.refreshEchoes(ctx)); err != nil {
 			return false, err
 		}
-		if ended, err = st.send(events); err != nil {
+		if err := st.send(events); err != nil {
 			return false, err
 		}
 	}
 	return ended, ctx.Err()
 }
 
-// send writes some events, and reports whether the last of them ends the run.
-func (st *stream) send(events []journal.Event) (ended bool, err error) {
+func (st *stream) send(events []journal.Event) error {
 	for i := range events {
 		shown, err := st.showEvent(st.runID, &events[i])
 		if err != nil {
-			return false, err
+			return err
 		}
 		line, err := encode(shown)
 		if err != nil {
-			return false, err
+			return err
 		}
-		st.after, ended = shown.Seq, journal.Is[journal.Ending](events[i])
 		events[i] = journal.Event{} // A slow client then holds the page once, and not twice.
 		// The writer only appends to memory. If the flush fails, the request's context ends.
 		_, _ = fmt.Fprintf(st.out, "id: %d\ndata: %s\n", shown.Seq, line)
@@ -134,7 +147,8 @@ func (st *stream) send(events []journal.Event) (ended bool, err error) {
 		}
 	}
 	st.out.Flush()
-	return ended, nil
+	st.silence.Reset(st.keepAlive)
+	return nil
 }
 
 func (st *stream) comment(text string) {

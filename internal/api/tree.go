@@ -10,7 +10,7 @@ import (
 	"github.com/satay-go/satay/internal/views"
 )
 
-func (s *server) GetRunTree(c echo.Context, id RunID, _ GetRunTreeParams) error {
+func (s *server) GetRunTree(c echo.Context, id RunID, params GetRunTreeParams) error {
 	// Whether a live run is waiting depends on its children too, so the journal alone does not say.
 	run, err := s.Store.Run(c.Request().Context(), id)
 	if err != nil {
@@ -22,6 +22,13 @@ func (s *server) GetRunTree(c echo.Context, id RunID, _ GetRunTreeParams) error 
 	}
 	s.hideEchoes(outline)
 	tree := views.Tree(outline)
+	if valueOr(params.Children, false) {
+		tally := views.NewTally(&tree, outline)
+		if err := s.addDescendants(c.Request().Context(), tally, id, outline); err != nil {
+			return err
+		}
+		tree.Usage = tally.Usage()
+	}
 	shown := Tree{
 		RunID:        run.ID,
 		WorkflowName: run.Workflow,
@@ -32,9 +39,10 @@ func (s *server) GetRunTree(c echo.Context, id RunID, _ GetRunTreeParams) error 
 		Resumes: convert(tree.Resumes, func(e *journal.Event) Resume {
 			return Resume{Seq: e.Seq, TS: e.Time, Interrupted: e.Body.(journal.WorkflowResumed).Interrupted}
 		}),
-		Usage:       tree.Usage.Total,
-		UsageOwn:    tree.Usage.Own,
-		UsageCopied: tree.Usage.Copied,
+		Usage:         tree.Usage.Total,
+		UsageOwn:      tree.Usage.Own,
+		UsageCopied:   tree.Usage.Copied,
+		UsageChildren: tree.Usage.Children,
 		UsageByTask: convert(tree.Usage.ByTask, func(share *views.Share) TaskUsage {
 			return TaskUsage{TaskName: share.Name, Usage: share.Total}
 		}),

@@ -11,6 +11,7 @@ import (
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/clock"
 	"github.com/satay-go/satay/internal/cluster"
+	"github.com/satay-go/satay/internal/feeds"
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/hooks"
 	"github.com/satay-go/satay/internal/journal"
@@ -74,6 +75,7 @@ type Engine struct {
 	Calls     *calls.Service
 	Recovery  *recovery.Service
 	Hooks     *hooks.Service
+	Feeds     *feeds.Service
 }
 
 // New returns an engine.
@@ -131,6 +133,9 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 		Store: o.Store, Catalog: o.Catalog, Starts: e.Starts, Clock: o.Clock, Limits: o.Limits, Log: o.Log,
 		Metrics: o.Metrics,
 	}
+	e.Feeds = feeds.New(&feeds.Options{
+		Store: o.Store, Watchers: e.Watchers, Clock: o.Clock, Limits: o.Limits, Secret: secret,
+	})
 	e.Recovery = &recovery.Service{Sources: sources, Starts: e.Starts, Clock: o.Clock}
 	scheduling := &scheduler.Options{
 		Store: o.Store, Driver: e.Driver, Watchers: e.Watchers, Cluster: e.Cluster, Starts: e.Starts, Signals: e.Signals,

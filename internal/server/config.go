@@ -30,6 +30,7 @@ type Config struct {
 	Token         string   `help:"The admin token, or a list of them. Unset, one is made at the first start and kept in the data directory."`
 	RunToken      string   `help:"Tokens that may start, fork, retry and cancel a run, send events, and read."`
 	ReadToken     string   `help:"Tokens that may only read."`
+	CORSOrigins   []string `name:"cors-origins" help:"The origins whose pages may call the API, as with a feed token, or * for all."`
 	SecretsDir    string   `help:"A folder with a file for each secret, which is read again when it changes."`
 	AllowReveal   Switch   `help:"Let the admin token skip read redaction with ?reveal=true. Each use is logged."`
 	NoAuth        Switch   `help:"Ask for no token. Allowed on loopback only."`
@@ -119,6 +120,9 @@ func (c *Config) Validate() error {
 		return err
 	}
 	if _, err := c.redactor(); err != nil {
+		return err
+	}
+	if _, err := c.origins(); err != nil {
 		return err
 	}
 	if err := checkDataDir(c.DataDir); err != nil {

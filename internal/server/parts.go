@@ -47,6 +47,9 @@ func (p *parts) onClose(release func()) {
 func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err error) {
 	p.Limits, p.NoAuth = c.limits(), c.open()
 	p.AllowReveal = bool(c.AllowReveal)
+	if p.CORSOrigins, err = c.origins(); err != nil {
+		return err
+	}
 	if p.Redactor, err = c.redactor(); err != nil {
 		return err
 	}

@@ -19,6 +19,8 @@ const maxDigits = 400
 type Usage struct {
 	// Total is Own, which the run spent itself, plus Copied, which a fork's source spent before the cut.
 	Total, Own, Copied json.RawMessage
+	// Children is a third part of Total, which only a Tally gives.
+	Children json.RawMessage
 	// ByTask and ByModel split Total, in the order of first use. An entry with no string "model" is in no model's share.
 	ByTask, ByModel []Share
 }
@@ -31,25 +33,59 @@ type Share struct {
 
 // totalUsage sums a journal's usage. The events up to copiedThrough are a fork's copies.
 func totalUsage(events []journal.Event, copiedThrough int64) Usage {
-	var total, own, copied, byTask, byModel sum
+	usage := tallyOf(events, copiedThrough).Usage()
+	usage.Children = nil
+	return usage
+}
+
+// Tally sums the usage of a run and of its descendants.
+type Tally struct {
+	total, own, copied, children, byTask, byModel sum
+}
+
+// NewTally begins with the usage of the run whose tree and journal it is given.
+func NewTally(tree *RunTree, outline []journal.Event) *Tally {
+	if tree.Fork == nil {
+		return tallyOf(outline, 0)
+	}
+	return tallyOf(outline, tree.Fork.Seq)
+}
+
+func tallyOf(events []journal.Event, copiedThrough int64) *Tally {
+	t := &Tally{}
 	for i := range events {
-		e := &events[i]
-		ownOrCopied := &own
-		if e.Seq <= copiedThrough {
-			ownOrCopied = &copied
-		}
-		for _, entry := range readEntries(e.Usage()) {
-			total.add(&entry.sum)
-			ownOrCopied.add(&entry.sum)
-			byTask.member(e.Body.(journal.AboutCall).Subject().TaskName).add(&entry.sum)
-			if entry.model != "" {
-				byModel.member(entry.model).add(&entry.sum)
-			}
+		if e := &events[i]; e.Seq <= copiedThrough {
+			t.add(e, &t.copied)
+		} else {
+			t.add(e, &t.own)
 		}
 	}
+	return t
+}
+
+// AddChild adds the journal of a descendant.
+func (t *Tally) AddChild(outline []journal.Event) {
+	for i := range outline {
+		t.add(&outline[i], &t.children)
+	}
+}
+
+func (t *Tally) add(e *journal.Event, part *sum) {
+	for _, entry := range readEntries(e.Usage()) {
+		t.total.add(&entry.sum)
+		part.add(&entry.sum)
+		t.byTask.member(e.Body.(journal.AboutCall).Subject().TaskName).add(&entry.sum)
+		if entry.model != "" {
+			t.byModel.member(entry.model).add(&entry.sum)
+		}
+	}
+}
+
+// Usage gives the totals so far.
+func (t *Tally) Usage() Usage {
 	return Usage{
-		Total: total.appendObject(nil), Own: own.appendObject(nil), Copied: copied.appendObject(nil),
-		ByTask: byTask.shares(), ByModel: byModel.shares(),
+		Total: t.total.appendObject(nil), Own: t.own.appendObject(nil), Copied: t.copied.appendObject(nil),
+		Children: t.children.appendObject(nil), ByTask: t.byTask.shares(), ByModel: t.byModel.shares(),
 	}
 }
 

@@ -325,6 +325,35 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/runs/{id}/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a feed token
+         * @description Makes a token that is fit to give to a browser. It reads the run's feed, sends the run events of the listed
+         *     types, and gets their replies, but of an error only its `type`. It can do nothing else.
+         *
+         *     It also holds for the runs that continue or retry this one. It ends at its `ttl`, or when this run is deleted.
+         */
+        post: operations["createFeedToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/runs/{id}/tree": {
         parameters: {
             query?: never;
@@ -1799,8 +1828,8 @@ export interface components {
         AttemptOutcome: "running" | "completed" | "failed" | "interrupted" | "cancelled" | "abandoned";
         /**
          * @description What a run did and when. `usage` sums all the entries in its journal, those of failed attempts included. It is
-         *     `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. A child's
-         *     usage is in its own tree.
+         *     `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. With
+         *     `children=true`, it also holds `usage_children`, and so do the totals by task and by model.
          */
         Tree: {
             run_id: string;
@@ -1820,6 +1849,8 @@ export interface components {
             usage: components["schemas"]["UsageTotals"];
             usage_own: components["schemas"]["UsageTotals"];
             usage_copied: components["schemas"]["UsageTotals"];
+            /** @description Only with `children=true`. */
+            usage_children?: components["schemas"]["UsageTotals"];
             usage_by_task: components["schemas"]["TaskUsage"][];
             /** @description The totals of the entries that have a string `model`. */
             usage_by_model: components["schemas"]["ModelUsage"][];
@@ -2623,6 +2654,22 @@ export interface components {
             role: components["schemas"]["Role"];
             /** @description The caller may add `reveal=true` to reads of runs and crons. */
             may_reveal: boolean;
+        };
+        FeedTokenRequest: {
+            /**
+             * Format: double
+             * @description The seconds for which the token holds, up to 30 days.
+             * @default 3600
+             */
+            ttl?: number;
+            /** @description The types of event that it may send. Without any, it only reads. */
+            events?: string[];
+        };
+        FeedToken: {
+            /** @description Send it as a bearer token, or to the feed as `?token=`. */
+            token: string;
+            /** Format: date-time */
+            expires_at: string;
         };
         /**
          * @description Which token the caller has. With `--no-auth` every caller is `admin`.
@@ -3546,6 +3593,8 @@ export interface operations {
             query?: {
                 /** @description Only events with a greater `seq`. */
                 after?: number;
+                /** @description Only events of this type. Repeat it for several. The stream ends with the run all the same. */
+                type?: components["schemas"]["EventType"][];
                 /**
                  * @description Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
                  *     403. Each use is logged.
@@ -3597,9 +3646,61 @@ export interface operations {
             default: components["responses"]["Failure"];
         };
     };
+    createFeedToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                /**
+                 * @example {
+                 *       "ttl": 3600,
+                 *       "events": [
+                 *         "message"
+                 *       ]
+                 *     }
+                 */
+                "application/json": components["schemas"]["FeedTokenRequest"];
+            };
+        };
+        responses: {
+            /** @description The token. Nothing is stored for it. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FeedToken"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
     getRunTree: {
         parameters: {
             query?: {
+                /**
+                 * @description Adds to the usage totals that of each `child_run_id`, of its children in turn, and of the runs that
+                 *     continue any of them. Each counts once, and one that has been deleted not at all.
+                 */
+                children?: boolean;
                 /**
                  * @description Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
                  *     403. Each use is logged.
