@@ -81,7 +81,8 @@ func TestEachFailureStartsOneHandlerRunWhateverItsCause(t *testing.T) {
 	require.JSONEq(t, `{"code":7}`, string(reportOf(t, s.Client, "throws").Error.Data))
 	require.Empty(t, reportOf(t, s.Client, "large").Error.Data)
 
-	s.PutWorkflow("messy", script(`try { await ctx.sleep(100) } catch (error) { throw input ? new Error("stuck") : error }`))
+	s.PutWorkflow("messy", script(`try { await ctx.sleep(100) }
+		catch (error) { throw input ? new Error("stuck") : error }`))
 	for _, input := range []string{"true", "false"} {
 		cancelGracefully(s.Client, s.StartRun("messy", input, `"run_id":"`+input+`"`).ID)
 	}
@@ -113,7 +114,8 @@ func TestAHandlerThatDoesNotExistIsRefusedOrReported(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	body := harness.Object(`"source":`+harness.Quote(script(`throw new Error("no")`)), `"on_failure":"tell"`)
-	require.Equal(t, "UnknownWorkflowError", s.Put("/v1/workflows/bill", body).Problem(http.StatusUnprocessableEntity).Code)
+	refusal := s.Put("/v1/workflows/bill", body).Problem(http.StatusUnprocessableEntity)
+	require.Equal(t, "UnknownWorkflowError", refusal.Code)
 	require.Contains(t, s.Post("/v1/plan", `{"workflows":{"bill":`+body+`}}`).String(), "UnknownWorkflowError")
 	require.NotContains(t, s.Post("/v1/plan", `{"workflows":{"tell":`+body+`,"bill":`+body+`}}`).String(), "refuse")
 
@@ -134,7 +136,8 @@ func TestAHandlersInputShowsNoMoreThanTheFailedRun(t *testing.T) {
 		s.PutTask("login", harness.NewHandler(t, harness.Reply(400, `{"got":"`+password+`"}`)).URL, `"retries":0`)
 		s.PutWorkflow("tell", script(`return input`))
 		s.PutWorkflow("bill", script(`const password = "`+password+`";
-			await tasks.login({ password }).catch(({ body }) => { throw Object.assign(new Error(body.got), { body, password }); });`))
+			await tasks.login({ password })
+				.catch(({ body }) => { throw Object.assign(new Error(body.got), { body, password }); });`))
 		handler := s.Result(handlerOf(s.Client, s.Execute("bill", "null").ID)).ID
 		for _, path := range []string{"", "/events"} {
 			shown := s.Get("/v1/runs/" + handler + path).Body

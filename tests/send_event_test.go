@@ -74,19 +74,23 @@ func TestAWorkflowSendsEvents(t *testing.T) {
 
 func TestOneStepSendsToThousandsOfRuns(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t)
+	s := harness.Start(t, harness.Flags("--max-map-items=2000"))
 	s.PutWorkflow("w", script(`const ids = Array.from({ length: 2000 }, (_, i) => i % 2 ? "nobody-" + i : ctx.runId);
 		const sent = await Promise.allSettled(ids.map((runId, key) => ctx.sendEvent("e", { runId, key })));
 		return sent.filter(({ status }) => status === "fulfilled").length`))
 	require.Equal(t, "1000", string(s.Execute("w", "null").Result))
 	require.Len(t, unreadEvents(s.Client, "limit=1000"), 1000)
+
+	s.PutWorkflow("endless", script(`for (;;) await ctx.sendEvent("again", { ttl: 0 })`))
+	require.Contains(t, s.Execute("endless", "null").Error.Message, "sent over 2000 events")
 }
 
 func TestARetrySendsNoEventTwiceAndAForkSaysThatItWould(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	s.PutTask("flaky", harness.NewHandler(t, harness.Fail("Down", "no"), harness.OK("1")).URL, `"retries":0`)
-	s.PutWorkflow("w", script(`try { await tasks.flaky() } finally { await ctx.sendEvent("tried", { payload: Date.now() }) }`))
+	s.PutWorkflow("w", script(`try { await tasks.flaky() }
+		finally { await ctx.sendEvent("tried", { payload: Date.now() }) }`))
 	source := s.Execute("w", "null")
 	retry := s.Retry(source.ID)
 	require.Equal(t, "completed", retry.Status)
@@ -171,7 +175,8 @@ func TestUnreadEventsAreListedRedactedAndDropped(t *testing.T) {
 
 	// What the sender hides as an echo stays hidden in the inbox, and in the run that takes it.
 	s.PutTask("login", harness.NewHandler(t, harness.Reply(400, `{"got":"`+password+`"}`)).URL, `"retries":0`)
-	s.PutWorkflow("leaks", script(`const { body } = await tasks.login({ password: "`+password+`" }).catch((error) => error);
+	s.PutWorkflow("leaks", script(`const { body } = await tasks.login({ password: "`+password+`" })
+			.catch((error) => error);
 		for (const type of ["c", "go"]) await ctx.sendEvent(type, { payload: body });`))
 	s.Execute("leaks", "null")
 	s.Result(last)

@@ -109,10 +109,10 @@ func (c *Client) cancel(ctx context.Context, runID string, request CancelRunRequ
 	})
 }
 
-// DropEvent deletes an event that [Client.Unread] gave. It is not sent again, since a repeat could not tell an event that
-// was dropped from one that was consumed.
+// DropEvent deletes an event that [Client.Unread] gave. It is not sent again, since a repeat could not tell an event
+// that was dropped from one that was consumed.
 func (c *Client) DropEvent(ctx context.Context, id string) error {
-	_, err := Read(c.API.DropEvent(ctx, id)) //nolint:bodyclose // Read closes it.
+	_, err := Read(c.API.DropEvent(ctx, id))
 	return err
 }
 

@@ -70,7 +70,8 @@ const defaultUnreadPerPage = 100
 
 func (s *server) ListUnreadEvents(c echo.Context, params ListUnreadEventsParams) error {
 	ctx, filter := c.Request().Context(), store.UnreadFilter{Type: params.EventType, Key: params.Key}
-	err := cmp.Or(s.Limits.CheckKey("event_type", valueOr(filter.Type, "")), s.Limits.CheckKey("key", valueOr(filter.Key, "")))
+	err := cmp.Or(s.Limits.CheckKey("event_type", valueOr(filter.Type, "")),
+		s.Limits.CheckKey("key", valueOr(filter.Key, "")))
 	if err != nil {
 		return err
 	}

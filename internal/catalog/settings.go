@@ -90,8 +90,11 @@ func (c *Catalog) checkOnFailure(workflow string, coming []string) error {
 	if _, exists := c.Newest(workflow); exists || workflow == "" || slices.Contains(coming, workflow) {
 		return nil
 	}
-	return cmp.Or(journal.CheckName("on_failure", workflow), error(journal.Refuse(journal.Invalid, journal.UnknownWorkflowError,
-		"on_failure: there is no workflow %[1]s; define it first, with PUT /v1/workflows/%[1]s", workflow)))
+	if err := journal.CheckName("on_failure", workflow); err != nil {
+		return err
+	}
+	return journal.Refuse(journal.Invalid, journal.UnknownWorkflowError,
+		"on_failure: there is no workflow %[1]s; define it first, with PUT /v1/workflows/%[1]s", workflow)
 }
 
 func checkDeadline(s *flow.Workflow, field string, period float64) error {

@@ -32,7 +32,7 @@ func (m *Machine) catchUp() {
 
 // advance runs the workflow's code until it waits or ends, and schedules all that it asks for.
 func (m *Machine) advance() {
-	m.ready.RanCode = true
+	m.ready.RanCode, m.burst = true, burst{}
 	for m.sync() {
 		switch commands := m.replay.unscheduled(); {
 		case m.replay.end != nil && m.awaitingCleanup():

@@ -127,6 +127,7 @@ type Machine struct {
 	startable []*op              // calls whose first attempt may start once the input has been dealt with
 	messages  []*journal.Message // those that inputs have brought, and no wait has taken
 	refusals  []refusal
+	burst     burst
 	handler   *journal.NewRun // of the run's failure
 	reusable  reuseQueue
 	waits     waitReview

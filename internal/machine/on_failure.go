@@ -64,14 +64,14 @@ func (m *Machine) failureHandler() string {
 	return ""
 }
 
-// failureReport leaves out as much of the error as the limits on a value demand: its data, and then its cause and stack.
+// failureReport leaves out as much of the error as the limits on a value demand: its data, then its cause and stack.
 func (m *Machine) failureReport(status journal.Status) (input []byte) {
 	report := failureReport{RunID: m.run.ID, WorkflowName: m.run.Workflow, Status: status, Labels: m.run.Labels}
 	if report.Labels == nil {
 		report.Labels = map[string]string{}
 	}
-	whole := m.run.Error
-	for _, report.Error = range [...]*journal.Error{whole, withoutData(whole), {Type: whole.Type, Message: whole.Message}} {
+	whole, bare := m.run.Error, &journal.Error{Type: m.run.Error.Type, Message: m.run.Error.Message}
+	for _, report.Error = range [...]*journal.Error{whole, withoutData(whole), bare} {
 		var err error
 		if input, err = journal.Marshal(report); cmp.Or(err, m.config.Limits.CheckValue("input", input)) == nil {
 			break

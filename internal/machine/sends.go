@@ -6,6 +6,27 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
+// maxBurstBytes bounds the payloads of a burst, but for its last.
+const maxBurstBytes = 256 << 20
+
+// burst is the sends that follow from one outcome. They share a commit, which a loop of them must not make endless.
+type burst struct{ sends, bytes int }
+
+// vetBurst fails the run if it may send no more before it has awaited something else, and reports whether it goes on.
+func (m *Machine) vetBurst(payload []byte) bool {
+	const advice = "with nothing else awaited; send fewer, or await ctx.sleep(0) between batches"
+	switch limit := m.config.Limits.MapItems; {
+	case m.burst.sends >= limit:
+		m.fail(journal.Errorf(journal.LimitExceededError,
+			"the workflow sent over %d events (--max-map-items) %s", limit, advice), "")
+	case m.burst.bytes > maxBurstBytes:
+		m.fail(journal.Errorf(journal.LimitExceededError,
+			"the workflow sent over %d MiB of events %s", maxBurstBytes>>20, advice), "")
+	}
+	m.burst = burst{m.burst.sends + 1, m.burst.bytes + len(payload)}
+	return !m.ended()
+}
+
 // scheduleSend records an event that the code sends. The step's commit stores it, so it needs no outcome: as with a
 // detached child, the code goes on at once. Only a send that is refused stays open, until its failure is recorded.
 func (m *Machine) scheduleSend(a *command) {
@@ -26,7 +47,7 @@ func (m *Machine) scheduleSend(a *command) {
 		refused = m.env.Undeliverable(b.RunID)
 	}
 	switch b.Refused = refused != nil; {
-	case !m.record(b, journal.JSON(payload)):
+	case !b.Reused && !m.vetBurst(payload), !m.record(b, journal.JSON(payload)):
 	case b.Refused:
 		m.refusals = append(m.refusals, refusal{m.state.open[a.name], refused})
 	case !b.Reused:

@@ -109,8 +109,9 @@ func readHistory(source *Source) *history {
 			if p.Detached {
 				o.end = i
 			}
-			o.sent = o.isSend() && !p.Refused || o.isCall() && p.Twin != 0 && p.IdempotencyKey != o.Identity.CallKey(source.Run.ID) &&
+			o.sent = o.isCall() && p.Twin != 0 && p.IdempotencyKey != o.Identity.CallKey(source.Run.ID) &&
 				(p.Twin > len(source.Twins) || !source.Twins[p.Twin-1].Unsent)
+			o.sent = o.sent || o.isSend() && !p.Refused
 		case journal.Settling:
 			o.end, o.outcome, o.settled, cause = i, e, b.Settled(), i
 			o.sent = o.sent || o.settled.Reused

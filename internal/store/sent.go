@@ -27,8 +27,8 @@ func (rows *stepRows) addMessage(m *journal.AddressedMessage) error {
 	return err
 }
 
-// addressees is addressee for the runs that some messages name, by those names. It leaves out the unknown ones. One step
-// may send to thousands, so only those that have been continued or retried cost statements of their own.
+// addressees is addressee for the runs that some messages name, by those names. It leaves out the unknown ones. One
+// step may send to thousands, so only those that have been continued or retried cost statements of their own.
 func (b *batch) addressees(messages []inboxRow) map[string]addressee {
 	named, found := map[string]bool{}, map[string]addressee{}
 	for _, row := range messages {

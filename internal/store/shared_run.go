@@ -95,7 +95,8 @@ func (b *batch) startAgain(step *Step) {
 	}
 	_ = b.selectAll(&first, `
 		SELECT position, start_id, start, coalesce((SELECT code_version FROM workflows WHERE name = ?), '') AS code_version
-		`+unread+` AND `+unexpired+` ORDER BY position + 0 LIMIT 1`, step.Workflow, step.RunID, step.RunID, step.Now.UnixMicro())
+		`+unread+` AND `+unexpired+` ORDER BY position + 0 LIMIT 1`,
+		step.Workflow, step.RunID, step.RunID, step.Now.UnixMicro())
 	var start joinedStart
 	if len(first) == 0 || values.OpenRecord(first[0].Start, &start) != nil {
 		return // One that is damaged stays in the inbox, and must not keep the run from ending.

@@ -132,7 +132,8 @@ func (s *Store) DropMessage(ctx context.Context, id string, now time.Time) error
 		return gone
 	}
 	var row storedMessage
-	err = s.get(ctx, &row, `SELECT event_type, key FROM inbox WHERE position = ? AND `+unexpired, position, now.UnixMicro())
+	err = s.get(ctx, &row, `SELECT event_type, key FROM inbox WHERE position = ? AND `+unexpired,
+		position, now.UnixMicro())
 	if errors.Is(err, sql.ErrNoRows) {
 		return gone
 	} else if err != nil {

@@ -209,7 +209,7 @@ export class Satay {
 
   /** Deletes an unread event, so that no run gets it. */
   async dropEvent(id: string, { signal }: RequestOptions = {}): Promise<void> {
-    await dataOf(this.api.DELETE("/v1/events/{id}", { params: { path: { id } }, signal: signal ?? null }));
+    await this.api.DELETE("/v1/events/{id}", { params: { path: { id } }, signal: signal ?? null });
   }
 
   /** Gives every run that matches, newest first, and asks for each page when it is needed. */

@@ -74,6 +74,16 @@ test("an event with a key arrives once although its answer is lost", async (t) =
   assert.deepEqual(await satay.result(runId), [1, 2]);
 });
 
+test("unread events are listed page by page, and dropped", async () => {
+  const satay = direct();
+  for (const payload of [1, 2]) await satay.sendEvent({ event_type: "unread", payload, ttl: 3600 });
+  const unread = () => all(satay.unreadEvents({ event_type: "unread", limit: 1 }));
+  const [first, ...rest] = await unread();
+  await satay.dropEvent(first.id);
+  assert.deepEqual([first.payload, rest.length, await unread()], [1, 1, rest]);
+  await assert.rejects(satay.dropEvent(first.id), is(ApiError, { code: "UnknownEventError" }));
+});
+
 test("resending ends with the last error once retryFor is spent, or Retry-After is past it", async (t) => {
   const down = await behindProxy(t, Array(100).fill(answer(502, "<h1>Bad gateway</h1>")), { retryFor: 0.2 });
   await assert.rejects(down.satay.get("any"), is(ApiError, { status: 502, code: "HTTPError" }));
