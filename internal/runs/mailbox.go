@@ -47,6 +47,7 @@ type run struct {
 	version, loadedAt int64
 	crashes, strikes  int
 	cleared           bool // its code has run in this process, so crashes and strikes no longer count
+	ownStrike         int  // the count that its last trial in this process stored, or may have; 0 if it has had none
 	resumed           bool // the machine has been told which attempts are alive
 	// requests holds each call's attempt from when it is sent until its outcome is committed.
 	requests map[string]*request

@@ -75,9 +75,7 @@ func (d *Driver) ensureMachine(r *run, inputs []input) error {
 		r.answers = append(r.answers, attemptEnded{machine.AttemptID{Call: a.Call, Number: a.Attempt}, &a.Outcome})
 	}
 	r.version, r.loadedAt, r.resumed = state.Version, state.Version, false
-	if r.crashes, r.strikes = state.Crashes, state.Strikes; r.cleared {
-		r.crashes, r.strikes = 0, 0
-	}
+	r.loadSuspicion(state)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
+	"github.com/satay-go/satay/internal/store"
 )
 
 // A run whose code kills the process would do so again at every start. So after a few crashes in which a run made no
@@ -16,6 +17,17 @@ const (
 )
 
 func (r *run) suspect() bool { return r.crashes >= crashesToSuspect }
+
+// loadSuspicion takes a run's counts from the store. A strike that this process has outlived is no crash, but it is
+// still stored if the reply to its commit was lost, or if it could not be taken back.
+func (r *run) loadSuspicion(state *store.State) {
+	r.crashes, r.strikes = state.Crashes, state.Strikes
+	if r.cleared {
+		r.crashes, r.strikes = 0, 0
+	} else if r.strikes > 0 && r.strikes == r.ownStrike {
+		r.strikes--
+	}
+}
 
 // stepAsSuspect takes the inputs one at a time, and commits each before the run's code sees it.
 func (d *Driver) stepAsSuspect(r *run, inputs []input) error {
@@ -49,6 +61,7 @@ func (d *Driver) try(r *run) error {
 	d.trial <- struct{}{}
 	defer func() { <-d.trial }()
 	r.strikes++
+	r.ownStrike = r.strikes
 	nothing := r.machine.Step(d.opts.Clock.Now())
 	strike := d.storeStep(r, &nothing, d.opts.Clock.Now())
 	if err := d.persist(r, strike); err != nil {
@@ -61,7 +74,7 @@ func (d *Driver) try(r *run) error {
 		return d.commit(r, &ready, nil, nil, now)
 	})
 	if err != nil && !r.cleared {
-		// The process has survived, so the strike is taken back. If that fails too, the count is only one too high.
+		// The process has survived, so the strike is taken back. If that fails too, loadSuspicion leaves it out.
 		r.strikes--
 		_ = d.persist(r, strike)
 	}
