@@ -101,6 +101,30 @@ func TestARestartRepeatsNoCallThatAFaultedRunHadTheAnswerTo(t *testing.T) {
 	require.Empty(t, s.Events(run.ID).Of("WorkflowResumed"))
 }
 
+func TestASharedRunKeepsItsStoredAnswersWhenAParentLeavesIt(t *testing.T) {
+	t.Parallel()
+	s, h := harness.Start(t, onSQLite), harness.NewHandler(t)
+	s.PutTask("pay", h.URL)
+	s.PutWorkflow("hungry", script(`
+		const paid = [tasks.pay(1), tasks.pay(2)];
+		await Promise.race(paid);`+hungry+`return Promise.all(paid);`))
+	starve(t, s)
+	run := s.StartRun("hungry", "null")
+	awaitFault(t, s, run.ID, "refused memory")
+	h.Await(2)
+	s.Stop()
+	_, err := openSQLite(t, s).Exec(`
+		UPDATE runs SET shared = 1, put_off_until = NULL;
+		INSERT INTO work (run_id, item, state, task, due_at, data)
+		SELECT run_id, '!1', 'input', workflow, 0, '{"cancel":{"from_parent":true}}' FROM runs`)
+	require.NoError(t, err)
+
+	s.Restart()
+
+	requireResult(t, "[1,2]", s.Result(run.ID))
+	require.Equal(t, 2, h.Count())
+}
+
 func TestARunThatOneNodeCannotReplayIsTakenByAnother(t *testing.T) {
 	clusterTest(t)
 	database, token := harness.Database(newDatabase(t)), harness.Token("shared")

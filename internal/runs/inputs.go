@@ -34,7 +34,8 @@ func (attemptEnded) isInput()  {}
 func (attemptLost) isInput()   {}
 func (checkAttempts) isInput() {}
 
-// cancels reports whether an input ends the run without running its code.
+// cancels reports whether an input is a cancel that runs no code. It ends the run, unless that is shared and the cancel
+// is a parent's.
 func cancels(in input) bool {
 	work, ok := in.(dueWork)
 	if !ok {

@@ -34,7 +34,10 @@ func (d *Driver) step(r *run, inputs []input) error {
 	if err := d.ensureMachine(r, inputs); err != nil || r.machine == nil {
 		return err
 	}
-	if len(r.answers) > 0 && !slices.ContainsFunc(inputs, cancels) {
+	switch i := slices.IndexFunc(inputs, cancels); {
+	case i >= 0 && (r.suspect() || r.machine.Run().Shared && (len(inputs) == 1 || len(r.answers) > 0)):
+		return d.cancelFirst(r, inputs, i)
+	case i < 0 && len(r.answers) > 0:
 		inputs = slices.Concat(r.answers, inputs)
 	}
 	defer func() { r.answers = nil }()
@@ -42,6 +45,18 @@ func (d *Driver) step(r *run, inputs []input) error {
 		return d.stepAsSuspect(r, inputs)
 	}
 	return d.decide(r, inputs, false)
+}
+
+// cancelFirst takes the cancel inputs[i] in a step of its own, which runs no code. A shared run outlives a parent's
+// cancel. It is then loaded again, since that step has passed over its stored answers and any damage.
+func (d *Driver) cancelFirst(r *run, inputs []input, i int) error {
+	if err := d.decide(r, inputs[i:i+1], false); err != nil || r.machine == nil {
+		return err
+	}
+	if r.forget(); len(inputs) == 1 {
+		return nil
+	}
+	return d.step(r, slices.Concat(inputs[:i], inputs[i+1:]))
 }
 
 // ensureMachine loads the run unless it has a machine. It leaves it without one, and has then dealt with the inputs, if

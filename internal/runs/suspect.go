@@ -1,8 +1,6 @@
 package runs
 
 import (
-	"slices"
-
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/store"
@@ -31,9 +29,6 @@ func (r *run) loadSuspicion(state *store.State) {
 
 // stepAsSuspect takes the inputs one at a time, and commits each before the run's code sees it.
 func (d *Driver) stepAsSuspect(r *run, inputs []input) error {
-	if i := slices.IndexFunc(inputs, cancels); i >= 0 {
-		return d.decide(r, inputs[i:i+1], false)
-	}
 	if r.strikes >= strikesToConvict {
 		now := d.opts.Clock.Now()
 		ready := r.machine.Step(now, machine.Fail{Err: journal.Errorf(journal.LimitExceededError,
