@@ -190,13 +190,14 @@ func TestWhatOnlyANewerNodeKnowsIsLeftAlone(t *testing.T) {
 	require.Equal(t, 1, left)
 }
 
-func TestAnUnknownSignalIsKeptForARunThatHasEnded(t *testing.T) {
+func TestAnUnknownOrMalformedSignalIsKeptForARunThatHasEnded(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, onSQLite)
 	ended, db := execute(s.Client, "flow", `return 1;`), openSQLite(t, s)
 	_, err := db.Exec(`
 		INSERT INTO work (run_id, item, state, task, due_at, data)
-		VALUES (?1, '!1', 'input', 'flow', 0, '{"later":{}}'), (?1, '!2', 'input', 'flow', 0, '{"cancel":{}}')`, ended.ID)
+		VALUES (?1, '!0', 'input', 'flow', 0, '{"cancel":7}'), (?1, '!1', 'input', 'flow', 0, '{"later":{}}'),
+			(?1, '!2', 'input', 'flow', 0, '{"cancel":{}}')`, ended.ID)
 	require.NoError(t, err)
 
 	var left string
@@ -206,7 +207,7 @@ func TestAnUnknownSignalIsKeptForARunThatHasEnded(t *testing.T) {
 			WHERE data IS NOT NULL AND put_off_until IS NOT NULL`).Scan(&left))
 		return left != "" && !strings.Contains(left, "!2")
 	})
-	require.Equal(t, "!1", left)
+	require.ElementsMatch(t, []string{"!0", "!1"}, strings.Split(left, ","))
 }
 
 func TestAJournalWithAnUnknownEventIsLeftToANewerNode(t *testing.T) {

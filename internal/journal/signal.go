@@ -48,7 +48,7 @@ type Callback struct {
 	Echoed []string `json:"-"`
 }
 
-// UnknownSignal is a signal that only a newer node knows. Its row must be left for that node.
+// UnknownSignal is one that this node cannot read. A newer node may be able to, so its row must be left.
 type UnknownSignal struct{}
 
 func (Advance) isSignal()       {}

@@ -135,7 +135,8 @@ func (d *Driver) gatherWork(r *run, work *store.DueWork, s *stepInputs) (err err
 	return nil
 }
 
-var errUnknownSignal = journal.OnlyNewerNodeKnows("an input")
+var errUnknownSignal = journal.Refuse(journal.Unavailable, journal.NodeFaultError,
+	"the run has an input that is damaged, or that only a newer node knows")
 
 func (d *Driver) readSignal(r *run, signal journal.Signal) (in machine.Input, err error) {
 	switch signal := signal.(type) {

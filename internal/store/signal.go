@@ -42,21 +42,22 @@ func encodeSignal(signal journal.Signal) any {
 	return jsonColumn(stored, false)
 }
 
-func decodeSignal(item string, data []byte) (journal.Signal, error) {
+// decodeSignal does not fail, because one run's row would then keep the scheduler from reading any other.
+func decodeSignal(item string, data []byte) journal.Signal {
 	var stored storedSignal
-	switch err := fromJSONColumn(data, &stored); {
-	case err != nil:
-		return nil, err
+	switch {
+	case fromJSONColumn(data, &stored) != nil:
+		return journal.UnknownSignal{}
 	case stored.Child != nil:
-		return *stored.Child, nil
+		return *stored.Child
 	case stored.Cancel != nil:
-		return *stored.Cancel, nil
+		return *stored.Cancel
 	case stored.Callback != nil:
-		return *stored.Callback, nil
+		return *stored.Callback
 	case item == journal.AdvanceItem || item == journal.ResumeItem:
-		return journal.Advance{}, nil
+		return journal.Advance{}
 	}
-	return journal.UnknownSignal{}, nil
+	return journal.UnknownSignal{}
 }
 
 // signal leaves an input for a run, unless that run has ended, and returns the name of its row.

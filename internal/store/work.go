@@ -139,11 +139,8 @@ func (s *Store) selectDue(ctx context.Context, q Queue, node, query string, args
 				Item: row.Item, State: q.State, Task: q.Task, DueAt: fromMicros(row.DueAt), Lane: row.Lane, Priority: row.Priority,
 			},
 		}
-		if q.State != journal.WorkInput {
-			continue
-		}
-		if due[i].Signal, err = decodeSignal(row.Item, row.Data); err != nil {
-			return nil, err
+		if q.State == journal.WorkInput {
+			due[i].Signal = decodeSignal(row.Item, row.Data)
 		}
 	}
 	return due, nil
