@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 
@@ -136,6 +137,23 @@ func (n *node) cancelAnyRun() {
 	if n.chance(4) {
 		cancel = journal.Cancel{Reason: "by chance"}
 	}
+	n.cancel(r, cancel)
+}
+
+// cancelHungRun cancels a run whose code awaits a promise that nothing settles. The engine fails such a run only once
+// it has nothing open, and a wait that has lost a race stays open.
+func (s *simulation) cancelHungRun() bool {
+	for _, r := range s.order {
+		open, mayHang := outstanding(r.events), strings.Contains(s.sources[r.workflow], "new Promise(() => {})")
+		if mayHang && len(open.waits) > 0 && len(open.children) == 0 {
+			s.nodes[0].cancel(r, journal.Cancel{Reason: "it hangs"})
+			return true
+		}
+	}
+	return false
+}
+
+func (n *node) cancel(r *run, cancel journal.Cancel) {
 	// The client hangs up, and so does not wait for the cancel to take effect once it is stored.
 	ctx, hangUp := context.WithCancel(n.t.Context())
 	hangUp()

@@ -56,6 +56,7 @@ type simulation struct {
 	// editor is the node through which definitions are put.
 	editor   *node
 	tasks    map[string]*catalog.Task
+	sources  map[string]string
 	settings map[string]flow.Workflow
 	// downUntil is when the handler's outage ends.
 	downUntil time.Time
@@ -79,7 +80,7 @@ func simulate(t *testing.T, seed int) *simulation {
 	s := &simulation{
 		seed: uint64(seed), random: rand.New(rand.NewPCG(uint64(seed), 0)), injected: map[fault]int{}, now: clock.Origin,
 		tasks: map[string]*catalog.Task{}, settings: map[string]flow.Workflow{}, record: newRecord(),
-		db: newDatabase(t, seed%postgresEvery == 0),
+		sources: map[string]string{}, db: newDatabase(t, seed%postgresEvery == 0),
 	}
 	s.log = slog.New(slog.NewTextHandler(&s.errors, &slog.HandlerOptions{Level: slog.LevelError}))
 	synctest.Test(t, func(t *testing.T) {
@@ -179,7 +180,7 @@ func (s *simulation) move() bool {
 	for _, check := range idleChecks {
 		check(s)
 	}
-	return s.askToStart() || s.passTime() || s.answerWait()
+	return s.askToStart() || s.passTime() || s.answerWait() || s.cancelHungRun()
 }
 
 func (s *simulation) runJob() bool {

@@ -114,7 +114,7 @@ func (s *simulation) defineWorkflow(name, source string) {
 func (s *simulation) putWorkflow(name, source string, settings flow.Workflow) {
 	_, _, err := s.editor.catalog.PutWorkflow(s.t.Context(), name, source, nil, &settings)
 	require.NoError(s.t, err)
-	s.settings[name] = settings
+	s.sources[name], s.settings[name] = source, settings
 	s.logDefinition(name, &settings)
 	s.noteWidth(journal.RunLane(name, "").Whole())
 }
