@@ -20,9 +20,9 @@ type usage struct {
 	// takenAt is when its last slot was taken, and rate the limit that held then.
 	takenAt time.Time
 	rate    float64
-	// probeAt is the earliest for its next attempt, while a breaker is known to be open.
-	open    bool
-	probeAt time.Time
+	// Until openUntil a breaker is known to be open, and probeAt is the earliest for its next attempt. A breaker is
+	// forgotten at max_hold after its last failure.
+	openUntil, probeAt time.Time
 }
 
 func (s *simulation) usageOf(lane journal.Lane) *usage {
@@ -96,7 +96,7 @@ func checkBreakers(s *simulation, st *step) {
 		}
 	}
 	for _, w := range st.takers {
-		if u := s.usageOf(w.lane); u.open {
+		if u := s.usageOf(w.lane); u.openUntil.After(s.now) {
 			require.False(s.t, st.Now.Before(u.probeAt), "%v passes an open breaker", w.callID)
 			u.probeAt = st.Now.Add(seconds(s.limitsOf(w.lane).Breaker.Cooldown))
 			s.note(probeSent)
@@ -105,8 +105,11 @@ func checkBreakers(s *simulation, st *step) {
 	for _, report := range st.Reports {
 		if !report.Failed {
 			s.closeBreakers(report.Lane)
-		} else {
-			s.usageOf(report.Lane).open = report.Open
+		} else if u := s.usageOf(report.Lane); report.Open {
+			if !u.openUntil.After(s.now) {
+				u.probeAt = time.Time{}
+			}
+			u.openUntil = st.Now.Add(seconds(s.limitsOf(report.Lane).Breaker.MaxHold))
 		}
 	}
 }
@@ -114,7 +117,7 @@ func checkBreakers(s *simulation, st *step) {
 func (s *simulation) closeBreakers(of journal.Lane) {
 	for lane, u := range s.usage {
 		if lane.Whole() == of.Whole() {
-			u.open, u.probeAt = false, time.Time{}
+			u.openUntil, u.probeAt = time.Time{}, time.Time{}
 		}
 	}
 }
