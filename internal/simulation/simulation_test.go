@@ -104,7 +104,11 @@ func (s *simulation) setUp() {
 	s.db.connect(s.t)
 	s.startNode()
 	s.editor = s.nodes[0]
-	for _, define := range workloads[(s.seed+s.seed/postgresEvery)%uint64(len(workloads))] {
+	turn := s.seed
+	if s.db.shared() { // These take turns among themselves, beginning with the cheapest list.
+		turn = s.seed/postgresEvery - 1
+	}
+	for _, define := range workloads[turn%uint64(len(workloads))] {
 		define(s)
 	}
 	for s.db.shared() && len(s.nodes) < 3 {
