@@ -82,6 +82,9 @@ paths:
         a different input, lane or event is 422; spacing and member order are no difference.
 
         The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
+
+        If a `ctx.onEvent` handler takes the start's `event`, `wait` ends with that handler, and the run has `reply` or
+        `reply_error`.
       parameters:
         - $ref: "#/components/parameters/Wait"
         - $ref: "#/components/parameters/Follow"
@@ -578,7 +581,15 @@ paths:
         Stores an event in the run's inbox, where it stays until a wait for its type and key consumes it. If the run
         was continued, its successor gets it. Any other run that has ended is 409, unless the request repeats an
         accepted `Idempotency-Key`.
+
+        With `wait`, the answer is 200 once the event's `ctx.onEvent` handler has ended, and 202 until then. A repeat
+        with the same `Idempotency-Key` stores nothing, and gives the same reply. If the run ends without reading the
+        event, the answer is 409 `RunEndedError`; if the event expires or is dropped, 409 `EventDroppedError`.
       parameters:
+        - name: wait
+          in: query
+          description: Holds the answer for the handler's reply, for at most this many seconds of real time.
+          schema: { type: number, format: double, minimum: 0, maximum: 300, default: 0 }
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
@@ -587,6 +598,11 @@ paths:
             schema: { $ref: "#/components/schemas/SendEventRequest" }
             example: { event_type: approval, payload: { approved: true } }
       responses:
+        "200":
+          description: The event's handler has ended, or a plain wait has taken the event.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventReply" }
         "202":
           description: The event is on disk.
           content:
@@ -2276,14 +2292,25 @@ components:
         lane: { type: string, nullable: true, description: "The customer, tenant or document that the run belongs to." }
 
     Run:
-      description: One execution of a workflow. `result` is what the workflow returned, and null until it completes.
+      description: |
+        One execution of a workflow. `result` is what the workflow returned, and null until it completes. `state` is the
+        value of its last `ctx.setState`, or null. Only the answer to a start that waited for the handler of its
+        `event` has `reply` or `reply_error`.
       allOf:
         - $ref: "#/components/schemas/RunSummary"
         - type: object
-          required: [result, queued_for]
+          required: [result, queued_for, state, waiting_for, cancelling]
           properties:
             result: { $ref: "#/components/schemas/Value" }
             queued_for: { $ref: "#/components/schemas/QueuedFor" }
+            state: { $ref: "#/components/schemas/Value" }
+            waiting_for:
+              description: The events that the run would take now, by a wait or a handler.
+              type: array
+              items: { $ref: "#/components/schemas/AwaitedEvent" }
+            cancelling: { type: boolean, description: The run is cleaning up after a graceful cancel or its deadline. }
+            reply: { $ref: "#/components/schemas/Value" }
+            reply_error: { $ref: "#/components/schemas/ReplyError" }
       example:
         run_id: quote-1
         workflow_name: quote
@@ -2301,6 +2328,36 @@ components:
         parent_run_id: null
         lane: null
         queued_for: null
+        state: null
+        waiting_for: []
+        cancelling: false
+
+    AwaitedEvent:
+      type: object
+      required: [event_type, key]
+      properties:
+        event_type: { type: string }
+        key: { type: string, nullable: true }
+
+    EventReply:
+      description: |
+        It has either `reply`, which is what the event's handler returned, or `error`. An event that a plain wait took
+        has the reply null.
+      type: object
+      properties:
+        reply: { $ref: "#/components/schemas/Value" }
+        error: { $ref: "#/components/schemas/ReplyError" }
+
+    ReplyError:
+      description: What an event's handler threw, or what ended its run while it was under way.
+      type: object
+      required: [type]
+      properties:
+        type: { x-order: 1, type: string }
+        message: { x-order: 2, type: string }
+        stack: { x-order: 3, type: string }
+        cause: { $ref: "#/components/schemas/ErrorDetail" }
+        data: { $ref: "#/components/schemas/ErrorData" }
 
     RunError:
       description: |
@@ -2397,6 +2454,10 @@ components:
         | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
         | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
         | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
+        | `EventHandled` | The handler of an event ended. | `identity` of its wait, `event_type`; `reply_ref` or `error` |
+        | `WorkflowStateSet` | The workflow set its state. | `value_ref`; any `inherited` |
+        | `WorkflowEmitted` | It emitted a value. If `reused`, the run that it retries already had. | `type`, `value_ref` |
+        | `WorkflowLabelsSet` | It added or changed labels. | `labels` |
         | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
         | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
         | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -2437,6 +2498,10 @@ components:
         - WorkflowBegan
         - EventSent
         - EventSendFailed
+        - WorkflowStateSet
+        - WorkflowEmitted
+        - WorkflowLabelsSet
+        - EventHandled
 
     EventPayload:
       description: |
@@ -2514,6 +2579,11 @@ components:
           description: The awaited types, if there are several.
           type: array
           items: { type: string }
+        handler: { type: boolean, description: The wait's event goes to a handler of `ctx.onEvent`. }
+        rejected: { type: boolean, description: "What is abandoned is the timers and waits of handlers, which are rejected." }
+        type: { type: string, description: The type of the emitted value. }
+        inherited: { type: boolean, description: The state is that of the run which this one continues. }
+        labels: { $ref: "#/components/schemas/Labels" }
         to_run_id: { type: string, description: The run to which the event was sent. }
         ttl: { type: number, format: double, description: The seconds after which the sent event is dropped unread. }
         child_run_id: { type: string }
@@ -2534,6 +2604,8 @@ components:
         output_ref: { $ref: "#/components/schemas/Value" }
         body_ref: { $ref: "#/components/schemas/Value" }
         event_ref: { $ref: "#/components/schemas/Value" }
+        value_ref: { $ref: "#/components/schemas/Value" }
+        reply_ref: { $ref: "#/components/schemas/Value" }
         source_input_ref: { $ref: "#/components/schemas/Value" }
         stubs_ref: { $ref: "#/components/schemas/Value" }
 

@@ -193,6 +193,7 @@ const (
 	EventTypeChildWorkflowCompleted  EventType = "ChildWorkflowCompleted"
 	EventTypeChildWorkflowFailed     EventType = "ChildWorkflowFailed"
 	EventTypeChildWorkflowScheduled  EventType = "ChildWorkflowScheduled"
+	EventTypeEventHandled            EventType = "EventHandled"
 	EventTypeEventSendFailed         EventType = "EventSendFailed"
 	EventTypeEventSent               EventType = "EventSent"
 	EventTypeEventWaitStarted        EventType = "EventWaitStarted"
@@ -213,8 +214,11 @@ const (
 	EventTypeWorkflowCancelled       EventType = "WorkflowCancelled"
 	EventTypeWorkflowCompleted       EventType = "WorkflowCompleted"
 	EventTypeWorkflowCreated         EventType = "WorkflowCreated"
+	EventTypeWorkflowEmitted         EventType = "WorkflowEmitted"
 	EventTypeWorkflowFailed          EventType = "WorkflowFailed"
+	EventTypeWorkflowLabelsSet       EventType = "WorkflowLabelsSet"
 	EventTypeWorkflowResumed         EventType = "WorkflowResumed"
+	EventTypeWorkflowStateSet        EventType = "WorkflowStateSet"
 	EventTypeWorkflowWaiting         EventType = "WorkflowWaiting"
 )
 
@@ -226,6 +230,8 @@ func (e EventType) Valid() bool {
 	case EventTypeChildWorkflowFailed:
 		return true
 	case EventTypeChildWorkflowScheduled:
+		return true
+	case EventTypeEventHandled:
 		return true
 	case EventTypeEventSendFailed:
 		return true
@@ -267,9 +273,15 @@ func (e EventType) Valid() bool {
 		return true
 	case EventTypeWorkflowCreated:
 		return true
+	case EventTypeWorkflowEmitted:
+		return true
 	case EventTypeWorkflowFailed:
 		return true
+	case EventTypeWorkflowLabelsSet:
+		return true
 	case EventTypeWorkflowResumed:
+		return true
+	case EventTypeWorkflowStateSet:
 		return true
 	case EventTypeWorkflowWaiting:
 		return true
@@ -865,6 +877,12 @@ type AttemptSummary struct {
 	Status *int `json:"status"`
 }
 
+// AwaitedEvent defines model for AwaitedEvent.
+type AwaitedEvent struct {
+	EventType string  `json:"event_type"`
+	Key       *string `json:"key"`
+}
+
 // Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 type Backoff struct {
 	Base float64 `json:"base"`
@@ -1191,6 +1209,10 @@ type Event struct {
 	// | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
 	// | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
 	// | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
+	// | `EventHandled` | The handler of an event ended. | `identity` of its wait, `event_type`; `reply_ref` or `error` |
+	// | `WorkflowStateSet` | The workflow set its state. | `value_ref`; any `inherited` |
+	// | `WorkflowEmitted` | It emitted a value. If `reused`, the run that it retries already had. | `type`, `value_ref` |
+	// | `WorkflowLabelsSet` | It added or changed labels. | `labels` |
 	// | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
 	// | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 	// | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -1280,6 +1302,9 @@ type EventPayload struct {
 	// GiveUpAt When the breaker's `max_hold` fails the call.
 	GiveUpAt *time.Time `json:"give_up_at,omitempty"`
 
+	// Handler The wait's event goes to a handler of `ctx.onEvent`.
+	Handler *bool `json:"handler,omitempty"`
+
 	// HandlerRunID The run that `on_failure` started for this one's failure.
 	HandlerRunID *string `json:"handler_run_id,omitempty"`
 
@@ -1301,6 +1326,9 @@ type EventPayload struct {
 
 	// Identity The call, timer, wait or child that the event is about.
 	Identity *string `json:"identity,omitempty"`
+
+	// Inherited The state is that of the run which this one continues.
+	Inherited *bool `json:"inherited,omitempty"`
 
 	// InputOverridden The fork has another input than its source.
 	InputOverridden *bool `json:"input_overridden,omitempty"`
@@ -1329,6 +1357,13 @@ type EventPayload struct {
 	// Keyed A repeated start resolves to this run.
 	Keyed *bool `json:"keyed,omitempty"`
 
+	// Labels Your own tags, by which runs can be listed. At most 32 (`--max-labels`); each name and value is at most 255
+	// bytes (`--max-key-size`), without control characters.
+	//
+	//
+	// Example: {"customer":"acme"}
+	Labels *Labels `json:"labels,omitempty"`
+
 	// Lane The lane of the run or the call.
 	Lane *string `json:"lane,omitempty"`
 
@@ -1355,6 +1390,12 @@ type EventPayload struct {
 
 	// Refused No child was made, or no event sent. Its failure follows.
 	Refused *bool `json:"refused,omitempty"`
+
+	// Rejected What is abandoned is the timers and waits of handlers, which are rejected.
+	Rejected *bool `json:"rejected,omitempty"`
+
+	// ReplyRef Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	ReplyRef Value `json:"reply_ref,omitempty"`
 
 	// Resend The OAuth token was refused, and the next attempt spends no retry.
 	Resend *bool `json:"resend,omitempty"`
@@ -1408,8 +1449,14 @@ type EventPayload struct {
 	// Twin In a fork, the number of the source's matching call.
 	Twin *int `json:"twin,omitempty"`
 
+	// Type The type of the emitted value.
+	Type *string `json:"type,omitempty"`
+
 	// Usage What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
 	Usage Usage `json:"usage,omitempty"`
+
+	// ValueRef Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	ValueRef Value `json:"value_ref,omitempty"`
 
 	// WorkflowName The run's workflow, or on a child's events the child's.
 	WorkflowName         *string           `json:"workflow_name,omitempty"`
@@ -1423,6 +1470,16 @@ type EventReceipt struct {
 
 	// RunID The run whose inbox has the event, or null if it was not sent to one run.
 	RunID *string `json:"run_id"`
+}
+
+// EventReply It has either `reply`, which is what the event's handler returned, or `error`. An event that a plain wait took
+// has the reply null.
+type EventReply struct {
+	// Error What an event's handler threw, or what ended its run while it was under way.
+	Error *ReplyError `json:"error,omitempty"`
+
+	// Reply Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Reply Value `json:"reply,omitempty"`
 }
 
 // EventType What an event records. CALL stands for `identity`, `task_name`, and `ordinal` or `key`.
@@ -1443,6 +1500,10 @@ type EventReceipt struct {
 // | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
 // | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
 // | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
+// | `EventHandled` | The handler of an event ended. | `identity` of its wait, `event_type`; `reply_ref` or `error` |
+// | `WorkflowStateSet` | The workflow set its state. | `value_ref`; any `inherited` |
+// | `WorkflowEmitted` | It emitted a value. If `reused`, the run that it retries already had. | `type`, `value_ref` |
+// | `WorkflowLabelsSet` | It added or changed labels. | `labels` |
 // | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
 // | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 // | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -2041,6 +2102,20 @@ type QueuedFor struct {
 	Until *time.Time `json:"until"`
 }
 
+// ReplyError What an event's handler threw, or what ended its run while it was under way.
+type ReplyError struct {
+	Type    string  `json:"type"`
+	Message *string `json:"message,omitempty"`
+	Stack   *string `json:"stack,omitempty"`
+
+	// Cause Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+	// no `stack`.
+	Cause *ErrorDetail `json:"cause,omitempty"`
+
+	// Data The own members of an error that workflow code threw. It is one of your values, and redacted as one.
+	Data ErrorData `json:"data,omitempty"`
+}
+
 // Resume A time when the run went on after the service had died with attempts in flight.
 type Resume struct {
 	// Interrupted The identities of the calls whose attempts were lost.
@@ -2160,8 +2235,13 @@ type RetryRunsRequest struct {
 // Role Which token the caller has. With `--no-auth` every caller is `admin`.
 type Role string
 
-// Run One execution of a workflow. `result` is what the workflow returned, and null until it completes.
+// Run One execution of a workflow. `result` is what the workflow returned, and null until it completes. `state` is the
+// value of its last `ctx.setState`, or null. Only the answer to a start that waited for the handler of its
+// `event` has `reply` or `reply_error`.
 type Run struct {
+	// Cancelling The run is cleaning up after a graceful cancel or its deadline.
+	Cancelling bool `json:"cancelling"`
+
 	// CodeVersion The version of the workflow that the run uses.
 	CodeVersion string `json:"code_version"`
 
@@ -2192,6 +2272,12 @@ type Run struct {
 	// QueuedFor What a queued run or call waits for. It is null for any other.
 	QueuedFor *QueuedFor `json:"queued_for"`
 
+	// Reply Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Reply Value `json:"reply,omitempty"`
+
+	// ReplyError What an event's handler threw, or what ended its run while it was under way.
+	ReplyError *ReplyError `json:"reply_error,omitempty"`
+
 	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Result Value `json:"result,omitempty"`
 
@@ -2201,10 +2287,16 @@ type Run struct {
 	// RunID Example: quote-1
 	RunID string `json:"run_id"`
 
+	// State Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	State Value `json:"state,omitempty"`
+
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
 	// events or waiting children are outstanding. The other three are terminal and never change.
-	Status   RunStatus `json:"status"`
-	Warnings []Warning `json:"warnings"`
+	Status RunStatus `json:"status"`
+
+	// WaitingFor The events that the run would take now, by a wait or a handler.
+	WaitingFor []AwaitedEvent `json:"waiting_for"`
+	Warnings   []Warning      `json:"warnings"`
 
 	// WorkflowName Example: quote
 	WorkflowName string `json:"workflow_name"`
@@ -2319,6 +2411,9 @@ type RunSummary struct {
 
 // RunWithPlan A run. In a dry run it is the source, and has the plan unless it has been retried already.
 type RunWithPlan struct {
+	// Cancelling The run is cleaning up after a graceful cancel or its deadline.
+	Cancelling bool `json:"cancelling"`
+
 	// CodeVersion The version of the workflow that the run uses.
 	CodeVersion string `json:"code_version"`
 
@@ -2359,6 +2454,12 @@ type RunWithPlan struct {
 	// QueuedFor What a queued run or call waits for. It is null for any other.
 	QueuedFor *QueuedFor `json:"queued_for"`
 
+	// Reply Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Reply Value `json:"reply,omitempty"`
+
+	// ReplyError What an event's handler threw, or what ended its run while it was under way.
+	ReplyError *ReplyError `json:"reply_error,omitempty"`
+
 	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Result Value `json:"result,omitempty"`
 
@@ -2368,10 +2469,16 @@ type RunWithPlan struct {
 	// RunID Example: quote-1
 	RunID string `json:"run_id"`
 
+	// State Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	State Value `json:"state,omitempty"`
+
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
 	// events or waiting children are outstanding. The other three are terminal and never change.
-	Status   RunStatus `json:"status"`
-	Warnings []Warning `json:"warnings"`
+	Status RunStatus `json:"status"`
+
+	// WaitingFor The events that the run would take now, by a wait or a handler.
+	WaitingFor []AwaitedEvent `json:"waiting_for"`
+	Warnings   []Warning      `json:"warnings"`
 
 	// WorkflowName Example: quote
 	WorkflowName string `json:"workflow_name"`
@@ -3059,6 +3166,9 @@ type ListRunEventsParams struct {
 
 // SendRunEventParams defines parameters for SendRunEvent.
 type SendRunEventParams struct {
+	// Wait Holds the answer for the handler's reply, for at most this many seconds of real time.
+	Wait *float64 `form:"wait,omitempty" json:"wait,omitempty"`
+
 	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
 	// If a start's body has `idempotency_key` too, they must agree.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -3398,6 +3508,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "give_up_at")
 	}
 
+	if raw, found := object["handler"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Handler)
+		if err != nil {
+			return fmt.Errorf("error reading 'handler': %w", err)
+		}
+		delete(object, "handler")
+	}
+
 	if raw, found := object["handler_run_id"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.HandlerRunID)
 		if err != nil {
@@ -3452,6 +3570,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 			return fmt.Errorf("error reading 'identity': %w", err)
 		}
 		delete(object, "identity")
+	}
+
+	if raw, found := object["inherited"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Inherited)
+		if err != nil {
+			return fmt.Errorf("error reading 'inherited': %w", err)
+		}
+		delete(object, "inherited")
 	}
 
 	if raw, found := object["input_overridden"]; found {
@@ -3516,6 +3642,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 			return fmt.Errorf("error reading 'keyed': %w", err)
 		}
 		delete(object, "keyed")
+	}
+
+	if raw, found := object["labels"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Labels)
+		if err != nil {
+			return fmt.Errorf("error reading 'labels': %w", err)
+		}
+		delete(object, "labels")
 	}
 
 	if raw, found := object["lane"]; found {
@@ -3588,6 +3722,22 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 			return fmt.Errorf("error reading 'refused': %w", err)
 		}
 		delete(object, "refused")
+	}
+
+	if raw, found := object["rejected"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Rejected)
+		if err != nil {
+			return fmt.Errorf("error reading 'rejected': %w", err)
+		}
+		delete(object, "rejected")
+	}
+
+	if raw, found := object["reply_ref"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.ReplyRef)
+		if err != nil {
+			return fmt.Errorf("error reading 'reply_ref': %w", err)
+		}
+		delete(object, "reply_ref")
 	}
 
 	if raw, found := object["resend"]; found {
@@ -3734,12 +3884,28 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "twin")
 	}
 
+	if raw, found := object["type"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Type)
+		if err != nil {
+			return fmt.Errorf("error reading 'type': %w", err)
+		}
+		delete(object, "type")
+	}
+
 	if raw, found := object["usage"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.Usage)
 		if err != nil {
 			return fmt.Errorf("error reading 'usage': %w", err)
 		}
 		delete(object, "usage")
+	}
+
+	if raw, found := object["value_ref"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.ValueRef)
+		if err != nil {
+			return fmt.Errorf("error reading 'value_ref': %w", err)
+		}
+		delete(object, "value_ref")
 	}
 
 	if raw, found := object["workflow_name"]; found {
@@ -3919,6 +4085,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.Handler != nil {
+		object["handler"], err = runtime.JSONMarshal(a.Handler)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'handler': %w", err)
+		}
+	}
+
 	if a.HandlerRunID != nil {
 		object["handler_run_id"], err = runtime.JSONMarshal(a.HandlerRunID)
 		if err != nil {
@@ -3965,6 +4138,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		object["identity"], err = runtime.JSONMarshal(a.Identity)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'identity': %w", err)
+		}
+	}
+
+	if a.Inherited != nil {
+		object["inherited"], err = runtime.JSONMarshal(a.Inherited)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'inherited': %w", err)
 		}
 	}
 
@@ -4019,6 +4199,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		object["keyed"], err = runtime.JSONMarshal(a.Keyed)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'keyed': %w", err)
+		}
+	}
+
+	if a.Labels != nil {
+		object["labels"], err = runtime.JSONMarshal(a.Labels)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'labels': %w", err)
 		}
 	}
 
@@ -4081,6 +4268,18 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'refused': %w", err)
 		}
+	}
+
+	if a.Rejected != nil {
+		object["rejected"], err = runtime.JSONMarshal(a.Rejected)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'rejected': %w", err)
+		}
+	}
+
+	object["reply_ref"], err = runtime.JSONMarshal(a.ReplyRef)
+	if err != nil {
+		return nil, fmt.Errorf("error marshaling 'reply_ref': %w", err)
 	}
 
 	if a.Resend != nil {
@@ -4205,11 +4404,23 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.Type != nil {
+		object["type"], err = runtime.JSONMarshal(a.Type)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'type': %w", err)
+		}
+	}
+
 	if a.Usage != nil {
 		object["usage"], err = runtime.JSONMarshal(a.Usage)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'usage': %w", err)
 		}
+	}
+
+	object["value_ref"], err = runtime.JSONMarshal(a.ValueRef)
+	if err != nil {
+		return nil, fmt.Errorf("error marshaling 'value_ref': %w", err)
 	}
 
 	if a.WorkflowName != nil {
@@ -4603,6 +4814,9 @@ type ClientInterface interface {
 	//
 	// The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 	//
+	// If a `ctx.onEvent` handler takes the start's `event`, `wait` ends with that handler, and the run has `reply` or
+	// `reply_error`.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/runs (the `StartRun` operationId).
@@ -4617,6 +4831,9 @@ type ClientInterface interface {
 	// a different input, lane or event is 422; spacing and member order are no difference.
 	//
 	// The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
+	//
+	// If a `ctx.onEvent` handler takes the start's `event`, `wait` ends with that handler, and the run has `reply` or
+	// `reply_error`.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -4694,6 +4911,10 @@ type ClientInterface interface {
 	// was continued, its successor gets it. Any other run that has ended is 409, unless the request repeats an
 	// accepted `Idempotency-Key`.
 	//
+	// With `wait`, the answer is 200 once the event's `ctx.onEvent` handler has ended, and 202 until then. A repeat
+	// with the same `Idempotency-Key` stores nothing, and gives the same reply. If the run ends without reading the
+	// event, the answer is 409 `RunEndedError`; if the event expires or is dropped, 409 `EventDroppedError`.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/events (the `SendRunEvent` operationId).
@@ -4704,6 +4925,10 @@ type ClientInterface interface {
 	// Stores an event in the run's inbox, where it stays until a wait for its type and key consumes it. If the run
 	// was continued, its successor gets it. Any other run that has ended is 409, unless the request repeats an
 	// accepted `Idempotency-Key`.
+	//
+	// With `wait`, the answer is 200 once the event's `ctx.onEvent` handler has ended, and 202 until then. A repeat
+	// with the same `Idempotency-Key` stores nothing, and gives the same reply. If the run ends without reading the
+	// event, the answer is 409 `RunEndedError`; if the event expires or is dropped, 409 `EventDroppedError`.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5594,6 +5819,9 @@ func (c *API) ListRuns(ctx context.Context, params *ListRunsParams, reqEditors .
 //
 // The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 //
+// If a `ctx.onEvent` handler takes the start's `event`, `wait` ends with that handler, and the run has `reply` or
+// `reply_error`.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/runs (the `StartRun` operationId).
@@ -5618,6 +5846,9 @@ func (c *API) StartRunWithBody(ctx context.Context, params *StartRunParams, cont
 // a different input, lane or event is 422; spacing and member order are no difference.
 //
 // The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
+//
+// If a `ctx.onEvent` handler takes the start's `event`, `wait` ends with that handler, and the run has `reply` or
+// `reply_error`.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -5765,6 +5996,10 @@ func (c *API) ListRunEvents(ctx context.Context, id RunID, params *ListRunEvents
 // was continued, its successor gets it. Any other run that has ended is 409, unless the request repeats an
 // accepted `Idempotency-Key`.
 //
+// With `wait`, the answer is 200 once the event's `ctx.onEvent` handler has ended, and 202 until then. A repeat
+// with the same `Idempotency-Key` stores nothing, and gives the same reply. If the run ends without reading the
+// event, the answer is 409 `RunEndedError`; if the event expires or is dropped, 409 `EventDroppedError`.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/runs/{id}/events (the `SendRunEvent` operationId).
@@ -5785,6 +6020,10 @@ func (c *API) SendRunEventWithBody(ctx context.Context, id RunID, params *SendRu
 // Stores an event in the run's inbox, where it stays until a wait for its type and key consumes it. If the run
 // was continued, its successor gets it. Any other run that has ended is 409, unless the request repeats an
 // accepted `Idempotency-Key`.
+//
+// With `wait`, the answer is 200 once the event's `ctx.onEvent` handler has ended, and 202 until then. A repeat
+// with the same `Idempotency-Key` stores nothing, and gives the same reply. If the run ends without reading the
+// event, the answer is 409 `RunEndedError`; if the event expires or is dropped, 409 `EventDroppedError`.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -7934,6 +8173,33 @@ func NewSendRunEventRequestWithBody(server string, id RunID, params *SendRunEven
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Wait != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", *params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"net/http"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
@@ -14,11 +15,19 @@ import (
 )
 
 func (s *server) SendEvent(c echo.Context, params SendEventParams) error {
-	return s.sendEvent(c, "", params.IdempotencyKey)
+	message, err := s.bindMessage(c, "", params.IdempotencyKey)
+	if err != nil {
+		return err
+	}
+	return s.sendMessage(c, message, 0)
 }
 
 func (s *server) SendRunEvent(c echo.Context, id RunID, params SendRunEventParams) error {
-	return s.sendEvent(c, id, params.IdempotencyKey)
+	message, err := s.bindMessage(c, id, params.IdempotencyKey)
+	if err != nil {
+		return err
+	}
+	return s.sendMessage(c, message, duration(valueOr(params.Wait, 0)))
 }
 
 // textOrInteger is a string, or an integer that stands for its digits, as in workflow code.
@@ -44,26 +53,75 @@ func (r *eventRequest) message() *signals.Message {
 	return &signals.Message{Type: r.EventType, Key: string(r.Key), Payload: r.Payload, TTL: r.TTL}
 }
 
-// sendEvent sends the request's event to a run, or with runID "" to whichever waits for it.
-func (s *server) sendEvent(c echo.Context, runID string, keyHeader *string) error {
+// bindMessage reads the request's event, which is for a run, or with runID "" for whichever waits for it.
+func (s *server) bindMessage(c echo.Context, runID string, keyHeader *string) (*signals.Message, error) {
 	var request eventRequest
 	if err := s.bind(c, &request); err != nil {
-		return err
+		return nil, err
 	}
 	if err := checkMaySend(c, request.EventType); err != nil {
-		return err
+		return nil, err
 	}
 	key, err := idempotencyKey(keyHeader, nil)
-	if err != nil {
-		return err
-	}
 	message := request.message()
 	message.RunID, message.IdempotencyKey = runID, key
+	return message, err
+}
+
+// sendMessage stores a message, and answers with its receipt or, if that comes within wait, its reply. A feed token
+// sees of a handler's error only its type.
+func (s *server) sendMessage(c echo.Context, message *signals.Message, wait time.Duration) error {
+	deadline := time.Now().Add(wait)
+	message.WantsReply = wait > 0
 	receipt, err := s.Signals.Send(message)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusAccepted, EventReceipt{RunID: orNull(receipt.RunID), Repeated: receipt.Repeated})
+	accepted := EventReceipt{RunID: orNull(receipt.RunID), Repeated: receipt.Repeated}
+	if wait <= 0 {
+		return reply(c, http.StatusAccepted, accepted)
+	}
+	message.Payload = nil
+	bodyChargeOf(c).release()
+	// A read that fails does not fail the request: the caller must still learn that its event is stored.
+	answer, err := s.Signals.AwaitAnswer(c.Request().Context(), receipt.Ticket, receipt.RunID, deadline)
+	switch {
+	case err != nil:
+	case answer.Refusal != nil:
+		return answer.Refusal
+	case answer.Taken():
+		return reply(c, http.StatusOK, eventReply{Reply: journal.Null})
+	case answer.Reply != nil:
+		shown, err := s.showReply(c, answer.Reply)
+		if err != nil {
+			break
+		}
+		if shown.Error != nil && grantOf(c) != nil {
+			shown.Error = &ReplyError{Type: shown.Error.Type}
+		}
+		return reply(c, http.StatusOK, shown)
+	}
+	return reply(c, http.StatusAccepted, accepted)
+}
+
+// eventReply is the generated EventReply, whose tags would leave out a reply that is null or empty.
+type eventReply struct {
+	Reply Value       `json:"reply,omitzero"`
+	Error *ReplyError `json:"error,omitzero"`
+}
+
+// showReply takes an EventHandled.
+func (s *server) showReply(c echo.Context, handled *journal.Event) (eventReply, error) {
+	if err := s.loadValues(c, &handled.Value); err != nil {
+		return eventReply{}, err
+	}
+	shown := handled.WithoutEchoes(s.Redactor)
+	if e := shown.Failure(); e != nil {
+		return eventReply{Error: &ReplyError{
+			Type: e.Type, Message: &e.Message, Stack: orNull(e.Stack), Cause: showError(e.Cause), Data: e.Data,
+		}}, nil
+	}
+	return eventReply{Reply: shown.Value.Data}, nil
 }
 
 const defaultUnreadPerPage = 100

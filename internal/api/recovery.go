@@ -138,8 +138,9 @@ func showRetried(result *recovery.Retried) RetriedRun {
 }
 
 func (s *server) replyPlan(c echo.Context, source *journal.Run, plan *recovery.Plan, err error) error {
+	var run *Run
 	if err == nil {
-		err = s.loadValues(c, &source.Result)
+		run, err = s.describeRun(c, source)
 	}
 	if err != nil {
 		return err
@@ -151,7 +152,7 @@ func (s *server) replyPlan(c echo.Context, source *journal.Run, plan *recovery.P
 		Cut       *Cut       `json:"cut,omitempty"`
 		WouldSend *WouldSend `json:"would_send,omitzero"`
 		MaySend   *MaySend   `json:"may_send,omitzero"`
-	}{Run: s.showRun(source), DryRun: true}
+	}{Run: run, DryRun: true}
 	shown.Cut, shown.WouldSend, shown.MaySend = showPlan(plan)
 	c.Response().Header().Set(echo.HeaderLocation, "/v1/runs/"+source.ID)
 	return reply(c, http.StatusOK, shown)

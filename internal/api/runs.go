@@ -18,8 +18,14 @@ const defaultRunsPerPage = 100
 // Run is a run with its result.
 type Run struct {
 	RunSummary
-	QueuedFor *QueuedFor `json:"queued_for"`
-	Result    Value      `json:"result"`
+	QueuedFor  *QueuedFor     `json:"queued_for"`
+	Result     Value          `json:"result"`
+	State      Value          `json:"state"`
+	WaitingFor []AwaitedEvent `json:"waiting_for"`
+	Cancelling bool           `json:"cancelling"`
+	// These are only for a start that waited for the handler of its event.
+	Reply      Value       `json:"reply,omitzero"`
+	ReplyError *ReplyError `json:"reply_error,omitempty"`
 }
 
 func (s *server) StartRun(c echo.Context, params StartRunParams) error {
@@ -47,7 +53,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	}
 	wait := newWait(c, params.Wait, params.Follow)
 	traceparent, tracestate := telemetry.TraceContext(c.Request().Header)
-	run, created, err := s.Starts.Start(c.Request().Context(), starts.Request{
+	start := starts.Request{
 		Workflow:     request.Workflow,
 		Input:        request.Input,
 		Key:          key,
@@ -63,11 +69,55 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 		Wait:        wait.whileCreating,
 		Traceparent: traceparent,
 		Tracestate:  tracestate,
-	})
+	}
+	if start.Message != nil {
+		return s.startWithEvent(c, &start, wait)
+	}
+	run, created, err := s.Starts.Start(c.Request().Context(), start)
 	if err != nil {
 		return err
 	}
 	return s.replyNewRun(c, &run, created, wait)
+}
+
+// startWithEvent waits for the handler of the start's event. If no handler takes that, it waits as any start does.
+func (s *server) startWithEvent(c echo.Context, start *starts.Request, wait newRunWait) error {
+	ctx := c.Request().Context()
+	run, created, ticket, err := s.Starts.Ask(ctx, *start)
+	if err != nil {
+		return err
+	}
+	*start, wait.whileCreating = starts.Request{}, 0
+	if bodyChargeOf(c).release(); wait.deadline.IsZero() {
+		return s.replyNewRun(c, &run, created, wait)
+	}
+	answer, err := s.Signals.AwaitAnswer(ctx, ticket, run.ID, wait.deadline)
+	if err != nil {
+		return s.replyNewRun(c, &run, created, wait)
+	}
+	// The run that the start joined may have completed, so that the start has been made again.
+	if earlier, err := s.Starts.Found(ctx, ticket); err == nil && earlier != nil {
+		run = *earlier
+	} else if holder, err := s.Store.Run(ctx, cmp.Or(answer.RunID, run.ID)); err == nil {
+		run = holder
+	}
+	if answer.Reply == nil {
+		return s.replyNewRun(c, &run, created, wait)
+	}
+	c.Response().Header().Set(echo.HeaderLocation, "/v1/runs/"+run.ID)
+	if wait.follow {
+		run, _ = s.Watchers.Follow(ctx, &run, time.Time{})
+	}
+	handled, err := s.showReply(c, answer.Reply)
+	if err != nil {
+		return err
+	}
+	shown, err := s.describeRun(c, &run)
+	if err != nil {
+		return err
+	}
+	shown.Reply, shown.ReplyError = handled.Reply, handled.Error
+	return reply(c, createdOrOK(created), shown)
 }
 
 func (s *server) GetRun(c echo.Context, id RunID, _ GetRunParams) error {
@@ -178,23 +228,49 @@ func (s *server) replyNewRun(c echo.Context, run *journal.Run, created bool, wai
 }
 
 func (s *server) replyRun(c echo.Context, status int, run *journal.Run) error {
-	if err := s.loadValues(c, &run.Result); err != nil {
+	shown, err := s.describeRun(c, run)
+	if err != nil {
 		return err
 	}
+	return reply(c, status, shown)
+}
+
+// describeRun reads all that is shown of one run.
+func (s *server) describeRun(c echo.Context, run *journal.Run) (*Run, error) {
+	var state journal.Event // A copy, since others who waited for the run may share its own.
+	if run.State != nil {
+		state = *run.State
+	}
+	if err := s.loadValues(c, &run.Result, &state.Value); err != nil {
+		return nil, err
+	}
 	shown := s.showRun(run)
+	shown.State = state.WithoutEchoes(s.Redactor).Value.Data
+	if run.MayWait && !run.Status.Terminal() {
+		awaited, err := s.Store.WaitingFor(c.Request().Context(), run.ID)
+		if err != nil && c.Request().Method == http.MethodGet {
+			return nil, err
+		}
+		for _, event := range awaited {
+			shown.WaitingFor = append(shown.WaitingFor, AwaitedEvent{EventType: event.Type, Key: orNull(event.Key)})
+		}
+	}
 	if run.Status == journal.Queued {
 		// The caller must learn of a run that it has made even if this read fails.
 		shown.QueuedFor, _ = s.queuedFor(c.Request().Context(), run.ID, journal.BeginItem)
 		shown.QueuedFor = cmp.Or(shown.QueuedFor, &QueuedFor{Limit: QueueLimitTurn})
 	}
-	return reply(c, status, shown)
+	return shown, nil
 }
 
 // showRun takes a run whose result is loaded.
 func (s *server) showRun(run *journal.Run) *Run {
 	shown, echoes := *run, redaction.NewEchoes(run.Echoes)
 	shown.Error = run.Error.WithoutEchoes(s.Redactor, echoes)
-	return &Run{RunSummary: showRunSummary(&shown), Result: s.Redactor.WithoutEchoes(run.Result.Data, echoes)}
+	return &Run{
+		RunSummary: showRunSummary(&shown), Result: s.Redactor.WithoutEchoes(run.Result.Data, echoes),
+		WaitingFor: []AwaitedEvent{}, Cancelling: run.Cancelling && !run.Status.Terminal(),
+	}
 }
 
 func showRunSummary(run *journal.Run) RunSummary {

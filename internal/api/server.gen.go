@@ -189,6 +189,7 @@ const (
 	EventTypeChildWorkflowCompleted  EventType = "ChildWorkflowCompleted"
 	EventTypeChildWorkflowFailed     EventType = "ChildWorkflowFailed"
 	EventTypeChildWorkflowScheduled  EventType = "ChildWorkflowScheduled"
+	EventTypeEventHandled            EventType = "EventHandled"
 	EventTypeEventSendFailed         EventType = "EventSendFailed"
 	EventTypeEventSent               EventType = "EventSent"
 	EventTypeEventWaitStarted        EventType = "EventWaitStarted"
@@ -209,8 +210,11 @@ const (
 	EventTypeWorkflowCancelled       EventType = "WorkflowCancelled"
 	EventTypeWorkflowCompleted       EventType = "WorkflowCompleted"
 	EventTypeWorkflowCreated         EventType = "WorkflowCreated"
+	EventTypeWorkflowEmitted         EventType = "WorkflowEmitted"
 	EventTypeWorkflowFailed          EventType = "WorkflowFailed"
+	EventTypeWorkflowLabelsSet       EventType = "WorkflowLabelsSet"
 	EventTypeWorkflowResumed         EventType = "WorkflowResumed"
+	EventTypeWorkflowStateSet        EventType = "WorkflowStateSet"
 	EventTypeWorkflowWaiting         EventType = "WorkflowWaiting"
 )
 
@@ -222,6 +226,8 @@ func (e EventType) Valid() bool {
 	case EventTypeChildWorkflowFailed:
 		return true
 	case EventTypeChildWorkflowScheduled:
+		return true
+	case EventTypeEventHandled:
 		return true
 	case EventTypeEventSendFailed:
 		return true
@@ -263,9 +269,15 @@ func (e EventType) Valid() bool {
 		return true
 	case EventTypeWorkflowCreated:
 		return true
+	case EventTypeWorkflowEmitted:
+		return true
 	case EventTypeWorkflowFailed:
 		return true
+	case EventTypeWorkflowLabelsSet:
+		return true
 	case EventTypeWorkflowResumed:
+		return true
+	case EventTypeWorkflowStateSet:
 		return true
 	case EventTypeWorkflowWaiting:
 		return true
@@ -861,6 +873,12 @@ type AttemptSummary struct {
 	Status *int `json:"status"`
 }
 
+// AwaitedEvent defines model for AwaitedEvent.
+type AwaitedEvent struct {
+	EventType string  `json:"event_type"`
+	Key       *string `json:"key"`
+}
+
 // Backoff After failure n, the delay is random between 0 and min(cap, base × 2^(n−1)) seconds.
 type Backoff struct {
 	Base float64 `json:"base"`
@@ -1187,6 +1205,10 @@ type Event struct {
 	// | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
 	// | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
 	// | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
+	// | `EventHandled` | The handler of an event ended. | `identity` of its wait, `event_type`; `reply_ref` or `error` |
+	// | `WorkflowStateSet` | The workflow set its state. | `value_ref`; any `inherited` |
+	// | `WorkflowEmitted` | It emitted a value. If `reused`, the run that it retries already had. | `type`, `value_ref` |
+	// | `WorkflowLabelsSet` | It added or changed labels. | `labels` |
 	// | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
 	// | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 	// | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -1219,6 +1241,16 @@ type EventReceipt struct {
 	RunID *string `json:"run_id"`
 }
 
+// EventReply It has either `reply`, which is what the event's handler returned, or `error`. An event that a plain wait took
+// has the reply null.
+type EventReply struct {
+	// Error What an event's handler threw, or what ended its run while it was under way.
+	Error *ReplyError `json:"error,omitempty"`
+
+	// Reply Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Reply Value `json:"reply"`
+}
+
 // EventType What an event records. CALL stands for `identity`, `task_name`, and `ordinal` or `key`.
 //
 // | type | meaning | payload has at least |
@@ -1237,6 +1269,10 @@ type EventReceipt struct {
 // | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
 // | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
 // | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
+// | `EventHandled` | The handler of an event ended. | `identity` of its wait, `event_type`; `reply_ref` or `error` |
+// | `WorkflowStateSet` | The workflow set its state. | `value_ref`; any `inherited` |
+// | `WorkflowEmitted` | It emitted a value. If `reused`, the run that it retries already had. | `type`, `value_ref` |
+// | `WorkflowLabelsSet` | It added or changed labels. | `labels` |
 // | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
 // | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
 // | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -1835,6 +1871,20 @@ type QueuedFor struct {
 	Until *time.Time `json:"until"`
 }
 
+// ReplyError What an event's handler threw, or what ended its run while it was under way.
+type ReplyError struct {
+	Type    string  `json:"type"`
+	Message *string `json:"message,omitempty"`
+	Stack   *string `json:"stack,omitempty"`
+
+	// Cause Why an attempt, a call or a run failed, as the journal records it, or the `cause` of such an error. A cause has
+	// no `stack`.
+	Cause *ErrorDetail `json:"cause,omitempty"`
+
+	// Data The own members of an error that workflow code threw. It is one of your values, and redacted as one.
+	Data ErrorData `json:"data,omitempty"`
+}
+
 // Resume A time when the run went on after the service had died with attempts in flight.
 type Resume struct {
 	// Interrupted The identities of the calls whose attempts were lost.
@@ -2063,6 +2113,9 @@ type RunSummary struct {
 
 // RunWithPlan A run. In a dry run it is the source, and has the plan unless it has been retried already.
 type RunWithPlan struct {
+	// Cancelling The run is cleaning up after a graceful cancel or its deadline.
+	Cancelling bool `json:"cancelling"`
+
 	// CodeVersion The version of the workflow that the run uses.
 	CodeVersion string `json:"code_version"`
 
@@ -2103,6 +2156,12 @@ type RunWithPlan struct {
 	// QueuedFor What a queued run or call waits for. It is null for any other.
 	QueuedFor *QueuedFor `json:"queued_for"`
 
+	// Reply Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Reply Value `json:"reply"`
+
+	// ReplyError What an event's handler threw, or what ended its run while it was under way.
+	ReplyError *ReplyError `json:"reply_error,omitempty"`
+
 	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Result Value `json:"result"`
 
@@ -2112,10 +2171,16 @@ type RunWithPlan struct {
 	// RunID Example: quote-1
 	RunID string `json:"run_id"`
 
+	// State Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	State Value `json:"state"`
+
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
 	// events or waiting children are outstanding. The other three are terminal and never change.
-	Status   RunStatus `json:"status"`
-	Warnings []Warning `json:"warnings"`
+	Status RunStatus `json:"status"`
+
+	// WaitingFor The events that the run would take now, by a wait or a handler.
+	WaitingFor []AwaitedEvent `json:"waiting_for"`
+	Warnings   []Warning      `json:"warnings"`
 
 	// WorkflowName Example: quote
 	WorkflowName string `json:"workflow_name"`
@@ -2803,6 +2868,9 @@ type ListRunEventsParams struct {
 
 // SendRunEventParams defines parameters for SendRunEvent.
 type SendRunEventParams struct {
+	// Wait Holds the answer for the handler's reply, for at most this many seconds of real time.
+	Wait *float64 `form:"wait,omitempty" json:"wait,omitempty"`
+
 	// IdempotencyKey Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
 	// If a start's body has `idempotency_key` too, they must agree.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
@@ -3819,6 +3887,12 @@ func (w *ServerInterfaceWrapper) SendRunEvent(ctx echo.Context) error {
 
 	// Parameter object where we will unmarshal all parameters from the context
 	var params SendRunEventParams
+	// ------------- Optional query parameter "wait" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", ctx.QueryParams(), &params.Wait, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
+	}
 
 	headers := ctx.Request().Header
 	// ------------- Optional header parameter "Idempotency-Key" -------------

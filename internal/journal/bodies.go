@@ -175,6 +175,8 @@ type EventWaitStarted struct {
 	// EventType is the awaited types joined by commas. EventTypes lists them if there are several.
 	EventType  string   `json:"event_type,omitempty" cbor:"10,keyasint"`
 	EventTypes []string `json:"event_types,omitempty" cbor:"11,keyasint,omitempty"`
+	// Handler says that the event goes to a handler of ctx.onEvent.
+	Handler bool `json:"handler,omitempty" cbor:"12,keyasint,omitempty"`
 }
 
 // ExternalEventReceived settles a wait. Its value is the payload that was sent.
@@ -269,6 +271,8 @@ type WorkAbandoned struct {
 	body
 	Error       *Error   `json:"error,omitempty" cbor:"2,keyasint,omitempty"`
 	Interrupted []string `json:"interrupted,omitempty" cbor:"1,keyasint,omitempty"`
+	// Rejected says that they are the timers and waits of event handlers, which get a CancelledError.
+	Rejected bool `json:"rejected,omitempty" cbor:"3,keyasint,omitempty"`
 }
 
 // RunForked follows the events that a fork copied. Its value is the source's input, if the fork has another. Its

@@ -11,6 +11,8 @@ type Change struct {
 	Events []Event
 	// Summary is set when the run's status or warnings changed.
 	Summary *Summary
+	// Labels is all of the run's, if the step changed any.
+	Labels map[string]string
 	// InFlight counts the run's attempts whose requests are open after the step.
 	InFlight int
 	// Owned says that the run stays with this node after the step: it has attempts in flight, or code about to run.
@@ -89,6 +91,7 @@ type Wait struct {
 	Types    []string
 	Key      string
 	Deadline time.Time // zero for none
+	Handler  bool      // its message goes to a handler of ctx.onEvent
 }
 
 // WaitChange is what a step did to one wait. With no flag set, it looked for an event and found none.
@@ -111,6 +114,8 @@ type Message struct {
 	Payload    Value
 	// TTL is for how many seconds a wait may begin and still take it, or nil for ever. Only a new message has it.
 	TTL *float64
+	// Ticket, if any, is the name by which its sender asks for the reply. Only a new message has it.
+	Ticket string
 	// Echoes are those of its sender that the payload holds.
 	Echoes []string
 }

@@ -50,6 +50,7 @@ const (
 	UnknownRunError  = "UnknownRunError"
 	RealClockError   = "RealClockError" // what needs the manual clock
 	RunNotEndedError = "RunNotEndedError"
+	RunEndedError    = "RunEndedError"
 	NodeFaultError   = "NodeFaultError"
 	OverloadedError  = "OverloadedError"
 	KeyReusedError   = "IdempotencyKeyReusedError" // an idempotency key or run id, given again for something else

@@ -71,6 +71,9 @@ func (e *Event) EditError(edit func(*Error) *Error) {
 	case EventSendFailed:
 		b.Error = edit(b.Error)
 		e.Body = b
+	case EventHandled:
+		b.Error = edit(b.Error)
+		e.Body = b
 	case WorkAbandoned:
 		b.Error = edit(b.Error)
 		e.Body = b
@@ -114,6 +117,10 @@ func ValueName(b Body) string {
 		return "body_ref"
 	case ExternalEventReceived, EventSent:
 		return "event_ref"
+	case WorkflowStateSet, WorkflowEmitted:
+		return "value_ref"
+	case EventHandled:
+		return "reply_ref"
 	case RunForked:
 		return "source_input_ref"
 	default:

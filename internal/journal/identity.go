@@ -17,6 +17,8 @@ const (
 	KindTimer Kind = "timer"
 	KindWait  Kind = "wait"
 	KindSend  Kind = "send"
+	// KindEmit is only that of a twin. Nothing awaits an emitted value.
+	KindEmit Kind = "emit"
 )
 
 // Identity names a call, child, timer or wait within its run, the same on every replay.

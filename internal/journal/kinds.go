@@ -23,7 +23,8 @@ var Kinds = []Body{
 	TaskFailed{}, TimerCreated{}, TimerFired{}, EventWaitStarted{}, ExternalEventReceived{}, ChildWorkflowScheduled{},
 	ChildWorkflowCompleted{}, ChildWorkflowFailed{}, WorkflowWaiting{}, WorkflowResumed{}, WorkflowCancelRequested{},
 	WorkAbandoned{}, RunForked{}, WorkflowCompleted{}, WorkflowFailed{}, WorkflowCancelled{}, StartMerged{},
-	WorkflowBegan{}, EventSent{}, EventSendFailed{},
+	WorkflowBegan{}, EventSent{}, EventSendFailed{}, WorkflowStateSet{}, WorkflowEmitted{}, WorkflowLabelsSet{},
+	EventHandled{},
 }
 
 // KindOf gives a body's index in Kinds.

@@ -48,7 +48,11 @@ func (f *filler) fill(v reflect.Value) {
 		f.fill(v.Index(0))
 		f.fill(v.Index(1))
 	case v.Kind() == reflect.Map:
-		v.Set(reflect.ValueOf(map[string]int{"some": f.count, "none": 0}))
+		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		f.fill(key)
+		f.fill(value)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, value)
 	case v.Kind() == reflect.String:
 		v.SetString(fmt.Sprint("<é\x00>", f.count))
 	case v.Kind() == reflect.Bool:

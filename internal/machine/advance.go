@@ -35,6 +35,7 @@ func (m *Machine) advance() {
 	m.ready.RanCode, m.burst = true, burst{}
 	for m.sync() {
 		switch commands := m.replay.unscheduled(); {
+		case m.recordNotes():
 		case m.replay.end != nil && m.awaitingCleanup():
 			return
 		case m.replay.end != nil:
@@ -76,7 +77,9 @@ func (m *Machine) schedule(commands []*command) {
 		case script.Call:
 			err = m.vetCall(a.Name)
 		case script.Child:
-			err = m.vetChild(a.Name)
+			if err = m.vetChild(a.Name); err == nil && a.Options != nil {
+				err = m.checkLabels(a.Options.Labels)
+			}
 		case script.Timer, script.Wait, script.Send:
 		}
 		if err != nil {

@@ -20,6 +20,7 @@ func (s *service) audit(r *run, step *machine.Ready) {
 	require.LessOrEqual(s.t, len(r.events), s.config.Limits.Events)
 	summary := r.machine.Run()
 	summary.Result = s.loaded(summary.Result)
+	auditShown(s.t, r, &summary)
 	require.Equal(s.t, summary, r.Run, "the summaries add up to the run")
 
 	rows, children := s.auditRows(r)
@@ -54,6 +55,23 @@ func (s *service) audit(r *run, step *machine.Ready) {
 		}
 		s.auditAttempt(r, &attempt)
 	}
+}
+
+// auditShown checks the parts of a summary that follow from the journal, and takes them out of it.
+func auditShown(t require.TestingT, r *run, summary *journal.Run) {
+	var want, got int64
+	for _, e := range r.events {
+		if journal.Is[journal.WorkflowStateSet](e) {
+			want = e.Seq
+		}
+	}
+	if summary.State != nil {
+		got = summary.State.Seq
+	}
+	require.Equal(t, want, got, "the event that has the state")
+	require.Equal(t, slices.ContainsFunc(r.events, journal.Is[journal.WorkflowCancelRequested]), summary.Cancelling)
+	require.Equal(t, slices.ContainsFunc(r.events, journal.Is[journal.EventWaitStarted]), summary.MayWait)
+	summary.State, summary.Cancelling, summary.MayWait = nil, false, false
 }
 
 func auditOrder(t require.TestingT, r *run) {
@@ -262,7 +280,7 @@ func outstanding(events []journal.Event) (map[string]journal.Work, map[string]jo
 				due(lost, rows[lost].Task, lastDue[lost]) // It keeps its place in its lane.
 			}
 		case journal.EventWaitStarted:
-			waits[item] = journal.Wait{Item: item, Types: b.Types(), Key: b.Key, Deadline: b.FireAt}
+			waits[item] = journal.Wait{Item: item, Types: b.Types(), Key: b.Key, Deadline: b.FireAt, Handler: b.Handler}
 			rows[item] = journal.Work{Item: item, State: journal.WorkTimer, DueAt: b.FireAt}
 		case journal.TimerCreated:
 			rows[item] = journal.Work{Item: item, State: journal.WorkTimer, DueAt: b.FireAt}

@@ -53,6 +53,9 @@ func (m *Machine) scheduleChild(a *command) {
 	created.Parent = &journal.Parent{RunID: m.run.ID, Identity: a.name, ChildRunID: epoch.RunID, Detached: a.Detach}
 	child := newRun(m.config, *created, a.Input, epoch, m.now)
 	m.config.Values.MarkEchoes(&child.Events[0], &m.state.echoes)
+	if a.Options != nil {
+		child.Run.Labels = m.storableLabels(a.Options.Labels)
+	}
 	input := child.Events[0].Value.Data
 	b := journal.ChildWorkflowScheduled{
 		Child: childOf(a.id, a.name), Scope: a.scope(), ChildRunID: epoch.RunID, Detached: a.Detach,
@@ -154,6 +157,7 @@ func (m *Machine) continueAsNew(input []byte) {
 	next.Run.Labels, next.Chain = m.config.Values.RedactLabels(m.run.Labels), cmp.Or(m.chain, next.Run.ID)
 	m.config.Values.MarkEchoes(&next.Events[0], &m.state.echoes)
 	next.Run.Lane, next.Run.Shared = own.Lane, m.run.Shared
+	m.passStateOn(next)
 	next.Inbox = m.twins.unreadMessages()
 	for i := 0; i < len(next.Inbox) && !m.state.echoes.Empty(); i++ {
 		next.Inbox[i].Echoes = m.state.echoes.In(m.config.Values.Read(next.Inbox[i].Payload))

@@ -296,6 +296,9 @@ func (s *service) write(r *run, step *machine.Ready) {
 	for _, item := range step.Drop {
 		delete(r.rows, item)
 	}
+	if step.Labels != nil {
+		r.Labels = step.Labels
+	}
 	s.changeWaits(r, step.Waits)
 }
 

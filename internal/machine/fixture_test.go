@@ -230,6 +230,7 @@ func (rec *recording) checkContinuation(n int) {
 	if journal.Is[journal.WorkflowBegan](rec.events[n]) {
 		stored.Run.Status, stored.Behind = journal.Queued, false
 	}
+	stored.Run.Labels = journal.LabelsAfter(nil, rec.events[:n])
 	m := machine.Load(&rec.config, rec, rec.code, stored)
 	defer m.Close()
 	for from, got := n, m.Step(rec.events[n].Time, machine.Advance{}).Events; ; {

@@ -113,7 +113,9 @@ func (r *replay) reject(a *command) {
 		return
 	}
 	err := cancelled()
-	a.rejected = true
+	if a.rejected = true; !r.cancelling {
+		err.Message = "the workflow's function has ended, so an event's handler cannot sleep or wait"
+	}
 	r.instant = append(r.instant,
 		script.Outcome{ID: a.ID, Failure: &script.Failure{Type: err.Type, Message: err.Message, Cancelled: true}})
 }

@@ -29,7 +29,9 @@ func (m *Machine) BytesToDeliver(over int, inputs ...Input) (total int) {
 		}
 	}
 	for _, e := range m.replay.backlog {
-		if _, scheduling := e.Body.(journal.Scheduling); !scheduling {
+		switch e.Body.(type) {
+		case journal.Scheduling, journal.WorkflowStateSet, journal.WorkflowEmitted, journal.EventHandled:
+		default:
 			add(e.Value.Size())
 		}
 	}

@@ -25,6 +25,9 @@ func (m *Machine) windDown() bool {
 	if !r.script.Ending() {
 		return false
 	}
+	if m.interruptHandlers() {
+		return true
+	}
 	leftovers, done := r.script.ClassifyLeftovers()
 	var abandoned journal.WorkAbandoned
 	var open []*op
@@ -60,7 +63,10 @@ func (r *replay) abandon(e *journal.Event, abandoned journal.WorkAbandoned) *jou
 			return r.diverged(e)
 		}
 		delete(r.asked, name)
-		delete(r.scheduled, name)
+		if delete(r.scheduled, name); abandoned.Rejected {
+			r.reject(a)
+			continue
+		}
 		delete(r.byID, a.ID)
 		r.script.Drop(a.ID)
 	}

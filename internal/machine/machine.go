@@ -143,6 +143,7 @@ func Load(config *Config, env Env, code Code, stored *Stored) *Machine {
 	}
 	for i := range stored.Events {
 		m.state.apply(&stored.Events[i])
+		m.showInRun(&stored.Events[i])
 	}
 	for _, o := range m.state.open {
 		o.stored, o.heldSlot, o.wasQueued, o.holdStored = true, o.holdsSlot(), o.isQueued(), !o.giveUpAt.IsZero()
@@ -155,7 +156,9 @@ func Load(config *Config, env Env, code Code, stored *Stored) *Machine {
 	m.twins = newTwins(stored.Twins, m.state.twinsTaken, stored.Events)
 	m.replay = newReplay(config, code, stored.Events)
 	if m.replay.quietThrough = m.state.seq; m.behind {
-		m.replay.quietThrough--
+		if m.replay.quietThrough--; m.state.seq == 2 && journal.InheritsState(stored.Events) {
+			m.replay.quietThrough = 0
+		}
 	}
 	return m
 }
@@ -177,7 +180,13 @@ func (m *Machine) Run() journal.Run { return m.run }
 func (m *Machine) Seq() int64 { return m.state.seq }
 
 // Size estimates the bytes that the machine holds.
-func (m *Machine) Size() int { return m.state.size() + m.replay.size() + m.twins.size() }
+func (m *Machine) Size() int {
+	size := m.state.size() + m.replay.size() + m.twins.size()
+	if m.run.State != nil {
+		size += len(m.run.State.Value.Data)
+	}
+	return size
+}
 
 // Close releases the run's script.
 func (m *Machine) Close() { m.replay.close() }
@@ -214,6 +223,7 @@ func (m *Machine) record(body journal.Body, value journal.Value) bool {
 	}
 	m.config.Values.MarkEchoes(e, &m.state.echoes)
 	m.touch(m.state.apply(e))
+	m.showInRun(e)
 	m.replay.add(e)
 	m.twins.follow(e)
 	return true

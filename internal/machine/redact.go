@@ -53,7 +53,10 @@ func (c *Config) RedactCopiedEvent(e *journal.Event) (changed bool) {
 	case journal.ChildWorkflowScheduled:
 		b.InputRedacted = b.InputRedacted || changed
 		e.Body = b
-	case journal.ChildWorkflowFailed:
+	case journal.WorkflowLabelsSet:
+		b.Labels, b.Replaced = c.Values.RedactLabels(b.Labels), c.Values.RedactLabels(b.Replaced)
+		e.Body = b
+	case journal.ChildWorkflowFailed, journal.EventHandled:
 		e.EditError(c.Storable)
 	}
 	e.EditError(func(err *journal.Error) *journal.Error { return err.WithoutEchoes(scrub, echoes) })

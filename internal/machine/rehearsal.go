@@ -20,6 +20,8 @@ type Rehearsal struct {
 	// SeeInput, if set, is given each request that the journal has an event for, with its input as it would be stored.
 	// That of a timer or wait is its terms. A rehearsal keeps no input, since together they may not fit in memory.
 	SeeInput func(name string, input []byte, redacted bool)
+	// SeeEmitted, if set, is given each emitted value that the journal has an event for, as it would be stored.
+	SeeEmitted func(seq int64, value []byte)
 }
 
 // Skew moves the clock by Time, and with Seed changes the random numbers, in the turns after the event AfterSeq.
@@ -77,6 +79,12 @@ func Rehearse(config *Config, request *Rehearsal) *Rehearsed {
 		if out.Requests[a.name], commands[a.ID] = made, made; request.SeeInput != nil {
 			input, redacted := config.Values.RedactJSON(a.input())
 			request.SeeInput(a.name, input, redacted)
+		}
+	}
+	if request.SeeEmitted != nil {
+		r.emitted = func(seq int64, value []byte) {
+			value, _ = config.Values.RedactJSON(value)
+			request.SeeEmitted(seq, value)
 		}
 	}
 	if out.Err = r.catchUp(); r.script == nil {

@@ -53,6 +53,7 @@ type replay struct {
 	byID map[int]*command
 	// instant holds outcomes that need no event. Each is delivered once all that was asked before has been scheduled.
 	instant []script.Outcome
+	notes   []script.Note  // those that the journal has no event for yet
 	failed  map[int]string // the identities of commands that were rejected
 	end     *script.End
 	// cancelling says that commands which are not shielded are rejected, and rejections counts those.
@@ -71,6 +72,7 @@ type replay struct {
 	logs         []script.Log
 	// These are for a Rehearsal. matched, unless nil, is given each command that the journal has an event for.
 	matched func(*command)
+	emitted func(seq int64, value []byte)
 	observe bool
 	skew    Skew
 	// pinnedTurn is the last turn on whose doings the journal depends.
@@ -129,6 +131,9 @@ func (r *replay) catchUp() *journal.Error {
 }
 
 func (r *replay) feed(e *journal.Event) *journal.Error {
+	if len(r.notes) > 0 {
+		r.followNotes(e)
+	}
 	switch b := e.Body.(type) {
 	case journal.WorkflowCreated:
 		r.engine, r.epochs, r.scheduledAt = b.EngineVersion, b.Epochs, b.ScheduledAt
@@ -194,6 +199,7 @@ func (r *replay) replaying(e *journal.Event) bool {
 // took notes what the script did in a turn. The turn followed from event e, and gave it the outcome of cause if any.
 func (r *replay) took(turn *script.Turn, cause *command, e *journal.Event) {
 	r.end = turn.End
+	r.tookNotes(turn.Notes)
 	looping := false
 	for i := range turn.Commands {
 		c := &turn.Commands[i]
@@ -230,6 +236,7 @@ func (r *replay) deliver(o script.Outcome, e *journal.Event) {
 func (r *replay) conclude() {
 	turn := r.script.Conclude()
 	r.end, r.logs = turn.End, append(r.logs, turn.Logs...)
+	r.tookNotes(turn.Notes)
 }
 
 // unscheduled lists what the script has asked for and the journal does not have yet, in program order.

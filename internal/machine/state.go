@@ -175,7 +175,9 @@ func bySeq(a, b *op) int { return cmp.Compare(a.seq, b.seq) }
 
 // apply folds in the next event, and returns the op that it opened, changed or closed, if it is about one.
 func (s *state) apply(e *journal.Event) (o *op) {
-	s.seq, s.last, s.time = e.Seq, e.Body, e.Time
+	if s.seq, s.time = e.Seq, e.Time; e.Seq != 2 || e.Body != (journal.WorkflowStateSet{Inherited: true}) {
+		s.last = e.Body // An inherited state is a part of the run's creation.
+	}
 	s.echoes.Add(e.Echoes)
 	switch b := e.Body.(type) {
 	case journal.Scheduling:
@@ -223,6 +225,10 @@ func (s *state) apply(e *journal.Event) (o *op) {
 			s.setInFlight(s.open[name], false)
 			s.open[name].lost = true // It keeps its due time, and so its place in its lane.
 		}
+	case journal.WorkflowEmitted:
+		if b.Twin != 0 && s.twinsTaken != nil {
+			s.twinsTaken[b.Twin] = true
+		}
 	case journal.WorkflowCreated:
 		if s.created = b; b.Stubs != nil {
 			s.stubsUsed = map[string]int{}
@@ -268,7 +274,7 @@ func (s *state) add(e *journal.Event, p journal.Scheduled) *op {
 			return nil
 		}
 	case journal.EventWaitStarted:
-		o.wait = &journal.Wait{Item: o.name, Types: b.Types(), Key: b.Key, Deadline: b.FireAt}
+		o.wait = &journal.Wait{Item: o.name, Types: b.Types(), Key: b.Key, Deadline: b.FireAt, Handler: b.Handler}
 	case journal.TimerCreated:
 		if s.lastTimer == nil {
 			s.lastTimer = map[int64]*op{}

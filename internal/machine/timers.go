@@ -24,6 +24,7 @@ func (m *Machine) scheduleTimer(a *command) {
 	if a.Kind == script.Wait {
 		wait := journal.EventWaitStarted{
 			Identity: a.name, Scope: a.scope(), Twin: number, FireAt: fireAt, EventType: a.Name, Key: a.EventKey,
+			Handler: a.Handler,
 		}
 		if len(a.EventTypes) > 1 {
 			wait.EventTypes = a.EventTypes

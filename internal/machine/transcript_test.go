@@ -97,7 +97,8 @@ type members struct {
 	Usage                          json.RawMessage
 	Interrupted                    []string
 	Shield, Detached, Reused, Held bool
-	Joined, Refused                bool
+	Joined, Refused, Rejected      bool
+	Labels                         map[string]string
 	Lane                           string
 
 	NextDelay     *float64        `json:"next_delay"`
@@ -159,6 +160,8 @@ func (t *transcript) describeEvent(r *run, e *journal.Event, attempts []machine.
 	add(p.Held, "held")
 	add(p.Joined, "joined")
 	add(p.Refused, "refused")
+	add(p.Rejected, "rejected")
+	add(p.Labels != nil, "%v", p.Labels)
 	add(p.BreakerOpen, "uses no retry")
 	add(p.Lane != "", "lane=%s", p.Lane)
 	add(!p.DeadlineAt.IsZero(), "deadline=+%s", p.DeadlineAt.Sub(startTime))

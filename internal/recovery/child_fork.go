@@ -11,7 +11,7 @@ func ForkOfChild(child *machine.ChildFork, plain *journal.NewRun, source *journa
 	f := &Fork{
 		Keep: 1, Epoch: created.Epochs[0], CodeVersion: plain.Run.CodeVersion,
 		ReuseKeys: child.ReuseKeys, ReuseResults: child.ReuseResults, Parent: created.Parent, Depth: created.Depth,
-		Chain: plain.Chain, ContinuedFrom: created.ContinuedFrom, Plain: created,
+		Chain: plain.Chain, ContinuedFrom: created.ContinuedFrom, Plain: created, PlainRun: plain,
 	}
 	f.Epoch.Nonce = created.Nonce
 	if child.Retry {

@@ -34,6 +34,8 @@ type Fork struct {
 	Chain, ContinuedFrom string
 	// Plain is the first event that it would have had as no fork. It has its lane and its times.
 	Plain journal.WorkflowCreated
+	// PlainRun is the run that it would have been, whose labels and inherited state it takes.
+	PlainRun *journal.NewRun
 }
 
 // Retry is what makes a fork a retry.
@@ -71,7 +73,9 @@ func (f *Fork) Draft(config *machine.Config, source *Source, now time.Time) (*Dr
 	}
 	var first error
 	for _, keep := range slices.Compact(cuts) {
-		d.Keep = keep
+		if d.Keep = keep; keep == 1 && journal.InheritsState(source.Events) {
+			d.Keep = 2
+		}
 		err := d.copySource(now)
 		if err == nil {
 			return d, nil
@@ -101,8 +105,14 @@ func (d *Draft) copySource(now time.Time) error {
 	}
 	n := &journal.NewRun{Chain: d.Chain, Sharing: journal.NeverShared, Run: journal.Run{
 		ID: d.Epoch.RunID, Workflow: source.Run.Workflow, CodeVersion: d.CodeVersion, Status: journal.Running,
-		CreatedAt: now, Labels: source.Run.Labels, ForkedFrom: source.Run.ID,
+		CreatedAt: now, Labels: journal.LabelsBefore(source.Run.Labels, source.Events[d.Keep:]), ForkedFrom: source.Run.ID,
 	}}
+	if plain := d.PlainRun; plain != nil {
+		n.Run.Labels = journal.LabelsAfter(plain.Run.Labels, events)
+		if journal.InheritsState(plain.Events) && journal.InheritsState(events) {
+			events[1].Value, events[1].Echoes = plain.Events[1].Value, plain.Events[1].Echoes
+		}
+	}
 	state := machine.StateToFork(source.Events)
 	forked := d.forkEvent(&state, now)
 	editCreated(events, func(created *journal.WorkflowCreated) {

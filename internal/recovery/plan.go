@@ -105,7 +105,9 @@ func (d *Draft) Review(env machine.Env, now time.Time, thorough bool) *Review {
 		}
 	}
 	for i := len(d.twinOf); i < len(d.NewRun.Twins); i++ {
-		d.addToPlan(r, &d.NewRun.Twins[i], t)
+		if twin := &d.NewRun.Twins[i]; twin.Identity.Kind != journal.KindEmit {
+			d.addToPlan(r, twin, t)
+		}
 	}
 	if c != nil {
 		r.Risk = d.risk(t)

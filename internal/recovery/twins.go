@@ -24,7 +24,7 @@ func (d *Draft) makeTwins(state *machine.ForkState, now time.Time) {
 	for i, o := range ops {
 		twins[i] = d.twin(o, volatile[o])
 	}
-	d.NewRun.Twins, d.twinOf = append(twins, d.untaken(state)...), map[*op]*journal.Twin{}
+	d.NewRun.Twins, d.twinOf = slices.Concat(twins, d.emitTwins(now), d.untaken(state)), map[*op]*journal.Twin{}
 	for i := range d.NewRun.Twins {
 		if d.NewRun.Twins[i].Number = i + 1; i < len(ops) {
 			d.twinOf[ops[i]] = &d.NewRun.Twins[i]
@@ -151,18 +151,7 @@ func (d *Draft) findVolatile(ops []*op, now time.Time) map[*op]journal.Volatile 
 	}) {
 		return nil
 	}
-	var skews []machine.Skew
-	if h.rehearsed.ReadClock {
-		// With one skew alone, a weekday or a "PM" would often be the same by chance.
-		passed := now.Sub(h.Events[d.Keep-1].Time)
-		for _, by := range []time.Duration{passed + time.Millisecond, passed + skewMargin} {
-			skews = append(skews, machine.Skew{AfterSeq: int64(d.Keep), Time: by})
-		}
-	}
-	if h.rehearsed.DrewRandom {
-		skews = append(skews, machine.Skew{AfterSeq: int64(d.Keep), Seed: true})
-	}
-	found := map[*op]journal.Volatile{}
+	skews, found := d.skews(now), map[*op]journal.Volatile{}
 	for _, o := range ops {
 		// A random delay after a failure would otherwise match a sleep of any length.
 		if len(skews) > 0 && !d.isOpen(o) && (o.hasEffect() || !d.choice.causedByUndone[o]) {
@@ -182,6 +171,56 @@ func (d *Draft) findVolatile(ops []*op, now time.Time) map[*op]journal.Volatile 
 	return found
 }
 
+// skews lists the changes of the clock and the seed that the source's code could notice.
+func (d *Draft) skews(now time.Time) (skews []machine.Skew) {
+	h := d.history
+	if h.rehearsed.ReadClock {
+		// With one skew alone, a weekday or a "PM" would often be the same by chance.
+		passed := now.Sub(h.Events[d.Keep-1].Time)
+		for _, by := range []time.Duration{passed + time.Millisecond, passed + skewMargin} {
+			skews = append(skews, machine.Skew{AfterSeq: int64(d.Keep), Time: by})
+		}
+	}
+	if h.rehearsed.DrewRandom {
+		skews = append(skews, machine.Skew{AfterSeq: int64(d.Keep), Seed: true})
+	}
+	return skews
+}
+
+// emitTwins lists the values that the source emitted after the cut, so that its retry does not show them again.
+func (d *Draft) emitTwins(now time.Time) (twins []journal.Twin) {
+	h := d.history
+	if d.Retry == nil || !slices.ContainsFunc(h.Events[d.Keep:], journal.Is[journal.WorkflowEmitted]) {
+		return nil
+	}
+	stored := func(e journal.Event) []byte {
+		d.config.RedactCopiedEvent(&e)
+		return d.config.Values.Read(e.Value)
+	}
+	volatile := map[int64]journal.Volatile{}
+	see := func(seq int64, skewed []byte) {
+		if seq <= int64(d.Keep) {
+			return
+		}
+		if volatile[seq] == nil {
+			volatile[seq] = journal.Volatile{}
+		}
+		volatile[seq].Add(stored(h.Events[seq-1]), skewed)
+	}
+	for _, skew := range d.skews(now) {
+		machine.Rehearse(d.config, &machine.Rehearsal{Code: h.Code, Events: h.safeEvents(), Skew: skew, SeeEmitted: see})
+	}
+	for _, e := range h.Events[d.Keep:] {
+		if emitted, ok := e.Body.(journal.WorkflowEmitted); ok {
+			twins = append(twins, journal.Twin{
+				Identity: journal.Identity{Kind: journal.KindEmit, Name: emitted.Type}, Exact: true, Unsent: true,
+				Input: journal.Fingerprint(volatile[e.Seq].Blank(stored(e))), Volatile: volatile[e.Seq],
+			})
+		}
+	}
+	return twins
+}
+
 // unknownCause, as a twin's After, matches the identity of no outcome.
 const unknownCause = "?"
 
@@ -190,7 +229,7 @@ func (d *Draft) untaken(state *machine.ForkState) (twins []journal.Twin) {
 	h := d.history
 	for _, twin := range h.Twins {
 		kind := twin.Identity.Kind
-		works := kind != journal.KindTimer && kind != journal.KindWait
+		works := kind != journal.KindTimer && kind != journal.KindWait && kind != journal.KindEmit
 		if state.TwinsTaken[twin.Number] || twin.Bound && twin.EventType == "" || !works && d.Retry == nil {
 			continue
 		}

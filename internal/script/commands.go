@@ -29,6 +29,7 @@ type outstanding struct {
 	timeout         bool      // it is a timer that setTimeout made
 	limitsCall      bool      // it is the timeout of a command that cleans up
 	cleared         bool      // by clearTimeout
+	listens         bool      // it is a wait whose event goes to a handler
 	mayDrop         bool      // it may be dropped without a warning
 	racesBefore     int       // how many races had settled when it was made
 	outlasted       raceRange // the races that the commands which led to it outlasted
@@ -94,7 +95,8 @@ func (r *Script) hostCommand(args []value) value {
 	return promise
 }
 
-// parseStartOptions reads what checkStartOptions gives in prelude/options.js: four numbers, and the lane.
+// parseStartOptions reads what checkStartOptions gives in prelude/options.js: four numbers and the lane, and then
+// the name and the value of each label, all after NULs.
 func parseStartOptions(terms string) *StartOptions {
 	if terms == "" {
 		return nil
@@ -103,6 +105,13 @@ func parseStartOptions(terms string) *StartOptions {
 		o      StartOptions
 		millis int64
 	)
+	parts := strings.Split(terms, "\x00")
+	if terms = parts[0]; len(parts) > 1 {
+		o.Labels = map[string]string{}
+	}
+	for pair := range slices.Chunk(parts[1:], 2) {
+		o.Labels[pair[0]] = pair[1]
+	}
 	_, _ = fmt.Sscan(terms, &o.Priority, &millis, &o.Delay, &o.Deadline) // The prelude has checked them.
 	if o.Lane = strings.SplitN(terms, " ", 5)[4]; millis > 0 {
 		o.StartAt = time.UnixMilli(millis)
@@ -114,6 +123,7 @@ func parseStartOptions(terms string) *StartOptions {
 func (r *Script) settle(c *outstanding, o *Outcome) {
 	v := r.vm
 	r.items.enter(v, c.item)
+	r.enterHandler(c, o)
 	if r.outlasted = r.races.outlasted(c); r.outlasted.first != 0 && r.listenersOf(c, nil).function {
 		r.outlasted = raceRange{} // What the function itself goes on to do has lost no race.
 	}

@@ -83,7 +83,7 @@ func (r *Script) hostComplete(args []value) value {
 
 // hostContinueAsNew stops the code that called it, with no catch or finally block run.
 func (r *Script) hostContinueAsNew(args []value) value {
-	if r.ending != nil || len(r.outstanding) > 0 || r.vm.JobAfter(0) != 0 {
+	if r.handlers.noteContinue() || r.ending != nil || len(r.outstanding) > 0 || r.vm.JobAfter(0) != 0 {
 		r.endFunction(args[0], true)
 		return r.stop()
 	}
@@ -145,6 +145,10 @@ func (r *Script) conclude() {
 	if !ended && e != nil && e.err.Type == cancelledError && r.env.EngineVersion > 1 {
 		e.err = nil // It never reached the function, which is stuck short of its clean-up.
 	}
+	if !ended && r.env.Cancelling && r.handlers != nil {
+		r.turn.End = r.failureOr(&End{Value: []byte("null")}) // It may only wait for its handlers, which is no deadlock.
+		return
+	}
 	if !ended || e.err == nil && !e.continues && !r.env.Cancelling && r.callbacks.running() {
 		r.turn.End = r.failureOr(&End{})
 		return
@@ -158,7 +162,9 @@ func (r *Script) conclude() {
 	if !ok {
 		r.failWithException()
 	}
-	r.turn.End = r.failureOr(&End{Value: json, Continue: e.continues})
+	if r.turn.End = r.failureOr(&End{Value: json, Continue: e.continues}); r.turn.End.Continue {
+		r.replyForStoppedHandlers()
+	}
 }
 
 // failureOr gives the error that was thrown while the run was being cancelled, if there was one.
@@ -266,7 +272,7 @@ func (r *Script) classify(ids []int) (drop []Leftover, needed []int) {
 func (r *Script) needs(id int, who listeners) bool {
 	c, e := r.outstanding[id], r.ending
 	switch {
-	case c.detach:
+	case c.detach, who.handler:
 		return true
 	case c.kind == Timer || c.kind == Wait || c.kind == Child && id < e.firstID:
 		return false

@@ -53,7 +53,8 @@ func (r *Script) failOnUnhandled() {
 	}
 }
 
-func (r *Script) hostFail(args []value) value {
+// thrown reads what report gives in prelude/errors.js. It gives nil, and ends the turn, if the code ran out of something.
+func (r *Script) thrown(args []value) *Error {
 	e := &Error{
 		Type:    r.vm.Text(args[0]),
 		Message: r.vm.Text(args[1]),
@@ -62,13 +63,21 @@ func (r *Script) hostFail(args []value) value {
 	}
 	if end := r.exhausted(e); end != nil {
 		r.turn.End = end
-		return quickjs.Undefined
+		return nil
 	}
 	// The prelude wrote this. It has the members Data and Cause.
 	_ = json.Unmarshal([]byte(r.vm.Text(args[4])), e)
 	for part := e; part != nil; part = part.Cause {
 		part.Type = strings.Map(spaceForControl, cleanText(part.Type, maxErrorTypeBytes))
 		part.Message = cleanText(part.Message, maxErrorBytes)
+	}
+	return e
+}
+
+func (r *Script) hostFail(args []value) value {
+	e := r.thrown(args)
+	if e == nil {
+		return quickjs.Undefined
 	}
 	if !r.env.Cancelling {
 		r.turn.End = &End{Error: e}

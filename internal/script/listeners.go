@@ -13,6 +13,7 @@ import (
 type listeners struct {
 	function bool // the workflow's function awaits it
 	callback bool // a forEach callback that the run must finish awaits it
+	handler  bool // an event handler that is under way awaits it
 	detached bool // code gets it, and nothing is seen to await that code
 	runsCode bool // some workflow code gets it, even if only in a race that is lost
 	racing   bool // it is in a race that is still open
@@ -75,6 +76,7 @@ func (r *Script) follow(first quickjs.Link, visit func(promise object)) listener
 		number, isRace := r.races.numbers[promise]
 		who.racing = who.racing || isRace && number == 0 && next.Kind == quickjs.Races
 		who.callback = who.callback || r.callbacks.promises[promise]
+		who.handler = who.handler || r.handlers.endingWith(promise) != nil
 		links = promise.AppendLinks(links[:0])
 		if promise == r.function.Object() {
 			who.function = true
@@ -187,7 +189,7 @@ func (r *Script) Interest(id int) Interest {
 
 func (r *Script) interestIn(c *outstanding) Interest {
 	switch who := r.listenersOf(c, nil); {
-	case who.function || who.callback:
+	case who.function || who.callback || who.handler || c.listens:
 		return Wanted
 	case who.detached, who.runsCode && r.env.Cancelling: // After a cancel, the losers of races clean up too.
 		return MaybeWanted

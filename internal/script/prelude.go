@@ -24,7 +24,8 @@ const EngineVersion = 2
 // on nothing but the program's own code, so failing to build one is a bug, and panics.
 var preludes = [EngineVersion + 1]func() *prelude{
 	1: lazyPrelude("version1.js"),
-	2: lazyPrelude("timers.js", "stacks.js", "json.js", "sort.js", "library.js", "web.js", "intl.js", "events.js"),
+	2: lazyPrelude("timers.js", "stacks.js", "json.js", "sort.js", "library.js", "web.js", "intl.js", "events.js",
+		"talk.js"),
 }
 
 func lazyPrelude(platform ...string) func() *prelude {

@@ -27,6 +27,7 @@ type Script struct {
 	ending     *ending // nil until that has ended
 	stopped    bool    // some code was stopped by continueAsNew
 	callbacks  callbacks
+	handlers   *handlers // nil until the code calls onEvent
 	races      raceLog
 	unhandled  map[object]rejection
 	rejections int
@@ -160,7 +161,12 @@ func (r *Script) runTurn(env Env, f func()) Turn {
 		turn.End = r.outOfMemory("")
 	}
 	if panicked != nil && turn.End.Error != nil {
-		turn.Commands = nil // How far runaway code got is a matter of chance.
+		turn.Commands, turn.Notes = nil, nil // How far runaway code got is a matter of chance.
+	}
+	for _, note := range turn.Notes {
+		if note.Error != nil {
+			note.Error.Stack = r.code.positions.translate(note.Error.Stack)
+		}
 	}
 	if turn.End != nil {
 		if failure := turn.End.Error; failure != nil {

@@ -62,6 +62,7 @@ type Command struct {
 	EventTypes []string
 	EventKey   string
 	ToRunID    string // of a send
+	Handler    bool   // of a wait, if its event goes to a handler of ctx.onEvent
 }
 
 // StartOptions say where and when a child runs. A call has only a Lane. What is not given is left at its zero value.
@@ -71,6 +72,8 @@ type StartOptions struct {
 	StartAt  time.Time
 	// These are in seconds.
 	Delay, Deadline float64
+	// Labels are a child's. A start gives its own elsewhere.
+	Labels map[string]string
 }
 
 // Outcome settles one command: it resolves to Value unless Failure is set.
@@ -99,8 +102,31 @@ type Failure struct {
 // when its function has ended with nothing outstanding. Otherwise the caller decides when to Conclude it.
 type Turn struct {
 	Commands []Command
+	Notes    []Note
 	Logs     []Log
 	End      *End
+}
+
+// NoteKind is what a note tells.
+type NoteKind string
+
+// The kinds of note.
+const (
+	State  NoteKind = "state"
+	Emit   NoteKind = "emit"
+	Labels NoteKind = "labels"
+	Reply  NoteKind = "reply"
+)
+
+// Note is one thing that workflow code told the outside, and cannot await. A turn has only its last State.
+type Note struct {
+	Kind NoteKind
+	// Name is the type of an emitted value. For a reply, it and Ordinal are those of the wait that took the event.
+	Name    string
+	Ordinal int
+	// Value is compact JSON. It is nil for the reply of a handler that threw Error.
+	Value []byte
+	Error *Error
 }
 
 // Log is one call of a console method. Each argument is JSON, so that it can be redacted by member name.

@@ -2,6 +2,7 @@ package signals
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -18,6 +19,8 @@ type Message struct {
 	TTL *float64
 	// IdempotencyKey, if any, makes a repeat of the request do nothing.
 	IdempotencyKey string
+	// WantsReply says that the sender will wait for one. So may the sender of any message that has an IdempotencyKey.
+	WantsReply bool
 }
 
 // Receipt says that a message is stored.
@@ -26,6 +29,8 @@ type Receipt struct {
 	RunID string
 	// Repeated says that an earlier request had stored it.
 	Repeated bool
+	// Ticket is for AwaitAnswer.
+	Ticket string
 }
 
 // Prepare checks a message, and gives it as it is to be stored.
@@ -57,11 +62,14 @@ func (s *Service) Send(m *Message) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
+	if m.RunID != "" && (m.WantsReply || m.IdempotencyKey != "") {
+		message.Ticket = rand.Text()
+	}
 	delivery := &store.Delivery{RunID: m.RunID, IdempotencyKey: m.IdempotencyKey, Message: message}
 	if m.IdempotencyKey != "" {
 		delivery.Fingerprint = s.Values.Fingerprint(m.Type+"\x00"+m.Key, message.Payload.Data)
 	}
 	runID, repeated, err := s.Store.Send(delivery)
 	s.Cluster.WorkIsDue()
-	return Receipt{RunID: runID, Repeated: repeated}, err
+	return Receipt{RunID: runID, Repeated: repeated, Ticket: delivery.Message.Ticket}, err
 }

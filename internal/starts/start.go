@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
@@ -32,6 +33,8 @@ type Request struct {
 
 	// anyInput says that whatever has the same RunID is a repeat.
 	anyInput bool
+	// startID is the id that the request's own run has, or would have had. It is set as the request is resolved.
+	startID string
 }
 
 // Options say where and when a run begins.
@@ -47,6 +50,30 @@ func (s *Service) Start(ctx context.Context, r Request) (run journal.Run, create
 		return run, false, err
 	}
 	return s.CreateOnce(ctx, once)
+}
+
+// Ask is Start for a request that has a Message. It does not wait, and gives the ticket of the message's reply.
+func (s *Service) Ask(ctx context.Context, r Request) (run journal.Run, created bool, ticket string, err error) {
+	r.Wait, r.Message.WantsReply = 0, true
+	once, err := s.once(ctx, &r)
+	if err == nil {
+		run, created, err = s.CreateOnce(ctx, once)
+	}
+	return run, created, r.ticket(), err
+}
+
+// ticket follows from the start's id, which is all that a repeat of a start finds out about the first.
+func (r *Request) ticket() string { return ticketPrefix + r.startID }
+
+const ticketPrefix = "start:"
+
+// Found gives the run that the start with this ticket now has. It is nil if that start had no key and joined a run.
+func (s *Service) Found(ctx context.Context, ticket string) (*journal.Run, error) {
+	earlier, err := s.Store.FindStarted(ctx, "", "", strings.TrimPrefix(ticket, ticketPrefix))
+	if err != nil || earlier == nil {
+		return nil, err
+	}
+	return &earlier.Run, nil
 }
 
 // once checks a request, and says how to find its run and how to make it.
@@ -84,6 +111,9 @@ func (s *Service) once(ctx context.Context, r *Request) (Once, error) {
 				Keyed: keyed, Labels: r.Labels, Stubs: r.Stubs, Traceparent: r.Traceparent, Tracestate: r.Tracestate,
 				Settings: s.Catalog.Settings(r.Workflow), Options: r.Options, Sharing: r.Sharing,
 			}, codeVersion, epoch, s.Clock.Now())
+			if r.startID = epoch.RunID; r.Message != nil && r.Message.WantsReply {
+				inbox[0].Ticket = r.ticket()
+			}
 			if err == nil {
 				n.StartKey, n.Fingerprint, n.Inbox = r.Key, fingerprint, inbox
 			}
@@ -153,6 +183,7 @@ func (s *Service) findStart(ctx context.Context, r *Request, fingerprint string)
 			"run %s was started with only one of this key and this run_id; send that one alone, or make both new",
 			earlier.Run.ID)
 	}
+	r.startID = earlier.ID
 	return &earlier.Run, nil
 }
 

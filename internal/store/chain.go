@@ -16,13 +16,13 @@ const followsChain = "+"
 // one has been deleted. At least one of them must have been continued.
 func (s *Store) LastInChain(ctx context.Context, runID, otherRunID string) (journal.Run, error) {
 	var row runRow
-	err := s.getRun(ctx, &row, `SELECT`+runColumns+` FROM runs r WHERE r.position = (
+	err := s.getRun(ctx, &row, `SELECT`+runColumns+shownColumns+` FROM runs r WHERE r.position = (
 		SELECT max(position) FROM runs WHERE chain = coalesce(
 			(SELECT chain FROM runs WHERE run_id = ?), (SELECT chain FROM runs WHERE run_id = ?)))`, runID, otherRunID)
 	if err != nil {
 		return journal.Run{}, err
 	}
-	return row.run()
+	return s.withResult(ctx, &row)
 }
 
 // CancelChain durably leaves a cancel for a run or, if it was continued, its last successor. It returns that run and

@@ -115,14 +115,21 @@ func (t *tx) deleteRows(runs []runToDelete) error {
 	ids := listOf(runIDs...)
 	t.queue(markLoose+`hash FROM blob_refs WHERE run_id `+inList, ids...)
 	t.deleteMessages(`run_id `+inList, listOf(inboxes...)...)
+	t.passRepliesOn(ids)
 	for _, table := range []string{"blob_refs", "journal", "twins", "joined_starts", "work", "runs"} {
 		t.queue(`DELETE FROM `+table+` WHERE run_id `+inList, ids...)
 	}
 	// A chain's runs share the idempotency keys of their messages, which are deleted with the last run that is left.
-	const unshared = ` AND NOT EXISTS (SELECT 1 FROM runs WHERE chain = receipts.scope)`
-	t.queue(`DELETE FROM receipts WHERE scope `+inList+unshared, ids...)
-	if len(chains) > 0 {
-		t.queue(`DELETE FROM receipts WHERE scope `+inList+unshared, listOf(slices.Collect(maps.Keys(chains))...)...)
+	if t.deleteUnshared(ids); len(chains) > 0 {
+		t.deleteUnshared(listOf(slices.Collect(maps.Keys(chains))...))
 	}
 	return nil
+}
+
+// deleteUnshared deletes the receipts and replies of those deleted runs and chains that no run has as its chain.
+func (t *tx) deleteUnshared(ids []any) {
+	t.queue(`DELETE FROM receipts WHERE scope `+inList+` AND NOT EXISTS (SELECT 1 FROM runs WHERE chain = receipts.scope)`,
+		ids...)
+	t.queue(`DELETE FROM replies WHERE run_id `+inList+` AND NOT EXISTS (SELECT 1 FROM runs WHERE chain = replies.run_id)`,
+		ids...)
 }

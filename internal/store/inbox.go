@@ -55,9 +55,10 @@ type Delivery struct {
 // inboxRow is a message that is ready to be stored.
 type inboxRow struct {
 	inboxQueue
-	data []byte
-	blob any // the hash of its payload, or nil
-	ttl  *float64
+	data   []byte
+	blob   any // the hash of its payload, or nil
+	ttl    *float64
+	ticket string
 	// These are set if it came with a start that joined its run: the id that the start's own run would have had, and
 	// its joinedStart.
 	startID string
@@ -90,7 +91,7 @@ func (s *Store) openMessage(row *storedMessage) (*journal.Message, error) {
 }
 
 func encodeMessage(runID string, m *journal.Message, blobs *blobSet) (row inboxRow, err error) {
-	row.inboxQueue, row.ttl = inboxQueue{runID, m.Type, m.Key, m.ReceivedAt}, m.TTL
+	row.inboxQueue, row.ttl, row.ticket = inboxQueue{runID, m.Type, m.Key, m.ReceivedAt}, m.TTL, m.Ticket
 	payload := blobs.add("", m.Payload)
 	if values.IsBlob(payload) {
 		row.blob = payload.Ref.Hash
@@ -99,12 +100,13 @@ func encodeMessage(runID string, m *journal.Message, blobs *blobSet) (row inboxR
 	return row, err
 }
 
-const insertInbox = `INSERT INTO inbox (run_id, event_type, key, received_at, data, blob, start_id, start, expires_at)`
+const insertInbox = `
+	INSERT INTO inbox (run_id, event_type, key, received_at, data, blob, start_id, start, ticket, expires_at)`
 
 func (b *batch) insertMessage(row *inboxRow) {
 	columns := []any{
 		row.runID, row.runID, row.eventType, row.key, row.now.UnixMicro(), row.data, row.blob, orNull(row.startID),
-		bytesOrNull(row.start),
+		bytesOrNull(row.start), orNull(row.ticket),
 	}
 	var expiresAt time.Time
 	if row.ttl != nil {
@@ -113,7 +115,7 @@ func (b *batch) insertMessage(row *inboxRow) {
 	if expiresAt.Equal(row.now) && row.ttl != nil {
 		b.insertIfAwaited(row, columns)
 	} else {
-		b.queue(insertInbox+` VALUES (`+inboxOf+`, ?, ?, ?, ?, ?, ?, ?, ?)`, append(columns, micros(expiresAt))...)
+		b.queue(insertInbox+` VALUES (`+inboxOf+`, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, append(columns, micros(expiresAt))...)
 	}
 	b.touched = append(b.touched, row.inboxQueue)
 }
@@ -127,7 +129,8 @@ func (t *tx) deleteMessages(condition string, args ...any) {
 }
 
 // Send puts a message in the inbox and wakes its oldest waiter. It returns the run that it is for, which is the last
-// successor or retry of the addressed one, and whether it repeats one accepted before.
+// successor or retry of the addressed one, and whether it repeats one accepted before. A repeat gets that one's
+// ticket, in d.
 func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 	var blobs blobSet
 	row, err := encodeMessage(d.RunID, &d.Message, &blobs)
@@ -140,7 +143,7 @@ func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 		if err != nil {
 			return err
 		}
-		runID = to.RunID
+		runID, d.Message.Ticket = to.RunID, row.ticket
 		if repeated, err = b.checkReceipt(to.Scope, d); repeated || err != nil {
 			return err
 		}
@@ -148,8 +151,8 @@ func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 			return err
 		}
 		if d.IdempotencyKey != "" {
-			b.queue(`INSERT INTO receipts (scope, key, fingerprint, received_at) VALUES (?, ?, ?, ?)`,
-				to.Scope, d.IdempotencyKey, d.Fingerprint, row.now.UnixMicro())
+			b.queue(`INSERT INTO receipts (scope, key, fingerprint, received_at, ticket) VALUES (?, ?, ?, ?, ?)`,
+				to.Scope, d.IdempotencyKey, d.Fingerprint, row.now.UnixMicro(), orNull(row.ticket))
 		}
 		row.runID = to.RunID
 		b.insertMessage(&row)
@@ -173,7 +176,7 @@ func (to *addressee) checkLive() error {
 	if !to.Status.Terminal() {
 		return nil
 	}
-	return journal.Refuse(journal.Conflict, "RunEndedError",
+	return journal.Refuse(journal.Conflict, journal.RunEndedError,
 		"run %s is already %s and takes no more events; start or fork a run and send the event to that", to.RunID, to.Status)
 }
 
@@ -209,15 +212,20 @@ func (b *batch) checkReceipt(scope string, d *Delivery) (repeated bool, err erro
 	if d.IdempotencyKey == "" {
 		return false, nil
 	}
-	var fingerprint string
-	err = b.get(&fingerprint, `SELECT fingerprint FROM receipts WHERE scope = ? AND key = ?`, scope, d.IdempotencyKey)
+	var first struct {
+		Fingerprint string `db:"fingerprint"`
+		Ticket      string `db:"ticket"`
+	}
+	err = b.get(&first, `SELECT fingerprint, coalesce(ticket, '') AS ticket FROM receipts WHERE scope = ? AND key = ?`,
+		scope, d.IdempotencyKey)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return false, nil
-	case err == nil && fingerprint != d.Fingerprint:
+	case err == nil && first.Fingerprint != d.Fingerprint:
 		return false, journal.Refuse(journal.Invalid, journal.KeyReusedError,
 			"this Idempotency-Key was already used for a different event; give each event its own key")
 	}
+	d.Message.Ticket = first.Ticket
 	return err == nil, err
 }
 
@@ -307,6 +315,9 @@ func (b *batch) inboxAllows(step *Step) bool {
 func (b *batch) changeWaits(step *Step) {
 	for _, w := range step.Waits {
 		if w.Consumed != 0 {
+			if w.Handler {
+				b.beginReply(step.RunID, &w)
+			}
 			b.deleteMessages(`position = ?`, w.Consumed)
 		}
 		for _, eventType := range w.Types {

@@ -101,6 +101,7 @@ func (b *batch) addNewRuns(step *Step, runs []*newRunRows) {
 		if own {
 			step.Placed = r.placed
 		}
+		b.forgetReplies(r)
 		switch {
 		case r.placed.Action == flow.Reject:
 			continue
@@ -120,6 +121,7 @@ func (b *batch) addRun(r *newRunRows, step *Step, advanceAt time.Time) {
 	put := func(w journal.Work) { b.work = b.store.appendWork(b.work, id, r.Run.Workflow, w) }
 	b.journal = append(b.journal, r.journal...)
 	insertTwins.each(r.twins, b.queue)
+	b.show(id, r.Events)
 	continues := step.Summary != nil && step.Summary.ContinuedAs == id
 	if continues {
 		b.handOverInbox(step.RunID, id) // First, so that the messages of a run that it retries go to the same inbox.
@@ -161,8 +163,7 @@ func (b *batch) linkRun(n *journal.NewRun) {
 				AND key NOT IN (SELECT key FROM receipts WHERE scope = ?)`, scope, n.RetryOf, scope)
 	}
 	for name, value := range run.Labels {
-		b.queue(`INSERT INTO labels (name, value, position) SELECT ?, ?, position FROM runs WHERE run_id = ?`,
-			name, value, run.ID)
+		b.queue(insertLabel, name, value, run.ID)
 	}
 }
 

@@ -16,9 +16,12 @@ const (
 		r.labels, coalesce(r.forked_from, '') AS forked_from, coalesce(r.retried_as, '') AS retried_as,
 		coalesce(r.continued_as, '') AS continued_as, coalesce(r.parent_run_id, '') AS parent_run_id,
 		r.lane, r.shared`
+	// shownColumns are for a read of one run.
+	shownColumns = `, coalesce(r.state_seq, 0) AS state_seq, r.cancelling IS NOT NULL AS cancelling,
+		EXISTS (SELECT 1 FROM waits WHERE run_id = r.run_id) AS may_wait`
 	// A completed run's result is the value of its last event. That event also lists the echoes in a result or an error,
 	// and has the error whole, where the run's own row has them masked.
-	selectRun = `SELECT` + runColumns + `, r.last_seq, coalesce(j.first_seq, 0) AS first_seq, j.events, j.inline
+	selectRun = `SELECT` + runColumns + shownColumns + `, r.last_seq, coalesce(j.first_seq, 0) AS first_seq, j.events, j.inline
 		FROM runs r
 		LEFT JOIN journal j ON r.status IN ('completed', 'failed') AND j.run_id = r.run_id AND j.last_seq = r.last_seq`
 )
@@ -40,6 +43,9 @@ type runRow struct {
 	ParentRunID string         `db:"parent_run_id"`
 	Lane        string         `db:"lane"`
 	Shared      int            `db:"shared"`
+	StateSeq    int64          `db:"state_seq"`
+	Cancelling  bool           `db:"cancelling"`
+	MayWait     bool           `db:"may_wait"`
 	journalRow                 // the last row of its journal
 }
 
@@ -48,6 +54,7 @@ func (r *runRow) run() (journal.Run, error) {
 		ID: r.ID, Workflow: r.Workflow, CodeVersion: r.CodeVersion, Status: r.Status,
 		CreatedAt: fromMicros(r.CreatedAt), ForkedFrom: r.ForkedFrom, RetriedAs: r.RetriedAs,
 		ContinuedAs: r.ContinuedAs, ParentRunID: r.ParentRunID, Lane: r.Lane, Shared: r.Shared != 0,
+		Cancelling: r.Cancelling, MayWait: r.MayWait,
 	}
 	if r.FinishedAt.Valid {
 		run.FinishedAt = fromMicros(r.FinishedAt.Int64)
@@ -58,8 +65,11 @@ func (r *runRow) run() (journal.Run, error) {
 }
 
 // withResult gives the run of a row of selectRun.
-func (s *Store) withResult(row *runRow) (journal.Run, error) {
+func (s *Store) withResult(ctx context.Context, row *runRow) (journal.Run, error) {
 	run, err := row.run()
+	if err == nil {
+		err = s.stateOf(ctx, &run, row)
+	}
 	if err != nil || row.Events == nil {
 		return run, err
 	}
@@ -92,7 +102,7 @@ func (s *Store) Run(ctx context.Context, runID string) (journal.Run, error) {
 	if err := s.getRun(ctx, &row, selectRun+` WHERE r.run_id = ?`, runID); err != nil {
 		return journal.Run{}, err
 	}
-	return s.withResult(&row)
+	return s.withResult(ctx, &row)
 }
 
 // Latest returns a run or, if it was continued, its last successor. A child's is found even if the child is deleted.
@@ -104,7 +114,7 @@ func (s *Store) Latest(ctx context.Context, runID string) (journal.Run, error) {
 	if err != nil {
 		return journal.Run{}, err
 	}
-	return s.withResult(&row)
+	return s.withResult(ctx, &row)
 }
 
 // Started is the run that an earlier request made or joined, with that request's key and fingerprint.

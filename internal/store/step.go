@@ -77,7 +77,10 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	for _, item := range step.Drop {
 		b.queue(`DELETE FROM work WHERE run_id = ? AND item = ?`, step.RunID, item)
 	}
+	b.show(step.RunID, step.Events)
+	b.changeLabels(step)
 	b.changeWaits(step)
+	b.endReplies(step)
 	b.changeQueues(step)
 	b.addNewRuns(step, rows.newRuns[own:])
 	b.sendMessages(rows.messages)

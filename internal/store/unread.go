@@ -16,12 +16,18 @@ import (
 // unexpired holds for a row of inbox that has not expired by the time in its argument.
 const unexpired = `(expires_at IS NULL OR expires_at > ?)`
 
+// pastTaking holds for a row i of inbox that has expired by the time in its argument, and that no wait can still take.
+const pastTaking = `expires_at <= ? AND NOT EXISTS (
+	SELECT 1 FROM waits w JOIN runs r ON r.run_id = w.run_id
+	WHERE w.event_type = i.event_type AND w.key = i.key AND w.since < i.expires_at
+		AND i.run_id IN ('', coalesce(r.inbox_id, r.run_id)))`
+
 // insertIfAwaited stores a message whose ttl is 0, if a wait is left for it once those ahead of it have each gone to
 // one. It expires at once, but not before that wait began by the clock of its own node. columns are as in insertInbox.
 func (b *batch) insertIfAwaited(row *inboxRow, columns []any) {
 	const (
 		insert = insertInbox + `
-			SELECT ` + inboxOf + `, ?, ?, ?, ?, ?, ?, ?, CASE WHEN since < ? THEN ? ELSE since + 1 END
+			SELECT ` + inboxOf + `, ?, ?, ?, ?, ?, ?, ?, ?, CASE WHEN since < ? THEN ? ELSE since + 1 END
 			FROM waits WHERE event_type = ? AND key = ?`
 		firstFree = ` ORDER BY position LIMIT 1 OFFSET (
 			SELECT count(*) FROM inbox WHERE run_id = ` + inboxOf + ` AND event_type = ? AND key = ? AND ` + unexpired + `)`
@@ -32,6 +38,10 @@ func (b *batch) insertIfAwaited(row *inboxRow, columns []any) {
 		query, args = insert+` AND run_id = ?`+firstFree, append(args, row.runID)
 	}
 	b.queue(query, append(args, row.runID, row.runID, row.eventType, row.key, now)...)
+	if row.ticket != "" {
+		b.queue(insertReply+`SELECT ?, ?, '', ? WHERE NOT EXISTS (SELECT 1 FROM inbox WHERE ticket = ?)`,
+			row.ticket, row.runID, seqDropped, row.ticket)
+	}
 	if row.blob != nil {
 		b.queue(insertLoose, row.blob, 0)
 	}
@@ -40,18 +50,14 @@ func (b *batch) insertIfAwaited(row *inboxRow, columns []any) {
 // DropExpired deletes a batch of the messages that have expired and that no wait can still take, and counts them.
 func (s *Store) DropExpired(ctx context.Context, now time.Time) (dropped int, err error) {
 	var positions []int64
-	err = s.selectAll(ctx, &positions, `
-		SELECT position FROM inbox i WHERE expires_at <= ? AND NOT EXISTS (
-			SELECT 1 FROM waits w JOIN runs r ON r.run_id = w.run_id
-			WHERE w.event_type = i.event_type AND w.key = i.key AND w.since < i.expires_at
-				AND i.run_id IN ('', coalesce(r.inbox_id, r.run_id)))
-		ORDER BY expires_at LIMIT ?`, now.UnixMicro(), inboxBatch)
+	err = s.selectAll(ctx, &positions, `SELECT position FROM inbox i WHERE `+pastTaking+` ORDER BY expires_at LIMIT ?`,
+		now.UnixMicro(), inboxBatch)
 	if err != nil || len(positions) == 0 {
 		return 0, err
 	}
 	return len(positions), s.write(ctx, func(t *tx) error {
 		for _, position := range positions {
-			t.deleteMessages(`position = ?`, position)
+			t.dropMessage(position)
 		}
 		return nil
 	})
@@ -87,7 +93,7 @@ func (s *Store) ListUnread(
 	}
 	query, args := `
 		SELECT position, event_type, key, received_at, coalesce(expires_at, 0) AS expires_at, data,
-			coalesce((SELECT r.run_id FROM runs r WHERE r.inbox_id = i.run_id), i.run_id) AS run_id
+			`+holderOf+` AS run_id
 		FROM inbox i WHERE position > ? AND `+unexpired, []any{after, now.UnixMicro()}
 	if f.RunID != nil {
 		query, args = query+` AND i.run_id = `+inboxOf, append(args, *f.RunID, *f.RunID)
@@ -146,7 +152,7 @@ func (s *Store) DropMessage(ctx context.Context, id string, now time.Time) error
 		} else if !there {
 			return gone
 		}
-		b.deleteMessages(`position = ?`, position)
+		b.dropMessage(position)
 		return nil
 	}})
 }

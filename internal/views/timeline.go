@@ -3,6 +3,8 @@ package views
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -97,6 +99,7 @@ func summarise(e *journal.Event) summary {
 		s.text("event_type", strings.Join(b.Types(), ","))
 		s.text("key", b.Key)
 		s.time("timeout_at", b.FireAt)
+		s.flag("handler", b.Handler)
 	case journal.ExternalEventReceived:
 		s.text("event_type", b.EventType)
 		s.text("key", b.Key)
@@ -109,6 +112,16 @@ func summarise(e *journal.Event) summary {
 		}
 		s.flag("reused", b.Reused)
 		s.flag("refused", b.Refused)
+	case journal.EventHandled:
+		s.text("event_type", b.EventType)
+		s.failure(b.Error)
+	case journal.WorkflowStateSet:
+		s.flag("inherited", b.Inherited)
+	case journal.WorkflowEmitted:
+		s.text("type", b.Type)
+		s.flag("reused", b.Reused)
+	case journal.WorkflowLabelsSet: // Their values are left out, as all users' values are.
+		s.text("names", strings.Join(slices.Sorted(maps.Keys(b.Labels)), ","))
 	case journal.EventSendFailed:
 		s.text("identity", b.Identity)
 	case journal.ChildWorkflowScheduled:

@@ -26,6 +26,9 @@ export interface paths {
          *     a different input, lane or event is 422; spacing and member order are no difference.
          *
          *     The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
+         *
+         *     If a `ctx.onEvent` handler takes the start's `event`, `wait` ends with that handler, and the run has `reply` or
+         *     `reply_error`.
          */
         post: operations["startRun"];
         delete?: never;
@@ -286,6 +289,10 @@ export interface paths {
          * @description Stores an event in the run's inbox, where it stays until a wait for its type and key consumes it. If the run
          *     was continued, its successor gets it. Any other run that has ended is 409, unless the request repeats an
          *     accepted `Idempotency-Key`.
+         *
+         *     With `wait`, the answer is 200 once the event's `ctx.onEvent` handler has ended, and 202 until then. A repeat
+         *     with the same `Idempotency-Key` stores nothing, and gives the same reply. If the run ends without reading the
+         *     event, the answer is 409 `RunEndedError`; if the event expires or is dropped, 409 `EventDroppedError`.
          */
         post: operations["sendRunEvent"];
         delete?: never;
@@ -1438,7 +1445,9 @@ export interface components {
             lane: string | null;
         };
         /**
-         * @description One execution of a workflow. `result` is what the workflow returned, and null until it completes.
+         * @description One execution of a workflow. `result` is what the workflow returned, and null until it completes. `state` is the
+         *     value of its last `ctx.setState`, or null. Only the answer to a start that waited for the handler of its
+         *     `event` has `reply` or `reply_error`.
          * @example {
          *       "run_id": "quote-1",
          *       "workflow_name": "quote",
@@ -1457,12 +1466,42 @@ export interface components {
          *       "continued_as": null,
          *       "parent_run_id": null,
          *       "lane": null,
-         *       "queued_for": null
+         *       "queued_for": null,
+         *       "state": null,
+         *       "waiting_for": [],
+         *       "cancelling": false
          *     }
          */
         Run: components["schemas"]["RunSummary"] & {
             result: components["schemas"]["Value"];
             queued_for: components["schemas"]["QueuedFor"];
+            state: components["schemas"]["Value"];
+            /** @description The events that the run would take now, by a wait or a handler. */
+            waiting_for: components["schemas"]["AwaitedEvent"][];
+            /** @description The run is cleaning up after a graceful cancel or its deadline. */
+            cancelling: boolean;
+            reply?: components["schemas"]["Value"];
+            reply_error?: components["schemas"]["ReplyError"];
+        };
+        AwaitedEvent: {
+            event_type: string;
+            key: string | null;
+        };
+        /**
+         * @description It has either `reply`, which is what the event's handler returned, or `error`. An event that a plain wait took
+         *     has the reply null.
+         */
+        EventReply: {
+            reply?: components["schemas"]["Value"];
+            error?: components["schemas"]["ReplyError"];
+        };
+        /** @description What an event's handler threw, or what ended its run while it was under way. */
+        ReplyError: {
+            type: string;
+            message?: string;
+            stack?: string;
+            cause?: components["schemas"]["ErrorDetail"];
+            data?: components["schemas"]["ErrorData"];
         };
         /**
          * @description The error that ended a run. If a call failed and nothing caught it, it is that call's last error. `cause` and
@@ -1555,6 +1594,10 @@ export interface components {
          *     | `ExternalEventReceived` | It got one. | `event_type`, `event_ref`; any `key` |
          *     | `EventSent` | The workflow sent an event, unless `reused` or `refused`. | `event_type`, `event_ref`; any `key`, `to_run_id`, `ttl` |
          *     | `EventSendFailed` | Its run does not exist, or has ended. | `error` |
+         *     | `EventHandled` | The handler of an event ended. | `identity` of its wait, `event_type`; `reply_ref` or `error` |
+         *     | `WorkflowStateSet` | The workflow set its state. | `value_ref`; any `inherited` |
+         *     | `WorkflowEmitted` | It emitted a value. If `reused`, the run that it retries already had. | `type`, `value_ref` |
+         *     | `WorkflowLabelsSet` | It added or changed labels. | `labels` |
          *     | `ChildWorkflowScheduled` | A child run began. | `workflow_name`, `child_run_id` |
          *     | `ChildWorkflowCompleted`, `ChildWorkflowFailed` | It ended. | `workflow_name`, `child_run_id` |
          *     | `WorkflowWaiting` | The run's status became `waiting`. | |
@@ -1569,7 +1612,7 @@ export interface components {
          *     A finished run has exactly one of the last three, as its last event.
          * @enum {string}
          */
-        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "WorkAbandoned" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled" | "StartMerged" | "WorkflowBegan" | "EventSent" | "EventSendFailed";
+        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "WorkAbandoned" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled" | "StartMerged" | "WorkflowBegan" | "EventSent" | "EventSendFailed" | "WorkflowStateSet" | "WorkflowEmitted" | "WorkflowLabelsSet" | "EventHandled";
         /**
          * @description The members of an event; each type has its own few, and may have more than are listed here. A member whose name
          *     ends in `_ref` holds one of your values, whole.
@@ -1688,6 +1731,15 @@ export interface components {
             event_type?: string;
             /** @description The awaited types, if there are several. */
             event_types?: string[];
+            /** @description The wait's event goes to a handler of `ctx.onEvent`. */
+            handler?: boolean;
+            /** @description What is abandoned is the timers and waits of handlers, which are rejected. */
+            rejected?: boolean;
+            /** @description The type of the emitted value. */
+            type?: string;
+            /** @description The state is that of the run which this one continues. */
+            inherited?: boolean;
+            labels?: components["schemas"]["Labels"];
             /** @description The run to which the event was sent. */
             to_run_id?: string;
             /**
@@ -1724,6 +1776,8 @@ export interface components {
             output_ref?: components["schemas"]["Value"];
             body_ref?: components["schemas"]["Value"];
             event_ref?: components["schemas"]["Value"];
+            value_ref?: components["schemas"]["Value"];
+            reply_ref?: components["schemas"]["Value"];
             source_input_ref?: components["schemas"]["Value"];
             stubs_ref?: components["schemas"]["Value"];
         } & {
@@ -3536,7 +3590,10 @@ export interface operations {
     };
     sendRunEvent: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Holds the answer for the handler's reply, for at most this many seconds of real time. */
+                wait?: number;
+            };
             header?: {
                 /**
                  * @description Makes the request safe to repeat. Bare or in double quotes, not empty, at most 255 bytes (`--max-key-size`).
@@ -3567,6 +3624,15 @@ export interface operations {
             };
         };
         responses: {
+            /** @description The event's handler has ended, or a plain wait has taken the event. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventReply"];
+                };
+            };
             /** @description The event is on disk. */
             202: {
                 headers: {

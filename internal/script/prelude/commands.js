@@ -76,7 +76,7 @@ function callers(label, kind, known) {
 }
 
 export const tasks = callers("tasks", "call", ["key", "shield", "lane"]);
-const START_OPTIONS = ["lane", "priority", "start_at", "delay", "deadline"];
+const START_OPTIONS = ["lane", "priority", "start_at", "delay", "deadline", "labels"];
 export const workflows = callers("workflows", "child", ["key", "detach", "shield", ...START_OPTIONS]);
 
 /**

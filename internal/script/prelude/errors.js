@@ -165,6 +165,15 @@ function commandBehind(thrown) {
  * @param {any} thrown
  */
 export function uncaught(thrown) {
+  report(thrown, host.fail);
+}
+
+/**
+ * Describes a thrown value to the Go side.
+ * @param {any} thrown
+ * @param {typeof host.fail} to
+ */
+export function report(thrown, to) {
   if (thrown === stop) return;
   try {
     let { type, message } = describe(thrown);
@@ -185,8 +194,8 @@ export function uncaught(thrown) {
     } catch {
       // A getter threw, or memory is short. The type and the message matter most.
     }
-    host.fail(type, message, frames, commandBehind(thrown), `{${more}}`);
+    to(type, message, frames, commandBehind(thrown), `{${more}}`);
   } catch {
-    host.fail("Error", "the workflow threw a value that cannot be read; throw an Error", "", 0, "{}");
+    to("Error", "the workflow threw a value that cannot be read; throw an Error", "", 0, "{}");
   }
 }

@@ -12,6 +12,13 @@
  * @property {(result: unknown) => void} complete
  * @property {(input: unknown) => never} continueAsNew
  * @property {(type: string, message: string, stack: string, command: number, details: string) => void} fail
+ * @property {(kind: "state" | "emit" | "labels", name: string, value: unknown) => void} note
+ * @property {() => boolean} mayListen Says whether a handler may still begin.
+ * @property {(wait: number) => void} noteListener Says that a wait's event goes to a handler.
+ * @property {(wait: number, handling: Promise<void>) => void} noteHandler Gives the promise of that handler's end.
+ * @property {(wait: number, value: unknown) => void} reply
+ * @property {(type: string, message: string, stack: string, command: number, details: string, wait: number) => void}
+ *   replyError
  * @property {(promise: Promise<unknown>, commandsBefore: number) => void} noteCallback
  * @property {(race: Promise<unknown>, then: Function, settled: () => void) => void} watchRace
  * @property {(race: Promise<unknown>) => void} raceSettled

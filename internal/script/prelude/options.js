@@ -18,6 +18,7 @@ export const MAP = Symbol("map");
  * @property {any} [start_at]
  * @property {unknown} [delay]
  * @property {unknown} [deadline]
+ * @property {unknown} [labels]
  * @property {unknown} [payload]
  * @property {unknown} [runId]
  * @property {unknown} [ttl]
@@ -75,8 +76,8 @@ export function checkText(what, text) {
  * @param {Options} options
  * @returns {string}
  */
-export function checkStartOptions(what, { lane, priority, start_at: startAt, delay, deadline }) {
-  if ([lane, priority, startAt, delay, deadline].every((option) => option === undefined)) return "";
+export function checkStartOptions(what, { lane, priority, start_at: startAt, delay, deadline, labels }) {
+  if ([lane, priority, startAt, delay, deadline, labels].every((option) => option === undefined)) return "";
   if (lane !== undefined && typeof lane !== "string" && typeof lane !== "bigint" && !Number.isSafeInteger(lane)) {
     throw new TypeError(`the lane of ${what} must be a non-empty string or an integer`);
   }
@@ -93,7 +94,26 @@ export function checkStartOptions(what, { lane, priority, start_at: startAt, del
   }
   const seconds = delay === undefined ? 0 : checkSeconds(`the delay of ${what}`, delay);
   const name = lane === undefined ? "" : checkText(`the lane of ${what}`, `${lane}`);
-  return `${priority ?? 0} ${at > 0 ? at : 0} ${seconds} ${deadline ?? 0} ${name}`;
+  const pairs = labels === undefined ? [] : Object.entries(checkLabels(what, labels)).flat();
+  return [`${priority ?? 0} ${at > 0 ? at : 0} ${seconds} ${deadline ?? 0} ${name}`, ...pairs].join("\0");
+}
+
+/**
+ * Gives labels with their values as text.
+ * @param {string} what whose labels they are
+ * @param {any} labels
+ * @returns {Record<string, string>}
+ */
+export function checkLabels(what, labels) {
+  if (Object.prototype.toString.call(labels) !== "[object Object]") {
+    throw new TypeError(`the labels of ${what} must be an object of strings`);
+  }
+  return Object.fromEntries(Object.entries(labels).map(([name, value]) => {
+    if (typeof value !== "string" && typeof value !== "bigint" && !Number.isSafeInteger(value)) {
+      throw new TypeError(`each label of ${what} must be a string or an integer`);
+    }
+    return [checkText(`a label's name in ${what}`, name), value === "" ? "" : checkText(`a label of ${what}`, `${value}`)];
+  }));
 }
 
 /**
