@@ -23,6 +23,9 @@ const (
 	seedsForEveryFault = 1000
 )
 
+// firstSharedHistory is that of the first seed on PostgreSQL, once it has been played. That takes seconds.
+var firstSharedHistory string
+
 func TestMain(m *testing.M) {
 	script.New(scriptLimits).Close() // What all sandboxes share must be made outside any bubble.
 	defer pgtest.Close()
@@ -40,13 +43,15 @@ func TestSimulation(t *testing.T) {
 	for seed, seeds := 1, seedCount(t); seed <= seeds && !t.Failed(); seed++ {
 		players.Go(func() error {
 			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-				injected := simulate(t, seed).injected
+				s := simulate(t, seed)
 				mu.Lock()
 				defer mu.Unlock()
-				for f, count := range injected {
+				for f, count := range s.injected {
 					total[f] += count
 				}
-				played++
+				if played++; seed == postgresEvery {
+					firstSharedHistory = s.history.String()
+				}
 			})
 			return nil
 		})
@@ -63,7 +68,10 @@ func TestOneSeedGivesOneHistory(t *testing.T) {
 	previous := ""
 	for i := range 2 + min(seedCount(t)/40, 100) {
 		seed := postgresEvery + i
-		history := simulate(t, seed).history.String()
+		history := firstSharedHistory
+		if i > 0 || history == "" {
+			history = simulate(t, seed).history.String()
+		}
 		require.Equal(t, history, simulate(t, seed).history.String(), "seed %d", seed)
 		require.NotEqual(t, previous, history, "seed %d", seed)
 		previous = history
