@@ -202,6 +202,7 @@ linters:
           allow: [
             *journal, *redaction, *clock, *telemetry,
             github.com/satay-go/satay/internal/catalog,
+            github.com/satay-go/satay/internal/flow,
             github.com/satay-go/satay/internal/machine,
             github.com/satay-go/satay/internal/runs,
             github.com/satay-go/satay/internal/starts,
