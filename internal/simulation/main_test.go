@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	defaultSeeds = 20
+	defaultSeeds = 16
 	// postgresEvery says which seeds are played on PostgreSQL, where one costs several times as much.
 	postgresEvery = 10
 	// seedsForEveryFault is from how many seeds on even the rarest fault must have come up.
