@@ -33,6 +33,7 @@ require (
 	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
 	github.com/stretchr/testify v1.12.1
 	github.com/swaggest/swgui v1.8.5
+	github.com/tdewolff/parse/v2 v2.25.0
 	github.com/vearutop/statigz v1.4.0
 	github.com/willabides/kongplete v0.4.0
 	github.com/xhit/go-str2duration/v2 v2.2.0

@@ -1374,10 +1374,10 @@ paths:
       tags: [Plans]
       summary: Check definitions without storing them
       description: |
-        Says what putting each definition would do, or why it would be refused. Nothing is stored.
+        Says what deploying each definition would do, or why it would be refused. Nothing is stored.
 
-        The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
-        name tasks that exist or are in the request, which a PUT does not ask.
+        The definitions are judged together, so a cron or a hook may name a workflow of the same request. What a workflow
+        calls by a literal name, in `steps` or in code, must exist afterwards, which a PUT does not ask.
       requestBody:
         required: true
         content:
@@ -1389,6 +1389,39 @@ paths:
       responses:
         "200":
           description: The plan, also when some definitions would be refused.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Plan" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/deployments:
+    post:
+      operationId: deploy
+      x-takes-mask: true
+      tags: [Plans]
+      summary: Store definitions, all or none
+      description: |
+        Judges the request as `POST /v1/plan` does, and carries the plan out in one transaction. If a definition is
+        refused, nothing is stored and the answer is 422 with the first refusal; the plan lists them all. It is safe
+        to repeat.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PlanRequest" }
+            example:
+              project: rates
+              workflows: { rate: { steps: [fetch_rate] } }
+      responses:
+        "200":
+          description: What was done.
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Plan" }
@@ -1950,28 +1983,35 @@ components:
     Stubs:
       description: |
         Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
-        repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+        repeating, and nothing is sent. A call of a task that has none fails the run with `UnstubbedTaskError`; give
+        it `"real"` to have it sent. Children and forks inherit them. On the real clock they are 409.
       type: object
       additionalProperties:
-        type: array
-        minItems: 1
-        items: { $ref: "#/components/schemas/Stub" }
+        x-go-type: "[]Stub"
+        oneOf:
+          - { type: string, enum: [real] }
+          - { type: array, minItems: 1, items: { $ref: "#/components/schemas/Stub" } }
       example: { fetch_rate: [{ error: { type: RateError, message: no answer } }, { result: 1.35 }] }
 
     Stub:
-      description: The outcome of one attempt. Give exactly one of `result`, which may be null, and `error`.
+      description: The outcome of one attempt. Give exactly one of `result`, which may be null, `error` and `real`.
       type: object
       additionalProperties: false
       properties:
         result: { $ref: "#/components/schemas/Value" }
         error: { $ref: "#/components/schemas/StubError" }
+        real: { type: boolean, description: The attempt is sent to its handler. }
 
     StubError:
+      description: |
+        A failure, which meets the task's retry rules. Give `type` or `status`. What is left out of `type` and `message`
+        is what a handler's answer with this `status` and `body` would give.
       type: object
       additionalProperties: false
-      required: [type]
       properties:
-        type: { type: string, minLength: 1, maxLength: 256 }
+        status: { type: integer, minimum: 300, maximum: 599 }
+        body: { $ref: "#/components/schemas/Value" }
+        type: { type: string, minLength: 1, maxLength: 256, x-go-type-skip-optional-pointer: true }
         message: { type: string, maxLength: 4096 }
 
     SendEventRequest:
@@ -3694,6 +3734,15 @@ components:
         workflows: { $ref: "#/components/schemas/Definitions" }
         crons: { $ref: "#/components/schemas/Definitions" }
         hooks: { $ref: "#/components/schemas/Definitions" }
+        project:
+          description: |
+            The name under which the definitions are owned. The crons and hooks that it owns and does not list are
+            deleted. It is refused another project's cron or hook, and a change to another's task or workflow.
+          type: string
+        prune:
+          description: With `project`, deletes its unlisted tasks and workflows too, but for those still in use.
+          type: boolean
+        adopt: { type: boolean, description: "With `project`, takes over the listed definitions that others own." }
 
     Definitions:
       description: By name, the JSON body of each definition's PUT.
@@ -3702,17 +3751,35 @@ components:
 
     Plan:
       type: object
-      required: [definitions]
+      required: [definitions, unlisted]
       properties:
         definitions:
           description: The tasks, then the workflows, the crons and the hooks, each in order of name.
           type: array
           items: { $ref: "#/components/schemas/PlannedDefinition" }
+        unlisted:
+          description: What the service has and the request has not, in the same order.
+          type: array
+          items: { $ref: "#/components/schemas/UnlistedDefinition" }
+
+    UnlistedDefinition:
+      type: object
+      required: [kind, name, project, delete, reason]
+      properties:
+        kind: { $ref: "#/components/schemas/DefinitionKind" }
+        name: { type: string }
+        project: { type: string, nullable: true, description: Its owner. }
+        delete: { type: boolean, description: The deploy deletes it. }
+        reason: { type: string, nullable: true, description: Why `prune` keeps it. }
 
     PlannedDefinition:
       type: object
-      required: [kind, name, action, fields, paused, code_version, problem]
+      required: [kind, name, action, fields, paused, code_version, problem, doubts]
       properties:
+        doubts:
+          description: A workflow's calls of names that will not exist, where its code may be ready for that.
+          type: array
+          items: { type: string }
         kind: { $ref: "#/components/schemas/DefinitionKind" }
         name: { type: string }
         action: { $ref: "#/components/schemas/PlanAction" }

@@ -171,6 +171,7 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"PUT /v1/hooks/{name}":                 {body: hookBody("echo", "token")},
 		"DELETE /v1/hooks/{name}":              {},
 		"POST /hooks/{name}":                   {query: "?token=" + secret, body: planted, masks: true},
+		"POST /v1/deployments":                 {body: `{"crons":{"leak":` + cron + `}}`},
 		"POST /v1/plan":                        {body: `{"tasks":{"leak":` + task + `},"crons":{"leak":` + cron + `}}`},
 		"GET /v1/access":                       {},
 		"GET /v1/workflows":                    {},

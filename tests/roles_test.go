@@ -66,6 +66,7 @@ func whoMay() map[string][]string {
 
 		"DELETE /v1/runs/{id}":         admin,
 		"DELETE /v1/events/{id}":       admin,
+		"POST /v1/deployments":         admin,
 		"POST /v1/plan":                admin,
 		"POST /v1/retries":             admin,
 		"POST /v1/runs/{id}/settle":    admin,

@@ -22,6 +22,7 @@ func TestStubsTakeTheirTurnsAcrossARestartAndNothingIsSent(t *testing.T) {
 		return [first, await tasks.pay(), await tasks.pay(), undefinedTask, await tasks.real(5)];`))
 	id := s.StartRun("flow", "null", `"stubs":{
 		"pay":[{"error":{"type":"Busy"}},{"result":9007199254740993},{"result":null}],
+		"real":"real",
 		"mail":[{"error":{"type":"Bounced","message":"no such box"}}]}`).ID
 	require.Equal(t, "waiting", s.Settle(id).Status)
 
@@ -30,6 +31,25 @@ func TestStubsTakeTheirTurnsAcrossARestartAndNothingIsSent(t *testing.T) {
 
 	requireResult(t, `[9007199254740993,null,null,["Bounced","no such box"],5]`, s.Settle(id))
 	require.Equal(t, []string{"real:0"}, collect(h.Requests(), harness.Request.Identity))
+}
+
+func TestAStubMeetsTheRealRetryRulesAndAMisspeltOneSendsNothing(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.ManualClock())
+	const declined = `{"error":{"type":"card_error","message":"declined"}}`
+	h := harness.NewHandler(t)
+	s.PutTask("pay", h.URL, `"retries":5`, `"no_retry_statuses":[402]`)
+	s.PutWorkflow("flow", script(`return tasks.pay().catch((e) => [e.errorType, e.message, e.status, e.body]);`))
+	s.PutWorkflow("parent", script(`return ctx.workflows.flow().catch(() => "caught");`))
+
+	requireResult(t, `["card_error","declined",402,`+declined+`]`, s.Settle(s.StartRun("flow", "null",
+		`"stubs":{"pay":[{"error":{"status":503}},{"error":{"status":402,"body":`+declined+`}},{"result":1}]}`).ID))
+	for _, workflow := range []string{"flow", "parent"} {
+		run := s.Settle(s.StartRun(workflow, "null", `"stubs":{"pya":[{"result":1}]}`).ID)
+		require.Equal(t, "failed", run.Status)
+		require.Equal(t, "UnstubbedTaskError", run.Error.Type)
+	}
+	require.Zero(t, h.Count())
 }
 
 func TestChildrenSuccessorsAndForksInheritStubs(t *testing.T) {
@@ -51,6 +71,8 @@ func TestBadStubsAndStubsOnTheRealClockAreRefused(t *testing.T) {
 	})
 	requireRefused(t, harness.Start(t, harness.ManualClock()), map[string]badRequest{
 		"no outcomes": badStart(`"stubs":{"work":[]}`, 422, "stubs"),
+		"no cause":    badStart(`"stubs":{"work":[{"error":{"body":1}}]}`, 422, "status"),
+		"a word":      badStart(`"stubs":{"work":"rael"}`, 422, "real"),
 		"neither":     badStart(`"stubs":{"work":[{}]}`, 422, "result"),
 		"both":        badStart(`"stubs":{"work":[{"result":{"token":"`+secret+`"},"error":{"type":"E"}}]}`, 422, "result"),
 		"deep":        badStart(`"stubs":{"work":[{"result":`+nested(201)+`}]}`, 422, "--max-value-depth"),

@@ -1744,6 +1744,9 @@ type ParentLink struct {
 type Plan struct {
 	// Definitions The tasks, then the workflows, the crons and the hooks, each in order of name.
 	Definitions []PlannedDefinition `json:"definitions"`
+
+	// Unlisted What the service has and the request has not, in the same order.
+	Unlisted []UnlistedDefinition `json:"unlisted"`
 }
 
 // PlanAction What a PUT of the definition would do.
@@ -1751,11 +1754,21 @@ type PlanAction string
 
 // PlanRequest defines model for PlanRequest.
 type PlanRequest struct {
+	// Adopt With `project`, takes over the listed definitions that others own.
+	Adopt *bool `json:"adopt,omitempty"`
+
 	// Crons By name, the JSON body of each definition's PUT.
 	Crons *Definitions `json:"crons,omitempty"`
 
 	// Hooks By name, the JSON body of each definition's PUT.
 	Hooks *Definitions `json:"hooks,omitempty"`
+
+	// Project The name under which the definitions are owned. The crons and hooks that it owns and does not list are
+	// deleted. It is refused another project's cron or hook, and a change to another's task or workflow.
+	Project *string `json:"project,omitempty"`
+
+	// Prune With `project`, deletes its unlisted tasks and workflows too, but for those still in use.
+	Prune *bool `json:"prune,omitempty"`
 
 	// Tasks By name, the JSON body of each definition's PUT.
 	Tasks *Definitions `json:"tasks,omitempty"`
@@ -1771,6 +1784,9 @@ type PlannedDefinition struct {
 
 	// CodeVersion The version that a workflow would have.
 	CodeVersion *string `json:"code_version"`
+
+	// Doubts A workflow's calls of names that will not exist, where its code may be ready for that.
+	Doubts []string `json:"doubts"`
 
 	// Fields With `change`, the fields that would differ. Those that a read masks are compared too.
 	Fields []string       `json:"fields"`
@@ -2571,7 +2587,8 @@ type StartRunRequest struct {
 	StartAt *time.Time `json:"start_at,omitempty"`
 
 	// Stubs Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
-	// repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+	// repeating, and nothing is sent. A call of a task that has none fails the run with `UnstubbedTaskError`; give
+	// it `"real"` to have it sent. Children and forks inherit them. On the real clock they are 409.
 	//
 	//
 	// Example: {"fetch_rate":[{"error":{"message":"no answer","type":"RateError"}},{"result":1.35}]}
@@ -2581,22 +2598,32 @@ type StartRunRequest struct {
 	Workflow Name `json:"workflow"`
 }
 
-// Stub The outcome of one attempt. Give exactly one of `result`, which may be null, and `error`.
+// Stub The outcome of one attempt. Give exactly one of `result`, which may be null, `error` and `real`.
 type Stub struct {
+	// Error A failure, which meets the task's retry rules. Give `type` or `status`. What is left out of `type` and `message`
+	// is what a handler's answer with this `status` and `body` would give.
 	Error *StubError `json:"error,omitempty"`
+
+	// Real The attempt is sent to its handler.
+	Real *bool `json:"real,omitempty"`
 
 	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Result Value `json:"result,omitempty"`
 }
 
-// StubError defines model for StubError.
+// StubError A failure, which meets the task's retry rules. Give `type` or `status`. What is left out of `type` and `message`
+// is what a handler's answer with this `status` and `body` would give.
 type StubError struct {
+	// Body Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Body    Value   `json:"body,omitempty"`
 	Message *string `json:"message,omitempty"`
-	Type    string  `json:"type"`
+	Status  *int    `json:"status,omitempty"`
+	Type    string  `json:"type,omitempty"`
 }
 
 // Stubs Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
-// repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+// repeating, and nothing is sent. A call of a task that has none fails the run with `UnstubbedTaskError`; give
+// it `"real"` to have it sent. Children and forks inherit them. On the real clock they are 409.
 //
 // Example: {"fetch_rate":[{"error":{"message":"no answer","type":"RateError"}},{"result":1.35}]}
 type Stubs map[string][]Stub
@@ -2822,6 +2849,20 @@ type Tree struct {
 	// Example: {"cost":0.3,"input_tokens":1200,"output_tokens":340}
 	UsageOwn     UsageTotals `json:"usage_own"`
 	WorkflowName string      `json:"workflow_name"`
+}
+
+// UnlistedDefinition defines model for UnlistedDefinition.
+type UnlistedDefinition struct {
+	// Delete The deploy deletes it.
+	Delete bool           `json:"delete"`
+	Kind   DefinitionKind `json:"kind"`
+	Name   string         `json:"name"`
+
+	// Project Its owner.
+	Project *string `json:"project"`
+
+	// Reason Why `prune` keeps it.
+	Reason *string `json:"reason"`
 }
 
 // UnreadEvent defines model for UnreadEvent.
@@ -3267,6 +3308,9 @@ type AdvanceClockJSONRequestBody = AdvanceClockRequest
 
 // PutCronJSONRequestBody defines body for PutCron for application/json ContentType.
 type PutCronJSONRequestBody = PutCronRequest
+
+// DeployJSONRequestBody defines body for Deploy for application/json ContentType.
+type DeployJSONRequestBody = PlanRequest
 
 // SendEventJSONRequestBody defines body for SendEvent for application/json ContentType.
 type SendEventJSONRequestBody = SendEventRequest
@@ -4664,6 +4708,28 @@ type ClientInterface interface {
 	// Corresponds with PUT /v1/crons/{name} (the `PutCron` operationId).
 	PutCron(ctx context.Context, name CronName, body PutCronJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DeployWithBody Store definitions, all or none
+	//
+	// Judges the request as `POST /v1/plan` does, and carries the plan out in one transaction. If a definition is
+	// refused, nothing is stored and the answer is 422 with the first refusal; the plan lists them all. It is safe
+	// to repeat.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/deployments (the `Deploy` operationId).
+	DeployWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Deploy Store definitions, all or none
+	//
+	// Judges the request as `POST /v1/plan` does, and carries the plan out in one transaction. If a definition is
+	// refused, nothing is stored and the answer is 422 with the first refusal; the plan lists them all. It is safe
+	// to repeat.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/deployments (the `Deploy` operationId).
+	Deploy(ctx context.Context, body DeployJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListUnreadEvents List unread events
 	//
 	// Lists the events that no wait has consumed and that have not expired, oldest first, whether they were sent to
@@ -4742,10 +4808,10 @@ type ClientInterface interface {
 
 	// PlanDefinitionsWithBody Check definitions without storing them
 	//
-	// Says what putting each definition would do, or why it would be refused. Nothing is stored.
+	// Says what deploying each definition would do, or why it would be refused. Nothing is stored.
 	//
-	// The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
-	// name tasks that exist or are in the request, which a PUT does not ask.
+	// The definitions are judged together, so a cron or a hook may name a workflow of the same request. What a workflow
+	// calls by a literal name, in `steps` or in code, must exist afterwards, which a PUT does not ask.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -4754,10 +4820,10 @@ type ClientInterface interface {
 
 	// PlanDefinitions Check definitions without storing them
 	//
-	// Says what putting each definition would do, or why it would be refused. Nothing is stored.
+	// Says what deploying each definition would do, or why it would be refused. Nothing is stored.
 	//
-	// The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
-	// name tasks that exist or are in the request, which a PUT does not ask.
+	// The definitions are judged together, so a cron or a hook may name a workflow of the same request. What a workflow
+	// calls by a literal name, in `steps` or in code, must exist afterwards, which a PUT does not ask.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5519,6 +5585,48 @@ func (c *API) PutCron(ctx context.Context, name CronName, body PutCronJSONReques
 	return c.Client.Do(req)
 }
 
+// DeployWithBody Store definitions, all or none
+//
+// Judges the request as `POST /v1/plan` does, and carries the plan out in one transaction. If a definition is
+// refused, nothing is stored and the answer is 422 with the first refusal; the plan lists them all. It is safe
+// to repeat.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/deployments (the `Deploy` operationId).
+func (c *API) DeployWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeployRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Deploy Store definitions, all or none
+//
+// Judges the request as `POST /v1/plan` does, and carries the plan out in one transaction. If a definition is
+// refused, nothing is stored and the answer is 422 with the first refusal; the plan lists them all. It is safe
+// to repeat.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/deployments (the `Deploy` operationId).
+func (c *API) Deploy(ctx context.Context, body DeployJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeployRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListUnreadEvents List unread events
 //
 // Lists the events that no wait has consumed and that have not expired, oldest first, whether they were sent to
@@ -5687,10 +5795,10 @@ func (c *API) PutHook(ctx context.Context, name HookName, body PutHookJSONReques
 
 // PlanDefinitionsWithBody Check definitions without storing them
 //
-// Says what putting each definition would do, or why it would be refused. Nothing is stored.
+// Says what deploying each definition would do, or why it would be refused. Nothing is stored.
 //
-// The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
-// name tasks that exist or are in the request, which a PUT does not ask.
+// The definitions are judged together, so a cron or a hook may name a workflow of the same request. What a workflow
+// calls by a literal name, in `steps` or in code, must exist afterwards, which a PUT does not ask.
 //
 // Takes any type of body and a specified content type.
 //
@@ -5709,10 +5817,10 @@ func (c *API) PlanDefinitionsWithBody(ctx context.Context, contentType string, b
 
 // PlanDefinitions Check definitions without storing them
 //
-// Says what putting each definition would do, or why it would be refused. Nothing is stored.
+// Says what deploying each definition would do, or why it would be refused. Nothing is stored.
 //
-// The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
-// name tasks that exist or are in the request, which a PUT does not ask.
+// The definitions are judged together, so a cron or a hook may name a workflow of the same request. What a workflow
+// calls by a literal name, in `steps` or in code, must exist afterwards, which a PUT does not ask.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -7050,6 +7158,46 @@ func NewPutCronRequestWithBody(server string, name CronName, contentType string,
 	}
 
 	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewDeployRequest calls the generic Deploy builder with application/json body
+func NewDeployRequest(server string, body DeployJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDeployRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewDeployRequestWithBody constructs an http.Request for the Deploy method, with any body, and a specified content type
+func NewDeployRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/deployments"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}

@@ -48,6 +48,10 @@ type Options struct {
 	NoAuth bool
 	// CORSOrigins lists the origins whose pages may call the API, as browsers write them.
 	CORSOrigins []string
+	// OnFailure is the failure handler of the workflows that name none, or "".
+	OnFailure string
+	// Partial says that the service holds only part of a system, so that a deploy may call what it lacks.
+	Partial bool
 	// Pages maps paths to the handlers of files that are built into the binary. They need no token.
 	Pages map[string]http.Handler
 	// Extra maps path prefixes to handlers that are no part of the API: they need no token, see the whole path, and
@@ -172,7 +176,7 @@ func (s *server) hasPeers() bool { return s.Store != nil && s.Store.Shared() }
 // readsMemory reports whether a route's answer rests on what this node has in memory and another may have changed.
 func (s *server) readsMemory(path string) bool {
 	return strings.HasPrefix(path, "/v1/tasks") || strings.HasPrefix(path, "/v1/workflows") ||
-		strings.HasPrefix(path, "/v1/crons") || strings.HasPrefix(path, "/v1/hooks") || path == "/v1/plan" ||
+		strings.HasPrefix(path, "/v1/crons") || strings.HasPrefix(path, "/v1/hooks") ||
 		s.Clock.IsManual() && strings.HasPrefix(path, "/v1/")
 }
 

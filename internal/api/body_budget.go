@@ -28,12 +28,14 @@ const (
 // client holds only what it has sent, and is refused if that is full. A whole body then waits for room in handled.
 type bodyBudget struct {
 	received, handled *semaphore.Weighted
+	handledBytes      int64
 }
 
 func newBodyBudget(largestBody int, received int64) bodyBudget {
 	return bodyBudget{
-		received: semaphore.NewWeighted(received * int64(largestBody)),
-		handled:  semaphore.NewWeighted(bodiesHandled * int64(largestBody)),
+		received:     semaphore.NewWeighted(received * int64(largestBody)),
+		handled:      semaphore.NewWeighted(bodiesHandled * int64(largestBody)),
+		handledBytes: bodiesHandled * int64(largestBody),
 	}
 }
 
@@ -66,10 +68,11 @@ func (c *bodyCharge) awaitHandling(ctx context.Context) error {
 	if c.received == 0 {
 		return nil
 	}
-	if err := c.budget.handled.Acquire(ctx, c.received); err != nil {
+	size := min(c.received, c.budget.handledBytes) // A deploy can be larger than the budget, and is then handled alone.
+	if err := c.budget.handled.Acquire(ctx, size); err != nil {
 		return err
 	}
-	c.handled = c.received
+	c.handled = size
 	return nil
 }
 

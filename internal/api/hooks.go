@@ -90,8 +90,11 @@ func (p *planner) hook(planned *PlannedDefinition, body []byte) error {
 	}
 	hook, err := p.Catalog.CheckHook(request.hook(planned.Name), slices.Collect(maps.Keys(p.workflows)))
 	present := p.Catalog.Hook(planned.Name)
-	if err := cmp.Or(checkSameName(request.Name, planned.Name), err); err != nil || present == nil {
+	if err := cmp.Or(checkSameName(request.Name, planned.Name), err); err != nil {
 		return err
 	}
-	return planned.compare(showHook(present, nil), showHook(hook, nil))
+	if present != nil {
+		err = planned.compare(showHook(present, nil), showHook(hook, nil))
+	}
+	return cmp.Or(err, p.deployment.AddHook(hook, planned.changes()))
 }

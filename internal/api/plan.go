@@ -14,51 +14,99 @@ import (
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
 )
 
 // planner judges the definitions of one request.
 type planner struct {
 	*server
-	ctx              context.Context
-	tasks, workflows Definitions
+	ctx        context.Context
+	workflows  Definitions
+	deployment *catalog.Deployment
 }
 
 func (s *server) PlanDefinitions(c echo.Context) error {
-	limit := s.valueLimit()
-	limit.bodyBytes += s.sourceLimit().bodyBytes
-	text, err := s.readText(c, limit)
+	request, err := s.bindPlan(c)
 	if err != nil {
 		return err
 	}
-	var request PlanRequest
-	if err := s.decode(c, text, &request); err != nil {
+	plan, _, err := s.plan(c, request)
+	if err != nil {
 		return err
-	}
-	p := planner{s, c.Request().Context(), valueOr(request.Tasks, nil), valueOr(request.Workflows, nil)}
-	var plan Plan
-	for _, group := range []struct {
-		kind   DefinitionKind
-		bodies Definitions
-		judge  func(*PlannedDefinition, []byte) error
-	}{
-		{DefinitionKindTask, p.tasks, p.task},
-		{DefinitionKindWorkflow, p.workflows, p.workflow},
-		{DefinitionKindCron, valueOr(request.Crons, nil), p.cron},
-		{DefinitionKindHook, valueOr(request.Hooks, nil), p.hook},
-	} {
-		for _, name := range slices.Sorted(maps.Keys(group.bodies)) {
-			planned := PlannedDefinition{Kind: group.kind, Name: name, Action: PlanActionCreate}
-			if err := group.judge(&planned, valueOr(group.bodies[name], Value("null"))); err != nil {
-				planned.Action = PlanActionRefuse
-				if planned.Problem, _ = explain(c, err); planned.Problem.Status >= http.StatusInternalServerError {
-					return err
-				}
-			}
-			plan.Definitions = append(plan.Definitions, planned)
-		}
 	}
 	return reply(c, http.StatusOK, plan)
 }
+
+// bindPlan takes a body with many sources, since each bundle has its own copy of its packages.
+func (s *server) bindPlan(c echo.Context) (*PlanRequest, error) {
+	most := max(s.valueLimit().bodyBytes, s.sourceLimit().bodyBytes) * bodiesReceived / 2
+	text, err := s.readText(c, bodyLimit{most, "all the definitions together", most, "it grows with --max-source-size"})
+	if err != nil {
+		return nil, err
+	}
+	var request PlanRequest
+	return &request, s.decode(c, text, &request)
+}
+
+// plan judges a request. The deployment may be committed if the plan refuses nothing.
+func (s *server) plan(c echo.Context, request *PlanRequest) (plan Plan, _ *catalog.Deployment, err error) {
+	p := &planner{server: s, ctx: c.Request().Context(), workflows: valueOr(request.Workflows, nil)}
+	groups := map[store.Kind]struct {
+		bodies Definitions
+		judge  func(*PlannedDefinition, []byte) error
+	}{
+		store.KindTask:     {valueOr(request.Tasks, nil), p.task},
+		store.KindWorkflow: {p.workflows, p.workflow},
+		store.KindCron:     {valueOr(request.Crons, nil), p.cron},
+		store.KindHook:     {valueOr(request.Hooks, nil), p.hook},
+	}
+	var listed []store.Key
+	for _, kind := range catalog.Kinds {
+		for _, name := range slices.Sorted(maps.Keys(groups[kind].bodies)) {
+			listed = append(listed, store.Key{Kind: kind, Name: name})
+		}
+	}
+	p.deployment, err = s.Catalog.NewDeployment(p.ctx, catalog.Scope{
+		Project: valueOr(request.Project, ""), Prune: valueOr(request.Prune, false), Adopt: valueOr(request.Adopt, false),
+		OnFailure: s.OnFailure,
+	}, listed)
+	if err != nil {
+		return plan, nil, err
+	}
+	plan.Definitions = make([]PlannedDefinition, len(listed))
+	refusals := make([]error, len(listed))
+	for i, key := range listed {
+		plan.Definitions[i] = PlannedDefinition{Kind: DefinitionKind(key.Kind), Name: key.Name, Action: PlanActionCreate}
+		group := groups[key.Kind]
+		refusals[i] = group.judge(&plan.Definitions[i], valueOr(group.bodies[key.Name], Value("null")))
+	}
+	unlisted, err := p.deployment.Settle(p.ctx)
+	if err != nil {
+		return plan, nil, err
+	}
+	plan.Unlisted = convert(unlisted, showUnlisted)
+	for i, refusal := range refusals {
+		planned := &plan.Definitions[i]
+		if refusal == nil && !s.Partial {
+			planned.Doubts, refusal = p.deployment.CheckUses(listed[i])
+		}
+		if refusal != nil {
+			planned.Action = PlanActionRefuse
+			if planned.Problem, _ = explain(c, refusal); planned.Problem.Status >= http.StatusInternalServerError {
+				return plan, nil, refusal
+			}
+		}
+	}
+	return plan, p.deployment, nil
+}
+
+func showUnlisted(u *catalog.Unlisted) UnlistedDefinition {
+	return UnlistedDefinition{
+		Kind: DefinitionKind(u.Kind), Name: u.Name, Project: orNull(u.Project), Delete: u.Delete, Reason: orNull(u.KeptFor),
+	}
+}
+
+func (d *PlannedDefinition) changes() bool { return d.Action != PlanActionUnchanged }
 
 // read decodes a body as the definition's own PUT would.
 func (p *planner) read(planned *PlannedDefinition, body []byte, request any) error {
@@ -76,10 +124,11 @@ func (p *planner) task(planned *PlannedDefinition, body []byte) error {
 	}
 	present, exists := p.Catalog.Task(task.Name)
 	task.Paused = valueOr(request.Paused, exists && present.Paused)
-	if planned.Paused = task.Paused; !exists {
-		return nil
+	var err error
+	if planned.Paused = task.Paused; exists {
+		err = planned.compare(showTask(present), showTask(&task))
 	}
-	return planned.compare(showTask(present), showTask(&task))
+	return cmp.Or(err, p.deployment.AddTask(task, planned.changes()))
 }
 
 func (p *planner) workflow(planned *PlannedDefinition, body []byte) error {
@@ -96,20 +145,13 @@ func (p *planner) workflow(planned *PlannedDefinition, body []byte) error {
 	if err := cmp.Or(err, p.Catalog.CheckSettings(request.settings(), coming)); err != nil {
 		return err
 	}
-	for _, step := range steps {
-		if _, exists := p.Catalog.Task(step); !exists && p.tasks[step] == nil {
-			return problemf(http.StatusUnprocessableEntity, journal.UnknownTaskError,
-				"steps: there is no task %s; define it, or correct the name", step)
-		}
-	}
 	planned.CodeVersion = &workflow.CodeVersion
-	newest, exists := p.Catalog.Newest(workflow.Name)
-	if !exists {
-		return nil
+	if newest, exists := p.Catalog.Newest(workflow.Name); exists {
+		present, next := showSettings(p.Catalog.Settings(workflow.Name)), showSettings(request.settings())
+		present.Source, next.Source = newest, workflow.CodeVersion // A version stands for its source.
+		err = planned.compare(present, next)
 	}
-	present, next := showSettings(p.Catalog.Settings(workflow.Name)), showSettings(request.settings())
-	present.Source, next.Source = newest, workflow.CodeVersion // A version stands for its source.
-	return planned.compare(present, next)
+	return cmp.Or(err, p.deployment.AddWorkflow(workflow, request.settings(), planned.changes()))
 }
 
 func (p *planner) cron(planned *PlannedDefinition, body []byte) error {
@@ -127,12 +169,13 @@ func (p *planner) cron(planned *PlannedDefinition, body []byte) error {
 	planned.Paused = cron.Paused
 	present, err := p.Catalog.Cron(p.ctx, cron.Name)
 	if refusal, ok := errors.AsType[*journal.Refusal](err); ok && refusal.Code == catalog.UnknownCronError {
-		return nil
+		return p.deployment.AddCron(cron, true)
 	} else if err != nil {
 		return err
 	}
 	cron.NextAt, cron.LastRunID = present.NextAt, present.LastRunID
-	return planned.compare(showCron(&present), showCron(&cron))
+	err = planned.compare(showCron(&present), showCron(&cron))
+	return cmp.Or(err, p.deployment.AddCron(cron, planned.changes()))
 }
 
 // compare notes the fields in which two definitions differ. They may hold credentials, so only names are kept.

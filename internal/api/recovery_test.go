@@ -43,7 +43,7 @@ func TestAStubHasExactlyOneOutcome(t *testing.T) {
 		`{"a":[{"result":1},{}]}`:                      `"stubs.a.1" must have exactly one`,
 		`{"a":[{"result":null,"error":{"type":"E"}}]}`: `"stubs.a.0" must have exactly one`,
 		`{"a":[{"error":null}]}`:                       `"stubs.a.0" must have exactly one`,
-		`{"a":[{"error":{"message":"hunter2"}}]}`:      `"stubs.a.0.error.type" is required`,
+		`{"a":[{"error":{"message":"hunter2"}}]}`:      `needs a "type" or a "status"`,
 		`{"a":[{"error":"hunter2"}]}`:                  "must be a JSON object",
 		`{"a":{"result":1}}`:                           "must be an array",
 		`{"a":[]}`:                                     "must not be empty",

@@ -31,8 +31,9 @@ type Run struct {
 func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	var request struct {
 		StartRunRequest
-		Lane  textOrInteger `json:"lane"`
-		Event *eventRequest `json:"event"`
+		Lane  textOrInteger       `json:"lane"`
+		Event *eventRequest       `json:"event"`
+		Stubs map[string]stubList `json:"stubs"`
 	}
 	if err := s.bind(c, &request); err != nil {
 		return err
@@ -41,7 +42,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	if err != nil {
 		return err
 	}
-	stubs, err := engineStubs(valueOr(request.Stubs, nil))
+	stubs, err := s.engineStubs(request.Stubs)
 	if err != nil {
 		return err
 	}

@@ -1513,6 +1513,9 @@ type ParentLink struct {
 type Plan struct {
 	// Definitions The tasks, then the workflows, the crons and the hooks, each in order of name.
 	Definitions []PlannedDefinition `json:"definitions"`
+
+	// Unlisted What the service has and the request has not, in the same order.
+	Unlisted []UnlistedDefinition `json:"unlisted"`
 }
 
 // PlanAction What a PUT of the definition would do.
@@ -1520,11 +1523,21 @@ type PlanAction string
 
 // PlanRequest defines model for PlanRequest.
 type PlanRequest struct {
+	// Adopt With `project`, takes over the listed definitions that others own.
+	Adopt *bool `json:"adopt,omitempty"`
+
 	// Crons By name, the JSON body of each definition's PUT.
 	Crons *Definitions `json:"crons,omitempty"`
 
 	// Hooks By name, the JSON body of each definition's PUT.
 	Hooks *Definitions `json:"hooks,omitempty"`
+
+	// Project The name under which the definitions are owned. The crons and hooks that it owns and does not list are
+	// deleted. It is refused another project's cron or hook, and a change to another's task or workflow.
+	Project *string `json:"project,omitempty"`
+
+	// Prune With `project`, deletes its unlisted tasks and workflows too, but for those still in use.
+	Prune *bool `json:"prune,omitempty"`
 
 	// Tasks By name, the JSON body of each definition's PUT.
 	Tasks *Definitions `json:"tasks,omitempty"`
@@ -1540,6 +1553,9 @@ type PlannedDefinition struct {
 
 	// CodeVersion The version that a workflow would have.
 	CodeVersion *string `json:"code_version"`
+
+	// Doubts A workflow's calls of names that will not exist, where its code may be ready for that.
+	Doubts []string `json:"doubts"`
 
 	// Fields With `change`, the fields that would differ. Those that a read masks are compared too.
 	Fields []string       `json:"fields"`
@@ -2273,7 +2289,8 @@ type StartRunRequest struct {
 	StartAt *time.Time `json:"start_at,omitempty"`
 
 	// Stubs Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
-	// repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+	// repeating, and nothing is sent. A call of a task that has none fails the run with `UnstubbedTaskError`; give
+	// it `"real"` to have it sent. Children and forks inherit them. On the real clock they are 409.
 	//
 	//
 	// Example: {"fetch_rate":[{"error":{"message":"no answer","type":"RateError"}},{"result":1.35}]}
@@ -2283,22 +2300,32 @@ type StartRunRequest struct {
 	Workflow Name `json:"workflow"`
 }
 
-// Stub The outcome of one attempt. Give exactly one of `result`, which may be null, and `error`.
+// Stub The outcome of one attempt. Give exactly one of `result`, which may be null, `error` and `real`.
 type Stub struct {
+	// Error A failure, which meets the task's retry rules. Give `type` or `status`. What is left out of `type` and `message`
+	// is what a handler's answer with this `status` and `body` would give.
 	Error *StubError `json:"error,omitempty"`
+
+	// Real The attempt is sent to its handler.
+	Real *bool `json:"real,omitempty"`
 
 	// Result Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Result Value `json:"result"`
 }
 
-// StubError defines model for StubError.
+// StubError A failure, which meets the task's retry rules. Give `type` or `status`. What is left out of `type` and `message`
+// is what a handler's answer with this `status` and `body` would give.
 type StubError struct {
+	// Body Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Body    Value   `json:"body"`
 	Message *string `json:"message,omitempty"`
-	Type    string  `json:"type"`
+	Status  *int    `json:"status,omitempty"`
+	Type    string  `json:"type,omitempty"`
 }
 
 // Stubs Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
-// repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+// repeating, and nothing is sent. A call of a task that has none fails the run with `UnstubbedTaskError`; give
+// it `"real"` to have it sent. Children and forks inherit them. On the real clock they are 409.
 //
 // Example: {"fetch_rate":[{"error":{"message":"no answer","type":"RateError"}},{"result":1.35}]}
 type Stubs map[string][]Stub
@@ -2524,6 +2551,20 @@ type Tree struct {
 	// Example: {"cost":0.3,"input_tokens":1200,"output_tokens":340}
 	UsageOwn     UsageTotals `json:"usage_own"`
 	WorkflowName string      `json:"workflow_name"`
+}
+
+// UnlistedDefinition defines model for UnlistedDefinition.
+type UnlistedDefinition struct {
+	// Delete The deploy deletes it.
+	Delete bool           `json:"delete"`
+	Kind   DefinitionKind `json:"kind"`
+	Name   string         `json:"name"`
+
+	// Project Its owner.
+	Project *string `json:"project"`
+
+	// Reason Why `prune` keeps it.
+	Reason *string `json:"reason"`
 }
 
 // UnreadEvent defines model for UnreadEvent.
@@ -2970,6 +3011,9 @@ type AdvanceClockJSONRequestBody = AdvanceClockRequest
 // PutCronJSONRequestBody defines body for PutCron for application/json ContentType.
 type PutCronJSONRequestBody = PutCronRequest
 
+// DeployJSONRequestBody defines body for Deploy for application/json ContentType.
+type DeployJSONRequestBody = PlanRequest
+
 // SendEventJSONRequestBody defines body for SendEvent for application/json ContentType.
 type SendEventJSONRequestBody = SendEventRequest
 
@@ -3059,6 +3103,9 @@ type ServerInterface interface {
 	// PutCron Create or replace a cron
 	// (PUT /v1/crons/{name})
 	PutCron(ctx echo.Context, name CronName) error
+	// Deploy Store definitions, all or none
+	// (POST /v1/deployments)
+	Deploy(ctx echo.Context) error
 	// ListUnreadEvents List unread events
 	// (GET /v1/events)
 	ListUnreadEvents(ctx echo.Context, params ListUnreadEventsParams) error
@@ -3401,6 +3448,15 @@ func (w *ServerInterfaceWrapper) PutCron(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.PutCron(ctx, name)
+	return err
+}
+
+// Deploy converts echo context to params.
+func (w *ServerInterfaceWrapper) Deploy(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.Deploy(ctx)
 	return err
 }
 
@@ -4465,6 +4521,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.PUT(options.BaseURL+"/v1/hooks/:name", wrapper.PutHook, options.OperationMiddlewares["putHook"]...)
 	router.POST(options.BaseURL+"/hooks/:name", wrapper.DeliverToHook, options.OperationMiddlewares["deliverToHook"]...)
 	router.POST(options.BaseURL+"/v1/plan", wrapper.PlanDefinitions, options.OperationMiddlewares["planDefinitions"]...)
+	router.POST(options.BaseURL+"/v1/deployments", wrapper.Deploy, options.OperationMiddlewares["deploy"]...)
 	router.POST(options.BaseURL+"/v1/callbacks/:token", wrapper.SendCallback, options.OperationMiddlewares["sendCallback"]...)
 	router.POST(options.BaseURL+"/v1/callbacks/:token/heartbeat", wrapper.SendHeartbeat, options.OperationMiddlewares["sendHeartbeat"]...)
 	router.GET(options.BaseURL+"/v1/access", wrapper.GetAccess, options.OperationMiddlewares["getAccess"]...)

@@ -5,25 +5,43 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/satay-go/satay/internal/journal"
+	"github.com/go-json-experiment/json"
+
 	"github.com/satay-go/satay/internal/starts"
+	"github.com/satay-go/satay/internal/webhook"
 )
 
+// stubList is a task's outcomes, which may be written as "real".
+type stubList []Stub
+
+// UnmarshalJSON takes text that has passed the schema.
+func (l *stubList) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		*l = stubList{{Real: new(true)}}
+		return nil
+	}
+	return json.Unmarshal(text, (*[]Stub)(l), asSent)
+}
+
 // engineStubs translates a start's stubs.
-func engineStubs(given Stubs) (map[string][]starts.Stub, error) {
+func (s *server) engineStubs(given map[string]stubList) (map[string][]starts.Stub, error) {
 	if len(given) == 0 {
 		return nil, nil
 	}
 	stubs := make(map[string][]starts.Stub, len(given))
 	for _, task := range slices.Sorted(maps.Keys(given)) {
 		for i, outcome := range given[task] {
-			if (outcome.Result == nil) == (outcome.Error == nil) {
-				return nil, invalidf(`%s must have exactly one of "result" and "error"; write {"result":VALUE} or `+
-					`{"error":{"type":TYPE,"message":TEXT}}`, fieldName([]string{"stubs", task, strconv.Itoa(i)}))
-			}
-			stub := starts.Stub{Result: outcome.Result}
-			if outcome.Error != nil {
-				stub.Error = &journal.Error{Type: outcome.Error.Type, Message: valueOr(outcome.Error.Message, "")}
+			field := fieldName([]string{"stubs", task, strconv.Itoa(i)})
+			stub := starts.Stub{Result: outcome.Result, Real: valueOr(outcome.Real, false)}
+			switch failure := outcome.Error; {
+			case (stub.Result != nil) == (failure != nil || stub.Real), failure != nil && stub.Real:
+				return nil, invalidf(`%s must have exactly one of "result", "error" and "real"; write {"result":VALUE} or `+
+					`{"error":{"status":STATUS,"body":VALUE}}`, field)
+			case failure != nil && failure.Type == "" && failure.Status == nil:
+				return nil, invalidf(`the error in %s needs a "type" or a "status"`, field)
+			case failure != nil:
+				stub.Status, stub.Body = valueOr(failure.Status, 0), failure.Body
+				stub.Error = webhook.StubbedError(s.Redactor, failure.Type, valueOr(failure.Message, ""), stub.Status, stub.Body)
 			}
 			stubs[task] = append(stubs[task], stub)
 		}

@@ -3,8 +3,10 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -61,6 +63,25 @@ func Open(ctx context.Context, options Options) (*Catalog, error) {
 func (c *Catalog) Reload(ctx context.Context) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
+	_, err := c.reload(ctx)
+	return err
+}
+
+// reload gives the revision that it has read. It reads again after a change in between, so that memory never holds half
+// of a deploy. The caller holds writing.
+func (c *Catalog) reload(ctx context.Context) (int64, error) {
+	for {
+		revision, err := c.options.Store.Revision(ctx)
+		if err == nil {
+			err = c.load(ctx, revision)
+		}
+		if !errors.Is(err, store.ErrRedefined) {
+			return revision, err
+		}
+	}
+}
+
+func (c *Catalog) load(ctx context.Context, revision int64) error {
 	definitions, err := c.options.Store.TaskDefinitions(ctx)
 	if err != nil {
 		return err
@@ -91,6 +112,9 @@ func (c *Catalog) Reload(ctx context.Context) error {
 	hooks, err := c.readHooks(ctx)
 	if err != nil {
 		return err
+	}
+	if after, err := c.options.Store.Revision(ctx); err != nil || after != revision {
+		return cmp.Or(err, store.ErrRedefined)
 	}
 	c.redefine(ctx, func() (changed []journal.Lane) {
 		for name, old := range c.tasks {

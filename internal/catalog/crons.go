@@ -67,16 +67,7 @@ func (c *Catalog) PutCron(ctx context.Context, cron Cron) (stored Cron, created 
 	if err != nil {
 		return Cron{}, false, err
 	}
-	created, err = c.options.Store.PutCron(ctx, row, func(old *store.Cron) store.NextInstant {
-		switch {
-		case cron.Paused:
-			return store.NextInstant{}
-		case old != nil && !old.NextWall.IsZero() && old.Line == row.Line && old.Timezone == row.Timezone:
-			return old.NextInstant // By this node's zone data, the instant that fired last may be still to come.
-		}
-		next := schedule.Next(dealtWithUntil(old, c.options.Clock.Now()))
-		return store.NextInstant{NextAt: next, NextWall: schedule.Wall(next)}
-	})
+	created, err = c.options.Store.PutCron(ctx, row, c.nextInstant(row, schedule, cron.Paused))
 	if err != nil {
 		return Cron{}, false, err
 	}
@@ -84,6 +75,20 @@ func (c *Catalog) PutCron(ctx context.Context, cron Cron) (stored Cron, created 
 		c.options.Changed()
 	}
 	return cronOf(row), created, nil
+}
+
+// nextInstant says when a definition fires first, given the one that it replaces.
+func (c *Catalog) nextInstant(row *store.Cron, schedule *Schedule, paused bool) func(*store.Cron) store.NextInstant {
+	return func(old *store.Cron) store.NextInstant {
+		switch {
+		case paused:
+			return store.NextInstant{}
+		case old != nil && !old.NextWall.IsZero() && old.Line == row.Line && old.Timezone == row.Timezone:
+			return old.NextInstant // By this node's zone data, the instant that fired last may be still to come.
+		}
+		next := schedule.Next(dealtWithUntil(old, c.options.Clock.Now()))
+		return store.NextInstant{NextAt: next, NextWall: schedule.Wall(next)}
+	}
 }
 
 // dealtWithUntil is the time after which a new definition's instants count. An instant that is due and not yet fired

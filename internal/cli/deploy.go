@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	satay "github.com/satay-go/satay/clients/go"
 	"github.com/satay-go/satay/internal/project"
+	"github.com/satay-go/satay/internal/views"
 )
 
 // projectFlags choose the values of a project's variables.
@@ -26,20 +29,22 @@ func (f *projectFlags) options(path string) project.Options {
 type deploy struct {
 	Path   string `arg:"" default:"." predictor:"file" help:"The project's folder, or its YAML file."`
 	DryRun bool   `help:"Check everything and show what would change, but change nothing."`
+	Prune  bool   `help:"Also delete the tasks and workflows that the project no longer lists, unless they are in use."`
+	Adopt  bool   `help:"Take over the listed definitions that another project has deployed."`
 	JSON   bool   `help:"Print the changes, mistakes and warnings as JSON."`
 	projectFlags
 	connection
 }
 
 func (c *deploy) Help() string {
-	return "Nothing changes unless every definition is right. Runs in flight keep the version that they started with, " +
-		"and what the file does not name is left as it is."
+	return "All of it is stored, or none. Runs in flight keep the version that they started with. If the file has a " +
+		"name, the crons and hooks that it no longer lists are deleted."
 }
 
 func (c *deploy) Validate() error { return checkPath("the project", c.Path) }
 
 func (c *deploy) Run(ctx context.Context, out console) error {
-	d := deployment{DryRun: c.DryRun}
+	d := deployment{DryRun: c.DryRun, prune: c.Prune, adopt: c.Adopt}
 	err := d.run(ctx, project.Load(c.options(c.Path)), c.client)
 	if c.JSON {
 		return errors.Join(err, printJSON(out.stdout, d))
@@ -49,39 +54,40 @@ func (c *deploy) Run(ctx context.Context, out console) error {
 
 // deployment is what one deploy found and did.
 type deployment struct {
-	DryRun   bool              `json:"dry_run"`
-	Changes  []project.Change  `json:"changes"`
-	Mistakes []project.Mistake `json:"mistakes"`
-	Warnings []project.Mistake `json:"warnings"`
+	DryRun bool `json:"dry_run"`
+	project.Report
 
-	finished bool
+	prune, adopt bool
+	finished     bool
 }
 
-// run checks a project, first by itself and then against the service, and only then applies it.
+// run checks a project by itself, and then has the service judge and store it.
 func (d *deployment) run(ctx context.Context, p *project.Project, connect func() (*satay.Client, error)) error {
-	d.Changes = []project.Change{}
-	d.Mistakes, d.Warnings = append([]project.Mistake{}, p.Mistakes...), append([]project.Mistake{}, p.Warnings...)
-	if len(d.Mistakes) > 0 {
+	if d.Report = p.Report(); len(d.Mistakes) > 0 {
 		return d.refusal()
 	}
 	client, err := connect()
 	if err != nil {
 		return err
 	}
-	changes, refused, err := p.Plan(ctx, client)
-	if err != nil {
+	d.Report, err = p.Deploy(ctx, client, project.Request{DryRun: d.DryRun, Prune: d.prune, Adopt: d.adopt})
+	switch {
+	case err != nil && (d.DryRun || wasNotTaken(err)):
 		return fmt.Errorf("nothing was deployed: %w", err)
-	}
-	if d.Mistakes = append(d.Mistakes, refused...); len(refused) > 0 {
+	case err != nil:
+		return fmt.Errorf("either all of it was deployed or none, and it is safe to deploy again: %w", err)
+	case len(d.Mistakes) > 0:
 		return d.refusal()
-	}
-	if d.Changes = append(d.Changes, changes...); !d.DryRun {
-		if err := project.Apply(ctx, client, d.Changes); err != nil {
-			return fmt.Errorf("the deploy stopped part way, and deploying again finishes it: %w", err)
-		}
 	}
 	d.finished = true
 	return nil
+}
+
+// wasNotTaken reports whether a request surely had no effect.
+func wasNotTaken(err error) bool {
+	problem, answered := errors.AsType[*satay.Problem](err)
+	failure, unsent := errors.AsType[*net.OpError](err)
+	return answered && problem.Status < http.StatusInternalServerError || unsent && failure.Op == "dial"
 }
 
 func (d *deployment) refusal() error {
@@ -100,14 +106,23 @@ func (d *deployment) print(out console, withUnchanged bool) error {
 	}
 	var rows strings.Builder
 	table := tabwriter.NewWriter(&rows, 0, 0, 2, ' ', 0)
-	changed := 0
+	changed, unchanged := 0, 0
 	for _, c := range d.Changes {
 		if c.Action != satay.PlanActionUnchanged {
+			changed++
+		} else if unchanged++; !withUnchanged {
+			continue
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", d.verb(&c), c.Kind, c.Name, changeDetails(&c))
+	}
+	for _, u := range d.Unlisted {
+		if u.Delete {
 			changed++
 		} else if !withUnchanged {
 			continue
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", d.verb(&c), c.Kind, c.Name, changeDetails(&c))
+		verb, details := d.describeUnlisted(&u)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", verb, u.Kind, views.Escape(u.Name), views.Escape(details))
 	}
 	_ = table.Flush() // It writes to memory.
 	var text strings.Builder
@@ -115,9 +130,9 @@ func (d *deployment) print(out console, withUnchanged bool) error {
 		fmt.Fprintln(&text, strings.TrimSpace(row))
 	}
 	if d.finished && d.DryRun {
-		fmt.Fprintf(&text, "Dry run: %d to change, %d unchanged.\n", changed, len(d.Changes)-changed)
+		fmt.Fprintf(&text, "Dry run: %d to change, %d unchanged.\n", changed, unchanged)
 	} else if d.finished {
-		fmt.Fprintf(&text, "Deployed: %d changed, %d unchanged.\n", changed, len(d.Changes)-changed)
+		fmt.Fprintf(&text, "Deployed: %d changed, %d unchanged.\n", changed, unchanged)
 	}
 	_, noted := fmt.Fprint(out.stderr, notes.String())
 	_, shown := fmt.Fprint(out.stdout, text.String())
@@ -125,13 +140,24 @@ func (d *deployment) print(out console, withUnchanged bool) error {
 }
 
 func (d *deployment) verb(c *project.Change) string {
-	switch {
-	case c.Applied:
+	if c.Applied {
 		return string(c.Action) + "d"
-	case d.DryRun || c.Action == satay.PlanActionUnchanged:
-		return string(c.Action)
+	}
+	return string(c.Action)
+}
+
+func (d *deployment) describeUnlisted(u *satay.UnlistedDefinition) (verb, details string) {
+	switch {
+	case u.Delete && d.DryRun:
+		return "delete", ""
+	case u.Delete:
+		return "deleted", ""
+	case u.Reason != nil:
+		return "kept", *u.Reason
+	case u.Project != nil:
+		return "unlisted", "of the project " + *u.Project
 	default:
-		return "not done"
+		return "unlisted", ""
 	}
 }
 

@@ -98,7 +98,12 @@ func (s *Service) save(ctx context.Context) error {
 func (s *Service) Delete(ctx context.Context, name string) error {
 	err := s.Catalog.DeleteHook(ctx, name)
 	if err == nil {
-		s.refusals.forget(map[string]store.HookRefusal{name: s.refusals.list()[name]})
+		s.Forget(name)
 	}
 	return err
+}
+
+// Forget drops the refusal that this node holds for a hook that has been deleted.
+func (s *Service) Forget(name string) {
+	s.refusals.forget(map[string]store.HookRefusal{name: s.refusals.list()[name]})
 }

@@ -67,6 +67,8 @@ type WorkflowCreated struct {
 	Ancestors []Ancestor `json:"-" cbor:"21,keyasint,omitempty"`
 	// HandlesFailureOf is the failed run whose handler this run is, or descends from. Such a run has no handler itself.
 	HandlesFailureOf string `json:"handles_failure_of,omitempty" cbor:"22,keyasint,omitempty"`
+	// StubsOnly says that a task with no stub fails the run. It is false in a run with stubs that the first release began.
+	StubsOnly bool `json:"-" cbor:"30,keyasint,omitempty"`
 }
 
 // StartMerged is a later start that a debounce or a batch has added to a queued run. Its value is that start's input.

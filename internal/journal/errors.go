@@ -41,6 +41,7 @@ const (
 	DeadlockError         = "DeadlockError"
 	CancelledError        = "CancelledError"
 	LaneBusyError         = "LaneBusyError"
+	UnstubbedTaskError    = "UnstubbedTaskError"
 	DeadlineExceededError = "DeadlineExceededError"
 )
 

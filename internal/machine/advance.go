@@ -75,7 +75,9 @@ func (m *Machine) schedule(commands []*command) {
 		var err *journal.Error
 		switch a.Kind {
 		case script.Call:
-			err = m.vetCall(a.Name)
+			if err = m.vetStub(a.Name); err == nil {
+				err = m.vetCall(a.Name)
+			}
 		case script.Child:
 			if err = m.vetChild(a.Name); err == nil && a.Options != nil {
 				err = m.checkLabels(a.Options.Labels)

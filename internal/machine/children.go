@@ -34,7 +34,7 @@ func (m *Machine) descendant(workflow string) *journal.WorkflowCreated {
 	return &journal.WorkflowCreated{
 		WorkflowName: workflow, CodeVersion: codeVersion, EffectSafety: own.EffectSafety, Keyed: own.Keyed,
 		Stubs: own.Stubs, Depth: own.Depth, Traceparent: own.Traceparent, Tracestate: own.Tracestate,
-		Priority: own.Priority, HandlesFailureOf: own.HandlesFailureOf,
+		StubsOnly: own.StubsOnly, Priority: own.Priority, HandlesFailureOf: own.HandlesFailureOf,
 	}
 }
 
@@ -117,7 +117,7 @@ func (m *Machine) childChanged(in *ChildChanged) {
 	case journal.Completed:
 		outcome = journal.ChildWorkflowCompleted{Child: o.child(), ChildRunID: o.childRunID}
 	case journal.Failed:
-		if isUnreadable(child.Error) { // The parent could take it for a decline as well.
+		if isUnreadable(child.Error) || isUnstubbed(child.Error) { // The parent could take it for a decline as well.
 			m.failPast(o, child.Error)
 			return
 		}

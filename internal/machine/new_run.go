@@ -42,6 +42,7 @@ func NewRun(config *Config, s *Start, codeVersion string, epoch journal.Epoch, n
 			entries = append(entries, taskStubs{task, s.Stubs[task]})
 		}
 		var err error
+		created.StubsOnly = true
 		if created.Stubs, err = journal.Marshal(entries); err != nil {
 			return nil, err
 		}

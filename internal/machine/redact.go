@@ -9,7 +9,7 @@ import (
 
 // Write redaction is applied to each event as it is recorded. This file applies it to what a run begins with.
 
-// redactStubs takes stubs as they are stored. Only their results are users' values.
+// redactStubs takes stubs as they are stored. Only their results and bodies are users' values.
 func (c *Config) redactStubs(stubs json.RawMessage) json.RawMessage {
 	if c.Values.Scrub == nil || stubs == nil {
 		return stubs
@@ -17,7 +17,9 @@ func (c *Config) redactStubs(stubs json.RawMessage) json.RawMessage {
 	entries := decodeStubs(stubs)
 	for _, entry := range entries {
 		for i := range entry.Outcomes {
-			entry.Outcomes[i].Result, _ = c.Values.RedactJSON(entry.Outcomes[i].Result)
+			stub := &entry.Outcomes[i]
+			stub.Result, _ = c.Values.RedactJSON(stub.Result)
+			stub.Body, _ = c.Values.RedactJSON(stub.Body)
 		}
 	}
 	stubs, _ = journal.Marshal(entries) // What was just decoded encodes.

@@ -4,18 +4,15 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	satay "github.com/satay-go/satay/clients/go"
 )
 
-var sections = []string{"variables", "environments", "tasks", "workflows", "crons", "hooks"}
+var sections = []string{"name", "variables", "environments", "tasks", "workflows", "crons", "hooks"}
 
 // workflowFields is a workflow in the file. The other kinds are written as the API takes them.
 type workflowFields struct {
@@ -28,12 +25,9 @@ type workflowFields struct {
 // echoedFields are accepted by the API only so that what was read can be put back.
 var echoedFields = []string{"name", "next_at", "last_run_id", "last_refusal"}
 
-var lineBreak = regexp.MustCompile(`\r\n?|\n`)
-
 // parse reads the text of a satay.yaml. A workflow that has an entry is still to be bundled.
-func parse(file string, text []byte, options Options) ([]*definition, []Mistake) {
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // The parser reports bad bytes.
-	r := &reader{file: file, lines: lineBreak.Split(string(decoded), -1), options: options}
+func parse(file string, text []byte, options Options) (name string, _ []*definition, _ []Mistake) {
+	r := newReader(file, text, options)
 	top := map[string]*yaml.Node{}
 	for _, name := range sections {
 		top[name] = &yaml.Node{}
@@ -46,9 +40,12 @@ func parse(file string, text []byte, options Options) ([]*definition, []Mistake)
 		}
 	}
 	if len(r.mistakes) > 0 {
-		return nil, r.mistakes // Whatever rests on a section that is lost would be reported too.
+		return "", nil, r.mistakes // Whatever rests on a section that is lost would be reported too.
 	}
 	r.readVariables(top["variables"], top["environments"])
+	if !isNull(top["name"]) {
+		name, _ = r.scalar(top["name"], reflect.String, "name").(string)
+	}
 
 	var all []*definition
 	for _, kind := range []satay.DefinitionKind{
@@ -58,7 +55,7 @@ func parse(file string, text []byte, options Options) ([]*definition, []Mistake)
 			all = append(all, r.definition(kind, m))
 		}
 	}
-	return all, r.mistakes
+	return name, all, r.mistakes
 }
 
 func (r *reader) definition(kind satay.DefinitionKind, m member) *definition {
@@ -83,9 +80,6 @@ func (r *reader) definition(kind satay.DefinitionKind, m member) *definition {
 			r.failf(m.key, `a workflow needs either "file" or "steps"`)
 		}
 	}
-	if workflow, ok := fields["workflow"].(string); ok {
-		d.uses = []string{workflow}
-	}
 	var err error
 	if d.body, err = marshal(fields); err != nil {
 		r.failf(m.key, "%v", err)
@@ -101,14 +95,6 @@ func (r *reader) workflow(d *definition, node *yaml.Node) map[string]any {
 	}
 	fields := r.object(d, node, reflect.TypeFor[workflowFields](), "")
 	d.entry, _ = fields["file"].(string)
-	if d.onFailure, _ = fields[onFailureField].(string); d.onFailure != "" {
-		d.uses = append(d.uses, d.onFailure)
-	}
-	steps, _ := fields["steps"].([]any)
-	for _, step := range steps {
-		name, _ := step.(string)
-		d.uses = append(d.uses, name)
-	}
 	return fields
 }
 

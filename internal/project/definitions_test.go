@@ -21,7 +21,7 @@ func lookupEnv(name string) (string, bool) {
 // read gives a line for each mistake, or if there is none for each definition.
 func read(text string, options Options) string {
 	options.LookupEnv = lookupEnv
-	definitions, mistakes := parse("f", []byte(text), options)
+	_, definitions, mistakes := parse("f", []byte(text), options)
 	var lines []string
 	for _, m := range tidy(mistakes) {
 		lines = append(lines, m.String())
@@ -246,7 +246,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		definitions, found := parse("f", []byte(text), Options{LookupEnv: lookupEnv})
+		_, definitions, found := parse("f", []byte(text), Options{LookupEnv: lookupEnv})
 		for _, m := range found {
 			require.False(t, strings.ContainsFunc(m.String(), unicode.IsControl), m)
 			require.NotContains(t, m.Message, "json: ", "a value was turned into broken JSON")

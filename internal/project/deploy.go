@@ -1,11 +1,11 @@
 package project
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,171 +25,102 @@ type Change struct {
 	Paused      bool     `json:"paused"`
 	// Applied says that the service has stored the change.
 	Applied bool `json:"applied"`
-
-	body json.RawMessage
 }
 
-const (
-	jsonType = "application/json"
-	// planBundleBytes is how much bundled code shares one request for a plan.
-	planBundleBytes = 1 << 20
-)
+// Request says how a project is deployed.
+type Request struct {
+	// DryRun changes nothing. Prune and Adopt are as in the API.
+	DryRun, Prune, Adopt bool
+}
 
-// Plan asks the service what deploying a project without Mistakes would do. It returns the changes in the order in
-// which to apply them, or else what the service would refuse.
-func (p *Project) Plan(ctx context.Context, client *satay.Client) ([]Change, []Mistake, error) {
-	judged, err := p.judge(ctx, client)
-	if err != nil {
-		return nil, nil, err
+// Report is what a deploy did, or would do. If it has Mistakes, nothing was done.
+type Report struct {
+	Changes  []Change                   `json:"changes"`
+	Mistakes []Mistake                  `json:"mistakes"`
+	Warnings []Mistake                  `json:"warnings"`
+	Unlisted []satay.UnlistedDefinition `json:"unlisted"`
+}
+
+// Report gives one that has only what is wrong in the project's files.
+func (p *Project) Report() Report {
+	return Report{
+		Changes: []Change{}, Unlisted: []satay.UnlistedDefinition{},
+		Mistakes: append([]Mistake{}, p.Mistakes...), Warnings: append([]Mistake{}, p.Warnings...),
 	}
-	var changes []Change
-	var refusals []Mistake
-	for _, d := range p.definitions {
-		planned, ok := judged[definitionKey{d.kind, d.name}]
-		if !ok {
-			return nil, nil, fmt.Errorf("the service's plan leaves out %s %q", d.kind, d.name)
+}
+
+// Deploy puts a project without Mistakes on a service, in one transaction.
+func (p *Project) Deploy(ctx context.Context, client *satay.Client, how Request) (Report, error) {
+	request := p.request(how)
+	if how.DryRun {
+		return p.read(false)(client.Plan(ctx, request))
+	}
+	report, err := p.read(true)(client.Deploy(ctx, request))
+	if problem, ok := errors.AsType[*satay.Problem](err); ok && problem.Status == http.StatusUnprocessableEntity {
+		// That names only the first refusal.
+		if all, _ := p.read(false)(client.Plan(ctx, request)); len(all.Mistakes) > 0 {
+			return all, nil
 		}
-		if planned.Problem != nil {
-			refusals = append(refusals, p.place(d, planned.Problem))
+	}
+	return report, err
+}
+
+func (p *Project) request(how Request) satay.PlanRequest {
+	section := func(kind satay.DefinitionKind) *satay.Definitions {
+		bodies := satay.Definitions{}
+		for _, d := range p.definitions {
+			if d.kind == kind {
+				bodies[d.name] = &d.body
+			}
 		}
-		changes = append(changes, Change{
-			Kind: d.kind, Name: d.name, Action: planned.Action, Fields: planned.Fields,
-			CodeVersion: planned.CodeVersion, Paused: planned.Paused, body: d.body,
-		})
+		return &bodies
 	}
-	if len(refusals) > 0 {
-		return nil, tidy(refusals), nil
+	return satay.PlanRequest{
+		Project: &p.name, Prune: &how.Prune, Adopt: &how.Adopt,
+		Tasks: section(satay.DefinitionKindTask), Workflows: section(satay.DefinitionKindWorkflow),
+		Crons: section(satay.DefinitionKindCron), Hooks: section(satay.DefinitionKindHook),
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return a.turn() - b.turn() })
-	return handlersFirst(changes), nil, nil
 }
 
-type definitionKey struct {
-	kind satay.DefinitionKind
-	name string
-}
-
-// judge gives the service's verdict on each definition.
-func (p *Project) judge(ctx context.Context, client *satay.Client) (map[definitionKey]satay.PlannedDefinition, error) {
-	judged := map[definitionKey]satay.PlannedDefinition{}
-	for _, request := range p.planRequests() {
-		body, err := marshal(request)
+// read gives a function that turns the service's answer into a report, in the order of the file.
+func (p *Project) read(applied bool) func(*satay.Plan, error) (Report, error) {
+	return func(plan *satay.Plan, err error) (Report, error) {
 		if err != nil {
-			return nil, err
+			return p.Report(), err
 		}
-		plan, err := satay.Decode[satay.Plan](client.API.PlanDefinitionsWithBody(ctx, jsonType, bytes.NewReader(body)))
-		if err != nil {
-			return nil, err
-		}
-		for _, planned := range plan.Definitions {
-			// A later request may name a workflow again, as a failure handler, without its body.
-			key := definitionKey{planned.Kind, planned.Name}
-			if _, known := judged[key]; !known || string(request[string(key.kind)+"s"][key.name]) != nameOnly {
-				judged[key] = planned
+		report := p.Report()
+		var changes []Change
+		for _, d := range p.definitions {
+			i := slices.IndexFunc(plan.Definitions, func(planned satay.PlannedDefinition) bool {
+				return planned.Kind == d.kind && planned.Name == d.name
+			})
+			if i < 0 {
+				return p.Report(), fmt.Errorf("the service's answer leaves out %s %q", d.kind, d.name)
 			}
-		}
-	}
-	return judged, nil
-}
-
-// planRequest has the bodies of definitions, by section and name.
-type planRequest map[string]map[string]json.RawMessage
-
-// nameOnly is the body of a workflow that is in a request only so that others may refer to it.
-const nameOnly = "{}"
-
-// planRequests makes one request with every definition. Each bundle has its own copy of its packages, so together they
-// can pass the limit on a body. Those that do not fit are only named there, for crons and hooks, and follow singly.
-func (p *Project) planRequests() []planRequest {
-	requests, room := []planRequest{{}}, planBundleBytes
-	for _, d := range p.definitions {
-		body := d.body
-		if d.entry != "" {
-			if room -= len(body); room < 0 {
-				single := map[string]json.RawMessage{}
-				if slices.Contains(p.names(satay.DefinitionKindWorkflow), d.onFailure) {
-					single[d.onFailure] = json.RawMessage(nameOnly)
-				}
-				single[d.name], body = body, json.RawMessage(nameOnly)
-				requests = append(requests, planRequest{"workflows": single})
+			planned := &plan.Definitions[i]
+			if planned.Problem != nil {
+				report.Mistakes = append(report.Mistakes, p.place(d, planned.Problem))
 			}
-		}
-		section := string(d.kind) + "s"
-		if requests[0][section] == nil { // An older service refuses a section that it does not know, even an empty one.
-			requests[0][section] = map[string]json.RawMessage{}
-		}
-		requests[0][section][d.name] = body
-	}
-	return requests
-}
-
-// turn puts what may be called before what may call it, for the runs that start in the middle of a deploy: tasks, new
-// workflows, the other workflows, crons and hooks.
-func (c *Change) turn() int {
-	switch {
-	case c.Kind == satay.DefinitionKindTask:
-		return 0
-	case c.Kind == satay.DefinitionKindCron, c.Kind == satay.DefinitionKindHook:
-		return 3
-	case c.Action == satay.PlanActionCreate:
-		return 1
-	default:
-		return 2
-	}
-}
-
-// Apply stores the changes one by one and marks them, up to the first that fails.
-func Apply(ctx context.Context, client *satay.Client, changes []Change) error {
-	var unfinished []*Change // Workflows that were stored without their failure handlers, which came after them.
-	for i := range changes {
-		c := &changes[i]
-		switch {
-		case c.Action == satay.PlanActionUnchanged:
-		case c.newHandler(changes[i:]) >= 0:
-			body, err := c.withoutHandler()
-			if err == nil {
-				err = c.put(ctx, client, body)
+			for _, doubt := range planned.Doubts {
+				report.Warnings = append(report.Warnings, p.place(d, &satay.Problem{Code: "UnknownTaskError", Detail: doubt}))
 			}
-			if unfinished = append(unfinished, c); err != nil {
-				return err
-			}
-		default:
-			if err := c.put(ctx, client, c.body); err != nil {
-				return err
-			}
-			c.Applied = true
+			changes = append(changes, Change{
+				Kind: d.kind, Name: d.name, Action: planned.Action, Fields: planned.Fields, CodeVersion: planned.CodeVersion,
+				Paused: planned.Paused, Applied: applied && planned.Action != satay.PlanActionUnchanged,
+			})
 		}
-	}
-	for _, c := range unfinished {
-		if err := c.put(ctx, client, c.body); err != nil {
-			return err
+		if report.Mistakes, report.Warnings = tidy(report.Mistakes), tidy(report.Warnings); len(report.Mistakes) == 0 {
+			report.Changes, report.Unlisted = append(report.Changes, changes...), append(report.Unlisted, plan.Unlisted...)
 		}
-		c.Applied = true
+		return report, nil
 	}
-	return nil
-}
-
-func (c *Change) put(ctx context.Context, client *satay.Client, body json.RawMessage) error {
-	put := client.API.PutTaskWithBody
-	switch c.Kind {
-	case satay.DefinitionKindWorkflow:
-		put = client.API.PutWorkflowWithBody
-	case satay.DefinitionKindCron:
-		put = client.API.PutCronWithBody
-	case satay.DefinitionKindHook:
-		put = client.API.PutHookWithBody
-	}
-	//nolint:bodyclose // Read closes it.
-	if _, err := satay.Read(put(ctx, c.Name, jsonType, bytes.NewReader(body))); err != nil {
-		return fmt.Errorf("put %s %s: %w", c.Kind, c.Name, err)
-	}
-	return nil
 }
 
 var (
 	// A refusal starts with the field at fault, or with the place in a workflow's source.
 	refusedField  = regexp.MustCompile(`^(?:field ")?([\w.-]+)`)
 	refusedSource = regexp.MustCompile(`(?s)^(?:source, line \d+, column \d+|(.+?):(\d+):(\d+)): (.*)`)
+	refusedName   = regexp.MustCompile(`there is no (task|workflow) (\S+);.*`)
 )
 
 // place finds the line that a refusal is about. Failing that, it is the line of the definition's name.
@@ -198,19 +129,21 @@ func (p *Project) place(d *definition, problem *satay.Problem) Mistake {
 	if match := refusedField.FindStringSubmatch(detail); match != nil {
 		field = match[1]
 	}
-	switch problem.Code {
-	case "InvalidSourceError":
-		if match := refusedSource.FindStringSubmatch(detail); match != nil {
-			line, _ := strconv.Atoi(match[2])
-			column, _ := strconv.Atoi(match[3])
-			return Mistake{p.near(cmp.Or(match[1], d.entry)), line, column, inPackage(match[1], match[4])}
+	unknown := problem.Code == "UnknownTaskError" || problem.Code == "UnknownWorkflowError"
+	if unknown {
+		detail = p.withSuggestion(detail)
+	}
+	switch match := refusedSource.FindStringSubmatch(detail); {
+	case match != nil && (problem.Code == "InvalidSourceError" || unknown && d.entry != ""):
+		line, _ := strconv.Atoi(match[2])
+		column, _ := strconv.Atoi(match[3])
+		return Mistake{p.near(cmp.Or(match[1], d.entry)), line, column, inPackage(match[1], match[4])}
+	case unknown:
+		if detail = strings.TrimPrefix(detail, field+": "); field != "steps" && d.kind == satay.DefinitionKindWorkflow {
+			field = "on_failure"
+		} else if field != "steps" {
+			field = "workflow"
 		}
-	case "UnknownWorkflowError":
-		if field, detail = "workflow", p.unknown(d, satay.DefinitionKindWorkflow, detail); d.onFailure != "" {
-			field = onFailureField
-		}
-	case "UnknownTaskError":
-		field, detail = "steps", p.unknown(d, satay.DefinitionKindTask, detail)
 	}
 	for d.places[field] == nil {
 		field = field[:max(0, strings.LastIndexByte(field, '.'))]
@@ -218,12 +151,13 @@ func (p *Project) place(d *definition, problem *satay.Problem) Mistake {
 	return mistakeAt(p.file, d.places[field], "%s %.128s: %s", d.kind, d.name, detail)
 }
 
-// unknown rewords the refusal of a name that d uses, with the nearest one that the project defines.
-func (p *Project) unknown(d *definition, kind satay.DefinitionKind, detail string) string {
-	for _, name := range d.uses {
-		if strings.Contains(detail, " "+name+";") {
-			return fmt.Sprintf("there is no %s %q, here or on the service; %s", kind, name, Suggest(name, p.names(kind)))
-		}
+// withSuggestion rewords the refusal of an unknown name, with the nearest one that the project defines.
+func (p *Project) withSuggestion(detail string) string {
+	match := refusedName.FindStringSubmatch(detail)
+	if match == nil {
+		return detail
 	}
-	return detail
+	kind, name := satay.DefinitionKind(match[1]), match[2]
+	return strings.Replace(detail, match[0],
+		fmt.Sprintf("there is no %s %q, here or on the service; %s", kind, name, Suggest(name, p.names(kind))), 1)
 }

@@ -17,7 +17,7 @@ func FuzzRefusal(f *testing.F) {
 	f.Add("InvalidSourceError", "a.ts:3:4: no\n")
 	f.Add("UnknownTaskError", "there is no task pay; put it")
 	const text = "tasks:\n  pay:\n    url: http://a\n    backoff:\n      cap: 1\nworkflows:\n  w:\n    steps: [pay]\n"
-	definitions, found := parse("f", []byte(text), Options{LookupEnv: lookupEnv})
+	_, definitions, found := parse("f", []byte(text), Options{LookupEnv: lookupEnv})
 	require.Empty(f, found)
 	p := &Project{file: "f", definitions: definitions}
 	f.Fuzz(func(t *testing.T, code, detail string) {

@@ -1,7 +1,7 @@
 // Package project reads a folder whose satay.yaml defines tasks, workflows, crons and hooks, and deploys it.
 //
 // It checks what needs the file: syntax, the names and types of fields, variables and imports. The rules for values are
-// the service's, which is asked for a plan before anything changes.
+// the service's, which judges them all before it stores any.
 package project
 
 import (
@@ -42,7 +42,9 @@ type Project struct {
 	// Mistakes keep the project from being deployed. Warnings do not.
 	Mistakes, Warnings []Mistake
 
-	file        string
+	file string
+	// name is that under which the service knows what the project has deployed, or "".
+	name        string
 	definitions []*definition
 	// inputs are the files that were read, or looked for.
 	inputs inputs
@@ -58,10 +60,6 @@ type definition struct {
 	places map[string]*yaml.Node
 	// entry is a workflow's file as satay.yaml spells it, if it has one.
 	entry string
-	// onFailure is a workflow's failure handler, if it names one.
-	onFailure string
-	// uses are that and the tasks of a workflow's steps, or a cron's or hook's workflow.
-	uses []string
 }
 
 // Load reads a project and bundles its workflows. Whatever goes wrong is among the project's Mistakes.
@@ -87,7 +85,7 @@ func Load(options Options) *Project {
 		p.Mistakes = []Mistake{{File: p.file, Message: message}}
 		return p
 	}
-	p.definitions, p.Mistakes = parse(p.file, text, options)
+	p.name, p.definitions, p.Mistakes = parse(p.file, text, options)
 	for _, d := range p.definitions {
 		if d.entry != "" {
 			p.bundle(d)

@@ -1,6 +1,8 @@
 package project
 
 import (
+	"cmp"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"fmt"
@@ -8,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,6 +37,7 @@ func Init(dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	files[FileName] = strings.Replace(files[FileName], "PROJECT_NAME", newName(dir), 1)
 	free := func(name string) bool { return !exists(filepath.Join(dir, name)) }
 	if free(ignoreFile) {
 		files[ignoreFile] = ".env\n.satay/\nnode_modules/\n"
@@ -52,6 +56,16 @@ func Init(dir string) ([]string, error) {
 		}
 	}
 	return names, nil
+}
+
+var notInName = regexp.MustCompile(`^[^a-z]+|[^a-z0-9_-]+`)
+
+// newName makes a project's name from its folder's. It has a random end, since two projects whose folders are both
+// called "workflows" would otherwise delete each other's crons.
+func newName(dir string) string {
+	dir, _ = filepath.Abs(dir) // If it fails, the name is only less telling.
+	folder := notInName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "")
+	return fmt.Sprintf("%.40s-%.6s", cmp.Or(folder, "project"), strings.ToLower(rand.Text()))
 }
 
 func exists(path string) bool {

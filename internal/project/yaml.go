@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Anchors and variables let a short file stand for a huge or endless one, so reading is bounded.
@@ -30,6 +32,13 @@ type reader struct {
 	// spent is how many bytes the file has stood for so far, and depth how deep the walk is.
 	spent, depth int
 	stopped      bool
+}
+
+var lineBreak = regexp.MustCompile(`\r\n?|\n`)
+
+func newReader(file string, text []byte, options Options) *reader {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // The parser reports bad bytes.
+	return &reader{file: file, lines: lineBreak.Split(string(decoded), -1), options: options}
 }
 
 // member is a name and a value in a mapping.

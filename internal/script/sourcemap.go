@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-sourcemap/sourcemap"
 )
@@ -87,4 +88,12 @@ func (m *sourceMap) translate(stack string) string {
 		}
 		return frame
 	}), maxErrorBytes)
+}
+
+// Place gives the words with which a SourceError at a byte of a source would begin.
+func Place(source string, offset int) string {
+	before := source[:offset]
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	mistake := &SourceError{Line: 1 + strings.Count(before, "\n"), Column: 1 + utf8.RuneCountInString(line)}
+	return mistake.at(readSourceMap(source)).Error()
 }

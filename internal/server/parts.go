@@ -46,10 +46,10 @@ func (p *parts) onClose(release func()) {
 // assemble makes the parts. The caller closes them, also after an error.
 func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err error) {
 	p.Limits, p.NoAuth = c.limits(), c.open()
-	p.AllowReveal = bool(c.AllowReveal)
 	if p.CORSOrigins, err = c.origins(); err != nil {
 		return err
 	}
+	p.AllowReveal, p.OnFailure = bool(c.AllowReveal), c.OnFailure
 	if p.Redactor, err = c.redactor(); err != nil {
 		return err
 	}

@@ -160,7 +160,8 @@ func (s *Service) checkStubs(stubs map[string][]Stub) error {
 			err = journal.Refuse(journal.Invalid, journal.ValidationError, "stubs.%s needs at least one outcome", task)
 		}
 		for _, stub := range outcomes {
-			err = cmp.Or(err, s.Machine.Limits.CheckValue("a stub's result", stub.Result))
+			err = cmp.Or(err, s.Machine.Limits.CheckValue("a stub's result", stub.Result),
+				s.Machine.Limits.CheckValue("a stub's body", stub.Body))
 		}
 		if err != nil {
 			return err

@@ -72,35 +72,42 @@ func cronLock(name string) []string { return []string{"cron " + name} }
 // PutCron stores a definition, and sets c's NextInstant and LastRunID. next gives the former from the cron that is
 // being replaced, or from nil, while no node can fire it.
 func (s *Store) PutCron(ctx context.Context, c *Cron, next func(old *Cron) NextInstant) (created bool, err error) {
+	err = s.write(ctx, func(t *tx) error {
+		t.dialect.lock(t, cronLock(c.Name))
+		t.revise() // A deploy that was judged on the old one is judged again.
+		created, err = t.putCron(c, next)
+		return err
+	})
+	return created, err
+}
+
+// putCron needs the cron's lock.
+func (t *tx) putCron(c *Cron, next func(old *Cron) NextInstant) (created bool, err error) {
 	sealed, err := values.SealRecord(journal.JSON(c.Input))
 	if err != nil {
 		return false, err
 	}
-	err = s.write(ctx, func(t *tx) error {
-		t.dialect.lock(t, cronLock(c.Name))
-		var (
-			row cronRow
-			old *Cron
-		)
-		switch err := t.get(&row, selectCrons+` WHERE name = ?`, c.Name); {
-		case err == nil:
-			old = row.cron()
-		case !errors.Is(err, sql.ErrNoRows):
-			return err
-		}
-		created, c.NextInstant, c.LastRunID = old == nil, next(old), row.LastRunID
-		t.queue(`
-			INSERT INTO crons (name, line, timezone, workflow, overlap, data, next_at, next_wall, version)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-			ON CONFLICT (name) DO UPDATE SET line = excluded.line, timezone = excluded.timezone,
-				workflow = excluded.workflow, overlap = excluded.overlap, data = excluded.data,
-				next_at = excluded.next_at, next_wall = excluded.next_wall,
-				version = crons.version + 1`,
-			c.Name, c.Line, c.Timezone, c.Workflow, c.Overlap, sealed, micros(c.NextAt),
-			micros(c.NextWall), FirstVersion())
-		return nil
-	})
-	return created, err
+	var (
+		row cronRow
+		old *Cron
+	)
+	switch err := t.get(&row, selectCrons+` WHERE name = ?`, c.Name); {
+	case err == nil:
+		old = row.cron()
+	case !errors.Is(err, sql.ErrNoRows):
+		return false, err
+	}
+	created, c.NextInstant, c.LastRunID = old == nil, next(old), row.LastRunID
+	t.queue(`
+		INSERT INTO crons (name, line, timezone, workflow, overlap, data, next_at, next_wall, version)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (name) DO UPDATE SET line = excluded.line, timezone = excluded.timezone,
+			workflow = excluded.workflow, overlap = excluded.overlap, data = excluded.data,
+			next_at = excluded.next_at, next_wall = excluded.next_wall,
+			version = crons.version + 1`,
+		c.Name, c.Line, c.Timezone, c.Workflow, c.Overlap, sealed, micros(c.NextAt),
+		micros(c.NextWall), FirstVersion())
+	return created, nil
 }
 
 // Cron returns a cron, or nil if none has that name.
@@ -136,6 +143,7 @@ func (s *Store) DeleteCron(ctx context.Context, name string) (found bool, err er
 	var deleted int64
 	err = s.write(ctx, func(t *tx) error {
 		t.dialect.lock(t, cronLock(name))
+		t.revise()
 		t.count(&deleted, `DELETE FROM crons WHERE name = ?`, name)
 		return nil
 	})

@@ -49,10 +49,12 @@ func (s *Store) byName(ctx context.Context, query string) (map[string]string, er
 
 // PutTask stores or replaces the JSON definition of a task.
 func (s *Store) PutTask(ctx context.Context, name, definition string) error {
-	return s.writeDefinition(ctx, journal.CallLane(name, ""), `
-		INSERT INTO tasks (name, definition) VALUES (?, ?)
-		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`, name, definition)
+	return s.writeDefinition(ctx, journal.CallLane(name, ""), putTask, name, definition)
 }
+
+const putTask = `
+	INSERT INTO tasks (name, definition) VALUES (?, ?)
+	ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`
 
 // ChangeTask replaces a task's definition by what change makes of it.
 func (s *Store) ChangeTask(ctx context.Context, name string, change func(definition string) (string, error)) error {
@@ -100,19 +102,23 @@ func (s *Store) PutWorkflow(ctx context.Context, w Workflow, settings string) (c
 			t.unblockAll(journal.RunLane(w.Name, ""))
 		}
 		t.revise() // Its lock keeps two puts of one name from taking the same position.
-		t.queue(`
-			INSERT INTO workflows (name, code_version, settings) VALUES (?, ?, ?)
-			ON CONFLICT (name) DO UPDATE SET code_version = excluded.code_version,
-				settings = coalesce(excluded.settings, workflows.settings)`, w.Name, w.CodeVersion, orNull(settings))
-		return t.get(&created, `
-			INSERT INTO workflow_versions (name, code_version, position, created_at, steps, source)
-			VALUES (?, ?, (SELECT coalesce(max(position), 0) + 1 FROM workflow_versions WHERE name = ?), ?, ?, ?)
-			ON CONFLICT (name, code_version) DO UPDATE SET position = excluded.position, steps = excluded.steps,
-				source = excluded.source
-			RETURNING created_at`,
-			w.Name, w.CodeVersion, w.Name, w.CreatedAt.UnixMicro(), jsonColumn(w.Steps, w.Steps == nil), []byte(w.Source))
+		return t.putWorkflow(w, settings, &created)
 	})
 	return fromMicros(created), err
+}
+
+func (t *tx) putWorkflow(w Workflow, settings string, created *int64) error {
+	t.queue(`
+		INSERT INTO workflows (name, code_version, settings) VALUES (?, ?, ?)
+		ON CONFLICT (name) DO UPDATE SET code_version = excluded.code_version,
+			settings = coalesce(excluded.settings, workflows.settings)`, w.Name, w.CodeVersion, orNull(settings))
+	return t.get(created, `
+		INSERT INTO workflow_versions (name, code_version, position, created_at, steps, source)
+		VALUES (?, ?, (SELECT coalesce(max(position), 0) + 1 FROM workflow_versions WHERE name = ?), ?, ?, ?)
+		ON CONFLICT (name, code_version) DO UPDATE SET position = excluded.position, steps = excluded.steps,
+			source = excluded.source
+		RETURNING created_at`,
+		w.Name, w.CodeVersion, w.Name, w.CreatedAt.UnixMicro(), jsonColumn(w.Steps, w.Steps == nil), []byte(w.Source))
 }
 
 // WorkflowVersion returns one version, even of a deleted workflow. One that was never put is a Refusal.

@@ -22,12 +22,14 @@ func (s *Store) HookDefinitions(ctx context.Context) (map[string]string, error) 
 func (s *Store) PutHook(ctx context.Context, name, definition string) error {
 	return s.write(ctx, func(t *tx) error {
 		t.revise()
-		t.queue(`
-			INSERT INTO hooks (name, definition) VALUES (?, ?)
-			ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`, name, definition)
+		t.queue(putHook, name, definition)
 		return nil
 	})
 }
+
+const putHook = `
+	INSERT INTO hooks (name, definition) VALUES (?, ?)
+	ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`
 
 // DeleteHook removes a hook, if it exists.
 func (s *Store) DeleteHook(ctx context.Context, name string) error {

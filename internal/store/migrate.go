@@ -12,7 +12,7 @@ import (
 )
 
 // knownSchema is the version of the newest migration.
-const knownSchema = 6
+const knownSchema = 7
 
 type rowGetter interface {
 	Get(dest any, query string, args ...any) error

@@ -190,6 +190,16 @@ export class Satay {
     return having("repeated", this.api.POST("/v1/runs/{id}/events", { ...request, params }));
   }
 
+  /** Says what `deploy` would do, and lists every definition that it would refuse. It stores nothing. */
+  plan(body: Schemas["PlanRequest"], { signal }: RequestOptions = {}): Promise<Schemas["Plan"]> {
+    return having("definitions", this.api.POST("/v1/plan", { body, signal: signal ?? null }));
+  }
+
+  /** Stores all of the definitions, or none. */
+  deploy(body: Schemas["PlanRequest"], { signal }: RequestOptions = {}): Promise<Schemas["Plan"]> {
+    return having("definitions", this.api.POST("/v1/deployments", { body, signal: signal ?? null }));
+  }
+
   /** Gives each task and workflow that has work queued or a breaker open, those that have waited longest first. */
   async queues({ signal }: RequestOptions = {}): Promise<Schemas["Queue"][]> {
     return (await having("queues", this.api.GET("/v1/queues", { signal: signal ?? null }))).queues;

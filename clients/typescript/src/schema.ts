@@ -796,12 +796,34 @@ export interface paths {
         put?: never;
         /**
          * Check definitions without storing them
-         * @description Says what putting each definition would do, or why it would be refused. Nothing is stored.
+         * @description Says what deploying each definition would do, or why it would be refused. Nothing is stored.
          *
-         *     The definitions are judged together, so a cron or a hook may name a workflow of the same request. `steps` must
-         *     name tasks that exist or are in the request, which a PUT does not ask.
+         *     The definitions are judged together, so a cron or a hook may name a workflow of the same request. What a workflow
+         *     calls by a literal name, in `steps` or in code, must exist afterwards, which a PUT does not ask.
          */
         post: operations["planDefinitions"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/deployments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Store definitions, all or none
+         * @description Judges the request as `POST /v1/plan` does, and carries the plan out in one transaction. If a definition is
+         *     refused, nothing is stored and the answer is 422 with the first refusal; the plan lists them all. It is safe
+         *     to repeat.
+         */
+        post: operations["deploy"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1158,7 +1180,8 @@ export interface components {
         };
         /**
          * @description Outcomes that stand in for handlers, by task name. The task's attempts take them in turn, the last one
-         *     repeating, and nothing is sent. Children and forks inherit them. On the real clock they are 409.
+         *     repeating, and nothing is sent. A call of a task that has none fails the run with `UnstubbedTaskError`; give
+         *     it `"real"` to have it sent. Children and forks inherit them. On the real clock they are 409.
          * @example {
          *       "fetch_rate": [
          *         {
@@ -1174,15 +1197,23 @@ export interface components {
          *     }
          */
         Stubs: {
-            [key: string]: components["schemas"]["Stub"][];
+            [key: string]: "real" | components["schemas"]["Stub"][];
         };
-        /** @description The outcome of one attempt. Give exactly one of `result`, which may be null, and `error`. */
+        /** @description The outcome of one attempt. Give exactly one of `result`, which may be null, `error` and `real`. */
         Stub: {
             result?: components["schemas"]["Value"];
             error?: components["schemas"]["StubError"];
+            /** @description The attempt is sent to its handler. */
+            real?: boolean;
         };
+        /**
+         * @description A failure, which meets the task's retry rules. Give `type` or `status`. What is left out of `type` and `message`
+         *     is what a handler's answer with this `status` and `body` would give.
+         */
         StubError: {
-            type: string;
+            status?: number;
+            body?: components["schemas"]["Value"];
+            type?: string;
             message?: string;
         };
         /** @description A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out. */
@@ -2651,6 +2682,15 @@ export interface components {
             workflows?: components["schemas"]["Definitions"];
             crons?: components["schemas"]["Definitions"];
             hooks?: components["schemas"]["Definitions"];
+            /**
+             * @description The name under which the definitions are owned. The crons and hooks that it owns and does not list are
+             *     deleted. It is refused another project's cron or hook, and a change to another's task or workflow.
+             */
+            project?: string;
+            /** @description With `project`, deletes its unlisted tasks and workflows too, but for those still in use. */
+            prune?: boolean;
+            /** @description With `project`, takes over the listed definitions that others own. */
+            adopt?: boolean;
         };
         /** @description By name, the JSON body of each definition's PUT. */
         Definitions: {
@@ -2659,8 +2699,22 @@ export interface components {
         Plan: {
             /** @description The tasks, then the workflows, the crons and the hooks, each in order of name. */
             definitions: components["schemas"]["PlannedDefinition"][];
+            /** @description What the service has and the request has not, in the same order. */
+            unlisted: components["schemas"]["UnlistedDefinition"][];
+        };
+        UnlistedDefinition: {
+            kind: components["schemas"]["DefinitionKind"];
+            name: string;
+            /** @description Its owner. */
+            project: string | null;
+            /** @description The deploy deletes it. */
+            delete: boolean;
+            /** @description Why `prune` keeps it. */
+            reason: string | null;
         };
         PlannedDefinition: {
+            /** @description A workflow's calls of names that will not exist, where its code may be ready for that. */
+            doubts: string[];
             kind: components["schemas"]["DefinitionKind"];
             name: string;
             action: components["schemas"]["PlanAction"];
@@ -4728,6 +4782,50 @@ export interface operations {
         };
         responses: {
             /** @description The plan, also when some definitions would be refused. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Plan"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    deploy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "project": "rates",
+                 *       "workflows": {
+                 *         "rate": {
+                 *           "steps": [
+                 *             "fetch_rate"
+                 *           ]
+                 *         }
+                 *       }
+                 *     }
+                 */
+                "application/json": components["schemas"]["PlanRequest"];
+            };
+        };
+        responses: {
+            /** @description What was done. */
             200: {
                 headers: {
                     [name: string]: unknown;

@@ -1,5 +1,8 @@
 # "satay dev --app ." deploys this file on every save, and "satay deploy" does it once.
 
+# The service remembers what was deployed under this name, and deletes a cron or a hook that you take out of the file.
+name: PROJECT_NAME
+
 variables:
   HANDLERS: http://127.0.0.1:9000
 
