@@ -47,7 +47,7 @@ type Policy struct {
 	Lane              flow.Template
 }
 
-// Slot is leave to make an attempt.
+// Slot is permission to make an attempt.
 type Slot int
 
 // The answers to a request for a slot.

@@ -74,7 +74,7 @@ type learned struct {
 	noRoom bool
 }
 
-// slot is leave to make one attempt, with the definition that the task had then. A stubbed or unknown task has none.
+// slot is permission for one attempt, with the definition that the task had then. A stubbed or unknown task has none.
 type slot struct {
 	lane journal.Lane
 	task *catalog.Task

@@ -18,8 +18,8 @@ const (
 	sweepPause  = 5 * time.Second
 )
 
-// keepSweepingBlobs frees the blobs that no deletion of a run sweeps: those of consumed messages, and those that were
-// staged for a write that never committed.
+// keepSweepingBlobs sweeps at intervals. DeleteRun sweeps at once, but nothing else would free the blobs of consumed
+// messages, or those that were staged for a write that never committed.
 func (s *Store) keepSweepingBlobs(ctx context.Context) {
 	for {
 		select {
