@@ -270,12 +270,24 @@ linters:
             - github.com/satay-go/satay/internal/hooks/signature
             - github.com/satay-go/satay/internal/journal
             - github.com/satay-go/satay/internal/project
+            - github.com/satay-go/satay/internal/tester
             - github.com/satay-go/satay/internal/secrets
             - github.com/satay-go/satay/internal/telemetry
             - github.com/satay-go/satay/internal/redaction
             - github.com/satay-go/satay/internal/server
             - github.com/satay-go/satay/internal/store
             - github.com/satay-go/satay/internal/views
+        tester:
+          list-mode: lax
+          files: ["${config-path}/internal/tester/**", "!$test"]
+          deny: *ours
+          allow: [
+            *journal, *redaction, *clock,
+            github.com/satay-go/satay/clients/go,
+            github.com/satay-go/satay/internal/project,
+            github.com/satay-go/satay/internal/server,
+            github.com/satay-go/satay/internal/webhook,
+          ]
         project:
           list-mode: lax
           files: ["${config-path}/internal/project/**", "!$test"]

@@ -2010,6 +2010,7 @@ components:
       additionalProperties: false
       properties:
         status: { type: integer, minimum: 300, maximum: 599 }
+        final: { type: boolean, description: "It is not retried, as with `Satay-Retry: never`." }
         body: { $ref: "#/components/schemas/Value" }
         type: { type: string, minLength: 1, maxLength: 256, x-go-type-skip-optional-pointer: true }
         message: { type: string, maxLength: 4096 }

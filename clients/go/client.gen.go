@@ -2615,7 +2615,10 @@ type Stub struct {
 // is what a handler's answer with this `status` and `body` would give.
 type StubError struct {
 	// Body Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
-	Body    Value   `json:"body,omitempty"`
+	Body Value `json:"body,omitempty"`
+
+	// Final It is not retried, as with `Satay-Retry: never`.
+	Final   *bool   `json:"final,omitempty"`
 	Message *string `json:"message,omitempty"`
 	Status  *int    `json:"status,omitempty"`
 	Type    string  `json:"type,omitempty"`

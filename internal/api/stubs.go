@@ -40,7 +40,7 @@ func (s *server) engineStubs(given map[string]stubList) (map[string][]starts.Stu
 			case failure != nil && failure.Type == "" && failure.Status == nil:
 				return nil, invalidf(`the error in %s needs a "type" or a "status"`, field)
 			case failure != nil:
-				stub.Status, stub.Body = valueOr(failure.Status, 0), failure.Body
+				stub.Status, stub.Body, stub.Final = valueOr(failure.Status, 0), failure.Body, valueOr(failure.Final, false)
 				stub.Error = webhook.StubbedError(s.Redactor, failure.Type, valueOr(failure.Message, ""), stub.Status, stub.Body)
 			}
 			stubs[task] = append(stubs[task], stub)

@@ -38,6 +38,7 @@ type commands struct {
 	Init   initProject `cmd:"" help:"Write a small working project."`
 	Dev    dev         `cmd:"" help:"Run the service, and deploy a project to it on every save."`
 	Deploy deploy      `cmd:"" help:"Put a project's tasks, workflows, crons and hooks on a service."`
+	Test   test        `cmd:"" help:"Run a project's *.test.yaml files, with stubs and skipped time."`
 	Serve  serve       `cmd:"" help:"Run the service."`
 	Studio studio      `cmd:"" help:"Print the link that opens Studio, signed in."`
 	DB     struct {

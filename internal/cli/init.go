@@ -26,7 +26,8 @@ func (c *initProject) Run(out console) error {
 		where = c.Dir
 	}
 	fmt.Fprintf(&text, "\nIn %s, start the service:\n  satay dev --app .\n"+
-		"Then, in another terminal there, run a workflow:\n  satay runs start hello --wait\n", where)
+		"Then, in another terminal there, run a workflow:\n  satay runs start hello --wait\n"+
+		"Its tests need no service:\n  satay test\n", where)
 	_, err = fmt.Fprint(out.stdout, text.String())
 	return err
 }

@@ -10,9 +10,10 @@ import (
 type Stub struct {
 	Result json.RawMessage `json:"result,omitempty"`
 	Error  *journal.Error  `json:"error,omitempty"`
-	// Status and Body go with an Error.
+	// Status, Body and Final go with an Error.
 	Status int             `json:"status,omitempty"`
 	Body   json.RawMessage `json:"body,omitempty"`
+	Final  bool            `json:"final,omitempty"`
 	// Real has the attempt sent after all.
 	Real bool `json:"real,omitempty"`
 }
@@ -47,16 +48,11 @@ func (m *Machine) stub(task string) *journal.Outcome {
 	if len(outcomes) == 0 {
 		return nil
 	}
-	return outcomes[min(m.state.stubsUsed[task], len(outcomes)-1)].Outcome()
-}
-
-// Outcome gives what the stub stands for, or nil if it is Real.
-func (s *Stub) Outcome() *journal.Outcome {
-	switch {
+	switch s := outcomes[min(m.state.stubsUsed[task], len(outcomes)-1)]; {
 	case s.Real:
 		return nil
 	case s.Error != nil:
-		return &journal.Outcome{Error: s.Error, Status: s.Status, Body: s.Body}
+		return &journal.Outcome{Error: s.Error, Status: s.Status, Body: s.Body, Final: s.Final}
 	default:
 		return &journal.Outcome{Result: orNull(s.Result)}
 	}

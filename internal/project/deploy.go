@@ -159,5 +159,5 @@ func (p *Project) withSuggestion(detail string) string {
 	}
 	kind, name := satay.DefinitionKind(match[1]), match[2]
 	return strings.Replace(detail, match[0],
-		fmt.Sprintf("there is no %s %q, here or on the service; %s", kind, name, Suggest(name, p.names(kind))), 1)
+		fmt.Sprintf("there is no %s %q, here or on the service; %s", kind, name, Suggest(name, p.Names(kind))), 1)
 }

@@ -103,7 +103,8 @@ func (p *Project) near(path string) string {
 	return filepath.Join(filepath.Dir(p.file), filepath.FromSlash(path))
 }
 
-func (p *Project) names(kind satay.DefinitionKind) []string {
+// Names lists the project's definitions of one kind.
+func (p *Project) Names(kind satay.DefinitionKind) []string {
 	var names []string
 	for _, d := range p.definitions {
 		if d.kind == kind {

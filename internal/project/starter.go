@@ -51,7 +51,7 @@ func Init(dir string) ([]string, error) {
 		return nil, err
 	}
 	for _, name := range names {
-		if err := create(filepath.Join(dir, name), files[name]); err != nil {
+		if err := Create(filepath.Join(dir, name), files[name]); err != nil {
 			return nil, err
 		}
 	}
@@ -73,7 +73,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func create(path, text string) error {
+// Create writes a file that must not exist yet.
+func Create(path, text string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err

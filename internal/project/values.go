@@ -17,7 +17,7 @@ import (
 var durationFields = []string{
 	"timeout", "heartbeat_timeout", "backoff.base", "backoff.cap", "wait",
 	"retry_for", "breaker.cooldown", "breaker.max_hold", "deadline", "debounce.period",
-	"debounce.max_wait", "batch.period",
+	"debounce.max_wait", "batch.period", "after", "stop_after", "elapsed",
 }
 
 var (

@@ -65,7 +65,7 @@ func (r *reader) suggestVariable(name string) string {
 // expand returns a scalar with its references filled in, or nil after a mistake. Unquoted and alone, a reference takes
 // the type of its variable. Within a variable's own value, only the process's environment can be referred to.
 func (r *reader) expand(node *yaml.Node, inVariable bool) *yaml.Node {
-	if !strings.Contains(node.Value, "${") {
+	if r.noVariables || !strings.Contains(node.Value, "${") {
 		return node
 	}
 	expanded, failed := *node, false

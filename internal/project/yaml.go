@@ -28,7 +28,9 @@ type reader struct {
 	lines     []string
 	options   Options
 	variables map[string]*yaml.Node
-	mistakes  []Mistake
+	// noVariables makes "${" text like any other.
+	noVariables bool
+	mistakes    []Mistake
 	// spent is how many bytes the file has stood for so far, and depth how deep the walk is.
 	spent, depth int
 	stopped      bool

@@ -75,8 +75,13 @@ type Config struct {
 
 // ParserOptions are what a kong parser needs in order to fill a Config.
 func ParserOptions() []kong.Option {
+	return []kong.Option{kong.DefaultEnvars("SATAY"), kong.PostBuild(unsetEmptyVariables), defaults()}
+}
+
+// defaults are those that a tag cannot spell out.
+func defaults() kong.Vars {
 	limits := journal.DefaultLimits
-	return []kong.Option{kong.DefaultEnvars("SATAY"), kong.PostBuild(unsetEmptyVariables), kong.Vars{
+	return kong.Vars{
 		"patterns":    strings.Join(redaction.DefaultPatterns, ","),
 		"value_size":  Size(limits.ValueBytes).String(),
 		"value_depth": strconv.Itoa(limits.ValueDepth),
@@ -86,7 +91,7 @@ func ParserOptions() []kong.Option {
 		"child_depth": strconv.Itoa(limits.ChildDepth),
 		"key_size":    strconv.Itoa(limits.KeyBytes),
 		"labels":      strconv.Itoa(limits.Labels),
-	}}
+	}
 }
 
 // unsetEmptyVariables makes an empty variable count as unset, for flags and secrets alike. Compose files and shell

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/satay-go/satay/internal/engine"
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/script"
 	"github.com/satay-go/satay/internal/secrets"
 	"github.com/satay-go/satay/internal/store"
@@ -29,6 +31,8 @@ type parts struct {
 	api.Options
 	token   string // the admin token, or the first of them
 	closers []func() error
+	// offline is nil but in an Offline.
+	offline *OfflineOptions
 }
 
 // close releases the parts, the last one made first.
@@ -59,12 +63,16 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		return err
 	}
 	secret := webhook.Secrets(source.Lookup)
-	proxy, err := webhook.NewProxy(*httpproxy.FromEnvironment())
-	if err != nil {
+	var (
+		proxy      webhook.Proxy
+		tracer     *telemetry.Tracer
+		editDriver func(*runs.Options)
+	)
+	if p.offline != nil {
+		editDriver = func(o *runs.Options) { o.Sender = offlineSender{p.offline} }
+	} else if proxy, err = webhook.NewProxy(*httpproxy.FromEnvironment()); err != nil {
 		return err
-	}
-	tracer, err := telemetry.OpenTracer(ctx, p.Log)
-	if err != nil {
+	} else if tracer, err = telemetry.OpenTracer(ctx, p.Log); err != nil {
 		return err
 	} else if tracer != nil {
 		p.onClose(tracer.Close)
@@ -120,7 +128,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 		Alarm: alarm, Log: p.Log, Metrics: p.Metrics, Tracer: tracer, Limits: p.Limits,
 		WriteRedaction: bool(c.WriteRedaction), EffectSafety: journal.EffectSafety(c.EffectSafety), Seed: c.Seed,
 		CacheBytes: int(c.ScriptCache), QueuedStarts: int(c.MaxQueuedStarts), Retention: time.Duration(c.Retention),
-		OnFailure: c.OnFailure,
+		OnFailure: c.OnFailure, EditDriver: editDriver,
 	})
 	if err != nil {
 		return err
@@ -139,14 +147,14 @@ func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 	p.Store, err = store.Open(ctx, store.Options{
 		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, Lease: time.Duration(c.NodeLease), Engine: script.EngineVersion,
 		ManualClock: c.Clock == "manual", ReuseMoved: bool(c.ReuseMovedStore), Log: p.Log,
-		ValueBytes: p.Limits.ValueBytes,
+		ValueBytes: p.Limits.ValueBytes, Throwaway: p.offline != nil,
 	})
 	if err != nil {
 		return err
 	}
 	p.closers = append(p.closers, p.Store.Close)
 	if p.Clock = clock.Real(); c.Clock == "manual" {
-		now, err := p.Store.ManualTime(ctx, clock.Origin)
+		now, err := p.Store.ManualTime(ctx, cmp.Or(p.offline, &OfflineOptions{Now: clock.Origin}).Now)
 		if err != nil {
 			return err
 		}

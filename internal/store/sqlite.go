@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -109,7 +110,11 @@ func (s *Store) openSQLite(ctx context.Context) (err error) {
 		return fmt.Errorf("open the database: %w", err)
 	}
 
-	writer, err := sqlx.Connect("sqlite3", sqliteURL(path, writerOptions))
+	options := writerOptions
+	if s.opts.Throwaway {
+		options = strings.Replace(options, "_synchronous=FULL", "_synchronous=OFF", 1)
+	}
+	writer, err := sqlx.Connect("sqlite3", sqliteURL(path, options))
 	if err != nil {
 		return openError(path, err)
 	}

@@ -33,6 +33,8 @@ type Options struct {
 	Engine int
 	// ValueBytes bounds the input that a batch of starts comes to.
 	ValueBytes int
+	// Throwaway says that the SQLite store will not outlive the process, so that no commit waits for the disk.
+	Throwaway bool
 	// ManualClock says that this node is on the manual clock.
 	ManualClock bool
 	// ReuseMoved opens a SQLite store that Copy has marked as moved, and takes the mark off.

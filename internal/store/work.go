@@ -158,14 +158,7 @@ func (s *Store) Claim(ctx context.Context, runIDs []string) (lost []string, err 
 // Outstanding returns the rows of the scheduler table that belong to a run or to its descendants, and a row
 // in flight for each of those runs that has a request open.
 func (s *Store) Outstanding(ctx context.Context, runID string) ([]journal.Work, error) {
-	var rows []struct {
-		Item  string            `db:"item"`
-		State journal.WorkState `db:"state"`
-		Task  string            `db:"task"`
-		Lane  string            `db:"lane"`
-		DueAt *int64            `db:"due_at"`
-	}
-	err := s.selectAll(ctx, &rows, `
+	return s.selectWork(ctx, `
 		WITH RECURSIVE family (run_id) AS (
 			SELECT run_id FROM runs WHERE run_id = ?
 			UNION SELECT r.run_id FROM runs r JOIN family f ON r.parent_run_id = f.run_id
@@ -173,6 +166,24 @@ func (s *Store) Outstanding(ctx context.Context, runID string) ([]journal.Work, 
 		SELECT w.item, w.state, w.task, w.lane, w.due_at FROM family f CROSS JOIN work w WHERE w.run_id = f.run_id
 		UNION ALL SELECT '', 'in_flight', '', '', NULL FROM family f CROSS JOIN runs r
 		WHERE r.run_id = f.run_id AND r.in_flight > 0`, runID)
+}
+
+// AllOutstanding is Outstanding for every run, in a fixed order.
+func (s *Store) AllOutstanding(ctx context.Context) ([]journal.Work, error) {
+	return s.selectWork(ctx, `
+		SELECT item, state, task, lane, due_at FROM work
+		UNION ALL SELECT '', 'in_flight', '', '', NULL FROM runs WHERE in_flight > 0 ORDER BY 1, 2, 3, 4, 5`)
+}
+
+func (s *Store) selectWork(ctx context.Context, query string, args ...any) ([]journal.Work, error) {
+	var rows []struct {
+		Item  string            `db:"item"`
+		State journal.WorkState `db:"state"`
+		Task  string            `db:"task"`
+		Lane  string            `db:"lane"`
+		DueAt *int64            `db:"due_at"`
+	}
+	err := s.selectAll(ctx, &rows, query, args...)
 	work := make([]journal.Work, len(rows))
 	for i, row := range rows {
 		work[i] = journal.Work{Item: row.Item, State: row.State, Task: row.Task, Lane: row.Lane}

@@ -1212,6 +1212,8 @@ export interface components {
          */
         StubError: {
             status?: number;
+            /** @description It is not retried, as with `Satay-Retry: never`. */
+            final?: boolean;
             body?: components["schemas"]["Value"];
             type?: string;
             message?: string;

@@ -1,0 +1,4 @@
+- name: greets by name
+  workflow: hello
+  input: Ann
+  expect: { result: "Hello, Ann!" }
