@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,8 +15,12 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// minSoughtBytes is the shortest token that is looked for in other headers. A shorter one would be found by chance.
+// minSoughtBytes is the shortest token that is looked for alone in other headers. A shorter one would be found by
+// chance, so it counts only as a URL has it.
 const minSoughtBytes = 8
+
+// escapes are undone one by one, since url.PathUnescape gives up on a whole text for one stray percent sign.
+var escapes = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 
 // input gives the run's input.
 func (d *Delivery) input(limits *journal.Limits) (json.RawMessage, error) {
@@ -54,9 +59,16 @@ func (d *Delivery) isCredential(name, value string) bool {
 	if d.Hook.Scheme.Name != signature.Token {
 		return false
 	}
-	unescaped, _ := url.PathUnescape(value)
+	unescaped := escapes.ReplaceAllStringFunc(value, func(escape string) string {
+		plain, _ := url.PathUnescape(escape)
+		return plain
+	})
 	return slices.ContainsFunc(d.keys, func(key []byte) bool {
-		return len(key) >= minSoughtBytes && strings.Contains(value+"\n"+unescaped, string(key))
+		sought := string(key)
+		if len(key) < minSoughtBytes {
+			sought = "token=" + sought
+		}
+		return strings.Contains(value+"\n"+unescaped, sought)
 	})
 }
 
