@@ -78,8 +78,12 @@ func (p *proxies) check(ctx context.Context, host string) error {
 	if !hostName.MatchString(canonicalName(host)) { // A proxy would take 0x7f000001 or 127.1 for an address.
 		return deniedError(host + " is neither a name nor an address in its usual form; correct the task's url")
 	}
+	needsAddress := len(p.hosts) > 0 && !p.hosts.hasName(host)
+	if needsAddress { // Otherwise one lost answer from DNS would have it refused for all of unresolvedTime.
+		p.unresolved.Delete(host)
+	}
 	addresses := p.resolve(ctx, host)
-	if len(addresses) == 0 && len(p.hosts) > 0 && !p.hosts.hasName(host) {
+	if len(addresses) == 0 && needsAddress {
 		return notListed(host)
 	}
 	for _, address := range addresses {

@@ -160,6 +160,26 @@ func TestTheEgressGuardJudgesATargetBehindAProxy(t *testing.T) {
 	}
 }
 
+func TestAFailedLookUpIsRememberedOnlyForANameThatNeedsNoAddress(t *testing.T) {
+	t.Parallel()
+	var addresses []netip.Addr
+	lookUps := map[string]int{}
+	p := &proxies{hosts: allowList(t, "10.0.0.0/8 listed.test")}
+	p.lookUp = func(_ context.Context, _, host string) ([]netip.Addr, error) {
+		if lookUps[host]++; addresses == nil {
+			return nil, errors.New("no answer")
+		}
+		return addresses, nil
+	}
+	require.NoError(t, p.check(t.Context(), "listed.test"))
+	require.ErrorAs(t, p.check(t.Context(), "inside.test"), new(deniedError))
+
+	addresses = []netip.Addr{netip.MustParseAddr("10.0.0.1")}
+	require.NoError(t, p.check(t.Context(), "listed.test"))
+	require.NoError(t, p.check(t.Context(), "inside.test"))
+	require.Equal(t, map[string]int{"listed.test": 1, "inside.test": 2}, lookUps)
+}
+
 func TestTheProxyVariablesAreFollowedOrRefused(t *testing.T) {
 	t.Parallel()
 	choose, err := NewProxy(httpproxy.Config{HTTPSProxy: "proxy.test:3128", NoProxy: ".inside.test"})
