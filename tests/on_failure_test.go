@@ -91,6 +91,21 @@ func TestEachFailureStartsOneHandlerRunWhateverItsCause(t *testing.T) {
 	reportOf(t, s.Client, s.Retry("throws", `"force":true`).ID)
 }
 
+func TestARunThatKeepsKillingTheServiceHasAHandler(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, onSQLite, harness.Flags("--on-failure=tell"))
+	s.PutWorkflow("tell", script(`return input`))
+	s.PutWorkflow("flow", script(`await ctx.waitForEvent("go")`))
+	run := s.StartRun("flow", "null")
+	s.Kill()
+	_, err := openSQLite(t, s).Exec(`UPDATE runs SET crashes = 2, strikes = 5`)
+	require.NoError(t, err)
+	s.Restart()
+
+	s.Send(run.ID, "go", "null")
+	require.Contains(t, reportOf(t, s.Client, run.ID).Error.Message, "the service died 5 times")
+}
+
 func TestNothingThatDescendsFromAHandlerStartsAnother(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.ManualClock(), harness.Flags("--on-failure=tell"))
