@@ -127,7 +127,7 @@ func TestABadHostListStopsTheStart(t *testing.T) {
 
 func TestAWorkflowPagesThroughAnAPIByItsLinkHeader(t *testing.T) {
 	t.Parallel()
-	const key = "key/with+odd=characters"
+	const key, userToken = "key/with+odd=characters", "one-users/token"
 	s := harness.Start(t, harness.Env("SATAY_SECRET_KEY="+key))
 	h := harness.NewHandler(t, func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
@@ -142,18 +142,20 @@ func TestAWorkflowPagesThroughAnAPIByItsLinkHeader(t *testing.T) {
 
 	run := execute(s.Client, "all", `
 		const items = [];
-		for (let after; ; ) {
-			const { headers, body } = await ctx.tasks.issues({ tenant: "acme", label: ["a", "b"], after });
+		for (let after, token = ["one-users", "token"].join("/"); ; ) {
+			const { headers, body } = await ctx.tasks.issues({ tenant: "acme", label: ["a", "b"], after, token });
 			items.push(...body.items);
 			const next = headers.link?.match(/<([^>]*)>;\s*rel="next"/);
 			if (!next) return items;
-			after = new URL(next[1]).searchParams.get("after");
+			({ after, token } = Object.fromEntries(new URL(next[1]).searchParams));
 		}`)
 
 	requireResult(t, "[0,1,2]", run)
 	last := h.Requests()[2]
-	require.Equal(t, []string{"api_key=" + url.QueryEscape(key) + "&label=a&label=b&after=xx", "acme"},
-		[]string{last.URL.RawQuery, last.Header.Get("X-Tenant")})
+	require.Equal(t, "api_key="+url.QueryEscape(key)+"&label=a&label=b&after=xx&token="+url.QueryEscape(userToken),
+		last.URL.RawQuery)
+	require.Equal(t, "acme", last.Header.Get("X-Tenant"))
+	requireNoReadShows(t, s.Client, url.QueryEscape(userToken))
 	require.Contains(t, s.Get("/v1/runs/"+run.ID+"/tree").Body, `{"model":"v0","usage":{"pages":2}}`)
 	task := s.Get("/v1/tasks/issues").Body
 	require.Contains(t, task, `?api_key=${secret:KEY}"`)

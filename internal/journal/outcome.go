@@ -17,7 +17,8 @@ type Outcome struct {
 	Usage  json.RawMessage // a JSON array, or nil
 	// Echoed lists the task's secrets that Result or Body repeats. Reads must hide them before the outcome is stored.
 	Echoed []string
-	// BodyEchoes lists the sensitive values that Body repeats under harmless names. Only this run has to hide them.
+	// BodyEchoes lists the sensitive values that Body, or the headers in Result, repeat under harmless names. Only this
+	// run has to hide them.
 	BodyEchoes []string
 	// Accepted says that the attempt has not ended: its handler will call back.
 	Accepted bool

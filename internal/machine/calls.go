@@ -109,6 +109,7 @@ func (m *Machine) recordOutcome(call *op, outcome *journal.Outcome, breaker Brea
 	case outcome.Error != nil:
 		m.attemptFailed(call, outcome, breaker)
 	default:
+		m.state.echoes.Add(outcome.BodyEchoes)
 		completed := journal.TaskCompleted{Call: call.call(), Attempt: call.attempts, Usage: outcome.Usage}
 		if m.record(completed, journal.JSON(orNull(outcome.Result))) {
 			m.settled()

@@ -47,13 +47,16 @@ func (a *attempt) result(body []byte, response *http.Response) (journal.Outcome,
 	} else if result, err = a.textResult(body, response); err != nil {
 		return journal.Outcome{}, err
 	}
+	var echoes []string
 	if a.request.Response == ResponseFull {
-		result = fmt.Appendf(nil, `{"status":%d,"headers":%s,"body":%s}`, response.StatusCode, a.headers(response), result)
+		var headers []byte
+		headers, echoes = a.echoesIn(a.headers(response))
+		result = fmt.Appendf(nil, `{"status":%d,"headers":%s,"body":%s}`, response.StatusCode, headers, result)
 	}
 	if err := a.options.Limits.CheckValue("the answer", result); err != nil {
 		return tooLarge(err.Error()), nil
 	}
-	return journal.Outcome{Result: a.withoutWithheldSecrets(result)}, nil
+	return journal.Outcome{Result: a.withoutWithheldSecrets(result), BodyEchoes: echoes}, nil
 }
 
 // inBase64 masks every secret first, since no read would know one in base64.
@@ -78,6 +81,20 @@ func (a *attempt) headers(response *http.Response) []byte {
 		members = append(members, member{quotedName: quotedName, value: value})
 	}
 	return redaction.Scrub(objectOf(members), a.distinctiveSecrets())
+}
+
+// echoesIn lists the sensitive values of the call's input that an answer's headers repeat, such as a user's token in
+// the URL of the next page. The workflow may need them, so only write redaction takes them out.
+func (a *attempt) echoesIn(headers []byte) (kept []byte, echoes []string) {
+	redactor := a.options.Redactor
+	sent := slices.Concat(redactor.Hidden(a.request.Body), a.filledCredentials(), a.taskCredentials(false))
+	sought := redaction.NewEchoes(slices.DeleteFunc(sent, func(s string) bool {
+		return len(s) < minDistinctiveBytes || s == redaction.Mask
+	}))
+	if a.options.WriteRedaction {
+		return redactor.WithoutEchoes(headers, sought), nil
+	}
+	return headers, sought.In(headers)
 }
 
 // distinctiveSecrets lists the task's secrets and credentials that would not occur by chance, in each spelling.

@@ -63,6 +63,25 @@ func TestASecretInAURLIsSentAndNeverGivenBack(t *testing.T) {
 	require.False(t, outcome.Final)
 }
 
+func TestASensitiveInputThatHeadersRepeatIsAnEcho(t *testing.T) {
+	t.Parallel()
+	r := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		answer(200, "", "", "Link", r.RequestURI, "X-Saw", r.Header.Get("Authorization"))(w, r)
+	})
+	r.Method, r.Response, r.URL = http.MethodGet, ResponseFull, r.URL+"/?api_key={k}"
+	r.Headers = map[string]string{"Authorization": "Bearer {user}"}
+	r.Body = []byte(`{"k":"hunter2/a","user":"hunter2/b","token":"hunter2/c","page":"harmless"}`)
+	s := newSender(t)
+	outcome := s.Send(t.Context(), r)
+	require.Equal(t, []string{"hunter2/a", "hunter2/b", "hunter2/c"}, outcome.BodyEchoes)
+	require.Equal(t, 3, strings.Count(string(outcome.Result), "hunter2"))
+
+	s.options.WriteRedaction = true
+	outcome = s.Send(t.Context(), r)
+	require.NotContains(t, fmt.Sprint(string(outcome.Result), outcome.BodyEchoes), "hunter2")
+	require.Contains(t, string(outcome.Result), "page=harmless")
+}
+
 func TestMembersFillHeadersAsText(t *testing.T) {
 	t.Parallel()
 	var got []string
