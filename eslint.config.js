@@ -37,7 +37,7 @@ export default typescript.config(
   },
   {
     files: [
-      "clients/typescript/test/**", "examples/handlers/node/**", "examples/billing/*.mjs", "tests/node/**",
+      "clients/typescript/test/**", "examples/handlers/node/**", "examples/*/handler.mjs", "tests/node/**",
       "tests/properties/**",
     ],
     languageOptions: { globals: globals.nodeBuiltin },

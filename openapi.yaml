@@ -670,6 +670,53 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/runs/{id}/feed:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: streamRunFeed
+      x-access: read
+      x-feed-token: true
+      tags: [Feeds]
+      summary: Follow a run's state and emitted values
+      description: |
+        Sends the run's states, emitted values and end as server-sent events: first those so far, then each as it is
+        committed. It goes on with the runs that continue or retry this one, and repeats no value. A message's `data`
+        is a `FeedMessage`, and its `id` a decimal number that only increases. Messages have no `event` field, so
+        `onmessage` gets them all. A comment is sent at the start, and after every 15 s of silence.
+
+        The stream ends after `completed`. After `failed` or `cancelled` it stays open, for a retry. It also ends when
+        its feed token expires, and when the service stops or cannot reach its store; reconnect with `Last-Event-ID`
+        to miss nothing. An outage is never a 503, at which `EventSource` would give up, but a 200 with no comment.
+        A client that reads nothing for 15 s is dropped.
+      parameters:
+        - name: token
+          in: query
+          description: A feed token, for a client that cannot set a header. No other kind of token is taken here.
+          schema: { type: string }
+        - name: after
+          in: query
+          description: Only the messages after the one with this `id`.
+          schema: { type: string }
+        - name: Last-Event-ID
+          in: header
+          description: The `id` of the last message received. It takes the place of `after`.
+          schema: { type: string }
+        - $ref: "#/components/parameters/Reveal"
+      responses:
+        "200":
+          description: The stream. The schema is that of each message's `data`.
+          content:
+            text/event-stream:
+              schema: { $ref: "#/components/schemas/FeedMessage" }
+        "204":
+          description: The last run has completed, and there is no later message. This stops an `EventSource`.
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/runs/{id}/tokens:
     parameters:
       - $ref: "#/components/parameters/RunID"
@@ -1487,18 +1534,26 @@ paths:
       summary: Report that a call is still being worked on
       description: |
         Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
-        which tells the handler to stop.
+        which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
       security: []
       parameters:
         - $ref: "#/components/parameters/CallbackToken"
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/HeartbeatRequest" }
+            example: { progress: { pages: 7, of: 12 } }
       responses:
         "200":
           description: The heartbeat is on disk.
           content:
             application/json:
               schema: { $ref: "#/components/schemas/CallbackReceipt" }
+        "400": { $ref: "#/components/responses/BadRequest" }
         "404": { $ref: "#/components/responses/NotFound" }
         "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
         "422": { $ref: "#/components/responses/Invalid" }
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
@@ -2686,7 +2741,9 @@ components:
         data: { $ref: "#/components/schemas/ErrorData" }
 
     Call:
-      description: One use of a task in a run. `output` is null until the call completes.
+      description: |
+        One use of a task in a run. `output` is null until the call completes. `progress` is the latest that a heartbeat
+        has carried, and is null again once the attempt has ended.
       type: object
       required:
         - identity
@@ -2703,6 +2760,7 @@ components:
         - usage
         - lane
         - queued_for
+        - progress
       properties:
         identity: { type: string, example: "fetch_rate:0" }
         lane: { type: string, nullable: true }
@@ -2711,6 +2769,7 @@ components:
         ordinal: { type: integer, nullable: true, description: Null if the call has a key. }
         key: { type: string, nullable: true, description: Null if the call has an ordinal. }
         status: { $ref: "#/components/schemas/CallStatus" }
+        progress: { $ref: "#/components/schemas/Value" }
         input: { $ref: "#/components/schemas/Value" }
         output: { $ref: "#/components/schemas/Value" }
         error:
@@ -3804,6 +3863,13 @@ components:
       type: string
       enum: [create, change, unchanged, refuse]
 
+    HeartbeatRequest:
+      description: "`progress` is any value of at most 16 KiB. Without it, the call keeps the one that it has."
+      type: object
+      additionalProperties: false
+      properties:
+        progress: { $ref: "#/components/schemas/Value" }
+
     CallbackRequest:
       description: |
         Give `result`, which may be null, or `error`, beside which a null `result` counts as absent. `usage` is an object
@@ -3839,6 +3905,17 @@ components:
       properties:
         role: { $ref: "#/components/schemas/Role" }
         may_reveal: { type: boolean, description: The caller may add `reveal=true` to reads of runs and crons. }
+
+    FeedMessage:
+      description: |
+        It has `state`, from `ctx.setState`; or `type` and `value`, from `ctx.emit`; or `status`, for the end of a run
+        that was not continued.
+      type: object
+      properties:
+        state: { $ref: "#/components/schemas/Value" }
+        type: { type: string }
+        value: { $ref: "#/components/schemas/Value" }
+        status: { $ref: "#/components/schemas/RunStatus" }
 
     FeedTokenRequest:
       type: object

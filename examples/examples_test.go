@@ -35,6 +35,11 @@ func TestTheBillingProjectDoesWhatItsReadmeShows(t *testing.T) {
 	require.Greater(t, doctest.RunInProject(t, filepath.Join("examples", "billing", "README.md")), 1)
 }
 
+func TestTheChatProjectDoesWhatItsReadmeShows(t *testing.T) {
+	t.Parallel()
+	require.Greater(t, doctest.RunInProject(t, filepath.Join("examples", "chat", "README.md")), 1)
+}
+
 func TestThePrintedLineGives135EveryTime(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, harness.Flags("--demo"))

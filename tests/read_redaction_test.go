@@ -142,6 +142,8 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"GET /v1/runs/{id}/timeline":           {masks: true},
 		"GET /v1/runs/{id}/tasks/{identity}":   {masks: true},
 		"GET /v1/runs/{id}/events/stream":      {masks: true},
+		"GET /v1/runs/{id}/feed":               {masks: true},
+		"POST /v1/runs/{id}/tokens":            {},
 		"GET /v1/runs/{id}/tree":               {},
 		"GET /v1/runs/{id}/compare":            {query: "?to=large", masks: true},
 		"POST /v1/runs/{id}/fork":              {body: fork, masks: true},
@@ -199,6 +201,9 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		ids := []string{""}
 		if path == "/v1/events/{id}" {
 			ids = []string{unreadEvents(s.Client, "event_type=unwanted")[0].ID}
+		} else if path == "/v1/runs/{id}/feed" { // That of a failed run would stay open.
+			s.PutWorkflow("shows", script(`ctx.setState(input); ctx.emit("input", input);`))
+			ids = []string{s.Execute("shows", planted).ID}
 		} else if strings.Contains(path, "{id}") {
 			ids = append([]string{"unreachable"}, plantedRuns...)
 		}

@@ -39,6 +39,7 @@ func whoMay() map[string][]string {
 		"GET /v1/runs/{id}/result":           readers,
 		"GET /v1/runs/{id}/events":           readers,
 		"GET /v1/runs/{id}/events/stream":    readers,
+		"GET /v1/runs/{id}/feed":             readers,
 		"GET /v1/runs/{id}/tree":             readers,
 		"GET /v1/runs/{id}/compare":          readers,
 		"GET /v1/runs/{id}/timeline":         readers,

@@ -927,7 +927,8 @@ type BreakerRequest struct {
 // BreakerStatus The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
 type BreakerStatus string
 
-// Call One use of a task in a run. `output` is null until the call completes.
+// Call One use of a task in a run. `output` is null until the call completes. `progress` is the latest that a heartbeat
+// has carried, and is null again once the attempt has ended.
 type Call struct {
 	Attempts []Attempt `json:"attempts"`
 
@@ -952,6 +953,9 @@ type Call struct {
 
 	// Output Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Output Value `json:"output,omitempty"`
+
+	// Progress Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Progress Value `json:"progress,omitempty"`
 
 	// QueuedFor What a queued run or call waits for. It is null for any other.
 	QueuedFor *QueuedFor `json:"queued_for"`
@@ -1518,6 +1522,21 @@ type EventReply struct {
 // A finished run has exactly one of the last three, as its last event.
 type EventType string
 
+// FeedMessage It has `state`, from `ctx.setState`; or `type` and `value`, from `ctx.emit`; or `status`, for the end of a run
+// that was not continued.
+type FeedMessage struct {
+	// State Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	State Value `json:"state,omitempty"`
+
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
+	Status *RunStatus `json:"status,omitempty"`
+	Type   *string    `json:"type,omitempty"`
+
+	// Value Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Value Value `json:"value,omitempty"`
+}
+
 // FeedToken defines model for FeedToken.
 type FeedToken struct {
 	ExpiresAt time.Time `json:"expires_at"`
@@ -1591,6 +1610,12 @@ type Harmless = []Name
 type Health struct {
 	// Status Example: ok
 	Status string `json:"status"`
+}
+
+// HeartbeatRequest `progress` is any value of at most 16 KiB. Without it, the call keeps the one that it has.
+type HeartbeatRequest struct {
+	// Progress Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Progress Value `json:"progress,omitempty"`
 }
 
 // Hook A URL at which a third party's webhooks start runs of a workflow.
@@ -3234,6 +3259,22 @@ type StreamRunEventsParams struct {
 	LastEventID *int64 `json:"Last-Event-ID,omitempty"`
 }
 
+// StreamRunFeedParams defines parameters for StreamRunFeed.
+type StreamRunFeedParams struct {
+	// Token A feed token, for a client that cannot set a header. No other kind of token is taken here.
+	Token *string `form:"token,omitempty" json:"token,omitempty"`
+
+	// After Only the messages after the one with this `id`.
+	After *string `form:"after,omitempty" json:"after,omitempty"`
+
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+
+	// LastEventID The `id` of the last message received. It takes the place of `after`.
+	LastEventID *string `json:"Last-Event-ID,omitempty"`
+}
+
 // ForkRunParams defines parameters for ForkRun.
 type ForkRunParams struct {
 	// Wait Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
@@ -3305,6 +3346,9 @@ type DeliverToHookJSONRequestBody = Value
 
 // SendCallbackJSONRequestBody defines body for SendCallback for application/json ContentType.
 type SendCallbackJSONRequestBody = CallbackRequest
+
+// SendHeartbeatJSONRequestBody defines body for SendHeartbeat for application/json ContentType.
+type SendHeartbeatJSONRequestBody = HeartbeatRequest
 
 // AdvanceClockJSONRequestBody defines body for AdvanceClock for application/json ContentType.
 type AdvanceClockJSONRequestBody = AdvanceClockRequest
@@ -4631,13 +4675,25 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/callbacks/{token} (the `SendCallback` operationId).
 	SendCallback(ctx context.Context, token CallbackToken, params *SendCallbackParams, body SendCallbackJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// SendHeartbeatWithBody Report that a call is still being worked on
+	//
+	// Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
+	// which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/callbacks/{token}/heartbeat (the `SendHeartbeat` operationId).
+	SendHeartbeatWithBody(ctx context.Context, token CallbackToken, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// SendHeartbeat Report that a call is still being worked on
 	//
 	// Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
-	// which tells the handler to stop.
+	// which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
+	//
+	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /v1/callbacks/{token}/heartbeat (the `SendHeartbeat` operationId).
-	SendHeartbeat(ctx context.Context, token CallbackToken, reqEditors ...RequestEditorFn) (*http.Response, error)
+	SendHeartbeat(ctx context.Context, token CallbackToken, body SendHeartbeatJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetClock Read the clock
 	//
@@ -5015,6 +5071,21 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/runs/{id}/events/stream (the `StreamRunEvents` operationId).
 	StreamRunEvents(ctx context.Context, id RunID, params *StreamRunEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StreamRunFeed Follow a run's state and emitted values
+	//
+	// Sends the run's states, emitted values and end as server-sent events: first those so far, then each as it is
+	// committed. It goes on with the runs that continue or retry this one, and repeats no value. A message's `data`
+	// is a `FeedMessage`, and its `id` a decimal number that only increases. Messages have no `event` field, so
+	// `onmessage` gets them all. A comment is sent at the start, and after every 15 s of silence.
+	//
+	// The stream ends after `completed`. After `failed` or `cancelled` it stays open, for a retry. It also ends when
+	// its feed token expires, and when the service stops or cannot reach its store; reconnect with `Last-Event-ID`
+	// to miss nothing. An outage is never a 503, at which `EventSource` would give up, but a 200 with no comment.
+	// A client that reads nothing for 15 s is dropped.
+	//
+	// Corresponds with GET /v1/runs/{id}/feed (the `StreamRunFeed` operationId).
+	StreamRunFeed(ctx context.Context, id RunID, params *StreamRunFeedParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ForkRunWithBody Fork a run
 	//
@@ -5418,14 +5489,36 @@ func (c *API) SendCallback(ctx context.Context, token CallbackToken, params *Sen
 	return c.Client.Do(req)
 }
 
+// SendHeartbeatWithBody Report that a call is still being worked on
+//
+// Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
+// which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/callbacks/{token}/heartbeat (the `SendHeartbeat` operationId).
+func (c *API) SendHeartbeatWithBody(ctx context.Context, token CallbackToken, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSendHeartbeatRequestWithBody(c.Server, token, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // SendHeartbeat Report that a call is still being worked on
 //
 // Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
-// which tells the handler to stop.
+// which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
+//
+// Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /v1/callbacks/{token}/heartbeat (the `SendHeartbeat` operationId).
-func (c *API) SendHeartbeat(ctx context.Context, token CallbackToken, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewSendHeartbeatRequest(c.Server, token)
+func (c *API) SendHeartbeat(ctx context.Context, token CallbackToken, body SendHeartbeatJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSendHeartbeatRequest(c.Server, token, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6173,6 +6266,31 @@ func (c *API) StreamRunEvents(ctx context.Context, id RunID, params *StreamRunEv
 	return c.Client.Do(req)
 }
 
+// StreamRunFeed Follow a run's state and emitted values
+//
+// Sends the run's states, emitted values and end as server-sent events: first those so far, then each as it is
+// committed. It goes on with the runs that continue or retry this one, and repeats no value. A message's `data`
+// is a `FeedMessage`, and its `id` a decimal number that only increases. Messages have no `event` field, so
+// `onmessage` gets them all. A comment is sent at the start, and after every 15 s of silence.
+//
+// The stream ends after `completed`. After `failed` or `cancelled` it stays open, for a retry. It also ends when
+// its feed token expires, and when the service stops or cannot reach its store; reconnect with `Last-Event-ID`
+// to miss nothing. An outage is never a 503, at which `EventSource` would give up, but a 200 with no comment.
+// A client that reads nothing for 15 s is dropped.
+//
+// Corresponds with GET /v1/runs/{id}/feed (the `StreamRunFeed` operationId).
+func (c *API) StreamRunFeed(ctx context.Context, id RunID, params *StreamRunFeedParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStreamRunFeedRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ForkRunWithBody Fork a run
 //
 // Copies the journal of a run that has ended, up to a cut, into a new run, and drives that on. The source never
@@ -6873,8 +6991,19 @@ func NewSendCallbackRequestWithBody(server string, token CallbackToken, params *
 	return req, nil
 }
 
-// NewSendHeartbeatRequest constructs an http.Request for the SendHeartbeat method
-func NewSendHeartbeatRequest(server string, token CallbackToken) (*http.Request, error) {
+// NewSendHeartbeatRequest calls the generic SendHeartbeat builder with application/json body
+func NewSendHeartbeatRequest(server string, token CallbackToken, body SendHeartbeatJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSendHeartbeatRequestWithBody(server, token, "application/json", bodyReader)
+}
+
+// NewSendHeartbeatRequestWithBody constructs an http.Request for the SendHeartbeat method, with any body, and a specified content type
+func NewSendHeartbeatRequestWithBody(server string, token CallbackToken, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -6899,10 +7028,12 @@ func NewSendHeartbeatRequest(server string, token CallbackToken) (*http.Request,
 		return nil, err
 	}
 
-	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -8466,6 +8597,106 @@ func NewStreamRunEventsRequest(server string, id RunID, params *StreamRunEventsP
 			var headerParam0 string
 
 			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Last-Event-ID", *params.LastEventID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: "int64"})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Last-Event-ID", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewStreamRunFeedRequest constructs an http.Request for the StreamRunFeed method
+func NewStreamRunFeedRequest(server string, id RunID, params *StreamRunFeedParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/runs/" + pathParam0 + "/feed"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Token != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "token", *params.Token, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Reveal != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "reveal", *params.Reveal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.LastEventID != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Last-Event-ID", *params.LastEventID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}

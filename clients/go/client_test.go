@@ -311,3 +311,34 @@ func TestAKeyThatEncodingWouldChangeIsNotSent(t *testing.T) {
 	require.ErrorContains(t, err, "not UTF-8")
 	require.Zero(t, r.requests.Load())
 }
+
+func TestAFeedIsFollowedWithItsTokenThroughAnOutage(t *testing.T) {
+	r := newRig(t, func(n int64, w http.ResponseWriter, r *http.Request, service http.Handler) {
+		if n != 2 {
+			service.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, "retry: 1000\n\n")
+	})
+	r.server.PutWorkflow("talk", `export default async (_, ctx) => { ctx.setState(null); ctx.emit("n", 2n ** 64n); }`)
+	runID := r.server.StartRun("talk", "null").ID
+	made, err := r.FeedToken(r.ctx, runID, satay.FeedTokenRequest{})
+	require.NoError(t, err)
+	browser, err := satay.New(r.server.URL(), made.Token)
+	require.NoError(t, err)
+	read := func(c *satay.Client, after string) (items []satay.FeedItem) {
+		for item, err := range c.Feed(r.ctx, runID, after) {
+			require.NoError(t, err)
+			items = append(items, item)
+		}
+		return items
+	}
+
+	items := read(r.Client, "")
+	require.Len(t, items, 3)
+	shown := fmt.Sprintf("%s %s %s %s", items[0].State, *items[1].Type, items[1].Value, *items[2].Status)
+	require.Equal(t, "null n 18446744073709551616 completed", shown)
+	require.Equal(t, items[1:], read(browser, items[0].ID))
+	require.Empty(t, read(browser, items[2].ID))
+}

@@ -27,27 +27,49 @@ func (e EventType) Ends() bool {
 
 // Follow gives a run's events with a greater seq than after, those to come as well, each once and in order, and ends
 // after the run's last. It resumes a stream that breaks, as [Resend] would. Leaving the loop closes the connection.
-// An error is the last thing that it gives.
-func (c *Client) Follow(ctx context.Context, runID string, after int64) iter.Seq2[Message, error] {
+// An error is the last thing that it gives. With types, it gives only events of those.
+func (c *Client) Follow(ctx context.Context, runID string, after int64, types ...EventType) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
-		f := follower{outage: outage{client: c}, runID: runID, after: after, yield: yield}
-		err := checkRunID(runID)
-		for err == nil {
-			if err = f.connect(ctx); err == nil {
-				return
+		after := after // Each use of the sequence begins at the same place.
+		f := follower{outage: outage{client: c}}
+		f.open = func(ctx context.Context) (*http.Response, error) {
+			params := &StreamRunEventsParams{After: &after}
+			if len(types) > 0 {
+				params.Type = &types
 			}
-			err = f.endure(ctx, err)
+			return c.API.StreamRunEvents(ctx, runID, params)
 		}
-		yield(Message{}, err)
+		f.take = func(_ string, data []byte) (bool, error) {
+			message := Message{JSON: data}
+			if err := json.Unmarshal(data, &message.Event); err != nil {
+				return false, fmt.Errorf("read the event after %d: %w", after, err)
+			}
+			after = message.Seq
+			return yield(message, nil) && !message.Type.Ends(), nil
+		}
+		if err := f.follow(ctx, runID); err != nil {
+			yield(Message{}, err)
+		}
 	}
 }
 
-// follower is one reader's place in a journal, over as many connections as it takes.
+// follower reads server-sent events over as many connections as it takes.
 type follower struct {
 	outage
-	runID string
-	after int64
-	yield func(Message, error) bool
+	// open asks for what follows the last message that take was given.
+	open func(context.Context) (*http.Response, error)
+	take func(id string, data []byte) (more bool, err error)
+}
+
+func (f *follower) follow(ctx context.Context, runID string) error {
+	err := checkRunID(runID)
+	for err == nil {
+		if err = f.connect(ctx); err == nil {
+			return nil
+		}
+		err = f.endure(ctx, err)
+	}
+	return err
 }
 
 // connect reads one stream. It returns nil when the run or the reader wants no more.
@@ -56,7 +78,7 @@ func (f *follower) connect(ctx context.Context) error {
 	defer cancel(nil)
 	silence := time.AfterFunc(f.client.timeout(), func() { cancel(errSilent) })
 	defer silence.Stop()
-	response, err := f.client.API.StreamRunEvents(ctx, f.runID, &StreamRunEventsParams{After: &f.after})
+	response, err := f.open(ctx)
 	if err := refusal(response, err); err != nil {
 		return err
 	}
@@ -67,28 +89,28 @@ func (f *follower) connect(ctx context.Context) error {
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		return errNotSatay
 	}
-	f.since = time.Time{} // The delay goes on growing until an event comes, in case each stream breaks at once.
 	return f.read(bufio.NewReader(&watchedReader{response.Body, silence, f.client.timeout()}))
 }
 
 // read relies on the service's putting each event on one data line. A line that was cut short is dropped.
 func (f *follower) read(stream *bufio.Reader) error {
-	for {
+	for id := ""; ; {
 		line, err := stream.ReadBytes('\n')
 		if err != nil {
 			return &brokenAnswerError{err}
 		}
-		data, found := bytes.CutPrefix(line, []byte("data:"))
-		if !found {
-			continue
-		}
-		message := Message{JSON: bytes.TrimSpace(data)}
-		if err := json.Unmarshal(message.JSON, &message.Event); err != nil {
-			return fmt.Errorf("read the event after %d: %w", f.after, err)
-		}
-		f.after, f.delay = message.Seq, 0
-		if !f.yield(message, nil) || message.Type.Ends() {
-			return nil
+		switch field, value, _ := bytes.Cut(line, []byte(":")); string(field) {
+		case "":
+			// A comment, which a feed leaves out in an outage. The delay goes on growing until a message comes, in case
+			// each stream breaks at once.
+			f.since = time.Time{}
+		case "id":
+			id = string(bytes.TrimSpace(value))
+		case "data":
+			f.since, f.delay = time.Time{}, 0
+			if more, err := f.take(id, bytes.TrimSpace(value)); !more {
+				return err
+			}
 		}
 	}
 }

@@ -137,11 +137,7 @@ func (s *server) serve(next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 func (s *server) handle(c echo.Context, op *operation, out *redactingWriter, handler echo.HandlerFunc) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
+	defer recoverInto(&err)
 	role, err := s.admit(c, op)
 	if err != nil {
 		return err
@@ -168,6 +164,13 @@ func (s *server) handle(c echo.Context, op *operation, out *redactingWriter, han
 		return err
 	}
 	return nil
+}
+
+// recoverInto, when deferred, turns a panic into an error.
+func recoverInto(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+	}
 }
 
 // hasPeers reports whether other nodes may change what this one has in memory.

@@ -2,11 +2,13 @@ package api
 
 import (
 	"bytes"
+	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/satay-go/satay/internal/calls"
 	"github.com/satay-go/satay/internal/journal"
 )
 
@@ -41,7 +43,19 @@ func (s *server) SendCallback(c echo.Context, token CallbackToken, params SendCa
 }
 
 func (s *server) SendHeartbeat(c echo.Context, token CallbackToken) error {
-	return s.callBack(c, token, &journal.Callback{Heartbeat: true})
+	// Anyone can reach this route, so it reads little.
+	text, err := s.readText(c, bodyLimit{bodyBytes: envelopeBytes})
+	if problem, ok := errors.AsType[*Problem](err); ok && problem.Status == http.StatusRequestEntityTooLarge {
+		return calls.ErrLargeProgress
+	}
+	var request HeartbeatRequest
+	if err == nil {
+		err = s.decode(c, text, &request)
+	}
+	if err != nil {
+		return err
+	}
+	return s.callBack(c, token, &journal.Callback{Heartbeat: true, Progress: request.Progress})
 }
 
 func (s *server) callBack(c echo.Context, token string, callback *journal.Callback) error {

@@ -19,6 +19,7 @@ func (s *server) GetRunCall(c echo.Context, id RunID, identity string, _ GetRunC
 	if err != nil {
 		return err
 	}
+	echoes := journal.EchoesOf(events)
 	s.hideEchoes(events)
 	call, ok := views.Call(identity, events)
 	if !ok {
@@ -29,7 +30,12 @@ func (s *server) GetRunCall(c echo.Context, id RunID, identity string, _ GetRunC
 	if err != nil {
 		return err
 	}
+	progress, err := s.Store.CallProgress(c.Request().Context(), id, identity)
+	if err != nil {
+		return err
+	}
 	return reply(c, http.StatusOK, Call{
+		Progress:       s.Redactor.WithoutEchoes(progress, echoes),
 		Lane:           orNull(call.Lane),
 		QueuedFor:      queuedFor,
 		Identity:       call.Identity,

@@ -72,6 +72,10 @@ func (s *server) writeProblem(c echo.Context, out *redactingWriter, err error) {
 	if !out.discard() {
 		return
 	}
+	if hidesOutage(c, problem) {
+		beginFeed(out)
+		return
+	}
 	out.Header().Set(echo.HeaderContentType, problemType)
 	if problem.Status == http.StatusServiceUnavailable {
 		out.Header().Set(echo.HeaderRetryAfter, retryAfterSeconds)

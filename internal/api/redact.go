@@ -26,6 +26,8 @@ type redactingWriter struct {
 	revealed bool
 	// unfinished says that parts of a document have been sent, and not its last.
 	unfinished bool
+	// detached says that another writer has taken over the connection.
+	detached bool
 
 	held []byte
 }
@@ -75,6 +77,7 @@ func (w *redactingWriter) discard() bool {
 // finish sends whatever is still held.
 func (w *redactingWriter) finish() {
 	switch {
+	case w.detached:
 	case w.unfinished:
 		panic(http.ErrAbortHandler) // The status has left, so only a broken connection can show that this failed.
 	case w.isStream():

@@ -923,7 +923,8 @@ type BreakerRequest struct {
 // BreakerStatus The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
 type BreakerStatus string
 
-// Call One use of a task in a run. `output` is null until the call completes.
+// Call One use of a task in a run. `output` is null until the call completes. `progress` is the latest that a heartbeat
+// has carried, and is null again once the attempt has ended.
 type Call struct {
 	Attempts []Attempt `json:"attempts"`
 
@@ -948,6 +949,9 @@ type Call struct {
 
 	// Output Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Output Value `json:"output"`
+
+	// Progress Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Progress Value `json:"progress"`
 
 	// QueuedFor What a queued run or call waits for. It is null for any other.
 	QueuedFor *QueuedFor `json:"queued_for"`
@@ -1287,6 +1291,21 @@ type EventReply struct {
 // A finished run has exactly one of the last three, as its last event.
 type EventType string
 
+// FeedMessage It has `state`, from `ctx.setState`; or `type` and `value`, from `ctx.emit`; or `status`, for the end of a run
+// that was not continued.
+type FeedMessage struct {
+	// State Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	State Value `json:"state"`
+
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. The other three are terminal and never change.
+	Status *RunStatus `json:"status,omitempty"`
+	Type   *string    `json:"type,omitempty"`
+
+	// Value Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Value Value `json:"value"`
+}
+
 // FeedToken defines model for FeedToken.
 type FeedToken struct {
 	ExpiresAt time.Time `json:"expires_at"`
@@ -1360,6 +1379,12 @@ type Harmless = []Name
 type Health struct {
 	// Status Example: ok
 	Status string `json:"status"`
+}
+
+// HeartbeatRequest `progress` is any value of at most 16 KiB. Without it, the call keeps the one that it has.
+type HeartbeatRequest struct {
+	// Progress Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Progress Value `json:"progress"`
 }
 
 // Hook A URL at which a third party's webhooks start runs of a workflow.
@@ -2936,6 +2961,22 @@ type StreamRunEventsParams struct {
 	LastEventID *int64 `json:"Last-Event-ID,omitempty"`
 }
 
+// StreamRunFeedParams defines parameters for StreamRunFeed.
+type StreamRunFeedParams struct {
+	// Token A feed token, for a client that cannot set a header. No other kind of token is taken here.
+	Token *string `form:"token,omitempty" json:"token,omitempty"`
+
+	// After Only the messages after the one with this `id`.
+	After *string `form:"after,omitempty" json:"after,omitempty"`
+
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+
+	// LastEventID The `id` of the last message received. It takes the place of `after`.
+	LastEventID *string `json:"Last-Event-ID,omitempty"`
+}
+
 // ForkRunParams defines parameters for ForkRun.
 type ForkRunParams struct {
 	// Wait Holds the answer until the run is terminal, for at most this many seconds of real time. Hanging up cancels
@@ -3007,6 +3048,9 @@ type DeliverToHookJSONRequestBody = Value
 
 // SendCallbackJSONRequestBody defines body for SendCallback for application/json ContentType.
 type SendCallbackJSONRequestBody = CallbackRequest
+
+// SendHeartbeatJSONRequestBody defines body for SendHeartbeat for application/json ContentType.
+type SendHeartbeatJSONRequestBody = HeartbeatRequest
 
 // AdvanceClockJSONRequestBody defines body for AdvanceClock for application/json ContentType.
 type AdvanceClockJSONRequestBody = AdvanceClockRequest
@@ -3166,6 +3210,9 @@ type ServerInterface interface {
 	// StreamRunEvents Follow a run's events
 	// (GET /v1/runs/{id}/events/stream)
 	StreamRunEvents(ctx echo.Context, id RunID, params StreamRunEventsParams) error
+	// StreamRunFeed Follow a run's state and emitted values
+	// (GET /v1/runs/{id}/feed)
+	StreamRunFeed(ctx echo.Context, id RunID, params StreamRunFeedParams) error
 	// ForkRun Fork a run
 	// (POST /v1/runs/{id}/fork)
 	ForkRun(ctx echo.Context, id RunID, params ForkRunParams) error
@@ -4031,6 +4078,62 @@ func (w *ServerInterfaceWrapper) StreamRunEvents(ctx echo.Context) error {
 	return err
 }
 
+// StreamRunFeed converts echo context to params.
+func (w *ServerInterfaceWrapper) StreamRunFeed(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StreamRunFeedParams
+	// ------------- Optional query parameter "token" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "token", ctx.QueryParams(), &params.Token, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter token: %s", err))
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", ctx.QueryParams(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter after: %s", err))
+	}
+
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Last-Event-ID" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Last-Event-ID")]; found {
+		var LastEventID string
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Last-Event-ID, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Last-Event-ID", valueList[0], &LastEventID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Last-Event-ID: %s", err))
+		}
+
+		params.LastEventID = &LastEventID
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.StreamRunFeed(ctx, id, params)
+	return err
+}
+
 // ForkRun converts echo context to params.
 func (w *ServerInterfaceWrapper) ForkRun(ctx echo.Context) error {
 	var err error
@@ -4497,6 +4600,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/runs/:id/events", wrapper.ListRunEvents, options.OperationMiddlewares["listRunEvents"]...)
 	router.POST(options.BaseURL+"/v1/runs/:id/events", wrapper.SendRunEvent, options.OperationMiddlewares["sendRunEvent"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/events/stream", wrapper.StreamRunEvents, options.OperationMiddlewares["streamRunEvents"]...)
+	router.GET(options.BaseURL+"/v1/runs/:id/feed", wrapper.StreamRunFeed, options.OperationMiddlewares["streamRunFeed"]...)
 	router.POST(options.BaseURL+"/v1/runs/:id/tokens", wrapper.CreateFeedToken, options.OperationMiddlewares["createFeedToken"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/tree", wrapper.GetRunTree, options.OperationMiddlewares["getRunTree"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/compare", wrapper.CompareRuns, options.OperationMiddlewares["compareRuns"]...)

@@ -21,8 +21,13 @@ const (
 	unknownCallbackError = "UnknownCallbackError"
 	macBytes             = 16
 	// verdictPage is how many events are read at a time in search of what a callback did.
-	verdictPage = 200
+	verdictPage      = 200
+	maxProgressBytes = 16 << 10
 )
+
+// ErrLargeProgress refuses a heartbeat.
+var ErrLargeProgress = journal.Refuse(journal.TooLarge, journal.LimitExceededError,
+	"progress is larger than the limit of %d bytes; send less", maxProgressBytes)
 
 // callbackURL is the same for every attempt of a call and on every node. It proves itself, so nothing is stored for it.
 func (s *Service) callbackURL(runID, nonce, call string) string {
@@ -71,10 +76,18 @@ func (s *Service) CallBack(ctx context.Context, token string, c *journal.Callbac
 	if err := s.checkNonce(ctx, runID, c.Nonce); err != nil {
 		return err
 	}
-	if !c.Heartbeat {
-		if err := s.receive(ctx, runID, token, c, usageHeaders); err != nil {
-			return err
-		}
+	switch {
+	case !c.Heartbeat:
+		err = s.receive(ctx, runID, token, c, usageHeaders)
+	case len(c.Progress) > maxProgressBytes:
+		err = ErrLargeProgress
+	case c.Progress != nil: // It may hold whatever a result may.
+		asResult := &journal.Callback{Identity: c.Identity, Result: c.Progress}
+		err = s.receive(ctx, runID, token, asResult, nil)
+		c.Progress = asResult.Result
+	}
+	if err != nil {
+		return err
 	}
 	posted, err := s.Signals.Post(runID, *c)
 	if err != nil || c.Heartbeat || !s.Signals.AwaitDelivery(ctx, runID, posted.Item) {

@@ -17,6 +17,7 @@ type runsCommands struct {
 	List    runsList    `cmd:"" help:"List runs, newest first."`
 	Show    runsShow    `cmd:"" help:"Print a run's timeline, whether or not the service is running."`
 	Watch   runsWatch   `cmd:"" help:"Print a run's events as they happen, until it ends."`
+	Token   runsToken   `cmd:"" help:"Print a feed token, with which a browser can follow a run and send it events."`
 	Result  runsResult  `cmd:"" help:"Wait for a run, and print its result."`
 	Cancel  runsCancel  `cmd:"" help:"Cancel a run."`
 	Fork    runsFork    `cmd:"" help:"Run a run that has ended again, from a cut."`

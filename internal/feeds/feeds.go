@@ -26,12 +26,13 @@ type Options struct {
 type Service struct {
 	Options
 	tokenKey []byte
+	pages    *pages
 }
 
 // New returns a service.
 func New(o *Options) *Service {
 	// The secret also signs callback URLs. With a key of its own, neither kind of credential can pass for the other.
-	return &Service{Options: *o, tokenKey: mac([]byte(o.Secret), []byte("feed tokens"))}
+	return &Service{Options: *o, tokenKey: mac([]byte(o.Secret), []byte("feed tokens")), pages: newPages(o.Store)}
 }
 
 func mac(key, text []byte) []byte {

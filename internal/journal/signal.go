@@ -42,6 +42,8 @@ type Callback struct {
 	Final     bool            `json:"final,omitempty"`
 	Usage     json.RawMessage `json:"usage,omitempty"` // a JSON array
 	Result    json.RawMessage `json:"result,omitempty"`
+	// Progress may come with a heartbeat. It is stored beside the call, and the run never sees it.
+	Progress json.RawMessage `json:"-"`
 	// Blob is the hash under which the store keeps a large Result.
 	Blob string `json:"blob,omitempty"`
 	// Echoed is as in an Outcome.

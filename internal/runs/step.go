@@ -168,6 +168,10 @@ func (d *Driver) persist(r *run, step *store.Step) error {
 	began := time.Now()
 	err := d.opts.Store.Commit(step)
 	if d.opts.Report.Commit(step, time.Since(began), err); err == nil {
+		for _, source := range step.Retried() { // Its feeds go on with the retry.
+			d.opts.Watchers.Wake(source, false)
+			d.opts.Cluster.JournalGrew(source, false)
+		}
 		r.version++
 	} else if r.env.learn(err, step) {
 		return errLearned

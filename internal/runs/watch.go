@@ -23,7 +23,7 @@ type Watch struct {
 	endOnly bool
 	ended   atomic.Pointer[journal.Run]
 	owner   *Watchers
-	polled  int64 // the journal's length at the last poll; owner.mu guards it
+	polled  store.Progress // what the last poll found; owner.mu guards it
 }
 
 // Close ends the subscription.
@@ -90,8 +90,8 @@ func (ws *Watchers) Poll(ctx context.Context) error {
 		p := found[runID]
 		for w := range ws.byRun[runID] {
 			// A run that was seen before and is gone must have ended, to be deleted.
-			if w.polled != p.LastSeq {
-				w.polled = p.LastSeq
+			if w.polled != p {
+				w.polled = p
 				w.wake(p.LastSeq == 0 || p.Status.Terminal())
 			}
 		}

@@ -143,7 +143,8 @@ var (
 	insertBlobRefs = newBulk(`INSERT INTO blob_refs (run_id, hash)`, 2, `ON CONFLICT DO NOTHING`)
 	putWork        = newBulk(`INSERT INTO work (run_id, item, state, task, due_at, lane, priority, place)`, 8, `
 		ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, due_at = excluded.due_at,
-			priority = excluded.priority, place = excluded.place`)
+			priority = excluded.priority, place = excluded.place,
+			progress = CASE WHEN excluded.state = 'callback' THEN work.progress END`)
 )
 
 // listLength is the most texts that a statement takes after IN.

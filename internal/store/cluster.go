@@ -117,10 +117,12 @@ type Progress struct {
 	RunID   string         `db:"run_id"`
 	LastSeq int64          `db:"last_seq"`
 	Status  journal.Status `db:"status"`
+	Retried bool           `db:"retried"`
 }
 
 // Progress tells of many runs in one query. It leaves out those that do not exist.
 func (s *Store) Progress(ctx context.Context, runIDs []string) (progress []Progress, err error) {
-	err = s.selectAll(ctx, &progress, `SELECT run_id, last_seq, status FROM runs WHERE run_id = ANY(?)`, runIDs)
+	err = s.selectAll(ctx, &progress,
+		`SELECT run_id, last_seq, status, retried_as IS NOT NULL AS retried FROM runs WHERE run_id = ANY(?)`, runIDs)
 	return progress, err
 }

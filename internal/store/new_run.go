@@ -167,8 +167,8 @@ func (b *batch) linkRun(n *journal.NewRun) {
 	}
 }
 
-// retried lists the runs that the step makes retries of.
-func (step *Step) retried() (runIDs []string) {
+// Retried lists the runs that the step makes retries of.
+func (step *Step) Retried() (runIDs []string) {
 	if step.NewRun != nil && step.NewRun.RetryOf != "" {
 		runIDs = append(runIDs, step.NewRun.RetryOf)
 	}
@@ -182,13 +182,13 @@ func (step *Step) retried() (runIDs []string) {
 
 // retriesAllow checks that no run is retried a second time, be it by itself or as a child.
 func (b *batch) retriesAllow(step *Step) bool {
-	for _, runID := range step.retried() {
+	for _, runID := range step.Retried() {
 		var free bool
 		err := b.get(&free, `SELECT retried_as IS NULL FROM runs WHERE run_id = ?`, runID)
 		if err != nil || !free || slices.Contains(b.retried, runID) {
 			return false
 		}
 	}
-	b.retried = append(b.retried, step.retried()...)
+	b.retried = append(b.retried, step.Retried()...)
 	return true
 }

@@ -23,7 +23,7 @@ type stepRows struct {
 }
 
 func (s *Store) prepare(step *Step) (rows *stepRows, err error) {
-	rows = &stepRows{locks: append(step.retried(), step.laneLocks()...)}
+	rows = &stepRows{locks: append(step.Retried(), step.laneLocks()...)}
 	if step.NewRun != nil {
 		err = rows.addNewRun(s, step.NewRun, step.Events)
 	} else {

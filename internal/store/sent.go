@@ -61,7 +61,7 @@ func (b *batch) messagesAllow(p *pending) error {
 	if len(p.rows.messages) == 0 {
 		return nil
 	}
-	found, retried, reasons := b.addressees(p.rows.messages), p.step.retried(), map[string]*journal.Error{}
+	found, retried, reasons := b.addressees(p.rows.messages), p.step.Retried(), map[string]*journal.Error{}
 	for _, r := range p.rows.newRuns {
 		found[r.Run.ID] = addressee{RunID: r.Run.ID, Status: journal.Running}
 	}

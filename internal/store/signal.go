@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // signalBytes is the size above which a callback's result travels as a blob. The scheduler reads many signals at once.
@@ -100,6 +101,10 @@ func (s *Store) Signal(to string, signal journal.Signal, now time.Time) (posted 
 		if _, cancels := signal.(journal.Cancel); cancels {
 			b.endPutOff(to)
 		}
+		if c, _ := signal.(journal.Callback); c.Progress != nil {
+			b.queue(`UPDATE work SET progress = ? WHERE run_id = ? AND item = ? AND state <> 'due'`,
+				values.Seal(c.Progress), to, c.Identity)
+		}
 		posted.Item = b.signal(to, signal, now)
 		return nil
 	}}, &blobs)
@@ -115,4 +120,15 @@ func (s *Store) Undelivered(ctx context.Context, runID, item string) (found bool
 	err = s.get(ctx, &found, `SELECT EXISTS (SELECT 1 FROM work WHERE run_id = ? AND item BETWEEN ? AND ?)`,
 		runID, first, last)
 	return found, err
+}
+
+// CallProgress reads what the latest heartbeat of a call's open attempt carried, or nil.
+func (s *Store) CallProgress(ctx context.Context, runID, identity string) ([]byte, error) {
+	var sealed [][]byte
+	err := s.selectAll(ctx, &sealed,
+		`SELECT progress FROM work WHERE run_id = ? AND item = ? AND progress IS NOT NULL`, runID, identity)
+	if err != nil || len(sealed) == 0 {
+		return nil, err
+	}
+	return values.Open(sealed[0])
 }

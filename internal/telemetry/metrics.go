@@ -44,6 +44,7 @@ type Metrics struct {
 
 	tokensGiven, tokensFailed prometheus.Counter
 	eventsSent, eventsExpired prometheus.Counter
+	openFeeds prometheus.Gauge
 }
 
 type workflowSeries struct {
@@ -78,8 +79,17 @@ func New() *Metrics {
 	m.eventsExpired = promauto.With(m.registry).NewCounter(prometheus.CounterOpts{
 		Name: "satay_events_expired_total", Help: "Stored events that were dropped unread at their ttl.",
 	})
+	m.openFeeds = promauto.With(m.registry).NewGauge(prometheus.GaugeOpts{
+		Name: "satay_feeds_open", Help: "Feeds that clients have open on this node.",
+	})
 	return m
 }
+
+// FeedOpened counts a feed as open, until FeedClosed.
+func (m *Metrics) FeedOpened() { m.openFeeds.Inc() }
+
+// FeedClosed undoes FeedOpened.
+func (m *Metrics) FeedClosed() { m.openFeeds.Dec() }
 
 // declareWorkflowSeries returns what makes all the series of a workflow at once, so that its first failure is seen as
 // an increase from zero.

@@ -17,4 +17,7 @@ CREATE TABLE replies (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX replies_by_run ON replies (run_id, item);
 
+-- What the latest heartbeat of a call's open attempt carried, sealed.
+ALTER TABLE work ADD COLUMN progress BLOB;
+
 INSERT INTO schema_steps (version, oldest_usable) VALUES (6, 6);

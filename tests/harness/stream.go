@@ -21,7 +21,12 @@ type Stream struct {
 // Stream opens a run's stream of server-sent events. Each header is "Name: value".
 func (c *Client) Stream(runID string, headers ...string) *Stream {
 	c.t.Helper()
-	url := c.url() + "/v1/runs/" + runID + "/events/stream"
+	return &Stream{c.t, c.openStream("/v1/runs/"+runID+"/events/stream", headers)}
+}
+
+func (c *Client) openStream(path string, headers []string) *bufio.Reader {
+	c.t.Helper()
+	url := c.url() + path
 	request, err := http.NewRequestWithContext(c.t.Context(), http.MethodGet, url, nil)
 	require.NoError(c.t, err)
 	setHeaders(request.Header, append(headers, "Authorization: Bearer "+c.token))
@@ -30,7 +35,7 @@ func (c *Client) Stream(runID string, headers ...string) *Stream {
 	c.t.Cleanup(func() { _ = response.Body.Close() })
 	require.Equal(c.t, http.StatusOK, response.StatusCode)
 	require.Contains(c.t, response.Header.Get("Content-Type"), "text/event-stream")
-	return &Stream{c.t, bufio.NewReader(response.Body)}
+	return bufio.NewReader(response.Body)
 }
 
 // Through reads events up to and including the first of a type, or until the stream ends. It requires that each

@@ -3,12 +3,12 @@ import { ApiError, RunFailedError } from "./errors.js";
 import type { Fetch } from "./exchange.js";
 import { stringifyJson } from "./json.js";
 import type { paths } from "./schema.js";
-import { follow } from "./stream.js";
+import { decodeEvent, decodeFeedItem, follow } from "./stream.js";
 import { foreignAnswer, isRepeatable, send, type Transport } from "./transport.js";
 import type {
   CompareQuery, EventQuery, ForkRequest, RetryRequest, Run, RunEvent, RunQuery, RunSummary, Schemas, UnreadQuery,
 } from "./types.js";
-import { hasEnded } from "./types.js";
+import { type FeedItem, hasEnded } from "./types.js";
 
 const DEFAULT_URL = "http://127.0.0.1:8787";
 const DEFAULT_RETRY_FOR = 60;
@@ -47,10 +47,17 @@ export interface ChainOptions extends RequestOptions {
 export interface FollowOptions extends RequestOptions {
   /** Only events with a greater `seq`. */
   after?: number | undefined;
+  /** Only events of these types. */
+  types?: RunEvent["type"][] | undefined;
   /** Skips read redaction, if the token may. */
   reveal?: boolean | undefined;
   /** Is told each time that the stream opens, and each time that it breaks or fails to open. */
   onConnection?: ((connected: boolean) => void) | undefined;
+}
+
+export interface FeedOptions extends Omit<FollowOptions, "after" | "types"> {
+  /** Only the messages after the one with this `id`. */
+  after?: string | undefined;
 }
 
 /** Gives the body of an answer from `Satay.api`. */
@@ -261,11 +268,39 @@ export class Satay {
    * Gives a run's events, those to come as well, each once and in order, and ends after the last. It reconnects when
    * the stream breaks. Leaving the loop closes the connection.
    */
-  follow(id: string, { after = 0, reveal, signal, onConnection }: FollowOptions = {}): AsyncGenerator<RunEvent, void> {
-    const query = `after=${after}${reveal ? "&reveal=true" : ""}`;
-    const url = `${this.#url}${fillPath("/v1/runs/{id}/events/stream", { id })}?${query}`;
+  follow(id: string, options: FollowOptions = {}): AsyncGenerator<RunEvent, void> {
+    const query = new URLSearchParams({ after: String(options.after ?? 0) });
+    for (const type of options.types ?? []) query.append("type", type);
+    const request = this.#streamRequest(fillPath("/v1/runs/{id}/events/stream", { id }), query, options);
+    return follow(this.#transport, request, decodeEvent, options.onConnection);
+  }
+
+  /**
+   * Gives the states, emitted values and ends of a run and of those that continue or retry it, each once and in order.
+   * It ends after the status `completed`. After another status it waits for a retry, unless you leave the loop. It
+   * reconnects when the stream breaks. A feed token is enough for it.
+   */
+  feed<State = unknown, Emitted = Record<string, unknown>>(
+    id: string, options: FeedOptions = {},
+  ): AsyncGenerator<FeedItem<State, Emitted>, void> {
+    const query = new URLSearchParams(options.after ? { after: options.after } : {});
+    const request = this.#streamRequest(fillPath("/v1/runs/{id}/feed", { id }), query, options);
+    const items = follow(this.#transport, request, decodeFeedItem, options.onConnection);
+    return items as AsyncGenerator<FeedItem<State, Emitted>, void>;
+  }
+
+  /** Makes a token with which a browser reads a run's feed, and sends it the listed types of event. */
+  feedToken(
+    id: string, body: Schemas["FeedTokenRequest"] = {}, options: RequestOptions = {},
+  ): Promise<Schemas["FeedToken"]> {
+    const request = { ...about(id, options), body, fetch: this.#resending };
+    return having("token", this.api.POST("/v1/runs/{id}/tokens", request));
+  }
+
+  #streamRequest(path: string, query: URLSearchParams, { reveal, signal }: FollowOptions | FeedOptions): Request {
+    if (reveal) query.set("reveal", "true");
     const headers = { ...this.#headers, Accept: "text/event-stream" };
-    return follow(this.#transport, new Request(url, { headers, signal: signal ?? null }), onConnection);
+    return new Request(`${this.#url}${path}?${query}`, { headers, signal: signal ?? null });
   }
 }
 

@@ -332,6 +332,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/runs/{id}/feed": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Follow a run's state and emitted values
+         * @description Sends the run's states, emitted values and end as server-sent events: first those so far, then each as it is
+         *     committed. It goes on with the runs that continue or retry this one, and repeats no value. A message's `data`
+         *     is a `FeedMessage`, and its `id` a decimal number that only increases. Messages have no `event` field, so
+         *     `onmessage` gets them all. A comment is sent at the start, and after every 15 s of silence.
+         *
+         *     The stream ends after `completed`. After `failed` or `cancelled` it stays open, for a retry. It also ends when
+         *     its feed token expires, and when the service stops or cannot reach its store; reconnect with `Last-Event-ID`
+         *     to miss nothing. An outage is never a 503, at which `EventSource` would give up, but a 200 with no comment.
+         *     A client that reads nothing for 15 s is dropped.
+         */
+        get: operations["streamRunFeed"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/runs/{id}/tokens": {
         parameters: {
             query?: never;
@@ -867,7 +901,7 @@ export interface paths {
         /**
          * Report that a call is still being worked on
          * @description Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
-         *     which tells the handler to stop.
+         *     which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
          */
         post: operations["sendHeartbeat"];
         delete?: never;
@@ -1847,7 +1881,10 @@ export interface components {
             cause?: components["schemas"]["ErrorDetail"];
             data?: components["schemas"]["ErrorData"];
         };
-        /** @description One use of a task in a run. `output` is null until the call completes. */
+        /**
+         * @description One use of a task in a run. `output` is null until the call completes. `progress` is the latest that a heartbeat
+         *     has carried, and is null again once the attempt has ended.
+         */
         Call: {
             /** @example fetch_rate:0 */
             identity: string;
@@ -1860,6 +1897,7 @@ export interface components {
             /** @description Null if the call has an ordinal. */
             key: string | null;
             status: components["schemas"]["CallStatus"];
+            progress: components["schemas"]["Value"];
             input: components["schemas"]["Value"];
             output: components["schemas"]["Value"];
             /** @description The last attempt's error, once the attempts are spent. */
@@ -2736,6 +2774,10 @@ export interface components {
          * @enum {string}
          */
         PlanAction: "create" | "change" | "unchanged" | "refuse";
+        /** @description `progress` is any value of at most 16 KiB. Without it, the call keeps the one that it has. */
+        HeartbeatRequest: {
+            progress?: components["schemas"]["Value"];
+        };
         /**
          * @description Give `result`, which may be null, or `error`, beside which a null `result` counts as absent. `usage` is an object
          *     or an array of them, of at most 16 KiB, and is recorded after what any `Satay-Usage` headers hold.
@@ -2764,6 +2806,16 @@ export interface components {
             role: components["schemas"]["Role"];
             /** @description The caller may add `reveal=true` to reads of runs and crons. */
             may_reveal: boolean;
+        };
+        /**
+         * @description It has `state`, from `ctx.setState`; or `type` and `value`, from `ctx.emit`; or `status`, for the end of a run
+         *     that was not continued.
+         */
+        FeedMessage: {
+            state?: components["schemas"]["Value"];
+            type?: string;
+            value?: components["schemas"]["Value"];
+            status?: components["schemas"]["RunStatus"];
         };
         FeedTokenRequest: {
             /**
@@ -3765,6 +3817,57 @@ export interface operations {
             404: components["responses"]["NotFound"];
             422: components["responses"]["Invalid"];
             503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    streamRunFeed: {
+        parameters: {
+            query?: {
+                /** @description A feed token, for a client that cannot set a header. No other kind of token is taken here. */
+                token?: string;
+                /** @description Only the messages after the one with this `id`. */
+                after?: string;
+                /**
+                 * @description Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+                 *     403. Each use is logged.
+                 */
+                reveal?: components["parameters"]["Reveal"];
+            };
+            header?: {
+                /** @description The `id` of the last message received. It takes the place of `after`. */
+                "Last-Event-ID"?: string;
+            };
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The stream. The schema is that of each message's `data`. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["FeedMessage"];
+                };
+            };
+            /** @description The last run has completed, and there is no later message. This stops an `EventSource`. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
             default: components["responses"]["Failure"];
         };
     };
@@ -4900,7 +5003,19 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                /**
+                 * @example {
+                 *       "progress": {
+                 *         "pages": 7,
+                 *         "of": 12
+                 *       }
+                 *     }
+                 */
+                "application/json": components["schemas"]["HeartbeatRequest"];
+            };
+        };
         responses: {
             /** @description The heartbeat is on disk. */
             200: {
@@ -4911,8 +5026,11 @@ export interface operations {
                     "application/json": components["schemas"]["CallbackReceipt"];
                 };
             };
+            400: components["responses"]["BadRequest"];
             404: components["responses"]["NotFound"];
             409: components["responses"]["Conflict"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
             422: components["responses"]["Invalid"];
             503: components["responses"]["Unavailable"];
             default: components["responses"]["Failure"];

@@ -9,6 +9,15 @@ export type Run = Schemas["Run"];
 export type RunSummary = Schemas["RunSummary"];
 export type RunStatus = Schemas["RunStatus"];
 export type RunEvent = Schemas["Event"];
+/**
+ * One message of a feed: a state, an emitted value, or the end of a run. `Emitted` maps each type to its value's type.
+ * `id` is what `after` takes.
+ */
+export type FeedItem<State = unknown, Emitted = Record<string, unknown>> = { id: string } & (
+  | { state: State }
+  | { [Type in keyof Emitted]: { type: Type; value: Emitted[Type] } }[keyof Emitted]
+  | { status: "completed" | "failed" | "cancelled" }
+);
 export type Problem = Schemas["Problem"];
 /** The body of a retry or of its plan. The method says whether it is a dry run. */
 export type RetryRequest = Omit<Schemas["RetryRunRequest"], "dry_run">;

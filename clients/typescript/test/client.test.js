@@ -143,6 +143,21 @@ test("a stream that is cut inside an event goes on from the one before", async (
   assert.deepEqual(await all(satay.follow(id, { after: journal.length })), []);
 });
 
+test("a feed goes on from where it was cut, and a stream gives only the types asked for", async (t) => {
+  const workflow = await define(`ctx.setState(1); await ctx.sleep(0); ctx.emit("n", 2n ** 64n);`);
+  const { run_id: id } = await direct().wait((await direct().start({ workflow })).run_id);
+  const { satay } = await behindProxy(t, [cutAfter('"type":"n"')]);
+  const items = await all(satay.feed(id));
+  const [first, second, third] = items.map((item) => item.id);
+  assert.deepEqual(items, [
+    { id: first, state: 1 }, { id: second, type: "n", value: 2n ** 64n }, { id: third, status: "completed" },
+  ]);
+  assert.deepEqual(await all(satay.feed(id, { after: third })), []);
+  assert.match((await satay.feedToken(id, { ttl: 60 })).token, /^satay_feed_/);
+  const fired = await all(satay.follow(id, { types: ["TimerFired"] }));
+  assert.deepEqual(fired.map((event) => event.type), ["TimerFired"]);
+});
+
 test("a stream and a wait outlive a killed service", async (t) => {
   const { satay } = await behindProxy(t, []);
   const { run_id: runId } = await satay.start({ workflow: await define(gated) });
