@@ -205,6 +205,7 @@ linters:
             github.com/satay-go/satay/internal/flow,
             github.com/satay-go/satay/internal/machine,
             github.com/satay-go/satay/internal/runs,
+            github.com/satay-go/satay/internal/signals,
             github.com/satay-go/satay/internal/starts,
             github.com/satay-go/satay/internal/store,
             github.com/satay-go/satay/internal/values,

@@ -36,7 +36,7 @@ test-postgres-sql:
 
 # The tests that make up programs, at full length.
 programs:
-	SATAY_TEST_PROGRAMS=400 go test -count=1 -timeout 60m -run 'RandomPrograms|AfterRandomOutages' ./tests
+	SATAY_TEST_PROGRAMS=400 go test -count=1 -timeout 60m -run 'RandomPrograms|RandomEdits|AfterRandomOutages' ./tests
 
 # Has a released commit make the stores that tests/released opens, in a folder of their own.
 released-stores:

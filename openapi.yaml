@@ -44,6 +44,8 @@ tags:
     description: Show a run to its user, in a browser that holds no other token.
   - name: Recovery
     description: Go on from a run that has ended, without repeating what it achieved.
+  - name: Live work
+    description: Check new code, upgrade and pause runs, and act on many at once.
   - name: Journal
     description: See what happened in a run.
   - name: Tasks
@@ -139,8 +141,10 @@ paths:
           schema: { $ref: "#/components/schemas/Name" }
         - name: status
           in: query
-          description: Only runs with this status.
-          schema: { $ref: "#/components/schemas/RunStatus" }
+          description: Only runs with this status. May be repeated, for runs with any of them.
+          schema:
+            type: array
+            items: { $ref: "#/components/schemas/RunStatus" }
         - name: label
           in: query
           description: Only runs with this label, written `name:value`. Both may hold colons. May be repeated.
@@ -170,6 +174,18 @@ paths:
         - name: lane
           in: query
           description: Only runs in this lane.
+          schema: { type: string, minLength: 1 }
+        - name: code_version
+          in: query
+          description: Only runs that have this version of their workflow.
+          schema: { type: string, minLength: 1 }
+        - name: parent_run_id
+          in: query
+          description: Only the children of this run.
+          schema: { type: string, minLength: 1 }
+        - name: id
+          in: query
+          description: Only runs whose id starts or ends with this.
           schema: { type: string, minLength: 1 }
         - name: limit
           in: query
@@ -434,6 +450,247 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/RetryReport" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/pause:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: pauseRun
+      tags: [Live work]
+      summary: Pause a run
+      description: |
+        Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
+        outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
+        A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PauseRunRequest" }
+            example: { reason: The amount is wrong. }
+      responses:
+        "200":
+          description: The run after the request.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/resume:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: resumeRun
+      tags: [Live work]
+      summary: Resume a run
+      description: |
+        Has a paused run go on with all that was kept for it. Any other run is left as it is.
+      responses:
+        "200":
+          description: The run after the request.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/upgrade:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: upgradeRun
+      tags: [Live work]
+      summary: Move a live run to other code
+      description: |
+        Replays the run's journal under the other code, and moves the run to it if the two agree. The run keeps its id,
+        timers, unread events, keys and engine version, and stays paused or queued if it was.
+
+        If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
+        answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
+        `RunEndedError`. One that has the code already is left as it is.
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/UpgradeRunRequest" }
+            example: { dry_run: true }
+      responses:
+        "200":
+          description: The run after the request. After a dry run it has its old version.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Run" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/upgrades:
+    post:
+      operationId: upgradeRuns
+      tags: [Live work]
+      summary: Upgrade many runs
+      description: |
+        Upgrades the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+        `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+        A filter passes over the runs that have the code already.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/UpgradeRunsRequest" }
+            example: { filter: { workflow: quote }, dry_run: true }
+      responses:
+        "200":
+          description: What was done with each run, or in a dry run what would be.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ChangeReport" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/cancellations:
+    post:
+      operationId: cancelRuns
+      tags: [Live work]
+      summary: Cancel many runs
+      description: |
+        Cancels the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+        `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/CancelRunsRequest" }
+            example: { filter: { workflow: quote }, dry_run: true }
+      responses:
+        "200":
+          description: What was done with each run, or in a dry run what would be.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ChangeReport" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/pauses:
+    post:
+      operationId: pauseRuns
+      tags: [Live work]
+      summary: Pause many runs
+      description: |
+        Pauses the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+        `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PauseRunsRequest" }
+            example: { filter: { workflow: quote }, dry_run: true }
+      responses:
+        "200":
+          description: What was done with each run, or in a dry run what would be.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ChangeReport" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/resumptions:
+    post:
+      operationId: resumeRuns
+      tags: [Live work]
+      summary: Resume many runs
+      description: |
+        Resumes the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+        `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ResumeRunsRequest" }
+            example: { filter: { workflow: quote }, dry_run: true }
+      responses:
+        "200":
+          description: What was done with each run, or in a dry run what would be.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ChangeReport" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "415": { $ref: "#/components/responses/UnsupportedEncoding" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/workflows/{name}/check:
+    parameters:
+      - $ref: "#/components/parameters/WorkflowName"
+    post:
+      operationId: checkWorkflow
+      tags: [Live work]
+      summary: Try new code on stored runs
+      description: |
+        Replays the code against the newest `limit` runs of the workflow that match `filter`, live or ended. Nothing is
+        sent or stored. A live run whose verdict is `same` could be upgraded to the code as it stands.
+      parameters:
+        - $ref: "#/components/parameters/Reveal"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/CheckWorkflowRequest" }
+            example: { source: "export default (input, { tasks }) => tasks.fetch_rate(input);", limit: 20 }
+      responses:
+        "200":
+          description: What the code would have done in each run.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CheckReport" }
         "400": { $ref: "#/components/responses/BadRequest" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
@@ -2178,13 +2435,8 @@ components:
       additionalProperties: false
       properties:
         filter: { $ref: "#/components/schemas/RunFilter" }
-        run_ids:
-          description: Exactly these runs, such as those that a dry run showed.
-          type: array
-          minItems: 1
-          maxItems: 100000
-          items: { type: string, minLength: 1 }
-        limit: { type: integer, minimum: 1, maximum: 100000, default: 10000, description: The most runs to take. }
+        run_ids: { $ref: "#/components/schemas/BulkRunIDs" }
+        limit: { $ref: "#/components/schemas/BulkLimit" }
         code_version: { $ref: "#/components/schemas/RetryCodeVersion" }
         from: { $ref: "#/components/schemas/RetryFrom" }
         harmless: { $ref: "#/components/schemas/Harmless" }
@@ -2274,7 +2526,15 @@ components:
       additionalProperties: false
       properties:
         workflow: { $ref: "#/components/schemas/Name" }
-        status: { $ref: "#/components/schemas/RunStatus" }
+        status:
+          description: One status, or an array of which a run must have any.
+          oneOf:
+            - $ref: "#/components/schemas/RunStatus"
+            - type: array
+              minItems: 1
+              items: { $ref: "#/components/schemas/RunStatus" }
+          x-go-type: oneOrMany
+          x-go-type-skip-optional-pointer: true
         labels: { $ref: "#/components/schemas/Labels" }
         label:
           description: Labels as the list takes them, written `name:value`; one, or an array.
@@ -2290,6 +2550,9 @@ components:
         retried: { type: boolean, description: Only runs that have (`true`) or lack (`false`) a `retried_as`. }
         forked_from: { type: string, minLength: 1, description: Only the forks and the retry of this run. }
         lane: { type: string, minLength: 1, description: Only runs in this lane. }
+        code_version: { type: string, minLength: 1, description: Only runs that have this version of their workflow. }
+        parent_run_id: { type: string, minLength: 1, description: Only the children of this run. }
+        id: { type: string, minLength: 1, description: Only runs whose id starts or ends with this. }
 
     LabelPair:
       type: string
@@ -2328,6 +2591,159 @@ components:
         would_send: { $ref: "#/components/schemas/WouldSend" }
         may_send: { $ref: "#/components/schemas/MaySend" }
 
+    BulkRunIDs:
+      description: Exactly these runs, such as those that a dry run showed.
+      type: array
+      minItems: 1
+      maxItems: 100000
+      items: { type: string, minLength: 1 }
+
+    BulkLimit:
+      description: The most runs to take.
+      type: integer
+      minimum: 1
+      maximum: 100000
+      default: 10000
+
+    PauseRunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: { type: string, maxLength: 4096, description: "Why, for the journal." }
+
+    UpgradeRunRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        code_version: { type: string, minLength: 1, description: "The version to move to, or `newest`, which is the default." }
+        dry_run: { $ref: "#/components/schemas/DryRun" }
+
+    UpgradeRunsRequest:
+      description: Give either `filter` or `run_ids`.
+      type: object
+      additionalProperties: false
+      properties:
+        filter: { $ref: "#/components/schemas/RunFilter" }
+        run_ids: { $ref: "#/components/schemas/BulkRunIDs" }
+        limit: { $ref: "#/components/schemas/BulkLimit" }
+        dry_run: { $ref: "#/components/schemas/DryRun" }
+        code_version: { type: string, minLength: 1, description: "The version to move to, or `newest`, which is the default." }
+
+    CancelRunsRequest:
+      description: Give either `filter` or `run_ids`.
+      type: object
+      additionalProperties: false
+      properties:
+        filter: { $ref: "#/components/schemas/RunFilter" }
+        run_ids: { $ref: "#/components/schemas/BulkRunIDs" }
+        limit: { $ref: "#/components/schemas/BulkLimit" }
+        dry_run: { $ref: "#/components/schemas/DryRun" }
+        reason: { type: string, maxLength: 4096, description: "Why, for the journal." }
+        graceful: { type: boolean, default: false, description: As for the cancel of one run. }
+
+    PauseRunsRequest:
+      description: Give either `filter` or `run_ids`.
+      type: object
+      additionalProperties: false
+      properties:
+        filter: { $ref: "#/components/schemas/RunFilter" }
+        run_ids: { $ref: "#/components/schemas/BulkRunIDs" }
+        limit: { $ref: "#/components/schemas/BulkLimit" }
+        dry_run: { $ref: "#/components/schemas/DryRun" }
+        reason: { type: string, maxLength: 4096, description: "Why, for the journal." }
+
+    ResumeRunsRequest:
+      description: Give either `filter` or `run_ids`.
+      type: object
+      additionalProperties: false
+      properties:
+        filter: { $ref: "#/components/schemas/RunFilter" }
+        run_ids: { $ref: "#/components/schemas/BulkRunIDs" }
+        limit: { $ref: "#/components/schemas/BulkLimit" }
+        dry_run: { $ref: "#/components/schemas/DryRun" }
+
+    CheckWorkflowRequest:
+      description: Give `source` or `steps`.
+      type: object
+      additionalProperties: false
+      properties:
+        source: { type: string, description: "The code, as a PUT of the workflow takes it." }
+        steps:
+          description: Tasks to call in a row, in place of a `source`.
+          type: array
+          minItems: 1
+          items: { $ref: "#/components/schemas/Name" }
+        filter: { $ref: "#/components/schemas/RunFilter" }
+        limit: { type: integer, minimum: 1, maximum: 10000, default: 1000, description: The most runs to replay. }
+
+    ChangeReport:
+      type: object
+      required: [dry_run, matched, changed, unchanged, refused, more, runs]
+      properties:
+        dry_run: { x-order: 1, type: boolean, description: Nothing was stored. }
+        matched: { x-order: 2, type: integer, description: How many runs are in `runs`. }
+        changed: { x-order: 3, type: integer, description: "How many were changed, or in a dry run would be." }
+        unchanged: { x-order: 4, type: integer, description: "How many had ended, or were as the request wants them." }
+        refused: { x-order: 5, type: integer, description: How many were refused. }
+        more: { x-order: 6, type: boolean, description: More runs match than `limit`. }
+        runs:
+          x-order: 7
+          description: The runs that matched, newest first, or those of `run_ids` in their order.
+          type: array
+          items: { $ref: "#/components/schemas/ChangedRun" }
+
+    ChangedRun:
+      type: object
+      required: [run_id, outcome, code, detail]
+      properties:
+        run_id: { x-order: 1, type: string }
+        outcome: { x-order: 2, type: string, enum: [upgraded, cancelled, paused, resumed, unchanged, refused] }
+        code: { x-order: 3, type: string, nullable: true, description: "The code of the refusal, as in a problem." }
+        detail: { x-order: 4, type: string, nullable: true, description: "Why it was refused, and what to do." }
+
+    CheckReport:
+      type: object
+      required: [code_version, more, runs]
+      properties:
+        code_version: { x-order: 1, type: string, description: The version that the code would have. }
+        more: { x-order: 2, type: boolean, description: More runs match than `limit`. }
+        runs:
+          x-order: 3
+          description: Newest first.
+          type: array
+          items: { $ref: "#/components/schemas/CheckedRun" }
+
+    CheckedRun:
+      type: object
+      required: [run_id, status, verdict, difference]
+      properties:
+        run_id: { x-order: 1, type: string }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        verdict:
+          x-order: 2
+          description: |
+            The kind of the first difference: another input for a call, child or sent event; other calls, timers or
+            waits; or another end.
+          type: string
+          enum: [same, other_input, other_calls, other_result]
+        difference: { x-order: 3, type: string, nullable: true, description: "Where the code parts from the journal." }
+        values:
+          description: The two inputs or results, if that is what differs and neither is over 8 KiB.
+          type: object
+          x-go-type-name: CheckedValues
+          required: [was, would_be]
+          properties:
+            was: { $ref: "#/components/schemas/Value" }
+            would_be: { $ref: "#/components/schemas/Value" }
+
+    RunPause:
+      type: object
+      required: [reason, diverged, paused_at]
+      properties:
+        reason: { type: string }
+        diverged: { type: boolean, description: "The service paused the run, because a replay parted from its journal." }
+        paused_at: { type: string, format: date-time }
+
     CancelRunRequest:
       type: object
       additionalProperties: false
@@ -2343,9 +2759,10 @@ components:
     RunStatus:
       description: |
         A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-        events or waiting children are outstanding. The other three are terminal and never change.
+        events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+        never change.
       type: string
-      enum: [queued, running, waiting, completed, failed, cancelled]
+      enum: [queued, running, waiting, paused, completed, failed, cancelled]
 
     RunSummary:
       description: A run without its result. Every member is always present, and is null if it does not apply.
@@ -2365,6 +2782,7 @@ components:
         - continued_as
         - parent_run_id
         - lane
+        - pause
       properties:
         run_id: { type: string, example: quote-1 }
         workflow_name: { type: string, example: quote }
@@ -2386,6 +2804,11 @@ components:
         continued_as: { type: string, nullable: true, description: The run that this one handed over to. }
         parent_run_id: { type: string, nullable: true, description: The run that started this one as its child. }
         lane: { type: string, nullable: true, description: "The customer, tenant or document that the run belongs to." }
+        pause:
+          description: Why and since when the run is paused.
+          type: object
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/RunPause" }]
 
     Run:
       description: |
@@ -2560,6 +2983,8 @@ components:
         | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
         | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
         | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. With `error`, a 2xx could not be read during a graceful cancel. | `interrupted` |
+        | `WorkflowPaused`, `WorkflowUnpaused` | The run was paused, and resumed. | `reason` on the first; any `diverged` |
+        | `WorkflowUpgraded` | The run moved to other code. | `from_code_version`, `code_version`; any `patched`, `unpatched` |
         | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
         | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
         | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -2598,6 +3023,9 @@ components:
         - WorkflowEmitted
         - WorkflowLabelsSet
         - EventHandled
+        - WorkflowPaused
+        - WorkflowUnpaused
+        - WorkflowUpgraded
 
     EventPayload:
       description: |
@@ -2696,6 +3124,10 @@ components:
           type: object
           additionalProperties: { type: integer }
         reason: { type: string, description: Why the run was cancelled. }
+        diverged: { type: boolean, description: A replay parted from the journal. }
+        from_code_version: { type: string, description: The version that the run had before its upgrade. }
+        patched: { type: array, items: { type: string }, description: The names for which `ctx.patched` has given true. }
+        unpatched: { type: array, items: { type: string }, description: Those for which it gives false. }
         input_ref: { $ref: "#/components/schemas/Value" }
         output_ref: { $ref: "#/components/schemas/Value" }
         body_ref: { $ref: "#/components/schemas/Value" }

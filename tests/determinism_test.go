@@ -108,7 +108,7 @@ func TestEvictedScriptsReplayToTheSameResult(t *testing.T) {
 	require.Len(t, s.LogLines("turn-", "-done"), 20)
 }
 
-func TestAReplayThatDivergesFailsAndSendsNothingNew(t *testing.T) {
+func TestAReplayThatDivergesPausesItsRunAndSendsNothingNew(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	recorded, other := harness.NewHandler(t, harness.Hang, harness.Echo), harness.NewHandler(t)
@@ -124,7 +124,16 @@ func TestAReplayThatDivergesFailsAndSendsNothingNew(t *testing.T) {
 
 	s.Restart(harness.Flags("--max-script-memory", "8MiB"))
 
-	requireFailure(t, "NondeterminismError", s.Result(run.ID), "recorded:0", "other:0")
+	s.AwaitStatus(run.ID, "paused")
+	require.True(t, s.Run(run.ID).Pause.Diverged)
+	require.Regexp(t, "NondeterminismError.*recorded:0.*other:0", s.Run(run.ID).Pause.Reason)
+	require.Contains(t, s.Get("/metrics").Body, `satay_paused_runs{cause="divergence",workflow="flow"} 1`)
+
+	s.Restart(harness.Flags("--max-script-memory", "64MiB"))
+	s.Post("/v1/runs/"+run.ID+"/resume", "").Expect(200)
+
+	require.Equal(t, "completed", s.Result(run.ID).Status)
+	require.Equal(t, 2, recorded.Count(), "the outcome that led to the pause was kept")
 	require.Zero(t, other.Count())
 }
 

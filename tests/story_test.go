@@ -93,6 +93,7 @@ func (s *stage) answer(r harness.Request, ok bool) {
 //	tick SECONDS
 //	send TYPE PAYLOAD
 //	cancel, kill         cancel the run, gracefully or at once
+//	pause, resume        do that to the run
 //	is STATUS            require that status
 //	retry BODY           retry the run; the moves that follow are about the retry
 //	refused BODY         require that such a retry is refused
@@ -133,6 +134,8 @@ func (s *stage) play(moves string) {
 			s.Send(s.runID, eventType, payload)
 		case verb == "cancel":
 			cancelGracefully(s.Client, s.runID)
+		case verb == "pause" || verb == "resume":
+			s.Post("/v1/runs/"+s.runID+"/"+verb, "").Expect(http.StatusOK)
 		case verb == "kill":
 			s.Cancel(s.runID)
 		default:

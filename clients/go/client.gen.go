@@ -107,6 +107,60 @@ func (e CallStatus) Valid() bool {
 	}
 }
 
+// Defines values for ChangedRunOutcome.
+const (
+	ChangedRunOutcomeCancelled ChangedRunOutcome = "cancelled"
+	ChangedRunOutcomePaused    ChangedRunOutcome = "paused"
+	ChangedRunOutcomeRefused   ChangedRunOutcome = "refused"
+	ChangedRunOutcomeResumed   ChangedRunOutcome = "resumed"
+	ChangedRunOutcomeUnchanged ChangedRunOutcome = "unchanged"
+	ChangedRunOutcomeUpgraded  ChangedRunOutcome = "upgraded"
+)
+
+// Valid indicates whether the value is a known member of the ChangedRunOutcome enum.
+func (e ChangedRunOutcome) Valid() bool {
+	switch e {
+	case ChangedRunOutcomeCancelled:
+		return true
+	case ChangedRunOutcomePaused:
+		return true
+	case ChangedRunOutcomeRefused:
+		return true
+	case ChangedRunOutcomeResumed:
+		return true
+	case ChangedRunOutcomeUnchanged:
+		return true
+	case ChangedRunOutcomeUpgraded:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CheckedRunVerdict.
+const (
+	CheckedRunVerdictOtherCalls  CheckedRunVerdict = "other_calls"
+	CheckedRunVerdictOtherInput  CheckedRunVerdict = "other_input"
+	CheckedRunVerdictOtherResult CheckedRunVerdict = "other_result"
+	CheckedRunVerdictSame        CheckedRunVerdict = "same"
+)
+
+// Valid indicates whether the value is a known member of the CheckedRunVerdict enum.
+func (e CheckedRunVerdict) Valid() bool {
+	switch e {
+	case CheckedRunVerdictOtherCalls:
+		return true
+	case CheckedRunVerdictOtherInput:
+		return true
+	case CheckedRunVerdictOtherResult:
+		return true
+	case CheckedRunVerdictSame:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ClockMode.
 const (
 	ClockModeManual ClockMode = "manual"
@@ -217,8 +271,11 @@ const (
 	EventTypeWorkflowEmitted         EventType = "WorkflowEmitted"
 	EventTypeWorkflowFailed          EventType = "WorkflowFailed"
 	EventTypeWorkflowLabelsSet       EventType = "WorkflowLabelsSet"
+	EventTypeWorkflowPaused          EventType = "WorkflowPaused"
 	EventTypeWorkflowResumed         EventType = "WorkflowResumed"
 	EventTypeWorkflowStateSet        EventType = "WorkflowStateSet"
+	EventTypeWorkflowUnpaused        EventType = "WorkflowUnpaused"
+	EventTypeWorkflowUpgraded        EventType = "WorkflowUpgraded"
 	EventTypeWorkflowWaiting         EventType = "WorkflowWaiting"
 )
 
@@ -279,9 +336,15 @@ func (e EventType) Valid() bool {
 		return true
 	case EventTypeWorkflowLabelsSet:
 		return true
+	case EventTypeWorkflowPaused:
+		return true
 	case EventTypeWorkflowResumed:
 		return true
 	case EventTypeWorkflowStateSet:
+		return true
+	case EventTypeWorkflowUnpaused:
+		return true
+	case EventTypeWorkflowUpgraded:
 		return true
 	case EventTypeWorkflowWaiting:
 		return true
@@ -610,6 +673,7 @@ const (
 	RunStatusCancelled RunStatus = "cancelled"
 	RunStatusCompleted RunStatus = "completed"
 	RunStatusFailed    RunStatus = "failed"
+	RunStatusPaused    RunStatus = "paused"
 	RunStatusQueued    RunStatus = "queued"
 	RunStatusRunning   RunStatus = "running"
 	RunStatusWaiting   RunStatus = "waiting"
@@ -623,6 +687,8 @@ func (e RunStatus) Valid() bool {
 	case RunStatusCompleted:
 		return true
 	case RunStatusFailed:
+		return true
+	case RunStatusPaused:
 		return true
 	case RunStatusQueued:
 		return true
@@ -927,6 +993,12 @@ type BreakerRequest struct {
 // BreakerStatus The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
 type BreakerStatus string
 
+// BulkLimit The most runs to take.
+type BulkLimit = int
+
+// BulkRunIDs Exactly these runs, such as those that a dry run showed.
+type BulkRunIDs = []string
+
 // Call One use of a task in a run. `output` is null until the call completes. `progress` is the latest that a heartbeat
 // has carried, and is null again once the attempt has ended.
 type Call struct {
@@ -1021,6 +1093,126 @@ type CancelRunRequest struct {
 
 	// Reason Why, for the `WorkflowCancelled` event.
 	Reason *string `json:"reason,omitempty"`
+}
+
+// CancelRunsRequest Give either `filter` or `run_ids`.
+type CancelRunsRequest struct {
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter RunFilter `json:"filter,omitempty,omitzero"`
+
+	// Graceful As for the cancel of one run.
+	Graceful *bool `json:"graceful,omitempty"`
+
+	// Limit The most runs to take.
+	Limit *BulkLimit `json:"limit,omitempty"`
+
+	// Reason Why, for the journal.
+	Reason *string `json:"reason,omitempty"`
+
+	// RunIds Exactly these runs, such as those that a dry run showed.
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
+}
+
+// ChangeReport defines model for ChangeReport.
+type ChangeReport struct {
+	// DryRun Nothing was stored.
+	DryRun bool `json:"dry_run"`
+
+	// Matched How many runs are in `runs`.
+	Matched int `json:"matched"`
+
+	// Changed How many were changed, or in a dry run would be.
+	Changed int `json:"changed"`
+
+	// Unchanged How many had ended, or were as the request wants them.
+	Unchanged int `json:"unchanged"`
+
+	// Refused How many were refused.
+	Refused int `json:"refused"`
+
+	// More More runs match than `limit`.
+	More bool `json:"more"`
+
+	// Runs The runs that matched, newest first, or those of `run_ids` in their order.
+	Runs []ChangedRun `json:"runs"`
+}
+
+// ChangedRun defines model for ChangedRun.
+type ChangedRun struct {
+	RunID   string            `json:"run_id"`
+	Outcome ChangedRunOutcome `json:"outcome"`
+
+	// Code The code of the refusal, as in a problem.
+	Code *string `json:"code"`
+
+	// Detail Why it was refused, and what to do.
+	Detail *string `json:"detail"`
+}
+
+// ChangedRunOutcome defines model for ChangedRun.Outcome.
+type ChangedRunOutcome string
+
+// CheckReport defines model for CheckReport.
+type CheckReport struct {
+	// CodeVersion The version that the code would have.
+	CodeVersion string `json:"code_version"`
+
+	// More More runs match than `limit`.
+	More bool `json:"more"`
+
+	// Runs Newest first.
+	Runs []CheckedRun `json:"runs"`
+}
+
+// CheckWorkflowRequest Give `source` or `steps`.
+type CheckWorkflowRequest struct {
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter RunFilter `json:"filter,omitempty,omitzero"`
+
+	// Limit The most runs to replay.
+	Limit *int `json:"limit,omitempty"`
+
+	// Source The code, as a PUT of the workflow takes it.
+	Source *string `json:"source,omitempty"`
+
+	// Steps Tasks to call in a row, in place of a `source`.
+	Steps *[]Name `json:"steps,omitempty"`
+}
+
+// CheckedRun defines model for CheckedRun.
+type CheckedRun struct {
+	RunID string `json:"run_id"`
+
+	// Verdict The kind of the first difference: another input for a call, child or sent event; other calls, timers or
+	// waits; or another end.
+	Verdict CheckedRunVerdict `json:"verdict"`
+
+	// Difference Where the code parts from the journal.
+	Difference *string `json:"difference"`
+
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
+	Status RunStatus `json:"status"`
+
+	// Values The two inputs or results, if that is what differs and neither is over 8 KiB.
+	Values *CheckedValues `json:"values,omitempty"`
+}
+
+// CheckedRunVerdict The kind of the first difference: another input for a call, child or sent event; other calls, timers or
+// waits; or another end.
+type CheckedRunVerdict string
+
+// CheckedValues The two inputs or results, if that is what differs and neither is over 8 KiB.
+type CheckedValues struct {
+	// Was Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Was Value `json:"was,omitempty"`
+
+	// WouldBe Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	WouldBe Value `json:"would_be,omitempty"`
 }
 
 // Clock Example: {"mode":"manual","now":"2026-01-01T00:00:00Z"}
@@ -1223,6 +1415,8 @@ type Event struct {
 	// | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
 	// | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
 	// | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. With `error`, a 2xx could not be read during a graceful cancel. | `interrupted` |
+	// | `WorkflowPaused`, `WorkflowUnpaused` | The run was paused, and resumed. | `reason` on the first; any `diverged` |
+	// | `WorkflowUpgraded` | The run moved to other code. | `from_code_version`, `code_version`; any `patched`, `unpatched` |
 	// | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 	// | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 	// | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -1275,6 +1469,9 @@ type EventPayload struct {
 	// Detached The child does not end with its parent.
 	Detached *bool `json:"detached,omitempty"`
 
+	// Diverged A replay parted from the journal.
+	Diverged *bool `json:"diverged,omitempty"`
+
 	// EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 	// a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
 	// is the service's `--effect-safety`.
@@ -1302,6 +1499,9 @@ type EventPayload struct {
 
 	// ForkPointSeq The last event that was copied.
 	ForkPointSeq *int64 `json:"fork_point_seq,omitempty"`
+
+	// FromCodeVersion The version that the run had before its upgrade.
+	FromCodeVersion *string `json:"from_code_version,omitempty"`
 
 	// GiveUpAt When the breaker's `max_hold` fails the call.
 	GiveUpAt *time.Time `json:"give_up_at,omitempty"`
@@ -1386,6 +1586,9 @@ type EventPayload struct {
 	// Parent The run that started this one as its child.
 	Parent *ParentLink `json:"parent,omitempty"`
 
+	// Patched The names for which `ctx.patched` has given true.
+	Patched *[]string `json:"patched,omitempty"`
+
 	// Priority The run's priority, unless it is the default.
 	Priority *int `json:"priority,omitempty"`
 
@@ -1456,6 +1659,9 @@ type EventPayload struct {
 	// Type The type of the emitted value.
 	Type *string `json:"type,omitempty"`
 
+	// Unpatched Those for which it gives false.
+	Unpatched *[]string `json:"unpatched,omitempty"`
+
 	// Usage What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
 	Usage Usage `json:"usage,omitempty"`
 
@@ -1514,6 +1720,8 @@ type EventReply struct {
 // | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
 // | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
 // | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. With `error`, a 2xx could not be read during a graceful cancel. | `interrupted` |
+// | `WorkflowPaused`, `WorkflowUnpaused` | The run was paused, and resumed. | `reason` on the first; any `diverged` |
+// | `WorkflowUpgraded` | The run moved to other code. | `from_code_version`, `code_version`; any `patched`, `unpatched` |
 // | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 // | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 // | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -1529,7 +1737,8 @@ type FeedMessage struct {
 	State Value `json:"state,omitempty"`
 
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
 	Status *RunStatus `json:"status,omitempty"`
 	Type   *string    `json:"type,omitempty"`
 
@@ -1763,6 +1972,30 @@ type ParentLink struct {
 	// Identity The child's identity in the parent.
 	Identity string `json:"identity"`
 	RunID    string `json:"run_id"`
+}
+
+// PauseRunRequest defines model for PauseRunRequest.
+type PauseRunRequest struct {
+	// Reason Why, for the journal.
+	Reason *string `json:"reason,omitempty"`
+}
+
+// PauseRunsRequest Give either `filter` or `run_ids`.
+type PauseRunsRequest struct {
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter RunFilter `json:"filter,omitempty,omitzero"`
+
+	// Limit The most runs to take.
+	Limit *BulkLimit `json:"limit,omitempty"`
+
+	// Reason Why, for the journal.
+	Reason *string `json:"reason,omitempty"`
+
+	// RunIds Exactly these runs, such as those that a dry run showed.
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
 }
 
 // Plan defines model for Plan.
@@ -2165,6 +2398,21 @@ type Resume struct {
 	TS          time.Time `json:"ts"`
 }
 
+// ResumeRunsRequest Give either `filter` or `run_ids`.
+type ResumeRunsRequest struct {
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter RunFilter `json:"filter,omitempty,omitzero"`
+
+	// Limit The most runs to take.
+	Limit *BulkLimit `json:"limit,omitempty"`
+
+	// RunIds Exactly these runs, such as those that a dry run showed.
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
+}
+
 // RetriedRun defines model for RetriedRun.
 type RetriedRun struct {
 	RunID   string            `json:"run_id"`
@@ -2267,10 +2515,10 @@ type RetryRunsRequest struct {
 	Harmless *Harmless `json:"harmless,omitempty"`
 
 	// Limit The most runs to take.
-	Limit *int `json:"limit,omitempty"`
+	Limit *BulkLimit `json:"limit,omitempty"`
 
 	// RunIds Exactly these runs, such as those that a dry run showed.
-	RunIds *[]string `json:"run_ids,omitempty"`
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
 }
 
 // Role Which token the caller has. With `--no-auth` every caller is `admin`.
@@ -2310,6 +2558,9 @@ type Run struct {
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
 
+	// Pause Why and since when the run is paused.
+	Pause *RunPause `json:"pause"`
+
 	// QueuedFor What a queued run or call waits for. It is null for any other.
 	QueuedFor *QueuedFor `json:"queued_for"`
 
@@ -2332,7 +2583,8 @@ type Run struct {
 	State Value `json:"state,omitempty"`
 
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
 	Status RunStatus `json:"status"`
 
 	// WaitingFor The events that the run would take now, by a wait or a handler.
@@ -2363,6 +2615,9 @@ type RunError struct {
 
 // RunFilter The filters of the list of runs. A run must match all that are given, and at least one must be.
 type RunFilter struct {
+	// CodeVersion Only runs that have this version of their workflow.
+	CodeVersion *string `json:"code_version,omitempty"`
+
 	// ErrorType Only runs whose error has this `type`.
 	ErrorType      *string    `json:"error_type,omitempty"`
 	FinishedAfter  *time.Time `json:"finished_after,omitempty"`
@@ -2370,6 +2625,9 @@ type RunFilter struct {
 
 	// ForkedFrom Only the forks and the retry of this run.
 	ForkedFrom *string `json:"forked_from,omitempty"`
+
+	// ID Only runs whose id starts or ends with this.
+	ID *string `json:"id,omitempty"`
 
 	// Label Labels as the list takes them, written `name:value`; one, or an array.
 	Label []string `json:"label,omitempty"`
@@ -2384,12 +2642,14 @@ type RunFilter struct {
 	// Lane Only runs in this lane.
 	Lane *string `json:"lane,omitempty"`
 
+	// ParentRunID Only the children of this run.
+	ParentRunID *string `json:"parent_run_id,omitempty"`
+
 	// Retried Only runs that have (`true`) or lack (`false`) a `retried_as`.
 	Retried *bool `json:"retried,omitempty"`
 
-	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
-	Status *RunStatus `json:"status,omitempty"`
+	// Status One status, or an array of which a run must have any.
+	Status Statuses `json:"status,omitempty"`
 
 	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow *Name `json:"workflow,omitempty"`
@@ -2402,8 +2662,17 @@ type RunPage struct {
 	Runs       []RunSummary `json:"runs"`
 }
 
+// RunPause defines model for RunPause.
+type RunPause struct {
+	// Diverged The service paused the run, because a replay parted from its journal.
+	Diverged bool      `json:"diverged"`
+	PausedAt time.Time `json:"paused_at"`
+	Reason   string    `json:"reason"`
+}
+
 // RunStatus A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-// events or waiting children are outstanding. The other three are terminal and never change.
+// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+// never change.
 type RunStatus string
 
 // RunSummary A run without its result. Every member is always present, and is null if it does not apply.
@@ -2435,6 +2704,9 @@ type RunSummary struct {
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
 
+	// Pause Why and since when the run is paused.
+	Pause *RunPause `json:"pause"`
+
 	// RetriedAs The run that retries this one.
 	RetriedAs *string `json:"retried_as"`
 
@@ -2442,7 +2714,8 @@ type RunSummary struct {
 	RunID string `json:"run_id"`
 
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
 	Status   RunStatus `json:"status"`
 	Warnings []Warning `json:"warnings"`
 
@@ -2492,6 +2765,9 @@ type RunWithPlan struct {
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
 
+	// Pause Why and since when the run is paused.
+	Pause *RunPause `json:"pause"`
+
 	// QueuedFor What a queued run or call waits for. It is null for any other.
 	QueuedFor *QueuedFor `json:"queued_for"`
 
@@ -2514,7 +2790,8 @@ type RunWithPlan struct {
 	State Value `json:"state,omitempty"`
 
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
 	Status RunStatus `json:"status"`
 
 	// WaitingFor The events that the run would take now, by a wait or a handler.
@@ -2846,7 +3123,8 @@ type Tree struct {
 	StartedAt time.Time `json:"started_at"`
 
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
 	Status RunStatus `json:"status"`
 
 	// Usage The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
@@ -2914,6 +3192,33 @@ type UnreadEventPage struct {
 
 	// NextCursor The `cursor` of the next page, or null at the end.
 	NextCursor *string `json:"next_cursor"`
+}
+
+// UpgradeRunRequest defines model for UpgradeRunRequest.
+type UpgradeRunRequest struct {
+	// CodeVersion The version to move to, or `newest`, which is the default.
+	CodeVersion *string `json:"code_version,omitempty"`
+
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+}
+
+// UpgradeRunsRequest Give either `filter` or `run_ids`.
+type UpgradeRunsRequest struct {
+	// CodeVersion The version to move to, or `newest`, which is the default.
+	CodeVersion *string `json:"code_version,omitempty"`
+
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter RunFilter `json:"filter,omitempty,omitzero"`
+
+	// Limit The most runs to take.
+	Limit *BulkLimit `json:"limit,omitempty"`
+
+	// RunIds Exactly these runs, such as those that a dry run showed.
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
 }
 
 // Usage What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
@@ -3140,8 +3445,8 @@ type ListRunsParams struct {
 	// Workflow Only runs of this workflow.
 	Workflow *Name `form:"workflow,omitempty" json:"workflow,omitempty"`
 
-	// Status Only runs with this status.
-	Status *RunStatus `form:"status,omitempty" json:"status,omitempty"`
+	// Status Only runs with this status. May be repeated, for runs with any of them.
+	Status Statuses `form:"status,omitempty" json:"status,omitempty"`
 
 	// Label Only runs with this label, written `name:value`. Both may hold colons. May be repeated.
 	Label *[]LabelPair `form:"label,omitempty" json:"label,omitempty"`
@@ -3163,6 +3468,15 @@ type ListRunsParams struct {
 
 	// Lane Only runs in this lane.
 	Lane *string `form:"lane,omitempty" json:"lane,omitempty"`
+
+	// CodeVersion Only runs that have this version of their workflow.
+	CodeVersion *string `form:"code_version,omitempty" json:"code_version,omitempty"`
+
+	// ParentRunID Only the children of this run.
+	ParentRunID *string `form:"parent_run_id,omitempty" json:"parent_run_id,omitempty"`
+
+	// ID Only runs whose id starts or ends with this.
+	ID *string `form:"id,omitempty" json:"id,omitempty"`
 
 	// Limit The most runs in one page.
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
@@ -3341,6 +3655,13 @@ type GetRunTreeParams struct {
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
+// CheckWorkflowParams defines parameters for CheckWorkflow.
+type CheckWorkflowParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
 // DeliverToHookJSONRequestBody defines body for DeliverToHook for application/json ContentType.
 type DeliverToHookJSONRequestBody = Value
 
@@ -3349,6 +3670,9 @@ type SendCallbackJSONRequestBody = CallbackRequest
 
 // SendHeartbeatJSONRequestBody defines body for SendHeartbeat for application/json ContentType.
 type SendHeartbeatJSONRequestBody = HeartbeatRequest
+
+// CancelRunsJSONRequestBody defines body for CancelRuns for application/json ContentType.
+type CancelRunsJSONRequestBody = CancelRunsRequest
 
 // AdvanceClockJSONRequestBody defines body for AdvanceClock for application/json ContentType.
 type AdvanceClockJSONRequestBody = AdvanceClockRequest
@@ -3365,8 +3689,14 @@ type SendEventJSONRequestBody = SendEventRequest
 // PutHookJSONRequestBody defines body for PutHook for application/json ContentType.
 type PutHookJSONRequestBody = PutHookRequest
 
+// PauseRunsJSONRequestBody defines body for PauseRuns for application/json ContentType.
+type PauseRunsJSONRequestBody = PauseRunsRequest
+
 // PlanDefinitionsJSONRequestBody defines body for PlanDefinitions for application/json ContentType.
 type PlanDefinitionsJSONRequestBody = PlanRequest
+
+// ResumeRunsJSONRequestBody defines body for ResumeRuns for application/json ContentType.
+type ResumeRunsJSONRequestBody = ResumeRunsRequest
 
 // RetryRunsJSONRequestBody defines body for RetryRuns for application/json ContentType.
 type RetryRunsJSONRequestBody = RetryRunsRequest
@@ -3383,6 +3713,9 @@ type SendRunEventJSONRequestBody = SendEventRequest
 // ForkRunJSONRequestBody defines body for ForkRun for application/json ContentType.
 type ForkRunJSONRequestBody = ForkRunRequest
 
+// PauseRunJSONRequestBody defines body for PauseRun for application/json ContentType.
+type PauseRunJSONRequestBody = PauseRunRequest
+
 // RetryRunJSONRequestBody defines body for RetryRun for application/json ContentType.
 type RetryRunJSONRequestBody = RetryRunRequest
 
@@ -3392,11 +3725,20 @@ type SettleRunJSONRequestBody = SettleRunRequest
 // CreateFeedTokenJSONRequestBody defines body for CreateFeedToken for application/json ContentType.
 type CreateFeedTokenJSONRequestBody = FeedTokenRequest
 
+// UpgradeRunJSONRequestBody defines body for UpgradeRun for application/json ContentType.
+type UpgradeRunJSONRequestBody = UpgradeRunRequest
+
 // PutTaskJSONRequestBody defines body for PutTask for application/json ContentType.
 type PutTaskJSONRequestBody = PutTaskRequest
 
+// UpgradeRunsJSONRequestBody defines body for UpgradeRuns for application/json ContentType.
+type UpgradeRunsJSONRequestBody = UpgradeRunsRequest
+
 // PutWorkflowJSONRequestBody defines body for PutWorkflow for application/json ContentType.
 type PutWorkflowJSONRequestBody = PutWorkflowRequest
+
+// CheckWorkflowJSONRequestBody defines body for CheckWorkflow for application/json ContentType.
+type CheckWorkflowJSONRequestBody = CheckWorkflowRequest
 
 // Getter for additional properties for EventPayload. Returns the specified
 // element and whether it was found
@@ -3519,6 +3861,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "detached")
 	}
 
+	if raw, found := object["diverged"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Diverged)
+		if err != nil {
+			return fmt.Errorf("error reading 'diverged': %w", err)
+		}
+		delete(object, "diverged")
+	}
+
 	if raw, found := object["effect_safety"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.EffectSafety)
 		if err != nil {
@@ -3589,6 +3939,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 			return fmt.Errorf("error reading 'fork_point_seq': %w", err)
 		}
 		delete(object, "fork_point_seq")
+	}
+
+	if raw, found := object["from_code_version"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.FromCodeVersion)
+		if err != nil {
+			return fmt.Errorf("error reading 'from_code_version': %w", err)
+		}
+		delete(object, "from_code_version")
 	}
 
 	if raw, found := object["give_up_at"]; found {
@@ -3791,6 +4149,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "parent")
 	}
 
+	if raw, found := object["patched"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Patched)
+		if err != nil {
+			return fmt.Errorf("error reading 'patched': %w", err)
+		}
+		delete(object, "patched")
+	}
+
 	if raw, found := object["priority"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.Priority)
 		if err != nil {
@@ -3983,6 +4349,14 @@ func (a *EventPayload) UnmarshalJSON(b []byte) error {
 		delete(object, "type")
 	}
 
+	if raw, found := object["unpatched"]; found {
+		err = runtime.JSONUnmarshal(raw, &a.Unpatched)
+		if err != nil {
+			return fmt.Errorf("error reading 'unpatched': %w", err)
+		}
+		delete(object, "unpatched")
+	}
+
 	if raw, found := object["usage"]; found {
 		err = runtime.JSONUnmarshal(raw, &a.Usage)
 		if err != nil {
@@ -4108,6 +4482,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.Diverged != nil {
+		object["diverged"], err = runtime.JSONMarshal(a.Diverged)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'diverged': %w", err)
+		}
+	}
+
 	if a.EffectSafety != nil {
 		object["effect_safety"], err = runtime.JSONMarshal(a.EffectSafety)
 		if err != nil {
@@ -4166,6 +4547,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		object["fork_point_seq"], err = runtime.JSONMarshal(a.ForkPointSeq)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'fork_point_seq': %w", err)
+		}
+	}
+
+	if a.FromCodeVersion != nil {
+		object["from_code_version"], err = runtime.JSONMarshal(a.FromCodeVersion)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'from_code_version': %w", err)
 		}
 	}
 
@@ -4340,6 +4728,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		}
 	}
 
+	if a.Patched != nil {
+		object["patched"], err = runtime.JSONMarshal(a.Patched)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'patched': %w", err)
+		}
+	}
+
 	if a.Priority != nil {
 		object["priority"], err = runtime.JSONMarshal(a.Priority)
 		if err != nil {
@@ -4499,6 +4894,13 @@ func (a EventPayload) MarshalJSON() ([]byte, error) {
 		object["type"], err = runtime.JSONMarshal(a.Type)
 		if err != nil {
 			return nil, fmt.Errorf("error marshaling 'type': %w", err)
+		}
+	}
+
+	if a.Unpatched != nil {
+		object["unpatched"], err = runtime.JSONMarshal(a.Unpatched)
+		if err != nil {
+			return nil, fmt.Errorf("error marshaling 'unpatched': %w", err)
 		}
 	}
 
@@ -4695,6 +5097,26 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/callbacks/{token}/heartbeat (the `SendHeartbeat` operationId).
 	SendHeartbeat(ctx context.Context, token CallbackToken, body SendHeartbeatJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// CancelRunsWithBody Cancel many runs
+	//
+	// Cancels the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+	// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/cancellations (the `CancelRuns` operationId).
+	CancelRunsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CancelRuns Cancel many runs
+	//
+	// Cancels the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+	// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/cancellations (the `CancelRuns` operationId).
+	CancelRuns(ctx context.Context, body CancelRunsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetClock Read the clock
 	//
 	// Shows the service's time, and whether it moves by itself.
@@ -4865,6 +5287,26 @@ type ClientInterface interface {
 	// Corresponds with PUT /v1/hooks/{name} (the `PutHook` operationId).
 	PutHook(ctx context.Context, name HookName, body PutHookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// PauseRunsWithBody Pause many runs
+	//
+	// Pauses the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+	// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/pauses (the `PauseRuns` operationId).
+	PauseRunsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PauseRuns Pause many runs
+	//
+	// Pauses the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+	// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/pauses (the `PauseRuns` operationId).
+	PauseRuns(ctx context.Context, body PauseRunsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// PlanDefinitionsWithBody Check definitions without storing them
 	//
 	// Says what deploying each definition would do, or why it would be refused. Nothing is stored.
@@ -4895,6 +5337,26 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/queues (the `ListQueues` operationId).
 	ListQueues(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ResumeRunsWithBody Resume many runs
+	//
+	// Resumes the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+	// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/resumptions (the `ResumeRuns` operationId).
+	ResumeRunsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ResumeRuns Resume many runs
+	//
+	// Resumes the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+	// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/resumptions (the `ResumeRuns` operationId).
+	ResumeRuns(ctx context.Context, body ResumeRunsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RetryRunsWithBody Retry many runs
 	//
@@ -5115,6 +5577,28 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/runs/{id}/fork (the `ForkRun` operationId).
 	ForkRun(ctx context.Context, id RunID, params *ForkRunParams, body ForkRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// PauseRunWithBody Pause a run
+	//
+	// Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
+	// outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
+	// A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/runs/{id}/pause (the `PauseRun` operationId).
+	PauseRunWithBody(ctx context.Context, id RunID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PauseRun Pause a run
+	//
+	// Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
+	// outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
+	// A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/runs/{id}/pause (the `PauseRun` operationId).
+	PauseRun(ctx context.Context, id RunID, body PauseRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetRunResult Get a run's result
 	//
 	// Shows the run, or the last that continues it, first waiting up to `wait` for it to end. Repeat the request while
@@ -5122,6 +5606,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/runs/{id}/result (the `GetRunResult` operationId).
 	GetRunResult(ctx context.Context, id RunID, params *GetRunResultParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ResumeRun Resume a run
+	//
+	// Has a paused run go on with all that was kept for it. Any other run is left as it is.
+	//
+	// Corresponds with POST /v1/runs/{id}/resume (the `ResumeRun` operationId).
+	ResumeRun(ctx context.Context, id RunID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RetryRunWithBody Retry a run
 	//
@@ -5229,6 +5720,34 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/runs/{id}/tree (the `GetRunTree` operationId).
 	GetRunTree(ctx context.Context, id RunID, params *GetRunTreeParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// UpgradeRunWithBody Move a live run to other code
+	//
+	// Replays the run's journal under the other code, and moves the run to it if the two agree. The run keeps its id,
+	// timers, unread events, keys and engine version, and stays paused or queued if it was.
+	//
+	// If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
+	// answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
+	// `RunEndedError`. One that has the code already is left as it is.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/runs/{id}/upgrade (the `UpgradeRun` operationId).
+	UpgradeRunWithBody(ctx context.Context, id RunID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpgradeRun Move a live run to other code
+	//
+	// Replays the run's journal under the other code, and moves the run to it if the two agree. The run keeps its id,
+	// timers, unread events, keys and engine version, and stays paused or queued if it was.
+	//
+	// If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
+	// answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
+	// `RunEndedError`. One that has the code already is left as it is.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/runs/{id}/upgrade (the `UpgradeRun` operationId).
+	UpgradeRun(ctx context.Context, id RunID, body UpgradeRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListTasks List tasks
 	//
 	// Lists every task by name, with credentials masked.
@@ -5291,6 +5810,28 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/tasks/{name}/resume (the `ResumeTask` operationId).
 	ResumeTask(ctx context.Context, name TaskNameToChange, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// UpgradeRunsWithBody Upgrade many runs
+	//
+	// Upgrades the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+	// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+	// A filter passes over the runs that have the code already.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/upgrades (the `UpgradeRuns` operationId).
+	UpgradeRunsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpgradeRuns Upgrade many runs
+	//
+	// Upgrades the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+	// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+	// A filter passes over the runs that have the code already.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/upgrades (the `UpgradeRuns` operationId).
+	UpgradeRuns(ctx context.Context, body UpgradeRunsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListWorkflows List workflows
 	//
 	// Lists the newest version of every workflow, by name.
@@ -5339,6 +5880,26 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/workflows/{name} (the `PutWorkflow` operationId).
 	PutWorkflow(ctx context.Context, name WorkflowNameToChange, body PutWorkflowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CheckWorkflowWithBody Try new code on stored runs
+	//
+	// Replays the code against the newest `limit` runs of the workflow that match `filter`, live or ended. Nothing is
+	// sent or stored. A live run whose verdict is `same` could be upgraded to the code as it stands.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/workflows/{name}/check (the `CheckWorkflow` operationId).
+	CheckWorkflowWithBody(ctx context.Context, name WorkflowName, params *CheckWorkflowParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CheckWorkflow Try new code on stored runs
+	//
+	// Replays the code against the newest `limit` runs of the workflow that match `filter`, live or ended. Nothing is
+	// sent or stored. A live run whose verdict is `same` could be upgraded to the code as it stands.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/workflows/{name}/check (the `CheckWorkflow` operationId).
+	CheckWorkflow(ctx context.Context, name WorkflowName, params *CheckWorkflowParams, body CheckWorkflowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListWorkflowVersions List a workflow's versions
 	//
@@ -5519,6 +6080,46 @@ func (c *API) SendHeartbeatWithBody(ctx context.Context, token CallbackToken, co
 // Corresponds with POST /v1/callbacks/{token}/heartbeat (the `SendHeartbeat` operationId).
 func (c *API) SendHeartbeat(ctx context.Context, token CallbackToken, body SendHeartbeatJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewSendHeartbeatRequest(c.Server, token, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CancelRunsWithBody Cancel many runs
+//
+// Cancels the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/cancellations (the `CancelRuns` operationId).
+func (c *API) CancelRunsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelRunsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CancelRuns Cancel many runs
+//
+// Cancels the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/cancellations (the `CancelRuns` operationId).
+func (c *API) CancelRuns(ctx context.Context, body CancelRunsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelRunsRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -5889,6 +6490,46 @@ func (c *API) PutHook(ctx context.Context, name HookName, body PutHookJSONReques
 	return c.Client.Do(req)
 }
 
+// PauseRunsWithBody Pause many runs
+//
+// Pauses the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/pauses (the `PauseRuns` operationId).
+func (c *API) PauseRunsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPauseRunsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PauseRuns Pause many runs
+//
+// Pauses the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/pauses (the `PauseRuns` operationId).
+func (c *API) PauseRuns(ctx context.Context, body PauseRunsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPauseRunsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // PlanDefinitionsWithBody Check definitions without storing them
 //
 // Says what deploying each definition would do, or why it would be refused. Nothing is stored.
@@ -5940,6 +6581,46 @@ func (c *API) PlanDefinitions(ctx context.Context, body PlanDefinitionsJSONReque
 // Corresponds with GET /v1/queues (the `ListQueues` operationId).
 func (c *API) ListQueues(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListQueuesRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ResumeRunsWithBody Resume many runs
+//
+// Resumes the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/resumptions (the `ResumeRuns` operationId).
+func (c *API) ResumeRunsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewResumeRunsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ResumeRuns Resume many runs
+//
+// Resumes the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/resumptions (the `ResumeRuns` operationId).
+func (c *API) ResumeRuns(ctx context.Context, body ResumeRunsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewResumeRunsRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6339,6 +7020,48 @@ func (c *API) ForkRun(ctx context.Context, id RunID, params *ForkRunParams, body
 	return c.Client.Do(req)
 }
 
+// PauseRunWithBody Pause a run
+//
+// Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
+// outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
+// A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/runs/{id}/pause (the `PauseRun` operationId).
+func (c *API) PauseRunWithBody(ctx context.Context, id RunID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPauseRunRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PauseRun Pause a run
+//
+// Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
+// outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
+// A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/runs/{id}/pause (the `PauseRun` operationId).
+func (c *API) PauseRun(ctx context.Context, id RunID, body PauseRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPauseRunRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetRunResult Get a run's result
 //
 // Shows the run, or the last that continues it, first waiting up to `wait` for it to end. Repeat the request while
@@ -6347,6 +7070,23 @@ func (c *API) ForkRun(ctx context.Context, id RunID, params *ForkRunParams, body
 // Corresponds with GET /v1/runs/{id}/result (the `GetRunResult` operationId).
 func (c *API) GetRunResult(ctx context.Context, id RunID, params *GetRunResultParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetRunResultRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ResumeRun Resume a run
+//
+// Has a paused run go on with all that was kept for it. Any other run is left as it is.
+//
+// Corresponds with POST /v1/runs/{id}/resume (the `ResumeRun` operationId).
+func (c *API) ResumeRun(ctx context.Context, id RunID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewResumeRunRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -6553,6 +7293,54 @@ func (c *API) GetRunTree(ctx context.Context, id RunID, params *GetRunTreeParams
 	return c.Client.Do(req)
 }
 
+// UpgradeRunWithBody Move a live run to other code
+//
+// Replays the run's journal under the other code, and moves the run to it if the two agree. The run keeps its id,
+// timers, unread events, keys and engine version, and stays paused or queued if it was.
+//
+// If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
+// answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
+// `RunEndedError`. One that has the code already is left as it is.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/runs/{id}/upgrade (the `UpgradeRun` operationId).
+func (c *API) UpgradeRunWithBody(ctx context.Context, id RunID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpgradeRunRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpgradeRun Move a live run to other code
+//
+// Replays the run's journal under the other code, and moves the run to it if the two agree. The run keeps its id,
+// timers, unread events, keys and engine version, and stays paused or queued if it was.
+//
+// If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
+// answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
+// `RunEndedError`. One that has the code already is left as it is.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/runs/{id}/upgrade (the `UpgradeRun` operationId).
+func (c *API) UpgradeRun(ctx context.Context, id RunID, body UpgradeRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpgradeRunRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListTasks List tasks
 //
 // Lists every task by name, with credentials masked.
@@ -6685,6 +7473,48 @@ func (c *API) ResumeTask(ctx context.Context, name TaskNameToChange, reqEditors 
 	return c.Client.Do(req)
 }
 
+// UpgradeRunsWithBody Upgrade many runs
+//
+// Upgrades the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+// A filter passes over the runs that have the code already.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/upgrades (the `UpgradeRuns` operationId).
+func (c *API) UpgradeRunsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpgradeRunsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpgradeRuns Upgrade many runs
+//
+// Upgrades the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+// `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+// A filter passes over the runs that have the code already.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/upgrades (the `UpgradeRuns` operationId).
+func (c *API) UpgradeRuns(ctx context.Context, body UpgradeRunsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpgradeRunsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListWorkflows List workflows
 //
 // Lists the newest version of every workflow, by name.
@@ -6774,6 +7604,46 @@ func (c *API) PutWorkflowWithBody(ctx context.Context, name WorkflowNameToChange
 // Corresponds with PUT /v1/workflows/{name} (the `PutWorkflow` operationId).
 func (c *API) PutWorkflow(ctx context.Context, name WorkflowNameToChange, body PutWorkflowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPutWorkflowRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CheckWorkflowWithBody Try new code on stored runs
+//
+// Replays the code against the newest `limit` runs of the workflow that match `filter`, live or ended. Nothing is
+// sent or stored. A live run whose verdict is `same` could be upgraded to the code as it stands.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/workflows/{name}/check (the `CheckWorkflow` operationId).
+func (c *API) CheckWorkflowWithBody(ctx context.Context, name WorkflowName, params *CheckWorkflowParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCheckWorkflowRequestWithBody(c.Server, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CheckWorkflow Try new code on stored runs
+//
+// Replays the code against the newest `limit` runs of the workflow that match `filter`, live or ended. Nothing is
+// sent or stored. A live run whose verdict is `same` could be upgraded to the code as it stands.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/workflows/{name}/check (the `CheckWorkflow` operationId).
+func (c *API) CheckWorkflow(ctx context.Context, name WorkflowName, params *CheckWorkflowParams, body CheckWorkflowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCheckWorkflowRequest(c.Server, name, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -7019,6 +7889,46 @@ func NewSendHeartbeatRequestWithBody(server string, token CallbackToken, content
 	}
 
 	operationPath := "/v1/callbacks/" + pathParam0 + "/heartbeat"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewCancelRunsRequest calls the generic CancelRuns builder with application/json body
+func NewCancelRunsRequest(server string, body CancelRunsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCancelRunsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewCancelRunsRequestWithBody constructs an http.Request for the CancelRuns method, with any body, and a specified content type
+func NewCancelRunsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/cancellations"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -7686,6 +8596,46 @@ func NewPutHookRequestWithBody(server string, name HookName, contentType string,
 	return req, nil
 }
 
+// NewPauseRunsRequest calls the generic PauseRuns builder with application/json body
+func NewPauseRunsRequest(server string, body PauseRunsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPauseRunsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewPauseRunsRequestWithBody constructs an http.Request for the PauseRuns method, with any body, and a specified content type
+func NewPauseRunsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/pauses"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewPlanDefinitionsRequest calls the generic PlanDefinitions builder with application/json body
 func NewPlanDefinitionsRequest(server string, body PlanDefinitionsJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -7749,6 +8699,46 @@ func NewListQueuesRequest(server string) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewResumeRunsRequest calls the generic ResumeRuns builder with application/json body
+func NewResumeRunsRequest(server string, body ResumeRunsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewResumeRunsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewResumeRunsRequestWithBody constructs an http.Request for the ResumeRuns method, with any body, and a specified content type
+func NewResumeRunsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/resumptions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -7835,7 +8825,7 @@ func NewListRunsRequest(server string, params *ListRunsParams) (*http.Request, e
 
 		if params.Status != nil {
 
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "status", *params.Status, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "status", params.Status, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -7920,6 +8910,42 @@ func NewListRunsRequest(server string, params *ListRunsParams) (*http.Request, e
 		if params.Lane != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lane", *params.Lane, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.CodeVersion != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "code_version", *params.CodeVersion, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ParentRunID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "parent_run_id", *params.ParentRunID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -8810,6 +9836,53 @@ func NewForkRunRequestWithBody(server string, id RunID, params *ForkRunParams, c
 	return req, nil
 }
 
+// NewPauseRunRequest calls the generic PauseRun builder with application/json body
+func NewPauseRunRequest(server string, id RunID, body PauseRunJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPauseRunRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewPauseRunRequestWithBody constructs an http.Request for the PauseRun method, with any body, and a specified content type
+func NewPauseRunRequestWithBody(server string, id RunID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/runs/" + pathParam0 + "/pause"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetRunResultRequest constructs an http.Request for the GetRunResult method
 func NewGetRunResultRequest(server string, id RunID, params *GetRunResultParams) (*http.Request, error) {
 	var err error
@@ -8888,6 +9961,40 @@ func NewGetRunResultRequest(server string, id RunID, params *GetRunResultParams)
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewResumeRunRequest constructs an http.Request for the ResumeRun method
+func NewResumeRunRequest(server string, id RunID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/runs/" + pathParam0 + "/resume"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -9277,6 +10384,53 @@ func NewGetRunTreeRequest(server string, id RunID, params *GetRunTreeParams) (*h
 	return req, nil
 }
 
+// NewUpgradeRunRequest calls the generic UpgradeRun builder with application/json body
+func NewUpgradeRunRequest(server string, id RunID, body UpgradeRunJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpgradeRunRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewUpgradeRunRequestWithBody constructs an http.Request for the UpgradeRun method, with any body, and a specified content type
+func NewUpgradeRunRequestWithBody(server string, id RunID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/runs/" + pathParam0 + "/upgrade"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListTasksRequest constructs an http.Request for the ListTasks method
 func NewListTasksRequest(server string) (*http.Request, error) {
 	var err error
@@ -9487,6 +10641,46 @@ func NewResumeTaskRequest(server string, name TaskNameToChange) (*http.Request, 
 	return req, nil
 }
 
+// NewUpgradeRunsRequest calls the generic UpgradeRuns builder with application/json body
+func NewUpgradeRunsRequest(server string, body UpgradeRunsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpgradeRunsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewUpgradeRunsRequestWithBody constructs an http.Request for the UpgradeRuns method, with any body, and a specified content type
+func NewUpgradeRunsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/upgrades"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListWorkflowsRequest constructs an http.Request for the ListWorkflows method
 func NewListWorkflowsRequest(server string) (*http.Request, error) {
 	var err error
@@ -9620,6 +10814,80 @@ func NewPutWorkflowRequestWithBody(server string, name WorkflowNameToChange, con
 	}
 
 	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewCheckWorkflowRequest calls the generic CheckWorkflow builder with application/json body
+func NewCheckWorkflowRequest(server string, name WorkflowName, params *CheckWorkflowParams, body CheckWorkflowJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCheckWorkflowRequestWithBody(server, name, params, "application/json", bodyReader)
+}
+
+// NewCheckWorkflowRequestWithBody constructs an http.Request for the CheckWorkflow method, with any body, and a specified content type
+func NewCheckWorkflowRequestWithBody(server string, name WorkflowName, params *CheckWorkflowParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/workflows/" + pathParam0 + "/check"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Reveal != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "reveal", *params.Reveal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}

@@ -22,3 +22,11 @@ actions:
     update:
       x-go-type-skip-optional-pointer: true
       x-omitzero: true
+  - description: One status or several.
+    target: $.components.schemas.RunFilter.properties.status
+    update:
+      x-go-type: Statuses
+  - target: $.paths['/v1/runs'].get.parameters[?(@.name == 'status')]
+    update:
+      x-go-type-skip-optional-pointer: true
+      schema: { x-go-type: Statuses }

@@ -96,6 +96,11 @@ export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
    * after it does not run, not even `finally`.
    */
   readonly continueAsNew: (input?: unknown) => never;
+  /**
+   * Guards a change, so that live runs can be upgraded to it. It is false if the run had passed this point under older
+   * code, and else true. A name keeps its first answer for the whole run.
+   */
+  readonly patched: (name: string) => boolean;
   /** This run's id. */
   readonly runId: string;
   /** When the cron that started this run was due, or null if none did. `continueAsNew` keeps it. */

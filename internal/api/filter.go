@@ -23,7 +23,7 @@ func (list *oneOrMany) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	return json.UnmarshalDecode(decoder, &(*list)[0])
 }
 
-// storeFilter translates the filter that the list and the bulk retry share.
+// storeFilter translates the filter that the list, the check and the bulk requests share.
 func (s *server) storeFilter(filter *RunFilter) (store.RunFilter, error) {
 	labels := map[string]string{}
 	maps.Copy(labels, valueOr(filter.Labels, nil))
@@ -49,7 +49,10 @@ func (s *server) storeFilter(filter *RunFilter) (store.RunFilter, error) {
 	}
 	return store.RunFilter{
 		Workflow:       valueOr(filter.Workflow, ""),
-		Status:         journal.Status(valueOr(filter.Status, "")),
+		Statuses:       convert(filter.Status, func(status *string) journal.Status { return journal.Status(*status) }),
+		CodeVersion:    valueOr(filter.CodeVersion, ""),
+		ParentRunID:    valueOr(filter.ParentRunID, ""),
+		ID:             valueOr(filter.ID, ""),
 		Labels:         labels,
 		AnyOfLabels:    anyOf,
 		ErrorType:      valueOr(filter.ErrorType, ""),
@@ -78,6 +81,7 @@ func (s *server) readingsOf(pair string) (readings []store.Label, err error) {
 }
 
 func matchesAll(f *store.RunFilter) bool {
-	return f.Workflow == "" && f.Status == "" && len(f.Labels)+len(f.AnyOfLabels) == 0 && f.ErrorType == "" &&
+	return f.Workflow == "" && len(f.Statuses)+len(f.Labels)+len(f.AnyOfLabels) == 0 && f.ErrorType == "" &&
+		f.CodeVersion == "" && f.ParentRunID == "" && f.ID == "" &&
 		f.FinishedAfter.IsZero() && f.FinishedBefore.IsZero() && f.Retried == nil && f.ForkedFrom == "" && f.Lane == ""
 }

@@ -2,15 +2,12 @@ package api
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/recovery"
 )
-
-const defaultRetriesPerRequest = 10_000
 
 func (s *server) ForkRun(c echo.Context, id RunID, params ForkRunParams) error {
 	var request ForkRunRequest
@@ -83,14 +80,15 @@ func (s *server) RetryRuns(c echo.Context) error {
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
+	chosen, err := s.chooseRuns(request.Filter, request.RunIds, request.Limit, request.DryRun)
+	if err != nil {
+		return err
+	}
 	bulk := &recovery.BulkRetry{
-		Limit: valueOr(request.Limit, defaultRetriesPerRequest), DryRun: valueOr(request.DryRun, false),
+		Bulk: *chosen,
 		RetryOptions: retryOptions(&RetryRunRequest{
 			CodeVersion: request.CodeVersion, From: request.From, Harmless: request.Harmless, Force: request.Force,
 		}),
-	}
-	if err := s.chooseRuns(&request, bulk); err != nil {
-		return err
 	}
 	results, more, err := s.Recovery.RetryAll(c.Request().Context(), bulk)
 	if err != nil {
@@ -105,27 +103,6 @@ func (s *server) RetryRuns(c echo.Context) error {
 		}
 	}
 	return reply(c, http.StatusOK, report)
-}
-
-func (s *server) chooseRuns(request *RetryRunsRequest, bulk *recovery.BulkRetry) (err error) {
-	switch {
-	case (request.Filter == nil) == (request.RunIds == nil):
-		return invalidf(`either "filter" is required, or "run_ids", but not both`)
-	case request.RunIds != nil && request.Limit != nil:
-		return invalidf(`field "limit" is for a "filter"; with "run_ids", list only the runs to retry`)
-	case request.RunIds != nil:
-		seen := map[string]bool{}
-		bulk.RunIDs = slices.DeleteFunc(*request.RunIds, func(id string) (repeated bool) {
-			repeated, seen[id] = seen[id], true
-			return repeated
-		})
-		return nil
-	}
-	if bulk.Filter, err = s.storeFilter(request.Filter); err == nil && matchesAll(&bulk.Filter) {
-		return invalidf(`field "filter" is empty, so it would match every run; ` +
-			`say which to retry, as in {"status":"failed","retried":false}`)
-	}
-	return err
 }
 
 func showRetried(result *recovery.Retried) RetriedRun {

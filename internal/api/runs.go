@@ -168,7 +168,10 @@ func (s *server) CancelRun(c echo.Context, id RunID, params CancelRunParams) err
 func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
 	filter, err := s.storeFilter(&RunFilter{
 		Workflow:       params.Workflow,
-		Status:         params.Status,
+		Status:         convert(valueOr(params.Status, nil), func(status *RunStatus) string { return string(*status) }),
+		CodeVersion:    params.CodeVersion,
+		ParentRunID:    params.ParentRunID,
+		ID:             params.ID,
 		Label:          valueOr(params.Label, nil),
 		ErrorType:      params.ErrorType,
 		FinishedAfter:  params.FinishedAfter,
@@ -289,6 +292,9 @@ func showRunSummary(run *journal.Run) RunSummary {
 		ContinuedAs:  orNull(run.ContinuedAs),
 		ParentRunID:  orNull(run.ParentRunID),
 		Lane:         orNull(run.Lane),
+	}
+	if p := run.Pause; p != nil {
+		summary.Pause = &RunPause{Reason: p.Reason, Diverged: p.Diverged, PausedAt: p.At}
 	}
 	if e := run.Error; e != nil {
 		summary.Error = &RunError{

@@ -103,6 +103,60 @@ func (e CallStatus) Valid() bool {
 	}
 }
 
+// Defines values for ChangedRunOutcome.
+const (
+	ChangedRunOutcomeCancelled ChangedRunOutcome = "cancelled"
+	ChangedRunOutcomePaused    ChangedRunOutcome = "paused"
+	ChangedRunOutcomeRefused   ChangedRunOutcome = "refused"
+	ChangedRunOutcomeResumed   ChangedRunOutcome = "resumed"
+	ChangedRunOutcomeUnchanged ChangedRunOutcome = "unchanged"
+	ChangedRunOutcomeUpgraded  ChangedRunOutcome = "upgraded"
+)
+
+// Valid indicates whether the value is a known member of the ChangedRunOutcome enum.
+func (e ChangedRunOutcome) Valid() bool {
+	switch e {
+	case ChangedRunOutcomeCancelled:
+		return true
+	case ChangedRunOutcomePaused:
+		return true
+	case ChangedRunOutcomeRefused:
+		return true
+	case ChangedRunOutcomeResumed:
+		return true
+	case ChangedRunOutcomeUnchanged:
+		return true
+	case ChangedRunOutcomeUpgraded:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CheckedRunVerdict.
+const (
+	CheckedRunVerdictOtherCalls  CheckedRunVerdict = "other_calls"
+	CheckedRunVerdictOtherInput  CheckedRunVerdict = "other_input"
+	CheckedRunVerdictOtherResult CheckedRunVerdict = "other_result"
+	CheckedRunVerdictSame        CheckedRunVerdict = "same"
+)
+
+// Valid indicates whether the value is a known member of the CheckedRunVerdict enum.
+func (e CheckedRunVerdict) Valid() bool {
+	switch e {
+	case CheckedRunVerdictOtherCalls:
+		return true
+	case CheckedRunVerdictOtherInput:
+		return true
+	case CheckedRunVerdictOtherResult:
+		return true
+	case CheckedRunVerdictSame:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ClockMode.
 const (
 	ClockModeManual ClockMode = "manual"
@@ -213,8 +267,11 @@ const (
 	EventTypeWorkflowEmitted         EventType = "WorkflowEmitted"
 	EventTypeWorkflowFailed          EventType = "WorkflowFailed"
 	EventTypeWorkflowLabelsSet       EventType = "WorkflowLabelsSet"
+	EventTypeWorkflowPaused          EventType = "WorkflowPaused"
 	EventTypeWorkflowResumed         EventType = "WorkflowResumed"
 	EventTypeWorkflowStateSet        EventType = "WorkflowStateSet"
+	EventTypeWorkflowUnpaused        EventType = "WorkflowUnpaused"
+	EventTypeWorkflowUpgraded        EventType = "WorkflowUpgraded"
 	EventTypeWorkflowWaiting         EventType = "WorkflowWaiting"
 )
 
@@ -275,9 +332,15 @@ func (e EventType) Valid() bool {
 		return true
 	case EventTypeWorkflowLabelsSet:
 		return true
+	case EventTypeWorkflowPaused:
+		return true
 	case EventTypeWorkflowResumed:
 		return true
 	case EventTypeWorkflowStateSet:
+		return true
+	case EventTypeWorkflowUnpaused:
+		return true
+	case EventTypeWorkflowUpgraded:
 		return true
 	case EventTypeWorkflowWaiting:
 		return true
@@ -606,6 +669,7 @@ const (
 	RunStatusCancelled RunStatus = "cancelled"
 	RunStatusCompleted RunStatus = "completed"
 	RunStatusFailed    RunStatus = "failed"
+	RunStatusPaused    RunStatus = "paused"
 	RunStatusQueued    RunStatus = "queued"
 	RunStatusRunning   RunStatus = "running"
 	RunStatusWaiting   RunStatus = "waiting"
@@ -619,6 +683,8 @@ func (e RunStatus) Valid() bool {
 	case RunStatusCompleted:
 		return true
 	case RunStatusFailed:
+		return true
+	case RunStatusPaused:
 		return true
 	case RunStatusQueued:
 		return true
@@ -923,6 +989,12 @@ type BreakerRequest struct {
 // BreakerStatus The task's own breaker, or that of its calls which have no lane. It is `none` without that setting.
 type BreakerStatus string
 
+// BulkLimit The most runs to take.
+type BulkLimit = int
+
+// BulkRunIDs Exactly these runs, such as those that a dry run showed.
+type BulkRunIDs = []string
+
 // Call One use of a task in a run. `output` is null until the call completes. `progress` is the latest that a heartbeat
 // has carried, and is null again once the attempt has ended.
 type Call struct {
@@ -1017,6 +1089,126 @@ type CancelRunRequest struct {
 
 	// Reason Why, for the `WorkflowCancelled` event.
 	Reason *string `json:"reason,omitempty"`
+}
+
+// CancelRunsRequest Give either `filter` or `run_ids`.
+type CancelRunsRequest struct {
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter *RunFilter `json:"filter,omitempty"`
+
+	// Graceful As for the cancel of one run.
+	Graceful *bool `json:"graceful,omitempty"`
+
+	// Limit The most runs to take.
+	Limit *BulkLimit `json:"limit,omitempty"`
+
+	// Reason Why, for the journal.
+	Reason *string `json:"reason,omitempty"`
+
+	// RunIds Exactly these runs, such as those that a dry run showed.
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
+}
+
+// ChangeReport defines model for ChangeReport.
+type ChangeReport struct {
+	// DryRun Nothing was stored.
+	DryRun bool `json:"dry_run"`
+
+	// Matched How many runs are in `runs`.
+	Matched int `json:"matched"`
+
+	// Changed How many were changed, or in a dry run would be.
+	Changed int `json:"changed"`
+
+	// Unchanged How many had ended, or were as the request wants them.
+	Unchanged int `json:"unchanged"`
+
+	// Refused How many were refused.
+	Refused int `json:"refused"`
+
+	// More More runs match than `limit`.
+	More bool `json:"more"`
+
+	// Runs The runs that matched, newest first, or those of `run_ids` in their order.
+	Runs []ChangedRun `json:"runs"`
+}
+
+// ChangedRun defines model for ChangedRun.
+type ChangedRun struct {
+	RunID   string            `json:"run_id"`
+	Outcome ChangedRunOutcome `json:"outcome"`
+
+	// Code The code of the refusal, as in a problem.
+	Code *string `json:"code"`
+
+	// Detail Why it was refused, and what to do.
+	Detail *string `json:"detail"`
+}
+
+// ChangedRunOutcome defines model for ChangedRun.Outcome.
+type ChangedRunOutcome string
+
+// CheckReport defines model for CheckReport.
+type CheckReport struct {
+	// CodeVersion The version that the code would have.
+	CodeVersion string `json:"code_version"`
+
+	// More More runs match than `limit`.
+	More bool `json:"more"`
+
+	// Runs Newest first.
+	Runs []CheckedRun `json:"runs"`
+}
+
+// CheckWorkflowRequest Give `source` or `steps`.
+type CheckWorkflowRequest struct {
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter *RunFilter `json:"filter,omitempty"`
+
+	// Limit The most runs to replay.
+	Limit *int `json:"limit,omitempty"`
+
+	// Source The code, as a PUT of the workflow takes it.
+	Source *string `json:"source,omitempty"`
+
+	// Steps Tasks to call in a row, in place of a `source`.
+	Steps *[]Name `json:"steps,omitempty"`
+}
+
+// CheckedRun defines model for CheckedRun.
+type CheckedRun struct {
+	RunID string `json:"run_id"`
+
+	// Verdict The kind of the first difference: another input for a call, child or sent event; other calls, timers or
+	// waits; or another end.
+	Verdict CheckedRunVerdict `json:"verdict"`
+
+	// Difference Where the code parts from the journal.
+	Difference *string `json:"difference"`
+
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
+	Status RunStatus `json:"status"`
+
+	// Values The two inputs or results, if that is what differs and neither is over 8 KiB.
+	Values *CheckedValues `json:"values,omitempty"`
+}
+
+// CheckedRunVerdict The kind of the first difference: another input for a call, child or sent event; other calls, timers or
+// waits; or another end.
+type CheckedRunVerdict string
+
+// CheckedValues The two inputs or results, if that is what differs and neither is over 8 KiB.
+type CheckedValues struct {
+	// Was Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	Was Value `json:"was"`
+
+	// WouldBe Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
+	WouldBe Value `json:"would_be"`
 }
 
 // Clock Example: {"mode":"manual","now":"2026-01-01T00:00:00Z"}
@@ -1219,6 +1411,8 @@ type Event struct {
 	// | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
 	// | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
 	// | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. With `error`, a 2xx could not be read during a graceful cancel. | `interrupted` |
+	// | `WorkflowPaused`, `WorkflowUnpaused` | The run was paused, and resumed. | `reason` on the first; any `diverged` |
+	// | `WorkflowUpgraded` | The run moved to other code. | `from_code_version`, `code_version`; any `patched`, `unpatched` |
 	// | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 	// | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 	// | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -1283,6 +1477,8 @@ type EventReply struct {
 // | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
 // | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
 // | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. With `error`, a 2xx could not be read during a graceful cancel. | `interrupted` |
+// | `WorkflowPaused`, `WorkflowUnpaused` | The run was paused, and resumed. | `reason` on the first; any `diverged` |
+// | `WorkflowUpgraded` | The run moved to other code. | `from_code_version`, `code_version`; any `patched`, `unpatched` |
 // | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
 // | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
 // | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -1298,7 +1494,8 @@ type FeedMessage struct {
 	State Value `json:"state"`
 
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
 	Status *RunStatus `json:"status,omitempty"`
 	Type   *string    `json:"type,omitempty"`
 
@@ -1532,6 +1729,30 @@ type ParentLink struct {
 	// Identity The child's identity in the parent.
 	Identity string `json:"identity"`
 	RunID    string `json:"run_id"`
+}
+
+// PauseRunRequest defines model for PauseRunRequest.
+type PauseRunRequest struct {
+	// Reason Why, for the journal.
+	Reason *string `json:"reason,omitempty"`
+}
+
+// PauseRunsRequest Give either `filter` or `run_ids`.
+type PauseRunsRequest struct {
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter *RunFilter `json:"filter,omitempty"`
+
+	// Limit The most runs to take.
+	Limit *BulkLimit `json:"limit,omitempty"`
+
+	// Reason Why, for the journal.
+	Reason *string `json:"reason,omitempty"`
+
+	// RunIds Exactly these runs, such as those that a dry run showed.
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
 }
 
 // Plan defines model for Plan.
@@ -1934,6 +2155,21 @@ type Resume struct {
 	TS          time.Time `json:"ts"`
 }
 
+// ResumeRunsRequest Give either `filter` or `run_ids`.
+type ResumeRunsRequest struct {
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter *RunFilter `json:"filter,omitempty"`
+
+	// Limit The most runs to take.
+	Limit *BulkLimit `json:"limit,omitempty"`
+
+	// RunIds Exactly these runs, such as those that a dry run showed.
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
+}
+
 // RetriedRun defines model for RetriedRun.
 type RetriedRun struct {
 	RunID   string            `json:"run_id"`
@@ -2036,10 +2272,10 @@ type RetryRunsRequest struct {
 	Harmless *Harmless `json:"harmless,omitempty"`
 
 	// Limit The most runs to take.
-	Limit *int `json:"limit,omitempty"`
+	Limit *BulkLimit `json:"limit,omitempty"`
 
 	// RunIds Exactly these runs, such as those that a dry run showed.
-	RunIds *[]string `json:"run_ids,omitempty"`
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
 }
 
 // Role Which token the caller has. With `--no-auth` every caller is `admin`.
@@ -2065,6 +2301,9 @@ type RunError struct {
 
 // RunFilter The filters of the list of runs. A run must match all that are given, and at least one must be.
 type RunFilter struct {
+	// CodeVersion Only runs that have this version of their workflow.
+	CodeVersion *string `json:"code_version,omitempty"`
+
 	// ErrorType Only runs whose error has this `type`.
 	ErrorType      *string    `json:"error_type,omitempty"`
 	FinishedAfter  *time.Time `json:"finished_after,omitempty"`
@@ -2072,6 +2311,9 @@ type RunFilter struct {
 
 	// ForkedFrom Only the forks and the retry of this run.
 	ForkedFrom *string `json:"forked_from,omitempty"`
+
+	// ID Only runs whose id starts or ends with this.
+	ID *string `json:"id,omitempty"`
 
 	// Label Labels as the list takes them, written `name:value`; one, or an array.
 	Label oneOrMany `json:"label,omitempty"`
@@ -2086,12 +2328,14 @@ type RunFilter struct {
 	// Lane Only runs in this lane.
 	Lane *string `json:"lane,omitempty"`
 
+	// ParentRunID Only the children of this run.
+	ParentRunID *string `json:"parent_run_id,omitempty"`
+
 	// Retried Only runs that have (`true`) or lack (`false`) a `retried_as`.
 	Retried *bool `json:"retried,omitempty"`
 
-	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
-	Status *RunStatus `json:"status,omitempty"`
+	// Status One status, or an array of which a run must have any.
+	Status oneOrMany `json:"status,omitempty"`
 
 	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow *Name `json:"workflow,omitempty"`
@@ -2104,8 +2348,17 @@ type RunPage struct {
 	Runs       []RunSummary `json:"runs"`
 }
 
+// RunPause defines model for RunPause.
+type RunPause struct {
+	// Diverged The service paused the run, because a replay parted from its journal.
+	Diverged bool      `json:"diverged"`
+	PausedAt time.Time `json:"paused_at"`
+	Reason   string    `json:"reason"`
+}
+
 // RunStatus A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-// events or waiting children are outstanding. The other three are terminal and never change.
+// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+// never change.
 type RunStatus string
 
 // RunSummary A run without its result. Every member is always present, and is null if it does not apply.
@@ -2137,6 +2390,9 @@ type RunSummary struct {
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
 
+	// Pause Why and since when the run is paused.
+	Pause *RunPause `json:"pause"`
+
 	// RetriedAs The run that retries this one.
 	RetriedAs *string `json:"retried_as"`
 
@@ -2144,7 +2400,8 @@ type RunSummary struct {
 	RunID string `json:"run_id"`
 
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
 	Status   RunStatus `json:"status"`
 	Warnings []Warning `json:"warnings"`
 
@@ -2194,6 +2451,9 @@ type RunWithPlan struct {
 	// ParentRunID The run that started this one as its child.
 	ParentRunID *string `json:"parent_run_id"`
 
+	// Pause Why and since when the run is paused.
+	Pause *RunPause `json:"pause"`
+
 	// QueuedFor What a queued run or call waits for. It is null for any other.
 	QueuedFor *QueuedFor `json:"queued_for"`
 
@@ -2216,7 +2476,8 @@ type RunWithPlan struct {
 	State Value `json:"state"`
 
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
 	Status RunStatus `json:"status"`
 
 	// WaitingFor The events that the run would take now, by a wait or a handler.
@@ -2548,7 +2809,8 @@ type Tree struct {
 	StartedAt time.Time `json:"started_at"`
 
 	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-	// events or waiting children are outstanding. The other three are terminal and never change.
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
 	Status RunStatus `json:"status"`
 
 	// Usage The exact decimal sum of each numeric member of some usage entries, nested objects included. Other members
@@ -2616,6 +2878,33 @@ type UnreadEventPage struct {
 
 	// NextCursor The `cursor` of the next page, or null at the end.
 	NextCursor *string `json:"next_cursor"`
+}
+
+// UpgradeRunRequest defines model for UpgradeRunRequest.
+type UpgradeRunRequest struct {
+	// CodeVersion The version to move to, or `newest`, which is the default.
+	CodeVersion *string `json:"code_version,omitempty"`
+
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+}
+
+// UpgradeRunsRequest Give either `filter` or `run_ids`.
+type UpgradeRunsRequest struct {
+	// CodeVersion The version to move to, or `newest`, which is the default.
+	CodeVersion *string `json:"code_version,omitempty"`
+
+	// DryRun Report what would be done, and store nothing.
+	DryRun *DryRun `json:"dry_run,omitempty"`
+
+	// Filter The filters of the list of runs. A run must match all that are given, and at least one must be.
+	Filter *RunFilter `json:"filter,omitempty"`
+
+	// Limit The most runs to take.
+	Limit *BulkLimit `json:"limit,omitempty"`
+
+	// RunIds Exactly these runs, such as those that a dry run showed.
+	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
 }
 
 // Usage What handlers reported in `Satay-Usage`, at `usage_path` or in a callback, on failed attempts too.
@@ -2842,8 +3131,8 @@ type ListRunsParams struct {
 	// Workflow Only runs of this workflow.
 	Workflow *Name `form:"workflow,omitempty" json:"workflow,omitempty"`
 
-	// Status Only runs with this status.
-	Status *RunStatus `form:"status,omitempty" json:"status,omitempty"`
+	// Status Only runs with this status. May be repeated, for runs with any of them.
+	Status *[]RunStatus `form:"status,omitempty" json:"status,omitempty"`
 
 	// Label Only runs with this label, written `name:value`. Both may hold colons. May be repeated.
 	Label *[]LabelPair `form:"label,omitempty" json:"label,omitempty"`
@@ -2865,6 +3154,15 @@ type ListRunsParams struct {
 
 	// Lane Only runs in this lane.
 	Lane *string `form:"lane,omitempty" json:"lane,omitempty"`
+
+	// CodeVersion Only runs that have this version of their workflow.
+	CodeVersion *string `form:"code_version,omitempty" json:"code_version,omitempty"`
+
+	// ParentRunID Only the children of this run.
+	ParentRunID *string `form:"parent_run_id,omitempty" json:"parent_run_id,omitempty"`
+
+	// ID Only runs whose id starts or ends with this.
+	ID *string `form:"id,omitempty" json:"id,omitempty"`
 
 	// Limit The most runs in one page.
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
@@ -3043,6 +3341,13 @@ type GetRunTreeParams struct {
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
+// CheckWorkflowParams defines parameters for CheckWorkflow.
+type CheckWorkflowParams struct {
+	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+	// 403. Each use is logged.
+	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
 // DeliverToHookJSONRequestBody defines body for DeliverToHook for application/json ContentType.
 type DeliverToHookJSONRequestBody = Value
 
@@ -3051,6 +3356,9 @@ type SendCallbackJSONRequestBody = CallbackRequest
 
 // SendHeartbeatJSONRequestBody defines body for SendHeartbeat for application/json ContentType.
 type SendHeartbeatJSONRequestBody = HeartbeatRequest
+
+// CancelRunsJSONRequestBody defines body for CancelRuns for application/json ContentType.
+type CancelRunsJSONRequestBody = CancelRunsRequest
 
 // AdvanceClockJSONRequestBody defines body for AdvanceClock for application/json ContentType.
 type AdvanceClockJSONRequestBody = AdvanceClockRequest
@@ -3067,8 +3375,14 @@ type SendEventJSONRequestBody = SendEventRequest
 // PutHookJSONRequestBody defines body for PutHook for application/json ContentType.
 type PutHookJSONRequestBody = PutHookRequest
 
+// PauseRunsJSONRequestBody defines body for PauseRuns for application/json ContentType.
+type PauseRunsJSONRequestBody = PauseRunsRequest
+
 // PlanDefinitionsJSONRequestBody defines body for PlanDefinitions for application/json ContentType.
 type PlanDefinitionsJSONRequestBody = PlanRequest
+
+// ResumeRunsJSONRequestBody defines body for ResumeRuns for application/json ContentType.
+type ResumeRunsJSONRequestBody = ResumeRunsRequest
 
 // RetryRunsJSONRequestBody defines body for RetryRuns for application/json ContentType.
 type RetryRunsJSONRequestBody = RetryRunsRequest
@@ -3085,6 +3399,9 @@ type SendRunEventJSONRequestBody = SendEventRequest
 // ForkRunJSONRequestBody defines body for ForkRun for application/json ContentType.
 type ForkRunJSONRequestBody = ForkRunRequest
 
+// PauseRunJSONRequestBody defines body for PauseRun for application/json ContentType.
+type PauseRunJSONRequestBody = PauseRunRequest
+
 // RetryRunJSONRequestBody defines body for RetryRun for application/json ContentType.
 type RetryRunJSONRequestBody = RetryRunRequest
 
@@ -3094,11 +3411,20 @@ type SettleRunJSONRequestBody = SettleRunRequest
 // CreateFeedTokenJSONRequestBody defines body for CreateFeedToken for application/json ContentType.
 type CreateFeedTokenJSONRequestBody = FeedTokenRequest
 
+// UpgradeRunJSONRequestBody defines body for UpgradeRun for application/json ContentType.
+type UpgradeRunJSONRequestBody = UpgradeRunRequest
+
 // PutTaskJSONRequestBody defines body for PutTask for application/json ContentType.
 type PutTaskJSONRequestBody = PutTaskRequest
 
+// UpgradeRunsJSONRequestBody defines body for UpgradeRuns for application/json ContentType.
+type UpgradeRunsJSONRequestBody = UpgradeRunsRequest
+
 // PutWorkflowJSONRequestBody defines body for PutWorkflow for application/json ContentType.
 type PutWorkflowJSONRequestBody = PutWorkflowRequest
+
+// CheckWorkflowJSONRequestBody defines body for CheckWorkflow for application/json ContentType.
+type CheckWorkflowJSONRequestBody = CheckWorkflowRequest
 
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
@@ -3132,6 +3458,9 @@ type ServerInterface interface {
 	// SendHeartbeat Report that a call is still being worked on
 	// (POST /v1/callbacks/{token}/heartbeat)
 	SendHeartbeat(ctx echo.Context, token CallbackToken) error
+	// CancelRuns Cancel many runs
+	// (POST /v1/cancellations)
+	CancelRuns(ctx echo.Context) error
 	// GetClock Read the clock
 	// (GET /v1/clock)
 	GetClock(ctx echo.Context) error
@@ -3174,12 +3503,18 @@ type ServerInterface interface {
 	// PutHook Create or replace a hook
 	// (PUT /v1/hooks/{name})
 	PutHook(ctx echo.Context, name HookName) error
+	// PauseRuns Pause many runs
+	// (POST /v1/pauses)
+	PauseRuns(ctx echo.Context) error
 	// PlanDefinitions Check definitions without storing them
 	// (POST /v1/plan)
 	PlanDefinitions(ctx echo.Context) error
 	// ListQueues List queues
 	// (GET /v1/queues)
 	ListQueues(ctx echo.Context) error
+	// ResumeRuns Resume many runs
+	// (POST /v1/resumptions)
+	ResumeRuns(ctx echo.Context) error
 	// RetryRuns Retry many runs
 	// (POST /v1/retries)
 	RetryRuns(ctx echo.Context) error
@@ -3216,9 +3551,15 @@ type ServerInterface interface {
 	// ForkRun Fork a run
 	// (POST /v1/runs/{id}/fork)
 	ForkRun(ctx echo.Context, id RunID, params ForkRunParams) error
+	// PauseRun Pause a run
+	// (POST /v1/runs/{id}/pause)
+	PauseRun(ctx echo.Context, id RunID) error
 	// GetRunResult Get a run's result
 	// (GET /v1/runs/{id}/result)
 	GetRunResult(ctx echo.Context, id RunID, params GetRunResultParams) error
+	// ResumeRun Resume a run
+	// (POST /v1/runs/{id}/resume)
+	ResumeRun(ctx echo.Context, id RunID) error
 	// RetryRun Retry a run
 	// (POST /v1/runs/{id}/retry)
 	RetryRun(ctx echo.Context, id RunID, params RetryRunParams) error
@@ -3237,6 +3578,9 @@ type ServerInterface interface {
 	// GetRunTree Get a run's tree
 	// (GET /v1/runs/{id}/tree)
 	GetRunTree(ctx echo.Context, id RunID, params GetRunTreeParams) error
+	// UpgradeRun Move a live run to other code
+	// (POST /v1/runs/{id}/upgrade)
+	UpgradeRun(ctx echo.Context, id RunID) error
 	// ListTasks List tasks
 	// (GET /v1/tasks)
 	ListTasks(ctx echo.Context) error
@@ -3255,6 +3599,9 @@ type ServerInterface interface {
 	// ResumeTask Resume a task
 	// (POST /v1/tasks/{name}/resume)
 	ResumeTask(ctx echo.Context, name TaskNameToChange) error
+	// UpgradeRuns Upgrade many runs
+	// (POST /v1/upgrades)
+	UpgradeRuns(ctx echo.Context) error
 	// ListWorkflows List workflows
 	// (GET /v1/workflows)
 	ListWorkflows(ctx echo.Context) error
@@ -3267,6 +3614,9 @@ type ServerInterface interface {
 	// PutWorkflow Create or update a workflow
 	// (PUT /v1/workflows/{name})
 	PutWorkflow(ctx echo.Context, name WorkflowNameToChange) error
+	// CheckWorkflow Try new code on stored runs
+	// (POST /v1/workflows/{name}/check)
+	CheckWorkflow(ctx echo.Context, name WorkflowName, params CheckWorkflowParams) error
 	// ListWorkflowVersions List a workflow's versions
 	// (GET /v1/workflows/{name}/versions)
 	ListWorkflowVersions(ctx echo.Context, name WorkflowName) error
@@ -3405,6 +3755,15 @@ func (w *ServerInterfaceWrapper) SendHeartbeat(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.SendHeartbeat(ctx, token)
+	return err
+}
+
+// CancelRuns converts echo context to params.
+func (w *ServerInterfaceWrapper) CancelRuns(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CancelRuns(ctx)
 	return err
 }
 
@@ -3665,6 +4024,15 @@ func (w *ServerInterfaceWrapper) PutHook(ctx echo.Context) error {
 	return err
 }
 
+// PauseRuns converts echo context to params.
+func (w *ServerInterfaceWrapper) PauseRuns(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PauseRuns(ctx)
+	return err
+}
+
 // PlanDefinitions converts echo context to params.
 func (w *ServerInterfaceWrapper) PlanDefinitions(ctx echo.Context) error {
 	var err error
@@ -3680,6 +4048,15 @@ func (w *ServerInterfaceWrapper) ListQueues(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ListQueues(ctx)
+	return err
+}
+
+// ResumeRuns converts echo context to params.
+func (w *ServerInterfaceWrapper) ResumeRuns(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ResumeRuns(ctx)
 	return err
 }
 
@@ -3707,7 +4084,7 @@ func (w *ServerInterfaceWrapper) ListRuns(ctx echo.Context) error {
 
 	// ------------- Optional query parameter "status" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "status", ctx.QueryParams(), &params.Status, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "status", ctx.QueryParams(), &params.Status, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter status: %s", err))
 	}
@@ -3759,6 +4136,27 @@ func (w *ServerInterfaceWrapper) ListRuns(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "lane", ctx.QueryParams(), &params.Lane, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter lane: %s", err))
+	}
+
+	// ------------- Optional query parameter "code_version" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "code_version", ctx.QueryParams(), &params.CodeVersion, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter code_version: %s", err))
+	}
+
+	// ------------- Optional query parameter "parent_run_id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "parent_run_id", ctx.QueryParams(), &params.ParentRunID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter parent_run_id: %s", err))
+	}
+
+	// ------------- Optional query parameter "id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", ctx.QueryParams(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
 	}
 
 	// ------------- Optional query parameter "limit" -------------
@@ -4183,6 +4581,22 @@ func (w *ServerInterfaceWrapper) ForkRun(ctx echo.Context) error {
 	return err
 }
 
+// PauseRun converts echo context to params.
+func (w *ServerInterfaceWrapper) PauseRun(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PauseRun(ctx, id)
+	return err
+}
+
 // GetRunResult converts echo context to params.
 func (w *ServerInterfaceWrapper) GetRunResult(ctx echo.Context) error {
 	var err error
@@ -4219,6 +4633,22 @@ func (w *ServerInterfaceWrapper) GetRunResult(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetRunResult(ctx, id, params)
+	return err
+}
+
+// ResumeRun converts echo context to params.
+func (w *ServerInterfaceWrapper) ResumeRun(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ResumeRun(ctx, id)
 	return err
 }
 
@@ -4376,6 +4806,22 @@ func (w *ServerInterfaceWrapper) GetRunTree(ctx echo.Context) error {
 	return err
 }
 
+// UpgradeRun converts echo context to params.
+func (w *ServerInterfaceWrapper) UpgradeRun(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.UpgradeRun(ctx, id)
+	return err
+}
+
 // ListTasks converts echo context to params.
 func (w *ServerInterfaceWrapper) ListTasks(ctx echo.Context) error {
 	var err error
@@ -4465,6 +4911,15 @@ func (w *ServerInterfaceWrapper) ResumeTask(ctx echo.Context) error {
 	return err
 }
 
+// UpgradeRuns converts echo context to params.
+func (w *ServerInterfaceWrapper) UpgradeRuns(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.UpgradeRuns(ctx)
+	return err
+}
+
 // ListWorkflows converts echo context to params.
 func (w *ServerInterfaceWrapper) ListWorkflows(ctx echo.Context) error {
 	var err error
@@ -4519,6 +4974,31 @@ func (w *ServerInterfaceWrapper) PutWorkflow(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.PutWorkflow(ctx, name)
+	return err
+}
+
+// CheckWorkflow converts echo context to params.
+func (w *ServerInterfaceWrapper) CheckWorkflow(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name WorkflowName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CheckWorkflowParams
+	// ------------- Optional query parameter "reveal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reveal", ctx.QueryParams(), &params.Reveal, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter reveal: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CheckWorkflow(ctx, name, params)
 	return err
 }
 
@@ -4594,6 +5074,14 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/v1/runs/:id/fork", wrapper.ForkRun, options.OperationMiddlewares["forkRun"]...)
 	router.POST(options.BaseURL+"/v1/runs/:id/retry", wrapper.RetryRun, options.OperationMiddlewares["retryRun"]...)
 	router.POST(options.BaseURL+"/v1/retries", wrapper.RetryRuns, options.OperationMiddlewares["retryRuns"]...)
+	router.POST(options.BaseURL+"/v1/runs/:id/pause", wrapper.PauseRun, options.OperationMiddlewares["pauseRun"]...)
+	router.POST(options.BaseURL+"/v1/runs/:id/resume", wrapper.ResumeRun, options.OperationMiddlewares["resumeRun"]...)
+	router.POST(options.BaseURL+"/v1/runs/:id/upgrade", wrapper.UpgradeRun, options.OperationMiddlewares["upgradeRun"]...)
+	router.POST(options.BaseURL+"/v1/upgrades", wrapper.UpgradeRuns, options.OperationMiddlewares["upgradeRuns"]...)
+	router.POST(options.BaseURL+"/v1/cancellations", wrapper.CancelRuns, options.OperationMiddlewares["cancelRuns"]...)
+	router.POST(options.BaseURL+"/v1/pauses", wrapper.PauseRuns, options.OperationMiddlewares["pauseRuns"]...)
+	router.POST(options.BaseURL+"/v1/resumptions", wrapper.ResumeRuns, options.OperationMiddlewares["resumeRuns"]...)
+	router.POST(options.BaseURL+"/v1/workflows/:name/check", wrapper.CheckWorkflow, options.OperationMiddlewares["checkWorkflow"]...)
 	router.GET(options.BaseURL+"/v1/events", wrapper.ListUnreadEvents, options.OperationMiddlewares["listUnreadEvents"]...)
 	router.POST(options.BaseURL+"/v1/events", wrapper.SendEvent, options.OperationMiddlewares["sendEvent"]...)
 	router.DELETE(options.BaseURL+"/v1/events/:id", wrapper.DropEvent, options.OperationMiddlewares["dropEvent"]...)

@@ -93,6 +93,9 @@ func (s *Service) CallBack(ctx context.Context, token string, c *journal.Callbac
 	if err != nil || c.Heartbeat || !s.Signals.AwaitDelivery(ctx, runID, posted.Item) {
 		return err // It is stored, and the handler can do no more about it.
 	}
+	if kept, err := s.Store.Kept(ctx, runID, posted.Item); err != nil || kept {
+		return err
+	}
 	for after, more := posted.AfterSeq, true; more; {
 		var events []journal.Event
 		if events, more, err = s.Store.Events(ctx, runID, after, verdictPage); err != nil {

@@ -22,10 +22,18 @@ const SourceMapFactor = 4
 // Workflow is one version of a workflow.
 type Workflow = store.Workflow
 
+// Program is a workflow's compiled code.
+type Program = script.Program
+
 // CheckWorkflow returns the version that PutWorkflow would store, or its refusal.
 func (c *Catalog) CheckWorkflow(name, source string, steps []string) (Workflow, error) {
 	w, _, err := c.newWorkflow(name, source, steps)
 	return w, err
+}
+
+// Compile returns the version that PutWorkflow would store, with its program, and stores nothing.
+func (c *Catalog) Compile(name, source string, steps []string) (Workflow, *Program, error) {
+	return c.newWorkflow(name, source, steps)
 }
 
 func (c *Catalog) newWorkflow(name, source string, steps []string) (Workflow, *script.Program, error) {

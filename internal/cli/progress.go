@@ -69,6 +69,7 @@ func showProgress(ctx context.Context, w io.Writer, client *satay.Client, runID 
 
 // tally is how far a run has come. Its children count as calls.
 type tally struct {
+	paused                    atomic.Bool
 	scheduled, done, failures atomic.Int64
 	latest                    atomic.Value // the last event's satay.EventType
 }
@@ -88,13 +89,19 @@ func (t *tally) follow(ctx context.Context, client *satay.Client, runID string) 
 }
 
 func (t *tally) count(event satay.EventType) {
-	t.latest.Store(event)
+	switch event {
+	case satay.EventTypeWorkflowPaused, satay.EventTypeWorkflowUnpaused, satay.EventTypeWorkflowUpgraded:
+	default:
+		t.latest.Store(event)
+	}
 	switch event {
 	case satay.EventTypeTaskScheduled, satay.EventTypeChildWorkflowScheduled:
 		t.scheduled.Add(1)
 	case satay.EventTypeTaskCompleted, satay.EventTypeTaskFailed,
 		satay.EventTypeChildWorkflowCompleted, satay.EventTypeChildWorkflowFailed:
 		t.done.Add(1)
+	case satay.EventTypeWorkflowPaused, satay.EventTypeWorkflowUnpaused, satay.EventTypeRunForked:
+		t.paused.Store(event == satay.EventTypeWorkflowPaused)
 	case satay.EventTypeTaskAttemptFailed:
 		t.failures.Add(1)
 	}
@@ -107,6 +114,9 @@ func (t *tally) String() string {
 		status = satay.RunStatusQueued
 	case satay.EventTypeWorkflowWaiting:
 		status = satay.RunStatusWaiting
+	}
+	if t.paused.Load() {
+		status = satay.RunStatusPaused
 	}
 	return fmt.Sprintf("%s: %d of %d call(s) done, %d failed attempt(s)",
 		status, t.done.Load(), t.scheduled.Load(), t.failures.Load())

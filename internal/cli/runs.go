@@ -19,7 +19,10 @@ type runsCommands struct {
 	Watch   runsWatch   `cmd:"" help:"Print a run's events as they happen, until it ends."`
 	Token   runsToken   `cmd:"" help:"Print a feed token, with which a browser can follow a run and send it events."`
 	Result  runsResult  `cmd:"" help:"Wait for a run, and print its result."`
-	Cancel  runsCancel  `cmd:"" help:"Cancel a run."`
+	Cancel  runsCancel  `cmd:"" help:"Cancel runs, or all that match a filter."`
+	Pause   runsPause   `cmd:"" help:"Stop runs from starting anything."`
+	Resume  runsResume  `cmd:"" help:"Let paused runs go on."`
+	Upgrade runsUpgrade `cmd:"" help:"Move live runs to other code."`
 	Fork    runsFork    `cmd:"" help:"Run a run that has ended again, from a cut."`
 	Retry   runsRetry   `cmd:"" help:"Retry runs, or all that match a filter, from where each stopped."`
 	Compare runsCompare `cmd:"" help:"Compare two runs, call by call."`

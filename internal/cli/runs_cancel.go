@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	satay "github.com/satay-go/satay/clients/go"
@@ -9,18 +10,34 @@ import (
 )
 
 type runsCancel struct {
-	RunID    string  `arg:"" name:"run" help:"The run's id."`
 	Reason   *string `placeholder:"TEXT" help:"Why, for the journal."`
 	Graceful bool    `help:"Let attempts in flight finish, and the workflow clean up."`
 	chain
-	remote
+	changing
 }
 
 func (c *runsCancel) Help() string {
-	return "The command fails if the run had already completed or failed."
+	return "Given one run, the command fails if that had already completed or failed."
+}
+
+func (c *runsCancel) ofOne() bool { return len(c.RunIDs) == 1 && !c.DryRun }
+
+func (c *runsCancel) Validate() error {
+	if c.NoFollow && !c.ofOne() {
+		return errors.New("--no-follow is for one run, not for several, --all or --dry-run")
+	}
+	return c.changing.Validate()
 }
 
 func (c *runsCancel) Run(ctx context.Context, out console) error {
+	if !c.ofOne() {
+		return c.change(out, satay.ChangedRunOutcomeCancelled, func(client *satay.Client) (*satay.ChangeReport, error) {
+			return client.CancelAll(ctx, satay.CancelRunsRequest{
+				RunIds: idsOrNil(c.RunIDs), Filter: c.request(), Limit: c.Limit, DryRun: &c.DryRun,
+				Reason: c.Reason, Graceful: &c.Graceful,
+			})
+		})
+	}
 	client, err := c.connect(out)
 	if err != nil {
 		return err
@@ -29,7 +46,7 @@ func (c *runsCancel) Run(ctx context.Context, out console) error {
 	if c.NoFollow {
 		cancel = client.CancelAlone
 	}
-	run, err := cancel(ctx, c.RunID, satay.CancelRunRequest{Reason: c.Reason, Graceful: &c.Graceful})
+	run, err := cancel(ctx, c.RunIDs[0], satay.CancelRunRequest{Reason: c.Reason, Graceful: &c.Graceful})
 	if err != nil {
 		return unsure(err, true)
 	}
@@ -46,6 +63,8 @@ func (c *runsCancel) Run(ctx context.Context, out console) error {
 	case c.JSON:
 	case run.Status.Ended():
 		_, err = fmt.Fprintf(out.stdout, "Run %s is cancelled.\n", views.Escape(run.RunID))
+	case run.Pause != nil:
+		_, err = fmt.Fprintf(out.stdout, "Run %s is paused, and will clean up once it is resumed.\n", views.Escape(run.RunID))
 	default:
 		_, err = fmt.Fprintf(out.stdout, "Run %s will be cancelled once it has cleaned up.\n", views.Escape(run.RunID))
 	}

@@ -19,14 +19,30 @@ const (
 //
 //nolint:lll // A tag cannot be wrapped.
 type filter struct {
-	Workflow       *string          `group:"Filter" placeholder:"NAME" help:"Only runs of this workflow."`
-	Status         *satay.RunStatus `group:"Filter" placeholder:"STATUS" enum:"queued,running,waiting,completed,failed,cancelled" help:"One of ${enum}."`
-	Label          []label          `group:"Filter" placeholder:"NAME=VALUE" sep:"none" help:"Only runs with this label. May be repeated."`
-	Lane           *string          `group:"Filter" placeholder:"LANE" help:"Only runs in this lane."`
-	ErrorType      *string          `group:"Filter" placeholder:"TYPE" help:"Only runs whose error has this type."`
-	FinishedAfter  *moment          `group:"Filter" placeholder:"TIME" help:"Only runs that ended after this RFC 3339 time, or this long ago, like 2h."`
-	FinishedBefore *moment          `group:"Filter" placeholder:"TIME" help:"Only runs that ended before this time."`
-	Retried        *bool            `group:"Filter" negatable:"" help:"Only runs that have, or have not, been retried."`
+	Workflow       *string           `group:"Filter" placeholder:"NAME" help:"Only runs of this workflow."`
+	Status         []satay.RunStatus `group:"Filter" placeholder:"STATUS" enum:"queued,running,waiting,paused,completed,failed,cancelled" help:"One of ${enum}. May be repeated."`
+	Label          []label           `group:"Filter" placeholder:"NAME=VALUE" sep:"none" help:"Only runs with this label. May be repeated."`
+	Lane           *string           `group:"Filter" placeholder:"LANE" help:"Only runs in this lane."`
+	ErrorType      *string           `group:"Filter" placeholder:"TYPE" help:"Only runs whose error has this type."`
+	FinishedAfter  *moment           `group:"Filter" placeholder:"TIME" help:"Only runs that ended after this RFC 3339 time, or this long ago, like 2h."`
+	FinishedBefore *moment           `group:"Filter" placeholder:"TIME" help:"Only runs that ended before this time."`
+	Retried        *bool             `group:"Filter" negatable:"" help:"Only runs that have, or have not, been retried."`
+	OnVersion      *string           `group:"Filter" placeholder:"VERSION" help:"Only runs that have this version of their workflow."`
+	Parent         *string           `group:"Filter" placeholder:"RUN" help:"Only the children of this run."`
+	ID             *string           `group:"Filter" placeholder:"TEXT" help:"Only runs whose id starts or ends with this."`
+}
+
+// request gives the filter as a bulk request takes it.
+func (f *filter) request() satay.RunFilter {
+	request := satay.RunFilter{
+		Workflow: f.Workflow, Label: f.labels(), ErrorType: f.ErrorType, Retried: f.Retried, Lane: f.Lane,
+		FinishedAfter: (*time.Time)(f.FinishedAfter), FinishedBefore: (*time.Time)(f.FinishedBefore),
+		CodeVersion: f.OnVersion, ParentRunID: f.Parent, ID: f.ID,
+	}
+	if len(f.Status) > 0 {
+		request.Status = satay.AnyStatus(f.Status)
+	}
+	return request
 }
 
 func (f *filter) labels() (pairs []string) {
@@ -50,9 +66,11 @@ func (c *runsList) Validate() error {
 }
 
 func (c *runsList) params() satay.ListRunsParams {
+	f := c.request()
 	params := satay.ListRunsParams{
-		Workflow: c.Workflow, Status: c.Status, ErrorType: c.ErrorType, Retried: c.Retried, Limit: new(runsPerPage),
-		FinishedAfter: (*time.Time)(c.FinishedAfter), FinishedBefore: (*time.Time)(c.FinishedBefore), Lane: c.Lane,
+		Workflow: f.Workflow, Status: f.Status, ErrorType: f.ErrorType, Retried: f.Retried, Lane: f.Lane,
+		FinishedAfter: f.FinishedAfter, FinishedBefore: f.FinishedBefore, CodeVersion: f.CodeVersion,
+		ParentRunID: f.ParentRunID, ID: f.ID, Limit: new(runsPerPage),
 	}
 	if len(c.Label) > 0 {
 		params.Label = new(c.labels())
@@ -100,6 +118,9 @@ func runCells(run *satay.RunSummary) []string {
 	}
 	if run.Error != nil {
 		failure = run.Error.Type + ": " + shortened(run.Error.Message, errorWidth)
+	}
+	if run.Pause != nil {
+		failure = shortened(run.Pause.Reason, errorWidth)
 	}
 	return []string{run.RunID, run.WorkflowName, string(run.Status), run.CreatedAt.Format(time.RFC3339), took, failure}
 }

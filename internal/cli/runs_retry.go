@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"strings"
-	"time"
 
 	satay "github.com/satay-go/satay/clients/go"
 )
@@ -21,23 +19,16 @@ type runsRetry struct {
 	Force       bool             `help:"Retry even if the workflow may have compensated for the failure, or can only end the same way."`
 	planning
 	making
-	All   bool `help:"Retry all the runs that match the filter, in place of those named."`
-	Limit *int `group:"Filter" placeholder:"N" help:"The most runs to take. Unset, 10000."`
-	filter
+	choosing
 	remote
 }
 
 func (c *runsRetry) Validate() error {
-	filtered := !reflect.ValueOf(c.filter).IsZero()
-	switch {
-	case c.All == (len(c.RunIDs) > 0):
-		return errors.New("give either the ids of runs, or --all and a filter")
-	case c.All && !filtered:
-		return errors.New("--all needs a filter, such as --status failed")
-	case len(c.RunIDs) != 1 && c.making != making{}:
+	if err := c.validate(c.RunIDs); err != nil {
+		return err
+	}
+	if len(c.RunIDs) != 1 && c.making != (making{}) {
 		return errors.New("--wait, --timeout and --no-follow are for one run, not for several or for --all")
-	case !c.All && (filtered || c.Limit != nil):
-		return errors.New("a filter and --limit need --all")
 	}
 	return c.refuseWaiting(c.making)
 }
@@ -84,14 +75,7 @@ func (c *runsRetry) refused(out console, err error) error {
 func (c *runsRetry) retryAll(ctx context.Context, out console, client *satay.Client, each satay.RetryRunRequest) error {
 	request := satay.RetryRunsRequest{
 		CodeVersion: each.CodeVersion, From: each.From, Harmless: each.Harmless, Force: each.Force,
-		Limit: c.Limit, DryRun: &c.DryRun,
-		Filter: satay.RunFilter{
-			Workflow: c.Workflow, Status: c.Status, Label: c.labels(), ErrorType: c.ErrorType, Retried: c.Retried,
-			FinishedAfter: (*time.Time)(c.FinishedAfter), FinishedBefore: (*time.Time)(c.FinishedBefore), Lane: c.Lane,
-		},
-	}
-	if !c.All {
-		request.RunIds = &c.RunIDs
+		Limit: c.Limit, DryRun: &c.DryRun, Filter: c.request(), RunIds: idsOrNil(c.RunIDs),
 	}
 	stop := showStatus(out.stderr, func() string { return "going through the runs" })
 	report, err := client.RetryAll(ctx, request)

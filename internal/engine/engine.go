@@ -136,7 +136,7 @@ func New(ctx context.Context, o *Options) (*Engine, error) {
 	e.Feeds = feeds.New(&feeds.Options{
 		Store: o.Store, Watchers: e.Watchers, Clock: o.Clock, Limits: o.Limits, Secret: secret,
 	})
-	e.Recovery = &recovery.Service{Sources: sources, Starts: e.Starts, Clock: o.Clock}
+	e.Recovery = &recovery.Service{Sources: sources, Starts: e.Starts, Signals: e.Signals, Clock: o.Clock}
 	scheduling := &scheduler.Options{
 		Store: o.Store, Driver: e.Driver, Watchers: e.Watchers, Cluster: e.Cluster, Starts: e.Starts, Signals: e.Signals,
 		Admission: admission, Gate: gate, Clock: o.Clock, Alarm: o.Alarm, Log: o.Log, Metrics: o.Metrics,

@@ -296,6 +296,7 @@ type RunForked struct {
 	Harmless []string `json:"harmless,omitempty" cbor:"10,keyasint,omitempty"`
 	// ContinuedAs is the source's successor, which is the twin of the fork's.
 	ContinuedAs string `json:"continued_as,omitempty" cbor:"11,keyasint,omitempty"`
+	Patches
 }
 
 // WorkflowCompleted ends a run. Its value is the result.

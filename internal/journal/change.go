@@ -26,6 +26,9 @@ type Change struct {
 	Dequeued []Lane
 	Freed    []Freed
 
+	// Shelving is set by each step of a paused run, and by the one that ends the pause.
+	Shelving *Shelving
+
 	Waits   []WaitChange
 	Signals []AddressedSignal
 	// Messages are the events that the run's code sends.
@@ -41,6 +44,8 @@ type Summary struct {
 	Error       *Error
 	Warnings    []Warning
 	ContinuedAs string
+	CodeVersion string
+	Pause       *Pause
 }
 
 // Empty reports whether there is nothing to store.

@@ -24,7 +24,7 @@ var Kinds = []Body{
 	ChildWorkflowCompleted{}, ChildWorkflowFailed{}, WorkflowWaiting{}, WorkflowResumed{}, WorkflowCancelRequested{},
 	WorkAbandoned{}, RunForked{}, WorkflowCompleted{}, WorkflowFailed{}, WorkflowCancelled{}, StartMerged{},
 	WorkflowBegan{}, EventSent{}, EventSendFailed{}, WorkflowStateSet{}, WorkflowEmitted{}, WorkflowLabelsSet{},
-	EventHandled{},
+	EventHandled{}, WorkflowPaused{}, WorkflowUnpaused{}, WorkflowUpgraded{},
 }
 
 // KindOf gives a body's index in Kinds.

@@ -10,6 +10,7 @@ const (
 	Queued    Status = "queued"
 	Running   Status = "running"
 	Waiting   Status = "waiting"
+	Paused    Status = "paused"
 	Completed Status = "completed"
 	Failed    Status = "failed"
 	Cancelled Status = "cancelled"
@@ -64,6 +65,9 @@ type Run struct {
 	ContinuedAs string
 	ParentRunID string
 	Lane        string
+	// Pause is nil unless the run is paused. Readers then see the status Paused, while the machine and the column
+	// runs.status keep the one that it had, on which its slot and its open requests depend.
+	Pause *Pause
 	// Shared says that other starts have joined the run, or been merged into it.
 	Shared bool
 	// Echoes lists what reads must mask in Result and in the data of Error. A list has them masked already.

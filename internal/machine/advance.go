@@ -64,6 +64,9 @@ func (m *Machine) sync() bool {
 	m.hideInLogs(m.replay.logs)
 	m.ready.Logs, m.replay.logs = append(m.ready.Logs, m.replay.logs...), nil
 	if err != nil {
+		if err.Type == journal.NondeterminismError {
+			m.ready.Diverged = err
+		}
 		m.fail(err, "")
 	}
 	return err == nil

@@ -64,7 +64,7 @@ func (m *Machine) scheduleCall(a *command) {
 
 // attempt starts a call's next attempt, if its task has room for one. If not, the call stays due.
 func (m *Machine) attempt(call *op, queued bool) {
-	if m.ended() || call.inputRedacted && !m.sync() {
+	if m.ended() || m.Paused() || call.inputRedacted && !m.sync() {
 		return
 	}
 	if call.slot = m.env.Admit(call.callLane(), queued); call.slot == NoSlot {
@@ -177,7 +177,7 @@ func (m *Machine) resume(alive map[AttemptID]bool) {
 	if len(lost) == 0 {
 		return
 	}
-	m.caughtUp(func() {
+	sendAgain := func() {
 		var resumed journal.WorkflowResumed
 		for _, call := range lost {
 			if m.state.isOpen(call) {
@@ -190,5 +190,10 @@ func (m *Machine) resume(alive map[AttemptID]bool) {
 				m.attempt(m.state.open[name], false)
 			}
 		}
-	})
+	}
+	if m.Paused() { // The calls only give up their slots.
+		sendAgain()
+	} else {
+		m.caughtUp(sendAgain)
+	}
 }

@@ -127,7 +127,7 @@ func (m *Machine) childChanged(in *ChildChanged) {
 	case journal.Cancelled:
 		outcome = o.childFailed(childCancelled(child.ID))
 	default:
-		m.state.setWaiting(o, child.Status == journal.Waiting)
+		m.state.setWaiting(o, child.Status == journal.Waiting || child.Status == journal.Paused)
 		return
 	}
 	if m.record(outcome, child.Result) {

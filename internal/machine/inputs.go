@@ -106,6 +106,14 @@ type Fail struct {
 	Err *journal.Error
 }
 
+// SetPaused pauses the run or resumes it, and runs no code. It must be the only input of its step. Diverged is as in
+// the event.
+type SetPaused struct {
+	input
+	journal.SetPaused
+	Diverged bool
+}
+
 // Unseen records its Input, and leaves it to a later step to show that to the run's code. So an outcome is not lost if
 // the code kills the process. The machine must not be Behind, and this must be the step's last input.
 type Unseen struct{ Input }
@@ -116,14 +124,21 @@ func (m *Machine) Step(now time.Time, inputs ...Input) Ready {
 		if m.ended() {
 			break
 		}
-		// A journal's times stay in order even when the clock steps back, or differs between nodes.
-		if m.now = now; now.Before(m.state.time) {
-			m.now = m.state.time
+		if m.setTime(now); m.Paused() {
+			m.takeWhilePaused(in)
+		} else {
+			m.take(in)
 		}
-		m.take(in)
 		m.ready.Taken++
 	}
 	return m.flush()
+}
+
+// setTime keeps a journal's times in order even when the clock steps back, or differs between nodes.
+func (m *Machine) setTime(now time.Time) {
+	if m.now = now; now.Before(m.state.time) {
+		m.now = m.state.time
+	}
 }
 
 func (m *Machine) take(in Input) {
@@ -162,6 +177,8 @@ func (m *Machine) take(in Input) {
 		m.end(journal.WorkflowCancelled{Reason: m.config.redactText(in.Reason)}, journal.Value{}, false)
 	case Fail:
 		m.fail(in.Err, "")
+	case SetPaused:
+		m.setPaused(&in)
 	case Unseen:
 		m.holdBack = true
 		m.take(in.Input)

@@ -133,6 +133,9 @@ type Machine struct {
 	waits     waitReview
 	summary   bool // status or warnings changed
 	flushed   journal.Status
+	// pauseChanged says that the run was paused or resumed, and shelved lists the callbacks that it awaits no more.
+	pauseChanged bool
+	shelved      []string
 }
 
 // Load rebuilds a run that has not ended.
@@ -156,9 +159,7 @@ func Load(config *Config, env Env, code Code, stored *Stored) *Machine {
 	m.twins = newTwins(stored.Twins, m.state.twinsTaken, stored.Events)
 	m.replay = newReplay(config, code, stored.Events)
 	if m.replay.quietThrough = m.state.seq; m.behind {
-		if m.replay.quietThrough--; m.state.seq == 2 && journal.InheritsState(stored.Events) {
-			m.replay.quietThrough = 0
-		}
+		m.replay.quietThrough = m.state.lastSeq - 1
 	}
 	return m
 }
@@ -233,7 +234,7 @@ func (m *Machine) record(body journal.Body, value journal.Value) bool {
 func (m *Machine) note(body journal.Body) bool { return m.record(body, journal.Value{}) }
 
 func (m *Machine) updateStatus() {
-	if m.ended() {
+	if m.ended() || m.Paused() {
 		return
 	}
 	status := journal.Running

@@ -25,7 +25,7 @@ func (s *service) succeed(r *run, call string) {
 	s.step(r, s.finish(r, r.requests[call], &journal.Outcome{}))
 }
 
-func TestAReplayThatDivergesFailsTheRunAndSendsNothing(t *testing.T) {
+func TestAReplayThatDivergesEndsTheStepAndSendsNothing(t *testing.T) {
 	t.Parallel()
 	s := serviceWith(t, "await tasks.x(); await tasks.x();")
 	r := s.start("a", &machine.Start{Workflow: "w"})

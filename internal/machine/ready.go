@@ -19,6 +19,9 @@ type Ready struct {
 	// RanCode says that workflow code saw something new, and did not kill the process. A replay that only recovers a
 	// redacted input does not count: it would clear, at every start, a run whose next turn is the deadly one.
 	RanCode bool
+	// Diverged is set if a replay parted from the journal. The step fails the run, which is right only for one that is
+	// not stored yet. For any other, throw the step away, load the run again and pause it.
+	Diverged *journal.Error
 }
 
 // touch notes that an op's rows must be written by this step.
@@ -47,10 +50,14 @@ func (m *Machine) flush() Ready {
 		m.ready.Drop = append(m.ready.Drop, journal.AdvanceItem)
 		m.behindStored = false
 	}
-	if moved := m.run.Status != m.flushed; moved || m.summary {
+	if m.ended() && m.Paused() {
+		m.run.Pause, m.pauseChanged = nil, true
+	}
+	if moved := m.run.Status != m.flushed || m.pauseChanged; moved || m.summary {
 		m.ready.Summary = &journal.Summary{
 			Status: m.run.Status, FinishedAt: m.run.FinishedAt, Warnings: m.run.Warnings, ContinuedAs: m.run.ContinuedAs,
-			Error: m.run.Error.WithoutEchoes(m.config.Redactor, &m.state.echoes),
+			Error:       m.run.Error.WithoutEchoes(m.config.Redactor, &m.state.echoes),
+			CodeVersion: m.run.CodeVersion, Pause: m.run.Pause,
 		}
 		if parent := m.state.created.Parent; moved && parent != nil && !parent.Detached {
 			m.signal(parent.RunID, journal.ChildChanged{Parent: *parent})
@@ -60,6 +67,7 @@ func (m *Machine) flush() Ready {
 		m.ready.NewRuns, m.handler = append(m.ready.NewRuns, *m.handler), nil
 	}
 	m.flushLane()
+	m.flushPause()
 	ready := m.ready
 	if ready.RunID = m.run.ID; !m.ended() {
 		ready.InFlight, ready.Owned = m.state.inFlight, m.state.inFlight > 0 || m.behind

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,6 +23,19 @@ type Rehearsal struct {
 	SeeInput func(name string, input []byte, redacted bool)
 	// SeeEmitted, if set, is given each emitted value that the journal has an event for, as it would be stored.
 	SeeEmitted func(seq int64, value []byte)
+	// Patches, unless nil, replaces the answers of ctx.patched that the events have fixed. With Unpatched, the code is
+	// taken to be newer than the events, so that any other name gets false.
+	Patches   map[string]bool
+	Unpatched bool
+
+	// seeCommand is SeeInput for what must not leave this package unredacted.
+	seeCommand func(*command)
+}
+
+// Patch is an answer of ctx.patched, and the turn that first got it.
+type Patch struct {
+	Answer bool
+	Turn   int
 }
 
 // Skew moves the clock by Time, and with Seed changes the random numbers, in the turns after the event AfterSeq.
@@ -44,6 +58,13 @@ type Rehearsed struct {
 	// FreeTurn is the first turn on whose doings the journal does not depend.
 	FreeTurn              int
 	ReadClock, DrewRandom bool
+	// Patches has the names that the code asked about.
+	Patches map[string]Patch
+
+	// next is the first request that the code would go on to make, or "". returned says that its function has ended.
+	next     string
+	returned bool
+	end      *script.End
 }
 
 // Request is a call, child, timer or wait as workflow code asked for it.
@@ -71,10 +92,16 @@ const (
 func Rehearse(config *Config, request *Rehearsal) *Rehearsed {
 	r := newReplay(config, request.Code, request.Events)
 	defer r.close()
-	out := &Rehearsed{Requests: map[string]*Request{}}
+	out := &Rehearsed{Requests: map[string]*Request{}, Patches: map[string]Patch{}}
+	if r.unpatched, r.patchesAsked = request.Unpatched, out.Patches; request.Patches != nil {
+		r.patches = request.Patches
+	}
 	commands := map[int]*Request{}
 	r.quietThrough, r.observe, r.skew = math.MaxInt64, request.Observe, request.Skew
 	r.matched = func(a *command) {
+		if request.seeCommand != nil {
+			request.seeCommand(a)
+		}
 		made := &Request{Identity: a.id, Seconds: a.Seconds}
 		if out.Requests[a.name], commands[a.ID] = made, made; request.SeeInput != nil {
 			input, redacted := config.Values.RedactJSON(a.input())
@@ -105,6 +132,10 @@ func Rehearse(config *Config, request *Rehearsal) *Rehearsed {
 		out.Cause = r.failed[r.end.Error.Command]
 	}
 	out.Asking, out.FreeTurn = r.end == nil && len(r.asked) > 0, max(r.turn, r.pinnedTurn+1)
+	if i := slices.IndexFunc(r.unscheduled(), func(a *command) bool { return r.end == nil || a.Detach }); i >= 0 {
+		out.next = r.order[i].name
+	}
+	out.end, out.returned = r.end, r.end != nil || r.script.Ending()
 	out.ReadClock, out.DrewRandom = r.script.UsedClockOrRandom()
 	return out
 }

@@ -39,6 +39,8 @@ type replay struct {
 	epochs      []journal.Epoch
 	scheduledAt time.Time
 	turn        int
+	// patches has the answers of ctx.patched that are fixed.
+	patches map[string]bool
 
 	// backlog is the events that the script has not seen.
 	backlog      []*journal.Event
@@ -75,6 +77,9 @@ type replay struct {
 	emitted func(seq int64, value []byte)
 	observe bool
 	skew    Skew
+	// unpatched is the answer false for names that are not in patches. patchesAsked, unless nil, gathers all answers.
+	unpatched    bool
+	patchesAsked map[string]Patch
 	// pinnedTurn is the last turn on whose doings the journal depends.
 	pinnedTurn int
 }
@@ -82,7 +87,8 @@ type replay struct {
 func newReplay(config *Config, code Code, events []journal.Event) replay {
 	r := replay{
 		config: config, code: code, backlog: make([]*journal.Event, len(events)), pinnedTurn: -1,
-		asked: map[string]*command{}, scheduled: map[string]*command{}, byID: map[int]*command{},
+		patches: journal.PatchesOf(events),
+		asked:   map[string]*command{}, scheduled: map[string]*command{}, byID: map[int]*command{},
 	}
 	for i := range events {
 		r.backlog[i] = &events[i]
@@ -155,7 +161,9 @@ func (r *replay) feed(e *journal.Event) *journal.Error {
 // start takes the script's first turn. That of a run which was queued has the time at which it began.
 func (r *replay) start(created *journal.Event) {
 	e, input := created, created.Value
-	next := slices.IndexFunc(r.backlog[1:], func(e *journal.Event) bool { return !journal.Is[journal.StartMerged](*e) })
+	next := slices.IndexFunc(r.backlog[1:], func(e *journal.Event) bool {
+		return !journal.Is[journal.StartMerged](*e) && !byOperator(e.Body)
+	})
 	if next >= 0 && journal.Is[journal.WorkflowBegan](*r.backlog[1+next]) {
 		if e = r.backlog[1+next]; !e.Value.IsZero() {
 			input = e.Value
@@ -185,6 +193,7 @@ func (r *replay) env(e *journal.Event) script.Env {
 	env := script.Env{
 		EngineVersion: r.engine, RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, ScheduledAt: r.scheduledAt,
 		Cancelling: r.cancelling && !r.endsWithFunction, Replaying: r.replaying(e), Observe: r.observe,
+		Patches: r.patches, Unpatched: r.unpatched, NotePatches: r.patchesAsked != nil,
 	}
 	r.skew.apply(&env, e.Seq, r.turn)
 	return env
@@ -200,6 +209,11 @@ func (r *replay) replaying(e *journal.Event) bool {
 func (r *replay) took(turn *script.Turn, cause *command, e *journal.Event) {
 	r.end = turn.End
 	r.tookNotes(turn.Notes)
+	for name, answer := range turn.Patches {
+		if _, asked := r.patchesAsked[name]; !asked {
+			r.patchesAsked[name] = Patch{answer, r.turn}
+		}
+	}
 	looping := false
 	for i := range turn.Commands {
 		c := &turn.Commands[i]

@@ -120,8 +120,11 @@ func childOf(id journal.Identity, name string) journal.Child {
 
 // state is the fold of a journal. It needs no workflow code.
 type state struct {
-	seq     int64
+	seq int64
+	// last is the latest event, at lastSeq, but for those of operators, and those of attempts during a pause.
 	last    journal.Body
+	lastSeq int64
+	paused  bool
 	time    time.Time
 	created journal.WorkflowCreated
 	fork    journal.RunForked // the last, or the zero value
@@ -175,8 +178,12 @@ func bySeq(a, b *op) int { return cmp.Compare(a.seq, b.seq) }
 
 // apply folds in the next event, and returns the op that it opened, changed or closed, if it is about one.
 func (s *state) apply(e *journal.Event) (o *op) {
-	if s.seq, s.time = e.Seq, e.Time; e.Seq != 2 || e.Body != (journal.WorkflowStateSet{Inherited: true}) {
-		s.last = e.Body // An inherited state is a part of the run's creation.
+	s.seq, s.time = e.Seq, e.Time
+	switch {
+	case e.Seq == 2 && e.Body == (journal.WorkflowStateSet{Inherited: true}): // It is a part of the run's creation.
+	case byOperator(e.Body), s.paused && !journal.Is[journal.WorkflowCancelRequested](*e):
+	default:
+		s.last, s.lastSeq = e.Body, e.Seq
 	}
 	s.echoes.Add(e.Echoes)
 	switch b := e.Body.(type) {
@@ -233,7 +240,11 @@ func (s *state) apply(e *journal.Event) (o *op) {
 		if s.created = b; b.Stubs != nil {
 			s.stubsUsed = map[string]int{}
 		}
+	case journal.WorkflowPaused, journal.WorkflowUnpaused:
+		s.paused = journal.Is[journal.WorkflowPaused](*e)
 	case journal.RunForked:
+		s.paused = false
+		s.last, s.lastSeq = e.Body, e.Seq // The cut may fall within a pause.
 		s.cut(b, e.Time)
 	}
 	return o

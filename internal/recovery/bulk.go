@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -10,70 +11,100 @@ import (
 	"github.com/satay-go/satay/internal/store"
 )
 
-// bulkWorkers is how many runs a bulk retry works on at once: enough for their commits to be shared.
+// bulkWorkers is how many runs a bulk request works on at once: enough for their commits to be shared.
 const bulkWorkers = 32
 
-// BulkRetry is a request to retry the runs that RunIDs names or, if that is nil, the newest Limit that match Filter.
-type BulkRetry struct {
+// Bulk chooses the runs that RunIDs names or, if that is nil, the newest Limit that match Filter.
+type Bulk struct {
 	RunIDs []string
 	Filter store.RunFilter
 	Limit  int
-	RetryOptions
-	// DryRun only reports what would be retried.
+	// DryRun only reports what would be done.
 	DryRun bool
 }
 
-// Retried is what a bulk retry did with one run.
-type Retried struct {
-	RunID string
-	// RetriedAs is the new run. It is "" if the run was refused, and in a dry run unless it was retried before.
-	RetriedAs string
-	Refusal   *journal.Refusal
-	// Plan is nil if the run was retried before, or was refused before it had one.
-	Plan *Plan
-}
-
-// RetryAll reports on each run, and on whether more match the filter. If it fails half way, asking again does no harm.
-func (s *Service) RetryAll(ctx context.Context, b *BulkRetry) (results []Retried, more bool, err error) {
-	var (
-		matches []journal.Run
-		cursor  string
-	)
+// choose lists the runs, and reports whether more match. Those of RunIDs have only their ids.
+func (s *Service) choose(ctx context.Context, b *Bulk) (chosen []journal.Run, more bool, err error) {
 	if b.RunIDs == nil {
-		if matches, cursor, err = s.Store.ListRuns(ctx, b.Filter, "", b.Limit); err != nil {
-			return nil, false, err
-		}
+		chosen, cursor, err := s.Store.ListRuns(ctx, b.Filter, "", b.Limit)
+		return chosen, cursor != "", err
 	}
 	for _, runID := range b.RunIDs {
-		matches = append(matches, journal.Run{ID: runID})
+		chosen = append(chosen, journal.Run{ID: runID})
 	}
-	results = make([]Retried, len(matches))
-	// A caller that hangs up cancels nothing.
-	group, ctx := errgroup.WithContext(context.WithoutCancel(ctx))
-	group.SetLimit(bulkWorkers)
-	for i := 0; i < len(matches) && ctx.Err() == nil; i++ {
-		group.Go(func() error {
-			result := &results[i]
-			result.RunID = matches[i].ID
-			err := s.retryOne(ctx, matches[i], b, result)
-			if refusal, ok := errors.AsType[*PlanRefusal](err); ok {
-				result.Plan = refusal.Plan
+	return chosen, false, nil
+}
+
+// Handled is what every bulk request says of a run.
+type Handled struct {
+	RunID   string
+	Refusal *journal.Refusal
+}
+
+func (h *Handled) handled() *Handled { return h }
+
+// forEach is the one loop of all bulk requests. A refusal is part of its run's result, and any other error stops the
+// rest. Each action does nothing to a run that has had it, so asking again after that does no harm.
+func forEach[R any, P interface {
+	*R
+	handled() *Handled
+}](
+	ctx context.Context, s *Service, b *Bulk, workers int, act func(context.Context, *journal.Run, P) error,
+) (results []R, more bool, err error) {
+	chosen, more, err := s.choose(ctx, b)
+	if err != nil {
+		return nil, false, err
+	}
+	if results = make([]R, len(chosen)); !b.DryRun {
+		ctx = context.WithoutCancel(ctx) // A caller that hangs up cancels nothing.
+	}
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for i := 0; i < len(chosen) && working.Err() == nil; i++ {
+		group.Go(func() (err error) {
+			run, result := chosen[i], P(&results[i])
+			if result.handled().RunID = run.ID; b.RunIDs != nil {
+				run, err = s.Store.Run(working, run.ID)
+			}
+			if err == nil {
+				err = act(working, &run, result)
 			}
 			if refusal, ok := errors.AsType[*journal.Refusal](err); ok && refusal.Class != journal.Unavailable {
-				result.Refusal, err = refusal, nil
+				result.handled().Refusal, err = refusal, nil
 			}
 			return err
 		})
 	}
-	return results, cursor != "", group.Wait()
+	return results, more, cmp.Or(group.Wait(), ctx.Err())
+}
+
+// BulkRetry is a request to retry many runs.
+type BulkRetry struct {
+	Bulk
+	RetryOptions
+}
+
+// Retried is what a bulk retry did with one run.
+type Retried struct {
+	Handled
+	// RetriedAs is the new run. It is "" if the run was refused, and in a dry run unless it was retried before.
+	RetriedAs string
+	// Plan is nil if the run was retried before, or was refused before it had one.
+	Plan *Plan
+}
+
+// RetryAll reports on each run, and on whether more match the filter.
+func (s *Service) RetryAll(ctx context.Context, b *BulkRetry) (results []Retried, more bool, err error) {
+	return forEach(ctx, s, &b.Bulk, bulkWorkers, func(ctx context.Context, run *journal.Run, result *Retried) error {
+		err := s.retryOne(ctx, *run, b, result)
+		if refusal, ok := errors.AsType[*PlanRefusal](err); ok {
+			result.Plan = refusal.Plan
+		}
+		return err
+	})
 }
 
 func (s *Service) retryOne(ctx context.Context, run journal.Run, b *BulkRetry, result *Retried) (err error) {
-	if b.RunIDs != nil {
-		if run, err = s.Store.Run(ctx, run.ID); err != nil {
-			return err
-		}
-	}
 	if result.RetriedAs = run.RetriedAs; run.RetriedAs != "" {
 		return nil
 	}

@@ -150,7 +150,9 @@ func (d *Draft) copySource(now time.Time) error {
 	if err != nil {
 		return err
 	}
-	if !d.ReuseKeys {
+	cut := n.Events[d.Keep].Body.(journal.RunForked)
+	cut.Patches = journal.ListPatches(rehearsed.patches)
+	if n.Events[d.Keep].Body = cut; !d.ReuseKeys {
 		// The fork's own id and random numbers begin with the turn that the cut falls in, unless the copy has part of
 		// what that turn asked for.
 		own := d.Epoch
@@ -201,6 +203,8 @@ type rehearsedCopy struct {
 	openInputs map[string]openInput
 	// otherInputs counts the calls and children to which it gave another input than the journal has, if that was asked.
 	otherInputs int
+	// patches has the answers of ctx.patched that the fork keeps.
+	patches map[string]bool
 }
 
 type openInput struct {
@@ -221,7 +225,14 @@ func (d *Draft) rehearseUnder(engine int, events []journal.Event, countOthers bo
 			r.otherInputs++
 		}
 	}
-	r.Rehearsed = machine.Rehearse(d.config, &machine.Rehearsal{Code: d.Code, Events: events, SeeInput: see})
+	rehearse := func(patches map[string]bool) {
+		r.patches, r.otherInputs = patches, 0
+		r.Rehearsed = machine.Rehearse(d.config,
+			&machine.Rehearsal{Code: d.Code, Events: events, SeeInput: see, Patches: patches})
+	}
+	if rehearse(d.inheritedPatches()); len(r.Patches) > 0 {
+		rehearse(d.patchesOfCopy(events))
+	}
 	if r.Err != nil {
 		r.otherInputs = math.MaxInt
 	}
@@ -232,7 +243,7 @@ func (d *Draft) rehearseUnder(engine int, events []journal.Event, countOthers bo
 func (d *Draft) rehearse(events []journal.Event) (*rehearsedCopy, error) {
 	h := d.history
 	if d.Retry != nil && d.unchanged() && h.replays && d.config.Values.Scrub == nil {
-		return &rehearsedCopy{Rehearsed: h.rehearsed}, nil
+		return &rehearsedCopy{Rehearsed: h.rehearsed, patches: d.inheritedPatches()}, nil
 	}
 	old := journal.Created(events).EngineVersion
 	mayUpgrade := old < machine.EngineVersion && d.CodeVersion != h.Run.CodeVersion

@@ -1,7 +1,8 @@
 // Package recovery makes a new run from one that has ended: a fork, which the user cuts, or a retry, which goes on from
-// where the run stopped.
+// where the run stopped. It also tries other code on stored runs, to check it or upgrade to it, and has the one loop
+// of all bulk requests.
 //
-// A request goes through these steps, of which only the first and the last touch the store:
+// A fork or retry goes through these steps, of which only the first and the last touch the store:
 //
 //	Sources    reads the Source
 //	history    lists what its code asked for, and in which maps, joins and races
@@ -150,7 +151,7 @@ func (h *history) rehearse(config *machine.Config, unchanged bool) {
 		return
 	}
 	h.rehearsed = machine.Rehearse(config, &machine.Rehearsal{
-		Code: h.Code, Events: h.safeEvents(), Observe: true,
+		Code: h.Code, Events: h.safeEvents(), Patches: journal.PatchesOf(h.Events), Observe: true,
 		SeeInput: func(name string, input []byte, _ bool) {
 			if o := h.byName[name]; !o.hasEffect() {
 				o.terms = input

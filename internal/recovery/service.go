@@ -12,14 +12,16 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/signals"
 	"github.com/satay-go/satay/internal/starts"
 )
 
-// Service takes the requests to fork and to retry. It is safe for concurrent use.
+// Service takes the requests to fork, retry, upgrade and check, and all bulk requests. It is safe for concurrent use.
 type Service struct {
 	*Sources
-	Starts *starts.Service
-	Clock  *clock.Clock
+	Starts  *starts.Service
+	Signals *signals.Service
+	Clock   *clock.Clock
 }
 
 // ForkRequest is a request to fork a run.
@@ -172,22 +174,14 @@ func (s *Service) draftFork(ctx context.Context, run *journal.Run, f *ForkReques
 // draft gives a fork its code, and drafts it. codeVersion is "" for the newest.
 func (s *Service) draft(ctx context.Context, fork *Fork, source *Source, codeVersion string) (*Draft, error) {
 	var err error
-	if fork.CodeVersion = codeVersion; codeVersion == "" || codeVersion == NewestVersion {
+	if meansNewest(codeVersion) {
 		// This node may not know the newest version yet. The store would catch a fork that was made on an older one, but
 		// not a request that the older one had refused.
 		if err := s.Starts.Cluster.Refresh(ctx); err != nil {
 			return nil, err
 		}
-		fork.CodeVersion, fork.Code, err = s.Starts.Newest(ctx, source.Run.Workflow)
-	} else {
-		fork.Code.Program, err = s.Catalog.Program(ctx, source.Run.Workflow, codeVersion)
 	}
-	if journal.Refused(err, journal.NotFound) {
-		err = journal.Refuse(journal.Invalid, journal.UnknownWorkflowError,
-			"workflow %s is deleted or has no such version; give a code_version from GET /v1/workflows/%[1]s/versions, "+
-				"or the source's own, %s", source.Run.Workflow, source.Run.CodeVersion)
-	}
-	if err != nil {
+	if fork.CodeVersion, fork.Code, err = s.code(ctx, &source.Run, codeVersion); err != nil {
 		return nil, err
 	}
 	draft, err := fork.Draft(s.Machine, source, s.Clock.Now())

@@ -166,7 +166,9 @@ func (d *Draft) findVolatile(ops []*op, now time.Time) map[*op]journal.Volatile 
 		}
 	}
 	for _, skew := range skews {
-		machine.Rehearse(d.config, &machine.Rehearsal{Code: h.Code, Events: h.safeEvents(), Skew: skew, SeeInput: see})
+		machine.Rehearse(d.config, &machine.Rehearsal{
+			Code: h.Code, Events: h.safeEvents(), Patches: journal.PatchesOf(h.Events), Skew: skew, SeeInput: see,
+		})
 	}
 	return found
 }

@@ -103,6 +103,14 @@ func (r *Reporter) event(run *journal.Run, body journal.Body) {
 	case journal.WorkflowResumed:
 		r.Metrics.RunResumed()
 		r.Log.Info("run resumed", "run_id", run.ID, "lost_attempts", len(b.Interrupted))
+	case journal.WorkflowPaused:
+		if b.Diverged {
+			r.Log.Error("run paused, because a replay parted from its journal", "run_id", run.ID, "workflow", run.Workflow)
+		} else {
+			r.Log.Info("run paused", "run_id", run.ID, "workflow", run.Workflow)
+		}
+	case journal.WorkflowUpgraded:
+		r.Log.Info("run upgraded", "run_id", run.ID, "workflow", run.Workflow, "from", b.From, "to", b.CodeVersion)
 	case journal.WorkflowFailed:
 		// The message is left out: workflow code may have put any value into it.
 		r.Log.Info("run failed", "run_id", run.ID, "workflow", run.Workflow, "error", b.Error.Type)

@@ -34,9 +34,7 @@ func (d *Driver) putOff(r *run, inputs []input, fault error) error {
 	request := &store.PutOff{RunID: r.id, Now: d.opts.Clock.Now()}
 	for _, in := range inputs {
 		if ended, ok := in.(attemptEnded); ok && r.isOpen(ended.AttemptID) {
-			outcome := d.opts.Machine.Values.RedactOutcome(*ended.outcome)
-			request.Answers = append(request.Answers,
-				store.Answer{Call: ended.Call, Attempt: ended.Number, Lane: r.requests[ended.Call].lane, Outcome: outcome})
+			request.Answers = append(request.Answers, d.answer(r, ended))
 		}
 	}
 	request.Release = len(request.Answers) == len(r.requests)
@@ -58,6 +56,12 @@ func (d *Driver) putOff(r *run, inputs []input, fault error) error {
 	return nil
 }
 
+// answer gives the outcome of an open request as it is kept beside the journal.
+func (d *Driver) answer(r *run, ended attemptEnded) store.Answer {
+	outcome := d.opts.Machine.Values.RedactOutcome(*ended.outcome)
+	return store.Answer{Call: ended.Call, Attempt: ended.Number, Lane: r.requests[ended.Call].lane, Outcome: outcome}
+}
+
 // stepWithoutCode commits what needs none of the run's code: a plain cancel, or else outcomes, up to the first that
 // the code must see.
 func (d *Driver) stepWithoutCode(r *run, inputs []input) error {
@@ -68,7 +72,7 @@ func (d *Driver) stepWithoutCode(r *run, inputs []input) error {
 		if ended, ok := in.(attemptEnded); !ok || !r.isOpen(ended.AttemptID) {
 			continue
 		}
-		if err := d.ensureMachine(r, nil); err != nil || r.machine == nil || r.machine.Behind() {
+		if err := d.ensureMachine(r, nil); err != nil || r.machine == nil || r.machine.Behind() || r.machine.Paused() {
 			return err
 		}
 		if err := d.decide(r, inputs[i:i+1], true); err != nil {

@@ -129,11 +129,11 @@ func (d *Driver) next(r *run) []letter {
 
 	d.mu.Lock()
 	if len(r.mailbox) > 0 {
-		count := slices.IndexFunc(r.mailbox, func(l letter) bool { _, creates := l.input.(*createInput); return creates })
+		count := slices.IndexFunc(r.mailbox, func(l letter) bool { return needsOwnStep(l.input) })
 		if count < 0 {
 			count = len(r.mailbox)
 		}
-		count = min(max(count, 1), maxInputs) // A run is created in a step of its own.
+		count = min(max(count, 1), maxInputs)
 		letters := slices.Clone(r.mailbox[:count])
 		clear(r.mailbox[:count])
 		r.mailbox = r.mailbox[count:]
@@ -177,9 +177,16 @@ func (d *Driver) take(r *run, letters []letter) {
 		d.commitCreate(r, in)
 		return
 	}
+	if in, ok := inputs[0].(*upgradeInput); ok {
+		in.done <- d.upgradeNow(r, in)
+		return
+	}
 	logged := false
 	for pause := time.Duration(0); d.alive.Err() == nil; pause = min(max(2*pause, minPause), maxPause) {
 		err := machine.Guarded(func() error { return d.step(r, inputs) })
+		if diverged, ok := errors.AsType[*divergedError](err); ok {
+			err = machine.Guarded(func() error { return d.pauseDiverged(r, diverged) })
+		}
 		if isFault(err) {
 			err = d.putOff(r, inputs, err)
 		}

@@ -19,6 +19,9 @@ type stepFence struct {
 // may be given again: each is ignored if the journal already has its effect.
 func (d *Driver) step(r *run, inputs []input) error {
 	r.fence = stepFence{d.opts.Cluster.Revision(), d.opts.Store.Lease()}
+	if work, ok := inputs[0].(dueWork); ok && needsOwnStep(work) {
+		return d.change(r, work)
+	}
 	for _, in := range inputs {
 		// Either shows that someone else may have stepped the run since its machine was made.
 		switch in := in.(type) {
@@ -35,6 +38,8 @@ func (d *Driver) step(r *run, inputs []input) error {
 		return err
 	}
 	switch i := slices.IndexFunc(inputs, cancels); {
+	case r.machine.Paused():
+		return d.stepWhilePaused(r, inputs)
 	case i >= 0 && (r.suspect() || r.machine.Run().Shared && (len(inputs) == 1 || len(r.answers) > 0)):
 		return d.cancelFirst(r, inputs, i)
 	case i < 0 && len(r.answers) > 0:
@@ -120,6 +125,9 @@ func (d *Driver) commit(r *run, ready *machine.Ready, creation *Creation, inputs
 	defer r.env.releaseSlots()
 	if d.alive.Err() != nil {
 		return journal.Stopping()
+	}
+	if ready.Diverged != nil && creation == nil {
+		return &divergedError{ready.Diverged}
 	}
 	if ready.RanCode {
 		r.crashes, r.strikes, r.cleared = 0, 0, true

@@ -175,8 +175,8 @@ func awaitsCallback(work []journal.Work) bool {
 	return slices.ContainsFunc(work, func(w journal.Work) bool { return w.State == journal.WorkCallback })
 }
 
-// Settle moves the manual clock, step by step, until a run has ended, is waiting, awaits a callback or is queued behind
-// others. It cancels a run that needs more than maxSteps.
+// Settle moves the manual clock, step by step, until a run has ended, is waiting or paused, awaits a callback or is
+// queued behind others. It cancels a run that needs more than maxSteps.
 func (s *Scheduler) Settle(ctx context.Context, runID string, step time.Duration, maxSteps int) (journal.Run, error) {
 	if err := s.requireManual(); err != nil {
 		return journal.Run{}, err
@@ -187,7 +187,7 @@ func (s *Scheduler) Settle(ctx context.Context, runID string, step time.Duration
 			return journal.Run{}, err
 		}
 		run, err := s.opts.Store.Run(ctx, runID)
-		if err != nil || run.Status.Terminal() || run.Status == journal.Waiting || awaitsCallback(work) {
+		if err != nil || run.Status.Terminal() || run.Status == journal.Waiting || run.Pause != nil || awaitsCallback(work) {
 			return run, err
 		}
 		if behind, err := s.queuedBehindOthers(ctx, work); err != nil || behind {

@@ -57,6 +57,7 @@ var hostFunctions = append([]hostFunction{
 	{"uuid", 0, (*Script).hostUUID},
 	{"runId", 0, func(r *Script, _ []value) value { return r.vm.NewString(r.env.RunID) }},
 	{"scheduledAt", 0, (*Script).hostScheduledAt},
+	{"patched", 1, (*Script).hostPatched},
 }, libraryFunctions...)
 
 // installHost makes the global that prelude/host.js takes away.

@@ -18,6 +18,11 @@ type Env struct {
 	Cancelling bool
 	// Replaying says that this very turn has run, and kept to the time limit, before. The code cannot see it.
 	Replaying bool
+	// Patches has answers of ctx.patched, and is not changed. Any other name gets true, or with Unpatched false.
+	Patches   map[string]bool
+	Unpatched bool
+	// NotePatches has each Turn list the names that were asked about.
+	NotePatches bool
 	// Observe, in the first turn, has the script keep its CommandContexts.
 	Observe bool
 }
@@ -105,6 +110,8 @@ type Turn struct {
 	Notes    []Note
 	Logs     []Log
 	End      *End
+	// Patches has the answers that ctx.patched gave, with Env.NotePatches.
+	Patches map[string]bool
 }
 
 // NoteKind is what a note tells.

@@ -1,5 +1,5 @@
-// Package signals takes what callers send to a live run: cancels, and messages for its waits. Each is stored before it
-// is acknowledged, and reaches the run through the scheduler, on whichever node has it.
+// Package signals takes what callers send to a live run: cancels, pauses, and messages for its waits. Each is stored
+// before it is acknowledged, and reaches the run through the scheduler, on whichever node has it.
 package signals
 
 import (

@@ -7,7 +7,8 @@ import (
 	"github.com/satay-go/satay/internal/values"
 )
 
-// Answer is an attempt's outcome that a fault has kept off the journal. It waits as a blob that its call's row names.
+// Answer is an attempt's outcome that a fault or a pause has kept off the journal. It waits as a blob that its
+// call's row names.
 type Answer struct {
 	Call    string
 	Attempt int
@@ -18,6 +19,19 @@ type Answer struct {
 // answerRef is the data of such a row.
 type answerRef struct {
 	Answer string `json:"answer"`
+}
+
+// addAnswers makes a blob of each answer, and gives their hashes.
+func addAnswers(blobs *blobSet, runID string, answers []Answer) ([]string, error) {
+	hashes := make([]string, len(answers))
+	for i := range answers {
+		sealed, err := values.SealRecord(&answers[i])
+		if err != nil {
+			return nil, err
+		}
+		hashes[i] = blobs.addBlob(runID, journal.JSON(sealed)).Hash
+	}
+	return hashes, nil
 }
 
 // keepAnswer names the answer's blob in its call's row, which it makes if the call has none. That frees the call's

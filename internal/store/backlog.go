@@ -37,6 +37,9 @@ func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, 
 			backlog.Inputs = max(backlog.Inputs, delay)
 		}
 	}
+	if backlog.Paused, err = s.countPaused(ctx); err != nil {
+		return backlog, err
+	}
 	if err = s.addQueues(ctx, &backlog, heads, now); err == nil && s.Shared() {
 		err = s.get(ctx, &backlog.LiveNodes, `SELECT count(*) FROM nodes WHERE expires_at > `+databaseNow)
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// followsChain ends the name of an input row that holds a cancel for a whole chain. The step that continues a run moves
-// such rows to the successor, so no chain can outrun one.
+// followsChain ends the name of an input row that holds a cancel or pause for a whole chain. The step that continues a
+// run moves such rows to the successor, so no chain can outrun one.
 const followsChain = "+"
 
 // LastInChain returns, without its result, the newest stored run of a chain. It takes two of the chain's runs, in case
@@ -25,9 +25,9 @@ func (s *Store) LastInChain(ctx context.Context, runID, otherRunID string) (jour
 	return s.withResult(ctx, &row)
 }
 
-// CancelChain durably leaves a cancel for a run or, if it was continued, its last successor. It returns that run and
-// the name of the row, which keeps its name as it moves on. It stores nothing if the chain has ended.
-func (s *Store) CancelChain(runID string, c journal.Cancel, now time.Time) (lastRunID, item string, err error) {
+// SignalChain durably leaves a cancel or a pause for a run or, if it was continued, its last successor. It returns that
+// run and the name of the row, which keeps its name as it moves on. It stores nothing if the chain has ended.
+func (s *Store) SignalChain(runID string, c journal.Signal, now time.Time) (lastRunID, item string, err error) {
 	err = s.enqueueWrite(&pending{apply: func(b *batch) error {
 		// While this holds the run's row, a step that continues the run waits, and so is sure to see the cancel.
 		to, err := b.addressee(runID)

@@ -13,9 +13,9 @@ func TestOnlyAChainsCancelsMoveToTheSuccessorAndComeBeforeItsFirstStep(t *testin
 	s := open(t)
 	old := newRun("old")
 	run, now := create(t, s, old), old.Run.CreatedAt
-	_, outrun, err := s.CancelChain("old", journal.Cancel{Reason: `"graceful":true`, Graceful: true}, now)
+	_, outrun, err := s.SignalChain("old", journal.Cancel{Reason: `"graceful":true`, Graceful: true}, now)
 	require.NoError(t, err)
-	_, _, err = s.CancelChain("old", journal.Cancel{Reason: "late", Graceful: true}, now)
+	_, _, err = s.SignalChain("old", journal.Cancel{Reason: "late", Graceful: true}, now)
 	require.NoError(t, err)
 	_, err = s.Signal("old", journal.Cancel{Reason: "alone"}, now)
 	require.NoError(t, err)

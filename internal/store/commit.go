@@ -43,6 +43,8 @@ type Step struct {
 	// Takes lists the slots that the step takes where there are limits, and Reports what it tells breakers.
 	Takes   []Take
 	Reports []flow.Report
+	// Answers are the outcomes that a paused run keeps for later.
+	Answers []Answer
 	// LastSeq is the journal's length after the step.
 	LastSeq int64
 	// Crashes and Strikes are stored as given; see State.

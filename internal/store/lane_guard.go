@@ -193,6 +193,14 @@ func (step *Step) laneLocks() (locks []string) {
 	for _, lane := range step.Dequeued {
 		add(lane)
 	}
+	if step.Shelving != nil {
+		for _, lane := range step.Shelving.Lanes {
+			add(lane)
+		}
+	}
+	for i := range step.Answers {
+		add(step.Answers[i].Lane)
+	}
 	for _, freed := range step.Freed {
 		if wakes(freed) || freed.Counted {
 			add(freed.Lane)

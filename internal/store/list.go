@@ -15,16 +15,22 @@ import (
 // RunFilter selects runs. A member left at its zero value selects all.
 type RunFilter struct {
 	Workflow string
-	Status   journal.Status
+	// Statuses selects the runs that have any of them.
+	Statuses []journal.Status
 	Lane     string
 	Labels   map[string]string
 	// AnyOfLabels selects the runs that have a label from each of its lists.
 	AnyOfLabels [][]Label
 	ErrorType   string
 	// FinishedAfter includes its instant and FinishedBefore does not, so that adjoining ranges share no run.
-	FinishedAfter, FinishedBefore time.Time
-	Retried                       *bool
-	ForkedFrom                    string
+	FinishedAfter, FinishedBefore        time.Time
+	Retried                              *bool
+	ForkedFrom, ParentRunID, CodeVersion string
+	// ID is the start or the end of a run's id.
+	ID string
+	// NotOn leaves out the runs that have this code version, and NotOnNewest those that have their workflow's newest.
+	NotOn       string
+	NotOnNewest bool
 }
 
 // ListRuns returns a page of runs without their results, newest first, and the cursor of the next page, or "".
@@ -60,15 +66,34 @@ func (s *Store) listRows(ctx context.Context, f *RunFilter, below int64, limit i
 	if f, err = s.withLabelsInUse(ctx, f); f == nil {
 		return nil, err
 	}
-	lead, err := s.narrowest(ctx, f.leads())
-	if err != nil {
-		return nil, err
+	// Each status has its own stretch of an index. They are read by one statement, so that no run which changes its
+	// status meanwhile is missed or listed twice.
+	statuses := slices.Compact(slices.Sorted(slices.Values(f.Statuses)))
+	if len(statuses) == 0 {
+		statuses = []journal.Status{""}
 	}
-	query, args := listQuery(f, lead)
+	queries, args := make([]string, len(statuses)), make([][]any, len(statuses))
+	for i, status := range statuses {
+		lead, err := s.narrowest(ctx, f.leads(status))
+		if err != nil {
+			return nil, err
+		}
+		queries[i], args[i] = listQuery(f, status, lead)
+	}
+	query := queries[0]
+	if len(queries) > 1 {
+		query = `SELECT * FROM (` + strings.Join(queries, `) s UNION ALL SELECT * FROM (`) + `) s ORDER BY position DESC`
+	}
 	spans, err := s.spans(ctx, f, below)
 	for ; err == nil && len(spans) > 0 && len(rows) < limit; spans = spans[1:] {
-		var more []runRow
-		err = s.selectAll(ctx, &more, query, slices.Concat(args, []any{spans[0].first, spans[0].last, limit - len(rows)})...)
+		var (
+			more []runRow
+			all  []any
+		)
+		for _, own := range args {
+			all = append(append(all, own...), spans[0].first, spans[0].last, limit-len(rows))
+		}
+		err = s.selectAll(ctx, &more, query, all...)
 		rows = append(rows, more...)
 	}
 	return rows, err
@@ -76,7 +101,7 @@ func (s *Store) listRows(ctx context.Context, f *RunFilter, below int64, limit i
 
 // listQuery holds only the conditions in use, since one that may be switched off keeps the database from its indexes.
 // Its last three arguments, a span and a limit, are left to the caller.
-func listQuery(f *RunFilter, lead lead) (query string, args []any) {
+func listQuery(f *RunFilter, status journal.Status, lead lead) (query string, args []any) {
 	conditions, args := []string{lead.condition, `r.position = d.position`}, slices.Clone(lead.args)
 	where := func(used bool, condition string, values ...any) {
 		if used {
@@ -93,7 +118,14 @@ func listQuery(f *RunFilter, lead lead) (query string, args []any) {
 	}
 	where(f.Workflow != "" && lead.condition == byStatus, `d.workflow = ?`, f.Workflow)
 	where(f.Workflow != "" && lead.condition != byStatus, `r.workflow = ?`, f.Workflow)
-	where(f.Status != "", `r.status = ?`, string(f.Status))
+	where(status == journal.Paused, `r.pause IS NOT NULL`)
+	where(status != "" && status != journal.Paused, `r.status = ? AND r.pause IS NULL`, string(status))
+	where(f.ParentRunID != "", `r.parent_run_id = ?`, f.ParentRunID)
+	where(f.CodeVersion != "", `r.code_version = ?`, f.CodeVersion)
+	where(f.NotOn != "", `r.code_version <> ?`, f.NotOn)
+	where(f.NotOnNewest, `NOT EXISTS (SELECT 1 FROM workflows WHERE name = r.workflow AND code_version = r.code_version)`)
+	where(f.ID != "", `? IN (substr(r.run_id, 1, ?), substr(r.run_id, length(r.run_id) - ? + 1))`,
+		f.ID, len(f.ID), len(f.ID))
 	where(f.Lane != "", `r.lane = ?`, f.Lane)
 	where(f.ErrorType != "", `r.error_type = ?`, f.ErrorType)
 	where(f.ForkedFrom != "", `r.forked_from = ?`, f.ForkedFrom)

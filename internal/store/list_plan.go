@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/satay-go/satay/internal/journal"
 )
 
 // This file chooses what a list reads. Runs are listed by position, and a database left to itself will walk past a
@@ -28,7 +30,7 @@ type lead struct {
 }
 
 // leads lists those that a filter has, with the likeliest to be narrow first.
-func (f *RunFilter) leads() (leads []lead) {
+func (f *RunFilter) leads(status journal.Status) (leads []lead) {
 	add := func(used bool, table, condition string, args ...any) {
 		if used {
 			leads = append(leads, lead{table, condition, args})
@@ -41,7 +43,9 @@ func (f *RunFilter) leads() (leads []lead) {
 	add(f.ForkedFrom != "", `runs`, `d.forked_from = ?`, f.ForkedFrom)
 	add(f.Retried != nil && *f.Retried, `runs`, `d.retried_as IS NOT NULL`)
 	add(f.ErrorType != "", `runs`, `d.error_type = ?`, f.ErrorType)
-	add(f.Status != "", `runs`, byStatus, string(f.Status))
+	add(f.ParentRunID != "", `runs`, `d.parent_run_id = ?`, f.ParentRunID)
+	add(status == journal.Paused, `runs`, `d.pause IS NOT NULL`)
+	add(status != "" && status != journal.Paused, `runs`, byStatus, string(status))
 	add(f.Workflow != "", `runs`, `d.workflow = ?`, f.Workflow)
 	return leads
 }

@@ -30,7 +30,7 @@ func TestListsFilterAndPageNewestFirst(t *testing.T) {
 	for want, filter := range map[string]store.RunFilter{
 		"dcba": {},
 		"ba":   {Workflow: "pay"},
-		"cb":   {Status: journal.Failed},
+		"cb":   {Statuses: []journal.Status{journal.Failed}},
 		"b":    {ErrorType: "Declined", FinishedAfter: epoch.Add(2 * time.Hour), FinishedBefore: epoch.Add(3 * time.Hour)},
 		"ca":   {Labels: map[string]string{"env": "prod"}},
 		"a":    {Labels: map[string]string{"env": "prod", "team": "x"}},
@@ -62,7 +62,7 @@ func TestAListByWorkflowAndStatusHoldsBothWhicheverIsRarer(t *testing.T) {
 	start("f", "ship").complete(`1`, epoch)
 
 	require.Equal(t, "d", listed(t, s, store.RunFilter{Workflow: "pay", Status: journal.Failed}, 1))
-	require.Equal(t, "f", listed(t, s, store.RunFilter{Workflow: "ship", Status: journal.Completed}, 1))
+	require.Equal(t, "f", listed(t, s, store.RunFilter{Workflow: "ship", Statuses: []journal.Status{journal.Completed}}, 1))
 }
 
 func TestAListByTimeFindsRunsThatAreFarApart(t *testing.T) {

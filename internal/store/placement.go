@@ -113,7 +113,8 @@ func (b *batch) readLiveRuns(l *changedLane) {
 	}
 	if m := &l.state.Merging; m.RunID != "" {
 		var queued bool
-		_ = b.get(&queued, `SELECT EXISTS (SELECT 1 FROM work WHERE run_id = ? AND item = ?)`, m.RunID, journal.BeginItem)
+		_ = b.get(&queued, `SELECT EXISTS (SELECT 1 FROM work WHERE run_id = ? AND item = ? AND NOT `+isShelved+`)`,
+			m.RunID, journal.BeginItem)
 		if !queued || m.Batch != (l.limits.Batch != nil) {
 			*m = flow.Merging{}
 		}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
-	"github.com/satay-go/satay/internal/values"
 )
 
 // A run is put off for a time that doubles between these, for as long as each try meets a fault.
@@ -37,13 +36,11 @@ type PutOff struct {
 func (s *Store) PutOff(p *PutOff) (pause time.Duration, err error) {
 	var blobs blobSet
 	var locks []string
-	hashes := make([]string, len(p.Answers))
+	hashes, err := addAnswers(&blobs, p.RunID, p.Answers)
+	if err != nil {
+		return 0, err
+	}
 	for i := range p.Answers {
-		sealed, err := values.SealRecord(&p.Answers[i])
-		if err != nil {
-			return 0, err
-		}
-		hashes[i] = blobs.addBlob(p.RunID, journal.JSON(sealed)).Hash
 		locks = append(locks, laneLock(p.Answers[i].Lane))
 	}
 	err = s.writeWithBlobs(&pending{locks: locks, apply: func(t *batch) error {

@@ -15,6 +15,7 @@ type stepRows struct {
 	work     []any
 	blobs    blobSet
 	messages []inboxRow
+	answers  []string // the hashes of their blobs
 	// newRuns has the step's NewRun, if it has one, and then its NewRuns. places says that any of them must be placed.
 	newRuns []*newRunRows
 	places  bool
@@ -34,6 +35,9 @@ func (s *Store) prepare(step *Step) (rows *stepRows, err error) {
 	}
 	for i := 0; i < len(step.Messages) && err == nil; i++ {
 		err = rows.addMessage(&step.Messages[i])
+	}
+	if err == nil && len(step.Answers) > 0 {
+		rows.answers, err = addAnswers(&rows.blobs, step.RunID, step.Answers)
 	}
 	if step.Firing != nil {
 		rows.locks = append(rows.locks, cronLock(step.Firing.Cron.Name)...)

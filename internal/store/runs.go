@@ -15,7 +15,7 @@ const (
 		r.position, r.run_id, r.workflow, r.code_version, r.status, r.created_at, r.finished_at, r.error, r.warnings,
 		r.labels, coalesce(r.forked_from, '') AS forked_from, coalesce(r.retried_as, '') AS retried_as,
 		coalesce(r.continued_as, '') AS continued_as, coalesce(r.parent_run_id, '') AS parent_run_id,
-		r.lane, r.shared`
+		r.lane, r.shared, r.pause`
 	// shownColumns are for a read of one run.
 	shownColumns = `, coalesce(r.state_seq, 0) AS state_seq, r.cancelling IS NOT NULL AS cancelling,
 		EXISTS (SELECT 1 FROM waits WHERE run_id = r.run_id) AS may_wait`
@@ -42,6 +42,7 @@ type runRow struct {
 	ContinuedAs string         `db:"continued_as"`
 	ParentRunID string         `db:"parent_run_id"`
 	Lane        string         `db:"lane"`
+	Pause       []byte         `db:"pause"`
 	Shared      int            `db:"shared"`
 	StateSeq    int64          `db:"state_seq"`
 	Cancelling  bool           `db:"cancelling"`
@@ -59,8 +60,11 @@ func (r *runRow) run() (journal.Run, error) {
 	if r.FinishedAt.Valid {
 		run.FinishedAt = fromMicros(r.FinishedAt.Int64)
 	}
+	if r.Pause != nil {
+		run.Status = journal.Paused
+	}
 	err := errors.Join(fromJSONColumn(r.Error, &run.Error), fromJSONColumn(r.Warnings, &run.Warnings),
-		fromJSONColumn(r.Labels, &run.Labels))
+		fromJSONColumn(r.Labels, &run.Labels), fromJSONColumn(r.Pause, &run.Pause))
 	return run, err
 }
 
@@ -244,7 +248,8 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 		Version: row.Version, LastSeq: row.LastSeq, InFlight: row.InFlight, Chain: row.Chain, Foreign: !row.Ours,
 		Crashes: row.Crashes, Strikes: row.Strikes, Behind: row.Behind,
 	}
-	if state.Run, err = row.run(); err != nil || state.Foreign || row.Status.Terminal() {
+	state.Run, err = row.run()
+	if state.Run.Status = row.Status; err != nil || state.Foreign || row.Status.Terminal() {
 		return state, err
 	}
 	state.Events, err = s.journalToReplay(ctx, runID, row.LastSeq)
@@ -271,7 +276,7 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 	}
 	// "||" keeps the planner from choosing the index by status.
 	err = s.selectAll(ctx, &state.WaitingChildren,
-		`SELECT chain FROM runs WHERE parent_run_id = ? AND status || '' = 'waiting'`, runID)
+		`SELECT chain FROM runs WHERE parent_run_id = ? AND (status || '' = 'waiting' OR pause || '' IS NOT NULL)`, runID)
 	return state, err
 }
 
@@ -280,7 +285,8 @@ func (s *Store) callbacksDue(ctx context.Context, runID string) (map[string]time
 		Item  string `db:"item"`
 		DueAt int64  `db:"due_at"`
 	}
-	err := s.selectAll(ctx, &rows, `SELECT item, due_at FROM work WHERE run_id = ? AND state || '' = 'callback'`, runID)
+	err := s.selectAll(ctx, &rows,
+		`SELECT item, due_at FROM work WHERE run_id = ? AND state || '' IN ('callback', '`+shelved+`callback')`, runID)
 	due := make(map[string]time.Time, len(rows))
 	for _, row := range rows {
 		due[row.Item] = fromMicros(row.DueAt)

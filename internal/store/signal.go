@@ -28,6 +28,8 @@ type storedSignal struct {
 	Child    *journal.ChildChanged `json:"child,omitempty"`
 	Cancel   *journal.Cancel       `json:"cancel,omitempty"`
 	Callback *journal.Callback     `json:"callback,omitempty"`
+	Pause    *journal.SetPaused    `json:"pause,omitempty"`
+	Upgrade  *journal.Upgrade      `json:"upgrade,omitempty"`
 }
 
 func encodeSignal(signal journal.Signal) any {
@@ -39,6 +41,10 @@ func encodeSignal(signal journal.Signal) any {
 		stored.Cancel = &s
 	case journal.Callback:
 		stored.Callback = &s
+	case journal.SetPaused:
+		stored.Pause = &s
+	case journal.Upgrade:
+		stored.Upgrade = &s
 	}
 	return jsonColumn(stored, false)
 }
@@ -55,6 +61,10 @@ func decodeSignal(item string, data []byte) journal.Signal {
 		return *stored.Cancel
 	case stored.Callback != nil:
 		return *stored.Callback
+	case stored.Pause != nil:
+		return *stored.Pause
+	case stored.Upgrade != nil:
+		return *stored.Upgrade
 	case item == journal.AdvanceItem || item == journal.ResumeItem:
 		return journal.Advance{}
 	}
@@ -111,13 +121,15 @@ func (s *Store) Signal(to string, signal journal.Signal, now time.Time) (posted 
 	return posted, err
 }
 
-// Undelivered reports whether a run has yet to deal with the input of this name or, given "", with any.
+// Undelivered reports whether a run has yet to deal with the input of this name or, given "", with any. One that a
+// paused run has shelved counts as dealt with.
 func (s *Store) Undelivered(ctx context.Context, runID, item string) (found bool, err error) {
 	first, last := item, item
 	if item == "" {
 		first, last = "!", "!~"
 	}
-	err = s.get(ctx, &found, `SELECT EXISTS (SELECT 1 FROM work WHERE run_id = ? AND item BETWEEN ? AND ?)`,
+	err = s.get(ctx, &found,
+		`SELECT EXISTS (SELECT 1 FROM work WHERE run_id = ? AND item BETWEEN ? AND ? AND NOT `+isShelved+`)`,
 		runID, first, last)
 	return found, err
 }

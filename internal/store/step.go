@@ -79,6 +79,9 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	}
 	b.show(step.RunID, step.Events)
 	b.changeLabels(step)
+	if step.Shelving != nil {
+		b.shelve(step, rows.answers)
+	}
 	b.changeWaits(step)
 	b.endReplies(step)
 	b.changeQueues(step)
@@ -92,7 +95,8 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	}
 }
 
-const summaryColumns = `status = ?, finished_at = ?, error_type = ?, error = ?, warnings = ?, continued_as = ?`
+const summaryColumns = `status = ?, finished_at = ?, error_type = ?, error = ?, warnings = ?, continued_as = ?,
+	code_version = coalesce(?, code_version), pause = ?`
 
 // summaryValues gives the arguments of summaryColumns, followed by the rest.
 func summaryValues(s *journal.Summary, rest ...any) []any {
@@ -103,5 +107,6 @@ func summaryValues(s *journal.Summary, rest ...any) []any {
 	return slices.Concat([]any{
 		string(s.Status), micros(s.FinishedAt), errorType, jsonColumn(s.Error, s.Error == nil),
 		jsonColumn(s.Warnings, len(s.Warnings) == 0), orNull(s.ContinuedAs),
+		orNull(s.CodeVersion), jsonColumn(s.Pause, s.Pause == nil),
 	}, rest)
 }

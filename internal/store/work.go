@@ -163,7 +163,8 @@ func (s *Store) Outstanding(ctx context.Context, runID string) ([]journal.Work, 
 			SELECT run_id FROM runs WHERE run_id = ?
 			UNION SELECT r.run_id FROM runs r JOIN family f ON r.parent_run_id = f.run_id
 		)
-		SELECT w.item, w.state, w.task, w.lane, w.due_at FROM family f CROSS JOIN work w WHERE w.run_id = f.run_id
+		SELECT w.item, w.state, w.task, w.lane, w.due_at FROM family f CROSS JOIN work w
+		WHERE w.run_id = f.run_id AND NOT `+isShelved+`
 		UNION ALL SELECT '', 'in_flight', '', '', NULL FROM family f CROSS JOIN runs r
 		WHERE r.run_id = f.run_id AND r.in_flight > 0`, runID)
 }

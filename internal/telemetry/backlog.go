@@ -22,6 +22,13 @@ type Backlog struct {
 	// Timers, Inputs and Callbacks say how long the oldest row of that kind has been due.
 	Timers, Inputs, Callbacks time.Duration
 	LiveNodes                 int
+	Paused                    []PausedRuns
+}
+
+// PausedRuns counts one workflow's, and those of them whose replays diverged.
+type PausedRuns struct {
+	Workflow       string
+	Runs, Diverged int
 }
 
 // Queue is the calls of one task, or the queued runs of one workflow, that are due.
@@ -58,6 +65,8 @@ var (
 		"Lanes whose own breakers hold their calls.", []string{"task"}, nil)
 	queuedRuns = prometheus.NewDesc("satay_queued_runs",
 		"Runs that are due and have not begun.", []string{"workflow"}, nil)
+	pausedRuns = prometheus.NewDesc("satay_paused_runs",
+		"Runs that are paused, by a request or because a replay diverged.", []string{"workflow", "cause"}, nil)
 	runQueueDelay = prometheus.NewDesc("satay_run_queue_delay_seconds",
 		"How long the oldest queued run has been due.", []string{"workflow"}, nil)
 )
@@ -79,7 +88,7 @@ type backlogCollector struct {
 func (*backlogCollector) Describe(to chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		storeUp, liveNodes, schedulerDelay, queuedCalls, queueDelay, queuePaused, breakerOpen, breakerOpenLanes, queuedRuns,
-		runQueueDelay,
+		runQueueDelay, pausedRuns,
 	} {
 		to <- desc
 	}
@@ -97,6 +106,10 @@ func (c *backlogCollector) Collect(to chan<- prometheus.Metric) {
 	gauge(schedulerDelay, backlog.Timers.Seconds(), "timer")
 	gauge(schedulerDelay, backlog.Inputs.Seconds(), "input")
 	gauge(schedulerDelay, backlog.Callbacks.Seconds(), "callback")
+	for _, paused := range backlog.Paused {
+		gauge(pausedRuns, float64(paused.Runs-paused.Diverged), paused.Workflow, "request")
+		gauge(pausedRuns, float64(paused.Diverged), paused.Workflow, "divergence")
+	}
 	for _, task := range backlog.Tasks {
 		gauge(queuedCalls, float64(task.Due), task.Name)
 		gauge(queueDelay, task.Delay.Seconds(), task.Name)

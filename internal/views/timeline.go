@@ -87,6 +87,15 @@ func summarise(e *journal.Event) summary {
 		s = summary{"a later start shares this run"}
 	case journal.WorkflowBegan:
 		s = summary{"after its time in the queue"}
+	case journal.WorkflowPaused:
+		s.text("reason", b.Reason)
+		s.flag("diverged", b.Diverged)
+	case journal.WorkflowUnpaused:
+		s = summary{"and goes on with what was kept for it"}
+	case journal.WorkflowUpgraded:
+		s.text("from", b.From)
+		s.text("code_version", b.CodeVersion)
+		s.text("unpatched", strings.Join(b.Unpatched, ","))
 	case journal.AboutCall:
 		s.call(b)
 	case journal.TimerCreated:

@@ -4,4 +4,8 @@ ALTER TABLE workflows ADD COLUMN project TEXT;
 ALTER TABLE crons ADD COLUMN project TEXT;
 ALTER TABLE hooks ADD COLUMN project TEXT;
 
+-- Why and since when the run is paused, or NULL. Its status stays what it was.
+ALTER TABLE runs ADD COLUMN pause TEXT;
+CREATE INDEX runs_paused ON runs (position, workflow) WHERE pause IS NOT NULL;
+
 INSERT INTO schema_steps (version, oldest_usable) VALUES (7, 7);

@@ -37,6 +37,13 @@ type Run struct {
 	ParentID    string            `json:"parent_run_id"`
 	Lane        string            `json:"lane"`
 	QueuedFor   QueuedFor         `json:"queued_for"`
+	Pause       Pause             `json:"pause"`
+}
+
+// Pause is why a run is paused.
+type Pause struct {
+	Reason   string `json:"reason"`
+	Diverged bool   `json:"diverged"`
 }
 
 // QueuedFor is what a queued run or call waits for.

@@ -186,6 +186,54 @@ export class Satay {
     return having("runs", this.api.POST("/v1/retries", { body, signal: signal ?? null }));
   }
 
+  /** Stops a run, or its last successor or retry, from starting anything. */
+  pause(id: string, body: Schemas["PauseRunRequest"] = {}, { signal }: RequestOptions = {}): Promise<Run> {
+    const request = { params: { path: { id } }, body, signal: signal ?? null };
+    return runOf(this.api.POST("/v1/runs/{id}/pause", { ...request, fetch: this.#resending }));
+  }
+
+  /** Has a paused run go on with all that was kept for it. */
+  resume(id: string, { signal }: RequestOptions = {}): Promise<Run> {
+    const request = { params: { path: { id } }, signal: signal ?? null };
+    return runOf(this.api.POST("/v1/runs/{id}/resume", { ...request, fetch: this.#resending }));
+  }
+
+  /** Moves a live run to other code. If that does not agree with its journal, the code is `IncompatibleCodeError`. */
+  upgrade(id: string, body: Schemas["UpgradeRunRequest"] = {}, { signal }: RequestOptions = {}): Promise<Run> {
+    const request = { params: { path: { id } }, body, signal: signal ?? null };
+    return runOf(this.api.POST("/v1/runs/{id}/upgrade", { ...request, fetch: this.#resending }));
+  }
+
+  /** Replays new code against a workflow's stored runs. Nothing is sent or stored. */
+  check(
+    name: string,
+    body: Schemas["CheckWorkflowRequest"],
+    { signal }: RequestOptions = {},
+  ): Promise<Schemas["CheckReport"]> {
+    const request = { params: { path: { name } }, body, signal: signal ?? null };
+    return having("runs", this.api.POST("/v1/workflows/{name}/check", request));
+  }
+
+  /** Upgrades many runs. It chooses them, reports and is sent as `retryAll` is. */
+  upgradeAll(body: Schemas["UpgradeRunsRequest"], { signal }: RequestOptions = {}): Promise<Schemas["ChangeReport"]> {
+    return having("runs", this.api.POST("/v1/upgrades", { body, signal: signal ?? null }));
+  }
+
+  /** Cancels many runs. It chooses them, reports and is sent as `retryAll` is. */
+  cancelAll(body: Schemas["CancelRunsRequest"], { signal }: RequestOptions = {}): Promise<Schemas["ChangeReport"]> {
+    return having("runs", this.api.POST("/v1/cancellations", { body, signal: signal ?? null }));
+  }
+
+  /** Pauses many runs. It chooses them, reports and is sent as `retryAll` is. */
+  pauseAll(body: Schemas["PauseRunsRequest"], { signal }: RequestOptions = {}): Promise<Schemas["ChangeReport"]> {
+    return having("runs", this.api.POST("/v1/pauses", { body, signal: signal ?? null }));
+  }
+
+  /** Resumes many runs. It chooses them, reports and is sent as `retryAll` is. */
+  resumeAll(body: Schemas["ResumeRunsRequest"], { signal }: RequestOptions = {}): Promise<Schemas["ChangeReport"]> {
+    return having("runs", this.api.POST("/v1/resumptions", { body, signal: signal ?? null }));
+  }
+
   /** Sends an event to the run `runId`, or without one to whichever run waits for it first. */
   sendEvent(
     body: Schemas["SendEventRequest"],
@@ -231,11 +279,13 @@ export class Satay {
 
   /** Gives every run that matches, newest first, and asks for each page when it is needed. */
   async *runs(filter: RunQuery = {}, { signal }: RequestOptions = {}): AsyncGenerator<RunSummary, void> {
-    for (let query = filter; ; ) {
+    const { status, ...others } = filter;
+    const first = status === undefined ? others : { ...others, status: [status].flat() };
+    for (let query = first; ; ) {
       const page = await dataOf(this.api.GET("/v1/runs", { params: { query }, signal: signal ?? null }));
       yield* page.runs;
       if (page.next_cursor === null) return;
-      query = { ...filter, cursor: page.next_cursor };
+      query = { ...first, cursor: page.next_cursor };
     }
   }
 

@@ -219,6 +219,203 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/runs/{id}/pause": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Pause a run
+         * @description Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
+         *     outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
+         *     A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+         */
+        post: operations["pauseRun"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs/{id}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resume a run
+         * @description Has a paused run go on with all that was kept for it. Any other run is left as it is.
+         */
+        post: operations["resumeRun"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs/{id}/upgrade": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Move a live run to other code
+         * @description Replays the run's journal under the other code, and moves the run to it if the two agree. The run keeps its id,
+         *     timers, unread events, keys and engine version, and stays paused or queued if it was.
+         *
+         *     If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
+         *     answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
+         *     `RunEndedError`. One that has the code already is left as it is.
+         */
+        post: operations["upgradeRun"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/upgrades": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Upgrade many runs
+         * @description Upgrades the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+         *     `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+         *     A filter passes over the runs that have the code already.
+         */
+        post: operations["upgradeRuns"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/cancellations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel many runs
+         * @description Cancels the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+         *     `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+         */
+        post: operations["cancelRuns"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/pauses": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Pause many runs
+         * @description Pauses the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+         *     `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+         */
+        post: operations["pauseRuns"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/resumptions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resume many runs
+         * @description Resumes the runs in `run_ids`, or the newest `limit` that match `filter`, and reports on each. A filter with no
+         *     `status` matches only runs that this can change, so asking again does no harm, and goes on to those that are left.
+         */
+        post: operations["resumeRuns"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/workflows/{name}/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The workflow's name.
+                 * @example quote
+                 */
+                name: components["parameters"]["WorkflowName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Try new code on stored runs
+         * @description Replays the code against the newest `limit` runs of the workflow that match `filter`, live or ended. Nothing is
+         *     sent or stored. A live run whose verdict is `same` could be upgraded to the code as it stands.
+         */
+        post: operations["checkWorkflow"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/events": {
         parameters: {
             query?: never;
@@ -1342,13 +1539,8 @@ export interface components {
         /** @description Give either `filter` or `run_ids`. */
         RetryRunsRequest: {
             filter?: components["schemas"]["RunFilter"];
-            /** @description Exactly these runs, such as those that a dry run showed. */
-            run_ids?: string[];
-            /**
-             * @description The most runs to take.
-             * @default 10000
-             */
-            limit?: number;
+            run_ids?: components["schemas"]["BulkRunIDs"];
+            limit?: components["schemas"]["BulkLimit"];
             code_version?: components["schemas"]["RetryCodeVersion"];
             from?: components["schemas"]["RetryFrom"];
             harmless?: components["schemas"]["Harmless"];
@@ -1421,7 +1613,8 @@ export interface components {
         /** @description The filters of the list of runs. A run must match all that are given, and at least one must be. */
         RunFilter: {
             workflow?: components["schemas"]["Name"];
-            status?: components["schemas"]["RunStatus"];
+            /** @description One status, or an array of which a run must have any. */
+            status?: components["schemas"]["RunStatus"] | components["schemas"]["RunStatus"][];
             labels?: components["schemas"]["Labels"];
             /** @description Labels as the list takes them, written `name:value`; one, or an array. */
             label?: components["schemas"]["LabelPair"] | components["schemas"]["LabelPair"][];
@@ -1437,6 +1630,12 @@ export interface components {
             forked_from?: string;
             /** @description Only runs in this lane. */
             lane?: string;
+            /** @description Only runs that have this version of their workflow. */
+            code_version?: string;
+            /** @description Only the children of this run. */
+            parent_run_id?: string;
+            /** @description Only runs whose id starts or ends with this. */
+            id?: string;
         };
         LabelPair: string;
         RetryReport: {
@@ -1467,6 +1666,131 @@ export interface components {
             would_send?: components["schemas"]["WouldSend"];
             may_send?: components["schemas"]["MaySend"];
         };
+        /** @description Exactly these runs, such as those that a dry run showed. */
+        BulkRunIDs: string[];
+        /**
+         * @description The most runs to take.
+         * @default 10000
+         */
+        BulkLimit: number;
+        PauseRunRequest: {
+            /** @description Why, for the journal. */
+            reason?: string;
+        };
+        UpgradeRunRequest: {
+            /** @description The version to move to, or `newest`, which is the default. */
+            code_version?: string;
+            dry_run?: components["schemas"]["DryRun"];
+        };
+        /** @description Give either `filter` or `run_ids`. */
+        UpgradeRunsRequest: {
+            filter?: components["schemas"]["RunFilter"];
+            run_ids?: components["schemas"]["BulkRunIDs"];
+            limit?: components["schemas"]["BulkLimit"];
+            dry_run?: components["schemas"]["DryRun"];
+            /** @description The version to move to, or `newest`, which is the default. */
+            code_version?: string;
+        };
+        /** @description Give either `filter` or `run_ids`. */
+        CancelRunsRequest: {
+            filter?: components["schemas"]["RunFilter"];
+            run_ids?: components["schemas"]["BulkRunIDs"];
+            limit?: components["schemas"]["BulkLimit"];
+            dry_run?: components["schemas"]["DryRun"];
+            /** @description Why, for the journal. */
+            reason?: string;
+            /**
+             * @description As for the cancel of one run.
+             * @default false
+             */
+            graceful?: boolean;
+        };
+        /** @description Give either `filter` or `run_ids`. */
+        PauseRunsRequest: {
+            filter?: components["schemas"]["RunFilter"];
+            run_ids?: components["schemas"]["BulkRunIDs"];
+            limit?: components["schemas"]["BulkLimit"];
+            dry_run?: components["schemas"]["DryRun"];
+            /** @description Why, for the journal. */
+            reason?: string;
+        };
+        /** @description Give either `filter` or `run_ids`. */
+        ResumeRunsRequest: {
+            filter?: components["schemas"]["RunFilter"];
+            run_ids?: components["schemas"]["BulkRunIDs"];
+            limit?: components["schemas"]["BulkLimit"];
+            dry_run?: components["schemas"]["DryRun"];
+        };
+        /** @description Give `source` or `steps`. */
+        CheckWorkflowRequest: {
+            /** @description The code, as a PUT of the workflow takes it. */
+            source?: string;
+            /** @description Tasks to call in a row, in place of a `source`. */
+            steps?: components["schemas"]["Name"][];
+            filter?: components["schemas"]["RunFilter"];
+            /**
+             * @description The most runs to replay.
+             * @default 1000
+             */
+            limit?: number;
+        };
+        ChangeReport: {
+            /** @description Nothing was stored. */
+            dry_run: boolean;
+            /** @description How many runs are in `runs`. */
+            matched: number;
+            /** @description How many were changed, or in a dry run would be. */
+            changed: number;
+            /** @description How many had ended, or were as the request wants them. */
+            unchanged: number;
+            /** @description How many were refused. */
+            refused: number;
+            /** @description More runs match than `limit`. */
+            more: boolean;
+            /** @description The runs that matched, newest first, or those of `run_ids` in their order. */
+            runs: components["schemas"]["ChangedRun"][];
+        };
+        ChangedRun: {
+            run_id: string;
+            /** @enum {string} */
+            outcome: "upgraded" | "cancelled" | "paused" | "resumed" | "unchanged" | "refused";
+            /** @description The code of the refusal, as in a problem. */
+            code: string | null;
+            /** @description Why it was refused, and what to do. */
+            detail: string | null;
+        };
+        CheckReport: {
+            /** @description The version that the code would have. */
+            code_version: string;
+            /** @description More runs match than `limit`. */
+            more: boolean;
+            /** @description Newest first. */
+            runs: components["schemas"]["CheckedRun"][];
+        };
+        CheckedRun: {
+            run_id: string;
+            status: components["schemas"]["RunStatus"];
+            /**
+             * @description The kind of the first difference: another input for a call, child or sent event; other calls, timers or
+             *     waits; or another end.
+             * @enum {string}
+             */
+            verdict: "same" | "other_input" | "other_calls" | "other_result";
+            /** @description Where the code parts from the journal. */
+            difference: string | null;
+            /** @description The two inputs or results, if that is what differs and neither is over 8 KiB. */
+            values?: {
+                was: components["schemas"]["Value"];
+                would_be: components["schemas"]["Value"];
+            };
+        };
+        RunPause: {
+            reason: string;
+            /** @description The service paused the run, because a replay parted from its journal. */
+            diverged: boolean;
+            /** Format: date-time */
+            paused_at: string;
+        };
         CancelRunRequest: {
             /** @description Why, for the `WorkflowCancelled` event. */
             reason?: string;
@@ -1479,10 +1803,11 @@ export interface components {
         };
         /**
          * @description A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
-         *     events or waiting children are outstanding. The other three are terminal and never change.
+         *     events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+         *     never change.
          * @enum {string}
          */
-        RunStatus: "queued" | "running" | "waiting" | "completed" | "failed" | "cancelled";
+        RunStatus: "queued" | "running" | "waiting" | "paused" | "completed" | "failed" | "cancelled";
         /** @description A run without its result. Every member is always present, and is null if it does not apply. */
         RunSummary: {
             /** @example quote-1 */
@@ -1510,6 +1835,8 @@ export interface components {
             parent_run_id: string | null;
             /** @description The customer, tenant or document that the run belongs to. */
             lane: string | null;
+            /** @description Why and since when the run is paused. */
+            pause: components["schemas"]["RunPause"] | null;
         };
         /**
          * @description One execution of a workflow. `result` is what the workflow returned, and null until it completes. `state` is the
@@ -1671,6 +1998,8 @@ export interface components {
          *     | `WorkflowResumed` | The service died with an attempt in flight, and goes on. | |
          *     | `WorkflowCancelRequested` | The workflow was asked to wind up. | `reason`; any `interrupted` |
          *     | `WorkAbandoned` | The function returned, and only calls that nobody awaited go on. With `error`, a 2xx could not be read during a graceful cancel. | `interrupted` |
+         *     | `WorkflowPaused`, `WorkflowUnpaused` | The run was paused, and resumed. | `reason` on the first; any `diverged` |
+         *     | `WorkflowUpgraded` | The run moved to other code. | `from_code_version`, `code_version`; any `patched`, `unpatched` |
          *     | `RunForked` | What came before is a copy. | `source_run_id`, `fork_point_seq`, `input_overridden` |
          *     | `WorkflowCompleted` | The run ended with a result. | `output_ref` |
          *     | `WorkflowFailed` | The run ended with an error. | `error` |
@@ -1679,7 +2008,7 @@ export interface components {
          *     A finished run has exactly one of the last three, as its last event.
          * @enum {string}
          */
-        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "WorkAbandoned" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled" | "StartMerged" | "WorkflowBegan" | "EventSent" | "EventSendFailed" | "WorkflowStateSet" | "WorkflowEmitted" | "WorkflowLabelsSet" | "EventHandled";
+        EventType: "WorkflowCreated" | "TaskScheduled" | "TaskAttemptStarted" | "TaskAttemptAccepted" | "TaskAttemptFailed" | "TaskCompleted" | "TaskFailed" | "TimerCreated" | "TimerFired" | "EventWaitStarted" | "ExternalEventReceived" | "ChildWorkflowScheduled" | "ChildWorkflowCompleted" | "ChildWorkflowFailed" | "WorkflowWaiting" | "WorkflowResumed" | "WorkflowCancelRequested" | "WorkAbandoned" | "RunForked" | "WorkflowCompleted" | "WorkflowFailed" | "WorkflowCancelled" | "StartMerged" | "WorkflowBegan" | "EventSent" | "EventSendFailed" | "WorkflowStateSet" | "WorkflowEmitted" | "WorkflowLabelsSet" | "EventHandled" | "WorkflowPaused" | "WorkflowUnpaused" | "WorkflowUpgraded";
         /**
          * @description The members of an event; each type has its own few, and may have more than are listed here. A member whose name
          *     ends in `_ref` holds one of your values, whole.
@@ -1839,6 +2168,14 @@ export interface components {
             };
             /** @description Why the run was cancelled. */
             reason?: string;
+            /** @description A replay parted from the journal. */
+            diverged?: boolean;
+            /** @description The version that the run had before its upgrade. */
+            from_code_version?: string;
+            /** @description The names for which `ctx.patched` has given true. */
+            patched?: string[];
+            /** @description Those for which it gives false. */
+            unpatched?: string[];
             input_ref?: components["schemas"]["Value"];
             output_ref?: components["schemas"]["Value"];
             body_ref?: components["schemas"]["Value"];
@@ -3062,8 +3399,8 @@ export interface operations {
             query?: {
                 /** @description Only runs of this workflow. */
                 workflow?: components["schemas"]["Name"];
-                /** @description Only runs with this status. */
-                status?: components["schemas"]["RunStatus"];
+                /** @description Only runs with this status. May be repeated, for runs with any of them. */
+                status?: components["schemas"]["RunStatus"][];
                 /** @description Only runs with this label, written `name:value`. Both may hold colons. May be repeated. */
                 label?: components["schemas"]["LabelPair"][];
                 /** @description Only runs whose error has this `type`. */
@@ -3078,6 +3415,12 @@ export interface operations {
                 forked_from?: string;
                 /** @description Only runs in this lane. */
                 lane?: string;
+                /** @description Only runs that have this version of their workflow. */
+                code_version?: string;
+                /** @description Only the children of this run. */
+                parent_run_id?: string;
+                /** @description Only runs whose id starts or ends with this. */
+                id?: string;
                 /** @description The most runs in one page. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. Keep the filters the same. */
@@ -3523,6 +3866,338 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RetryReport"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    pauseRun: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                /**
+                 * @example {
+                 *       "reason": "The amount is wrong."
+                 *     }
+                 */
+                "application/json": components["schemas"]["PauseRunRequest"];
+            };
+        };
+        responses: {
+            /** @description The run after the request. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    resumeRun: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The run after the request. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    upgradeRun: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                /**
+                 * @example {
+                 *       "dry_run": true
+                 *     }
+                 */
+                "application/json": components["schemas"]["UpgradeRunRequest"];
+            };
+        };
+        responses: {
+            /** @description The run after the request. After a dry run it has its old version. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    upgradeRuns: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "filter": {
+                 *         "workflow": "quote"
+                 *       },
+                 *       "dry_run": true
+                 *     }
+                 */
+                "application/json": components["schemas"]["UpgradeRunsRequest"];
+            };
+        };
+        responses: {
+            /** @description What was done with each run, or in a dry run what would be. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeReport"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    cancelRuns: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "filter": {
+                 *         "workflow": "quote"
+                 *       },
+                 *       "dry_run": true
+                 *     }
+                 */
+                "application/json": components["schemas"]["CancelRunsRequest"];
+            };
+        };
+        responses: {
+            /** @description What was done with each run, or in a dry run what would be. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeReport"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    pauseRuns: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "filter": {
+                 *         "workflow": "quote"
+                 *       },
+                 *       "dry_run": true
+                 *     }
+                 */
+                "application/json": components["schemas"]["PauseRunsRequest"];
+            };
+        };
+        responses: {
+            /** @description What was done with each run, or in a dry run what would be. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeReport"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    resumeRuns: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "filter": {
+                 *         "workflow": "quote"
+                 *       },
+                 *       "dry_run": true
+                 *     }
+                 */
+                "application/json": components["schemas"]["ResumeRunsRequest"];
+            };
+        };
+        responses: {
+            /** @description What was done with each run, or in a dry run what would be. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChangeReport"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedEncoding"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    checkWorkflow: {
+        parameters: {
+            query?: {
+                /**
+                 * @description Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
+                 *     403. Each use is logged.
+                 */
+                reveal?: components["parameters"]["Reveal"];
+            };
+            header?: never;
+            path: {
+                /**
+                 * @description The workflow's name.
+                 * @example quote
+                 */
+                name: components["parameters"]["WorkflowName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                /**
+                 * @example {
+                 *       "source": "export default (input, { tasks }) => tasks.fetch_rate(input);",
+                 *       "limit": 20
+                 *     }
+                 */
+                "application/json": components["schemas"]["CheckWorkflowRequest"];
+            };
+        };
+        responses: {
+            /** @description What the code would have done in each run. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckReport"];
                 };
             };
             400: components["responses"]["BadRequest"];

@@ -27,7 +27,10 @@ export type ForkRequest = Omit<Schemas["ForkRunRequest"], "dry_run">;
 export type RecoveryPlan = Required<Pick<Problem, "cut" | "would_send" | "may_send">>;
 
 /** The filters of the list of runs. `limit` is the size of a page. */
-export type RunQuery = NonNullable<operations["listRuns"]["parameters"]["query"]>;
+export type RunQuery = Omit<NonNullable<operations["listRuns"]["parameters"]["query"]>, "status"> & {
+  /** One status, or several of which a run must have any. */
+  status?: Schemas["RunStatus"] | Schemas["RunStatus"][];
+};
 /** The run to compare with. `limit` is the size of a page. */
 export type CompareQuery = operations["compareRuns"]["parameters"]["query"];
 /** Where to begin in a journal. `limit` is the size of a page. */

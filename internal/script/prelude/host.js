@@ -41,6 +41,7 @@
  * @property {() => number} random
  * @property {() => string} uuid
  * @property {() => string} runId
+ * @property {(name: string) => boolean} patched
  * @property {() => number | null} scheduledAt
  */
 

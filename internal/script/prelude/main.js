@@ -4,6 +4,7 @@ import { sleep, tasks, waitForAnyEvent, waitForEvent, workflows } from "./comman
 import { uncaught, userFrames } from "./errors.js";
 import { host } from "./host.js";
 import { map } from "./map.js";
+import { checkText } from "./options.js";
 
 export { failure, stop, uncaught } from "./errors.js";
 export { hiddenClass, plain, typeError } from "./values.js";
@@ -17,6 +18,7 @@ export const ctx = {
   waitForEvent,
   waitForAnyEvent,
   continueAsNew: host.continueAsNew,
+  patched: (/** @type {unknown} */ name) => host.patched(checkText("the name of patched", name)),
   get runId() {
     return host.runId();
   },

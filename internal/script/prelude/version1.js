@@ -1,6 +1,10 @@
 // The globals that only runs of engine version 1 have. Their replays must compute what they first did.
 
 import { absent, define } from "./globals.js";
+import { ctx } from "./main.js";
+
+// Code that such a run is upgraded to needs ctx.patched, and code that lists the members of ctx must not find it.
+Object.defineProperty(ctx, "patched", { enumerable: false });
 
 define(globalThis, "queueMicrotask", (/** @type {() => void} */ job) => void Promise.resolve().then(() => job()));
 

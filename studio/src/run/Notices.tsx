@@ -158,6 +158,12 @@ export function Notices({ run, tree, onSend }: {
         </Notice>
       )}
       {run.queued_for && <Notice tone="wait" icon="clock">Queued. <QueuedFor hold={run.queued_for} /></Notice>}
+      {run.pause && (
+        <Notice tone="warn" icon="pause">
+          <strong>{run.pause.diverged ? "Paused, because a replay parted from the journal" : "Paused"}</strong>
+          {run.pause.reason && <p>{run.pause.reason}</p>}
+        </Notice>
+      )}
       <Retrying tree={tree} />
       <Paused tree={tree} />
       <Asleep tree={tree} />

@@ -7,7 +7,7 @@ import { go, here, href } from "../lib/route";
 import { Icon } from "../ui/Icon";
 import { filterOf, isFiltered, PERIODS } from "./filter";
 
-const STATUSES = ["queued", "running", "waiting", "completed", "failed", "cancelled"];
+const STATUSES = ["queued", "running", "waiting", "paused", "completed", "failed", "cancelled"];
 
 /** The address of the list's first page with a change to its filter. */
 export const refined = (changes: Parameters<typeof here>[0]): string => here({ ...changes, cursor: null });
