@@ -161,9 +161,9 @@ func (f record) get(name string) *yaml.Node {
 	return &yaml.Node{}
 }
 
-// read gives a field's value, or zero if it is left out. One that is there and empty is a mistake, since a test would
+// fieldOf gives a field's value, or zero if it is left out. One that is there and empty is a mistake, since a test would
 // then check less than it seems to.
-func read[T any](f record, name string) (value T) {
+func fieldOf[T any](f record, name string) (value T) {
 	if node := f.values[name]; node != nil {
 		value, _ = f.scalar(node, reflect.TypeFor[T]().Kind(), name).(T)
 	}
@@ -172,7 +172,7 @@ func read[T any](f record, name string) (value T) {
 
 func (f record) required(name string) string {
 	before := len(f.mistakes)
-	text := read[string](f, name)
+	text := fieldOf[string](f, name)
 	if text == "" && f.sound && len(f.mistakes) == before {
 		f.failf(f.node, "%s needs %q", f.what, name)
 	}
@@ -180,7 +180,7 @@ func (f record) required(name string) string {
 }
 
 func (f record) choice(name string, choices ...string) string {
-	text := read[string](f, name)
+	text := fieldOf[string](f, name)
 	if text != "" && !slices.Contains(choices, text) {
 		f.failf(f.get(name), "%s cannot be %.64q; %s", name, text, Suggest(text, choices))
 	}
@@ -195,7 +195,7 @@ func (f record) json(name string) json.RawMessage {
 }
 
 func (f record) seconds(name string) float64 {
-	seconds := read[float64](f, name)
+	seconds := fieldOf[float64](f, name)
 	if seconds < 0 || seconds > maxTestSeconds {
 		f.failf(f.get(name), "%s must be from 0 to a hundred years", name)
 	}
@@ -214,13 +214,13 @@ func (r *reader) test(node *yaml.Node) Test {
 		"name", "workflow", "run_id", "now", "input", "stubs", "events", "starts", "cancel", "stop_after", "expect")
 	t := Test{
 		File: r.file, Line: node.Line, Name: f.required("name"), Workflow: f.required("workflow"),
-		RunID: read[string](f, "run_id"), Input: f.json("input"), StopAfter: f.optionalSeconds("stop_after"),
+		RunID: fieldOf[string](f, "run_id"), Input: f.json("input"), StopAfter: f.optionalSeconds("stop_after"),
 		Stubs: map[string][]Outcome{}, Expect: r.expectation(f.get("expect")),
 	}
 	if isNull(f.get("expect")) && f.sound {
 		r.failf(node, `a test needs "expect", such as expect: {status: completed}`)
 	}
-	if now := read[string](f, "now"); now != "" {
+	if now := fieldOf[string](f, "now"); now != "" {
 		var err error
 		if t.Now, err = time.Parse(time.RFC3339, now); err != nil || t.Now.Year() < 1971 || t.Now.Year() > 8000 {
 			r.failf(f.get("now"), "now must be a time after 1970 with its zone, such as 2026-03-01T09:00:00Z")
@@ -237,16 +237,16 @@ func (r *reader) test(node *yaml.Node) Test {
 	for _, item := range r.oneOrMore(f.get("events")) {
 		e := r.record(item, "an event", "after", "event_type", "key", "payload", "to")
 		t.Events = append(t.Events, TestEvent{
-			e.seconds("after"), e.required("event_type"), read[string](e, "key"), e.json("payload"), e.choice("to", ToRun, ToAny),
+			e.seconds("after"), e.required("event_type"), fieldOf[string](e, "key"), e.json("payload"), e.choice("to", ToRun, ToAny),
 		})
 	}
 	for _, item := range r.oneOrMore(f.get("starts")) {
 		s := r.record(item, "a start", "after", "workflow", "input")
-		t.Starts = append(t.Starts, TestStart{s.seconds("after"), read[string](s, "workflow"), s.json("input")})
+		t.Starts = append(t.Starts, TestStart{s.seconds("after"), fieldOf[string](s, "workflow"), s.json("input")})
 	}
 	if cancel := f.values["cancel"]; cancel != nil {
 		c := r.record(cancel, "cancel", "after", "graceful")
-		t.Cancel = &TestCancel{c.seconds("after"), read[bool](c, "graceful")}
+		t.Cancel = &TestCancel{c.seconds("after"), fieldOf[bool](c, "graceful")}
 	}
 	return t
 }
@@ -267,8 +267,8 @@ func (r *reader) outcome(node *yaml.Node) Outcome {
 	before := len(r.mistakes)
 	e := r.record(f.get("error"), "an error", "status", "body", "type", "message", "final")
 	o.Error = &OutcomeError{
-		int(read[int64](e, "status")), e.json("body"), read[string](e, "type"), read[string](e, "message"),
-		read[bool](e, "final"),
+		int(fieldOf[int64](e, "status")), e.json("body"), fieldOf[string](e, "type"), fieldOf[string](e, "message"),
+		fieldOf[bool](e, "final"),
 	}
 	if status := o.Error.Status; len(r.mistakes) == before && (status < 300 || status > 599) &&
 		(status != 0 || o.Error.Type == "") {
@@ -285,7 +285,7 @@ func (r *reader) expectation(node *yaml.Node) Expectation {
 	}
 	if failure := f.values["error"]; failure != nil {
 		e := r.record(failure, "an expected error", "type", "message")
-		x.Error = &ExpectedError{read[string](e, "type"), read[string](e, "message")}
+		x.Error = &ExpectedError{fieldOf[string](e, "type"), fieldOf[string](e, "message")}
 	}
 	if x.Status == "" && x.Error != nil {
 		x.Status = "failed"
