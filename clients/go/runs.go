@@ -11,6 +11,8 @@ import (
 // longestWait is the most that the service lets one request wait.
 const longestWait = 300 * time.Second
 
+func (c *Client) waitPerRequest() *float64 { return new(min(c.timeout()/2, longestWait).Seconds()) }
+
 // Ended reports whether the status is one that never changes.
 func (e RunStatus) Ended() bool {
 	return e == RunStatusCompleted || e == RunStatusFailed || e == RunStatusCancelled
@@ -20,6 +22,10 @@ func (e RunStatus) Ended() bool {
 // until it is answered, and makes one run. Without, it is sent once, and after a lost answer the run may exist.
 // Under the workflow's settings the run may be queued, or be an earlier one that the start has joined.
 func (c *Client) Start(ctx context.Context, request StartRunRequest) (*Run, error) {
+	return c.start(ctx, request, nil)
+}
+
+func (c *Client) start(ctx context.Context, request StartRunRequest, params *StartRunParams) (*Run, error) {
 	if err := checkKey(request.IdempotencyKey); err != nil {
 		return nil, err
 	}
@@ -30,7 +36,7 @@ func (c *Client) Start(ctx context.Context, request StartRunRequest) (*Run, erro
 	}
 	keyed := request.IdempotencyKey != nil || request.RunID != nil
 	return post[Run](ctx, c, keyed, request, func(ctx context.Context, body io.Reader) (*http.Response, error) {
-		return c.API.StartRunWithBody(ctx, nil, jsonType, body)
+		return c.API.StartRunWithBody(ctx, params, jsonType, body)
 	})
 }
 
@@ -70,7 +76,7 @@ func (c *Client) wait(ctx context.Context, runID string, follow *bool) (*Run, er
 	if err := checkRunID(runID); err != nil {
 		return nil, err
 	}
-	params := &GetRunResultParams{Wait: new(min(c.timeout()/2, longestWait).Seconds()), Follow: follow}
+	params := &GetRunResultParams{Wait: c.waitPerRequest(), Follow: follow}
 	for {
 		run, err := Resend(ctx, c, func(ctx context.Context) (*Run, error) {
 			return Decode[Run](c.API.GetRunResult(ctx, runID, params))

@@ -92,6 +92,19 @@ export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
    */
   readonly sendEvent: (type: string, options?: SendOptions) => Promise<void>;
   /**
+   * Calls the handler for each event of that type and key, one at a time and in order. Whoever sent the event may wait
+   * for what the handler returns or throws. An error of the handler does not fail the run.
+   */
+  readonly onEvent: <Payload = Untyped>(
+    type: string, handler: (payload: Payload) => unknown, options?: { key?: Key | undefined },
+  ) => void;
+  /** Sets the `state` that a read of the run shows. `continueAsNew` keeps it. */
+  readonly setState: (value: unknown) => void;
+  /** Adds a value to the run's journal and feed, once however often the run is replayed. */
+  readonly emit: (type: string, value?: unknown) => void;
+  /** Adds labels, or changes their values. Lists find the run by them. */
+  readonly setLabels: (labels: Labels) => void;
+  /**
    * Completes this run, and starts a linked one on the newest version. Calls that nobody awaited finish first. The code
    * after it does not run, not even `finally`.
    */
@@ -109,6 +122,9 @@ export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
 
 /** A non-empty string or an integer. */
 export type Key = string | number | bigint;
+
+/** An integer becomes its digits. */
+export type Labels = Readonly<Record<string, string | number | bigint>>;
 
 export interface ShieldOptions {
   /** Goes on during a graceful cancel, which rejects all else with `CancelledError`. Use it to clean up. */
@@ -133,6 +149,8 @@ export interface ChildOptions extends CallOptions {
   delay?: number | undefined;
   /** The seconds from now in which the child must end, or else fail with `DeadlineExceededError`. */
   deadline?: number | undefined;
+  /** The child's labels. It inherits none. */
+  labels?: Labels | undefined;
 }
 
 export interface WaitOptions extends ShieldOptions {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"time"
 
@@ -101,6 +102,9 @@ func (s *server) startWithEvent(c echo.Context, start *starts.Request, wait newR
 		run = *earlier
 	} else if holder, err := s.Store.Run(ctx, cmp.Or(answer.RunID, run.ID)); err == nil {
 		run = holder
+	}
+	if dropped, ok := errors.AsType[*journal.Refusal](answer.Refusal); ok && dropped.Code == journal.EventDroppedError {
+		answer.Reply = &journal.Event{Body: journal.EventHandled{Error: journal.Errorf(dropped.Code, "%s", dropped.Detail)}}
 	}
 	if answer.Reply == nil {
 		return s.replyNewRun(c, &run, created, wait)

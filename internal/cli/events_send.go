@@ -2,22 +2,37 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 
 	satay "github.com/satay-go/satay/clients/go"
+	"github.com/satay-go/satay/internal/server"
 	"github.com/satay-go/satay/internal/views"
 )
 
 //nolint:lll // A tag cannot be wrapped.
 type eventsSend struct {
-	Type           string   `arg:"" help:"The event's type."`
-	To             *string  `name:"run" placeholder:"ID" help:"The run to send it to. Unset, whichever waits for it first."`
-	Key            *string  `placeholder:"KEY" help:"The key that the wait names."`
-	Payload        *string  `xor:"payload" placeholder:"JSON" help:"The payload."`
-	PayloadFile    *string  `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the payload, or - for stdin."`
-	TTL            *seconds `name:"ttl" placeholder:"DURATION" help:"Drop it if it is still unread by then, as in 10m. With 0, it is kept only if something waits now."`
-	IdempotencyKey string   `placeholder:"KEY" help:"Make the command safe to repeat: the event is stored once."`
+	Type           string           `arg:"" help:"The event's type."`
+	To             *string          `name:"run" placeholder:"ID" help:"The run to send it to. Unset, whichever waits for it first."`
+	Key            *string          `placeholder:"KEY" help:"The key that the wait names."`
+	Payload        *string          `xor:"payload" placeholder:"JSON" help:"The payload."`
+	PayloadFile    *string          `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the payload, or - for stdin."`
+	TTL            *seconds         `name:"ttl" placeholder:"DURATION" help:"Drop it if it is still unread by then, as in 10m. With 0, it is kept only if something waits now."`
+	IdempotencyKey string           `placeholder:"KEY" help:"Make the command safe to repeat: the event is stored once."`
+	Reply          bool             `help:"Wait for the event's handler, and print its reply."`
+	Timeout        *server.Duration `placeholder:"TIME" help:"Wait for the reply no longer than this. The event stays."`
 	remote
+}
+
+func (c *eventsSend) Validate() error {
+	if c.Reply && c.To == nil {
+		return errors.New("--reply needs --run")
+	}
+	if !c.Reply && c.Timeout != nil {
+		return errors.New("--timeout needs --reply")
+	}
+	return nil
 }
 
 func (c *eventsSend) Run(ctx context.Context, out console) error {
@@ -31,6 +46,11 @@ func (c *eventsSend) Run(ctx context.Context, out console) error {
 	}
 	event, key := satay.SendEventRequest{EventType: c.Type, Key: c.Key, Payload: payload}, c.IdempotencyKey
 	event.TTL = (*float64)(c.TTL)
+	if c.Reply {
+		return printReply(ctx, out, c.format, c.Timeout, func(ctx context.Context) (json.RawMessage, error) {
+			return client.Ask(ctx, *c.To, event, key)
+		})
+	}
 	var receipt *satay.EventReceipt
 	if c.To != nil {
 		receipt, err = client.SendTo(ctx, *c.To, event, key)

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	satay "github.com/satay-go/satay/clients/go"
 	"github.com/satay-go/satay/internal/project"
+	"github.com/satay-go/satay/internal/views"
 )
 
 type runsStart struct {
@@ -41,6 +44,7 @@ type startEvent struct {
 	EventPayload     *string  `xor:"payload" placeholder:"JSON" help:"The event's payload."`
 	EventPayloadFile *string  `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the event's payload, or - for stdin."`
 	EventTTL         *seconds `name:"event-ttl" placeholder:"DURATION" help:"Drop the event if it is still unread by then."`
+	Reply            bool     `help:"Wait for the event's handler, and print its reply in place of the run's id."`
 }
 
 func (e *startEvent) read(ctx context.Context) (event *satay.SendEventRequest, err error) {
@@ -54,7 +58,9 @@ func (e *startEvent) read(ctx context.Context) (event *satay.SendEventRequest, e
 func (c *runsStart) Validate() error {
 	switch {
 	case c.Event == nil && c.startEvent != startEvent{}:
-		return errors.New("--event-key, --event-ttl, --event-payload and --event-payload-file need --event")
+		return errors.New("--event-key, --event-ttl, --event-payload, --event-payload-file and --reply need --event")
+	case c.Reply && (c.Wait || c.NoFollow):
+		return errors.New("--reply waits for the event's handler, so it takes no --wait or --no-follow")
 	case valueOf(c.InputFile) == "-" && valueOf(c.EventPayloadFile) == "-":
 		return errors.New("only one of --input-file and --event-payload-file can read stdin")
 	}
@@ -81,11 +87,17 @@ func (c *runsStart) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	run, err := client.Start(ctx, satay.StartRunRequest{
+	request := satay.StartRunRequest{
 		Workflow: c.Workflow, Input: input, IdempotencyKey: c.IdempotencyKey, RunID: c.RunID,
 		Labels: &labels, EffectSafety: c.EffectSafety, Lane: c.Lane, Priority: c.Priority, Event: event,
 		Delay: (*float64)(c.Delay), StartAt: (*time.Time)(c.StartAt), Deadline: (*float64)(c.Deadline),
-	})
+	}
+	if c.Reply {
+		return printReply(ctx, out, c.format, c.Timeout, func(ctx context.Context) (json.RawMessage, error) {
+			return askByStart(ctx, out, client, &request)
+		})
+	}
+	run, err := client.Start(ctx, request)
 	if problem, ok := errors.AsType[*satay.Problem](err); ok && problem.Code == "UnknownWorkflowError" {
 		problem.Detail = fmt.Sprintf("there is no workflow %q; %s", c.Workflow, c.suggest(ctx, client))
 	}
@@ -93,6 +105,20 @@ func (c *runsStart) Run(ctx context.Context, out console) error {
 		return unsure(err, c.IdempotencyKey != nil || c.RunID != nil)
 	}
 	return c.report(ctx, out, client, c.format, run)
+}
+
+func askByStart(
+	ctx context.Context, out console, client *satay.Client, request *satay.StartRunRequest,
+) (json.RawMessage, error) {
+	run, err := client.StartAndAsk(ctx, *request)
+	if run == nil {
+		return nil, err
+	}
+	fmt.Fprintf(out.stderr, "Run %s\n", views.Escape(run.RunID))
+	if err == nil && run.Reply == nil {
+		err = cmp.Or(outcome(run), errors.New("the run completed, and no handler took the event"))
+	}
+	return run.Reply, err
 }
 
 // suggest says what to do about a workflow that the service does not have.

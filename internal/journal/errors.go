@@ -47,14 +47,15 @@ const (
 
 // The codes of refusals that several packages give.
 const (
-	ValidationError  = "ValidationError" // input that is wrong in itself
-	UnknownRunError  = "UnknownRunError"
-	RealClockError   = "RealClockError" // what needs the manual clock
-	RunNotEndedError = "RunNotEndedError"
-	RunEndedError    = "RunEndedError"
-	NodeFaultError   = "NodeFaultError"
-	OverloadedError  = "OverloadedError"
-	KeyReusedError   = "IdempotencyKeyReusedError" // an idempotency key or run id, given again for something else
+	ValidationError   = "ValidationError" // input that is wrong in itself
+	UnknownRunError   = "UnknownRunError"
+	RealClockError    = "RealClockError" // what needs the manual clock
+	RunNotEndedError  = "RunNotEndedError"
+	EventDroppedError = "EventDroppedError"
+	RunEndedError     = "RunEndedError"
+	NodeFaultError    = "NodeFaultError"
+	OverloadedError   = "OverloadedError"
+	KeyReusedError    = "IdempotencyKeyReusedError" // an idempotency key or run id, given again for something else
 )
 
 // Class sorts refusals by what the caller can do about them.

@@ -54,7 +54,7 @@ func (s *Service) answer(ctx context.Context, ticket string) (Answer, error) {
 	switch ended := fate.Status.Terminal(); {
 	case err != nil:
 	case fate.Stage == store.StageDropped:
-		answer.Refusal = journal.Refuse(journal.Conflict, "EventDroppedError",
+		answer.Refusal = journal.Refuse(journal.Conflict, journal.EventDroppedError,
 			"the event expired or was dropped before the run read it; send it again, under a new key")
 	case fate.Stage == store.StageDeleted:
 		answer.Refusal = journal.Refuse(journal.NotFound, journal.UnknownRunError,

@@ -38,14 +38,14 @@ func TestMain(m *testing.M) {
 var epoch = clock.Origin
 
 // place is where a test's store lives. It can be opened again after a close.
-func place(t *testing.T) store.Options {
+func place(t testing.TB) store.Options {
 	if onPostgres {
 		return store.Options{DatabaseURL: pgtest.Shared(t).Database(t), Lease: time.Hour}
 	}
 	return store.Options{DataDir: t.TempDir()}
 }
 
-func openAt(t *testing.T, where store.Options) *store.Store {
+func openAt(t testing.TB, where store.Options) *store.Store {
 	t.Helper()
 	where.Engine = 1
 	s, err := store.Open(t.Context(), where)
@@ -54,7 +54,7 @@ func openAt(t *testing.T, where store.Options) *store.Store {
 	return s
 }
 
-func open(t *testing.T) *store.Store {
+func open(t testing.TB) *store.Store {
 	t.Helper()
 	s := openAt(t, place(t))
 	t.Cleanup(func() { require.NoError(t, s.Close()) })

@@ -45,6 +45,10 @@ func (f *fold) apply(e *journal.Event) {
 		})
 	case journal.WorkAbandoned:
 		f.each(b.Interrupted, func(left *Node) { left.closeUnsettled(e.Time, Abandoned) })
+	case journal.EventHandled:
+		if wait := f.byIdentity[b.Identity]; wait != nil && b.Error != nil {
+			wait.Status, wait.Error = Failed, b.Error
+		}
 	case journal.Ending:
 		status := Abandoned
 		if b.Status() == journal.Cancelled {

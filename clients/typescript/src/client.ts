@@ -1,5 +1,5 @@
 import createClient, { type Client } from "openapi-fetch";
-import { ApiError, RunFailedError } from "./errors.js";
+import { ApiError, HandlerFailedError, RunFailedError } from "./errors.js";
 import type { Fetch } from "./exchange.js";
 import { stringifyJson } from "./json.js";
 import type { paths } from "./schema.js";
@@ -255,6 +255,39 @@ export class Satay {
     return having("definitions", this.api.POST("/v1/deployments", { body, signal: signal ?? null }));
   }
 
+  /**
+   * Sends an event to a run, and gives what its `ctx.onEvent` handler replies, however long that takes. The event is
+   * stored once: without a `key`, one is made up.
+   * @throws HandlerFailedError if the handler threw, or its run ended meanwhile.
+   */
+  async ask<Reply = unknown>(id: string, body: Schemas["SendEventRequest"], options: KeyOptions = {}): Promise<Reply> {
+    const params = { path: { id }, query: { wait: WAIT_PER_REQUEST } };
+    const request = { params, body, headers: keyHeader({ key: options.key || newKey() }), signal: options.signal ?? null };
+    for (;;) {
+      const { data, response } = await this.api.POST("/v1/runs/{id}/events", request);
+      if (data && "reply" in data) return data.reply as Reply;
+      if (data && "error" in data && data.error) throw new HandlerFailedError(data.error);
+      if (response.status !== 202) throw foreignAnswer(response);
+    }
+  }
+
+  /**
+   * Starts or joins a run with an `event`, and gives the run once it has that event's `reply`. If no handler takes the
+   * event, it gives the run once that has ended. Without an `idempotency_key` or a `run_id`, a key is made up.
+   * @throws HandlerFailedError as `ask` does.
+   */
+  async startAndAsk<Reply = unknown>(
+    start: Schemas["StartRunRequest"] & { event: Schemas["SendEventRequest"] }, { signal }: RequestOptions = {},
+  ): Promise<Run & { reply?: Reply }> {
+    const body = start.idempotency_key || start.run_id ? start : { ...start, idempotency_key: newKey() };
+    const request = { params: { query: { wait: WAIT_PER_REQUEST } }, body, signal: signal ?? null };
+    for (;;) {
+      const run = await runOf(this.api.POST("/v1/runs", { ...request, fetch: this.#resending }));
+      if (run.reply_error) throw new HandlerFailedError(run.reply_error);
+      if ("reply" in run || hasEnded(run)) return run as Run & { reply?: Reply };
+    }
+  }
+
   /** Gives each task and workflow that has work queued or a breaker open, those that have waited longest first. */
   async queues({ signal }: RequestOptions = {}): Promise<Schemas["Queue"][]> {
     return (await having("queues", this.api.GET("/v1/queues", { signal: signal ?? null }))).queues;
@@ -394,6 +427,11 @@ function fillPath(path: string, values: Record<string, unknown>): string {
 }
 
 /** Quoting keeps the key's own quotes and outer spaces. `fetch` takes a header as bytes, one in each character. */
+/** `crypto.randomUUID` is missing on a page that is not served over HTTPS. */
+function newKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
 function keyHeader({ key }: KeyOptions): Record<string, string> {
   if (key === undefined) return {};
   return { "Idempotency-Key": String.fromCharCode(...new TextEncoder().encode(JSON.stringify(key))) };

@@ -1,4 +1,4 @@
-import type { Problem, RecoveryPlan, Run } from "./types.js";
+import type { Problem, RecoveryPlan, Run, Schemas } from "./types.js";
 
 /** The service, or a proxy in front of it, answered with an error. */
 export class ApiError extends Error {
@@ -35,6 +35,16 @@ export class RunFailedError extends Error {
   constructor(readonly run: Run) {
     const reason = run.error === null ? "" : `: ${run.error.type}: ${run.error.message}`;
     super(`run ${run.run_id} ${run.status === "cancelled" ? "was cancelled" : "failed"}${reason}`);
+  }
+}
+
+/** An event has no reply, because its handler threw or its run ended meanwhile. */
+export class HandlerFailedError extends Error {
+  override readonly name = "HandlerFailedError";
+
+  /** @param error has only its `type` for a feed token. */
+  constructor(readonly error: Schemas["ReplyError"]) {
+    super(`the event's handler failed: ${error.type}${error.message === undefined ? "" : `: ${error.message}`}`);
   }
 }
 

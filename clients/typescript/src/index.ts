@@ -1,6 +1,6 @@
 export { dataOf, Satay } from "./client.js";
 export type { ChainOptions, ClientOptions, FollowOptions, KeyOptions, RequestOptions } from "./client.js";
-export { ApiError, ConnectionError, RunFailedError } from "./errors.js";
+export { ApiError, ConnectionError, HandlerFailedError, RunFailedError } from "./errors.js";
 export { jsonText, parseJson, RawJson, stringifyJson } from "./json.js";
 export type { components, operations, paths } from "./schema.js";
 export type { FeedOptions } from "./client.js";

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
-import { ApiError, ConnectionError, dataOf, jsonText, RawJson, RunFailedError, Satay } from "@satay/client";
+import {
+  ApiError, ConnectionError, dataOf, HandlerFailedError, jsonText, RawJson, RunFailedError, Satay,
+} from "@satay/client";
 import { all, answer, behindProxy, cutAfter, define, direct, killAndRestart, loseAnswer, pass } from "./service.js";
 
 const echo = "return input";
@@ -295,4 +297,16 @@ test("an id that would change the path is refused, and nothing is sent", async (
   }
   await assert.rejects(satay.sendEvent({ event_type: "go" }, { runId: ".." }), is(TypeError));
   assert.equal(requests.length, 0);
+});
+
+test("an event whose answer is lost is handled once, and gives its reply or its handler's error", async (t) => {
+  const workflow = await define(`let total = 0;
+    ctx.onEvent("add", (n) => total += n.toFixed() * 1);
+    await ctx.waitForEvent("end")`);
+  const { satay } = await behindProxy(t, [loseAnswer, pass, loseAnswer]);
+  const run = await satay.startAndAsk({ workflow, event: { event_type: "add", payload: 2 } });
+  assert.equal(run.reply, 2);
+  assert.equal(await satay.ask(run.run_id, { event_type: "add", payload: 3 }), 5);
+  await assert.rejects(satay.ask(run.run_id, { event_type: "add", payload: "x" }), is(HandlerFailedError));
+  assert.equal(await satay.ask(run.run_id, { event_type: "end" }), null);
 });

@@ -164,6 +164,7 @@ export function Notices({ run, tree, onSend }: {
           {run.pause.reason && <p>{run.pause.reason}</p>}
         </Notice>
       )}
+      {run.cancelling && <Notice tone="warn" icon="stopped">The run was asked to stop, and is cleaning up.</Notice>}
       <Retrying tree={tree} />
       <Paused tree={tree} />
       <Asleep tree={tree} />

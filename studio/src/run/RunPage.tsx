@@ -92,6 +92,7 @@ function RunView({ run, tree, query, reload }: {
           <Loaded resource={input} what="the input">
             {({ json, partial }) => <Value title={partial ? "First start's input" : "Run input"} json={json} />}
           </Loaded>
+          {run.state !== null && <Value title="Run state" json={textOf(run, "state")} />}
           {run.status === "completed" && <Value title="Run result" json={textOf(run, "result")} />}
         </section>
       </div>
