@@ -18,6 +18,28 @@ import (
 	"github.com/satay-go/satay/tests/harness"
 )
 
+func TestAskingGivesTheReplyOrTheHandlersError(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t)
+	server.PutWorkflow("w", `export default async (_, ctx) => {
+		ctx.onEvent("fix", (n) => n.toFixed(1));
+		await ctx.waitForEvent("end");
+	}`)
+	client, err := satay.New(server.URL(), server.Token())
+	require.NoError(t, err)
+	event := satay.SendEventRequest{EventType: "fix", Payload: []byte("2")}
+	run, err := client.StartAndAsk(t.Context(), satay.StartRunRequest{Workflow: "w", Event: &event})
+	require.NoError(t, err)
+	require.Equal(t, `"2.0"`, string(run.Reply))
+	_, err = client.Ask(t.Context(), run.RunID, satay.SendEventRequest{EventType: "fix"}, "")
+	var failed *satay.HandlerFailedError
+	require.ErrorAs(t, err, &failed)
+	require.Equal(t, "TypeError", failed.Type)
+	reply, err := client.Ask(t.Context(), run.RunID, satay.SendEventRequest{EventType: "end"}, "")
+	require.NoError(t, err)
+	require.Equal(t, "null", string(reply))
+}
+
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const (

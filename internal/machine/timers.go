@@ -109,6 +109,7 @@ func (m *Machine) timerDue(name string, brought *journal.Message) {
 		message := m.messages[oldest]
 		received := journal.ExternalEventReceived{Identity: name, EventType: message.Type, Key: message.Key}
 		m.state.echoes.Add(message.Echoes)
+		o.wait.Handler = m.replay.scheduled[name].Handler // An upgrade may have changed who listens.
 		if m.record(received, message.Payload) {
 			o.consumed, m.messages = message.Position, slices.Delete(m.messages, oldest, oldest+1)
 			m.settled()
