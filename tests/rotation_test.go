@@ -24,7 +24,8 @@ func TestASecretAndATokenAreRotatedUnderLoadWithNoFailedRequest(t *testing.T) {
 	write("PAY", "old-key\n")
 	write("RUN_TOKENS", oldToken+"\n")
 	s := harness.Start(t,
-		harness.Flags("--secrets-dir", dir, "--run-token", "${secret:RUN_TOKENS}", "--read-token", "reader-token-no-1, reader-token-no-2"))
+		harness.Flags("--secrets-dir", dir, "--run-token", "${secret:RUN_TOKENS}"),
+		harness.Flags("--read-token", "reader-token-no-1, reader-token-no-2"))
 	h := harness.NewHandler(t)
 	putCall(s.Client, "pay", h.URL, `"headers":{"X-Key":"${secret:PAY}"}`)
 
