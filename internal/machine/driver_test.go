@@ -286,6 +286,7 @@ func (s *service) write(r *run, step *machine.Ready) {
 	if summary := step.Summary; summary != nil {
 		r.Status, r.FinishedAt, r.Error = summary.Status, summary.FinishedAt, summary.Error
 		r.Warnings, r.ContinuedAs = summary.Warnings, summary.ContinuedAs
+		r.CodeVersion, r.Pause = summary.CodeVersion, summary.Pause
 		if r.Status == journal.Completed {
 			r.Result = r.events[len(r.events)-1].Value
 		}

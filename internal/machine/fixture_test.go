@@ -204,12 +204,13 @@ func (rec *recording) checkFork(n int) {
 }
 
 // resumable reports whether a run could go on from its first n events. It cannot inside what a fork copied, or between
-// events that are always stored together. Nor can it make the starts that are merged into it.
+// events that are always stored together. Nor can it make the starts that are merged into it, or its pauses.
 func (rec *recording) resumable(n int) bool {
 	rest := rec.events[n:]
 	if journal.Is[journal.TaskFailed](rest[0]) || journal.Is[journal.WorkflowCancelled](rest[0]) ||
 		journal.Is[journal.EventSendFailed](rest[0]) ||
 		slices.ContainsFunc(rest, journal.Is[journal.RunForked]) ||
+		slices.ContainsFunc(rest, journal.Is[journal.WorkflowUnpaused]) ||
 		slices.ContainsFunc(rest, journal.Is[journal.StartMerged]) {
 		return false
 	}

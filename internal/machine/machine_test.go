@@ -32,10 +32,11 @@ func TestAReplayThatDivergesEndsTheStepAndSendsNothing(t *testing.T) {
 	s.deploy("other", module("await tasks.y(); await tasks.x();"))
 	s.programs[r.CodeVersion] = s.programs[s.newest["other"]]
 	r.drop()
-	s.succeed(r, "x:0")
-	require.Equal(t, journal.NondeterminismError, r.Error.Type)
-	require.Regexp(t, "x:0.*y:0", r.Error.Message)
-	require.Len(t, r.sent, 1)
+	s.load(r)
+	ready := r.machine.Step(s.now, s.finish(r, r.requests["x:0"], &journal.Outcome{})(r.machine))
+	require.Equal(t, journal.NondeterminismError, ready.Diverged.Type)
+	require.Regexp(t, "x:0.*y:0", ready.Diverged.Message)
+	require.Empty(t, ready.Attempts)
 }
 
 func TestOnlyANewTurnCountsAsCodeThatRan(t *testing.T) {
