@@ -106,7 +106,7 @@ func TestADeployThatFailsOrIsKilledPartWayLeavesNothing(t *testing.T) {
 		s, peer := harness.Start(t, harness.Database(link.URL)), harness.Start(t, harness.Database(database))
 		s.Post("/v1/deployments", release(1, url)).Expect(http.StatusOK)
 		before := definitionsOf(peer)
-		reached := link.SilenceAt("INSERT INTO crons") // The task and the workflow have been written by then.
+		reached := link.SilenceAt("@yearly") // The task and the workflow have been written by then.
 		var sending sync.WaitGroup
 		sending.Go(func() { _, _ = s.Try(t.Context(), http.MethodPost, "/v1/deployments", release(2, url)) })
 		reached()

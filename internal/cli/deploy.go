@@ -29,8 +29,8 @@ func (f *projectFlags) options(path string) project.Options {
 type deploy struct {
 	Path   string `arg:"" default:"." predictor:"file" help:"The project's folder, or its YAML file."`
 	DryRun bool   `help:"Check everything and show what would change, but change nothing."`
-	Prune  bool   `help:"Also delete the tasks and workflows that the project no longer lists, unless they are in use."`
-	Adopt  bool   `help:"Take over the listed definitions that another project has deployed."`
+	Prune  bool   `env:"-" help:"Also delete the tasks and workflows that the project no longer lists, unless they are in use."`
+	Adopt  bool   `env:"-" help:"Take over the listed definitions that another project has deployed."`
 	JSON   bool   `help:"Print the changes, mistakes and warnings as JSON."`
 	projectFlags
 	connection

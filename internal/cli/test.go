@@ -17,9 +17,9 @@ import (
 
 type test struct {
 	Path  string `arg:"" default:"." predictor:"file" help:"The project's folder, a folder within it, or one test file."`
-	Match string `placeholder:"TEXT" help:"Run only the tests whose names hold this."`
+	Match string `env:"-" placeholder:"TEXT" help:"Run only the tests whose names hold this."`
 	JUnit string `name:"junit" placeholder:"FILE" predictor:"file" help:"Also write the results there, as JUnit XML."`
-	From  string `placeholder:"RUN" help:"Run no tests, but write one from this run of a service, redacted."`
+	From  string `env:"-" placeholder:"RUN" help:"Run no tests, but write one from this run of a service, redacted."`
 	projectFlags
 	connection
 }

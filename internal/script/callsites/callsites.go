@@ -164,7 +164,7 @@ func (r *reader) collect(at path) {
 		case *js.BinaryExpr:
 			r.tested[v.bare()] = r.tested[v.bare()] || parent.Op != js.EqToken
 		}
-	case unknown, mapper:
+	case unknown, mapper, patch:
 	}
 }
 

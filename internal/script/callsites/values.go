@@ -16,6 +16,7 @@ const (
 	callers // ctx.tasks or ctx.workflows
 	callee  // one of their members
 	mapper  // ctx.map
+	patch   // ctx.patched
 )
 
 type value struct {
@@ -39,6 +40,8 @@ func (v value) member(token *js.LiteralExpr) value {
 		return value{role: callers, kind: Workflow}
 	case v.role == context && name == "map":
 		return value{role: mapper}
+	case v.role == context && name == "patched":
+		return value{role: patch}
 	case v.role == callers && !slices.Contains(notNames, name):
 		return value{callee, v.kind, name, token}
 	}
@@ -154,7 +157,8 @@ func (r *reader) follow(at path) {
 
 // bindParams binds each parameter of a function that is only ever called, and always with the same part of ctx.
 func (r *reader) bindParams(function *variable, call *js.CallExpr) {
-	if function.writes != 1 || function.reads != len(function.calls) || function.calls[0] != call {
+	if _, alias := ungroup(function.definition).(*js.Var); alias || function.writes != 1 ||
+		function.reads != len(function.calls) || function.calls[0] != call {
 		return
 	}
 	argument := func(call *js.CallExpr, i int) value {
@@ -203,13 +207,18 @@ func (r *reader) bind(binding js.IBinding, to value) {
 	}
 }
 
-func (r *reader) valueOf(node js.INode) value {
+// deepestMember is that of ctx.tasks.name.
+const deepestMember = 2
+
+func (r *reader) valueOf(node js.INode) value { return r.valueWithin(node, deepestMember) }
+
+func (r *reader) valueWithin(node js.INode, members int) value {
 	node = ungroup(node)
 	if name, ok := node.(*js.Var); ok && r.variable(name).writes <= 1 {
 		return r.variable(name).value
 	}
-	if object, name := access(node); name != nil {
-		return r.valueOf(object).member(name)
+	if object, name := access(node); name != nil && members > 0 {
+		return r.valueWithin(object, members-1).member(name)
 	}
 	return value{}
 }
