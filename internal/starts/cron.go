@@ -112,6 +112,11 @@ func (s *Service) decideFiring(ctx context.Context, f *firing, now time.Time) er
 		f.obstacle, f.LastRunID = earlier.Run.ID, earlier.Run.ID
 		return nil
 	}
+	if _, ok := s.Catalog.Newest(cron.Workflow); !ok { // The deploy that stored the cron may not be in memory yet.
+		if err := s.Catalog.Reload(ctx); err != nil {
+			return err
+		}
+	}
 	codeVersion, ok := s.Catalog.Newest(cron.Workflow)
 	if !ok {
 		f.outcome = telemetry.CronFailed
