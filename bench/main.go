@@ -20,7 +20,7 @@ import (
 // scenarios are run in this order. Each has a file of its own, as has each system that it lists.
 var scenarios = []scenario{
 	w3, w3HTTPS, bundled, cost, parked, wideMap, sleepLoop, largeValue, waiters, chainInbox, outage, hung,
-	retention, commandLine, lanes, fullLane, feeds,
+	retention, commandLine, lanes, fullLane, live, feeds,
 }
 
 // onRequest are run only when --scenarios names them or their group: they take long, or need the peers.

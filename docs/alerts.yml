@@ -154,6 +154,19 @@ groups:
         annotations:
           summary: "A hook of {{ $labels.workflow }} has not taken some deliveries."
 
+      - alert: SatayRunsDiverged
+        expr: max by (workflow) (satay_paused_runs{cause="divergence"}) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "Runs of {{ $labels.workflow }} are paused, because their replays diverged."
+
+      - alert: SatayRunsPaused
+        expr: max by (workflow) (satay_paused_runs{cause="request"}) > 0
+        for: 1d
+        labels: {severity: ticket}
+        annotations:
+          summary: "Runs of {{ $labels.workflow }} have been paused for a day."
+
       - alert: SatayLeaseLost
         expr: >
           increase(satay_leases_lost_total[15m]) > 0

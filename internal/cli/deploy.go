@@ -32,20 +32,29 @@ type deploy struct {
 	Prune  bool   `env:"-" help:"Also delete the tasks and workflows that the project no longer lists, unless they are in use."`
 	Adopt  bool   `env:"-" help:"Take over the listed definitions that another project has deployed."`
 	JSON   bool   `help:"Print the changes, mistakes and warnings as JSON."`
+	liveFlags
 	projectFlags
 	connection
 }
 
 func (c *deploy) Help() string {
-	return "All of it is stored, or none. Runs in flight keep the version that they started with. If the file has a " +
-		"name, the crons and hooks that it no longer lists are deleted."
+	return "All of it is stored, or none. Live runs keep their version, unless --upgrade moves them. If the file " +
+		"has a name, the crons and hooks that it no longer lists are deleted."
 }
 
-func (c *deploy) Validate() error { return checkPath("the project", c.Path) }
+func (c *deploy) Validate() error {
+	if c.Upgrade && (c.Check || c.DryRun) {
+		return errors.New("--upgrade takes neither --check nor --dry-run; --check alone shows which runs it would move")
+	}
+	return checkPath("the project", c.Path)
+}
 
 func (c *deploy) Run(ctx context.Context, out console) error {
-	d := deployment{DryRun: c.DryRun, prune: c.Prune, adopt: c.Adopt}
-	err := d.run(ctx, project.Load(c.options(c.Path)), c.client)
+	p, d := project.Load(c.options(c.Path)), deployment{DryRun: c.DryRun || c.Check, prune: c.Prune, adopt: c.Adopt}
+	err := d.run(ctx, p, c.client)
+	if err == nil && (c.Check || c.Upgrade) {
+		return c.goOnToRuns(ctx, out, p, &d)
+	}
 	if c.JSON {
 		return errors.Join(err, printJSON(out.stdout, d))
 	}

@@ -181,6 +181,24 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, instance: a}
             exp_annotations: {summary: "a was frozen or cut off for longer than its lease."}
+  - name: runs are paused
+    interval: 4m
+    input_series:
+      - {series: 'satay_paused_runs{instance="a", workflow="held", cause="request"}', values: 3x400}
+      - {series: 'satay_paused_runs{instance="a", workflow="held", cause="divergence"}', values: 0x400}
+      - {series: 'satay_paused_runs{instance="a", workflow="odd", cause="divergence"}', values: 1x10}
+    alert_rule_test:
+      - alertname: SatayRunsDiverged
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: page, workflow: odd}
+            exp_annotations: {summary: "Runs of odd are paused, because their replays diverged."}
+      - {alertname: SatayRunsPaused, eval_time: 23h}
+      - alertname: SatayRunsPaused
+        eval_time: 25h
+        exp_alerts:
+          - exp_labels: {severity: ticket, workflow: held}
+            exp_annotations: {summary: "Runs of held have been paused for a day."}
   - name: trouble comes before the first scrape of a new workflow, and of a node that restarts with the same counts
     interval: 1m
     input_series:
