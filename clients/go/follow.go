@@ -39,17 +39,22 @@ func (c *Client) Follow(ctx context.Context, runID string, after int64, types ..
 			}
 			return c.API.StreamRunEvents(ctx, runID, params)
 		}
-		f.take = func(_ string, data []byte) (bool, error) {
-			message := Message{JSON: data}
-			if err := json.Unmarshal(data, &message.Event); err != nil {
-				return false, fmt.Errorf("read the event after %d: %w", after, err)
-			}
-			after = message.Seq
-			return yield(message, nil) && !message.Type.Ends(), nil
-		}
+		f.take = takeEvents(&after, yield)
 		if err := f.follow(ctx, runID); err != nil {
 			yield(Message{}, err)
 		}
+	}
+}
+
+// takeEvents makes the take of a follower of a journal. It keeps the seq of the last event in after.
+func takeEvents(after *int64, yield func(Message, error) bool) func(string, []byte) (bool, error) {
+	return func(_ string, data []byte) (bool, error) {
+		message := Message{JSON: data}
+		if err := json.Unmarshal(data, &message.Event); err != nil {
+			return false, fmt.Errorf("read the event after %d: %w", *after, err)
+		}
+		*after = message.Seq
+		return yield(message, nil) && !message.Type.Ends(), nil
 	}
 }
 

@@ -19,16 +19,17 @@ func FuzzStream(f *testing.F) {
 	f.Add("data: {\"seq\":1}\n\ndata: {\"seq\":2}")
 	f.Fuzz(func(t *testing.T, stream string) {
 		var last Message
-		reader := follower{yield: func(message Message, _ error) bool {
+		var after int64
+		reader := follower{take: takeEvents(&after, func(message Message, _ error) bool {
 			require.True(t, json.Valid(message.JSON))
 			last = message
 			return true
-		}}
+		})}
 
 		err := reader.read(bufio.NewReader(strings.NewReader(stream)))
 
 		require.Equal(t, last.Type.Ends(), err == nil)
-		require.Equal(t, last.Seq, reader.after)
+		require.Equal(t, last.Seq, after)
 	})
 }
 
