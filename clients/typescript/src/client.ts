@@ -242,7 +242,9 @@ export class Satay {
     const request = { body, headers: keyHeader(options), signal: options.signal ?? null };
     if (options.runId === undefined) return having("repeated", this.api.POST("/v1/events", request));
     const params = { path: { id: options.runId } };
-    return having("repeated", this.api.POST("/v1/runs/{id}/events", { ...request, params }));
+    // Without a wait, the answer is never a reply.
+    const answer = this.api.POST("/v1/runs/{id}/events", { ...request, params });
+    return having("repeated", answer as Promise<{ data?: Schemas["EventReceipt"]; response: Response }>);
   }
 
   /** Says what `deploy` would do, and lists every definition that it would refuse. It stores nothing. */
