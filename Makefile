@@ -29,7 +29,7 @@ test-postgres:
 
 # The part of "test-postgres" that CI can afford: the features that have SQL of their own. "go test ./..." already runs
 # the store's suite and the tests of several nodes on PostgreSQL.
-SQL_TESTS := ARetryHasIts ARetryLeavesWhat OneRequestMoves ABulkRetry EventsAndCancelsSentTo AWaitThatLost AFork \
+SQL_TESTS := ADeployThat ARetryHasIts ARetryLeavesWhat OneRequestMoves ABulkRetry EventsAndCancelsSentTo AWaitThatLost AFork \
 	ACallback AnEvent .*Chain .*Deleted .*Expire .*Restore .*Label PlantedSecrets AnEchoReaches AReleasedStore RunsThatEnded
 test-postgres-sql:
 	SATAY_TEST_STORE=postgres go test -run "^Test($$(echo '$(SQL_TESTS)' | tr ' ' '|'))" ./tests ./tests/released
