@@ -87,7 +87,8 @@ func (r *envelopeReader) readOneOf(schema *openapi3.Schema, kind jsontext.Kind) 
 		}
 		return string(digits), err
 	}
-	if kind == '[' && schema.OneOf[1].Value.Type.Is(openapi3.TypeArray) {
+	// Beside one fixed word, as in a stub's "real", the array is the usual form, and so what a refusal should ask for.
+	if (kind == '[' || kind != '"' && len(choice.Enum) == 1) && schema.OneOf[1].Value.Type.Is(openapi3.TypeArray) {
 		choice = schema.OneOf[1].Value
 	}
 	value, err := r.read(choice)
