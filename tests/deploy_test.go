@@ -70,7 +70,8 @@ func TestAProjectDeletesOnlyWhatItDeployedAndNothingUses(t *testing.T) {
 	require.Equal(t, before, definitionsOf(s))
 
 	require.NotContains(t, fmt.Sprint(deploy(s, tick)), "deleted", "a deploy with no name deletes nothing")
-	require.Subset(t, deploy(s, shop, tick), []string{"task idle", "cron hourly: deleted", "cron sync", "hook in: deleted"})
+	require.Subset(t, deploy(s, shop, tick),
+		[]string{"task idle", "cron hourly: deleted", "cron sync", "hook in: deleted"})
 	s.Get("/v1/hooks/in").Expect(http.StatusNotFound)
 	s.Advance(3600)
 	require.Empty(t, s.Runs("workflow=tick"))
@@ -120,7 +121,8 @@ func TestADeployThatFailsOrIsKilledPartWayLeavesNothing(t *testing.T) {
 	s := harness.Start(t)
 	s.Post("/v1/deployments", release(1, url)).Expect(http.StatusOK)
 	before := definitionsOf(s)
-	_, err := openSQLite(t, s).Exec(`CREATE TRIGGER last_write BEFORE DELETE ON crons BEGIN SELECT RAISE(ABORT, 'no'); END`)
+	_, err := openSQLite(t, s).Exec(`
+		CREATE TRIGGER last_write BEFORE DELETE ON crons BEGIN SELECT RAISE(ABORT, 'no'); END`)
 	require.NoError(t, err)
 
 	require.GreaterOrEqual(t, s.Post("/v1/deployments", release(2, url)).Status, http.StatusInternalServerError)

@@ -29,7 +29,7 @@ func (f *projectFlags) options(path string) project.Options {
 type deploy struct {
 	Path   string `arg:"" default:"." predictor:"file" help:"The project's folder, or its YAML file."`
 	DryRun bool   `help:"Check everything and show what would change, but change nothing."`
-	Prune  bool   `env:"-" help:"Also delete the tasks and workflows that the project no longer lists, unless they are in use."`
+	Prune  bool   `env:"-" help:"Also delete the tasks and workflows that are no longer listed, unless in use."`
 	Adopt  bool   `env:"-" help:"Take over the listed definitions that another project has deployed."`
 	JSON   bool   `help:"Print the changes, mistakes and warnings as JSON."`
 	liveFlags

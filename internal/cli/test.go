@@ -76,7 +76,8 @@ func (c *test) runAll(ctx context.Context, out console, p *project.Project) erro
 	fmt.Fprintf(out.stdout, "%d passed, %d failed.\n", len(results)-failed, failed)
 	if c.JUnit != "" {
 		report, err := tester.JUnit(results)
-		if err = errors.Join(err, os.MkdirAll(filepath.Dir(c.JUnit), 0o777), os.WriteFile(c.JUnit, report, 0o666)); err != nil {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(c.JUnit), 0o777), os.WriteFile(c.JUnit, report, 0o666))
+		if err != nil {
 			return err
 		}
 	}
@@ -123,7 +124,7 @@ func (c *test) record(ctx context.Context, out console, p *project.Project) erro
 	}
 	fmt.Fprintln(out.stdout, "Wrote", views.Escape(path))
 	if len(notes) > 0 {
-		fmt.Fprintln(out.stderr, `These differ from the real run, as a time or a random id does, so the test expects "<any>":`)
+		fmt.Fprintln(out.stderr, `These differ from the real run, as a random id does, so the test expects "<any>":`)
 		fmt.Fprintln(out.stderr, escapeLines("  "+strings.Join(notes, "\n  ")))
 	}
 	if len(result.Failures) > 0 {

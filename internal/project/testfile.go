@@ -161,8 +161,8 @@ func (f record) get(name string) *yaml.Node {
 	return &yaml.Node{}
 }
 
-// fieldOf gives a field's value, or zero if it is left out. One that is there and empty is a mistake, since a test would
-// then check less than it seems to.
+// fieldOf gives a field's value, or zero if it is left out. One that is there and empty is a mistake, since a test
+// would then check less than it seems to.
 func fieldOf[T any](f record, name string) (value T) {
 	if node := f.values[name]; node != nil {
 		value, _ = f.scalar(node, reflect.TypeFor[T]().Kind(), name).(T)
@@ -237,7 +237,8 @@ func (r *reader) test(node *yaml.Node) Test {
 	for _, item := range r.oneOrMore(f.get("events")) {
 		e := r.record(item, "an event", "after", "event_type", "key", "payload", "to")
 		t.Events = append(t.Events, TestEvent{
-			e.seconds("after"), e.required("event_type"), fieldOf[string](e, "key"), e.json("payload"), e.choice("to", ToRun, ToAny),
+			e.seconds("after"), e.required("event_type"), fieldOf[string](e, "key"), e.json("payload"),
+			e.choice("to", ToRun, ToAny),
 		})
 	}
 	for _, item := range r.oneOrMore(f.get("starts")) {

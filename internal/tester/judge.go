@@ -97,7 +97,8 @@ func (t *trial) judge(ctx context.Context, result *Result) (err error) {
 	t.judgeStubs(all)
 	t.judgeRun(result.run)
 	t.judgeCounts(all)
-	result.onlyResultDiffers = !slices.ContainsFunc(t.failures, func(f string) bool { return !strings.HasPrefix(f, "result") })
+	isOther := func(failure string) bool { return !strings.HasPrefix(failure, "result") }
+	result.onlyResultDiffers = !slices.ContainsFunc(t.failures, isOther)
 	if more := len(t.failures) - shownFailures; more > 0 {
 		t.failures = append(t.failures[:shownFailures], fmt.Sprintf("and %d more", more))
 	}
@@ -198,7 +199,8 @@ func (t *trial) details(ctx context.Context, run *satay.Run, all *tally) (string
 	rank := func(r *satay.RunSummary) int {
 		return slices.Index([]bool{r.RunID == run.RunID, r.Status != satay.RunStatusCompleted, true}, true)
 	}
-	runs := slices.SortedStableFunc(slices.Values(all.runs), func(a, b satay.RunSummary) int { return rank(&a) - rank(&b) })
+	runs := slices.Clone(all.runs)
+	slices.SortStableFunc(runs, func(a, b satay.RunSummary) int { return rank(&a) - rank(&b) })
 	for i := range min(len(runs), shownRuns) {
 		timeline, err := satay.Read(t.client.API.GetRunTimeline(ctx, runs[i].RunID, nil))
 		if err != nil {

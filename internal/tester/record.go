@@ -135,7 +135,7 @@ func (r *recording) recordCall(e *entry) {
 		}
 		return &r.test.Stubs[task][r.open[call]]
 	}
-	switch e.Type { //nolint:exhaustive // No other event is an attempt's.
+	switch e.Type {
 	case satay.EventTypeTaskScheduled:
 		if _, copied := r.inputs[call]; !copied {
 			r.calls[task]++

@@ -178,7 +178,8 @@ func (t *trial) play(ctx context.Context) (err error) {
 		}
 		err = actions[0].do(ctx)
 		if problem, ok := errors.AsType[*satay.Problem](err); ok && problem.Status == http.StatusConflict {
-			t.notes = append(t.notes, fmt.Sprintf("After %s, %s was refused: %v", span(t.now.Sub(t.began)), actions[0].what, err))
+			t.notes = append(t.notes,
+				fmt.Sprintf("After %s, %s was refused: %v", span(t.now.Sub(t.began)), actions[0].what, err))
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", actions[0].what, err)
 		}

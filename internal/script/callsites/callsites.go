@@ -1,7 +1,8 @@
 // Package callsites reads a workflow's code, without running it, for the tasks and workflows that it calls by name.
 //
 // It follows the second parameter of the default export through destructuring, variables that are set once, and
-// functions that are always given it. Where it cannot be sure of a call it reports none, and MayCall errs the other way.
+// functions that are always given it. Where it cannot be sure of a call it reports none, and MayCall errs the other
+// way.
 package callsites
 
 import (
