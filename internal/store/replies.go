@@ -64,14 +64,14 @@ func (t *tx) passRepliesOn(runIDs []any) {
 		WHERE run_id `+inList, append([]any{seqDeleted}, runIDs...)...)
 }
 
-// Stage is how far a message has got.
-type Stage int
+// MessageStage is how far a message has got.
+type MessageStage int
 
 // The stages of a message.
 const (
-	StageTaken    Stage = iota // by a plain wait, which gives no reply
-	StageUnread                // it is in the inbox
-	StageHandling              // its handler has begun
+	StageTaken    MessageStage = iota // by a plain wait, which gives no reply
+	StageUnread                       // it is in the inbox
+	StageHandling                     // its handler has begun
 	StageHandled
 	StageDropped // it expired unread, or was dropped
 	StageDeleted // the run that had its reply has been deleted
@@ -79,7 +79,7 @@ const (
 
 // Fate is what has become of a message.
 type Fate struct {
-	Stage Stage
+	Stage MessageStage
 	// RunID is the run that has it or had it, and Status that run's at the same instant. Both are "" once it is taken.
 	RunID  string
 	Status journal.Status

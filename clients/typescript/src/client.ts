@@ -264,7 +264,8 @@ export class Satay {
    */
   async ask<Reply = unknown>(id: string, body: Schemas["SendEventRequest"], options: KeyOptions = {}): Promise<Reply> {
     const params = { path: { id }, query: { wait: WAIT_PER_REQUEST } };
-    const request = { params, body, headers: keyHeader({ key: options.key || newKey() }), signal: options.signal ?? null };
+    const headers = keyHeader({ key: options.key || newKey() });
+    const request = { params, body, headers, signal: options.signal ?? null };
     for (;;) {
       const { data, response } = await this.api.POST("/v1/runs/{id}/events", request);
       if (data && "reply" in data) return data.reply as Reply;

@@ -112,7 +112,8 @@ export function checkLabels(what, labels) {
     if (typeof value !== "string" && typeof value !== "bigint" && !Number.isSafeInteger(value)) {
       throw new TypeError(`each label of ${what} must be a string or an integer`);
     }
-    return [checkText(`a label's name in ${what}`, name), value === "" ? "" : checkText(`a label of ${what}`, `${value}`)];
+    const text = value === "" ? "" : checkText(`a label of ${what}`, `${value}`);
+    return [checkText(`a label's name in ${what}`, name), text];
   }));
 }
 

@@ -1,4 +1,4 @@
-// ctx.setState, emit, setLabels and onEvent. Runs of engine version 1 do not get them, so that their ctx stays as it was.
+// ctx.setState, emit, setLabels and onEvent. Runs of engine version 1 do not get them: their ctx must stay as it was.
 
 import { emit as command, made } from "./commands.js";
 import { report } from "./errors.js";
