@@ -20,8 +20,8 @@ func (e *HandlerFailedError) Error() string {
 	return fmt.Sprintf("the event's handler failed: %s: %s", e.Type, *e.Message)
 }
 
-// Ask sends an event to a run, and returns what its ctx.onEvent handler replies, however long that takes. A handler that
-// fails gives a [*HandlerFailedError]. The event is stored once: without an idempotency key, Ask makes one up.
+// Ask sends an event to a run, and returns what its ctx.onEvent handler replies, however long that takes. A handler
+// that fails gives a [*HandlerFailedError]. The event is stored once: without an idempotency key, Ask makes one up.
 func (c *Client) Ask(
 	ctx context.Context, runID string, event SendEventRequest, idempotencyKey string,
 ) (json.RawMessage, error) {
@@ -49,9 +49,9 @@ func (c *Client) Ask(
 	}
 }
 
-// StartAndAsk is [Client.Start] for a request with an Event, and returns the run once it has that event's Reply. A handler
-// that fails gives a [*HandlerFailedError] with the run. If no handler takes the event, the run is returned once it has
-// ended, with no Reply. Without an IdempotencyKey or a RunID, StartAndAsk makes up a key.
+// StartAndAsk is [Client.Start] for a request with an Event, and returns the run once it has that event's Reply. A
+// handler that fails gives a [*HandlerFailedError] with the run. If no handler takes the event, the run is returned
+// once it has ended, with no Reply. Without an IdempotencyKey or a RunID, StartAndAsk makes up a key.
 func (c *Client) StartAndAsk(ctx context.Context, request StartRunRequest) (*Run, error) {
 	if request.IdempotencyKey == nil && request.RunID == nil {
 		request.IdempotencyKey = new(rand.Text())

@@ -13,7 +13,8 @@ import (
 
 // printReply prints the reply that ask waits for. A failed handler and a timeout exit as they do for a run's result.
 func printReply(
-	ctx context.Context, out console, f format, timeout *server.Duration, ask func(context.Context) (json.RawMessage, error),
+	ctx context.Context, out console, f format, timeout *server.Duration,
+	ask func(context.Context) (json.RawMessage, error),
 ) error {
 	if timeout != nil {
 		var cancel context.CancelFunc

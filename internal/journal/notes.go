@@ -29,7 +29,8 @@ type WorkflowLabelsSet struct {
 	Replaced map[string]string `json:"-" cbor:"2,keyasint,omitempty"`
 }
 
-// EventHandled ends the handler of the event that the wait Identity took. Its value is the reply, unless it has an Error.
+// EventHandled ends the handler of the event that the wait Identity took. Its value is the reply, unless it has an
+// Error.
 type EventHandled struct {
 	body
 	Identity  string `json:"identity" cbor:"1,keyasint"`

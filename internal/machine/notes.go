@@ -9,8 +9,8 @@ import (
 	"github.com/satay-go/satay/internal/script"
 )
 
-// A turn's notes are recorded before anything else that it leads to. So a replay forgets the notes of each turn that the
-// journal has gone past, whatever they were, and only those of the last turn have to be matched with events.
+// A turn's notes are recorded before anything else that it leads to. So a replay forgets the notes of each turn that
+// the journal has gone past, whatever they were, and only those of the last turn have to be matched with events.
 
 // tookNotes adds a turn's notes to those that the journal does not have yet.
 func (r *replay) tookNotes(notes []script.Note) {

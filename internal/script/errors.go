@@ -53,7 +53,8 @@ func (r *Script) failOnUnhandled() {
 	}
 }
 
-// thrown reads what report gives in prelude/errors.js. It gives nil, and ends the turn, if the code ran out of something.
+// thrown reads what report gives in prelude/errors.js. It gives nil, and ends the turn, if the code ran out of
+// something.
 func (r *Script) thrown(args []value) *Error {
 	e := &Error{
 		Type:    r.vm.Text(args[0]),

@@ -6,8 +6,9 @@ import (
 	"github.com/satay-go/satay/internal/script/quickjs"
 )
 
-// A handler of ctx.onEvent is a loop over ordinary waits (prelude/talk.js), so it takes its turns in the journal's order
-// like any other code. This file knows which handlers are under way, since the end of the run must wait for those.
+// A handler of ctx.onEvent is a loop over ordinary waits (prelude/talk.js), so it takes its turns in the journal's
+// order like any other code. This file knows which handlers are under way, since the end of the run must wait for
+// those.
 
 // handlers is those under way. A nil *handlers has none.
 type handlers struct {
@@ -123,8 +124,8 @@ func (r *Script) replyForStoppedHandlers() {
 }
 
 // HandlerWaits lists what must not stay open now that the function has ended: the waits that would begin a handler, and
-// the timers and waits of the handlers that are under way. It lists none if the script has nothing else outstanding than
-// the first sort, since it can then end at once. It runs no code.
+// the timers and waits of the handlers that are under way. It lists none if the script has nothing else outstanding
+// than the first sort, since it can then end at once. It runs no code.
 func (r *Script) HandlerWaits() []int {
 	if r.handlers == nil {
 		return nil

@@ -34,8 +34,8 @@ func (b *batch) forgetReplies(r *newRunRows) {
 
 // beginReply comes before the deletion of a message that a handler takes.
 func (b *batch) beginReply(runID string, w *journal.WaitChange) {
-	b.queue(insertReply+`SELECT ticket, ?, ?, ? FROM inbox WHERE position = ? AND ticket IS NOT NULL ON CONFLICT DO NOTHING`,
-		runID, w.Item, seqHandling, w.Consumed)
+	b.queue(insertReply+`SELECT ticket, ?, ?, ? FROM inbox WHERE position = ? AND ticket IS NOT NULL
+		ON CONFLICT DO NOTHING`, runID, w.Item, seqHandling, w.Consumed)
 }
 
 func (b *batch) endReplies(step *Step) {

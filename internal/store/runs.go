@@ -21,7 +21,8 @@ const (
 		EXISTS (SELECT 1 FROM waits WHERE run_id = r.run_id) AS may_wait`
 	// A completed run's result is the value of its last event. That event also lists the echoes in a result or an error,
 	// and has the error whole, where the run's own row has them masked.
-	selectRun = `SELECT` + runColumns + shownColumns + `, r.last_seq, coalesce(j.first_seq, 0) AS first_seq, j.events, j.inline
+	selectRun = `SELECT` + runColumns + shownColumns + `,
+			r.last_seq, coalesce(j.first_seq, 0) AS first_seq, j.events, j.inline
 		FROM runs r
 		LEFT JOIN journal j ON r.status IN ('completed', 'failed') AND j.run_id = r.run_id AND j.last_seq = r.last_seq`
 )

@@ -6,7 +6,8 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// A run's row says where its state is in its journal, and whether it is being cancelled, so that a read replays nothing.
+// A run's row says where its state is in its journal, and whether it is being cancelled, so that a read replays
+// nothing.
 
 // show updates a run's row from events that are added to its journal. Most need no statement.
 func (b *batch) show(runID string, events []journal.Event) {
@@ -34,8 +35,8 @@ func (b *batch) changeLabels(step *Step) {
 	for i := range step.Events {
 		set, _ := step.Events[i].Body.(journal.WorkflowLabelsSet)
 		for name, value := range set.Replaced {
-			b.queue(`DELETE FROM labels WHERE name = ? AND value = ? AND position = (SELECT position FROM runs WHERE run_id = ?)`,
-				name, value, step.RunID)
+			b.queue(`DELETE FROM labels WHERE name = ? AND value = ?
+				AND position = (SELECT position FROM runs WHERE run_id = ?)`, name, value, step.RunID)
 		}
 		for name, value := range set.Labels {
 			b.queue(insertLabel, name, value, step.RunID)
