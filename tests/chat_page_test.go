@@ -43,7 +43,8 @@ func TestTheChatPageShowsEachLineOnceAcrossAKillASuccessorAndARetry(t *testing.T
 	s.PutTask("refund", origin+"/broken")
 	s.PutWorkflow("chat", string(source))
 	s.StartRun("chat", "null", `"run_id":"chat"`)
-	given := url.Values{"service": {s.URL()}, "run": {"chat"}, "token": {s.FeedToken("chat", `"events":["message","approval"]`)}}
+	token := s.FeedToken("chat", `"events":["message","approval"]`)
+	given := url.Values{"service": {s.URL()}, "run": {"chat"}, "token": {token}}
 
 	textOf := func(id string) string {
 		text, err := chromedp.Run(tab, chromedp.Evaluate[string](`document.getElementById("`+id+`").innerText`))

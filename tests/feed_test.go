@@ -20,7 +20,7 @@ const (
 func stateOf(value string) string   { return `{"state":` + value + `}` }
 func emittedOf(value string) string { return `{"type":"v","value":` + value + `}` }
 
-// feedStory continues twice. Its second run fails twice, after a sibling of the failed call has set a state and emitted.
+// feedStory continues twice. Its second run fails twice, after the failed call's sibling has set a state and emitted.
 const feedStory = `
 	ctx.emit("v", input);
 	if (input === 0) { ctx.setState("first"); await ctx.waitForEvent("go"); }

@@ -191,7 +191,7 @@ func (f *feed) show(ctx context.Context, e journal.Event) ([]byte, error) {
 	if err := f.Store.LoadValues(ctx, &e.Value); err != nil {
 		return nil, err
 	}
-	value := Value(e.WithoutEchoes(f.Redactor).Value.Data)
+	value := e.WithoutEchoes(f.Redactor).Value.Data
 	if emitted, ok := e.Body.(journal.WorkflowEmitted); ok {
 		return encode(map[string]any{"type": emitted.Type, "value": value})
 	}

@@ -13,7 +13,7 @@ import (
 type runsToken struct {
 	RunID  string          `arg:"" name:"run" help:"The run's id."`
 	TTL    server.Duration `default:"1h" placeholder:"TIME" help:"How long the token holds."`
-	Events []string        `name:"event" sep:"none" placeholder:"TYPE" help:"A type of event that it may send. Repeatable."`
+	Events []string        `name:"event" sep:"none" placeholder:"TYPE" help:"An event type that it may send. Repeatable."`
 	remote
 }
 

@@ -3,8 +3,8 @@ package feeds
 import "github.com/satay-go/satay/internal/journal"
 
 // repeats keeps a retry from showing again what the runs before it have shown. A retry copies its source's journal up
-// to a cut, and from there its code runs again. The journal marks the values that it emits a second time, and this works
-// out the same for states.
+// to a cut, and from there its code runs again. The journal marks the values that it emits a second time, and this
+// works out the same for states.
 //
 // Only the reader of a retry has one.
 type repeats struct {
