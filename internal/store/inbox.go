@@ -352,9 +352,8 @@ func (b *batch) wakeWaiters() {
 				WHERE EXISTS (SELECT 1 FROM inbox WHERE run_id = ` + inboxOf + ` AND event_type = ? AND key = ?
 					AND (expires_at IS NULL OR expires_at > oldest.since)))`
 		// A paused run would keep the message, and every later one, from the runs behind it.
-		wakeInAnyRun = wake + ` AND NOT EXISTS (
-			SELECT 1 FROM work w WHERE w.run_id = waits.run_id AND w.item = waits.item AND ` + isShelved + `)` + ifAnyIsThere
-		wakeInRun = wake + ` AND run_id = ?` + ifAnyIsThere
+		wakeInAnyRun = wake + ` AND paused = 0` + ifAnyIsThere
+		wakeInRun    = wake + ` AND run_id = ?` + ifAnyIsThere
 	)
 	for _, q := range slices.Compact(b.touched) {
 		now := q.now.UnixMicro()

@@ -19,6 +19,8 @@ func (b *batch) shelve(step *Step, answers []string) {
 	for _, lane := range step.Shelving.Lanes {
 		b.lane(lane, step.Now).requeued = true
 	}
+	paused := flag(step.Shelving.Paused)
+	b.queue(`UPDATE waits SET paused = ? WHERE run_id = ? AND paused <> ?`, paused, step.RunID, paused)
 	if !step.Shelving.Paused {
 		b.queue(`UPDATE work SET state = replace(state, '`+shelved+`', '') WHERE run_id = ? AND `+isShelved, step.RunID)
 		return

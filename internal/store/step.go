@@ -79,10 +79,10 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	}
 	b.show(step.RunID, step.Events)
 	b.changeLabels(step)
+	b.changeWaits(step)
 	if step.Shelving != nil {
 		b.shelve(step, rows.answers)
 	}
-	b.changeWaits(step)
 	b.endReplies(step)
 	b.changeQueues(step)
 	b.addNewRuns(step, rows.newRuns[own:])

@@ -8,4 +8,9 @@ ALTER TABLE hooks ADD COLUMN project TEXT;
 ALTER TABLE runs ADD COLUMN pause TEXT;
 CREATE INDEX runs_paused ON runs (position, workflow) WHERE pause IS NOT NULL;
 
+-- An event for any run finds its waiter without passing the waits of paused runs.
+ALTER TABLE waits ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
+DROP INDEX waits_by_event;
+CREATE INDEX waits_by_event ON waits (event_type, key, paused, position);
+
 INSERT INTO schema_steps (version, oldest_usable) VALUES (7, 7);
