@@ -131,6 +131,8 @@ func TestNoRouteShowsASecret(t *testing.T) {
 	report := `{"result":` + planted + `,"usage":` + planted + `}`
 	start := harness.StartBody("echo", planted)
 	const fork = `{"before_task":"leak","workflow_input":` + planted + `}`
+	const bulk = `{"filter":{"workflow":"leak"},"dry_run":true}`
+	check := `{"source":` + harness.Quote(script(`await tasks.leak([input]);`)) + `}`
 	visits := map[string]visit{
 		"POST /v1/runs":                        {query: harness.Wait, body: start, masks: true},
 		"GET /v1/runs":                         {masks: true},
@@ -153,7 +155,15 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"POST /v1/events":                      {body: harness.EventBody("late", planted)},
 		"GET /v1/events":                       {masks: true},
 		"DELETE /v1/events/{id}":               {},
-		"POST /v1/retries":                     {body: `{"filter":{"workflow":"leak"},"dry_run":true}`},
+		"POST /v1/retries":                     {body: bulk},
+		"POST /v1/cancellations":               {body: bulk},
+		"POST /v1/pauses":                      {body: bulk},
+		"POST /v1/resumptions":                 {body: bulk},
+		"POST /v1/upgrades":                    {body: bulk},
+		"POST /v1/runs/{id}/pause":             {mayConflict: true},
+		"POST /v1/runs/{id}/resume":            {masks: true},
+		"POST /v1/runs/{id}/upgrade":           {mayConflict: true},
+		"POST /v1/workflows/{name}/check":      {body: check, masks: true},
 		"GET /metrics":                         {},
 		"GET /v1/tasks":                        {masks: true},
 		"GET /v1/tasks/{name}":                 {masks: true},

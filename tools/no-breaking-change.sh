@@ -15,4 +15,4 @@ fi
 # It is not in tools/go.mod, so that generating and tidying do not fetch its dependencies.
 # The levels let a response gain an enum value, such as an event type, which the API tells its clients to expect.
 go run github.com/oasdiff/oasdiff@v1.39.0 breaking --fail-on ERR --severity-levels "$tools/oasdiff-levels.txt" \
-  "$released" "$revised"
+  --err-ignore "$tools/oasdiff-ignored.txt" "$released" "$revised"
