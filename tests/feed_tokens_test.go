@@ -39,7 +39,7 @@ func TestAFeedTokenOpensOnlyItsFeedAndItsEventsAndIsInNoLog(t *testing.T) {
 			method, path, _ := strings.Cut(fillIn.Replace(operation), " ")
 			switch {
 			case id == "a" && (operation == "GET /v1/runs/{id}/feed" || operation == "POST /v1/runs/{id}/events"):
-			case may[operation] == nil || slices.Contains(may[operation], "none"): // These take no bearer token.
+			case operation == "POST /hooks/{name}" || slices.Contains(may[operation], "none"): // These take no token.
 				require.Equal(t, nobody.Do(method, path, "").Status, page.Do(method, path, "").Status, operation)
 			default:
 				page.Do(method, path, ask).Problem(http.StatusForbidden)
