@@ -103,5 +103,6 @@ type Shelving struct {
 
 // RunEnded refuses a change to a run that has ended.
 func RunEnded(run *Run, change string) error {
-	return Refuse(Conflict, RunEndedError, "run %s is already %s, and only a live run can be %s", run.ID, run.Status, change)
+	return Refuse(Conflict, RunEndedError,
+		"run %s is already %s, and only a live run can be %s", run.ID, run.Status, change)
 }

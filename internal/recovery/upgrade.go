@@ -77,7 +77,9 @@ func (s *Service) upgrade(ctx context.Context, run *journal.Run, codeVersion str
 }
 
 // code finds a version of a run's workflow.
-func (s *Service) code(ctx context.Context, run *journal.Run, codeVersion string) (_ string, code machine.Code, err error) {
+func (s *Service) code(
+	ctx context.Context, run *journal.Run, codeVersion string,
+) (_ string, code machine.Code, err error) {
 	if meansNewest(codeVersion) {
 		codeVersion, code, err = s.Starts.Newest(ctx, run.Workflow)
 	} else {

@@ -9,7 +9,7 @@ import (
 	"github.com/satay-go/satay/internal/store"
 )
 
-// ErrNotHere says that this node took no step of a run: it is another node's, has ended or is gone, or changed meanwhile.
+// ErrNotHere says that this node took no step of a run: it is another node's, has ended, is gone or has just changed.
 var ErrNotHere = errors.New("the run's next step is not this node's to take")
 
 // upgradeInput is an upgrade whose sender waits for the answer.

@@ -62,7 +62,8 @@ func TestAListByWorkflowAndStatusHoldsBothWhicheverIsRarer(t *testing.T) {
 	start("f", "ship").complete(`1`, epoch)
 
 	require.Equal(t, "d", listed(t, s, store.RunFilter{Workflow: "pay", Status: journal.Failed}, 1))
-	require.Equal(t, "f", listed(t, s, store.RunFilter{Workflow: "ship", Statuses: []journal.Status{journal.Completed}}, 1))
+	require.Equal(t, "f",
+		listed(t, s, store.RunFilter{Workflow: "ship", Statuses: []journal.Status{journal.Completed}}, 1))
 }
 
 func TestAListByTimeFindsRunsThatAreFarApart(t *testing.T) {
