@@ -85,6 +85,18 @@ func TestStartsInOneLaneShareARun(t *testing.T) {
 			run := l.post(fmt.Sprint("a", n), withMessage(fmt.Sprint(n))).Expect(http.StatusOK).Run()
 			requireResult(l.t, fmt.Sprintf(`["a%d",%d]`, n, n), run)
 		}
+	}}, {"a start that is made again has a whole deadline", func(l *laneScene) {
+		const body = `await ctx.sleep(60); if (input.run !== "a1") await ctx.waitForEvent("m");
+			if (input.run === "a3") await ctx.sleep(99)`
+		l.define(body, inLanes, joins)
+		l.start("a1")
+		l.post("a2", withMessage("2"), `"deadline":61`).Expect(http.StatusOK)
+		l.post("a3", withMessage("3")).Expect(http.StatusOK)
+		l.define(body, inLanes, joins, `"deadline":90`)
+		l.pass(3, 60)
+		l.expect("a2 completed, a3 waiting")
+		l.pass(1, 30)
+		requireFailure(l.t, "DeadlineExceededError", l.Run(l.id("a3")))
 	}}, {"a cancelled run keeps a start's event for its retry", func(l *laneScene) {
 		l.define(`await ctx.sleep(60); return ctx.waitForEvent("m")`, inLanes, joins)
 		l.start("a1")

@@ -44,12 +44,18 @@ func (c *Config) ApplySettings(n *journal.NewRun, settings *flow.Workflow, o *St
 		return journal.Refuse(journal.Invalid, journal.ValidationError,
 			"the workflow's debounce or batch says when its runs begin, so a start takes no start_at or delay")
 	}
-	created.Batch, created.Deadline, created.DeadlineAt = merges && settings.Batch != nil, o.Deadline, time.Time{}
-	if seconds := cmp.Or(o.Deadline, settings.Deadline); seconds > 0 {
-		created.DeadlineAt = now.Add(duration(seconds))
-	}
+	created.Batch = merges && settings.Batch != nil
+	created.Deadline, created.DeadlineAt = o.Deadline, deadlineAt(o.Deadline, settings, now)
 	n.Events[0].Body, n.Run.Lane = created, created.Lane
 	return nil
+}
+
+// deadlineAt takes the seconds that a start gave, or 0. It gives the zero time for a run that has no deadline.
+func deadlineAt(given float64, settings *flow.Workflow, now time.Time) time.Time {
+	if seconds := cmp.Or(given, settings.Deadline); seconds > 0 {
+		return now.Add(duration(seconds))
+	}
+	return time.Time{}
 }
 
 // ancestorsOf gives the Ancestors of a child.

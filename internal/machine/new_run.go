@@ -58,6 +58,14 @@ func NewRun(config *Config, s *Start, codeVersion string, epoch journal.Epoch, n
 	return n, config.ApplySettings(n, s.Settings, &s.Options)
 }
 
+// Renew takes the run of a start that joined another and is made again, perhaps long after. It gets this node's engine
+// and a whole deadline. With what was left of its first, it could fail unbegun, and hold the events of later starts.
+func Renew(n *journal.NewRun, settings *flow.Workflow) {
+	created := journal.Created(n.Events)
+	created.EngineVersion, created.DeadlineAt = EngineVersion, deadlineAt(created.Deadline, settings, n.Run.CreatedAt)
+	n.Events[0].Body = created
+}
+
 // newRun makes every run that is no fork: a start's, a cron's, a child and a successor.
 func newRun(
 	config *Config, created journal.WorkflowCreated, input []byte, epoch journal.Epoch, now time.Time,

@@ -161,6 +161,10 @@ func (d *Driver) storeStep(r *run, ready *machine.Ready, now time.Time) *store.S
 		Change: ready.Change, Workflow: run.Workflow, Lane: run.Lane, Shared: run.Shared, LastSeq: seq, Now: now,
 		Takes: r.env.takes, Reports: r.env.reports,
 	}
+	if run.Shared {
+		settings := d.opts.Catalog.Settings(run.Workflow)
+		step.Renew = func(n *journal.NewRun) { machine.Renew(n, settings) }
+	}
 	if slices.ContainsFunc(ready.Events, journal.Is[journal.WorkflowBegan]) {
 		step.Takes = append(step.Takes, store.Take{Lane: journal.RunLane(run.Workflow, run.Lane), Queued: true})
 	}

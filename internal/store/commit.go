@@ -29,6 +29,8 @@ type Step struct {
 	// Workflow, Lane and Shared are the run's. The first names the queues of the timers and inputs that the step puts.
 	Workflow, Lane string
 	Shared         bool
+	// Renew must be set if Shared is. It brings a start that is made again up to date, and reads nothing.
+	Renew func(*journal.NewRun)
 	// NewRun is set on the step that creates the run. The journal then starts with its events.
 	NewRun *journal.NewRun
 	// Began says that the step has run that run's code, so that it is refused unless the run may begin at once.

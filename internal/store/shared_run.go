@@ -19,13 +19,14 @@ type joinedStart struct {
 	StartKey    string                  `cbor:"4,keyasint,omitempty"`
 	Fingerprint string                  `cbor:"5,keyasint,omitempty"`
 	// InboxIfJoined says that the message only repeats Input.
-	InboxIfJoined bool `cbor:"6,keyasint,omitempty"`
+	InboxIfJoined bool              `cbor:"6,keyasint,omitempty"`
+	Warnings      []journal.Warning `cbor:"7,keyasint,omitempty"`
 }
 
 func sealJoinedStart(n *journal.NewRun) ([]byte, error) {
 	return values.SealRecord(&joinedStart{
 		Created: journal.Created(n.Events), Input: n.Events[0].Value.Data, Labels: n.Run.Labels, StartKey: n.StartKey,
-		Fingerprint: n.Fingerprint, InboxIfJoined: n.InboxIfJoined,
+		Fingerprint: n.Fingerprint, InboxIfJoined: n.InboxIfJoined, Warnings: n.Run.Warnings,
 	})
 }
 
@@ -108,11 +109,12 @@ func (b *batch) startAgain(step *Step) {
 	n := &journal.NewRun{
 		Run: journal.Run{
 			ID: id, Workflow: step.Workflow, CodeVersion: created.CodeVersion, CreatedAt: step.Now, Labels: start.Labels,
-			Lane: created.Lane, Shared: true,
+			Lane: created.Lane, Shared: true, Warnings: start.Warnings,
 		},
 		Events:   []journal.Event{{Seq: 1, Time: step.Now, Body: created, Value: journal.JSON(start.Input)}},
 		StartKey: start.StartKey, Fingerprint: start.Fingerprint,
 	}
+	step.Renew(n)
 	var blobs blobSet
 	r, err := b.store.prepareNewRun(n, nil, &blobs)
 	if err != nil {
