@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -155,6 +156,8 @@ func TestStartsInOneLaneShareARun(t *testing.T) {
 		}
 		l.start("b1", "c1")
 		l.post("c2")
+		deepest := `{"who":"b","run":` + strings.Repeat("[", 199) + strings.Repeat("]", 199) + `}`
+		require.Contains(l.t, l.Post("/v1/runs", harness.StartBody(l.name, deepest)).Problem(422).Detail, "a batch of only")
 		l.kill()
 		l.expect("a1 completed, a4 queued")
 		l.Cancel(l.id("c1"))

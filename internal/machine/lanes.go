@@ -44,7 +44,13 @@ func (c *Config) ApplySettings(n *journal.NewRun, settings *flow.Workflow, o *St
 		return journal.Refuse(journal.Invalid, journal.ValidationError,
 			"the workflow's debounce or batch says when its runs begin, so a start takes no start_at or delay")
 	}
-	created.Batch = merges && settings.Batch != nil
+	if created.Batch = merges && settings.Batch != nil; created.Batch {
+		// An input that no batch can hold would otherwise fail every start that shares its run.
+		alone := slices.Concat([]byte("["), c.Values.Read(n.Events[0].Value), []byte("]"))
+		if err := c.Limits.CheckValue("a batch of only this input", alone); err != nil {
+			return journal.Refuse(journal.Invalid, journal.LimitExceededError, "%v", err)
+		}
+	}
 	created.Deadline, created.DeadlineAt = o.Deadline, deadlineAt(o.Deadline, settings, now)
 	n.Events[0].Body, n.Run.Lane = created, created.Lane
 	return nil
