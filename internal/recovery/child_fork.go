@@ -18,11 +18,16 @@ func ForkOfChild(child *machine.ChildFork, plain *journal.NewRun, source *journa
 		f.Retry = childRetry(source, child.Harmless)
 	}
 	if !child.SameInput {
-		f.Input, f.InputEchoes = first.Value.Data, first.Echoes
+		f.Input, f.InputEchoes = inputOf(plain), first.Echoes
 	} else if child.Retry {
 		f.CodeVersion = source.CodeVersion
 	}
 	return f
+}
+
+// inputOf gives what the code of a run that is not stored yet would get. In a batch, that is a list.
+func inputOf(n *journal.NewRun) []byte {
+	return journal.InputOf(n.Events, func(v journal.Value) []byte { return v.Data }).Data
 }
 
 // childRetry is how a child is retried along with its parent. Nothing is undone in one that has completed, as it

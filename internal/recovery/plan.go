@@ -53,7 +53,7 @@ func (d *Draft) try(env machine.Env, now time.Time) *trial {
 	t.otherInput = map[string][]byte{}
 	for _, child := range step.ChildForks {
 		if !child.SameInput {
-			t.otherInput[child.Source] = step.NewRuns[child.Index].Events[0].Value.Data
+			t.otherInput[child.Source] = inputOf(&step.NewRuns[child.Index])
 		}
 	}
 	for i := range step.Events {
