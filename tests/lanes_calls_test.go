@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -122,6 +123,21 @@ func TestLanesLimitCalls(t *testing.T) {
 		}
 		l.answerInTurn(h, 4)
 		l.expect("x completed")
+	}}, {"a new limit counts the requests that are open", func(l *laneScene) {
+		answer := make(chan struct{})
+		h := l.task(func(http.ResponseWriter, *http.Request) { <-answer }, inLanes)
+		release := sync.OnceFunc(func() { close(answer) })
+		defer release()
+		l.PutSteps(l.name, l.name)
+		l.start("a1")
+		h.Await(1)
+		l.Put("/v1/tasks/"+l.name, harness.Object(`"url":"`+h.URL+`"`, inLanes, `"lane_concurrency":1`)).Expect(http.StatusOK)
+		l.start("a2")
+		harness.Until(l.t, "the second call is queued", func() bool {
+			return strings.Contains(l.Get("/v1/runs/"+l.id("a2")+"/tasks/"+l.name+":0").Body, `"limit":"lane_concurrency"`)
+		})
+		release()
+		l.expect("a1 completed, a2 completed")
 	}}, {"one run can use all of a rate", func(l *laneScene) {
 		h := l.task(harness.Echo, `"rate":2`)
 		l.PutWorkflow(l.name, fanOut(l.name))

@@ -90,7 +90,9 @@ func (e *env) Admit(lane journal.Lane, queued bool) machine.Slot {
 	if e.slots = append(e.slots, slot{lane, task}); limits.Any() {
 		e.takes = append(e.takes, store.Take{Lane: lane, Queued: queued})
 	}
-	if limits.Concurrency > 0 || limits.LaneConcurrency > 0 || task != nil && task.Mode == catalog.ModeCallback {
+	// An attempt in a lane is counted even before there is a limit, since one may be set while it is under way.
+	counted := limits.Concurrency > 0 || limits.LaneConcurrency > 0 || lane.Key != ""
+	if counted || task != nil && task.Mode == catalog.ModeCallback {
 		return machine.StoredSlot
 	}
 	return machine.LocalSlot

@@ -44,7 +44,7 @@ func checkCalls(s *simulation, st *step) {
 			require.True(s.t, c.last == nil || c.last.over, "%v is attempted while an attempt is under way", id)
 			task := s.tasks[b.TaskName]
 			c.last = &attempt{lease: st.node.lease, rejoined: st.node.rejoined}
-			c.last.counted = task.Concurrency+task.LaneConcurrency > 0
+			c.last.counted = task.Concurrency+task.LaneConcurrency > 0 || c.lane().Key != ""
 			if b.Attempt == 1 {
 				c.firstAt = e.Time
 			}
