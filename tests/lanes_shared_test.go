@@ -123,6 +123,18 @@ func TestStartsInOneLaneShareARun(t *testing.T) {
 		}
 		l.expect("a2 waiting")
 		require.Empty(l.t, l.Run(l.id("a1")).RetriedAs)
+	}}, {"a bulk retry keeps a lane's order", func(l *laneScene) {
+		h := l.task(harness.Fail("Down", "no"))
+		l.define(`return `+l.call("input.run"), inLanes, `"lane_concurrency":1`)
+		runs, ids := numbered("a", 1, 4), []string{}
+		for _, run := range slices.Backward(runs) {
+			ids = append(ids, `"`+l.id(run)+`"`)
+		}
+		l.start(runs...)
+		l.rest()
+		l.Post("/v1/retries", `{"run_ids":[`+strings.Join(ids, ",")+`]}`).Expect(http.StatusOK)
+		l.rest()
+		require.Equal(l.t, slices.Repeat(runs, 2), bodiesOf(h))
 	}}, {"a run that replaces another begins when that has cleaned up", func(l *laneScene) {
 		l.define(`try { await ctx.waitForEvent("release") } finally { await ctx.sleep(10, {shield: true}) }`,
 			inLanes, `"when_full":"replace"`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,6 +22,9 @@ type Bulk struct {
 	Limit  int
 	// DryRun only reports what would be done.
 	DryRun bool
+
+	// inOrder has the runs of each lane that has limits dealt with one after another, oldest first.
+	inOrder bool
 }
 
 // choose lists the runs, and reports whether more match. Those of RunIDs have only their ids.
@@ -33,6 +37,34 @@ func (s *Service) choose(ctx context.Context, b *Bulk) (chosen []journal.Run, mo
 		chosen = append(chosen, journal.Run{ID: runID})
 	}
 	return chosen, false, nil
+}
+
+// lineUp divides the indexes of the chosen runs into lines, which may be dealt with side by side.
+func (s *Service) lineUp(ctx context.Context, b *Bulk, chosen []journal.Run) (lines [][]int) {
+	byLane := map[journal.Lane]int{}
+	for i := range chosen {
+		run := &chosen[i]
+		if b.inOrder && b.RunIDs != nil {
+			if stored, err := s.Store.Run(ctx, run.ID); err == nil { // If not, its own turn reports why.
+				*run = stored
+			}
+		}
+		lane := journal.RunLane(run.Workflow, run.Lane)
+		if line, known := byLane[lane]; known {
+			lines[line] = append(lines[line], i)
+			continue
+		}
+		if b.inOrder && s.Catalog.Settings(run.Workflow).Any() {
+			byLane[lane] = len(lines)
+		}
+		lines = append(lines, []int{i})
+	}
+	for _, line := range byLane {
+		slices.SortFunc(lines[line], func(i, j int) int {
+			return cmp.Or(chosen[i].CreatedAt.Compare(chosen[j].CreatedAt), cmp.Compare(chosen[i].ID, chosen[j].ID))
+		})
+	}
+	return lines
 }
 
 // Handled is what every bulk request says of a run.
@@ -60,17 +92,22 @@ func forEach[R any, P interface {
 	}
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
-	for i := 0; i < len(chosen) && working.Err() == nil; i++ {
+	handle := func(run journal.Run, result P) (err error) {
+		if result.handled().RunID = run.ID; b.RunIDs != nil {
+			run, err = s.Store.Run(working, run.ID)
+		}
+		if err == nil {
+			err = act(working, &run, result)
+		}
+		if refusal, ok := errors.AsType[*journal.Refusal](err); ok && refusal.Class != journal.Unavailable {
+			result.handled().Refusal, err = refusal, nil
+		}
+		return err
+	}
+	for _, line := range s.lineUp(working, b, chosen) {
 		group.Go(func() (err error) {
-			run, result := chosen[i], P(&results[i])
-			if result.handled().RunID = run.ID; b.RunIDs != nil {
-				run, err = s.Store.Run(working, run.ID)
-			}
-			if err == nil {
-				err = act(working, &run, result)
-			}
-			if refusal, ok := errors.AsType[*journal.Refusal](err); ok && refusal.Class != journal.Unavailable {
-				result.handled().Refusal, err = refusal, nil
+			for i := 0; i < len(line) && err == nil && working.Err() == nil; i++ {
+				err = handle(chosen[line[i]], &results[line[i]])
 			}
 			return err
 		})
@@ -95,6 +132,7 @@ type Retried struct {
 
 // RetryAll reports on each run, and on whether more match the filter.
 func (s *Service) RetryAll(ctx context.Context, b *BulkRetry) (results []Retried, more bool, err error) {
+	b.inOrder = !b.DryRun
 	return forEach(ctx, s, &b.Bulk, bulkWorkers, func(ctx context.Context, run *journal.Run, result *Retried) error {
 		err := s.retryOne(ctx, *run, b, result)
 		if refusal, ok := errors.AsType[*PlanRefusal](err); ok {
