@@ -97,7 +97,7 @@ func TestLanesLimitCalls(t *testing.T) {
 			[]any{q.Lanes[0].Lane, q.Lanes[0].Backlog, q.Lanes[0].QueuedFor.Limit, q.Lanes[1].Lane, q.Lanes[1].Backlog,
 				q.Lanes[1].QueuedFor.Limit}))
 		require.Contains(l.t, l.Get("/v1/runs/"+l.id("b1")+"/tasks/"+l.name+":0").Body,
-			`"lane":"b","ordinal":0,"output":null,"queued_for":{"limit":"concurrency"`)
+			`"lane":"b","ordinal":0,"output":null,"progress":null,"queued_for":{"limit":"concurrency"`)
 		l.answerInTurn(h, 3)
 		require.Contains(l.t, bodiesOf(h)[1:3], `{"who":"b"}`)
 		l.Cancel(l.id("a1"))
