@@ -1,6 +1,6 @@
 -- state_seq is the run's last WorkflowStateSet. cancelling is set once a graceful cancel has begun.
 ALTER TABLE runs ADD COLUMN state_seq BIGINT;
-ALTER TABLE runs ADD COLUMN cancelling INTEGER;
+ALTER TABLE runs ADD COLUMN cancelling BIGINT;
 
 -- A ticket is the name by which the sender of an event asks for its reply.
 ALTER TABLE inbox ADD COLUMN ticket TEXT COLLATE "C";
