@@ -355,5 +355,9 @@ func TestLaneSettingsThatCannotWorkAreRefusedWithTheCause(t *testing.T) {
 	} {
 		require.Contains(t, s.Post("/v1/runs", harness.Object(`"workflow":"w"`, members)).Problem(422).Detail, cause)
 	}
+	s.PutWorkflow("w", script("return 1"), `"lane":"{email}"`)
+	s.Restart(harness.Flags("--write-redaction", "--redact-patterns", "email"))
+	require.Contains(t, s.Post("/v1/runs", harness.StartBody("w", `{"email":"a@example.com"}`)).Problem(422).Detail,
+		"redaction has replaced that member")
 	require.Empty(t, s.Runs(""))
 }

@@ -2,11 +2,14 @@ package machine
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/redaction"
 	"github.com/satay-go/satay/internal/script"
 	"github.com/satay-go/satay/internal/values"
 )
@@ -20,6 +23,10 @@ func (c *Config) laneOf(given string, template flow.Template, input []byte) (str
 		return given, c.Limits.CheckKey("lane", given)
 	}
 	lane, err := template.Fill(input)
+	if strings.Contains(lane, redaction.Mask) { // The patterns may have changed since the template was checked.
+		return "", fmt.Errorf("the lane is %s, but redaction has replaced that member, so unrelated work would share a "+
+			"lane; use an id in the template, or name the member in --redact-except", template)
+	}
 	return lane, cmp.Or(err, c.Limits.CheckKey("the lane that "+string(template)+" gives", lane))
 }
 
