@@ -9,7 +9,7 @@ ALTER TABLE runs ADD COLUMN pause TEXT;
 CREATE INDEX runs_paused ON runs (position, workflow) WHERE pause IS NOT NULL;
 
 -- An event for any run finds its waiter without passing the waits of paused runs.
-ALTER TABLE waits ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE waits ADD COLUMN paused BIGINT NOT NULL DEFAULT 0;
 DROP INDEX waits_by_event;
 CREATE INDEX waits_by_event ON waits (event_type, key, paused, position);
 
