@@ -85,7 +85,8 @@ func (p *Project) Offline(tasks []string) *Project {
 		missing[name] = true
 	}
 	for _, d := range p.definitions {
-		if d.kind == satay.DefinitionKindTask {
+		switch d.kind {
+		case satay.DefinitionKindTask:
 			var fields map[string]json.RawMessage
 			_ = json.Unmarshal(d.body, &fields) // Both are objects that this package wrote.
 			_ = json.Unmarshal([]byte(offlineTask), &fields)
@@ -95,7 +96,7 @@ func (p *Project) Offline(tasks []string) *Project {
 			task := *d
 			task.body, _ = marshal(fields)
 			offline.definitions, missing[d.name] = append(offline.definitions, &task), false
-		} else if d.kind == satay.DefinitionKindWorkflow {
+		case satay.DefinitionKindWorkflow:
 			offline.definitions = append(offline.definitions, d)
 		}
 	}
