@@ -61,7 +61,7 @@ func TestAListByWorkflowAndStatusHoldsBothWhicheverIsRarer(t *testing.T) {
 	start("e", "ship").fail("Lost", epoch)
 	start("f", "ship").complete(`1`, epoch)
 
-	require.Equal(t, "d", listed(t, s, store.RunFilter{Workflow: "pay", Status: journal.Failed}, 1))
+	require.Equal(t, "d", listed(t, s, store.RunFilter{Workflow: "pay", Statuses: []journal.Status{journal.Failed}}, 1))
 	require.Equal(t, "f",
 		listed(t, s, store.RunFilter{Workflow: "ship", Statuses: []journal.Status{journal.Completed}}, 1))
 }
@@ -77,7 +77,7 @@ func TestAListByTimeFindsRunsThatAreFarApart(t *testing.T) {
 
 	for want, filter := range map[string]store.RunFilter{
 		"fca": {FinishedAfter: epoch.Add(3 * time.Hour)},
-		"edb": {FinishedBefore: epoch.Add(3 * time.Hour), Status: journal.Completed},
+		"edb": {FinishedBefore: epoch.Add(3 * time.Hour), Statuses: []journal.Status{journal.Completed}},
 		"e":   {FinishedAfter: epoch.Add(2 * time.Hour), FinishedBefore: epoch.Add(3 * time.Hour)},
 		"":    {FinishedBefore: epoch.Add(time.Hour)},
 	} {
