@@ -67,7 +67,7 @@ func echo(t testing.TB, s *Sandbox, source, input string) Turn {
 			o = Outcome{ID: c.ID, Failure: &Failure{Type: "Declined", Message: "no funds"}}
 		}
 		turn := r.Deliver(o, testEnv)
-		all = Turn{append(all.Commands, turn.Commands...), append(all.Logs, turn.Logs...), turn.End}
+		all = Turn{Commands: append(all.Commands, turn.Commands...), Logs: append(all.Logs, turn.Logs...), End: turn.End}
 	}
 	return all
 }
