@@ -183,7 +183,8 @@ func TestStartsInOneLaneShareARun(t *testing.T) {
 		l.define(`return input[0]`, `"batch":{"size":1,"period":60}`)
 		l.startParent("a1")
 		requireResult(l.t, `"a1"`, l.Result(l.id("a1")))
-		requireResult(l.t, `"a2"`, l.Fork(l.id("a1"), `"fork_point_seq":1,"reuse_results":true,"workflow_input":{"run":"a2"}`))
+		requireResult(l.t, `"a2"`, l.Fork(l.id("a1"),
+			`"fork_point_seq":1,"reuse_results":true,"workflow_input":{"run":"a2"}`))
 	}}, {"a parent's child meets a full lane", func(l *laneScene) {
 		for lane, c := range map[string]struct{ whenFull, want string }{
 			"q": {"queue", `"q2"`}, "j": {"join", `"j1"`}, "r": {"reject", `"LaneBusyError"`}, "p": {"replace", `"p2"`},
