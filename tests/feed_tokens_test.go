@@ -56,6 +56,12 @@ func TestAFeedTokenOpensOnlyItsFeedAndItsEventsAndIsInNoLog(t *testing.T) {
 	require.Contains(t, s.Post(events+harness.Wait, failing).Expect(http.StatusOK).Body, "inner message")
 	refusal := page.Post(events+harness.Wait, failing).Expect(http.StatusOK)
 	require.Contains(t, refusal.Body, `"error":{"type":"RangeError"}`)
+	// A page cannot use up a key of the backend's, nor learn of one.
+	const key = "Idempotency-Key: paid"
+	require.Contains(t, page.Post(events, ask, key).Expect(http.StatusAccepted).Body, `"repeated":false`)
+	require.Contains(t, s.Post(events, failing, key).Expect(http.StatusAccepted).Body, `"repeated":false`)
+	require.Contains(t, page.Post(events+harness.Wait, ask, key).Expect(http.StatusOK).Body, `"reply":"yes"`)
+	require.Contains(t, page.Post(events, ask, key).Expect(http.StatusAccepted).Body, `"repeated":true`)
 	page.Post(events, harness.EventBody("unlisted", "{}")).Problem(http.StatusForbidden)
 	s.WithToken(brief).Post(events, ask).Problem(http.StatusForbidden)
 	page.Get(feed + "?reveal=true").Problem(http.StatusForbidden)

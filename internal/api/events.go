@@ -64,7 +64,7 @@ func (s *server) bindMessage(c echo.Context, runID string, keyHeader *string) (*
 	}
 	key, err := idempotencyKey(keyHeader, nil)
 	message := request.message()
-	message.RunID, message.IdempotencyKey = runID, key
+	message.RunID, message.IdempotencyKey, message.ByFeedToken = runID, key, grantOf(c) != nil
 	return message, err
 }
 

@@ -21,7 +21,12 @@ type Message struct {
 	IdempotencyKey string
 	// WantsReply says that the sender will wait for one. So may the sender of any message that has an IdempotencyKey.
 	WantsReply bool
+	// ByFeedToken keeps the IdempotencyKey apart from other senders', so that a browser cannot use up one of theirs.
+	ByFeedToken bool
 }
+
+// feedKeyPrefix has a control character, which no given key has.
+const feedKeyPrefix = "feed\t"
 
 // Receipt says that a message is stored.
 type Receipt struct {
@@ -68,6 +73,9 @@ func (s *Service) Send(m *Message) (Receipt, error) {
 	delivery := &store.Delivery{RunID: m.RunID, IdempotencyKey: m.IdempotencyKey, Message: message}
 	if m.IdempotencyKey != "" {
 		delivery.Fingerprint = s.Values.Fingerprint(m.Type+"\x00"+m.Key, message.Payload.Data)
+		if m.ByFeedToken {
+			delivery.IdempotencyKey = feedKeyPrefix + m.IdempotencyKey
+		}
 	}
 	runID, repeated, err := s.Store.Send(delivery)
 	s.Cluster.WorkIsDue()
