@@ -59,6 +59,10 @@ func (m *Machine) warnOfCleanup(end *script.End) {
 		m.warnDropped(fmt.Sprintf("code went on asking after %d rejections, so it was stopped%s; let a CancelledError "+
 			"end its loop", maxRejectionsInARow, *r.stoppedAt))
 	}
+	if end.Unreached && r.stoppedAt == nil {
+		m.warnDropped("the cancel did not reach the promise that the workflow's function awaits, so no catch or finally " +
+			"around it ran; await ctx.waitForEvent instead")
+	}
 	for _, id := range r.completedAfterEnd {
 		if len(m.run.Warnings) < maxWarnings {
 			m.warn(journal.WarnAbandonedCall, id.Name, func() string {

@@ -112,6 +112,7 @@ func (r *Script) stopSignal() object { return r.prelude.entry(r.vm, entryStop).O
 // afterJobs ends the script if its function has ended and nothing is left.
 func (r *Script) afterJobs() {
 	if r.callbacks.freeEnded(r.vm); r.env.Cancelling {
+		r.passCancelThroughHandlers()
 		r.shieldTimeouts()
 	}
 	switch e := r.ending; {
@@ -146,7 +147,8 @@ func (r *Script) conclude() {
 		e.err = nil // It never reached the function, which is stuck short of its clean-up.
 	}
 	if !ended && r.env.Cancelling && r.handlers != nil {
-		r.turn.End = r.failureOr(&End{Value: []byte("null")}) // It may only wait for its handlers, which is no deadlock.
+		// It may only wait for its handlers, which is no deadlock.
+		r.turn.End = r.failureOr(&End{Value: []byte("null"), Unreached: true})
 		return
 	}
 	if !ended || e.err == nil && !e.continues && !r.env.Cancelling && r.callbacks.running() {

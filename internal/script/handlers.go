@@ -15,7 +15,12 @@ type handlers struct {
 	running []*handler
 	// current is the one that the present turn goes on with, or nil.
 	current *handler
+	// cancelled is those that a graceful cancel has stopped from listening.
+	cancelled []cancelledListener
 }
+
+// cancelledListener is a handler's function, and the rejected promise of its last wait. It owns both.
+type cancelledListener struct{ function, wait value }
 
 // handler is the handling of one event.
 type handler struct {
@@ -57,6 +62,30 @@ func (r *Script) hostNoteListener(args []value) value {
 	c := r.outstanding[args[0].Int()]
 	c.listens, c.mayDrop, r.turn.Commands[len(r.turn.Commands)-1].Handler = true, true, true
 	return quickjs.Undefined
+}
+
+func (r *Script) hostNoteRejected(args []value) value {
+	if r.env.Cancelling {
+		r.handlers.cancelled = append(r.handlers.cancelled, cancelledListener{r.vm.Dup(args[0]), r.vm.Dup(args[1])})
+	}
+	return quickjs.Undefined
+}
+
+// passCancelThroughHandlers rejects the promises made by hand that a handler would have settled, as in
+// await new Promise((done) => ctx.onEvent("bye", done)), so that the function can clean up. It waits until nothing else
+// could wake the function, since such a promise may be a lock that other code is about to release.
+func (r *Script) passCancelThroughHandlers() {
+	h := r.handlers
+	for h != nil && len(h.cancelled) > 0 && len(r.outstanding) == 0 && r.ending == nil && r.turn.End == nil {
+		listener := h.cancelled[0]
+		h.cancelled = h.cancelled[1:]
+		if settler := listener.function.Object().CapturedSettler(settlerClosures, false); settler != 0 {
+			r.rejectThrough(settler, listener.wait.Object(), listener.wait.Object().Result())
+			r.runJobs()
+		}
+		r.vm.Free(listener.function)
+		r.vm.Free(listener.wait)
+	}
 }
 
 // enterHandler finds the handler that an outcome begins or goes on with.

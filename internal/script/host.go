@@ -31,6 +31,7 @@ var hostFunctions = append([]hostFunction{
 	{"note", 3, (*Script).hostNote},
 	{"mayListen", 0, func(r *Script, _ []value) value { return quickjs.Boolean(r.ending == nil) }},
 	{"noteListener", 1, (*Script).hostNoteListener},
+	{"noteRejected", 2, (*Script).hostNoteRejected},
 	{"noteHandler", 2, (*Script).hostNoteHandler},
 	{"reply", 2, (*Script).hostReply},
 	{"replyError", 6, (*Script).hostReplyError},

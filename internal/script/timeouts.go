@@ -65,10 +65,15 @@ func (r *Script) passCancelOn(c *outstanding, cancelled value) {
 		}
 	}
 	for _, settler := range settlers {
-		argument := promise.Value() // A resolve function follows it into its rejection.
-		if settler.Class() == quickjs.ClassReject {
-			argument = cancelled
-		}
-		r.vm.Free(r.must(r.vm.Call(settler.Value(), r.vm.Dup(argument))))
+		r.rejectThrough(settler, promise, cancelled)
 	}
+}
+
+// rejectThrough rejects a settler's promise with an error, with which another promise is or will be rejected.
+func (r *Script) rejectThrough(settler, rejected object, err value) {
+	argument := rejected.Value() // A resolve function follows it into its rejection.
+	if settler.Class() == quickjs.ClassReject {
+		argument = err
+	}
+	r.vm.Free(r.must(r.vm.Call(settler.Value(), r.vm.Dup(argument))))
 }

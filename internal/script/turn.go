@@ -149,6 +149,8 @@ type End struct {
 	Value    []byte
 	Continue bool
 	Error    *Error
+	// Unreached says that a graceful cancel ended a run that has handlers, and did not reach its function.
+	Unreached bool
 }
 
 // Error is what failed a run.

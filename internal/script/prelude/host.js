@@ -15,6 +15,7 @@
  * @property {(kind: "state" | "emit" | "labels", name: string, value: unknown) => void} note
  * @property {() => boolean} mayListen Says whether a handler may still begin.
  * @property {(wait: number) => void} noteListener Says that a wait's event goes to a handler.
+ * @property {(handler: Function, event: Promise<unknown>) => void} noteRejected Gives a handler's rejected wait.
  * @property {(wait: number, handling: Promise<void>) => void} noteHandler Gives the promise of that handler's end.
  * @property {(wait: number, value: unknown) => void} reply
  * @property {(type: string, message: string, stack: string, command: number, details: string, wait: number) => void}

@@ -55,7 +55,8 @@ async function listen(type, key, handler) {
     try {
       payload = await event;
     } catch {
-      return; // Only a cancel rejects a wait.
+      host.noteRejected(handler, event); // Only a cancel, or the function's end, rejects a wait.
+      return;
     }
     const handling = handle(wait, handler, payload);
     host.noteHandler(wait, handling);
