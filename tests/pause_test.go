@@ -148,5 +148,13 @@ func TestPausedRunsHoldUpNoOthers(t *testing.T) {
 	require.Equal(t, changeReport{Matched: 1, Changed: 1}, bulk("pauses", `{"filter":{"workflow":"wait"},"limit":2}`))
 	require.Equal(t, changeReport{Matched: 3, Changed: 3}, bulk("cancellations", `{"filter":{"workflow":"wait"}}`))
 	require.Equal(t, "failed", s.Result("p").Status)
+
+	t.Log("an id stands for its run's retry too")
+	retry := s.Post("/v1/runs/w3/retry", "").Expect(http.StatusCreated).Run().ID
+	require.Zero(t, bulk("cancellations", `{"filter":{"id":"w3","status":"cancelled"}}`).Changed)
+	for _, c := range [][2]string{{"pauses", "paused"}, {"resumptions", "waiting"}, {"cancellations", "cancelled"}} {
+		require.Equal(t, changeReport{Matched: 1, Changed: 1}, bulk(c[0], `{"run_ids":["w3"]}`))
+		s.AwaitStatus(retry, c[1])
+	}
 	s.Post("/v1/pauses", `{"filter":{}}`).Problem(http.StatusUnprocessableEntity)
 }

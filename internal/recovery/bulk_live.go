@@ -30,12 +30,16 @@ func (b *Bulk) within(statuses ...journal.Status) *Bulk {
 	return &narrowed
 }
 
-// lastOfChain gives a run or, if it was continued, its last successor.
-func (s *Service) lastOfChain(ctx context.Context, run *journal.Run) (journal.Run, error) {
-	if run.ContinuedAs == "" {
-		return *run, nil
+// meant gives a run or, if it was continued, its last successor. One that is named by its id also stands for its
+// retries, as it does in a request for that run alone.
+func (s *Service) meant(ctx context.Context, b *Bulk, run *journal.Run) (journal.Run, error) {
+	switch {
+	case b.RunIDs != nil && run.Status.Terminal():
+		return s.Store.Furthest(ctx, run.ID)
+	case run.ContinuedAs != "":
+		return s.Store.Latest(ctx, run.ID)
 	}
-	return s.Store.Latest(ctx, run.ID)
+	return *run, nil
 }
 
 // CancelAll cancels many runs, and reports on each and on whether more match.
@@ -44,7 +48,7 @@ func (s *Service) CancelAll(ctx context.Context, b *Bulk, c journal.Cancel) ([]C
 		return nil, false, err
 	}
 	return forEach(ctx, s, b.within(live...), bulkWorkers, func(ctx context.Context, run *journal.Run, r *Changed) error {
-		last, err := s.lastOfChain(ctx, run)
+		last, err := s.meant(ctx, b, run)
 		if r.Done = err == nil && !last.Status.Terminal(); r.Done && !b.DryRun {
 			last, err = s.Signals.Cancel(ctx, last.ID, c, true)
 			r.Done = err == nil && (last.Status == journal.Cancelled || !last.Status.Terminal())
@@ -63,7 +67,7 @@ func (s *Service) SetPausedAll(ctx context.Context, b *Bulk, p journal.SetPaused
 		from = unpaused
 	}
 	return forEach(ctx, s, b.within(from...), bulkWorkers, func(ctx context.Context, run *journal.Run, r *Changed) error {
-		last, err := s.lastOfChain(ctx, run)
+		last, err := s.meant(ctx, b, run)
 		if r.Done = err == nil && !last.Status.Terminal() && p.Paused != (last.Pause != nil); r.Done && !b.DryRun {
 			_, err = s.Signals.SetPaused(ctx, last.ID, p)
 			r.Done = err == nil
