@@ -20,6 +20,9 @@ const (
 	shownEvents   = 60
 )
 
+// inTestTerms takes out the engine's offer of "real", which a test file does not have.
+var inTestTerms = strings.NewReplacer(`give it one, or "real" to have it sent`, "give it an outcome")
+
 // entry is an event, and the run that has it.
 type entry struct {
 	satay.Event
@@ -121,8 +124,7 @@ func (t *trial) judgeStubs(all *tally) {
 	}
 	for i := range all.runs {
 		if err := all.runs[i].Error; err != nil && err.Type == journal.UnstubbedTaskError {
-			cause, _, _ := strings.Cut(err.Message, "; ") // The rest offers "real", which a test does not have.
-			t.failf("stubs: %s: %s; give it an outcome", err.Type, cause)
+			t.failf("stubs: %s: %s", err.Type, inTestTerms.Replace(err.Message))
 			return
 		}
 	}
@@ -220,5 +222,5 @@ func (t *trial) details(ctx context.Context, run *satay.Run, all *tally) (string
 	if more := len(runs) - shownRuns; more > 0 {
 		lines = append(lines, "", fmt.Sprintf("The test had %d more run(s).", more))
 	}
-	return strings.TrimSpace(strings.Join(lines, "\n")), nil
+	return inTestTerms.Replace(strings.TrimSpace(strings.Join(lines, "\n"))), nil
 }
