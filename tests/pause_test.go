@@ -28,6 +28,12 @@ func TestAPausedRunStartsNothingAndLosesNothing(t *testing.T) {
 			"pause; tick 31536001; is paused; resume; ok b 2", "a 1, b 2",
 		},
 		{
+			"more outcomes than the scheduler offers at once, which all beat a timer",
+			`const all = Promise.all(Array.from({ length: 36 }, () => tasks.a(1)));
+			await tasks.b(await Promise.race([all.then(() => 1), ctx.sleep(9).then(() => 0)]));`,
+			"pause; ok; tick 99; resume; ok", strings.Repeat("a 1, ", 36) + "b 1",
+		},
+		{
 			"a graceful cancel",
 			`try { await tasks.a(1); await tasks.a(2); } finally { await tasks.b(3, { shield: true }); }`,
 			"pause; ok a 1; cancel; open; is paused; resume; ok", "a 1, b 3",

@@ -1,6 +1,10 @@
 package machine
 
-import "github.com/satay-go/satay/internal/journal"
+import (
+	"time"
+
+	"github.com/satay-go/satay/internal/journal"
+)
 
 // A paused run's code sees nothing, so whatever it would have to see is kept beside the journal: the rows of inputs and
 // timers are shelved, and the driver stores the outcomes of attempts. All of it is given again after the pause.
@@ -16,6 +20,9 @@ func byOperator(b journal.Body) bool {
 
 // Paused reports whether the run is.
 func (m *Machine) Paused() bool { return m.run.Pause != nil }
+
+// UnpausedAt is when the run's last pause ended, or zero.
+func (m *Machine) UnpausedAt() time.Time { return m.state.unpausedAt }
 
 func (m *Machine) setPaused(in *SetPaused) {
 	switch reason := m.config.redactText(in.Reason); {

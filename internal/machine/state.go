@@ -129,6 +129,8 @@ type state struct {
 	created journal.WorkflowCreated
 	fork    journal.RunForked // the last, or the zero value
 	cancel  *journal.WorkflowCancelRequested
+	// unpausedAt is when the last pause ended, or zero.
+	unpausedAt time.Time
 	// unreadable is the error with which the run ends once it has cleaned up, if a call's answer could not be read.
 	unreadable *journal.Error
 	echoes     redaction.Echoes
@@ -241,7 +243,9 @@ func (s *state) apply(e *journal.Event) (o *op) {
 			s.stubsUsed = map[string]int{}
 		}
 	case journal.WorkflowPaused, journal.WorkflowUnpaused:
-		s.paused = journal.Is[journal.WorkflowPaused](*e)
+		if s.paused = journal.Is[journal.WorkflowPaused](*e); !s.paused {
+			s.unpausedAt = e.Time
+		}
 	case journal.RunForked:
 		s.paused = false
 		s.last, s.lastSeq = e.Body, e.Seq // The cut may fall within a pause.

@@ -30,6 +30,7 @@ type Store interface {
 	NextMessage(ctx context.Context, runID string, w *journal.Wait, taken map[int64]bool) (*journal.Message, error)
 	Latest(ctx context.Context, runID string) (journal.Run, error)
 	Undelivered(ctx context.Context, runID, item string) (bool, error)
+	InputsUntil(ctx context.Context, runID string, until time.Time, limit int) ([]store.DueWork, error)
 	Value(context.Context, *journal.Ref) ([]byte, error)
 	Lanes(context.Context, journal.Lane) (*flow.Lanes, error)
 	UsedIDs(ctx context.Context, runIDs ...string) ([]string, error)

@@ -114,6 +114,36 @@ func (d *Driver) stepWhilePaused(r *run, inputs []input) error {
 	return d.commitChange(r, &ready, answers, inputs, now)
 }
 
+// keptPerStep bounds the inputs of each step of takeKept.
+const keptPerStep = 32
+
+func isTimer(in input) bool {
+	work, ok := in.(dueWork)
+	return ok && work.State == journal.WorkTimer
+}
+
+// takeKept takes all that the run's last pause has kept, and reports whether there was any. The scheduler offers
+// timers and inputs side by side, so a timer or the deadline would otherwise overtake outcomes that came before it.
+// Those that the scheduler has offered too change nothing the second time.
+func (d *Driver) takeKept(r *run) (took bool, _ error) {
+	for until := r.machine.UnpausedAt(); r.machine != nil; took = true {
+		rows, err := d.opts.Store.InputsUntil(d.alive, r.id, until, keptPerStep)
+		var kept []input
+		for i := range rows {
+			if in := (dueWork{&rows[i]}); !needsOwnStep(in) {
+				kept = append(kept, in)
+			}
+		}
+		if err != nil || len(kept) == 0 {
+			return took, err
+		}
+		if err := d.step(r, kept); err != nil {
+			return took, err
+		}
+	}
+	return took, nil
+}
+
 // commitChange is commit for a step that shows the run's code nothing new. The next step loads the run anew, and so
 // finds its present code and the answers that were kept.
 func (d *Driver) commitChange(

@@ -37,6 +37,14 @@ func (d *Driver) step(r *run, inputs []input) error {
 	if err := d.ensureMachine(r, inputs); err != nil || r.machine == nil {
 		return err
 	}
+	if !r.machine.UnpausedAt().IsZero() && !r.machine.Paused() &&
+		slices.ContainsFunc(inputs, isTimer) && !slices.ContainsFunc(inputs, cancels) {
+		if took, err := d.takeKept(r); err != nil {
+			return err
+		} else if took {
+			return d.step(r, inputs)
+		}
+	}
 	switch i := slices.IndexFunc(inputs, cancels); {
 	case r.machine.Paused():
 		return d.stepWhilePaused(r, inputs)

@@ -74,6 +74,12 @@ func (f faultyStore) Undelivered(ctx context.Context, runID, item string) (bool,
 	return read(f.node, runID, func() (bool, error) { return f.Store.Undelivered(ctx, runID, item) })
 }
 
+func (f faultyStore) InputsUntil(
+	ctx context.Context, runID string, until time.Time, limit int,
+) ([]store.DueWork, error) {
+	return read(f.node, runID, func() ([]store.DueWork, error) { return f.Store.InputsUntil(ctx, runID, until, limit) })
+}
+
 func (f faultyStore) UsedIDs(ctx context.Context, runIDs ...string) ([]string, error) {
 	return read(f.node, "ids "+runIDs[0], func() ([]string, error) { return f.Store.UsedIDs(ctx, runIDs...) })
 }

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"time"
 
+	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/telemetry"
 )
 
@@ -43,6 +45,15 @@ func (b *batch) shelve(step *Step, answers []string) {
 func (s *Store) Kept(ctx context.Context, runID, item string) (kept bool, err error) {
 	err = s.get(ctx, &kept, `SELECT EXISTS (SELECT 1 FROM work WHERE run_id = ? AND item = ?)`, runID, item)
 	return kept, err
+}
+
+// InputsUntil returns the oldest signals that were left for a run up to a time, and are not shelved.
+func (s *Store) InputsUntil(ctx context.Context, runID string, until time.Time, limit int) ([]DueWork, error) {
+	node := s.Lease().node
+	return s.selectDue(ctx, Queue{State: journal.WorkInput}, node, selectDue+`
+		AND w.run_id = ? AND w.item BETWEEN '!' AND '!~' AND w.item NOT IN (?, ?)
+		AND w.state || '' = 'input' AND w.due_at <= ? ORDER BY w.due_at, w.item LIMIT ?`,
+		append(s.dueArguments(node, false), runID, journal.AdvanceItem, journal.ResumeItem, until.UnixMicro(), limit)...)
 }
 
 // countPaused counts the paused runs of the workflows that have most, for the metrics.
