@@ -161,8 +161,8 @@ func TestACopyFromAWrongSourceChangesNothing(t *testing.T) {
 		{`ALTER TABLE runs ADD extra TEXT`, `ALTER TABLE runs DROP extra`, `the column "extra" of "runs"`},
 		{`CREATE TABLE notes (body TEXT)`, `DROP TABLE notes`, `the column "body" of "notes"`},
 		// PostgreSQL refuses this row, after most tables have been filled.
-		{`INSERT INTO workflows (name, code_version) VALUES ('bad', CAST(x'ff' AS TEXT))`, `DELETE FROM workflows WHERE name = 'bad'`,
-			"copy the table workflows"},
+		{`INSERT INTO workflows (name, code_version) VALUES ('bad', CAST(x'ff' AS TEXT))`,
+			`DELETE FROM workflows WHERE name = 'bad'`, "copy the table workflows"},
 	} {
 		alter(t, dir, c.change)
 		refused(dir, c.want)

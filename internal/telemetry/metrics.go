@@ -44,7 +44,7 @@ type Metrics struct {
 
 	tokensGiven, tokensFailed prometheus.Counter
 	eventsSent, eventsExpired prometheus.Counter
-	openFeeds prometheus.Gauge
+	openFeeds                 prometheus.Gauge
 }
 
 type workflowSeries struct {
