@@ -2846,6 +2846,7 @@ components:
         continued_as: null
         parent_run_id: null
         lane: null
+        pause: null
         queued_for: null
         state: null
         waiting_for: []

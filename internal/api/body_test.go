@@ -46,7 +46,7 @@ func TestValuesKeepTheirBytes(t *testing.T) {
 		"\"日本語🙂\u2028\"", `{"z":1,"a":2,"__proto__":3,"z":4,"\u0061b":5}`, `null`,
 	} {
 		got := f.do("POST /v1/runs", `{"workflow":"w", "input": [ `+value+"\r\n]}").is(201)
-		require.Contains(t, got.body, `"result":[`+value+`]}`)
+		require.Contains(t, got.body, `"result":[`+value+`],`)
 	}
 }
 

@@ -160,7 +160,8 @@ func (r *Script) runTurn(env Env, f func()) Turn {
 	case panicked != nil:
 		turn.End = r.outOfMemory("")
 	}
-	if panicked != nil && turn.End.Error != nil {
+	if turn.End != nil && turn.End.Error != nil &&
+		(panicked != nil || r.vm.Refused() && turn.End.Error.Type == limitExceededError) {
 		turn.Commands, turn.Notes = nil, nil // How far runaway code got is a matter of chance.
 	}
 	for _, note := range turn.Notes {

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -25,6 +26,7 @@ func TestAFiringStoresItsRunAndMovesTheCronOnOrDoesNeither(t *testing.T) {
 	}
 	fire := func(cron *store.Cron, runID string) error {
 		step := firstStep(newRun(runID))
+		step.Revision = math.MaxInt32 // so that only the cron can make it stale
 		step.Put = []journal.Work{journal.AdvanceWork(epoch)}
 		step.Firing = &store.Firing{
 			Cron: cron, Instant: epoch, NextInstant: store.NextInstant{NextAt: epoch.Add(time.Hour)}, LastRunID: runID,

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { jsonText } from "@satay/client";
 import fc from "fast-check";
 import { refusal } from "../../clients/typescript/src/errors.ts";
-import { follow } from "../../clients/typescript/src/stream.ts";
+import { decodeEvent, follow } from "../../clients/typescript/src/stream.ts";
 import { damagedTexts, fuzz, jsonTexts, madeOf } from "./fuzz.js";
 
 // The pause before each new connection would take all of the time.
@@ -44,7 +44,8 @@ const givesEachEventOnceHoweverItIsCut = {
     };
 
     const got = [];
-    for await (const event of follow({ fetch, retryFor: 60, timeout: 60 }, new Request("http://satay.invalid/"))) {
+    const request = new Request("http://satay.invalid/");
+    for await (const event of follow({ fetch, retryFor: 60, timeout: 60 }, request, decodeEvent)) {
       got.push(jsonText(event, "payload"));
     }
 

@@ -1860,6 +1860,7 @@ export interface components {
          *       "continued_as": null,
          *       "parent_run_id": null,
          *       "lane": null,
+         *       "pause": null,
          *       "queued_for": null,
          *       "state": null,
          *       "waiting_for": [],
