@@ -27,10 +27,10 @@ test-postgres:
 	SATAY_TEST_STORE=postgres go test ./tests/...
 	SATAY_TEST_STORE=postgres go test -run '$(SAGA_TESTS)' ./examples
 
-# The part of "test-postgres" that CI can afford: the features that have SQL of their own. "go test ./..." already runs
+# The part of "test-postgres" that CI can afford: some features that have SQL of their own. "go test ./..." already runs
 # the store's suite and the tests of several nodes on PostgreSQL.
-SQL_TESTS := ADeployThat ARetryHasIts ARetryLeavesWhat OneRequestMoves ABulkRetry EventsAndCancelsSentTo AWaitThatLost AFork \
-	ACallback AnEvent .*Chain .*Deleted .*Expire .*Restore .*Label PlantedSecrets AnEchoReaches AReleasedStore RunsThatEnded
+SQL_TESTS := ADeployThat ARetryHasIts OneRequestMoves EventsAndCancelsSentTo .*Deleted .*Expire \
+	PlantedSecrets AReleasedStore
 test-postgres-sql:
 	SATAY_TEST_STORE=postgres go test -run "^Test($$(echo '$(SQL_TESTS)' | tr ' ' '|'))" ./tests ./tests/released
 

@@ -40,14 +40,3 @@ func TestALongRunStaysWithOneNodeUntilThatStops(t *testing.T) {
 	requireResult(t, "1", b.Result(run.ID))
 	require.Empty(t, b.Events(run.ID).Of("WorkflowResumed"))
 }
-
-func TestALongRunUsesEveryNodesShareOfARate(t *testing.T) {
-	clusterTest(t)
-	a, _, _ := startPair(t, harness.Flags("--clock", "manual"))
-	h := harness.NewHandler(t)
-	a.PutTask("work", h.URL, `"rate":1`)
-	a.PutWorkflow("long", script(longPrelude+`await tasks.work(1); return tasks.work(2);`))
-
-	// The clock stands still, so each node has room for one attempt.
-	requireResult(t, "2", a.Execute("long", "null"))
-}

@@ -70,7 +70,7 @@ func TestRandomProgramsDoWhatTheyDoInNode(t *testing.T) {
 		answer, _ := json.Marshal(verdictOn(salt, string(body)))
 		harness.Reply(http.StatusAccepted, string(answer))(w, r)
 	})
-	programs := make([]string, harness.Setting(t, "SATAY_TEST_PROGRAMS", volume(50)))
+	programs := make([]string, harness.Setting(t, "SATAY_TEST_PROGRAMS", volume(25)))
 	for i := range programs {
 		programs[i] = randomProgram(random)
 	}

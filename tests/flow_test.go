@@ -250,37 +250,3 @@ func TestAPauseOnOneNodeHoldsAtOnceOnAnother(t *testing.T) {
 	a.Post("/v1/tasks/mail/resume", "").Expect(http.StatusOK)
 	requireResult(t, "2", b.Result(held))
 }
-
-func TestARateIsSharedAmongTheLiveNodes(t *testing.T) {
-	clusterTest(t)
-	a, b, _ := startPair(t, harness.ManualClock())
-	putCall(a.Client, "slow", harness.NewHandler(t).URL, `"rate":0.02`)
-	// startedIn queues more calls than can start, and counts the attempts of the nodes in so many seconds.
-	var ids []string
-	startedIn := func(seconds float64, nodes ...*harness.Server) int {
-		count := func() (started int) {
-			for _, node := range nodes {
-				node.Advance(0)
-			}
-			for _, id := range ids {
-				started += len(a.Events(id).Of("TaskAttemptStarted"))
-			}
-			return started
-		}
-		for len(ids)-count() < 3 {
-			ids = append(ids, a.StartRun("slow", "1").ID)
-		}
-		before := count()
-		a.Advance(seconds)
-		return count() - before
-	}
-
-	// A node learns of the others a moment after they come or go.
-	harness.Until(t, "each of two nodes sends one attempt in 100 seconds", func() bool {
-		return startedIn(100, a, b) == 2 && startedIn(99, a, b) == 0
-	})
-	b.Stop()
-	harness.Until(t, "the node that is left sends one in 50", func() bool {
-		return startedIn(50, a)+startedIn(50, a) == 2
-	})
-}

@@ -42,7 +42,7 @@ func awaitMetrics(t *testing.T, s *harness.Server, lines ...string) (text string
 	return text
 }
 
-// busyMetrics is a scrape of a service that has run a call and has a call and a run queued.
+// busyMetrics is a scrape of a service that has run a call and has a call and a run queued, and a run paused.
 func busyMetrics(t *testing.T) string {
 	s := harness.Start(t, hookSecret)
 	h := harness.NewHandler(t)
@@ -53,7 +53,10 @@ func busyMetrics(t *testing.T) string {
 	s.Put("/v1/workflows/mail", `{"steps":["mail"],"concurrency":1}`).Expect(200, 201)
 	s.StartRun("mail", "1")
 	s.StartRun("mail", "2")
-	return awaitMetrics(t, s, `satay_queued_calls{task="mail"} 1`, `satay_queued_runs{workflow="mail"} 1`)
+	s.PutWorkflow("nap", script(`await ctx.sleep(3600)`))
+	s.Post("/v1/runs/"+s.StartRun("nap", "1").ID+"/pause", "").Expect(200)
+	return awaitMetrics(t, s, `satay_queued_calls{task="mail"} 1`, `satay_queued_runs{workflow="mail"} 1`,
+		`satay_paused_runs{cause="request",workflow="nap"} 1`)
 }
 
 func TestPromtoolAcceptsTheMetrics(t *testing.T) {

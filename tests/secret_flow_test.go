@@ -262,7 +262,9 @@ func requireNoReadShows(t *testing.T, c *harness.Client, text string) {
 	ids := runIDs(c.Runs(""))
 	for _, operation := range operations(t) {
 		path, isRead := strings.CutPrefix(operation, "GET ")
-		if !isRead || !strings.HasPrefix(path, "/v1/") || strings.Contains(path, "{name}") {
+		// The feed of a run that has failed never ends. It has tests of its own.
+		if !isRead || !strings.HasPrefix(path, "/v1/") || strings.Contains(path, "{name}") ||
+			strings.HasSuffix(path, "/feed") {
 			continue
 		}
 		for _, id := range ids {
