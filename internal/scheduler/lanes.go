@@ -61,7 +61,19 @@ func (c *choice) next(ctx context.Context) (rows []*store.DueWork, err error) {
 	if c.whole.State == journal.WorkDue {
 		return flow.InTurns(fronts, c.room), nil
 	}
-	return flow.Order(slices.Concat(fronts...), (*store.DueWork).Rank, c.state.Served, c.room), nil
+	rows = slices.Concat(fronts...)
+	served, err := c.servedAfter(ctx, c.whole, rows)
+	return flow.Order(rows, (*store.DueWork).Rank, served, c.room), err
+}
+
+// servedAfter gives a lane's Served if the order of some rows depends on it. It must be read after them: an older count
+// would give the oldest row two turns, or none.
+func (c *choice) servedAfter(ctx context.Context, lane journal.Lane, rows []*store.DueWork) (int, error) {
+	if !slices.ContainsFunc(rows, func(w *store.DueWork) bool { return w.Priority != rows[0].Priority }) {
+		return 0, nil
+	}
+	state, err := c.opts.Store.LaneState(ctx, lane)
+	return state.Served, err
 }
 
 func (c *choice) findRoom(ctx context.Context) (err error) {
@@ -119,11 +131,14 @@ func (c *choice) readFront(ctx context.Context, l *store.ListedLane, share int) 
 		return nil, nil
 	}
 	due, err := c.opts.Store.LaneFront(ctx, l.Lane, min(room, share), c.everyNode, c.now)
+	if err != nil {
+		return nil, err
+	}
 	front := make([]*store.DueWork, len(due))
 	for i := range due {
 		front[i] = &due[i]
 	}
-	served := l.Served
+	served, err := c.servedAfter(ctx, l.Lane, front)
 	if limit.Probing(&l.State) || c.limits.On(c.whole).Probing(&c.state) {
 		served = flow.OldestEvery - 1 // Held calls take turns as the probe, whatever their priorities.
 	}

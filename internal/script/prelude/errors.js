@@ -171,7 +171,7 @@ export function uncaught(thrown) {
 /**
  * Describes a thrown value to the Go side.
  * @param {any} thrown
- * @param {typeof host.fail} to
+ * @param {(type: string, message: string, stack: string, command: number, details: string) => void} to
  */
 export function report(thrown, to) {
   if (thrown === stop) return;
