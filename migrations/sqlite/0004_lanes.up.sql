@@ -12,7 +12,8 @@ CREATE INDEX runs_begun ON runs (workflow, lane) WHERE finished_at IS NULL AND s
 ALTER TABLE work ADD COLUMN lane TEXT NOT NULL DEFAULT '';
 ALTER TABLE work ADD COLUMN priority INTEGER;
 ALTER TABLE work ADD COLUMN place INTEGER NOT NULL DEFAULT 0;
-UPDATE work SET priority = 3 WHERE state IN ('due', 'in_flight', 'callback');
+-- Place 0 is for a call whose attempt was lost, which goes first.
+UPDATE work SET priority = 3, place = 1 WHERE state IN ('due', 'in_flight', 'callback');
 CREATE INDEX work_by_lane ON work (state, task, lane, priority, due_at, place) WHERE priority IS NOT NULL;
 
 -- A row for each lane that has work queued or something to remember; see flow.State. state is that of its rows in work.
