@@ -4,7 +4,7 @@ TEMPORAL_VERSION := 1.7.0
 TEMPORAL := bin/temporal-$(TEMPORAL_VERSION)/bin/temporal
 BENCH_FLAGS ?=
 
-.PHONY: run build release test test-postgres test-postgres-sql released-stores race race-concurrent
+.PHONY: run build release test test-long test-postgres test-postgres-sql released-stores race race-concurrent
 .PHONY: programs kills limits faults simulate planted-faults fuzz lint generate verify bench bench-peers soak
 
 run:
@@ -20,6 +20,11 @@ release:
 test: node_modules/.package-lock.json
 	go test ./...
 	go test -C bench ./...
+
+# What "test" and CI leave out for its length. The benchmark's round shows only that each scenario works.
+test-long: node_modules/.package-lock.json
+	SATAY_TEST_LONG=1 go test ./packaging ./studio
+	$(MAKE) bench BENCH_FLAGS=--smoke
 
 # The black-box suite and the saga example's tests again, with a PostgreSQL database for each server.
 SAGA_TESTS = $(shell grep -o 'Test[A-Z][A-Za-z]*' examples/saga_test.go | paste -sd '|' -)
@@ -49,7 +54,8 @@ race:
 # black-box tests are included, and they build it with the detector too.
 #
 # The JavaScript engine is left uninstrumented: its heaps are outside Go's, where the detector does not look anyway.
-# SQLite has to be compiled once more, which is quickest without optimisation.
+# SQLite has to be compiled once more, which is quickest without optimisation. With -short the store's suite
+# leaves out its second round, on PostgreSQL.
 CONCURRENT_PACKAGES := api catalog clock flow runs scheduler store telemetry webhook
 CONCURRENT_TESTS := KillsUnderLoad ThreeNodesUnderLoad AFloodOfStarts ManyRunsCompete CallbacksThatRace \
 	KeyedRequestsThatRace StreamsOfABusyRun AGracefulCancelLetsEveryDescendant ThreeNodesThatStartTogether ACleanStop
@@ -59,7 +65,7 @@ race-concurrent:
 	for name in $(CONCURRENT_TESTS); do \
 		grep -q "^func Test$$name" tests/*_test.go || { echo "no test's name begins with Test$$name"; exit 1; }; \
 	done
-	go test -race $(addprefix ./internal/,$(CONCURRENT_PACKAGES))
+	go test -race -short $(addprefix ./internal/,$(CONCURRENT_PACKAGES))
 	go test -race -run "^Test($$(echo $(CONCURRENT_TESTS) | tr ' ' '|'))" ./tests
 
 # The crash test at full length: the real binary, under load, is killed at 200 random moments.

@@ -104,6 +104,7 @@ func TestANewUserInstallsFromTheArchive(t *testing.T) {
 }
 
 func TestANewUserInstallsFromAGitURL(t *testing.T) {
+	harness.Long(t)
 	t.Parallel()
 	u, repository := newUser(t), t.TempDir()
 	harness.NoteSources(t)

@@ -99,6 +99,7 @@ func stage(t *testing.T) (s *harness.Server, fork string) {
 }
 
 func TestEveryViewIsAccessibleInBothThemesAndOnAPhone(t *testing.T) {
+	harness.Long(t)
 	t.Parallel()
 	axe := axeSource(t)
 	s, fork := stage(t)

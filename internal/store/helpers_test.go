@@ -22,7 +22,7 @@ var onPostgres bool
 // TestMain runs the whole suite once on each database.
 func TestMain(m *testing.M) {
 	code := m.Run()
-	if code == 0 {
+	if code == 0 && !testing.Short() {
 		fmt.Println("Passed on SQLite. Next, on PostgreSQL:")
 		onPostgres = true
 		code = m.Run()

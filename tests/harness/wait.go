@@ -25,6 +25,14 @@ func Until(t testing.TB, what string, holds func() bool) {
 	}
 }
 
+// Long skips a test that CI has no time for, unless SATAY_TEST_LONG is set.
+func Long(t testing.TB) {
+	t.Helper()
+	if Setting(t, "SATAY_TEST_LONG", 0) == 0 {
+		t.Skip(`this test takes about a minute; "make test-long" runs it`)
+	}
+}
+
 // Setting is the whole number in an environment variable of the tests, or else fallback.
 func Setting(t testing.TB, name string, fallback int) int {
 	t.Helper()
