@@ -19,7 +19,7 @@ import (
 
 // scenarios are run in this order. Each has a file of its own, as has each system that it lists.
 var scenarios = []scenario{
-	w3, w3HTTPS, bundled, cost, parked, wideMap, sleepLoop, largeValue, waiters, chainInbox, outage, hung,
+	w3, w3HTTPS, w3Encrypted, bundled, cost, parked, wideMap, sleepLoop, largeValue, waiters, chainInbox, outage, hung,
 	retention, commandLine, lanes, fullLane, live, feeds,
 }
 
@@ -30,7 +30,7 @@ var onRequest = []scenario{
 }
 
 // headline are the scenarios that hold Satay's main targets. The name "targets" chooses them.
-var headline = []scenario{versusW3, versusValues, w3, w3HTTPS, bundled, flood}
+var headline = []scenario{versusW3, versusValues, w3, w3HTTPS, w3Encrypted, bundled, flood}
 
 // roles are the helper processes, chosen by the first argument.
 var roles = map[string]func(ctx context.Context, args []string) error{

@@ -41,7 +41,8 @@ func shareOfPlain(protocol string, sys system) ratio {
 	}
 }
 
-func measureHTTPS(ctx context.Context, r *rig, svc *service) (figures, error) {
+// measureLoad gives the rate of W3 at 64 clients, and the CPU time that a run takes in Satay and in the handler.
+func measureLoad(ctx context.Context, r *rig, svc *service) (figures, error) {
 	if _, err := loadW3(ctx, r, svc, 64, r.warmUp); err != nil {
 		return nil, err
 	}
@@ -51,12 +52,18 @@ func measureHTTPS(ctx context.Context, r *rig, svc *service) (figures, error) {
 		return nil, err
 	}
 	runs := float64(len(l.latencies))
-	measured := figures{
+	return figures{
 		"rate":    l.perSecond(),
 		"satay":   milliseconds(cpuTime(svc.cmd.Process.Pid)-satay) / runs,
 		"handler": milliseconds(cpuTime(r.handler.cmd.Process.Pid)-handler) / runs,
-	}
+	}, nil
+}
 
+func measureHTTPS(ctx context.Context, r *rig, svc *service) (figures, error) {
+	measured, err := measureLoad(ctx, r, svc)
+	if err != nil {
+		return nil, err
+	}
 	time.Sleep(r.idle)
 	before, beforeErr := r.handlerTLS(ctx)
 	began := time.Now()

@@ -40,7 +40,7 @@ func holds(cell []byte, text string) bool {
 	if bytes.Contains(cell, []byte(text)) {
 		return true
 	}
-	content, err := values.Open(cell)
+	content, err := values.Door{}.Open(values.Place{}, cell)
 	return err == nil && holds(content, text)
 }
 
@@ -51,7 +51,7 @@ func wholeBlobs(t *testing.T, db *sql.DB) (blobs [][]byte) {
 			blobs = append(blobs, nil)
 		}
 		var err error
-		blobs[len(blobs)-1], err = values.AppendPiece(blobs[len(blobs)-1], piece[1])
+		blobs[len(blobs)-1], err = values.Door{}.AppendPiece("", blobs[len(blobs)-1], piece[1])
 		require.NoError(t, err)
 	}
 	return blobs
@@ -89,11 +89,11 @@ func editStoredEvent(t *testing.T, db *sql.DB, runID string, seq int, edit func(
 		require.NoError(t, err)
 	}
 	var events []map[int]any
-	require.NoError(t, values.OpenRecord(row[1], &events))
+	require.NoError(t, values.Door{}.OpenRecord(values.Place{}, row[1], &events))
 	index, err := strconv.Atoi(string(row[2]))
 	require.NoError(t, err)
 	edit(events[index])
-	sealed, err := values.SealRecord(events)
+	sealed, err := values.Door{}.SealRecord(values.Place{}, events)
 	require.NoError(t, err)
 	put(sealed)
 	return func() { put(row[1]) }

@@ -42,8 +42,9 @@ type commands struct {
 	Serve  serve       `cmd:"" help:"Run the service."`
 	Studio studio      `cmd:"" help:"Print the link that opens Studio, signed in."`
 	DB     struct {
-		Backup dbBackup `cmd:"" help:"Take a consistent copy of a SQLite store, which may be in use."`
-		Copy   dbCopy   `cmd:"" help:"Copy a stopped SQLite store into an empty PostgreSQL database."`
+		Backup    dbBackup    `cmd:"" help:"Take a consistent copy of a SQLite store, which may be in use."`
+		Reencrypt dbReencrypt `cmd:"" help:"Bring all of a store, which may be in use, under the first key."`
+		Copy      dbCopy      `cmd:"" help:"Copy a stopped SQLite store into an empty PostgreSQL database."`
 	} `cmd:"" name:"db" help:"Look after the store."`
 
 	Runs   runsCommands `cmd:"" help:"Start, follow and recover runs."`

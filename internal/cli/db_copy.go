@@ -12,6 +12,7 @@ import (
 type dbCopy struct {
 	From string `required:"" env:"-" placeholder:"DIR" help:"The data directory of the stopped service."`
 	To   string `required:"" env:"SATAY_DATABASE_URL" placeholder:"URL" help:"The empty PostgreSQL database."`
+	keyFlag
 
 	ReuseMovedStore bool `env:"-" help:"Copy a store that has been copied before. Only one copy may ever be served."`
 }
@@ -27,7 +28,11 @@ func (c *dbCopy) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	tables, err := store.Copy(ctx, c.From, c.To, token, c.ReuseMovedStore)
+	keys, err := c.keys()
+	if err != nil {
+		return err
+	}
+	tables, err := store.Copy(ctx, c.From, c.To, token, keys, c.ReuseMovedStore)
 	if err != nil {
 		return err
 	}

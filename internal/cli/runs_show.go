@@ -21,6 +21,7 @@ import (
 const localPatience = 10 * time.Second
 
 type runsShow struct {
+	keyFlag
 	RunID string `arg:"" name:"run" help:"The run's id."`
 	remote
 }
@@ -106,7 +107,11 @@ func (c *runsShow) queuedFor(ctx context.Context, client *satay.Client) (lines s
 // peek reads the timeline from the data directory, after asking the service has failed. Even "no such run" is not the
 // last word, since a killed service's address may by now be another's.
 func (c *runsShow) peek(ctx context.Context, out console, asked error) (string, error) {
-	outline, echoed, err := store.PeekOutline(ctx, c.DataDir, c.RunID)
+	keys, err := c.keys()
+	if err != nil {
+		return "", err
+	}
+	outline, echoed, err := store.PeekOutline(ctx, c.DataDir, keys, c.RunID)
 	problem, answered := errors.AsType[*satay.Problem](asked)
 	switch {
 	case errors.Is(asked, errNoService):

@@ -85,6 +85,9 @@ func (s *Service) save(ctx context.Context) error {
 		return nil
 	}
 	for name, refusal := range unsaved {
+		if s.Store.Encrypts() { // A reason may quote the delivery, and the log is not encrypted.
+			refusal.Reason = "see GET /v1/hooks/" + name
+		}
 		s.Log.Warn("a hook refused a delivery", "hook", name, "reason", refusal.Reason)
 	}
 	if err := s.Store.SaveHookRefusals(ctx, unsaved); err != nil {

@@ -58,6 +58,9 @@ func (r *Reporter) Commit(step *store.Step, took time.Duration, err error) {
 // Warn logs a run's new warnings.
 func (r *Reporter) Warn(runID string, warnings []journal.Warning) {
 	for _, w := range warnings {
+		if r.Store.Encrypts() { // A message may quote a value, and the log is not encrypted.
+			w.Message = "the run has a warning; read the run for its message"
+		}
 		r.Log.Warn(w.Message, "run_id", runID, "code", w.Code, "task_name", w.TaskName)
 	}
 }
@@ -98,8 +101,11 @@ func (r *Reporter) event(run *journal.Run, body journal.Body) {
 		if _, registered := r.Catalog.Task(b.TaskName); registered { // A start can stub any name.
 			r.Metrics.AttemptFailed(b.TaskName)
 		}
-		r.Log.Info("attempt failed", "run_id", run.ID, "identity", b.Identity, "attempt", b.Attempt,
-			"error", b.Error.Type+": "+b.Error.Message)
+		cause := b.Error.Type
+		if !r.Store.Encrypts() {
+			cause += ": " + b.Error.Message
+		}
+		r.Log.Info("attempt failed", "run_id", run.ID, "identity", b.Identity, "attempt", b.Attempt, "error", cause)
 	case journal.WorkflowResumed:
 		r.Metrics.RunResumed()
 		r.Log.Info("run resumed", "run_id", run.ID, "lost_attempts", len(b.Interrupted))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/redaction"
+	"github.com/satay-go/satay/internal/values"
 	"github.com/satay-go/satay/internal/webhook"
 )
 
@@ -49,6 +50,8 @@ type Config struct {
 	WriteRedaction Switch   `group:"Safety" help:"Redact values before they are stored: on or off."`
 	RedactPatterns []string `default:"${patterns}" sep:"none" group:"Safety" help:"Redact the members whose names contain one of these, given with commas. Only none turns that off."`
 	RedactExcept   []string `group:"Safety" help:"Whole names that are never redacted."`
+
+	EncryptionKeys string `placeholder:"KEYS" group:"Safety" help:"Encrypt the store with the first of these that every node has: 32 bytes each, in base64, with commas."`
 
 	AllowHosts     []webhook.Host `group:"Safety" help:"Call only these names, *.subdomains, addresses and CIDR ranges. Unset, any but link-local and cloud metadata addresses."`
 	SigningSecrets []string       `group:"Safety" help:"Sign every attempt with each of these Standard Webhooks secrets."`
@@ -127,6 +130,9 @@ func (c *Config) Validate() error {
 	if _, err := c.redactor(); err != nil {
 		return err
 	}
+	if _, err := c.keys(); err != nil {
+		return err
+	}
 	if _, err := c.origins(); err != nil {
 		return err
 	}
@@ -169,6 +175,15 @@ func (c *Config) signer() (webhook.Signer, error) {
 		return nil, fmt.Errorf("--signing-secrets: %w", err)
 	}
 	return signer, nil
+}
+
+// keys is not left to the flag's type either.
+func (c *Config) keys() (values.Keys, error) {
+	keys, err := values.ParseKeys(c.EncryptionKeys)
+	if err != nil {
+		return nil, fmt.Errorf("--encryption-keys: %w", err)
+	}
+	return keys, nil
 }
 
 // redactor takes the patterns as they were written, since kong would drop an empty one from the end of a list.

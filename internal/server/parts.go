@@ -137,6 +137,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	p.onClose(p.Driver.Close)
 	p.Metrics.WatchBacklog(p.backlog)
 	p.Metrics.WatchStore(p.Store.Problems)
+	p.watchEncryption(ctx)
 	p.Metrics.WatchHooks(p.Catalog.HookedWorkflows)
 	p.Metrics.WatchDefinitions(p.Catalog.Names)
 	return nil
@@ -144,10 +145,14 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 
 // openStore opens the store, sets the clock by it, and takes over the runs that the last process left in flight.
 func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
+	keys, err := c.keys()
+	if err != nil {
+		return err
+	}
 	p.Store, err = store.Open(ctx, store.Options{
 		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, Lease: time.Duration(c.NodeLease), Engine: script.EngineVersion,
 		ManualClock: c.Clock == "manual", ReuseMoved: bool(c.ReuseMovedStore), Log: p.Log,
-		ValueBytes: p.Limits.ValueBytes, Throwaway: p.offline != nil,
+		ValueBytes: p.Limits.ValueBytes, Throwaway: p.offline != nil, Keys: keys,
 	})
 	if err != nil {
 		return err
@@ -169,6 +174,23 @@ func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 		}
 	})
 	return nil
+}
+
+// watchEncryption tells the operator, at the start and in the metrics, if not all is under the first key.
+func (p *parts) watchEncryption(ctx context.Context) {
+	if !p.Store.Encrypts() {
+		return
+	}
+	switch state, _ := p.Store.Encryption(ctx); { // What is wrong with the store shows in its health.
+	case state.Waiting:
+		p.Log.Warn("another node lacks the first encryption key, so this one does not write with it yet")
+	case state.Older:
+		p.Log.Warn(`the store has values from before the first encryption key; run "satay db reencrypt"`)
+	}
+	p.Metrics.WatchEncryption(func() bool {
+		state, err := p.Store.Encryption(ctx)
+		return err != nil || state.Waiting || state.Older
+	})
 }
 
 // keepLease holds the lease from now until the parts are closed, however long the rest of the start or the stop takes.

@@ -25,7 +25,7 @@ type answerRef struct {
 func addAnswers(blobs *blobSet, runID string, answers []Answer) ([]string, error) {
 	hashes := make([]string, len(answers))
 	for i := range answers {
-		sealed, err := values.SealRecord(&answers[i])
+		sealed, err := plain.SealRecord(values.Place{}, &answers[i]) // Its pieces are encrypted.
 		if err != nil {
 			return nil, err
 		}
@@ -45,14 +45,18 @@ func (t *tx) keepAnswer(runID string, a *Answer, hash string) {
 	t.queue(`
 		INSERT INTO work (run_id, item, state, task, lane, data) VALUES (?, ?, ?, ?, ?, ?)
 		ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, data = excluded.data
-		WHERE work.state = 'in_flight'`, runID, a.Call, state, a.Lane.Name, a.Lane.Key, jsonColumn(answerRef{hash}, false))
+		WHERE work.state = 'in_flight'`, runID, a.Call, state, a.Lane.Name, a.Lane.Key,
+		sealedJSON(t.door, workPlace(runID, a.Call), answerRef{hash}, false))
 }
 
 // answers reads what a run's faults have left. A call that has been tried again since may still have its old answer.
 func (s *Store) answers(ctx context.Context, runID string) ([]Answer, error) {
-	var rows [][]byte
+	var rows []struct {
+		Item string `db:"item"`
+		Data []byte `db:"data"`
+	}
 	err := s.selectAll(ctx, &rows, `
-		SELECT data FROM work WHERE run_id = ? AND state || '' IN ('answered', 'in_flight') AND data IS NOT NULL
+		SELECT item, data FROM work WHERE run_id = ? AND state || '' IN ('answered', 'in_flight') AND data IS NOT NULL
 		ORDER BY item`, runID)
 	if err != nil {
 		return nil, err
@@ -60,12 +64,12 @@ func (s *Store) answers(ctx context.Context, runID string) ([]Answer, error) {
 	answers := make([]Answer, len(rows))
 	for i, row := range rows {
 		var ref answerRef
-		if err := fromJSONColumn(row, &ref); err != nil {
-			return nil, err
+		if err := fromSealedJSON(s.door(), workPlace(runID, row.Item), row.Data, &ref); err != nil {
+			return nil, refuseDamage(err, "run "+runID)
 		}
 		sealed, err := s.blob(ctx, &journal.Ref{Hash: ref.Answer, RunID: runID})
 		if err == nil {
-			err = values.OpenRecord(sealed, &answers[i])
+			err = plain.OpenRecord(values.Place{}, sealed, &answers[i])
 		}
 		if err != nil {
 			return nil, err

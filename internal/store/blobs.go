@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"errors"
 	"slices"
 	"time"
@@ -38,6 +37,7 @@ type blobSet struct {
 
 type blob struct {
 	ref  *journal.Ref
+	name string // under which it is stored; set when the write begins
 	data []byte // nil if only the store has it
 	// stored says that the store is believed to have all its pieces.
 	stored bool
@@ -87,7 +87,8 @@ func (s *Store) writeWithBlobs(p *pending, set *blobSet) error {
 	}
 	p.blobs = set
 	for _, b := range set.blobs {
-		p.locks = append(p.locks, b.ref.Hash)
+		b.name = s.door().Name(b.ref.Hash)
+		p.locks = append(p.locks, b.name)
 	}
 	for range maxTries {
 		size, err := s.stage(set)
@@ -99,13 +100,22 @@ func (s *Store) writeWithBlobs(p *pending, set *blobSet) error {
 		}
 		for _, b := range set.blobs {
 			if b.stored = b.data == nil; b.stored {
-				if _, err := s.blob(context.Background(), b.ref); journal.Refused(err, journal.Damaged) {
+				if err := s.findBlob(b); journal.Refused(err, journal.Damaged) {
 					return err
 				}
 			}
 		}
 	}
 	return ErrStale // The run or message whose blob it shares has been deleted.
+}
+
+// findBlob looks for a blob that only the store has, and copies it to its name if it is under that of another key.
+func (s *Store) findBlob(b *blob) error {
+	data, name, err := s.namedBlob(context.Background(), b.ref)
+	if err != nil || name == b.name {
+		return err
+	}
+	return s.stageAll([]*blob{{name: b.name, data: data}})
 }
 
 // stage writes the blobs that the store lacks, unless they are small enough for the write's own transaction. It returns
@@ -118,10 +128,14 @@ func (s *Store) stage(set *blobSet) (left int, err error) {
 	}
 	if left <= values.PieceBytes {
 		for _, b := range missing {
-			set.pieces = append(set.pieces, b.ref.Hash, 0, values.SealPiece(b.data, 0))
+			set.pieces = append(set.pieces, b.name, 0, s.door().SealPiece(b.name, b.data, 0))
 		}
 		return left, nil
 	}
+	return 0, s.stageAll(missing)
+}
+
+func (s *Store) stageAll(missing []*blob) error {
 	var (
 		pieces []any
 		hashes []string
@@ -129,19 +143,19 @@ func (s *Store) stage(set *blobSet) (left int, err error) {
 	)
 	for i, b := range missing {
 		for number, count := 0, values.Pieces(len(b.data)); number < count; number++ {
-			sealed := values.SealPiece(b.data, number)
-			pieces, hashes, size = append(pieces, b.ref.Hash, number, sealed), append(hashes, b.ref.Hash), size+len(sealed)
+			sealed := s.door().SealPiece(b.name, b.data, number)
+			pieces, hashes, size = append(pieces, b.name, number, sealed), append(hashes, b.name), size+len(sealed)
 			if size < (stagedTogether-1)*values.PieceBytes && (number < count-1 || i < len(missing)-1) {
 				continue
 			}
 			if err := s.stagePieces(pieces, slices.Compact(hashes), size); err != nil {
-				return 0, err
+				return err
 			}
 			pieces, hashes, size = nil, nil, 0
 		}
 		b.stored = true
 	}
-	return 0, nil
+	return nil
 }
 
 func (s *Store) stagePieces(pieces []any, hashes []string, size int) error {
@@ -183,7 +197,7 @@ func (b *batch) blobsExist(set *blobSet) bool {
 	for some := range slices.Chunk(stored, listLength) {
 		hashes, want, found := make([]string, len(some)), 0, 0
 		for i, blob := range some {
-			hashes[i], want = blob.ref.Hash, want+values.Pieces(blob.ref.Size)
+			hashes[i], want = blob.name, want+values.Pieces(blob.ref.Size)
 		}
 		err := b.get(&found, `SELECT count(*) FROM blob_pieces WHERE hash `+inList, listOf(hashes...)...)
 		if err != nil || found != want {
@@ -209,11 +223,11 @@ func (b *batch) keepBlobs(set *blobSet, owners map[string]string) {
 			if runID == "" {
 				loose = true
 			} else {
-				b.blobRefs = append(b.blobRefs, runID, blob.ref.Hash)
+				b.blobRefs = append(b.blobRefs, runID, blob.name)
 			}
 		}
 		if loose {
-			b.queue(insertLoose, blob.ref.Hash, 0)
+			b.queue(insertLoose, blob.name, 0)
 		}
 	}
 }
@@ -221,62 +235,11 @@ func (b *batch) keepBlobs(set *blobSet, owners map[string]string) {
 // writeBlobs stores blobs that came up only within the transaction, and so were not staged.
 func (b *batch) writeBlobs(set *blobSet) {
 	for _, blob := range set.blobs {
-		b.dialect.lock(b.tx, []string{blob.ref.Hash})
+		blob.name = b.door.Name(blob.ref.Hash)
+		b.dialect.lock(b.tx, []string{blob.name})
 		for number := range values.Pieces(len(blob.data)) {
-			set.pieces = append(set.pieces, blob.ref.Hash, number, values.SealPiece(blob.data, number))
+			set.pieces = append(set.pieces, blob.name, number, b.door.SealPiece(blob.name, blob.data, number))
 		}
 	}
 	b.keepBlobs(set, nil)
-}
-
-// blob reads a blob, and checks it against its hash.
-func (s *Store) blob(ctx context.Context, ref *journal.Ref) ([]byte, error) {
-	data, err := s.readBlob(ctx, ref)
-	owner := "run " + ref.RunID
-	if ref.RunID == "" {
-		owner = "an unread event"
-	}
-	return data, s.noteDamage(err, owner, func(ctx context.Context) error {
-		_, err := s.readBlob(ctx, ref)
-		return err
-	})
-}
-
-func (s *Store) readBlob(ctx context.Context, ref *journal.Ref) (data []byte, err error) {
-	var unreadable error
-	err = s.read(ctx, func(ctx context.Context) error {
-		rows, err := s.reader.QueryContext(ctx,
-			s.dialect.bind(`SELECT data FROM blob_pieces WHERE hash = ? ORDER BY number`), ref.Hash)
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		for data = make([]byte, 0, ref.Size); unreadable == nil && rows.Next(); {
-			var piece sql.RawBytes
-			if err := rows.Scan(&piece); err != nil {
-				return err
-			}
-			data, unreadable = values.AppendPiece(data, piece)
-		}
-		return rows.Err()
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case unreadable == nil && values.Hash(data) == ref.Hash:
-		return data, nil
-	case unreadable != nil && !errors.Is(unreadable, values.ErrDamaged):
-		return nil, unreadable
-	}
-	var kept bool
-	err = s.get(ctx, &kept, `
-		SELECT EXISTS (SELECT 1 FROM blob_refs WHERE run_id = ? AND hash = ?) OR EXISTS (SELECT 1 FROM inbox WHERE blob = ?)`,
-		ref.RunID, ref.Hash, ref.Hash)
-	switch {
-	case err != nil:
-		return nil, err
-	case !kept:
-		return nil, unknownRun()
-	}
-	return nil, values.ErrDamaged
 }

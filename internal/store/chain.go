@@ -28,6 +28,7 @@ func (s *Store) LastInChain(ctx context.Context, runID, otherRunID string) (jour
 // SignalChain durably leaves a cancel or a pause for a run or, if it was continued, its last successor. It returns that
 // run and the name of the row, which keeps its name as it moves on. It stores nothing if the chain has ended.
 func (s *Store) SignalChain(runID string, c journal.Signal, now time.Time) (lastRunID, item string, err error) {
+	defer s.keepKey()()
 	err = s.enqueueWrite(&pending{apply: func(b *batch) error {
 		// While this holds the run's row, a step that continues the run waits, and so is sure to see the cancel.
 		to, err := b.addressee(runID)
@@ -36,7 +37,7 @@ func (s *Store) SignalChain(runID string, c journal.Signal, now time.Time) (last
 		}
 		b.endPutOff(to.RunID)
 		lastRunID, item = to.RunID, signalItem()+followsChain
-		b.queue(insertSignal+`run_id = ?`, item, now.UnixMicro(), encodeSignal(c), to.RunID)
+		b.queue(insertSignal+`run_id = ?`, item, now.UnixMicro(), encodeSignal(b.door, to.RunID, item, c), to.RunID)
 		return nil
 	}})
 	return lastRunID, item, err
@@ -50,14 +51,23 @@ func (b *batch) passCancelsOn(step *Step) {
 	// which ends the successor before its code runs.
 	for _, item := range step.Drop {
 		if strings.HasPrefix(item, "!") && strings.HasSuffix(item, followsChain) {
-			b.queue(`UPDATE work SET data = replace(data, '"graceful":true', '"graceful":false')
-				WHERE run_id = ? AND item = ?`, step.RunID, item)
+			b.makeCancelPlain(step.RunID, item)
 		}
 	}
 	// "||" keeps the planner from choosing the index by state.
 	b.queue(`UPDATE work SET run_id = ?, due_at = ?
 		WHERE run_id = ? AND item LIKE '!%`+followsChain+`' AND state || '' = 'input'`,
 		step.Summary.ContinuedAs, step.Now.UnixMicro(), step.RunID)
+}
+
+func (b *batch) makeCancelPlain(runID, item string) {
+	var data []byte
+	_ = b.get(&data, `SELECT data FROM work WHERE run_id = ? AND item = ?`, runID, item) // A failure sticks.
+	if cancel, _ := decodeSignal(b.door, runID, item, data).(journal.Cancel); cancel.Graceful {
+		cancel.Graceful = false
+		b.queue(`UPDATE work SET data = ? WHERE run_id = ? AND item = ?`,
+			encodeSignal(b.door, runID, item, cancel), runID, item)
+	}
 }
 
 // Furthest returns the run that got furthest with a run's work, through all its successors and their retries. If its

@@ -79,6 +79,7 @@ type pending struct {
 // Commit stores the step and returns once it is on disk. It returns ErrStale, ErrNoRoom, a *MisplacedError or an
 // *UndeliverableError if a guard fails. After any other error the step may or may not have been stored.
 func (s *Store) Commit(step *Step) error {
+	defer s.keepKey()()
 	rows, err := s.prepare(step)
 	if err != nil {
 		return err

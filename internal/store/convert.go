@@ -33,6 +33,9 @@ const (
 	reportEvery = 2 * time.Second
 )
 
+// plain is the door for what a release stored without a key. Reencrypt takes it from there.
+var plain values.Door
+
 // conversion is how far one process has got.
 type conversion struct {
 	log *slog.Logger
@@ -123,7 +126,7 @@ const insertPiece = `INSERT INTO blob_pieces (hash, number, data) VALUES (?, ?, 
 
 func (t *convertingTx) writePieces(hash string, data []byte) {
 	for number := range values.Pieces(len(data)) {
-		t.exec(insertPiece, hash, number, values.SealPiece(data, number))
+		t.exec(insertPiece, hash, number, plain.SealPiece(hash, data, number))
 	}
 }
 
@@ -171,7 +174,7 @@ func (c *conversion) events(t *convertingTx) int {
 	flush := func(runID string) {
 		for len(pending) > 0 && t.err == nil {
 			var row journalRow
-			row, pending, t.err = encodeRow(runID, pending, &t.blobs)
+			row, pending, t.err = encodeRow(plain, runID, pending, &t.blobs)
 			rows = append(rows, row.arguments(runID)...)
 		}
 	}
@@ -201,7 +204,7 @@ func damagedRow(r *oldRow, e journal.Event, malformed bool) []any {
 	row := journalRow{FirstSeq: r.number, LastSeq: r.number, Events: append([]byte(r.kind), r.payload...)}
 	if !malformed {
 		e.Value = journal.JSON(journal.Null)
-		row, _, _ = encodeRow(r.runID, []journal.Event{e}, nil) // What was just decoded encodes.
+		row, _, _ = encodeRow(plain, r.runID, []journal.Event{e}, nil) // What was just decoded encodes.
 	}
 	row.Inline = r.data
 	return row.arguments(r.runID)
@@ -216,7 +219,7 @@ func (c *conversion) twins(t *convertingTx) int {
 		r := &old[i]
 		twin, data := journal.Twin{Output: r.value()}, append(r.payload, r.data...)
 		if json.Unmarshal(r.payload, &twin) == nil && !zeroed(r.data) {
-			data, t.err = encodeTwin(r.runID, twin, &t.blobs)
+			data, t.err = encodeTwin(plain, r.runID, twin, &t.blobs)
 		}
 		t.exec(`UPDATE twins SET data = ?, value = NULL WHERE run_id = ? AND number = ?`, data, r.runID, r.number)
 		c.runID, c.number = r.runID, r.number
@@ -231,7 +234,7 @@ func (c *conversion) inbox(t *convertingTx) int {
 	for i := 0; i < len(old) && t.err == nil; i++ {
 		row := inboxRow{data: old[i].data}
 		if !zeroed(row.data) {
-			row, t.err = encodeMessage(anyRun, &journal.Message{Payload: journal.JSON(row.data)}, &t.blobs)
+			row, t.err = encodeMessage(plain, anyRun, &journal.Message{Payload: journal.JSON(row.data)}, &t.blobs)
 		}
 		c.number = old[i].number
 		t.exec(`UPDATE inbox SET data = ?, blob = ?, payload = ? WHERE position = ?`, row.data, row.blob, []byte{}, c.number)
@@ -245,7 +248,7 @@ func (c *conversion) crons(t *convertingTx) int {
 	for i := 0; i < len(old) && t.err == nil; i++ {
 		data := old[i].data
 		if !zeroed(data) {
-			data, t.err = values.SealRecord(journal.JSON(data))
+			data, t.err = plain.SealRecord(values.Place{}, journal.JSON(data))
 		}
 		t.exec(`UPDATE crons SET data = ? WHERE name = ?`, data, old[i].runID)
 	}

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/jmoiron/sqlx"
+
+	"github.com/satay-go/satay/internal/values"
 )
 
 // Copied is a table that Copy filled.
@@ -24,7 +27,9 @@ type Copied struct {
 // set.
 //
 // A killed service's row in nodes comes along with a lease that has run out, so the first node takes over from it.
-func Copy(ctx context.Context, dataDir, databaseURL, token string, again bool) (copied []Copied, err error) {
+func Copy(
+	ctx context.Context, dataDir, databaseURL, token string, keys values.Keys, again bool,
+) (copied []Copied, err error) {
 	config, err := postgresConfig(databaseURL)
 	if err != nil {
 		return nil, err
@@ -48,6 +53,9 @@ func Copy(ctx context.Context, dataDir, databaseURL, token string, again bool) (
 		if err := refuseMoved(ctx, source); err != nil {
 			return nil, err
 		}
+	}
+	if token, err = sealToken(ctx, source, keys, token); err != nil {
+		return nil, err
 	}
 
 	target := postgresPool(config, 1)
@@ -85,6 +93,22 @@ func Copy(ctx context.Context, dataDir, databaseURL, token string, again bool) (
 		return nil, err
 	}
 	return copied, nil
+}
+
+// sealToken gives the token as the copy of a store may hold it: under one of the store's keys, if it has any.
+func sealToken(ctx context.Context, source *sqlx.DB, keys values.Keys, token string) (string, error) {
+	if version, err := schemaVersion(ctx, source); err != nil || version != knownSchema || token == "" {
+		return token, err // prepareCopy refuses another version.
+	}
+	var inUse []string
+	if err := source.SelectContext(ctx, &inUse, selectKeysInUse); err != nil {
+		return "", fmt.Errorf("read the store's keys: %w", err)
+	}
+	var door values.Door
+	if i := slices.IndexFunc(keys, func(k *values.Key) bool { return slices.Contains(inUse, k.ID()) }); i >= 0 {
+		door.Writing = keys[i]
+	}
+	return door.SealText(secretSetting.at("token"), token), requireKeys(keys, inUse)
 }
 
 // prepareCopy gives an empty target the source's schema, and returns its tables.

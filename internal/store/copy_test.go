@@ -25,7 +25,7 @@ func TestBothDialectsHaveTheSameTablesAndColumns(t *testing.T) {
 	require.Len(t, forSQLite, store.KnownSchema)
 	source := store.Options{DataDir: t.TempDir()}
 	require.NoError(t, openAt(t, source).Close())
-	copied, err := store.Copy(t.Context(), source.DataDir, place(t).DatabaseURL, "", false)
+	copied, err := store.Copy(t.Context(), source.DataDir, place(t).DatabaseURL, "", nil, false)
 	require.NoError(t, err)
 	require.Contains(t, copied, store.Copied{Name: "schema_steps", Rows: int64(len(forSQLite))})
 }
@@ -41,7 +41,7 @@ func TestACopyReusesNoPosition(t *testing.T) {
 	send(t, s, delivery("", `"gone"`))
 	store.Exec(t, s, `DELETE FROM inbox WHERE position = 2`)
 	require.NoError(t, s.Close())
-	_, err := store.Copy(t.Context(), source.DataDir, target.DatabaseURL, "", false)
+	_, err := store.Copy(t.Context(), source.DataDir, target.DatabaseURL, "", nil, false)
 	require.NoError(t, err)
 
 	s = openAt(t, target)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
-	"github.com/satay-go/satay/internal/values"
 )
 
 // Cron is a cron's definition, and how far it has got.
@@ -72,7 +71,7 @@ func cronLock(name string) []string { return []string{"cron " + name} }
 // PutCron stores a definition, and sets c's NextInstant and LastRunID. next gives the former from the cron that is
 // being replaced, or from nil, while no node can fire it.
 func (s *Store) PutCron(ctx context.Context, c *Cron, next func(old *Cron) NextInstant) (created bool, err error) {
-	err = s.write(ctx, func(t *tx) error {
+	err = s.writeSealed(ctx, func(t *tx) error {
 		t.dialect.lock(t, cronLock(c.Name))
 		t.revise() // A deploy that was judged on the old one is judged again.
 		created, err = t.putCron(c, next)
@@ -83,7 +82,7 @@ func (s *Store) PutCron(ctx context.Context, c *Cron, next func(old *Cron) NextI
 
 // putCron needs the cron's lock.
 func (t *tx) putCron(c *Cron, next func(old *Cron) NextInstant) (created bool, err error) {
-	sealed, err := values.SealRecord(journal.JSON(c.Input))
+	sealed, err := t.door.SealRecord(cronData.at(c.Name), journal.JSON(c.Input))
 	if err != nil {
 		return false, err
 	}
@@ -121,7 +120,8 @@ func (s *Store) Cron(ctx context.Context, name string) (*Cron, error) {
 
 func (s *Store) withInput(row *cronRow) (*Cron, error) {
 	var input journal.Value
-	err := s.openColumn(row.Data, &input, "cron "+row.Name, `SELECT data FROM crons WHERE name = ?`, row.Name)
+	err := s.openColumn(cronData.at(row.Name), row.Data, &input, "cron "+row.Name,
+		`SELECT data FROM crons WHERE name = ?`, row.Name)
 	cron := row.cron()
 	cron.Input = input.Data
 	return cron, err

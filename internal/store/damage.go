@@ -28,15 +28,28 @@ func (s *Store) noteDamage(err error, owner string, readAgain func(context.Conte
 }
 
 // openColumn decodes the sealed column of a row that has just been read. query reads that column again.
-func (s *Store) openColumn(sealed []byte, into any, owner, query string, key any) error {
-	return s.noteDamage(values.OpenRecord(sealed, into), owner, func(ctx context.Context) error {
+func (s *Store) openColumn(at values.Place, sealed []byte, into any, owner, query string, key any) error {
+	return s.noteDamage(s.door().OpenRecord(at, sealed, into), owner, func(ctx context.Context) error {
 		var again []byte
 		if err := s.get(ctx, &again, query, key); err != nil {
 			return err
 		}
-		_, err := values.Open(again)
+		_, err := s.door().Open(at, again)
 		return err
 	})
+}
+
+// refuseDamage turns values.ErrDamaged into the refusal that names the owner, and lets any other error pass.
+func refuseDamage(err error, owner string) error {
+	if errors.Is(err, values.ErrDamaged) {
+		return damagedValue(owner)
+	}
+	return err
+}
+
+func (s *Store) openText(at values.Place, stored, owner string) (string, error) {
+	text, err := s.door().OpenText(at, stored)
+	return text, refuseDamage(err, owner)
 }
 
 // checkSource compares a workflow's source with the start of its hash, which follows "src:" in its version.
@@ -47,8 +60,8 @@ func checkSource(codeVersion string, source []byte) error {
 	return nil
 }
 
-// sealedColumns selects each sealed column, with its owner. A blob that has no piece at all is selected as empty.
-var sealedColumns = []string{
+// checkedColumns selects each sealed column, with its owner. A blob that has no piece at all is selected as empty.
+var checkedColumns = []string{
 	`SELECT 'run ' || run_id, events FROM journal`,
 	`SELECT 'run ' || run_id, inline FROM journal WHERE inline IS NOT NULL`,
 	`SELECT 'run ' || run_id, data FROM twins`,
@@ -70,9 +83,9 @@ func checkValues(ctx context.Context, db *sqlx.DB) error {
 			owners = append(owners, owner)
 		}
 	}
-	for _, query := range sealedColumns {
+	for _, query := range checkedColumns {
 		err := eachPair(ctx, db, query, func(owner string, sealed []byte) {
-			if _, err := values.Open(sealed); errors.Is(err, values.ErrDamaged) {
+			if err := values.Check(sealed); err != nil {
 				note(owner, err)
 			}
 		})
@@ -83,7 +96,11 @@ func checkValues(ctx context.Context, db *sqlx.DB) error {
 	err := eachPair(ctx, db, `SELECT name || ' ' || code_version, source FROM workflow_versions`,
 		func(key string, source []byte) {
 			name, codeVersion, _ := strings.Cut(key, " ")
-			note("workflow "+name, checkSource(codeVersion, source))
+			if sealed, encrypted := values.SealedText(string(source)); encrypted {
+				note("workflow "+name, values.Check(sealed))
+			} else {
+				note("workflow "+name, checkSource(codeVersion, source))
+			}
 		})
 	if err == nil && len(owners) > 0 {
 		return fmt.Errorf("the store is damaged: values are not what was stored, in %s", strings.Join(owners, ", "))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // Workflow is one version of a workflow.
@@ -22,7 +23,7 @@ type Workflow struct {
 
 // TaskDefinitions returns the JSON definition of every task by its name.
 func (s *Store) TaskDefinitions(ctx context.Context) (map[string]string, error) {
-	return s.byName(ctx, `SELECT name, definition AS value FROM tasks`)
+	return s.sealedByName(ctx, taskDefinition, `SELECT name, definition AS value FROM tasks`)
 }
 
 // WorkflowSettings returns the JSON settings of every workflow that has any, by its name.
@@ -40,25 +41,44 @@ func (s *Store) byName(ctx context.Context, query string) (map[string]string, er
 	if err := s.selectAll(ctx, &rows, query); err != nil {
 		return nil, err
 	}
-	values := make(map[string]string, len(rows))
+	found := make(map[string]string, len(rows))
 	for _, row := range rows {
-		values[row.Name] = row.Value
+		found[row.Name] = row.Value
 	}
-	return values, nil
+	return found, nil
+}
+
+// sealedByName is byName for a sealed column.
+func (s *Store) sealedByName(ctx context.Context, c *sealedColumn, query string) (map[string]string, error) {
+	found, err := s.byName(ctx, query)
+	for name, stored := range found {
+		if found[name], err = s.openText(c.at(name), stored, name+" in "+c.table); err != nil {
+			return nil, err
+		}
+	}
+	return found, err
 }
 
 // PutTask stores or replaces the JSON definition of a task.
 func (s *Store) PutTask(ctx context.Context, name, definition string) error {
-	return s.writeDefinition(ctx, journal.CallLane(name, ""), putTask, name, definition)
+	return s.writeSealed(ctx, func(t *tx) error {
+		t.unblockAll(journal.CallLane(name, ""))
+		t.revise()
+		t.putTask(name, definition)
+		return nil
+	})
 }
 
-const putTask = `
-	INSERT INTO tasks (name, definition) VALUES (?, ?)
-	ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`
+func (t *tx) putTask(name, definition string) {
+	t.queue(`
+		INSERT INTO tasks (name, definition) VALUES (?, ?)
+		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`,
+		name, t.door.SealText(taskDefinition.at(name), definition))
+}
 
 // ChangeTask replaces a task's definition by what change makes of it.
 func (s *Store) ChangeTask(ctx context.Context, name string, change func(definition string) (string, error)) error {
-	return s.write(ctx, func(t *tx) error {
+	return s.writeSealed(ctx, func(t *tx) error {
 		t.unblockAll(journal.CallLane(name, ""))
 		t.revise() // Its lock keeps others from changing the task in between.
 		var definition string
@@ -67,9 +87,12 @@ func (s *Store) ChangeTask(ctx context.Context, name string, change func(definit
 			return journal.Refuse(journal.NotFound, journal.UnknownTaskError, "task %s has just been deleted", name)
 		}
 		if err == nil {
+			definition, err = s.openText(taskDefinition.at(name), definition, "task "+name)
+		}
+		if err == nil {
 			definition, err = change(definition)
 		}
-		t.queue(`UPDATE tasks SET definition = ? WHERE name = ?`, definition, name)
+		t.putTask(name, definition)
 		return err
 	})
 }
@@ -97,7 +120,7 @@ func (s *Store) writeDefinition(ctx context.Context, lanes journal.Lane, query s
 // replaces the workflow's unless it is "".
 func (s *Store) PutWorkflow(ctx context.Context, w Workflow, settings string) (createdAt time.Time, err error) {
 	var created int64
-	err = s.write(ctx, func(t *tx) error {
+	err = s.writeSealed(ctx, func(t *tx) error {
 		if settings != "" {
 			t.unblockAll(journal.RunLane(w.Name, ""))
 		}
@@ -118,7 +141,8 @@ func (t *tx) putWorkflow(w Workflow, settings string, created *int64) error {
 		ON CONFLICT (name, code_version) DO UPDATE SET position = excluded.position, steps = excluded.steps,
 			source = excluded.source
 		RETURNING created_at`,
-		w.Name, w.CodeVersion, w.Name, w.CreatedAt.UnixMicro(), jsonColumn(w.Steps, w.Steps == nil), []byte(w.Source))
+		w.Name, w.CodeVersion, w.Name, w.CreatedAt.UnixMicro(), jsonColumn(w.Steps, w.Steps == nil),
+		[]byte(t.door.SealText(sourcePlace(w.Name, w.CodeVersion), w.Source)))
 }
 
 // WorkflowVersion returns one version, even of a deleted workflow. One that was never put is a Refusal.
@@ -175,18 +199,31 @@ type versionRow struct {
 	Source      []byte `db:"source"`
 }
 
+func sourcePlace(name, codeVersion string) values.Place {
+	return workflowSource.at(name + " " + codeVersion)
+}
+
+func openSource(door values.Door, name, codeVersion string, stored []byte) (string, error) {
+	source, err := door.OpenText(sourcePlace(name, codeVersion), string(stored))
+	return source, cmp.Or(err, checkSource(codeVersion, []byte(source)))
+}
+
 func (s *Store) workflow(r *versionRow) (Workflow, error) {
 	name, codeVersion := r.Name, r.CodeVersion
-	err := s.noteDamage(checkSource(codeVersion, r.Source), "workflow "+name, func(ctx context.Context) error {
-		var source []byte
-		err := s.get(ctx, &source, `SELECT source FROM workflow_versions WHERE name = ? AND code_version = ?`,
+	source, err := openSource(s.door(), name, codeVersion, r.Source)
+	err = s.noteDamage(err, "workflow "+name, func(ctx context.Context) error {
+		var stored []byte
+		err := s.get(ctx, &stored, `SELECT source FROM workflow_versions WHERE name = ? AND code_version = ?`,
 			name, codeVersion)
-		return cmp.Or(err, checkSource(codeVersion, source))
+		if err == nil {
+			_, err = openSource(s.door(), name, codeVersion, stored)
+		}
+		return err
 	})
 	if err != nil {
 		return Workflow{}, err
 	}
-	w := Workflow{Name: r.Name, CodeVersion: r.CodeVersion, Source: string(r.Source), CreatedAt: fromMicros(r.CreatedAt)}
+	w := Workflow{Name: r.Name, CodeVersion: r.CodeVersion, Source: source, CreatedAt: fromMicros(r.CreatedAt)}
 	if err := fromJSONColumn(r.Steps, &w.Steps); err != nil {
 		return Workflow{}, fmt.Errorf("read the steps of workflow %s: %w", r.Name, err)
 	}

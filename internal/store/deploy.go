@@ -95,7 +95,7 @@ func (d *Deployment) touch(key Key) {
 // PutTask is [Store.PutTask].
 func (d *Deployment) PutTask(name, definition string) {
 	d.touch(Key{KindTask, name})
-	d.queue(putTask, name, definition)
+	d.writes = append(d.writes, func(t *tx) error { t.putTask(name, definition); return nil })
 }
 
 // PutWorkflow is [Store.PutWorkflow].
@@ -114,7 +114,9 @@ func (d *Deployment) PutCron(c *Cron, next func(old *Cron) NextInstant) {
 }
 
 // PutHook is [Store.PutHook].
-func (d *Deployment) PutHook(name, definition string) { d.queue(putHook, name, definition) }
+func (d *Deployment) PutHook(name, definition string) {
+	d.writes = append(d.writes, func(t *tx) error { t.putHook(name, definition); return nil })
+}
 
 // tables has the table of each kind.
 var tables = map[Kind]string{KindTask: "tasks", KindWorkflow: "workflows", KindCron: "crons", KindHook: "hooks"}
@@ -137,7 +139,7 @@ func (s *Store) Deploy(ctx context.Context, d *Deployment) error {
 	if len(d.writes) == 0 {
 		return nil
 	}
-	return s.write(ctx, func(t *tx) error {
+	return s.writeSealed(ctx, func(t *tx) error {
 		locks := slices.Clone(d.locks)
 		for _, lane := range d.lanes {
 			locks = append(locks, laneLock(lane))

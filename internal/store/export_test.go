@@ -64,6 +64,9 @@ func Stage(t *testing.T, s *Store, step *Step) (commit func() error) {
 	t.Helper()
 	rows, err := s.prepare(step)
 	require.NoError(t, err)
+	for _, b := range rows.blobs.blobs {
+		b.name = s.door().Name(b.ref.Hash)
+	}
 	_, err = s.stage(&rows.blobs)
 	require.NoError(t, err)
 	return func() error {

@@ -56,7 +56,7 @@ type Delivery struct {
 type inboxRow struct {
 	inboxQueue
 	data   []byte
-	blob   any // the hash of its payload, or nil
+	blob   any // the name of its payload's blob, or nil
 	ttl    *float64
 	ticket string
 	// These are set if it came with a start that joined its run: the id that the start's own run would have had, and
@@ -82,7 +82,7 @@ type storedMessage struct {
 
 func (s *Store) openMessage(row *storedMessage) (*journal.Message, error) {
 	var data messageData
-	err := s.openColumn(row.Data, &data, "an unread event of the type "+row.Type,
+	err := s.openColumn(messagePlace(row.Type, row.Key, row.ReceivedAt), row.Data, &data, "an unread event of the type "+row.Type,
 		`SELECT data FROM inbox WHERE position = ?`, row.Position)
 	return &journal.Message{
 		Position: row.Position, Type: row.Type, Key: row.Key, ReceivedAt: fromMicros(row.ReceivedAt),
@@ -90,13 +90,17 @@ func (s *Store) openMessage(row *storedMessage) (*journal.Message, error) {
 	}, err
 }
 
-func encodeMessage(runID string, m *journal.Message, blobs *blobSet) (row inboxRow, err error) {
+func messagePlace(eventType, key string, receivedAt int64) values.Place {
+	return inboxData.numbered(eventType+" "+key, receivedAt)
+}
+
+func encodeMessage(door values.Door, runID string, m *journal.Message, blobs *blobSet) (row inboxRow, err error) {
 	row.inboxQueue, row.ttl, row.ticket = inboxQueue{runID, m.Type, m.Key, m.ReceivedAt}, m.TTL, m.Ticket
 	payload := blobs.add("", m.Payload)
 	if values.IsBlob(payload) {
-		row.blob = payload.Ref.Hash
+		row.blob = door.Name(payload.Ref.Hash)
 	}
-	row.data, err = values.SealRecord(messageData{payload, m.Echoes})
+	row.data, err = door.SealRecord(messagePlace(m.Type, m.Key, m.ReceivedAt.UnixMicro()), messageData{payload, m.Echoes})
 	return row, err
 }
 
@@ -132,8 +136,9 @@ func (t *tx) deleteMessages(condition string, args ...any) {
 // successor or retry of the addressed one, and whether it repeats one accepted before. A repeat gets that one's
 // ticket, in d.
 func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
+	defer s.keepKey()()
 	var blobs blobSet
-	row, err := encodeMessage(d.RunID, &d.Message, &blobs)
+	row, err := encodeMessage(s.door(), d.RunID, &d.Message, &blobs)
 	if err != nil {
 		return "", false, err
 	}
@@ -151,8 +156,9 @@ func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 			return err
 		}
 		if d.IdempotencyKey != "" {
+			sealed := b.door.SealText(receiptFingerprint.numbered(d.IdempotencyKey, row.now.UnixMicro()), d.Fingerprint)
 			b.queue(`INSERT INTO receipts (scope, key, fingerprint, received_at, ticket) VALUES (?, ?, ?, ?, ?)`,
-				to.Scope, d.IdempotencyKey, d.Fingerprint, row.now.UnixMicro(), orNull(row.ticket))
+				to.Scope, d.IdempotencyKey, sealed, row.now.UnixMicro(), orNull(row.ticket))
 		}
 		row.runID = to.RunID
 		b.insertMessage(&row)
@@ -214,10 +220,16 @@ func (b *batch) checkReceipt(scope string, d *Delivery) (repeated bool, err erro
 	}
 	var first struct {
 		Fingerprint string `db:"fingerprint"`
+		ReceivedAt  int64  `db:"received_at"`
 		Ticket      string `db:"ticket"`
 	}
-	err = b.get(&first, `SELECT fingerprint, coalesce(ticket, '') AS ticket FROM receipts WHERE scope = ? AND key = ?`,
+	err = b.get(&first, `
+		SELECT fingerprint, received_at, coalesce(ticket, '') AS ticket FROM receipts WHERE scope = ? AND key = ?`,
 		scope, d.IdempotencyKey)
+	if err == nil {
+		at := receiptFingerprint.numbered(d.IdempotencyKey, first.ReceivedAt)
+		first.Fingerprint, err = b.store.openText(at, first.Fingerprint, "the record of an event's Idempotency-Key")
+	}
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return false, nil

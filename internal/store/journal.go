@@ -41,7 +41,7 @@ func (s *Store) eachEvent(
 			if rows[i].FirstSeq > after+1 {
 				return partlyDeleted()
 			}
-			if more, err := rows[i].decode(runID, after, take); !more {
+			if more, err := rows[i].decode(s.door(), runID, after, take); !more {
 				return s.noteDamagedRow(err, runID, after+1)
 			}
 			after = rows[i].LastSeq
@@ -68,10 +68,10 @@ func (s *Store) inlineValue(ctx context.Context, runID string, seq int64) (value
 		return nil, unknownRun()
 	}
 	if err == nil && row.Inline != nil {
-		_, err = values.Open(row.Inline)
+		_, err = row.openInline(s.door(), runID)
 	}
 	if err == nil {
-		_, err = row.decode(runID, seq-1, func(e journal.Event) bool { value = e.Value.Data; return false })
+		_, err = row.decode(s.door(), runID, seq-1, func(e journal.Event) bool { value = e.Value.Data; return false })
 	}
 	return value, err
 }

@@ -38,7 +38,9 @@ type storedEvent[B any] struct {
 }
 
 // encodeRow makes a row of the first of a run's events, and adds their large values to blobs.
-func encodeRow(runID string, events []journal.Event, blobs *blobSet) (row journalRow, rest []journal.Event, err error) {
+func encodeRow(
+	door values.Door, runID string, events []journal.Event, blobs *blobSet,
+) (row journalRow, rest []journal.Event, err error) {
 	var (
 		stored       = make([]storedEvent[journal.Body], 0, min(len(events), maxRowEvents))
 		inline, last []byte
@@ -68,8 +70,8 @@ func encodeRow(runID string, events []journal.Event, blobs *blobSet) (row journa
 		}
 		stored, micros, row.LastSeq = append(stored, next), e.Time.UnixMicro(), e.Seq
 	}
-	row.Inline = values.Seal(inline)
-	row.Events, err = values.SealRecord(stored)
+	row.Inline = door.Seal(journalInline.numbered(runID, row.LastSeq), inline)
+	row.Events, err = door.SealRecord(journalEvents.numbered(runID, row.LastSeq), stored)
 	return row, events, err
 }
 
@@ -78,14 +80,20 @@ func (row *journalRow) arguments(runID string) []any {
 	return []any{runID, row.FirstSeq, row.LastSeq, row.Events, bytesOrNull(row.Inline)}
 }
 
+func (row *journalRow) openInline(door values.Door, runID string) ([]byte, error) {
+	return door.Open(journalInline.numbered(runID, row.LastSeq), row.Inline)
+}
+
 // decode hands the row's events after the given seq to take, until that returns false. Their values are references,
 // but for those in Inline, if that was read and is whole. The events share no memory with the row.
-func (row *journalRow) decode(runID string, after int64, take func(journal.Event) bool) (more bool, err error) {
+func (row *journalRow) decode(
+	door values.Door, runID string, after int64, take func(journal.Event) bool,
+) (more bool, err error) {
 	var stored []storedEvent[values.Encoded]
-	if err := values.OpenRecord(row.Events, &stored); err != nil {
+	if err := door.OpenRecord(journalEvents.numbered(runID, row.LastSeq), row.Events, &stored); err != nil {
 		return false, err
 	}
-	inline, _ := values.Open(row.Inline) // Reading one of the references then reports the damage.
+	inline, _ := row.openInline(door, runID) // Reading one of the references then reports the damage.
 	var micros int64
 	for i := range stored {
 		s, seq := &stored[i], row.FirstSeq+int64(i)

@@ -26,7 +26,7 @@ type Link struct {
 const selectLink = `
 	SELECT r.run_id, r.position, r.status, r.last_seq AS run_last_seq, coalesce(r.chain, '') AS chain,
 		coalesce(r.forked_from, '') AS forked_from, coalesce(r.continued_as, '') AS continued_as,
-		coalesce(r.retried_as, '') AS retried_as, j.first_seq, j.events
+		coalesce(r.retried_as, '') AS retried_as, j.first_seq, j.last_seq, j.events
 	FROM runs r JOIN journal j
 		ON j.run_id = r.run_id AND j.last_seq = (SELECT min(last_seq) FROM journal WHERE run_id = r.run_id)
 	WHERE `
@@ -35,6 +35,7 @@ func (s *Store) link(ctx context.Context, condition string, args ...any) (Link, 
 	var row struct {
 		Link
 		FirstSeq int64  `db:"first_seq"`
+		RowEnd   int64  `db:"last_seq"`
 		Events   []byte `db:"events"`
 	}
 	switch err := s.get(ctx, &row, selectLink+condition, args...); {
@@ -45,8 +46,8 @@ func (s *Store) link(ctx context.Context, condition string, args ...any) (Link, 
 	case row.FirstSeq != 1:
 		return Link{}, partlyDeleted()
 	}
-	first := journalRow{FirstSeq: 1, Events: row.Events}
-	_, err := first.decode(row.ID, 0, func(e journal.Event) bool {
+	first := journalRow{FirstSeq: 1, LastSeq: row.RowEnd, Events: row.Events}
+	_, err := first.decode(s.door(), row.ID, 0, func(e journal.Event) bool {
 		created, _ := e.Body.(journal.WorkflowCreated)
 		row.Nonce = created.Nonce
 		return false

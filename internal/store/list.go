@@ -54,7 +54,7 @@ func (s *Store) ListRuns(
 	}
 	runs = make([]journal.Run, len(rows))
 	for i := range rows {
-		if runs[i], err = rows[i].run(); err != nil {
+		if runs[i], err = rows[i].run(s.door()); err != nil {
 			return nil, "", err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // knownSchema is the version of the newest migration.
-const knownSchema = 7
+const knownSchema = 9
 
 type rowGetter interface {
 	Get(dest any, query string, args ...any) error

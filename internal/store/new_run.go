@@ -22,7 +22,7 @@ type newRunRows struct {
 	limits flow.Limits
 	placed flow.Placement
 	// merged is its StartMerged, if it may be merged. again is its joinedStart, if it has a message and may join.
-	merged journalRow
+	merged journal.Event
 	again  []byte
 }
 
@@ -33,10 +33,11 @@ func (s *Store) prepareNewRun(n *journal.NewRun, firstStep []journal.Event, blob
 	r.places = journal.Created(n.Events).ContinuedFrom == "" &&
 		(r.limits.Any() || n.Joins != "" || n.DueAt().After(n.Run.CreatedAt))
 	var err error
-	r.journal, err = encodeEvents(n.Run.ID, slices.Concat(n.Events, firstStep), blobs)
+	door := s.door()
+	r.journal, err = encodeEvents(door, n.Run.ID, slices.Concat(n.Events, firstStep), blobs)
 	for i := 0; i < len(n.Twins) && err == nil; i++ {
 		var data []byte
-		data, err = encodeTwin(n.Run.ID, n.Twins[i], blobs)
+		data, err = encodeTwin(door, n.Run.ID, n.Twins[i], blobs)
 		r.twins = append(r.twins, n.Run.ID, n.Twins[i].Number, data)
 	}
 	mayJoin := r.places && r.limits.WhenFull == flow.WhenFullJoin
@@ -44,14 +45,14 @@ func (s *Store) prepareNewRun(n *journal.NewRun, firstStep []journal.Event, blob
 		message := n.Inbox[i]
 		message.ReceivedAt = n.Run.CreatedAt
 		r.inbox = append(r.inbox, inboxRow{})
-		r.inbox[i], err = encodeMessage(n.Run.ID, &message, blobs)
+		r.inbox[i], err = encodeMessage(door, n.Run.ID, &message, blobs)
 	}
 	if first := n.Events[0]; err == nil && r.limits.Merges() {
-		first.Body = journal.StartMerged{}
-		r.merged, _, err = encodeRow(n.Run.ID, []journal.Event{first}, blobs)
+		first.Body, first.Value = journal.StartMerged{}, blobs.add(n.Run.ID, first.Value)
+		r.merged = first
 	}
 	if err == nil && mayJoin && len(n.Inbox) > 0 {
-		r.again, err = sealJoinedStart(n)
+		r.again, err = sealJoinedStart(door, n)
 	}
 	return r, err
 }
@@ -81,9 +82,9 @@ func (b *batch) insertRun(n *newRunRows, first *Step, inserted *int64) {
 	b.count(inserted, query,
 		run.ID, run.Workflow, run.CodeVersion, journal.Created(n.Events).EngineVersion, string(status), first.Version+1,
 		first.LastSeq, b.owner(first), first.InFlight, run.CreatedAt.UnixMicro(), orNull(n.StartKey),
-		orNull(n.Fingerprint), orNull(run.ForkedFrom), orNull(run.ParentRunID), orNull(n.Chain),
-		jsonColumn(run.Labels, len(run.Labels) == 0), jsonColumn(run.Warnings, len(run.Warnings) == 0), run.Lane,
-		flag(run.Shared))
+		sealedOrNull(b.door, runFingerprint.at(run.ID), n.Fingerprint), orNull(run.ForkedFrom), orNull(run.ParentRunID),
+		orNull(n.Chain), jsonColumn(run.Labels, len(run.Labels) == 0),
+		sealedJSON(b.door, runWarnings.at(run.ID), run.Warnings, len(run.Warnings) == 0), run.Lane, flag(run.Shared))
 }
 
 // addNewRuns stores the runs that a step makes, where they were placed.

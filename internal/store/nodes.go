@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/satay-go/satay/internal/values"
 )
 
 // Join takes a new lease, under a new name, and frees the runs of the nodes that are known to be gone: this process's
@@ -12,6 +14,8 @@ import (
 func (s *Store) Join(ctx context.Context, now time.Time) error {
 	old, lease, asked := s.Lease(), newLease(uuid.NewString()), time.Now()
 	old.end()
+	s.choosing.Lock()
+	defer s.choosing.Unlock()
 	lease.Since = now
 	ctx = context.WithoutCancel(ctx)
 	if s.Shared() {
@@ -21,37 +25,45 @@ func (s *Store) Join(ctx context.Context, now time.Time) error {
 			dropIdle(s.reader, s.writer, s.postgres().leases) // Their silence may be why the lease ran out.
 		}
 	}
-	_, err := s.tryWrite(ctx, func(t *tx) error {
+	var key *values.Key
+	_, err := s.tryWrite(ctx, func(t *tx) (err error) {
 		if old == nil {
 			if err := t.recordClock(s.opts.ManualClock, s.Shared()); err != nil {
 				return err
 			}
 		}
-		if s.Shared() {
-			if old != nil {
-				t.endStepsOf(old.node)
-				t.disown(old.node, now)
-			}
-			t.queue(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, `+databaseNow+` + ?, ?)`,
-				lease.node, s.opts.Lease.Microseconds(), knownSchema)
-			t.queue(notifyOfNodes)
-			return nil
-		}
-		var dead []string
-		err := t.selectAll(&dead, `SELECT node_id FROM nodes`)
-		for _, node := range dead {
-			t.countCrash(node, now)
-			t.disown(node, now)
-		}
-		t.queue(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, 0, ?)`, lease.node, knownSchema)
+		s.addNode(t, old, lease, now)
+		key, err = s.chooseKey(t, lease.node)
+		s.announceKeys(t, lease.node, key)
 		return err
 	})
 	if err != nil {
 		lease.end()
 		return unavailable(err)
 	}
+	s.writeWith(key)
 	s.lease.Store(lease)
 	return nil
+}
+
+func (s *Store) addNode(t *tx, old, lease *Lease, now time.Time) {
+	if s.Shared() {
+		if old != nil {
+			t.endStepsOf(old.node)
+			t.disown(old.node, now)
+		}
+		t.queue(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, `+databaseNow+` + ?, ?)`,
+			lease.node, s.opts.Lease.Microseconds(), knownSchema)
+		t.queue(notifyOfNodes)
+		return
+	}
+	var dead []string
+	_ = t.selectAll(&dead, `SELECT node_id FROM nodes`) // A failure sticks to the transaction.
+	for _, node := range dead {
+		t.countCrash(node, now)
+		t.disown(node, now)
+	}
+	t.queue(`INSERT INTO nodes (node_id, expires_at, schema_version) VALUES (?, 0, ?)`, lease.node, knownSchema)
 }
 
 // Leave gives up this node's runs after a clean stop. Attempts still in flight will count as lost.

@@ -128,8 +128,8 @@ func (b *batch) replace(runID, by string, step *Step) {
 		UPDATE runs SET replaced = 1, put_off_until = NULL, version = version + CASE WHEN status = 'queued' THEN 1 ELSE 0 END
 		WHERE run_id = ?`, runID)
 	b.queue(`DELETE FROM work WHERE run_id = ? AND item = ?`, runID, journal.BeginItem)
-	b.queue(insertSignal+`run_id = ?`, signalItem()+followsChain, step.Now.UnixMicro(),
-		encodeSignal(journal.Cancel{Reason: "it was replaced by run " + by, Graceful: true}), runID)
+	item, cancel := signalItem()+followsChain, journal.Cancel{Reason: "it was replaced by run " + by, Graceful: true}
+	b.queue(insertSignal+`run_id = ?`, item, step.Now.UnixMicro(), encodeSignal(b.door, runID, item, cancel), runID)
 }
 
 // followsAny reports whether a step must wait until some earlier ones of its batch are written.

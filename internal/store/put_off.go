@@ -34,6 +34,7 @@ type PutOff struct {
 // take a step after that. The rows keep their due times, and so their order. It goes by the real clock, since a fault
 // passes whether or not a manual one is moved.
 func (s *Store) PutOff(p *PutOff) (pause time.Duration, err error) {
+	defer s.keepKey()()
 	var blobs blobSet
 	var locks []string
 	hashes, err := addAnswers(&blobs, p.RunID, p.Answers)

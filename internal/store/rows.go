@@ -7,6 +7,7 @@ import (
 
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // stepRows is the bulk of a step, encoded by the goroutine that brings it so that the one writer need not.
@@ -28,13 +29,13 @@ func (s *Store) prepare(step *Step) (rows *stepRows, err error) {
 	if step.NewRun != nil {
 		err = rows.addNewRun(s, step.NewRun, step.Events)
 	} else {
-		rows.journal, err = encodeEvents(step.RunID, step.Events, &rows.blobs)
+		rows.journal, err = encodeEvents(s.door(), step.RunID, step.Events, &rows.blobs)
 	}
 	for i := 0; i < len(step.NewRuns) && err == nil; i++ {
 		err = rows.addNewRun(s, &step.NewRuns[i], nil)
 	}
 	for i := 0; i < len(step.Messages) && err == nil; i++ {
-		err = rows.addMessage(&step.Messages[i])
+		err = rows.addMessage(s.door(), &step.Messages[i])
 	}
 	if err == nil && len(step.Answers) > 0 {
 		rows.answers, err = addAnswers(&rows.blobs, step.RunID, step.Answers)
@@ -101,10 +102,10 @@ func (s *Store) appendWork(rows []any, runID, workflow string, w journal.Work) [
 }
 
 // encodeEvents gives rows of insertJournal.
-func encodeEvents(runID string, events []journal.Event, blobs *blobSet) (rows []any, err error) {
+func encodeEvents(door values.Door, runID string, events []journal.Event, blobs *blobSet) (rows []any, err error) {
 	for len(events) > 0 && err == nil {
 		var row journalRow
-		row, events, err = encodeRow(runID, events, blobs)
+		row, events, err = encodeRow(door, runID, events, blobs)
 		rows = append(rows, row.arguments(runID)...)
 	}
 	return rows, err

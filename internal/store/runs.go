@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 const (
@@ -51,7 +53,7 @@ type runRow struct {
 	journalRow                 // the last row of its journal
 }
 
-func (r *runRow) run() (journal.Run, error) {
+func (r *runRow) run(door values.Door) (journal.Run, error) {
 	run := journal.Run{
 		ID: r.ID, Workflow: r.Workflow, CodeVersion: r.CodeVersion, Status: r.Status,
 		CreatedAt: fromMicros(r.CreatedAt), ForkedFrom: r.ForkedFrom, RetriedAs: r.RetriedAs,
@@ -64,21 +66,25 @@ func (r *runRow) run() (journal.Run, error) {
 	if r.Pause != nil {
 		run.Status = journal.Paused
 	}
-	err := errors.Join(fromJSONColumn(r.Error, &run.Error), fromJSONColumn(r.Warnings, &run.Warnings),
-		fromJSONColumn(r.Labels, &run.Labels), fromJSONColumn(r.Pause, &run.Pause))
-	return run, err
+	err := cmp.Or(fromSealedJSON(door, runError.at(r.ID), r.Error, &run.Error),
+		fromSealedJSON(door, runWarnings.at(r.ID), r.Warnings, &run.Warnings),
+		fromSealedJSON(door, runPause.at(r.ID), r.Pause, &run.Pause), fromJSONColumn(r.Labels, &run.Labels))
+	if err != nil {
+		return run, refuseDamage(err, "run "+r.ID)
+	}
+	return run, nil
 }
 
 // withResult gives the run of a row of selectRun.
 func (s *Store) withResult(ctx context.Context, row *runRow) (journal.Run, error) {
-	run, err := row.run()
+	run, err := row.run(s.door())
 	if err == nil {
 		err = s.stateOf(ctx, &run, row)
 	}
 	if err != nil || row.Events == nil {
 		return run, err
 	}
-	_, err = row.decode(run.ID, row.LastSeq-1, func(last journal.Event) bool {
+	_, err = row.decode(s.door(), run.ID, row.LastSeq-1, func(last journal.Event) bool {
 		if run.Result = last.Value; len(last.Echoes) > 0 {
 			run.Error, run.Echoes = last.Failure(), last.Echoes
 		}
@@ -136,12 +142,13 @@ type Started struct {
 func (s *Store) FindStarted(ctx context.Context, workflow, startKey, runID string) (*Started, error) {
 	const (
 		keys   = `, coalesce(start_key, '') AS start_key, coalesce(fingerprint, '') AS fingerprint`
-		made   = `SELECT run_id, run_id AS start_id` + keys + ` FROM runs WHERE `
-		joined = ` UNION ALL SELECT run_id, start_id` + keys + ` FROM joined_starts WHERE `
+		made   = `SELECT FALSE AS joined, run_id, run_id AS start_id` + keys + ` FROM runs WHERE `
+		joined = ` UNION ALL SELECT TRUE, run_id, start_id` + keys + ` FROM joined_starts WHERE `
 		byKey  = `workflow = ? AND start_key = ?`
 	)
 	var row struct {
-		RunID string `db:"run_id"`
+		RunID  string `db:"run_id"`
+		Joined bool   `db:"joined"`
 		Started
 	}
 	err := sql.ErrNoRows
@@ -150,6 +157,13 @@ func (s *Store) FindStarted(ctx context.Context, workflow, startKey, runID strin
 	}
 	if runID != "" && errors.Is(err, sql.ErrNoRows) {
 		err = s.get(ctx, &row, made+`run_id = ?`+joined+`start_id = ?`, runID, runID)
+	}
+	at := runFingerprint.at(row.ID)
+	if row.Joined {
+		at = joinedFingerprint.at(row.ID)
+	}
+	if err == nil {
+		row.Fingerprint, err = s.openText(at, row.Fingerprint, "run "+row.RunID)
 	}
 	if err == nil {
 		row.Run, err = s.Run(ctx, row.RunID)
@@ -249,7 +263,7 @@ func (s *Store) Load(ctx context.Context, runID string) (*State, error) {
 		Version: row.Version, LastSeq: row.LastSeq, InFlight: row.InFlight, Chain: row.Chain, Foreign: !row.Ours,
 		Crashes: row.Crashes, Strikes: row.Strikes, Behind: row.Behind,
 	}
-	state.Run, err = row.run()
+	state.Run, err = row.run(s.door())
 	if state.Run.Status = row.Status; err != nil || state.Foreign || row.Status.Terminal() {
 		return state, err
 	}

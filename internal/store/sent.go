@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // The messages that workflow code sends are stored with its step, which is what sends each exactly once.
@@ -18,8 +19,8 @@ type UndeliverableError struct {
 
 func (*UndeliverableError) Error() string { return "a run that the step sends to takes no events" }
 
-func (rows *stepRows) addMessage(m *journal.AddressedMessage) error {
-	row, err := encodeMessage(m.To, &m.Message, &rows.blobs)
+func (rows *stepRows) addMessage(door values.Door, m *journal.AddressedMessage) error {
+	row, err := encodeMessage(door, m.To, &m.Message, &rows.blobs)
 	rows.messages, rows.locks = append(rows.messages, row), append(rows.locks, queueLock(m.Type, m.Key))
 	if m.To != anyRun {
 		rows.locks = append(rows.locks, m.To) // Runs that send to each other would otherwise deadlock on their rows.

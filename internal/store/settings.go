@@ -77,11 +77,17 @@ func (t *tx) recordClock(manual, shared bool) error {
 	return err
 }
 
-// GetOrInitSetting returns a setting. If it has no value yet, it first stores the proposed one.
+// GetOrInitSetting returns a secret that the service has made; secretSetting lists their names. If it has no value yet,
+// it first stores the proposed one.
 func (s *Store) GetOrInitSetting(ctx context.Context, name, proposed string) (value string, err error) {
-	err = s.write(ctx, func(t *tx) error {
-		t.queue(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, proposed)
+	at := secretSetting.at(name)
+	err = s.writeSealed(ctx, func(t *tx) error {
+		t.queue(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`,
+			name, t.door.SealText(at, proposed))
 		return t.get(&value, `SELECT value FROM settings WHERE name = ?`, name)
 	})
-	return value, err
+	if err != nil {
+		return "", err
+	}
+	return s.openText(at, value, "the setting "+name)
 }

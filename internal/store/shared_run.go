@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/satay-go/satay/internal/flow"
@@ -23,8 +24,8 @@ type joinedStart struct {
 	Warnings      []journal.Warning `cbor:"7,keyasint,omitempty"`
 }
 
-func sealJoinedStart(n *journal.NewRun) ([]byte, error) {
-	return values.SealRecord(&joinedStart{
+func sealJoinedStart(door values.Door, n *journal.NewRun) ([]byte, error) {
+	return door.SealRecord(inboxStart.at(n.Run.ID), &joinedStart{
 		Created: journal.Created(n.Events), Input: n.Events[0].Value.Data, Labels: n.Run.Labels, StartKey: n.StartKey,
 		Fingerprint: n.Fingerprint, InboxIfJoined: n.InboxIfJoined, Warnings: n.Run.Warnings,
 	})
@@ -36,18 +37,15 @@ func (b *batch) share(r *newRunRows, now time.Time) {
 	runID := r.placed.RunID
 	b.queue(`UPDATE runs SET shared = 1, version = version + 1 WHERE run_id = ? AND shared = 0`, runID)
 	if r.placed.Action == flow.Merge {
-		b.queue(`UPDATE runs SET last_seq = last_seq + 1, version = version + 1 WHERE run_id = ?`, runID)
-		b.queue(`
-			INSERT INTO journal (run_id, first_seq, last_seq, events, inline)
-			SELECT run_id, last_seq, last_seq, ?, ? FROM runs WHERE run_id = ?`,
-			r.merged.Events, bytesOrNull(r.merged.Inline), runID)
+		b.appendEvent(runID, r.merged)
 		b.queue(`UPDATE work SET due_at = ? WHERE run_id = ? AND item = ?`,
 			r.placed.DueAt.UnixMicro(), runID, journal.BeginItem)
 		b.lane(laneOf(r.NewRun), now).requeued = true
 	}
 	if r.Fingerprint != "" {
 		b.queue(`INSERT INTO joined_starts (start_id, workflow, start_key, fingerprint, run_id) VALUES (?, ?, ?, ?, ?)`,
-			r.Run.ID, r.Run.Workflow, orNull(r.StartKey), r.Fingerprint, runID)
+			r.Run.ID, r.Run.Workflow, orNull(r.StartKey),
+			b.door.SealText(joinedFingerprint.at(r.Run.ID), r.Fingerprint), runID)
 	}
 	if parent := journal.Created(r.Events).Parent; parent != nil && !parent.Detached {
 		b.queue(`INSERT INTO joined_parents (run_id, parent_run_id, identity, child_run_id) VALUES (?, ?, ?, ?)`,
@@ -58,6 +56,19 @@ func (b *batch) share(r *newRunRows, now time.Time) {
 			row.startID, row.start = r.Run.ID, r.again
 		}
 		b.insertMessage(&row)
+	}
+}
+
+// appendEvent adds an event, whose blob is kept already, to the journal of a run that takes no step.
+func (b *batch) appendEvent(runID string, e journal.Event) {
+	err := b.get(&e.Seq,
+		`UPDATE runs SET last_seq = last_seq + 1, version = version + 1 WHERE run_id = ? RETURNING last_seq`, runID)
+	var row []any
+	if err == nil {
+		row, err = encodeEvents(b.door, runID, []journal.Event{e}, &blobSet{})
+	}
+	if b.err = cmp.Or(b.err, err); b.err == nil {
+		insertJournal.each(row, b.queue)
 	}
 }
 
@@ -99,7 +110,7 @@ func (b *batch) startAgain(step *Step) {
 		`+unread+` AND `+unexpired+` ORDER BY position + 0 LIMIT 1`,
 		step.Workflow, step.RunID, step.RunID, step.Now.UnixMicro())
 	var start joinedStart
-	if len(first) == 0 || values.OpenRecord(first[0].Start, &start) != nil {
+	if len(first) == 0 || b.door.OpenRecord(inboxStart.at(first[0].StartID), first[0].Start, &start) != nil {
 		return // One that is damaged stays in the inbox, and must not keep the run from ending.
 	}
 	id, created := first[0].StartID, start.Created

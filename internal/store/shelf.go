@@ -59,8 +59,8 @@ func (s *Store) InputsUntil(ctx context.Context, runID string, until time.Time, 
 // countPaused counts the paused runs of the workflows that have most, for the metrics.
 func (s *Store) countPaused(ctx context.Context) (paused []telemetry.PausedRuns, err error) {
 	err = s.selectAll(ctx, &paused, `
-		SELECT workflow, count(*) AS runs, sum(CASE WHEN pause LIKE '%"diverged":true%' THEN 1 ELSE 0 END) AS diverged
-		FROM (SELECT workflow, pause FROM runs WHERE pause IS NOT NULL LIMIT ?) paused
+		SELECT workflow, count(*) AS runs, count(diverged) AS diverged
+		FROM (SELECT workflow, diverged FROM runs WHERE pause IS NOT NULL LIMIT ?) paused
 		GROUP BY workflow ORDER BY 3 DESC, 2 DESC, 1 LIMIT ?`, maxCounted, maxBacklogQueues)
 	return paused, err
 }

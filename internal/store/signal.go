@@ -32,7 +32,7 @@ type storedSignal struct {
 	Upgrade  *journal.Upgrade      `json:"upgrade,omitempty"`
 }
 
-func encodeSignal(signal journal.Signal) any {
+func encodeSignal(door values.Door, runID, item string, signal journal.Signal) any {
 	var stored storedSignal
 	switch s := signal.(type) {
 	case journal.ChildChanged:
@@ -46,14 +46,14 @@ func encodeSignal(signal journal.Signal) any {
 	case journal.Upgrade:
 		stored.Upgrade = &s
 	}
-	return jsonColumn(stored, false)
+	return sealedJSON(door, workPlace(runID, item), stored, false)
 }
 
 // decodeSignal does not fail, because one run's row would then keep the scheduler from reading any other.
-func decodeSignal(item string, data []byte) journal.Signal {
+func decodeSignal(door values.Door, runID, item string, data []byte) journal.Signal {
 	var stored storedSignal
 	switch {
-	case fromJSONColumn(data, &stored) != nil:
+	case fromSealedJSON(door, workPlace(runID, item), data, &stored) != nil:
 		return journal.UnknownSignal{}
 	case stored.Child != nil:
 		return *stored.Child
@@ -78,7 +78,7 @@ func (b *batch) signal(to string, signal journal.Signal, now time.Time) (item st
 		// A child that has just been continued, by a step that is not visible yet, passes the signal on.
 		query, item = insertSignal+`position = (SELECT max(position) FROM runs WHERE chain = ?)`, item+followsChain
 	}
-	b.queue(query, item, now.UnixMicro(), encodeSignal(signal), to)
+	b.queue(query, item, now.UnixMicro(), encodeSignal(b.door, to, item, signal), to)
 	return item
 }
 
@@ -95,6 +95,7 @@ var ErrCallEnded = journal.Refuse(journal.Conflict, "CallEndedError",
 
 // Signal durably leaves an input for a run. It does nothing if the run has ended.
 func (s *Store) Signal(to string, signal journal.Signal, now time.Time) (posted Posted, err error) {
+	defer s.keepKey()()
 	var blobs blobSet
 	query, args, missing := `SELECT last_seq FROM runs WHERE run_id = ?`, []any{to}, unknownRun()
 	if c, ok := signal.(journal.Callback); ok {
@@ -113,7 +114,7 @@ func (s *Store) Signal(to string, signal journal.Signal, now time.Time) (posted 
 		}
 		if c, _ := signal.(journal.Callback); c.Progress != nil {
 			b.queue(`UPDATE work SET progress = ? WHERE run_id = ? AND item = ? AND state <> 'due'`,
-				values.Seal(c.Progress), to, c.Identity)
+				b.door.Seal(workProgress.at(to+" "+c.Identity), c.Progress), to, c.Identity)
 		}
 		posted.Item = b.signal(to, signal, now)
 		return nil
@@ -142,5 +143,5 @@ func (s *Store) CallProgress(ctx context.Context, runID, identity string) ([]byt
 	if err != nil || len(sealed) == 0 {
 		return nil, err
 	}
-	return values.Open(sealed[0])
+	return s.door().Open(workProgress.at(runID+" "+identity), sealed[0])
 }

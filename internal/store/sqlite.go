@@ -30,6 +30,8 @@ const (
 	readerOptions = "_query_only=on&_stmt_cache_size=64&_mutex=no"
 )
 
+var errInUse = errors.New("another service is already using")
+
 // sqlite is the dialect of a store that one node has to itself.
 type sqlite struct {
 	directory *flock.Flock
@@ -93,7 +95,7 @@ func (s *Store) openSQLite(ctx context.Context) (err error) {
 	case err != nil:
 		return fmt.Errorf("lock the data directory: %w", err)
 	case !locked:
-		return fmt.Errorf("another service is already using %s; stop it, or give this one another --data-dir", dir)
+		return fmt.Errorf("%w %s; stop it, or give this one another --data-dir", errInUse, dir)
 	}
 	defer func() {
 		if err != nil {

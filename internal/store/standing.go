@@ -26,6 +26,6 @@ func (s *Store) Standing(ctx context.Context, runID string) (*Standing, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, err := row.run()
+	run, err := row.run(s.door())
 	return &Standing{Run: run, LastSeq: row.LastSeq, Behind: row.Behind || row.Status == journal.Queued}, err
 }

@@ -2,8 +2,6 @@ package store
 
 import (
 	"slices"
-
-	"github.com/satay-go/satay/internal/journal"
 )
 
 // ours holds for a row of runs that has no owner but the node in its argument. A node that has left owns nothing.
@@ -30,7 +28,7 @@ func (b *batch) guard(p *pending) {
 		b.count(guarded, `UPDATE runs SET `+stepGuarded, b.guardValues(step)...)
 	default:
 		b.count(guarded, `UPDATE runs SET `+summaryColumns+`, `+stepGuarded,
-			summaryValues(step.Summary, b.guardValues(step)...)...)
+			b.summaryValues(step, b.guardValues(step)...)...)
 	}
 }
 
@@ -69,7 +67,7 @@ func (b *batch) step(step *Step, rows *stepRows) {
 		b.moveCron(step.Firing, &step.Placed)
 	}
 	if step.Summary != nil && !step.guardSummarises() {
-		b.queue(`UPDATE runs SET `+summaryColumns+` WHERE run_id = ?`, summaryValues(step.Summary, step.RunID)...)
+		b.queue(`UPDATE runs SET `+summaryColumns+` WHERE run_id = ?`, b.summaryValues(step, step.RunID)...)
 	}
 	if step.Summary != nil && step.Summary.ContinuedAs != "" {
 		b.passCancelsOn(step)
@@ -96,17 +94,21 @@ func (b *batch) step(step *Step, rows *stepRows) {
 }
 
 const summaryColumns = `status = ?, finished_at = ?, error_type = ?, error = ?, warnings = ?, continued_as = ?,
-	code_version = coalesce(?, code_version), pause = ?`
+	code_version = coalesce(?, code_version), pause = ?, diverged = ?`
 
 // summaryValues gives the arguments of summaryColumns, followed by the rest.
-func summaryValues(s *journal.Summary, rest ...any) []any {
-	var errorType any
+func (b *batch) summaryValues(step *Step, rest ...any) []any {
+	var errorType, diverged any
+	s, id := step.Summary, step.RunID
+	if s.Pause != nil && s.Pause.Diverged {
+		diverged = 1
+	}
 	if s.Error != nil {
 		errorType = s.Error.Type
 	}
 	return slices.Concat([]any{
-		string(s.Status), micros(s.FinishedAt), errorType, jsonColumn(s.Error, s.Error == nil),
-		jsonColumn(s.Warnings, len(s.Warnings) == 0), orNull(s.ContinuedAs),
-		orNull(s.CodeVersion), jsonColumn(s.Pause, s.Pause == nil),
+		string(s.Status), micros(s.FinishedAt), errorType, sealedJSON(b.door, runError.at(id), s.Error, s.Error == nil),
+		sealedJSON(b.door, runWarnings.at(id), s.Warnings, len(s.Warnings) == 0), orNull(s.ContinuedAs),
+		orNull(s.CodeVersion), sealedJSON(b.door, runPause.at(id), s.Pause, s.Pause == nil), diverged,
 	}, rest)
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/values"
 )
 
 // Options says where the store is.
@@ -39,6 +40,8 @@ type Options struct {
 	ManualClock bool
 	// ReuseMoved opens a SQLite store that Copy has marked as moved, and takes the mark off.
 	ReuseMoved bool
+	// Keys encrypt the values, from Join on. Without any, a store that has been encrypted is refused.
+	Keys values.Keys
 	// Log is told how a long migration is getting on. It may be nil.
 	Log *slog.Logger
 }
@@ -56,6 +59,11 @@ type Store struct {
 	lastPlace atomic.Int64
 	// redefined is the LocalRevision.
 	redefined atomic.Int64
+
+	// writingKey changes only under sealing, and choosing keeps two changes apart.
+	writingKey atomic.Pointer[values.Key]
+	sealing    sync.RWMutex
+	choosing   sync.Mutex
 
 	writes       chan *pending
 	queuedPieces *semaphore.Weighted
@@ -111,6 +119,8 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	s.stopped.Go(func() { s.keepSweepingBlobs(ctx) })
 	if !s.Shared() {
 		s.stopped.Go(func() { s.lookForDamage(ctx) })
+	} else if s.Encrypts() {
+		s.stopped.Go(func() { s.keepChoosingKey(ctx) })
 	}
 	return s, nil
 }

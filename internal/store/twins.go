@@ -8,11 +8,11 @@ import (
 )
 
 // encodeTwin gives the column twins.data.
-func encodeTwin(runID string, twin journal.Twin, blobs *blobSet) ([]byte, error) {
+func encodeTwin(door values.Door, runID string, twin journal.Twin, blobs *blobSet) ([]byte, error) {
 	if twin.Output = blobs.add(runID, twin.Output); twin.InputBlob != nil {
 		blobs.add(runID, journal.Value{Ref: twin.InputBlob})
 	}
-	return values.SealRecord(&twin)
+	return door.SealRecord(twinData.numbered(runID, int64(twin.Number)), &twin)
 }
 
 // Twins returns what a fork remembers of its source's calls.
@@ -36,7 +36,7 @@ func (s *Store) readTwins(ctx context.Context, runID string) ([]journal.Twin, er
 	twins := make([]journal.Twin, len(rows))
 	for i, row := range rows {
 		twin := &twins[i]
-		if err := values.OpenRecord(row.Data, twin); err != nil {
+		if err := s.door().OpenRecord(twinData.numbered(runID, int64(row.Number)), row.Data, twin); err != nil {
 			return nil, err
 		}
 		twin.Number = row.Number

@@ -6,6 +6,8 @@ import (
 	"errors"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/satay-go/satay/internal/values"
 )
 
 // maxTries bounds how often a transaction is run that fails without having committed, as in a deadlock.
@@ -17,6 +19,7 @@ const maxTries = 3
 type tx struct {
 	ctx     context.Context
 	dialect dialect
+	door    values.Door
 	conn    *sqlx.Conn
 	held    []statement
 	err     error
@@ -96,7 +99,7 @@ func (s *Store) tryWrite(ctx context.Context, fn func(*tx) error) (again bool, e
 		return false, err
 	}
 	defer conn.Close()
-	t := &tx{ctx: ctx, dialect: s.dialect, conn: conn}
+	t := &tx{ctx: ctx, dialect: s.dialect, door: s.door(), conn: conn}
 	s.dialect.begin(t)
 	uncertain := false
 	if err = fn(t); err == nil && t.err == nil {

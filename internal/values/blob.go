@@ -15,7 +15,7 @@ const (
 	PieceBytes = 256 << 10
 )
 
-// Hash gives the name of the blob that has these bytes.
+// Hash identifies the blob that has these bytes. It is stored under Door.Name of that.
 func Hash(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
@@ -38,13 +38,18 @@ func Holds(v journal.Value, data []byte) bool {
 // Pieces is how many pieces a blob of this size has.
 func Pieces(size int) int { return (size + PieceBytes - 1) / PieceBytes }
 
-// SealPiece gives the stored form of one piece of a blob, counted from 0.
-func SealPiece(data []byte, number int) []byte {
-	return Seal(data[number*PieceBytes : min((number+1)*PieceBytes, len(data))])
+// PiecePlace is the place of a piece, counted from 0, of the blob that is stored under a name.
+func PiecePlace(name string, number int) Place {
+	return Place{"blob_pieces", "data", name, int64(number)}
+}
+
+// SealPiece gives the stored form of one piece of a blob.
+func (d Door) SealPiece(name string, data []byte, number int) []byte {
+	return d.Seal(PiecePlace(name, number), data[number*PieceBytes:min((number+1)*PieceBytes, len(data))])
 }
 
 // AppendPiece adds the next stored piece to what has been read of a blob. Check the whole against its hash.
-func AppendPiece(data, sealed []byte) ([]byte, error) {
-	piece, err := Open(sealed)
+func (d Door) AppendPiece(name string, data, sealed []byte) ([]byte, error) {
+	piece, err := d.Open(PiecePlace(name, Pieces(len(data))), sealed)
 	return append(data, piece...), err
 }

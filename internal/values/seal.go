@@ -1,6 +1,6 @@
 // Package values is the one way in and out of the store for users' values. Access applies write redaction and reads
-// values that were left in the store. Seal and Open give all that holds such values its stored form, and Blob cuts a
-// large one into pieces.
+// values that were left in the store. A Door gives all that holds such values its stored form, compressed and
+// encrypted, and cuts a large one into pieces.
 package values
 
 import (
@@ -20,6 +20,7 @@ import (
 const (
 	formatPlain      = 1
 	formatCompressed = 2 // as an S2 block
+	formatEncrypted  = 3 // see door.go
 	checksumBytes    = 4
 
 	// compressFrom is the size below which compression would save less than it costs.
@@ -31,30 +32,32 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // ErrDamaged says that stored bytes are not those that were written.
 var ErrDamaged = errors.New("stored bytes are damaged")
 
-// Seal gives content its stored form. It gives nil for nil.
+// Seal gives content the form in which it is stored without a key. It gives nil for nil.
 func Seal(content []byte) []byte {
 	if content == nil {
 		return nil
 	}
-	var sealed []byte
-	if len(content) >= compressFrom {
-		sealed = make([]byte, 1+s2.MaxEncodedLen(len(content))+checksumBytes)
-		sealed[0] = formatCompressed
-		sealed = sealed[:1+len(s2.Encode(sealed[1:], content))]
-	} else {
-		sealed = append(append(make([]byte, 0, 1+len(content)+checksumBytes), formatPlain), content...)
-	}
-	return binary.BigEndian.AppendUint32(sealed, crc32.Checksum(sealed, castagnoli))
+	return addChecksum(pack(content))
 }
 
-// Open undoes Seal. The content may share memory with sealed. Its error is ErrDamaged, or a fault if only a newer
-// release knows the format.
-func Open(sealed []byte) ([]byte, error) {
-	end := len(sealed) - checksumBytes
-	if end < 1 || crc32.Checksum(sealed[:end], castagnoli) != binary.BigEndian.Uint32(sealed[end:]) {
-		return nil, ErrDamaged
+// Check finds damage in sealed bytes, and needs no key.
+func Check(sealed []byte) error {
+	_, err := dropChecksum(sealed)
+	return err
+}
+
+// pack gives the format byte and the content, with room for a checksum.
+func pack(content []byte) []byte {
+	if len(content) < compressFrom {
+		return append(append(make([]byte, 0, 1+len(content)+checksumBytes), formatPlain), content...)
 	}
-	switch content := sealed[1:end:end]; sealed[0] {
+	packed := make([]byte, 1+s2.MaxEncodedLen(len(content))+checksumBytes)
+	packed[0] = formatCompressed
+	return packed[:1+len(s2.Encode(packed[1:], content))]
+}
+
+func unpack(packed []byte) ([]byte, error) {
+	switch content := packed[1:]; packed[0] {
 	case formatPlain:
 		return content, nil
 	case formatCompressed:
@@ -64,7 +67,19 @@ func Open(sealed []byte) ([]byte, error) {
 		}
 		return content, nil
 	}
-	return nil, journal.OnlyNewerNodeKnows(fmt.Sprint("the stored format ", sealed[0]))
+	return nil, journal.OnlyNewerNodeKnows(fmt.Sprint("the stored format ", packed[0]))
+}
+
+func addChecksum(packed []byte) []byte {
+	return binary.BigEndian.AppendUint32(packed, crc32.Checksum(packed, castagnoli))
+}
+
+func dropChecksum(sealed []byte) ([]byte, error) {
+	end := len(sealed) - checksumBytes
+	if end < 1 || crc32.Checksum(sealed[:end], castagnoli) != binary.BigEndian.Uint32(sealed[end:]) {
+		return nil, ErrDamaged
+	}
+	return sealed[:end:end], nil
 }
 
 // Records are encoded as CBOR, which keeps the bytes of users' JSON as they are, and is a third of the size of JSON.
@@ -78,23 +93,23 @@ var (
 
 func must[T any](mode T, err error) T {
 	if err != nil {
-		panic(err) // The options are constant.
+		panic(err) // The options and the sizes of keys are constant.
 	}
 	return mode
 }
 
 // SealRecord encodes and seals a struct that holds users' values.
-func SealRecord(record any) ([]byte, error) {
+func (d Door) SealRecord(at Place, record any) ([]byte, error) {
 	content, err := encoding.Marshal(record)
 	if err != nil {
 		return nil, fmt.Errorf("encode a %T: %w", record, err)
 	}
-	return Seal(content), nil
+	return d.Seal(at, content), nil
 }
 
 // OpenRecord undoes SealRecord, with the errors of Open. The record shares no memory with sealed.
-func OpenRecord(sealed []byte, record any) error {
-	content, err := Open(sealed)
+func (d Door) OpenRecord(at Place, sealed []byte, record any) error {
+	content, err := d.Open(at, sealed)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ var contents = [][]byte{
 func TestWhatIsSealedOpens(t *testing.T) {
 	t.Parallel()
 	for _, content := range contents {
-		opened, err := Open(Seal(content))
+		opened, err := plain.Open(Place{}, Seal(content))
 		require.NoError(t, err)
 		require.Equal(t, content, opened)
 	}
@@ -42,7 +42,7 @@ func TestTheSealedFormStaysAsItIs(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, withChecksum(1, '4', '2'), Seal([]byte("42")))
 	// An S2 block is the length of the content, and here one literal of two bytes.
-	opened, err := Open(withChecksum(2, 2, 1<<2, '4', '2'))
+	opened, err := plain.Open(Place{}, withChecksum(2, 2, 1<<2, '4', '2'))
 	require.NoError(t, err)
 	require.Equal(t, "42", string(opened))
 }
@@ -52,23 +52,23 @@ func TestEveryChangedByteAndEveryCutIsNoticed(t *testing.T) {
 	for _, content := range contents {
 		sealed := Seal(content)
 		for i := range sealed {
-			_, err := Open(sealed[:i])
+			_, err := plain.Open(Place{}, sealed[:i])
 			require.ErrorIs(t, err, ErrDamaged, "cut at %d of %d", i, len(sealed))
 			for _, bits := range []byte{0x01, 0x80, 0xff} {
 				sealed[i] ^= bits
-				_, err = Open(sealed)
+				_, err = plain.Open(Place{}, sealed)
 				sealed[i] ^= bits
 				require.ErrorIs(t, err, ErrDamaged, "byte %d of %d", i, len(sealed))
 			}
 		}
 	}
-	_, err := Open(withChecksum(formatCompressed, 9, 0xff))
+	_, err := plain.Open(Place{}, withChecksum(formatCompressed, 9, 0xff))
 	require.ErrorIs(t, err, ErrDamaged)
 }
 
 func TestAnUnknownFormatIsLeftToANewerNode(t *testing.T) {
 	t.Parallel()
-	_, err := Open(withChecksum(3, '1'))
+	_, err := plain.Open(Place{}, withChecksum(4, '1'))
 	require.True(t, journal.Refused(err, journal.Unavailable))
 	require.NotErrorIs(t, err, ErrDamaged)
 }
@@ -80,18 +80,18 @@ func TestARecordKeepsItsBytesAndPassesOverUnknownFields(t *testing.T) {
 		Value journal.Value
 	}
 	want := record{"not UTF-8: \xff", journal.JSON([]byte(`{ "a": 1.0, "a": "\udc59" }`))}
-	sealed, err := SealRecord(struct {
+	sealed, err := plain.SealRecord(Place{}, struct {
 		record
 		Later int
 	}{want, 1})
 	require.NoError(t, err)
 	var got record
-	require.NoError(t, OpenRecord(sealed, &got))
+	require.NoError(t, plain.OpenRecord(Place{}, sealed, &got))
 	clear(sealed)
 	require.Equal(t, want, got)
 
-	require.ErrorIs(t, OpenRecord(sealed, &got), ErrDamaged)
-	require.ErrorIs(t, OpenRecord(Seal([]byte{0xff}), &got), ErrDamaged)
+	require.ErrorIs(t, plain.OpenRecord(Place{}, sealed, &got), ErrDamaged)
+	require.ErrorIs(t, plain.OpenRecord(Place{}, Seal([]byte{0xff}), &got), ErrDamaged)
 }
 
 func TestABlobComesBackFromItsPieces(t *testing.T) {
@@ -101,10 +101,10 @@ func TestABlobComesBackFromItsPieces(t *testing.T) {
 		require.Equal(t, pieces, Pieces(size))
 		var read []byte
 		for number := range pieces {
-			sealed := SealPiece(blob, number)
-			_, err := AppendPiece(nil, sealed[1:])
+			sealed := plain.SealPiece("", blob, number)
+			_, err := plain.AppendPiece("", nil, sealed[1:])
 			require.ErrorIs(t, err, ErrDamaged)
-			read, err = AppendPiece(read, sealed)
+			read, err = plain.AppendPiece("", read, sealed)
 			require.NoError(t, err)
 		}
 		require.Equal(t, NewRef(blob), NewRef(read))

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/values"
+)
+
+// keyFlag is for a command that reads a store's values without the service.
+type keyFlag struct {
+	EncryptionKeys string `placeholder:"KEYS" help:"The service's encryption keys, if it has any."`
+}
+
+// keys is not left to the flag's type, because kong would quote the variable's value in its error.
+func (f *keyFlag) keys() (values.Keys, error) {
+	keys, err := values.ParseKeys(f.EncryptionKeys)
+	if err != nil {
+		return nil, fmt.Errorf("--encryption-keys: %w", err)
+	}
+	return keys, nil
+}
+
+type dbReencrypt struct {
+	DataDir     string `default:"./.satay" help:"The service's data directory."`
+	DatabaseURL string `placeholder:"URL" help:"The service's PostgreSQL database, in place of --data-dir."`
+	keyFlag
+
+	KeepFreeSpace bool `env:"-" help:"Do not rewrite the database's files, whose free space then keeps plain values."`
+}
+
+func (c *dbReencrypt) Help() string {
+	return "Restart every node with the same keys first. The service goes on working, and the command can be stopped " +
+		"and run again. If the store had values under no key, its files are rewritten last, while writes wait."
+}
+
+func (c *dbReencrypt) Validate() error { return checkPath("--data-dir", c.DataDir) }
+
+func (c *dbReencrypt) Run(ctx context.Context, out console) error {
+	keys, err := c.keys()
+	if err != nil {
+		return err
+	} else if len(keys) == 0 {
+		return errors.New(`set SATAY_ENCRYPTION_KEYS as the service has it; "openssl rand -base64 32" makes a key`)
+	}
+	done, err := store.Reencrypt(ctx, store.Options{
+		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, Keys: keys, Log: slog.New(slog.NewTextHandler(out.stderr, nil)),
+	}, !c.KeepFreeSpace)
+	if err != nil {
+		return err
+	}
+	report := fmt.Sprintf("Rewrote %d value(s). All are under the first key, %s.\n", done.Values, keys.First().ID())
+	if len(done.Retired) > 0 {
+		report += "The store no longer needs " + strings.Join(done.Retired, ", ") + ", but older backups do.\n"
+	}
+	_, err = fmt.Fprint(out.stdout, report)
+	return err
+}
