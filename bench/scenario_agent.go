@@ -31,6 +31,18 @@ const agentSource = `export default async function ({ n }, { tasks }) {
 
 // agent is a loop that sends its whole history with each call and fails at its end, and then its forks, retries and
 // comparison. It also gets past a failure at its start, from which one retry goes on.
+//
+// The loop makes 950 calls. Each sends all the earlier replies and gets one more of 1 KiB, so the inputs add up to 440
+// MiB, and the scenario needs 8 GB of memory. The service is restarted before each of these steps, so that each peak is
+// that step's own:
+//   - A fork before the first call, with reuse_results, must make none of the 950 calls. The two failing tasks are then
+//     mended.
+//   - A fork before the last call, and a retry, must each make only the last call.
+//   - A retry of the first fork, from its first failure, must make the last call and none of the 950.
+//   - A comparison of the run with its second fork, without paging, must have every turn's input and output whole on
+//     both sides. Its time includes that check.
+//
+// The loop and each step must peak under 200 MiB. Each fork and retry must add under 5 MiB to the store.
 var agent = scenario{
 	name: "agent", systems: []system{sataySQLite}, optional: []system{satayPostgres}, once: true, measure: measureAgent,
 	rows: slices.Concat(

@@ -29,6 +29,9 @@ const (
 )
 
 // largeResults is many runs whose calls are all answered at one instant, each with a large result.
+//
+// 200 runs each make a call. A second handler holds all the calls, and then answers each with 2 MiB. Every run must see
+// its value's length, and its journal must have the value whole.
 var largeResults = overloadScenario("results", measureLargeResults, slices.Concat([]row{
 	{title: "results at once", figure: "runs", format: "%.0f"},
 	{title: "size of each", figure: "size", format: "%.1f MiB"},
@@ -36,6 +39,8 @@ var largeResults = overloadScenario("results", measureLargeResults, slices.Conca
 }, bystanderRows(besideLargeValuesMs)))
 
 // largeEvents is many waiting runs that are each sent an event at the size limit, all at once.
+//
+// There are 32 runs. A refused client waits as it is told, and sends again. The checks are those of largeResults.
 var largeEvents = overloadScenario("events", measureLargeEvents, slices.Concat([]row{
 	{title: "events at once", figure: "runs", format: "%.0f"},
 	{title: "size of each", figure: "size", format: "%.1f MiB"},

@@ -15,6 +15,8 @@ const chainSource = `export default async function ({ n, sum }, { waitForEvent, 
 `
 
 // chainInbox is a chain that has all its events queued before it begins, and reads one in each link.
+//
+// The last link must have counted them all. growth.go has the method.
 var chainInbox = growthScenario("chain", "events", func(ctx context.Context, r *rig, svc *service) (figures, error) {
 	if err := svc.api.putWorkflow(ctx, "chain", chainSource); err != nil {
 		return nil, err

@@ -14,6 +14,8 @@ import (
 )
 
 // commandLine times "satay runs show" for a W3 run, from starting the process to its end.
+//
+// The command runs again and again, first through the service and then from the store's files. Its output is checked.
 var commandLine = scenario{
 	name: "cli", systems: []system{sataySQLite}, measure: measureCommandLine,
 	rows: []row{

@@ -8,6 +8,10 @@ import (
 const costRuns = 10_000
 
 // cost is what one W3 run takes of a PostgreSQL server, from which its limits can be worked out.
+//
+// After a warm-up, 64 clients make 10,000 runs. Each figure is a difference over those, divided by their number: of
+// pg_database_size, of the WAL's insert position, and of the user and system time in /proc of PostgreSQL's processes
+// and of the nodes. No checkpoint or vacuum is forced.
 var cost = scenario{
 	name:    "cost",
 	systems: []system{satayPostgres, satayPostgresThree},

@@ -25,6 +25,10 @@ const emittingSource = `export default async function (_, ctx) {
 `
 
 // feeds is many browsers that each follow a run of their own, and then two readers of one run, of which one stalls.
+//
+// A new process holds 10,000 feeds open, each with its own token. PSS and CPU are read at rest before and after. An
+// event then ends one run in a hundred, and is timed until its feed has the end. Last, a run emits 200 values of 100
+// KiB to one reader, and another run does so to two, of which one reads nothing.
 var feeds = scenario{
 	name:    "feeds",
 	systems: []system{sataySQLite},

@@ -22,6 +22,13 @@ var floodSource = fmt.Sprintf(`export default async function (value, { tasks }) 
 `, floodCalls)
 
 // flood offers ten times the runs that the service can finish, from clients that do not back off.
+//
+// 64 clients first find how many runs a second the service can finish. Ten times as many are then started for 8
+// seconds. At most 8,192 requests are open at once, and one that is held up counts from when it was due. A run has 50
+// calls, so that the load generator can offer that many on the same cores.
+//
+// Every start must be acknowledged, or refused with 429 or 503 and Retry-After. Every acknowledged run must finish with
+// the right result, and the handler must see no call of a refused one.
 var flood = overloadScenario("flood", measureFlood, []row{
 	{title: "runs/s that it can serve", figure: "capacity", format: "%.0f"},
 	{title: "starts/s due", figure: "offered", format: "%.0f"},

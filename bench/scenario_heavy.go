@@ -24,6 +24,9 @@ const oneCallSource = `export default (value, { tasks }) => tasks.increment(valu
 `
 
 // heavy is many runs at once whose input and result are at the size limit.
+//
+// 32 clients each start a run of one call. A refused client waits as it is told, and sends again. So does one that is
+// cut off while it sends, which misses a target. Every result is read back whole afterwards.
 var heavy = overloadScenario("heavy", measureHeavy, slices.Concat([]row{
 	{title: "runs at once", figure: "runs", format: "%.0f"},
 	{title: "size of each value", figure: "size", format: "%.1f MiB"},

@@ -19,6 +19,11 @@ var (
 )
 
 // w3HTTPS is W3 with a handler that speaks HTTPS, beside plain W3.
+//
+// 64 clients load Satay on SQLite, against three ports of the same handler: plain, TLS with HTTP/2, and TLS with
+// HTTP/1.1 only. The handler is Go's server, with TLS 1.3 and an RSA certificate that Satay trusts through
+// SSL_CERT_FILE. CPU is a process's user and system time over the completed runs. After a pause of 2 seconds, one more
+// run is timed, and the handler counts the handshakes that it needed.
 var w3HTTPS = scenario{
 	name:    "W3-HTTPS",
 	systems: []system{sataySQLite, satayHTTP2, satayHTTP1},

@@ -17,6 +17,9 @@ const (
 )
 
 // hung is W3 with one client, first alone and then beside many calls that are queued for a handler that never answers.
+//
+// The 10,000 queued calls are another task's. /metrics must show exactly that queue before and after. The figure is the
+// ratio of the two p50s.
 var hung = scenario{
 	name: "hung",
 	systems: []system{withFlags(sataySQLite, func(*rig) []string {

@@ -21,6 +21,8 @@ func mapSource(concurrency int) string {
 }
 
 // wideMap is one run that makes a call for each of many items.
+//
+// Every result must be in its place, and the handler must have seen one call for each item. growth.go has the method.
 var wideMap = growthScenario("map", "items", measureMap)
 
 func measureMap(ctx context.Context, r *rig, svc *service) (figures, error) {

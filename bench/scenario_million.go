@@ -51,6 +51,14 @@ var listFilters = []struct {
 }
 
 // million is W3 and the lists, on a store that holds a million finished runs.
+//
+// 10,000 labelled runs are made through the API: W3, and one in twenty that fails. The service is stopped, and their
+// rows, journals included, are copied until there are a million, spread over 25 days. Two runs of a rare workflow stay
+// the oldest. This needs sqlite3 and 3 GB of disk.
+//
+// Each of listFilters is timed, as the median of five requests for its first page, and checked only for being empty or
+// not. Last, 64 clients run W3 on an empty store and on the full one in turn, three times. The store is in the page
+// cache throughout, if the machine has room for it.
 var million = scenario{
 	name: "million", systems: []system{withSQLiteShell(sataySQLite)}, optional: []system{satayPostgres}, once: true,
 	measure: measureMillion, rows: millionRows(),

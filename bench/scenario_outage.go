@@ -17,6 +17,11 @@ const outageSource = `export default async function (input, { tasks }) {
 `
 
 // outage is many runs that fail at the second of three calls, and one bulk retry once that handler is back.
+//
+// 3,000 runs fail because a handler answers 503, and the task is then pointed at a working one. One list call must find
+// them all, and one bulk retry must complete them all, each with the right result. The handler must see exactly two
+// more calls for each run, so no completed call was repeated. Both of the retry's times count from when its request was
+// sent.
 var outage = scenario{
 	name:    "outage",
 	systems: []system{sataySQLite},

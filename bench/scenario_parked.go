@@ -23,6 +23,14 @@ const parkedSource = `export default async function ({ n }, { tasks, waitForEven
 `
 
 // parked is many runs that wait for an event, a restart, and then events for some of them.
+//
+// 64 clients start 100,000 runs, each with a 30-day timeout. The service is killed and started again, and 1,000 of the
+// runs are woken one at a time: half by their id, and half by type and key. None has been in memory since the restart.
+// Each result is checked, and the other runs must still be waiting.
+//
+// Goroutines (go_goroutines in /metrics) and PSS are read after --idle, with the clients' connections closed, less
+// their values before the first run. Time to ready is from starting the process on the killed one's store to a 200 from
+// /readyz.
 var parked = scenario{
 	name:    "parked",
 	systems: []system{sataySQLite},

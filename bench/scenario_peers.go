@@ -25,6 +25,8 @@ var (
 )
 
 // versusW3 is W3 on Satay and its peers, with the targets that Satay is held to.
+//
+// 64 clients give runs/s, p99 and PSS. One client, for half as long, then gives p50.
 var versusW3 = scenario{
 	name: "peers-W3", group: "peers", systems: everyone, measure: measureVersusW3,
 	rows: []row{
@@ -55,6 +57,9 @@ var versusW3 = scenario{
 }
 
 // versusTail is W3 at a fixed rate that is well within what Satay can serve.
+//
+// Runs start at --rate whether or not earlier ones have ended. Latency counts from when each start was due, so a stall
+// counts against every run that it delays, and a system that serves less than the rate shows its backlog.
 var versusTail = scenario{
 	name: "peers-tail", group: "peers", systems: everyone, measure: measureTail,
 	rows: []row{
@@ -68,6 +73,8 @@ var versusTail = scenario{
 }
 
 // versusValues is W3 with an input and results of 100 KiB.
+//
+// The values are random text. 8 clients load each system for half of --duration.
 var versusValues = scenario{
 	name: "peers-values", group: "peers", systems: everyone, measure: measureValues,
 	rows: []row{
@@ -85,6 +92,10 @@ var versusValues = scenario{
 }
 
 // versusFanOut is one run that makes a call for each of many items.
+//
+// It makes 1,000 calls, 64 at a time, after an unmeasured run of 128. Satay's map starts a call whenever any ends. The
+// peers and the ceiling start one when the oldest ends, so a slow call can hold them back. DBOS uses dbos.Go for this,
+// and Restate RunAsync.
 var versusFanOut = scenario{
 	name: "peers-fanout", group: "peers", systems: everyone, measure: measureFanOut,
 	rows: []row{

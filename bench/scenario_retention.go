@@ -13,6 +13,10 @@ const retentionPeriods = 4
 var sqliteRetaining, postgresRetaining = retaining(sataySQLite), retaining(satayPostgres)
 
 // retention is W3 at full load, on a store that keeps everything and on one that deletes runs as fast as they end.
+//
+// 64 clients run W3 for four periods of --duration, and the second store's retention is one period. A sweeper that
+// keeps up leaves about one period's worth of runs. The ratios are of the last period. PostgreSQL is measured if
+// --systems names it. It reuses space only after autovacuum, which comes once a minute, so give it --duration 90s.
 var retention = scenario{
 	name:     "retention",
 	systems:  []system{sataySQLite, sqliteRetaining},

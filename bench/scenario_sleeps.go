@@ -17,6 +17,8 @@ const sleepsSource = `export default async function ({ n }, { sleep }) {
 `
 
 // sleepLoop is one run that sleeps many times in a row.
+//
+// The journal must show every timer firing. growth.go has the method.
 var sleepLoop = growthScenario("sleeps", "sleeps", measureSleeps)
 
 func measureSleeps(ctx context.Context, r *rig, svc *service) (figures, error) {

@@ -24,6 +24,12 @@ var soakGauges = []struct{ name, format string }{
 }
 
 // soak is a long, steady load of many kinds of run, while old runs are deleted.
+//
+// Runs start at --rate for --soak, with a retention of a thirtieth of that time, and at least 20 seconds. soak_mix.go
+// has their kinds. Every outcome is checked, and so is the number of calls that the handler saw.
+//
+// The soak fails if the median of any of soakGauges over the last third is more than soakGrowth times that over the
+// middle third. One that is shorter than shortestSoak checks only the results.
 var soak = scenario{
 	name: "soak", once: true, measure: measureSoak, rows: soakRows(), verdict: staysFlat,
 	systems:  []system{withFlags(sataySQLite, soakRetention)},

@@ -19,6 +19,10 @@ const (
 )
 
 // stalled is clients that send very slowly, stop sending, or never read.
+//
+// For 8 seconds, 100 connections each send nothing, trickle their headers, stop within a 16 MiB body, trickle that
+// body, never read an 8 MiB result, and never read an event stream. Bystanders must get the right results. The time is
+// too short for the service to drop these clients, which the tests cover.
 var stalled = overloadScenario("stalled", measureStalled, append([]row{
 	{title: "slow and stalled clients", figure: "clients", format: "%.0f"},
 }, bystanderRows(besideTroubleMs)...))

@@ -32,6 +32,9 @@ const (
 )
 
 // dueTimers has the timers of many runs of one workflow come due at one instant, while other workflows are used.
+//
+// 20,000 runs sleep until the same instant of the manual clock, and then make a call. Meanwhile events are sent, one at
+// a time, to runs of another workflow. Every run must get the right result.
 var dueTimers = onManualClock(overloadScenario("timers", measureDueTimers, append([]row{
 	{title: "timers due at once", figure: "timers", format: "%.0f"},
 	{title: "time until all have fired", figure: "time", format: "%.1f s"},
@@ -39,6 +42,9 @@ var dueTimers = onManualClock(overloadScenario("timers", measureDueTimers, appen
 }, bystanderRows(besideTroubleMs)...)))
 
 // endlessLoops has many children whose code never waits, while other workflows are used.
+//
+// A run starts 200 such children. For 4 seconds, runs of other workflows are cancelled, and others run W3 as a child.
+// One that takes 20 seconds is given up. Each cancel must end its run, and each result must be right.
 var endlessLoops = overloadScenario("loops", measureEndlessLoops, []row{
 	{title: "children that loop for ever", figure: "children", format: "%.0f"},
 	{title: "slowest cancel of another workflow's run", figure: "cancel", format: "%.0f ms", target: under(1000)},

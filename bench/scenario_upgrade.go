@@ -9,6 +9,8 @@ import (
 )
 
 // upgrade is the first start of --server on a store in which --released has left a million finished runs.
+//
+// The store is filled as in scenario_million.go. After the start, it must give a copied run's result.
 var upgrade = scenario{
 	name: "upgrade", once: true, measure: measureUpgrade,
 	systems: []system{asReleased(withSQLiteShell(sataySQLite))}, optional: []system{asReleased(satayPostgres)},

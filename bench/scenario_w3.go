@@ -14,6 +14,18 @@ const (
 )
 
 // w3 is a run of three calls in a row, started and awaited in one request.
+//
+// Each round loads each system with 1 client and then with 64, for --duration after --warm-up. The figures are:
+//   - p50 and p99: from sending a start to having its result.
+//   - CPU a run: user and system time of the service's processes, without PostgreSQL's, over the runs that the 64
+//     clients completed.
+//   - Store for each run: what the round's runs added, over their number. SQLite's file is read after a clean stop has
+//     checkpointed it. PostgreSQL's tables and indexes are read with no vacuum forced.
+//   - PSS: --idle after the workflow was put, and straight after the 64 clients. The ceiling shares its executable with
+//     two other processes, which lowers its PSS by a few MiB.
+//   - Time to ready: from starting the process, on an empty data directory, to a 200 from /readyz.
+//
+// With three nodes, the starts go to each in turn, and time to ready is the first node's.
 var w3 = scenario{
 	name:    "W3",
 	systems: []system{ceiling, sataySQLite, satayPostgres, satayPostgresThree},

@@ -14,6 +14,8 @@ const waitingSource = `export default async function ({ n }, { waitForEvent }) {
 `
 
 // waiters is many clients that each hold a request open for the result of a run of their own.
+//
+// An event then ends each run, and each client must get its own result. growth.go has the method.
 var waiters = growthScenario("waiters", "clients", func(ctx context.Context, r *rig, svc *service) (figures, error) {
 	if err := svc.api.putWorkflow(ctx, "waiting", waitingSource); err != nil {
 		return nil, err

@@ -33,6 +33,10 @@ export default async function (input, { tasks }) {
 `
 
 // bundled is W3 with a zod bundle, beside plain W3 on the same service.
+//
+// The workflow checks its input against a schema that its top-level code makes, and then makes W3's calls. An input
+// that the schema refuses must fail its run. 64 clients load the service with plain W3, and then with each form of the
+// import. CPU is the service's user and system time in /proc, over the runs completed.
 var bundled = scenario{
 	name:     "zod",
 	systems:  []system{sataySQLite},
