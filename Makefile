@@ -14,6 +14,7 @@ build:
 	go build -o bin/satay-server ./cmd/server
 	go build -o bin/satay ./cmd/satay
 
+# Writes a release archive into bin/.
 release:
 	GOFLAGS=-trimpath packaging/release.sh
 
@@ -43,7 +44,8 @@ test-postgres-sql:
 programs:
 	SATAY_TEST_PROGRAMS=400 go test -count=1 -timeout 60m -run 'RandomPrograms|RandomEdits|AfterRandomOutages' ./tests
 
-# Has a released commit make the stores that tests/released opens, in a folder of their own.
+# Has a released commit make the stores that tests/released opens, in a folder of their own. Run it at each
+# release, and commit the new folder in tests/released/testdata.
 released-stores:
 	tests/released/make-stores.sh $(COMMIT)
 
@@ -88,6 +90,7 @@ planted-faults:
 faults:
 	SATAY_TEST_FAULTS=100 go test -count=1 -timeout 30m -v -run 'FaultsUnderLoad|FallsSilent' ./tests
 
+# Each fuzz target, in Go and for the TypeScript client and Studio.
 FUZZ_TIME ?= 2m
 fuzz:
 	tools/fuzz.sh $(FUZZ_TIME)
@@ -107,6 +110,7 @@ lint: $(GOLANGCI_LINT) node_modules/.package-lock.json
 	tools/lint-python.sh
 	git ls-files -z .ci '*.sh' | xargs -0 shellcheck
 
+# The server's routes and both clients from openapi.yaml, and Studio's bundle from its source.
 generate:
 	go generate ./...
 

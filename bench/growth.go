@@ -13,6 +13,11 @@ const (
 )
 
 // growthScenario reports what measureGrowth measures. unit is what there is ten times as much of.
+//
+// Such a scenario does its work at a size of 1,000 and then of 10,000, after an unmeasured 1,000. Ten times the work
+// may cost at most twelve times the time and the memory. Memory added is the service's peak resident size, less its
+// size before the first run. It includes what any first run costs, so its ratio is well below 10 until the work
+// outweighs that.
 func growthScenario(name, unit string, measure measureFunc) scenario {
 	return scenario{
 		name: name, group: "scale", systems: []system{sataySQLite}, optional: []system{satayPostgres}, measure: measure,

@@ -1,6 +1,9 @@
 // Command bench measures Satay through its public API, side by side with other systems. It runs on Linux.
 //
 // This process is the load generator. It starts each system, and runs itself again for the handler and the ceiling.
+//
+// A new scenario is a scenario_*.go file, listed below. A new system is a system_*.go file, listed in the scenarios
+// that it runs.
 package main
 
 import (
