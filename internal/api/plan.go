@@ -18,6 +18,9 @@ import (
 )
 
 // planner judges the definitions of one request.
+//
+// A plan and a deploy are this one judgement. The store commits it only if the revision is still the one at which it
+// was made, and for a prune only if no run has come to other code. Otherwise the request is judged again.
 type planner struct {
 	*server
 	ctx        context.Context

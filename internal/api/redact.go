@@ -16,6 +16,8 @@ import (
 // document, which is the body or a data line of an event stream, and sends that through the redactor.
 //
 // It has no Unwrap method, since that would be a way around it.
+//
+// The text timeline is not JSON, and so must hold no values.
 type redactingWriter struct {
 	pacedWriter
 	redactor   *redaction.Redactor

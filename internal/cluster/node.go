@@ -1,5 +1,9 @@
 // Package cluster keeps a node in step with the others that share its store: its lease, the take-over of dead nodes'
 // runs, the definitions that it has in memory, and the news of commits. A node on SQLite is a cluster of one.
+//
+// PostgreSQL is the only coordinator; nodes never talk to each other. Every node looks for leases that have run out,
+// and frees their runs. A clean stop does the same for its own. News only saves time: one poll a node covers all its
+// watched runs.
 package cluster
 
 import (

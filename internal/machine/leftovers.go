@@ -13,6 +13,8 @@ const maxWarnings = 100
 
 // windDown deals with what is outstanding when the workflow's function has ended, or its run is being cancelled. It
 // concludes the script if the run need not wait for any of it, and reports whether it changed anything.
+//
+// What is dropped is named in a WorkAbandoned event, so that a replay never has to decide that again.
 func (m *Machine) windDown() bool {
 	r := &m.replay
 	if r.cancelling {

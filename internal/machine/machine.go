@@ -4,6 +4,10 @@
 //
 // A step panics if the node is at fault, with a Fault or a values.ReadFailure. The machine must then be closed, and
 // nothing of its step stored.
+//
+// A call that can go at once has its TaskScheduled and TaskAttemptStarted in the step of the outcome that led to it, so
+// a run of three calls is four commits. A queued run takes its slot in a step of its own, with WorkflowBegan, and its
+// code runs in the next. A start that is merged into it is a StartMerged event before that.
 package machine
 
 import (

@@ -8,6 +8,7 @@ import (
 
 // A paused run's code sees nothing, so whatever it would have to see is kept beside the journal: the rows of inputs and
 // timers are shelved, and the driver stores the outcomes of attempts. All of it is given again after the pause.
+// An outcome cannot enter the journal meanwhile, since a replay needs the commands that it leads to before the next.
 
 // byOperator reports whether an event changes nothing of what the run's code has seen or has yet to see.
 func byOperator(b journal.Body) bool {

@@ -31,6 +31,11 @@ func (a *command) scope() journal.Scope {
 
 // replay leads a script through a journal. A run's first execution takes the same path, event by event, which is why
 // the two cannot differ.
+//
+// Events are fed to the script one at a time, in journal order, and its promise jobs are drained after each. Identities
+// are compared, not arguments. If TaskScheduled says that the stored input was redacted, each attempt's body comes from
+// the replayed script. The last WorkflowUpgraded or RunForked lists the answers of ctx.patched, so asking adds no
+// event.
 type replay struct {
 	config      *Config
 	code        Code

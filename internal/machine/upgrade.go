@@ -20,6 +20,8 @@ func (c *Compared) Refusal() error {
 
 // Upgrade is a step that moves the run to other code. It must be the machine's first. If it is refused, the machine is
 // unchanged. The run keeps its engine version, since that decides what its code computes.
+//
+// From then on, the whole journal is replayed under the new code.
 func (m *Machine) Upgrade(now time.Time, codeVersion string, code Code) (Ready, error) {
 	if codeVersion == m.run.CodeVersion {
 		return m.Step(now), nil

@@ -10,6 +10,9 @@
 //	Draft      copies the journal up to the cut, and carries the rest over as twins
 //	Review     tries the draft's first step, and gives the Plan and any risk about it
 //	Service    refuses the draft, or has package starts store it
+//
+// What the source did after the cut goes with the new run as its twins, so the source can be deleted. The transcripts
+// in machine/testdata/scenarios/retry*.txt show each rule.
 package recovery
 
 import (

@@ -1,5 +1,8 @@
 // Package runs drives live runs. It gives each a mailbox of inputs, has the machine decide, commits the step, and only
 // then sends the attempts and tells the watchers.
+//
+// A run has a goroutine only while it has inputs. If a commit fails, the run drops what it replayed, but keeps its open
+// requests and the outcomes that it holds, and tries again. Workflow code never runs inside a transaction.
 package runs
 
 import (

@@ -1,5 +1,8 @@
 // Package scheduler offers the rows of the scheduler table to their runs as they come due, fires crons, deletes what
 // has expired, and moves the manual clock.
+//
+// It sleeps until the earliest due time, and commits wake it. It only offers: an attempt or a queued run is started by
+// a step, which the store refuses if it would pass a limit or overtake queued work.
 package scheduler
 
 import (

@@ -13,6 +13,9 @@ const maxImageBytes = 16 << 20
 // codeImage is the image of a VM in which a module's top-level code has run up to its end or its first await. That is
 // just where a run without an image calls the prelude's start, so the promise jobs that the code queued are still to
 // run, and the heap has the same blocks in use. A run cannot tell whether it started from one.
+//
+// Limits count the top-level code all the same: a run's first turn is charged the time that it took. Images are a
+// node's own cache, and nothing about them is stored. A run does not keep its image alive.
 type codeImage struct {
 	*quickjs.Image
 	loading, exports value         // as RunModule gave them

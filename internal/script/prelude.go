@@ -18,6 +18,8 @@ var coreModules = []string{
 
 // EngineVersion names the values and the platform that a new run gets, and keeps for good. It must grow whenever the
 // same code could compute something else, and runs of every lower version must go on computing what they did.
+//
+// Most changes of meaning need no new version, because they touch only what comes after a journal's end.
 const EngineVersion = 2
 
 // preludes has the prelude of each engine version, made on first use from the modules that add its globals. It depends

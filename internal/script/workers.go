@@ -23,6 +23,10 @@ const idleLife = time.Second
 //
 // A turn starts in a slot for short turns. After each time slice it yields its slot, and queues for a slot for long
 // turns, of which there is one for each processor but one. It is not charged for the wait (watchdog.go).
+//
+// One code version may hold every slot for short turns, but only one for each processor while it has a long turn. It
+// may hold half of those for heavy turns. Native code cannot be made to wait, so many native loops at once slow the
+// service until they are stopped.
 type workers struct {
 	tick                          time.Duration
 	shortTurnSlots, longTurnSlots *slots

@@ -1,5 +1,3 @@
-// Package store holds all of the service's SQL, for SQLite and for PostgreSQL. Readers use a pool of connections. Steps
-// go through one writer, which lets all that are ready share a transaction.
 package store
 
 import (

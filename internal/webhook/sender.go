@@ -1,4 +1,12 @@
 // Package webhook makes one attempt of a call, as one HTTP request to the task's handler, and classifies how it ended.
+//
+// A handler sees an attempt at most once, so this package chooses its own connections (pool.go). An HTTP/1.1 request is
+// never tried again, and an HTTP/2 one only if no handler can have acted on it. A call never waits for room on a
+// connection; it opens another. A task that has its own TLS settings has its own connections and sessions.
+//
+// A proxy is asked for a tunnel, inside which all of this holds. Plain HTTP is handed to the proxy instead, on a new
+// connection each time. OAuth tokens are requested through the same pool. This package only reports that one was
+// refused; the machine makes the resend, as an attempt.
 package webhook
 
 import (

@@ -27,6 +27,9 @@ var systemPageBytes = uintptr(os.Getpagesize())
 // To find the changes without reading the whole copy, its pages are read-only until a VM needs to write one. Go cannot
 // resume after such a fault, so that VM is lost, and its owner must make it again. Runs of the same code write the same
 // few pages, so faults soon cease.
+//
+// A copy of an image that holds a bundle such as zod costs more than the rest of a short run, and takes 3 MiB. A run's
+// changes take 10 to 50 KiB.
 type SharedHeap struct {
 	region     []byte
 	imageBytes uintptr // in whole pages; the rest of the region is always writable
