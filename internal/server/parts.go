@@ -137,7 +137,7 @@ func (p *parts) assemble(ctx context.Context, c *Config, logTo io.Writer) (err e
 	p.onClose(p.Driver.Close)
 	p.Metrics.WatchBacklog(p.backlog)
 	p.Metrics.WatchStore(p.Store.Problems)
-	p.watchEncryption(ctx)
+	p.warnOfEncryption(ctx)
 	p.Metrics.WatchHooks(p.Catalog.HookedWorkflows)
 	p.Metrics.WatchDefinitions(p.Catalog.Names)
 	return nil
@@ -176,21 +176,14 @@ func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 	return nil
 }
 
-// watchEncryption tells the operator, at the start and in the metrics, if not all is under the first key.
-func (p *parts) watchEncryption(ctx context.Context) {
-	if !p.Store.Encrypts() {
-		return
-	}
+// warnOfEncryption tells the operator if not all is under the first key.
+func (p *parts) warnOfEncryption(ctx context.Context) {
 	switch state, _ := p.Store.Encryption(ctx); { // What is wrong with the store shows in its health.
 	case state.Waiting:
 		p.Log.Warn("another node lacks the first encryption key, so this one does not write with it yet")
 	case state.Older:
 		p.Log.Warn(`the store has values from before the first encryption key; run "satay db reencrypt"`)
 	}
-	p.Metrics.WatchEncryption(func() bool {
-		state, err := p.Store.Encryption(ctx)
-		return err != nil || state.Waiting || state.Older
-	})
 }
 
 // keepLease holds the lease from now until the parts are closed, however long the rest of the start or the stop takes.

@@ -37,6 +37,11 @@ func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, 
 			backlog.Inputs = max(backlog.Inputs, delay)
 		}
 	}
+	encryption, err := s.Encryption(ctx)
+	if err != nil {
+		return backlog, err
+	}
+	backlog.EncryptionIncomplete = encryption.Waiting || encryption.Older
 	if backlog.Paused, err = s.countPaused(ctx); err != nil {
 		return backlog, err
 	}

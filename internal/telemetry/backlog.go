@@ -23,6 +23,8 @@ type Backlog struct {
 	Timers, Inputs, Callbacks time.Duration
 	LiveNodes                 int
 	Paused                    []PausedRuns
+	// EncryptionIncomplete says that the node has a key, and that the store may have values that are not under it.
+	EncryptionIncomplete bool
 }
 
 // PausedRuns counts one workflow's, and those of them whose replays diverged.
@@ -49,6 +51,8 @@ type TaskQueue struct {
 var (
 	storeUp = prometheus.NewDesc("satay_store_up",
 		"Whether the database answered when the metrics were read.", nil, nil)
+	encryptionIncomplete = prometheus.NewDesc("satay_encryption_incomplete",
+		"Whether the node has a key, and the store may have values that are not under its first.", nil, nil)
 	liveNodes = prometheus.NewDesc("satay_live_nodes",
 		"Nodes that hold a lease.", nil, nil)
 	schedulerDelay = prometheus.NewDesc("satay_scheduler_delay_seconds",
@@ -88,7 +92,7 @@ type backlogCollector struct {
 func (*backlogCollector) Describe(to chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		storeUp, liveNodes, schedulerDelay, queuedCalls, queueDelay, queuePaused, breakerOpen, breakerOpenLanes, queuedRuns,
-		runQueueDelay, pausedRuns,
+		runQueueDelay, pausedRuns, encryptionIncomplete,
 	} {
 		to <- desc
 	}
@@ -102,6 +106,7 @@ func (c *backlogCollector) Collect(to chan<- prometheus.Metric) {
 	if gauge(storeUp, oneIf(err == nil)); err != nil {
 		return
 	}
+	gauge(encryptionIncomplete, oneIf(backlog.EncryptionIncomplete))
 	gauge(liveNodes, float64(backlog.LiveNodes))
 	gauge(schedulerDelay, backlog.Timers.Seconds(), "timer")
 	gauge(schedulerDelay, backlog.Inputs.Seconds(), "input")

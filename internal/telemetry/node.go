@@ -75,13 +75,6 @@ func (m *Metrics) WatchStore(problems func() (damaged, full bool)) {
 	}, func() float64 { _, full := problems(); return oneIf(full) })
 }
 
-// WatchEncryption adds the series of a node that has encryption keys. Call it at most once.
-func (m *Metrics) WatchEncryption(incomplete func() bool) {
-	promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "satay_encryption_incomplete", Help: "Whether the store may have values that are not under the first key.",
-	}, func() float64 { return oneIf(incomplete()) })
-}
-
 // RunResumed counts a run that went on after a crash or a take-over.
 func (m *Metrics) RunResumed() { m.node.resumes.Inc() }
 
