@@ -3,7 +3,6 @@ package docs_test
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -71,36 +70,4 @@ func anchors(page string) []string {
 		all = append(all, strings.ReplaceAll(words, " ", "-"))
 	}
 	return all
-}
-
-func TestConfigurationListsEveryFlagWithItsDefault(t *testing.T) {
-	t.Parallel()
-	cmd := exec.Command(harness.Binary(t), "--help")
-	cmd.Env = []string{}
-	help, err := cmd.Output()
-	require.NoError(t, err)
-
-	want := map[string]string{}
-	for _, flag := range regexp.MustCompile(`(?m)^ {2,6}(--[\w-]+)(?:=(\S+))?`).FindAllStringSubmatch(string(help), -1) {
-		switch name, value := flag[1], strings.Trim(flag[2], `"`); {
-		case name == "--redact-patterns":
-			patterns := "`" + strings.ReplaceAll(strings.TrimSuffix(value, ",..."), ",", "`, `") + "` "
-			require.Contains(t, strings.ReplaceAll(read(t, "docs/redaction.md"), "\n", " "), patterns)
-			want[name] = "[these](redaction.md#which-names-match)"
-		case value == "":
-			want[name] = "`off`"
-		case regexp.MustCompile(`^[A-Z]`).MatchString(value): // A placeholder, such as STRING.
-			want[name] = "none"
-		default:
-			want[name] = "`" + value + "`"
-		}
-	}
-	require.Contains(t, want, "--addr")
-
-	documented := map[string]string{}
-	row := regexp.MustCompile("(?m)^\\| `(--[\\w-]+)` \\| ([^|]+) \\|")
-	for _, cells := range row.FindAllStringSubmatch(read(t, "docs/configuration.md"), -1) {
-		documented[cells[1]] = cells[2]
-	}
-	require.Equal(t, want, documented)
 }

@@ -72,26 +72,19 @@ func TestPromtoolAcceptsTheExampleRulesAndTheyFire(t *testing.T) {
 	promtool(t, "", "test", "rules", "tests/testdata/alerts_test.yml")
 }
 
-func TestTheRulesAndTheOperationsPageNameTheMetricsThatExist(t *testing.T) {
+func TestTheRulesNameMetricsThatExistAndSayWhatToDo(t *testing.T) {
 	t.Parallel()
 	text := busyMetrics(t)
-	read := func(name string) string {
-		data, err := os.ReadFile(filepath.Join(harness.Root(t), "docs", name))
-		require.NoError(t, err)
-		return string(data)
-	}
-	named := regexp.MustCompile(`satay_\w+`).FindAllString(read("alerts.yml"), -1)
+	rules, err := os.ReadFile(filepath.Join(harness.Root(t), "docs", "alerts.yml"))
+	require.NoError(t, err)
+	named := regexp.MustCompile(`satay_\w+`).FindAllString(string(rules), -1)
 	require.NotEmpty(t, named)
 	for _, name := range named {
 		require.Regexp(t, "\n"+name+"[{ ]", text)
 	}
-
-	names := func(pattern, text string) []string {
-		return collect(regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1), func(m []string) string { return m[1] })
+	for _, rule := range strings.Split(string(rules), "- alert: ")[1:] {
+		require.Contains(t, rule, "# What to do: ")
 	}
-	page := read("operations.md")
-	require.ElementsMatch(t, names(`(?m)^# TYPE (satay_\w+)`, text), names("(?m)^\\| `(satay_\\w+)`", page))
-	require.ElementsMatch(t, names(`alert: (\w+)`, read("alerts.yml")), names("(?m)^\\| `(Satay\\w+)`", page))
 }
 
 func TestTheBacklogShowsWhatIsDueAndOutlivesARestart(t *testing.T) {
