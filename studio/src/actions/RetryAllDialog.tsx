@@ -50,7 +50,7 @@ async function carryOut(plan: Report): Promise<Report> {
 }
 
 export function RetryAllDialog({ filter, onClose }: Closable & { filter: RunFilter }): JSX.Element {
-  const status = filter.status ?? "failed";
+  const status = filter.status ?? ["failed"];
   const [done, setDone] = useState<Report>();
   const plan = useResource(
     (signal) => satay().retryAll({ filter: { ...filter, status, retried: false }, dry_run: true }, { signal }), [],
@@ -63,7 +63,7 @@ export function RetryAllDialog({ filter, onClose }: Closable & { filter: RunFilt
     <Dialog title="Retry the runs that match" submit={planned && !done ? `Retry ${plural(planned, "run")}` : undefined}
       onSubmit={retry} onClose={onClose}>
       <p>
-        This takes the <strong>{status}</strong> runs that match the list's filters and have no retry yet. Each goes on
+        This takes the <strong>{status.join(" or ")}</strong> runs that match the list's filters and have no retry yet. Each goes on
         from where it stopped, or if it completed, from its first failed call.
       </p>
       <Loaded resource={plan} what="the dry run">{(report) => <Outcome report={done ?? report} />}</Loaded>

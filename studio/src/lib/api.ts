@@ -9,7 +9,7 @@ export type Run = Schemas["Run"];
 export type RunSummary = Schemas["RunSummary"];
 export type RunFilter = Omit<Schemas["RunFilter"], "label" | "labels" | "status"> & {
   label?: string[];
-  status?: Schemas["RunStatus"];
+  status?: Schemas["RunStatus"][];
 };
 /** A tree's usage is left in its `text`, where the sums have all their digits. */
 export type Tree = Omit<Schemas["Tree"], `usage${string}`> & { text: string; hasUsage: boolean };
@@ -57,8 +57,7 @@ export async function syncClock(signal: AbortSignal): Promise<Schemas["Clock"]> 
 export function listRuns(
   query: RunFilter & { limit: number; cursor?: string }, signal: AbortSignal,
 ): Promise<Schemas["RunPage"]> {
-  const status = query.status && [query.status];
-  return dataOf(satay().api.GET("/v1/runs", { params: { query: { ...query, status } }, signal }));
+  return dataOf(satay().api.GET("/v1/runs", { params: { query }, signal }));
 }
 
 export async function listWorkflows(signal: AbortSignal): Promise<Workflow[]> {

@@ -1,16 +1,23 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { listWorkflows } from "../lib/api";
-import { shortId } from "../lib/format";
+import { shortId, shortVersion } from "../lib/format";
 import { useResource } from "../lib/resource";
-import { go, here, href } from "../lib/route";
+import { go, href } from "../lib/route";
 import { Icon } from "../ui/Icon";
-import { filterOf, isFiltered, PERIODS } from "./filter";
+import { filterOf, isFiltered, PERIODS, refined, withLabel } from "./filter";
 
 const STATUSES = ["queued", "running", "waiting", "paused", "completed", "failed", "cancelled"];
 
-/** The address of the list's first page with a change to its filter. */
-export const refined = (changes: Parameters<typeof here>[0]): string => here({ ...changes, cursor: null });
+/** The filters that have no field, each with the words on its chip. */
+const CHIPS: Record<string, (value: string) => string> = {
+  lane: (lane) => `lane ${lane}`,
+  forked_from: (id) => `forks of ${shortId(id)}`,
+  parent_run_id: (id) => `children of ${shortId(id)}`,
+  code_version: (version) => `version ${shortVersion(version)}`,
+  id: (part) => `id starts or ends with ${part}`,
+  retried: (retried) => (retried === "true" ? "retried" : "not retried"),
+};
 
 /** A field whose text takes effect on Enter, or when it is left. Until then, no refresh of the list disturbs it. */
 function Typed({ label, placeholder, type = "text", value, onCommit }: {
@@ -46,19 +53,22 @@ function Removable({ text, without }: { text: string; without: string }): JSX.El
 
 export function Filters({ query }: { query: URLSearchParams }): JSX.Element {
   const filter = filterOf(query);
-  const { status = "", workflow = "", label: labels = [], forked_from: source } = filter;
+  const { workflow = "", label: labels = [] } = filter;
+  const statuses: string[] = filter.status ?? [""];
   const known = useResource(listWorkflows, []).data?.map(({ name }) => name) ?? [];
   const ended = query.get("ended") ?? (filter.finished_after ?? filter.finished_before ? "between" : "");
   const addLabel = (text: string): boolean => {
     // "customer: acme" is how a label is shown, and so how it is copied.
-    go(refined({ label: [...new Set([...labels, text.replace(/\s*:\s*/, ":")])] }));
+    if (text !== "") go(withLabel(labels, text.replace(/\s*:\s*/, ":")));
     return true;
   };
   return (
     <search class="filters">
       <div class="segments" role="group" aria-label="Status">
         {["", ...STATUSES].map((choice) => (
-          <a key={choice} href={refined({ status: choice })} aria-current={choice === status}>{choice || "all"}</a>
+          <a key={choice} href={refined({ status: choice })} aria-current={statuses.includes(choice)}>
+            {choice || "all"}
+          </a>
         ))}
       </div>
       <select aria-label="Workflow" value={workflow} onChange={(e) => go(refined({ workflow: e.currentTarget.value }))}>
@@ -84,10 +94,13 @@ export function Filters({ query }: { query: URLSearchParams }): JSX.Element {
       {labels.map((label) => (
         <Removable key={label} text={label} without={refined({ label: labels.filter((other) => other !== label) })} />
       ))}
-      {filter.lane && <Removable text={`lane ${filter.lane}`} without={refined({ lane: null })} />}
-      {source && <Removable text={`forks of ${shortId(source)}`} without={refined({ forked_from: null })} />}
-      {filter.retried === false && <Removable text="not retried" without={refined({ retried: null })} />}
-      {filter.retried === undefined && status === "failed" && <a href={refined({ retried: "false" })}>Hide retried</a>}
+      {Object.entries(CHIPS).map(([name, words]) => {
+        const value = query.get(name);
+        return value && <Removable key={name} text={words(value)} without={refined({ [name]: null })} />;
+      })}
+      {filter.retried === undefined && statuses.includes("failed") && (
+        <a href={refined({ retried: "false" })}>Hide retried</a>
+      )}
       {isFiltered(filter) && <a href={href(["runs"])}>Clear</a>}
     </search>
   );

@@ -6,19 +6,20 @@ import { StartDialog } from "../actions/StartDialog";
 import { listRuns, useIsAdmin, useMayRun, type RunSummary } from "../lib/api";
 import { plural, shortId } from "../lib/format";
 import { useResource } from "../lib/resource";
-import { go, here, href, runHref } from "../lib/route";
-import { Empty, Loaded } from "../ui/Notice";
+import { here, href, runHref } from "../lib/route";
+import { Empty, Loaded, Notice } from "../ui/Notice";
 import { Button, Labels, Masked, PageHead } from "../ui/parts";
 import { Status } from "../ui/Status";
 import { Table, type Column } from "../ui/Table";
 import { Ago, Elapsed } from "../ui/Time";
-import { filterOf, isFiltered } from "./filter";
-import { Filters, refined } from "./Filters";
+import { filterOf, flawIn, isFiltered, refined, withLabel } from "./filter";
+import { Filters } from "./Filters";
+import { OpenById } from "./OpenById";
 
 const PAGE_SIZE = 50;
 const POLL_MS = 1500;
 
-function Details({ run }: { run: RunSummary }): JSX.Element {
+function Details({ run, labels }: { run: RunSummary; labels: string[] }): JSX.Element {
   return (
     <span class="details">
       {run.error && (
@@ -32,32 +33,22 @@ function Details({ run }: { run: RunSummary }): JSX.Element {
       {run.forked_from && <span class="tag">fork</span>}
       {run.parent_run_id && <span class="tag">child</span>}
       {run.warnings.length > 0 && <span class="tag warn">{plural(run.warnings.length, "warning")}</span>}
-      <Labels labels={run.labels} />
+      <Labels labels={run.labels} hrefOf={(label) => withLabel(labels, label)} />
     </span>
   );
 }
 
-const COLUMNS: Column<RunSummary>[] = [
+const columnsFor = (labels: string[]): Column<RunSummary>[] => [
   {
     title: "Workflow", class: "lead",
     cell: (run) => <a class="row-link clip" href={runHref(run.run_id)}>{run.workflow_name}</a>,
   },
   { title: "Status", class: "end", cell: (run) => <Status status={run.status} /> },
   { title: "Run", cell: (run) => <span class="mono muted clip">{shortId(run.run_id)}</span> },
-  { title: "Details", class: "fill", cell: (run) => <Details run={run} /> },
+  { title: "Details", class: "fill", cell: (run) => <Details run={run} labels={labels} /> },
   { title: "Started", class: "number", cell: (run) => <Ago time={run.created_at} /> },
   { title: "Took", class: "number named", cell: (run) => <Elapsed from={run.created_at} to={run.finished_at} /> },
 ];
-
-function OpenById(): JSX.Element {
-  const [id, setId] = useState("");
-  return (
-    <form class="open-by-id" onSubmit={(event) => { event.preventDefault(); go(runHref(id.trim())); }}>
-      <input type="search" aria-label="Open a run by id" placeholder="Open a run by id" required spellcheck={false}
-        value={id} onInput={(e) => setId(e.currentTarget.value)} />
-    </form>
-  );
-}
 
 function NoRuns({ filtered }: { filtered: boolean }): JSX.Element {
   if (filtered) {
@@ -70,16 +61,16 @@ function NoRuns({ filtered }: { filtered: boolean }): JSX.Element {
   );
 }
 
-export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
+function RunList({ query }: { query: URLSearchParams }): JSX.Element {
   const [live, setLive] = useState(true);
   const [dialog, setDialog] = useState<"start" | "retry">();
   const filter = filterOf(query);
   const cursor = query.get("cursor") ?? undefined;
   const page = useResource(
-    (signal) => listRuns({ ...filterOf(query), cursor, limit: PAGE_SIZE }, signal),
+    (signal) => listRuns({ ...filterOf(query), cursor, limit: Number(query.get("limit") ?? PAGE_SIZE) }, signal),
     [query.toString()], { everyMs: live ? POLL_MS : undefined },
   );
-  const mayRetry = useIsAdmin() && hasEnded({ status: filter.status ?? "failed" });
+  const mayRetry = useIsAdmin() && (filter.status ?? []).every((status) => hasEnded({ status }));
   const close = (): void => setDialog(undefined);
   const badge = (
     <button type="button" class="live" aria-pressed={live} onClick={() => setLive(!live)}
@@ -98,7 +89,7 @@ export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
           <div class="card">
             {runs.length === 0
               ? <NoRuns filtered={isFiltered(filter) || cursor !== undefined} />
-              : <Table label="Runs" columns={COLUMNS} rows={runs} keyOf={(run) => run.run_id} />}
+              : <Table label="Runs" columns={columnsFor(filter.label ?? [])} rows={runs} keyOf={(run) => run.run_id} />}
             {(cursor ?? next) && (
               <nav class="card-foot pages" aria-label="Pages" onClick={() => scrollTo(0, 0)}>
                 {cursor && <a class="button" href={refined({})}>Newest</a>}
@@ -110,6 +101,20 @@ export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
       </Loaded>
       {dialog === "start" && <StartDialog workflow={filter.workflow} onClose={close} />}
       {dialog === "retry" && <RetryAllDialog filter={filter} onClose={close} />}
+    </>
+  );
+}
+
+export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
+  const flaw = flawIn(query);
+  if (!flaw) return <RunList query={query} />;
+  const remove = <a class="button" href={refined({ [flaw.name]: null })}>Remove it</a>;
+  return (
+    <>
+      <PageHead title="Runs" />
+      <Notice tone="bad" icon="warning" action={remove} alert>
+        <strong>The list cannot use <code>{flaw.name}</code> in its address</strong><p>{flaw.words}</p>
+      </Notice>
     </>
   );
 }

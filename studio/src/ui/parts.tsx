@@ -19,14 +19,16 @@ export function Masked({ text }: { text: string }): JSX.Element {
 }
 
 /** A run's labels, each a link to the runs that have it. */
-export function Labels({ labels }: { labels: Record<string, string> }): JSX.Element {
+export function Labels({ labels, hrefOf = (label) => href(["runs"], { label }) }: {
+  labels: Record<string, string>; hrefOf?: (label: string) => string;
+}): JSX.Element {
   return (
     <span class="chips">
       {Object.entries(labels).map(([name, value]) => {
         const text = <span class="clip"><span class="muted">{name}:</span> <Masked text={value} /></span>;
         if (value.includes(MASK)) return <span key={name} class="chip">{text}</span>;
         const label = `${name}:${value}`;
-        return <a key={name} class="chip" href={href(["runs"], { label })} title={label}>{text}</a>;
+        return <a key={name} class="chip" href={hrefOf(label)} title={label}>{text}</a>;
       })}
     </span>
   );
