@@ -31,6 +31,25 @@ info:
     - Every error is an RFC 9457 problem document with a stable `code`. A run that failed is not an error: it is read
       with 200 and has the status `failed`.
     - Later versions may add members to responses, types of event, and codes. Ignore those that you do not know.
+
+    ### Redaction
+    - A name matches if it contains one of `--redact-patterns`, whatever its case, spaces and `_ - .`. Its whole value
+      is masked, at any depth. In `{"name": "DB_PASSWORD", "value": "x"}`, the text of `name` or `key` is the name of
+      `value`.
+    - Counts stay: numbers under a name that holds `tokens`, `token_count` or `token_usage`, or begins with `usage`.
+    - A task's secret that a handler repeats is stored with the answer, and from then on is masked in every run, even
+      under `reveal`. One of under six bytes is not looked for, nor is one that a workflow has encoded or cut.
+    - If a failure's body repeats a sensitive value of the call's input under a harmless name, that text is masked in
+      the run, its forks and retries, and the relatives that are given it.
+    - The messages of errors lose secrets, and the sensitive members of any JSON that they quote, before they are
+      stored. So a workflow that catches the error sees the mask there too.
+
+    ### Limits
+    - A request past a limit gets 413 or 422, and a run past one fails with `LimitExceededError`. Both name the flag.
+    - A client is dropped if its headers take 10 seconds, or any 32 KiB of a body, sent or received, take 15. When
+      answers of over 256 KiB run out of room, so is one that has been receiving such an answer for over a second.
+    - A start waits at most 10 seconds for its first step, and then gets 503 `OverloadedError`. That has had no effect,
+      but for a bulk retry, which may have retried some runs and is safe to send again.
 servers:
   - url: /
 security:
@@ -238,6 +257,8 @@ paths:
       description: |
         Removes a run that has ended, with its journal, and frees its id and its start key. Its forks and children
         stay. A run that has not ended is 409 `RunNotEndedError`.
+
+        A large run goes in pieces, so repeat a delete that got no answer or a 503.
       responses:
         "204":
           description: The run was deleted.
@@ -338,6 +359,11 @@ paths:
         A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist, or that leaves a completed
         run nothing to do, is 422 `InvalidCutError`.
         If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+
+        Calls after the cut get new idempotency keys, unless `reuse_keys`. A call that was unfinished at the cut is sent
+        with all its retries, a timer or wait starts again in full, and a child is a new run. Events that the source
+        consumed after the cut are not copied. The code sees the source's `runId` and random numbers until it first
+        resumes past the cut. Labels, lanes and deadlines are as for a retry.
       parameters:
         - $ref: "#/components/parameters/Wait"
         - $ref: "#/components/parameters/Follow"
@@ -393,6 +419,21 @@ paths:
         a retry that was since deleted
         (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
         that would be retried has been deleted (`ChildDeletedError`, unless `force`).
+
+        | the run | by default, the cut is before |
+        |---|---|
+        | failed with a call's or child's error, rethrown or as a `cause` | that call |
+        | failed otherwise | its last failure, if only other branches of that map or join went on; else the end |
+        | was cancelled | the cancel |
+        | completed with failed calls | the first of them |
+
+        Calls that are sent again have their first body, even if the code builds it from the clock or random numbers. A
+        timer that races such a call starts in full. A call that lost a race is sent only if the code awaits it again. A
+        failed child is retried on its own version, or starts over on the newest if its input has changed. A detached
+        child is never started twice. Later events and cancels for the source go to the retry.
+
+        The retry has its source's labels, lane, `effect_safety` and stubs, and a whole new deadline. In a full lane it
+        queues under `when_full: queue`, and is otherwise 409 `LaneBusyError`, which a dry run does not foresee.
       parameters:
         - $ref: "#/components/parameters/Wait"
         - $ref: "#/components/parameters/Follow"
@@ -470,6 +511,9 @@ paths:
         Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
         outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
         A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+
+        The run keeps its slot in its lane. An event that is sent to whichever run waits goes to another waiter if there
+        is one. A plain cancel ends the run at once, and after a graceful one it cleans up on resuming.
       requestBody:
         content:
           application/json:
@@ -528,6 +572,9 @@ paths:
         If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
         answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
         `RunEndedError`. One that has the code already is left as it is.
+
+        Other states, labels, emitted values and log lines are no difference, and nor is another `shield` or a child's
+        other `delay` or `deadline`. What was recorded stays.
       requestBody:
         content:
           application/json:
@@ -1628,6 +1675,10 @@ paths:
         This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
         `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
         is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+
+        The run has the label `hook:NAME`. No lane turns a delivery away: under `when_full: reject` it queues, and one
+        for which the template gives no lane, such as a provider's ping, gets a lane of its own and the warning
+        `missing_lane`.
       security: []
       parameters:
         - name: name
@@ -1792,6 +1843,10 @@ paths:
       description: |
         Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
         which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
+
+        An outage of the service is not held against the handler. A node that has just started waits one
+        `heartbeat_timeout` before it fails an attempt for silence, and a minute, or one `timeout` if that is shorter,
+        before it fails one as overdue.
       security: []
       parameters:
         - $ref: "#/components/parameters/CallbackToken"
@@ -1953,18 +2008,13 @@ paths:
       tags: [Service]
       summary: Get Prometheus metrics
       description: |
-        Counts what this process has done since it started. It holds nothing of yours but task and workflow names.
+        Each metric has a `HELP` line that says what it is. Most count what this node has done since it started, so sum
+        them over the nodes. Those of queues, breakers, paused runs, delays and live nodes are read from the database,
+        at most once a second, so take their maximum.
 
-        | metric | labels |
-        |---|---|
-        | `satay_runs_started_total` | `workflow` |
-        | `satay_runs_finished_total` | `workflow`, `status` |
-        | `satay_attempts_total` | `task`, `outcome`: `completed`, `failed` or `abandoned` |
-        | `satay_attempt_duration_seconds`, a histogram | `task` |
-        | `satay_attempts_in_flight` | `task` |
-        | `go_*`, `process_*` | |
-
-        Stubbed attempts are not counted. Any task or workflow after the first 1,000 is counted as `(other)`.
+        Labels hold nothing of yours but task and workflow names. Their counters exist from 0 for up to 1,000
+        definitions of each kind. A node names 1,000 more as they are used, and counts the rest as `(other)`. Stubbed
+        attempts are not counted.
       security: []
       responses:
         "200":
@@ -2277,7 +2327,9 @@ components:
           oneOf: [{ type: string, minLength: 1 }, { type: integer }]
           x-go-type: string
         priority:
-          description: 1 goes first. The run's calls and children inherit it.
+          description: |
+            1 goes first. The run's calls and children inherit it. Every 20th to leave a queue is the oldest, so none
+            starves.
           type: integer
           minimum: 1
           maximum: 5
@@ -2328,7 +2380,11 @@ components:
         message: { type: string, maxLength: 4096 }
 
     SendEventRequest:
-      description: A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out.
+      description: |
+        A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out. An event
+        that arrived by a wait's deadline beats the timeout, even if the service acts on it later. An `Idempotency-Key`
+        is scoped to the run with its successors and retries; all requests to `/v1/events` share one scope, and a run's
+        feed tokens have one of their own.
       type: object
       additionalProperties: false
       required: [event_type]
@@ -3165,8 +3221,17 @@ components:
       properties:
         type:
           description: |
-            For an attempt, the handler's own type, or `HTTPError`, `TimeoutError`, `ConnectionError`,
-            `InvalidResponseError`, `PayloadTooLargeError`, or `UnknownTaskError` if no task has the name.
+            For an attempt, the handler's own type, cut to 200 bytes, or one of these:
+
+            | type | cause |
+            |---|---|
+            | `HTTPError` | The status was not 2xx, and the body named no error. |
+            | `TimeoutError` | No whole answer, callback or heartbeat came in time. |
+            | `ConnectionError` | The connection was refused or cut off, or DNS or TLS failed. |
+            | `InvalidResponseError`, `PayloadTooLargeError` | A 2xx body cannot be a result. The run fails. |
+            | `InvalidInputError` | The input does not fit the task. Nothing was sent, and it is final. |
+            | `MissingSecretError`, `InvalidSecretError`, `OAuthError`, `EgressDeniedError` | Nothing was sent. |
+            | `UnknownTaskError` | No task has the name. |
           type: string
         message: { type: string }
         stack: { type: string }
@@ -3512,6 +3577,10 @@ components:
           items: { $ref: "#/components/schemas/Attempt" }
 
     PutTaskRequest:
+      description: |
+        An `https` handler is called over HTTP/2 if it offers that, unless the service has `GODEBUG=http2client=0`. A
+        request that an HTTP/2 server turns away unread is offered again within its attempt. Nothing else is sent twice
+        without a new attempt on the journal, not even a `GET`. No task or workflow can be named `then` or `toJSON`.
       type: object
       additionalProperties: false
       required: [url]
@@ -3522,6 +3591,10 @@ components:
             The `http` or `https` URL to which each attempt sends the call's input. `{member}` in its path or query is
             filled from that member of the input, escaped, and the member is left out of the body. `${secret:NAME}` there
             is filled in when sending.
+
+            A member must be a string, a number or a boolean, and in the path cannot be empty, `.` or `..`. Write any
+            other brace as `%7B` or `%7D`. A secret keeps its slashes in the path, and is masked wherever the answer
+            repeats it. The URL may have 8 KiB, and 64 KiB with the input in it.
           type: string
         method: { $ref: "#/components/schemas/TaskMethod" }
         encoding: { $ref: "#/components/schemas/TaskEncoding" }
@@ -3555,7 +3628,13 @@ components:
           type: boolean
           default: false
         headers: { $ref: "#/components/schemas/TaskHeaders" }
-        usage_path: { type: string, minLength: 1, description: The member of the result to record as usage. }
+        usage_path:
+          description: |
+            The member of the result to record as usage. It is a path of up to 255 bytes, such as `choices.0.usage`. An
+            object there is one entry, an array is one for each item, and a number is recorded under the path's last
+            name. Anything else, or over 16 KiB, is not recorded.
+          type: string
+          minLength: 1
         model_path: { type: string, minLength: 1, description: The member of the result that names the usage's model. }
         signing_secret:
           description: "`${secret:NAME}`: the secret that signs attempts, in place of `SATAY_SIGNING_SECRETS`."
@@ -3575,7 +3654,9 @@ components:
           minimum: 1
           maximum: 100000
         rate:
-          description: The most attempts a second, across all nodes. Unset, there is no limit.
+          description: |
+            The most attempts a second, across all nodes. Unset, there is no limit. The least is 0.00001. After a lull,
+            one attempt may go at once, or a twentieth of a second's worth if that is more.
           type: number
           format: double
           minimum: 0
@@ -3607,12 +3688,16 @@ components:
           type: boolean
 
     TaskMethod:
-      description: The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+      description: |
+        The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body. Their input goes in the
+        query, as a form without its null members, and cannot name a parameter that the URL sets.
       type: string
       enum: [POST, PUT, PATCH, GET, DELETE]
 
     TaskEncoding:
-      description: How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+      description: |
+        How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`. Its input
+        must be an object or null. A null member is written `a=`, and an empty array or object is left out.
       type: string
       enum: [json, form]
 
@@ -3628,6 +3713,11 @@ components:
         What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
         and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
         names of the headers in lower case and the body as for `auto`.
+
+        `auto` goes by the body, and not by its `Content-Type`. An empty body is null. A bare number under a type that
+        is not JSON is a string if it would not be written back the same, as `1.10` is. Text is read in its declared
+        `charset`, or else as UTF-8. A body that is not text, or has another `Content-Encoding` than gzip, fails the run
+        with `InvalidResponseError`. One that is known to be cut off fails only its attempt.
       type: string
       enum: [auto, json, text, bytes, none, full]
 
@@ -3643,6 +3733,9 @@ components:
       description: |
         The client credentials grant. Each node keeps the token in memory, and renews it before it expires. After a 401
         the call is sent once more with a new token, as an attempt that spends no retry.
+
+        The secret goes by HTTP Basic, or in the form if the server refuses that. If no token comes within the task's
+        `timeout`, the attempt fails with `OAuthError`, and is retried like any other.
       type: object
       additionalProperties: false
       required: [token_url, client_id, client_secret]
@@ -3653,7 +3746,10 @@ components:
         scope: { type: string, description: "The scopes to ask for, with spaces between them." }
 
     TaskTLS:
-      description: A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text.
+      description: |
+        A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text. Give `ca`, or
+        `cert` and `key`, or all three. A `token_url` trusts the public authorities too, and is offered the same
+        certificate. While the files are being replaced, the last usable set serves for up to a minute.
       type: object
       additionalProperties: false
       properties:
@@ -3863,6 +3959,10 @@ components:
           description: |
             The workflow to start, once, when a run ends `failed`, or `cancelled` with an error. It must exist. Its input
             is `{run_id, workflow_name, status, error, labels}`. Without it, the service's `--on-failure` applies.
+
+            No handler is started for an awaited child, unless other starts have joined it, nor for a handler or any run
+            that descends from one. Its start is never refused, joined, debounced or batched. If it has been deleted,
+            the run ends with the warning `missing_failure_handler`.
           type: string
           minLength: 1
 
@@ -3929,6 +4029,9 @@ components:
       description: |
         Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
         a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+
+        If a member is missing, a start is refused with 422, and a call or child fails with `ValidationError`. A
+        template may not name a member that is redacted.
       type: string
       minLength: 1
       example: "{customer.id}"
@@ -3938,6 +4041,9 @@ components:
         What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
         `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
         These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+
+        They do not go with `debounce` or `batch`. If a joined run completes with a start's `event` unread, that start
+        is made again. A run that fails or is cancelled keeps the event for its retry.
       type: string
       enum: [queue, join, reject, replace]
       default: queue
@@ -3964,7 +4070,10 @@ components:
           maximum: 31536000
 
     Batch:
-      description: The starts in a lane share one queued run, whose input is the list of theirs.
+      description: |
+        The starts in a lane share one queued run, whose input is the list of theirs. An input that would take the list
+        past `--max-value-size` goes in the next. It does not go with `debounce`, and neither goes with a start's
+        `start_at` or `delay`.
       type: object
       additionalProperties: false
       required: [size, period]
@@ -3986,6 +4095,8 @@ components:
       description: |
         The seconds from the start, time in the queue included, in which a run and its successors must end. It then
         cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+
+        A run that is still queued fails with none of its code run. The clean-up is not cut short.
       type: number
       format: double
       minimum: 0
@@ -3996,6 +4107,9 @@ components:
       description: |
         Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
         `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+
+        It judges requests, so a callback that is overdue or reports an error still uses a retry. `retry_for` carries
+        such calls through an outage.
       type: object
       additionalProperties: false
       properties:
@@ -4090,12 +4204,32 @@ components:
           items: { $ref: "#/components/schemas/Queue" }
 
     PutCronRequest:
+      description: |
+        Each run has the label `cron:NAME`, and a start key like `cron:NAME:2026-01-01T22:30:00Z`. To make up for a
+        missed instant, start a run with that key and the same input. It runs only if the cron has not, and has no
+        `ctx.scheduledAt`.
       type: object
       additionalProperties: false
       required: [cron, workflow]
       properties:
-        cron: { type: string, minLength: 1, description: "Minute, hour, day of the month, month and day of the week." }
-        timezone: { type: string, minLength: 1, default: UTC, description: The IANA zone in which `cron` is read. }
+        cron:
+          description: |
+            Minute, hour, day of the month, month (`1`-`12` or `JAN`-`DEC`) and day of the week (`0`-`7` or
+            `SUN`-`SAT`). Each takes `*`, a value, a range, a step such as `*/15`, or a list of these. `@hourly`,
+            `@daily`, `@weekly`, `@monthly` and `@yearly` work too. If either day field begins with `*`, a day must
+            match both, and otherwise either. A line that never fires, or has a step longer than its field, is refused.
+
+            When the clocks change, a line that matches every hour keeps an even pace. For any other, a time that is
+            skipped fires as much later as the clocks jumped, and one that is repeated fires the first time.
+          type: string
+          minLength: 1
+        timezone:
+          description: |
+            The IANA zone in which `cron` is read. Its rules come from `ZONEINFO`, or else the host, or else the copy
+            inside `satay`. An update of them needs no restart.
+          type: string
+          minLength: 1
+          default: UTC
         workflow: { $ref: "#/components/schemas/Name" }
         input: { $ref: "#/components/schemas/Value" }
         overlap: { $ref: "#/components/schemas/CronOverlap" }
@@ -4170,7 +4304,19 @@ components:
         last_refusal: { $ref: "#/components/schemas/HookRefusal" }
 
     HookScheme:
-      description: How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+      description: |
+        How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too. A signed time
+        must be within five minutes of the real time. No signature covers the query or the other headers.
+
+        | scheme | proof | signs a time | delivery id |
+        |---|---|---|---|
+        | `stripe` | `Stripe-Signature` | yes | the body's `id` |
+        | `github` | `X-Hub-Signature-256` | no | `X-GitHub-Delivery` |
+        | `standard` | `webhook-signature` or `svix-signature` | yes | `webhook-id` or `svix-id` |
+        | `slack` | `X-Slack-Signature` | yes | the body's `event_id`; commands have none |
+        | `shopify` | `X-Shopify-Hmac-Sha256` | no | `X-Shopify-Webhook-Id` |
+        | `hmac` | an HMAC of the body, in `header` | no | none |
+        | `token` | the secret itself | no | none |
       type: string
       enum: [stripe, github, standard, slack, shopify, hmac, token]
 

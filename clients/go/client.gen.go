@@ -961,7 +961,9 @@ type BackoffRequest struct {
 	Cap  *float64 `json:"cap,omitempty"`
 }
 
-// Batch The starts in a lane share one queued run, whose input is the list of theirs.
+// Batch The starts in a lane share one queued run, whose input is the list of theirs. An input that would take the list
+// past `--max-value-size` goes in the next. It does not go with `debounce`, and neither goes with a start's
+// `start_at` or `delay`.
 type Batch struct {
 	// Period It begins no later than so many seconds after the first start.
 	Period float64 `json:"period"`
@@ -979,6 +981,9 @@ type Breaker struct {
 
 // BreakerRequest Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
 // `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+//
+// It judges requests, so a callback that is overdue or reports an error still uses a retry. `retry_for` carries
+// such calls through an outage.
 type BreakerRequest struct {
 	// Cooldown The seconds between two probes.
 	Cooldown *float64 `json:"cooldown,omitempty"`
@@ -1317,6 +1322,8 @@ type Cut struct {
 
 // Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
 // cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+//
+// A run that is still queued fails with none of its code run. The clean-up is not cut short.
 type Deadline = float64
 
 // Debounce The starts in a lane share one queued run, which gets the latest input.
@@ -1367,8 +1374,17 @@ type ErrorDetail struct {
 	Message string    `json:"message"`
 	Stack   *string   `json:"stack,omitempty"`
 
-	// Type For an attempt, the handler's own type, or `HTTPError`, `TimeoutError`, `ConnectionError`,
-	// `InvalidResponseError`, `PayloadTooLargeError`, or `UnknownTaskError` if no task has the name.
+	// Type For an attempt, the handler's own type, cut to 200 bytes, or one of these:
+	//
+	// | type | cause |
+	// |---|---|
+	// | `HTTPError` | The status was not 2xx, and the body named no error. |
+	// | `TimeoutError` | No whole answer, callback or heartbeat came in time. |
+	// | `ConnectionError` | The connection was refused or cut off, or DNS or TLS failed. |
+	// | `InvalidResponseError`, `PayloadTooLargeError` | A 2xx body cannot be a result. The run fails. |
+	// | `InvalidInputError` | The input does not fit the task. Nothing was sent, and it is final. |
+	// | `MissingSecretError`, `InvalidSecretError`, `OAuthError`, `EgressDeniedError` | Nothing was sent. |
+	// | `UnknownTaskError` | No task has the name. |
 	Type string `json:"type"`
 }
 
@@ -1839,7 +1855,18 @@ type Hook struct {
 	Name   Name    `json:"name"`
 	Prefix *string `json:"prefix"`
 
-	// Scheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+	// Scheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too. A signed time
+	// must be within five minutes of the real time. No signature covers the query or the other headers.
+	//
+	// | scheme | proof | signs a time | delivery id |
+	// |---|---|---|---|
+	// | `stripe` | `Stripe-Signature` | yes | the body's `id` |
+	// | `github` | `X-Hub-Signature-256` | no | `X-GitHub-Delivery` |
+	// | `standard` | `webhook-signature` or `svix-signature` | yes | `webhook-id` or `svix-id` |
+	// | `slack` | `X-Slack-Signature` | yes | the body's `event_id`; commands have none |
+	// | `shopify` | `X-Shopify-Hmac-Sha256` | no | `X-Shopify-Webhook-Id` |
+	// | `hmac` | an HMAC of the body, in `header` | no | none |
+	// | `token` | the secret itself | no | none |
 	Scheme HookScheme `json:"scheme"`
 
 	// Secret The reference, never its value.
@@ -1871,7 +1898,18 @@ type HookRefusal struct {
 	Reason string `json:"reason"`
 }
 
-// HookScheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+// HookScheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too. A signed time
+// must be within five minutes of the real time. No signature covers the query or the other headers.
+//
+// | scheme | proof | signs a time | delivery id |
+// |---|---|---|---|
+// | `stripe` | `Stripe-Signature` | yes | the body's `id` |
+// | `github` | `X-Hub-Signature-256` | no | `X-GitHub-Delivery` |
+// | `standard` | `webhook-signature` or `svix-signature` | yes | `webhook-id` or `svix-id` |
+// | `slack` | `X-Slack-Signature` | yes | the body's `event_id`; commands have none |
+// | `shopify` | `X-Shopify-Hmac-Sha256` | no | `X-Shopify-Webhook-Id` |
+// | `hmac` | an HMAC of the body, in `header` | no | none |
+// | `token` | the secret itself | no | none |
 type HookScheme string
 
 // LabelPair defines model for LabelPair.
@@ -1885,6 +1923,9 @@ type Labels map[string]string
 
 // LaneTemplate Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
 // a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+//
+// If a member is missing, a start is refused with 422, and a call or child fails with `ValidationError`. A
+// template may not name a member that is redacted.
 //
 // Example: {customer.id}
 type LaneTemplate = string
@@ -2088,9 +2129,17 @@ type Problem struct {
 	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
-// PutCronRequest defines model for PutCronRequest.
+// PutCronRequest Each run has the label `cron:NAME`, and a start key like `cron:NAME:2026-01-01T22:30:00Z`. To make up for a
+// missed instant, start a run with that key and the same input. It runs only if the cron has not, and has no
+// `ctx.scheduledAt`.
 type PutCronRequest struct {
-	// Cron Minute, hour, day of the month, month and day of the week.
+	// Cron Minute, hour, day of the month, month (`1`-`12` or `JAN`-`DEC`) and day of the week (`0`-`7` or
+	// `SUN`-`SAT`). Each takes `*`, a value, a range, a step such as `*/15`, or a list of these. `@hourly`,
+	// `@daily`, `@weekly`, `@monthly` and `@yearly` work too. If either day field begins with `*`, a day must
+	// match both, and otherwise either. A line that never fires, or has a step longer than its field, is refused.
+	//
+	// When the clocks change, a line that matches every hour keeps an even pace. For any other, a time that is
+	// skipped fires as much later as the clocks jumped, and one that is repeated fires the first time.
 	Cron string `json:"cron"`
 
 	// Input Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
@@ -2111,7 +2160,8 @@ type PutCronRequest struct {
 	// Paused No run is started. Left out, it stays as it is, so that a redeploy does not resume a cron.
 	Paused *bool `json:"paused,omitempty"`
 
-	// Timezone The IANA zone in which `cron` is read.
+	// Timezone The IANA zone in which `cron` is read. Its rules come from `ZONEINFO`, or else the host, or else the copy
+	// inside `satay`. An update of them needs no restart.
 	Timezone *string `json:"timezone,omitempty"`
 
 	// Workflow The name of a task, a workflow, a cron or a hook.
@@ -2143,7 +2193,18 @@ type PutHookRequest struct {
 	// Prefix What that header has before the signature or token, such as `sha256=`.
 	Prefix *string `json:"prefix,omitempty"`
 
-	// Scheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+	// Scheme How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too. A signed time
+	// must be within five minutes of the real time. No signature covers the query or the other headers.
+	//
+	// | scheme | proof | signs a time | delivery id |
+	// |---|---|---|---|
+	// | `stripe` | `Stripe-Signature` | yes | the body's `id` |
+	// | `github` | `X-Hub-Signature-256` | no | `X-GitHub-Delivery` |
+	// | `standard` | `webhook-signature` or `svix-signature` | yes | `webhook-id` or `svix-id` |
+	// | `slack` | `X-Slack-Signature` | yes | the body's `event_id`; commands have none |
+	// | `shopify` | `X-Shopify-Hmac-Sha256` | no | `X-Shopify-Webhook-Id` |
+	// | `hmac` | an HMAC of the body, in `header` | no | none |
+	// | `token` | the secret itself | no | none |
 	Scheme HookScheme `json:"scheme"`
 
 	// Secret One `${secret:NAME}`. It may hold several secrets, parted by commas or line breaks.
@@ -2156,7 +2217,9 @@ type PutHookRequest struct {
 	Workflow Name `json:"workflow"`
 }
 
-// PutTaskRequest defines model for PutTaskRequest.
+// PutTaskRequest An `https` handler is called over HTTP/2 if it offers that, unless the service has `GODEBUG=http2client=0`. A
+// request that an HTTP/2 server turns away unread is offered again within its attempt. Nothing else is sent twice
+// without a new attempt on the journal, not even a `GET`. No task or workflow can be named `then` or `toJSON`.
 type PutTaskRequest struct {
 	// Arrays How a form or a query has an array: `indexed`, the default, as in `a[0]=x&a[1]=y`, or `repeat`, as in `a=x&a=y`.
 	// A name that ends in `[]` always repeats.
@@ -2170,12 +2233,16 @@ type PutTaskRequest struct {
 
 	// Breaker Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
 	// `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+	//
+	// It judges requests, so a callback that is overdue or reports an error still uses a retry. `retry_for` carries
+	// such calls through an outage.
 	Breaker *BreakerRequest `json:"breaker,omitempty"`
 
 	// Concurrency The most attempts at once, across all nodes. Unset, it is 256 on each node.
 	Concurrency *int `json:"concurrency,omitempty"`
 
-	// Encoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+	// Encoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`. Its input
+	// must be an object or null. A null member is written `a=`, and an empty array or object is left out.
 	Encoding *TaskEncoding `json:"encoding,omitempty"`
 
 	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's secret of that name, whose
@@ -2196,6 +2263,9 @@ type PutTaskRequest struct {
 	// Lane Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
 	// a boolean. Lanes are shown to every reader. Work that has no lane shares one.
 	//
+	// If a member is missing, a start is refused with 422, and a call or child fails with `ValidationError`. A
+	// template may not name a member that is redacted.
+	//
 	//
 	// Example: {customer.id}
 	Lane *LaneTemplate `json:"lane,omitempty"`
@@ -2206,7 +2276,8 @@ type PutTaskRequest struct {
 	// LaneRate As `rate`, for each lane.
 	LaneRate *float64 `json:"lane_rate,omitempty"`
 
-	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body. Their input goes in the
+	// query, as a form without its null members, and cannot name a parameter that the URL sets.
 	Method *TaskMethod `json:"method,omitempty"`
 
 	// Mode With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
@@ -2225,12 +2296,18 @@ type PutTaskRequest struct {
 	// Paused No attempt is sent. Left out, it stays as it is, so that a redeploy does not resume a task.
 	Paused *bool `json:"paused,omitempty"`
 
-	// Rate The most attempts a second, across all nodes. Unset, there is no limit.
+	// Rate The most attempts a second, across all nodes. Unset, there is no limit. The least is 0.00001. After a lull,
+	// one attempt may go at once, or a twentieth of a second's worth if that is more.
 	Rate *float64 `json:"rate,omitempty"`
 
 	// Response What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
 	// and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
 	// names of the headers in lower case and the body as for `auto`.
+	//
+	// `auto` goes by the body, and not by its `Content-Type`. An empty body is null. A bare number under a type that
+	// is not JSON is a string if it would not be written back the same, as `1.10` is. Text is read in its declared
+	// `charset`, or else as UTF-8. A body that is not text, or has another `Content-Encoding` than gzip, fails the run
+	// with `InvalidResponseError`. One that is known to be cut off fails only its attempt.
 	Response *TaskResponse `json:"response,omitempty"`
 
 	// Retries How many times a failed call is tried again. A crash of the service does not count.
@@ -2248,22 +2325,32 @@ type PutTaskRequest struct {
 	// Timeout The seconds that one attempt may take, reading the answer or awaiting the callback included.
 	Timeout *float64 `json:"timeout,omitempty"`
 
-	// TLS A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text.
+	// TLS A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text. Give `ca`, or
+	// `cert` and `key`, or all three. A `token_url` trusts the public authorities too, and is offered the same
+	// certificate. While the files are being replaced, the last usable set serves for up to a minute.
 	TLS *TaskTLS `json:"tls,omitempty"`
 
 	// URL The `http` or `https` URL to which each attempt sends the call's input. `{member}` in its path or query is
 	// filled from that member of the input, escaped, and the member is left out of the body. `${secret:NAME}` there
 	// is filled in when sending.
+	//
+	// A member must be a string, a number or a boolean, and in the path cannot be empty, `.` or `..`. Write any
+	// other brace as `%7B` or `%7D`. A secret keeps its slashes in the path, and is masked wherever the answer
+	// repeats it. The URL may have 8 KiB, and 64 KiB with the input in it.
 	URL string `json:"url"`
 
-	// UsagePath The member of the result to record as usage.
+	// UsagePath The member of the result to record as usage. It is a path of up to 255 bytes, such as `choices.0.usage`. An
+	// object there is one entry, an array is one for each item, and a number is recorded under the path's last
+	// name. Anything else, or over 16 KiB, is not recorded.
 	UsagePath *string `json:"usage_path,omitempty"`
 }
 
 // PutWorkflowRequest Give `source` or `steps`. Both are taken only as GET shows them, with the `code_version` of that source; then
 // `steps` counts.
 type PutWorkflowRequest struct {
-	// Batch The starts in a lane share one queued run, whose input is the list of theirs.
+	// Batch The starts in a lane share one queued run, whose input is the list of theirs. An input that would take the list
+	// past `--max-value-size` goes in the next. It does not go with `debounce`, and neither goes with a start's
+	// `start_at` or `delay`.
 	Batch *Batch `json:"batch,omitempty"`
 
 	// CodeVersion As GET shows it. The service works out the new one itself.
@@ -2277,6 +2364,8 @@ type PutWorkflowRequest struct {
 
 	// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
 	// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+	//
+	// A run that is still queued fails with none of its code run. The clean-up is not cut short.
 	Deadline *Deadline `json:"deadline,omitempty"`
 
 	// Debounce The starts in a lane share one queued run, which gets the latest input.
@@ -2284,6 +2373,9 @@ type PutWorkflowRequest struct {
 
 	// Lane Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
 	// a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+	//
+	// If a member is missing, a start is refused with 422, and a call or child fails with `ValidationError`. A
+	// template may not name a member that is redacted.
 	//
 	//
 	// Example: {customer.id}
@@ -2300,6 +2392,10 @@ type PutWorkflowRequest struct {
 
 	// OnFailure The workflow to start, once, when a run ends `failed`, or `cancelled` with an error. It must exist. Its input
 	// is `{run_id, workflow_name, status, error, labels}`. Without it, the service's `--on-failure` applies.
+	//
+	// No handler is started for an awaited child, unless other starts have joined it, nor for a handler or any run
+	// that descends from one. Its start is never refused, joined, debounced or batched. If it has been deleted,
+	// the run ends with the warning `missing_failure_handler`.
 	OnFailure *string `json:"on_failure,omitempty"`
 
 	// Rate The most runs begun a second, across all nodes.
@@ -2314,6 +2410,9 @@ type PutWorkflowRequest struct {
 	// WhenFull What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
 	// `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
 	// These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+	//
+	// They do not go with `debounce` or `batch`. If a joined run completes with a start's `event` unread, that start
+	// is made again. A run that fails or is cancelled keeps the event for its retry.
 	WhenFull *WhenFull `json:"when_full,omitempty"`
 }
 
@@ -2805,7 +2904,10 @@ type RunWithPlan struct {
 	WouldSend *WouldSend `json:"would_send,omitzero"`
 }
 
-// SendEventRequest A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out.
+// SendEventRequest A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out. An event
+// that arrived by a wait's deadline beats the timeout, even if the service acts on it later. An `Idempotency-Key`
+// is scoped to the run with its successors and retries; all requests to `/v1/events` share one scope, and a run's
+// feed tokens have one of their own.
 type SendEventRequest struct {
 	// EventType At most 255 bytes (`--max-key-size`).
 	EventType string `json:"event_type"`
@@ -2850,6 +2952,8 @@ type SettleRunRequest struct {
 type StartRunRequest struct {
 	// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
 	// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+	//
+	// A run that is still queued fails with none of its code run. The clean-up is not cut short.
 	Deadline *Deadline `json:"deadline,omitempty"`
 
 	// Delay The seconds for which the run is `queued` first.
@@ -2860,7 +2964,10 @@ type StartRunRequest struct {
 	// is the service's `--effect-safety`.
 	EffectSafety *EffectSafety `json:"effect_safety,omitempty"`
 
-	// Event A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out.
+	// Event A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out. An event
+	// that arrived by a wait's deadline beats the timeout, even if the service acts on it later. An `Idempotency-Key`
+	// is scoped to the run with its successors and retries; all requests to `/v1/events` share one scope, and a run's
+	// feed tokens have one of their own.
 	Event *SendEventRequest `json:"event,omitempty"`
 
 	// IdempotencyKey The same as the `Idempotency-Key` header. It is scoped to the workflow and lasts with the run.
@@ -2879,7 +2986,8 @@ type StartRunRequest struct {
 	// Lane The run's lane, in place of what the workflow's template gives. An integer stands for its digits.
 	Lane *string `json:"lane,omitempty"`
 
-	// Priority 1 goes first. The run's calls and children inherit it.
+	// Priority 1 goes first. The run's calls and children inherit it. Every 20th to leave a queue is the oldest, so none
+	// starves.
 	Priority *int `json:"priority,omitempty"`
 
 	// RunID Your own id for the run. Like a key, it makes a repeat resolve to the same run.
@@ -2951,7 +3059,8 @@ type Task struct {
 	// Concurrency The most attempts at once, across all nodes.
 	Concurrency *int `json:"concurrency"`
 
-	// Encoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+	// Encoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`. Its input
+	// must be an object or null. A null member is written `a=`, and an empty array or object is left out.
 	Encoding TaskEncoding `json:"encoding"`
 
 	// Headers Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's secret of that name, whose
@@ -2978,7 +3087,8 @@ type Task struct {
 	// LaneRate The most attempts a second in a lane.
 	LaneRate *float64 `json:"lane_rate"`
 
-	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+	// Method The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body. Their input goes in the
+	// query, as a form without its null members, and cannot name a parameter that the URL sets.
 	Method TaskMethod `json:"method"`
 
 	// Mode With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
@@ -3003,6 +3113,11 @@ type Task struct {
 	// Response What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
 	// and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
 	// names of the headers in lower case and the body as for `auto`.
+	//
+	// `auto` goes by the body, and not by its `Content-Type`. An empty body is null. A bare number under a type that
+	// is not JSON is a string if it would not be written back the same, as `1.10` is. Text is read in its declared
+	// `charset`, or else as UTF-8. A body that is not text, or has another `Content-Encoding` than gzip, fails the run
+	// with `InvalidResponseError`. One that is known to be cut off fails only its attempt.
 	Response TaskResponse `json:"response"`
 
 	// Retries How many times a failed call is tried again.
@@ -3036,10 +3151,14 @@ type TaskArrays string
 type TaskAuth struct {
 	// Oauth2 The client credentials grant. Each node keeps the token in memory, and renews it before it expires. After a 401
 	// the call is sent once more with a new token, as an attempt that spends no retry.
+	//
+	// The secret goes by HTTP Basic, or in the form if the server refuses that. If no token comes within the task's
+	// `timeout`, the attempt fails with `OAuthError`, and is retried like any other.
 	Oauth2 TaskOAuth2 `json:"oauth2"`
 }
 
-// TaskEncoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+// TaskEncoding How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`. Its input
+// must be an object or null. A null member is written `a=`, and an empty array or object is left out.
 type TaskEncoding string
 
 // TaskHeaders Headers sent with every attempt. `${secret:NAME}` in a value stands for the service's secret of that name, whose
@@ -3055,7 +3174,8 @@ type TaskList struct {
 	Tasks []Task `json:"tasks"`
 }
 
-// TaskMethod The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+// TaskMethod The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body. Their input goes in the
+// query, as a form without its null members, and cannot name a parameter that the URL sets.
 type TaskMethod string
 
 // TaskMode With `sync`, the default, the handler's answer is the result. With `callback` it may instead answer 202, and
@@ -3064,6 +3184,9 @@ type TaskMode string
 
 // TaskOAuth2 The client credentials grant. Each node keeps the token in memory, and renews it before it expires. After a 401
 // the call is sent once more with a new token, as an attempt that spends no retry.
+//
+// The secret goes by HTTP Basic, or in the form if the server refuses that. If no token comes within the task's
+// `timeout`, the attempt fails with `OAuthError`, and is retried like any other.
 type TaskOAuth2 struct {
 	// ClientID The client's id, or a `${secret:NAME}`.
 	ClientID string `json:"client_id"`
@@ -3081,9 +3204,16 @@ type TaskOAuth2 struct {
 // TaskResponse What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
 // and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
 // names of the headers in lower case and the body as for `auto`.
+//
+// `auto` goes by the body, and not by its `Content-Type`. An empty body is null. A bare number under a type that
+// is not JSON is a string if it would not be written back the same, as `1.10` is. Text is read in its declared
+// `charset`, or else as UTF-8. A body that is not text, or has another `Content-Encoding` than gzip, fails the run
+// with `InvalidResponseError`. One that is known to be cut off fails only its attempt.
 type TaskResponse string
 
-// TaskTLS A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text.
+// TaskTLS A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text. Give `ca`, or
+// `cert` and `key`, or all three. A `token_url` trusts the public authorities too, and is offered the same
+// certificate. While the files are being replaced, the last usable set serves for up to a minute.
 type TaskTLS struct {
 	// Ca The authorities to trust, in place of the public ones.
 	Ca *string `json:"ca,omitempty"`
@@ -3255,6 +3385,9 @@ type Warning struct {
 // WhenFull What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
 // `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
 // These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+//
+// They do not go with `debounce` or `batch`. If a joined run completes with a start's `event` unread, that start
+// is made again. A run that fails or is cancelled keeps the event for its retry.
 type WhenFull string
 
 // Workflow One version of a workflow, with the workflow's present settings. `PutWorkflowRequest` describes those.
@@ -3289,6 +3422,9 @@ type Workflow struct {
 	// WhenFull What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
 	// `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
 	// These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+	//
+	// They do not go with `debounce` or `batch`. If a joined run completes with a start's `event` unread, that start
+	// is made again. A run that fails or is cancelled keeps the event for its retry.
 	WhenFull WhenFull `json:"when_full"`
 }
 
@@ -5019,6 +5155,10 @@ type ClientInterface interface {
 	// `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
 	// is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
 	//
+	// The run has the label `hook:NAME`. No lane turns a delivery away: under `when_full: reject` it queues, and one
+	// for which the template gives no lane, such as a provider's ping, gets a lane of its own and the warning
+	// `missing_lane`.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /hooks/{name} (the `DeliverToHook` operationId).
@@ -5029,6 +5169,10 @@ type ClientInterface interface {
 	// This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
 	// `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
 	// is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+	//
+	// The run has the label `hook:NAME`. No lane turns a delivery away: under `when_full: reject` it queues, and one
+	// for which the template gives no lane, such as a provider's ping, gets a lane of its own and the warning
+	// `missing_lane`.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5082,6 +5226,10 @@ type ClientInterface interface {
 	// Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
 	// which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
 	//
+	// An outage of the service is not held against the handler. A node that has just started waits one
+	// `heartbeat_timeout` before it fails an attempt for silence, and a minute, or one `timeout` if that is shorter,
+	// before it fails one as overdue.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/callbacks/{token}/heartbeat (the `SendHeartbeat` operationId).
@@ -5091,6 +5239,10 @@ type ClientInterface interface {
 	//
 	// Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
 	// which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
+	//
+	// An outage of the service is not held against the handler. A node that has just started waits one
+	// `heartbeat_timeout` before it fails an attempt for silence, and a minute, or one `timeout` if that is shorter,
+	// before it fails one as overdue.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5432,6 +5584,8 @@ type ClientInterface interface {
 	// Removes a run that has ended, with its journal, and frees its id and its start key. Its forks and children
 	// stay. A run that has not ended is 409 `RunNotEndedError`.
 	//
+	// A large run goes in pieces, so repeat a delete that got no answer or a 503.
+	//
 	// Corresponds with DELETE /v1/runs/{id} (the `DeleteRun` operationId).
 	DeleteRun(ctx context.Context, id RunID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
@@ -5558,6 +5712,11 @@ type ClientInterface interface {
 	// run nothing to do, is 422 `InvalidCutError`.
 	// If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
 	//
+	// Calls after the cut get new idempotency keys, unless `reuse_keys`. A call that was unfinished at the cut is sent
+	// with all its retries, a timer or wait starts again in full, and a child is a new run. Events that the source
+	// consumed after the cut are not copied. The code sees the source's `runId` and random numbers until it first
+	// resumes past the cut. Labels, lanes and deadlines are as for a retry.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/fork (the `ForkRun` operationId).
@@ -5572,6 +5731,11 @@ type ClientInterface interface {
 	// run nothing to do, is 422 `InvalidCutError`.
 	// If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
 	//
+	// Calls after the cut get new idempotency keys, unless `reuse_keys`. A call that was unfinished at the cut is sent
+	// with all its retries, a timer or wait starts again in full, and a child is a new run. Events that the source
+	// consumed after the cut are not copied. The code sees the source's `runId` and random numbers until it first
+	// resumes past the cut. Labels, lanes and deadlines are as for a retry.
+	//
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/fork (the `ForkRun` operationId).
@@ -5583,6 +5747,9 @@ type ClientInterface interface {
 	// outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
 	// A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
 	//
+	// The run keeps its slot in its lane. An event that is sent to whichever run waits goes to another waiter if there
+	// is one. A plain cancel ends the run at once, and after a graceful one it cleans up on resuming.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/pause (the `PauseRun` operationId).
@@ -5593,6 +5760,9 @@ type ClientInterface interface {
 	// Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
 	// outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
 	// A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+	//
+	// The run keeps its slot in its lane. An event that is sent to whichever run waits goes to another waiter if there
+	// is one. A plain cancel ends the run at once, and after a graceful one it cleans up on resuming.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5628,6 +5798,21 @@ type ClientInterface interface {
 	// (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
 	// that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 	//
+	// | the run | by default, the cut is before |
+	// |---|---|
+	// | failed with a call's or child's error, rethrown or as a `cause` | that call |
+	// | failed otherwise | its last failure, if only other branches of that map or join went on; else the end |
+	// | was cancelled | the cancel |
+	// | completed with failed calls | the first of them |
+	//
+	// Calls that are sent again have their first body, even if the code builds it from the clock or random numbers. A
+	// timer that races such a call starts in full. A call that lost a race is sent only if the code awaits it again. A
+	// failed child is retried on its own version, or starts over on the newest if its input has changed. A detached
+	// child is never started twice. Later events and cancels for the source go to the retry.
+	//
+	// The retry has its source's labels, lane, `effect_safety` and stubs, and a whole new deadline. In a full lane it
+	// queues under `when_full: queue`, and is otherwise 409 `LaneBusyError`, which a dry run does not foresee.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/retry (the `RetryRun` operationId).
@@ -5646,6 +5831,21 @@ type ClientInterface interface {
 	// a retry that was since deleted
 	// (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
 	// that would be retried has been deleted (`ChildDeletedError`, unless `force`).
+	//
+	// | the run | by default, the cut is before |
+	// |---|---|
+	// | failed with a call's or child's error, rethrown or as a `cause` | that call |
+	// | failed otherwise | its last failure, if only other branches of that map or join went on; else the end |
+	// | was cancelled | the cancel |
+	// | completed with failed calls | the first of them |
+	//
+	// Calls that are sent again have their first body, even if the code builds it from the clock or random numbers. A
+	// timer that races such a call starts in full. A call that lost a race is sent only if the code awaits it again. A
+	// failed child is retried on its own version, or starts over on the newest if its input has changed. A detached
+	// child is never started twice. Later events and cancels for the source go to the retry.
+	//
+	// The retry has its source's labels, lane, `effect_safety` and stubs, and a whole new deadline. In a full lane it
+	// queues under `when_full: queue`, and is otherwise 409 `LaneBusyError`, which a dry run does not foresee.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5729,6 +5929,9 @@ type ClientInterface interface {
 	// answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
 	// `RunEndedError`. One that has the code already is left as it is.
 	//
+	// Other states, labels, emitted values and log lines are no difference, and nor is another `shield` or a child's
+	// other `delay` or `deadline`. What was recorded stays.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/upgrade (the `UpgradeRun` operationId).
@@ -5742,6 +5945,9 @@ type ClientInterface interface {
 	// If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
 	// answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
 	// `RunEndedError`. One that has the code already is left as it is.
+	//
+	// Other states, labels, emitted values and log lines are no difference, and nor is another `shield` or a child's
+	// other `delay` or `deadline`. What was recorded stays.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -5932,6 +6138,10 @@ func (c *API) GetHealth(ctx context.Context, reqEditors ...RequestEditorFn) (*ht
 // `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
 // is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
 //
+// The run has the label `hook:NAME`. No lane turns a delivery away: under `when_full: reject` it queues, and one
+// for which the template gives no lane, such as a provider's ping, gets a lane of its own and the warning
+// `missing_lane`.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /hooks/{name} (the `DeliverToHook` operationId).
@@ -5952,6 +6162,10 @@ func (c *API) DeliverToHookWithBody(ctx context.Context, name string, contentTyp
 // This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
 // `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
 // is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+//
+// The run has the label `hook:NAME`. No lane turns a delivery away: under `when_full: reject` it queues, and one
+// for which the template gives no lane, such as a provider's ping, gets a lane of its own and the warning
+// `missing_lane`.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -6055,6 +6269,10 @@ func (c *API) SendCallback(ctx context.Context, token CallbackToken, params *Sen
 // Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
 // which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
 //
+// An outage of the service is not held against the handler. A node that has just started waits one
+// `heartbeat_timeout` before it fails an attempt for silence, and a minute, or one `timeout` if that is shorter,
+// before it fails one as overdue.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/callbacks/{token}/heartbeat (the `SendHeartbeat` operationId).
@@ -6074,6 +6292,10 @@ func (c *API) SendHeartbeatWithBody(ctx context.Context, token CallbackToken, co
 //
 // Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
 // which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
+//
+// An outage of the service is not held against the handler. A node that has just started waits one
+// `heartbeat_timeout` before it fails an attempt for silence, and a minute, or one `timeout` if that is shorter,
+// before it fails one as overdue.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -6755,6 +6977,8 @@ func (c *API) StartRun(ctx context.Context, params *StartRunParams, body StartRu
 // Removes a run that has ended, with its journal, and frees its id and its start key. Its forks and children
 // stay. A run that has not ended is 409 `RunNotEndedError`.
 //
+// A large run goes in pieces, so repeat a delete that got no answer or a 503.
+//
 // Corresponds with DELETE /v1/runs/{id} (the `DeleteRun` operationId).
 func (c *API) DeleteRun(ctx context.Context, id RunID, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewDeleteRunRequest(c.Server, id)
@@ -6981,6 +7205,11 @@ func (c *API) StreamRunFeed(ctx context.Context, id RunID, params *StreamRunFeed
 // run nothing to do, is 422 `InvalidCutError`.
 // If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
 //
+// Calls after the cut get new idempotency keys, unless `reuse_keys`. A call that was unfinished at the cut is sent
+// with all its retries, a timer or wait starts again in full, and a child is a new run. Events that the source
+// consumed after the cut are not copied. The code sees the source's `runId` and random numbers until it first
+// resumes past the cut. Labels, lanes and deadlines are as for a retry.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/runs/{id}/fork (the `ForkRun` operationId).
@@ -7005,6 +7234,11 @@ func (c *API) ForkRunWithBody(ctx context.Context, id RunID, params *ForkRunPara
 // run nothing to do, is 422 `InvalidCutError`.
 // If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
 //
+// Calls after the cut get new idempotency keys, unless `reuse_keys`. A call that was unfinished at the cut is sent
+// with all its retries, a timer or wait starts again in full, and a child is a new run. Events that the source
+// consumed after the cut are not copied. The code sees the source's `runId` and random numbers until it first
+// resumes past the cut. Labels, lanes and deadlines are as for a retry.
+//
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /v1/runs/{id}/fork (the `ForkRun` operationId).
@@ -7026,6 +7260,9 @@ func (c *API) ForkRun(ctx context.Context, id RunID, params *ForkRunParams, body
 // outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
 // A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
 //
+// The run keeps its slot in its lane. An event that is sent to whichever run waits goes to another waiter if there
+// is one. A plain cancel ends the run at once, and after a graceful one it cleans up on resuming.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/runs/{id}/pause (the `PauseRun` operationId).
@@ -7046,6 +7283,9 @@ func (c *API) PauseRunWithBody(ctx context.Context, id RunID, contentType string
 // Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
 // outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
 // A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+//
+// The run keeps its slot in its lane. An event that is sent to whichever run waits goes to another waiter if there
+// is one. A plain cancel ends the run at once, and after a graceful one it cleans up on resuming.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -7111,6 +7351,21 @@ func (c *API) ResumeRun(ctx context.Context, id RunID, reqEditors ...RequestEdit
 // (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
 // that would be retried has been deleted (`ChildDeletedError`, unless `force`).
 //
+// | the run | by default, the cut is before |
+// |---|---|
+// | failed with a call's or child's error, rethrown or as a `cause` | that call |
+// | failed otherwise | its last failure, if only other branches of that map or join went on; else the end |
+// | was cancelled | the cancel |
+// | completed with failed calls | the first of them |
+//
+// Calls that are sent again have their first body, even if the code builds it from the clock or random numbers. A
+// timer that races such a call starts in full. A call that lost a race is sent only if the code awaits it again. A
+// failed child is retried on its own version, or starts over on the newest if its input has changed. A detached
+// child is never started twice. Later events and cancels for the source go to the retry.
+//
+// The retry has its source's labels, lane, `effect_safety` and stubs, and a whole new deadline. In a full lane it
+// queues under `when_full: queue`, and is otherwise 409 `LaneBusyError`, which a dry run does not foresee.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/runs/{id}/retry (the `RetryRun` operationId).
@@ -7139,6 +7394,21 @@ func (c *API) RetryRunWithBody(ctx context.Context, id RunID, params *RetryRunPa
 // a retry that was since deleted
 // (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
 // that would be retried has been deleted (`ChildDeletedError`, unless `force`).
+//
+// | the run | by default, the cut is before |
+// |---|---|
+// | failed with a call's or child's error, rethrown or as a `cause` | that call |
+// | failed otherwise | its last failure, if only other branches of that map or join went on; else the end |
+// | was cancelled | the cancel |
+// | completed with failed calls | the first of them |
+//
+// Calls that are sent again have their first body, even if the code builds it from the clock or random numbers. A
+// timer that races such a call starts in full. A call that lost a race is sent only if the code awaits it again. A
+// failed child is retried on its own version, or starts over on the newest if its input has changed. A detached
+// child is never started twice. Later events and cancels for the source go to the retry.
+//
+// The retry has its source's labels, lane, `effect_safety` and stubs, and a whole new deadline. In a full lane it
+// queues under `when_full: queue`, and is otherwise 409 `LaneBusyError`, which a dry run does not foresee.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -7302,6 +7572,9 @@ func (c *API) GetRunTree(ctx context.Context, id RunID, params *GetRunTreeParams
 // answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
 // `RunEndedError`. One that has the code already is left as it is.
 //
+// Other states, labels, emitted values and log lines are no difference, and nor is another `shield` or a child's
+// other `delay` or `deadline`. What was recorded stays.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/runs/{id}/upgrade (the `UpgradeRun` operationId).
@@ -7325,6 +7598,9 @@ func (c *API) UpgradeRunWithBody(ctx context.Context, id RunID, contentType stri
 // If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
 // answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
 // `RunEndedError`. One that has the code already is left as it is.
+//
+// Other states, labels, emitted values and log lines are no difference, and nor is another `shield` or a child's
+// other `delay` or `deadline`. What was recorded stays.
 //
 // Takes a body of the `application/json` content type.
 //

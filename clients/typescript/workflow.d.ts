@@ -15,7 +15,19 @@ type Untyped = any;
 /** Any name, with any input and result. */
 export type AnyNames = Record<string, (input?: Untyped) => Untyped>;
 
-/** A workflow: the default export of its module. `Tasks` and `Workflows` are as for `Context`. */
+/**
+ * A workflow: the default export of its module. `Tasks` and `Workflows` are as for `Context`.
+ *
+ * Values cross as JSON. An integer beyond 2^53 is a `BigInt`, also for `JSON.parse` and `JSON.stringify`. `undefined`
+ * leaves as null, a `Set` as an array, a `Map` with string keys as an object, and an `Error` as its name, message and
+ * own members. What JSON would lose, such as `NaN`, an invalid `Date`, a `RegExp`, a typed array or a promise, throws a
+ * `TypeError` that names its path.
+ *
+ * After the function returns, the run finishes the calls that nobody awaited, with the code that follows them, and the
+ * children and async `forEach` callbacks begun since its last await. A call or child that lost a race is abandoned,
+ * with the warning `abandoned_call`. Any other timer, wait or child is dropped. Behind a `new Promise(…)` races cannot
+ * be followed, so all that was outstanding when one settled counts as having lost it.
+ */
 export type Workflow<Input = Untyped, Output = unknown, Tasks = AnyNames, Workflows = AnyNames> = (
   input: Input,
   ctx: Context<Tasks, Workflows>,
@@ -23,7 +35,10 @@ export type Workflow<Input = Untyped, Output = unknown, Tasks = AnyNames, Workfl
 
 /** The input of a run that a hook starts, and the payload of the event `hook:NAME` when a delivery joins a live run. */
 export interface HookDelivery<Body = Untyped> {
-  /** JSON or a form, decoded. Any other body is a string, and none is null. */
+  /**
+   * JSON or a form, decoded. Any other body is a string, and none is null. A file in a form is `{filename,
+   * content_type, base64}`.
+   */
   readonly body: Body;
   /** Set if the body is not text. */
   readonly encoding?: "base64";
@@ -48,7 +63,7 @@ export interface RunFailureError {
   readonly message: string;
   readonly stack?: string;
   readonly cause?: RunFailureError;
-  /** The own members of the error that was thrown. */
+  /** The own members of the error that was thrown. They are kept up to 32 KiB, and causes up to five deep. */
   readonly data?: Readonly<Record<string, unknown>>;
 }
 
@@ -64,13 +79,22 @@ export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
    * call of a task that does not exist, with the `errorType` `UnknownTaskError`.
    */
   readonly tasks: { readonly [Name in keyof Named<Tasks>]-?: Task<Named<Tasks>[Name]> };
-  /** Runs a workflow as a child, and resolves to its result. If that fails, it rejects with `WorkflowFailedError`. */
+  /**
+   * Runs a workflow as a child, and resolves to its result. If that fails, it rejects with `WorkflowFailedError`. It
+   * takes the newest version. One that is awaited, and needs a slot that an ancestor holds, fails with `DeadlockError`.
+   */
   readonly workflows: { readonly [Name in keyof Named<Workflows>]-?: Child<Named<Workflows>[Name]> };
   /** Calls a task, a child workflow or a function for each item, and resolves to the results in the items' order. */
   readonly map: MapFunction;
-  /** Waits for that many seconds, or until that date. The timer is on disk. */
+  /**
+   * Waits for that many seconds, or until that date. The timer is on disk. The most is 100 years, and a time in the
+   * past wakes at once.
+   */
   readonly sleep: (length: number | Date, options?: ShieldOptions) => Promise<void>;
-  /** Resolves to the payload of the next event of that type and key, or to null on timeout. */
+  /**
+   * Resolves to the payload of the next event of that type and key, or to null on timeout. A wait that has lost a
+   * `Promise.race` takes no event, unless other code listens to it or races it again.
+   */
   readonly waitForEvent: {
     <Payload = Untyped>(type: string, options?: WaitOptions & { timeout?: undefined }): Promise<Payload>;
     <Payload = Untyped>(type: string, options: WaitOptions): Promise<Payload | null>;
@@ -88,12 +112,16 @@ export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
   };
   /**
    * Sends an event, once however often the run is replayed or retried. It rejects with an error named `UnknownRunError`
-   * or `RunEndedError` if `runId` names no run, or one that has ended.
+   * or `RunEndedError` if `runId` names no run, or one that has ended. Sending over `--max-map-items` events, or 256
+   * MiB, with nothing else awaited fails the run, so `await sleep(0)` between batches.
    */
   readonly sendEvent: (type: string, options?: SendOptions) => Promise<void>;
   /**
    * Calls the handler for each event of that type and key, one at a time and in order. Whoever sent the event may wait
    * for what the handler returns or throws. An error of the handler does not fail the run.
+   *
+   * When the workflow returns or continues as new, a handler that is under way is finished first, but its timers and
+   * waits reject with `CancelledError`. Unread events go to the successor, if there is one, and are otherwise refused.
    */
   readonly onEvent: <Payload = Untyped>(
     type: string, handler: (payload: Payload) => unknown, options?: { key?: Key | undefined },
@@ -111,7 +139,8 @@ export interface Context<Tasks = AnyNames, Workflows = AnyNames> {
   readonly continueAsNew: (input?: unknown) => never;
   /**
    * Guards a change, so that live runs can be upgraded to it. It is false if the run had passed this point under older
-   * code, and else true. A name keeps its first answer for the whole run.
+   * code, and else true. A name keeps its first answer for the whole run. A run keeps the answers for up to 1,000
+   * names.
    */
   readonly patched: (name: string) => boolean;
   /** This run's id. */
@@ -127,7 +156,10 @@ export type Key = string | number | bigint;
 export type Labels = Readonly<Record<string, string | number | bigint>>;
 
 export interface ShieldOptions {
-  /** Goes on during a graceful cancel, which rejects all else with `CancelledError`. Use it to clean up. */
+  /**
+   * Goes on during a graceful cancel, which rejects all else with `CancelledError`. Use it to clean up. A `setTimeout`
+   * that limits a shielded call of the clean-up, or is set when that call fails, is shielded too.
+   */
   shield?: boolean | undefined;
 }
 
@@ -240,7 +272,10 @@ export interface WorkflowFailedError extends Error {
   key?: string;
 }
 
-/** What a graceful cancel rejects a call, wait or timer with, unless it has `shield`. */
+/**
+ * What a graceful cancel rejects a call, wait or timer with, unless it has `shield`. A loop that keeps catching it is
+ * stopped after 10,000 rounds.
+ */
 export interface CancelledError extends Error {
   name: "CancelledError";
 }
@@ -250,7 +285,14 @@ export interface DuplicateKeyError extends Error {
   name: "DuplicateKeyError";
 }
 
-/** The errors that `ctx` gives and that code can catch. Comparing `name` narrows it. */
+/**
+ * The errors that `ctx` gives and that code can catch. Comparing `name` narrows it.
+ *
+ * These fail the run, and no `catch` sees them: `LimitExceededError`, `DeadlineExceededError`, `UnknownWorkflowError`,
+ * `EffectSafetyError`, `UnstubbedTaskError`, `DeadlockError` for a promise that nothing can settle, and
+ * `InvalidResponseError` or `PayloadTooLargeError` for a 2xx that cannot be a result, which code would take for a
+ * refusal and ask again.
+ */
 export type WorkflowError = TaskFailedError | WorkflowFailedError | CancelledError | DuplicateKeyError;
 
 type Named<Names> = [Names] extends [string] ? Record<Names, AnyNames[string]> : Names;

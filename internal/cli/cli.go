@@ -28,6 +28,20 @@ const (
 	exitRunNotEnded  = 5
 )
 
+// description opens "satay --help". The help keeps the lines of a paragraph that is indented.
+const description = `Satay, a durable-workflow service.
+
+Answers go to stdout, and errors and progress to stderr. A command that loses the service tries again for a minute, but
+repeats a start, fork or event only if it has a key or a run id. The exit codes are:
+
+  0  The command worked, and any run that it waited for completed.
+  1  The command failed.
+  2  The command line is wrong, and nothing was sent.
+  3  The run failed.
+  4  The run was cancelled.
+  5  The wait ended before the run did.
+  6  The store is damaged.`
+
 // exitError is an error with an exit code other than exitFailed.
 type exitError struct {
 	error
@@ -68,7 +82,7 @@ type console struct{ stdout, stderr io.Writer }
 // Main runs a command line, and returns the process's exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
 	parser := kong.Must(&commands{}, append(server.ParserOptions(), kong.Name("satay"), kong.Writers(stdout, stderr),
-		kong.Description("Satay, a durable-workflow service."), kong.PostBuild(dropRequestVariables),
+		kong.Description(description), kong.PostBuild(dropRequestVariables),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))...)
 	kongplete.Complete(parser, kongplete.WithPredictor("file", complete.PredictFiles("*")))
 	command := parse(parser, args)

@@ -22,6 +22,11 @@ type dev struct {
 	server.Config
 }
 
+func (c *dev) Help() string {
+	return "It first loads .env from the project's folder and from the working folder, and keeps the variables that are " +
+		"set already. After a broken save it prints the mistakes, and goes on serving what it deployed last."
+}
+
 // BeforeReset loads the project's .env and then the working folder's, before the flags take their variables.
 func (c *dev) BeforeReset(line *kong.Context) error {
 	project := os.Getenv("SATAY_APP")

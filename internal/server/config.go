@@ -28,7 +28,7 @@ type Config struct {
 	DatabaseURL   string   `help:"Keep the store in this PostgreSQL database, which any number of nodes can share."`
 	NodeLease     Duration `default:"15s" help:"How long a node on PostgreSQL may be silent before others take over its runs."`
 	PublicURL     string   `help:"Where handlers reach the service, for callbacks. Unset, the address that it listens on."`
-	Token         string   `help:"The admin token, or a list of them. Unset, one is made at the first start and kept in the data directory."`
+	Token         string   `help:"The admin token, or a list of them with 16 characters or more each. Unset, one is made at the first start and kept in the data directory."`
 	RunToken      string   `help:"Tokens that may start, fork, retry and cancel a run, send events, and read."`
 	ReadToken     string   `help:"Tokens that may only read."`
 	CORSOrigins   []string `name:"cors-origins" help:"The origins whose pages may call the API, as with a feed token, or * for all."`
@@ -47,7 +47,7 @@ type Config struct {
 	OnFailure string `help:"Start this workflow when a run fails, unless the run's workflow has its own on_failure."`
 
 	EffectSafety   string   `default:"warn" enum:"off,warn,strict" group:"Safety" help:"What an unguarded side effect causes, unless its start says: ${enum}."`
-	WriteRedaction Switch   `group:"Safety" help:"Redact values before they are stored: on or off."`
+	WriteRedaction Switch   `group:"Safety" help:"Redact values before they are stored, so that workflows get the mask too: on or off."`
 	RedactPatterns []string `default:"${patterns}" sep:"none" group:"Safety" help:"Redact the members whose names contain one of these, given with commas. Only none turns that off."`
 	RedactExcept   []string `group:"Safety" help:"Whole names that are never redacted."`
 
@@ -62,7 +62,7 @@ type Config struct {
 	MaxValueSize    Size     `default:"${value_size}" group:"Limits" help:"The largest input, result or event."`
 	MaxValueDepth   Count    `default:"${value_depth}" group:"Limits" help:"How deep a value may be nested."`
 	MaxSourceSize   Size     `default:"${source_size}" group:"Limits" help:"The largest workflow source."`
-	ScriptTimeout   Duration `default:"5s" group:"Limits" help:"How long workflow code may run between two awaits."`
+	ScriptTimeout   Duration `default:"5s" group:"Limits" help:"The processor time that workflow code may use between two awaits, and ten times as much on replay."`
 	MaxScriptMemory Size     `default:"256MiB" group:"Limits" help:"The memory that one run's code may hold."`
 	MaxEvents       Count    `default:"${events}" group:"Limits" help:"The most events in one run's journal."`
 	MaxMapItems     Count    `default:"${map_items}" group:"Limits" help:"The most items in one map."`

@@ -61,6 +61,8 @@ export interface paths {
          * Delete a run
          * @description Removes a run that has ended, with its journal, and frees its id and its start key. Its forks and children
          *     stay. A run that has not ended is 409 `RunNotEndedError`.
+         *
+         *     A large run goes in pieces, so repeat a delete that got no answer or a 503.
          */
         delete: operations["deleteRun"];
         options?: never;
@@ -151,6 +153,11 @@ export interface paths {
          *     A source that has not ended is 409 `RunNotEndedError`. A cut that does not exist, or that leaves a completed
          *     run nothing to do, is 422 `InvalidCutError`.
          *     If the code or input would not make the copied calls, it is 422 `NondeterminismError`.
+         *
+         *     Calls after the cut get new idempotency keys, unless `reuse_keys`. A call that was unfinished at the cut is sent
+         *     with all its retries, a timer or wait starts again in full, and a child is a new run. Events that the source
+         *     consumed after the cut are not copied. The code sees the source's `runId` and random numbers until it first
+         *     resumes past the cut. Labels, lanes and deadlines are as for a retry.
          */
         post: operations["forkRun"];
         delete?: never;
@@ -187,6 +194,21 @@ export interface paths {
          *     a retry that was since deleted
          *     (`AlreadyRetriedError`). So it is if a child's own retry is still running (`ChildBusyError`), or if a child
          *     that would be retried has been deleted (`ChildDeletedError`, unless `force`).
+         *
+         *     | the run | by default, the cut is before |
+         *     |---|---|
+         *     | failed with a call's or child's error, rethrown or as a `cause` | that call |
+         *     | failed otherwise | its last failure, if only other branches of that map or join went on; else the end |
+         *     | was cancelled | the cancel |
+         *     | completed with failed calls | the first of them |
+         *
+         *     Calls that are sent again have their first body, even if the code builds it from the clock or random numbers. A
+         *     timer that races such a call starts in full. A call that lost a race is sent only if the code awaits it again. A
+         *     failed child is retried on its own version, or starts over on the newest if its input has changed. A detached
+         *     child is never started twice. Later events and cancels for the source go to the retry.
+         *
+         *     The retry has its source's labels, lane, `effect_safety` and stubs, and a whole new deadline. In a full lane it
+         *     queues under `when_full: queue`, and is otherwise 409 `LaneBusyError`, which a dry run does not foresee.
          */
         post: operations["retryRun"];
         delete?: never;
@@ -239,6 +261,9 @@ export interface paths {
          * @description Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
          *     outcomes are kept for it, as are callbacks, events and timers that come due. Its children are not paused.
          *     A run that is paused already is left as it is. One that has ended is 409 `RunEndedError`.
+         *
+         *     The run keeps its slot in its lane. An event that is sent to whichever run waits goes to another waiter if there
+         *     is one. A plain cancel ends the run at once, and after a graceful one it cleans up on resuming.
          */
         post: operations["pauseRun"];
         delete?: never;
@@ -296,6 +321,9 @@ export interface paths {
          *     If the code would have asked for other calls, timers or waits, given one of them another input, or ended, the
          *     answer is 409 `IncompatibleCodeError`, naming the first, and the run is unchanged. A run that has ended is 409
          *     `RunEndedError`. One that has the code already is left as it is.
+         *
+         *     Other states, labels, emitted values and log lines are no difference, and nor is another `shield` or a child's
+         *     other `delay` or `deadline`. What was recorded stays.
          */
         post: operations["upgradeRun"];
         delete?: never;
@@ -1008,6 +1036,10 @@ export interface paths {
          * @description This is the URL to give the provider. The signature is checked on the bytes as they came. The run's input is
          *     `{body, headers, query}`, with JSON and forms decoded and credentials left out. A delivery that joins a live run
          *     is an event of the type `hook:NAME`, with that input as its payload. A redelivery finds the same run.
+         *
+         *     The run has the label `hook:NAME`. No lane turns a delivery away: under `when_full: reject` it queues, and one
+         *     for which the template gives no lane, such as a provider's ping, gets a lane of its own and the warning
+         *     `missing_lane`.
          */
         post: operations["deliverToHook"];
         delete?: never;
@@ -1099,6 +1131,10 @@ export interface paths {
          * Report that a call is still being worked on
          * @description Starts the task's `heartbeat_timeout` anew. It does not extend `timeout`. Once the call has ended it is 409,
          *     which tells the handler to stop. The call shows the latest `progress` that a heartbeat has carried.
+         *
+         *     An outage of the service is not held against the handler. A node that has just started waits one
+         *     `heartbeat_timeout` before it fails an attempt for silence, and a minute, or one `timeout` if that is shorter,
+         *     before it fails one as overdue.
          */
         post: operations["sendHeartbeat"];
         delete?: never;
@@ -1244,18 +1280,13 @@ export interface paths {
         };
         /**
          * Get Prometheus metrics
-         * @description Counts what this process has done since it started. It holds nothing of yours but task and workflow names.
+         * @description Each metric has a `HELP` line that says what it is. Most count what this node has done since it started, so sum
+         *     them over the nodes. Those of queues, breakers, paused runs, delays and live nodes are read from the database,
+         *     at most once a second, so take their maximum.
          *
-         *     | metric | labels |
-         *     |---|---|
-         *     | `satay_runs_started_total` | `workflow` |
-         *     | `satay_runs_finished_total` | `workflow`, `status` |
-         *     | `satay_attempts_total` | `task`, `outcome`: `completed`, `failed` or `abandoned` |
-         *     | `satay_attempt_duration_seconds`, a histogram | `task` |
-         *     | `satay_attempts_in_flight` | `task` |
-         *     | `go_*`, `process_*` | |
-         *
-         *     Stubbed attempts are not counted. Any task or workflow after the first 1,000 is counted as `(other)`.
+         *     Labels hold nothing of yours but task and workflow names. Their counters exist from 0 for up to 1,000
+         *     definitions of each kind. A node names 1,000 more as they are used, and counts the rest as `(other)`. Stubbed
+         *     attempts are not counted.
          */
         get: operations["getMetrics"];
         put?: never;
@@ -1392,7 +1423,8 @@ export interface components {
             /** @description The run's lane, in place of what the workflow's template gives. An integer stands for its digits. */
             lane?: string | number;
             /**
-             * @description 1 goes first. The run's calls and children inherit it.
+             * @description 1 goes first. The run's calls and children inherit it. Every 20th to leave a queue is the oldest, so none
+             *     starves.
              * @default 3
              */
             priority?: number;
@@ -1449,7 +1481,12 @@ export interface components {
             type?: string;
             message?: string;
         };
-        /** @description A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out. */
+        /**
+         * @description A missing or null `payload` arrives as `{}`, since to a workflow null means that its wait timed out. An event
+         *     that arrived by a wait's deadline beats the timeout, even if the service acts on it later. An `Idempotency-Key`
+         *     is scoped to the run with its successors and retries; all requests to `/v1/events` share one scope, and a run's
+         *     feed tokens have one of their own.
+         */
         SendEventRequest: {
             /** @description At most 255 bytes (`--max-key-size`). */
             event_type: string;
@@ -2210,8 +2247,17 @@ export interface components {
          */
         ErrorDetail: {
             /**
-             * @description For an attempt, the handler's own type, or `HTTPError`, `TimeoutError`, `ConnectionError`,
-             *     `InvalidResponseError`, `PayloadTooLargeError`, or `UnknownTaskError` if no task has the name.
+             * @description For an attempt, the handler's own type, cut to 200 bytes, or one of these:
+             *
+             *     | type | cause |
+             *     |---|---|
+             *     | `HTTPError` | The status was not 2xx, and the body named no error. |
+             *     | `TimeoutError` | No whole answer, callback or heartbeat came in time. |
+             *     | `ConnectionError` | The connection was refused or cut off, or DNS or TLS failed. |
+             *     | `InvalidResponseError`, `PayloadTooLargeError` | A 2xx body cannot be a result. The run fails. |
+             *     | `InvalidInputError` | The input does not fit the task. Nothing was sent, and it is final. |
+             *     | `MissingSecretError`, `InvalidSecretError`, `OAuthError`, `EgressDeniedError` | Nothing was sent. |
+             *     | `UnknownTaskError` | No task has the name. |
              */
             type: string;
             message: string;
@@ -2462,6 +2508,11 @@ export interface components {
             error: components["schemas"]["ErrorDetail"] | null;
             attempts: components["schemas"]["Attempt"][];
         };
+        /**
+         * @description An `https` handler is called over HTTP/2 if it offers that, unless the service has `GODEBUG=http2client=0`. A
+         *     request that an HTTP/2 server turns away unread is offered again within its attempt. Nothing else is sent twice
+         *     without a new attempt on the journal, not even a `GET`. No task or workflow can be named `then` or `toJSON`.
+         */
         PutTaskRequest: {
             /** @description If given, it must be the name in the path. */
             name?: string;
@@ -2469,6 +2520,10 @@ export interface components {
              * @description The `http` or `https` URL to which each attempt sends the call's input. `{member}` in its path or query is
              *     filled from that member of the input, escaped, and the member is left out of the body. `${secret:NAME}` there
              *     is filled in when sending.
+             *
+             *     A member must be a string, a number or a boolean, and in the path cannot be empty, `.` or `..`. Write any
+             *     other brace as `%7B` or `%7D`. A secret keeps its slashes in the path, and is masked wherever the answer
+             *     repeats it. The URL may have 8 KiB, and 64 KiB with the input in it.
              */
             url: string;
             method?: components["schemas"]["TaskMethod"];
@@ -2505,7 +2560,11 @@ export interface components {
              */
             idempotent?: boolean;
             headers?: components["schemas"]["TaskHeaders"];
-            /** @description The member of the result to record as usage. */
+            /**
+             * @description The member of the result to record as usage. It is a path of up to 255 bytes, such as `choices.0.usage`. An
+             *     object there is one entry, an array is one for each item, and a number is recorded under the path's last
+             *     name. Anything else, or over 16 KiB, is not recorded.
+             */
             usage_path?: string;
             /** @description The member of the result that names the usage's model. */
             model_path?: string;
@@ -2521,7 +2580,8 @@ export interface components {
             concurrency?: number;
             /**
              * Format: double
-             * @description The most attempts a second, across all nodes. Unset, there is no limit.
+             * @description The most attempts a second, across all nodes. Unset, there is no limit. The least is 0.00001. After a lull,
+             *     one attempt may go at once, or a twentieth of a second's worth if that is more.
              */
             rate?: number;
             lane?: components["schemas"]["LaneTemplate"];
@@ -2542,12 +2602,14 @@ export interface components {
             paused?: boolean;
         };
         /**
-         * @description The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body.
+         * @description The HTTP method of each attempt; `POST` by default. `GET` and `DELETE` have no body. Their input goes in the
+         *     query, as a form without its null members, and cannot name a parameter that the URL sets.
          * @enum {string}
          */
         TaskMethod: "POST" | "PUT" | "PATCH" | "GET" | "DELETE";
         /**
-         * @description How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`.
+         * @description How the input is written in the body; `json` by default. `form` nests with brackets, as in `a[b]=1`. Its input
+         *     must be an object or null. A null member is written `a=`, and an empty array or object is left out.
          * @enum {string}
          */
         TaskEncoding: "json" | "form";
@@ -2561,6 +2623,11 @@ export interface components {
          * @description What a 2xx answer gives as the result. `auto`, the default, is its JSON if it is JSON, or else its text. `json`
          *     and `text` insist on one, `bytes` is base64, and `none` is null. `full` is `{status, headers, body}`, with the
          *     names of the headers in lower case and the body as for `auto`.
+         *
+         *     `auto` goes by the body, and not by its `Content-Type`. An empty body is null. A bare number under a type that
+         *     is not JSON is a string if it would not be written back the same, as `1.10` is. Text is read in its declared
+         *     `charset`, or else as UTF-8. A body that is not text, or has another `Content-Encoding` than gzip, fails the run
+         *     with `InvalidResponseError`. One that is known to be cut off fails only its attempt.
          * @enum {string}
          */
         TaskResponse: "auto" | "json" | "text" | "bytes" | "none" | "full";
@@ -2571,6 +2638,9 @@ export interface components {
         /**
          * @description The client credentials grant. Each node keeps the token in memory, and renews it before it expires. After a 401
          *     the call is sent once more with a new token, as an attempt that spends no retry.
+         *
+         *     The secret goes by HTTP Basic, or in the form if the server refuses that. If no token comes within the task's
+         *     `timeout`, the attempt fails with `OAuthError`, and is retried like any other.
          */
         TaskOAuth2: {
             /** @description The `http` or `https` URL that gives tokens. */
@@ -2582,7 +2652,11 @@ export interface components {
             /** @description The scopes to ask for, with spaces between them. */
             scope?: string;
         };
-        /** @description A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text. */
+        /**
+         * @description A private authority and a client certificate. Each is a `${secret:NAME}` that holds PEM text. Give `ca`, or
+         *     `cert` and `key`, or all three. A `token_url` trusts the public authorities too, and is offered the same
+         *     certificate. While the files are being replaced, the last usable set serves for up to a minute.
+         */
         TaskTLS: {
             /** @description The authorities to trust, in place of the public ones. */
             ca?: string;
@@ -2768,6 +2842,10 @@ export interface components {
             /**
              * @description The workflow to start, once, when a run ends `failed`, or `cancelled` with an error. It must exist. Its input
              *     is `{run_id, workflow_name, status, error, labels}`. Without it, the service's `--on-failure` applies.
+             *
+             *     No handler is started for an awaited child, unless other starts have joined it, nor for a handler or any run
+             *     that descends from one. Its start is never refused, joined, debounced or batched. If it has been deleted,
+             *     the run ends with the warning `missing_failure_handler`.
              */
             on_failure?: string;
         };
@@ -2811,6 +2889,9 @@ export interface components {
         /**
          * @description Gives the lane from the input: each `{customer.id}` stands for that member, which must be a string, a number or
          *     a boolean. Lanes are shown to every reader. Work that has no lane shares one.
+         *
+         *     If a member is missing, a start is refused with 422, and a call or child fails with `ValidationError`. A
+         *     template may not name a member that is redacted.
          * @example {customer.id}
          */
         LaneTemplate: string;
@@ -2818,6 +2899,9 @@ export interface components {
          * @description What becomes of a start in a full lane. `join` answers 200 with the oldest live run, and drops the input.
          *     `reject` answers 409 `LaneBusyError`. `replace` cancels the oldest gracefully, and begins once that has ended.
          *     These three count queued runs too, and imply `lane_concurrency: 1` unless it is given.
+         *
+         *     They do not go with `debounce` or `batch`. If a joined run completes with a start's `event` unread, that start
+         *     is made again. A run that fails or is cancelled keeps the event for its retry.
          * @default queue
          * @enum {string}
          */
@@ -2835,7 +2919,11 @@ export interface components {
              */
             max_wait?: number;
         };
-        /** @description The starts in a lane share one queued run, whose input is the list of theirs. */
+        /**
+         * @description The starts in a lane share one queued run, whose input is the list of theirs. An input that would take the list
+         *     past `--max-value-size` goes in the next. It does not go with `debounce`, and neither goes with a start's
+         *     `start_at` or `delay`.
+         */
         Batch: {
             /** @description The run begins once it has so many inputs. */
             size: number;
@@ -2849,11 +2937,16 @@ export interface components {
          * Format: double
          * @description The seconds from the start, time in the queue included, in which a run and its successors must end. It then
          *     cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
+         *
+         *     A run that is still queued fails with none of its code run. The clean-up is not cut short.
          */
         Deadline: number;
         /**
          * @description Holds calls while the handler is down. While it is open no failure uses a retry, and one probe goes out each
          *     `cooldown`, or at `Retry-After`. Each lane has one, and the task's own opens when several lanes fail.
+         *
+         *     It judges requests, so a callback that is overdue or reports an error still uses a retry. `retry_for` carries
+         *     such calls through an outage.
          */
         BreakerRequest: {
             /**
@@ -2935,11 +3028,25 @@ export interface components {
         QueueList: {
             queues: components["schemas"]["Queue"][];
         };
+        /**
+         * @description Each run has the label `cron:NAME`, and a start key like `cron:NAME:2026-01-01T22:30:00Z`. To make up for a
+         *     missed instant, start a run with that key and the same input. It runs only if the cron has not, and has no
+         *     `ctx.scheduledAt`.
+         */
         PutCronRequest: {
-            /** @description Minute, hour, day of the month, month and day of the week. */
+            /**
+             * @description Minute, hour, day of the month, month (`1`-`12` or `JAN`-`DEC`) and day of the week (`0`-`7` or
+             *     `SUN`-`SAT`). Each takes `*`, a value, a range, a step such as `*\/15`, or a list of these. `@hourly`,
+             *     `@daily`, `@weekly`, `@monthly` and `@yearly` work too. If either day field begins with `*`, a day must
+             *     match both, and otherwise either. A line that never fires, or has a step longer than its field, is refused.
+             *
+             *     When the clocks change, a line that matches every hour keeps an even pace. For any other, a time that is
+             *     skipped fires as much later as the clocks jumped, and one that is repeated fires the first time.
+             */
             cron: string;
             /**
-             * @description The IANA zone in which `cron` is read.
+             * @description The IANA zone in which `cron` is read. Its rules come from `ZONEINFO`, or else the host, or else the copy
+             *     inside `satay`. An update of them needs no restart.
              * @default UTC
              */
             timezone?: string;
@@ -3012,7 +3119,18 @@ export interface components {
             last_refusal?: components["schemas"]["HookRefusal"];
         };
         /**
-         * @description How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too.
+         * @description How a delivery proves where it comes from. `standard` is Standard Webhooks, which Svix sends too. A signed time
+         *     must be within five minutes of the real time. No signature covers the query or the other headers.
+         *
+         *     | scheme | proof | signs a time | delivery id |
+         *     |---|---|---|---|
+         *     | `stripe` | `Stripe-Signature` | yes | the body's `id` |
+         *     | `github` | `X-Hub-Signature-256` | no | `X-GitHub-Delivery` |
+         *     | `standard` | `webhook-signature` or `svix-signature` | yes | `webhook-id` or `svix-id` |
+         *     | `slack` | `X-Slack-Signature` | yes | the body's `event_id`; commands have none |
+         *     | `shopify` | `X-Shopify-Hmac-Sha256` | no | `X-Shopify-Webhook-Id` |
+         *     | `hmac` | an HMAC of the body, in `header` | no | none |
+         *     | `token` | the secret itself | no | none |
          * @enum {string}
          */
         HookScheme: "stripe" | "github" | "standard" | "slack" | "shopify" | "hmac" | "token";

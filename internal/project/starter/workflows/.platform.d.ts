@@ -1,6 +1,23 @@
 // The globals that a Satay workflow has beside the language's own.
 //
 // The name starts with a dot so that no wildcard finds it: a tsconfig.json with DOM or Node types leaves it out.
+//
+// There is no `fetch`, `process`, `require`, `Buffer`, `crypto.subtle`, `WebAssembly` or `WeakRef`, and `eval`, `new
+// Function` and `setInterval` throw. An `AbortSignal` stops your own code, not a call. Do not change built-ins.
+//
+// `Intl`, `localeCompare` and the `toLocale…` methods default to en-US and UTC. What they cannot honour throws a
+// RangeError:
+// - `DateTimeFormat` has every IANA zone, but no `formatRange`, generic zone names, rare sets of fields, or calendar or
+//   digits other than the locale's own.
+// - `Collator` has no `collation` or `usage: "search"`, and no Tibetan, New Tai Lue, Tai Viet or scripts above U+FFFF.
+// - `NumberFormat`, `PluralRules`, `ListFormat` and `RelativeTimeFormat` have all options. `Locale` has none.
+// - There is no `DisplayNames`, `DurationFormat` or `Segmenter`.
+//
+// These are the locales. A bare language stands for its first region, and of a list the first is used.
+// - ar-001 AE EG MA SA; de-DE AT CH LU; en-US AE AU CA GB HK IE IN KE MY NG NZ PH PK SG ZA; es-ES 419 AR CL CO MX PE
+//   US; fr-FR BE CA CH LU; it-IT CH; nl-NL BE; pt-BR PT; sv-SE FI; sw-TZ KE; zh-CN HK SG TW
+// - af-ZA bg-BG bn-BD ca-ES cs-CZ da-DK el-GR et-EE fi-FI fil-PH he-IL hi-IN hr-HR hu-HU id-ID ja-JP ko-KR lt-LT lv-LV
+//   ms-MY nb-NO pl-PL ro-RO ru-RU sk-SK sl-SI sr-RS ta-IN th-TH tr-TR uk-UA ur-PK vi-VN
 
 declare const self: typeof globalThis;
 
