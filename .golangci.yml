@@ -78,6 +78,7 @@ linters:
           allow: [
             *journal, *redaction, *clock, *telemetry,
             github.com/satay-go/satay/internal/flow,
+            github.com/satay-go/satay/internal/tally,
             github.com/satay-go/satay/migrations,
             github.com/satay-go/satay/internal/values,
           ]
@@ -99,6 +100,11 @@ linters:
           files: ["${config-path}/internal/flow/**", "!$test"]
           deny: *ours
           allow: [*journal, *clock]
+        tally:
+          list-mode: lax
+          files: ["${config-path}/internal/tally/**", "!$test"]
+          deny: *ours
+          allow: [*journal]
         machine:
           list-mode: lax
           files: ["${config-path}/internal/machine/**", "!$test"]
@@ -241,6 +247,7 @@ linters:
             github.com/satay-go/satay/internal/signals,
             github.com/satay-go/satay/internal/starts,
             github.com/satay-go/satay/internal/store,
+            github.com/satay-go/satay/internal/tally,
             github.com/satay-go/satay/internal/views,
             github.com/satay-go/satay/internal/webhook,
           ]

@@ -1460,6 +1460,41 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/stats:
+    get:
+      operationId: getStats
+      x-access: read
+      tags: [Runs]
+      summary: Sum up runs
+      description: |
+        Sums up the runs that ended in a window of time, and what is live or queued now, for all nodes together. Each
+        count of runs is the length of the list with the same filters. So children and retried runs count, and deleted
+        ones do not.
+      parameters:
+        - name: workflow
+          in: query
+          description: Only runs of this workflow. Tasks are shared, so their queues stay.
+          schema: { $ref: "#/components/schemas/Name" }
+        - name: finished_after
+          in: query
+          description: The window's first instant. The default is 24 hours before its end.
+          schema: { type: string, format: date-time }
+        - name: finished_before
+          in: query
+          description: The first instant after the window. By default the window ends with the present.
+          schema: { type: string, format: date-time }
+      responses:
+        "200":
+          description: The figures.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Stats" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/queues:
     get:
       operationId: listQueues
@@ -4194,6 +4229,105 @@ components:
         backlog: { type: integer }
         oldest_age: { type: number, format: double }
         queued_for: { $ref: "#/components/schemas/QueuedFor" }
+
+    Stats:
+      type: object
+      required:
+        [finished_after, finished_before, ended, durations, periods, workflows, workflow_count, failures,
+         failure_group_count, live, queues]
+      properties:
+        finished_after: { type: string, format: date-time }
+        finished_before: { type: string, format: date-time }
+        ended: { $ref: "#/components/schemas/EndedRuns" }
+        durations: { $ref: "#/components/schemas/Durations" }
+        periods:
+          description: The window in up to 65 parts, oldest first, which are cut at round times in UTC.
+          type: array
+          items: { $ref: "#/components/schemas/StatsPeriod" }
+        workflows:
+          description: The 50 workflows with the most runs in the window, the busiest first.
+          type: array
+          items: { $ref: "#/components/schemas/WorkflowStats" }
+        workflow_count: { type: integer, description: How many workflows have runs in the window. }
+        failures:
+          description: The 50 largest groups of failed runs, the largest first.
+          type: array
+          items: { $ref: "#/components/schemas/FailureGroup" }
+        failure_group_count: { type: integer, description: How many groups there are in all. }
+        live: { $ref: "#/components/schemas/LiveRuns" }
+        queues:
+          description: As `GET /v1/queues` has them.
+          type: array
+          items: { $ref: "#/components/schemas/Queue" }
+
+    EndedRuns:
+      description: How many runs ended with each status.
+      type: object
+      required: [completed, failed, cancelled]
+      properties:
+        completed: { type: integer }
+        failed: { type: integer }
+        cancelled: { type: integer }
+
+    LiveRuns:
+      description: How many runs have each status now, whatever the window.
+      type: object
+      required: [queued, running, waiting, paused]
+      properties:
+        queued: { type: integer }
+        running: { type: integer }
+        waiting: { type: integer }
+        paused: { type: integer }
+
+    Durations:
+      description: |
+        How long completed runs took from `created_at` to `finished_at`, or null if none completed. Each percentile is
+        a real run's time, at most 3.2% over the exact one. `max` is exact.
+      type: object
+      nullable: true
+      required: [p50, p90, p99, max]
+      properties:
+        p50: { $ref: "#/components/schemas/RunDuration" }
+        p90: { $ref: "#/components/schemas/RunDuration" }
+        p99: { $ref: "#/components/schemas/RunDuration" }
+        max: { $ref: "#/components/schemas/RunDuration" }
+
+    RunDuration:
+      type: object
+      required: [seconds, run_id]
+      properties:
+        seconds: { type: number, format: double }
+        run_id: { type: string, nullable: true, description: A run that took this long; null if it was just deleted. }
+
+    StatsPeriod:
+      type: object
+      required: [finished_after, finished_before, ended]
+      properties:
+        finished_after: { type: string, format: date-time }
+        finished_before: { type: string, format: date-time }
+        ended: { $ref: "#/components/schemas/EndedRuns" }
+
+    WorkflowStats:
+      type: object
+      required: [workflow, ended, durations]
+      properties:
+        workflow: { $ref: "#/components/schemas/Name" }
+        ended: { $ref: "#/components/schemas/EndedRuns" }
+        durations: { $ref: "#/components/schemas/Durations" }
+
+    FailureGroup:
+      description: The runs of one workflow that failed with one type of error.
+      type: object
+      required: [workflow, error_type, count, not_retried, latest]
+      properties:
+        workflow: { $ref: "#/components/schemas/Name" }
+        error_type: { type: string }
+        count: { type: integer }
+        not_retried: { type: integer, description: How many of them have no `retried_as`. }
+        latest:
+          description: The one that failed last, with its error. It is null if that was just deleted, or is damaged.
+          nullable: true
+          allOf: [{ $ref: "#/components/schemas/RunSummary" }]
 
     QueueList:
       type: object

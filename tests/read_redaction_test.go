@@ -177,6 +177,7 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"DELETE /v1/crons/{name}":              {},
 		"POST /v1/callbacks/{token}":           {body: report},
 		"POST /v1/callbacks/{token}/heartbeat": {mayConflict: true},
+		"GET /v1/stats":                        {masks: true},
 		"GET /v1/queues":                       {},
 		"GET /v1/hooks":                        {},
 		"GET /v1/hooks/{name}":                 {},

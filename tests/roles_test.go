@@ -51,6 +51,7 @@ func whoMay() map[string][]string {
 		"GET /v1/workflows/{name}/versions":  readers,
 		"GET /v1/crons":                      readers,
 		"GET /v1/crons/{name}":               readers,
+		"GET /v1/stats":                      readers,
 		"GET /v1/queues":                     readers,
 		"GET /v1/hooks":                      readers,
 		"GET /v1/events":                     readers,

@@ -1344,10 +1344,26 @@ type Definitions map[string]*Value
 // DryRun Report what would be done, and store nothing.
 type DryRun = bool
 
+// Durations How long completed runs took from `created_at` to `finished_at`, or null if none completed. Each percentile is
+// a real run's time, at most 3.2% over the exact one. `max` is exact.
+type Durations struct {
+	Max RunDuration `json:"max"`
+	P50 RunDuration `json:"p50"`
+	P90 RunDuration `json:"p90"`
+	P99 RunDuration `json:"p99"`
+}
+
 // EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 // a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
 // is the service's `--effect-safety`.
 type EffectSafety string
+
+// EndedRuns How many runs ended with each status.
+type EndedRuns struct {
+	Cancelled int `json:"cancelled"`
+	Completed int `json:"completed"`
+	Failed    int `json:"failed"`
+}
 
 // Epoch defines model for Epoch.
 type Epoch struct {
@@ -1746,6 +1762,21 @@ type EventReply struct {
 // A finished run has exactly one of the last three, as its last event.
 type EventType string
 
+// FailureGroup The runs of one workflow that failed with one type of error.
+type FailureGroup struct {
+	Count     int    `json:"count"`
+	ErrorType string `json:"error_type"`
+
+	// Latest The one that failed last, with its error. It is null if that was just deleted, or is damaged.
+	Latest *RunSummary `json:"latest"`
+
+	// NotRetried How many of them have no `retried_as`.
+	NotRetried int `json:"not_retried"`
+
+	// Workflow The name of a task, a workflow, a cron or a hook.
+	Workflow Name `json:"workflow"`
+}
+
 // FeedMessage It has `state`, from `ctx.setState`; or `type` and `value`, from `ctx.emit`; or `status`, for the end of a run
 // that was not continued.
 type FeedMessage struct {
@@ -1929,6 +1960,14 @@ type Labels map[string]string
 //
 // Example: {customer.id}
 type LaneTemplate = string
+
+// LiveRuns How many runs have each status now, whatever the window.
+type LiveRuns struct {
+	Paused  int `json:"paused"`
+	Queued  int `json:"queued"`
+	Running int `json:"running"`
+	Waiting int `json:"waiting"`
+}
 
 // MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
 // another input, or awaits one that had lost a race.
@@ -2694,6 +2733,13 @@ type Run struct {
 	WorkflowName string `json:"workflow_name"`
 }
 
+// RunDuration defines model for RunDuration.
+type RunDuration struct {
+	// RunID A run that took this long; null if it was just deleted.
+	RunID   *string `json:"run_id"`
+	Seconds float64 `json:"seconds"`
+}
+
 // RunError The error that ended a run. If a call failed and nothing caught it, it is that call's last error. `cause` and
 // `data` are left out unless a thrown error had them.
 type RunError struct {
@@ -3006,6 +3052,47 @@ type StartRunRequest struct {
 
 	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow Name `json:"workflow"`
+}
+
+// Stats defines model for Stats.
+type Stats struct {
+	// Durations How long completed runs took from `created_at` to `finished_at`, or null if none completed. Each percentile is
+	// a real run's time, at most 3.2% over the exact one. `max` is exact.
+	Durations *Durations `json:"durations"`
+
+	// Ended How many runs ended with each status.
+	Ended EndedRuns `json:"ended"`
+
+	// FailureGroupCount How many groups there are in all.
+	FailureGroupCount int `json:"failure_group_count"`
+
+	// Failures The 50 largest groups of failed runs, the largest first.
+	Failures       []FailureGroup `json:"failures"`
+	FinishedAfter  time.Time      `json:"finished_after"`
+	FinishedBefore time.Time      `json:"finished_before"`
+
+	// Live How many runs have each status now, whatever the window.
+	Live LiveRuns `json:"live"`
+
+	// Periods The window in up to 65 parts, oldest first, which are cut at round times in UTC.
+	Periods []StatsPeriod `json:"periods"`
+
+	// Queues As `GET /v1/queues` has them.
+	Queues []Queue `json:"queues"`
+
+	// WorkflowCount How many workflows have runs in the window.
+	WorkflowCount int `json:"workflow_count"`
+
+	// Workflows The 50 workflows with the most runs in the window, the busiest first.
+	Workflows []WorkflowStats `json:"workflows"`
+}
+
+// StatsPeriod defines model for StatsPeriod.
+type StatsPeriod struct {
+	// Ended How many runs ended with each status.
+	Ended          EndedRuns `json:"ended"`
+	FinishedAfter  time.Time `json:"finished_after"`
+	FinishedBefore time.Time `json:"finished_before"`
 }
 
 // Stub The outcome of one attempt. Give exactly one of `result`, which may be null, `error` and `real`.
@@ -3433,6 +3520,19 @@ type WorkflowList struct {
 	Workflows []Workflow `json:"workflows"`
 }
 
+// WorkflowStats defines model for WorkflowStats.
+type WorkflowStats struct {
+	// Durations How long completed runs took from `created_at` to `finished_at`, or null if none completed. Each percentile is
+	// a real run's time, at most 3.2% over the exact one. `max` is exact.
+	Durations *Durations `json:"durations"`
+
+	// Ended How many runs ended with each status.
+	Ended EndedRuns `json:"ended"`
+
+	// Workflow The name of a task, a workflow, a cron or a hook.
+	Workflow Name `json:"workflow"`
+}
+
 // WorkflowVersionList defines model for WorkflowVersionList.
 type WorkflowVersionList struct {
 	Versions []Workflow `json:"versions"`
@@ -3789,6 +3889,18 @@ type GetRunTreeParams struct {
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// GetStatsParams defines parameters for GetStats.
+type GetStatsParams struct {
+	// Workflow Only runs of this workflow. Tasks are shared, so their queues stay.
+	Workflow *Name `form:"workflow,omitempty" json:"workflow,omitempty"`
+
+	// FinishedAfter The window's first instant. The default is 24 hours before its end.
+	FinishedAfter *time.Time `form:"finished_after,omitempty" json:"finished_after,omitempty"`
+
+	// FinishedBefore The first instant after the window. By default the window ends with the present.
+	FinishedBefore *time.Time `form:"finished_before,omitempty" json:"finished_before,omitempty"`
 }
 
 // CheckWorkflowParams defines parameters for CheckWorkflow.
@@ -5954,6 +6066,15 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/runs/{id}/upgrade (the `UpgradeRun` operationId).
 	UpgradeRun(ctx context.Context, id RunID, body UpgradeRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetStats Sum up runs
+	//
+	// Sums up the runs that ended in a window of time, and what is live or queued now, for all nodes together. Each
+	// count of runs is the length of the list with the same filters. So children and retried runs count, and deleted
+	// ones do not.
+	//
+	// Corresponds with GET /v1/stats (the `GetStats` operationId).
+	GetStats(ctx context.Context, params *GetStatsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListTasks List tasks
 	//
 	// Lists every task by name, with credentials masked.
@@ -7607,6 +7728,25 @@ func (c *API) UpgradeRunWithBody(ctx context.Context, id RunID, contentType stri
 // Corresponds with POST /v1/runs/{id}/upgrade (the `UpgradeRun` operationId).
 func (c *API) UpgradeRun(ctx context.Context, id RunID, body UpgradeRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewUpgradeRunRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetStats Sum up runs
+//
+// Sums up the runs that ended in a window of time, and what is live or queued now, for all nodes together. Each
+// count of runs is the length of the list with the same filters. So children and retried runs count, and deleted
+// ones do not.
+//
+// Corresponds with GET /v1/stats (the `GetStats` operationId).
+func (c *API) GetStats(ctx context.Context, params *GetStatsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetStatsRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -10703,6 +10843,84 @@ func NewUpgradeRunRequestWithBody(server string, id RunID, contentType string, b
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetStatsRequest constructs an http.Request for the GetStats method
+func NewGetStatsRequest(server string, params *GetStatsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stats"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Workflow != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workflow", *params.Workflow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FinishedAfter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "finished_after", *params.FinishedAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FinishedBefore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "finished_before", *params.FinishedBefore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }

@@ -12,15 +12,20 @@ import (
 )
 
 func (s *server) ListQueues(c echo.Context) error {
-	ctx, now := c.Request().Context(), s.Clock.Now()
+	queues, err := s.describeQueues(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, QueueList{Queues: queues})
+}
+
+func (s *server) describeQueues(ctx context.Context) ([]Queue, error) {
+	now := s.Clock.Now()
 	queues, err := s.Store.LaneQueues(ctx, now)
 	for i := 0; i < len(queues) && err == nil; i++ {
 		err = s.Store.DescribeQueue(ctx, &queues[i], now)
 	}
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, QueueList{Queues: convert(queues, s.showQueue)})
+	return convert(queues, s.showQueue), err
 }
 
 func (s *server) showQueue(q *store.QueueSummary) Queue {

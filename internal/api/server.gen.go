@@ -1340,10 +1340,26 @@ type Definitions map[string]*Value
 // DryRun Report what would be done, and store nothing.
 type DryRun = bool
 
+// Durations How long completed runs took from `created_at` to `finished_at`, or null if none completed. Each percentile is
+// a real run's time, at most 3.2% over the exact one. `max` is exact.
+type Durations struct {
+	Max RunDuration `json:"max"`
+	P50 RunDuration `json:"p50"`
+	P90 RunDuration `json:"p90"`
+	P99 RunDuration `json:"p99"`
+}
+
 // EffectSafety What happens when the run calls a `side_effect` task that has retries and is not `idempotent`: nothing (`off`),
 // a warning (`warn`), or the run fails with `EffectSafetyError` before anything is sent (`strict`). The default
 // is the service's `--effect-safety`.
 type EffectSafety string
+
+// EndedRuns How many runs ended with each status.
+type EndedRuns struct {
+	Cancelled int `json:"cancelled"`
+	Completed int `json:"completed"`
+	Failed    int `json:"failed"`
+}
 
 // Epoch defines model for Epoch.
 type Epoch struct {
@@ -1502,6 +1518,21 @@ type EventReply struct {
 //
 // A finished run has exactly one of the last three, as its last event.
 type EventType string
+
+// FailureGroup The runs of one workflow that failed with one type of error.
+type FailureGroup struct {
+	Count     int    `json:"count"`
+	ErrorType string `json:"error_type"`
+
+	// Latest The one that failed last, with its error. It is null if that was just deleted, or is damaged.
+	Latest *RunSummary `json:"latest"`
+
+	// NotRetried How many of them have no `retried_as`.
+	NotRetried int `json:"not_retried"`
+
+	// Workflow The name of a task, a workflow, a cron or a hook.
+	Workflow Name `json:"workflow"`
+}
 
 // FeedMessage It has `state`, from `ctx.setState`; or `type` and `value`, from `ctx.emit`; or `status`, for the end of a run
 // that was not continued.
@@ -1686,6 +1717,14 @@ type Labels map[string]string
 //
 // Example: {customer.id}
 type LaneTemplate = string
+
+// LiveRuns How many runs have each status now, whatever the window.
+type LiveRuns struct {
+	Paused  int `json:"paused"`
+	Queued  int `json:"queued"`
+	Running int `json:"running"`
+	Waiting int `json:"waiting"`
+}
 
 // MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
 // another input, or awaits one that had lost a race.
@@ -2380,6 +2419,13 @@ type RetryRunsRequest struct {
 // Role Which token the caller has. With `--no-auth` every caller is `admin`.
 type Role string
 
+// RunDuration defines model for RunDuration.
+type RunDuration struct {
+	// RunID A run that took this long; null if it was just deleted.
+	RunID   *string `json:"run_id"`
+	Seconds float64 `json:"seconds"`
+}
+
 // RunError The error that ended a run. If a call failed and nothing caught it, it is that call's last error. `cause` and
 // `data` are left out unless a thrown error had them.
 type RunError struct {
@@ -2692,6 +2738,47 @@ type StartRunRequest struct {
 
 	// Workflow The name of a task, a workflow, a cron or a hook.
 	Workflow Name `json:"workflow"`
+}
+
+// Stats defines model for Stats.
+type Stats struct {
+	// Durations How long completed runs took from `created_at` to `finished_at`, or null if none completed. Each percentile is
+	// a real run's time, at most 3.2% over the exact one. `max` is exact.
+	Durations *Durations `json:"durations"`
+
+	// Ended How many runs ended with each status.
+	Ended EndedRuns `json:"ended"`
+
+	// FailureGroupCount How many groups there are in all.
+	FailureGroupCount int `json:"failure_group_count"`
+
+	// Failures The 50 largest groups of failed runs, the largest first.
+	Failures       []FailureGroup `json:"failures"`
+	FinishedAfter  time.Time      `json:"finished_after"`
+	FinishedBefore time.Time      `json:"finished_before"`
+
+	// Live How many runs have each status now, whatever the window.
+	Live LiveRuns `json:"live"`
+
+	// Periods The window in up to 65 parts, oldest first, which are cut at round times in UTC.
+	Periods []StatsPeriod `json:"periods"`
+
+	// Queues As `GET /v1/queues` has them.
+	Queues []Queue `json:"queues"`
+
+	// WorkflowCount How many workflows have runs in the window.
+	WorkflowCount int `json:"workflow_count"`
+
+	// Workflows The 50 workflows with the most runs in the window, the busiest first.
+	Workflows []WorkflowStats `json:"workflows"`
+}
+
+// StatsPeriod defines model for StatsPeriod.
+type StatsPeriod struct {
+	// Ended How many runs ended with each status.
+	Ended          EndedRuns `json:"ended"`
+	FinishedAfter  time.Time `json:"finished_after"`
+	FinishedBefore time.Time `json:"finished_before"`
 }
 
 // Stub The outcome of one attempt. Give exactly one of `result`, which may be null, `error` and `real`.
@@ -3119,6 +3206,19 @@ type WorkflowList struct {
 	Workflows []Workflow `json:"workflows"`
 }
 
+// WorkflowStats defines model for WorkflowStats.
+type WorkflowStats struct {
+	// Durations How long completed runs took from `created_at` to `finished_at`, or null if none completed. Each percentile is
+	// a real run's time, at most 3.2% over the exact one. `max` is exact.
+	Durations *Durations `json:"durations"`
+
+	// Ended How many runs ended with each status.
+	Ended EndedRuns `json:"ended"`
+
+	// Workflow The name of a task, a workflow, a cron or a hook.
+	Workflow Name `json:"workflow"`
+}
+
 // WorkflowVersionList defines model for WorkflowVersionList.
 type WorkflowVersionList struct {
 	Versions []Workflow `json:"versions"`
@@ -3477,6 +3577,18 @@ type GetRunTreeParams struct {
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
 }
 
+// GetStatsParams defines parameters for GetStats.
+type GetStatsParams struct {
+	// Workflow Only runs of this workflow. Tasks are shared, so their queues stay.
+	Workflow *Name `form:"workflow,omitempty" json:"workflow,omitempty"`
+
+	// FinishedAfter The window's first instant. The default is 24 hours before its end.
+	FinishedAfter *time.Time `form:"finished_after,omitempty" json:"finished_after,omitempty"`
+
+	// FinishedBefore The first instant after the window. By default the window ends with the present.
+	FinishedBefore *time.Time `form:"finished_before,omitempty" json:"finished_before,omitempty"`
+}
+
 // CheckWorkflowParams defines parameters for CheckWorkflow.
 type CheckWorkflowParams struct {
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
@@ -3717,6 +3829,9 @@ type ServerInterface interface {
 	// UpgradeRun Move a live run to other code
 	// (POST /v1/runs/{id}/upgrade)
 	UpgradeRun(ctx echo.Context, id RunID) error
+	// GetStats Sum up runs
+	// (GET /v1/stats)
+	GetStats(ctx echo.Context, params GetStatsParams) error
 	// ListTasks List tasks
 	// (GET /v1/tasks)
 	ListTasks(ctx echo.Context) error
@@ -4958,6 +5073,38 @@ func (w *ServerInterfaceWrapper) UpgradeRun(ctx echo.Context) error {
 	return err
 }
 
+// GetStats converts echo context to params.
+func (w *ServerInterfaceWrapper) GetStats(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetStatsParams
+	// ------------- Optional query parameter "workflow" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workflow", ctx.QueryParams(), &params.Workflow, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter workflow: %s", err))
+	}
+
+	// ------------- Optional query parameter "finished_after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "finished_after", ctx.QueryParams(), &params.FinishedAfter, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter finished_after: %s", err))
+	}
+
+	// ------------- Optional query parameter "finished_before" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "finished_before", ctx.QueryParams(), &params.FinishedBefore, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter finished_before: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetStats(ctx, params)
+	return err
+}
+
 // ListTasks converts echo context to params.
 func (w *ServerInterfaceWrapper) ListTasks(ctx echo.Context) error {
 	var err error
@@ -5241,6 +5388,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/workflows/:name", wrapper.GetWorkflow, options.OperationMiddlewares["getWorkflow"]...)
 	router.PUT(options.BaseURL+"/v1/workflows/:name", wrapper.PutWorkflow, options.OperationMiddlewares["putWorkflow"]...)
 	router.GET(options.BaseURL+"/v1/workflows/:name/versions", wrapper.ListWorkflowVersions, options.OperationMiddlewares["listWorkflowVersions"]...)
+	router.GET(options.BaseURL+"/v1/stats", wrapper.GetStats, options.OperationMiddlewares["getStats"]...)
 	router.GET(options.BaseURL+"/v1/queues", wrapper.ListQueues, options.OperationMiddlewares["listQueues"]...)
 	router.GET(options.BaseURL+"/v1/crons", wrapper.ListCrons, options.OperationMiddlewares["listCrons"]...)
 	router.DELETE(options.BaseURL+"/v1/crons/:name", wrapper.DeleteCron, options.OperationMiddlewares["deleteCron"]...)

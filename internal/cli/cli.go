@@ -70,6 +70,7 @@ type commands struct {
 	Hooks struct {
 		Send hooksSend `cmd:"" help:"Sign a sample as a hook's provider would, and deliver it."`
 	} `cmd:"" help:"Try out hooks."`
+	Stats  stats  `cmd:"" help:"Sum up the runs of a window of time: outcomes, durations, failures and backlogs."`
 	Queues queues `cmd:"" help:"Show the calls and runs that limits hold back."`
 
 	Version    version    `cmd:"" help:"Print the version."`
@@ -103,12 +104,12 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	return 0
 }
 
-// dropRequestVariables leaves the runs, events, hooks and queues commands only the variables of their connection.
+// dropRequestVariables leaves the commands that ask a service only the variables of their connection.
 // A stray SATAY_FORCE or SATAY_INPUT must not change what a command asks for.
 func dropRequestVariables(parser *kong.Kong) error {
 	for _, command := range parser.Model.Leaves(false) {
-		if !slices.Contains([]string{"runs", "events", "hooks"}, command.Parent.Name) && command.Name != "version" &&
-			command.Name != "queues" {
+		if !slices.Contains([]string{"runs", "events", "hooks"}, command.Parent.Name) &&
+			!slices.Contains([]string{"version", "stats", "queues"}, command.Name) {
 			continue
 		}
 		for _, flag := range command.Flags {

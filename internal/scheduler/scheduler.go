@@ -91,6 +91,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 	defer duties.Wait()
 	duties.Go(func() { s.keepFiring(ctx) })
 	duties.Go(func() { s.keepSweeping(ctx) })
+	duties.Go(func() { s.keepTallying(ctx) })
 	duties.Go(func() { clock.Repeat(ctx, s.opts.Log, "forget idle lanes", forgetPause, s.forgetIdleLanes) })
 	duties.Go(func() { clock.Repeat(ctx, s.opts.Log, "drop expired events", dropPause, s.dropExpiredMessages) })
 	failing := false

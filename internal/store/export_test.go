@@ -30,7 +30,7 @@ func CountRows(t *testing.T, s *Store, table string) (n int) {
 }
 
 // Exec lets tests put the database into a state that only a crash or another release would.
-func Exec(t *testing.T, s *Store, statements string) {
+func Exec(t testing.TB, s *Store, statements string) {
 	t.Helper()
 	_, err := s.writer.Exec(statements)
 	require.NoError(t, err)

@@ -57,6 +57,8 @@ type Store struct {
 	lastPlace atomic.Int64
 	// redefined is the LocalRevision.
 	redefined atomic.Int64
+	// talliesAmiss says that Stats had to read many runs for which there should have been tallies.
+	talliesAmiss atomic.Bool
 
 	// writingKey changes only under sealing, and choosing keeps two changes apart.
 	writingKey atomic.Pointer[values.Key]

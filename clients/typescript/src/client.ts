@@ -6,7 +6,8 @@ import type { paths } from "./schema.js";
 import { decodeEvent, decodeFeedItem, follow } from "./stream.js";
 import { foreignAnswer, isRepeatable, send, type Transport } from "./transport.js";
 import type {
-  CompareQuery, EventQuery, ForkRequest, RetryRequest, Run, RunEvent, RunQuery, RunSummary, Schemas, UnreadQuery,
+  CompareQuery, EventQuery, ForkRequest, RetryRequest, Run, RunEvent, RunQuery, RunSummary, Schemas, StatsQuery,
+  UnreadQuery,
 } from "./types.js";
 import { type FeedItem, hasEnded } from "./types.js";
 
@@ -289,6 +290,11 @@ export class Satay {
       if (run.reply_error) throw new HandlerFailedError(run.reply_error);
       if ("reply" in run || hasEnded(run)) return run as Run & { reply?: Reply };
     }
+  }
+
+  /** Sums up the runs that ended in a window of time, by default the last 24 hours, and what is live or queued now. */
+  stats(query: StatsQuery = {}, { signal }: RequestOptions = {}): Promise<Schemas["Stats"]> {
+    return having("ended", this.api.GET("/v1/stats", { params: { query }, signal: signal ?? null }));
   }
 
   /** Gives each task and workflow that has work queued or a breaker open, those that have waited longest first. */

@@ -8,5 +8,5 @@ export type { FeedItem } from "./types.js";
 export { hasEnded } from "./types.js";
 export type {
   CompareQuery, EventQuery, ForkRequest, Problem, RecoveryPlan, RetryRequest, Run, RunEvent, RunQuery, RunStatus,
-  RunSummary, Schemas,
+  RunSummary, Schemas, StatsQuery,
 } from "./types.js";

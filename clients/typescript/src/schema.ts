@@ -901,6 +901,28 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/stats": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Sum up runs
+         * @description Sums up the runs that ended in a window of time, and what is live or queued now, for all nodes together. Each
+         *     count of runs is the length of the list with the same filters. So children and retried runs count, and deleted
+         *     ones do not.
+         */
+        get: operations["getStats"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/queues": {
         parameters: {
             query?: never;
@@ -3024,6 +3046,78 @@ export interface components {
             /** Format: double */
             oldest_age: number;
             queued_for: components["schemas"]["QueuedFor"];
+        };
+        Stats: {
+            /** Format: date-time */
+            finished_after: string;
+            /** Format: date-time */
+            finished_before: string;
+            ended: components["schemas"]["EndedRuns"];
+            durations: components["schemas"]["Durations"];
+            /** @description The window in up to 65 parts, oldest first, which are cut at round times in UTC. */
+            periods: components["schemas"]["StatsPeriod"][];
+            /** @description The 50 workflows with the most runs in the window, the busiest first. */
+            workflows: components["schemas"]["WorkflowStats"][];
+            /** @description How many workflows have runs in the window. */
+            workflow_count: number;
+            /** @description The 50 largest groups of failed runs, the largest first. */
+            failures: components["schemas"]["FailureGroup"][];
+            /** @description How many groups there are in all. */
+            failure_group_count: number;
+            live: components["schemas"]["LiveRuns"];
+            /** @description As `GET /v1/queues` has them. */
+            queues: components["schemas"]["Queue"][];
+        };
+        /** @description How many runs ended with each status. */
+        EndedRuns: {
+            completed: number;
+            failed: number;
+            cancelled: number;
+        };
+        /** @description How many runs have each status now, whatever the window. */
+        LiveRuns: {
+            queued: number;
+            running: number;
+            waiting: number;
+            paused: number;
+        };
+        /**
+         * @description How long completed runs took from `created_at` to `finished_at`, or null if none completed. Each percentile is
+         *     a real run's time, at most 3.2% over the exact one. `max` is exact.
+         */
+        Durations: {
+            p50: components["schemas"]["RunDuration"];
+            p90: components["schemas"]["RunDuration"];
+            p99: components["schemas"]["RunDuration"];
+            max: components["schemas"]["RunDuration"];
+        } | null;
+        RunDuration: {
+            /** Format: double */
+            seconds: number;
+            /** @description A run that took this long; null if it was just deleted. */
+            run_id: string | null;
+        };
+        StatsPeriod: {
+            /** Format: date-time */
+            finished_after: string;
+            /** Format: date-time */
+            finished_before: string;
+            ended: components["schemas"]["EndedRuns"];
+        };
+        WorkflowStats: {
+            workflow: components["schemas"]["Name"];
+            ended: components["schemas"]["EndedRuns"];
+            durations: components["schemas"]["Durations"];
+        };
+        /** @description The runs of one workflow that failed with one type of error. */
+        FailureGroup: {
+            workflow: components["schemas"]["Name"];
+            error_type: string;
+            count: number;
+            /** @description How many of them have no `retried_as`. */
+            not_retried: number;
+            /** @description The one that failed last, with its error. It is null if that was just deleted, or is damaged. */
+            latest: components["schemas"]["RunSummary"] | null;
         };
         QueueList: {
             queues: components["schemas"]["Queue"][];
@@ -5263,6 +5357,38 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    getStats: {
+        parameters: {
+            query?: {
+                /** @description Only runs of this workflow. Tasks are shared, so their queues stay. */
+                workflow?: components["schemas"]["Name"];
+                /** @description The window's first instant. The default is 24 hours before its end. */
+                finished_after?: string;
+                /** @description The first instant after the window. By default the window ends with the present. */
+                finished_before?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The figures. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Stats"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
             422: components["responses"]["Invalid"];
             503: components["responses"]["Unavailable"];
             default: components["responses"]["Failure"];

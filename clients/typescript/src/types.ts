@@ -34,6 +34,7 @@ export type RunQuery = Omit<NonNullable<operations["listRuns"]["parameters"]["qu
 /** The run to compare with. `limit` is the size of a page. */
 export type CompareQuery = operations["compareRuns"]["parameters"]["query"];
 /** Where to begin in a journal. `limit` is the size of a page. */
+export type StatsQuery = NonNullable<operations["getStats"]["parameters"]["query"]>;
 export type UnreadQuery = NonNullable<operations["listUnreadEvents"]["parameters"]["query"]>;
 export type EventQuery = NonNullable<operations["listRunEvents"]["parameters"]["query"]>;
 

@@ -198,6 +198,7 @@ test("a queued run is live, and is in its workflow's queue", async () => {
   const run = await satay.start({ workflow, lane: 7, delay: 3600 });
   assert.deepEqual([run.status, run.lane, run.queued_for?.limit], ["queued", "7", "start_at"]);
   assert.equal((await satay.queues()).find(({ name }) => name === workflow)?.scheduled, 1);
+  assert.equal((await satay.stats({ workflow })).live.queued, 1);
   await satay.cancel(run.run_id);
   assert.equal((await satay.wait(run.run_id)).status, "cancelled");
 });

@@ -1,0 +1,15 @@
+-- Sums of the runs that ended from starts_at and before ends_at. A row is used only while those runs have its
+-- fingerprint, so any row may be deleted, and nothing that ends or deletes a run has to know of this table.
+CREATE TABLE tallies (
+    starts_at   INTEGER PRIMARY KEY,
+    ends_at     INTEGER NOT NULL,
+    fingerprint TEXT NOT NULL,
+    sums        BLOB NOT NULL
+) STRICT;
+
+-- A failed run can be retried at any later time, so tallies leave that out. A query that has the same "||" cannot be
+-- led by the index of all failed runs.
+CREATE INDEX runs_failed_and_retried ON runs (finished_at, workflow, error_type)
+    WHERE retried_as IS NOT NULL AND status || '' = 'failed';
+
+INSERT INTO schema_steps (version, oldest_usable) VALUES (8, 8);
