@@ -64,7 +64,7 @@ func TestEachTokenIsOfferedOnlyWhatItMayDo(t *testing.T) {
 	}
 	b := open(t, s)
 	b.see("h1", "Runs")
-	require.Equal(t, s.URL()+"/", b.address())
+	require.Equal(t, s.URL()+"/#/runs", b.address())
 
 	for token, want := range map[string]string{
 		s.Token(): "Retry matching…,Start a run,Fork,Retry,Fork from here,Send an event,Cancel,Send it,Pause fail",
@@ -93,7 +93,7 @@ func TestStudioWorksUnderAProxysPath(t *testing.T) {
 	t.Cleanup(proxy.Close)
 	b := newTab(chromium.Tab(t), t, proxy.URL+"/satay")
 
-	b.do(chromedp.Navigate(proxy.URL + "/satay/?token=" + url.QueryEscape(s.Token())))
+	b.do(chromedp.Navigate(proxy.URL + "/satay/?token=" + url.QueryEscape(s.Token()) + "#/runs"))
 	b.click(".row-link", "payroll")
 	b.see(".section", "Run result", "1")
 }

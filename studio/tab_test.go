@@ -45,7 +45,7 @@ type tab struct {
 	expected []string
 }
 
-// open follows the link to Studio that a server printed.
+// open follows the link to Studio that a server printed, to the list of runs.
 func open(t testing.TB, s *harness.Server) *tab {
 	t.Helper()
 	link := regexp.MustCompile(`Studio: +(\S+)`).FindStringSubmatch(s.Stdout())
@@ -54,7 +54,7 @@ func open(t testing.TB, s *harness.Server) *tab {
 		link[1] += "?token=" + s.Token()
 	}
 	b := newTab(chromium.Tab(t), t, s.URL())
-	b.do(chromedp.Navigate(link[1]))
+	b.do(chromedp.Navigate(link[1] + "#/runs"))
 	return b
 }
 

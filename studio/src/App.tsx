@@ -2,7 +2,9 @@ import { dataOf } from "@satay/client";
 import type { JSX } from "preact";
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ComparePage } from "./compare/ComparePage";
-import { CronsPage } from "./definitions/CronsPage";
+import { CronPage, CronsPage } from "./definitions/CronsPage";
+import { HooksPage } from "./definitions/HooksPage";
+import { QueuesPage } from "./definitions/QueuesPage";
 import { TaskPage, TasksPage } from "./definitions/TasksPage";
 import { WorkflowPage, WorkflowsPage } from "./definitions/WorkflowsPage";
 import { Access, satay, session, syncClock, type Role } from "./lib/api";
@@ -10,6 +12,7 @@ import { asError, useResource } from "./lib/resource";
 import { href, useRoute, type Route } from "./lib/route";
 import { toggleTheme } from "./lib/theme";
 import { signOut, token } from "./lib/token";
+import { OverviewPage } from "./overview/OverviewPage";
 import { RunPage } from "./run/RunPage";
 import { RunsPage } from "./runs/RunsPage";
 import { SignIn } from "./SignIn";
@@ -17,12 +20,13 @@ import { Icon } from "./ui/Icon";
 import { Empty, Loaded, Notice } from "./ui/Notice";
 import { Button, PageHead } from "./ui/parts";
 
-const SECTIONS = ["Runs", "Workflows", "Tasks", "Crons"];
+const SECTIONS = ["Overview", "Runs", "Queues", "Workflows", "Tasks", "Crons", "Hooks"];
 const ROLE_WORDS: Record<Role, string> = { admin: "", run: "Run token", read: "Read only" };
 const REAL_CLOCK_MS = 60_000;
 const MANUAL_CLOCK_MS = 1000;
 
-function Page({ route: { path: [section = "runs", name], query } }: { route: Route }): JSX.Element {
+function Page({ route: { path, query } }: { route: Route }): JSX.Element {
+  const [section = "overview", name] = path;
   const [fault] = useErrorBoundary() as [unknown, unknown];
   if (fault) {
     const reload = <Button icon="retry" onClick={() => location.reload()}>Reload</Button>;
@@ -33,11 +37,14 @@ function Page({ route: { path: [section = "runs", name], query } }: { route: Rou
     );
   }
   switch (section) {
+    case "overview": return <OverviewPage query={query} />;
     case "runs": return name ? <RunPage id={name} query={query} /> : <RunsPage query={query} />;
     case "compare": return <ComparePage query={query} />;
     case "workflows": return name ? <WorkflowPage name={name} query={query} /> : <WorkflowsPage />;
     case "tasks": return name ? <TaskPage name={name} /> : <TasksPage />;
-    case "crons": return <CronsPage />;
+    case "queues": return <QueuesPage only={path.slice(1)} />;
+    case "crons": return name ? <CronPage name={name} /> : <CronsPage />;
+    case "hooks": return <HooksPage />;
   }
   return (
     <>
@@ -50,7 +57,7 @@ function Page({ route: { path: [section = "runs", name], query } }: { route: Rou
 function Header({ section, role, manual }: { section: string; role: Role | undefined; manual: boolean }): JSX.Element {
   return (
     <header class="top">
-      <a class="brand" href={href(["runs"])}><img src="studio/icon.svg" alt="" />Satay <span>Studio</span></a>
+      <a class="brand" href={href(["overview"])}><img src="studio/icon.svg" alt="" />Satay <span>Studio</span></a>
       {role && (
         <nav aria-label="Sections">
           {SECTIONS.map((title) => (
@@ -99,7 +106,7 @@ export function App(): JSX.Element {
   }, [page]);
 
   const role = refused ? undefined : access.data;
-  const [section = "runs"] = route.path;
+  const [section = "overview"] = route.path;
   return (
     <>
       <Header section={section === "compare" ? "runs" : section} role={role} manual={manual} />

@@ -6,6 +6,7 @@ import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/content.css";
 import "./styles/run.css";
+import "./styles/overview.css";
 
 applyTheme();
 await findToken();

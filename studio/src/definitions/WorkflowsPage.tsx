@@ -12,9 +12,7 @@ import type { Column } from "../ui/Table";
 import { Ago } from "../ui/Time";
 import { Listing } from "./Listing";
 import { Source } from "./Source";
-
-/** Workflows come with their sources, so they are asked for less often than other definitions. */
-const POLL_MS = 15_000;
+import { WORKFLOWS_POLL_MS as POLL_MS } from "./trouble";
 
 /** A hint at what a workflow does: its steps, or its length and the tasks and workflows that its source names. */
 function shape({ steps, source }: Workflow): string {
@@ -80,6 +78,7 @@ export function WorkflowPage({ name, query }: { name: string; query: URLSearchPa
   return (
     <>
       <PageHead title={name} under="Workflows">
+        <a class="button" href={href(["overview"], { workflow: name })}>Overview</a>
         <a class="button" href={href(["runs"], { workflow: name })}>See runs</a>
         {useMayRun() && versions.data && (
           <Button icon="play" primary onClick={() => setStarting(true)}>Start a run</Button>

@@ -45,7 +45,7 @@ export function ErrorText({ error }: { error: { type: string; message: string } 
 interface PageHeadProps {
   title: string;
   /** The list that the page belongs to. */
-  under?: "Runs" | "Tasks" | "Workflows";
+  under?: "Runs" | "Tasks" | "Workflows" | "Queues" | "Crons";
   badge?: ComponentChildren;
   children?: ComponentChildren;
 }
