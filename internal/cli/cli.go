@@ -26,6 +26,7 @@ const (
 	exitRunFailed    = 3
 	exitRunCancelled = 4
 	exitRunNotEnded  = 5
+	exitDamaged      = 6
 )
 
 // description opens "satay --help". The help keeps the lines of a paragraph that is indented.
@@ -57,6 +58,8 @@ type commands struct {
 	Studio studio      `cmd:"" help:"Print the link that opens Studio, signed in."`
 	DB     struct {
 		Backup    dbBackup    `cmd:"" help:"Take a consistent copy of a SQLite store, which may be in use."`
+		Restore   dbRestore   `cmd:"" help:"Check a backup, and make it the store of a stopped service."`
+		Check     dbCheck     `cmd:"" help:"Read all of a store, which may be in use, and name what is damaged."`
 		Reencrypt dbReencrypt `cmd:"" help:"Bring all of a store, which may be in use, under the first key."`
 		Copy      dbCopy      `cmd:"" help:"Copy a stopped SQLite store into an empty PostgreSQL database."`
 	} `cmd:"" name:"db" help:"Look after the store."`

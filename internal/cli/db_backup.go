@@ -16,7 +16,7 @@ type dbBackup struct {
 }
 
 func (c *dbBackup) Help() string {
-	return "To restore, put the file in an empty folder as satay.db, and give that folder to the service as --data-dir."
+	return `"satay db restore" puts it back.`
 }
 
 func (c *dbBackup) Validate() error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 
 	"github.com/satay-go/satay/internal/store"
@@ -26,9 +25,7 @@ func (f *keyFlag) keys() (values.Keys, error) {
 }
 
 type dbReencrypt struct {
-	DataDir     string `default:"./.satay" help:"The service's data directory."`
-	DatabaseURL string `placeholder:"URL" help:"The service's PostgreSQL database, in place of --data-dir."`
-	keyFlag
+	storeFlags
 
 	KeepFreeSpace bool `env:"-" help:"Do not rewrite the database's files, whose free space then keeps plain values."`
 }
@@ -38,22 +35,18 @@ func (c *dbReencrypt) Help() string {
 		"and run again. If the store had values under no key, its files are rewritten last, while writes wait."
 }
 
-func (c *dbReencrypt) Validate() error { return checkPath("--data-dir", c.DataDir) }
-
 func (c *dbReencrypt) Run(ctx context.Context, out console) error {
-	keys, err := c.keys()
+	options, err := c.options(out)
 	if err != nil {
 		return err
-	} else if len(keys) == 0 {
+	} else if len(options.Keys) == 0 {
 		return errors.New(`set SATAY_ENCRYPTION_KEYS as the service has it; "openssl rand -base64 32" makes a key`)
 	}
-	done, err := store.Reencrypt(ctx, store.Options{
-		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, Keys: keys, Log: slog.New(slog.NewTextHandler(out.stderr, nil)),
-	}, !c.KeepFreeSpace)
+	done, err := store.Reencrypt(ctx, options, !c.KeepFreeSpace)
 	if err != nil {
 		return err
 	}
-	report := fmt.Sprintf("Rewrote %d value(s). All are under the first key, %s.\n", done.Values, keys.First().ID())
+	report := fmt.Sprintf("Rewrote %d value(s). All are under the first key, %s.\n", done.Values, options.Keys.First().ID())
 	if len(done.Retired) > 0 {
 		report += "The store no longer needs " + strings.Join(done.Retired, ", ") + ", but older backups do.\n"
 	}

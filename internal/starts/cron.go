@@ -81,6 +81,31 @@ func (s *Service) FireCron(ctx context.Context, name string) error {
 	return err
 }
 
+// SkipDueCrons moves each cron that is due on to its first instant from now, and returns their names.
+func (s *Service) SkipDueCrons(ctx context.Context) (names []string, err error) {
+	now := s.Clock.Now()
+	if names, err = s.Store.DueCrons(ctx, now); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		cron, err := s.Store.Cron(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		schedule, err := catalog.ParseSchedule(cron.Line, cron.Timezone)
+		if errors.Is(err, catalog.ErrNeverFires) {
+			continue // FireCron says so, and starts nothing.
+		} else if err != nil {
+			return nil, err
+		}
+		next := schedule.Next(now)
+		if err := s.moveCronOn(cron, store.NextInstant{NextAt: next, NextWall: schedule.Wall(next)}); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
 // moveCronOn sets a cron's next instant, and starts no run.
 func (s *Service) moveCronOn(cron *store.Cron, next store.NextInstant) error {
 	err := s.Store.SkipFiring(&store.Firing{

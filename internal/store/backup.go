@@ -105,6 +105,9 @@ func syncFolder(dir string) error {
 
 // readSQLite opens a store's file for reading alone: it makes no store, migrates none, and locks no folder.
 func readSQLite(ctx context.Context, path string) (*sqlx.DB, error) {
+	if err := refuseHalfRestored(path); err != nil {
+		return nil, err
+	}
 	path, err := filepath.Abs(path)
 	var file os.FileInfo
 	if err == nil {

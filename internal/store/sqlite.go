@@ -103,6 +103,13 @@ func (s *Store) openSQLite(ctx context.Context) (err error) {
 		}
 	}()
 
+	if exists(filepath.Join(dir, readyFolder)) {
+		replaced, err := finishRestore(dir)
+		if err != nil {
+			return err
+		}
+		s.opts.Log.Warn("finished a restore that was cut short", "replaced_store", replaced)
+	}
 	path := filepath.Join(dir, databaseFile)
 	if err := prepareFile(path); err != nil {
 		return err
@@ -165,7 +172,7 @@ func migrateSQLite(ctx context.Context, db *sqlx.DB, c *conversion) error {
 
 func openError(path string, err error) error {
 	if isCorrupt(err) {
-		return fmt.Errorf("%s is damaged, or is no store; restore a backup into an empty folder: %w", path, err)
+		return fmt.Errorf("%s is damaged, or is no store; restore a backup with \"satay db restore\": %w", path, err)
 	}
 	return fmt.Errorf("open %s: %w", path, err)
 }

@@ -31,7 +31,7 @@ func prepareFile(path string) error {
 	file, err := os.Open(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && hasLog:
-		return fmt.Errorf("%s is missing, but its log %[1]s-wal is there; restore a backup into an empty folder, "+
+		return fmt.Errorf("%s is missing, but its log %[1]s-wal is there; restore a backup with \"satay db restore\", "+
 			"or delete the log to start with an empty store", path)
 	case errors.Is(err, fs.ErrNotExist):
 		return createFile(path)
@@ -42,13 +42,13 @@ func prepareFile(path string) error {
 	var header [headerBytes]byte
 	switch n, err := io.ReadFull(file, header[:]); {
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("%s has been emptied, or is not a database (it has %d bytes); restore a backup into an empty "+
-			"folder, or delete the file to start with an empty store", path, n)
+		return fmt.Errorf("%s has been emptied, or is not a database (it has %d bytes); restore a backup with "+
+			"\"satay db restore\", or delete the file to start with an empty store", path, n)
 	case err != nil:
 		return fmt.Errorf("read the database: %w", err)
 	case hasLog && header[logModeAt] == withoutLog:
 		return fmt.Errorf("%s is a backup, and %[1]s-wal is the log of another store, which would corrupt it; "+
-			"put the backup in an empty folder", path)
+			"restore it with \"satay db restore\"", path)
 	}
 	return nil
 }
