@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/satay-go/satay/internal/store"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -15,7 +17,9 @@ func FuzzRequest(f *testing.F) {
 	routes := []string{
 		"POST /v1/runs", "PUT /v1/tasks/t", "PUT /v1/crons/c", "POST /v1/events", "POST /v1/runs/r/fork",
 		"POST /v1/retries", "GET /v1/runs", "GET /v1/runs/r/events", "POST /v1/runs/r/cancel", "POST /v1/runs/r/retry",
-		"POST /v1/plan", "PUT /v1/workflows/w", "POST /v1/callbacks/c",
+		"POST /v1/plan", "PUT /v1/workflows/w", "POST /v1/callbacks/c", "PUT /v1/hooks/h", "POST /v1/runs/r/tokens",
+		"POST /v1/pauses", "POST /v1/upgrades", "POST /v1/workflows/one/check", "POST /v1/callbacks/c/heartbeat",
+		"GET /v1/events", "GET /v1/queues", "GET /v1/runs/r/compare",
 	}
 	for i, body := range []string{
 		`{"workflow":"one","input":{"a":[1]},"labels":{"a":"b"},"run_id":"a","stubs":{"t":[{"result":1}]}}`,
@@ -25,10 +29,19 @@ func FuzzRequest(f *testing.F) {
 		`{"filter":{"label":["a:b"],"finished_after":"2026-01-01T00:00:00Z"},"dry_run":true}`, ``, ``, `{"reason":"a"}`, `{}`,
 		`{"workflows":{"w":{"steps":["t"]}}}`, `{"source":"export default () => 1"}`,
 		`{"error":{"type":"E","message":"m"},"attempt":1,"usage":[{"n":1}]}`,
+		`{"workflow":"one","scheme":"hmac","secret":"${secret:A}","header":"X-A","id":"{body.a.0}-{headers.b}"}`,
+		`{"ttl":60,"events":["a"]}`, `{"filter":{"status":["waiting"],"id":"r"},"reason":"a"}`,
+		`{"run_ids":["r"],"dry_run":true}`, `{"source":"export default () => 1","filter":{"status":"queued"}}`,
+		`{"progress":1}`,
 	} {
 		f.Add(uint8(i), body, "", "")
 	}
 	f.Add(uint8(6), "", "label=a:b&limit=2&cursor=z&retried=true&finished_before=2026-01-01T00:00:00%2B08:00", `"k"`)
+	f.Add(uint8(19), "", "cursor=1&limit=2&run_id=r&event_type=a&key=", "")
+	f.Add(uint8(20), "", "task=t&lane=a", "")
+	f.Add(uint8(21), "", "to=r&cursor=1&limit=1", "")
+	f.Add(uint8(0), `{"workflow":"one","lane":1,"delay":1,"event":{"event_type":"a","key":1},"stubs":{"t":"real"}}`, "", "")
+	f.Add(uint8(11), `{"steps":["t"],"lane":"{a.b}","debounce":{"period":1},"on_failure":"one"}`, "", "")
 	shared := newStubFixture(f)
 	shared.do("PUT /v1/workflows/one", `{"source":"export default (input) => input"}`).is(201)
 	shared.do("POST /v1/runs", `{"workflow":"one","run_id":"r"}`).is(201)
@@ -79,6 +92,23 @@ func FuzzHeaders(f *testing.F) {
 			without.do("POST /v1/runs/r/cancel", string(body), "Content-Encoding: "+encoding),
 		} {
 			require.Less(t, got.status, http.StatusInternalServerError, got.body)
+		}
+	})
+}
+
+// FuzzLabelFilter checks that the filter "label" finds a label with colons anywhere, and nothing written otherwise.
+func FuzzLabelFilter(f *testing.F) {
+	f.Add("a:b", ":c")
+	f.Add("", "\xff")
+	s := newFixture(f)
+	f.Fuzz(func(t *testing.T, name, value string) {
+		readings, err := s.readingsOf(name + ":" + value)
+		require.NotEqual(t, err != nil, len(readings) > 0)
+		if s.Limits.CheckLabels(map[string]string{name: value}) == nil {
+			require.Contains(t, readings, store.Label{Name: name, Value: value})
+		}
+		for _, reading := range readings {
+			require.Equal(t, name+":"+value, reading.Name+":"+reading.Value)
 		}
 	})
 }

@@ -15,7 +15,8 @@ import (
 )
 
 // maxFields bounds the fields and list items of a body outside users' values, since each is decoded to be validated.
-const maxFields = 100_000
+// It leaves room for the other fields beside the longest run_ids that openapi.yaml allows.
+const maxFields = 100_100
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 

@@ -45,7 +45,7 @@ func TestWrongBodiesAreRefusedByField(t *testing.T) {
 		{workflow, `{}`, `"source" or the field "steps"`},
 		{workflow, `{"steps":[]}`, `field "steps" must not be empty`},
 		{workflow, `{"steps":["a"],"source":"hunter2"}`, `not both`},
-		{workflow, `{"steps":[` + strings.Repeat(`"a",`, maxFields) + `"a"]}`, `more than 100000 fields`},
+		{workflow, `{"steps":[` + strings.Repeat(`"a",`, maxFields) + `"a"]}`, `more than 100100 fields`},
 		{"POST /v1/clock/advance", `{"seconds":1e30}`, `at most 3200000000`},
 	} {
 		f.do(wrong.line, wrong.body).isProblem(422, journal.ValidationError, wrong.mention)

@@ -24,14 +24,10 @@ func loadDotenv(path string) (found bool, err error) {
 		return false, nil // A folder of that name is a Python environment.
 	}
 	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
 	if err != nil {
 		return false, err
 	}
-	// Without a final line break, a last line that has no = would be taken for a value.
-	variables, err := godotenv.Unmarshal(forParser.Replace(string(text)) + "\n")
+	variables, err := parseDotenv(text)
 	if err != nil { // It quotes the file, secrets and all.
 		return false, fmt.Errorf("%s cannot be read; write each line as NAME=value, and close every quote", path)
 	}
@@ -39,9 +35,22 @@ func loadDotenv(path string) (found bool, err error) {
 		if value == "" || os.Getenv(name) != "" {
 			continue
 		}
-		if err := os.Setenv(name, strings.ReplaceAll(value, "\x00", "$")); err != nil {
+		if err := os.Setenv(name, value); err != nil {
 			return false, fmt.Errorf("%s has a line with no name before its =", path)
 		}
 	}
 	return true, nil
+}
+
+func parseDotenv(text []byte) (map[string]string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		return nil, err
+	}
+	// Without a final line break, a last line that has no = would be taken for a value.
+	variables, err := godotenv.Unmarshal(forParser.Replace(string(text)) + "\n")
+	for name, value := range variables {
+		variables[name] = strings.ReplaceAll(value, "\x00", "$")
+	}
+	return variables, err
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -49,5 +51,47 @@ func FuzzFlag(f *testing.F) {
 
 		message := fmt.Sprintf("--url: %q is not a URL", "postgres://me:"+text+"@host")
 		require.Equal(t, `--url: "postgres://…" is not a URL`, afterScheme.ReplaceAllString(message, "://…$1"))
+	})
+}
+
+// FuzzDotenv checks that any file is read or refused, and that a value which is bare or in single quotes is kept.
+func FuzzDotenv(f *testing.F) {
+	for _, seed := range []string{"pa$S1#x=", "export A = \"b\\n${B}\" # c\rD: e", "'", "A= #"} {
+		f.Add(seed)
+	}
+	bare := regexp.MustCompile(`^[\w$/+=:@.,%&?*!-][\w$/+=:@.,%&?*!#-]*$`)
+	f.Fuzz(func(t *testing.T, text string) {
+		_, _ = parseDotenv([]byte(text))
+		var lines []string
+		if bare.MatchString(text) {
+			lines = append(lines, "A="+text)
+		}
+		if !strings.ContainsAny(text, "'\\\r\x00") {
+			lines = append(lines, "A='"+text+"'")
+		}
+		for _, line := range lines {
+			variables, err := parseDotenv([]byte(line))
+			require.NoError(t, err)
+			require.Equal(t, map[string]string{"A": text}, variables)
+		}
+	})
+}
+
+// FuzzLength checks that a length of time is never negative, and means what Go or a plain number means by it.
+func FuzzLength(f *testing.F) {
+	for _, seed := range []string{"90", "1h30m", "1w2d", "-0", "1e3", "NaN", "0.5", "99999999999w"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var got seconds
+		if got.UnmarshalText([]byte(text)) != nil {
+			return
+		}
+		require.GreaterOrEqual(t, float64(got), 0.0)
+		if number, err := strconv.ParseFloat(text, 64); err == nil {
+			require.InDelta(t, number, float64(got), 1e-3)
+		} else if length, err := time.ParseDuration(text); err == nil {
+			require.InDelta(t, length.Seconds(), float64(got), 1e-3)
+		}
 	})
 }

@@ -133,3 +133,16 @@ func TestOneBadInputDoesNotOpenABreakerOnceOthersHaveSucceeded(t *testing.T) {
 		require.False(t, b.report("", true, &Marks{Latest: 1}))
 	}
 }
+
+func TestADebouncedRunTakes10000Starts(t *testing.T) {
+	t.Parallel()
+	lanes := &Lanes{Lane: &State{}, Limits: &Limits{Debounce: &Debounce{Period: 1}}}
+	start := func() Placement {
+		return lanes.merge(&journal.NewRun{Run: journal.Run{ID: "r"}, Events: make([]journal.Event, 1)}, 0, time.Time{})
+	}
+	require.Equal(t, Queue, start().Action)
+	for range 10_000 - 1 {
+		require.Equal(t, Merge, start().Action)
+	}
+	require.Equal(t, Queue, start().Action)
+}

@@ -60,6 +60,7 @@ func decodeText(raw, charset string) (string, bool) {
 type fields map[string]any
 
 func (f fields) add(name string, value any) {
+	name = strings.ToValidUTF8(name, "\uFFFD") // JSON would write two names that are not text as the same one.
 	switch earlier := f[name].(type) {
 	case []any:
 		f[name] = append(earlier, value)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -49,5 +51,46 @@ func FuzzSecretReferences(f *testing.F) {
 			require.False(t, strings.ContainsAny(name, "${}:"))
 			return "${secret:" + name + "}"
 		}))
+	})
+}
+
+// FuzzVolatile checks that noting, blanking and restoring what differs between two values keeps them JSON.
+func FuzzVolatile(f *testing.F) {
+	f.Add([]byte(`{"at":"sent at 10:01.","n":[1,{"a/b":2}]}`), []byte(`{"at":"sent at 11:02.","n":[2,{"a/b":null}]}`))
+	f.Add([]byte(`{"a":1,"a":"x y"}`), []byte(`{"a":"x z"}`))
+	f.Fuzz(func(t *testing.T, first, later []byte) {
+		if !json.Valid(first) || !json.Valid(later) {
+			return
+		}
+		v := Volatile{}
+		v.Add(first, later)
+		for _, value := range [][]byte{first, later} {
+			require.True(t, json.Valid(v.Blank(value)), "%s", v.Blank(value))
+			require.True(t, json.Valid(v.Restore(value)), "%s", v.Restore(value))
+		}
+		if jsontext.Value(first).IsValid() { // No name is repeated.
+			require.Equal(t, string(first), string(v.Restore(first)))
+		}
+	})
+}
+
+// FuzzBody checks that the public form of an event, as a release has stored it, is written and read back the same.
+func FuzzBody(f *testing.F) {
+	for i := range Kinds {
+		f.Add(uint8(i), []byte(`{"identity":"a:0","attempt":1,"error":{"type":"E"},"labels":{"a":"b"},"reason":"c"}`))
+	}
+	f.Fuzz(func(t *testing.T, kind uint8, payload []byte) {
+		name := TypeName(Kinds[int(kind)%len(Kinds)])
+		body, err := ParseBody(name, payload)
+		if err != nil {
+			return
+		}
+		written, err := Marshal(body)
+		require.NoError(t, err)
+		body, err = ParseBody(name, written)
+		require.NoError(t, err)
+		again, err := Marshal(body)
+		require.NoError(t, err)
+		require.Equal(t, string(written), string(again))
 	})
 }

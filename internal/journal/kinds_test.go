@@ -77,9 +77,11 @@ func TestEveryBodySurvivesTheStoredAndThePublicForm(t *testing.T) {
 	for i, kind := range journal.Kinds {
 		for _, body := range []journal.Body{kind, new(filler).body(kind), (&filler{zeroPointers: true}).body(kind)} {
 			require.Equal(t, i, journal.KindOf(body))
-			sealed, err := values.SealRecord(body)
+			sealed, err := values.Door{}.SealRecord(values.Place{}, body)
 			require.NoError(t, err)
-			stored, err := journal.DecodeBody(i, func(into any) error { return values.OpenRecord(sealed, into) })
+			stored, err := journal.DecodeBody(i, func(into any) error {
+				return values.Door{}.OpenRecord(values.Place{}, sealed, into)
+			})
 			require.NoError(t, err)
 			require.Equal(t, body, stored)
 

@@ -82,3 +82,11 @@ func FuzzTestFile(f *testing.F) {
 		}
 	})
 }
+
+func TestATestMayLastAHundredYears(t *testing.T) {
+	t.Parallel()
+	_, mistakes := ParseTests("f", []byte(strings.Replace(sampleTest, "1d12h", "3153600000", 1)))
+	require.Empty(t, mistakes)
+	_, mistakes = ParseTests("f", []byte(strings.Replace(sampleTest, "1d12h", "3153600001", 1)))
+	require.Contains(t, fmt.Sprint(mistakes), "a hundred years")
+}

@@ -46,7 +46,10 @@ func FuzzValue(f *testing.F) {
 
 // FuzzSource checks that any source is either taken, or refused with a position that it has.
 func FuzzSource(f *testing.F) {
-	for _, seed := range []string{workflow(`return 1`), "import a from 'a'", "await new Promise(() => {})", "\n{"} {
+	for _, seed := range []string{
+		workflow(`return 1`), "import a from 'a'", "await new Promise(() => {})", "\n{",
+		workflow(`a: for await (const x of [1]) break a`),
+	} {
 		f.Add(seed)
 	}
 	limits := testLimits
@@ -72,5 +75,31 @@ func FuzzSourceMap(f *testing.F) {
 
 		require.Regexp(t, `^at f \(.+:-?\d+:-?\d+\)$`, stack)
 		require.True(t, utf8.ValidString(stack) && !strings.ContainsFunc(stack, unicode.IsControl), "%q", stack)
+	})
+}
+
+// FuzzStartOptions checks that a child's options reach the host as the code gave them, or are refused.
+func FuzzStartOptions(f *testing.F) {
+	f.Add(" a  b ", "1 2", "", 1e-7, uint8(5))
+	f.Add("a\x00b", "__proto__", "\x00", 1e21, uint8(0))
+	s := newSandbox(f, testLimits)
+	program, err := s.Compile(workflow(`
+		const [lane, name, value, delay, priority] = input;
+		await workflows.child(null, { lane, delay, priority, labels: { [name]: value } })`))
+	require.NoError(f, err)
+	f.Fuzz(func(t *testing.T, lane, name, value string, delay float64, priority uint8) {
+		input, err := json.Marshal([]any{lane, name, value, delay, priority%5 + 1})
+		if err != nil || !utf8.ValidString(lane+" "+name+" "+value) {
+			return
+		}
+		r, turn := s.Start(program, input, testEnv)
+		defer r.Close()
+		if len(turn.Commands) == 0 {
+			require.NotNil(t, turn.End.Error)
+			return
+		}
+		require.Equal(t, &StartOptions{
+			Lane: lane, Priority: int(priority%5 + 1), Delay: max(delay, 0), Labels: map[string]string{name: value},
+		}, turn.Commands[0].Options)
 	})
 }

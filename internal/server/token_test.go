@@ -65,3 +65,10 @@ func TestAPieceOfATokenThatHoldsACommaIsNoToken(t *testing.T) {
 	require.ErrorContains(t, (&Config{RunToken: "ab,cdefghijklmnopqrstuvwxyz"}).checkTokens(), "short enough to guess")
 	require.NoError(t, (&Config{RunToken: "abcdefghijklmnop,${secret:A}"}).checkTokens())
 }
+
+func TestEachTokenOfAListNeeds16Characters(t *testing.T) {
+	t.Parallel()
+	const token = "0123456789abcdef"
+	require.NoError(t, (&Config{Token: token + "," + token}).checkTokens())
+	require.ErrorContains(t, (&Config{Token: token + "," + token[1:]}).checkTokens(), "at least 16")
+}

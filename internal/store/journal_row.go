@@ -100,7 +100,9 @@ func (row *journalRow) decode(
 		if micros += s.Micros; seq <= after {
 			continue
 		}
-		if s.Kind >= len(journal.Kinds) {
+		if min(s.Kind, s.Offset, s.Size) < 0 {
+			return false, values.ErrDamaged
+		} else if s.Kind >= len(journal.Kinds) {
 			return false, journal.OnlyNewerNodeKnows(fmt.Sprintf("an event of kind %d", s.Kind))
 		}
 		e := journal.Event{Seq: seq, Time: fromMicros(micros), Echoes: s.Echoes}
@@ -109,7 +111,7 @@ func (row *journalRow) decode(
 		case err != nil:
 			return false, err
 		case s.Size == 0:
-		case s.Hash == "" && s.Offset+s.Size <= len(inline):
+		case s.Hash == "" && s.Size <= len(inline)-s.Offset:
 			e.Value.Data = bytes.Clone(inline[s.Offset : s.Offset+s.Size])
 		default:
 			e.Value.Ref = &journal.Ref{Hash: s.Hash, Size: s.Size, RunID: runID, Seq: seq}

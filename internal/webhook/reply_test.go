@@ -202,3 +202,12 @@ func TestABodyThatIsOnlyDeclaredTakesNoMemory(t *testing.T) {
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	require.LessOrEqual(t, body.room, maxKeptBytes)
 }
+
+func TestUsageIsGivenAModelsNameOfUpTo256BytesOfJSON(t *testing.T) {
+	t.Parallel()
+	for size, named := range map[int]bool{256: true, 257: false} {
+		r := serve(t, answer(200, "application/json", `{"usage":{"n":1},"model":"`+strings.Repeat("m", size-2)+`"}`))
+		r.UsagePath, r.ModelPath = "usage", "model"
+		require.Equal(t, named, strings.Contains(string(send(t, r).Usage), `"model"`))
+	}
+}

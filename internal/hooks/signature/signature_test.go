@@ -146,3 +146,24 @@ func FuzzVerify(f *testing.F) {
 		}
 	})
 }
+
+// FuzzKeys checks that a list of secrets gives no empty key, with which anyone could sign, and that a delivery which is
+// signed with any of its keys is taken.
+func FuzzKeys(f *testing.F) {
+	for _, seed := range []string{"whsec_YWJjZGVmZ2g= whsec_aWprbG1ub3A=", "12345678,\n87654321\r\n", " , ", "whsec_"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, list string) {
+		for _, name := range []string{"stripe", "standard"} {
+			s := &signature.Scheme{Name: name}
+			keys, err := s.Keys(list)
+			require.NotEqual(t, err != nil, len(keys) > 0)
+			for _, key := range keys[:min(len(keys), 4)] {
+				require.NotEmpty(t, key)
+				r := request("{}", "")
+				s.Sign(r, key, "d1", signedAt)
+				require.NoError(t, s.Verify(r, keys, signedAt))
+			}
+		}
+	})
+}
