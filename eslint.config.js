@@ -44,6 +44,6 @@ export default typescript.config(
   },
   {
     files: ["internal/api/docs/**"],
-    languageOptions: { sourceType: "script", globals: { ...globals.browser, SwaggerUIBundle: "readonly" } },
+    languageOptions: { globals: { ...globals.browser, SwaggerUIBundle: "readonly" } },
   },
 );

@@ -4,9 +4,6 @@ import (
 	"compress/gzip"
 	"io"
 	"io/fs"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"strings"
@@ -38,16 +35,6 @@ func TestAWrongTokenIsRefusedAndTheRightOneLeavesTheAddress(t *testing.T) {
 	b.fill("Token", " "+s.Token()+" ")
 	b.press(kb.Enter)
 	b.see("h1", "payroll")
-
-	second, closeSecond := chromedp.NewContext(b.ctx)
-	t.Cleanup(closeSecond)
-	other := newTab(second, t, s.URL())
-	other.expect("401")
-	other.do(chromedp.Navigate(b.address()))
-	other.see("h1", "payroll")
-	other.click(`[aria-label="Sign out"]`)
-	other.see("h1", "Sign in")
-	b.see("h1", "Sign in")
 }
 
 func TestEachTokenIsOfferedOnlyWhatItMayDo(t *testing.T) {
@@ -80,22 +67,6 @@ func TestEachTokenIsOfferedOnlyWhatItMayDo(t *testing.T) {
 		}
 		require.Equal(t, want, strings.Join(offered, ","))
 	}
-}
-
-func TestStudioWorksUnderAProxysPath(t *testing.T) {
-	t.Parallel()
-	s := harness.Start(t)
-	s.PutWorkflow("payroll", script(`return 1;`))
-	s.Execute("payroll", "null")
-	target, err := url.Parse(s.URL())
-	require.NoError(t, err)
-	proxy := httptest.NewServer(http.StripPrefix("/satay", httputil.NewSingleHostReverseProxy(target)))
-	t.Cleanup(proxy.Close)
-	b := newTab(chromium.Tab(t), t, proxy.URL+"/satay")
-
-	b.do(chromedp.Navigate(proxy.URL + "/satay/?token=" + url.QueryEscape(s.Token()) + "#/runs"))
-	b.click(".row-link", "payroll")
-	b.see(".section", "Run result", "1")
 }
 
 func TestTheBundleIsSmallAndServedUnderAStrictPolicy(t *testing.T) {

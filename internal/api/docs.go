@@ -26,7 +26,9 @@ var (
 	//go:embed docs/index.html
 	docsPage string
 	//go:embed docs/start.js
-	docsScript string
+	startScript string
+	//go:embed docs/token.js
+	tokenScript string
 )
 
 // swaggerFiles is made on first use, because making it reads every file into memory.
@@ -40,9 +42,11 @@ func (s *server) registerPages() {
 		s.router.GET(path, func(c echo.Context) error { return serveAsset(c, page) })
 	}
 	s.router.GET(docsPath+"/", redirectToDocs)
-	s.router.GET(docsPath+"/start.js", func(c echo.Context) error {
-		return serveText(c, "text/javascript; charset=utf-8", docsScript)
-	})
+	for file, script := range map[string]string{"start.js": startScript, "token.js": tokenScript} {
+		s.router.GET(docsPath+"/"+file, func(c echo.Context) error {
+			return serveText(c, "text/javascript; charset=utf-8", script)
+		})
+	}
 	for _, file := range []string{"swagger-ui-bundle.js", "swagger-ui.css", "favicon-32x32.png"} {
 		s.router.GET(docsPath+"/"+file, func(c echo.Context) error { return serveAsset(c, swaggerFiles()) })
 	}
@@ -53,8 +57,9 @@ func (s *server) isPage(route string) bool {
 	return s.Pages[route] != nil || strings.HasPrefix(route, docsPath+"/")
 }
 
+// redirectToDocs gives a relative address, which keeps a proxy's path prefix.
 func redirectToDocs(c echo.Context) error {
-	target := url.URL{Path: docsPath, RawQuery: c.QueryString()}
+	target := url.URL{Path: ".." + docsPath, RawQuery: c.QueryString()}
 	return c.Redirect(http.StatusFound, target.String())
 }
 

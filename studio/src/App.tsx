@@ -10,6 +10,7 @@ import { WorkflowPage, WorkflowsPage } from "./definitions/WorkflowsPage";
 import { Access, satay, session, syncClock, type Role } from "./lib/api";
 import { asError, useResource } from "./lib/resource";
 import { href, useRoute, type Route } from "./lib/route";
+import { SilentSince, useSilentSince } from "./lib/silence";
 import { toggleTheme } from "./lib/theme";
 import { signOut, token } from "./lib/token";
 import { OverviewPage } from "./overview/OverviewPage";
@@ -19,6 +20,7 @@ import { SignIn } from "./SignIn";
 import { Icon } from "./ui/Icon";
 import { Empty, Loaded, Notice } from "./ui/Notice";
 import { Button, PageHead } from "./ui/parts";
+import { Silence } from "./ui/Silence";
 
 const SECTIONS = ["Overview", "Runs", "Queues", "Workflows", "Tasks", "Crons", "Hooks"];
 const ROLE_WORDS: Record<Role, string> = { admin: "", run: "Run token", read: "Read only" };
@@ -107,14 +109,16 @@ export function App(): JSX.Element {
 
   const role = refused ? undefined : access.data;
   const [section = "overview"] = route.path;
+  const silentSince = useSilentSince(role !== undefined);
   return (
-    <>
+    <SilentSince.Provider value={silentSince}>
       <Header section={section === "compare" ? "runs" : section} role={role} manual={manual} />
       <main ref={main} tabIndex={-1}>
+        <Silence />
         {refused && <SignIn />}
         {!refused && !role && <Loaded resource={access} what="Studio">{() => null}</Loaded>}
         {role && <Access.Provider value={role}><Page key={page} route={route} /></Access.Provider>}
       </main>
-    </>
+    </SilentSince.Provider>
   );
 }
