@@ -24,6 +24,7 @@ type auditor struct {
 
 type auditedCall struct {
 	input    string
+	keyedBy  string // the run whose id is in its key
 	attempts int
 	inFlight bool
 	ended    bool
@@ -57,18 +58,29 @@ func (a *auditor) check(holds bool, subject, fault string) bool {
 
 func (a *auditor) readJournal(runID string, journal harness.Journal) {
 	var calls []*auditedCall
+	keyedBy, paused := runID, false
 	for i, event := range journal {
 		a.check(event.Seq == i+1, runID, "seq has a gap")
 		a.check(event.Ends() == (i == len(journal)-1), runID, "the end is not the last event, and only that")
 		name := runID + " " + event.Identity()
+		a.check(!paused || event.Type != "TaskScheduled" && event.Type != "TaskAttemptStarted", name, "a paused run calls")
 		switch call := a.calls[name]; {
+		case event.Type == "WorkflowPaused" || event.Type == "WorkflowUnpaused":
+			paused = event.Type == "WorkflowPaused"
+		case event.Type == "RunForked": // A retry has its source's keys, and must not send what it has copied.
+			keyedBy = event.Payload.SourceID
+			for _, call := range calls {
+				for attempt := range call.attempts {
+					call.seen[attempt+1] = true
+				}
+			}
 		case event.Type == "WorkflowResumed":
 			for _, call := range calls {
 				call.inFlight = false
 			}
 		case event.Type == "TaskScheduled":
 			a.check(call == nil, name, "the call is scheduled twice")
-			a.calls[name] = &auditedCall{input: string(event.Payload.Input), seen: map[int]bool{}}
+			a.calls[name] = &auditedCall{input: string(event.Payload.Input), keyedBy: keyedBy, seen: map[int]bool{}}
 			calls = append(calls, a.calls[name])
 		case strings.HasPrefix(event.Type, "Task") && a.check(call != nil, name, "the call was never scheduled"):
 			a.readCallEvent(name, call, event)
@@ -129,7 +141,7 @@ func (a *auditor) readRequest(r harness.Request) {
 	a.check(!call.seen[r.Attempt()], name, "an attempt was sent twice")
 	call.seen[r.Attempt()] = true
 	task, position, _ := strings.Cut(r.Identity(), ":")
-	a.check(r.Key() == digest(r.RunID(), task, position), name, "a request has the wrong key")
+	a.check(r.Key() == digest(call.keyedBy, task, position), name, "a request has the wrong key")
 	a.check(r.Body == call.input, name, "a request's body is not the call's input")
 }
 
@@ -144,6 +156,8 @@ func TestTheAuditFindsEachBrokenPromise(t *testing.T) {
 		{"TaskAttemptStarted WorkflowResumed TaskAttemptStarted TaskCompleted", []int{1, 2}, ""},
 		{"TaskAttemptStarted TaskCompleted", []int{1, 1}, "sent twice"},
 		{"TaskAttemptStarted TaskCompleted", []int{1, 2}, "not an attempt on the journal"},
+		{"TaskAttemptStarted TaskCompleted RunForked", []int{1}, "sent twice"},
+		{"WorkflowPaused TaskAttemptStarted WorkflowUnpaused TaskCompleted", []int{1}, "a paused run calls"},
 		{"TaskAttemptStarted TaskCompleted", nil, "never came"},
 		{"TaskAttemptStarted TaskCompleted WorkflowResumed TaskAttemptStarted", []int{1, 2}, "after its end"},
 		{"TaskAttemptStarted TaskAttemptStarted TaskCompleted", []int{1, 2}, "no failure or resume"},

@@ -14,21 +14,25 @@ import (
 // SATAY_TEST_KILLS sets the number of kills. A seed repeats the plan of kills, though not the machine's timing.
 func TestKillsUnderLoadLoseNothingAndRepeatNoCompletedCall(t *testing.T) {
 	t.Parallel()
-	random := harness.Random(t)
-	s := harness.New(t)
-	startUp := timeStart(t, s)
+	killUnderLoad(t, harness.New(t, forLoad), harness.Setting(t, "SATAY_TEST_KILLS", 12), func(*rand.Rand) {})
+}
+
+// killUnderLoad calls whileDown after each kill.
+func killUnderLoad(t *testing.T, s *harness.Server, kills int, whileDown func(*rand.Rand)) {
+	random, startUp := harness.Random(t), timeStart(t, s)
 	load := startLoad(t, s.Client)
 
-	for kill := range harness.Setting(t, "SATAY_TEST_KILLS", 12) {
+	for kill := range kills {
 		if kill%4 == 3 {
 			// This one falls while the service starts, or while it recovers from the kill before.
 			s.Launch()
 			pause(random, 2*startUp)
-			s.Restart()
-			continue
+		} else {
+			load.awaitRequests(1 + random.IntN(60))
+			pause(random, 3*time.Millisecond)
 		}
-		load.awaitRequests(1 + random.IntN(60))
-		pause(random, 3*time.Millisecond)
+		s.Kill()
+		whileDown(random)
 		s.Restart()
 	}
 

@@ -1,12 +1,11 @@
 package tests
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -18,232 +17,190 @@ import (
 	"github.com/satay-go/satay/tests/harness"
 )
 
-// workload is a workflow that a load runs. It returns its input plus gain, or the run that continues it does.
-type workload struct {
-	name, body string
-	gain       int
-}
-
-// workloads use the task add, which returns its input plus 1 and has no retry; and flaky, which does the same after
-// failing its first request, and has one retry.
-var workloads = []workload{
-	{"chain", `return tasks.add(await tasks.add(await tasks.add(input)));`, 3},
-	{"retry", `return tasks.add(await tasks.flaky(await tasks.add(input)));`, 3},
-	{"fan", `
-		const parts = await Promise.all([0, 1, 2].map((i) => tasks.add(i, { key: "part " + i })));
-		return tasks.add(input + parts[0] + 10 * parts[1] + 100 * parts[2]);`, 322},
-	{"replay", `
-		const drawn = Math.floor(Math.random() * 1e6) + Date.now();
-		return (await tasks.add(await tasks.add(input + drawn))) - drawn;`, 2},
-	{everything, `
-		const { sleep, waitForEvent, waitForAnyEvent, map, workflows, continueAsNew } = ctx;
-		if (typeof input === "object") {
-			const [second, spare] = [await waitForEvent("gift"), await waitForEvent("gift", { timeout: 0.002 })];
-			const again = await waitForAnyEvent(["bonus", "never"], { key: input.n, timeout: 0.002 });
-			return spare ?? again ?? input.sum + 10000 * second.gain;
-		}
-		const first = await waitForEvent("gift");
-		await sleep(0.002);
-		const twice = async (i, options) => tasks.add(await tasks.flaky(i, options), options);
-		const parts = await map(twice, [0, 1, 2], { key: (i) => i, concurrency: 2 });
-		const [relayed, detached] = await Promise.all([workflows.relay(input), workflows.nap(0, { detach: true })]);
-		const naps = await map(workflows.nap, [5, 6], { key: (i) => i });
-		const [doomed] = await Promise.allSettled([workflows.doomed()]);
-		const raced = await Promise.race([tasks.add(0), sleep(3600), workflows.stuck()]);
-		const any = await Promise.any([Promise.reject(), tasks.add(1)]);
-		const bonus = await waitForAnyEvent(["never", "bonus"], { key: input });
-		const seen = JSON.stringify([parts, typeof detached, naps, doomed.reason.message, raced, any, bonus.event_type]);
-		if (seen !== '[[2,3,4],"string",[6,7],"doomed",1,2,"bonus"]') throw new Error(seen);
-		return continueAsNew({ n: input, sum: relayed + 100 * first.gain + 1000 * bonus.payload.gain });`, 23102},
-}
-
-// everything is the workload that uses every primitive. It needs the events of sendEvents.
-const everything = "everything"
-
-// offspring are the workflows that only run as children, with the status in which each must end.
-var offspring = map[string]struct{ body, status string }{
-	"nap": {`await ctx.sleep(0.002); return tasks.add(input);`, "completed"},
-	"relay": {`
-		if (input.last) return ctx.workflows.nap(input.last);
-		return ctx.continueAsNew({ last: await tasks.add(input) });`, "completed"},
-	"doomed": {`await tasks.add(0); throw new Error("doomed");`, "failed"},
-	"stuck":  {`await ctx.waitForEvent("never");`, "cancelled"},
-}
+// This file keeps a service busy while a test does it harm. load_workloads_test.go and load_stories_test.go have what
+// is asked of it, and load_checks_test.go what must hold afterwards.
 
 const (
+	// Half of the callers start workloads and move on. The others play stories, which wait for the service.
 	loadCallers = 8
 	// loadRuns bounds a load that its test fails to stop.
-	loadRuns = 100_000
+	loadRuns = 1_000_000
+	// scarceWork is how long the handler takes over a call of the task scarce.
+	scarceWork = 2 * time.Millisecond
 )
 
-// load keeps a service busy while a test does it harm, and remembers what the service promised meanwhile.
+// forLoad is what the servers of a load need.
+var forLoad = harness.Options(hookSecret, harness.InheritedKeys())
+
+// load remembers what the service has promised.
 type load struct {
 	t       *testing.T
-	nodes   []*harness.Client
+	node    *harness.Client
 	handler *harness.Handler
-	stop    func()
+	// stop returns once each caller has finished what it had begun.
+	stop func()
 
 	numbered atomic.Int64
+	told     atomic.Int64 // stories that were begun
 	refused  atomic.Int64 // requests answered with 503
 	failed   sync.Map     // the keys of the flaky calls that have had their failure
-	promised sync.Map     // the input of each acknowledged run, by its id
-	informed sync.Map     // the ids of the runs whose events were all acknowledged
+	mended   sync.Map     // the inputs that the task stubborn takes
+	promised sync.Map     // the result that each acknowledged run must have, by its id, or mustFail
+	shared   sync.Map     // by each acknowledged input of a run that several share, its workflow
 }
 
-// startLoad defines the workloads and starts calling them, spread over the nodes.
-func startLoad(t *testing.T, nodes ...*harness.Client) *load {
-	l := &load{t: t, nodes: nodes}
-	l.handler = harness.NewHandler(t, l.answer)
-	nodes[0].PutTask("add", l.handler.URL, `"retries":0,"timeout":600`)
-	nodes[0].PutTask("flaky", l.handler.URL, `"retries":1,"timeout":600,"backoff":{"base":0.01,"cap":0.01}`)
-	for _, w := range workloads {
-		nodes[0].PutWorkflow(w.name, script(w.body))
-	}
-	for name, child := range offspring {
-		nodes[0].PutWorkflow(name, script(child.body))
-	}
+const mustFail = ""
 
-	ctx, cancel := context.WithCancel(t.Context())
-	var callers sync.WaitGroup
-	l.stop = func() { cancel(); callers.Wait() }
+// startLoad defines the workloads and the stories' workflows, and starts the callers.
+func startLoad(t *testing.T, node *harness.Client) *load {
+	l := &load{t: t, node: node}
+	l.handler = harness.NewHandler(t, l.answer)
+	l.defineWorkloads()
+	l.defineStories()
+
+	ctx, giveUp := context.WithCancel(t.Context())
+	var (
+		callers  sync.WaitGroup
+		stopping atomic.Bool
+	)
+	l.stop = func() {
+		stopping.Store(true)
+		defer time.AfterFunc(harness.Patience, giveUp).Stop()
+		callers.Wait()
+	}
 	t.Cleanup(l.stop)
 	for i := range loadCallers {
+		c := &caller{load: l, ctx: ctx, client: node, id: i}
 		callers.Go(func() {
-			for n := 0; ctx.Err() == nil && n < loadRuns; {
-				n = int(l.numbered.Add(1))
-				l.call(ctx, nodes[i%len(nodes)], n)
+			for !stopping.Load() && l.numbered.Load() < loadRuns {
+				if i%2 == 0 {
+					c.startWorkload(l.number())
+				} else {
+					stories[int(l.told.Add(1))%len(stories)](c, l.number())
+				}
 			}
 		})
 	}
 	return l
 }
 
+// number gives one that nobody else has.
+func (l *load) number() int { return int(l.numbered.Add(1)) }
+
+// answer is every task's handler. It returns its input plus 1.
 func (l *load) answer(w http.ResponseWriter, r *http.Request) {
-	var n int64
+	var n int
 	if err := json.NewDecoder(r.Body).Decode(&n); err != nil {
 		l.t.Errorf("a request's body is not a number: %v", err)
 	}
 	time.Sleep(time.Duration(n%4) * time.Millisecond) // The handler's work, during which a kill finds it in flight.
-	if r.Header.Get("Satay-Task") == "flaky" {
-		if _, again := l.failed.LoadOrStore(r.Header.Get("Idempotency-Key"), true); !again {
-			harness.Fail(plannedFailure, "once")(w, r)
-			return
-		}
+	works := true
+	switch r.Header.Get("Satay-Task") {
+	case "flaky":
+		_, works = l.failed.LoadOrStore(r.Header.Get("Idempotency-Key"), true)
+	case "stubborn":
+		_, works = l.mended.Load(n)
+	case "scarce":
+		time.Sleep(scarceWork)
 	}
-	harness.OK(strconv.FormatInt(n+1, 10))(w, r)
-}
-
-// call starts the run whose input is n, sends it its events, and waits for it.
-func (l *load) call(ctx context.Context, node *harness.Client, n int) {
-	name := workloads[n%len(workloads)].name
-	key := []string{`"idempotency_key":"key-%d"`, `"run_id":"run-%d"`}[n/len(workloads)%2]
-	var run harness.Run
-	if !l.insist(ctx, node, &run, "/v1/runs", harness.StartBody(name, strconv.Itoa(n), fmt.Sprintf(key, n))) {
-		return
+	if works {
+		harness.OK(strconv.Itoa(n+1))(w, r)
+	} else {
+		harness.Fail(plannedFailure, "not yet")(w, r)
 	}
-	l.promised.Store(run.ID, n)
-	if name == everything && l.sendEvents(ctx, node, run.ID, n) {
-		l.informed.Store(run.ID, true)
-	}
-	_, _ = node.Try(ctx, http.MethodGet, "/v1/runs/"+run.ID+"/result?wait=1", "") // This only paces the caller.
-}
-
-// sendEvents sends two events to the run whose input is n, and one by type and key. No two payloads are alike.
-func (l *load) sendEvents(ctx context.Context, node *harness.Client, runID string, n int) bool {
-	send := func(to, eventType string, gain int, members ...string) bool {
-		body := harness.EventBody(eventType, fmt.Sprintf(`{"for":%d,"gain":%d}`, n, gain), members...)
-		return l.insist(ctx, node, &struct{}{}, harness.EventsPath(to), body, fmt.Sprintf("Idempotency-Key: %d-%d", n, gain))
-	}
-	return send(runID, "gift", 1) && send(runID, "gift", 2) && send("", "bonus", 3, fmt.Sprintf(`"key":"%d"`, n))
-}
-
-// insist posts a request again and again until it is acknowledged, and reports whether it was.
-func (l *load) insist(ctx context.Context, node *harness.Client, into any, path, body string, headers ...string) bool {
-	for ctx.Err() == nil {
-		response, err := node.Try(ctx, http.MethodPost, path, body, headers...)
-		switch {
-		case err != nil:
-		case response.Status == http.StatusServiceUnavailable:
-			l.refused.Add(1)
-		case response.Status < 300 && json.Unmarshal([]byte(response.Body), into) == nil:
-			return true
-		default:
-			l.t.Errorf("a request was refused: %s", response)
-			return false
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
-	return false
 }
 
 // awaitRequests waits until the handler has had n more requests.
 func (l *load) awaitRequests(n int) {
 	l.t.Helper()
-	l.handler.Await(l.handler.Count() + n)
+	enough := l.handler.Count() + n
+	harness.Until(l.t, "the handler has more requests", func() bool { return l.handler.Count() >= enough || l.t.Failed() })
+	if l.t.Failed() {
+		l.t.FailNow()
+	}
 }
 
-// finish stops the load, waits for its runs, and requires that the service kept every promise. It returns the
-// journals by run id.
-func (l *load) finish() map[string]harness.Journal {
-	t, node := l.t, l.nodes[0]
-	t.Helper()
-	l.stop()
-	journals, inputs := map[string]harness.Journal{}, map[int]string{}
-	for _, w := range workloads {
-		for _, run := range node.Runs("workflow=" + w.name) {
-			created := node.Events(run.ID)[0].Payload
-			if created.ContinuedFrom != "" {
-				continue
-			}
-			n, err := strconv.Atoi(string(created.Input))
-			require.NoError(t, err)
-			if _, informed := l.informed.Load(run.ID); w.name == everything && !informed {
-				require.True(t, l.sendEvents(t.Context(), node, run.ID, n))
-			}
-			requireResult(t, strconv.Itoa(n+w.gain), l.follow(run.ID, journals))
-			require.Empty(t, inputs[n], "a start that was sent again made a second run, %s", run.ID)
-			inputs[n] = run.ID
-		}
-	}
-	for _, run := range node.Runs("") {
-		if journals[run.ID] == nil {
-			maker := cmp.Or(node.Events(run.ID)[0].Payload.ContinuedFrom, run.ParentID)
-			require.Nil(t, journals[maker], "run %s made run %s and has no record of it", maker, run.ID)
-		}
-	}
-	for id, n := range l.promised.Range {
-		require.Equal(t, id, inputs[n.(int)], "an acknowledged run is lost")
-	}
-	// A start whose caller gave up may be committed only now, after the runs were listed.
-	requests := slices.DeleteFunc(l.handler.Requests(), func(r harness.Request) bool {
-		return journals[r.RunID()] == nil && node.Get("/v1/runs/"+r.RunID()).Status == http.StatusOK
-	})
-	require.Empty(t, audit(journals, requests))
-	t.Logf("%d runs, %d requests, %d resumes", len(journals), len(requests), resumes(journals))
-	return journals
+// caller is a client that repeats a request only until it is acknowledged, so that no repeat can make up for a loss. It
+// is a require.TestingT, whose failure ends its goroutine.
+type caller struct {
+	*load
+	ctx    context.Context
+	client *harness.Client
+	id     int
 }
 
-// follow waits for a run, its successors and all their descendants, and adds their journals. It returns the last
-// successor.
-func (l *load) follow(runID string, journals map[string]harness.Journal) harness.Run {
-	l.t.Helper()
-	run := resultAlone(l.nodes[0], runID)
-	journals[runID] = l.nodes[0].Events(runID)
-	for _, event := range journals[runID].Of("ChildWorkflowScheduled") {
-		child := l.follow(event.Payload.ChildID, journals)
-		require.Equal(l.t, runID, child.ParentID)
-		require.Equal(l.t, offspring[event.Payload.Workflow].status, child.Status, "%+v", child)
+func (c *caller) Errorf(format string, args ...any) { c.t.Errorf(format, args...) }
+
+func (c *caller) FailNow() { runtime.Goexit() }
+
+func (c *caller) withToken(token string) *caller {
+	other := *c
+	other.client = c.client.WithToken(token)
+	return &other
+}
+
+// until repeats a request until it has a successful answer that is final.
+func (c *caller) until(
+	final func(*harness.Response) bool, method, path, body string, headers ...string,
+) (last *harness.Response) {
+	for ; c.ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		response, err := c.client.Try(c.ctx, method, path, body, headers...)
+		if err != nil {
+			continue
+		}
+		if last = response; response.Status == http.StatusServiceUnavailable {
+			c.refused.Add(1)
+			continue
+		}
+		require.Less(c, response.Status, http.StatusMultipleChoices, "%s", response)
+		if final(response) {
+			return response
+		}
 	}
-	if run.ContinuedAs != "" {
-		return l.follow(run.ContinuedAs, journals)
+	if c.t.Context().Err() == nil {
+		c.Errorf("%s %s is stuck; last, %v", method, path, last)
 	}
+	c.FailNow()
+	return nil
+}
+
+func (c *caller) post(path, body string, headers ...string) *harness.Response {
+	return c.until(func(*harness.Response) bool { return true }, http.MethodPost, path, body, headers...)
+}
+
+func (c *caller) run(response *harness.Response) (run talkingRun) {
+	require.NoError(c, json.Unmarshal([]byte(response.Body), &run), "%s", response)
 	return run
 }
 
-func resumes(journals map[string]harness.Journal) int {
-	n := 0
-	for _, journal := range journals {
-		n += len(journal.Of("WorkflowResumed"))
-	}
-	return n
+// keyOf is the member that lets the start numbered n be repeated.
+func keyOf(n int) string {
+	return fmt.Sprintf([]string{`"idempotency_key":"key-%d"`, `"run_id":"run-%d"`}[n/7%2], n)
+}
+
+// start starts a run whose input is n, and that must end with the given result.
+func (c *caller) start(workflow string, n int, result harness.Raw, members ...string) string {
+	id := c.run(c.post("/v1/runs", harness.StartBody(workflow, strconv.Itoa(n), append(members, keyOf(n))...))).ID
+	c.promised.Store(id, result)
+	return id
+}
+
+// send sends one of the events of number n. No two payloads are alike.
+func (c *caller) send(to, eventType string, n, gain int, members ...string) {
+	c.post(harness.EventsPath(to), harness.EventBody(eventType, gift(n, gain), members...), eventKey(n, gain))
+}
+
+func gift(n, gain int) harness.Raw { return fmt.Sprintf(`{"for":%d,"gain":%d}`, n, gain) }
+
+func eventKey(n, gain int) string { return fmt.Sprintf("Idempotency-Key: %d-%d", n, gain) }
+
+func isOK(response *harness.Response) bool { return response.Status == http.StatusOK }
+
+func (c *caller) result(runID string) talkingRun {
+	return c.run(c.until(isOK, http.MethodGet, "/v1/runs/"+runID+"/result?wait=10", ""))
+}
+
+// pace keeps the caller from adding work faster than it is done.
+func (c *caller) pace(runID string) {
+	_, _ = c.client.Try(c.ctx, http.MethodGet, "/v1/runs/"+runID+"/result?wait=1", "")
 }

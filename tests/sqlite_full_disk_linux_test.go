@@ -35,7 +35,7 @@ func fill(t *testing.T, disk string) (free func()) {
 func TestAFullDiskUnderLoadDelaysRunsAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	random, disk := harness.Random(t), smallDisk(t)
-	s := harness.Start(t, onSQLite, harness.DataDir(filepath.Join(disk, "data")))
+	s := harness.Start(t, onSQLite, harness.DataDir(filepath.Join(disk, "data")), forLoad)
 	load := startLoad(t, s.Client)
 
 	for range 3 {

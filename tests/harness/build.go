@@ -78,6 +78,17 @@ var build = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
+// OtherBinary is the path of a second build of cmd/server, linked so that its code and data lie elsewhere.
+func OtherBinary(t testing.TB) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "server")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w -randlayout=1", "-o", path, "./cmd/server")
+	cmd.Dir = Root(t)
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return path
+}
+
 // noteSources opens each directory that the server is built from. "go test" reuses a result until something that the
 // test opened has changed, and knows nothing of what a child process reads.
 func noteSources(top string) error {

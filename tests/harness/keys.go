@@ -21,6 +21,11 @@ func Keys(letters string) Option {
 	return Env("SATAY_ENCRYPTION_KEYS=" + strings.Join(keys, ","))
 }
 
+// InheritedKeys gives the server the encryption keys of the tests' own environment, if that has any.
+func InheritedKeys() Option {
+	return Env("SATAY_ENCRYPTION_KEYS=" + os.Getenv("SATAY_ENCRYPTION_KEYS"))
+}
+
 // FilesWith lists the files under a folder that hold any of the texts. A file that is deleted meanwhile holds none.
 func FilesWith(t testing.TB, dir string, texts ...string) (found []string) {
 	t.Helper()

@@ -23,6 +23,11 @@ type config struct {
 	program     string
 }
 
+// Options is several options as one.
+func Options(options ...Option) Option {
+	return func(c *config) { c.apply(options) }
+}
+
 // Flags adds command-line arguments. Of a flag given twice, the later one counts.
 func Flags(flags ...string) Option {
 	return func(c *config) { c.flags = append(c.flags, flags...) }

@@ -21,6 +21,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
+
+	"github.com/satay-go/satay/tests/powercut"
 )
 
 // Password is that of the cluster's one user. Tests look for it where it must not be.
@@ -36,6 +38,7 @@ type Cluster struct {
 	bin, dir string
 	server   *exec.Cmd
 	exited   chan struct{}
+	disk     *powercut.Disk // nil unless its power can be cut
 }
 
 var errNotInstalled = errors.New("PostgreSQL is not installed: no initdb on PATH or in /usr/lib/postgresql")
@@ -95,11 +98,11 @@ func create() (c *Cluster, err error) {
 	if c.bin, err = findPrograms(); err != nil {
 		return nil, err
 	}
-	if c.dir, err = os.MkdirTemp("", "satay-pg-"); err != nil {
+	if err = c.makeDir(); err != nil {
 		return nil, err
 	}
 	passwordFile := filepath.Join(c.dir, "password")
-	err = errors.Join(handOver(c.dir), os.WriteFile(passwordFile, []byte(Password), 0o644))
+	err = os.WriteFile(passwordFile, []byte(Password), 0o644)
 	if err == nil {
 		var out []byte
 		out, err = c.command("initdb", "--pgdata=data", "--username=satay", "--pwfile="+passwordFile, "--auth=password",
@@ -119,6 +122,13 @@ func create() (c *Cluster, err error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *Cluster) makeDir() (err error) {
+	if c.dir, err = os.MkdirTemp("", "satay-pg-"); err != nil {
+		return err
+	}
+	return handOver(c.dir)
 }
 
 // pickPort looks below the range from which the system hands out ports, so that no connection takes the port while
@@ -142,7 +152,7 @@ func (c *Cluster) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// start runs the server without fsync, which matters only if the machine itself goes down.
+// start runs the server without fsync, unless its power can be cut.
 func (c *Cluster) start() error {
 	host, port, _ := net.SplitHostPort(c.Addr)
 	log, err := os.Create(filepath.Join(c.dir, "log"))
@@ -152,7 +162,9 @@ func (c *Cluster) start() error {
 	defer log.Close()
 	server := c.command("postgres", "-D", "data", "-h", host, "-p", port, "-k", "", "-c", "fsync=off",
 		"-c", "max_connections=400", "-c", "shared_buffers=64MB")
-	server.Stderr = log
+	if server.Stderr = log; c.disk != nil {
+		server.Args, server.Env = append(server.Args, "-c", "fsync=on"), append(os.Environ(), c.disk.Env...)
+	}
 	if err := server.Start(); err != nil {
 		return err
 	}
