@@ -70,25 +70,32 @@ race-concurrent:
 	go test -race -short $(addprefix ./internal/,$(CONCURRENT_PACKAGES))
 	go test -race -run "^Test($$(echo $(CONCURRENT_TESTS) | tr ' ' '|'))" ./tests
 
-# The crash test at full length: the real binary, under load, is killed at 200 random moments.
+# kills, faults, simulate and soak encrypt their stores if SATAY_ENCRYPTION_KEYS is set.
+KILLS ?= 1000
+CUTS ?= 300
+FAULTS ?= 300
+SEEDS ?= 100000
+
+# The crash tests at full length, side by side: the real binary, under load, is killed at random moments, with and
+# without the loss of what it had not synced.
 kills:
-	SATAY_TEST_KILLS=200 go test -count=1 -timeout 30m -run Kill ./tests/...
+	SATAY_TEST_KILLS=$(KILLS) SATAY_TEST_CUTS=$(CUTS) go test -count=1 -timeout 2h -v -run '(Kills|Cuts)UnderLoad' ./tests
 
 # The limits that take long to reach, at their defaults. It prints the time and the peak memory of each.
 limits:
 	SATAY_TEST_LIMITS=1 go test -count=1 -timeout 60m -v -run 'AtTheirDefaults|TenTimesTheWork' ./tests
 
-# The seeded simulation at full length. It ends with a count of each kind of fault.
+# The seeded simulation at full length. It ends with a count of each kind of fault. SATAY_TEST_SEED is the first seed.
 simulate:
-	SATAY_TEST_SEEDS=2000 go test -count=1 -timeout 60m -v -run 'Simulation|OneSeed' ./internal/simulation
+	SATAY_TEST_SEEDS=$(SEEDS) go test -C internal/simulation -timeout 12h -run 'Simulation|OneSeed'
 
 # Builds the simulation once for each fault in internal/simulation/plants_test.go, and fails unless it catches each.
 planted-faults:
 	SATAY_TEST_PLANTS=1 go test -count=1 -timeout 60m -v -run PlantedFaults ./internal/simulation
 
-# The cluster test at full length: three nodes on PostgreSQL, under load, meet 100 faults of eight kinds.
+# The cluster test at full length: three nodes under load, on a PostgreSQL primary and its standby, meet every kind of fault.
 faults:
-	SATAY_TEST_FAULTS=100 go test -count=1 -timeout 30m -v -run 'FaultsUnderLoad|FallsSilent' ./tests
+	SATAY_TEST_FAULTS=$(FAULTS) go test -count=1 -timeout 3h -v -run 'FaultsUnderLoad|FallsSilent' ./tests
 
 # Each fuzz target, in Go and for the TypeScript client and Studio.
 FUZZ_TIME ?= 2m

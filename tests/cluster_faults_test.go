@@ -38,6 +38,9 @@ type victim struct {
 	link *harness.Link
 }
 
+// shortRoundFaults is how many of the faults, from the first, a short round has.
+const shortRoundFaults = 8
+
 // faults each do their harm and then let the cluster heal, without waiting until it has.
 var faults = []struct {
 	name string
@@ -76,6 +79,15 @@ var faults = []struct {
 		pause(v.random, shortLease)
 		v.postgres.Primary.Restart(v.t)
 	}},
+	{"rolling upgrade", func(v *victim) {
+		slices.Reverse(v.builds)
+		for _, node := range v.nodes {
+			node.Stop()
+			node.Restart(harness.Program(v.builds[0]))
+			v.load.awaitRequests(10)
+		}
+	}},
+	// Only the long round has a standby, and disks whose power can be cut.
 	{"cut PostgreSQL's power", func(v *victim) {
 		v.lostWrites += v.postgres.Standby.CutPower(v.t, v.random) + v.postgres.Primary.CutPower(v.t, v.random)
 		v.postgres.Primary.Restart(v.t)
@@ -102,35 +114,33 @@ var faults = []struct {
 		v.postgres.Standby.Restart(v.t)
 		v.failOver()
 	}},
-	{"rolling upgrade", func(v *victim) {
-		slices.Reverse(v.builds)
-		for _, node := range v.nodes {
-			node.Stop()
-			node.Restart(harness.Program(v.builds[0]))
-			v.load.awaitRequests(20)
-		}
-	}},
 }
 
 // failOver promotes the standby. The old primary stays as it is until the nodes are at work again.
 func (s *stand) failOver() {
 	s.postgres.Promote(s.t)
-	s.load.awaitRequests(100)
+	s.load.awaitRequests(50)
 	s.postgres.Rebuild(s.t)
 }
 
-func newStand(t *testing.T) *stand {
-	s := &stand{t: t, random: harness.Random(t), postgres: pgtest.StartPair(t), builds: []string{harness.Binary(t)}}
+func newStand(t *testing.T, long bool) *stand {
+	s := &stand{t: t, random: harness.Random(t), builds: []string{harness.Binary(t)}}
+	if long {
+		s.postgres, s.builds = pgtest.StartPair(t), append(s.builds, harness.OtherBinary(t))
+	} else {
+		s.postgres = &pgtest.Pair{Primary: pgtest.Start(t)}
+	}
 	url := s.postgres.Primary.Database(t)
 	s.cluster = newCluster(t, url, 3, harness.Lease(shortLease), forLoad)
 	s.linksTo = map[*pgtest.Cluster][]*harness.Link{s.postgres.Primary: s.links}
 	for i, node := range s.nodes {
-		second := harness.NewLink(t, s.postgres.AtStandby(url))
-		s.linksTo[s.postgres.Standby] = append(s.linksTo[s.postgres.Standby], second)
-		node.Restart(harness.Database(bothHosts(t, s.links[i].URL, second.URL)))
-	}
-	if harness.Setting(t, "SATAY_TEST_FAULTS", 0) > 0 {
-		s.builds = append(s.builds, harness.OtherBinary(t))
+		nodeURL := s.links[i].URL
+		if long {
+			second := harness.NewLink(t, s.postgres.AtStandby(url))
+			s.linksTo[s.postgres.Standby] = append(s.linksTo[s.postgres.Standby], second)
+			nodeURL = bothHosts(t, nodeURL, second.URL)
+		}
+		node.Restart(harness.Database(nodeURL))
 	}
 	s.load = startLoad(t, s.Client)
 	return s
@@ -139,18 +149,22 @@ func newStand(t *testing.T) *stand {
 // SATAY_TEST_FAULTS sets the number of faults. A seed repeats their plan, though not the machine's timing.
 func TestFaultsUnderLoadOnThreeNodesLoseNothingAndRepeatNoCompletedCall(t *testing.T) {
 	clusterTest(t)
-	c := newStand(t)
+	kinds, count := len(faults), harness.Setting(t, "SATAY_TEST_FAULTS", 0)
+	c := newStand(t, count > 0)
+	if count == 0 {
+		kinds, count = shortRoundFaults, shortRoundFaults
+	}
 	random, load := c.random, c.load
 
 	var plan []int
 	done := map[string]int{}
-	for range harness.Setting(t, "SATAY_TEST_FAULTS", len(faults)) {
+	for range count {
 		if len(plan) == 0 {
-			plan = random.Perm(len(faults))
+			plan = random.Perm(kinds)
 		}
 		fault, i := faults[plan[0]], random.IntN(len(c.nodes))
 		plan = plan[1:]
-		load.awaitRequests(20 + random.IntN(100))
+		load.awaitRequests(20 + random.IntN(60))
 		t.Logf("%s node %d: %s", time.Now().Format(time.StampMilli), i, fault.name)
 		fault.do(&victim{c, c.nodes[i], c.linksTo[c.postgres.Primary][i]})
 		done[fault.name]++

@@ -31,6 +31,9 @@ func (s *Service) Upgrade(ctx context.Context, runID, codeVersion string, dryRun
 	if err == nil {
 		_, err = s.upgrade(ctx, &run, codeVersion, dryRun)
 	}
+	if err == nil && !dryRun {
+		err = s.Store.ConfirmReads() // It may have been an earlier request, or another node, that moved the run.
+	}
 	if err != nil {
 		return run, err
 	}

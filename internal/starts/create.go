@@ -57,6 +57,9 @@ const maxRaces = 20
 func (s *Service) CreateOnce(ctx context.Context, o Once) (run journal.Run, created bool, err error) {
 	for range maxRaces {
 		earlier, err := o.Find()
+		if earlier != nil && err == nil {
+			err = s.Store.ConfirmReads()
+		}
 		switch {
 		case err != nil:
 			return run, false, err

@@ -10,7 +10,7 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 )
 
-// The methods in this file are for a Shared store only.
+// But for ConfirmReads, the methods in this file are for a Shared store only.
 
 const (
 	notifyChannel = "satay"
@@ -78,6 +78,16 @@ func (s *Store) Reap(ctx context.Context, now time.Time) (reaped, live int, err 
 	return reaped, live, nil
 }
 
+// ConfirmReads returns once all that has been read is on the synchronous standby, if there is one. It comes before a
+// request is acknowledged by what an earlier one wrote: if that one's wait for the standby was broken off, the primary
+// shows its commit all the same, and a failover would undo it.
+func (s *Store) ConfirmReads() error {
+	if !s.Shared() {
+		return nil
+	}
+	return s.enqueueWrite(&pending{apply: func(*batch) error { return nil }}) // The fence's lock is a write.
+}
+
 // Notify sends a message of less than 8000 bytes to the nodes that are listening now. It is sent outside the steps'
 // transactions, because it takes a lock on the whole database while it commits.
 func (s *Store) Notify(ctx context.Context, message string) error {
@@ -93,9 +103,10 @@ func (s *Store) Listen(ctx context.Context, receive func(message string)) error 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.Lease().statements(), cancel)()
-	config := s.postgres().config.Copy()
-	config.RuntimeParams["application_name"] += " listener"
-	conn, err := pgx.ConnectConfig(ctx, config)
+	conn, err := connect(ctx, s.postgres().hosts, func(config *pgx.ConnConfig) (*pgx.Conn, error) {
+		config.RuntimeParams["application_name"] += " listener"
+		return pgx.ConnectConfig(ctx, config)
+	})
 	if err != nil {
 		return fmt.Errorf("connect: %w", err)
 	}

@@ -58,7 +58,7 @@ func Copy(
 		return nil, err
 	}
 
-	target := postgresPool(config, 1)
+	target := postgresPool(hostsOf(config), 1)
 	defer target.Close()
 	marked := false
 	err = withSchema(ctx, target, func(t *schemaTx) error {

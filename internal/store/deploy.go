@@ -137,7 +137,7 @@ func (d *Deployment) Delete(key Key) {
 // Deploy stores all of a deployment at one revision, or none of it.
 func (s *Store) Deploy(ctx context.Context, d *Deployment) error {
 	if len(d.writes) == 0 {
-		return nil
+		return s.ConfirmReads()
 	}
 	return s.writeSealed(ctx, func(t *tx) error {
 		locks := slices.Clone(d.locks)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"hash/crc32"
@@ -39,7 +40,7 @@ const (
 
 // postgres is the dialect of a store that any number of nodes share.
 type postgres struct {
-	config *pgx.ConnConfig
+	hosts *hosts
 	// leases is one connection, so that renewing never waits behind other work.
 	leases *sqlx.DB
 	// idleLimit is how long a node may freeze in a transaction, holding locks, in milliseconds.
@@ -52,14 +53,15 @@ func (s *Store) openPostgres(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := migratePostgres(ctx, config, &conversion{log: s.opts.Log}); err != nil {
+	hosts := hostsOf(config)
+	if err := migratePostgres(ctx, hosts, &conversion{log: s.opts.Log}); err != nil {
 		return err
 	}
 	replanning := stdlib.OptionResetSession(dropOldPlans)
-	s.reader = postgresPool(config, postgresReaders, replanning)
-	s.writer = postgresPool(config, postgresWriters, replanning)
+	s.reader = postgresPool(hosts, postgresReaders, replanning)
+	s.writer = postgresPool(hosts, postgresWriters, replanning)
 	s.dialect = &postgres{
-		config: config, leases: postgresPool(config, 1),
+		hosts: hosts, leases: postgresPool(hosts, 1),
 		idleLimit: strconv.FormatInt(s.opts.Lease.Milliseconds()/2, 10),
 	}
 	return nil
@@ -114,19 +116,16 @@ func dropOldPlans(ctx context.Context, conn *pgx.Conn) error {
 	return nil
 }
 
-func postgresPool(config *pgx.ConnConfig, size int, options ...stdlib.OptionOpenDB) *sqlx.DB {
-	// A pooler in transaction mode hands the listener's notifications to any client, and pgx would keep them for ever.
-	config = config.Copy()
-	config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
-	db := sqlx.NewDb(stdlib.OpenDB(*config, options...), "pgx")
+func postgresPool(h *hosts, size int, options ...stdlib.OptionOpenDB) *sqlx.DB {
+	db := sqlx.NewDb(sql.OpenDB(connector{h, options}), "pgx")
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
 	return db
 }
 
 // migratePostgres brings the schema up to date, while other nodes that are starting wait.
-func migratePostgres(ctx context.Context, config *pgx.ConnConfig, c *conversion) (err error) {
-	db := postgresPool(config, 1)
+func migratePostgres(ctx context.Context, hosts *hosts, c *conversion) (err error) {
+	db := postgresPool(hosts, 1)
 	defer db.Close()
 	for finished := false; !finished && err == nil; {
 		err = withSchema(ctx, db, func(t *schemaTx) (err error) {
