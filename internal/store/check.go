@@ -77,7 +77,8 @@ func (c *check) openToRead(ctx context.Context) (err error) {
 	}
 	config, err := postgresConfig(c.opts.DatabaseURL)
 	if err == nil {
-		c.reader, c.dialect = postgresPool(config, 2), &postgres{config: config}
+		hosts := hostsOf(config)
+		c.reader, c.dialect = postgresPool(hosts, 2), &postgres{hosts: hosts}
 	}
 	return err
 }
