@@ -84,10 +84,10 @@ func (w *windowSums) count(run *tally.Run) {
 	}
 }
 
-func (w *windowSums) add(period *tally.Period, sums tally.Tally) {
+func (w *windowSums) add(period *tally.Period, sums tally.Stored) {
 	for name, own := range sums {
-		if own != nil && (w.workflow == "" || w.workflow == name) {
-			w.sums.Add(name, own)
+		if w.workflow == "" || w.workflow == name {
+			w.sums.Add(name, &own)
 			period.Add(own.Outcomes)
 		}
 	}
@@ -174,7 +174,8 @@ func (s *Store) nameRuns(ctx context.Context, stats *Stats) error {
 			positions[i] = some[min(i, len(some)-1)].position
 		}
 		var rows []runRow
-		if err := s.selectAll(ctx, &rows, `SELECT position, run_id FROM runs WHERE position `+inList, positions...); err != nil {
+		err := s.selectAll(ctx, &rows, `SELECT position, run_id FROM runs WHERE position `+inList, positions...)
+		if err != nil {
 			return err
 		}
 		for _, duration := range some {

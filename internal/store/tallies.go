@@ -6,13 +6,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/fxamacker/cbor/v2"
-
 	"github.com/satay-go/satay/internal/tally"
 )
 
 // This file sums up ended runs ahead of time, for Stats. No step and no deletion touches the table tallies. A reader
-// checks each row against the index runs_by_finish instead, which is some thirty times quicker than reading the runs.
+// checks each row against the index runs_by_finish instead, which is far quicker than reading the runs.
 // So a row that a deletion or a late commit has outdated is never used, whichever node wrote it.
 
 const (
@@ -46,11 +44,11 @@ type tallyRow struct {
 }
 
 // sums gives nil unless the row can be used. Its runs can always be read instead, so damage is no error.
-func (r *tallyRow) sums() (sums tally.Tally) {
-	if !r.Current || cbor.Unmarshal(r.Sums, &sums) != nil {
+func (r *tallyRow) sums() tally.Stored {
+	if !r.Current {
 		return nil
 	}
-	return sums
+	return tally.Decode(r.Sums)
 }
 
 // eachTally visits the tallies that start within a span, in order. Those that two nodes made at once may overlap.
@@ -186,10 +184,7 @@ func (s *Store) saveTally(ctx context.Context, span timeSpan) error {
 	if err != nil {
 		return err
 	}
-	encoded, err := cbor.Marshal(sums)
-	if err != nil {
-		return fmt.Errorf("encode a tally: %w", err)
-	}
+	encoded := sums.Encode()
 	return s.write(ctx, func(t *tx) error {
 		t.queue(`INSERT INTO tallies (starts_at, ends_at, fingerprint, sums) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 			span.From, span.Until, fmt.Sprint(count, positions), encoded)

@@ -14,16 +14,17 @@ const keptBits = 6
 // in microseconds, so each bin knows its slowest run.
 type Durations map[int]Group
 
-func (d Durations) count(micros, position int64) {
-	dropped := max(bits.Len64(uint64(micros))-keptBits, 0)
-	bin := dropped<<keptBits | int(micros>>dropped)
-	d[bin] = d[bin].plus(Group{Count: 1, Value: micros, Position: position})
+// add adds runs that belong in one bin.
+func (d Durations) add(group Group) {
+	dropped := max(bits.Len64(uint64(group.Value))-keptBits, 0)
+	bin := dropped<<keptBits | int(group.Value>>dropped)
+	d[bin] = d[bin].plus(group)
 }
 
 // Add adds other's runs.
 func (d Durations) Add(other Durations) {
-	for bin, group := range other {
-		d[bin] = d[bin].plus(group)
+	for _, group := range other {
+		d.add(group)
 	}
 }
 

@@ -49,12 +49,12 @@ func (g Group) plus(other Group) Group {
 	return g
 }
 
-// Workflow is the sums of one workflow's runs. It is stored as CBOR.
+// Workflow is the sums of one workflow's runs.
 type Workflow struct {
-	Outcomes  Outcomes  `cbor:"1,keyasint"`
-	Durations Durations `cbor:"2,keyasint"`
+	Outcomes  Outcomes
+	Durations Durations
 	// Failures has the failed runs by the type of their error. A run's Value is when it failed.
-	Failures map[string]Group `cbor:"3,keyasint"`
+	Failures map[string]Group
 }
 
 // Tally is the sums of some runs, by the name of their workflow.
@@ -76,7 +76,7 @@ func (t Tally) Count(run *Run) (outcome Outcomes) {
 	case journal.Completed:
 		outcome.Completed = 1
 		// The clocks of two nodes may put a run's end before its start.
-		w.Durations.count(max(run.FinishedAt-run.CreatedAt, 0), run.Position)
+		w.Durations.add(Group{Count: 1, Value: max(run.FinishedAt-run.CreatedAt, 0), Position: run.Position})
 	case journal.Failed:
 		outcome.Failed = 1
 		w.Failures[run.ErrorType] = w.Failures[run.ErrorType].plus(
@@ -86,14 +86,4 @@ func (t Tally) Count(run *Run) (outcome Outcomes) {
 	}
 	w.Outcomes.Add(outcome)
 	return outcome
-}
-
-// Add adds the sums of other runs of a workflow.
-func (t Tally) Add(workflow string, other *Workflow) {
-	w := t.of(workflow)
-	w.Outcomes.Add(other.Outcomes)
-	w.Durations.Add(other.Durations)
-	for errorType, group := range other.Failures {
-		w.Failures[errorType] = w.Failures[errorType].plus(group)
-	}
 }
