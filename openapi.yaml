@@ -194,6 +194,10 @@ paths:
           in: query
           description: Only runs in this lane.
           schema: { type: string, minLength: 1 }
+        - name: queued_task
+          in: query
+          description: Only runs with a call in this task's queue, be it due or in backoff.
+          schema: { type: string, minLength: 1 }
         - name: code_version
           in: query
           description: Only runs that have this version of their workflow.
@@ -2641,6 +2645,7 @@ components:
         retried: { type: boolean, description: Only runs that have (`true`) or lack (`false`) a `retried_as`. }
         forked_from: { type: string, minLength: 1, description: Only the forks and the retry of this run. }
         lane: { type: string, minLength: 1, description: Only runs in this lane. }
+        queued_task: { type: string, minLength: 1, description: Only runs with a call in this task's queue. }
         code_version: { type: string, minLength: 1, description: Only runs that have this version of their workflow. }
         parent_run_id: { type: string, minLength: 1, description: Only the children of this run. }
         id: { type: string, minLength: 1, description: Only runs whose id starts or ends with this. }

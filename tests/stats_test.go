@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"net/url"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/tests/harness"
+	"github.com/satay-go/satay/tests/manyruns"
+	"github.com/satay-go/satay/tests/pgtest"
 )
 
 type statsWindow struct {
@@ -35,7 +38,10 @@ type runStats struct {
 		NotRetried int `json:"not_retried"`
 		Latest     harness.Run
 	}
-	Queues []struct{ Name string }
+	Queues []struct {
+		Kind, Name         string
+		Backlog, Scheduled int
+	}
 }
 
 // checkedStats holds each count to the list that it stands for. The query may name a workflow.
@@ -57,6 +63,11 @@ func checkedStats(t *testing.T, s *harness.Server, query string) (stats runStats
 		require.Len(t, s.Runs(filter), group.Count)
 		require.Len(t, s.Runs(filter+"&retried=false"), group.NotRetried)
 	}
+	for _, queue := range stats.Queues {
+		if queue.Kind == "workflow" {
+			require.Len(t, s.Runs("status=queued&workflow="+queue.Name), queue.Backlog+queue.Scheduled)
+		}
+	}
 	return stats
 }
 
@@ -75,6 +86,8 @@ func TestStatsAgreeWithTheListsAfterRetriesDeletionsAKillAndRetention(t *testing
 	}
 	s.StartRun("nap", "1", `"delay":9000`)
 	s.Post("/v1/runs/held/pause", "{}").Expect(200)
+	s.StartRun("nap", "1", `"delay":9000`, `"run_id":"held-in-queue"`)
+	s.Post("/v1/runs/held-in-queue/pause", "{}").Expect(200)
 	s.Cancel("off")
 	s.Execute("odd", "1", `"run_id":"first"`)
 	s.Retry("first", `"force":true`)
@@ -88,7 +101,7 @@ func TestStatsAgreeWithTheListsAfterRetriesDeletionsAKillAndRetention(t *testing
 
 	stats := checkedStats(t, s, "")
 	require.Equal(t, map[string]int{"completed": 2, "failed": 3, "cancelled": 1}, stats.Ended)
-	require.Equal(t, map[string]int{"queued": 1, "running": 0, "waiting": 1, "paused": 1}, stats.Live)
+	require.Equal(t, map[string]int{"queued": 1, "running": 0, "waiting": 1, "paused": 2}, stats.Live)
 	require.Equal(t, "{60 short} {3600 long}", fmt.Sprint(stats.Durations["p50"], stats.Durations["max"]))
 	require.Len(t, stats.Failures, 1)
 	require.Equal(t, 2, stats.Failures[0].NotRetried)
@@ -108,4 +121,49 @@ func TestStatsAgreeWithTheListsAfterRetriesDeletionsAKillAndRetention(t *testing
 	} {
 		s.Get("/v1/stats?" + query).Problem(422)
 	}
+}
+
+func TestATasksQueueLeadsToTheRunsThatAreInIt(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	h := harness.NewHandler(t)
+	for _, task := range []string{"mail", "fax"} {
+		s.PutTask(task, h.URL)
+		s.Post("/v1/tasks/"+task+"/pause", "").Expect(200)
+	}
+	s.PutWorkflow("send", script(`await Promise.all(input.map((task) => ctx.tasks[task](1)));`))
+	for _, run := range [][2]string{{"twice", `["mail","mail"]`}, {"other", `["fax"]`}, {"both", `["mail","fax"]`}} {
+		s.StartRun("send", run[1], `"run_id":"`+run[0]+`"`)
+		s.AwaitEvents(run[0], "TaskScheduled", 1)
+	}
+	for query, want := range map[string][]string{
+		"queued_task=mail": {"both", "twice"},
+		"queued_task=fax&workflow=send&status=running&status=waiting": {"both", "other"},
+		"queued_task=mail&id=twi":                                     {"twice"},
+		"queued_task=send":                                            nil,
+	} {
+		require.ElementsMatch(t, want, runIDs(s.Runs(query)), query)
+	}
+	s.Post("/v1/cancellations", `{"filter":{"queued_task":"fax"}}`).Expect(200)
+	s.AwaitStatus("both", "cancelled")
+	require.Equal(t, []string{"twice"}, runIDs(s.Runs("queued_task=mail")))
+}
+
+func TestNodesThatTallyOneStoreGiveTheSameStatsAcrossAKill(t *testing.T) {
+	harness.Long(t)
+	t.Parallel()
+	database := newDatabase(t)
+	options := []harness.Option{harness.Database(database), harness.Token("a-token-for-both-nodes-0123")}
+	a, b := harness.Start(t, options...), harness.Start(t, options...)
+	require.NoError(t, pgtest.Exec(database, manyruns.Ended("r", 3000, time.Now().Add(-2*time.Hour), time.Hour)))
+	want := checkedStats(t, a, "")
+	require.Equal(t, map[string]int{"completed": 2640, "failed": 300, "cancelled": 60}, want.Ended)
+	harness.Until(t, "a node has made a tally", func() bool {
+		return len(pgtest.Column[int64](t, database, `SELECT starts_at FROM tallies`)) > 0
+	})
+	a.Kill()
+	require.Equal(t, want.Durations, checkedStats(t, b, "").Durations)
+	b.Delete("/v1/runs/r100000010").Expect(204)
+	a.Restart()
+	require.Equal(t, 299, checkedStats(t, a, "").Ended["failed"])
 }

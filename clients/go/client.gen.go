@@ -2790,6 +2790,9 @@ type RunFilter struct {
 	// ParentRunID Only the children of this run.
 	ParentRunID *string `json:"parent_run_id,omitempty"`
 
+	// QueuedTask Only runs with a call in this task's queue.
+	QueuedTask *string `json:"queued_task,omitempty"`
+
 	// Retried Only runs that have (`true`) or lack (`false`) a `retried_as`.
 	Retried *bool `json:"retried,omitempty"`
 
@@ -3704,6 +3707,9 @@ type ListRunsParams struct {
 
 	// Lane Only runs in this lane.
 	Lane *string `form:"lane,omitempty" json:"lane,omitempty"`
+
+	// QueuedTask Only runs with a call in this task's queue, be it due or in backoff.
+	QueuedTask *string `form:"queued_task,omitempty" json:"queued_task,omitempty"`
 
 	// CodeVersion Only runs that have this version of their workflow.
 	CodeVersion *string `form:"code_version,omitempty" json:"code_version,omitempty"`
@@ -9326,6 +9332,18 @@ func NewListRunsRequest(server string, params *ListRunsParams) (*http.Request, e
 		if params.Lane != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "lane", *params.Lane, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.QueuedTask != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "queued_task", *params.QueuedTask, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

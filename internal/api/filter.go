@@ -61,6 +61,7 @@ func (s *server) storeFilter(filter *RunFilter) (store.RunFilter, error) {
 		Retried:        filter.Retried,
 		ForkedFrom:     valueOr(filter.ForkedFrom, ""),
 		Lane:           valueOr(filter.Lane, ""),
+		QueuedTask:     valueOr(filter.QueuedTask, ""),
 	}, s.Limits.CheckLabels(labels)
 }
 
@@ -82,6 +83,6 @@ func (s *server) readingsOf(pair string) (readings []store.Label, err error) {
 
 func matchesAll(f *store.RunFilter) bool {
 	return f.Workflow == "" && len(f.Statuses)+len(f.Labels)+len(f.AnyOfLabels) == 0 && f.ErrorType == "" &&
-		f.CodeVersion == "" && f.ParentRunID == "" && f.ID == "" &&
+		f.CodeVersion == "" && f.ParentRunID == "" && f.ID == "" && f.QueuedTask == "" &&
 		f.FinishedAfter.IsZero() && f.FinishedBefore.IsZero() && f.Retried == nil && f.ForkedFrom == "" && f.Lane == ""
 }

@@ -183,6 +183,7 @@ func (s *server) ListRuns(c echo.Context, params ListRunsParams) error {
 		Retried:        params.Retried,
 		ForkedFrom:     params.ForkedFrom,
 		Lane:           params.Lane,
+		QueuedTask:     params.QueuedTask,
 	})
 	if err != nil {
 		return err

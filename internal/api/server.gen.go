@@ -2476,6 +2476,9 @@ type RunFilter struct {
 	// ParentRunID Only the children of this run.
 	ParentRunID *string `json:"parent_run_id,omitempty"`
 
+	// QueuedTask Only runs with a call in this task's queue.
+	QueuedTask *string `json:"queued_task,omitempty"`
+
 	// Retried Only runs that have (`true`) or lack (`false`) a `retried_as`.
 	Retried *bool `json:"retried,omitempty"`
 
@@ -3390,6 +3393,9 @@ type ListRunsParams struct {
 
 	// Lane Only runs in this lane.
 	Lane *string `form:"lane,omitempty" json:"lane,omitempty"`
+
+	// QueuedTask Only runs with a call in this task's queue, be it due or in backoff.
+	QueuedTask *string `form:"queued_task,omitempty" json:"queued_task,omitempty"`
 
 	// CodeVersion Only runs that have this version of their workflow.
 	CodeVersion *string `form:"code_version,omitempty" json:"code_version,omitempty"`
@@ -4387,6 +4393,13 @@ func (w *ServerInterfaceWrapper) ListRuns(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "lane", ctx.QueryParams(), &params.Lane, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter lane: %s", err))
+	}
+
+	// ------------- Optional query parameter "queued_task" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "queued_task", ctx.QueryParams(), &params.QueuedTask, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queued_task: %s", err))
 	}
 
 	// ------------- Optional query parameter "code_version" -------------

@@ -23,6 +23,7 @@ type filter struct {
 	Status         []satay.RunStatus `group:"Filter" placeholder:"STATUS" enum:"queued,running,waiting,paused,completed,failed,cancelled" help:"One of ${enum}. May be repeated."`
 	Label          []label           `group:"Filter" placeholder:"NAME=VALUE" sep:"none" help:"Only runs with this label. May be repeated."`
 	Lane           *string           `group:"Filter" placeholder:"LANE" help:"Only runs in this lane."`
+	QueuedTask     *string           `group:"Filter" placeholder:"TASK" help:"Only runs with a call in this task's queue."`
 	ErrorType      *string           `group:"Filter" placeholder:"TYPE" help:"Only runs whose error has this type."`
 	FinishedAfter  *moment           `group:"Filter" placeholder:"TIME" help:"Only runs that ended after this RFC 3339 time, or this long ago, like 2h."`
 	FinishedBefore *moment           `group:"Filter" placeholder:"TIME" help:"Only runs that ended before this time."`
@@ -37,7 +38,7 @@ func (f *filter) request() satay.RunFilter {
 	request := satay.RunFilter{
 		Workflow: f.Workflow, Label: f.labels(), ErrorType: f.ErrorType, Retried: f.Retried, Lane: f.Lane,
 		FinishedAfter: (*time.Time)(f.FinishedAfter), FinishedBefore: (*time.Time)(f.FinishedBefore),
-		CodeVersion: f.OnVersion, ParentRunID: f.Parent, ID: f.ID,
+		CodeVersion: f.OnVersion, ParentRunID: f.Parent, ID: f.ID, QueuedTask: f.QueuedTask,
 	}
 	if len(f.Status) > 0 {
 		request.Status = satay.AnyStatus(f.Status)
@@ -70,7 +71,7 @@ func (c *runsList) params() satay.ListRunsParams {
 	params := satay.ListRunsParams{
 		Workflow: f.Workflow, Status: f.Status, ErrorType: f.ErrorType, Retried: f.Retried, Lane: f.Lane,
 		FinishedAfter: f.FinishedAfter, FinishedBefore: f.FinishedBefore, CodeVersion: f.CodeVersion,
-		ParentRunID: f.ParentRunID, ID: f.ID, Limit: new(runsPerPage),
+		ParentRunID: f.ParentRunID, ID: f.ID, QueuedTask: f.QueuedTask, Limit: new(runsPerPage),
 	}
 	if len(c.Label) > 0 {
 		params.Label = new(c.labels())

@@ -26,6 +26,8 @@ type RunFilter struct {
 	FinishedAfter, FinishedBefore        time.Time
 	Retried                              *bool
 	ForkedFrom, ParentRunID, CodeVersion string
+	// QueuedTask selects the runs that have a call in this task's queue.
+	QueuedTask string
 	// ID is the start or the end of a run's id.
 	ID string
 	// NotOn leaves out the runs that have this code version, and NotOnNewest those that have their workflow's newest.
@@ -127,6 +129,9 @@ func listQuery(f *RunFilter, status journal.Status, lead lead) (query string, ar
 	where(f.ID != "", `? IN (substr(r.run_id, 1, ?), substr(r.run_id, length(r.run_id) - ? + 1))`,
 		f.ID, len(f.ID), len(f.ID))
 	where(f.Lane != "", `r.lane = ?`, f.Lane)
+	// "||" keeps the planner from walking the task's queue for each run.
+	where(f.QueuedTask != "", `EXISTS (SELECT 1 FROM work WHERE run_id = r.run_id AND state || '' = 'due' AND task = ?)`,
+		f.QueuedTask)
 	where(f.ErrorType != "", `r.error_type = ?`, f.ErrorType)
 	where(f.ForkedFrom != "", `r.forked_from = ?`, f.ForkedFrom)
 	where(!f.FinishedAfter.IsZero(), `r.finished_at >= ?`, micros(f.FinishedAfter))

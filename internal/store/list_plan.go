@@ -21,6 +21,10 @@ const (
 	enoughToKnow = 30_000
 	// byStatus is the condition of the lead whose index also has the workflow.
 	byStatus = `d.status = ?`
+	// runsInQueue is a lead's table that no index has in order, so each page reads the task's whole queue. Its argument
+	// comes just where those of a condition would.
+	runsInQueue = `(SELECT DISTINCT position FROM work w CROSS JOIN runs
+		WHERE w.state = 'due' AND w.task = ? AND runs.run_id = w.run_id)`
 )
 
 // lead is a condition whose matches an index has in the order of their positions. Its table's name is d.
@@ -39,6 +43,7 @@ func (f *RunFilter) leads(status journal.Status) (leads []lead) {
 	for _, name := range slices.Sorted(maps.Keys(f.Labels)) {
 		add(true, `labels`, `d.name = ? AND d.value = ?`, name, f.Labels[name])
 	}
+	add(f.QueuedTask != "", runsInQueue, `TRUE`, f.QueuedTask)
 	add(f.Lane != "", `runs`, `d.lane <> '' AND d.lane = ?`, f.Lane)
 	add(f.ForkedFrom != "", `runs`, `d.forked_from = ?`, f.ForkedFrom)
 	add(f.Retried != nil && *f.Retried, `runs`, `d.retried_as IS NOT NULL`)

@@ -1689,6 +1689,8 @@ export interface components {
             forked_from?: string;
             /** @description Only runs in this lane. */
             lane?: string;
+            /** @description Only runs with a call in this task's queue. */
+            queued_task?: string;
             /** @description Only runs that have this version of their workflow. */
             code_version?: string;
             /** @description Only the children of this run. */
@@ -3628,6 +3630,8 @@ export interface operations {
                 forked_from?: string;
                 /** @description Only runs in this lane. */
                 lane?: string;
+                /** @description Only runs with a call in this task's queue, be it due or in backoff. */
+                queued_task?: string;
                 /** @description Only runs that have this version of their workflow. */
                 code_version?: string;
                 /** @description Only the children of this run. */

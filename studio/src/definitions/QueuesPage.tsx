@@ -20,7 +20,8 @@ const MOST_COUNTED = 100_000;
 
 const keyOf = ({ kind, name }: Queue): string => `${kind}/${name}`;
 const queueHref = ({ kind, name }: Queue): string => href(["queues", kind, name]);
-const runsHref = ({ name }: Queue, lane?: string): string => href(["runs"], { status: "queued", workflow: name, lane });
+const runsHref = ({ kind, name }: Queue, lane?: string): string =>
+  href(["runs"], kind === "task" ? { queued_task: name } : { status: "queued", workflow: name, lane });
 
 /** The sum of some counts, any of which may have been cut short. */
 const counted = (...parts: number[]): string =>
@@ -46,8 +47,12 @@ const QUEUE_COLUMNS: Column<Queue>[] = [
   { title: "State", class: "spare", cell: (queue) => <State queue={queue} /> },
   {
     title: "Queued", class: "number named",
+    // One run may have many calls in a task's queue, so the figure says what it counts.
     cell: (queue) => (
-      <a href={queue.kind === "workflow" ? runsHref(queue) : queueHref(queue)}>{counted(queue.backlog, queue.scheduled)}</a>
+      <a href={runsHref(queue)}>
+        {counted(queue.backlog, queue.scheduled)} {queue.kind === "task" ? "call" : "run"}
+        {queue.backlog + queue.scheduled !== 1 && "s"}
+      </a>
     ),
   },
   { title: "Due", class: "number named", cell: ({ backlog }) => counted(backlog) },
@@ -65,7 +70,9 @@ function Lanes({ queue }: { queue: Queue }): JSX.Element {
       title: "Busiest lanes", class: "lead wraps",
       cell: ({ lane }) => {
         if (lane === null) return <span class="muted">No lane</span>;
-        return queue.kind === "workflow" ? <a href={runsHref(queue, lane)}><Masked text={lane} /></a> : <Masked text={lane} />;
+        // The list's lanes are those of runs, and not of their calls.
+        const text = <Masked text={lane} />;
+        return queue.kind === "workflow" ? <a href={runsHref(queue, lane)}>{text}</a> : text;
       },
     },
     { title: "First in line", class: "wraps wide", cell: ({ queued_for: hold }) => hold && <QueuedFor hold={hold} /> },
@@ -83,7 +90,7 @@ function QueueCard({ queue }: { queue: Queue }): JSX.Element {
         <h2><a href={href([`${kind}s`, name])}>{name}</a></h2>
         <span class="tag">{kind}</span>
         <State queue={queue} />
-        {kind === "workflow" && <a class="toolbar-end" href={runsHref(queue)}>See the queued runs</a>}
+        <a class="toolbar-end" href={runsHref(queue)}>See its runs</a>
       </div>
       <dl class="facts">
         <Fact name={kind === "task" ? "Calls due" : "Runs due"}>{counted(queue.backlog)}</Fact>

@@ -4,7 +4,7 @@ import { href } from "../lib/route";
 import { Disclosure } from "../ui/parts";
 import { toneOf } from "../ui/Status";
 import { Table, type Column } from "../ui/Table";
-import { Count, OUTCOMES, total, windowOf, type Period, type Stats } from "./figures";
+import { Count, OUTCOMES, titleOf, total, windowOf, type Period, type Stats } from "./figures";
 
 const HEIGHT = 100;
 /** Keeps one failure among thousands of runs in sight. */
@@ -52,7 +52,7 @@ export function Chart({ stats: { periods }, workflow }: { stats: Stats; workflow
   const columns: Column<Period>[] = [
     { title: "Time", class: "lead", cell: spanOf },
     ...OUTCOMES.map((status) => ({
-      title: status, class: "number named",
+      title: titleOf(status), class: "number named",
       cell: (period: Period) =>
         <Count n={period.ended[status]} what={status} filter={{ status, workflow, ...windowOf(period) }} />,
     })),

@@ -4,7 +4,7 @@ import { here, runHref } from "../lib/route";
 import { Masked, useSome } from "../ui/parts";
 import { Table, type Column } from "../ui/Table";
 import { Ago } from "../ui/Time";
-import { Count, OUTCOMES, Panel, PERCENTILES, Took, windowOf, type Stats } from "./figures";
+import { Count, OUTCOMES, Panel, PERCENTILES, titleOf, Took, windowOf, type Stats } from "./figures";
 
 type Failure = Schemas["FailureGroup"];
 type Workflow = Schemas["WorkflowStats"];
@@ -60,7 +60,7 @@ export function Workflows({ stats }: { stats: Stats }): JSX.Element {
   const columns: Column<Workflow>[] = [
     { title: "Workflow", class: "lead wraps wide", cell: narrowTo },
     ...OUTCOMES.map((status) => ({
-      title: status, class: "number named",
+      title: titleOf(status), class: "number named",
       cell: ({ workflow, ended }: Workflow) =>
         <Count n={ended[status]} what={status} filter={{ status, workflow, ...windowOf(stats) }} />,
     })),

@@ -12,6 +12,7 @@ export const OUTCOMES = ["completed", "failed", "cancelled"] as const;
 export const LIVE = ["queued", "running", "waiting", "paused"] as const;
 export const PERCENTILES = [["p50", "Median"], ["p90", "90%"], ["p99", "99%"], ["max", "Slowest"]] as const;
 
+export const titleOf = (status: string): string => status.charAt(0).toUpperCase() + status.slice(1);
 export const total = ({ completed, failed, cancelled }: Ended): number => completed + failed + cancelled;
 
 /** The list's filters for just the time that was counted, so that the list has as many runs as the figure said. */

@@ -12,6 +12,7 @@ const STATUSES = ["queued", "running", "waiting", "paused", "completed", "failed
 /** The filters that have no field, each with the words on its chip. */
 const CHIPS: Record<string, (value: string) => string> = {
   lane: (lane) => `lane ${lane}`,
+  queued_task: (task) => `queued for ${task}`,
   forked_from: (id) => `forks of ${shortId(id)}`,
   parent_run_id: (id) => `children of ${shortId(id)}`,
   code_version: (version) => `version ${shortVersion(version)}`,

@@ -31,6 +31,7 @@ export function filterOf(query: URLSearchParams): RunFilter {
     parent_run_id: given("parent_run_id"),
     code_version: given("code_version"),
     lane: given("lane"),
+    queued_task: given("queued_task"),
     id: given("id"),
     retried: given("retried") ? query.get("retried") === "true" : undefined,
     finished_after: minutes ? new Date(now() - minutes * 60_000).toISOString() : given("finished_after"),
