@@ -49,19 +49,16 @@ func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more
 		more = false
 		var row struct {
 			runToDelete
-			Status  journal.Status `db:"status"`
-			Awaited bool           `db:"awaited"`
-			Whole   bool           `db:"whole"`
+			Status journal.Status `db:"status"`
+			Parent sql.NullString `db:"parent_run_id"`
+			Whole  bool           `db:"whole"`
 		}
 		if err := t.lockToDelete(runID); err != nil {
 			return err
 		}
 		t.queue(`UPDATE runs SET version = version WHERE run_id = ?`, runID)
 		err := t.get(&row, `
-			SELECT `+deletionColumns+`, status, EXISTS (
-				SELECT 1 FROM work
-				WHERE run_id = r.parent_run_id AND item >= '!' AND item < '"' AND data LIKE '%' || r.chain || '%'
-			) AS awaited, `+firstStoredSeq+` = 1 AS whole
+			SELECT `+deletionColumns+`, status, parent_run_id, `+firstStoredSeq+` = 1 AS whole
 			FROM runs r WHERE run_id = ?`, runID)
 		switch gone := errors.Is(err, sql.ErrNoRows); {
 		case err != nil && !gone:
@@ -73,7 +70,7 @@ func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more
 		case !row.Status.Terminal():
 			return journal.Refuse(journal.Conflict, journal.RunNotEndedError,
 				"the run is still %s; cancel it or wait for it to end, then delete it", row.Status)
-		case row.Awaited:
+		case row.Parent.Valid && t.hasUnreadChange(row.Parent.String, row.Chain.String):
 			return journal.Refuse(journal.Conflict, "RunAwaitedError",
 				"the run's parent has not read its outcome yet; send the request again shortly")
 		}
@@ -86,6 +83,24 @@ func (s *Store) deletePiece(ctx context.Context, runID string, begun bool) (more
 		return t.deleteRows([]runToDelete{row.runToDelete})
 	})
 	return more, err
+}
+
+// hasUnreadChange reports whether a run has yet to take a signal about the child that began a chain. The signals may be
+// encrypted, so SQL cannot search them.
+func (t *tx) hasUnreadChange(parentID, chain string) bool {
+	var rows []struct {
+		Item string `db:"item"`
+		Data []byte `db:"data"`
+	}
+	// A failure sticks to the transaction.
+	_ = t.selectAll(&rows, `SELECT item, data FROM work WHERE run_id = ? AND item >= '!' AND item < '"'`, parentID)
+	for _, row := range rows {
+		changed, ok := decodeSignal(t.door, parentID, row.Item, row.Data).(journal.ChildChanged)
+		if ok && (changed.ChildRunID == chain || changed.EndedAs == chain) {
+			return true
+		}
+	}
+	return false
 }
 
 // lockToDelete keeps others from signalling or retrying the runs while they go.

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/store"
+	"github.com/satay-go/satay/internal/values"
 )
 
 func TestListsFilterAndPageNewestFirst(t *testing.T) {
@@ -117,7 +119,12 @@ func TestDeletingFreesTheKeyAndLeavesLiveRunsAlone(t *testing.T) {
 
 func TestAChildStaysUntilItsParentHasReadItsEnd(t *testing.T) {
 	t.Parallel()
-	s := open(t)
+	where := place(t)
+	keys, err := values.ParseKeys(strings.Repeat("A", 43) + "=") // SQL cannot see into an encrypted signal.
+	require.NoError(t, err)
+	where.Keys = keys
+	s := openAt(t, where)
+	defer s.Close()
 	parent := create(t, s, newRun("parent"))
 	o := newRun("child")
 	o.Run.ParentRunID, o.Chain = "parent", "child"
