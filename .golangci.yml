@@ -279,6 +279,7 @@ linters:
             - github.com/satay-go/satay/internal/journal
             - github.com/satay-go/satay/internal/project
             - github.com/satay-go/satay/internal/tester
+            - github.com/satay-go/satay/internal/values
             - github.com/satay-go/satay/internal/secrets
             - github.com/satay-go/satay/internal/telemetry
             - github.com/satay-go/satay/internal/redaction
