@@ -14,16 +14,55 @@ import (
 	"github.com/satay-go/satay/tests/harness"
 )
 
-// seriousFindings runs axe-core, with the given rules or else all.
+// view is one thing to look at: the address, the button that is pressed there if any, and a selector that tells when
+// it has been drawn. The runs and definitions are those of [stage].
+type view struct{ name, path, button, drawn string }
+
+var views = []view{
+	{"overview", "/overview", "", ".figures a"},
+	{"runs", "/runs", "", "tbody tr"},
+	{"empty", "/runs?status=cancelled", "", ".empty"},
+	{"call", "/runs/order-1042?step=charge_card:0", "", ".attempt"},
+	{"timeline", "/runs/order-1042?tab=timeline", "", ".timeline li"},
+	{"live", "/runs/refund-1041?step=notify:0", "", ".attempt"},
+	{"usage", "/runs/FORK?tab=usage", "", "tbody tr"},
+	{"compare", "/compare?a=agent-1&b=FORK", "", ".compared mark"},
+	{"compare-empty", "/compare", "", ".empty"},
+	{"workflows", "/workflows", "", "tbody tr"},
+	{"workflow", "/workflows/checkout?line=5", "", ".source"},
+	{"tasks", "/tasks", "", "tbody tr"},
+	{"task", "/tasks/charge_card", "", ".json"},
+	{"crons", "/crons", "", "tbody tr"},
+	{"no-such-page", "/nowhere", "", ".empty"},
+
+	{"start", "/runs", "Start a run", "dialog:has(option + option)"},
+	{"retry-all", "/runs?status=failed&label=customer:acme&ended=between", "Retry matching", "dialog .notice"},
+	{"retry", "/runs/order-1042", "Retry", "dialog p"},
+	{"fork", "/runs/agent-1?step=write_answer:0", "Fork from here", "dialog textarea"},
+	{"fork-from-start", "/runs/order-1042", "Fork", "dialog textarea"},
+	{"cancel", "/runs/refund-1041", "Cancel", "dialog input"},
+	{"event", "/runs/refund-1041", "Send an event", "dialog textarea"},
+	{"pause", "/tasks/charge_card", "Pause", "dialog p"},
+}
+
+// seriousFindings runs axe-core, with the given rules or else all. Nothing behind an open dialog can be used.
 const seriousFindings = `async (rules) => {
-	const { violations } = await axe.run({ resultTypes: ["violations"], ...(rules && { runOnly: rules }) });
+	const { violations } = await axe.run(document.querySelector("dialog[open]") ?? document,
+		{ resultTypes: ["violations"], selectors: false, preload: false, ...(rules && { runOnly: rules }) });
 	return violations.filter(({ impact }) => impact === "serious" || impact === "critical")
 		.flatMap(({ id, nodes }) => nodes.map((node) => id + " " + node.html + " " + node.failureSummary));
 }`
 
+// tooWide names what makes the page or its dialog scroll sideways.
+const tooWide = `() => [document.documentElement, ...document.querySelectorAll("dialog[open]")]
+	.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.tagName)`
+
 // audit checks the present view in both themes and on a phone. SATAY_TEST_SCREENSHOTS names a folder for pictures.
 func (b *tab) audit(name string) {
 	b.t.Helper()
+	if !eval[bool](b, `() => "axe" in window`) {
+		b.do(chromedp.Evaluate[chromedp.Void](axeSource(b.t)))
+	}
 	b.count(0, ".loading")
 	for _, look := range []struct {
 		name, theme string
@@ -42,8 +81,7 @@ func (b *tab) audit(name string) {
 		})
 		require.NoError(b.t, err)
 		assert.Empty(b.t, eval[[]string](b, seriousFindings, look.rules), "%s, %s", name, look.name)
-		assert.LessOrEqual(b.t, eval[int64](b, `() => document.documentElement.scrollWidth`), look.width,
-			"%s, %s: the page scrolls sideways", name, look.name)
+		assert.Empty(b.t, eval[[]string](b, tooWide), "%s, %s: it scrolls sideways", name, look.name)
 		if dir := os.Getenv("SATAY_TEST_SCREENSHOTS"); dir != "" {
 			png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			require.NoError(b.t, err)
@@ -52,7 +90,7 @@ func (b *tab) audit(name string) {
 	}
 }
 
-func axeSource(t *testing.T) string {
+func axeSource(t testing.TB) string {
 	source, err := os.ReadFile(filepath.Join(harness.Root(t), "node_modules", "axe-core", "axe.min.js"))
 	if err != nil {
 		require.NotEqual(t, "true", os.Getenv("CI"), "CI needs axe-core: %v", err)
@@ -101,44 +139,25 @@ func stage(t *testing.T) (s *harness.Server, fork string) {
 func TestEveryViewIsAccessibleInBothThemesAndOnAPhone(t *testing.T) {
 	harness.Long(t)
 	t.Parallel()
-	axe := axeSource(t)
 	s, fork := stage(t)
 	b := open(t, s)
 	b.see("tbody tr")
-	b.do(chromedp.Evaluate[chromedp.Void](axe))
 
-	for _, view := range []struct{ name, path, button, drawn string }{
-		{"runs", "/runs", "", "tbody tr"},
-		{"start", "/runs", "Start a run", "dialog:has(option + option)"},
-		{"retry-all", "/runs?status=failed&label=customer:acme&ended=between", "Retry matching", "dialog .notice"},
-		{"call", "/runs/order-1042?step=charge_card:0", "", ".attempt"},
-		{"fork", "/runs/agent-1?step=write_answer:0", "Fork from here", "dialog textarea"},
-		{"timeline", "/runs/order-1042?tab=timeline", "", ".timeline li"},
-		{"live", "/runs/refund-1041?step=notify:0", "", ".attempt"},
-		{"retry", "/runs/order-1042", "Retry", "dialog p"},
-		{"cancel", "/runs/refund-1041", "Cancel", "dialog input"},
-		{"event", "/runs/refund-1041", "Send an event", "dialog textarea"},
-		{"usage", "/runs/" + fork + "?tab=usage", "", "tbody tr"},
-		{"compare", "/compare?a=agent-1&b=" + fork, "", ".compared mark"},
-		{"workflows", "/workflows", "", "tbody tr"},
-		{"workflow", "/workflows/checkout?line=5", "", ".source"},
-		{"tasks", "/tasks", "", "tbody tr"},
-		{"task", "/tasks/charge_card", "", ".json"},
-		{"pause", "/tasks/charge_card", "Pause", "dialog p"},
-		{"crons", "/crons", "", "tbody tr"},
-		{"empty", "/runs?status=cancelled", "", ".empty"},
-	} {
-		b.visit(view.path)
-		if view.button != "" {
-			b.click("button", view.button)
-		}
-		b.see(view.drawn)
-		b.audit(view.name)
-		if view.button != "" {
-			b.click("dialog button", "Close")
-		}
+	for _, view := range views {
+		t.Run(view.name, func(row *testing.T) {
+			b.t = row
+			defer func() { b.t = t }()
+			b.visit(strings.ReplaceAll(view.path, "FORK", fork))
+			if view.button != "" {
+				b.click("button", view.button)
+				defer b.click("dialog button", "Close")
+			}
+			b.see(view.drawn)
+			b.audit(view.name)
+		})
 	}
 
+	b.visit("/nowhere")
 	const background = `() => getComputedStyle(document.body).backgroundColor`
 	light := eval[string](b, background)
 	b.click(`[aria-label="Switch theme"]`)
@@ -149,7 +168,6 @@ func TestEveryViewIsAccessibleInBothThemesAndOnAPhone(t *testing.T) {
 
 func TestWhatGoesWrongIsAccessibleToo(t *testing.T) {
 	t.Parallel()
-	axe := axeSource(t)
 	s := harness.Start(t)
 	h := harness.NewHandler(t, harness.Hang, harness.OK(`"asked"`))
 	s.PutTask("ask_manager", h.URL, `"timeout":600`)
@@ -160,7 +178,6 @@ func TestWhatGoesWrongIsAccessibleToo(t *testing.T) {
 	s.Restart()
 	b := open(t, s)
 	b.see("tbody tr")
-	b.do(chromedp.Evaluate[chromedp.Void](axe))
 
 	b.expect("404")
 	b.visit("/runs/never")
@@ -182,6 +199,7 @@ func TestWhatGoesWrongIsAccessibleToo(t *testing.T) {
 	b.expect("net::ERR_")
 	s.Kill()
 	b.see("[role=alert]", "Could not update the run")
+	b.see("[role=alert]", "The service is not answering")
 	b.audit("outage-stale")
 	b.visit("/tasks")
 	b.see("[role=alert]", "Could not load")
@@ -190,13 +208,11 @@ func TestWhatGoesWrongIsAccessibleToo(t *testing.T) {
 
 func TestTheSignInIsAccessible(t *testing.T) {
 	t.Parallel()
-	axe := axeSource(t)
 	s := harness.Start(t)
 	b := open(t, s)
 	b.expect("401")
 	b.do(chromedp.Navigate(s.URL() + "/?token=wrong"))
 	b.see("h1", "Sign in")
-	b.do(chromedp.Evaluate[chromedp.Void](axe))
 	b.audit("sign-in")
 
 	// The checks that the other tests rest on do notice a fault.

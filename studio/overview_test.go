@@ -20,9 +20,6 @@ func lookAt(t *testing.T, b *tab, name string) {
 	if os.Getenv("SATAY_TEST_LONG") == "" {
 		return
 	}
-	if !eval[bool](b, `() => "axe" in window`) {
-		b.do(chromedp.Evaluate[chromedp.Void](axeSource(t)))
-	}
 	b.audit(name)
 }
 
