@@ -2,6 +2,8 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(CURDIR)/bin/lint-$(LINT_VERSION)/bin/golangci-lint
 TEMPORAL_VERSION := 1.7.0
 TEMPORAL := bin/temporal-$(TEMPORAL_VERSION)/bin/temporal
+GECKODRIVER_VERSION := 0.37.1
+GECKODRIVER := bin/geckodriver-$(GECKODRIVER_VERSION)/bin/geckodriver
 BENCH_FLAGS ?=
 
 .PHONY: run build release test test-long test-postgres test-postgres-sql released-stores race race-concurrent
@@ -23,7 +25,9 @@ test: node_modules/.package-lock.json
 	go test -C bench ./...
 
 # What "test" and CI leave out for its length. The benchmark's round shows only that each scenario works.
-test-long: node_modules/.package-lock.json
+test-long: export PATH := $(PATH):/usr/sbin:$(abspath $(dir $(GECKODRIVER)))
+test-long: node_modules/.package-lock.json $(GECKODRIVER)
+	command -v firefox-esr && command -v nginx || { echo "install Debian's firefox-esr and nginx"; exit 1; }
 	SATAY_TEST_LONG=1 go test ./packaging ./studio
 	$(MAKE) bench BENCH_FLAGS=--smoke
 
@@ -138,6 +142,10 @@ bench-peers: $(TEMPORAL)
 	go build -C bench/peers/temporal -o ../../../bin/bench-temporal .
 	$(MAKE) bench BENCH_FLAGS="--peers bin/bench-peers --restate bench/peers/node_modules \
 		--temporal $(TEMPORAL) --temporal-worker bin/bench-temporal --scenarios peers $(BENCH_FLAGS)"
+
+$(GECKODRIVER):
+	micromamba create --quiet --yes --prefix $(abspath $(dir $(@D))) --override-channels --channel conda-forge \
+		geckodriver=$(GECKODRIVER_VERSION)
 
 bin/temporal-$(TEMPORAL_VERSION)/bin/temporal:
 	micromamba create --quiet --yes --prefix $(abspath $(dir $(@D))) --override-channels --channel conda-forge \

@@ -24,6 +24,9 @@ import (
 
 var binDir string
 
+// isolatedVariable is set for a test process that another has run under unshare. It names the server that one built.
+const isolatedVariable = "SATAY_TEST_ISOLATED"
+
 // Main runs a package's tests and removes the binary that they built, and their PostgreSQL cluster.
 func Main(m *testing.M) {
 	dir, err := os.MkdirTemp("", "satay-test-")
@@ -62,6 +65,9 @@ func Binary(t testing.TB) string {
 }
 
 var build = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv(isolatedVariable); path != "" {
+		return path, nil
+	}
 	dir, err := root()
 	if err != nil {
 		return "", err
