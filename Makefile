@@ -7,6 +7,7 @@ GECKODRIVER := bin/geckodriver-$(GECKODRIVER_VERSION)/bin/geckodriver
 BENCH_FLAGS ?=
 
 .PHONY: run build release test test-long test-postgres test-postgres-sql released-stores race race-concurrent
+.PHONY: released-programs
 .PHONY: programs kills limits faults simulate planted-faults fuzz lint generate verify bench bench-peers soak
 
 run:
@@ -29,6 +30,8 @@ test-long: export PATH := $(PATH):/usr/sbin:$(abspath $(dir $(GECKODRIVER)))
 test-long: node_modules/.package-lock.json $(GECKODRIVER)
 	command -v firefox-esr && command -v nginx || { echo "install Debian's firefox-esr and nginx"; exit 1; }
 	SATAY_TEST_LONG=1 go test ./packaging ./studio
+	SATAY_TEST_LONG=1 go test -run 'ABurstOfEvents|100000Runs|10000(Timers|Rejections)|1000Successors' ./tests ./internal/cli
+	SATAY_TEST_LONG=1 go test -run 'ARestoreThatIsKilled|CheckFindsNoDamage' ./tests
 	$(MAKE) bench BENCH_FLAGS=--smoke
 
 # The black-box suite and the saga example's tests again, with a PostgreSQL database for each server.
@@ -52,6 +55,10 @@ programs:
 # release, and commit the new folder in tests/released/testdata.
 released-stores:
 	tests/released/make-stores.sh $(COMMIT)
+
+# Runs each release's clients, manual and examples against this service. It needs the repository's history.
+released-programs: node_modules/.package-lock.json
+	for commit in $(notdir $(wildcard tests/released/testdata/*)); do tests/released/programs.sh $$commit || exit 1; done
 
 race:
 	go test -race ./...

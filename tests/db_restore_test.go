@@ -1,16 +1,20 @@
 package tests
 
 import (
+	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/satay-go/satay/tests/harness"
 	"github.com/satay-go/satay/tests/pgtest"
@@ -169,4 +173,70 @@ func execSQLiteFile(path, statements string) error {
 	}
 	_, err = db.Exec(statements)
 	return errors.Join(err, db.Close())
+}
+
+func TestARestoreThatIsKilledAtAnyMomentLeavesTheOldStoreOrTheNewOnePaused(t *testing.T) {
+	t.Parallel()
+	harness.Long(t)
+	s, backup := harness.Start(t, onSQLite), filepath.Join(t.TempDir(), "backup.db")
+	s.PutWorkflow("waits", script(`await ctx.waitForEvent("go");`))
+	const runs = 50
+	for range runs {
+		s.StartRun("waits", "null")
+	}
+	s.RunDB("backup", "--to", backup)
+	s.Kill()
+	began := time.Now()
+	s.RunDB("restore", "--from", backup, "--paused")
+	whole, random, restored := time.Since(began), harness.Random(t), 0
+	const kills = 30
+	for range kills {
+		s.Restart()
+		s.StartRun("waits", "null") // Only the old store has one that is not paused.
+		before := len(s.Runs(""))
+		s.Kill()
+		restore := s.DBCommand("restore", "--from", backup, "--paused")
+		require.NoError(t, restore.Start())
+		kill := time.AfterFunc(time.Duration(random.Int64N(int64(whole*3/2))), func() { _ = restore.Process.Kill() })
+		_ = restore.Wait() // It may have been killed.
+		kill.Stop()
+
+		s.Restart()
+		require.Len(t, s.Runs("status=paused"), runs)
+		require.Contains(t, []int{before, runs}, len(s.Runs("")))
+		if len(s.Runs("")) == runs {
+			restored++
+		}
+	}
+	t.Logf("%d of %d restores took effect", restored, kills)
+}
+
+func TestCheckFindsNoDamageWhileRunsAreMadeAndDeleted(t *testing.T) {
+	t.Parallel()
+	harness.Long(t)
+	s := harness.Start(t, steadyLease, harness.Keys("a"))
+	harness.CLIBinary(t)
+	s.PutWorkflow("flow", script(`await ctx.sleep(0); return [input, await ctx.waitForEvent("go")];`))
+	loading, stop := context.WithCancel(t.Context())
+	defer stop()
+	var load errgroup.Group
+	for client := range 4 {
+		load.Go(func() (err error) {
+			id := fmt.Sprint("r", client) // Each id is used again at once, with other values.
+			for i := 0; i < 2000 && err == nil && loading.Err() == nil; i++ {
+				value := harness.Quote(fmt.Sprint(i, letters([]int{1, 9000, 300_000}[i%3])))
+				err = errors.Join(
+					s.TryInto(nil, "POST", "/v1/runs", harness.StartBody("flow", value, `"run_id":"`+id+`"`)),
+					s.TryInto(nil, "POST", harness.EventsPath(id), harness.EventBody("go", value)),
+					s.TryInto(nil, "GET", "/v1/runs/"+id+"/result"+harness.Wait, ""),
+					s.TryInto(nil, "DELETE", "/v1/runs/"+id, ""))
+			}
+			return err
+		})
+	}
+	for range 100 {
+		s.RunDB("check")
+	}
+	stop()
+	require.NoError(t, load.Wait())
 }

@@ -242,3 +242,20 @@ func TestABulkRequestMayName100000Runs(t *testing.T) {
 	name(100_000).Expect(http.StatusOK)
 	require.Contains(t, name(100_001).Problem(422).Detail, "run_ids")
 }
+
+func TestACancelledRunMayCatch10000RejectionsInARow(t *testing.T) {
+	t.Parallel()
+	harness.Long(t)
+	s := harness.Start(t, harness.Flags("--script-timeout=50s"))
+	s.PutWorkflow("flow", script(`
+		await ctx.waitForEvent("go").catch(() => {});
+		while (input--) await ctx.sleep(1).catch(() => {});`))
+	warnings := func(rejections int) string {
+		id := s.StartRun("flow", strconv.Itoa(rejections-1)).ID
+		s.AwaitStatus(id, "waiting")
+		s.Post("/v1/runs/"+id+"/cancel", `{"graceful":true}`).Expect(http.StatusOK)
+		return fmt.Sprint(s.Result(id).Warnings)
+	}
+	require.Equal(t, "[]", warnings(10_000))
+	require.Contains(t, warnings(10_001), "after 10000 rejections")
+}

@@ -30,7 +30,9 @@ func FuzzFlagValue(f *testing.F) {
 
 // FuzzOrigin checks that an origin is taken only in a form that a browser could send, and that only * means all.
 func FuzzOrigin(f *testing.F) {
-	for _, seed := range []string{" HTTPS://Bücher.example:443/", "http://[::1]:80", "*", "null", "https://*.a.example"} {
+	for _, seed := range []string{
+		" HTTPS://Bücher.example:443/", "http://[::1]:80", "*", "null", "https://*.a.example", "http://:3000", "http://a:",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, given string) {

@@ -24,8 +24,8 @@ func (c *Config) origins() (origins []string, err error) {
 			continue
 		}
 		u, err := url.Parse(strings.ToLower(given))
-		if err != nil || u.Scheme == "" || u.Host == "" || u.Path != "" && u.Path != "/" ||
-			strings.ContainsAny(given, "*?#@") {
+		if err != nil || u.Scheme == "" || u.Hostname() == "" || strings.HasSuffix(u.Host, ":") ||
+			u.Path != "" && u.Path != "/" || strings.ContainsAny(given, "*?#@") {
 			return nil, fmt.Errorf("--cors-origins: %q is not an origin; give a scheme, a host and any port, "+
 				"as in https://app.example.com, or * for all", given)
 		}

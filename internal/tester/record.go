@@ -62,7 +62,7 @@ func Record(
 // readFamily gives the events of all the runs, in order of time.
 func (r *recording) readFamily(ctx context.Context, client *satay.Client, runID string) (all []entry, _ error) {
 	for ids, i := []string{runID}, 0; i < len(ids); i++ {
-		if i == maxRecordedRuns {
+		if i > maxRecordedRuns {
 			return nil, fmt.Errorf("the run has over %d children and successors; choose one of them", maxRecordedRuns)
 		}
 		entries, err := readJournal(ctx, client, ids[i])

@@ -159,7 +159,7 @@ func (t *trial) play(ctx context.Context) (err error) {
 		return err
 	}
 	actions := t.actions()
-	for range maxSkips + len(actions) {
+	for range maxSkips + len(actions) + 1 { // One more finds that nothing is left.
 		next, err := t.service.NextDue(ctx)
 		if err != nil {
 			return err
