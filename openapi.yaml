@@ -1077,6 +1077,10 @@ paths:
             Adds to the usage totals that of each `child_run_id`, of its children in turn, and of the runs that
             continue any of them. Each counts once, and one that has been deleted not at all.
           schema: { type: boolean, default: false }
+        - name: detail
+          in: query
+          description: Adds `feed`, `deleted_runs`, and each child's `child_run`.
+          schema: { type: boolean, default: false }
         - $ref: "#/components/parameters/Reveal"
       responses:
         "200":
@@ -1084,6 +1088,53 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Tree" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/maps:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: listRunMaps
+      x-access: read
+      tags: [Journal]
+      summary: Count the items of a run's maps
+      description: |
+        Says how the items of each `ctx.map` have ended. Calls do not tell that, since an item may throw by itself, or
+        recover from a call that failed. So the run's code is replayed, which stores and sends nothing. The list is
+        empty until an item has made a call, child, timer, wait or send.
+      responses:
+        "200":
+          description: The maps.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/MapList" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "422": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{id}/source:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRunSource
+      x-access: read
+      tags: [Journal]
+      summary: Get a run's code
+      description: Shows the version that the run uses, even if its workflow has been deleted.
+      responses:
+        "200":
+          description: The code.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunSource" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "403": { $ref: "#/components/responses/Forbidden" }
         "404": { $ref: "#/components/responses/NotFound" }
@@ -3404,6 +3455,20 @@ components:
         resumes:
           type: array
           items: { $ref: "#/components/schemas/Resume" }
+        failed_by:
+          description: The identity of the call or child whose error failed the run, by itself or as a `cause`.
+          type: string
+        cancel: { $ref: "#/components/schemas/RunCancel" }
+        feed:
+          description: The events that set the state or emitted a value. Only with `detail=true`.
+          type: array
+          items: { $ref: "#/components/schemas/FeedEntry" }
+        deleted_runs:
+          description: |
+            Those that are gone among the run's parent, source, retry, predecessor and successor. Only with
+            `detail=true`.
+          type: array
+          items: { type: string }
         usage: { $ref: "#/components/schemas/UsageTotals" }
         usage_own: { $ref: "#/components/schemas/UsageTotals" }
         usage_copied: { $ref: "#/components/schemas/UsageTotals" }
@@ -3418,6 +3483,80 @@ components:
           description: The totals of the entries that have a string `model`.
           type: array
           items: { $ref: "#/components/schemas/ModelUsage" }
+
+    RunCancel:
+      description: Why a run was asked to stop. It is left out if it never was.
+      type: object
+      required: [reason, by_deadline]
+      properties:
+        reason: { type: string }
+        by_deadline: { type: boolean, description: "Its deadline passed, so it ends as failed." }
+
+    FeedEntry:
+      description: An event of the feed, without its value.
+      type: object
+      required: [seq, ts, type]
+      properties:
+        seq: { type: integer, format: int64 }
+        ts: { type: string, format: date-time }
+        type: { type: string, nullable: true, description: "The type of an emitted value, or null for a state." }
+
+    ChildRun:
+      description: |
+        A child's run or, if that was continued, its last successor. Only with `detail=true`, and left out once that
+        run has been deleted.
+      type: object
+      required: [run_id, status]
+      properties:
+        run_id: { type: string }
+        status: { $ref: "#/components/schemas/RunStatus" }
+
+    MapList:
+      type: object
+      required: [maps, diverged]
+      properties:
+        maps:
+          type: array
+          items: { $ref: "#/components/schemas/MapTally" }
+        diverged: { type: boolean, description: "The replay parted from the journal, so the list is empty." }
+
+    MapTally:
+      description: One `ctx.map`. Those of its `items` that are not counted or listed here have not begun.
+      type: object
+      required: [map, items, completed, unfinished, failures]
+      properties:
+        map: { x-order: 1, type: integer, description: "The map's ordinal, as its nodes have it." }
+        items: { x-order: 2, type: integer, description: How many it was given. }
+        completed: { x-order: 3, type: integer, description: How many have given a result. }
+        unfinished:
+          x-order: 4
+          description: Those that have begun and not ended.
+          type: array
+          items: { $ref: "#/components/schemas/MapItem" }
+        failures:
+          x-order: 5
+          description: Those that have thrown, in the order in which they did.
+          type: array
+          items: { $ref: "#/components/schemas/MapItem" }
+
+    MapItem:
+      type: object
+      required: [item]
+      properties:
+        item: { x-order: 1, type: string, description: "The item, as its nodes name it." }
+        identity: { x-order: 2, type: string, description: The call or child whose error it threw. }
+        error:
+          x-order: 3
+          description: The `type` and `message` of what it threw. Once a run's messages come to 4 MiB, the rest are empty.
+          allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
+
+    RunSource:
+      type: object
+      required: [code_version, source, workflow_deleted]
+      properties:
+        code_version: { type: string }
+        source: { type: string }
+        workflow_deleted: { type: boolean }
 
     ForkPoint:
       description: Where a fork left its source.
@@ -3442,8 +3581,9 @@ components:
 
     Node:
       description: |
-        A call, timer, wait, child or sent event. Every member is always present, and is null or empty if it does not
-        apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+        A call, timer, wait, child or sent event. Every member but `child_run` is always present, and is null or empty
+        if it does not apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and
+        shows the new ones.
       type: object
       required:
         - identity
@@ -3491,6 +3631,7 @@ components:
           allOf: [{ $ref: "#/components/schemas/ErrorDetail" }]
         reused: { type: boolean, description: "A fork copied the outcome from its source, or took its twin's result." }
         child_run_id: { type: string, nullable: true }
+        child_run: { $ref: "#/components/schemas/ChildRun" }
         attempts:
           type: array
           items: { $ref: "#/components/schemas/AttemptSummary" }
@@ -3595,8 +3736,9 @@ components:
     Verdict:
       description: |
         `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
-        Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
-        order are no difference, and nor are times or the number of attempts.
+        Otherwise a row is the `same` if status, input, output, error and key are, and a sleep or timeout has the same
+        length or end. Else it is `changed`. Spacing and member order are no difference, and nor are other times or the
+        number of attempts.
       type: string
       enum: [reused, same, changed, only_a, only_b]
 
@@ -3605,6 +3747,11 @@ components:
       type: object
       required: [status, input, output, error, attempts]
       properties:
+        key: { type: string, description: The key of the awaited or sent event. }
+        seconds:
+          description: The length of a sleep, or of a wait's timeout. A fork that took the timer from its source has none.
+          type: number
+          format: double
         status: { $ref: "#/components/schemas/NodeStatus" }
         input: { $ref: "#/components/schemas/Value" }
         output: { $ref: "#/components/schemas/Value" }

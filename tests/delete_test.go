@@ -22,7 +22,7 @@ func TestOnlyAnEndedRunCanBeDeletedAndItsIDAndKeyAreThenFree(t *testing.T) {
 
 	s.Delete("/v1/runs/mine").Expect(http.StatusNoContent)
 
-	for _, view := range []string{"", "/result", "/events", "/events/stream", "/timeline", "/tree"} {
+	for _, view := range []string{"", "/result", "/events", "/events/stream", "/timeline", "/tree", "/maps", "/source"} {
 		s.Get("/v1/runs/mine" + view).Problem(http.StatusNotFound)
 	}
 	s.Delete("/v1/runs/mine").Problem(http.StatusNotFound)

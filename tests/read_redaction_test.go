@@ -147,6 +147,8 @@ func TestNoRouteShowsASecret(t *testing.T) {
 		"GET /v1/runs/{id}/feed":               {masks: true},
 		"POST /v1/runs/{id}/tokens":            {},
 		"GET /v1/runs/{id}/tree":               {},
+		"GET /v1/runs/{id}/maps":               {},
+		"GET /v1/runs/{id}/source":             {},
 		"GET /v1/runs/{id}/compare":            {query: "?to=large", masks: true},
 		"POST /v1/runs/{id}/fork":              {body: fork, masks: true},
 		"POST /v1/runs/{id}/retry":             {masks: true, mayConflict: true},

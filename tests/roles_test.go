@@ -41,6 +41,8 @@ func whoMay() map[string][]string {
 		"GET /v1/runs/{id}/events/stream":    readers,
 		"GET /v1/runs/{id}/feed":             readers,
 		"GET /v1/runs/{id}/tree":             readers,
+		"GET /v1/runs/{id}/maps":             readers,
+		"GET /v1/runs/{id}/source":           readers,
 		"GET /v1/runs/{id}/compare":          readers,
 		"GET /v1/runs/{id}/timeline":         readers,
 		"GET /v1/runs/{id}/tasks/{identity}": readers,

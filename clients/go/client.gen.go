@@ -1220,6 +1220,17 @@ type CheckedValues struct {
 	WouldBe Value `json:"would_be,omitempty"`
 }
 
+// ChildRun A child's run or, if that was continued, its last successor. Only with `detail=true`, and left out once that
+// run has been deleted.
+type ChildRun struct {
+	RunID string `json:"run_id"`
+
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
+	Status RunStatus `json:"status"`
+}
+
 // Clock Example: {"mode":"manual","now":"2026-01-01T00:00:00Z"}
 type Clock struct {
 	// Mode A `manual` clock starts at 2026-01-01T00:00:00Z and moves only on request.
@@ -1247,8 +1258,9 @@ type ComparisonRow struct {
 	Kind     NodeKind        `json:"kind"`
 
 	// Verdict `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
-	// Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
-	// order are no difference, and nor are times or the number of attempts.
+	// Otherwise a row is the `same` if status, input, output, error and key are, and a sleep or timeout has the same
+	// length or end. Else it is `changed`. Spacing and member order are no difference, and nor are other times or the
+	// number of attempts.
 	Verdict Verdict `json:"verdict"`
 }
 
@@ -1260,8 +1272,14 @@ type ComparisonSide struct {
 	// Input Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Input Value `json:"input,omitempty"`
 
+	// Key The key of the awaited or sent event.
+	Key *string `json:"key,omitempty"`
+
 	// Output Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Output Value `json:"output,omitempty"`
+
+	// Seconds The length of a sleep, or of a wait's timeout. A fork that took the timer from its source has none.
+	Seconds *float64 `json:"seconds,omitempty"`
 
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
@@ -1777,6 +1795,15 @@ type FailureGroup struct {
 	Workflow Name `json:"workflow"`
 }
 
+// FeedEntry An event of the feed, without its value.
+type FeedEntry struct {
+	Seq int64     `json:"seq"`
+	TS  time.Time `json:"ts"`
+
+	// Type The type of an emitted value, or null for a state.
+	Type *string `json:"type"`
+}
+
 // FeedMessage It has `state`, from `ctx.setState`; or `type` and `value`, from `ctx.emit`; or `status`, for the end of a run
 // that was not continued.
 type FeedMessage struct {
@@ -1969,6 +1996,43 @@ type LiveRuns struct {
 	Waiting int `json:"waiting"`
 }
 
+// MapItem defines model for MapItem.
+type MapItem struct {
+	// Item The item, as its nodes name it.
+	Item string `json:"item"`
+
+	// Identity The call or child whose error it threw.
+	Identity *string `json:"identity,omitempty"`
+
+	// Error The `type` and `message` of what it threw. Once a run's messages come to 4 MiB, the rest are empty.
+	Error *ErrorDetail `json:"error,omitempty"`
+}
+
+// MapList defines model for MapList.
+type MapList struct {
+	// Diverged The replay parted from the journal, so the list is empty.
+	Diverged bool       `json:"diverged"`
+	Maps     []MapTally `json:"maps"`
+}
+
+// MapTally One `ctx.map`. Those of its `items` that are not counted or listed here have not begun.
+type MapTally struct {
+	// Map The map's ordinal, as its nodes have it.
+	Map int `json:"map"`
+
+	// Items How many it was given.
+	Items int `json:"items"`
+
+	// Completed How many have given a result.
+	Completed int `json:"completed"`
+
+	// Unfinished Those that have begun and not ended.
+	Unfinished []MapItem `json:"unfinished"`
+
+	// Failures Those that have thrown, in the order in which they did.
+	Failures []MapItem `json:"failures"`
+}
+
 // MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
 // another input, or awaits one that had lost a race.
 type MaySend = []SentCall
@@ -1988,13 +2052,18 @@ type ModelUsage struct {
 // Name The name of a task, a workflow, a cron or a hook.
 type Name = string
 
-// Node A call, timer, wait, child or sent event. Every member is always present, and is null or empty if it does not
-// apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+// Node A call, timer, wait, child or sent event. Every member but `child_run` is always present, and is null or empty
+// if it does not apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and
+// shows the new ones.
 type Node struct {
-	Attempts   []AttemptSummary `json:"attempts"`
-	ChildRunID *string          `json:"child_run_id"`
-	Error      *ErrorDetail     `json:"error"`
-	FinishedAt *time.Time       `json:"finished_at"`
+	Attempts []AttemptSummary `json:"attempts"`
+
+	// ChildRun A child's run or, if that was continued, its last successor. Only with `detail=true`, and left out once that
+	// run has been deleted.
+	ChildRun   *ChildRun    `json:"child_run,omitempty"`
+	ChildRunID *string      `json:"child_run_id"`
+	Error      *ErrorDetail `json:"error"`
+	FinishedAt *time.Time   `json:"finished_at"`
 
 	// FireAt When the timer is due, or the wait or the awaited callback times out.
 	FireAt *time.Time `json:"fire_at"`
@@ -2733,6 +2802,13 @@ type Run struct {
 	WorkflowName string `json:"workflow_name"`
 }
 
+// RunCancel Why a run was asked to stop. It is left out if it never was.
+type RunCancel struct {
+	// ByDeadline Its deadline passed, so it ends as failed.
+	ByDeadline bool   `json:"by_deadline"`
+	Reason     string `json:"reason"`
+}
+
 // RunDuration defines model for RunDuration.
 type RunDuration struct {
 	// RunID A run that took this long; null if it was just deleted.
@@ -2816,6 +2892,13 @@ type RunPause struct {
 	Diverged bool      `json:"diverged"`
 	PausedAt time.Time `json:"paused_at"`
 	Reason   string    `json:"reason"`
+}
+
+// RunSource defines model for RunSource.
+type RunSource struct {
+	CodeVersion     string `json:"code_version"`
+	Source          string `json:"source"`
+	WorkflowDeleted bool   `json:"workflow_deleted"`
 }
 
 // RunStatus A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
@@ -3331,8 +3414,20 @@ type TaskUsage struct {
 // `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. With
 // `children=true`, it also holds `usage_children`, and so do the totals by task and by model.
 type Tree struct {
-	FinishedAt *time.Time `json:"finished_at"`
-	Fork       *ForkPoint `json:"fork"`
+	// Cancel Why a run was asked to stop. It is left out if it never was.
+	Cancel *RunCancel `json:"cancel,omitempty"`
+
+	// DeletedRuns Those that are gone among the run's parent, source, retry, predecessor and successor. Only with
+	// `detail=true`.
+	DeletedRuns *[]string `json:"deleted_runs,omitempty"`
+
+	// FailedBy The identity of the call or child whose error failed the run, by itself or as a `cause`.
+	FailedBy *string `json:"failed_by,omitempty"`
+
+	// Feed The events that set the state or emitted a value. Only with `detail=true`.
+	Feed       *[]FeedEntry `json:"feed,omitempty"`
+	FinishedAt *time.Time   `json:"finished_at"`
+	Fork       *ForkPoint   `json:"fork"`
 
 	// Nodes The calls, timers, waits and children, in the order in which they were first scheduled.
 	Nodes   []Node   `json:"nodes"`
@@ -3454,8 +3549,9 @@ type UsageTotals = json.RawMessage
 type Value = json.RawMessage
 
 // Verdict `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
-// Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
-// order are no difference, and nor are times or the number of attempts.
+// Otherwise a row is the `same` if status, input, output, error and key are, and a sleep or timeout has the same
+// length or end. Else it is `changed`. Spacing and member order are no difference, and nor are other times or the
+// number of attempts.
 type Verdict string
 
 // Warning A risk noticed in a run. It is given once for each code and task, and is not a journal event.
@@ -3891,6 +3987,9 @@ type GetRunTreeParams struct {
 	// Children Adds to the usage totals that of each `child_run_id`, of its children in turn, and of the runs that
 	// continue any of them. Each counts once, and one that has been deleted not at all.
 	Children *bool `form:"children,omitempty" json:"children,omitempty"`
+
+	// Detail Adds `feed`, `deleted_runs`, and each child's `child_run`.
+	Detail *bool `form:"detail,omitempty" json:"detail,omitempty"`
 
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
@@ -5859,6 +5958,15 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/runs/{id}/fork (the `ForkRun` operationId).
 	ForkRun(ctx context.Context, id RunID, params *ForkRunParams, body ForkRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListRunMaps Count the items of a run's maps
+	//
+	// Says how the items of each `ctx.map` have ended. Calls do not tell that, since an item may throw by itself, or
+	// recover from a call that failed. So the run's code is replayed, which stores and sends nothing. The list is
+	// empty until an item has made a call, child, timer, wait or send.
+	//
+	// Corresponds with GET /v1/runs/{id}/maps (the `ListRunMaps` operationId).
+	ListRunMaps(ctx context.Context, id RunID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// PauseRunWithBody Pause a run
 	//
 	// Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
@@ -5991,6 +6099,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/runs/{id}/settle (the `SettleRun` operationId).
 	SettleRun(ctx context.Context, id RunID, body SettleRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRunSource Get a run's code
+	//
+	// Shows the version that the run uses, even if its workflow has been deleted.
+	//
+	// Corresponds with GET /v1/runs/{id}/source (the `GetRunSource` operationId).
+	GetRunSource(ctx context.Context, id RunID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetRunCall Get one call
 	//
@@ -7381,6 +7496,25 @@ func (c *API) ForkRun(ctx context.Context, id RunID, params *ForkRunParams, body
 	return c.Client.Do(req)
 }
 
+// ListRunMaps Count the items of a run's maps
+//
+// Says how the items of each `ctx.map` have ended. Calls do not tell that, since an item may throw by itself, or
+// recover from a call that failed. So the run's code is replayed, which stores and sends nothing. The list is
+// empty until an item has made a call, child, timer, wait or send.
+//
+// Corresponds with GET /v1/runs/{id}/maps (the `ListRunMaps` operationId).
+func (c *API) ListRunMaps(ctx context.Context, id RunID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListRunMapsRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // PauseRunWithBody Pause a run
 //
 // Stops a run, or its last successor or retry, from starting anything. Attempts in flight go on, and their
@@ -7584,6 +7718,23 @@ func (c *API) SettleRunWithBody(ctx context.Context, id RunID, contentType strin
 // Corresponds with POST /v1/runs/{id}/settle (the `SettleRun` operationId).
 func (c *API) SettleRun(ctx context.Context, id RunID, body SettleRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewSettleRunRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRunSource Get a run's code
+//
+// Shows the version that the run uses, even if its workflow has been deleted.
+//
+// Corresponds with GET /v1/runs/{id}/source (the `GetRunSource` operationId).
+func (c *API) GetRunSource(ctx context.Context, id RunID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRunSourceRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -10270,6 +10421,40 @@ func NewForkRunRequestWithBody(server string, id RunID, params *ForkRunParams, c
 	return req, nil
 }
 
+// NewListRunMapsRequest constructs an http.Request for the ListRunMaps method
+func NewListRunMapsRequest(server string, id RunID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/runs/" + pathParam0 + "/maps"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewPauseRunRequest calls the generic PauseRun builder with application/json body
 func NewPauseRunRequest(server string, id RunID, body PauseRunJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -10569,6 +10754,40 @@ func NewSettleRunRequestWithBody(server string, id RunID, contentType string, bo
 	return req, nil
 }
 
+// NewGetRunSourceRequest constructs an http.Request for the GetRunSource method
+func NewGetRunSourceRequest(server string, id RunID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/runs/" + pathParam0 + "/source"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetRunCallRequest constructs an http.Request for the GetRunCall method
 func NewGetRunCallRequest(server string, id RunID, identity string, params *GetRunCallParams) (*http.Request, error) {
 	var err error
@@ -10783,6 +11002,18 @@ func NewGetRunTreeRequest(server string, id RunID, params *GetRunTreeParams) (*h
 		if params.Children != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "children", *params.Children, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Detail != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "detail", *params.Detail, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

@@ -106,11 +106,18 @@ func showSide(node *views.Node) *ComparisonSide {
 	if node == nil {
 		return nil
 	}
-	return &ComparisonSide{
+	side := &ComparisonSide{
 		Status:   NodeStatus(node.Status),
 		Input:    node.Input.Data,
 		Output:   node.Output.Data,
 		Error:    showError(node.Error),
 		Attempts: convert(node.Attempts, showAttempt),
 	}
+	if node.Kind == journal.KindWait || node.Kind == journal.KindSend {
+		side.Key = orNull(node.Key)
+	}
+	if length, known := node.Length(); known {
+		side.Seconds = new(length.Seconds())
+	}
+	return side
 }

@@ -1216,6 +1216,17 @@ type CheckedValues struct {
 	WouldBe Value `json:"would_be"`
 }
 
+// ChildRun A child's run or, if that was continued, its last successor. Only with `detail=true`, and left out once that
+// run has been deleted.
+type ChildRun struct {
+	RunID string `json:"run_id"`
+
+	// Status A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
+	// events or waiting children are outstanding. A `paused` run starts nothing. The other three are terminal and
+	// never change.
+	Status RunStatus `json:"status"`
+}
+
 // Clock Example: {"mode":"manual","now":"2026-01-01T00:00:00Z"}
 type Clock struct {
 	// Mode A `manual` clock starts at 2026-01-01T00:00:00Z and moves only on request.
@@ -1243,8 +1254,9 @@ type ComparisonRow struct {
 	Kind     NodeKind        `json:"kind"`
 
 	// Verdict `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
-	// Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
-	// order are no difference, and nor are times or the number of attempts.
+	// Otherwise a row is the `same` if status, input, output, error and key are, and a sleep or timeout has the same
+	// length or end. Else it is `changed`. Spacing and member order are no difference, and nor are other times or the
+	// number of attempts.
 	Verdict Verdict `json:"verdict"`
 }
 
@@ -1256,8 +1268,14 @@ type ComparisonSide struct {
 	// Input Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Input Value `json:"input"`
 
+	// Key The key of the awaited or sent event.
+	Key *string `json:"key,omitempty"`
+
 	// Output Any JSON value, of at most 16 MiB (`--max-value-size`) and 200 levels (`--max-value-depth`).
 	Output Value `json:"output"`
+
+	// Seconds The length of a sleep, or of a wait's timeout. A fork that took the timer from its source has none.
+	Seconds *float64 `json:"seconds,omitempty"`
 
 	// Status A call has the statuses of `CallStatus`. A timer or wait is `waiting` and then `completed`, or for a wait
 	// `timed_out`. A child is `running` and then `completed` or `failed`, or is `detached` from the start. Whatever
@@ -1534,6 +1552,15 @@ type FailureGroup struct {
 	Workflow Name `json:"workflow"`
 }
 
+// FeedEntry An event of the feed, without its value.
+type FeedEntry struct {
+	Seq int64     `json:"seq"`
+	TS  time.Time `json:"ts"`
+
+	// Type The type of an emitted value, or null for a state.
+	Type *string `json:"type"`
+}
+
 // FeedMessage It has `state`, from `ctx.setState`; or `type` and `value`, from `ctx.emit`; or `status`, for the end of a run
 // that was not continued.
 type FeedMessage struct {
@@ -1726,6 +1753,43 @@ type LiveRuns struct {
 	Waiting int `json:"waiting"`
 }
 
+// MapItem defines model for MapItem.
+type MapItem struct {
+	// Item The item, as its nodes name it.
+	Item string `json:"item"`
+
+	// Identity The call or child whose error it threw.
+	Identity *string `json:"identity,omitempty"`
+
+	// Error The `type` and `message` of what it threw. Once a run's messages come to 4 MiB, the rest are empty.
+	Error *ErrorDetail `json:"error,omitempty"`
+}
+
+// MapList defines model for MapList.
+type MapList struct {
+	// Diverged The replay parted from the journal, so the list is empty.
+	Diverged bool       `json:"diverged"`
+	Maps     []MapTally `json:"maps"`
+}
+
+// MapTally One `ctx.map`. Those of its `items` that are not counted or listed here have not begun.
+type MapTally struct {
+	// Map The map's ordinal, as its nodes have it.
+	Map int `json:"map"`
+
+	// Items How many it was given.
+	Items int `json:"items"`
+
+	// Completed How many have given a result.
+	Completed int `json:"completed"`
+
+	// Unfinished Those that have begun and not ended.
+	Unfinished []MapItem `json:"unfinished"`
+
+	// Failures Those that have thrown, in the order in which they did.
+	Failures []MapItem `json:"failures"`
+}
+
 // MaySend The calls that stay as they are, unless a call that is sent again ends differently, and the code then gives them
 // another input, or awaits one that had lost a race.
 type MaySend = []SentCall
@@ -1745,13 +1809,18 @@ type ModelUsage struct {
 // Name The name of a task, a workflow, a cron or a hook.
 type Name = string
 
-// Node A call, timer, wait, child or sent event. Every member is always present, and is null or empty if it does not
-// apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+// Node A call, timer, wait, child or sent event. Every member but `child_run` is always present, and is null or empty
+// if it does not apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and
+// shows the new ones.
 type Node struct {
-	Attempts   []AttemptSummary `json:"attempts"`
-	ChildRunID *string          `json:"child_run_id"`
-	Error      *ErrorDetail     `json:"error"`
-	FinishedAt *time.Time       `json:"finished_at"`
+	Attempts []AttemptSummary `json:"attempts"`
+
+	// ChildRun A child's run or, if that was continued, its last successor. Only with `detail=true`, and left out once that
+	// run has been deleted.
+	ChildRun   *ChildRun    `json:"child_run,omitempty"`
+	ChildRunID *string      `json:"child_run_id"`
+	Error      *ErrorDetail `json:"error"`
+	FinishedAt *time.Time   `json:"finished_at"`
 
 	// FireAt When the timer is due, or the wait or the awaited callback times out.
 	FireAt *time.Time `json:"fire_at"`
@@ -2419,6 +2488,13 @@ type RetryRunsRequest struct {
 // Role Which token the caller has. With `--no-auth` every caller is `admin`.
 type Role string
 
+// RunCancel Why a run was asked to stop. It is left out if it never was.
+type RunCancel struct {
+	// ByDeadline Its deadline passed, so it ends as failed.
+	ByDeadline bool   `json:"by_deadline"`
+	Reason     string `json:"reason"`
+}
+
 // RunDuration defines model for RunDuration.
 type RunDuration struct {
 	// RunID A run that took this long; null if it was just deleted.
@@ -2502,6 +2578,13 @@ type RunPause struct {
 	Diverged bool      `json:"diverged"`
 	PausedAt time.Time `json:"paused_at"`
 	Reason   string    `json:"reason"`
+}
+
+// RunSource defines model for RunSource.
+type RunSource struct {
+	CodeVersion     string `json:"code_version"`
+	Source          string `json:"source"`
+	WorkflowDeleted bool   `json:"workflow_deleted"`
 }
 
 // RunStatus A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,
@@ -3017,8 +3100,20 @@ type TaskUsage struct {
 // `usage_own`, which this run spent, plus `usage_copied`, which a fork's source spent before the cut. With
 // `children=true`, it also holds `usage_children`, and so do the totals by task and by model.
 type Tree struct {
-	FinishedAt *time.Time `json:"finished_at"`
-	Fork       *ForkPoint `json:"fork"`
+	// Cancel Why a run was asked to stop. It is left out if it never was.
+	Cancel *RunCancel `json:"cancel,omitempty"`
+
+	// DeletedRuns Those that are gone among the run's parent, source, retry, predecessor and successor. Only with
+	// `detail=true`.
+	DeletedRuns *[]string `json:"deleted_runs,omitempty"`
+
+	// FailedBy The identity of the call or child whose error failed the run, by itself or as a `cause`.
+	FailedBy *string `json:"failed_by,omitempty"`
+
+	// Feed The events that set the state or emitted a value. Only with `detail=true`.
+	Feed       *[]FeedEntry `json:"feed,omitempty"`
+	FinishedAt *time.Time   `json:"finished_at"`
+	Fork       *ForkPoint   `json:"fork"`
 
 	// Nodes The calls, timers, waits and children, in the order in which they were first scheduled.
 	Nodes   []Node   `json:"nodes"`
@@ -3140,8 +3235,9 @@ type UsageTotals = json.RawMessage
 type Value = json.RawMessage
 
 // Verdict `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
-// Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
-// order are no difference, and nor are times or the number of attempts.
+// Otherwise a row is the `same` if status, input, output, error and key are, and a sleep or timeout has the same
+// length or end. Else it is `changed`. Spacing and member order are no difference, and nor are other times or the
+// number of attempts.
 type Verdict string
 
 // Warning A risk noticed in a run. It is given once for each code and task, and is not a journal event.
@@ -3578,6 +3674,9 @@ type GetRunTreeParams struct {
 	// continue any of them. Each counts once, and one that has been deleted not at all.
 	Children *bool `form:"children,omitempty" json:"children,omitempty"`
 
+	// Detail Adds `feed`, `deleted_runs`, and each child's `child_run`.
+	Detail *bool `form:"detail,omitempty" json:"detail,omitempty"`
+
 	// Reveal Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
 	// 403. Each use is logged.
 	Reveal *Reveal `form:"reveal,omitempty" json:"reveal,omitempty"`
@@ -3805,6 +3904,9 @@ type ServerInterface interface {
 	// ForkRun Fork a run
 	// (POST /v1/runs/{id}/fork)
 	ForkRun(ctx echo.Context, id RunID, params ForkRunParams) error
+	// ListRunMaps Count the items of a run's maps
+	// (GET /v1/runs/{id}/maps)
+	ListRunMaps(ctx echo.Context, id RunID) error
 	// PauseRun Pause a run
 	// (POST /v1/runs/{id}/pause)
 	PauseRun(ctx echo.Context, id RunID) error
@@ -3820,6 +3922,9 @@ type ServerInterface interface {
 	// SettleRun Drive a run to rest
 	// (POST /v1/runs/{id}/settle)
 	SettleRun(ctx echo.Context, id RunID) error
+	// GetRunSource Get a run's code
+	// (GET /v1/runs/{id}/source)
+	GetRunSource(ctx echo.Context, id RunID) error
 	// GetRunCall Get one call
 	// (GET /v1/runs/{id}/tasks/{identity})
 	GetRunCall(ctx echo.Context, id RunID, identity string, params GetRunCallParams) error
@@ -4845,6 +4950,22 @@ func (w *ServerInterfaceWrapper) ForkRun(ctx echo.Context) error {
 	return err
 }
 
+// ListRunMaps converts echo context to params.
+func (w *ServerInterfaceWrapper) ListRunMaps(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListRunMaps(ctx, id)
+	return err
+}
+
 // PauseRun converts echo context to params.
 func (w *ServerInterfaceWrapper) PauseRun(ctx echo.Context) error {
 	var err error
@@ -4964,6 +5085,22 @@ func (w *ServerInterfaceWrapper) SettleRun(ctx echo.Context) error {
 	return err
 }
 
+// GetRunSource converts echo context to params.
+func (w *ServerInterfaceWrapper) GetRunSource(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id RunID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetRunSource(ctx, id)
+	return err
+}
+
 // GetRunCall converts echo context to params.
 func (w *ServerInterfaceWrapper) GetRunCall(ctx echo.Context) error {
 	var err error
@@ -5056,6 +5193,13 @@ func (w *ServerInterfaceWrapper) GetRunTree(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "children", ctx.QueryParams(), &params.Children, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter children: %s", err))
+	}
+
+	// ------------- Optional query parameter "detail" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "detail", ctx.QueryParams(), &params.Detail, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter detail: %s", err))
 	}
 
 	// ------------- Optional query parameter "reveal" -------------
@@ -5387,6 +5531,8 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/runs/:id/feed", wrapper.StreamRunFeed, options.OperationMiddlewares["streamRunFeed"]...)
 	router.POST(options.BaseURL+"/v1/runs/:id/tokens", wrapper.CreateFeedToken, options.OperationMiddlewares["createFeedToken"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/tree", wrapper.GetRunTree, options.OperationMiddlewares["getRunTree"]...)
+	router.GET(options.BaseURL+"/v1/runs/:id/maps", wrapper.ListRunMaps, options.OperationMiddlewares["listRunMaps"]...)
+	router.GET(options.BaseURL+"/v1/runs/:id/source", wrapper.GetRunSource, options.OperationMiddlewares["getRunSource"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/compare", wrapper.CompareRuns, options.OperationMiddlewares["compareRuns"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/timeline", wrapper.GetRunTimeline, options.OperationMiddlewares["getRunTimeline"]...)
 	router.GET(options.BaseURL+"/v1/runs/:id/tasks/:identity", wrapper.GetRunCall, options.OperationMiddlewares["getRunCall"]...)

@@ -35,6 +35,7 @@ func (s *server) GetRunTree(c echo.Context, id RunID, params GetRunTreeParams) e
 		Status:       RunStatus(cmp.Or(tree.Ended, run.Status)),
 		StartedAt:    tree.StartedAt,
 		FinishedAt:   timeOrNull(tree.FinishedAt),
+		FailedBy:     orNull(tree.FailedBy),
 		Nodes:        convert(tree.Nodes, func(node **views.Node) Node { return showNode(*node) }),
 		Resumes: convert(tree.Resumes, func(e *journal.Event) Resume {
 			return Resume{Seq: e.Seq, TS: e.Time, Interrupted: e.Body.(journal.WorkflowResumed).Interrupted}
@@ -52,6 +53,14 @@ func (s *server) GetRunTree(c echo.Context, id RunID, params GetRunTreeParams) e
 	}
 	if e := tree.Fork; e != nil {
 		shown.Fork = &ForkPoint{SourceRunID: e.SourceRunID, ForkPointSeq: e.ForkPointSeq, ForkedAt: e.Time}
+	}
+	if tree.Cancel != nil {
+		shown.Cancel = &RunCancel{Reason: tree.Cancel.Reason, ByDeadline: tree.Cancel.ByDeadline}
+	}
+	if valueOr(params.Detail, false) {
+		if err := s.addDetail(c.Request().Context(), &shown, &run, outline); err != nil {
+			return err
+		}
 	}
 	return reply(c, http.StatusOK, shown)
 }

@@ -81,6 +81,7 @@ type replay struct {
 	matched func(*command)
 	emitted func(seq int64, value []byte)
 	observe bool
+	tally   bool
 	skew    Skew
 	// unpatched is the answer false for names that are not in patches. patchesAsked, unless nil, gathers all answers.
 	unpatched    bool
@@ -198,7 +199,7 @@ func (r *replay) env(e *journal.Event) script.Env {
 	env := script.Env{
 		EngineVersion: r.engine, RunID: epoch.RunID, Seed: epoch.Seed, Now: e.Time, ScheduledAt: r.scheduledAt,
 		Cancelling: r.cancelling && !r.endsWithFunction, Replaying: r.replaying(e), Observe: r.observe,
-		Patches: r.patches, Unpatched: r.unpatched, NotePatches: r.patchesAsked != nil,
+		Patches: r.patches, Unpatched: r.unpatched, NotePatches: r.patchesAsked != nil, Tally: r.tally,
 	}
 	r.skew.apply(&env, e.Seq, r.turn)
 	return env

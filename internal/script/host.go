@@ -51,6 +51,8 @@ var hostFunctions = append([]hostFunction{
 	{"checkItems", 1, (*Script).hostCheckItems},
 	{"enterItem", 3, (*Script).hostEnterItem},
 	{"itemFailed", 1, (*Script).hostItemFailed},
+	{"beginMap", 2, (*Script).hostBeginMap},
+	{"tallyEnd", 5, (*Script).hostTallyEnd},
 	{"item", 0, func(r *Script, _ []value) value { return r.vm.NewString(r.items.current) }},
 	{"log", 1, (*Script).hostLog},
 	{"now", 0, (*Script).hostNow},
@@ -152,6 +154,9 @@ func (r *Script) hostEnterItem(args []value) value {
 	r.items.enter(r.vm, r.vm.Text(args[0]))
 	if r.observer != nil && !args[1].IsUndefined() {
 		r.observer.beginItem(r.items.current, r.vm.Text(args[1]), args[2].Int())
+	}
+	if r.tally != nil && !args[1].IsUndefined() {
+		r.tally.beginItem(args[2].Int(), r.items.current)
 	}
 	return quickjs.Undefined
 }

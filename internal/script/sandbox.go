@@ -78,10 +78,13 @@ func (s *Sandbox) start(code *module, img *codeImage, input []byte, env Env) (*S
 	if env.Observe {
 		r.observer = newObserver()
 	}
+	if env.Tally {
+		r.tally = &tally{}
+	}
 	var image weak.Pointer[codeImage] // A history must not keep alive an image that the cache has dropped.
 	if img != nil {
 		image = img.weak
-		if !env.Observe && len(input) <= maxHistoryBytes/2 {
+		if !env.Observe && !env.Tally && len(input) <= maxHistoryBytes/2 {
 			r.history, input = &history{}, bytes.Clone(input)
 		}
 	}

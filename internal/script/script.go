@@ -32,6 +32,7 @@ type Script struct {
 	unhandled  map[object]rejection
 	rejections int
 	observer   *observer // nil unless Env.Observe
+	tally      *tally    // nil unless Env.Tally
 	forImage   bool      // it runs top-level code for a codeImage, and for no run
 
 	// These describe the turn under way.

@@ -25,6 +25,8 @@ type Env struct {
 	NotePatches bool
 	// Observe, in the first turn, has the script keep its CommandContexts.
 	Observe bool
+	// Tally, in the first turn, has the script keep its Maps.
+	Tally bool
 }
 
 // Kind is what a command asks for.

@@ -3,6 +3,7 @@ package views
 import (
 	"bytes"
 	"math"
+	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 )
@@ -109,8 +110,19 @@ func (r reusedRange) covers(n *Node) bool {
 }
 
 func sameOutcomeAndInput(a, b *Node) bool {
-	return a.Status == b.Status && a.Key == b.Key && sameError(a.Error, b.Error) &&
+	return a.Status == b.Status && a.Key == b.Key && sameTimer(a, b) && sameError(a.Error, b.Error) &&
 		sameValue(a.Input.Data, b.Input.Data) && sameValue(a.Output.Data, b.Output.Data)
+}
+
+// sameTimer takes an equal end for an equal length, since the journal does not say which of the two the code gave. A
+// length that comes from a Date is exact only to the millisecond.
+func sameTimer(a, b *Node) bool {
+	lengthA, knownA := a.Length()
+	lengthB, knownB := b.Length()
+	if knownA && knownB {
+		return a.FireAt.Equal(b.FireAt) || (lengthA-lengthB).Abs() < time.Millisecond
+	}
+	return a.Kind == journal.KindCall || a.hasTwin || b.hasTwin || knownA == knownB
 }
 
 func sameError(a, b *journal.Error) bool {

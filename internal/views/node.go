@@ -59,6 +59,13 @@ type Node struct {
 	// settledSeq is the event that gave the outcome, or 0. fromTwin says that the outcome is a twin's.
 	settledSeq int64
 	fromTwin   bool
+	// hasTwin says that a fork matched it with an op of its source.
+	hasTwin bool
+}
+
+// Length is that of a sleep, or of a wait's timeout. It is unknown with a twin, which leaves only the rest of its own.
+func (n *Node) Length() (length time.Duration, known bool) {
+	return n.FireAt.Sub(n.ScheduledAt), n.Kind != journal.KindCall && !n.FireAt.IsZero() && !n.hasTwin
 }
 
 // Attempt is one request made for a call.
@@ -91,7 +98,7 @@ func newNode(e *journal.Event, p journal.Scheduled) Node {
 	n := Node{
 		Identity: p.Name, Kind: p.ID.Kind, Name: p.ID.Name, Ordinal: p.ID.OrdinalOrNil(), Key: p.ID.Key, Map: p.Map,
 		Item: p.Item, Seq: e.Seq, ScheduledAt: e.Time, FireAt: p.FireAt, Input: e.Value, IdempotencyKey: p.IdempotencyKey,
-		ChildRunID: p.ChildRunID,
+		ChildRunID: p.ChildRunID, hasTwin: p.Twin != 0,
 	}
 	switch b := e.Body.(type) {
 	case journal.TaskScheduled:

@@ -17,6 +17,16 @@ type RunTree struct {
 	Nodes   []*Node
 	Resumes []journal.Event
 	Usage   Usage
+	// FailedBy is the identity of the op whose error failed the run, or "".
+	FailedBy string
+	// Cancel is the latest request to stop, or nil.
+	Cancel *Cancel
+}
+
+// Cancel is why a run was asked to stop.
+type Cancel struct {
+	Reason     string
+	ByDeadline bool
 }
 
 // Tree folds a run's journal, which is never empty and need not have its values.
@@ -33,8 +43,15 @@ func Tree(outline []journal.Event) RunTree {
 		copiedThrough = tree.Fork.Seq
 	}
 	for i := range outline {
-		if journal.Is[journal.WorkflowResumed](outline[i]) {
+		switch b := outline[i].Body.(type) {
+		case journal.WorkflowResumed:
 			tree.Resumes = append(tree.Resumes, outline[i])
+		case journal.WorkflowCancelRequested:
+			tree.Cancel = &Cancel{Reason: b.Reason, ByDeadline: b.Deadline}
+		case journal.WorkflowCancelled:
+			tree.Cancel = &Cancel{Reason: b.Reason}
+		case journal.WorkflowFailed:
+			tree.FailedBy = b.Cause
 		}
 	}
 	tree.Usage = totalUsage(outline, copiedThrough)

@@ -647,6 +647,60 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/runs/{id}/maps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Count the items of a run's maps
+         * @description Says how the items of each `ctx.map` have ended. Calls do not tell that, since an item may throw by itself, or
+         *     recover from a call that failed. So the run's code is replayed, which stores and sends nothing. The list is
+         *     empty until an item has made a call, child, timer, wait or send.
+         */
+        get: operations["listRunMaps"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs/{id}/source": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Get a run's code
+         * @description Shows the version that the run uses, even if its workflow has been deleted.
+         */
+        get: operations["getRunSource"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/runs/{id}/compare": {
         parameters: {
             query?: never;
@@ -2379,6 +2433,16 @@ export interface components {
             /** @description The calls, timers, waits and children, in the order in which they were first scheduled. */
             nodes: components["schemas"]["Node"][];
             resumes: components["schemas"]["Resume"][];
+            /** @description The identity of the call or child whose error failed the run, by itself or as a `cause`. */
+            failed_by?: string;
+            cancel?: components["schemas"]["RunCancel"];
+            /** @description The events that set the state or emitted a value. Only with `detail=true`. */
+            feed?: components["schemas"]["FeedEntry"][];
+            /**
+             * @description Those that are gone among the run's parent, source, retry, predecessor and successor. Only with
+             *     `detail=true`.
+             */
+            deleted_runs?: string[];
             usage: components["schemas"]["UsageTotals"];
             usage_own: components["schemas"]["UsageTotals"];
             usage_copied: components["schemas"]["UsageTotals"];
@@ -2387,6 +2451,60 @@ export interface components {
             usage_by_task: components["schemas"]["TaskUsage"][];
             /** @description The totals of the entries that have a string `model`. */
             usage_by_model: components["schemas"]["ModelUsage"][];
+        };
+        /** @description Why a run was asked to stop. It is left out if it never was. */
+        RunCancel: {
+            reason: string;
+            /** @description Its deadline passed, so it ends as failed. */
+            by_deadline: boolean;
+        };
+        /** @description An event of the feed, without its value. */
+        FeedEntry: {
+            /** Format: int64 */
+            seq: number;
+            /** Format: date-time */
+            ts: string;
+            /** @description The type of an emitted value, or null for a state. */
+            type: string | null;
+        };
+        /**
+         * @description A child's run or, if that was continued, its last successor. Only with `detail=true`, and left out once that
+         *     run has been deleted.
+         */
+        ChildRun: {
+            run_id: string;
+            status: components["schemas"]["RunStatus"];
+        };
+        MapList: {
+            maps: components["schemas"]["MapTally"][];
+            /** @description The replay parted from the journal, so the list is empty. */
+            diverged: boolean;
+        };
+        /** @description One `ctx.map`. Those of its `items` that are not counted or listed here have not begun. */
+        MapTally: {
+            /** @description The map's ordinal, as its nodes have it. */
+            map: number;
+            /** @description How many it was given. */
+            items: number;
+            /** @description How many have given a result. */
+            completed: number;
+            /** @description Those that have begun and not ended. */
+            unfinished: components["schemas"]["MapItem"][];
+            /** @description Those that have thrown, in the order in which they did. */
+            failures: components["schemas"]["MapItem"][];
+        };
+        MapItem: {
+            /** @description The item, as its nodes name it. */
+            item: string;
+            /** @description The call or child whose error it threw. */
+            identity?: string;
+            /** @description The `type` and `message` of what it threw. Once a run's messages come to 4 MiB, the rest are empty. */
+            error?: components["schemas"]["ErrorDetail"];
+        };
+        RunSource: {
+            code_version: string;
+            source: string;
+            workflow_deleted: boolean;
         };
         /** @description Where a fork left its source. */
         ForkPoint: {
@@ -2409,8 +2527,9 @@ export interface components {
             interrupted: string[];
         };
         /**
-         * @description A call, timer, wait, child or sent event. Every member is always present, and is null or empty if it does not
-         *     apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and shows the new ones.
+         * @description A call, timer, wait, child or sent event. Every member but `child_run` is always present, and is null or empty
+         *     if it does not apply. A fork starts anew the timers, waits and children that were unfinished at its cut, and
+         *     shows the new ones.
          */
         Node: {
             /** @example fetch_rate:0 */
@@ -2445,6 +2564,7 @@ export interface components {
             /** @description A fork copied the outcome from its source, or took its twin's result. */
             reused: boolean;
             child_run_id: string | null;
+            child_run?: components["schemas"]["ChildRun"];
             attempts: components["schemas"]["AttemptSummary"][];
         };
         /** @enum {string} */
@@ -2519,13 +2639,21 @@ export interface components {
         };
         /**
          * @description `reused` means that one run is a fork of the other, and copied the outcome or took it by `reuse_results`.
-         *     Otherwise a row is the `same` if status, input, output and error are, and else `changed`. Spacing and member
-         *     order are no difference, and nor are times or the number of attempts.
+         *     Otherwise a row is the `same` if status, input, output, error and key are, and a sleep or timeout has the same
+         *     length or end. Else it is `changed`. Spacing and member order are no difference, and nor are other times or the
+         *     number of attempts.
          * @enum {string}
          */
         Verdict: "reused" | "same" | "changed" | "only_a" | "only_b";
         /** @description What one run has under an identity. A wait's `output` is the payload of its event. */
         ComparisonSide: {
+            /** @description The key of the awaited or sent event. */
+            key?: string;
+            /**
+             * Format: double
+             * @description The length of a sleep, or of a wait's timeout. A fork that took the timer from its source has none.
+             */
+            seconds?: number;
             status: components["schemas"]["NodeStatus"];
             input: components["schemas"]["Value"];
             output: components["schemas"]["Value"];
@@ -4818,6 +4946,8 @@ export interface operations {
                  *     continue any of them. Each counts once, and one that has been deleted not at all.
                  */
                 children?: boolean;
+                /** @description Adds `feed`, `deleted_runs`, and each child's `child_run`. */
+                detail?: boolean;
                 /**
                  * @description Skips read redaction. It needs the admin token and a service started with `--allow-reveal`, and is otherwise
                  *     403. Each use is logged.
@@ -4843,6 +4973,70 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Tree"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    listRunMaps: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The maps. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MapList"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            422: components["responses"]["Invalid"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    getRunSource: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The run's `run_id`.
+                 * @example quote-1
+                 */
+                id: components["parameters"]["RunID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The code. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunSource"];
                 };
             };
             401: components["responses"]["Unauthorized"];

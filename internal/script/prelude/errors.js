@@ -161,6 +161,21 @@ function commandBehind(thrown) {
 }
 
 /**
+ * Gives the type and the message of a thrown value, and the failed command behind it.
+ * @param {any} thrown
+ * @returns {[type: string, message: string, command: number] | []} nothing for continueAsNew's stop
+ */
+export function gist(thrown) {
+  if (thrown === stop) return [];
+  try {
+    const { type, message } = describe(thrown);
+    return [type, message, commandBehind(thrown)];
+  } catch {
+    return ["Error", "the item threw a value that cannot be read", 0];
+  }
+}
+
+/**
  * Fails the run with what nothing caught.
  * @param {any} thrown
  */

@@ -33,6 +33,9 @@
  * @property {(key: string) => void} checkKey
  * @property {(count: number) => void} checkItems
  * @property {(item: string) => void} itemFailed
+ * @property {(map: number, items: number) => boolean} beginMap Says whether the map's items are to be tallied.
+ * @property {(map: number, index: number, type?: string, message?: string, command?: number) => void} tallyEnd Says
+ *   that an item has given a result, or what it threw.
  * @property {(item: string, enclosing?: string, map?: number) => void} enterItem Names the map item on whose behalf
  *   code runs from here on. When an item begins, it is also given the item around it and the ordinal of its map.
  * @property {() => string} item

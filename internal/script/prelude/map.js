@@ -1,7 +1,7 @@
 // ctx.map: a keyed fan-out of bounded width.
 
 import { scope } from "./commands.js";
-import { DuplicateKeyError } from "./errors.js";
+import { DuplicateKeyError, gist } from "./errors.js";
 import { host } from "./host.js";
 import { checkKey, checkOptions, MAP } from "./options.js";
 
@@ -56,6 +56,7 @@ export function map(fn, items, given) {
   const enclosingItem = host.item();
   // An inner map's ordinal depends on the order in which the outer items got to it, which a fork may change.
   const itemPrefix = enclosingItem ? `${enclosingItem}/` : `${self.ordinal}:`;
+  const tallied = host.beginMap(self.ordinal, entries.length);
 
   return new Promise((resolve, reject) => {
     /** @type {unknown[]} */
@@ -68,6 +69,7 @@ export function map(fn, items, given) {
     /** @type {(index: number, error: unknown) => void} */
     const fail = (index, error) => {
       host.itemFailed(`${itemPrefix}${entries[index].key}`);
+      if (tallied) host.tallyEnd(self.ordinal, index, ...gist(error));
       if (collect) results[index] = error;
       else failure ??= { error };
     };
@@ -82,6 +84,7 @@ export function map(fn, items, given) {
         const result = fn(item, shield ? { key, shield, [MAP]: self.ordinal } : { key, [MAP]: self.ordinal });
         const succeeded = (/** @type {unknown} */ value) => {
           results[index] = value;
+          if (tallied) host.tallyEnd(self.ordinal, index);
           running--;
           advance();
         };

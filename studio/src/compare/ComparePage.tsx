@@ -1,19 +1,20 @@
 import { hasEnded } from "@satay/client";
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { listRuns, readInput, satay, type Run } from "../lib/api";
-import { count } from "../lib/format";
+import { listRuns, readInput, readTree, satay, type Run } from "../lib/api";
+import { count, shortVersion } from "../lib/format";
 import { useResource } from "../lib/resource";
-import { go, href } from "../lib/route";
+import { go, href, runHref } from "../lib/route";
 import { textOf } from "../lib/values";
+import { withUsage } from "../run/Usage";
 import { TextField } from "../ui/Field";
 import { Icon } from "../ui/Icon";
 import { Empty, Loaded } from "../ui/Notice";
-import { Check, ErrorText, PageHead, RunLink, useSome, VersionLink } from "../ui/parts";
+import { Check, PageHead, RunLink, useSome } from "../ui/parts";
 import { Status } from "../ui/Status";
 import { Elapsed } from "../ui/Time";
-import { Section, Value } from "../ui/Value";
-import { CompareRow, differs, VERDICTS } from "./CompareRow";
+import { Value } from "../ui/Value";
+import { CompareRow, differs, Failure, VERDICTS } from "./CompareRow";
 import { listRows, type ListedRow } from "./rows";
 
 const POLL_MS = 1500;
@@ -22,11 +23,15 @@ const OPEN_AT_FIRST = 5;
 interface Side {
   run: Run;
   input: string;
+  /** What the run spent itself and, if it is a fork, what its source had before the cut. */
+  usage: { own: string; copied: string };
 }
 
 async function loadSide(id: string, signal: AbortSignal): Promise<Side> {
-  const [run, { json }] = await Promise.all([satay().get(id, { signal }), readInput(id, signal)]);
-  return { run, input: json };
+  const [run, { json }, tree] =
+    await Promise.all([satay().get(id, { signal }), readInput(id, signal), readTree(id, signal)]);
+  const sums = tree.hasUsage ? withUsage(tree) : { usage_own: {}, usage_copied: {} };
+  return { run, input: json, usage: { own: textOf(sums, "usage_own"), copied: textOf(sums, "usage_copied") } };
 }
 
 function Picker({ a, b }: { a: string; b: string }): JSX.Element {
@@ -46,7 +51,8 @@ function Picker({ a, b }: { a: string; b: string }): JSX.Element {
   );
 }
 
-function RunSide({ letter, side: { run, input }, other }: { letter: string; side: Side; other: Side }): JSX.Element {
+function RunSide({ letter, side, other }: { letter: string; side: Side; other: Side }): JSX.Element {
+  const { run, input, usage } = side;
   const result = ({ run: of }: Side): string | undefined =>
     (of.status === "completed" ? textOf(of, "result") : undefined);
   return (
@@ -55,12 +61,17 @@ function RunSide({ letter, side: { run, input }, other }: { letter: string; side
         <span class="letter">{letter}</span><h2>{run.workflow_name}</h2><Status status={run.status} />
       </div>
       <p class="muted">
-        <RunLink id={run.run_id} /> · version <VersionLink workflow={run.workflow_name} version={run.code_version} />
+        <RunLink id={run.run_id} /> · version{" "}
+        <a class="mono" href={runHref(run.run_id, { tab: "source" })}>{shortVersion(run.code_version)}</a>
         {" · "}<Elapsed from={run.created_at} to={run.finished_at} />
       </p>
       <Value title="Run input" json={input} against={other.input} />
       {run.status === "completed" && <Value title="Run result" json={textOf(run, "result")} against={result(other)} />}
-      {run.error && <Section title="Error"><ErrorText error={run.error} /></Section>}
+      {run.error && <Failure error={run.error} other={other.run.error} />}
+      {(usage.own !== "{}" || other.usage.own !== "{}") && (
+        <Value title="Run usage" json={usage.own} against={other.usage.own} />
+      )}
+      {usage.copied !== "{}" && <Value title="Usage before the cut" json={usage.copied} />}
     </div>
   );
 }

@@ -71,7 +71,7 @@ export async function listVersions(name: string, signal: AbortSignal): Promise<W
 
 /** The built-in parser takes a twentieth of the client's time, which tells when a tree has thousands of nodes. */
 export async function readTree(id: string, signal: AbortSignal): Promise<Tree> {
-  const params = { path: { id } };
+  const params = { path: { id }, query: { detail: true } };
   const text = await dataOf(satay().api.GET("/v1/runs/{id}/tree", { params, parseAs: "text", signal }));
   const tree = JSON.parse(text) as Schemas["Tree"];
   return { ...tree, text, hasUsage: tree.usage_by_task.length > 0 };

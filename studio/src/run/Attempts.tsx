@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
 import type { Attempt, AttemptSummary, Call, TreeNode } from "../lib/api";
-import { clockTime, count, dateTime, duration } from "../lib/format";
+import { count, duration } from "../lib/format";
 import { textOf } from "../lib/values";
 import { Disclosure, ErrorText, useSome } from "../ui/parts";
 import { StatusIcon, statusWords } from "../ui/Status";
 import { Countdown, Elapsed } from "../ui/Time";
 import { Value } from "../ui/Value";
+import { Moment } from "./Moment";
 import { retryTime } from "./rows";
 
 const UNANSWERED = ["interrupted", "cancelled", "abandoned"];
@@ -25,7 +26,7 @@ function AttemptItem({ attempt, whole, awaited }: {
           ? <span class="muted">{statusWords(status)}</span>
           : <span class="tag bad">HTTP {attempt.status}</span>}
         <span class="attempt-time">
-          <time dateTime={started} title={dateTime(started)}>{clockTime(started)}</time>
+          <Moment time={started} />
           {(finished !== null || outcome === "running") && <> · <Elapsed from={started} to={finished} /></>}
         </span>
       </div>

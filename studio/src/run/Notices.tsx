@@ -1,86 +1,48 @@
-import { dataOf, type Schemas } from "@satay/client";
+import { hasEnded } from "@satay/client";
 import type { JSX } from "preact";
-import { findEvent, satay, useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
-import { count, instant, plural } from "../lib/format";
-import { useResource } from "../lib/resource";
-import { here, href, runHref } from "../lib/route";
-import { textOf } from "../lib/values";
+import { useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
+import { count, instant } from "../lib/format";
+import { runHref } from "../lib/route";
 import { Notice } from "../ui/Notice";
 import { Button, ErrorText, Masked, useSome } from "../ui/parts";
-import { Countdown } from "../ui/Time";
-import { Value } from "../ui/Value";
+import { Ago, Countdown } from "../ui/Time";
+import { Failure, ItemFailures } from "./Failures";
+import { Holds } from "./Holds";
+import type { Items } from "./maps";
 import { QueuedFor } from "./QueuedFor";
 import { retryTime } from "./rows";
-
-const TASKS_POLL_MS = 3000;
+import { others, StepLink } from "./StepLink";
 
 export const isOpenWait = (node: TreeNode): boolean => node.kind === "wait" && node.status === "waiting";
 
-function StepLink({ node }: { node: TreeNode }): JSX.Element {
-  const words = node.kind === "call" ? "See the attempts" : "See the step";
-  return <a class="button" href={here({ step: node.identity, tab: null })}>{words}</a>;
-}
-
-const others = (nodes: TreeNode[], what: string): string =>
-  nodes.length > 1 ? ` ${plural(nodes.length - 1, "other step")} ${what}.` : "";
-
-/** What a thrown error held beside its message: its own members, then each cause with its members. */
-function Details({ error }: { error: Pick<Schemas["ErrorDetail"], "type" | "cause" | "data"> }): JSX.Element {
-  const { cause } = error;
-  return (
-    <>
-      {error.data && <Value title={`Data of the ${error.type}`} json={textOf(error, "data")} />}
-      {cause && <p class="error-text">Caused by <strong>{cause.type}</strong> <Masked text={cause.message} /></p>}
-      {cause && <Details error={cause} />}
-    </>
-  );
-}
-
-function Failure({ run, tree }: { run: Run; tree: Tree }): JSX.Element | null {
-  const { error } = run;
-  const failed = tree.nodes.filter(({ status }) => status === "failed");
-  const [first] = failed;
-  if (!error) {
-    if (!first || run.status !== "completed") return null;
-    return (
-      <Notice tone="warn" icon="warning" action={<StepLink node={first} />}>
-        The run completed, but {plural(failed.length, "step")} failed on the way.
-      </Notice>
-    );
+function Stopped({ tree: { cancel, status, finished_at: end } }: { tree: Tree }): JSX.Element | null {
+  if (!cancel) return null;
+  if (end !== null) {
+    if (status !== "cancelled" || !cancel.reason) return null;
+    return <Notice tone="quiet" icon="stopped"><strong>Cancelled:</strong> <Masked text={cancel.reason} /></Notice>;
   }
-  const cause = failed.findLast((node) => node.error?.type === error.type && node.error.message === error.message);
-  // The stack of a bundled project names its own files, which the service does not have.
-  const line = /[ (]workflow\.js:(\d+):/.exec(error.stack ?? "")?.[1];
-  const source = href(["workflows", run.workflow_name], { version: run.code_version, line });
-  const action = cause ? <StepLink node={cause} /> : line && <a class="button" href={source}>See line {line}</a>;
   return (
-    <Notice tone="bad" icon="failed" action={action}>
-      <ErrorText error={error} />
-      {cause && (
-        <p>
-          <code>{cause.identity}</code> failed
-          {cause.attempts.length > 0 && ` after ${plural(cause.attempts.length, "attempt")}`}.
-          {others(failed, "failed too")}
-        </p>
-      )}
-      {!cause && error.stack && <pre class="stack"><Masked text={error.stack.trim()} /></pre>}
-      <Details error={error} />
-      {!cause && first && (
-        <p>
-          {plural(failed.length, "step")} had failed before that.{" "}
-          <a href={here({ step: first.identity, tab: null })}>See {first.identity}</a>
-        </p>
-      )}
+    <Notice tone="warn" icon="stopped">
+      <p>
+        <strong>Cleaning up,</strong> because{" "}
+        {cancel.by_deadline
+          ? "its deadline has passed. It will end as failed."
+          : "it was asked to stop. It will end as cancelled."}
+      </p>
+      {!cancel.by_deadline && cancel.reason && <p>The reason given: <Masked text={cancel.reason} /></p>}
     </Notice>
   );
 }
 
-function Cancelled({ tree }: { tree: Tree }): JSX.Element | null {
-  const after = tree.nodes.at(-1)?.seq ?? 0;
-  const reason = useResource(
-    (signal) => findEvent(tree.run_id, after, ({ type }) => type === "WorkflowCancelled", signal), [],
-  ).data?.payload.reason;
-  return reason ? <Notice tone="quiet" icon="stopped"><strong>Cancelled:</strong> {reason}</Notice> : null;
+function Retried({ id, tree }: { id: string; tree: Tree }): JSX.Element {
+  if (tree.deleted_runs?.includes(id)) {
+    return <Notice tone="quiet" icon="retry">This run has been retried, and the retry has been deleted.</Notice>;
+  }
+  return (
+    <Notice tone="quiet" icon="retry" action={<a class="button" href={runHref(id)}>Open the retry</a>}>
+      This run has been retried. The retry is a new run, and this one stays as it ended.
+    </Notice>
+  );
 }
 
 function Retrying({ tree }: { tree: Tree }): JSX.Element | null {
@@ -97,25 +59,6 @@ function Retrying({ tree }: { tree: Tree }): JSX.Element | null {
         {others(retrying, "will be tried again too")}
       </p>
     </Notice>
-  );
-}
-
-/** Tells of the paused tasks that hold a run up, which nothing in its journal shows. */
-function Paused({ tree }: { tree: Tree }): JSX.Element {
-  const held = new Set(tree.nodes.filter((n) => n.status === "pending" || n.status === "retrying").map((n) => n.name));
-  const tasks = useResource(
-    async (signal) => (held.size > 0 ? (await dataOf(satay().api.GET("/v1/tasks", { signal }))).tasks : []),
-    [held.size > 0], { everyMs: held.size > 0 ? TASKS_POLL_MS : undefined },
-  ).data ?? [];
-  return (
-    <>
-      {tasks.filter(({ name, paused }) => paused && held.has(name)).map(({ name }) => (
-        <Notice key={name} tone="warn" icon="pause"
-          action={<a class="button" href={href(["tasks", name])}>See the task</a>}>
-          The task <code>{name}</code> is paused, so its calls wait until it is resumed.
-        </Notice>
-      ))}
-    </>
   );
 }
 
@@ -145,30 +88,27 @@ function Waits({ tree, onSend }: { tree: Tree; onSend: (wait: TreeNode) => void 
 }
 
 /** What someone who opens a run needs to know first: why it failed, or what it is held up by. */
-export function Notices({ run, tree, onSend }: {
-  run: Run; tree: Tree; onSend: (wait: TreeNode) => void;
+export function Notices({ run, tree, items, onSend }: {
+  run: Run; tree: Tree; items: Items; onSend: (wait: TreeNode) => void;
 }): JSX.Element {
   return (
     <>
-      {tree.status === "cancelled" && <Cancelled tree={tree} />}
-      <Failure run={run} tree={tree} />
-      {run.retried_as && (
-        <Notice tone="quiet" icon="retry" action={<a class="button" href={runHref(run.retried_as)}>Open the retry</a>}>
-          This run has been retried. The retry is a new run, and this one stays as it ended.
-        </Notice>
-      )}
+      <Stopped tree={tree} />
+      <Failure run={run} tree={tree} items={items} />
+      <ItemFailures tree={tree} items={items} />
+      {run.retried_as && <Retried id={run.retried_as} tree={tree} />}
       {run.queued_for && <Notice tone="wait" icon="clock">Queued. <QueuedFor hold={run.queued_for} /></Notice>}
       {run.pause && (
         <Notice tone="warn" icon="pause">
           <strong>{run.pause.diverged ? "Paused, because a replay parted from the journal" : "Paused"}</strong>
-          {run.pause.reason && <p>{run.pause.reason}</p>}
+          {run.pause.reason && <p><Masked text={run.pause.reason} /></p>}
+          <p>It was paused <Ago time={run.pause.paused_at} />, and goes no further until it is resumed.</p>
         </Notice>
       )}
-      {run.cancelling && <Notice tone="warn" icon="stopped">The run was asked to stop, and is cleaning up.</Notice>}
-      <Retrying tree={tree} />
-      <Paused tree={tree} />
+      {!run.pause && <Retrying tree={tree} />}
       <Asleep tree={tree} />
       <Waits tree={tree} onSend={onSend} />
+      {!hasEnded(tree) && <Holds tree={tree} />}
       {run.warnings.map(({ code, task_name: task, message }) => (
         <Notice key={`${code} ${task}`} tone="warn" icon="warning">
           <strong class="sentence">{code.replaceAll("_", " ")}</strong><p class="sentence">{message}</p>

@@ -16,8 +16,12 @@ import { Button, PageHead } from "../ui/parts";
 import { Status } from "../ui/Status";
 import { Value } from "../ui/Value";
 import { Facts } from "./Facts";
+import { Feed } from "./Feed";
 import { useLiveRun } from "./live";
+import { useItems } from "./maps";
+import { Dated, spansDays } from "./Moment";
 import { isOpenWait, Notices } from "./Notices";
+import { RunSource } from "./RunSource";
 import { StepPanel } from "./StepPanel";
 import { Timeline } from "./Timeline";
 import { Usage } from "./Usage";
@@ -60,18 +64,24 @@ function RunView({ run, tree, query, reload }: {
   );
   const step = query.get("step");
   const selected = useMemo(() => tree.nodes.find(({ identity }) => identity === step), [tree, step]);
-  const tabs = ["steps", "timeline", ...(tree.hasUsage ? ["usage"] : [])];
+  const tabs = ["steps", "timeline", !!tree.feed?.length && "feed", tree.hasUsage && "usage", "source"]
+    .filter((name) => name !== false);
+  const items = useItems(tree);
   const tab = tabs.find((name) => name === query.get("tab")) ?? "steps";
   const close = (): void => act(undefined);
   const send = (node: TreeNode): void => act({ kind: "event", node });
   return (
     <>
       <PageHead title={run.workflow_name} under="Runs"
-        badge={<span role="status"><Status status={run.status} /></span>}>
+        badge={(
+          <span role="status">
+            <Status status={run.status} /> {run.cancelling && <span class="tag warn">cleaning up</span>}
+          </span>
+        )}>
         <Actions run={run} tree={tree} act={act} />
       </PageHead>
       <Facts run={run} tree={tree} created={created.data} reload={reload} />
-      <Notices run={run} tree={tree} onSend={send} />
+      <Notices run={run} tree={tree} items={items} onSend={send} />
       <div class={selected ? "run-body with-panel" : "run-body"}>
         <section class="card run-steps" aria-label="Execution">
           <nav class="tabs" aria-label="Views of the run">
@@ -79,9 +89,11 @@ function RunView({ run, tree, query, reload }: {
               <a key={name} href={here({ tab: name === "steps" ? null : name })} aria-current={name === tab}>{name}</a>
             ))}
           </nav>
-          {tab === "steps" && <Waterfall tree={tree} selected={selected} />}
+          {tab === "steps" && <Waterfall tree={tree} items={items} selected={selected} />}
           {tab === "timeline" && <Timeline tree={tree} />}
-          {tab === "usage" && <Usage treeText={tree.text} />}
+          {tab === "feed" && <Feed tree={tree} />}
+          {tab === "usage" && <Usage tree={tree} />}
+          {tab === "source" && <RunSource run={run} line={Number(query.get("line"))} />}
         </section>
         {selected && (
           <StepPanel key={selected.identity} run={run} node={selected} onSend={send}
@@ -121,6 +133,12 @@ export function RunPage({ id, query }: { id: string; query: URLSearchParams }): 
     );
   }
   return (
-    <Loaded resource={live} what="the run">{(data) => <RunView {...data} query={query} reload={live.reload} />}</Loaded>
+    <Loaded resource={live} what="the run">
+      {(data) => (
+        <Dated.Provider value={spansDays(data.tree)}>
+          <RunView {...data} query={query} reload={live.reload} />
+        </Dated.Provider>
+      )}
+    </Loaded>
   );
 }

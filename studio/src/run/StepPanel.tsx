@@ -1,7 +1,7 @@
-import { dataOf, hasEnded } from "@satay/client";
+import { hasEnded } from "@satay/client";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { findEvent, readEvent, satay, useMayRun, type Run, type RunEvent, type TreeNode } from "../lib/api";
+import { findEvent, readEvent, useMayRun, type Run, type RunEvent, type TreeNode } from "../lib/api";
 import { dateTime, instant } from "../lib/format";
 import { useResource } from "../lib/resource";
 import { go, here, href, runHref } from "../lib/route";
@@ -14,9 +14,11 @@ import { Status } from "../ui/Status";
 import { Countdown, Elapsed } from "../ui/Time";
 import { Section, Value } from "../ui/Value";
 import { Attempts } from "./Attempts";
+import { useCall } from "./Holds";
+import { itemKey } from "./maps";
 import { isOpenWait } from "./Notices";
-import { QUEUED_POLL_MS, QueuedFor } from "./QueuedFor";
-import { nodeDetail, nodeName } from "./rows";
+import { QueuedFor } from "./QueuedFor";
+import { nodeDetail, nodeName, statusOf } from "./rows";
 
 interface Step {
   run: Run;
@@ -24,12 +26,7 @@ interface Step {
 }
 
 function CallDetail({ run, node }: Step): JSX.Element {
-  const path = { id: run.run_id, identity: node.identity };
-  const queued = node.status === "pending" || node.status === "retrying";
-  const call = useResource(
-    (signal) => dataOf(satay().api.GET("/v1/runs/{id}/tasks/{identity}", { params: { path }, signal })),
-    [], { revision: `${node.status} ${node.attempts.length}`, everyMs: queued ? QUEUED_POLL_MS : undefined },
-  );
+  const call = useCall(run.run_id, node);
   const { lane, queued_for: hold } = call.data ?? {};
   return (
     <>
@@ -39,6 +36,7 @@ function CallDetail({ run, node }: Step): JSX.Element {
       <Loaded resource={call} what="the call">
         {(data) => (
           <>
+            {data.progress !== null && <Value title="Progress" json={textOf(data, "progress")} />}
             <Value title="Input" json={textOf(data, "input")} />
             {data.status === "completed" && <Value title="Output" json={textOf(data, "output")} />}
             {data.usage.length > 0 && <Value title="Usage" json={textOf(data, "usage")} />}
@@ -83,6 +81,7 @@ function ChildInput({ run, node }: Step): JSX.Element {
 
 function StepFacts({ node }: { node: TreeNode }): JSX.Element {
   const open = node.finished_at === null;
+  const item = node.item && itemKey(node.item);
   return (
     <dl class="facts">
       <Fact name="Began">{dateTime(node.scheduled_at)}</Fact>
@@ -93,6 +92,11 @@ function StepFacts({ node }: { node: TreeNode }): JSX.Element {
         <Fact name={node.kind === "timer" ? "Due" : "Times out"}>
           {open ? <Countdown to={instant(node.fire_at)} /> : dateTime(node.fire_at)}
         </Fact>
+      )}
+      {item !== null && item !== nodeDetail(node) && <Fact name="Map item">{item}</Fact>}
+      {node.child_run_id && !node.child_run && <Fact name="Child run">Not stored</Fact>}
+      {node.status === "detached" && node.child_run && (
+        <Fact name="Child run"><Status status={node.child_run.status} /></Fact>
       )}
       {node.reused && <Fact name="Outcome">Taken from the source run</Fact>}
     </dl>
@@ -113,14 +117,14 @@ export function StepPanel({ run, node, onSend, onFork }: Step & {
     <section class="card panel" ref={panel} aria-label="Step" onKeyDown={({ key }) => key === "Escape" && close()}>
       <div class="panel-head">
         <h2 tabIndex={-1}>{nodeName(node)} <span class="muted">{nodeDetail(node)}</span></h2>
-        <Status status={node.status} />
+        <Status status={statusOf(node)} />
         <button type="button" class="icon-button" aria-label="Close the step" onClick={close}>
           <Icon name="close" />
         </button>
       </div>
       <StepFacts node={node} />
       <div class="actions">
-        {node.child_run_id && <a class="button" href={runHref(node.child_run_id)}>Open the child run</a>}
+        {node.child_run && <a class="button" href={runHref(node.child_run.run_id)}>Open the child run</a>}
         {mayRun && isOpenWait(node) && <Button icon="send" onClick={() => onSend(node)}>Send the event</Button>}
         {mayRun && hasEnded(run) && <Button icon="fork" onClick={() => onFork(node)}>Fork from here</Button>}
         {node.kind === "call" && <a class="button" href={href(["tasks", nodeName(node)])}>See the task</a>}

@@ -1,8 +1,7 @@
 import { dataOf } from "@satay/client";
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { readEvent, satay, type Tree } from "../lib/api";
-import { clockTime } from "../lib/format";
 import { eventParts } from "../lib/lines";
 import { useResource } from "../lib/resource";
 import { textOf } from "../lib/values";
@@ -10,6 +9,8 @@ import { Copy } from "../ui/Copy";
 import { Empty, Loaded } from "../ui/Notice";
 import { Disclosure, Masked, Search, useSome } from "../ui/parts";
 import { Value } from "../ui/Value";
+import { useFilter } from "./address";
+import { Moment } from "./Moment";
 
 function toneOf(type: string): string {
   if (type.endsWith("Failed")) return "bad";
@@ -29,7 +30,7 @@ function EventLine({ id, line }: { id: string; line: string }): JSX.Element {
   const summary = (
     <>
       <span class="event-seq">{seq}</span>
-      <time dateTime={time} title={time}>{clockTime(time)}</time>
+      <Moment time={time} />
       <span class={`event-type ${toneOf(type)}`}>{line.startsWith("⚡") && "⚡ "}{type}</span>
       <span class="event-words"><Masked text={words} /></span>
     </>
@@ -38,7 +39,7 @@ function EventLine({ id, line }: { id: string; line: string }): JSX.Element {
 }
 
 function Lines({ id, text }: { id: string; text: string }): JSX.Element {
-  const [search, setSearch] = useState("");
+  const [search, setSearch] = useFilter("events");
   const matching = useMemo(() => {
     const wanted = search.trim().toLowerCase();
     return text.split("\n").slice(1, -1).filter((line) => line.toLowerCase().includes(wanted));

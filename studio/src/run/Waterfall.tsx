@@ -7,6 +7,8 @@ import { Icon } from "../ui/Icon";
 import { Empty } from "../ui/Notice";
 import { Check, Search } from "../ui/parts";
 import { Windowed } from "../ui/Windowed";
+import { useFilter } from "./address";
+import { mapFinder, type Items } from "./maps";
 import { groupMaps, hadTrouble, moments, searchText, visibleRows, type MapGroup, type Row } from "./rows";
 import { makeScale, type Scale } from "./scale";
 import { MapRow, NodeRow, percent } from "./WaterfallRow";
@@ -16,7 +18,7 @@ const LEGEND = [
   ["queued", "Queued"], ["timer", "Sleep"], ["wait", "Wait"],
 ];
 const RARER_LEGEND: [kind: string, words: string, isDrawnFor: (node: TreeNode) => boolean][] = [
-  ["map", "Map", ({ map }) => map !== null],
+  ["map", "Map", ({ item }) => item !== null],
   ["interrupted", "Interrupted", ({ attempts }) => attempts.some(({ outcome }) => outcome === "interrupted")],
 ];
 const MOST_RESUME_MARKS = 100;
@@ -72,22 +74,27 @@ function Legend({ tree, scale }: { tree: Tree; scale: Scale }): JSX.Element {
   );
 }
 
-export function Waterfall({ tree, selected }: { tree: Tree; selected: TreeNode | undefined }): JSX.Element {
-  const [search, setSearch] = useState("");
-  const [troubleOnly, setTroubleOnly] = useState(false);
-  const [fold, setFold] = useState(true);
+export function Waterfall({ tree, items, selected }: {
+  tree: Tree; items: Items; selected: TreeNode | undefined;
+}): JSX.Element {
+  const [search, setSearch] = useFilter("steps");
+  const [only, setOnly] = useFilter("only");
+  const [waits, setWaits] = useFilter("waits");
+  const troubleOnly = only === "trouble";
+  const fold = waits !== "unfolded";
   const [opened, setOpened] = useState<Record<number, boolean>>({});
   const { scale, now } = useScale(tree, fold);
   const setOpen = (ordinal: number, open: boolean): void => setOpened((old) => ({ ...old, [ordinal]: open }));
   useLayoutEffect(() => setOpened({}), [search, troubleOnly]);
   useLayoutEffect(() => {
-    if (typeof selected?.map === "number") setOpen(selected.map, true);
+    const map = selected ? mapFinder(tree.nodes)(selected) : null;
+    if (map !== null) setOpen(map, true);
   }, [selected?.identity]);
 
-  const entries = useMemo(() => groupMaps(tree.nodes), [tree]);
+  const entries = useMemo(() => groupMaps(tree, items.tallies), [tree, items]);
   const rows = useMemo(() => {
     const wanted = search.trim().toLowerCase();
-    const matches = (node: TreeNode): boolean => (!troubleOnly || hadTrouble(node)) &&
+    const matches = (node: TreeNode): boolean => (!troubleOnly || hadTrouble(node) || items.failed.has(node.item)) &&
       (!wanted || searchText(node).includes(wanted));
     return visibleRows(entries, matches, (map: MapGroup) => opened[map.ordinal] ?? (troubleOnly || wanted !== ""));
   }, [entries, search, troubleOnly, opened]);
@@ -100,8 +107,10 @@ export function Waterfall({ tree, selected }: { tree: Tree; selected: TreeNode |
     <>
       <div class="toolbar">
         <Search label="Filter steps" value={search} onChange={setSearch} />
-        <Check checked={troubleOnly} onChange={setTroubleOnly}>Only trouble</Check>
-        {scale.foldable && <Check checked={fold} onChange={setFold}>Fold long waits</Check>}
+        <Check checked={troubleOnly} onChange={(on) => setOnly(on ? "trouble" : "")}>Only trouble</Check>
+        {scale.foldable && (
+          <Check checked={fold} onChange={(on) => setWaits(on ? "" : "unfolded")}>Fold long waits</Check>
+        )}
       </div>
       {rows.length === 0 ? <Empty title="No step matches"><p>Change the filter to see more.</p></Empty> : (
         <div class="waterfall">
@@ -109,7 +118,8 @@ export function Waterfall({ tree, selected }: { tree: Tree; selected: TreeNode |
           <Windowed label="Steps" rows={rows} keyOf={rowKey} reveal={place}>
             {(row) => ("map" in row
               ? <MapRow {...row} scale={scale} now={now} onToggle={() => setOpen(row.map.ordinal, !row.open)} />
-              : <NodeRow {...row} scale={scale} now={now} selected={row.node === selected} />)}
+              : <NodeRow {...row} scale={scale} now={now} selected={row.node === selected}
+                  itemFailed={items.failed.has(row.node.item)} />)}
           </Windowed>
         </div>
       )}

@@ -5,7 +5,8 @@ import { here } from "../lib/route";
 import { Icon } from "../ui/Icon";
 import { StatusIcon, statusWords, toneOf } from "../ui/Status";
 import { Elapsed } from "../ui/Time";
-import { nodeDetail, nodeName, spans, type MapGroup, type Span } from "./rows";
+import { itemKey } from "./maps";
+import { nodeDetail, nodeName, spans, statusOf, type MapGroup, type Span } from "./rows";
 import type { Scale } from "./scale";
 
 /** More bars than this in one row could not be told apart. */
@@ -34,20 +35,22 @@ interface NodeProps extends Axis {
   node: TreeNode;
   nested: boolean;
   selected: boolean;
+  itemFailed: boolean;
 }
 
-export function NodeRow({ node, nested, selected, ...axis }: NodeProps): JSX.Element {
+export function NodeRow({ node, nested, selected, itemFailed, ...axis }: NodeProps): JSX.Element {
   const tries = node.attempts.length;
   return (
     <a class={`lane${nested ? " nested" : ""}${node.reused ? " reused" : ""}`} href={here({ step: node.identity })}
       aria-current={selected}>
       <span class="lane-name">
-        <StatusIcon status={node.status} />
-        <span class="clip" title={node.identity}>
+        <StatusIcon status={statusOf(node)} />
+        <span class="clip" title={`${nodeName(node)} ${nodeDetail(node)}`.trim()}>
           {node.kind !== "call" && node.kind !== "timer" && <span class="muted">{node.kind} </span>}
           {nodeName(node)} <span class="muted">{nodeDetail(node)}</span>
         </span>
         {tries > 1 && <span class="tag warn" title={`${count(tries)} attempts`}>×{count(tries)}</span>}
+        {itemFailed && node.status !== "failed" && <span class="tag bad">item failed</span>}
         {node.reused && <span class="tag wide-only">reused</span>}
       </span>
       <Track bars={spans(node)} {...axis} />
@@ -65,9 +68,9 @@ interface MapProps extends Axis {
 }
 
 export function MapRow({ map, open, onToggle, ...axis }: MapProps): JSX.Element {
-  const failures = map.nodes.filter((node) => node.status === "failed").map((node): Span => {
+  const failures = map.failures.map((node): Span => {
     const at = instant(node.finished_at ?? node.scheduled_at);
-    return { kind: "failed", title: `${node.identity} failed`, from: at, to: at };
+    return { kind: "failed", title: `item ${itemKey(node.item ?? "")} failed`, from: at, to: at };
   });
   return (
     <button type="button" class="lane" aria-expanded={open} onClick={onToggle}>

@@ -40,11 +40,13 @@ export function useLiveRun(id: string): Resource<{ run: Run; tree: Tree }> {
     void watch(id, data.tree.nodes.at(-1)?.seq ?? 0, reload, stop.signal);
     return () => stop.abort();
   }, [id, live, visible]);
-  const queued = data?.run.status === "queued";
+  // A run's place in a queue changes with no event in its journal. So does a child's status, and the run's with it.
+  const polled = data !== undefined &&
+    (data.run.status === "queued" || data.tree.nodes.some(({ child_run: child }) => child && !hasEnded(child)));
   useEffect(() => {
-    if (!queued || !visible) return undefined;
+    if (!polled || !visible) return undefined;
     const timer = setInterval(reload, QUEUED_POLL_MS);
     return () => clearInterval(timer);
-  }, [id, queued, visible]);
+  }, [id, polled, visible]);
   return resource;
 }

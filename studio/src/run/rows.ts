@@ -1,12 +1,15 @@
 import type { AttemptSummary, TreeNode, Tree } from "../lib/api";
 import { instant } from "../lib/format";
+import { itemKey, mapFinder, type Tally } from "./maps";
 
-/** The nodes that one `map` started. */
+/** The nodes that the items of one `map` started. */
 export interface MapGroup {
   ordinal: number;
   nodes: TreeNode[];
-  /** How many items have each status. An item that made several calls has the most telling of theirs. */
+  /** How many items have each status. It is empty until the items have been counted. */
   counts: [status: string, items: number][];
+  /** The last node of each item that failed. */
+  failures: TreeNode[];
   names: string[];
   from: number;
   /** Null while any node is outstanding. */
@@ -24,8 +27,8 @@ export interface Span {
 }
 
 const MOST_TELLING = [
-  "failed", "retrying", "running", "awaiting_callback", "waiting", "pending", "held", "cancelled", "abandoned",
-  "timed_out",
+  "failed", "retrying", "running", "awaiting_callback", "waiting", "paused", "queued", "pending", "held", "cancelled",
+  "abandoned", "completed",
 ];
 
 function rank(status: string): number {
@@ -41,12 +44,13 @@ const inOrder = (times: (string | null | undefined)[]): Float64Array =>
 
 export const nodeName = (node: TreeNode): string => node.name ?? "sleep";
 
-/** The key of a node's map item, without the map's ordinal that the journal puts before it. */
-const itemKey = ({ item }: TreeNode): string | undefined => item?.replace(/^\d+:/, "");
+/** A node's status. The journal has a child as running until it ends, whatever its run is doing meanwhile. */
+export const statusOf = ({ status, child_run: child }: TreeNode): string =>
+  (status === "running" && child ? child.status : status);
 
 /** What tells a node from others of its name. */
 export const nodeDetail = (node: TreeNode): string =>
-  node.key ?? itemKey(node) ?? (node.ordinal ? `#${node.ordinal}` : "");
+  node.key ?? (node.item && itemKey(node.item)) ?? (node.ordinal ? `#${node.ordinal}` : "");
 
 /** What the filter of steps looks in. A sleep's identity does not say "sleep", nor a wait's its key. */
 export const searchText = (node: TreeNode): string =>
@@ -62,38 +66,54 @@ export function hadTrouble(node: TreeNode): boolean {
     node.attempts.some(({ outcome }) => outcome === "failed" || outcome === "interrupted");
 }
 
-function summarise(ordinal: number, nodes: TreeNode[]): MapGroup {
-  const items = new Map<string, string>();
+/** Counts a map's items by status. One that has not ended has the most telling status of what it still awaits. */
+function countItems(tally: Tally, nodes: TreeNode[], ended: boolean): MapGroup["counts"] {
+  const awaited = new Map<string | null, string>();
   for (const node of nodes) {
-    const item = node.item ?? node.identity;
-    const known = items.get(item);
-    if (known === undefined || rank(node.status) < rank(known)) items.set(item, node.status);
+    if (node.finished_at !== null && node.status !== "cancelled") continue;
+    if (rank(statusOf(node)) < rank(awaited.get(node.item) ?? "")) awaited.set(node.item, statusOf(node));
   }
+  const { items, completed, cancelled, failures, unfinished } = tally;
+  const counts = new Map(Object.entries({
+    completed, cancelled, failed: failures.length,
+    not_begun: items - completed - cancelled - failures.length - unfinished.length,
+  }));
+  for (const { item } of unfinished) {
+    const status = awaited.get(item) ?? (ended ? "abandoned" : "running");
+    counts.set(status, (counts.get(status) ?? 0) + 1);
+  }
+  return [...counts].filter(([, n]) => n > 0).sort(([a], [b]) => rank(a) - rank(b));
+}
+
+function summarise(ordinal: number, nodes: TreeNode[], tally: Tally | undefined, ended: boolean): MapGroup {
   const ends = nodes.map((node) => node.finished_at);
   const from = inOrder(nodes.map((node) => node.scheduled_at))[0] ?? 0;
   const to = ends.includes(null) ? null : (inOrder(ends).at(-1) ?? 0);
-  const counts = new Map<string, number>();
-  for (const status of items.values()) counts.set(status, (counts.get(status) ?? 0) + 1);
+  const lastOfItem = new Map(nodes.map((node) => [node.item, node]));
   return {
     ordinal, nodes, from, to,
-    counts: [...counts].sort(([a], [b]) => rank(a) - rank(b)),
+    counts: tally ? countItems(tally, nodes, ended) : [],
+    failures: tally?.failures.flatMap(({ item }) => lastOfItem.get(item) ?? []) ?? [],
     names: [...new Set(nodes.map(nodeName))],
   };
 }
 
 /** Puts each map in the place of its first node. */
-export function groupMaps(nodes: TreeNode[]): (TreeNode | MapGroup)[] {
+export function groupMaps({ nodes, finished_at: end }: Tree, tallies: Map<number, Tally>): (TreeNode | MapGroup)[] {
+  const mapOf = mapFinder(nodes);
   const maps = new Map<number, TreeNode[]>();
   const places: (TreeNode | [number, TreeNode[]])[] = [];
   for (const node of nodes) {
-    if (node.map === null) places.push(node);
-    else if (!maps.get(node.map)?.push(node)) {
+    const map = mapOf(node);
+    if (map === null) places.push(node);
+    else if (!maps.get(map)?.push(node)) {
       const members = [node];
-      maps.set(node.map, members);
-      places.push([node.map, members]);
+      maps.set(map, members);
+      places.push([map, members]);
     }
   }
-  return places.map((place) => (Array.isArray(place) ? summarise(...place) : place));
+  return places.map((place) =>
+    (Array.isArray(place) ? summarise(...place, tallies.get(place[0]), end !== null) : place));
 }
 
 export function visibleRows(

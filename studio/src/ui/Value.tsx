@@ -10,27 +10,41 @@ const FIRST_LINES = 24;
 const MORE_LINES = 500;
 const FIRST_CHARACTERS = 600;
 const CONTEXT_LINES = 3;
+const CONTEXT_CHARACTERS = 80;
 
-function Text({ text }: { text: string }): JSX.Element {
+/** Where to begin a long text so that its first difference from another is in view. */
+function excerptStart(text: string, other: string | undefined): number {
+  if (other === undefined || other === text) return 0;
+  let same = 0;
+  while (text[same] === other[same]) same++;
+  return same < FIRST_CHARACTERS - CONTEXT_CHARACTERS ? 0 : same - CONTEXT_CHARACTERS;
+}
+
+function Text({ text, other }: { text: string; other: string | undefined }): JSX.Element {
   const [whole, setWhole] = useState(false);
+  const from = useMemo(() => excerptStart(text, other), [text, other]);
   if (text === `"${MASK}"`) return <Redacted />;
   if (whole || text.length < 2 * FIRST_CHARACTERS) return <Masked text={text} />;
+  const excerpt = text.slice(from, from + FIRST_CHARACTERS);
+  const rest = text.length - from - excerpt.length;
+  const showAll = (words: string): JSX.Element => (
+    <button type="button" class="link" onClick={() => setWhole(true)}>{words}</button>
+  );
   return (
     <>
-      <Masked text={text.slice(0, FIRST_CHARACTERS)} />…{" "}
-      <button type="button" class="link" onClick={() => setWhole(true)}>
-        {count(text.length - FIRST_CHARACTERS)} more characters
-      </button>
+      {from > 0 && <>{showAll(`${count(from)} equal characters`)} …</>}
+      <Masked text={excerpt} />
+      {rest > 0 && <>… {showAll(`${count(rest)} more characters`)}</>}
     </>
   );
 }
 
-function ValueLine({ line, marked }: { line: Line; marked: boolean }): JSX.Element {
+function ValueLine({ line, marked, other }: { line: Line; marked: boolean; other: string | undefined }): JSX.Element {
   const Tag = marked ? "mark" : "div";
   return (
     <Tag class="json-line" style={{ "--depth": Math.min(line.depth, 12) }}>
       {line.name && <><span class="json-name">{line.name}</span>: </>}
-      <span class={`json-${line.kind}`}><Text text={line.text} /></span>{line.comma && ","}
+      <span class={`json-${line.kind}`}><Text text={line.text} other={other} /></span>{line.comma && ","}
     </Tag>
   );
 }
@@ -63,10 +77,9 @@ export function Section({ title, aside, children }: {
 
 export function Value({ title, json, against }: Props): JSX.Element {
   const lines = useMemo(() => layOut(json, MOST_LINES), [json]);
-  const marks = useMemo(
-    () => (against === undefined ? lines.map(() => false) : differences(lines, layOut(against, MOST_LINES))),
-    [lines, against],
-  );
+  const others = useMemo(() => (against === undefined ? undefined : layOut(against, MOST_LINES)), [against]);
+  const marks = useMemo(() => (others ? differences(lines, others) : lines.map(() => false)), [lines, others]);
+  const otherTexts = useMemo(() => new Map(others?.map(({ path, text }) => [path, text])), [others]);
   const [shown, more] = useSome(useMemo(() => around(marks), [marks]), FIRST_LINES, MORE_LINES);
   return (
     <Section title={title} aside={<Copy what={title.toLowerCase()} text={() => pretty(json)} />}>
@@ -74,11 +87,13 @@ export function Value({ title, json, against }: Props): JSX.Element {
         {shown.map((i) => {
           const line = lines[i];
           return line
-            ? <ValueLine line={line} marked={marks[i] ?? false} />
+            ? <ValueLine line={line} marked={marks[i] ?? false} other={otherTexts.get(line.path)} />
             : <div class="json-gap">{plural(-i, "unchanged line")}</div>;
         })}
         {more}
-        {!more && lines.length === MOST_LINES && <div class="json-gap">The value goes on. Copy it to see all.</div>}
+        {(!more || others) && lines.length === MOST_LINES && (
+          <div class="json-gap">The value goes on{others && ", and the rest is not compared"}. Copy it to see all.</div>
+        )}
       </div>
     </Section>
   );
