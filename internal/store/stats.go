@@ -210,11 +210,11 @@ func (s *Store) countRetried(ctx context.Context, groups []FailureGroup, window 
 		ErrorType string `db:"error_type"`
 		Count     int    `db:"retried"`
 	}
-	// "||" keeps the planner from an index that has the order of the groups.
+	// "+ 0" and "||" leave the planner only the index runs_failed_and_retried.
 	err := s.selectAll(ctx, &rows, `
 		SELECT workflow || '' AS workflow, coalesce(error_type, '') AS error_type, count(*) AS retried FROM runs
-		WHERE retried_as IS NOT NULL AND status || '' = 'failed' AND finished_at >= ? AND finished_at < ? GROUP BY 1, 2`,
-		window.From, window.Until)
+		WHERE retried_as IS NOT NULL AND status || '' = 'failed' AND finished_at + 0 >= ? AND finished_at + 0 < ?
+		GROUP BY 1, 2`, window.From, window.Until)
 	for _, row := range rows {
 		i := slices.IndexFunc(groups, func(g FailureGroup) bool {
 			return g.Workflow == row.Workflow && g.ErrorType == row.ErrorType

@@ -7,9 +7,9 @@ CREATE TABLE tallies (
     sums        BLOB NOT NULL
 ) STRICT;
 
--- A failed run can be retried at any later time, so tallies leave that out. A query that has the same "||" cannot be
--- led by the index of all failed runs.
-CREATE INDEX runs_failed_and_retried ON runs (finished_at, workflow, error_type)
+-- A failed run can be retried at any later time, so tallies leave that out. A query that has the same "+ 0" and "||"
+-- can use no other index.
+CREATE INDEX runs_failed_and_retried ON runs ((finished_at + 0), workflow, error_type)
     WHERE retried_as IS NOT NULL AND status || '' = 'failed';
 
 INSERT INTO schema_steps (version, oldest_usable) VALUES (8, 8);
