@@ -80,7 +80,8 @@ func TestStatsAgreeWithTheListsAfterRetriesDeletionsAKillAndRetention(t *testing
 
 	s.PutWorkflow("nap", script(`await ctx.sleep(input);`))
 	s.PutWorkflow("odd", script(`throw new RangeError("number " + input);`))
-	for id, seconds := range map[string]string{"short": "60", "long": "3600", "held": "9000", "on": "9000", "off": "9000"} {
+	naps := map[string]string{"short": "60", "long": "3600", "held": "9000", "on": "9000", "off": "9000"}
+	for id, seconds := range naps {
 		s.StartRun("nap", seconds, `"run_id":"`+id+`"`)
 		s.AwaitStatus(id, "waiting")
 	}

@@ -7,8 +7,8 @@ import (
 )
 
 // Ended adds n runs without journals, whose ids start with prefix, and which end evenly over a length of time. They
-// belong to the workflows w0 to w6 and take up to 10 s. One in ten has failed, with E0, E1 or E2, and a quarter of those
-// have been retried. One in fifty was cancelled.
+// belong to the workflows w0 to w6 and take up to 10 s. One in ten has failed, with E0, E1 or E2, and a quarter of
+// those have been retried. One in fifty was cancelled.
 func Ended(prefix string, n int, from time.Time, length time.Duration) string {
 	return fmt.Sprintf(`
 		WITH RECURSIVE numbers (i) AS (SELECT CAST(0 AS BIGINT) UNION ALL SELECT i + 1 FROM numbers WHERE i + 1 < %d)

@@ -70,10 +70,16 @@ export function CronsPage(): JSX.Element {
   );
   const deleted = useDeletedWorkflows(crons.data);
   const columns: Column<Cron>[] = [
-    { title: "Cron", class: "lead wraps", cell: ({ name }) => <a class="row-link" href={href(["crons", name])}>{name}</a> },
+    {
+      title: "Cron", class: "lead wraps",
+      cell: ({ name }) => <a class="row-link" href={href(["crons", name])}>{name}</a>,
+    },
     { title: "Status", class: "end", cell: (cron) => <CronStatus cron={cron} deleted={deleted} /> },
     { title: "Schedule", class: "wraps wide", cell: (cron) => <Schedule cron={cron} /> },
-    { title: "Workflow", class: "named wraps", cell: (cron) => <WorkflowLink name={cron.workflow} deleted={deleted} /> },
+    {
+      title: "Workflow", class: "named wraps",
+      cell: (cron) => <WorkflowLink name={cron.workflow} deleted={deleted} />,
+    },
     { title: "Last run", class: "named", cell: lastRunOf },
     { title: "Next", class: "named wraps", cell: (cron) => <Next cron={cron} deleted={deleted} /> },
   ];

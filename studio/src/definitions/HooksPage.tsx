@@ -26,11 +26,17 @@ export function HooksPage(): JSX.Element {
       cell: ({ name }) => <><strong>{name}</strong><small class="mono">/hooks/{name}</small></>,
     },
     { title: "Signature", class: "named", cell: ({ scheme }) => scheme },
-    { title: "Workflow", class: "named wraps", cell: (hook) => <WorkflowLink name={hook.workflow} deleted={deleted} /> },
+    {
+      title: "Workflow", class: "named wraps",
+      cell: (hook) => <WorkflowLink name={hook.workflow} deleted={deleted} />,
+    },
     { title: "Latest refusal", class: "wraps wide", cell: refusalOf },
-    { title: "Runs", class: "end", cell: ({ name }) => <a href={href(["runs"], { label: `hook:${name}` })}>See runs</a> },
+    {
+      title: "Runs", class: "end",
+      cell: ({ name }) => <a href={href(["runs"], { label: `hook:${name}` })}>See runs</a>,
+    },
   ];
   return (
-    <Listing title="Hooks" resource={hooks} columns={columns}>A hook starts runs from a third party's webhooks.</Listing>
+    <Listing title="Hooks" resource={hooks} columns={columns}>A hook turns webhooks into runs.</Listing>
   );
 }

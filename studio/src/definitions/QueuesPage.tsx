@@ -79,7 +79,8 @@ function Lanes({ queue }: { queue: Queue }): JSX.Element {
     { title: "Due", class: "number named", cell: ({ backlog }) => count(backlog) },
     { title: "Longest wait", class: "number named", cell: longestWait },
   ];
-  return <Table label={`Lanes of ${queue.name}`} columns={columns} rows={queue.lanes} keyOf={({ lane }) => lane ?? ""} />;
+  const { name, lanes } = queue;
+  return <Table label={`Lanes of ${name}`} columns={columns} rows={lanes} keyOf={({ lane }) => lane ?? ""} />;
 }
 
 function QueueCard({ queue }: { queue: Queue }): JSX.Element {

@@ -39,7 +39,8 @@ export function Failures({ stats }: { stats: Stats }): JSX.Element {
     },
     {
       title: "Not retried", class: "number named",
-      cell: (group) => <Count n={group.not_retried} what="not retried" filter={{ ...filterOf(group), retried: "false" }} />,
+      cell: (group) =>
+        <Count n={group.not_retried} what="not retried" filter={{ ...filterOf(group), retried: "false" }} />,
     },
     {
       title: "Latest", class: "number named",
@@ -49,7 +50,8 @@ export function Failures({ stats }: { stats: Stats }): JSX.Element {
   ];
   return (
     <Panel title="Failures" leftOut={more ? 0 : stats.failure_group_count - rows.length}>
-      <Table label="Failures" columns={columns} rows={rows} keyOf={(group) => `${group.workflow} ${group.error_type}`} />
+      <Table label="Failures" columns={columns} rows={rows}
+        keyOf={(group) => `${group.workflow} ${group.error_type}`} />
       {more}
     </Panel>
   );

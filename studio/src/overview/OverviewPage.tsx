@@ -20,7 +20,14 @@ const WINDOWS = [
   { code: "7d", words: "7 days", hours: 7 * 24 }, { code: "30d", words: "30 days", hours: 30 * 24 },
 ];
 
-function Figures({ stats, workflow, words }: { stats: Stats; workflow: string | undefined; words: string }): JSX.Element {
+interface Props {
+  stats: Stats;
+  workflow: string | undefined;
+  /** The window's length. */
+  words: string;
+}
+
+function Figures({ stats, workflow, words }: Props): JSX.Element {
   const { ended, durations, live, queues } = stats;
   return (
     <>
@@ -43,7 +50,9 @@ function Figures({ stats, workflow, words }: { stats: Stats; workflow: string | 
         <Panel title="Live now">
           <dl class="figures">
             {LIVE.map((status) => (
-              <div><dt>{status}</dt><dd><Count n={live[status]} what={status} filter={{ status, workflow }} /></dd></div>
+              <div>
+                <dt>{status}</dt><dd><Count n={live[status]} what={status} filter={{ status, workflow }} /></dd>
+              </div>
             ))}
           </dl>
         </Panel>
