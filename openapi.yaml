@@ -96,11 +96,11 @@ paths:
       tags: [Runs]
       summary: Start a run
       description: |
-        Starts a run of the workflow's newest version. The run is on disk before the answer is sent.
+        Starts a run of the workflow's newest version, or of `code_version`. It is on disk before the answer is sent.
 
         Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
         A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-        a different input, lane or event is 422; spacing and member order are no difference.
+        a different input, version, lane or event is 422; spacing and member order are no difference.
 
         The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 
@@ -2400,6 +2400,10 @@ components:
       properties:
         workflow: { $ref: "#/components/schemas/Name" }
         input: { $ref: "#/components/schemas/Value" }
+        code_version:
+          description: The version to run, or `newest`, which is the default. A run that the start joins keeps its own.
+          type: string
+          minLength: 1
         idempotency_key:
           description: The same as the `Idempotency-Key` header. It is scoped to the workflow and lasts with the run.
           type: string
@@ -2493,6 +2497,13 @@ components:
           format: double
           minimum: 0
           maximum: 3155760000
+        for_wait:
+          description: |
+            The `identity` of the wait that this answers, as in the run's tree, so that no later wait gets it. Unless
+            that wait is open and would take this event next, nothing is stored and the answer is 409 `WaitNotOpenError`.
+            Only for an event that is sent to a run, and not with `ttl`.
+          type: string
+          minLength: 1
 
     UnreadEvent:
       type: object

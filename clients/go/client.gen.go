@@ -3044,6 +3044,11 @@ type SendEventRequest struct {
 	// EventType At most 255 bytes (`--max-key-size`).
 	EventType string `json:"event_type"`
 
+	// ForWait The `identity` of the wait that this answers, as in the run's tree, so that no later wait gets it. Unless
+	// that wait is open and would take this event next, nothing is stored and the answer is 409 `WaitNotOpenError`.
+	// Only for an event that is sent to a run, and not with `ttl`.
+	ForWait *string `json:"for_wait,omitempty"`
+
 	// Key An event without a key matches only a wait without one. An integer stands for its digits.
 	Key *string `json:"key,omitempty"`
 
@@ -3082,6 +3087,9 @@ type SettleRunRequest struct {
 
 // StartRunRequest defines model for StartRunRequest.
 type StartRunRequest struct {
+	// CodeVersion The version to run, or `newest`, which is the default. A run that the start joins keeps its own.
+	CodeVersion *string `json:"code_version,omitempty"`
+
 	// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
 	// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
 	//
@@ -5762,11 +5770,11 @@ type ClientInterface interface {
 
 	// StartRunWithBody Start a run
 	//
-	// Starts a run of the workflow's newest version. The run is on disk before the answer is sent.
+	// Starts a run of the workflow's newest version, or of `code_version`. It is on disk before the answer is sent.
 	//
 	// Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
 	// A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-	// a different input, lane or event is 422; spacing and member order are no difference.
+	// a different input, version, lane or event is 422; spacing and member order are no difference.
 	//
 	// The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 	//
@@ -5780,11 +5788,11 @@ type ClientInterface interface {
 
 	// StartRun Start a run
 	//
-	// Starts a run of the workflow's newest version. The run is on disk before the answer is sent.
+	// Starts a run of the workflow's newest version, or of `code_version`. It is on disk before the answer is sent.
 	//
 	// Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
 	// A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-	// a different input, lane or event is 422; spacing and member order are no difference.
+	// a different input, version, lane or event is 422; spacing and member order are no difference.
 	//
 	// The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 	//
@@ -7160,11 +7168,11 @@ func (c *API) ListRuns(ctx context.Context, params *ListRunsParams, reqEditors .
 
 // StartRunWithBody Start a run
 //
-// Starts a run of the workflow's newest version. The run is on disk before the answer is sent.
+// Starts a run of the workflow's newest version, or of `code_version`. It is on disk before the answer is sent.
 //
 // Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
 // A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-// a different input, lane or event is 422; spacing and member order are no difference.
+// a different input, version, lane or event is 422; spacing and member order are no difference.
 //
 // The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 //
@@ -7188,11 +7196,11 @@ func (c *API) StartRunWithBody(ctx context.Context, params *StartRunParams, cont
 
 // StartRun Start a run
 //
-// Starts a run of the workflow's newest version. The run is on disk before the answer is sent.
+// Starts a run of the workflow's newest version, or of `code_version`. It is on disk before the answer is sent.
 //
 // Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
 // A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-// a different input, lane or event is 422; spacing and member order are no difference.
+// a different input, version, lane or event is 422; spacing and member order are no difference.
 //
 // The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
 //

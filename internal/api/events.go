@@ -50,7 +50,9 @@ func (r *eventRequest) message() *signals.Message {
 	if r == nil {
 		return nil
 	}
-	return &signals.Message{Type: r.EventType, Key: string(r.Key), Payload: r.Payload, TTL: r.TTL}
+	return &signals.Message{
+		Type: r.EventType, Key: string(r.Key), Payload: r.Payload, TTL: r.TTL, ForWait: valueOr(r.ForWait, ""),
+	}
 }
 
 // bindMessage reads the request's event, which is for a run, or with runID "" for whichever waits for it.

@@ -58,6 +58,7 @@ func (s *server) StartRun(c echo.Context, params StartRunParams) error {
 	start := starts.Request{
 		Workflow:     request.Workflow,
 		Input:        request.Input,
+		CodeVersion:  valueOr(request.CodeVersion, ""),
 		Key:          key,
 		RunID:        valueOr(request.RunID, ""),
 		EffectSafety: journal.EffectSafety(valueOr(request.EffectSafety, "")),

@@ -2730,6 +2730,11 @@ type SendEventRequest struct {
 	// EventType At most 255 bytes (`--max-key-size`).
 	EventType string `json:"event_type"`
 
+	// ForWait The `identity` of the wait that this answers, as in the run's tree, so that no later wait gets it. Unless
+	// that wait is open and would take this event next, nothing is stored and the answer is 409 `WaitNotOpenError`.
+	// Only for an event that is sent to a run, and not with `ttl`.
+	ForWait *string `json:"for_wait,omitempty"`
+
 	// Key An event without a key matches only a wait without one. An integer stands for its digits.
 	Key *string `json:"key,omitempty"`
 
@@ -2768,6 +2773,9 @@ type SettleRunRequest struct {
 
 // StartRunRequest defines model for StartRunRequest.
 type StartRunRequest struct {
+	// CodeVersion The version to run, or `newest`, which is the default. A run that the start joins keeps its own.
+	CodeVersion *string `json:"code_version,omitempty"`
+
 	// Deadline The seconds from the start, time in the queue included, in which a run and its successors must end. It then
 	// cleans up as in a graceful cancel, and fails with `DeadlineExceededError`.
 	//

@@ -16,6 +16,7 @@ type eventsSend struct {
 	Type           string           `arg:"" help:"The event's type."`
 	To             *string          `name:"run" placeholder:"ID" help:"The run to send it to. Unset, whichever waits for it first."`
 	Key            *string          `placeholder:"KEY" help:"The key that the wait names."`
+	ForWait        *string          `placeholder:"IDENTITY" help:"Answer only this wait of the run, as its tree names it. If that is over, nothing is stored."`
 	Payload        *string          `xor:"payload" placeholder:"JSON" help:"The payload."`
 	PayloadFile    *string          `xor:"payload" placeholder:"FILE" predictor:"file" help:"A JSON file with the payload, or - for stdin."`
 	TTL            *seconds         `name:"ttl" placeholder:"DURATION" help:"Drop it if it is still unread by then, as in 10m. With 0, it is kept only if something waits now."`
@@ -28,6 +29,9 @@ type eventsSend struct {
 func (c *eventsSend) Validate() error {
 	if c.Reply && c.To == nil {
 		return errors.New("--reply needs --run")
+	}
+	if c.ForWait != nil && (c.To == nil || c.TTL != nil) {
+		return errors.New("--for-wait needs --run, and takes no --ttl")
 	}
 	if !c.Reply && c.Timeout != nil {
 		return errors.New("--timeout needs --reply")
@@ -45,7 +49,7 @@ func (c *eventsSend) Run(ctx context.Context, out console) error {
 		return err
 	}
 	event, key := satay.SendEventRequest{EventType: c.Type, Key: c.Key, Payload: payload}, c.IdempotencyKey
-	event.TTL = (*float64)(c.TTL)
+	event.TTL, event.ForWait = (*float64)(c.TTL), c.ForWait
 	if c.Reply {
 		return printReply(ctx, out, c.format, c.Timeout, func(ctx context.Context) (json.RawMessage, error) {
 			return client.Ask(ctx, *c.To, event, key)

@@ -18,6 +18,7 @@ type runsStart struct {
 	input
 	IdempotencyKey *string             `placeholder:"KEY" help:"Make the start safe to repeat: it gives the same run."`
 	RunID          *string             `placeholder:"ID" help:"The run's id. It also makes the start safe to repeat."`
+	CodeVersion    *string             `placeholder:"VERSION" help:"The version of the workflow to run. Unset, the newest."`
 	Label          []label             `sep:"none" placeholder:"NAME=VALUE" help:"A label. May be repeated."`
 	EffectSafety   *satay.EffectSafety `enum:"off,warn,strict" placeholder:"MODE" help:"One of ${enum}."`
 	placement
@@ -88,7 +89,7 @@ func (c *runsStart) Run(ctx context.Context, out console) error {
 		return err
 	}
 	request := satay.StartRunRequest{
-		Workflow: c.Workflow, Input: input, IdempotencyKey: c.IdempotencyKey, RunID: c.RunID,
+		Workflow: c.Workflow, Input: input, IdempotencyKey: c.IdempotencyKey, RunID: c.RunID, CodeVersion: c.CodeVersion,
 		Labels: &labels, EffectSafety: c.EffectSafety, Lane: c.Lane, Priority: c.Priority, Event: event,
 		Delay: (*float64)(c.Delay), StartAt: (*time.Time)(c.StartAt), Deadline: (*float64)(c.Deadline),
 	}

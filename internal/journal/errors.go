@@ -53,6 +53,7 @@ const (
 	RunNotEndedError  = "RunNotEndedError"
 	EventDroppedError = "EventDroppedError"
 	RunEndedError     = "RunEndedError"
+	WaitNotOpenError  = "WaitNotOpenError"
 	NodeFaultError    = "NodeFaultError"
 	OverloadedError   = "OverloadedError"
 	KeyReusedError    = "IdempotencyKeyReusedError" // an idempotency key or run id, given again for something else

@@ -14,9 +14,6 @@ import (
 // childEndTimeout is how long a retry waits for the children of a run that has just ended to end too.
 const childEndTimeout = 5 * time.Second
 
-// NewestVersion, as a code version, is the one with which each run's workflow now starts.
-const NewestVersion = "newest"
-
 // RetryOptions say how to retry a run.
 type RetryOptions struct {
 	Retry

@@ -9,6 +9,7 @@ import (
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/machine"
 	"github.com/satay-go/satay/internal/runs"
+	"github.com/satay-go/satay/internal/starts"
 	"github.com/satay-go/satay/internal/store"
 )
 
@@ -20,7 +21,9 @@ const (
 // replayWorkers is for bulk requests that only replay. They never wait for a commit, so more would crowd out live runs.
 func replayWorkers() int { return max(1, runtime.GOMAXPROCS(0)/2) }
 
-func meansNewest(codeVersion string) bool { return codeVersion == "" || codeVersion == NewestVersion }
+func meansNewest(codeVersion string) bool {
+	return codeVersion == "" || codeVersion == starts.NewestVersion
+}
 
 // Upgrade moves a live run to other code, which for "" is the newest, and returns the run as it then stands.
 func (s *Service) Upgrade(ctx context.Context, runID, codeVersion string, dryRun bool) (journal.Run, error) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"strings"
+	"unicode"
 
 	"github.com/satay-go/satay/internal/journal"
 	"github.com/satay-go/satay/internal/store"
@@ -17,6 +19,8 @@ type Message struct {
 	Payload   json.RawMessage
 	// TTL is in seconds, and nil if the message does not expire.
 	TTL *float64
+	// ForWait, if any, is the identity of the only wait that the message is meant for.
+	ForWait string
 	// IdempotencyKey, if any, makes a repeat of the request do nothing.
 	IdempotencyKey string
 	// WantsReply says that the sender will wait for one. So may the sender of any message that has an IdempotencyKey.
@@ -40,11 +44,17 @@ type Receipt struct {
 
 // Prepare checks a message, and gives it as it is to be stored.
 func (s *Service) Prepare(m *Message) (journal.Message, error) {
-	var missing error
-	if m.Type == "" {
-		missing = journal.Refuse(journal.Invalid, journal.ValidationError, "event_type must not be empty")
+	var invalid error
+	switch {
+	case m.Type == "":
+		invalid = journal.Refuse(journal.Invalid, journal.ValidationError, "event_type must not be empty")
+	case m.ForWait != "" && (m.RunID == "" || m.TTL != nil):
+		invalid = journal.Refuse(journal.Invalid, journal.ValidationError,
+			"for_wait is only for an event that is sent to a run, and has no ttl")
+	case strings.ContainsFunc(m.ForWait, unicode.IsControl):
+		invalid = journal.Refuse(journal.Invalid, journal.ValidationError, "for_wait must have no control characters")
 	}
-	err := cmp.Or(missing,
+	err := cmp.Or(invalid,
 		s.Limits.CheckKey("event_type", m.Type), s.Limits.CheckKey("key", m.Key),
 		s.Limits.CheckKey("the idempotency key", m.IdempotencyKey),
 		s.Limits.CheckValue("payload", m.Payload))
@@ -70,9 +80,13 @@ func (s *Service) Send(m *Message) (Receipt, error) {
 	if m.RunID != "" && (m.WantsReply || m.IdempotencyKey != "") {
 		message.Ticket = rand.Text()
 	}
-	delivery := &store.Delivery{RunID: m.RunID, IdempotencyKey: m.IdempotencyKey, Message: message}
+	delivery := &store.Delivery{RunID: m.RunID, IdempotencyKey: m.IdempotencyKey, Message: message, ForWait: m.ForWait}
 	if m.IdempotencyKey != "" {
-		delivery.Fingerprint = s.Values.Fingerprint(m.Type+"\x00"+m.Key, message.Payload.Data)
+		address := m.Type + "\x00" + m.Key
+		if m.ForWait != "" {
+			address += "\x00" + m.ForWait
+		}
+		delivery.Fingerprint = s.Values.Fingerprint(address, message.Payload.Data)
 		if m.ByFeedToken {
 			delivery.IdempotencyKey = feedKeyPrefix + m.IdempotencyKey
 		}

@@ -12,10 +12,15 @@ import (
 	"github.com/satay-go/satay/internal/signals"
 )
 
+// NewestVersion stands in a request for the newest version of a workflow.
+const NewestVersion = "newest"
+
 // Request is a request to start a run.
 type Request struct {
 	Workflow string
 	Input    json.RawMessage
+	// CodeVersion is "" or NewestVersion for the newest.
+	CodeVersion string
 	// Key and RunID each make a repeated request resolve to the same run.
 	Key, RunID   string
 	EffectSafety journal.EffectSafety
@@ -81,6 +86,9 @@ func (s *Service) once(ctx context.Context, r *Request) (Once, error) {
 	if err := s.checkStart(r); err != nil {
 		return Once{}, err
 	}
+	if r.CodeVersion == NewestVersion {
+		r.CodeVersion = ""
+	}
 	var inbox []journal.Message
 	if r.Message != nil {
 		message, err := s.Signals.Prepare(r.Message)
@@ -96,7 +104,11 @@ func (s *Service) once(ctx context.Context, r *Request) (Once, error) {
 		Wait: r.Wait,
 		Find: func() (*journal.Run, error) { return s.findStart(ctx, r, fingerprint) },
 		Make: func() (*journal.NewRun, machine.Code, error) {
-			codeVersion, code, err := s.Newest(ctx, r.Workflow)
+			codeVersion, code, err := s.Newest(ctx, r.Workflow) // It refuses a deleted workflow, whose versions stay.
+			if err == nil && r.CodeVersion != "" {
+				codeVersion = r.CodeVersion
+				code.Program, err = s.Catalog.Program(ctx, r.Workflow, codeVersion)
+			}
 			if err != nil {
 				return nil, code, err
 			}
@@ -131,6 +143,9 @@ func (s *Service) fingerprint(r *Request, inbox []journal.Message) string {
 	if r.Options.Lane != "" {
 		settings += "\x00lane\x00" + r.Options.Lane
 	}
+	if r.CodeVersion != "" {
+		settings += "\x00version\x00" + r.CodeVersion
+	}
 	for _, m := range inbox {
 		settings += "\x00" + s.Machine.Values.Fingerprint(m.Type+"\x00"+m.Key, m.Payload.Data)
 	}
@@ -145,6 +160,7 @@ func (s *Service) checkStart(r *Request) error {
 	}
 	return cmp.Or(
 		journal.CheckName("workflow", r.Workflow), badID, limits.CheckKey("the idempotency key", r.Key),
+		limits.CheckKey("code_version", r.CodeVersion),
 		limits.CheckValue("input", r.Input), limits.CheckLabels(r.Labels), s.checkStubs(r.Stubs),
 	)
 }
@@ -177,7 +193,7 @@ func (s *Service) findStart(ctx context.Context, r *Request, fingerprint string)
 		return nil, err
 	case earlier.Fingerprint != fingerprint:
 		return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,
-			"this key or run_id already started run %s, with another input, workflow, lane or event; "+
+			"this key or run_id already started run %s, with another input, workflow, version, lane or event; "+
 				"send the same request to get that run, or use a new key", earlier.Run.ID)
 	case r.RunID != "" && r.RunID != earlier.ID, r.Key != "" && r.Key != earlier.StartKey:
 		return nil, journal.Refuse(journal.Invalid, journal.KeyReusedError,

@@ -50,6 +50,8 @@ type Delivery struct {
 	// IdempotencyKey, if any, makes a repeat with the same Fingerprint do nothing.
 	IdempotencyKey string
 	Fingerprint    string
+	// ForWait, if any, is the identity of the only wait that the message is meant for.
+	ForWait string
 }
 
 // inboxRow is a message that is ready to be stored.
@@ -59,6 +61,8 @@ type inboxRow struct {
 	blob   any // the name of its payload's blob, or nil
 	ttl    *float64
 	ticket string
+	// expiresAt is set for a message that names its wait, which has no ttl.
+	expiresAt time.Time
 	// These are set if it came with a start that joined its run: the id that the start's own run would have had, and
 	// its joinedStart.
 	startID string
@@ -112,7 +116,7 @@ func (b *batch) insertMessage(row *inboxRow) {
 		row.runID, row.runID, row.eventType, row.key, row.now.UnixMicro(), row.data, row.blob, orNull(row.startID),
 		bytesOrNull(row.start), orNull(row.ticket),
 	}
-	var expiresAt time.Time
+	expiresAt := row.expiresAt
 	if row.ttl != nil {
 		expiresAt = row.now.Add(flow.Seconds(*row.ttl))
 	}
@@ -154,6 +158,11 @@ func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 		}
 		if err := to.checkLive(); err != nil {
 			return err
+		}
+		if d.ForWait != "" {
+			if err := b.reserveForWait(d, to.RunID, &row); err != nil {
+				return err
+			}
 		}
 		if d.IdempotencyKey != "" {
 			sealed := b.door.SealText(receiptFingerprint.numbered(d.IdempotencyKey, row.now.UnixMicro()), d.Fingerprint)

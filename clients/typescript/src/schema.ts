@@ -19,11 +19,11 @@ export interface paths {
         put?: never;
         /**
          * Start a run
-         * @description Starts a run of the workflow's newest version. The run is on disk before the answer is sent.
+         * @description Starts a run of the workflow's newest version, or of `code_version`. It is on disk before the answer is sent.
          *
          *     Give a key (`Idempotency-Key` or `idempotency_key`) or your own `run_id` to make the request safe to repeat.
          *     A repeat runs nothing and answers 200 with the same run, and with its result once there is one. A repeat with
-         *     a different input, lane or event is 422; spacing and member order are no difference.
+         *     a different input, version, lane or event is 422; spacing and member order are no difference.
          *
          *     The workflow's settings may queue the run, have a live run stand in for it, or refuse it with `LaneBusyError`.
          *
@@ -1489,6 +1489,8 @@ export interface components {
         StartRunRequest: {
             workflow: components["schemas"]["Name"];
             input?: components["schemas"]["Value"];
+            /** @description The version to run, or `newest`, which is the default. A run that the start joins keeps its own. */
+            code_version?: string;
             /** @description The same as the `Idempotency-Key` header. It is scoped to the workflow and lasts with the run. */
             idempotency_key?: string;
             /** @description Your own id for the run. Like a key, it makes a repeat resolve to the same run. */
@@ -1575,6 +1577,12 @@ export interface components {
              *     it now. Without, it does not expire.
              */
             ttl?: number;
+            /**
+             * @description The `identity` of the wait that this answers, as in the run's tree, so that no later wait gets it. Unless
+             *     that wait is open and would take this event next, nothing is stored and the answer is 409 `WaitNotOpenError`.
+             *     Only for an event that is sent to a run, and not with `ttl`.
+             */
+            for_wait?: string;
         };
         UnreadEvent: {
             id: string;
