@@ -54,9 +54,10 @@ func TestEachTokenIsOfferedOnlyWhatItMayDo(t *testing.T) {
 	require.Equal(t, s.URL()+"/#/runs", b.address())
 
 	for token, want := range map[string]string{
-		s.Token(): "Retry matching…,Start a run,Fork,Retry,Fork from here,Send an event,Cancel,Send it,Pause fail",
-		runner:    "Start a run,Fork,Retry,Fork from here,Send an event,Cancel,Send it",
-		reader:    "",
+		s.Token(): "Retry matching…,Start a run,Fork,Retry,Fork from here,Send an event,Upgrade,Pause,Cancel," +
+			"Send it,Pause fail",
+		runner: "Start a run,Fork,Retry,Fork from here,Send an event,Cancel,Send it",
+		reader: "",
 	} {
 		b.do(chromedp.Navigate(s.URL() + "/?token=" + url.QueryEscape(token)))
 		var offered []string

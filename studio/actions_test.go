@@ -1,20 +1,10 @@
 package studio_test
 
 import (
-	"errors"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/satay-go/satay/tests/chromium"
 	"github.com/satay-go/satay/tests/harness"
 )
 
@@ -123,49 +113,6 @@ func TestAComparisonOfSeveralPagesListsEveryStepAndOpensALateOne(t *testing.T) {
 	b.count(1, ".compared .side-b mark", `"amount": 250`)
 }
 
-func TestSubmittingAgainAfterALostAnswerActsOnce(t *testing.T) {
-	t.Parallel()
-	s := harness.Start(t)
-	s.PutWorkflow("twice", script(`return [await ctx.waitForEvent("pay"), await ctx.waitForEvent("pay")];`))
-	target, err := url.Parse(s.URL())
-	require.NoError(t, err)
-	lossy := httputil.NewSingleHostReverseProxy(target)
-	var posts atomic.Int32
-	lossy.ModifyResponse = func(answer *http.Response) error {
-		if answer.Request.Method == http.MethodPost && posts.Add(1)%2 == 1 {
-			return errors.New("lost on the way back")
-		}
-		return nil
-	}
-	lossy.ErrorLog = log.New(io.Discard, "", 0)
-	proxy := httptest.NewServer(lossy)
-	t.Cleanup(proxy.Close)
-	b := newTab(chromium.Tab(t), t, proxy.URL)
-	b.expect("502")
-	submitTwice := func(button string) {
-		b.submit(button)
-		b.see("dialog [role=alert]", "HTTP 502")
-		b.submit(button)
-	}
-
-	b.do(chromedp.Navigate(proxy.URL + "/?token=" + url.QueryEscape(s.Token()) + "#/workflows/twice"))
-	b.click("button", "Start a run")
-	submitTwice("Start")
-	b.click(".notice button", "Send it")
-	submitTwice("Send")
-	b.see("dialog", "earlier try had arrived")
-	runs := s.Runs("")
-	require.Len(t, runs, 1)
-	s.Send(runs[0].ID, "pay", "2")
-	require.Equal(t, "[{},2]", string(s.Result(runs[0].ID).Result))
-
-	b.click("dialog button", "Close")
-	b.click(".page-head button", "Fork")
-	submitTwice("Fork")
-	b.followFork(runs[0].ID)
-	require.Len(t, s.Runs(""), 2)
-}
-
 func TestARetryAfterCompensationOrOfADeletedChildMustBeForced(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
@@ -182,16 +129,16 @@ func TestARetryAfterCompensationOrOfADeletedChildMustBeForced(t *testing.T) {
 	force := func(id, reason, caution string) {
 		b.visit("/runs/" + id)
 		b.click(".page-head button", "Retry")
-		b.submit("Retry")
-		b.see("dialog [role=alert]", "force")
+		b.see("dialog [role=alert]", "then force the retry")
 		b.see("dialog", reason)
+		b.see("dialog [type=submit][aria-disabled=true]")
 		require.Empty(t, s.Runs("forked_from="+id))
 		b.click("dialog label", "Force the retry", caution)
 		b.submit("Retry")
 		b.followFork(id)
 	}
 
-	force(failed.ID, "it sends again: ship:0", "still counts as done")
+	force(failed.ID, "keys that they had: ship:0", "still counts as done")
 	b.seeStatus("completed")
 	force(parent.ID, "has been deleted", "deleted child")
 	b.visit("/runs/" + parent.ID)
@@ -216,7 +163,6 @@ func TestARetryShowsAHeldCallAndIsNotForcedOntoOtherCode(t *testing.T) {
 
 	b.visit("/runs/" + id)
 	b.click(".page-head button", "Retry")
-	b.submit("Retry")
 	b.see("dialog [role=alert]", "only end the same way")
 	b.click("dialog label", "Force the retry", "only end the same way")
 	b.choose("Workflow version", mended.CodeVersion)
@@ -241,28 +187,6 @@ func TestAnOpenRunShowsARetryThatSomeoneElseAskedFor(t *testing.T) {
 	s.Post("/v1/runs/"+failed.ID+"/retry", `{"force":true}`).Expect(201)
 
 	b.see(".notice", "has been retried")
-}
-
-func TestABulkRetryTakesOnlyTheRunsOfItsDryRun(t *testing.T) {
-	t.Parallel()
-	s := harness.Start(t, harness.ManualClock())
-	s.PutTask("load", harness.NewHandler(t, harness.Fail("Down", "no answer")).URL)
-	s.PutSteps("nightly", "load")
-	s.PutSteps("other", "load")
-	s.Execute("nightly", "1")
-	s.Execute("nightly", "2")
-	s.Execute("other", "3")
-	b := open(t, s)
-
-	b.visit("/runs?workflow=nightly")
-	b.click("button", "Retry matching")
-	b.see("dialog", "Dry run: 2 runs would be retried")
-	require.Empty(t, s.Runs("retried=true"))
-	s.Execute("nightly", "4")
-	b.submit("Retry 2 runs")
-	b.see("dialog", "Retried 2 runs")
-	require.Len(t, s.Runs("retried=true"), 2)
-	require.Len(t, s.Runs("retried=true&workflow=nightly"), 2)
 }
 
 func TestDefinitionsAreShownAndATaskIsPaused(t *testing.T) {

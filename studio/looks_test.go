@@ -191,7 +191,7 @@ func TestWhatGoesWrongIsAccessibleToo(t *testing.T) {
 
 	b.click("button", "Send an event")
 	b.fill("Payload", "{“approved”: true}")
-	b.click("dialog button[type=submit]")
+	b.submit("Send")
 	b.see("dialog [role=alert]", "straight quotes")
 	b.audit("refused-form")
 	b.click("dialog button", "Close")

@@ -253,7 +253,7 @@ func TestAFailedRunIsReadAndRetriedByKeyboardAlone(t *testing.T) {
 	b.see("a.lane:focus", "charge")
 	tabTo(".page-head button", "Retry")
 	b.press(kb.Enter)
-	tabTo("dialog [type=submit]", "Retry")
+	tabTo("dialog [type=submit][aria-disabled=false]", "Retry")
 	b.press(kb.Enter)
 
 	retry := b.followFork(failed.ID)

@@ -124,7 +124,6 @@ func TestARedactedValueLooksSoAndItsMaskNeverReachesAHandler(t *testing.T) {
 	b.click(".page-head button", "Fork")
 	b.expect("422")
 	b.fill("Input", `{"user":"bob","pin":"`+mask+`"}`)
-	b.submit("Fork")
 	b.see("dialog [role=alert]", "write the real value")
 	require.Len(t, s.Runs(""), 2)
 	b.fill("Input", `{"user":"bob","password":"`+mask+`"}`)

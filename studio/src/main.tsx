@@ -5,6 +5,7 @@ import { findToken } from "./lib/token";
 import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/content.css";
+import "./styles/actions.css";
 import "./styles/run.css";
 import "./styles/overview.css";
 

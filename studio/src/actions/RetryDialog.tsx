@@ -1,12 +1,16 @@
-import { ApiError, type RecoveryPlan } from "@satay/client";
+import { ApiError, type RetryRequest, type Schemas } from "@satay/client";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { satay, type Run } from "../lib/api";
-import { go, runHref } from "../lib/route";
+import { runHref } from "../lib/route";
 import { Dialog, type Closable } from "../ui/Dialog";
-import { Notice } from "../ui/Notice";
-import { Check, RunLink, useSome } from "../ui/parts";
-import { VersionField } from "./VersionField";
+import { Loaded, Notice } from "../ui/Notice";
+import { Failure, type Done } from "../ui/Outcome";
+import { Check, RunLink } from "../ui/parts";
+import { useDryRun } from "./dryRun";
+import { useRetryFields } from "./RetryFields";
+import { SentAgain } from "./SentAgain";
+import { useVersions, VersionField } from "./VersionField";
 
 /** The refusals that `force` overrides, each with when it is safe to. */
 const FORCEABLE: Record<string, string> = {
@@ -15,41 +19,54 @@ const FORCEABLE: Record<string, string> = {
   ChildDeletedError: "Only if the deleted child's work may be done again.",
 };
 
-function SentAgain({ plan }: { plan: RecoveryPlan }): JSX.Element {
-  const [calls, more] = useSome(plan.would_send, 5, 100);
-  if (calls.length === 0) return <p>If forced, it begins by sending no call again.</p>;
-  return (
-    <p>
-      If forced, it sends again:
-      {calls.map((call) => <span key={`${call.run_id} ${call.identity}`}> <code>{call.identity}</code></span>)} {more}
-    </p>
-  );
+interface Plan {
+  source: Schemas["RunWithPlan"];
+  /** Why the retry must be forced, if it must. */
+  risk?: ApiError;
+}
+
+async function planOf(id: string, request: RetryRequest, signal: AbortSignal): Promise<Plan> {
+  try {
+    return { source: await satay().planRetry(id, request, { signal }) };
+  } catch (error) {
+    if (!(error instanceof ApiError && error.code in FORCEABLE)) throw error;
+    return { source: await satay().planRetry(id, { ...request, force: true }, { signal }), risk: error };
+  }
 }
 
 export function RetryDialog({ run, onClose }: Closable & { run: Run }): JSX.Element {
-  const [version, setVersion] = useState("");
-  const [refusal, setRefusal] = useState<ApiError>();
-  const [force, setForce] = useState(false);
-  const retry = async (): Promise<void> => {
-    try {
-      go(runHref((await satay().retry(run.run_id, { code_version: version || undefined, force })).run_id));
-    } catch (error) {
-      if (error instanceof ApiError && error.code in FORCEABLE) setRefusal(error);
-      throw error;
-    }
+  const id = run.run_id;
+  const versions = useVersions(run.workflow_name);
+  const [version, setVersion] = useState(run.code_version);
+  const [options, fields] = useRetryFields();
+  const request = { ...options, code_version: version === run.code_version ? undefined : version };
+  const verdict = useDryRun((signal) => planOf(id, request, signal), [version, options]);
+  const plan = verdict.data?.plan;
+  // Force is given to one plan. Other choices may need none, or be refused for a reason that has not been read.
+  const [forced, setForced] = useState<Plan>();
+  const force = plan !== undefined && forced === plan;
+  const earlier = run.retried_as ?? plan?.source.retried_as;
+  const retry = async (): Promise<Done> => {
+    const { run_id: made } = await satay().retry(id, { ...request, force });
+    return { words: "The run has been retried.", address: runHref(made) };
   };
-  // A refusal was of one version. Another may need no force, or be refused for a reason that has not been read.
-  const chooseVersion = (chosen: string): void => {
-    setVersion(chosen);
-    setRefusal(undefined);
-    setForce(false);
-  };
+  const explained = ({ source, risk }: Plan): JSX.Element => (
+    <>
+      {risk && <Failure error={risk} />}
+      <SentAgain plan={source} of={id} />
+      {risk && (
+        <Check checked={force} onChange={(on) => setForced(on ? plan : undefined)} hint={FORCEABLE[risk.code]}>
+          Force the retry
+        </Check>
+      )}
+    </>
+  );
   return (
-    <Dialog title="Retry this run" submit="Retry" danger={force} onSubmit={retry} onClose={onClose}>
+    <Dialog title="Retry this run" submit={earlier ? undefined : "Retry"} danger={force}
+      ready={plan !== undefined && (force || !plan.risk)} onSubmit={retry} onClose={onClose}>
       <p>
-        A new run goes on from {run.status === "completed" ? "the first call that failed" : "where this one stopped"}.
-        It keeps the completed calls, the earlier failures that the workflow got past, the events, and the time left on
-        timers. Calls that are redone go out, under their first idempotency keys.
+        A new run goes on from {run.status === "completed" ? "the first call that failed" : "where this one stopped"},
+        unless you choose otherwise. It keeps the calls that had completed, the events, and the time left on timers.
       </p>
       {run.parent_run_id && (
         <Notice tone="warn" icon="warning">
@@ -59,9 +76,15 @@ export function RetryDialog({ run, onClose }: Closable & { run: Run }): JSX.Elem
           </p>
         </Notice>
       )}
-      <VersionField run={run} usual="own" value={version} onChange={chooseVersion} />
-      {refusal?.plan && <SentAgain plan={refusal.plan} />}
-      {refusal && <Check checked={force} onChange={setForce} hint={FORCEABLE[refusal.code]}>Force the retry</Check>}
+      {earlier ? (
+        <Notice tone="quiet" icon="retry" alert><p>It has been retried as <RunLink id={earlier} />.</p></Notice>
+      ) : (
+        <Loaded resource={verdict} what="the dry run">
+          {(data) => (data.refusal ? <Failure error={data.refusal} /> : explained(data.plan))}
+        </Loaded>
+      )}
+      <VersionField versions={versions} own={run.code_version} value={version} onChange={setVersion} />
+      {fields}
     </Dialog>
   );
 }

@@ -1,25 +1,40 @@
+import { ApiError } from "@satay/client";
 import type { JSX } from "preact";
-import { listVersions, type Run } from "../lib/api";
+import { listVersions, type Workflow } from "../lib/api";
 import { shortVersion } from "../lib/format";
-import { useResource } from "../lib/resource";
+import { useResource, type Resource } from "../lib/resource";
 import { SelectField } from "../ui/Field";
+import { Loaded } from "../ui/Notice";
+
+/** A workflow's versions, newest first. They are read once, so a deploy changes nothing under an open form. */
+export function useVersions(workflow: string): Resource<Workflow[]> {
+  return useResource(async (signal) => {
+    try {
+      return workflow === "" ? [] : await listVersions(workflow, signal);
+    } catch (error) {
+      if (error instanceof ApiError && error.code === "UnknownWorkflowError") return [];
+      throw error;
+    }
+  }, [workflow]);
+}
 
 interface Props {
-  run: Run;
-  /** What the service takes when it is told no version, for which `value` is empty. */
-  usual: "own" | "newest";
-  value: string;
+  versions: Resource<Workflow[]>;
+  /** The version of the run that is acted on. */
+  own?: string;
+  value: string | undefined;
   onChange: (version: string) => void;
 }
 
-/** Offers the versions of a run's workflow, if it has several. */
-export function VersionField({ run, usual, value, onChange }: Props): JSX.Element | null {
-  const versions = useResource((signal) => listVersions(run.workflow_name, signal), []).data ?? [];
-  if (versions.length < 2) return null;
-  const choices = versions.map(({ code_version: version }, i): [string, string] => {
-    const own = version === run.code_version;
-    const words = [shortVersion(version), i === 0 && "newest", own && "this run's"].filter(Boolean).join(" · ");
-    return [(usual === "own" ? own : i === 0) ? "" : version, words];
-  });
-  return <SelectField label="Workflow version" value={value} onChange={onChange} choices={choices} />;
+export function VersionField({ versions, own, value, onChange }: Props): JSX.Element {
+  const field = (known: Workflow[]): JSX.Element | null => {
+    if (value === undefined) return null;
+    const all = known.map(({ code_version: version }) => version);
+    const choices = [...new Set([...all, value])].map((version): [string, string] => {
+      const words = [shortVersion(version), version === all[0] && "newest", version === own && "this run's"];
+      return [version, words.filter(Boolean).join(" · ")];
+    });
+    return <SelectField label="Workflow version" value={value} onChange={onChange} choices={choices} />;
+  };
+  return <Loaded resource={versions} what="the versions">{field}</Loaded>;
 }

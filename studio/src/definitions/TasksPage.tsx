@@ -7,6 +7,7 @@ import { useResource } from "../lib/resource";
 import { href } from "../lib/route";
 import { textOf } from "../lib/values";
 import { Dialog } from "../ui/Dialog";
+import type { Done } from "../ui/Outcome";
 import { Loaded } from "../ui/Notice";
 import { Button, Fact, Masked, PageHead } from "../ui/parts";
 import { Status } from "../ui/Status";
@@ -24,11 +25,11 @@ const endpointOf = (task: Task): JSX.Element =>
 function Pause({ task: { name, paused }, onChange }: { task: Task; onChange: () => void }): JSX.Element {
   // What was asked for stays the same if someone else pauses or resumes the task meanwhile.
   const [asked, ask] = useState<"Pause" | "Resume">();
-  const change = async (): Promise<void> => {
+  const change = async (): Promise<Done> => {
     const path = asked === "Pause" ? "/v1/tasks/{name}/pause" : "/v1/tasks/{name}/resume";
     await satay().api.POST(path, { params: { path: { name } } });
-    ask(undefined);
     onChange();
+    return { words: `The task is ${asked === "Pause" ? "paused" : "active"}.` };
   };
   const verb = paused ? "Resume" : "Pause";
   return (

@@ -74,18 +74,19 @@ function Versions({ versions, query }: { versions: Workflow[]; query: URLSearchP
 
 export function WorkflowPage({ name, query }: { name: string; query: URLSearchParams }): JSX.Element {
   const versions = useResource((signal) => listVersions(name, signal), [name], { everyMs: POLL_MS });
-  const [starting, setStarting] = useState(false);
+  const [starting, setStarting] = useState<string>();
+  const shown = query.get("version") ?? versions.data?.[0]?.code_version;
   return (
     <>
       <PageHead title={name} under="Workflows">
         <a class="button" href={href(["overview"], { workflow: name })}>Overview</a>
         <a class="button" href={href(["runs"], { workflow: name })}>See runs</a>
         {useMayRun() && versions.data && (
-          <Button icon="play" primary onClick={() => setStarting(true)}>Start a run</Button>
+          <Button icon="play" primary onClick={() => setStarting(shown)}>Start a run</Button>
         )}
       </PageHead>
       <Loaded resource={versions} what="the workflow">{(data) => <Versions versions={data} query={query} />}</Loaded>
-      {starting && <StartDialog workflow={name} onClose={() => setStarting(false)} />}
+      {starting && <StartDialog workflow={name} version={starting} onClose={() => setStarting(undefined)} />}
     </>
   );
 }

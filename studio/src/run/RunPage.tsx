@@ -1,18 +1,15 @@
-import { ApiError, hasEnded } from "@satay/client";
+import { ApiError } from "@satay/client";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { CancelDialog } from "../actions/CancelDialog";
-import { EventDialog } from "../actions/EventDialog";
-import { ForkDialog } from "../actions/ForkDialog";
-import { RetryDialog } from "../actions/RetryDialog";
-import { readEvent, readInput, useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
+import { RunActions, RunDialog, type Action } from "../actions/RunActions";
+import { readEvent, readInput, type Run, type Tree, type TreeNode } from "../lib/api";
 import { shortId } from "../lib/format";
 import { useResource } from "../lib/resource";
 import { here, href } from "../lib/route";
 import { textOf } from "../lib/values";
 import { Icon } from "../ui/Icon";
 import { Empty, Loaded } from "../ui/Notice";
-import { Button, PageHead } from "../ui/parts";
+import { PageHead } from "../ui/parts";
 import { Status } from "../ui/Status";
 import { Value } from "../ui/Value";
 import { Facts } from "./Facts";
@@ -20,35 +17,19 @@ import { Feed } from "./Feed";
 import { useLiveRun } from "./live";
 import { useItems } from "./maps";
 import { Dated, spansDays } from "./Moment";
-import { isOpenWait, Notices } from "./Notices";
+import { Notices } from "./Notices";
 import { RunSource } from "./RunSource";
 import { StepPanel } from "./StepPanel";
 import { Timeline } from "./Timeline";
 import { Usage } from "./Usage";
 import { Waterfall } from "./Waterfall";
 
-type Action = { kind: "cancel" | "retry" } | { kind: "event" | "fork"; node: TreeNode | undefined };
-
 function Actions({ run, tree, act }: { run: Run; tree: Tree; act: (action: Action) => void }): JSX.Element {
-  const mayRun = useMayRun();
-  const ended = hasEnded(run);
-  const hasFailure = run.status !== "completed" || tree.nodes.some(({ status }) => status === "failed");
   const other = run.forked_from ? { a: run.forked_from, b: run.run_id } : { a: run.run_id, b: run.retried_as };
   return (
     <>
       <a class="button" href={href(["compare"], other)}><Icon name="compare" />Compare</a>
-      {mayRun && !ended && (
-        <>
-          <Button icon="send" onClick={() => act({ kind: "event", node: tree.nodes.find(isOpenWait) })}>
-            Send an event
-          </Button>
-          <Button icon="stopped" onClick={() => act({ kind: "cancel" })}>Cancel</Button>
-        </>
-      )}
-      {mayRun && ended && <Button icon="fork" onClick={() => act({ kind: "fork", node: undefined })}>Fork</Button>}
-      {mayRun && ended && hasFailure && !run.retried_as && (
-        <Button icon="retry" primary onClick={() => act({ kind: "retry" })}>Retry</Button>
-      )}
+      <RunActions run={run} tree={tree} act={act} />
     </>
   );
 }
@@ -68,7 +49,10 @@ function RunView({ run, tree, query, reload }: {
     .filter((name) => name !== false);
   const items = useItems(tree);
   const tab = tabs.find((name) => name === query.get("tab")) ?? "steps";
-  const close = (): void => act(undefined);
+  const close = (): void => {
+    act(undefined);
+    reload();
+  };
   const send = (node: TreeNode): void => act({ kind: "event", node });
   return (
     <>
@@ -108,12 +92,7 @@ function RunView({ run, tree, query, reload }: {
           {run.status === "completed" && <Value title="Run result" json={textOf(run, "result")} />}
         </section>
       </div>
-      {action?.kind === "cancel" && <CancelDialog id={id} onClose={close} />}
-      {action?.kind === "retry" && <RetryDialog run={run} onClose={close} />}
-      {action?.kind === "event" && <EventDialog id={id} wait={action.node} onClose={close} />}
-      {action?.kind === "fork" && input.data && (
-        <ForkDialog run={run} input={input.data.json} before={action.node} onClose={close} />
-      )}
+      {action && <RunDialog action={action} run={run} tree={tree} input={input.data?.json} onClose={close} />}
     </>
   );
 }

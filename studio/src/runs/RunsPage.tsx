@@ -1,7 +1,8 @@
 import { hasEnded } from "@satay/client";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
-import { RetryAllDialog } from "../actions/RetryAllDialog";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { BULK_DIALOGS, RetryMatchingDialog } from "../actions/BulkActions";
+import type { Verb } from "../actions/BulkDialog";
 import { StartDialog } from "../actions/StartDialog";
 import { listRuns, useIsAdmin, useMayRun, type RunSummary } from "../lib/api";
 import { plural, shortId } from "../lib/format";
@@ -15,6 +16,7 @@ import { Ago, Elapsed } from "../ui/Time";
 import { filterOf, flawIn, isFiltered, refined, withLabel } from "./filter";
 import { Filters } from "./Filters";
 import { OpenById } from "./OpenById";
+import { SelectBox, SelectionBar, type Selection } from "./Selection";
 
 const PAGE_SIZE = 50;
 const POLL_MS = 1500;
@@ -23,7 +25,7 @@ function Details({ run, labels }: { run: RunSummary; labels: string[] }): JSX.El
   return (
     <span class="details">
       {run.error && (
-        <span class="clip">
+        <span class="run-error">
           <a class="error-type" href={refined({ error_type: run.error.type })}>{run.error.type}</a>{" "}
           <span class="muted"><Masked text={run.error.message} /></span>
         </span>
@@ -38,13 +40,18 @@ function Details({ run, labels }: { run: RunSummary; labels: string[] }): JSX.El
   );
 }
 
-const columnsFor = (labels: string[]): Column<RunSummary>[] => [
+const columnsFor = (labels: string[], selection: Selection | undefined): Column<RunSummary>[] => [
   {
     title: "Workflow", class: "lead",
-    cell: (run) => <a class="row-link clip" href={runHref(run.run_id)}>{run.workflow_name}</a>,
+    cell: (run) => (
+      <span class="run-lead">
+        {selection && <SelectBox id={run.run_id} selection={selection} />}
+        <a class="row-link" href={runHref(run.run_id)}>{run.workflow_name}</a>
+      </span>
+    ),
   },
   { title: "Status", class: "end", cell: (run) => <Status status={run.status} /> },
-  { title: "Run", cell: (run) => <span class="mono muted clip">{shortId(run.run_id)}</span> },
+  { title: "Run", cell: (run) => <span class="mono muted run-id">{shortId(run.run_id)}</span> },
   { title: "Details", class: "fill", cell: (run) => <Details run={run} labels={labels} /> },
   { title: "Started", class: "number", cell: (run) => <Ago time={run.created_at} /> },
   { title: "Took", class: "number named", cell: (run) => <Elapsed from={run.created_at} to={run.finished_at} /> },
@@ -61,35 +68,79 @@ function NoRuns({ filtered }: { filtered: boolean }): JSX.Element {
   );
 }
 
+/** A dialog belongs to the address at which it was opened, and closes when that changes. */
+type Opened = { at: string } & ({ kind: "start" | "matching" } | { kind: Verb; runs: RunSummary[] });
+
+function ListDialog({ opened, query, onClose }: {
+  opened: Opened; query: URLSearchParams; onClose: () => void;
+}): JSX.Element {
+  const filter = filterOf(query);
+  if ("runs" in opened) {
+    const Bulk = BULK_DIALOGS[opened.kind];
+    return <Bulk runs={opened.runs} onClose={onClose} />;
+  }
+  if (opened.kind === "matching") return <RetryMatchingDialog filter={filter} onClose={onClose} />;
+  return <StartDialog workflow={filter.workflow} version={filter.workflow && filter.code_version} onClose={onClose} />;
+}
+
+/** Has a filter that is still being typed take effect, and gives the query that the address then has. */
+function settleFilters(): string {
+  if (document.activeElement instanceof HTMLInputElement) document.activeElement.blur();
+  return here({}).split("?")[1] ?? "";
+}
+
 function RunList({ query }: { query: URLSearchParams }): JSX.Element {
   const [live, setLive] = useState(true);
-  const [dialog, setDialog] = useState<"start" | "retry">();
+  const [opened, open] = useState<Opened>();
+  const [ids, setIds] = useState<string[]>([]);
+  const at = query.toString();
+  useLayoutEffect(() => {
+    setIds([]);
+    open((dialog) => (dialog?.at === at ? dialog : undefined));
+  }, [at]);
+  const isAdmin = useIsAdmin();
+  const selection = isAdmin ? { ids, set: setIds } : undefined;
+  const moving = live && ids.length === 0; // Rows must not move under a finger that is selecting them.
   const filter = filterOf(query);
   const cursor = query.get("cursor") ?? undefined;
   const page = useResource(
     (signal) => listRuns({ ...filterOf(query), cursor, limit: Number(query.get("limit") ?? PAGE_SIZE) }, signal),
-    [query.toString()], { everyMs: live ? POLL_MS : undefined },
+    [at], { everyMs: moving ? POLL_MS : undefined },
   );
-  const mayRetry = useIsAdmin() && (filter.status ?? []).every((status) => hasEnded({ status }));
-  const close = (): void => setDialog(undefined);
+  const mayRetry = isAdmin && !filter.retried && (filter.status ?? []).every((status) => hasEnded({ status }));
+  const close = (): void => {
+    open(undefined);
+    page.reload();
+  };
+  const toggleLive = (): void => {
+    setLive(!moving);
+    if (!moving) setIds([]);
+  };
+  const columns = columnsFor(filter.label ?? [], selection);
   const badge = (
-    <button type="button" class="live" aria-pressed={live} onClick={() => setLive(!live)}
-      title={live ? "Hold the list still" : "Keep the list up to date"}>Live</button>
+    <button type="button" class="live" aria-pressed={moving} onClick={toggleLive}
+      title={moving ? "Hold the list still" : "Keep the list up to date"}>Live</button>
   );
   return (
     <>
       <PageHead title="Runs" badge={badge}>
         <OpenById />
-        {mayRetry && <Button icon="retry" onClick={() => setDialog("retry")}>Retry matching…</Button>}
-        {useMayRun() && <Button icon="play" primary onClick={() => setDialog("start")}>Start a run</Button>}
+        {mayRetry && (
+          <Button icon="retry" onClick={() => open({ kind: "matching", at: settleFilters() })}>
+            Retry matching…
+          </Button>
+        )}
+        {useMayRun() && (
+          <Button icon="play" primary onClick={() => open({ kind: "start", at: settleFilters() })}>Start a run</Button>
+        )}
       </PageHead>
       <Filters query={query} />
       <Loaded resource={page} what="the runs">
         {({ runs, next_cursor: next }) => (
-          <div class="card">
+          <div class="card run-list">
             {runs.length === 0
               ? <NoRuns filtered={isFiltered(filter) || cursor !== undefined} />
-              : <Table label="Runs" columns={columnsFor(filter.label ?? [])} rows={runs} keyOf={(run) => run.run_id} />}
+              : <Table label="Runs" columns={columns} rows={runs} keyOf={(run) => run.run_id} />}
             {(cursor ?? next) && (
               <nav class="card-foot pages" aria-label="Pages" onClick={() => scrollTo(0, 0)}>
                 {cursor && <a class="button" href={refined({})}>Newest</a>}
@@ -99,8 +150,10 @@ function RunList({ query }: { query: URLSearchParams }): JSX.Element {
           </div>
         )}
       </Loaded>
-      {dialog === "start" && <StartDialog workflow={filter.workflow} onClose={close} />}
-      {dialog === "retry" && <RetryAllDialog filter={filter} onClose={close} />}
+      {selection && page.data && (
+        <SelectionBar listed={page.data.runs} selection={selection} act={(kind, runs) => open({ kind, runs, at })} />
+      )}
+      {opened?.at === at && <ListDialog opened={opened} query={query} onClose={close} />}
     </>
   );
 }

@@ -47,7 +47,7 @@ export function flawIn(query: URLSearchParams): { name: string; words: string } 
   for (const [name, value] of query) {
     const choices = CHOICES.get(name);
     if (!NAMES.includes(name)) return { name, words: `There is no such filter. There are: ${NAMES.join(", ")}.` };
-    if (value && choices?.includes(value) === false) return { name, words: `It must be one of: ${choices.join(", ")}.` };
+    if (value && choices?.includes(value) === false) return { name, words: `It must be ${choices.join(" or ")}.` };
     if (name === "status" || name === "label") continue;
     if (query.getAll(name).length > 1) return { name, words: "It can be given only once." };
     if (name === "finished_after" && PERIODS.some(([code]) => code === query.get("ended"))) {
