@@ -37,6 +37,7 @@ func serveHandler(ctx context.Context, _ []string) error {
 	})
 	serveHeldResults(mux)
 	mux.HandleFunc("POST /flaky", failAtFirst)
+	mux.HandleFunc("POST /once", failOnce())
 	mux.HandleFunc("POST /now", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, time.Now())
 	})

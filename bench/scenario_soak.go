@@ -32,12 +32,16 @@ var soakGauges = []struct{ name, format string }{
 // middle third. One that is shorter than shortestSoak checks only the results.
 var soak = scenario{
 	name: "soak", once: true, measure: measureSoak, rows: soakRows(), verdict: staysFlat,
-	systems:  []system{withFlags(sataySQLite, soakRetention)},
-	optional: []system{withFlags(satayPostgres, soakRetention)},
+	systems:  []system{withFlags(sataySQLite, soakFlags)},
+	optional: []system{withFlags(satayPostgres, soakFlags)},
 }
 
-func soakRetention(r *rig) []string {
-	return []string{"--retention", fmt.Sprintf("%.0fs", max(r.soak/30, 20*time.Second).Seconds())}
+// soakFlags also passes on the encryption keys of this process's environment, and gives the hook its secret.
+func soakFlags(r *rig) []string {
+	return []string{
+		"--retention", fmt.Sprintf("%.0fs", max(r.soak/30, 20*time.Second).Seconds()), "--secrets-dir", r.scratch,
+		"--encryption-keys=" + os.Getenv("SATAY_ENCRYPTION_KEYS"),
+	}
 }
 
 func soakRows() []row {

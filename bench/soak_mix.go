@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -14,16 +15,23 @@ import (
 // mixed is one kind of run in the soak.
 type mixed struct {
 	workflow, source string // The source is "" if another kind puts the workflow.
-	weight           int    // its share of the runs
-	calls            int    // those that the handler counts
+	settings         map[string]any
+	weight           int // its share of the runs
+	calls            int // those that the handler counts
 	check            func(ctx context.Context, svc *service, workflow string, n int) error
+}
+
+func (m *mixed) definition() map[string]any {
+	definition := map[string]any{"source": m.source}
+	maps.Copy(definition, m.settings)
+	return definition
 }
 
 // soakValueBytes is large enough to be stored apart from the journal.
 const soakValueBytes = 300 << 10
 
-var soakMix = []mixed{
-	{workflow: "w3", weight: 40, calls: w3Calls, check: adds(w3Calls, 0)},
+var soakMix = append([]mixed{
+	{workflow: "w3", weight: 24, calls: w3Calls, check: adds(w3Calls, 0)},
 	{workflow: "w3", weight: 1, calls: w3Calls, check: adds(w3Calls, soakValueBytes)},
 	{workflow: "flaky", weight: 10, calls: 1, check: adds(2, 0), source: `export default async (value, { tasks }) =>
   tasks.increment(await tasks.flaky(value));`},
@@ -48,7 +56,7 @@ var soakMix = []mixed{
 };`},
 	{workflow: "waiting", weight: 10, check: isReleased, source: waitingSource},
 	{workflow: "waiting", weight: 5, check: isCancelled},
-}
+}, soakStories...)
 
 // soakTurns has each kind as often as its weight says, spread out by a stride that shares no factor with their sum.
 func soakTurns() []mixed {
@@ -64,16 +72,18 @@ func soakTurns() []mixed {
 }
 
 func deploySoakMix(ctx context.Context, r *rig, api *client) (err error) {
-	for name, retries := range map[string]int{"flaky": 2, "down": 1} {
+	err = api.do(ctx, http.MethodPut, "/v1/tasks/limited",
+		map[string]any{"url": r.incrementURL(), "lane": "{n}", "lane_concurrency": 1, "concurrency": 4}, nil)
+	for name, retries := range map[string]int{"flaky": 2, "down": 1, "once": 0} {
 		task := map[string]any{"url": r.handler.url + "/" + name, "retries": retries, "backoff": figures{"base": 0.05}}
 		err = errors.Join(err, api.do(ctx, http.MethodPut, "/v1/tasks/"+name, task, nil))
 	}
 	for _, kind := range soakMix {
 		if kind.source != "" {
-			err = errors.Join(err, api.putWorkflow(ctx, kind.workflow, kind.source))
+			err = errors.Join(err, api.do(ctx, http.MethodPut, "/v1/workflows/"+kind.workflow, kind.definition(), nil))
 		}
 	}
-	return err
+	return errors.Join(err, deploySoakStories(ctx, r, api))
 }
 
 // failAtFirst is a handler that answers 500, then drops the connection, and works at the third attempt.
