@@ -12,6 +12,9 @@ import (
 // run moves such rows to the successor, so no chain can outrun one.
 const followsChain = "+"
 
+// setsPause ends the name of such a row if it pauses or resumes.
+const setsPause = "p" + followsChain
+
 // LastInChain returns, without its result, the newest stored run of a chain. It takes two of the chain's runs, in case
 // one has been deleted. At least one of them must have been continued.
 func (s *Store) LastInChain(ctx context.Context, runID, otherRunID string) (journal.Run, error) {
@@ -37,6 +40,11 @@ func (s *Store) SignalChain(runID string, c journal.Signal, now time.Time) (last
 		}
 		b.endPutOff(to.RunID)
 		lastRunID, item = to.RunID, signalItem()+followsChain
+		if _, ok := c.(journal.SetPaused); ok {
+			// The last one counts. Two that both waited could be taken by different nodes, in either order.
+			item = signalItem() + setsPause
+			b.queue(`DELETE FROM work WHERE run_id = ? AND item LIKE '!%`+setsPause+`'`, to.RunID)
+		}
 		b.queue(insertSignal+`run_id = ?`, item, now.UnixMicro(), encodeSignal(b.door, to.RunID, item, c), to.RunID)
 		return nil
 	}})

@@ -265,7 +265,7 @@ func oldestMessage(
 				SELECT position FROM inbox WHERE run_id = `+inboxOf+` AND event_type = ? AND key = ? AND received_at <= ?
 					AND (expires_at IS NULL OR expires_at > coalesce(
 						(SELECT min(since) FROM waits WHERE run_id = ? AND event_type = ? AND key = ? AND item = ?), 0))
-				ORDER BY position`+upTo,
+				ORDER BY position LIMIT ?`,
 				addressed, addressed, eventType, w.Key, deadline, runID, eventType, w.Key, w.Item, len(taken)+1)
 			if err != nil {
 				return 0, err

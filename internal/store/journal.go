@@ -23,7 +23,7 @@ const (
 )
 
 const (
-	fromJournal   = ` FROM journal WHERE run_id = ? AND last_seq > ? ORDER BY last_seq` + upTo
+	fromJournal   = ` FROM journal WHERE run_id = ? AND last_seq > ? ORDER BY last_seq LIMIT ?`
 	selectEvents  = `SELECT first_seq, last_seq, events, inline` + fromJournal
 	selectOutline = `SELECT first_seq, last_seq, events, NULL AS inline` + fromJournal
 )

@@ -23,7 +23,7 @@ func (s *Store) ListedLanes(ctx context.Context, whole journal.Lane, limit int) 
 	query, args := byPriority(`
 		SELECT l.lane, `+laneColumns+`, `+countHeld(whole.State, `l.name`, `l.lane`)+` AS held
 		FROM lanes l WHERE `+isListed+` AND l.state = ? AND l.name = ? AND l.priority = %d
-		ORDER BY l.ready_at, l.place`+upTo, limits.LaneLimit(), string(whole.State), whole.Name, limit)
+		ORDER BY l.ready_at, l.place LIMIT ?`, limits.LaneLimit(), string(whole.State), whole.Name, limit)
 	var rows []laneRow
 	err := s.selectAll(ctx, &rows, query, args...)
 	listed := make([]ListedLane, len(rows))
@@ -54,7 +54,7 @@ func (s *Store) LaneFront(
 ) ([]DueWork, error) {
 	node := s.Lease().node
 	query, args := byPriority(selectDue+` AND w.state = ? AND w.task = ? AND w.lane = ? AND w.priority = %d
-		AND w.due_at <= ? ORDER BY w.due_at, w.place`+upTo,
+		AND w.due_at <= ? ORDER BY w.due_at, w.place LIMIT ?`,
 		append(s.dueArguments(node, everyNode), string(lane.State), lane.Name, lane.Key, now.UnixMicro(), limit)...)
 	return s.selectDue(ctx, Queue{lane.State, lane.Name}, node, query, args...)
 }

@@ -56,7 +56,7 @@ func countHeld(state journal.WorkState, name, key string) string {
 	if key != "" {
 		holders += ` AND lane = ` + key
 	}
-	return `(SELECT count(*) FROM (SELECT 1 FROM ` + holders + upTo + `) held)`
+	return `(SELECT count(*) FROM (SELECT 1 FROM ` + holders + ` LIMIT ?) held)`
 }
 
 // countedBeyond is how far past its limit a lane's slots are counted, in case a step frees that many first.
@@ -231,7 +231,7 @@ const isIdle = `forget_at <= ?
 func (s *Store) ForgetIdleLanes(ctx context.Context, now time.Time) (more bool, err error) {
 	const batch = 256
 	var idle []struct{ State, Name, Lane string }
-	err = s.selectAll(ctx, &idle, `SELECT state, name, lane FROM lanes WHERE `+isIdle+upTo,
+	err = s.selectAll(ctx, &idle, `SELECT state, name, lane FROM lanes WHERE `+isIdle+` LIMIT ?`,
 		now.UnixMicro(), journal.WholeKey, batch)
 	if err != nil || len(idle) == 0 {
 		return false, err

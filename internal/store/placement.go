@@ -106,9 +106,9 @@ func (b *batch) readLiveRuns(l *changedLane) {
 		_ = b.selectAll(&l.state.Live, `
 			SELECT run_id FROM (
 				SELECT * FROM (SELECT run_id, 0 AS queued, position AS place FROM `+begunRuns+`? AND lane = ?
-					AND replaced = 0 ORDER BY position + 0`+upTo+`) begun
+					AND replaced = 0 ORDER BY position + 0 LIMIT ?) begun
 				UNION ALL SELECT * FROM (SELECT run_id, 1, place FROM work WHERE state = 'queued' AND task = ? AND lane = ?
-					AND priority > 0 ORDER BY priority, due_at, place`+upTo+`) waiting
+					AND priority > 0 ORDER BY priority, due_at, place LIMIT ?) waiting
 			) live ORDER BY queued, place`, l.key.Name, l.key.Key, limit, l.key.Name, l.key.Key, limit)
 	}
 	if m := &l.state.Merging; m.RunID != "" {

@@ -52,7 +52,7 @@ func (s *Store) InputsUntil(ctx context.Context, runID string, until time.Time, 
 	node := s.Lease().node
 	return s.selectDue(ctx, Queue{State: journal.WorkInput}, node, selectDue+`
 		AND w.run_id = ? AND w.item BETWEEN '!' AND '!~' AND w.item NOT IN (?, ?)
-		AND w.state || '' = 'input' AND w.due_at <= ? ORDER BY w.due_at, w.item`+upTo,
+		AND w.state || '' = 'input' AND w.due_at <= ? ORDER BY w.due_at, w.item LIMIT ?`,
 		append(s.dueArguments(node, false), runID, journal.AdvanceItem, journal.ResumeItem, until.UnixMicro(), limit)...)
 }
 

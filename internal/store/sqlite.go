@@ -39,11 +39,27 @@ type sqlite struct {
 	file      os.FileInfo // as it was opened
 }
 
-func (sqlite) bind(query string) string  { return query }
 func (sqlite) begin(t *tx)               { t.queue(`BEGIN IMMEDIATE`) }
 func (sqlite) fence(*tx, *Lease, *int64) {}
 func (sqlite) lock(*tx, []string)        {}
 func (d sqlite) close() error            { return d.directory.Unlock() }
+
+// opaque hides a statement's arguments from SQLite's planner. It would otherwise compile a prepared statement anew at
+// each use, to suit their values, which takes five to ten times as long as running it. So a statement that needs a
+// partial index must spell out the value in its condition.
+var (
+	opaque        = strings.NewReplacer("LIMIT ?", "LIMIT CAST(? AS INTEGER)", "?", "+?")
+	opaqueQueries sync.Map // by their plain text
+)
+
+func (sqlite) bind(query string) string {
+	bound, ok := opaqueQueries.Load(query)
+	if !ok {
+		bound = opaque.Replace(query)
+		opaqueQueries.Store(query, bound)
+	}
+	return bound.(string)
+}
 
 func (sqlite) claim(context.Context, *Store, []string) ([]string, error) { return nil, nil }
 
@@ -75,7 +91,7 @@ func execSQLite(ctx context.Context, conn driver.ExecerContext, st *statement, l
 		}
 		(*list)[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
 	}
-	result, err := conn.ExecContext(ctx, st.query, *list)
+	result, err := conn.ExecContext(ctx, sqlite{}.bind(st.query), *list)
 	if err == nil && st.changed != nil {
 		*st.changed, err = result.RowsAffected()
 	}

@@ -185,9 +185,6 @@ func unavailable(err error) error {
 	}
 }
 
-// upTo is a limit that is given as an argument. With a bare "?", SQLite would compile the statement anew each time.
-const upTo = ` LIMIT CAST(? AS BIGINT)`
-
 // micros is how a time is stored: the zero time as NULL.
 func micros(t time.Time) any {
 	if t.IsZero() {

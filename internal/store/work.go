@@ -96,7 +96,7 @@ func (s *Store) Front(ctx context.Context, q Queue, limit int) ([]DueWork, error
 	node := s.Lease().node
 	// The state is spelt out so that a prepared plan can use an index that covers only some states.
 	return s.selectDue(ctx, q, node, selectDue+` AND w.state = '`+string(q.State)+`' AND w.task = ?
-		AND w.due_at IS NOT NULL ORDER BY w.due_at, w.run_id, w.item`+upTo,
+		AND w.due_at IS NOT NULL ORDER BY w.due_at, w.run_id, w.item LIMIT ?`,
 		append(s.dueArguments(node, false), q.Task, limit)...)
 }
 
