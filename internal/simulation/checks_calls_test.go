@@ -121,5 +121,6 @@ func (s *simulation) checkFailed(id attemptID, e *journal.Event) {
 func (s *simulation) checkLost(id callID) {
 	a := s.calls[id].last
 	require.True(s.t, a.lease.lost || a.unacknowledged || a.rejoined && !a.sent, "%v is resumed but was not lost", id)
+	require.False(s.t, a.kept, "%v is resumed, though a pause has kept its outcome", id)
 	a.over = true
 }

@@ -60,7 +60,9 @@ func (s *simulation) slotsTaken(lane journal.Lane) (taken int) {
 		case lane.State == journal.WorkDue:
 			for item, row := range outstanding(r.events).rows {
 				c := s.calls[callID{r.id, item}]
-				if (row.State == journal.WorkCallback || row.State == journal.WorkInFlight && c.last.counted) && within(c.lane()) {
+				holds := row.State == journal.WorkCallback && !slices.Contains(r.shelved, item) ||
+					row.State == journal.WorkInFlight && c.last.counted && !c.last.kept
+				if holds && within(c.lane()) {
 					taken++
 				}
 			}
@@ -146,6 +148,7 @@ func checkOrder(s *simulation, st *step) {
 		var passed []callID
 		for _, other := range s.waiters {
 			ahead := other.dueAt.Before(w.dueAt) && !other.lost || !other.dueAt.After(w.dueAt) && other.arrival < w.arrival
+			ahead = ahead && !s.runs[other.runID].paused
 			if ahead && other.lane == w.lane && other.priority == w.priority && other.move < s.moves && !w.again {
 				passed = append(passed, other.callID)
 			}
@@ -177,7 +180,7 @@ func (s *simulation) heldUntil(lane journal.Lane) (held bool, until time.Time) {
 func (s *simulation) dueLanes() map[journal.Lane]callID {
 	lanes := map[journal.Lane]callID{}
 	for _, w := range s.waiters {
-		if !w.dueAt.After(s.now) {
+		if !w.dueAt.After(s.now) && !s.runs[w.runID].paused {
 			lanes[w.lane] = w.callID
 		}
 	}
@@ -236,7 +239,9 @@ func checkSharedRuns(s *simulation, st *step) {
 		case journal.WorkflowBegan:
 			var inputs []string
 			for _, earlier := range st.run.events[:e.Seq-1] {
-				inputs = append(inputs, string(earlier.Value.Data))
+				if earlier.Seq == 1 || journal.Is[journal.StartMerged](earlier) {
+					inputs = append(inputs, string(earlier.Value.Data))
+				}
 			}
 			if st.run.created.Batch {
 				require.Equal(s.t, "["+strings.Join(inputs, ",")+"]", string(e.Value.Data), "the batch of %s", st.RunID)

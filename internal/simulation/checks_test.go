@@ -16,18 +16,20 @@ import (
 
 // stepChecks must hold after every commit of a step. Each may rely on what those before it have recorded.
 var stepChecks = []func(*simulation, *step){
-	checkOwner, checkRows, checkCalls, checkTimersAndWaits, checkChildren, checkCancel, checkSecrets,
+	recordOperators, checkOwner, checkRows, checkCalls, checkTimersAndWaits, checkChildren, checkCancel, checkSecrets,
 	recordQueues, recordStartedAgain, checkLaneRows, checkLimits, checkBreakers, checkOrder, checkSharedRuns,
 	checkDeadline,
-	recordSends, checkFailureHandler,
+	recordSends, checkFailureHandler, checkHandlers,
 }
 
 // idleChecks must hold whenever nothing can happen until a client acts or the clock moves. Every node then works.
-var idleChecks = []func(*simulation){checkNothingIsOverdue, checkNoSlotIdles, checkNoWaitMissesItsEvent}
+var idleChecks = []func(*simulation){
+	checkNothingIsOverdue, checkNoSlotIdles, checkNoWaitMissesItsEvent, checkPausesTookEffect,
+}
 
 // endChecks must hold once nothing more can happen.
 var endChecks = []func(*simulation){
-	checkAllEnded, checkOneRunForEachStart, checkJournals, checkResults, checkInbox, checkLanesAreForgotten,
+	checkAllEnded, checkOneRunForEachStart, checkJournals, checkResults, checkInbox, checkLanesAreForgotten, checkReplies,
 }
 
 func checkOwner(s *simulation, st *step) {
@@ -41,7 +43,12 @@ func checkOwner(s *simulation, st *step) {
 		`SELECT status, coalesce(owner, '') AS owner, in_flight, last_seq FROM runs WHERE run_id = ?`, st.RunID)[0]
 	require.Equal(s.t, st.run.ended(), row.Status.Terminal(), "%s is stored as %s", st.RunID, row.Status)
 	require.Len(s.t, st.run.events, row.LastSeq, "the length of %s", st.RunID)
-	require.Equal(s.t, st.open.count("", journal.WorkInFlight), row.InFlight, "the open requests of %s", st.RunID)
+	if st.run.paused { // It counts its node's requests, so none that was lost, and perhaps one whose call is over.
+		open := s.countInFlight(st.run, func(a *attempt) bool { return a.sent && !a.kept && !a.lease.lost })
+		require.GreaterOrEqual(s.t, row.InFlight, open, "the open requests of %s", st.RunID)
+	} else {
+		require.Equal(s.t, st.open.count("", journal.WorkInFlight), row.InFlight, "the open requests of %s", st.RunID)
+	}
 	require.True(s.t, row.InFlight == 0 || row.Owner == st.node.lease.nodeID, "%s has requests and no owner", st.RunID)
 }
 
@@ -53,6 +60,11 @@ func checkRows(s *simulation, st *step) {
 		State journal.WorkState
 		DueAt sql.NullInt64 `db:"due_at"`
 	}](s.t, s.db, `SELECT item, state, due_at FROM work WHERE run_id = ?`, st.RunID) {
+		state, shelved := strings.CutPrefix(string(row.State), "paused ")
+		require.True(s.t, st.run.paused || !shelved, "%s of %s is still shelved", row.Item, st.RunID)
+		if row.State = journal.WorkState(state); state == "answered" {
+			row.State = journal.WorkInFlight
+		}
 		if behind = behind || row.Item == journal.AdvanceItem; strings.HasPrefix(row.Item, "#") {
 			st.ownRows[row.Item] = timeOf(row.DueAt)
 		} else if row.State != journal.WorkInput {
@@ -177,15 +189,27 @@ func checkSecrets(s *simulation, st *step) {
 
 func checkNothingIsOverdue(s *simulation) {
 	for _, r := range s.order {
-		require.Zero(s.t, outstanding(r.events).count("", journal.WorkInFlight), "nobody has a request of %s", r.id)
+		if r.ended() {
+			continue
+		}
+		open, kept := outstanding(r.events), 0
+		if r.paused {
+			kept = s.countInFlight(r, func(a *attempt) bool { return a.kept })
+		}
+		require.Equal(s.t, kept, open.count("", journal.WorkInFlight), "nobody has a request of %s", r.id)
 	}
 	require.Empty(s.t, query[string](s.t, s.db,
-		`SELECT run_id || ' ' || item FROM work WHERE due_at <= ? AND state NOT IN ('due', 'queued')`, s.now.UnixMicro()),
+		`SELECT run_id || ' ' || item FROM work
+		WHERE due_at <= ? AND state NOT IN ('due', 'queued') AND state NOT LIKE 'paused %'`, s.now.UnixMicro()),
 		"no node takes these rows")
+	require.Empty(s.t, query[string](s.t, s.db, `SELECT run_id FROM runs WHERE in_flight > 0`), "these count requests")
 }
 
 func checkNoWaitMissesItsEvent(s *simulation) {
 	for _, r := range s.order {
+		if r.paused || r.ended() {
+			continue
+		}
 		for item, wait := range outstanding(r.events).waits {
 			require.False(s.t, !r.parked[item] && s.hasEvent(r, &wait), "%s of %s is not woken", item, r.id)
 		}
@@ -275,12 +299,11 @@ func checkResults(s *simulation) {
 
 // checkReplay runs a workflow's code afresh on the outcomes that the other checks vouch for, and expects the same end.
 func (n *node) checkReplay(r *run) {
-	created := journal.Created(r.events)
-	code, err := runs.Code(n.t.Context(), n.catalog, r.workflow, created.CodeVersion)
+	code, err := runs.Code(n.t.Context(), n.catalog, r.workflow, r.codeVersion)
 	require.NoError(n.t, err)
 	env := replayEnv{runs.Definitions{Catalog: n.catalog}, r.continuedAs() + r.handlerRunID()}
 	m := machine.Load(n.driving.Machine, env, code, &machine.Stored{
-		Run:    journal.Run{ID: r.id, Workflow: r.workflow, CodeVersion: created.CodeVersion, Status: journal.Running},
+		Run:    journal.Run{ID: r.id, Workflow: r.workflow, CodeVersion: r.codeVersion, Status: journal.Running},
 		Events: slices.Clone(r.events[:len(r.events)-1]), Behind: true,
 	})
 	defer m.Close()

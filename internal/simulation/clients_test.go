@@ -81,6 +81,8 @@ type message struct {
 	consumed bool
 	// unsent says that it belongs to a start which is in no run yet.
 	unsent bool
+	// reply describes the event that ended its handler.
+	reply string
 }
 
 func (n *node) sendEvent(to *run, eventType, key string) {
@@ -88,7 +90,8 @@ func (n *node) sendEvent(to *run, eventType, key string) {
 	if to != nil {
 		m.RunID = to.id
 	}
-	_, err := n.Signals.Send(m)
+	m.WantsReply = to != nil
+	receipt, err := n.Signals.Send(m)
 	if to != nil && n.successor(to).ended() {
 		require.True(n.t, journal.Refused(err, journal.Conflict), "an event for the ended run %s: %v", to.id, err)
 		return
@@ -96,7 +99,7 @@ func (n *node) sendEvent(to *run, eventType, key string) {
 	require.NoError(n.t, err)
 	n.logf("event %s is sent to %q: %s %q", m.Payload, m.RunID, eventType, key)
 	n.messages = append(n.messages, &message{
-		Message: journal.Message{Type: eventType, Key: key, ReceivedAt: n.clock.Now()}, to: to,
+		Message: journal.Message{Type: eventType, Key: key, ReceivedAt: n.clock.Now(), Ticket: receipt.Ticket}, to: to,
 	})
 }
 

@@ -4,12 +4,14 @@ import (
 	"database/sql"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/tests/pgtest"
 )
 
@@ -25,10 +27,25 @@ func newDatabase(t *testing.T, postgres bool) *database {
 	}
 	dir, err := os.MkdirTemp("/dev/shm", "satay-simulation-") // There a commit waits for no disk.
 	if err != nil {
-		return &database{dataDir: t.TempDir()}
+		dir = t.TempDir()
 	}
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
+	file := filepath.Join(dir, "satay.db")
+	emptyStore.Do(func() {
+		s, err := store.Open(t.Context(), store.Options{DataDir: dir})
+		require.NoError(t, err)
+		require.NoError(t, s.Close())
+		emptyStore.file, err = os.ReadFile(file)
+		require.NoError(t, err)
+	})
+	require.NoError(t, os.WriteFile(file, emptyStore.file, 0o600))
 	return &database{dataDir: dir}
+}
+
+// emptyStore spares each seed the migrations.
+var emptyStore struct {
+	sync.Once
+	file []byte
 }
 
 func (d *database) shared() bool { return d.url != "" }
@@ -36,7 +53,7 @@ func (d *database) shared() bool { return d.url != "" }
 func (d *database) connect(t *testing.T) {
 	driver, source := "pgx", d.url
 	if !d.shared() {
-		driver, source = "sqlite3", filepath.Join(d.dataDir, "satay.db")+"?_stmt_cache_size=16"
+		driver, source = "sqlite3", filepath.Join(d.dataDir, "satay.db")+"?_stmt_cache_size=32&_mutex=no"
 	}
 	var err error
 	d.conn, err = sqlx.Open(driver, source)

@@ -5,8 +5,9 @@
 // scheduler offers, becomes a job. Once every goroutine is blocked, the seed picks one job. So one seed gives one
 // history, which a failing test prints. SQLite has one node, and PostgreSQL three.
 //
-// Half of the seeds play the primitives of workflows. The others play lanes, under limits that the seed draws and
-// changes. A transaction has one step, so steps that share one are left to the store's own tests.
+// Seeds take turns to play the primitives of workflows, lanes under limits that the seed draws and changes, and random
+// programs. In each, runs are paused and upgraded. A transaction has one step, so steps that share one are left to the
+// store's own tests.
 //
 // To add:
 //   - a workload, or something that clients do: an entry in workloads or clientActions (workloads_test.go)

@@ -61,6 +61,11 @@ var (
 	deadlinePassed = declareFault("a run fails at its deadline")
 	probeSent      = declareFault("an open breaker lets a probe through")
 	holdEnded      = declareFault("a call fails at max_hold")
+
+	runPaused    = declareFault("a run is paused")
+	outcomeKept  = declareFault("a pause keeps an outcome")
+	runUpgraded  = declareFault("a run is upgraded")
+	eventHandled = declareFault("a handler of events replies")
 )
 
 // inject reports whether a fault is to happen now.

@@ -68,6 +68,7 @@ func (s *simulation) startNode() {
 	var err error
 	n.store, err = store.Open(ctx, store.Options{
 		DataDir: s.db.dataDir, DatabaseURL: s.db.url, Lease: leaseLength, Engine: script.EngineVersion, ManualClock: true,
+		Keys: keys,
 	})
 	require.NoError(s.t, err)
 	n.join()

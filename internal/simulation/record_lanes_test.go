@@ -80,7 +80,7 @@ func recordQueues(s *simulation, st *step) {
 // live gives the runs that fill a lane for when_full.
 func (s *simulation) live(lane journal.Lane) []*run {
 	return slices.DeleteFunc(slices.Clone(s.order), func(r *run) bool {
-		return r.lane() != lane || r.ended() || r.replaced
+		return r.lane() != lane || r.ended() || r.replaced || r.paused && !r.began
 	})
 }
 

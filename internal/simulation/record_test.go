@@ -28,12 +28,15 @@ type record struct {
 	widths  map[journal.Lane]int
 	// joined has the starts that have joined a run with an event, in that order.
 	joined []*start
+	// isNewCode is by code version.
+	isNewCode map[string]bool
 }
 
 func newRecord() record {
 	return record{
 		runs: map[string]*run{}, calls: map[callID]*call{}, attempts: map[attemptID]*attempt{}, results: map[string][]byte{},
 		waiters: map[callID]*waiter{}, usage: map[journal.Lane]*usage{}, widths: map[journal.Lane]int{},
+		isNewCode: map[string]bool{},
 	}
 }
 
@@ -49,10 +52,15 @@ type run struct {
 	// parked has the waits that are out of the line for events.
 	parked          map[string]bool
 	began, replaced bool
+	codeVersion     string
+	// shelved has the calls whose callbacks have freed their slots during the present pause.
+	paused   bool
+	shelved  []string
+	handling *handling
 	// mergingSince is when it was queued, if later starts may be merged into it.
 	mergingSince time.Time
 	// These are set on the first of a chain. cancelled says that a client or a later run has asked for that.
-	cancelled, shared bool
+	cancelled, shared, toldPaused bool
 }
 
 func (r *run) last() *journal.Event { return &r.events[len(r.events)-1] }
@@ -110,6 +118,8 @@ type attempt struct {
 	overdueAt time.Time
 	// over says that the journal has its failure, or has given it up for lost.
 	over bool
+	// kept says that a pause has stored its outcome beside the journal.
+	kept bool
 }
 
 // step is one that the store has taken. The record has its events and its new runs.
@@ -162,6 +172,7 @@ func (s *simulation) recordRun(n *journal.NewRun, maker *run) *run {
 	} else if r.start = maker.start; maker.continuedAs() == r.id {
 		r.first = maker.first
 	}
+	r.codeVersion = r.created.CodeVersion
 	s.runs[r.id], s.order = r, append(s.order, r)
 	s.recordEvents(r, n.Events)
 	return r

@@ -80,7 +80,7 @@ func simulate(t *testing.T, seed int) *simulation {
 	s := &simulation{
 		seed: uint64(seed), random: rand.New(rand.NewPCG(uint64(seed), 0)), injected: map[fault]int{}, now: clock.Origin,
 		tasks: map[string]*catalog.Task{}, settings: map[string]flow.Workflow{}, record: newRecord(),
-		sources: map[string]string{}, db: newDatabase(t, seed%postgresEvery == 0),
+		sources: map[string]string{}, db: newDatabase(t, onPostgres(seed)),
 	}
 	s.log = slog.New(slog.NewTextHandler(&s.errors, &slog.HandlerOptions{Level: slog.LevelError}))
 	synctest.Test(t, func(t *testing.T) {
@@ -110,6 +110,10 @@ func (s *simulation) setUp() {
 	}
 	for _, define := range workloads[turn%uint64(len(workloads))] {
 		define(s)
+	}
+	if isShort(int(s.seed)) {
+		s.random.Shuffle(len(s.starts), func(i, j int) { s.starts[i], s.starts[j] = s.starts[j], s.starts[i] })
+		s.starts = s.starts[:max(1, len(s.starts)/4)]
 	}
 	for s.db.shared() && len(s.nodes) < 3 {
 		s.startNode()
@@ -184,7 +188,8 @@ func (s *simulation) move() bool {
 	for _, check := range idleChecks {
 		check(s)
 	}
-	return s.askToStart() || s.passTime() || s.answerWait() || s.cancelHungRun()
+	resume := s.nodes[0].resumeAnyRun
+	return s.askToStart() || s.chance(2) && resume() || s.passTime() || resume() || s.answerWait() || s.cancelHungRun()
 }
 
 func (s *simulation) runJob() bool {

@@ -16,7 +16,9 @@ import (
 )
 
 // workloads each define tasks and workflows, and plan starts. Seeds take turns at the lists.
-var workloads = [][]func(*simulation){{ledger, rivals, couriers, crowd, randomWorkflows}, {tenants}}
+var workloads = [][]func(*simulation){
+	{ledger, rivals, couriers, talkers}, {tenants}, {rivals, crowd, randomWorkflows},
+}
 
 // clientActions are what clients do at any moment while there are faults, each at one move in oneIn.
 var clientActions = []struct {
@@ -31,6 +33,10 @@ var clientActions = []struct {
 	{200, (*node).changeSettings},
 	{150, (*node).beginOutage},
 	{200, (*node).forgetIdleLanes},
+	{40, (*node).askTalker},
+	{50, (*node).pauseAnyRun},
+	{60, func(n *node) { n.resumeAnyRun() }},
+	{100, (*node).upgradeAnyRun},
 }
 
 // ledger uses every primitive, and has one right result whatever happens. Its task adds one.
