@@ -27,7 +27,7 @@ func (f *keyFlag) keys() (values.Keys, error) {
 type dbReencrypt struct {
 	storeFlags
 
-	KeepFreeSpace bool `env:"-" help:"Do not rewrite the database's files, whose free space then keeps plain values."`
+	KeepFreeSpace bool `env:"-" help:"Leave the rewrite of the database's files, whose free space has plain values, for later."`
 }
 
 func (c *dbReencrypt) Help() string {
@@ -40,7 +40,7 @@ func (c *dbReencrypt) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	} else if len(options.Keys) == 0 {
-		return errors.New(`set SATAY_ENCRYPTION_KEYS as the service has it; "openssl rand -base64 32" makes a key`)
+		return errors.New(`set SATAY_ENCRYPTION_KEYS as the service has it; only "satay dev" takes it from .env`)
 	}
 	done, err := store.Reencrypt(ctx, options, !c.KeepFreeSpace)
 	if err != nil {
@@ -49,6 +49,9 @@ func (c *dbReencrypt) Run(ctx context.Context, out console) error {
 	report := fmt.Sprintf("Rewrote %d value(s). All are under the first key, %s.\n", done.Values, options.Keys.First().ID())
 	if len(done.Retired) > 0 {
 		report += "The store no longer needs " + strings.Join(done.Retired, ", ") + ", but older backups do.\n"
+	}
+	if done.Unscrubbed {
+		report += "The files' free space may hold plain values until you run this without --keep-free-space.\n"
 	}
 	_, err = fmt.Fprint(out.stdout, report)
 	return err

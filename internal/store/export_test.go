@@ -73,3 +73,9 @@ func Stage(t *testing.T, s *Store, step *Step) (commit func() error) {
 		return s.writeWithBlobs(&pending{step: step, rows: rows, locks: rows.locks}, &rows.blobs)
 	}
 }
+
+// Rewrite is the part of Reencrypt that comes after it has checked the keys, on a store that is open.
+func Rewrite(t *testing.T, s *Store) error {
+	t.Helper()
+	return (&reencryption{Store: s}).rewrite(t.Context())
+}

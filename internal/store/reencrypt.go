@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,12 +24,17 @@ import (
 // besideOptions are those of a SQLite writer in a second process, which has to wait for a gap between commits.
 const besideOptions = writerOptions + "&_busy_timeout=60000"
 
+var errOtherKey = journal.Refuse(journal.Conflict, "KeyNotWritingError",
+	"another key was used meanwhile; give every node the same SATAY_ENCRYPTION_KEYS, and run this again")
+
 // Reencrypted is what Reencrypt has done.
 type Reencrypted struct {
 	// Values counts those that were rewritten.
 	Values int64
 	// Retired has the ids of the keys that the store no longer needs.
 	Retired []string
+	// Unscrubbed says that the free space in the database's files may still hold plain values.
+	Unscrubbed bool
 }
 
 // reencryption is one run of Reencrypt.
@@ -41,7 +47,8 @@ type reencryption struct {
 }
 
 // Reencrypt brings every value of a store under the first of o.Keys. With scrub, it then rewrites the files of a store
-// that had values under no key, whose free space still holds them. The service's writes wait for that.
+// that had values under no key, whose free space still holds them. The service's writes wait for that. Without scrub,
+// that is left to a later call.
 func Reencrypt(ctx context.Context, o Options, scrub bool) (_ Reencrypted, err error) {
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
@@ -57,17 +64,14 @@ func Reencrypt(ctx context.Context, o Options, scrub bool) (_ Reencrypted, err e
 	if r.writer != nil {
 		defer func() { err = errors.Join(err, r.reader.Close(), r.writer.Close()) }()
 	}
+	if err == nil && len(old) > 0 {
+		err = r.rewrite(ctx)
+	}
+	if err == nil {
+		err = r.scrubIfOwed(ctx, slices.Contains(old, ""), scrub)
+	}
 	if err != nil || len(old) == 0 {
 		return r.Reencrypted, err
-	}
-	if err := r.rewrite(ctx); err != nil {
-		return r.Reencrypted, err
-	}
-	if scrub && slices.Contains(old, "") {
-		r.opts.Log.Info("rewriting the database's files, so that their free space holds no plain value")
-		if err := r.scrub(ctx); err != nil {
-			return r.Reencrypted, fmt.Errorf("rewrite the database's files (all values are encrypted; run this again): %w", err)
-		}
 	}
 	err = r.write(ctx, r.retire)
 	r.Retired = slices.DeleteFunc(old, func(id string) bool { return id == "" })
@@ -166,22 +170,26 @@ func (r *reencryption) retire(t *tx) error {
 	first, again := r.opts.Keys.First().ID(), false
 	err := t.get(&again, `SELECT EXISTS (SELECT 1 FROM encryption_keys WHERE (key_id = ?) = (retiring = 1))`, first)
 	if err == nil && again {
-		return journal.Refuse(journal.Conflict, "KeyNotWritingError",
-			"another key was used meanwhile; give every node the same SATAY_ENCRYPTION_KEYS, and run this again")
+		return errOtherKey
 	}
 	t.queue(`DELETE FROM encryption_keys WHERE key_id <> ?`, first)
 	return err
 }
 
-// commit is write, after which the service gets as much time with the database as this took.
+// commit is write, after which the service gets as much time with the database as this took. It is refused once a later
+// Reencrypt has begun to replace the first key, since that would drop the key and leave these values under it.
 func (r *reencryption) commit(ctx context.Context, fn func(*tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	var began time.Time
 	err := r.write(ctx, func(t *tx) error {
-		_ = t.sync() // It has waited for SQLite's lock once it has begun. A failure sticks to the transaction.
-		began = time.Now()
+		locked, err := t.exec(`UPDATE encryption_keys SET retiring = 0 WHERE key_id = ? AND retiring = 0`,
+			r.opts.Keys.First().ID())
+		if locked == 0 {
+			return cmp.Or[error](err, errOtherKey)
+		}
+		began = time.Now() // The wait for SQLite's lock is over.
 		return fn(t)
 	})
 	if err == nil {

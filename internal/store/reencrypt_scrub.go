@@ -2,12 +2,39 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
 
 // scrubPause is how often a scrub looks whether the readers that hold it up have ended.
 const scrubPause = 200 * time.Millisecond
+
+// scrubOwed names a setting that is there from when the last plain value is encrypted until a scrub has ended.
+const scrubOwed = `'scrub_owed'`
+
+// scrubIfOwed takes whether plain values have just been encrypted, and whether the files may be rewritten now.
+func (r *reencryption) scrubIfOwed(ctx context.Context, hadPlain, now bool) error {
+	err := r.write(ctx, func(t *tx) error {
+		if hadPlain {
+			t.queue(`INSERT INTO settings (name, value) VALUES (` + scrubOwed + `, '') ON CONFLICT DO NOTHING`)
+		}
+		return t.get(&r.Unscrubbed, `SELECT EXISTS (SELECT 1 FROM settings WHERE name = `+scrubOwed+`)`)
+	})
+	if err != nil || !r.Unscrubbed || !now {
+		return err
+	}
+	r.opts.Log.Info("rewriting the database's files, so that their free space holds no plain value")
+	if err := r.scrub(ctx); err != nil {
+		return fmt.Errorf("rewrite the database's files (all values are encrypted; run this again): %w", err)
+	}
+	r.Unscrubbed = false
+	return r.write(ctx, func(t *tx) error {
+		t.queue(`DELETE FROM settings WHERE name = ` + scrubOwed)
+		return nil
+	})
+}
 
 // scrub has the database write its files anew, with only what is live. Both keep the bytes of changed and deleted rows
 // in free space, also within pages that are in use.
@@ -30,14 +57,15 @@ func (r *reencryption) scrub(ctx context.Context) error {
 }
 
 func (r *reencryption) scrubPostgres(ctx context.Context) error {
-	tables := []string{"blob_pieces", "blob_refs", "loose_blobs"}
-	for _, c := range sealedColumns {
-		if !slices.Contains(tables, c.table) {
-			tables = append(tables, c.table)
-		}
+	columns := map[string][]string{
+		"blob_pieces": {"hash", "data"}, "blob_refs": {"hash"}, "loose_blobs": {"hash"}, "inbox": {"blob"},
 	}
-	for _, table := range tables { // The planner's statistics hold samples of the values.
-		if _, err := r.writer.ExecContext(ctx, `ANALYZE `+table); err != nil {
+	for _, c := range sealedColumns {
+		columns[c.table] = append(columns[c.table], c.name)
+	}
+	tables := slices.Sorted(maps.Keys(columns))
+	for _, table := range tables {
+		if err := r.resample(ctx, table, columns[table]); err != nil {
 			return err
 		}
 	}
@@ -61,6 +89,25 @@ func (r *reencryption) scrubPostgres(ctx context.Context) error {
 	if err == nil {
 		// The old files are emptied at each commit. This has that reach the disk, if the user may ask for it.
 		_, _ = r.writer.ExecContext(ctx, `CHECKPOINT`)
+	}
+	return err
+}
+
+// resample replaces the samples of a table's values that the planner's statistics hold. ANALYZE keeps those of a table
+// that has become empty. Giving a column the type that it already has drops them, but resets its other options.
+func (r *reencryption) resample(ctx context.Context, table string, columns []string) error {
+	if _, err := r.writer.ExecContext(ctx, `ANALYZE `+table); err != nil {
+		return err
+	}
+	var retypes []string
+	err := r.writer.SelectContext(ctx, &retypes, `
+		SELECT format('ALTER TABLE %I ALTER %I TYPE %s', relname, attname, format_type(atttypid, atttypmod))
+			|| coalesce(' COLLATE ' || CAST(CAST(nullif(attcollation, 0) AS regcollation) AS TEXT), '')
+			|| CASE attstorage WHEN 'e' THEN format(', ALTER %I SET STORAGE EXTERNAL', attname) ELSE '' END
+		FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+		WHERE c.oid = to_regclass($1) AND reltuples = 0 AND attname = ANY($2)`, table, columns)
+	for i := 0; i < len(retypes) && err == nil; i++ {
+		_, err = r.writer.ExecContext(ctx, retypes[i])
 	}
 	return err
 }
