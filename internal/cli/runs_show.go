@@ -21,9 +21,9 @@ import (
 const localPatience = 10 * time.Second
 
 type runsShow struct {
-	keyFlag
 	RunID string `arg:"" name:"run" help:"The run's id."`
 	remote
+	keyFlag `group:"Connection"` // Only that group's flags take their variables.
 }
 
 func (c *runsShow) Help() string {

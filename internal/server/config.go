@@ -133,6 +133,9 @@ func (c *Config) Validate() error {
 	if _, err := c.keys(); err != nil {
 		return err
 	}
+	if c.EncryptionKeys == "" && os.Getenv("SATAY_ENCRYPTION_KEY") != "" { // The slip would leave values in the clear.
+		return errors.New("SATAY_ENCRYPTION_KEY is no setting; name it SATAY_ENCRYPTION_KEYS")
+	}
 	if _, err := c.origins(); err != nil {
 		return err
 	}

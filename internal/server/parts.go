@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -167,6 +168,9 @@ func (p *parts) openStore(ctx context.Context, c *Config) (err error) {
 	}
 	if err := p.Store.Join(ctx, p.Clock.Now()); err != nil {
 		return err
+	}
+	if len(keys) > 0 {
+		p.Log.Info("encryption is on", "key_ids", strings.Join(keys.IDs(), ","))
 	}
 	p.onClose(func() {
 		if err := p.Store.Leave(ctx, p.Clock.Now()); err != nil {
