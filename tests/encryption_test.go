@@ -69,8 +69,8 @@ func plantMarker(t *testing.T, s *harness.Server, name string) *marked {
 	m.fork()
 
 	// A paused run keeps a callback's result, and the answer to a request that was open.
-	putCall(s.Client, m.id("callback"), m.later.URL, callbackMode)
-	putCall(s.Client, m.id("progress"), m.later.URL, callbackMode)
+	putCall(s.Client, m.id("callback"), m.later.URL, callbackMode, `"timeout":3600`)
+	putCall(s.Client, m.id("progress"), m.later.URL, callbackMode, `"timeout":3600`)
 	putCall(s.Client, m.id("held"), m.held.URL)
 	for _, what := range []string{"callback", "progress"} {
 		s.AwaitEvents(m.start(what, value).ID, "TaskAttemptAccepted", 1)
