@@ -32,6 +32,7 @@ func FuzzFlagValue(f *testing.F) {
 func FuzzOrigin(f *testing.F) {
 	for _, seed := range []string{
 		" HTTPS://Bücher.example:443/", "http://[::1]:80", "*", "null", "https://*.a.example", "http://:3000", "http://a:",
+		"a://::0",
 	} {
 		f.Add(seed)
 	}

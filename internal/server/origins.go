@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -12,6 +13,8 @@ import (
 )
 
 var defaultPorts = map[string]string{"http": ":80", "https": ":443"}
+
+var hostAndPort = regexp.MustCompile(`^(\[[0-9a-f:.]+\]|[^:\[\]]+)(:\d+)?$`)
 
 // origins gives --cors-origins as browsers write them in the Origin header.
 func (c *Config) origins() (origins []string, err error) {
@@ -24,8 +27,8 @@ func (c *Config) origins() (origins []string, err error) {
 			continue
 		}
 		u, err := url.Parse(strings.ToLower(given))
-		if err != nil || u.Scheme == "" || u.Hostname() == "" || strings.HasSuffix(u.Host, ":") ||
-			u.Path != "" && u.Path != "/" || strings.ContainsAny(given, "*?#@") {
+		if err != nil || u.Scheme == "" || !hostAndPort.MatchString(u.Host) || u.Path != "" && u.Path != "/" ||
+			strings.ContainsAny(given, "*?#@") {
 			return nil, fmt.Errorf("--cors-origins: %q is not an origin; give a scheme, a host and any port, "+
 				"as in https://app.example.com, or * for all", given)
 		}
