@@ -54,7 +54,8 @@ export function EventDialog({ run, waits, wait: first, onClose }: Props): JSX.El
   const id = run.run_id;
   // The form answers only a wait that was there to be seen when it opened.
   const [seen] = useState(() => [...first ? [first] : [], ...waits]);
-  const offered = useResource(async (signal) => (first ? (await readWait(id, first, signal)).types : []), []).data;
+  const types = useResource(async (signal) => (first ? (await readWait(id, first, signal)).types : []), []);
+  const offered = types.data;
   const [typed, setType] = useState<string>();
   const [typedKey, setKey] = useState(first?.key ?? "");
   const [payload, setPayload] = useState("");
@@ -117,20 +118,23 @@ export function EventDialog({ run, waits, wait: first, onClose }: Props): JSX.El
       </>
     );
   };
+  // The fields come with the type in place, which would otherwise appear under what is being typed.
+  const fields = (choices: string[]): JSX.Element => (
+    <>
+      <div class="field-pair">
+        <TextField label="Type" required value={shownType} onChange={setType} choices={choices.map((t) => [t, t])} />
+        <TextField label="Key" value={typedKey} onChange={setKey} />
+      </div>
+      <CodeField label="Payload" hint="JSON. Type {} if it needs none." value={payload} onChange={setPayload} />
+      <Loaded resource={found} what="the wait">{aim}</Loaded>
+    </>
+  );
   return (
     <Dialog title="Send an event" submit={told ? undefined : "Send"} ready={wait ? !over : anyway} onSubmit={send}
       onClose={onClose}>
-      {told ? <Notice tone="warn" icon="inbox" alert>{told}</Notice> : (
-        <>
-          <div class="field-pair">
-            <TextField label="Type" required value={shownType} onChange={setType}
-              choices={offered?.map((t) => [t, t])} />
-            <TextField label="Key" value={typedKey} onChange={setKey} />
-          </div>
-          <CodeField label="Payload" hint="JSON. Type {} if it needs none." value={payload} onChange={setPayload} />
-          <Loaded resource={found} what="the wait">{aim}</Loaded>
-        </>
-      )}
+      {told
+        ? <Notice tone="warn" icon="inbox" alert>{told}</Notice>
+        : <Loaded resource={types} what="the wait">{fields}</Loaded>}
     </Dialog>
   );
 }

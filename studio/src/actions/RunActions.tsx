@@ -1,6 +1,7 @@
 import { hasEnded } from "@satay/client";
 import type { JSX } from "preact";
 import { useIsAdmin, useMayRun, type Run, type Tree, type TreeNode } from "../lib/api";
+import { isOpenWait } from "../run/Notices";
 import type { Closable } from "../ui/Dialog";
 import { Button } from "../ui/parts";
 import { CancelDialog } from "./CancelDialog";
@@ -13,9 +14,6 @@ import { UpgradeDialog } from "./UpgradeDialog";
 export type Action =
   | { kind: "cancel" | "retry" | "pause" | "resume" | "upgrade" }
   | { kind: "event" | "fork"; node: TreeNode | undefined };
-
-const openWaits = (tree: Tree): TreeNode[] =>
-  tree.nodes.filter(({ kind, status }) => kind === "wait" && status === "waiting");
 
 /** The buttons for what the token may do to a run as it stands. */
 export function RunActions({ run, tree, act }: {
@@ -37,7 +35,9 @@ export function RunActions({ run, tree, act }: {
   }
   return (
     <>
-      <Button icon="send" onClick={() => act({ kind: "event", node: openWaits(tree)[0] })}>Send an event</Button>
+      <Button icon="send" onClick={() => act({ kind: "event", node: tree.nodes.find(isOpenWait) })}>
+        Send an event
+      </Button>
       {isAdmin && <Button icon="swap" onClick={() => act({ kind: "upgrade" })}>Upgrade</Button>}
       {isAdmin && (run.pause
         ? <Button icon="play" primary onClick={() => act({ kind: "resume" })}>Resume</Button>
@@ -65,7 +65,7 @@ export function RunDialog({ action, run, tree, input, onClose }: DialogProps): J
     case "pause": return <PauseDialog {...props} />;
     case "resume": return <ResumeDialog {...props} />;
     case "upgrade": return <UpgradeDialog {...props} />;
-    case "event": return <EventDialog {...props} waits={openWaits(tree)} wait={action.node} />;
+    case "event": return <EventDialog {...props} waits={tree.nodes.filter(isOpenWait)} wait={action.node} />;
     case "fork": return input === undefined ? null : <ForkDialog {...props} input={input} before={action.node} />;
   }
 }
