@@ -38,9 +38,6 @@ func (p runPage) show(name, body string, members ...string) {
 func (p runPage) look(name string, always bool) {
 	p.t.Helper()
 	if always || os.Getenv("SATAY_TEST_SCREENSHOTS") != "" {
-		if !eval[bool](p.tab, `() => "axe" in window`) {
-			p.do(chromedp.Evaluate[chromedp.Void](axeSource(p.t.(*testing.T))))
-		}
 		p.audit(name)
 	}
 }

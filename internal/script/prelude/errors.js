@@ -163,7 +163,7 @@ function commandBehind(thrown) {
 /**
  * Gives the type and the message of a thrown value, and the failed command behind it.
  * @param {any} thrown
- * @returns {[type: string, message: string, command: number] | []} nothing for continueAsNew's stop
+ * @returns {[type?: string, message?: string, command?: number]} nothing for continueAsNew's stop
  */
 export function gist(thrown) {
   if (thrown === stop) return [];

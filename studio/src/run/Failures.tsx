@@ -69,10 +69,8 @@ export function Failure({ run, tree, items }: { run: Run; tree: Tree; items: Ite
 
 function FailedItems({ failures, nodes }: { failures: MapItem[]; nodes: TreeNode[] }): JSX.Element {
   const [shown, more] = useSome(failures, 20, 200);
-  const [byIdentity, lastOfItem] = useMemo(
-    () => [new Map(nodes.map((node) => [node.identity, node])), new Map(nodes.map((node) => [node.item, node]))] as const,
-    [nodes],
-  );
+  const byIdentity = useMemo(() => new Map(nodes.map((node) => [node.identity, node])), [nodes]);
+  const lastOfItem = useMemo(() => new Map(nodes.map((node) => [node.item, node])), [nodes]);
   return (
     <>
       <ul class="failed-items">

@@ -7,7 +7,7 @@ export type MapItem = Schemas["MapItem"];
 /** A map's items. Those that a cancel has rejected are not among its failures. */
 export type Tally = Schemas["MapTally"] & { cancelled: number };
 
-/** How the items of a run's maps stand. Their calls cannot tell that, so nothing is known until the service has said. */
+/** How the items of a run's maps stand. Their calls cannot tell that, so it is unknown until the service says. */
 export interface Items {
   tallies: Map<number, Tally>;
   failed: Set<string | null>;
