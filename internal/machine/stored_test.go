@@ -39,9 +39,9 @@ func (s *service) loadedEvents(events []journal.Event) []journal.Event {
 func (s *service) storedEvents(events []journal.Event) []journal.Event {
 	events = slices.Clone(events)
 	for i, e := range events {
-		sealed, err := values.SealRecord(e.Body)
+		sealed, err := values.Door{}.SealRecord(values.Place{}, e.Body)
 		require.NoError(s.t, err)
-		open := func(into any) error { return values.OpenRecord(sealed, into) }
+		open := func(into any) error { return values.Door{}.OpenRecord(values.Place{}, sealed, into) }
 		e.Body, err = journal.DecodeBody(journal.KindOf(e.Body), open)
 		require.NoError(s.t, err)
 		e.Value = s.asBlob(e.Value)
@@ -51,9 +51,9 @@ func (s *service) storedEvents(events []journal.Event) []journal.Event {
 }
 
 func (s *service) storedTwins(twins []journal.Twin) (stored []journal.Twin) {
-	sealed, err := values.SealRecord(twins)
+	sealed, err := values.Door{}.SealRecord(values.Place{}, twins)
 	require.NoError(s.t, err)
-	require.NoError(s.t, values.OpenRecord(sealed, &stored))
+	require.NoError(s.t, values.Door{}.OpenRecord(values.Place{}, sealed, &stored))
 	for i := range stored {
 		stored[i].Number, stored[i].Output = i+1, s.asBlob(stored[i].Output)
 	}
