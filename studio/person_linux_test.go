@@ -50,7 +50,7 @@ func (b chromiumBrowser) Type(script, text string) error {
 const named = `(role, name) => {
 	const selector = { button: "button", link: "a[href]", heading: "h1, h2", textbox: "input, textarea" }[role];
 	return [...(document.querySelector("dialog[open]") ?? document).querySelectorAll(selector)].find((e) =>
-		e.checkVisibility() && !e.disabled && e.ariaDisabled !== "true" &&
+		e.checkVisibility() && !e.matches(":disabled") && e.ariaDisabled !== "true" &&
 		(e.ariaLabel ?? (e.labels?.[0] ?? e).textContent).trim() === name) ?? null;
 }`
 

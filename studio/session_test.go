@@ -93,10 +93,11 @@ func TestAFrozenServiceGivesAWarningUntilItAnswers(t *testing.T) {
 
 	s.Signal(syscall.SIGSTOP)
 	b.see("[role=alert]", warning)
-	b.seeStatus("waiting")
+	b.click("button", "Send an event")
+	b.see("dialog [role=alert]", warning)
 
 	s.Signal(syscall.SIGCONT)
-	b.count(0, "[role=alert]")
+	b.count(0, "[role=alert]", warning)
 	s.Post("/v1/runs/"+run.ID+"/cancel", `{}`)
 	b.seeStatus("cancelled")
 }

@@ -71,7 +71,8 @@ const bodyForEachType = {
   statePlugins: {
     oas3: {
       wrapActions: {
-        setRequestContentType: (set, { oas3Actions, oas3Selectors, specSelectors }) => ({ value: type, pathMethod }) => {
+        setRequestContentType: (set, system) => ({ value: type, pathMethod }) => {
+          const { oas3Actions, oas3Selectors, specSelectors } = system;
           const previous = oas3Selectors.requestContentType(...pathMethod);
           if (previous && previous !== type) {
             bodies.set(`${pathMethod} ${previous}`, oas3Selectors.requestBodyValue(...pathMethod));

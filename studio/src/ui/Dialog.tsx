@@ -5,6 +5,7 @@ import { go } from "../lib/route";
 import { MASK } from "../lib/values";
 import { Icon } from "./Icon";
 import { Failure, followUp, isInDoubt, type Unsettled, type Work } from "./Outcome";
+import { Silence } from "./Silence";
 
 export interface Closable {
   onClose: () => void;
@@ -91,6 +92,7 @@ export function Dialog({ title, submit, ready = true, danger, wide, onSubmit, on
         onSubmit={(event) => { event.preventDefault(); void run(event.currentTarget); }}>
         <h2 id={heading}>{title}</h2>
         <div class="dialog-body" tabIndex={0}><fieldset disabled={busy || inDoubt}>{children}</fieldset></div>
+        <Silence />
         {error && <Failure error={error} />}
         <div class="dialog-foot">
           <button type="button" class="button" onClick={onClose}>Close</button>
