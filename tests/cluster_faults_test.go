@@ -17,6 +17,10 @@ import (
 // stored form of TaskAttemptStarted begins: a CBOR map of two fields, with the kind 2 and then the body.
 const stepMessage = "\xa2\x01\x02\x03"
 
+// limitedStepMessage is the same for a task that has limits, and is there with encryption too. It is the state of the
+// attempt's row, as an argument with its length.
+const limitedStepMessage = "\x00\x00\x00\x09in_flight"
+
 // stand is a cluster under load on a primary and its synchronous standby, both of which are in each node's URL.
 type stand struct {
 	*cluster
@@ -64,7 +68,7 @@ var faults = []struct {
 		}
 	}},
 	{"deliver a commit late", func(v *victim) {
-		await, deliver := v.link.DeliverLate(stepMessage)
+		await, deliver := v.link.DeliverLate(limitedStepMessage)
 		await()
 		pause(v.random, shortLease/10)
 		deliver()
