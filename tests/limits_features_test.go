@@ -133,7 +133,8 @@ func TestAFeedTokenIsMadeUpToTheLengthThatFitsInAURL(t *testing.T) {
 	run := execute(s.Client, "flow", `return 1;`)
 	var made struct{ Token string }
 	ask := func(n int) *harness.Response {
-		return s.Post("/v1/runs/"+run.ID+"/tokens", `{"events":[`+strings.Repeat(`"`+letters(250)+`",`, 11)+`"`+letters(n)+`"]}`)
+		others := strings.Repeat(`"`+letters(250)+`",`, 11)
+		return s.Post("/v1/runs/"+run.ID+"/tokens", `{"events":[`+others+`"`+letters(n)+`"]}`)
 	}
 	ask(1).Expect(http.StatusOK).Decode(&made)
 	const prefix = len("satay_feed_")

@@ -40,7 +40,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add(uint8(19), "", "cursor=1&limit=2&run_id=r&event_type=a&key=", "")
 	f.Add(uint8(20), "", "task=t&lane=a", "")
 	f.Add(uint8(21), "", "to=r&cursor=1&limit=1", "")
-	f.Add(uint8(0), `{"workflow":"one","lane":1,"delay":1,"event":{"event_type":"a","key":1},"stubs":{"t":"real"}}`, "", "")
+	f.Add(uint8(0), `{"workflow":"one","lane":1,"event":{"event_type":"a","key":1},"stubs":{"t":"real"}}`, "", "")
 	f.Add(uint8(11), `{"steps":["t"],"lane":"{a.b}","debounce":{"period":1},"on_failure":"one"}`, "", "")
 	shared := newStubFixture(f)
 	shared.do("PUT /v1/workflows/one", `{"source":"export default (input) => input"}`).is(201)

@@ -18,7 +18,7 @@ func TestWrongBodiesAreRefusedByField(t *testing.T) {
 		{start, `{"workflow":null}`, `field "workflow" is required`},
 		{start, `["hunter2"]`, `the body must be a JSON object`},
 		{start, `null`, `the body must be a JSON object`},
-		{start, `{"workflow":"w","password":"hunter2"}`, `unknown field "password"; use only deadline, `},
+		{start, `{"workflow":"w","password":"hunter2"}`, `unknown field "password"; use only code_version, `},
 		{start, `{"workflow":"w","inptu":"hunter2"}`, `unknown field "inptu"; did you mean "input"?`},
 		{start, `{"Workflow":"w"}`, `did you mean "workflow"?`},
 		{start, `{"workflow":"w","nope":null}`, `unknown field "nope"`},

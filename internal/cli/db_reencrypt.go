@@ -27,7 +27,7 @@ func (f *keyFlag) keys() (values.Keys, error) {
 type dbReencrypt struct {
 	storeFlags
 
-	KeepFreeSpace bool `env:"-" help:"Leave the rewrite of the database's files, whose free space has plain values, for later."`
+	KeepFreeSpace bool `env:"-" help:"Put off rewriting the database's files, whose free space has plain values."`
 }
 
 func (c *dbReencrypt) Help() string {
@@ -46,7 +46,8 @@ func (c *dbReencrypt) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	report := fmt.Sprintf("Rewrote %d value(s). All are under the first key, %s.\n", done.Values, options.Keys.First().ID())
+	report := fmt.Sprintf("Rewrote %d value(s). All are under the first key, %s.\n",
+		done.Values, options.Keys.First().ID())
 	if len(done.Retired) > 0 {
 		report += "The store no longer needs " + strings.Join(done.Retired, ", ") + ", but older backups do.\n"
 	}

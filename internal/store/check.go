@@ -179,7 +179,8 @@ var ownerByTable = map[string]string{
 
 // column opens each value of a sealed column.
 func (c *check) column(ctx context.Context, column *sealedColumn) error {
-	rows, err := c.reader.QueryContext(ctx, fmt.Sprintf(`SELECT %s, %s, %s, %s FROM %s i WHERE %[4]s IS NOT NULL AND %[6]s`,
+	rows, err := c.reader.QueryContext(ctx, fmt.Sprintf(
+		`SELECT %s, %s, %s, %s FROM %s i WHERE %[4]s IS NOT NULL AND %[6]s`,
 		cmp.Or(ownerByTable[column.table], `'`+column.table+` ' || `+column.row), column.row, cmp.Or(column.number, "0"),
 		column.name, column.table, cmp.Or(column.only, "TRUE")))
 	if err != nil {

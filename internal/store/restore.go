@@ -13,7 +13,7 @@ import (
 	"github.com/jmoiron/sqlx"
 )
 
-// A restore prepares the new store in stagingFolder, and takes effect at the moment when that is renamed to readyFolder.
+// A restore prepares the new store in stagingFolder, and takes effect when that is renamed to readyFolder.
 // The files are then swapped, which takes several renames. After a kill, whoever next locks the data directory goes on
 // with those, so a service finds the old store or the new, and never one with the other's log.
 const (
@@ -211,7 +211,8 @@ func swapStores(dir, ready string) error {
 // refuseHalfRestored keeps a command that takes no lock from reading a store that a restore has replaced.
 func refuseHalfRestored(path string) error {
 	dir := filepath.Dir(path)
-	if _, err := os.Lstat(filepath.Join(dir, readyFolder, restoredFile)); err == nil && filepath.Base(path) == databaseFile {
+	_, err := os.Lstat(filepath.Join(dir, readyFolder, restoredFile))
+	if err == nil && filepath.Base(path) == databaseFile {
 		return fmt.Errorf("a restore into %s was cut short; start the service, which finishes it", dir)
 	}
 	return nil

@@ -98,7 +98,7 @@ func FuzzTokenAnswer(f *testing.F) {
 
 // FuzzProxyURL checks that a proxy's variable is followed or refused, and never passed over. Nothing is dialled.
 func FuzzProxyURL(f *testing.F) {
-	for _, seed := range []string{"proxy.example:3128", "socks5://me:p%40ss@[::1]", "http://me:p/ss@proxy.example", "ftp://a"} {
+	for _, seed := range []string{"proxy.example:3128", "socks5://me:p%40ss@[::1]", "http://me:p/s@a.example", "ftp://a"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, given string) {
