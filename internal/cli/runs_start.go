@@ -99,7 +99,9 @@ func (c *runsStart) Run(ctx context.Context, out console) error {
 		})
 	}
 	run, err := client.Start(ctx, request)
-	if problem, ok := errors.AsType[*satay.Problem](err); ok && problem.Code == "UnknownWorkflowError" {
+	// An unknown version has the same code.
+	problem, refused := errors.AsType[*satay.Problem](err)
+	if refused && problem.Code == "UnknownWorkflowError" && c.CodeVersion == nil {
 		problem.Detail = fmt.Sprintf("there is no workflow %q; %s", c.Workflow, c.suggest(ctx, client))
 	}
 	if err != nil {
