@@ -118,8 +118,8 @@ func isDelivered(ctx context.Context, svc *service, _ string, n int) error {
 // isRetried has a run fail, hears from its failure handler, and retries it.
 func isRetried(ctx context.Context, svc *service, workflow string, n int) error {
 	var failed, retry satayRun
-	err := svc.api.do(ctx, http.MethodPost, "/v1/runs?wait=300", startRequest{Workflow: workflow, Input: counter{n}}, &failed)
-	if err != nil {
+	start := startRequest{Workflow: workflow, Input: counter{n}}
+	if err := svc.api.do(ctx, http.MethodPost, "/v1/runs?wait=300", start, &failed); err != nil {
 		return err
 	}
 	if _, _, err := svc.api.execute(ctx, "hears", map[string]any{"source": failed.ID, "n": n}); err != nil {

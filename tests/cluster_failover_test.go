@@ -22,7 +22,7 @@ func bothHosts(t *testing.T, first, second string) string {
 	return a.String()
 }
 
-// The lease is shorter than the wait for a connection, so a node that always began with the first host could never join.
+// The lease is shorter than a connection's timeout, so a node that always tried the first host first would never join.
 func TestANodeLeavesAHostThatHasGoneSilentForTheNext(t *testing.T) {
 	clusterTest(t)
 	database := newDatabase(t)

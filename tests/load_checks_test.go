@@ -97,7 +97,8 @@ func (l *ledger) checkLimits(requests []harness.Request) {
 	between := map[string]string{} // by lane, the run that has made the first of its two calls
 	for _, r := range requests {
 		completes := func(e harness.Event) bool { return e.Identity() == r.Identity() && e.Payload.Attempt == r.Attempt() }
-		if r.Header.Get("Satay-Task") != "scarce" || !slices.ContainsFunc(l.journals[r.RunID()].Of("TaskCompleted"), completes) {
+		if r.Header.Get("Satay-Task") != "scarce" ||
+			!slices.ContainsFunc(l.journals[r.RunID()].Of("TaskCompleted"), completes) {
 			continue
 		}
 		require.GreaterOrEqual(l.t, r.Time.Sub(previous.Time), scarceWork, "run %s passed a task's limit", r.RunID())

@@ -140,7 +140,8 @@ func steer(c *caller, n int) {
 	id := c.start(name, n, strconv.Itoa(2*n+3))
 	path := "/v1/runs/" + id
 	c.post(path+"/pause", "")
-	paused := c.run(c.until(func(r *harness.Response) bool { return c.run(r).Status == "paused" }, http.MethodGet, path, ""))
+	isPaused := func(r *harness.Response) bool { return c.run(r).Status == "paused" }
+	paused := c.run(c.until(isPaused, http.MethodGet, path, ""))
 	c.send(id, "go", n, 1)
 	deploy(`"`+name+`":`+source(begins+`return ctx.workflows.`+child+`(sum);`),
 		`"`+child+`":`+source(fmt.Sprintf(`return tasks.add(input + %d);`, n)))

@@ -47,8 +47,14 @@ var plants = []plant{
 		"ORDER BY w.due_at, w.place LIMIT", "ORDER BY w.due_at DESC, w.place DESC LIMIT",
 	},
 	{"the store forgets the key of a start that joins", "store/shared_run.go", `if r.Fingerprint != "" {`, "if false {"},
-	{"a pause drops the outcomes that come", "store/shelf.go", "b.keepAnswer(step.RunID, &step.Answers[i], answers[i])", "_ = i"},
-	{"a sender's reply is not noted", "store/replies.go", "journal.EventHandled); ok {", "journal.EventHandled); ok && false {"},
+	{
+		"a pause drops the outcomes that come", "store/shelf.go",
+		"b.keepAnswer(step.RunID, &step.Answers[i], answers[i])", "_ = i",
+	},
+	{
+		"a sender's reply is not noted", "store/replies.go",
+		"journal.EventHandled); ok {", "journal.EventHandled); ok && false {",
+	},
 	{
 		"a take-over leaves no input", "store/nodes.go",
 		"t.queue(insertResume+owned+` ON CONFLICT DO NOTHING`, now.UnixMicro(), node)", "",
