@@ -180,7 +180,7 @@ func TestAForkOrRetryShowsWhatItWouldSendAndThenDoesThat(t *testing.T) {
 	require.Equal(t, 4, insert.Count())
 
 	s.PutWorkflow("large", script(`return tasks.insert(input.length);`))
-	large := s.Execute("large", harness.Raw("["+strings.Repeat("1234567,", 10_000)+"0]")).ID
+	large := s.Execute("large", "["+strings.Repeat("1234567,", 10_000)+"0]").ID
 	b.openDialog(large, "Fork")
 	b.see("dialog", "It keeps the input, which has 80,003 characters")
 	b.count(0, "textarea")
@@ -271,7 +271,7 @@ func TestAnActionWhoseAnswerIsLostOrLateIsFollowedUpAndDoneOnce(t *testing.T) {
 	s.PutTask("load", harness.NewHandler(t, harness.Fail("Down", "no"), harness.Fail("Down", "no"), harness.OK("1")).URL)
 	s.PutSteps("nightly", "load")
 	for i := range 2 {
-		s.Execute("nightly", harness.Raw(fmt.Sprint(i)))
+		s.Execute("nightly", fmt.Sprint(i))
 	}
 	b.visit("/runs?workflow=nightly")
 	b.click("button", "Retry matching")

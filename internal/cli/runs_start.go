@@ -18,7 +18,7 @@ type runsStart struct {
 	input
 	IdempotencyKey *string             `placeholder:"KEY" help:"Make the start safe to repeat: it gives the same run."`
 	RunID          *string             `placeholder:"ID" help:"The run's id. It also makes the start safe to repeat."`
-	CodeVersion    *string             `placeholder:"VERSION" help:"The version of the workflow to run. Unset, the newest."`
+	CodeVersion    *string             `placeholder:"VERSION" help:"The workflow version to run. Unset, the newest."`
 	Label          []label             `sep:"none" placeholder:"NAME=VALUE" help:"A label. May be repeated."`
 	EffectSafety   *satay.EffectSafety `enum:"off,warn,strict" placeholder:"MODE" help:"One of ${enum}."`
 	placement

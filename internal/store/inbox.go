@@ -86,7 +86,8 @@ type storedMessage struct {
 
 func (s *Store) openMessage(row *storedMessage) (*journal.Message, error) {
 	var data messageData
-	err := s.openColumn(messagePlace(row.Type, row.Key, row.ReceivedAt), row.Data, &data, "an unread event of the type "+row.Type,
+	err := s.openColumn(messagePlace(row.Type, row.Key, row.ReceivedAt), row.Data, &data,
+		"an unread event of the type "+row.Type,
 		`SELECT data FROM inbox WHERE position = ?`, row.Position)
 	return &journal.Message{
 		Position: row.Position, Type: row.Type, Key: row.Key, ReceivedAt: fromMicros(row.ReceivedAt),
