@@ -209,7 +209,9 @@ func TestRelatedRunsLinkToEachOther(t *testing.T) {
 	b.click(".notice a", "See the step")
 	b.click(".panel a", "Open the child run")
 	b.see(`.facts div:has(a[title="`+parent.ID+`"])`, "Parent")
+	b.expect("409") // The dry run says that the child could only fail again.
 	b.click(".page-head button", "Retry")
+	b.see("dialog", "Force the retry")
 	b.see(`dialog .notice:has(a[title="`+parent.ID+`"])`, "retry the parent")
 	b.click("dialog button", "Close")
 	b.click(".notice a", "See line 3")

@@ -46,7 +46,7 @@ func TestRunsInOneHeapSeeNothingOfEachOther(t *testing.T) {
 	scripts := make([]*Script, 20)
 	for i := range scripts {
 		scripts[i], _ = startShared(t, s, m, img, fmt.Sprint(i))
-		require.Less(t, scripts[i].Size(), 64<<10, "a run holds only what it changed")
+		require.Less(t, scripts[i].vm.ChangedBytes(), 64<<10, "a run holds only what it changed")
 	}
 	for id := 1; id <= 3; id++ {
 		for i, r := range scripts {

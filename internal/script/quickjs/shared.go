@@ -213,5 +213,8 @@ func (v *VM) KeepHeap() {
 // SharedHeap gives the one that v lives in, or nil.
 func (v *VM) SharedHeap() *SharedHeap { return v.shared }
 
+// ChangedBytes is how much a VM in a SharedHeap has changed. Its Size also counts the spare room of reused buffers.
+func (v *VM) ChangedBytes() int { return v.changes.size() }
+
 // OutgrewSharing reports whether a VM in a SharedHeap has changed so much that it is costly to swap.
-func (v *VM) OutgrewSharing() bool { return v.heap.extra != nil || v.changes.size() > maxChangedBytes }
+func (v *VM) OutgrewSharing() bool { return v.heap.extra != nil || v.ChangedBytes() > maxChangedBytes }
