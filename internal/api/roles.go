@@ -14,7 +14,7 @@ type memberRoles map[string]redaction.Role
 // textMembers are the service's own members into which workflow code can put any text that it has.
 var textMembers = []string{
 	"type", "message", "stack", "reason", "detail", "identity", "interrupted", "key", "item", "event_type", "event_types",
-	"lane", "difference", "patched", "unpatched", "failed_by",
+	"lane", "difference", "patched", "unpatched", "failed_by", "error_type",
 }
 
 // memberRoles gives a role to every property that the document declares in a response. A name that holds a value in
