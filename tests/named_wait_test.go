@@ -45,14 +45,19 @@ func TestAnEventThatNamesItsWaitGoesToNoOther(t *testing.T) {
 	require.Equal(t, "[1,2]", string(s.Result(id).Result))
 
 	// The event is stored after its wait's deadline, before the run has seen that.
-	id = start("late", `return [await ctx.waitForEvent("ok", { timeout: 10 }), await ctx.waitForEvent("ok")];`)
-	s.Post("/v1/runs/"+id+"/pause", "{}").Expect(200)
-	s.Advance(20)
-	answer(id, first, "0").Expect(202)
-	s.Post("/v1/runs/"+id+"/resume", "").Expect(200)
-	s.Advance(1)
-	answer(id, second, "2").Expect(202)
-	require.Equal(t, "[null,2]", string(s.Result(id).Result))
+	for name, body := range map[string]string{
+		"in_turn":  `return [await ctx.waitForEvent("ok", { timeout: 10 }), await ctx.waitForEvent("ok")];`,
+		"together": `return Promise.all([ctx.waitForEvent("ok", { timeout: 10 }), ctx.waitForEvent("ok")]);`,
+	} {
+		id = start(name, body)
+		s.Post("/v1/runs/"+id+"/pause", "{}").Expect(200)
+		s.Advance(20)
+		answer(id, first, "0").Expect(202)
+		s.Post("/v1/runs/"+id+"/resume", "").Expect(200)
+		s.Advance(1)
+		answer(id, second, "2").Expect(202)
+		require.Equal(t, "[null,2]", string(s.Result(id).Result), name)
+	}
 
 	id = start("both", `return Promise.all([ctx.waitForEvent("ok"), ctx.waitForEvent("ok")]);`)
 	refused(answer(id, second, "0"), "an older wait")

@@ -42,6 +42,9 @@ func (b *batch) reserveForWait(d *Delivery, holder string, row *inboxRow) error 
 	case wait.Answered:
 		return refuse("another event has already come for that wait")
 	}
+	// Waits of one step began at the same instant, so the others are moved to just after it.
+	b.queue(`UPDATE waits SET since = ? WHERE run_id = ? AND event_type = ? AND key = ? AND item <> ? AND since <= ?`,
+		wait.Since+1, holder, row.eventType, row.key, d.ForWait, wait.Since)
 	row.expiresAt = fromMicros(wait.Since + 1)
 	return nil
 }
