@@ -2798,6 +2798,7 @@ components:
         dry_run: { $ref: "#/components/schemas/DryRun" }
         reason: { type: string, maxLength: 4096, description: "Why, for the journal." }
         graceful: { type: boolean, default: false, description: As for the cancel of one run. }
+        unless_cancelling: { type: boolean, default: false, description: Leave runs that are cleaning up unchanged. }
 
     PauseRunsRequest:
       description: Give either `filter` or `run_ids`.
@@ -2911,6 +2912,10 @@ components:
           description: |
             Let attempts in flight deliver their result, and reject every other call, wait and timer with
             `CancelledError` unless it is made with `{shield: true}`. Children get the same. The run ends `cancelled`.
+          type: boolean
+          default: false
+        unless_cancelling:
+          description: Leave a run that is cleaning up to finish that. The answer then has `cancelling`.
           type: boolean
           default: false
 

@@ -45,7 +45,10 @@ func (s *server) CancelRuns(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	cancel := journal.Cancel{Reason: valueOr(request.Reason, ""), Graceful: valueOr(request.Graceful, false)}
+	cancel := journal.Cancel{
+		Reason: valueOr(request.Reason, ""), Graceful: valueOr(request.Graceful, false),
+		UnlessCancelling: valueOr(request.UnlessCancelling, false),
+	}
 	results, more, err := s.Recovery.CancelAll(c.Request().Context(), bulk, cancel)
 	return replyChanges(c, bulk, ChangedRunOutcomeCancelled, results, more, err)
 }

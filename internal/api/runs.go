@@ -162,7 +162,10 @@ func (s *server) CancelRun(c echo.Context, id RunID, params CancelRunParams) err
 	if err := s.bind(c, &request); err != nil {
 		return err
 	}
-	cancel := journal.Cancel{Reason: valueOr(request.Reason, ""), Graceful: valueOr(request.Graceful, false)}
+	cancel := journal.Cancel{
+		Reason: valueOr(request.Reason, ""), Graceful: valueOr(request.Graceful, false),
+		UnlessCancelling: valueOr(request.UnlessCancelling, false),
+	}
 	run, err := s.Signals.Cancel(c.Request().Context(), id, cancel, valueOr(params.Follow, true))
 	if err != nil {
 		return err

@@ -1094,6 +1094,9 @@ type CancelRunRequest struct {
 
 	// Reason Why, for the `WorkflowCancelled` event.
 	Reason *string `json:"reason,omitempty"`
+
+	// UnlessCancelling Leave a run that is cleaning up to finish that. The answer then has `cancelling`.
+	UnlessCancelling *bool `json:"unless_cancelling,omitempty"`
 }
 
 // CancelRunsRequest Give either `filter` or `run_ids`.
@@ -1115,6 +1118,9 @@ type CancelRunsRequest struct {
 
 	// RunIds Exactly these runs, such as those that a dry run showed.
 	RunIds *BulkRunIDs `json:"run_ids,omitempty"`
+
+	// UnlessCancelling Leave runs that are cleaning up unchanged.
+	UnlessCancelling *bool `json:"unless_cancelling,omitempty"`
 }
 
 // ChangeReport defines model for ChangeReport.

@@ -10,8 +10,9 @@ import (
 )
 
 type runsCancel struct {
-	Reason   *string `placeholder:"TEXT" help:"Why, for the journal."`
-	Graceful bool    `help:"Let attempts in flight finish, and the workflow clean up."`
+	Reason           *string `placeholder:"TEXT" help:"Why, for the journal."`
+	Graceful         bool    `help:"Let attempts in flight finish, and the workflow clean up."`
+	UnlessCancelling bool    `help:"Leave a run that is cleaning up to finish that."`
 	chain
 	changing
 }
@@ -30,11 +31,15 @@ func (c *runsCancel) Validate() error {
 }
 
 func (c *runsCancel) Run(ctx context.Context, out console) error {
+	var unlessCancelling *bool // An older service refuses the member.
+	if c.UnlessCancelling {
+		unlessCancelling = &c.UnlessCancelling
+	}
 	if !c.ofOne() {
 		return c.change(out, satay.ChangedRunOutcomeCancelled, func(client *satay.Client) (*satay.ChangeReport, error) {
 			return client.CancelAll(ctx, satay.CancelRunsRequest{
 				RunIds: idsOrNil(c.RunIDs), Filter: c.request(), Limit: c.Limit, DryRun: &c.DryRun,
-				Reason: c.Reason, Graceful: &c.Graceful,
+				Reason: c.Reason, Graceful: &c.Graceful, UnlessCancelling: unlessCancelling,
 			})
 		})
 	}
@@ -46,7 +51,9 @@ func (c *runsCancel) Run(ctx context.Context, out console) error {
 	if c.NoFollow {
 		cancel = client.CancelAlone
 	}
-	run, err := cancel(ctx, c.RunIDs[0], satay.CancelRunRequest{Reason: c.Reason, Graceful: &c.Graceful})
+	run, err := cancel(ctx, c.RunIDs[0], satay.CancelRunRequest{
+		Reason: c.Reason, Graceful: &c.Graceful, UnlessCancelling: unlessCancelling,
+	})
 	if err != nil {
 		return unsure(err, true)
 	}

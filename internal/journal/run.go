@@ -72,7 +72,7 @@ type Run struct {
 	Shared bool
 	// Echoes lists what reads must mask in Result and in the data of Error. A list has them masked already.
 	Echoes []string
-	// State is the event that has the run's state, or nil. Like the two below, it is never in a list.
+	// State is the event that has the run's state, or nil. Like MayWait, it is never in a list.
 	State *Event
 	// Cancelling says that a graceful cancel has begun. MayWait is false if the run is known to wait for no event.
 	Cancelling, MayWait bool

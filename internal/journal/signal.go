@@ -28,6 +28,8 @@ type ChildChanged struct {
 type Cancel struct {
 	Reason   string `json:"reason"`
 	Graceful bool   `json:"graceful,omitempty"`
+	// UnlessCancelling leaves a run that is cleaning up to finish that.
+	UnlessCancelling bool `json:"unless_cancelling,omitempty"`
 	// FromParent makes the request follow a child that continued as a new run.
 	FromParent bool `json:"from_parent,omitempty"`
 }

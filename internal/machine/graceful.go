@@ -17,6 +17,9 @@ const (
 	loudRejections = 100
 )
 
+// Cancelling reports whether the run has begun to clean up.
+func (m *Machine) Cancelling() bool { return m.state.cancel != nil }
+
 func (m *Machine) requestCancel(request journal.WorkflowCancelRequested) {
 	if m.state.cancel != nil {
 		return

@@ -98,6 +98,8 @@ type RequestCancel struct {
 type Cancel struct {
 	input
 	Reason string
+	// UnlessCancelling makes it do nothing to a run that is cleaning up.
+	UnlessCancelling bool
 }
 
 // Fail ends the run with an error, without running its code.
@@ -174,7 +176,9 @@ func (m *Machine) take(in Input) {
 		}
 		m.caughtUp(func() { m.requestCancel(journal.WorkflowCancelRequested{Reason: m.config.redactText(in.Reason)}) })
 	case Cancel:
-		m.end(journal.WorkflowCancelled{Reason: m.config.redactText(in.Reason)}, journal.Value{}, false)
+		if !in.UnlessCancelling || !m.Cancelling() {
+			m.end(journal.WorkflowCancelled{Reason: m.config.redactText(in.Reason)}, journal.Value{}, false)
+		}
 	case Fail:
 		m.fail(in.Err, "")
 	case SetPaused:

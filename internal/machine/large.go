@@ -13,7 +13,9 @@ func (m *Machine) BytesToDeliver(over int, inputs ...Input) (total int) {
 	for _, in := range inputs {
 		switch in := in.(type) {
 		case Cancel:
-			return total // It runs no code.
+			if !in.UnlessCancelling {
+				return total // It runs no code.
+			}
 		case AttemptEnded:
 			add(len(in.Outcome.Result))
 		case CalledBack:

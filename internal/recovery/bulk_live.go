@@ -49,9 +49,10 @@ func (s *Service) CancelAll(ctx context.Context, b *Bulk, c journal.Cancel) ([]C
 	}
 	return forEach(ctx, s, b.within(live...), bulkWorkers, func(ctx context.Context, run *journal.Run, r *Changed) error {
 		last, err := s.meant(ctx, b, run)
-		if r.Done = err == nil && !last.Status.Terminal(); r.Done && !b.DryRun {
+		spared := func() bool { return c.UnlessCancelling && last.Cancelling }
+		if r.Done = err == nil && !last.Status.Terminal() && !spared(); r.Done && !b.DryRun {
 			last, err = s.Signals.Cancel(ctx, last.ID, c, true)
-			r.Done = err == nil && (last.Status == journal.Cancelled || !last.Status.Terminal())
+			r.Done = err == nil && (last.Status == journal.Cancelled || !last.Status.Terminal() && (c.Graceful || !spared()))
 		}
 		return err
 	})

@@ -34,8 +34,7 @@ func (attemptEnded) isInput()  {}
 func (attemptLost) isInput()   {}
 func (checkAttempts) isInput() {}
 
-// cancels reports whether an input is a cancel that runs no code. It ends the run, unless that is shared and the cancel
-// is a parent's.
+// cancels reports whether an input is a cancel that runs no code. See surelyEnds for whether it ends the run.
 func cancels(in input) bool {
 	work, ok := in.(dueWork)
 	if !ok {
@@ -43,6 +42,22 @@ func cancels(in input) bool {
 	}
 	cancel, ok := work.Signal.(journal.Cancel)
 	return ok && !cancel.Graceful
+}
+
+// surelyEnds reports whether one of a step's inputs is a cancel that the run cannot outlive. A shared run outlives its
+// parent's. One that is cleaning up, as an earlier input may make it, outlives a cancel that spares that.
+func (r *run) surelyEnds(inputs []input, i int) bool {
+	return cancels(inputs[i]) && !r.machine.Run().Shared &&
+		(!sparesCleanUp(inputs[i]) || i == 0 && !r.machine.Cancelling())
+}
+
+func sparesCleanUp(in input) bool {
+	work, ok := in.(dueWork)
+	if !ok {
+		return false
+	}
+	cancel, _ := work.Signal.(journal.Cancel)
+	return cancel.UnlessCancelling
 }
 
 // isFromLane reports whether an input is a call or a run that has reached the front of its lane.
@@ -72,11 +87,11 @@ func (s *stepInputs) add(in machine.Input, row string) {
 func (d *Driver) gather(r *run, inputs []input, now time.Time) (s stepInputs, err error) {
 	s.hasFailure = slices.ContainsFunc(inputs, isOutage)
 	begins := false
-	if !r.resumed && (!cancels(inputs[0]) || r.machine.Run().Shared && len(inputs) > 1) {
+	if !r.resumed && (!cancels(inputs[0]) || !r.surelyEnds(inputs, 0) && len(inputs) > 1) {
 		s.add(machine.Resume{Alive: r.attemptsAccountedFor()}, "")
 		r.resumed = true
 	}
-	for _, in := range inputs {
+	for i, in := range inputs {
 		switch in := in.(type) {
 		case attemptEnded:
 			ended := machine.AttemptEnded{AttemptID: in.AttemptID, Outcome: in.outcome}
@@ -93,7 +108,7 @@ func (d *Driver) gather(r *run, inputs []input, now time.Time) (s stepInputs, er
 				begins = true
 			}
 		}
-		if err != nil || cancels(in) && !r.machine.Run().Shared {
+		if err != nil || r.surelyEnds(inputs, i) {
 			return s, err
 		}
 	}
@@ -148,7 +163,7 @@ func (d *Driver) readSignal(r *run, signal journal.Signal) (in machine.Input, er
 		} else if signal.Graceful {
 			return machine.RequestCancel{Reason: signal.Reason}, nil
 		}
-		return machine.Cancel{Reason: signal.Reason}, nil
+		return machine.Cancel{Reason: signal.Reason, UnlessCancelling: signal.UnlessCancelling}, nil
 	case journal.Callback:
 		if signal.Blob != "" {
 			signal.Result, err = d.opts.Store.Value(d.alive, &journal.Ref{Hash: signal.Blob, RunID: r.id})

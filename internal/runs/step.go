@@ -46,9 +46,11 @@ func (d *Driver) step(r *run, inputs []input) error {
 		}
 	}
 	switch i := slices.IndexFunc(inputs, cancels); {
+	case i >= 0 && sparesCleanUp(inputs[i]) && r.machine.Cancelling():
+		return d.cancelFirst(r, inputs, i)
 	case r.machine.Paused():
 		return d.stepWhilePaused(r, inputs)
-	case i >= 0 && (r.suspect() || r.machine.Run().Shared && (len(inputs) == 1 || len(r.answers) > 0)):
+	case i >= 0 && (r.suspect() || !r.surelyEnds(inputs, i) && (len(inputs) == 1 || len(r.answers) > 0)):
 		return d.cancelFirst(r, inputs, i)
 	case i < 0 && len(r.answers) > 0:
 		inputs = slices.Concat(r.answers, inputs)
@@ -60,8 +62,8 @@ func (d *Driver) step(r *run, inputs []input) error {
 	return d.decide(r, inputs, false)
 }
 
-// cancelFirst takes the cancel inputs[i] in a step of its own, which runs no code. A shared run outlives a parent's
-// cancel. It is then loaded again, since that step has passed over its stored answers and any damage.
+// cancelFirst takes the cancel inputs[i] in a step of its own, which runs no code. A run that outlives it is then loaded
+// again, since that step has passed over its stored answers and any damage.
 func (d *Driver) cancelFirst(r *run, inputs []input, i int) error {
 	if err := d.decide(r, inputs[i:i+1], false); err != nil || r.machine == nil {
 		return err

@@ -17,9 +17,9 @@ const (
 		r.position, r.run_id, r.workflow, r.code_version, r.status, r.created_at, r.finished_at, r.error, r.warnings,
 		r.labels, coalesce(r.forked_from, '') AS forked_from, coalesce(r.retried_as, '') AS retried_as,
 		coalesce(r.continued_as, '') AS continued_as, coalesce(r.parent_run_id, '') AS parent_run_id,
-		r.lane, r.shared, r.pause`
+		r.lane, r.shared, r.pause, r.cancelling IS NOT NULL AS cancelling`
 	// shownColumns are for a read of one run.
-	shownColumns = `, coalesce(r.state_seq, 0) AS state_seq, r.cancelling IS NOT NULL AS cancelling,
+	shownColumns = `, coalesce(r.state_seq, 0) AS state_seq,
 		EXISTS (SELECT 1 FROM waits WHERE run_id = r.run_id) AS may_wait`
 	// A completed run's result is the value of its last event. That event also lists the echoes in a result or an error,
 	// and has the error whole, where the run's own row has them masked.

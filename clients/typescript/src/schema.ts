@@ -1827,6 +1827,11 @@ export interface components {
              * @default false
              */
             graceful?: boolean;
+            /**
+             * @description Leave runs that are cleaning up unchanged.
+             * @default false
+             */
+            unless_cancelling?: boolean;
         };
         /** @description Give either `filter` or `run_ids`. */
         PauseRunsRequest: {
@@ -1923,6 +1928,11 @@ export interface components {
              * @default false
              */
             graceful?: boolean;
+            /**
+             * @description Leave a run that is cleaning up to finish that. The answer then has `cancelling`.
+             * @default false
+             */
+            unless_cancelling?: boolean;
         };
         /**
          * @description A `queued` run has not begun. `running` includes the delay before a retry. `waiting` means that only timers,

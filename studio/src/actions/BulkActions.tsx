@@ -54,7 +54,9 @@ function Cancel(props: Props): JSX.Element {
   const [graceful, setGraceful] = useState(false);
   const dialog = onSelected("Cancel", props, (batch) => changeRuns(batch, {
     spare: (run) => (run.cancelling ? "It is cleaning up. To stop that, open it." : undefined),
-    send: (live) => satay().cancelAll({ ...live, reason: reason.trim() || undefined, graceful }),
+    send: (live) =>
+      satay().cancelAll({ ...live, reason: reason.trim() || undefined, graceful, unless_cancelling: true }),
+    unchanged: "It has ended, or begun to clean up, meanwhile.",
   }));
   return (
     <BulkDialog {...dialog} keys={[]}

@@ -27,12 +27,12 @@ export function CancelDialog({ run, onClose }: Closable & { run: Run }): JSX.Ele
   const [graceful, setGraceful] = useState(false);
   const [stop, setStop] = useState(false);
   const cancel = async (): Promise<Done> => {
-    const request = { reason: reason.trim() || undefined, graceful: graceful && !stop };
-    // The page may be behind the run.
-    if (!request.graceful && !stop && (await satay().get(id)).cancelling) {
+    // The page may be behind the run, so only the service can tell whether it has begun to clean up.
+    const request = { reason: reason.trim() || undefined, graceful: graceful && !stop, unless_cancelling: !stop };
+    const after = await satay().cancel(id, request);
+    if (!request.graceful && !stop && after.cancelling && !hasEnded(after)) {
       throw new Error("The run has begun to clean up meanwhile, and has been left to that.");
     }
-    const after = await satay().cancel(id, request);
     if (hasEnded(after) && after.status !== "cancelled") {
       throw new Error(`Too late: the run has already ${after.status}.`);
     }

@@ -49,6 +49,8 @@ export interface Change {
   /** Says why a live run is to be left alone, if it is. */
   spare?: (run: Run) => string | undefined;
   send: (batch: Batch, workflow: string) => Promise<Schemas["ChangeReport"]>;
+  /** Says why the service would leave a run as it is. */
+  unchanged?: string;
 }
 
 /**
@@ -69,10 +71,11 @@ export async function changeRuns({ run_ids: ids, dry_run: dryRun }: Batch, chang
       if (run && !left) live.set(run.workflow_name, [...live.get(run.workflow_name) ?? [], id]);
     }
   }
+  const { unchanged = "It needs no change." } = change;
   for (const [workflow, some] of live) {
     const { runs } = await change.send({ run_ids: some, dry_run: dryRun }, workflow);
     for (const { run_id: id, outcome, detail } of runs) {
-      rows.set(id, { id, left: detail ?? (outcome === "unchanged" ? "It needs no change." : undefined) });
+      rows.set(id, { id, left: detail ?? (outcome === "unchanged" ? unchanged : undefined) });
     }
   }
   return { rows: [...rows.values()] };
