@@ -35,6 +35,19 @@ func (b *tab) closeDialog() {
 	b.count(0, "dialog")
 }
 
+var errLost = errors.New("lost on the way back")
+
+// lossyProxy gives the origin of a proxy that shows each answer to fate, and sends a 502 instead if that fails.
+func lossyProxy(t *testing.T, s *harness.Server, fate func(*http.Response) error) string {
+	target, err := url.Parse(s.URL())
+	require.NoError(t, err)
+	lossy := httputil.NewSingleHostReverseProxy(target)
+	lossy.ModifyResponse, lossy.ErrorLog = fate, log.New(io.Discard, "", 0)
+	proxy := httptest.NewServer(lossy)
+	t.Cleanup(proxy.Close)
+	return proxy.URL
+}
+
 func TestAnEventAnswersOnlyTheWaitThatWasShown(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
@@ -54,7 +67,6 @@ func TestAnEventAnswersOnlyTheWaitThatWasShown(t *testing.T) {
 	b.fill("Payload", `"mine"`)
 	b.fill("Type", "ok")
 	b.press(kb.Enter)
-	b.look("event")
 	s.Send(id, "ok", `"theirs"`)
 	b.see("dialog [role=alert]", "wait that this would answer is over")
 	b.see(blockedSubmit)
@@ -65,7 +77,6 @@ func TestAnEventAnswersOnlyTheWaitThatWasShown(t *testing.T) {
 	b.fill("Payload", `"early"`)
 	b.see("dialog", "Nothing in the run waits for this")
 	b.see(blockedSubmit)
-	b.look("event-unmatched")
 	b.click("dialog label", "Send it anyway")
 	b.submit("Send")
 	b.see("dialog [role=alert]", "stored unread")
@@ -111,7 +122,6 @@ return `+result+`;`)).CodeVersion
 
 	b.visit("/workflows/saga?version=" + first)
 	b.click("button", "Start a run")
-	b.look("start-version")
 	b.submit("Start")
 	b.seeStatus("waiting")
 	id := s.Runs("")[0].ID
@@ -128,7 +138,6 @@ return `+result+`;`)).CodeVersion
 	b.openDialog(id, "Upgrade")
 	b.see("dialog .notice.bad", "other")
 	b.see(blockedSubmit)
-	b.look("upgrade-refused")
 	b.choose("Workflow version", mended)
 	b.see("dialog .notice", "agrees with all")
 	b.see("dialog del", "return 1;")
@@ -147,11 +156,48 @@ return `+result+`;`)).CodeVersion
 	refund.Await(1)
 	b.see("dialog", "cleaning up, and will end by itself")
 	b.click(blockedSubmit)
-	b.look("stop-clean-up")
 	require.Equal(t, "running", s.Run(id).Status)
 	b.click("dialog label", "End it now")
 	b.submit("Stop the clean-up")
 	b.seeStatus("cancelled")
+}
+
+func TestACancelSparesACleanUpThatBeganWhileItWasOnItsWay(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.PutWorkflow("saga", script(saga))
+	target, err := url.Parse(s.URL())
+	require.NoError(t, err)
+	// The run in this channel is cancelled gracefully just before the next POST reaches the service.
+	overtaken, forward := make(chan string, 1), httputil.NewSingleHostReverseProxy(target)
+	forward.ErrorLog = log.New(io.Discard, "", 0)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost && len(overtaken) > 0 {
+			s.Post("/v1/runs/"+<-overtaken+"/cancel", `{"graceful":true}`)
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(proxy.Close)
+	for _, id := range []string{"one", "many"} {
+		s.AwaitStatus(s.StartRun("saga", "null", `"run_id":"`+id+`"`).ID, "waiting")
+	}
+	b := newTab(chromium.Tab(t), t, proxy.URL)
+	b.do(chromedp.Navigate(proxy.URL + "/?token=" + url.QueryEscape(s.Token())))
+
+	b.openDialog("one", "Cancel")
+	overtaken <- "one"
+	b.submit("Cancel the run")
+	b.see("dialog [role=alert]", "has been left to that")
+
+	b.visit("/runs")
+	b.click(`[aria-label="Select many"]`)
+	b.click(".selection-bar button", "Cancel")
+	b.see("dialog", "1 run would be cancelled")
+	overtaken <- "many"
+	b.submit("Cancel 1 run")
+	b.see("dialog li", "many", "begun to clean up")
+	b.see("dialog [role=status]", "0 runs cancelled")
+	require.Len(t, s.Runs("status=waiting"), 2)
 }
 
 func TestAForkOrRetryShowsWhatItWouldSendAndThenDoesThat(t *testing.T) {
@@ -170,7 +216,6 @@ func TestAForkOrRetryShowsWhatItWouldSendAndThenDoesThat(t *testing.T) {
 	b.see("dialog .notice.warn", "It sends 3 calls again", "effects happen again")
 	b.fill("Input", "2")
 	b.see("dialog .notice", "kept ran with the old input")
-	b.look("fork-plan")
 	b.click("dialog label", "Reuse results")
 	b.see("dialog .notice", "It sends 1 call again")
 	s.Advance(1)
@@ -194,7 +239,6 @@ func TestAForkOrRetryShowsWhatItWouldSendAndThenDoesThat(t *testing.T) {
 	failed := s.Execute("send", "null").ID
 	b.openDialog(failed, "Retry")
 	b.see("dialog [role=alert]", "list it as harmless", "then force the retry")
-	b.look("retry-refused")
 	b.choose("Go on from", "end")
 	b.see("dialog [role=alert]", "a mended version", "the last or the first failure")
 	b.choose("Go on from", "first_failure")
@@ -208,24 +252,17 @@ func TestAnActionWhoseAnswerIsLostOrLateIsFollowedUpAndDoneOnce(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	s.PutWorkflow("twice", script(`return [await ctx.waitForEvent("pay"), await ctx.waitForEvent("pay")];`))
-	target, err := url.Parse(s.URL())
-	require.NoError(t, err)
 	// The answer to the next POST gets the next of these, if there is one.
 	fates, release := make(chan func() error, 1), make(chan error)
-	lossy := httputil.NewSingleHostReverseProxy(target)
-	lossy.ModifyResponse = func(answer *http.Response) error {
+	origin := lossyProxy(t, s, func(answer *http.Response) error {
 		if answer.Request.Method == http.MethodPost && len(fates) > 0 {
 			return (<-fates)()
 		}
 		return nil
-	}
-	lossy.ErrorLog = log.New(io.Discard, "", 0)
-	proxy := httptest.NewServer(lossy)
-	t.Cleanup(proxy.Close)
+	})
 	t.Cleanup(func() { close(release) })
-	b := newTab(chromium.Tab(t), t, proxy.URL)
+	b := newTab(chromium.Tab(t), t, origin)
 	b.expect("502")
-	errLost := errors.New("lost on the way back")
 	submitAndHold := func(button string) {
 		b.see("dialog [type=submit][aria-disabled=false]") // Its dry run is over.
 		fates <- func() error { return <-release }
@@ -238,17 +275,15 @@ func TestAnActionWhoseAnswerIsLostOrLateIsFollowedUpAndDoneOnce(t *testing.T) {
 		b.count(0, "dialog :is(input, textarea, select):enabled")
 	}
 
-	b.do(chromedp.Navigate(proxy.URL + "/?token=" + url.QueryEscape(s.Token()) + "#/workflows/twice"))
+	b.do(chromedp.Navigate(origin + "/?token=" + url.QueryEscape(s.Token()) + "#/workflows/twice"))
 	b.click("button", "Start a run")
 	submitAndLose("Start")
-	b.look("lost-answer")
 	b.submit("Send it again")
 	b.click(".notice button", "Send it")
 	b.fill("Payload", "1")
 	submitAndLose("Send")
 	b.closeDialog()
 	b.see(".follow-up", "Send an event", "not known whether")
-	b.look("follow-up")
 	b.click(".follow-up button", "Send it again")
 	b.see(".follow-up", "has taken the event")
 	b.click(".follow-up button", "Dismiss")

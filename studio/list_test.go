@@ -2,7 +2,6 @@ package studio_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -13,15 +12,6 @@ import (
 
 	"github.com/satay-go/satay/tests/harness"
 )
-
-// look audits the present view in the middle of a test, if the long tests or pictures have been asked for.
-func (b *tab) look(name string) {
-	b.t.Helper()
-	if harness.Setting(b.t, "SATAY_TEST_LONG", 0) == 0 && os.Getenv("SATAY_TEST_SCREENSHOTS") == "" {
-		return
-	}
-	b.audit(name)
-}
 
 // touch puts a finger on the middle of the first element that has the texts, and lifts it.
 func (b *tab) touch(selector string, texts ...string) {
@@ -67,7 +57,6 @@ func TestTheListTakesEveryFilterAndHidesNothingOfARow(t *testing.T) {
 		b.see("[role=alert]", "cannot use "+strings.Split(flawed, "=")[0])
 		b.count(0, "tbody tr, .page-head button")
 	}
-	b.look("unknown-filter")
 	b.click("a", "Remove it")
 	b.count(4, "tbody tr")
 
@@ -127,7 +116,6 @@ func TestABulkActionTakesOnlyTheRunsThatItListed(t *testing.T) {
 	b.see("dialog [role=status]", "2 runs retried")
 	require.Len(t, s.Runs("retried=true"), 2)
 	require.Len(t, s.Runs("retried=true&label=customer:acme"), 2)
-	b.look("retried-many")
 	b.closeDialog()
 
 	const hold = `try { await ctx.waitForEvent("go"); } finally { await ctx.sleep(60, { shield: true }); }`
@@ -143,7 +131,6 @@ func TestABulkActionTakesOnlyTheRunsThatItListed(t *testing.T) {
 		b.touch(`[aria-label="Select ` + id + `"]`)
 		b.see(".selection-bar", fmt.Sprint(i+1, " selected"))
 	}
-	b.look("selection")
 	act := func(verb, runs, past string, meanwhile func()) {
 		t.Helper()
 		b.click(".selection-bar button", verb)
@@ -158,7 +145,6 @@ func TestABulkActionTakesOnlyTheRunsThatItListed(t *testing.T) {
 	act("Upgrade", "2 runs", "upgraded", func() {
 		b.click("dialog summary", "hold from")
 		b.see("dialog ins", "return 2;")
-		b.look("upgrade-many")
 		s.Advance(1)
 		s.PutWorkflow("hold", script(hold+"\nreturn 3;"))
 	})

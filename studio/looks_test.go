@@ -1,9 +1,11 @@
 package studio_test
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -11,38 +13,127 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/satay-go/satay/tests/chromium"
 	"github.com/satay-go/satay/tests/harness"
 )
 
-// view is one thing to look at: the address, the button that is pressed there if any, and a selector that tells when
-// it has been drawn. The runs and definitions are those of [stage].
-type view struct{ name, path, button, drawn string }
+// view is one thing to look at: the address, what is done there if anything, and a selector that tells when it has
+// been drawn. The runs and definitions are those of [stage].
+type view struct {
+	name, path string
+	act        func(*tab, *harness.Server)
+	drawn      string
+}
+
+// pressing presses buttons, and opens folds, by their texts.
+func pressing(texts ...string) func(*tab, *harness.Server) {
+	return func(b *tab, _ *harness.Server) {
+		for _, text := range texts {
+			b.click("button:not([aria-disabled=true]), summary", text)
+		}
+	}
+}
+
+// selecting selects runs in several states, and then presses buttons.
+func selecting(texts ...string) func(*tab, *harness.Server) {
+	return func(b *tab, s *harness.Server) {
+		for _, id := range []string{"order-1042", "refund-1041", "booking-1", "booking-2", "render-1"} {
+			b.click(`[aria-label="Select ` + id + `"]`)
+		}
+		for i, text := range texts {
+			if i == 0 {
+				b.click(".selection-bar button", text)
+			} else {
+				b.click("dialog :is(button[aria-disabled=false], summary)", text)
+			}
+		}
+	}
+}
+
+// typing opens a dialog, and fills in one field.
+func typing(button, label, text string) func(*tab, *harness.Server) {
+	return func(b *tab, _ *harness.Server) {
+		b.click("button", button)
+		b.fill(label, text)
+	}
+}
+
+func freezing(b *tab, s *harness.Server) {
+	b.seeStatus("running")
+	b.count(0, ".loading")
+	s.Signal(syscall.SIGSTOP)
+	b.t.Cleanup(func() { s.Signal(syscall.SIGCONT) })
+}
+
+// losingAnAnswer starts a run, whose answer [losingStarts] drops.
+func losingAnAnswer(b *tab, _ *harness.Server) {
+	b.click("button", "Start a run")
+	b.submit("Start")
+	b.see("dialog [role=alert]", "not known whether")
+}
 
 var views = []view{
-	{"overview", "/overview", "", ".figures a"},
-	{"runs", "/runs", "", "tbody tr"},
-	{"empty", "/runs?status=cancelled", "", ".empty"},
-	{"call", "/runs/order-1042?step=charge_card:0", "", ".attempt"},
-	{"timeline", "/runs/order-1042?tab=timeline", "", ".timeline li"},
-	{"live", "/runs/refund-1041?step=notify:0", "", ".attempt"},
-	{"usage", "/runs/FORK?tab=usage", "", "tbody tr"},
-	{"compare", "/compare?a=agent-1&b=FORK", "", ".compared mark"},
-	{"compare-empty", "/compare", "", ".empty"},
-	{"workflows", "/workflows", "", "tbody tr"},
-	{"workflow", "/workflows/checkout?line=5", "", ".source"},
-	{"tasks", "/tasks", "", "tbody tr"},
-	{"task", "/tasks/charge_card", "", ".json"},
-	{"crons", "/crons", "", "tbody tr"},
-	{"no-such-page", "/nowhere", "", ".empty"},
+	{"overview", "/overview", pressing("Show as a table"), ".chart-table td"},
+	{"overview-empty", "/overview?workflow=unused", nil, ".empty"},
+	{"runs", "/runs", nil, "tbody tr"},
+	{"selection", "/runs", selecting(), ".selection-bar"},
+	{"empty", "/runs?status=cancelled", nil, ".empty"},
+	{"unknown-filter", "/runs?stauts=failed", nil, "[role=alert]"},
+	{"queues", "/queues", nil, ".queue tbody tr"},
+	{"workflows", "/workflows", nil, "tbody tr"},
+	{"workflow", "/workflows/checkout?line=5", nil, ".source"},
+	{"tasks", "/tasks", nil, "tbody tr"},
+	{"task", "/tasks/charge_card", nil, ".json"},
+	{"crons", "/crons", nil, "tbody tr"},
+	{"cron", "/crons/morning_quote", nil, ".json"},
+	{"cron-in-trouble", "/crons/digest", nil, ".notice.bad"},
+	{"hooks", "/hooks", nil, "tbody tr"},
+	{"no-such-page", "/nowhere", nil, ".empty"},
 
-	{"start", "/runs", "Start a run", "dialog:has(option + option)"},
-	{"retry-all", "/runs?status=failed&label=customer:acme&ended=between", "Retry matching", "dialog .notice"},
-	{"retry", "/runs/order-1042", "Retry", "dialog p"},
-	{"fork", "/runs/agent-1?step=write_answer:0", "Fork from here", "dialog textarea"},
-	{"fork-from-start", "/runs/order-1042", "Fork", "dialog textarea"},
-	{"cancel", "/runs/refund-1041", "Cancel", "dialog input"},
-	{"event", "/runs/refund-1041", "Send an event", "dialog textarea"},
-	{"pause", "/tasks/charge_card", "Pause", "dialog p"},
+	{"call", "/runs/order-1042?step=charge_card:0", nil, ".attempt"},
+	{"timeline", "/runs/order-1042?tab=timeline", nil, ".timeline li"},
+	{"source", "/runs/order-1042?tab=source", nil, ".source"},
+	{"live", "/runs/refund-1041?step=notify:0", nil, ".attempt"},
+	{"state-and-unread", "/runs/render-1", pressing("What it holds"), ".notice .json"},
+	{"feed", "/runs/render-1?tab=feed", nil, ".feed li"},
+	{"paused", "/runs/booking-2", nil, ".notice"},
+	{"cleaning-up", "/runs/booking-3", nil, ".notice"},
+	{"failed-items", "/runs/import-1", pressing("items failed"), ".failed-items li"},
+	{"usage", "/runs/FORK?tab=usage", nil, "tbody tr"},
+	{"compare", "/compare?a=agent-1&b=FORK", nil, ".compared mark"},
+	{"compare-empty", "/compare", nil, ".empty"},
+
+	{"start", "/runs", pressing("Start a run"), "dialog:has(option + option)"},
+	{"start-version", "/workflows/booking", pressing("Start a run"), "dialog textarea"},
+	{"retry", "/runs/order-1042", pressing("Retry"), "dialog .notice"},
+	{"retry-refused", "/runs/import-1", pressing("Retry"), "dialog .notice"},
+	{"fork", "/runs/agent-1?step=write_answer:0", typing("Fork from here", "Input", "{}"), "dialog .notice"},
+	{"fork-from-start", "/runs/order-1042", pressing("Fork"), "dialog .notice"},
+	{"cancel", "/runs/refund-1041", pressing("Cancel"), "dialog input"},
+	{"stop-clean-up", "/runs/booking-3", pressing("Stop the clean-up"), "dialog input"},
+	{"event", "/runs/refund-1041", pressing("Send an event"), "dialog p code"},
+	{"event-unmatched", "/runs/refund-1041", typing("Send an event", "Type", "other"), "dialog .notice"},
+	{"pause", "/runs/booking-1", pressing("Pause"), "dialog input"},
+	{"resume", "/runs/booking-2", pressing("Resume"), "dialog p"},
+	{"upgrade", "/runs/booking-1", pressing("Upgrade"), "dialog:has(.notice) ins"},
+	{"upgrade-refused", "/runs/render-1", pressing("Upgrade"), "dialog:has(.notice.bad) ins"},
+	{"pause-task", "/tasks/charge_card", pressing("Pause"), "dialog p"},
+
+	{"retry-matching", "/runs?label=customer:acme&ended=between", pressing("Retry matching"), "dialog .notice"},
+	{"retry-many", "/runs", selecting("Retry"), "dialog li"},
+	{"cancel-many", "/runs", selecting("Cancel"), "dialog li"},
+	{"pause-many", "/runs", selecting("Pause"), "dialog li"},
+	{"resume-many", "/runs", selecting("Resume"), "dialog li"},
+	{"upgrade-many", "/runs", selecting("Upgrade", "booking from"), "dialog:has(.bulk-runs li) ins"},
+
+	// These change something, so they come last.
+	{"resumed-many", "/runs", selecting("Resume", "Resume 1 run"), "dialog .notice.good"},
+	{"lost-answer", "/workflows/booking", losingAnAnswer, "dialog [role=alert]"},
+	{"follow-up", "/workflows/booking", func(b *tab, s *harness.Server) {
+		losingAnAnswer(b, s)
+		b.closeDialog()
+	}, ".follow-up"},
+	{"frozen", "/runs/refund-1041", freezing, "[role=alert]"},
 }
 
 // seriousFindings runs axe-core, with the given rules or else all. Nothing behind an open dialog can be used.
@@ -99,58 +190,27 @@ func axeSource(t testing.TB) string {
 	return string(source)
 }
 
-// stage fills a demo with runs of every look.
-func stage(t *testing.T) (s *harness.Server, fork string) {
-	s = harness.Start(t, harness.Flags("--demo"))
-	const labels = `"labels":{"customer":"acme","region":"sg"}`
-	s.PutTask("reserve_stock", harness.NewHandler(t).URL)
-	s.PutTask("check_fraud", harness.NewHandler(t, harness.Fail("Busy", "try again"), harness.OK(`{"risk":0.02}`)).URL,
-		`"retries":2`, `"backoff":{"base":0.05,"cap":0.05}`)
-	s.PutTask("charge_card", harness.NewHandler(t, harness.Fail("GatewayError", "the bank did not answer")).URL,
-		`"retries":2`, `"backoff":{"base":0.1,"cap":0.1}`, `"side_effect":true`, `"idempotent":true`,
-		`"headers":{"Authorization":"Bearer abc"}`)
-	s.PutTask("notify", harness.NewHandler(t, harness.Fail("RateLimited", "slow down", "Retry-After: 3000")).URL,
-		`"retries":5`, `"side_effect":true`)
-	s.PutWorkflow("checkout", `export default async function (order, { tasks, map, sleep }) {
-  await map(tasks.reserve_stock, order.items, { key: (sku) => sku, concurrency: 2 });
-  await Promise.all([tasks.check_fraud(order), sleep(0.05)]);
-  // The key makes a retry safe.
-  return tasks.charge_card({ amount: order.amount, currency: "SGD", card_token: order.card_token });
-}
-`)
-	s.PutWorkflow("refund",
-		script(`await Promise.all([tasks.notify(input), ctx.waitForEvent("decision", { timeout: 86400 })]);`))
-	s.Put("/v1/crons/morning_quote",
-		`{"cron":"30 6 29 2 *","timezone":"Asia/Singapore","workflow":"quote","input":1}`).Expect(201)
-	s.Put("/v1/crons/weekly_load", `{"cron":"0 0 * * 1","workflow":"elt","paused":true}`).Expect(201)
-
-	const question = `"question":"How much for chicken and ketupat?"`
-	s.Execute("agent", harness.Object(question, `"style":"brief"`), `"run_id":"agent-1"`)
-	fork = s.Fork("agent-1", `"before_task":"write_answer"`,
-		`"workflow_input":`+harness.Object(question, `"style":"itemised"`)).ID
-	s.StartRun("approval", `{"amount":120}`)
-	s.StartRun("refund", `{"order":1041}`, `"run_id":"refund-1041"`, labels)
-	s.AwaitEvents("refund-1041", "TaskAttemptFailed", 1)
-	s.Execute("checkout", `{"amount":48.5,"card_token":"t","items":["chicken","mutton","ketupat","sauce"]}`,
-		`"run_id":"order-1042"`, labels)
-	return s, fork
-}
-
 func TestEveryViewIsAccessibleInBothThemesAndOnAPhone(t *testing.T) {
 	harness.Long(t)
 	t.Parallel()
 	s, fork := stage(t)
-	b := open(t, s)
-	b.see("tbody tr")
+	origin := losingStarts(t, s)
+	b := newTab(chromium.Tab(t), t, origin)
+	b.expect("409")
+	b.expect("502")
+	b.do(chromedp.Navigate(origin + "/?token=" + url.QueryEscape(s.Token())))
 
 	for _, view := range views {
 		t.Run(view.name, func(row *testing.T) {
 			b.t = row
 			defer func() { b.t = t }()
+			b.visit("/nowhere") // Leaving a page closes its dialog and drops its selection.
+			for eval[bool](b, `() => !!document.querySelector(".follow-up")`) {
+				b.click(".follow-up button", "Dismiss")
+			}
 			b.visit(strings.ReplaceAll(view.path, "FORK", fork))
-			if view.button != "" {
-				b.click("button", view.button)
-				defer b.click("dialog button", "Close")
+			if view.act != nil {
+				view.act(b, s)
 			}
 			b.see(view.drawn)
 			b.audit(view.name)

@@ -3,7 +3,6 @@ package studio_test
 import (
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"testing"
 
@@ -13,15 +12,6 @@ import (
 	"github.com/satay-go/satay/tests/chromium"
 	"github.com/satay-go/satay/tests/harness"
 )
-
-// lookAt audits the present view in the long tests, as that takes longer than all the rest of a test.
-func lookAt(t *testing.T, b *tab, name string) {
-	t.Helper()
-	if os.Getenv("SATAY_TEST_LONG") == "" {
-		return
-	}
-	b.audit(name)
-}
 
 // requireNothingCutOff requires that all the text of the page's tables can be read on a narrow and a common screen.
 func requireNothingCutOff(t *testing.T, b *tab) {
@@ -61,7 +51,6 @@ func TestTheOverviewIsTheFirstPageAndEachFigureLeadsToItsRuns(t *testing.T) {
 	b.click("summary", "Show as a table")
 	b.count(3, ".chart-table tbody tr")
 	requireNothingCutOff(t, b)
-	lookAt(t, b, "overview")
 
 	figures := eval[[][2]string](b, `() => [...document.querySelectorAll("a.count")].map((a) => [a.ariaLabel, a.hash])`)
 	var names []string
@@ -103,7 +92,6 @@ func TestTheOverviewIsTheFirstPageAndEachFigureLeadsToItsRuns(t *testing.T) {
 	b.count(1, "tbody tr", "queued")
 	b.visit("/overview?workflow=unused")
 	b.see(".empty", "No run ended in the last 24 hours")
-	lookAt(t, b, "overview-empty")
 }
 
 func TestQueuesShowTheirLanesAndBreakers(t *testing.T) {
@@ -139,7 +127,6 @@ func TestQueuesShowTheirLanesAndBreakers(t *testing.T) {
 	b.see("[aria-label='Lanes of bill'] tr", "acme", "a slot in its lane", "2", "1m 30s")
 	b.see(".queue .facts", "Runs due2", "Due later1", "Slots in use1")
 	requireNothingCutOff(t, b)
-	lookAt(t, b, "queues")
 	b.click("tr a", "acme")
 	b.see("h1", "Runs")
 	b.count(2, "tbody tr", "queued")
@@ -177,12 +164,10 @@ func TestACronAndAHookShowTheirTroubleAndTheirRuns(t *testing.T) {
 	b.see("tr", "yearly", "active")
 	b.count(1, ".status.good")
 	requireNothingCutOff(t, b)
-	lookAt(t, b, "crons-trouble")
 	b.click(".row-link", "morning_digest")
 	b.see(".notice.bad", "Its workflow has been deleted")
 	b.see(".section", "Input", "9007199254740993")
 	b.see(".facts .status", "failed")
-	lookAt(t, b, "cron")
 	b.click("a", "See runs")
 	b.count(2, "tbody tr", "digest")
 	b.count(2, "tbody tr")
@@ -191,7 +176,6 @@ func TestACronAndAHookShowTheirTroubleAndTheirRuns(t *testing.T) {
 	b.see("tr", "/hooks/door", "Refused just now", hook.LastRefusal.Reason)
 	b.see("tr", "/hooks/quiet", "No delivery has been refused")
 	requireNothingCutOff(t, b)
-	lookAt(t, b, "hooks")
 	b.click("tr a", "See runs")
 	b.see("h1", "Runs")
 	b.count(1, "tbody tr", "intake")

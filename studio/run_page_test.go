@@ -2,7 +2,6 @@ package studio_test
 
 import (
 	"net/http"
-	"os"
 	"path"
 	"strings"
 	"testing"
@@ -32,14 +31,6 @@ func (p runPage) show(name, body string, members ...string) {
 	p.start(name, body, members...)
 	p.visit("/runs/" + name)
 	p.see("h1", name)
-}
-
-// look audits the page, if pictures are wanted or the view is one that no other test audits.
-func (p runPage) look(name string, always bool) {
-	p.t.Helper()
-	if always || os.Getenv("SATAY_TEST_SCREENSHOTS") != "" {
-		p.audit(name)
-	}
 }
 
 func TestARunsPageAndCompareSayOnlyWhatIsTrue(t *testing.T) {
@@ -79,7 +70,6 @@ func cleaningUp(p runPage) {
 	p.s.Post("/v1/runs/saga/cancel", `{"graceful":true,"reason":"the customer left"}`).Expect(200, 202)
 	p.see(".page-title", "cleaning up")
 	p.see(".notice", "Cleaning up", "asked to stop", "the customer left")
-	p.look("cleaning-up", false)
 	p.s.Send("saga", "refunded", "null")
 	p.see(".notice", "Cancelled: the customer left")
 	p.count(0, ".page-title", "cleaning up")
@@ -100,7 +90,6 @@ func mapItems(p runPage) {
 	p.click("label", "Only trouble")
 	p.count(3, "a.lane")
 	p.count(3, "a.lane", "item failed")
-	p.look("map-items", true)
 
 	p.show("recovering", `await ctx.map((i) => tasks.refuse(i).catch(() => tasks.ok(i)), [1, 2, 3],
 		{ key: (i) => i, collect: true });`)
@@ -122,6 +111,9 @@ func blame(p runPage) {
 		await tasks.refuse("refund").catch(() => {});
 		throw first; }`)
 	p.see(".notice.bad", "refuse:0 failed", "1 other step")
+	p.count(0, ".notice .json")
+	p.click(".notice summary", "What the error holds")
+	p.see(".notice .json", `"taskName": "refuse"`)
 
 	p.show("alike", `await ctx.map(tasks.refuse, [1, 2, 3, 4, 5], { key: (i) => i });`)
 	p.see(".notice.bad", p.s.Events("alike").Of("TaskFailed")[0].Identity()+" failed", "4 other steps")
@@ -178,7 +170,6 @@ func whatItWaitsFor(p runPage) {
 	p.see(".section", "Run state", "rendering")
 	p.see(".feed li", "Emitted note", "<b>begun</b>")
 	p.see(".feed li", "State", "rendering")
-	p.look("waiting", true)
 
 	p.s.Post("/v1/runs/busy/pause", `{"reason":"an audit"}`).Expect(200, 202)
 	p.see(".notice", "Paused", "an audit")
@@ -199,7 +190,6 @@ func longTexts(p runPage) {
 		require.Empty(p.t, eval[[]string](p.tab, `() => [...document.querySelectorAll("main :not(.lane *, .unseen, svg *)")]
 			.filter((e) => e.clientWidth > 0 && e.scrollWidth > e.clientWidth + 8).map((e) => e.outerHTML.slice(0, 80))`), width)
 	}
-	p.look("long-texts", false)
 }
 
 func filters(p runPage) {
@@ -229,7 +219,6 @@ func deleted(p runPage) {
 	p.click(".notice a", "See line 2")
 	p.see(".source [aria-current=true]", "none.member")
 	p.see(".toolbar", "The workflow has been deleted")
-	p.look("source", false)
 }
 
 func forkUsage(p runPage) {
@@ -259,7 +248,6 @@ func differences(p runPage) {
 	p.see(".side-a .section", "Run usage", `"tokens": 7`)
 	p.see(".side-b .section", "Run usage", `"tokens": 14`)
 	p.see(".compared .section", "Usage", `"tokens": 7`)
-	p.look("differences", false)
 }
 
 func days(p runPage) {

@@ -56,7 +56,10 @@ export function Failure({ run, tree, items }: { run: Run; tree: Tree; items: Ite
         </p>
       )}
       {!cause && error.stack && <pre class="stack"><Masked text={error.stack.trim()} /></pre>}
-      <Details error={error} />
+      {/* A call's error mostly repeats its last attempt, and would push the steps off the screen. */}
+      {cause && (error.data ?? error.cause)
+        ? <Disclosure summary="What the error holds">{() => <Details error={error} />}</Disclosure>
+        : <Details error={error} />}
       {!cause && first && (
         <p>
           {plural(failed.length, "step")} had failed before that.{" "}

@@ -101,7 +101,7 @@ export function Notices({ run, tree, items, onSend }: {
       {run.pause && (
         <Notice tone="warn" icon="pause">
           <strong>{run.pause.diverged ? "Paused, because a replay parted from the journal" : "Paused"}</strong>
-          {run.pause.reason && <p><Masked text={run.pause.reason} /></p>}
+          {run.pause.reason && <p>{!run.pause.diverged && "The reason given: "}<Masked text={run.pause.reason} /></p>}
           <p>It was paused <Ago time={run.pause.paused_at} />, and goes no further until it is resumed.</p>
         </Notice>
       )}

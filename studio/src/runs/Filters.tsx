@@ -77,7 +77,7 @@ export function Filters({ query }: { query: URLSearchParams }): JSX.Element {
           <option key={name} value={name}>{name || "Any workflow"}</option>
         ))}
       </select>
-      <Typed label="Label" placeholder="Label, as name:value" value="" onCommit={addLabel} />
+      <Typed label="Label" placeholder="Label (name:value)" value="" onCommit={addLabel} />
       <Typed label="Error type" placeholder="Error type" value={filter.error_type ?? ""}
         onCommit={(text) => go(refined({ error_type: text }))} />
       <select aria-label="Time" value={ended}
