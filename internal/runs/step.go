@@ -62,8 +62,8 @@ func (d *Driver) step(r *run, inputs []input) error {
 	return d.decide(r, inputs, false)
 }
 
-// cancelFirst takes the cancel inputs[i] in a step of its own, which runs no code. A run that outlives it is then loaded
-// again, since that step has passed over its stored answers and any damage.
+// cancelFirst takes the cancel inputs[i] in a step of its own, which runs no code. A run that outlives it is then
+// loaded again, since that step has passed over its stored answers and any damage.
 func (d *Driver) cancelFirst(r *run, inputs []input, i int) error {
 	if err := d.decide(r, inputs[i:i+1], false); err != nil || r.machine == nil {
 		return err
