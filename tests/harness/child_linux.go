@@ -21,3 +21,8 @@ func (s *Server) CapMemory(bytes uint64) {
 		require.NoError(s.t, unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: bytes, Max: bytes}, nil))
 	}
 }
+
+// awaitStop returns once SIGSTOP has stopped every thread of a child. On a busy machine some run on after it was sent.
+func awaitStop(pid int) error {
+	return unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil)
+}

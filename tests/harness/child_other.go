@@ -9,3 +9,5 @@ func DieWithTests(*exec.Cmd) {}
 
 // CapMemory needs Linux's prlimit. Elsewhere the process has no cap.
 func (*Server) CapMemory(uint64) {}
+
+func awaitStop(int) error { return nil }

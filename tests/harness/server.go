@@ -126,10 +126,13 @@ func (s *Server) Stop() {
 	require.Zero(s.t, s.Wait(), "the exit code after SIGTERM")
 }
 
-// Signal sends a signal to the process.
+// Signal sends a signal to the process. With SIGSTOP it waits until the process has stopped.
 func (s *Server) Signal(signal os.Signal) {
 	s.t.Helper()
 	require.NoError(s.t, s.process.cmd.Process.Signal(signal))
+	if signal == syscall.SIGSTOP {
+		require.NoError(s.t, awaitStop(s.PID()))
+	}
 }
 
 // Wait waits until the process ends, and returns its exit code.
