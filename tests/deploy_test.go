@@ -152,3 +152,26 @@ func TestDeploysThatRaceDoNotMix(t *testing.T) {
 		require.Equal(t, satay.PlanActionUnchanged, d.Action, d.Name)
 	}
 }
+
+// A prune reads what other projects' definitions use, and they may go while it does.
+func TestProjectsThatPruneAtOnceDoNotFailOneAnother(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	var racing sync.WaitGroup
+	for project := range 4 {
+		racing.Go(func() {
+			for n := range 20 {
+				name := fmt.Sprintf(`"p%d-%d"`, project, n)
+				body := harness.Object(fmt.Sprintf(`"project":"p%d","prune":true`, project),
+					`"workflows":{`+name+`:`+source("return 1")+`}`,
+					`"crons":{`+name+`:{"cron":"0 0 1 1 *","workflow":`+name+`}}`)
+				for _, path := range []string{"/v1/plan", "/v1/deployments"} {
+					if answer, err := s.Try(t.Context(), http.MethodPost, path, body); assert.NoError(t, err) {
+						assert.Contains(t, []int{http.StatusOK, http.StatusServiceUnavailable}, answer.Status, answer.Body)
+					}
+				}
+			}
+		})
+	}
+	racing.Wait()
+}

@@ -18,31 +18,40 @@ func (s *server) Deploy(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	return whileRedefined(func() error { return s.deploy(c, request) })
+}
+
+func (s *server) deploy(c echo.Context, request *PlanRequest) error {
 	ctx := c.Request().Context()
+	plan, deployment, err := s.plan(c, request)
+	if err != nil {
+		return err
+	}
+	for _, d := range plan.Definitions {
+		if d.Problem != nil {
+			return problemf(http.StatusUnprocessableEntity, d.Problem.Code,
+				"nothing was deployed, and POST /v1/plan lists every refusal. The first is of %s %.128s: %s",
+				d.Kind, d.Name, d.Problem.Detail)
+		}
+	}
+	if err := deployment.Commit(ctx); err != nil {
+		return err
+	}
+	for _, d := range plan.Unlisted {
+		if d.Delete && d.Kind == DefinitionKindHook {
+			s.Hooks.Forget(d.Name)
+		}
+	}
+	s.Cluster.AwaitPeers(ctx)
+	return reply(c, http.StatusOK, plan)
+}
+
+// whileRedefined repeats a request's work for as long as that returns store.ErrRedefined.
+func whileRedefined(try func() error) error {
 	for range deployTries {
-		plan, deployment, err := s.plan(c, request)
-		if err != nil {
+		if err := try(); !errors.Is(err, store.ErrRedefined) {
 			return err
 		}
-		for _, d := range plan.Definitions {
-			if d.Problem != nil {
-				return problemf(http.StatusUnprocessableEntity, d.Problem.Code,
-					"nothing was deployed, and POST /v1/plan lists every refusal. The first is of %s %.128s: %s",
-					d.Kind, d.Name, d.Problem.Detail)
-			}
-		}
-		if err := deployment.Commit(ctx); errors.Is(err, store.ErrRedefined) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		for _, d := range plan.Unlisted {
-			if d.Delete && d.Kind == DefinitionKindHook {
-				s.Hooks.Forget(d.Name)
-			}
-		}
-		s.Cluster.AwaitPeers(ctx)
-		return reply(c, http.StatusOK, plan)
 	}
 	return problemf(http.StatusServiceUnavailable, journal.OverloadedError,
 		"nothing was deployed, since other requests kept changing the definitions; send it again")

@@ -33,11 +33,13 @@ func (s *server) PlanDefinitions(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	plan, _, err := s.plan(c, request)
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, plan)
+	return whileRedefined(func() error {
+		plan, _, err := s.plan(c, request)
+		if err != nil {
+			return err
+		}
+		return reply(c, http.StatusOK, plan)
+	})
 }
 
 // bindPlan takes a body with many sources, since each bundle has its own copy of its packages.
@@ -51,7 +53,8 @@ func (s *server) bindPlan(c echo.Context) (*PlanRequest, error) {
 	return &request, s.decode(c, text, &request)
 }
 
-// plan judges a request. The deployment may be committed if the plan refuses nothing.
+// plan judges a request. The deployment may be committed if the plan refuses nothing. A failure or a refusal may be
+// due to a change that was made meanwhile, and is then store.ErrRedefined.
 func (s *server) plan(c echo.Context, request *PlanRequest) (plan Plan, _ *catalog.Deployment, err error) {
 	p := &planner{server: s, ctx: c.Request().Context(), workflows: valueOr(request.Workflows, nil)}
 	groups := map[store.Kind]struct {
@@ -85,7 +88,7 @@ func (s *server) plan(c echo.Context, request *PlanRequest) (plan Plan, _ *catal
 	}
 	unlisted, err := p.deployment.Settle(p.ctx)
 	if err != nil {
-		return plan, nil, err
+		return plan, nil, cmp.Or(p.deployment.CheckCurrent(p.ctx), err)
 	}
 	plan.Unlisted = convert(unlisted, showUnlisted)
 	for i, refusal := range refusals {
@@ -94,6 +97,9 @@ func (s *server) plan(c echo.Context, request *PlanRequest) (plan Plan, _ *catal
 			planned.Doubts, refusal = p.deployment.CheckUses(listed[i])
 		}
 		if refusal != nil {
+			if err := p.deployment.CheckCurrent(p.ctx); err != nil {
+				return plan, nil, err
+			}
 			planned.Action = PlanActionRefuse
 			if planned.Problem, _ = explain(c, refusal); planned.Problem.Status >= http.StatusInternalServerError {
 				return plan, nil, refusal

@@ -163,6 +163,15 @@ func (d *Deployment) Settle(ctx context.Context) (unlisted []Unlisted, err error
 	return unlisted, nil
 }
 
+// CheckCurrent returns store.ErrRedefined if a definition has changed since the deployment began.
+func (d *Deployment) CheckCurrent(ctx context.Context) error {
+	revision, err := d.catalog.options.Store.Revision(ctx)
+	if err == nil && revision != d.changes.Revision {
+		return store.ErrRedefined
+	}
+	return err
+}
+
 // Commit stores the deployment. It returns store.ErrRedefined if that must be judged again.
 func (d *Deployment) Commit(ctx context.Context) error {
 	c := d.catalog
