@@ -30,7 +30,7 @@ test-long: export PATH := $(PATH):/usr/sbin:$(abspath $(dir $(GECKODRIVER)))
 test-long: node_modules/.package-lock.json $(GECKODRIVER)
 	command -v firefox-esr && command -v nginx || { echo "install Debian's firefox-esr and nginx"; exit 1; }
 	SATAY_TEST_LONG=1 go test ./packaging ./studio
-	SATAY_TEST_LONG=1 go test -run 'ABurstOfEvents|100000Runs|10000Rejections|1000Successors' ./tests ./internal/cli
+	SATAY_TEST_LONG=1 go test -run 'ABurstOfEvents|100000Runs|10000Rejections|1000Successors|10000Times' ./tests ./internal/cli
 	SATAY_TEST_LONG=1 go test -run 'ARestoreThatIsKilled|CheckFindsNoDamage' ./tests
 	$(MAKE) bench BENCH_FLAGS=--smoke
 

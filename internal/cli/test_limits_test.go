@@ -33,3 +33,17 @@ func TestATestIsMadeFromARunWith1000Successors(t *testing.T) {
 	record(1000, 0)
 	require.Contains(t, record(1001, 1), "over 1000 children and successors")
 }
+
+func TestATestSkipsAhead10000Times(t *testing.T) {
+	t.Parallel()
+	harness.Long(t)
+	dir := projectWith(t, `for (let i = 0; i < 100; i++) if (input-- > 0) await ctx.sleep(1);
+		if (input > 0) return ctx.continueAsNew(input);`)
+	play := func(sleeps, exitCode int) string {
+		file := "workflow: flow\ninput: " + strconv.Itoa(sleeps) + "\nexpect: {status: completed}\n"
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "flow.test.yaml"), []byte(file), 0o600))
+		return satay(t, exitCode, "test", dir)
+	}
+	play(10_000, 0)
+	require.Contains(t, play(10_001, 1), "still coming due after 10000 of them")
+}
