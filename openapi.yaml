@@ -2946,6 +2946,7 @@ components:
         - parent_run_id
         - lane
         - pause
+        - cancelling
       properties:
         run_id: { type: string, example: quote-1 }
         workflow_name: { type: string, example: quote }
@@ -2972,6 +2973,7 @@ components:
           type: object
           nullable: true
           allOf: [{ $ref: "#/components/schemas/RunPause" }]
+        cancelling: { type: boolean, description: The run is cleaning up after a graceful cancel or its deadline. }
 
     Run:
       description: |
@@ -2981,7 +2983,7 @@ components:
       allOf:
         - $ref: "#/components/schemas/RunSummary"
         - type: object
-          required: [result, queued_for, state, waiting_for, cancelling]
+          required: [result, queued_for, state, waiting_for]
           properties:
             result: { $ref: "#/components/schemas/Value" }
             queued_for: { $ref: "#/components/schemas/QueuedFor" }
@@ -2990,7 +2992,6 @@ components:
               description: The events that the run would take now, by a wait or a handler.
               type: array
               items: { $ref: "#/components/schemas/AwaitedEvent" }
-            cancelling: { type: boolean, description: The run is cleaning up after a graceful cancel or its deadline. }
             reply: { $ref: "#/components/schemas/Value" }
             reply_error: { $ref: "#/components/schemas/ReplyError" }
       example:

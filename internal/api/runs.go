@@ -23,7 +23,6 @@ type Run struct {
 	Result     Value          `json:"result"`
 	State      Value          `json:"state"`
 	WaitingFor []AwaitedEvent `json:"waiting_for"`
-	Cancelling bool           `json:"cancelling"`
 	// These are only for a start that waited for the handler of its event.
 	Reply      Value       `json:"reply,omitzero"`
 	ReplyError *ReplyError `json:"reply_error,omitempty"`
@@ -282,7 +281,7 @@ func (s *server) showRun(run *journal.Run) *Run {
 	shown.Error = run.Error.WithoutEchoes(s.Redactor, echoes)
 	return &Run{
 		RunSummary: showRunSummary(&shown), Result: s.Redactor.WithoutEchoes(run.Result.Data, echoes),
-		WaitingFor: []AwaitedEvent{}, Cancelling: run.Cancelling && !run.Status.Terminal(),
+		WaitingFor: []AwaitedEvent{},
 	}
 }
 
@@ -301,6 +300,7 @@ func showRunSummary(run *journal.Run) RunSummary {
 		ContinuedAs:  orNull(run.ContinuedAs),
 		ParentRunID:  orNull(run.ParentRunID),
 		Lane:         orNull(run.Lane),
+		Cancelling:   run.Cancelling && !run.Status.Terminal(),
 	}
 	if p := run.Pause; p != nil {
 		summary.Pause = &RunPause{Reason: p.Reason, Diverged: p.Diverged, PausedAt: p.At}

@@ -2600,6 +2600,9 @@ type RunStatus string
 
 // RunSummary A run without its result. Every member is always present, and is null if it does not apply.
 type RunSummary struct {
+	// Cancelling The run is cleaning up after a graceful cancel or its deadline.
+	Cancelling bool `json:"cancelling"`
+
 	// CodeVersion The version of the workflow that the run uses.
 	CodeVersion string `json:"code_version"`
 

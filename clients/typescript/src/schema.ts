@@ -1970,6 +1970,8 @@ export interface components {
             lane: string | null;
             /** @description Why and since when the run is paused. */
             pause: components["schemas"]["RunPause"] | null;
+            /** @description The run is cleaning up after a graceful cancel or its deadline. */
+            cancelling: boolean;
         };
         /**
          * @description One execution of a workflow. `result` is what the workflow returned, and null until it completes. `state` is the
@@ -2006,8 +2008,6 @@ export interface components {
             state: components["schemas"]["Value"];
             /** @description The events that the run would take now, by a wait or a handler. */
             waiting_for: components["schemas"]["AwaitedEvent"][];
-            /** @description The run is cleaning up after a graceful cancel or its deadline. */
-            cancelling: boolean;
             reply?: components["schemas"]["Value"];
             reply_error?: components["schemas"]["ReplyError"];
         };

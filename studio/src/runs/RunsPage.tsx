@@ -30,6 +30,7 @@ function Details({ run, labels }: { run: RunSummary; labels: string[] }): JSX.El
           <span class="muted"><Masked text={run.error.message} /></span>
         </span>
       )}
+      {run.cancelling && <span class="tag warn">cleaning up</span>}
       {run.retried_as && <a class="tag" href={runHref(run.retried_as)}>retried</a>}
       {run.lane !== null && <a class="tag clip" href={refined({ lane: run.lane })}>lane {run.lane}</a>}
       {run.forked_from && <span class="tag">fork</span>}
