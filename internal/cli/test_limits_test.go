@@ -40,7 +40,7 @@ func TestATestSkipsAhead10000Times(t *testing.T) {
 	dir := projectWith(t, `for (let i = 0; i < 100; i++) if (input-- > 0) await ctx.sleep(1);
 		if (input > 0) return ctx.continueAsNew(input);`)
 	play := func(sleeps, exitCode int) string {
-		file := "workflow: flow\ninput: " + strconv.Itoa(sleeps) + "\nexpect: {status: completed}\n"
+		file := "name: sleeps\nworkflow: flow\ninput: " + strconv.Itoa(sleeps) + "\nexpect: {status: completed}\n"
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "flow.test.yaml"), []byte(file), 0o600))
 		return satay(t, exitCode, "test", dir)
 	}
