@@ -5,11 +5,16 @@ import (
 	"database/sql/driver"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
+
+// fairWait is how long a host must have had to answer before it is blamed for a connection that its caller gave up.
+// It is less than the shortest lease, which is all the time that a join has.
+const fairWait = 50 * time.Millisecond
 
 // hosts are those of a database URL. pgx would try them from the first for every connection, so after a failover each
 // would wait for the silent old primary, for longer than a probe or a short lease lasts.
@@ -39,13 +44,16 @@ func hostsOf(config *pgx.ConnConfig) *hosts {
 func connect[Conn any](ctx context.Context, h *hosts, dial func(*pgx.ConnConfig) (Conn, error)) (none Conn, all error) {
 	first, count := h.first.Load(), int64(len(h.each))
 	for i := range count {
-		at := (first + i) % count
+		at, began := (first+i)%count, time.Now()
 		conn, err := dial(h.each[at].Copy())
 		if err == nil {
 			h.first.Store(at)
 			return conn, nil
 		}
-		h.first.CompareAndSwap(at, (at+1)%count)
+		// While a node has no lease, all but its join give up at once. They would keep turning that back to a silent host.
+		if ctx.Err() == nil || time.Since(began) >= fairWait {
+			h.first.CompareAndSwap(at, (at+1)%count)
+		}
 		if all = errors.Join(all, err); ctx.Err() != nil {
 			break
 		}
