@@ -23,8 +23,8 @@ const (
 	postgresEvery = 10
 	// From the seed cheapFrom on, only one in postgresRarely is. Those that give way stay whole, and all others are short.
 	cheapFrom, postgresRarely = 2000, 200
-	// seedsForEveryFault is from how many seeds on even the rarest fault must have come up.
-	seedsForEveryFault = 1000
+	// seedsForEveryFault is from how many seeds on PostgreSQL even the rarest fault, which needs it, must have come up.
+	seedsForEveryFault = 100
 	progressEvery      = 5000
 )
 
@@ -59,7 +59,7 @@ func TestSimulation(t *testing.T) {
 		mu      sync.Mutex
 	)
 	players.SetLimit(runtime.GOMAXPROCS(0))
-	played, total := 0, map[fault]int{}
+	played, shared, total := 0, 0, map[fault]int{}
 	first := harness.Setting(t, "SATAY_TEST_SEED", 1)
 	for seed, end := first, first+seedCount(t); seed < end && !t.Failed(); seed++ {
 		players.Go(func() error {
@@ -69,6 +69,9 @@ func TestSimulation(t *testing.T) {
 				defer mu.Unlock()
 				for f, count := range s.injected {
 					total[f] += count
+				}
+				if onPostgres(seed) {
+					shared++
 				}
 				if played++; seed == postgresEvery {
 					firstSharedHistory = s.history.String()
@@ -83,7 +86,7 @@ func TestSimulation(t *testing.T) {
 	require.NoError(t, players.Wait())
 	for _, f := range faults {
 		fmt.Printf("%8d  %s\n", total[f], f) // With -v, each seed would add two lines.
-		require.False(t, total[f] == 0 && played >= seedsForEveryFault, "no seed had this fault: %s", f)
+		require.False(t, total[f] == 0 && shared >= seedsForEveryFault, "no seed had this fault: %s", f)
 	}
 }
 
