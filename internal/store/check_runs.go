@@ -11,15 +11,20 @@ import (
 	"github.com/satay-go/satay/internal/values"
 )
 
+// listedRun tells a run from a later one that has its id.
+type listedRun struct {
+	Position  int64  `db:"position"`
+	RunID     string `db:"run_id"`
+	CreatedAt int64  `db:"created_at"`
+}
+
 // runs reads each run that was there when it began, a page at a time, so that no transaction stays open.
 func (c *check) runs(ctx context.Context) error {
 	for below := int64(math.MaxInt64); ; {
-		var page []struct {
-			Position int64  `db:"position"`
-			RunID    string `db:"run_id"`
-		}
+		var page []listedRun
 		err := c.selectAll(ctx, &page,
-			`SELECT position, run_id FROM runs WHERE position < ? ORDER BY position DESC LIMIT ?`, below, rowsAtOnce)
+			`SELECT position, run_id, created_at FROM runs WHERE position < ? ORDER BY position DESC LIMIT ?`,
+			below, rowsAtOnce)
 		if err != nil || len(page) == 0 {
 			return err
 		}
@@ -27,7 +32,7 @@ func (c *check) runs(ctx context.Context) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := c.run(ctx, run.RunID); err != nil {
+			if err := c.run(ctx, run); err != nil {
 				return err
 			}
 			below = run.Position
@@ -39,26 +44,32 @@ func (c *check) runs(ctx context.Context) error {
 	}
 }
 
-// run reads a run again if it seems damaged, since it may have been deleted, or its values renamed, meanwhile.
-func (c *check) run(ctx context.Context, runID string) error {
+// run reads a run again if it seems damaged, since its values may have been renamed meanwhile. One that has been
+// deleted meanwhile is not damaged, whatever was read under its id.
+func (c *check) run(ctx context.Context, run listedRun) error {
 	c.Runs++
-	part, err := c.readRun(ctx, runID)
-	if err != nil {
-		part, err = c.readRun(ctx, runID)
+	part, fault := c.readRun(ctx, run.RunID)
+	if fault != nil {
+		part, fault = c.readRun(ctx, run.RunID)
 	}
-	if !journal.Refused(err, journal.NotFound) {
-		return c.judge("run "+runID, part, err)
+	if fault == nil {
+		return nil
 	}
 	// A run is deleted in parts, from its beginning, only if it has many events, or many twins and large values.
-	var kept bool
-	err = c.get(ctx, &kept, `
-		SELECT EXISTS (SELECT 1 FROM runs r WHERE run_id = ? AND NOT (
-			finished_at IS NOT NULL AND `+firstStoredSeq+` > 1 AND (last_seq > ? OR forked_from IS NOT NULL)))`,
-		runID, batchEvents/4)
-	if kept {
-		c.note("run "+runID, part+" is missing")
+	var deleting []bool
+	err := c.selectAll(ctx, &deleting, `
+		SELECT finished_at IS NOT NULL AND `+firstStoredSeq+` > 1 AND (last_seq > ? OR forked_from IS NOT NULL)
+		FROM runs r WHERE position = ? AND run_id = ? AND created_at = ?`,
+		batchEvents/4, run.Position, run.RunID, run.CreatedAt)
+	switch missing := journal.Refused(fault, journal.NotFound); {
+	case err == nil && (len(deleting) == 0 || missing && deleting[0]):
+		return nil
+	case !missing:
+		return c.judge("run "+run.RunID, part, fault)
+	case err == nil:
+		c.note("run "+run.RunID, part+" is missing")
 	}
-	return c.judge("run "+runID, "its record", err)
+	return c.judge("run "+run.RunID, "its record", err)
 }
 
 // readRun reads all that a run has, one value at a time. With an error it says which part it was reading.
