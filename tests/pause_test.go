@@ -164,3 +164,22 @@ func TestPausedRunsHoldUpNoOthers(t *testing.T) {
 	}
 	s.Post("/v1/pauses", `{"filter":{}}`).Problem(http.StatusUnprocessableEntity)
 }
+
+func TestAPausedCallThatHasCalledBackDoesNotRetakeItsSlotByAHeartbeat(t *testing.T) {
+	t.Parallel()
+	s, h := harness.Start(t, harness.ManualClock()), harness.NewHandler(t, accept)
+	putCall(s.Client, "long", h.URL, callbackMode, `"concurrency":1`, `"timeout":100`, `"heartbeat_timeout":40`)
+	paused := s.StartRun("long", "1").ID
+	s.AwaitEvents(paused, "TaskAttemptAccepted", 1)
+	url := callbackPath(h.Requests()[0])
+	s.Post("/v1/runs/"+paused+"/pause", "").Expect(http.StatusOK)
+	s.Post(url, `{"result":7}`).Expect(http.StatusOK)
+	s.Advance(1)
+	s.Post(url+"/heartbeat", "").Expect(http.StatusOK)
+	s.Advance(1)
+
+	s.AwaitEvents(s.StartRun("long", "2").ID, "TaskAttemptAccepted", 1)
+
+	s.Post("/v1/runs/"+paused+"/resume", "").Expect(http.StatusOK)
+	requireResult(t, "7", s.Result(paused))
+}

@@ -141,9 +141,11 @@ var (
 	insertJournal  = newBulk(`INSERT INTO journal (run_id, first_seq, last_seq, events, inline)`, 5, ``)
 	insertTwins    = newBulk(`INSERT INTO twins (run_id, number, data)`, 3, ``)
 	insertBlobRefs = newBulk(`INSERT INTO blob_refs (run_id, hash)`, 2, `ON CONFLICT DO NOTHING`)
-	putWork        = newBulk(`INSERT INTO work (run_id, item, state, task, due_at, lane, priority, place)`, 8, `
-		ON CONFLICT (run_id, item) DO UPDATE SET state = excluded.state, due_at = excluded.due_at,
+	// A row that is shelved stays so: a call whose callback has freed its slot must not take it back by a heartbeat.
+	putWork = newBulk(`INSERT INTO work (run_id, item, state, task, due_at, lane, priority, place)`, 8, `
+		ON CONFLICT (run_id, item) DO UPDATE SET due_at = excluded.due_at,
 			priority = excluded.priority, place = excluded.place,
+			state = CASE WHEN work.state = '`+shelved+`' || excluded.state THEN work.state ELSE excluded.state END,
 			progress = CASE WHEN excluded.state = 'callback' THEN work.progress END`)
 )
 
