@@ -148,7 +148,9 @@ func checkOrder(s *simulation, st *step) {
 		var passed []callID
 		for _, other := range s.waiters {
 			ahead := other.dueAt.Before(w.dueAt) && !other.lost || !other.dueAt.After(w.dueAt) && other.arrival < w.arrival
-			ahead = ahead && !s.runs[other.runID].paused
+			// One that was due first but stored later cannot call back an offer that may have been made by then.
+			late := other.arrival > w.arrival && !other.arrivedAt.Before(w.dueAt)
+			ahead = ahead && !late && !s.runs[other.runID].paused
 			if ahead && other.lane == w.lane && other.priority == w.priority && other.move < s.moves && !w.again {
 				passed = append(passed, other.callID)
 			}
@@ -193,7 +195,8 @@ func checkNoSlotIdles(s *simulation) {
 		if !held {
 			state, err := s.nodes[0].store.LaneState(s.t.Context(), lane)
 			require.NoError(s.t, err)
-			require.Failf(s.t, "a slot idles", "a slot of %q idles beside %v: %+v", lane, waiting, state)
+			rows := query[string](s.t, s.db, `SELECT run_id || ' ' || item || ' ' || state FROM work WHERE task = ?`, lane.Name)
+			require.Failf(s.t, "a slot idles", "a slot of %q idles beside %v: %+v, with %q", lane, waiting, state, rows)
 		}
 	}
 }

@@ -18,6 +18,8 @@ type waiter struct {
 	lane     journal.Lane
 	priority int
 	dueAt    time.Time
+	// arrivedAt is when it was committed, which for a slow step is well after it was due.
+	arrivedAt time.Time
 	// arrival counts the waiters so far, and move is the simulation's when this one arrived.
 	arrival, move int
 	// again says that the call has had an attempt, and lost that this was lost.
@@ -28,7 +30,7 @@ func (s *simulation) enqueue(r *run, item string, lane journal.Lane, dueAt time.
 	s.arrived++
 	w := &waiter{
 		callID: callID{r.id, item}, lane: lane, priority: r.created.PriorityOrDefault(), dueAt: dueAt, arrival: s.arrived,
-		move: s.moves,
+		move: s.moves, arrivedAt: s.now,
 	}
 	s.waiters[w.callID] = w
 	return w
