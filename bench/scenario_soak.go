@@ -18,9 +18,14 @@ const (
 	shortestSoak = 5 * time.Minute
 )
 
-// soakGauges are what must stay flat.
-var soakGauges = []struct{ name, format string }{
-	{"PSS", "%.0f MiB"}, {"goroutines", "%.0f"}, {"descriptors", "%.0f"}, {"WAL", "%.1f MiB"}, {"store", "%.0f MiB"},
+// soakGauges are what must stay flat. Growth counts only from a gauge's floor: the service keeps up to 128 idle
+// goroutines for reuse, which any stall of the machine may leave behind.
+var soakGauges = []struct {
+	name, format string
+	floor        float64
+}{
+	{"PSS", "%.0f MiB", 0}, {"goroutines", "%.0f", 200}, {"descriptors", "%.0f", 0}, {"WAL", "%.1f MiB", 0},
+	{"store", "%.0f MiB", 0},
 }
 
 // soak is a long, steady load of many kinds of run, while old runs are deleted.
@@ -138,7 +143,8 @@ func growthOf(samples []figures) figures {
 			values = append(values, sample[g.name])
 		}
 		middle, last := median(values[:third]), median(values[third:])
-		measured[g.name+"/middle"], measured[g.name+"/last"], measured[g.name] = middle, last, last/middle
+		measured[g.name+"/middle"], measured[g.name+"/last"] = middle, last
+		measured[g.name] = max(last, g.floor) / max(middle, g.floor)
 	}
 	return measured
 }

@@ -40,9 +40,9 @@ func TestSoakFailsOnALeakAndNotOnWarmUpOrASpike(t *testing.T) {
 		for i := range samples {
 			samples[i] = figures{}
 			for _, g := range soakGauges {
-				samples[i][g.name] = float64(min(50, 3*i))
+				samples[i][g.name] = g.floor + float64(min(50, 3*i))
 				if g.name == leaking {
-					samples[i][g.name] += float64(i)
+					samples[i][g.name] += float64(i) * (1 + g.floor/50)
 				}
 			}
 		}
