@@ -80,9 +80,17 @@ func TestAnEventAnswersOnlyTheWaitThatWasShown(t *testing.T) {
 	b.click("dialog label", "Send it anyway")
 	b.submit("Send")
 	b.see("dialog [role=alert]", "stored unread")
-	b.closeDialog()
 
-	b.openDialog(id, "Send an event")
+	// The next dialog is open before the browser has told of this one's end.
+	require.True(t, eval[bool](b, `async () => {
+		const told = new Promise((resolve) => document.querySelector("dialog").addEventListener("close", resolve));
+		`+find+`("dialog button", ["Close"])[0].click();
+		await null;
+		`+find+`(".page-head button", ["Send an event"])[0].click();
+		await told;
+		await new Promise((resolve) => setTimeout(resolve));
+		return document.querySelector("dialog") !== null;
+	}`))
 	b.fill("Type", "note")
 	b.fill("Payload", "{}")
 	b.submit("Send")

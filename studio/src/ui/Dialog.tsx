@@ -86,8 +86,12 @@ export function Dialog({ title, submit, ready = true, danger, wide, onSubmit, on
     }
     setBusy(false);
   };
+  // The browser tells of a close some time after it. By then another dialog may have taken this one's place.
+  const closed = (): void => {
+    if (!gone.current) onClose();
+  };
   return (
-    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-labelledby={heading} onClose={onClose}>
+    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-labelledby={heading} onClose={closed}>
       <form onKeyPress={ignoreEnterInFields}
         onSubmit={(event) => { event.preventDefault(); void run(event.currentTarget); }}>
         <h2 id={heading}>{title}</h2>
