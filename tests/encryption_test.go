@@ -193,7 +193,7 @@ func TestWithAKeyNoMarkerIsInAnyTableLogOrBackup(t *testing.T) {
 			logged := len(s.Log())
 			s.Restart(harness.Keys("a"))
 			s.AwaitLog("satay db reencrypt")
-			require.Contains(t, s.Get("/metrics").Body, "satay_encryption_incomplete 1")
+			awaitMetrics(t, s, "satay_encryption_incomplete 1")
 			fresh := plantMarker(t, s, "fresh")
 			old.fork() // It shares a large value that is still under no key.
 			require.Empty(t, harness.FilesWith(t, files, fresh.traces()...))
@@ -204,7 +204,7 @@ func TestWithAKeyNoMarkerIsInAnyTableLogOrBackup(t *testing.T) {
 			}
 			require.Contains(t, s.RunDB("reencrypt"), "All are under the first key")
 			require.Empty(t, harness.FilesWith(t, tables, append(old.traces(), generated...)...))
-			require.Contains(t, s.Get("/metrics").Body, "satay_encryption_incomplete 0")
+			awaitMetrics(t, s, "satay_encryption_incomplete 0")
 			backup := t.TempDir()
 			if postgres == nil {
 				s.RunDB("backup", "--to", filepath.Join(backup, "backup.db"))
