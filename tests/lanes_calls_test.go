@@ -180,7 +180,9 @@ func TestLanesLimitCalls(t *testing.T) {
 				`"backoff":{"base":1,"cap":1}`)
 			l.define(`if (input.who === "b") return ` + l.call(`"bad"`) + `;
 				for (let i = 0; i < 4; i++) { await ` + l.call("i") + `; await ctx.sleep(5) }`)
-			l.start("b", "g")
+			l.start("b")
+			l.rest() // Only a success that comes after its first failure shows that the input is at fault.
+			l.start("g")
 			l.pass(22, 1)
 			l.expect("b failed, g completed")
 			require.Equal(l.t, 9+4, h.Count())
