@@ -55,7 +55,7 @@ type Catalog struct {
 // Open returns a catalog with the store's definitions.
 func Open(ctx context.Context, options Options) (*Catalog, error) {
 	c := &Catalog{options: options}
-	options.Store.SetLimits(c.Limits)
+	options.Store.SetLimits(c.Limits, options.Clock.Now)
 	return c, c.Reload(ctx)
 }
 

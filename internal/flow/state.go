@@ -156,6 +156,9 @@ type Lanes struct {
 	Lane, Whole *State
 	// OthersReady says that another lane has work queued that only the limits on the Whole hold back.
 	OthersReady bool
+	// StoredAt is when the step is being stored, if it is. A stall may put that well after the step's own time. Rates
+	// and probes count from it, since the work goes out only then.
+	StoredAt time.Time
 }
 
 func (ls *Lanes) limits() (lane, whole Limit) {
@@ -165,12 +168,13 @@ func (ls *Lanes) limits() (lane, whole Limit) {
 // Take takes a slot, and reports whether it could. Work that has not queued gets none while other work waits for it.
 func (ls *Lanes) Take(queued bool, now time.Time) bool {
 	lane, whole := ls.limits()
-	if lane.Room(ls.Lane, now) == 0 || whole.Room(ls.Whole, now) == 0 ||
+	at := later(now, ls.StoredAt)
+	if lane.Room(ls.Lane, at) == 0 || whole.Room(ls.Whole, at) == 0 ||
 		!queued && (ls.Lane.HasDue(now) || ls.OthersReady) {
 		return false
 	}
-	lane.Take(ls.Lane, now)
-	whole.Take(ls.Whole, now)
+	lane.Take(ls.Lane, at)
+	whole.Take(ls.Whole, at)
 	return true
 }
 

@@ -73,7 +73,7 @@ func (s *simulation) slotsTaken(lane journal.Lane) (taken int) {
 	return taken
 }
 
-// checkLimits expects every rate to be so low that it allows no burst.
+// checkLimits expects every rate to be so low that it allows no burst. A slot counts from when its step is stored.
 func checkLimits(s *simulation, st *step) {
 	for _, w := range st.takers {
 		require.False(s.t, w.dueAt.After(st.Now), "%v goes before it is due", w.callID)
@@ -83,9 +83,9 @@ func checkLimits(s *simulation, st *step) {
 			}
 			u := s.usageOf(b.lane)
 			if b.rate > 0 && u.rate == b.rate {
-				require.False(s.t, st.Now.Before(u.takenAt.Add(seconds(1/b.rate))), "%v passes the rate of %q", w.callID, b.lane)
+				require.False(s.t, s.now.Before(u.takenAt.Add(seconds(1/b.rate))), "%v passes the rate of %q", w.callID, b.lane)
 			}
-			u.takenAt, u.rate = st.Now, b.rate
+			u.takenAt, u.rate = s.now, b.rate
 		}
 	}
 }
@@ -99,8 +99,8 @@ func checkBreakers(s *simulation, st *step) {
 	}
 	for _, w := range st.takers {
 		if u := s.usageOf(w.lane); u.openUntil.After(s.now) {
-			require.False(s.t, st.Now.Before(u.probeAt), "%v passes an open breaker", w.callID)
-			u.probeAt = st.Now.Add(seconds(s.limitsOf(w.lane).Breaker.Cooldown))
+			require.False(s.t, s.now.Before(u.probeAt), "%v passes an open breaker", w.callID)
+			u.probeAt = s.now.Add(seconds(s.limitsOf(w.lane).Breaker.Cooldown))
 			s.note(probeSent)
 		}
 	}

@@ -282,10 +282,15 @@ func checkResults(s *simulation) {
 	for _, r := range s.order {
 		if err := r.last().Failure(); err != nil {
 			require.NotEqual(s.t, journal.NondeterminismError, err.Type, "%s: %s", r.id, err.Message)
+			if strings.HasPrefix(err.Message, "the service died") {
+				require.Equal(s.t, 5, r.crashesOnTrial, "%s is given up for crashes that it had no part in", r.id)
+				continue
+			}
 		}
 		if cancelled, ok := r.last().Body.(journal.WorkflowCancelled); ok {
 			p := r.parent
-			byParent := p != nil && (!p.last().Time.After(r.last().Time) || p.cancelRequested(len(p.events)))
+			byParent := p != nil &&
+				(!p.last().Time.After(r.last().Time) || p.cancelRequested(len(p.events)) || p.abandoned(r.first))
 			require.True(s.t, r.first.cancelled || byParent, "nobody cancelled %s", r.id)
 			if cancelled.Reason != gently {
 				continue

@@ -109,6 +109,9 @@ func (s *simulation) disturb() {
 // crash kills the node, and starts another in its place.
 func (n *node) crash() {
 	n.logf("%s crashes", n.id)
+	for _, r := range n.order {
+		r.crashesOnTrial = min(r.crashesOnTrial+1, r.strikes)
+	}
 	n.close(false)
 	n.expire()
 	n.startNode()

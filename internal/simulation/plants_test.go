@@ -41,6 +41,7 @@ var plants = []plant{
 		"the store ignores a limit", "store/lane_guard.go",
 		".Take(take.Queued, t.now) {", ".Take(take.Queued, t.now) && false {",
 	},
+	{"a rate counts from a step's decision", "flow/state.go", "at := later(now, ls.StoredAt)", "at := now"},
 	{"a slot that is freed does not wake its lane", "store/lane_guard.go", "b.unblock(freed.Lane)", ""},
 	{
 		"a lane is served from its back", "store/lane_front.go",

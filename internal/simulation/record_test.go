@@ -59,6 +59,8 @@ type run struct {
 	handling *handling
 	// mergingSince is when it was queued, if later starts may be merged into it.
 	mergingSince time.Time
+	// strikes is as stored, and crashesOnTrial counts those of them that a crash has borne out.
+	strikes, crashesOnTrial int
 	// These are set on the first of a chain. cancelled says that a client or a later run has asked for that.
 	cancelled, shared, toldPaused bool
 }
@@ -75,6 +77,18 @@ func (r *run) continuedAs() string {
 // cancelRequested reports whether a run was asked to cancel within its first n events.
 func (r *run) cancelRequested(n int) bool {
 	return slices.ContainsFunc(r.events[:n], journal.Is[journal.WorkflowCancelRequested])
+}
+
+// abandoned reports whether a run's function has ended while it still had this child.
+func (r *run) abandoned(child *run) bool {
+	identity := ""
+	return slices.ContainsFunc(r.events, func(e journal.Event) bool {
+		if b, ok := e.Body.(journal.ChildWorkflowScheduled); ok && b.ChildRunID == child.id {
+			identity = b.Identity
+		}
+		b, ok := e.Body.(journal.WorkAbandoned)
+		return ok && slices.Contains(b.Interrupted, identity)
+	})
 }
 
 func (s *simulation) successor(r *run) *run {
@@ -147,7 +161,7 @@ func (n *node) recordStep(stored *store.Step) *step {
 	}
 	r := n.runs[stored.RunID]
 	require.GreaterOrEqual(n.t, stored.Version, r.version, "a step of %s was decided before the one it follows", r.id)
-	r.version = stored.Version + 1
+	r.version, r.strikes, r.crashesOnTrial = stored.Version+1, stored.Strikes, min(r.crashesOnTrial, stored.Strikes)
 	n.recordEvents(r, stored.Events)
 	st.run, st.open = r, outstanding(r.events)
 	r.began = r.began || slices.ContainsFunc(stored.Events, journal.Is[journal.WorkflowBegan])

@@ -136,10 +136,4 @@ func (n *node) beginOutage() {
 func (n *node) forgetIdleLanes() {
 	_, err := n.store.ForgetIdleLanes(n.t.Context(), n.clock.Now())
 	require.NoError(n.t, err)
-	// A step that was decided earlier may now take a slot whose time has come, under the time of its decision.
-	for _, u := range n.usage {
-		if u.rate > 0 && !u.takenAt.Add(seconds(1/u.rate)).After(n.clock.Now()) {
-			u.rate = 0
-		}
-	}
 }

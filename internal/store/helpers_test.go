@@ -172,7 +172,7 @@ func limitTasks(s *store.Store, concurrency int) {
 			return flow.Limits{}
 		}
 		return flow.Limits{Concurrency: concurrency}
-	})
+	}, func() time.Time { return epoch })
 }
 
 func slotsTaken(t *testing.T, s *store.Store, task string) int {

@@ -82,7 +82,7 @@ func (t *trial) lanesOf(key journal.Lane) *flow.Lanes {
 			t.saved[l] = l.state
 		}
 	}
-	return &flow.Lanes{Limits: &own.limits, Key: key, Lane: &own.state, Whole: &whole.state}
+	return &flow.Lanes{Limits: &own.limits, Key: key, Lane: &own.state, Whole: &whole.state, StoredAt: t.store.now()}
 }
 
 // lanesAllow applies a step to its lanes, or returns its refusal.

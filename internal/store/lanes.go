@@ -17,8 +17,11 @@ import (
 // laneLock is shared by a lane and its siblings.
 func laneLock(lane journal.Lane) string { return "lanes " + string(lane.State) + " " + lane.Name }
 
-// SetLimits says where the store finds a task's or workflow's limits. It must be called before any step is committed.
-func (s *Store) SetLimits(of func(journal.Lane) flow.Limits) { s.limitsOf = of }
+// SetLimits says where the store finds a task's or workflow's limits, and the clock that rates go by. It must be called
+// before any step is committed.
+func (s *Store) SetLimits(of func(journal.Lane) flow.Limits, now func() time.Time) {
+	s.limitsOf, s.now = of, now
+}
 
 // Limits gives the present limits of a lane's task or workflow.
 func (s *Store) Limits(lane journal.Lane) flow.Limits { return s.limitsOf(lane) }

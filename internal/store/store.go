@@ -54,6 +54,7 @@ type Store struct {
 	uncertain uncertainCommit
 	health    health
 	limitsOf  func(journal.Lane) flow.Limits
+	now       func() time.Time
 	lastPlace atomic.Int64
 	// redefined is the LocalRevision.
 	redefined atomic.Int64
@@ -103,6 +104,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	s := &Store{
 		opts: o, writes: make(chan *pending, maxBatch), queuedPieces: semaphore.NewWeighted(queuedPieceBytes),
 		closing: make(chan struct{}), limitsOf: func(journal.Lane) flow.Limits { return flow.Limits{} },
+		now: time.Now,
 	}
 	open := s.openSQLite
 	if s.Shared() {
