@@ -157,6 +157,10 @@ func TestThousandsOfCallsQueuedForAHungHandlerHoldUpNoOtherTask(t *testing.T) {
 			harness.Echo(w, r)
 		}
 	})
+	// Calls in a row pass one slot on, and must leave as many as there were.
+	s.PutTask("hung", harness.NewHandler(t, harness.Echo).URL)
+	s.PutSteps("steps", "hung", "hung", "hung")
+	requireResult(t, "1", s.Execute("steps", "1"))
 	s.PutTask("hung", h.URL+"/hung", `"timeout":3600`)
 	s.PutWorkflow("many", fanOut("hung"))
 	putCall(s.Client, "healthy", h.URL)

@@ -65,6 +65,7 @@ func (a *Admission) SetLate(workflows map[string]bool) {
 type startQueue struct {
 	admitted int
 	waiting  []chan struct{}
+	held     bool // see Hold
 }
 
 // Enter waits until a start is admitted. The caller must then Leave.
@@ -114,22 +115,28 @@ func (a *Admission) join(workflow string) (admitted chan struct{}, err error) {
 }
 
 func (a *Admission) hasRoom(workflow string, q *startQueue) bool {
-	return q.admitted == 0 || q.admitted < startsAtOnce && a.stepping.Load() < saturation && !a.late[workflow]
+	return !q.held &&
+		(q.admitted == 0 || q.admitted < startsAtOnce && a.stepping.Load() < saturation && !a.late[workflow])
 }
 
-// Leave lets in at most two for the one that goes, so that a lull does not let in a crowd.
+// Leave says that a start has taken its first step.
 func (a *Admission) Leave(workflow string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	q := a.queues[workflow]
 	q.admitted--
+	a.letIn(workflow, q)
+}
+
+// letIn admits at most two starts, so that a lull does not let in a crowd.
+func (a *Admission) letIn(workflow string, q *startQueue) {
 	for range 2 {
 		if len(q.waiting) > 0 && a.hasRoom(workflow, q) {
 			close(q.waiting[0])
 			q.admitted, q.waiting = q.admitted+1, q.waiting[1:]
 		}
 	}
-	if q.admitted == 0 {
+	if q.admitted == 0 && !q.held {
 		delete(a.queues, workflow)
 	}
 }

@@ -31,6 +31,7 @@ type Gate struct {
 	// backlog marks the tasks and workflows, as whole lanes, that have work waiting which is due.
 	backlog map[journal.Lane]bool
 	busy    map[journal.Lane]time.Time
+	crowds  map[string]crowd
 	closed  bool
 	idle    chan struct{} // closed once the gate is closed and no slot is taken
 }
@@ -39,7 +40,7 @@ type Gate struct {
 func NewGate(alarm *clock.Alarm) *Gate {
 	return &Gate{
 		alarm: alarm, taken: map[string]int{}, backlog: map[journal.Lane]bool{}, busy: map[journal.Lane]time.Time{},
-		idle: make(chan struct{}),
+		crowds: map[string]crowd{}, idle: make(chan struct{}),
 	}
 }
 
@@ -51,8 +52,17 @@ func (g *Gate) Admit(lane journal.Lane, limits *Limits, queued bool) bool {
 		g.backlog[lane.Whole()] = true
 		return false
 	}
-	g.taken[lane.Name]++
+	if g.taken[lane.Name]++; g.taken[lane.Name] == crowdedFrom && limits.Concurrency == 0 {
+		g.beginCrowd(lane.Name, queued)
+	}
 	return true
+}
+
+// MayReuse reports whether a new call may have the slot of an attempt that the same step ends.
+func (g *Gate) MayReuse(lane journal.Lane, limits *Limits) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !g.closed && !limits.Paused && !limits.Any() && !g.mustQueue(lane, limits)
 }
 
 func (g *Gate) mustQueue(lane journal.Lane, limits *Limits) bool {
@@ -110,6 +120,7 @@ func (g *Gate) Release(task string) {
 			close(g.idle)
 		}
 	}
+	g.endCrowd(task)
 }
 
 // HasBacklog reports whether work is waiting in the lane or in any of its siblings.
@@ -129,6 +140,9 @@ func (g *Gate) SetBacklog(wholes map[journal.Lane]bool) {
 		}
 	}
 	g.backlog = wholes
+	for task := range g.crowds {
+		g.endCrowd(task)
+	}
 }
 
 // Drain admits nothing more, and waits until every slot is free or ctx ends.

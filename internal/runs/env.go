@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/satay-go/satay/internal/catalog"
 	"github.com/satay-go/satay/internal/flow"
@@ -56,6 +57,8 @@ type env struct {
 	Definitions
 	opts  *Options
 	slots []slot
+	// ending has the requests whose outcomes the step takes. A new call of the same task reuses the slot of one.
+	ending []*request
 	// betterElsewhere says that a call of the step was turned away for which another node may have room.
 	betterElsewhere bool
 	// takes lists those of the slots that the store must hold to a limit, and reports what the step tells breakers.
@@ -78,16 +81,23 @@ type learned struct {
 type slot struct {
 	lane journal.Lane
 	task *catalog.Task
+	// from is the request that holds this slot until the step is committed, if any.
+	from *request
 }
 
 func (e *env) Admit(lane journal.Lane, queued bool) machine.Slot {
 	task, _ := e.Catalog.Task(lane.Name)
 	limits := task.Limits()
-	if e.noRoom && limits.Any() || !e.opts.Gate.Admit(lane, &limits, queued) {
+	var from *request
+	i := slices.IndexFunc(e.ending, func(r *request) bool { return r.lane.Name == lane.Name })
+	if i >= 0 && e.opts.Gate.MayReuse(lane, &limits) {
+		from = e.ending[i]
+		e.ending = slices.Delete(e.ending, i, i+1)
+	} else if e.noRoom && limits.Any() || !e.opts.Gate.Admit(lane, &limits, queued) {
 		e.betterElsewhere = e.betterElsewhere || !limits.Any() // Only this node's own slots are not shared with others.
 		return machine.NoSlot
 	}
-	if e.slots = append(e.slots, slot{lane, task}); limits.Any() {
+	if e.slots = append(e.slots, slot{lane, task, from}); limits.Any() {
 		e.takes = append(e.takes, store.Take{Lane: lane, Queued: queued})
 	}
 	// An attempt in a lane is counted even before there is a limit, since one may be set while it is under way.
@@ -145,10 +155,22 @@ func (e *env) learn(refusal error, step *store.Step) bool {
 	return ok
 }
 
+// takeOverSlots makes the slots that a committed step reuses its own.
+func (e *env) takeOverSlots() {
+	for i := range e.slots {
+		if s := &e.slots[i]; s.from != nil {
+			s.from.reused, s.from = true, nil
+		}
+	}
+}
+
 // releaseSlots gives back those that no request has taken over.
 func (e *env) releaseSlots() {
 	for _, s := range e.slots {
-		e.opts.Gate.Release(s.lane.Name)
+		if s.from == nil {
+			e.opts.Gate.Release(s.lane.Name)
+		}
 	}
+	e.ending = slices.Delete(e.ending, 0, len(e.ending))
 	e.slots, e.takes, e.reports, e.betterElsewhere = nil, nil, nil, false
 }

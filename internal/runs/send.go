@@ -2,6 +2,8 @@ package runs
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/satay-go/satay/internal/flow"
 	"github.com/satay-go/satay/internal/journal"
@@ -14,6 +16,8 @@ type request struct {
 	marks   *flow.Marks
 	attempt int
 	cancel  context.CancelFunc
+	// reused says that its slot has gone to the next attempt.
+	reused bool
 }
 
 func (r *run) isOpen(id machine.AttemptID) bool {
@@ -48,10 +52,11 @@ func (d *Driver) sendAll(r *run, workflow string, attempts []machine.Attempt) {
 		d.goroutines.run(func() {
 			var ended input = attemptLost{a.AttemptID}
 			if lease.Held() {
+				sent := time.Now()
 				outcome := d.send(ctx, &Request{Attempt: a, RunID: r.id, Workflow: workflow, Task: slot.task})
 				// A node that was frozen or cut off cannot tell a handler's silence from its own.
 				if outcome.Error == nil || outcome.Status != 0 || lease.Held() {
-					ended = attemptEnded{a.AttemptID, &outcome}
+					ended = attemptEnded{a.AttemptID, &outcome, sent.Add(time.Since(sent) * 3 / 2)}
 				}
 			}
 			if a.Body = nil; ctx.Err() != nil {
@@ -76,6 +81,30 @@ func (d *Driver) send(ctx context.Context, r *Request) journal.Outcome {
 	return d.opts.Sender.Send(ctx, r)
 }
 
+// noteEnding lets the step that is about to be decided reuse the slots of the requests that it ends.
+func (r *run) noteEnding(inputs []input) {
+	for _, in := range inputs {
+		if ended, ok := in.(attemptEnded); ok && r.isOpen(ended.AttemptID) {
+			if open := r.requests[ended.Call]; !slices.Contains(r.env.ending, open) {
+				r.env.ending = append(r.env.ending, open)
+			}
+		}
+	}
+}
+
+// closeEnded closes the requests whose outcomes a step has committed.
+func (d *Driver) closeEnded(r *run, workflow string, inputs []input) {
+	r.env.takeOverSlots()
+	for _, in := range inputs {
+		if ended, ok := in.(attemptEnded); ok && r.isOpen(ended.AttemptID) {
+			if !ended.lateFrom.IsZero() && time.Now().After(ended.lateFrom) {
+				d.opts.Admission.Hold(d.opts.Gate.Rush(r.requests[ended.Call].lane.Name), workflow)
+			}
+			d.closeCall(r, ended.Call)
+		}
+	}
+}
+
 func (d *Driver) closeRequest(r *run, id machine.AttemptID) {
 	if r.isOpen(id) {
 		d.closeCall(r, id.Call)
@@ -86,8 +115,9 @@ func (d *Driver) closeRequest(r *run, id machine.AttemptID) {
 func (d *Driver) closeCall(r *run, call string) {
 	if open := r.requests[call]; open != nil {
 		delete(r.requests, call)
-		open.cancel()
-		d.opts.Gate.Release(open.lane.Name)
+		if open.cancel(); !open.reused {
+			d.opts.Gate.Release(open.lane.Name)
+		}
 	}
 }
 

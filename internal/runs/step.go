@@ -102,7 +102,8 @@ func (d *Driver) ensureMachine(r *run, inputs []input) error {
 		WaitingChildren: state.WaitingChildren, CallbacksDue: state.CallbacksDue,
 	})
 	for _, a := range state.Answers {
-		r.answers = append(r.answers, attemptEnded{machine.AttemptID{Call: a.Call, Number: a.Attempt}, &a.Outcome})
+		id := machine.AttemptID{Call: a.Call, Number: a.Attempt}
+		r.answers = append(r.answers, attemptEnded{AttemptID: id, outcome: &a.Outcome})
 	}
 	r.version, r.loadedAt, r.resumed = state.Version, state.Version, false
 	r.loadSuspicion(state)
@@ -119,6 +120,7 @@ func (d *Driver) decide(r *run, inputs []input, unseen bool) error {
 	if last := len(gathered.list) - 1; unseen && last >= 0 {
 		gathered.list[last] = machine.Unseen{Input: gathered.list[last]}
 	}
+	r.noteEnding(inputs)
 	ready := r.machine.Step(now, gathered.list...)
 	r.env.reports = gathered.reports
 	// The rows of inputs that came after the run's end will be offered again, and then discarded.
@@ -203,12 +205,8 @@ func (d *Driver) persist(r *run, step *store.Step) error {
 
 // act does what a committed step leads to.
 func (d *Driver) act(r *run, ready *machine.Ready, inputs []input, now time.Time) {
-	for _, in := range inputs {
-		if ended, ok := in.(attemptEnded); ok {
-			d.closeRequest(r, ended.AttemptID)
-		}
-	}
 	run, created := r.machine.Run(), r.machine.Created()
+	d.closeEnded(r, run.Workflow, inputs)
 	ended := run.Status.Terminal()
 	if ended {
 		d.dropRequests(r)

@@ -29,6 +29,7 @@ var plants = []plant{
 		"the driver forgets a new run whose commit had no reply", "runs/create.go",
 		"d.post(r.id, letter{input: checkAttempts{}})", "",
 	},
+	{"the driver frees a slot that is reused", "runs/send.go", "!open.reused {", "true {"},
 	{"the driver sends without a lease", "runs/send.go", "if lease.Held() {", "if true {"},
 	{
 		"the store ignores a step's version", "store/step.go",
