@@ -70,8 +70,11 @@ func killLanes(t *testing.T, c *harness.Client, nodes ...*harness.Server) {
 		node.Stop()
 		node.Restart(harness.Lease(longLease))
 	}
+	var all []harness.Run
 	harness.Until(t, "every run has ended", func() bool {
-		return !slices.ContainsFunc(c.Runs(""), func(run harness.Run) bool { return run.FinishedAt.IsZero() }) &&
+		before := len(all) // A run's end may have made another while the pages were read.
+		all = c.Runs("")
+		return len(all) == before && !slices.ContainsFunc(all, func(r harness.Run) bool { return r.FinishedAt.IsZero() }) &&
 			c.Get("/v1/queues").Body == `{"queues":[]}`+"\n"
 	})
 
