@@ -32,6 +32,8 @@ test-long: node_modules/.package-lock.json $(GECKODRIVER)
 	SATAY_TEST_LONG=1 go test ./packaging ./studio
 	SATAY_TEST_LONG=1 go test -run 'ABurstOfEvents|100000Runs|10000Rejections|1000Successors|10000Times' ./tests ./internal/cli
 	SATAY_TEST_LONG=1 go test -run 'ARestoreThatIsKilled|CheckFindsNoDamage' ./tests
+	SATAY_TEST_LONG=1 go test -run 'StopAt100000|AtMost4096Lanes' ./internal/store ./internal/scheduler
+	$(MAKE) released-programs
 	$(MAKE) bench BENCH_FLAGS=--smoke
 
 # The black-box suite and the saga example's tests again, with a PostgreSQL database for each server.

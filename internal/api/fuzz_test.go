@@ -19,7 +19,7 @@ func FuzzRequest(f *testing.F) {
 		"POST /v1/retries", "GET /v1/runs", "GET /v1/runs/r/events", "POST /v1/runs/r/cancel", "POST /v1/runs/r/retry",
 		"POST /v1/plan", "PUT /v1/workflows/w", "POST /v1/callbacks/c", "PUT /v1/hooks/h", "POST /v1/runs/r/tokens",
 		"POST /v1/pauses", "POST /v1/upgrades", "POST /v1/workflows/one/check", "POST /v1/callbacks/c/heartbeat",
-		"GET /v1/events", "GET /v1/queues", "GET /v1/runs/r/compare",
+		"GET /v1/events", "GET /v1/queues", "GET /v1/runs/r/compare", "GET /v1/stats",
 	}
 	for i, body := range []string{
 		`{"workflow":"one","input":{"a":[1]},"labels":{"a":"b"},"run_id":"a","stubs":{"t":[{"result":1}]}}`,
@@ -40,6 +40,8 @@ func FuzzRequest(f *testing.F) {
 	f.Add(uint8(19), "", "cursor=1&limit=2&run_id=r&event_type=a&key=", "")
 	f.Add(uint8(20), "", "task=t&lane=a", "")
 	f.Add(uint8(21), "", "to=r&cursor=1&limit=1", "")
+	f.Add(uint8(22), "", "workflow=one&finished_after=2026-01-01T00:00:00Z&finished_before=2026-01-02T00:00:00.5Z", "")
+	f.Add(uint8(22), "", "finished_after=0000-01-01T00:00:00%2B23:59&finished_before=9999-12-31T23:59:59Z", "")
 	f.Add(uint8(0), `{"workflow":"one","lane":1,"event":{"event_type":"a","key":1},"stubs":{"t":"real"}}`, "", "")
 	f.Add(uint8(11), `{"steps":["t"],"lane":"{a.b}","debounce":{"period":1},"on_failure":"one"}`, "", "")
 	shared := newStubFixture(f)

@@ -27,12 +27,12 @@ func (f *keyFlag) keys() (values.Keys, error) {
 type dbReencrypt struct {
 	storeFlags
 
-	KeepFreeSpace bool `env:"-" help:"Put off rewriting the database's files, whose free space has plain values."`
+	KeepFreeSpace bool `env:"-" help:"Put off rewriting the database's files, whose free space has the old values."`
 }
 
 func (c *dbReencrypt) Help() string {
 	return "Restart every node with the same keys first. The service goes on working, and the command can be stopped " +
-		"and run again. If the store had values under no key, its files are rewritten last, while writes wait."
+		"and run again. The database's files are rewritten last, while writes wait."
 }
 
 func (c *dbReencrypt) Run(ctx context.Context, out console) error {
@@ -52,7 +52,7 @@ func (c *dbReencrypt) Run(ctx context.Context, out console) error {
 		report += "The store no longer needs " + strings.Join(done.Retired, ", ") + ", but older backups do.\n"
 	}
 	if done.Unscrubbed {
-		report += "The files' free space may hold plain values until you run this without --keep-free-space.\n"
+		report += "The files' free space may hold the old values until you run this without --keep-free-space.\n"
 	}
 	_, err = fmt.Fprint(out.stdout, report)
 	return err

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -82,4 +83,22 @@ func TestACallQueuesOnlyInALaneThatWasFull(t *testing.T) {
 	g.Refused(journal.CallLane("t", "a"))
 	require.False(t, g.Admit(journal.CallLane("t", "a"), limits, false))
 	require.True(t, g.Admit(journal.CallLane("t", "b"), limits, false))
+}
+
+func TestOneBusyLaneTooManyHasTheOthersForgotten(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) { // No time passes, so no lane stops being busy by itself.
+		g := NewGate(clock.NewAlarm(clock.Real()))
+		g.Refused(hung)
+		for i := range maxBusy - 1 {
+			g.Refused(journal.CallLane("t", strconv.Itoa(i)))
+		}
+		require.True(t, g.IsBusy(hung))
+
+		g.Refused(other)
+
+		require.False(t, g.IsBusy(hung))
+		require.True(t, g.IsBusy(other))
+		require.Len(t, g.busy, 1)
+	})
 }

@@ -21,6 +21,9 @@ func TestATokenIsFoundInTheURLThatAProxyRepeats(t *testing.T) {
 		{"long/token+1", "/hooks/h?off=10%", false},
 		{"json", "/hooks/h?token=json", true},
 		{"json", "application/json", false},
+		{"7-bytes", "/hooks/h?token=7-bytes", true},
+		{"7-bytes", "a 7-bytes b", false},
+		{"8--bytes", "a 8--bytes b", true},
 	} {
 		d := Delivery{Hook: hook, keys: [][]byte{[]byte(c.token)}}
 		require.Equal(t, c.found, d.isCredential("X-Original-Uri", c.value), c.value)

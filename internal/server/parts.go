@@ -187,6 +187,8 @@ func (p *parts) warnOfEncryption(ctx context.Context) {
 		p.Log.Warn("another node lacks the first encryption key, so this one does not write with it yet")
 	case state.Older:
 		p.Log.Warn(`the store has values from before the first encryption key; run "satay db reencrypt"`)
+	case state.Unscrubbed:
+		p.Log.Warn(`the files' free space may hold old values; run "satay db reencrypt" without --keep-free-space`)
 	}
 }
 

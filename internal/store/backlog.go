@@ -41,7 +41,7 @@ func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, 
 	if err != nil {
 		return backlog, err
 	}
-	backlog.EncryptionIncomplete = encryption.Waiting || encryption.Older
+	backlog.EncryptionIncomplete = encryption != Encryption{}
 	if backlog.Paused, err = s.countPaused(ctx); err != nil {
 		return backlog, err
 	}

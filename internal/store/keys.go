@@ -190,13 +190,17 @@ type Encryption struct {
 	Waiting bool
 	// Older says that the store may have values under another key, or under none.
 	Older bool
+	// Unscrubbed says that its files' free space may have such values.
+	Unscrubbed bool
 }
 
 // Encryption is zero for a node that has no key.
 func (s *Store) Encryption(ctx context.Context) (e Encryption, err error) {
 	if first := s.opts.Keys.First(); first != nil {
 		e.Waiting = s.writingKey.Load() != first
-		err = s.get(ctx, &e.Older, `SELECT EXISTS (SELECT 1 FROM encryption_keys WHERE key_id <> ?)`, first.ID())
+		err = s.get(ctx, &e, `
+			SELECT EXISTS (SELECT 1 FROM encryption_keys WHERE key_id <> ?) AS older,
+				EXISTS (SELECT 1 FROM settings WHERE name = `+scrubOwed+`) AS unscrubbed`, first.ID())
 	}
 	return e, err
 }

@@ -33,7 +33,7 @@ type Reencrypted struct {
 	Values int64
 	// Retired has the ids of the keys that the store no longer needs.
 	Retired []string
-	// Unscrubbed says that the free space in the database's files may still hold plain values.
+	// Unscrubbed says that the free space in the database's files may still hold values under an old key, or none.
 	Unscrubbed bool
 }
 
@@ -47,7 +47,7 @@ type reencryption struct {
 }
 
 // Reencrypt brings every value of a store under the first of o.Keys. With scrub, it then rewrites the files of a store
-// that had values under no key, whose free space still holds them. The service's writes wait for that. Without scrub,
+// that had any others, since their free space still holds those. The service's writes wait for that. Without scrub,
 // that is left to a later call.
 func Reencrypt(ctx context.Context, o Options, scrub bool) (_ Reencrypted, err error) {
 	if o.Log == nil {
@@ -68,7 +68,7 @@ func Reencrypt(ctx context.Context, o Options, scrub bool) (_ Reencrypted, err e
 		err = r.rewrite(ctx)
 	}
 	if err == nil {
-		err = r.scrubIfOwed(ctx, slices.Contains(old, ""), scrub)
+		err = r.scrubIfOwed(ctx, len(old) > 0, scrub)
 	}
 	if err != nil || len(old) == 0 {
 		return r.Reencrypted, err

@@ -11,13 +11,13 @@ import (
 // scrubPause is how often a scrub looks whether the readers that hold it up have ended.
 const scrubPause = 200 * time.Millisecond
 
-// scrubOwed names a setting that is there from when the last plain value is encrypted until a scrub has ended.
+// scrubOwed names a setting that is there from when the last old value is replaced until a scrub has ended.
 const scrubOwed = `'scrub_owed'`
 
-// scrubIfOwed takes whether plain values have just been encrypted, and whether the files may be rewritten now.
-func (r *reencryption) scrubIfOwed(ctx context.Context, hadPlain, now bool) error {
+// scrubIfOwed takes whether old values have just been replaced, and whether the files may be rewritten now.
+func (r *reencryption) scrubIfOwed(ctx context.Context, replaced, now bool) error {
 	err := r.write(ctx, func(t *tx) error {
-		if hadPlain {
+		if replaced {
 			t.queue(`INSERT INTO settings (name, value) VALUES (` + scrubOwed + `, '') ON CONFLICT DO NOTHING`)
 		}
 		return t.get(&r.Unscrubbed, `SELECT EXISTS (SELECT 1 FROM settings WHERE name = `+scrubOwed+`)`)
@@ -25,7 +25,7 @@ func (r *reencryption) scrubIfOwed(ctx context.Context, hadPlain, now bool) erro
 	if err != nil || !r.Unscrubbed || !now {
 		return err
 	}
-	r.opts.Log.Info("rewriting the database's files, so that their free space holds no plain value")
+	r.opts.Log.Info("rewriting the database's files, so that their free space holds no old value")
 	if err := r.scrub(ctx); err != nil {
 		return fmt.Errorf("rewrite the database's files (all values are encrypted; run this again): %w", err)
 	}
