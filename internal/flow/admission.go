@@ -65,7 +65,9 @@ func (a *Admission) SetLate(workflows map[string]bool) {
 type startQueue struct {
 	admitted int
 	waiting  []chan struct{}
-	held     bool // see Hold
+	// See rush.go for these.
+	pressure pressure
+	held     bool
 }
 
 // Enter waits until a start is admitted. The caller must then Leave.

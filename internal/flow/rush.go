@@ -2,13 +2,15 @@ package flow
 
 import (
 	"context"
+	"math"
+	"time"
 
 	"github.com/satay-go/satay/internal/journal"
 )
 
 // Once a task's slots on a node run out, all its calls go by way of the store, at twice the cost. So a flood of starts
 // is held back just before that, until the runs that it has made leave room. Nothing is held for a handler that is
-// slow, or for a backlog that is being worked off: waiting would not make those go faster.
+// slow, for a backlog that is being worked off, or of a workflow that only shares the task: that would not help.
 
 const (
 	// A task is crowded from when crowdedFrom of its slots are taken, which leaves enough for the starts that are
@@ -17,8 +19,10 @@ const (
 	crowdedUntil = crowdedFrom - startsAtOnce/2
 	// maxRush is the longest that one crowd holds starts back.
 	maxRush = maxQueueTime / 2
-	// floodFrom is how many waiting starts show that a workflow is flooded, and does not just share the task.
-	floodFrom = 16
+	// A workflow is flooded if floodFrom of its starts are waiting, and its pressure has reached holdFrom.
+	floodFrom    = 16
+	holdFrom     = 32
+	pressureSpan = 100 * time.Millisecond
 )
 
 // crowd is the zero value if queued calls have made it.
@@ -52,22 +56,46 @@ func (g *Gate) Rush(task string) context.Context {
 	return g.crowds[task].rush
 }
 
-// Hold admits none of a workflow's starts during a Rush, if it is flooded.
-func (a *Admission) Hold(rush context.Context, workflow string) {
-	if rush == nil || rush.Err() != nil {
-		return
-	}
+// pressure is how many of a workflow's outcomes wait for their commit, on average over the last moments. It is high
+// only if the workflow itself keeps the node busy: a call that hangs adds nothing.
+type pressure struct {
+	level float64
+	at    time.Time
+}
+
+func (p *pressure) add(waited time.Duration, now time.Time) float64 {
+	p.level = p.level*math.Exp(-float64(now.Sub(p.at))/float64(pressureSpan)) + float64(waited)/float64(pressureSpan)
+	p.at = now
+	return p.level
+}
+
+// NoteOutcome takes how long an outcome waited for its commit, and its task's Rush. It holds the starts of a flooded
+// workflow for as long as both the rush and its own pressure last.
+func (a *Admission) NoteOutcome(rush context.Context, workflow string, waited time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	q := a.queues[workflow]
-	if q == nil || q.held || len(q.waiting) < floodFrom {
+	if q == nil {
 		return
 	}
-	q.held = true
-	context.AfterFunc(rush, func() {
+	pressed := q.pressure.add(waited, time.Now()) >= holdFrom
+	if pressed && !q.held && len(q.waiting) >= floodFrom && rush != nil && rush.Err() == nil {
+		q.held = true
+		go a.hold(rush, workflow, q)
+	}
+}
+
+func (a *Admission) hold(rush context.Context, workflow string, q *startQueue) {
+	for held := true; held; {
+		select {
+		case <-rush.Done():
+		case <-time.After(pressureSpan):
+		}
 		a.mu.Lock()
-		defer a.mu.Unlock()
-		q.held = false
-		a.letIn(workflow, q)
-	})
+		if held = rush.Err() == nil && q.pressure.add(0, time.Now()) >= holdFrom/2; !held {
+			q.held = false
+			a.letIn(workflow, q)
+		}
+		a.mu.Unlock()
+	}
 }

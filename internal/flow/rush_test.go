@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -53,28 +54,43 @@ func TestABacklogThatIsWorkedOffIsNoRush(t *testing.T) {
 	require.Nil(t, crowded(t, true).Rush("hung"))
 }
 
-func TestARushHoldsOnlyAWorkflowThatIsFlooded(t *testing.T) {
-	for waiting, want := range map[int]time.Duration{floodFrom - 1: 0, floodFrom: maxRush} {
+func TestARushHoldsOnlyAWorkflowThatIsFloodedAndKeepsTheNodeBusy(t *testing.T) {
+	const pace = 10 * time.Millisecond
+	for name, c := range map[string]struct {
+		// Its outcomes come for busyFor, and outcomes of them at a time wait for their commit.
+		waiting, outcomes int
+		busyFor, held     time.Duration
+	}{
+		"a flood":                      {floodFrom, 2 * holdFrom, 2 * maxRush, maxRush - time.Second},
+		"few starts":                   {floodFrom - 1, 2 * holdFrom, 2 * maxRush, 0},
+		"others' calls crowd the task": {floodFrom, holdFrom / 2, 2 * maxRush, 0},
+		"the handler comes to hang":    {floodFrom, 2 * holdFrom, 2 * time.Second, time.Second + 2*pressureSpan},
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			g, a, began := crowded(t, false), NewAdmission(floodFrom), time.Now()
 			a.stepping.Store(saturation)
-			require.NoError(t, a.Enter("flooded"))
-			entered := make(chan error, waiting)
-			for range waiting {
-				go func() { entered <- a.Enter("flooded") }()
+			require.NoError(t, a.Enter("w"))
+			entered := make(chan error, c.waiting)
+			for range c.waiting {
+				go func() { entered <- a.Enter("w") }()
 			}
-			synctest.Wait()
+			var outcomes sync.WaitGroup
+			defer outcomes.Wait()
+			outcomes.Go(func() {
+				for ; time.Since(began) < c.busyFor; time.Sleep(pace) {
+					a.NoteOutcome(g.Rush("hung"), "w", time.Duration(c.outcomes)*pace)
+				}
+			})
+			time.Sleep(time.Second)
 
-			a.Hold(g.Rush("hung"), "flooded")
-			a.Hold(g.Rush("hung"), "other")
-			a.Leave("flooded")
+			a.Leave("w")
 			require.NoError(t, a.Enter("other"))
 			a.Leave("other")
-			for range waiting {
+			for range c.waiting {
 				require.NoError(t, <-entered)
-				require.Equal(t, want, time.Since(began))
-				a.Leave("flooded")
+				a.Leave("w")
 			}
+			require.InDelta(t, c.held, time.Since(began)-time.Second, float64(pressureSpan), name)
 			require.Empty(t, a.queues)
 		})
 	}

@@ -21,9 +21,8 @@ type (
 	attemptEnded struct {
 		machine.AttemptID
 		outcome *journal.Outcome
-		// lateFrom is when it has waited for its commit half as long as for the handler. From then on, this node is much
-		// of the reason that its slot is taken. It is zero for an outcome that comes from the store.
-		lateFrom time.Time
+		// answeredAt is on the real clock. It is zero for an outcome that comes from the store.
+		answeredAt time.Time
 	}
 	// attemptLost is a request with no outcome, because the lease ran out before it was sent or answered.
 	attemptLost struct{ machine.AttemptID }

@@ -52,11 +52,10 @@ func (d *Driver) sendAll(r *run, workflow string, attempts []machine.Attempt) {
 		d.goroutines.run(func() {
 			var ended input = attemptLost{a.AttemptID}
 			if lease.Held() {
-				sent := time.Now()
 				outcome := d.send(ctx, &Request{Attempt: a, RunID: r.id, Workflow: workflow, Task: slot.task})
 				// A node that was frozen or cut off cannot tell a handler's silence from its own.
 				if outcome.Error == nil || outcome.Status != 0 || lease.Held() {
-					ended = attemptEnded{a.AttemptID, &outcome, sent.Add(time.Since(sent) * 3 / 2)}
+					ended = attemptEnded{a.AttemptID, &outcome, time.Now()}
 				}
 			}
 			if a.Body = nil; ctx.Err() != nil {
@@ -97,8 +96,9 @@ func (d *Driver) closeEnded(r *run, workflow string, inputs []input) {
 	r.env.takeOverSlots()
 	for _, in := range inputs {
 		if ended, ok := in.(attemptEnded); ok && r.isOpen(ended.AttemptID) {
-			if !ended.lateFrom.IsZero() && time.Now().After(ended.lateFrom) {
-				d.opts.Admission.Hold(d.opts.Gate.Rush(r.requests[ended.Call].lane.Name), workflow)
+			if !ended.answeredAt.IsZero() {
+				rush := d.opts.Gate.Rush(r.requests[ended.Call].lane.Name)
+				d.opts.Admission.NoteOutcome(rush, workflow, time.Since(ended.answeredAt))
 			}
 			d.closeCall(r, ended.Call)
 		}
