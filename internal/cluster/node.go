@@ -115,7 +115,11 @@ func (n *Node) Refresh(ctx context.Context) error {
 // must know of without asking the store, as a hook's is.
 func (n *Node) AwaitPeers(ctx context.Context) {
 	const reloadTime = 200 * time.Millisecond
-	if n.opts.Store.Shared() && !n.alone.Load() {
+	if !n.opts.Store.Shared() {
+		return
+	}
+	// alone may not know yet of a node that has just joined.
+	if live, err := n.opts.Store.LiveNodes(ctx); err != nil || live > 1 {
 		clock.Rest(ctx, longestBeat+reloadTime)
 	}
 }

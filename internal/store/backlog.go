@@ -46,7 +46,7 @@ func (s *Store) Backlog(ctx context.Context, now time.Time) (telemetry.Backlog, 
 		return backlog, err
 	}
 	if err = s.addQueues(ctx, &backlog, heads, now); err == nil && s.Shared() {
-		err = s.get(ctx, &backlog.LiveNodes, `SELECT count(*) FROM nodes WHERE expires_at > `+databaseNow)
+		backlog.LiveNodes, err = s.LiveNodes(ctx)
 	}
 	return backlog, err
 }

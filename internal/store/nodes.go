@@ -100,3 +100,9 @@ func (t *tx) disown(node string, now time.Time) {
 	t.queue(insertResume+owned+` ON CONFLICT DO NOTHING`, now.UnixMicro(), node)
 	t.queue(`UPDATE runs SET owner = NULL, version = version + 1 WHERE `+owned, node)
 }
+
+// LiveNodes counts the nodes that hold a lease on a shared store.
+func (s *Store) LiveNodes(ctx context.Context) (live int, err error) {
+	err = s.get(ctx, &live, `SELECT count(*) FROM nodes WHERE expires_at > `+databaseNow)
+	return live, err
+}
