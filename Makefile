@@ -31,6 +31,7 @@ test-long: node_modules/.package-lock.json $(GECKODRIVER)
 	command -v firefox-esr && command -v nginx || { echo "install Debian's firefox-esr and nginx"; exit 1; }
 	SATAY_TEST_LONG=1 go test ./packaging ./studio
 	SATAY_TEST_LONG=1 go test -run 'ABurstOfEvents|100000Runs|10000Rejections|1000Successors|10000Times' ./tests ./internal/cli
+	SATAY_TEST_HELD_RUNS=1000 go test -run 'LanesLimitCalls/node/an_outage' ./tests
 	SATAY_TEST_LONG=1 go test -run 'ARestoreThatIsKilled|CheckFindsNoDamage' ./tests
 	SATAY_TEST_LONG=1 go test -run 'StopAt100000|AtMost4096Lanes' ./internal/store ./internal/scheduler
 	$(MAKE) released-programs

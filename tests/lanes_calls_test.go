@@ -183,7 +183,9 @@ func TestLanesLimitCalls(t *testing.T) {
 			l.start("b")
 			l.rest() // Only a success that comes after its first failure shows that the input is at fault.
 			l.start("g")
-			l.pass(22, 1)
+			l.pass(6, 1)
+			l.kill()
+			l.pass(16, 1)
 			l.expect("b failed, g completed")
 			require.Equal(l.t, 9+4, h.Count())
 		}}, {"retry_for stands in for retries", func(l *laneScene) {

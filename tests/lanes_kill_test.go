@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -80,14 +81,14 @@ func killLanes(t *testing.T, c *harness.Client, nodes ...*harness.Server) {
 
 	var handled []int
 	for _, workflow := range workflows {
-		inLane, runs := map[string][]harness.Journal{}, c.Runs("workflow="+workflow)
+		inLane, runs := map[string][]harness.Run{}, c.Runs("workflow="+workflow)
 		for _, run := range runs {
 			var some []int
 			require.NoError(t, json.Unmarshal(c.Result(run.ID).Result, &some))
-			handled, inLane[run.Lane] = append(handled, some...), append(inLane[run.Lane], c.Events(run.ID))
+			handled, inLane[run.Lane] = append(handled, some...), append(inLane[run.Lane], run)
 		}
-		for lane, journals := range inLane {
-			requireOneAtATime(t, journals, workflow+" "+lane)
+		for lane, runs := range inLane {
+			requireOneAtATime(t, runs, h.Requests(), workflow+" "+lane)
 		}
 	}
 	slices.Sort(handled)
@@ -95,13 +96,16 @@ func killLanes(t *testing.T, c *harness.Client, nodes ...*harness.Server) {
 	require.Equal(t, numbers(int(next.Load())), string(text), "each start reaches code exactly once")
 }
 
-// requireOneAtATime requires that no run made its first call before the one before it had ended.
-func requireOneAtATime(t *testing.T, journals []harness.Journal, lane string) {
-	began := func(j harness.Journal) harness.Event { return j.Of("TaskScheduled")[0] }
-	slices.SortFunc(journals, func(a, b harness.Journal) int { return began(a).Time.Compare(began(b).Time) })
-	for i := 1; i < len(journals); i++ {
-		earlier := journals[i-1]
-		require.False(t, earlier[len(earlier)-1].Time.After(began(journals[i]).Time), "two runs at once in %s", lane)
+// requireOneAtATime requires that no run's first request came before the run before it had ended. The journal cannot
+// show that: a start's first step is dated when it is decided, and gets its slot when it is stored.
+func requireOneAtATime(t *testing.T, runs []harness.Run, requests []harness.Request, lane string) {
+	began := map[string]time.Time{}
+	for _, request := range slices.Backward(requests) {
+		began[request.RunID()] = request.Time
+	}
+	slices.SortFunc(runs, func(a, b harness.Run) int { return began[a.ID].Compare(began[b.ID]) })
+	for i := 1; i < len(runs); i++ {
+		require.False(t, runs[i-1].FinishedAt.After(began[runs[i].ID]), "two runs at once in %s", lane)
 	}
 }
 

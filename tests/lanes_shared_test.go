@@ -191,7 +191,9 @@ func TestStartsInOneLaneShareARun(t *testing.T) {
 		} {
 			l.define(holding, inLanes, `"lane_concurrency":1`, `"when_full":"`+c.whenFull+`"`)
 			l.start(lane + "1")
-			l.startParent(lane + "2")
+			if l.startParent(lane + "2"); c.whenFull == "queue" {
+				l.kill()
+			}
 			if c.whenFull != "replace" {
 				l.release(lane + "1")
 			}
@@ -222,6 +224,7 @@ func TestStartsInOneLaneShareARun(t *testing.T) {
 		l.define(`if (input.run) return ctx.workflows.`+l.name+`({who: input.run.slice(1)}); return "inner"`,
 			inLanes, `"lane_concurrency":1`)
 		l.start("aa", "bc")
+		l.kill()
 		requireFailure(l.t, "DeadlockError", l.Result(l.id("aa")), "holds a slot that its child would need")
 		requireResult(l.t, `"inner"`, l.Result(l.id("bc")))
 	}}, {"a child takes the options of a start, and inherits a priority", func(l *laneScene) {
