@@ -12,7 +12,7 @@ import (
 )
 
 // FuzzRequest sends any body, query and key to the routes that take them. Each answer must fit openapi.yaml, and none
-// may be a fault of the service. No task is ever called, since the only workflow calls none.
+// may be a fault of the service. The fixture calls no handler.
 func FuzzRequest(f *testing.F) {
 	routes := []string{
 		"POST /v1/runs", "PUT /v1/tasks/t", "PUT /v1/crons/c", "POST /v1/events", "POST /v1/runs/r/fork",

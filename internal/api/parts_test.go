@@ -12,10 +12,18 @@ import (
 	"github.com/satay-go/satay/internal/clock"
 	"github.com/satay-go/satay/internal/engine"
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/runs"
 	"github.com/satay-go/satay/internal/script"
 	"github.com/satay-go/satay/internal/store"
 	"github.com/satay-go/satay/internal/webhook"
 )
+
+// nowhere sends no request. It is for fuzz targets, whose tasks may have any URL.
+type nowhere struct{}
+
+func (nowhere) Send(context.Context, *runs.Request) journal.Outcome {
+	return journal.Outcome{Error: journal.Errorf(journal.ConnectionError, "these tests call no handler")}
+}
 
 // withParts gives the fixture a real store, catalog, engine and scheduler.
 func withParts(t testing.TB) func(*Options) {
@@ -45,6 +53,11 @@ func withParts(t testing.TB) func(*Options) {
 			Store: o.Store, Catalog: o.Catalog, Sandbox: sandbox, Webhook: sender, Redactor: o.Redactor, Clock: o.Clock,
 			Alarm: clock.NewAlarm(o.Clock), Log: o.Log, Metrics: o.Metrics, Limits: o.Limits,
 			EffectSafety: journal.SafetyWarn, CacheBytes: 64 << 20,
+			EditDriver: func(o *runs.Options) {
+				if _, fuzzed := t.(*testing.F); fuzzed {
+					o.Sender = nowhere{}
+				}
+			},
 		})
 		require.NoError(t, err)
 		o.Engine = *made

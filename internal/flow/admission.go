@@ -12,6 +12,8 @@ import (
 const (
 	// startsAtOnce is how many new runs of one workflow may be taking their first step.
 	startsAtOnce = 64
+	// startsOfBystander is the same on a saturated node, for a workflow whose calls are not the cause.
+	startsOfBystander = 8
 	// saturation is the number of runs in the middle of a step at which the node itself is what they wait for. A slow
 	// handler adds nothing to that number.
 	saturation = 96
@@ -20,9 +22,9 @@ const (
 )
 
 // Admission makes starts queue for their first step, and sheds those for which the queue has no room. Each workflow has
-// a queue of its own, so one that is flooded or slow to start holds up no other. A saturated node takes one start of
-// each workflow at a time, which leaves it to the runs that it has acknowledged. Any node does the same for a
-// workflow that is late with its timers or inputs, whose backlog would otherwise grow without bound.
+// a queue of its own, so one that is flooded or slow to start holds up no other. A saturated node takes few starts at
+// a time, and one of a workflow that keeps it busy, which leaves it to the runs that it has acknowledged. Any node does
+// the same for a workflow that is late with its timers or inputs, whose backlog would otherwise grow without bound.
 type Admission struct {
 	maxQueued int
 	stepping  atomic.Int64
@@ -117,8 +119,15 @@ func (a *Admission) join(workflow string) (admitted chan struct{}, err error) {
 }
 
 func (a *Admission) hasRoom(workflow string, q *startQueue) bool {
-	return !q.held &&
-		(q.admitted == 0 || q.admitted < startsAtOnce && a.stepping.Load() < saturation && !a.late[workflow])
+	switch {
+	case q.held:
+		return false
+	case a.late[workflow]:
+		return q.admitted == 0
+	case a.stepping.Load() < saturation:
+		return q.admitted < startsAtOnce
+	}
+	return q.admitted == 0 || q.admitted < startsOfBystander && q.pressure.add(0, time.Now()) < holdFrom/2
 }
 
 // Leave says that a start has taken its first step.
@@ -134,11 +143,15 @@ func (a *Admission) Leave(workflow string) {
 func (a *Admission) letIn(workflow string, q *startQueue) {
 	for range 2 {
 		if len(q.waiting) > 0 && a.hasRoom(workflow, q) {
-			close(q.waiting[0])
-			q.admitted, q.waiting = q.admitted+1, q.waiting[1:]
+			q.admitFirst()
 		}
 	}
-	if q.admitted == 0 && !q.held {
+	if q.admitted == 0 && !q.held && q.pressure.add(0, time.Now()) < 1 {
 		delete(a.queues, workflow)
 	}
+}
+
+func (q *startQueue) admitFirst() {
+	close(q.waiting[0])
+	q.admitted, q.waiting = q.admitted+1, q.waiting[1:]
 }

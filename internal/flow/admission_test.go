@@ -10,7 +10,7 @@ import (
 )
 
 func TestStartsQueueAndThenAreShedForTheirOwnWorkflowOnly(t *testing.T) {
-	for stepping, atOnce := range map[int64]int{0: startsAtOnce, saturation: 1} {
+	for stepping, atOnce := range map[int64]int{0: startsAtOnce, saturation: startsOfBystander} {
 		synctest.Test(t, func(t *testing.T) {
 			a := NewAdmission(2)
 			a.stepping.Store(stepping)
@@ -52,6 +52,9 @@ func TestAWorkflowThatIsLateSlowsOnlyItsOwnStarts(t *testing.T) {
 	for range saturation {
 		require.True(t, a.BeginStepping("late"))
 	}
+	for range startsOfBystander - 2 {
+		require.NoError(t, a.Enter("other"))
+	}
 	require.True(t, journal.Refused(a.Enter("other"), journal.Unavailable))
 	a.EndStepping()
 	require.NoError(t, a.Enter("other"))
@@ -60,7 +63,7 @@ func TestAWorkflowThatIsLateSlowsOnlyItsOwnStarts(t *testing.T) {
 func TestAStartDoesNotQueueForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := NewAdmission(1)
-		a.stepping.Store(saturation)
+		a.SetLate(map[string]bool{"stuck": true})
 		require.NoError(t, a.Enter("stuck"))
 
 		require.ErrorContains(t, a.Enter("stuck"), "still queued")

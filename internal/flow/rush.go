@@ -19,8 +19,7 @@ const (
 	crowdedUntil = crowdedFrom - startsAtOnce/2
 	// maxRush is the longest that one crowd holds starts back.
 	maxRush = maxQueueTime / 2
-	// A workflow is flooded if floodFrom of its starts are waiting, and its pressure has reached holdFrom.
-	floodFrom    = 16
+	// A workflow is held from a pressure of holdFrom, and then gets one start in each pressureSpan.
 	holdFrom     = 32
 	pressureSpan = 100 * time.Millisecond
 )
@@ -56,8 +55,8 @@ func (g *Gate) Rush(task string) context.Context {
 	return g.crowds[task].rush
 }
 
-// pressure is how many of a workflow's outcomes wait for their commit, on average over the last moments. It is high
-// only if the workflow itself keeps the node busy: a call that hangs adds nothing.
+// pressure is how many of a workflow's runs wait for the commit of an outcome, on average over the last moments. It is
+// high only if the workflow itself keeps the node busy: a call that hangs adds nothing.
 type pressure struct {
 	level float64
 	at    time.Time
@@ -69,8 +68,8 @@ func (p *pressure) add(waited time.Duration, now time.Time) float64 {
 	return p.level
 }
 
-// NoteOutcome takes how long an outcome waited for its commit, and its task's Rush. It holds the starts of a flooded
-// workflow for as long as both the rush and its own pressure last.
+// NoteOutcome takes how long a step's first outcome waited for its commit, and its task's Rush. It holds the workflow's
+// starts for as long as both the rush and its own pressure last.
 func (a *Admission) NoteOutcome(rush context.Context, workflow string, waited time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -79,7 +78,7 @@ func (a *Admission) NoteOutcome(rush context.Context, workflow string, waited ti
 		return
 	}
 	pressed := q.pressure.add(waited, time.Now()) >= holdFrom
-	if pressed && !q.held && len(q.waiting) >= floodFrom && rush != nil && rush.Err() == nil {
+	if pressed && !q.held && rush != nil && rush.Err() == nil {
 		q.held = true
 		go a.hold(rush, workflow, q)
 	}
@@ -95,6 +94,8 @@ func (a *Admission) hold(rush context.Context, workflow string, q *startQueue) {
 		if held = rush.Err() == nil && q.pressure.add(0, time.Now()) >= holdFrom/2; !held {
 			q.held = false
 			a.letIn(workflow, q)
+		} else if len(q.waiting) > 0 {
+			q.admitFirst()
 		}
 		a.mu.Unlock()
 	}

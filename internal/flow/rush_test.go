@@ -54,46 +54,58 @@ func TestABacklogThatIsWorkedOffIsNoRush(t *testing.T) {
 	require.Nil(t, crowded(t, true).Rush("hung"))
 }
 
-func TestARushHoldsOnlyAWorkflowThatIsFloodedAndKeepsTheNodeBusy(t *testing.T) {
+func TestARushHoldsOnlyAWorkflowThatKeepsTheNodeBusy(t *testing.T) {
 	const pace = 10 * time.Millisecond
 	for name, c := range map[string]struct {
-		// Its outcomes come for busyFor, and outcomes of them at a time wait for their commit.
-		waiting, outcomes int
-		busyFor, held     time.Duration
+		// Outcomes come for busyFor, and so many runs at a time wait for their commit.
+		waiting, runs int
+		busyFor, held time.Duration
 	}{
-		"a flood":                      {floodFrom, 2 * holdFrom, 2 * maxRush, maxRush - time.Second},
-		"few starts":                   {floodFrom - 1, 2 * holdFrom, 2 * maxRush, 0},
-		"others' calls crowd the task": {floodFrom, holdFrom / 2, 2 * maxRush, 0},
-		"the handler comes to hang":    {floodFrom, 2 * holdFrom, 2 * time.Second, time.Second + 2*pressureSpan},
+		"a flood":                      {100, 2 * holdFrom, 2 * maxRush, maxRush - time.Second},
+		"a single start":               {1, 2 * holdFrom, 2 * maxRush, pressureSpan / 2},
+		"others' calls crowd the task": {100, holdFrom / 2, 2 * maxRush, 0},
+		"the handler comes to hang":    {100, 2 * holdFrom, 2 * time.Second, time.Second + 2*pressureSpan},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			g, a, began := crowded(t, false), NewAdmission(floodFrom), time.Now()
+			g, a, began := crowded(t, false), NewAdmission(c.waiting), time.Now()
 			a.stepping.Store(saturation)
 			require.NoError(t, a.Enter("w"))
-			entered := make(chan error, c.waiting)
-			for range c.waiting {
-				go func() { entered <- a.Enter("w") }()
-			}
 			var outcomes sync.WaitGroup
 			defer outcomes.Wait()
 			outcomes.Go(func() {
 				for ; time.Since(began) < c.busyFor; time.Sleep(pace) {
-					a.NoteOutcome(g.Rush("hung"), "w", time.Duration(c.outcomes)*pace)
+					a.NoteOutcome(g.Rush("hung"), "w", time.Duration(c.runs)*pace)
 				}
 			})
 			time.Sleep(time.Second)
+			entered := make(chan error, c.waiting)
+			for range c.waiting {
+				go func() { entered <- a.Enter("w") }()
+			}
+			synctest.Wait()
 
 			a.Leave("w")
 			require.NoError(t, a.Enter("other"))
-			a.Leave("other")
 			for range c.waiting {
 				require.NoError(t, <-entered)
 				a.Leave("w")
 			}
 			require.InDelta(t, c.held, time.Since(began)-time.Second, float64(pressureSpan), name)
-			require.Empty(t, a.queues)
 		})
 	}
+}
+
+func TestASaturatedNodeTakesOneStartAtATimeOfTheWorkflowThatKeepsItBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := NewAdmission(0)
+		a.stepping.Store(saturation)
+		require.NoError(t, a.Enter("busy"))
+		a.NoteOutcome(crowded(t, true).Rush("hung"), "busy", holdFrom*pressureSpan)
+		require.Error(t, a.Enter("busy"))
+
+		time.Sleep(pressureSpan)
+		require.NoError(t, a.Enter("busy"))
+	})
 }
 
 func TestASlotIsReusedOnlyByACallThatNeedNotQueue(t *testing.T) {

@@ -94,9 +94,11 @@ func (r *run) noteEnding(inputs []input) {
 // closeEnded closes the requests whose outcomes a step has committed.
 func (d *Driver) closeEnded(r *run, workflow string, inputs []input) {
 	r.env.takeOverSlots()
+	noted := false
 	for _, in := range inputs {
 		if ended, ok := in.(attemptEnded); ok && r.isOpen(ended.AttemptID) {
-			if !ended.answeredAt.IsZero() {
+			if !noted && !ended.answeredAt.IsZero() {
+				noted = true
 				rush := d.opts.Gate.Rush(r.requests[ended.Call].lane.Name)
 				d.opts.Admission.NoteOutcome(rush, workflow, time.Since(ended.answeredAt))
 			}

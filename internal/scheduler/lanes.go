@@ -53,10 +53,11 @@ func (c *choice) next(ctx context.Context) (rows []*store.DueWork, err error) {
 		return nil, err
 	}
 	var fronts [][]*store.DueWork
-	for limit, more := c.room+spareLanes, true; more && len(fronts) == 0 && limit <= maxLanes; limit *= 4 {
-		if fronts, more, err = c.readFronts(ctx, limit); err != nil {
+	for limit, more := c.room+spareLanes, true; more && len(fronts) == 0; limit *= 4 {
+		if fronts, more, err = c.readFronts(ctx, min(limit, maxLanes)); err != nil {
 			return nil, err
 		}
+		more = more && limit < maxLanes
 	}
 	if c.whole.State == journal.WorkDue {
 		return flow.InTurns(fronts, c.room), nil

@@ -44,12 +44,12 @@ func TestAChoiceReadsAtMost4096Lanes(t *testing.T) {
 		defer func() { require.NoError(t, s.Close()) }()
 		now := clock.Origin
 		require.NoError(t, s.Join(t.Context(), now))
-		// With room for 8, the reads are of 16, 64, 256, 1024 and 4096 lanes.
+		// With room for 10, the reads are of 18, 72, 288, 1152 and 4096 lanes.
 		s.SetLimits(func(lane journal.Lane) flow.Limits {
 			if lane.State == journal.WorkQueued {
 				return flow.Limits{}
 			}
-			return flow.Limits{Concurrency: 8}
+			return flow.Limits{Concurrency: 10}
 		}, func() time.Time { return now })
 		alarm := clock.NewAlarm(clock.Manual(now))
 		scheduler := New(&Options{Store: s, Gate: flow.NewGate(alarm), Alarm: alarm})
