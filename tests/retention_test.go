@@ -211,9 +211,7 @@ func TestAChildsOwnRetriesStayForItsParentsRetry(t *testing.T) {
 
 	s.Send(parent, "go", "1")
 	s.Result(parent)
-	retry := s.Post("/v1/runs/"+parent+"/retry", "").Run().ID
-	s.Send(retry, "go", "1")
-	requireResult(t, "5", s.Result(retry))
+	requireResult(t, "5", s.Retry(parent)) // The retry has the event too.
 	require.Equal(t, 3, h.Count(), "the payment that the child's retry made is not made again")
 	s.requireAllGoes()
 }
