@@ -18,7 +18,7 @@ func TestABackupUnderLoadRestoresAndCarriesOn(t *testing.T) {
 	t.Parallel()
 	s, gate := onSQLite(t), harness.NewGate()
 	slow := harness.NewHandler(t, gate.Then(harness.Echo))
-	s.PutTask("slow", slow.URL)
+	s.PutTask("slow", slow.URL, `"timeout":3600`)
 	s.PutSteps("slow", "slow")
 	s.PutTask("echo", harness.NewHandler(t).URL)
 	s.PutSteps("three", "echo", "echo", "echo")

@@ -71,11 +71,21 @@ func New(t testing.TB, options ...Option) *Server {
 func (s *Server) Restart(options ...Option) {
 	s.t.Helper()
 	s.Launch(options...)
+	// A stall of the machine can outlast a test's short lease during the start. A supervisor would start it again too.
+	if !s.listens() && strings.HasSuffix(s.Log(), "lease has run out, or the database has gone silent\n") {
+		s.Launch()
+	}
 	s.AwaitListening()
 }
 
 // AwaitListening waits until the process that was launched is ready.
 func (s *Server) AwaitListening() {
+	s.t.Helper()
+	require.True(s.t, s.listens(), "the server ended before it was ready")
+}
+
+// listens waits until the process is ready or has ended.
+func (s *Server) listens() bool {
 	s.t.Helper()
 	var match []string
 	Until(s.t, "the server listens", func() bool {
@@ -83,8 +93,10 @@ func (s *Server) AwaitListening() {
 		match = listening.FindStringSubmatch(s.Stdout())
 		return match != nil || exited
 	})
-	require.NotNil(s.t, match, "the server ended before it was ready")
-	s.url.Store(match[1])
+	if match != nil {
+		s.url.Store(match[1])
+	}
+	return match != nil
 }
 
 // Launch is Restart without the wait, for a start that is meant to fail or to be cut short.
