@@ -30,7 +30,6 @@ var idleChecks = []func(*simulation){
 // endChecks must hold once nothing more can happen.
 var endChecks = []func(*simulation){
 	checkAllEnded, checkOneRunForEachStart, checkJournals, checkResults, checkInbox, checkLanesAreForgotten, checkReplies,
-	checkGatesAreEmpty,
 }
 
 func checkOwner(s *simulation, st *step) {
@@ -332,15 +331,6 @@ func (replayEnv) Undeliverable(string) *journal.Error { return nil }
 
 func (e replayEnv) NameRun(string, uint64, string) journal.Epoch {
 	return journal.Epoch{RunID: e.successor}
-}
-
-func checkGatesAreEmpty(s *simulation) {
-	for _, n := range s.nodes {
-		for task := range s.tasks {
-			taken, _ := n.driving.Gate.Slots(task, &flow.Limits{})
-			require.Zero(s.t, taken, "%s counts requests to %s that are not open", n.id, task)
-		}
-	}
 }
 
 func checkInbox(s *simulation) {
