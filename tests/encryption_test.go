@@ -2,6 +2,7 @@ package tests
 
 import (
 	"database/sql"
+	"encoding/hex"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -212,6 +213,9 @@ func TestWithAKeyNoMarkerIsInAnyTableLogOrBackup(t *testing.T) {
 			}
 
 			s.Stop()
+			// Each ciphertext names its key by these bytes.
+			oldKey, err := hex.DecodeString(firstColumn(t, driver, url, `SELECT key_id FROM encryption_keys`)[0])
+			require.NoError(t, err)
 			requireRefusedStart(t, s, "", "the store is encrypted, and SATAY_ENCRYPTION_KEYS is not set")
 			requireRefusedStart(t, s, "b", "add what is missing")
 			s.Restart(harness.Keys("ba"))
@@ -222,9 +226,9 @@ func TestWithAKeyNoMarkerIsInAnyTableLogOrBackup(t *testing.T) {
 			s.Restart(harness.Keys("b"))
 			s.AwaitLog("without --keep-free-space")
 			awaitMetrics(t, s, "satay_encryption_incomplete 1")
-			require.NotEmpty(t, harness.FilesWith(t, tables, harness.SealedMark(t, "a")))
+			require.NotEmpty(t, harness.FilesWith(t, tables, string(oldKey)))
 			s.RunDB("reencrypt")
-			require.Empty(t, harness.FilesWith(t, tables, harness.SealedMark(t, "a")))
+			require.Empty(t, harness.FilesWith(t, tables, string(oldKey)))
 			s.Stop()
 			s.Restart(harness.Keys("b"))
 			old.requireWhole()

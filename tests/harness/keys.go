@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/satay-go/satay/internal/values"
 )
 
 // Keys gives the server an encryption key for each letter, in that order. With "" it has none.
@@ -21,13 +19,6 @@ func Keys(letters string) Option {
 		keys = append(keys, base64.StdEncoding.EncodeToString(bytes.Repeat([]byte{letter}, 32)))
 	}
 	return Env("SATAY_ENCRYPTION_KEYS=" + strings.Join(keys, ","))
-}
-
-// SealedMark is how every binary value begins that is encrypted under the key that Keys gives for a letter.
-func SealedMark(t testing.TB, letter string) string {
-	keys, err := values.ParseKeys(base64.StdEncoding.EncodeToString(bytes.Repeat([]byte(letter), 32)))
-	require.NoError(t, err)
-	return string(values.Door{Writing: keys.First()}.Header())
 }
 
 // InheritedKeys gives the server the encryption keys of the tests' own environment, if that has any.
