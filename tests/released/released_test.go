@@ -82,6 +82,7 @@ func byWorkflow(calls []call) map[string][]call {
 // assertReadsBack checks that all that the release answered is still there, with the same values.
 func assertReadsBack(t *testing.T, s *harness.Server, h *handlers, r record) {
 	t.Helper()
+	s.Advance(0) // A call that was in flight is pending for a moment, until it has its slot again.
 	var ids []string
 	for _, run := range s.Runs("") {
 		ids = append(ids, run.ID)
