@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,7 +46,7 @@ func (s *Store) SignalChain(runID string, c journal.Signal, now time.Time) (last
 			item = signalItem() + setsPause
 			b.queue(`DELETE FROM work WHERE run_id = ? AND item LIKE '!%`+setsPause+`'`, to.RunID)
 		}
-		b.queue(insertSignal+`run_id = ?`, item, now.UnixMicro(), encodeSignal(b.door, to.RunID, item, c), to.RunID)
+		b.queue(insertSignal, item, now.UnixMicro(), encodeSignal(b.door, to.RunID, item, c), to.RunID)
 		return nil
 	}})
 	return lastRunID, item, err
@@ -62,10 +63,29 @@ func (b *batch) passCancelsOn(step *Step) {
 			b.makeCancelPlain(step.RunID, item)
 		}
 	}
-	// "||" keeps the planner from choosing the index by state.
-	b.queue(`UPDATE work SET run_id = ?, due_at = ?
-		WHERE run_id = ? AND item LIKE '!%`+followsChain+`' AND state || '' = 'input'`,
-		step.Summary.ContinuedAs, step.Now.UnixMicro(), step.RunID)
+	b.moveSignals(step.RunID, step.Summary.ContinuedAs, step.Now)
+}
+
+// selectLastInChains takes a listOf chains.
+var selectLastInChains = `
+	SELECT r.chain, r.run_id FROM (VALUES (?)` + strings.Repeat(`,(?)`, listLength-1) + `) AS named
+	JOIN runs r ON r.position = (SELECT max(position) FROM runs WHERE chain = named.column1)
+	WHERE r.finished_at IS NULL`
+
+// lastInChains gives the last run of each of the chains that has not ended.
+func (b *batch) lastInChains(chains []string) map[string]string {
+	last := map[string]string{}
+	for some := range slices.Chunk(chains, listLength) {
+		var rows []struct {
+			Chain string `db:"chain"`
+			RunID string `db:"run_id"`
+		}
+		_ = b.selectAll(&rows, selectLastInChains, listOf(some...)...) // A failure sticks.
+		for _, row := range rows {
+			last[row.Chain] = row.RunID
+		}
+	}
+	return last
 }
 
 func (b *batch) makeCancelPlain(runID, item string) {

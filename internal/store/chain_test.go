@@ -6,11 +6,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/satay-go/satay/internal/journal"
+	"github.com/satay-go/satay/internal/store"
 )
 
 func TestOnlyAChainsCancelsMoveToTheSuccessorAndComeBeforeItsFirstStep(t *testing.T) {
 	t.Parallel()
-	s := open(t)
+	withAndWithoutKey(t, moveCancels)
+}
+
+func moveCancels(t *testing.T, s *store.Store) {
 	old := newRun("old")
 	run, now := create(t, s, old), old.Run.CreatedAt
 	_, outrun, err := s.SignalChain("old", journal.Cancel{Reason: `"graceful":true`, Graceful: true}, now)

@@ -133,7 +133,7 @@ func (c *check) pages(ctx context.Context) error {
 // messages reads the unread messages with their payloads.
 func (c *check) messages(ctx context.Context) error {
 	rows, err := c.reader.QueryxContext(ctx,
-		`SELECT position, event_type, key, received_at, data, `+holderOf+` AS run_id FROM inbox i`)
+		`SELECT `+messageColumns+`, `+holderOf+` AS run_id FROM inbox i`)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/json"
-	"strings"
 
 	"github.com/satay-go/satay/internal/values"
 )
@@ -35,16 +34,13 @@ var (
 	twinData      = &sealedColumn{
 		table: "twins", name: "data", key: []string{"run_id", "number"}, row: "run_id", number: "number",
 	}
-	// A message is handed from run to run without being read, so its place does not name one.
 	inboxData = &sealedColumn{
-		table: "inbox", name: "data", key: byPosition, row: "event_type || ' ' || key", number: "received_at",
+		table: "inbox", name: "data", key: byPosition, row: "run_id || ' ' || event_type || ' ' || key",
+		number: "received_at",
 	}
-	inboxStart = &sealedColumn{table: "inbox", name: "start", key: byPosition, row: "start_id", large: true}
-	cronData   = &sealedColumn{table: "crons", name: "data", key: byName, row: "name", large: true}
-	workData   = &sealedColumn{
-		table: "work", name: "data", form: sealedText, key: byItem,
-		row: `CASE WHEN item LIKE '!%` + followsChain + `' THEN item ELSE run_id || ' ' || item END`,
-	}
+	inboxStart   = &sealedColumn{table: "inbox", name: "start", key: byPosition, row: "start_id", large: true}
+	cronData     = &sealedColumn{table: "crons", name: "data", key: byName, row: "name", large: true}
+	workData     = &sealedColumn{table: "work", name: "data", form: sealedText, key: byItem, row: "run_id || ' ' || item"}
 	workProgress = &sealedColumn{table: "work", name: "progress", key: byItem, row: "run_id || ' ' || item", large: true}
 
 	runError          = textColumn("runs", "error", "run_id")
@@ -91,12 +87,16 @@ func (c *sealedColumn) numbered(row string, number int64) values.Place {
 	return values.Place{Table: c.table, Column: c.name, Row: row, Number: number}
 }
 
-// workPlace is the place of work.data. A signal that follows a chain moves from run to run, but its name is unique.
-func workPlace(runID, item string) values.Place {
-	if strings.HasPrefix(item, "!") && strings.HasSuffix(item, followsChain) {
-		return workData.at(item)
+func workPlace(runID, item string) values.Place { return workData.at(runID + " " + item) }
+
+// reseal gives a value's stored form under the door's writing key, for the same place or another.
+func (c *sealedColumn) reseal(door values.Door, from, to values.Place, stored []byte) ([]byte, error) {
+	if c.form == sealedBytes {
+		content, err := door.Open(from, stored)
+		return door.Seal(to, content), err
 	}
-	return workData.at(runID + " " + item)
+	text, err := door.OpenText(from, string(stored))
+	return []byte(door.SealText(to, text)), err
 }
 
 // sealedOrNull seals text for its column, or gives NULL for "".

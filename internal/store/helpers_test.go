@@ -61,6 +61,19 @@ func open(t testing.TB) *store.Store {
 	return s
 }
 
+func openEncrypted(t *testing.T) *store.Store {
+	t.Helper()
+	s := openAt(t, withKey(t, place(t)))
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
+	return s
+}
+
+// withAndWithoutKey runs a test on a plain store and on an encrypted one.
+func withAndWithoutKey(t *testing.T, test func(*testing.T, *store.Store)) {
+	t.Run("plain", func(t *testing.T) { test(t, open(t)) })
+	t.Run("encrypted", func(t *testing.T) { test(t, openEncrypted(t)) })
+}
+
 // handle steps one run as its owner would, keeping count of its version and its journal.
 type handle struct {
 	t            *testing.T

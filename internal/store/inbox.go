@@ -27,12 +27,15 @@ const inboxOf = `coalesce((SELECT inbox_id FROM runs WHERE run_id = ?), ?)`
 func (b *batch) handOverInbox(runID, successorID string) {
 	b.queue(`UPDATE runs SET inbox_id = `+inboxOf+` WHERE run_id = ?`, runID, "#"+rand.Text(), successorID)
 	b.queue(`UPDATE runs SET inbox_id = NULL WHERE run_id = ? AND inbox_id IS NOT NULL`, runID)
-	b.moveMessages(runID, successorID)
+	b.moveMessages(runID, successorID, "TRUE")
 }
 
-// moveMessages rewrites one run's unread messages as another's.
-func (b *batch) moveMessages(fromRunID, toRunID string) {
-	b.queue(`UPDATE inbox SET run_id = `+inboxOf+` WHERE run_id = `+inboxOf, toRunID, toRunID, fromRunID, fromRunID)
+// inboxName reads what inboxOf gives for a run.
+func (b *batch) inboxName(runID string) (name string) {
+	if runID != anyRun {
+		_ = b.get(&name, `SELECT `+inboxOf, runID, runID) // A failure sticks.
+	}
+	return name
 }
 
 // inboxQueue is the messages of one type and key for one run, or for anyRun.
@@ -57,6 +60,9 @@ type Delivery struct {
 // inboxRow is a message that is ready to be stored.
 type inboxRow struct {
 	inboxQueue
+	// inbox is what inboxOf gives for its run, if that has been read. data is sealed for place.
+	inbox  string
+	place  values.Place
 	data   []byte
 	blob   any // the name of its payload's blob, or nil
 	ttl    *float64
@@ -75,9 +81,12 @@ type messageData struct {
 	Echoes []string `cbor:"3,keyasint,omitempty"`
 }
 
+const messageColumns = `position, run_id AS inbox, event_type, key, received_at, data`
+
 // storedMessage is a row of inbox as it is read.
 type storedMessage struct {
 	Position   int64  `db:"position"`
+	Inbox      string `db:"inbox"`
 	Type       string `db:"event_type"`
 	Key        string `db:"key"`
 	ReceivedAt int64  `db:"received_at"`
@@ -86,7 +95,7 @@ type storedMessage struct {
 
 func (s *Store) openMessage(row *storedMessage) (*journal.Message, error) {
 	var data messageData
-	err := s.openColumn(messagePlace(row.Type, row.Key, row.ReceivedAt), row.Data, &data,
+	err := s.openColumn(messagePlace(row.Inbox, row.Type, row.Key, row.ReceivedAt), row.Data, &data,
 		"an unread event of the type "+row.Type,
 		`SELECT data FROM inbox WHERE position = ?`, row.Position)
 	return &journal.Message{
@@ -95,8 +104,8 @@ func (s *Store) openMessage(row *storedMessage) (*journal.Message, error) {
 	}, err
 }
 
-func messagePlace(eventType, key string, receivedAt int64) values.Place {
-	return inboxData.numbered(eventType+" "+key, receivedAt)
+func messagePlace(inbox, eventType, key string, receivedAt int64) values.Place {
+	return inboxData.numbered(inbox+" "+eventType+" "+key, receivedAt)
 }
 
 func encodeMessage(door values.Door, runID string, m *journal.Message, blobs *blobSet) (row inboxRow, err error) {
@@ -105,7 +114,8 @@ func encodeMessage(door values.Door, runID string, m *journal.Message, blobs *bl
 	if values.IsBlob(payload) {
 		row.blob = door.Name(payload.Ref.Hash)
 	}
-	row.data, err = door.SealRecord(messagePlace(m.Type, m.Key, m.ReceivedAt.UnixMicro()), messageData{payload, m.Echoes})
+	row.place = messagePlace(runID, m.Type, m.Key, m.ReceivedAt.UnixMicro())
+	row.data, err = door.SealRecord(row.place, messageData{payload, m.Echoes})
 	return row, err
 }
 
@@ -113,8 +123,9 @@ const insertInbox = `
 	INSERT INTO inbox (run_id, event_type, key, received_at, data, blob, start_id, start, ticket, expires_at)`
 
 func (b *batch) insertMessage(row *inboxRow) {
+	inbox, data := b.addressMessage(row)
 	columns := []any{
-		row.runID, row.runID, row.eventType, row.key, row.now.UnixMicro(), row.data, row.blob, orNull(row.startID),
+		inbox, inbox, row.eventType, row.key, row.now.UnixMicro(), data, row.blob, orNull(row.startID),
 		bytesOrNull(row.start), orNull(row.ticket),
 	}
 	expiresAt := row.expiresAt
@@ -170,7 +181,7 @@ func (s *Store) Send(d *Delivery) (runID string, repeated bool, err error) {
 			b.queue(`INSERT INTO receipts (scope, key, fingerprint, received_at, ticket) VALUES (?, ?, ?, ?, ?)`,
 				to.Scope, d.IdempotencyKey, sealed, row.now.UnixMicro(), orNull(row.ticket))
 		}
-		row.runID = to.RunID
+		row.runID, row.inbox = to.RunID, to.Inbox
 		b.insertMessage(&row)
 		return nil
 	}}, &blobs)
@@ -184,6 +195,7 @@ type addressee struct {
 	RunID  string         `db:"run_id"`
 	Status journal.Status `db:"status"`
 	Scope  string         `db:"scope"` // of idempotency keys, which runs that continue one another share
+	Inbox  string         `db:"inbox"`
 	// RetriedAs is set only if that retry exists.
 	RetriedAs string `db:"retried_as"`
 }
@@ -207,7 +219,7 @@ func (b *batch) addressee(runID string) (to addressee, err error) {
 	for locked := runID; ; locked = to.RunID {
 		b.queue(`UPDATE runs SET version = version WHERE run_id = ?`, locked)
 		err := b.get(&to, `
-			SELECT r.run_id, r.status, coalesce(r.chain, r.run_id) AS scope,
+			SELECT r.run_id, r.status, coalesce(r.chain, r.run_id) AS scope, coalesce(r.inbox_id, r.run_id) AS inbox,
 				coalesce((SELECT run_id FROM runs WHERE run_id = r.retried_as), '') AS retried_as
 			FROM runs first JOIN runs r
 				ON r.position = coalesce((SELECT max(position) FROM runs WHERE chain = first.chain), first.position)
@@ -293,7 +305,7 @@ func (s *Store) NextMessage(
 			return nil, err
 		}
 		var row storedMessage
-		err = s.get(ctx, &row, `SELECT position, event_type, key, received_at, data FROM inbox WHERE position = ?`, position)
+		err = s.get(ctx, &row, `SELECT `+messageColumns+` FROM inbox WHERE position = ?`, position)
 		if errors.Is(err, sql.ErrNoRows) {
 			continue // Another run has just taken it.
 		} else if err != nil {

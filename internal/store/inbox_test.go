@@ -145,7 +145,10 @@ func unread(t *testing.T, s *store.Store, runID string) (payloads []string) {
 
 func TestAChainHandsItsInboxOverAndOnlyItsLastRunHasIt(t *testing.T) {
 	t.Parallel()
-	s := open(t)
+	withAndWithoutKey(t, handInboxOver)
+}
+
+func handInboxOver(t *testing.T, s *store.Store) {
 	first := create(t, s, newRun("first"))
 	send(t, s, delivery("first", `1`))
 	second := first.continueAs(newRun("second"))

@@ -156,7 +156,7 @@ func (b *batch) linkRun(n *journal.NewRun) {
 	run := &n.Run
 	if n.RetryOf != "" {
 		b.queue(`UPDATE runs SET retried_as = ? WHERE run_id = ?`, run.ID, n.RetryOf)
-		b.moveMessages(n.RetryOf, run.ID)
+		b.moveMessages(n.RetryOf, run.ID, "TRUE")
 		scope := cmp.Or(n.Chain, run.ID)
 		b.queue(`
 			UPDATE receipts SET scope = ?

@@ -129,7 +129,7 @@ func (b *batch) replace(runID, by string, step *Step) {
 		WHERE run_id = ?`, runID)
 	b.queue(`DELETE FROM work WHERE run_id = ? AND item = ?`, runID, journal.BeginItem)
 	item, cancel := signalItem()+followsChain, journal.Cancel{Reason: "it was replaced by run " + by, Graceful: true}
-	b.queue(insertSignal+`run_id = ?`, item, step.Now.UnixMicro(), encodeSignal(b.door, runID, item, cancel), runID)
+	b.queue(insertSignal, item, step.Now.UnixMicro(), encodeSignal(b.door, runID, item, cancel), runID)
 }
 
 // followsAny reports whether a step must wait until some earlier ones of its batch are written.

@@ -90,20 +90,20 @@ func (r *reencryption) staleValues(ctx context.Context, c *sealedColumn, after [
 	return stale, rows.Err()
 }
 
-// rewriteValues returns how many of the values were not damaged. It leaves a row that has changed since it was read.
+// rewriteValues returns how many of the values were not damaged. It leaves a row that has changed or moved meanwhile.
 func (r *reencryption) rewriteValues(ctx context.Context, c *sealedColumn, stale []staleValue) (int, error) {
 	var updates [][]any
 	for _, v := range stale {
-		sealed, err := reseal(r.door(), c, &v)
+		sealed, err := c.reseal(r.door(), v.at, v.at, v.stored)
 		if errors.Is(err, values.ErrDamaged) {
 			r.noteDamaged(fmt.Sprintf("%s.%s of %q", c.table, c.name, v.at.Row))
 			continue
 		} else if err != nil {
 			return 0, err
 		}
-		updates = append(updates, append([]any{c.argument(sealed), c.argument(v.stored)}, v.key...))
+		updates = append(updates, append([]any{c.argument(sealed), c.argument(v.stored), v.at.Row}, v.key...))
 	}
-	query := fmt.Sprintf(`UPDATE %s SET %s = ? WHERE %[2]s = ? AND %s`, c.table, c.name, c.hasKey("="))
+	query := fmt.Sprintf(`UPDATE %s SET %s = ? WHERE %[2]s = ? AND %s = ? AND %s`, c.table, c.name, c.row, c.hasKey("="))
 	r.Values += int64(len(updates))
 	return len(updates), r.commit(ctx, func(t *tx) error {
 		for _, args := range updates {
@@ -111,15 +111,6 @@ func (r *reencryption) rewriteValues(ctx context.Context, c *sealedColumn, stale
 		}
 		return nil
 	})
-}
-
-func reseal(door values.Door, c *sealedColumn, v *staleValue) ([]byte, error) {
-	if c.form == sealedBytes {
-		content, err := door.Open(v.at, v.stored)
-		return door.Seal(v.at, content), err
-	}
-	text, err := door.OpenText(v.at, string(v.stored))
-	return []byte(door.SealText(v.at, text)), err
 }
 
 // renameEchoes stores each digest of an echoed secret again, since its setting is named under the key too.

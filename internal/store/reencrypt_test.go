@@ -23,6 +23,12 @@ func plainStore(t *testing.T, use func(*store.Store)) store.Options {
 	use(s)
 	require.NoError(t, s.Leave(t.Context(), epoch))
 	require.NoError(t, s.Close())
+	return withKey(t, where)
+}
+
+func withKey(t *testing.T, where store.Options) store.Options {
+	t.Helper()
+	var err error
 	where.Keys, err = values.ParseKeys(base64.StdEncoding.EncodeToString([]byte(strings.Repeat("k", 32))))
 	require.NoError(t, err)
 	return where

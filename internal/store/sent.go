@@ -44,7 +44,8 @@ func (b *batch) addressees(messages []inboxRow) map[string]addressee {
 		}
 		b.queue(`UPDATE runs SET version = version WHERE run_id `+inList, listOf(runIDs...)...)
 		_ = b.selectAll(&rows, `
-			SELECT run_id, status, continued_as IS NOT NULL OR retried_as IS NOT NULL AS followed
+			SELECT run_id, status, coalesce(inbox_id, run_id) AS inbox,
+				continued_as IS NOT NULL OR retried_as IS NOT NULL AS followed
 			FROM runs WHERE run_id `+inList, listOf(runIDs...)...) // A failure sticks to the transaction.
 		for _, row := range rows {
 			if !row.Followed {
@@ -93,7 +94,7 @@ func (b *batch) sendMessages(messages []inboxRow) {
 	found := b.addressees(messages)
 	for _, row := range messages {
 		if to, known := found[row.runID]; known || row.runID == anyRun {
-			row.runID = to.RunID
+			row.runID, row.inbox = to.RunID, to.Inbox
 			b.insertMessage(&row)
 		}
 	}

@@ -143,10 +143,11 @@ func (b *batch) startAgain(step *Step) {
 	if start.InboxIfJoined {
 		b.deleteMessages(`position = ?`, first[0].Position)
 	} else {
-		b.queue(`UPDATE inbox SET run_id = ?, start_id = NULL, start = NULL WHERE position = ?`, id, first[0].Position)
+		b.moveMessages(step.RunID, id, `position = ?`, first[0].Position)
+		b.queue(`UPDATE inbox SET start_id = NULL, start = NULL WHERE position = ?`, first[0].Position)
 	}
 	b.queue(`UPDATE joined_starts SET run_id = ? WHERE start_id IN (SELECT start_id`+unread+`)`,
 		id, step.RunID, step.RunID)
-	b.queue(`UPDATE inbox SET run_id = ? WHERE position IN (SELECT position`+unread+`)`, id, step.RunID, step.RunID)
+	b.moveMessages(step.RunID, id, `start_id || '' IS NOT NULL`)
 	step.StartedAgain = id
 }

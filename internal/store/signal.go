@@ -15,9 +15,12 @@ import (
 // signalBytes is the size above which a callback's result travels as a blob. The scheduler reads many signals at once.
 const signalBytes = 4 << 10
 
-const insertSignal = `
-	INSERT INTO work (run_id, item, state, task, due_at, data)
-	SELECT run_id, ?, 'input', workflow, ?, ? FROM runs WHERE finished_at IS NULL AND `
+const (
+	insertAnySignal = `
+		INSERT INTO work (run_id, item, state, task, due_at, data)
+		SELECT run_id, ?, 'input', workflow, ?, ? FROM runs WHERE run_id = ?`
+	insertSignal = insertAnySignal + ` AND finished_at IS NULL`
+)
 
 // signalItem names a signal's row. Each has its own: one that shared a row with another could be dropped along with it,
 // unread. The name grows with time, which keeps signals in order when the clock stands still.
@@ -82,13 +85,33 @@ func decodeSignal(door values.Door, runID, item string, data []byte) journal.Sig
 
 // signal leaves an input for a run, unless that run has ended, and returns the name of its row.
 func (b *batch) signal(to string, signal journal.Signal, now time.Time) (item string) {
-	query, item := insertSignal+`run_id = ?`, signalItem()
-	if cancel, _ := signal.(journal.Cancel); cancel.FromParent {
-		// A child that has just been continued, by a step that is not visible yet, passes the signal on.
-		query, item = insertSignal+`position = (SELECT max(position) FROM runs WHERE chain = ?)`, item+followsChain
-	}
-	b.queue(query, item, now.UnixMicro(), encodeSignal(b.door, to, item, signal), to)
+	item = signalItem()
+	b.queue(insertSignal, item, now.UnixMicro(), encodeSignal(b.door, to, item, signal), to)
 	return item
+}
+
+// sendSignals leaves a step's inputs for other runs. A parent's cancel goes to the last run of its child's chain.
+func (b *batch) sendSignals(step *Step) {
+	var chains []string
+	for _, s := range step.Signals {
+		if isFromParent(s.Signal) {
+			chains = append(chains, s.To)
+		}
+	}
+	last := b.lastInChains(chains)
+	for _, s := range step.Signals {
+		if to := last[s.To]; !isFromParent(s.Signal) {
+			b.signal(s.To, s.Signal, step.Now)
+		} else if to != "" { // If it has been continued since it was read, it passes the signal on.
+			item := signalItem() + followsChain
+			b.queue(insertAnySignal, item, step.Now.UnixMicro(), encodeSignal(b.door, to, item, s.Signal), to)
+		}
+	}
+}
+
+func isFromParent(signal journal.Signal) bool {
+	cancel, _ := signal.(journal.Cancel)
+	return cancel.FromParent
 }
 
 // Posted is a signal that has been stored.

@@ -88,9 +88,7 @@ func (b *batch) step(step *Step, rows *stepRows) {
 	if step.Shared && step.ends() {
 		b.endShared(step)
 	}
-	for _, s := range step.Signals {
-		b.signal(s.To, s.Signal, step.Now)
-	}
+	b.sendSignals(step)
 }
 
 const summaryColumns = `status = ?, finished_at = ?, error_type = ?, error = ?, warnings = ?, continued_as = ?,

@@ -92,8 +92,7 @@ func (s *Store) ListUnread(
 		}
 	}
 	query, args := `
-		SELECT position, event_type, key, received_at, coalesce(expires_at, 0) AS expires_at, data,
-			`+holderOf+` AS run_id
+		SELECT `+messageColumns+`, coalesce(expires_at, 0) AS expires_at, `+holderOf+` AS run_id
 		FROM inbox i WHERE position > ? AND `+unexpired, []any{after, now.UnixMicro()}
 	if f.RunID != nil {
 		query, args = query+` AND i.run_id = `+inboxOf, append(args, *f.RunID, *f.RunID)
