@@ -48,10 +48,14 @@ func (s *Scheduler) newChoice(q store.Queue, now time.Time) *choice {
 }
 
 // next gives the rows that have room, in the order in which they are to go. It sets the alarm for when more will.
-func (c *choice) next(ctx context.Context) (rows []*store.DueWork, err error) {
+func (c *choice) next(ctx context.Context) ([]*store.DueWork, error) {
 	if err := c.findRoom(ctx); err != nil || c.room <= 0 {
 		return nil, err
 	}
+	return c.fillRoom(ctx)
+}
+
+func (c *choice) fillRoom(ctx context.Context) (rows []*store.DueWork, err error) {
 	var fronts [][]*store.DueWork
 	for limit, more := c.room+spareLanes, true; more && len(fronts) == 0; limit *= 4 {
 		if fronts, more, err = c.readFronts(ctx, min(limit, maxLanes)); err != nil {

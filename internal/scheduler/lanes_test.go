@@ -35,6 +35,59 @@ func queueCalls(t *testing.T, s *store.Store, runID string, lanes int, dueAt tim
 	}))
 }
 
+// Another node begins the first run after this one has read the room. If the third were offered with the second, it
+// could take the last slot.
+func TestARunThatBeginsDuringAChoiceLeavesNoRoomForOneTooMany(t *testing.T) {
+	t.Parallel()
+	for name, limits := range map[string]flow.Limits{"workflow": {Concurrency: 2}, "lane": {LaneConcurrency: 2}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ctx, now := t.Context(), clock.Origin.Add(time.Hour)
+			s, err := store.Open(ctx, store.Options{DataDir: t.TempDir(), Engine: 1})
+			require.NoError(t, err)
+			defer func() { require.NoError(t, s.Close()) }()
+			require.NoError(t, s.Join(ctx, now))
+			s.SetLimits(func(journal.Lane) flow.Limits { return limits }, func() time.Time { return now })
+			for i, runID := range []string{"first", "second", "third"} {
+				queueRun(t, s, runID, clock.Origin.Add(time.Duration(i+1)*time.Second))
+			}
+			c := New(&Options{Store: s, Alarm: clock.NewAlarm(clock.Manual(now))}).
+				newChoice(store.Queue{State: journal.WorkQueued, Task: "w"}, now)
+			require.NoError(t, c.findRoom(ctx))
+			listed, err := s.ListedLanes(ctx, c.whole, 1)
+			require.NoError(t, err)
+
+			require.NoError(t, s.Commit(&store.Step{
+				Change: journal.Change{
+					RunID: "first", Drop: []string{journal.BeginItem}, Summary: &journal.Summary{Status: journal.Running},
+				},
+				Workflow: "w", Lane: "a", Version: 1, LastSeq: 1, Now: now,
+			}))
+
+			rows, err := c.readFront(ctx, &listed[0], c.room)
+			if name == "workflow" {
+				rows, err = c.fillRoom(ctx)
+			}
+			require.NoError(t, err)
+			require.Len(t, rows, 1)
+			require.Equal(t, "second", rows[0].RunID)
+		})
+	}
+}
+
+func queueRun(t *testing.T, s *store.Store, runID string, startAt time.Time) {
+	t.Helper()
+	created := journal.Event{
+		Seq: 1, Time: clock.Origin, Value: journal.JSON([]byte(`null`)),
+		Body: journal.WorkflowCreated{WorkflowName: "w", EngineVersion: 1, Lane: "a", StartAt: startAt},
+	}
+	run := journal.Run{ID: runID, Workflow: "w", CodeVersion: "src:1", CreatedAt: clock.Origin, Lane: "a"}
+	require.NoError(t, s.Commit(&store.Step{
+		Change: journal.Change{RunID: runID}, Workflow: "w", LastSeq: 1, Now: clock.Origin,
+		NewRun: &journal.NewRun{Run: run, Events: []journal.Event{created}},
+	}))
+}
+
 func TestAChoiceReadsAtMost4096Lanes(t *testing.T) {
 	harness.Long(t)
 	t.Parallel()
