@@ -164,6 +164,9 @@ func (d *Driver) commitChange(
 				step.InFlight--
 			}
 		}
+		// A request may be left from before another node took the run over. Counting it in a run that only waits would
+		// outlive this node, since a take-over looks only at those that are running.
+		step.InFlight = min(step.InFlight, ready.InFlight)
 		step.Owned = step.InFlight > 0
 	}
 	if err := d.persist(r, step); err != nil {
