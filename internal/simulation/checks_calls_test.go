@@ -37,7 +37,7 @@ func checkCalls(s *simulation, st *step) {
 		switch c := s.calls[id]; b := e.Body.(type) {
 		case journal.TaskScheduled:
 			require.Nil(s.t, c, "%v is scheduled twice", id)
-			s.calls[id] = &call{scheduled: b, input: e.Value.Data}
+			s.calls[id] = &call{scheduled: b, input: e.Value.Data, effects: s.effectsOf(st.run.source, b.Identity)}
 		case journal.TaskAttemptStarted:
 			require.Nil(s.t, s.attempts[attemptID{id, b.Attempt}], "attempt %d of %v is started twice", b.Attempt, id)
 			require.False(s.t, c.completed, "%v is attempted after it has completed", id)

@@ -30,6 +30,7 @@ var idleChecks = []func(*simulation){
 // endChecks must hold once nothing more can happen.
 var endChecks = []func(*simulation){
 	checkAllEnded, checkOneRunForEachStart, checkJournals, checkResults, checkInbox, checkLanesAreForgotten, checkReplies,
+	checkPaidOnce, checkFeeds,
 }
 
 func checkOwner(s *simulation, st *step) {
@@ -43,7 +44,8 @@ func checkOwner(s *simulation, st *step) {
 		`SELECT status, coalesce(owner, '') AS owner, in_flight, last_seq FROM runs WHERE run_id = ?`, st.RunID)[0]
 	require.Equal(s.t, st.run.ended(), row.Status.Terminal(), "%s is stored as %s", st.RunID, row.Status)
 	require.Len(s.t, st.run.events, row.LastSeq, "the length of %s", st.RunID)
-	if st.run.paused { // It counts its node's requests, so none that was lost, and perhaps one whose call is over.
+	require.True(s.t, row.InFlight == 0 || row.Status == journal.Running, "no take-over would find %s", st.RunID)
+	if st.run.paused { // It counts its node's requests, so none that was lost.
 		open := s.countInFlight(st.run, func(a *attempt) bool { return a.sent && !a.kept && !a.lease.lost })
 		require.GreaterOrEqual(s.t, row.InFlight, open, "the open requests of %s", st.RunID)
 	} else {
@@ -232,7 +234,11 @@ func checkAllEnded(s *simulation) {
 func checkOneRunForEachStart(s *simulation) {
 	var asked []string
 	for _, st := range s.starts {
-		found, err := s.nodes[0].store.FindStarted(s.t.Context(), st.Workflow, st.Key, "")
+		workflow, key, runID := st.Workflow, st.Key, ""
+		if st.byHook {
+			workflow, key, runID = "", "", st.ownID
+		}
+		found, err := s.nodes[0].store.FindStarted(s.t.Context(), workflow, key, runID)
 		require.NoError(s.t, err)
 		if len(st.runs) == 0 {
 			require.True(s.t, st.refused && found == nil, "%s is in no run", st.Key)
@@ -253,9 +259,12 @@ func checkOneRunForEachStart(s *simulation) {
 		if next := r.continuedAs() + r.handlerRunID(); next != "" {
 			asked = append(asked, next)
 		}
+		if r.retry != nil {
+			asked = append(asked, r.retry.id)
+		}
 	}
 	require.ElementsMatch(s.t, asked, query[string](s.t, s.db, `SELECT run_id FROM runs`),
-		"one run for each start, child, continuation and failure handler")
+		"one run for each start, child, continuation, retry and failure handler")
 }
 
 // checkJournals expects the store to have every step that it acknowledged, and no other.

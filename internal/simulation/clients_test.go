@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -24,13 +25,18 @@ type start struct {
 	refused bool
 	// runs has the one that the store has put it in, and then each that it was passed on to.
 	runs []*run
-	// These are set if it has an event. ownID is the id of the run that it would make.
+	// ownID is the id of the run that it would make.
+	ownID string
+	// message is set if it has an event. A hook's delivery has one, which is sent only if it joins a run.
 	message *message
-	ownID   string
+	byHook  bool
 }
 
-func (s *simulation) startOf(key string) *start {
-	return s.starts[slices.IndexFunc(s.starts, func(st *start) bool { return st.Key == key })]
+// startOf knows a delivery by its input, as that has no start key.
+func (s *simulation) startOf(n *journal.NewRun) *start {
+	return s.starts[slices.IndexFunc(s.starts, func(st *start) bool {
+		return st.Key == n.StartKey || st.byHook && bytes.Equal(st.Input, n.Events[0].Value.Data)
+	})]
 }
 
 func (s *simulation) planStart(r starts.Request) *start {
@@ -45,14 +51,22 @@ func (s *simulation) askToStart() bool {
 	if len(open) == 0 {
 		return false
 	}
-	st, n, request := pick(s, open...), pick(s, s.nodes...), s.name("request")
-	s.later(n, func() {
+	if st, n := pick(s, open...), pick(s, s.nodes...); st.byHook {
+		n.deliver(st)
+	} else {
+		n.start(st)
+	}
+	return true
+}
+
+func (n *node) start(st *start) {
+	request := n.name("request")
+	n.later(n, func() {
 		n.requests.Go(func() {
-			run, _, err := n.Starts.Start(s.t.Context(), st.Request)
-			n.arrive(request, func() { s.answerStart(st, run.ID, err) })
+			run, _, err := n.Starts.Start(n.t.Context(), st.Request)
+			n.arrive(request, func() { n.answerStart(st, run.ID, err) })
 		})
 	})
-	return true
 }
 
 func (s *simulation) answerStart(st *start, runID string, err error) {

@@ -6,8 +6,8 @@
 // history, which a failing test prints. SQLite has one node, and PostgreSQL three.
 //
 // Seeds take turns to play the primitives of workflows, lanes under limits that the seed draws and changes, and random
-// programs. In each, runs are paused and upgraded. A transaction has one step, so steps that share one are left to the
-// store's own tests.
+// programs. The first also has retries and feeds, and the second a hook. In each, runs are paused and upgraded. A
+// transaction has one step, so steps that share one are left to the store's own tests.
 //
 // To add:
 //   - a workload, or something that clients do: an entry in workloads or clientActions (workloads_test.go)

@@ -62,10 +62,15 @@ var (
 	probeSent      = declareFault("an open breaker lets a probe through")
 	holdEnded      = declareFault("a call fails at max_hold")
 
-	runPaused    = declareFault("a run is paused")
-	outcomeKept  = declareFault("a pause keeps an outcome")
-	runUpgraded  = declareFault("a run is upgraded")
-	eventHandled = declareFault("a handler of events replies")
+	runPaused     = declareFault("a run is paused")
+	outcomeKept   = declareFault("a pause keeps an outcome")
+	runUpgraded   = declareFault("a run is upgraded")
+	eventHandled  = declareFault("a handler of events replies")
+	runRetried    = declareFault("a run is retried")
+	feedFollowed  = declareFault("a feed gives a message")
+	hookDelivered = declareFault("a hook's delivery is stored")
+	hookJoined    = declareFault("a delivery joins a run as an event")
+	hookRepeated  = declareFault("a delivery is found to be a repeat")
 )
 
 // inject reports whether a fault is to happen now.

@@ -57,12 +57,12 @@ func (h handler) receive(r *runs.Request, replies chan<- journal.Outcome) {
 func (s *simulation) handle(call *call, r *runs.Request) *journal.Outcome {
 	adds := r.Task.Name == "add"
 	mayFail := !adds || call.setbacks < r.Task.Retries
-	if mayFail && (s.chance(5) || s.now.Before(s.downUntil)) {
+	if mayFail && (s.chance(5) || r.Task.Name == "pay" && s.chance(3) || s.now.Before(s.downUntil)) {
 		call.setbacks++
 		return &journal.Outcome{Error: journal.Errorf("Declined", "no to attempt %d", r.Number), Status: 500}
 	}
 	if s.results[r.IdempotencyKey] == nil {
-		call.effects++
+		*call.effects++
 		result := len(s.results)
 		if adds {
 			n, err := strconv.Atoi(string(r.Body))
@@ -71,7 +71,7 @@ func (s *simulation) handle(call *call, r *runs.Request) *journal.Outcome {
 		}
 		s.results[r.IdempotencyKey] = []byte(strconv.Itoa(result))
 	}
-	require.Equal(s.t, 1, call.effects, "%s must have one effect, under a key of its own", r.Call)
+	require.Equal(s.t, 1, *call.effects, "%s must have one effect, under a key of its own", r.Call)
 	if mayFail && s.inject(handlerReplyLost, 8) {
 		call.setbacks++
 		return &journal.Outcome{Error: journal.Errorf("NoReply", "no reply to attempt %d", r.Number)}

@@ -57,6 +57,10 @@ var plants = []plant{
 		"a sender's reply is not noted", "store/replies.go",
 		"journal.EventHandled); ok {", "journal.EventHandled); ok && false {",
 	},
+	{"the store lets a run be retried twice", "store/new_run.go", "err != nil || !free || ", "err != nil || "},
+	{"a retry lacks its source's unread events", "store/new_run.go", `b.moveMessages(n.RetryOf, run.ID, "TRUE")`, ""},
+	{"a feed shows what a retry has copied", "feeds/repeats.go", "\n\trepeated = e.Seq <= r.cut\n", "\n"},
+	{"a delivery is both input and event", "store/new_run.go", "len(r.inbox) && !r.InboxIfJoined", "len(r.inbox)"},
 	{
 		"a take-over leaves no input", "store/nodes.go",
 		"t.queue(insertResume+owned+` ON CONFLICT DO NOTHING`, now.UnixMicro(), node)", "",

@@ -109,6 +109,8 @@ func (s *simulation) place(st *step, n *journal.NewRun, joins string) {
 		require.True(s.t, full && limits.WhenFull == flow.WhenFullJoin, "%s is joined without cause", joins)
 		s.note(startJoined)
 	default:
+		queues := limits.WhenFull == flow.WhenFullReject && own && s.startOf(n).byHook // Its sender might not try again.
+		full = full && !queues
 		require.True(s.t, !full || limits.WhenFull == flow.WhenFullReplace, "%s is made in a full lane", n.Run.ID)
 		r = s.recordRun(n, st.run)
 		s.queueOrBegin(st, r, &limits)
@@ -116,8 +118,8 @@ func (s *simulation) place(st *step, n *journal.NewRun, joins string) {
 			s.recordReplaced(st, live)
 		}
 	}
-	if n == st.NewRun {
-		s.startOf(n.StartKey).reach(s, r, n, joins != "" && !limits.Merges())
+	if n == st.NewRun && n.RetryOf == "" {
+		s.startOf(n).reach(s, r, n, joins != "" && !limits.Merges())
 	}
 }
 
@@ -179,9 +181,13 @@ func (s *simulation) recordReplaced(st *step, live []*run) {
 func (st *start) reach(s *simulation, r *run, n *journal.NewRun, joined bool) {
 	require.Empty(s.t, st.runs, "%s ends up in a second run, %s", st.Key, r.id)
 	s.logf("%s ends up in %s", st.Key, r.id)
-	if st.runs = []*run{r}; st.message != nil {
+	st.runs, st.ownID = []*run{r}, n.Run.ID
+	if st.byHook {
+		s.noteDelivery(joined)
+	}
+	if st.message != nil && (joined || !st.byHook) {
 		st.message.to, st.message.ReceivedAt, st.message.unsent = r, n.Run.CreatedAt, false
-		if st.ownID = n.Run.ID; joined {
+		if joined {
 			s.joined = append(s.joined, st)
 		}
 	}
@@ -205,7 +211,7 @@ func recordStartedAgain(s *simulation, st *step) {
 	r := s.recordRun(&journal.NewRun{
 		Run: journal.Run{ID: first.ownID, Workflow: first.Workflow}, Events: events, StartKey: first.Key,
 	}, nil)
-	r.shared = true
+	r.shared, first.message.unsent = true, first.byHook // Code gets a delivery once, and now as its input.
 	s.queueOrBegin(st, r, &flow.Limits{})
 	for _, joined := range unread {
 		joined.runs, joined.message.to = append(joined.runs, r), r

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -42,11 +43,17 @@ func newRecord() record {
 
 type run struct {
 	id, workflow string
-	// start led to it or to its oldest ancestor. first is the first of the runs that continue one another.
+	// start led to it or to its oldest ancestor. first is the first of the runs that continue or retry one another.
 	start         *start
 	first, parent *run
-	created       journal.WorkflowCreated
-	events        []journal.Event
+	// continuation and retry are set once those are stored.
+	continuation, retry *run
+	// source is the run that it retries.
+	source            *run
+	retryAcknowledged bool
+	follower          follower
+	created           journal.WorkflowCreated
+	events            []journal.Event
 	// version is the least that its next step can have.
 	version int64
 	// parked has the waits that are out of the line for events.
@@ -91,9 +98,12 @@ func (r *run) abandoned(child *run) bool {
 	})
 }
 
+// next gives the run that continues or retries one, or nil.
+func (r *run) next() *run { return cmp.Or(r.continuation, r.retry) }
+
 func (s *simulation) successor(r *run) *run {
-	for r.continuedAs() != "" {
-		r = s.runs[r.continuedAs()]
+	for r.next() != nil {
+		r = r.next()
 	}
 	return r
 }
@@ -105,9 +115,11 @@ type call struct {
 	input     []byte // as on the journal
 	body      []byte // as first sent
 	// setbacks counts the failures that its attempts were answered with, and failures those on the journal.
-	effects, setbacks, failures int
-	last                        *attempt
-	completed                   bool
+	setbacks, failures int
+	// effects is shared with the same call in retries of its run.
+	effects   *int
+	last      *attempt
+	completed bool
 	// firstAt is when its first attempt started, and giveUpAt is set once it has failed under a breaker.
 	firstAt, giveUpAt time.Time
 }
@@ -181,14 +193,20 @@ func (n *node) recordStep(stored *store.Step) *step {
 func (s *simulation) recordRun(n *journal.NewRun, maker *run) *run {
 	require.NotContains(s.t, s.runs, n.Run.ID, "a run is made twice")
 	r := &run{id: n.Run.ID, workflow: n.Run.Workflow, parent: s.runs[n.Run.ParentRunID], parked: map[string]bool{}}
-	if r.first, r.created = r, journal.Created(n.Events); maker == nil {
-		r.start = s.startOf(n.StartKey)
-	} else if r.start = maker.start; maker.continuedAs() == r.id {
-		r.first = maker.first
-	}
+	r.first, r.created = r, journal.Created(n.Events)
 	r.codeVersion = r.created.CodeVersion
 	s.runs[r.id], s.order = r, append(s.order, r)
 	s.recordEvents(r, n.Events)
+	switch {
+	case n.RetryOf != "":
+		s.recordRetry(r, s.runs[n.RetryOf])
+	case maker == nil:
+		r.start = s.startOf(n)
+	default:
+		if r.start = maker.start; maker.continuedAs() == r.id {
+			r.first, maker.continuation = maker.first, r
+		}
+	}
 	return r
 }
 
@@ -247,6 +265,12 @@ func outstanding(events []journal.Event) *openWork {
 		case journal.WorkflowResumed:
 			for _, lost := range b.Interrupted {
 				put(lost, journal.WorkDue, o.rows[lost].Task, lastDue[lost]) // It keeps its place in its lane.
+			}
+		case journal.RunForked:
+			for item, row := range o.rows {
+				if row.Task != "" {
+					put(item, journal.WorkDue, row.Task, e.Time)
+				}
 			}
 		case journal.TimerCreated:
 			put(b.Identity, journal.WorkTimer, "", b.FireAt)

@@ -188,8 +188,11 @@ func (s *simulation) move() bool {
 	for _, check := range idleChecks {
 		check(s)
 	}
+	if s.askToStart() || s.retryAnyRun(func(r *run) bool { return !r.retryAcknowledged }) {
+		return true
+	}
 	resume := s.nodes[0].resumeAnyRun
-	return s.askToStart() || s.chance(2) && resume() || s.passTime() || resume() || s.answerWait() || s.cancelHungRun()
+	return s.chance(2) && resume() || s.passTime() || resume() || s.answerWait() || s.cancelHungRun()
 }
 
 func (s *simulation) runJob() bool {

@@ -24,7 +24,7 @@ var (
 			if (job === "calls") await Promise.allSettled([n, -n].map((i) => tasks.api(i, options)));
 			if (job === "hook") await Promise.race([tasks.hook(n, options), sleep(9)]);
 			if (job === "sleep" || job === "chain") await sleep(2);
-			while (job === "listen" && await waitForEvent("poke", {timeout: 2}) !== null);
+			while (job === "listen" && await waitForAnyEvent(["poke", "hook:door"], {timeout: 2}) !== null);
 		} catch (e) {
 			await tasks.api(0, {...options, shield: true});
 			throw e;
@@ -33,14 +33,14 @@ var (
 		return input;`)
 )
 
-// tenants has starts and children compete for the lanes of two workflows, and their calls for those of two tasks.
+// tenants has starts, deliveries and children compete for two workflows' lanes, and their calls for two tasks'.
 func tenants(s *simulation) {
 	s.drawTask("api")
 	s.drawTask("hook")
 	for _, desk := range desks {
 		s.putWorkflow(desk, deskSource, s.drawSettings())
 	}
-	for range 14 {
+	for range 11 {
 		input, options := s.drawJob()
 		st := s.planStart(starts.Request{Workflow: pick(s, desks...), Input: []byte(input), Options: options})
 		if s.chance(2) {
@@ -48,6 +48,9 @@ func tenants(s *simulation) {
 			st.message = &message{Message: journal.Message{Type: "poke"}, unsent: true}
 			s.messages = append(s.messages, st.message)
 		}
+	}
+	for range 4 {
+		s.planDelivery()
 	}
 	s.defineWorkflow("boss", workflowgen.Module(`
 		const children = input.map(([desk, job, options]) => workflows[desk](job, options));

@@ -17,7 +17,7 @@ import (
 
 // workloads each define tasks and workflows, and plan starts. Seeds take turns at the lists.
 var workloads = [][]func(*simulation){
-	{ledger, rivals, couriers, talkers}, {tenants}, {rivals, crowd, randomWorkflows},
+	{ledger, rivals, couriers, talkers, payers}, {tenants}, {rivals, crowd, randomWorkflows},
 }
 
 // clientActions are what clients do at any moment while there are faults, each at one move in oneIn.
@@ -37,6 +37,9 @@ var clientActions = []struct {
 	{50, (*node).pauseAnyRun},
 	{60, func(n *node) { n.resumeAnyRun() }},
 	{100, (*node).upgradeAnyRun},
+	{30, func(n *node) { n.retryAnyRun(func(r *run) bool { return r.retry == nil || n.chance(8) }) }},
+	{50, (*node).readAnyFeed},
+	{60, (*node).deliverAgain},
 }
 
 // ledger uses every primitive, and has one right result whatever happens. Its task adds one.
