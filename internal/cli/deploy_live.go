@@ -23,7 +23,7 @@ const (
 
 // liveFlags are the flags of a deploy that concern its workflows' runs.
 type liveFlags struct {
-	Check   bool `help:"Replay the code against stored runs, show what differs, and deploy nothing."`
+	Check   bool `help:"Replay the code against stored runs, and deploy nothing. Fails if a live run does not fit."`
 	Upgrade bool `help:"After deploying, move the live runs to the new code, and name those that cannot be moved."`
 }
 
@@ -50,6 +50,7 @@ func (c *deploy) goOnToRuns(ctx context.Context, out console, p *project.Project
 		case err != nil || change.Kind != satay.DefinitionKindWorkflow:
 		case c.Check:
 			if live.Checks[change.Name], err = checkRuns(ctx, client, p, change.Name); err == nil {
+				refused += countUnfit(live.Checks[change.Name])
 				err = printCheck(text, change.Name, live.Checks[change.Name])
 			}
 		default:
@@ -62,7 +63,9 @@ func (c *deploy) goOnToRuns(ctx context.Context, out console, p *project.Project
 			}
 		}
 	}
-	if err == nil && refused > 0 {
+	if err == nil && refused > 0 && c.Check {
+		err = fmt.Errorf("%d live run(s) do not fit the new code, and could not be upgraded to it", refused)
+	} else if err == nil && refused > 0 {
 		err = fmt.Errorf("the project is deployed, but %d run(s) could not be upgraded, and keep their code", refused)
 	}
 	if c.JSON {
@@ -93,6 +96,15 @@ func checkRuns(ctx context.Context, client *satay.Client, p *project.Project, na
 	}
 	report.Runs, report.More = append(report.Runs, ended.Runs...), report.More || ended.More
 	return report, nil
+}
+
+func countUnfit(report *satay.CheckReport) (unfit int) {
+	for i := range report.Runs {
+		if run := &report.Runs[i]; !run.Status.Ended() && run.Verdict != satay.CheckedRunVerdictSame {
+			unfit++
+		}
+	}
+	return unfit
 }
 
 // upgradeRuns moves a workflow's runs to the version that was just deployed, even if another has been since.
