@@ -66,13 +66,15 @@ func (b *batch) passCancelsOn(step *Step) {
 	b.moveSignals(step.RunID, step.Summary.ContinuedAs, step.Now)
 }
 
-// selectLastInChains takes a listOf chains.
+// selectLastInChains takes a listOf chains. As a join, it could keep a plan that reads every run.
 var selectLastInChains = `
-	SELECT r.chain, r.run_id FROM (VALUES (?)` + strings.Repeat(`,(?)`, listLength-1) + `) AS named
-	JOIN runs r ON r.position = (SELECT max(position) FROM runs WHERE chain = named.column1)
-	WHERE r.finished_at IS NULL`
+	SELECT named.column1 AS chain, coalesce((
+		SELECT run_id FROM runs
+		WHERE position = (SELECT max(position) FROM runs WHERE chain = named.column1) AND finished_at + 0 IS NULL
+	), '') AS run_id
+	FROM (VALUES (?)` + strings.Repeat(`,(?)`, listLength-1) + `) AS named`
 
-// lastInChains gives the last run of each of the chains that has not ended.
+// lastInChains gives the last run of each of the chains, or "" if that has ended.
 func (b *batch) lastInChains(chains []string) map[string]string {
 	last := map[string]string{}
 	for some := range slices.Chunk(chains, listLength) {

@@ -47,11 +47,11 @@ func (b *batch) moveMessages(fromRunID, toRunID, condition string, args ...any) 
 		b.queue(`UPDATE inbox SET run_id = `+inboxOf+where, slices.Concat([]any{toRunID, toRunID}, args)...)
 		return
 	}
-	for more := true; more; {
+	for after := (storedMessage{}); ; {
 		var rows []storedMessage
-		// The order is that of the index.
-		err := b.selectAll(&rows, `SELECT `+messageColumns+` FROM inbox`+where+` ORDER BY event_type, key, position LIMIT ?`,
-			append(args, movedAtOnce)...)
+		err := b.selectAll(&rows, `SELECT `+messageColumns+` FROM inbox`+where+`
+			AND (event_type, key, position) > (?, ?, ?) ORDER BY event_type, key, position LIMIT ?`,
+			append(args, after.Type, after.Key, after.Position, movedAtOnce)...)
 		if err != nil || len(rows) == 0 {
 			return
 		}
@@ -61,7 +61,7 @@ func (b *batch) moveMessages(fromRunID, toRunID, condition string, args ...any) 
 			b.queue(`UPDATE inbox SET run_id = ?, data = ? WHERE position = ?`,
 				inbox, b.resealed(inboxData, from, to, m.Data), m.Position)
 		}
-		more = len(rows) == movedAtOnce && inbox != rows[0].Inbox
+		after = rows[len(rows)-1]
 	}
 }
 
