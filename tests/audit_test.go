@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,11 +16,14 @@ import (
 // connection broken by a crash, has used retry budget.
 const plannedFailure = "PlannedFailure"
 
+const begunTwice, endsTwice = "it is begun twice", "it ends twice"
+
 // auditor compares finished runs' journals with what their handlers saw.
 type auditor struct {
-	calls  map[string]*auditedCall // by run id and identity
-	once   map[string]bool         // what has happened, and may not again
-	faults []string
+	journals map[string]harness.Journal
+	calls    map[string]*auditedCall // by run id and identity
+	once     map[string]bool         // what has happened, and may not again
+	faults   []string
 }
 
 type auditedCall struct {
@@ -34,7 +38,7 @@ type auditedCall struct {
 
 // audit lists every way in which the journals, by run id, and the requests break the promises of durability.
 func audit(journals map[string]harness.Journal, requests []harness.Request) []string {
-	a := auditor{calls: map[string]*auditedCall{}, once: map[string]bool{}}
+	a := auditor{journals: journals, calls: map[string]*auditedCall{}, once: map[string]bool{}}
 	for runID, journal := range journals {
 		a.readJournal(runID, journal)
 	}
@@ -58,7 +62,8 @@ func (a *auditor) check(holds bool, subject, fault string) bool {
 
 func (a *auditor) readJournal(runID string, journal harness.Journal) {
 	var calls []*auditedCall
-	keyedBy, paused := runID, false
+	var source string // the run whose keys it reuses
+	paused := false
 	for i, event := range journal {
 		a.check(event.Seq == i+1, runID, "seq has a gap")
 		a.check(event.Ends() == (i == len(journal)-1), runID, "the end is not the last event, and only that")
@@ -67,8 +72,14 @@ func (a *auditor) readJournal(runID string, journal harness.Journal) {
 		switch call := a.calls[name]; {
 		case event.Type == "WorkflowPaused" || event.Type == "WorkflowUnpaused":
 			paused = event.Type == "WorkflowPaused"
-		case event.Type == "RunForked": // A retry has its source's keys, and must not send what it has copied.
-			keyedBy = event.Payload.SourceID
+		case event.Type == "RunForked": // A fork or a retry must not send what it has copied.
+			if event.Payload.Retry || event.Payload.ReuseKeys {
+				source = event.Payload.SourceID
+			}
+			for _, wait := range journal[:i].Of("EventWaitStarted") { // One that is open at the cut begins again.
+				name := runID + " " + wait.Payload.Identity
+				a.once[name+begunTwice] = a.once[name+endsTwice]
+			}
 			for _, call := range calls {
 				for attempt := range call.attempts {
 					call.seen[attempt+1] = true
@@ -80,6 +91,11 @@ func (a *auditor) readJournal(runID string, journal harness.Journal) {
 			}
 		case event.Type == "TaskScheduled":
 			a.check(call == nil, name, "the call is scheduled twice")
+			keyedBy := runID
+			isTwin := func(e harness.Event) bool { return e.Identity() == event.Identity() }
+			if slices.ContainsFunc(a.journals[source].Of("TaskScheduled"), isTwin) {
+				keyedBy = source
+			}
 			a.calls[name] = &auditedCall{input: string(event.Payload.Input), keyedBy: keyedBy, seen: map[int]bool{}}
 			calls = append(calls, a.calls[name])
 		case strings.HasPrefix(event.Type, "Task") && a.check(call != nil, name, "the call was never scheduled"):
@@ -94,9 +110,9 @@ func (a *auditor) readJournal(runID string, journal harness.Journal) {
 func (a *auditor) readOtherEvent(name string, event harness.Event) {
 	switch event.Type {
 	case "TimerCreated", "EventWaitStarted", "ChildWorkflowScheduled":
-		a.onlyOnce(name, "it is begun twice")
+		a.onlyOnce(name, begunTwice)
 	case "TimerFired", "ExternalEventReceived", "ChildWorkflowCompleted", "ChildWorkflowFailed":
-		a.onlyOnce(name, "it ends twice")
+		a.onlyOnce(name, endsTwice)
 	}
 	switch event.Type {
 	case "TimerFired":

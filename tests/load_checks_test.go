@@ -25,10 +25,11 @@ func (l *load) finish() map[string]harness.Journal {
 	t.Helper()
 	harness.Until(t, "every story has been played", func() bool { return int(l.told.Load()) >= len(stories) })
 	l.stop()
+	found := &ledger{load: l, runs: map[string]harness.Run{}, journals: map[string]harness.Journal{}}
+	fired := found.checkCrons()
 	harness.Until(t, "every run has ended", func() bool {
 		return len(l.node.Runs("status=queued&status=running&status=waiting&status=paused")) == 0
 	})
-	found := &ledger{load: l, runs: map[string]harness.Run{}, journals: map[string]harness.Journal{}}
 	for id, result := range l.promised.Range {
 		switch run := found.follow(id.(string)); result {
 		case mustFail:
@@ -37,6 +38,8 @@ func (l *load) finish() map[string]harness.Journal {
 			requireFailure(t, "DeadlineExceededError", run)
 		case mustBeUndone:
 			found.requireUndone(run)
+		case mustBeCancelled:
+			require.Equal(t, "cancelled", run.Status, "%+v", run)
 		default:
 			requireResult(t, result.(string), run)
 		}
@@ -51,8 +54,9 @@ func (l *load) finish() map[string]harness.Journal {
 	requests := l.handler.Requests()
 	require.Empty(t, audit(found.journals, requests))
 	found.checkLimits(requests)
-	t.Logf("%d runs, %d stories, %d requests, %d resumes",
-		len(found.journals), l.told.Load(), len(requests), resumes(found.journals))
+	found.checkTokens(requests)
+	t.Logf("%d runs, %d of them by crons, %d stories, %d requests, %d resumes",
+		len(found.journals), fired, l.told.Load(), len(requests), resumes(found.journals))
 	return found.journals
 }
 
@@ -101,9 +105,7 @@ func (l *ledger) checkLimits(requests []harness.Request) {
 	var previous harness.Request
 	between := map[string]string{} // by lane, the run that has made the first of its two calls
 	for _, r := range requests {
-		completes := func(e harness.Event) bool { return e.Identity() == r.Identity() && e.Payload.Attempt == r.Attempt() }
-		if r.Header.Get("Satay-Task") != "scarce" ||
-			!slices.ContainsFunc(l.journals[r.RunID()].Of("TaskCompleted"), completes) {
+		if r.Header.Get("Satay-Task") != "scarce" || !l.journalShows("TaskCompleted", r) {
 			continue
 		}
 		require.GreaterOrEqual(l.t, r.Time.Sub(previous.Time), scarceWork, "run %s passed a task's limit", r.RunID())
@@ -118,6 +120,13 @@ func (l *ledger) checkLimits(requests []harness.Request) {
 		require.LessOrEqual(l.t, len(between), 2, "run %s passed its workflow's limit", r.RunID())
 	}
 	require.NotZero(l.t, previous.Time, "no call met a limit")
+}
+
+// journalShows reports whether a request's attempt has an event of this type.
+func (l *ledger) journalShows(eventType string, r harness.Request) bool {
+	return slices.ContainsFunc(l.journals[r.RunID()].Of(eventType), func(e harness.Event) bool {
+		return e.Identity() == r.Identity() && e.Payload.Attempt == r.Attempt()
+	})
 }
 
 func resumes(journals map[string]harness.Journal) int {

@@ -17,6 +17,7 @@ import (
 var stories = []func(c *caller, n int){
 	queueInLanes, fillBatch, deliverToHook, failAndRetry, converse, steer,
 	callBack, sitOutAnOutage, withdraw, runLate, settle, carryBulk,
+	deliverSigned, findLaneBusy, letEventsExpire, forkTwice, patch, actInBulk, renewTokens,
 }
 
 func (l *load) defineStories() {

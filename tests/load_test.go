@@ -31,7 +31,8 @@ const (
 )
 
 // forLoad is what the servers of a load need.
-var forLoad = harness.Options(hookSecret, harness.InheritedKeys())
+var forLoad = harness.Options(hookSecret, harness.InheritedKeys(),
+	harness.Env("SATAY_SECRET_PROVIDER="+providerSecret, "SATAY_SECRET_CLIENT="+loadClientSecret))
 
 // load remembers what the service has promised.
 type load struct {
@@ -41,10 +42,14 @@ type load struct {
 	// stop returns once each caller has finished what it had begun.
 	stop func()
 
+	patchedVersion string               // the code to which runs of the workflow patched are upgraded
+	firstInstants  map[string]time.Time // by cron
+
 	numbered  atomic.Int64
 	told      atomic.Int64 // stories that were begun
 	refused   atomic.Int64 // requests answered with 503
-	failed    sync.Map     // the keys of the flaky calls that have had their failure
+	failed    sync.Map     // the keys of the flaky and guarded calls that have had their failure
+	tokens    sync.Map     // the OAuth tokens that were issued
 	mended    sync.Map     // the inputs that the task stubborn takes
 	callbacks sync.Map     // where the task later is to report, by its input
 	outages   sync.Map     // how many requests of the task shaky have come, by their input
@@ -54,18 +59,23 @@ type load struct {
 
 // These stand for a result where a run must have none.
 const (
-	mustFail     = "failed"
-	mustExpire   = "expired"
-	mustBeUndone = "undone"
+	mustFail        = "failed"
+	mustExpire      = "expired"
+	mustBeUndone    = "undone"
+	mustBeCancelled = "cancelled"
 )
 
-// startLoad defines the workloads and the stories' workflows, and starts the callers.
+// startLoad defines the workloads, the stories' workflows and the crons, and starts the callers.
 func startLoad(t *testing.T, node *harness.Client) *load {
 	l := &load{t: t, node: node}
 	l.handler = harness.NewHandler(t, l.answer)
 	l.defineWorkloads()
 	l.defineStories()
 	l.defineWaitingStories()
+	l.defineEntryStories()
+	l.defineRecoveryStories()
+	l.defineOAuthStory()
+	l.defineCrons()
 
 	ctx, giveUp := context.WithCancel(t.Context())
 	var (
@@ -114,6 +124,10 @@ func (l *load) answer(w http.ResponseWriter, r *http.Request) {
 	case "shaky":
 		count, _ := l.outages.LoadOrStore(n, new(atomic.Int64))
 		works = count.(*atomic.Int64).Add(1) > outageLength
+	case "guarded":
+		if !l.acceptsToken(w, r) {
+			return
+		}
 	case "later":
 		l.callbacks.Store(n, callbackPath(harness.Request{Header: r.Header}))
 		accept(w, r)
@@ -143,6 +157,8 @@ type caller struct {
 	ctx    context.Context
 	client *harness.Client
 	id     int
+	// refusal is the status with which its requests are to be refused, or 0.
+	refusal int
 }
 
 func (c *caller) Errorf(format string, args ...any) { c.t.Errorf(format, args...) }
@@ -155,7 +171,7 @@ func (c *caller) withToken(token string) *caller {
 	return &other
 }
 
-// until repeats a request until it has a successful answer that is final.
+// until repeats a request until it has a successful answer that is final, or the refusal that the caller expects.
 func (c *caller) until(
 	final func(*harness.Response) bool, method, path, body string, headers ...string,
 ) (last *harness.Response) {
@@ -174,6 +190,10 @@ func (c *caller) until(
 		if repeated && strings.Contains(response.Body, `"CallEndedError"`) {
 			return response // It may be this callback's first try that has ended the call. The run's result will tell.
 		}
+		if c.refusal != 0 {
+			require.Equal(c, c.refusal, response.Status, "%s", response)
+			return response
+		}
 		require.Less(c, response.Status, http.StatusMultipleChoices, "%s", response)
 		if final(response) {
 			return response
@@ -190,9 +210,27 @@ func (c *caller) post(path, body string, headers ...string) *harness.Response {
 	return c.until(func(*harness.Response) bool { return true }, http.MethodPost, path, body, headers...)
 }
 
+func (c *caller) postRefused(status int, path, body string, headers ...string) *harness.Response {
+	other := *c
+	other.refusal = status
+	return other.post(path, body, headers...)
+}
+
+func (c *caller) get(path string) *harness.Response { return c.until(isOK, http.MethodGet, path, "") }
+
+func (c *caller) decode(response *harness.Response, into any) {
+	require.NoError(c, json.Unmarshal([]byte(response.Body), into), "%s", response)
+}
+
 func (c *caller) run(response *harness.Response) (run talkingRun) {
-	require.NoError(c, json.Unmarshal([]byte(response.Body), &run), "%s", response)
+	c.decode(response, &run)
 	return run
+}
+
+func (c *caller) runsOf(response *harness.Response) []harness.Run {
+	var page struct{ Runs []harness.Run }
+	c.decode(response, &page)
+	return page.Runs
 }
 
 // keyOf is the member that lets the start numbered n be repeated.
@@ -219,7 +257,7 @@ func eventKey(n, gain int) string { return fmt.Sprintf("Idempotency-Key: %d-%d",
 func isOK(response *harness.Response) bool { return response.Status == http.StatusOK }
 
 func (c *caller) result(runID string) talkingRun {
-	return c.run(c.until(isOK, http.MethodGet, "/v1/runs/"+runID+"/result?wait=10", ""))
+	return c.run(c.get("/v1/runs/" + runID + "/result?wait=10"))
 }
 
 // pace keeps the caller from adding work faster than it is done.

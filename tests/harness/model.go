@@ -112,6 +112,8 @@ type Payload struct {
 	SourceID        string          `json:"source_run_id"`
 	ForkPoint       int             `json:"fork_point_seq"`
 	InputOverridden bool            `json:"input_overridden"`
+	Retry           bool            `json:"retry"`
+	ReuseKeys       bool            `json:"reuse_keys"`
 	SourceInput     json.RawMessage `json:"source_input_ref"`
 }
 
