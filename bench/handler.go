@@ -22,16 +22,20 @@ type counter struct {
 	N int `json:"n"`
 }
 
-// serveHandler serves the tasks. It counts the calls of /increment and /model, so that none can be skipped or repeated.
+// serveHandler serves the tasks. It counts the calls of some, so that none of those can be skipped or repeated.
 func serveHandler(ctx context.Context, _ []string) error {
 	var calls atomic.Int64
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /increment", func(w http.ResponseWriter, r *http.Request) {
-		calls.Add(1)
-		increment(w, r)
-	})
-	mux.HandleFunc("POST /model", func(w http.ResponseWriter, r *http.Request) {
-		calls.Add(1)
+	counted := func(pattern string, handle http.HandlerFunc) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			calls.Add(1)
+			handle(w, r)
+		})
+	}
+	counted("POST /increment", increment)
+	counted("POST /shaky", failDuringOutage)
+	counted("POST /later", incrementLater(ctx))
+	counted("POST /model", func(w http.ResponseWriter, r *http.Request) {
 		history, _ := io.ReadAll(r.Body) // A short read gives a wrong reply, which the client reports.
 		writeJSON(w, modelReply(history))
 	})

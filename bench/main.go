@@ -145,7 +145,7 @@ func parseOptions(args []string) (options, error) {
 	}
 	if *smoke {
 		o.rounds, o.idle, o.warmUp, o.duration, o.shrink = 1, 0, 0, 300*time.Millisecond, 100
-		o.soak, o.rate = time.Second, 50
+		o.soak, o.rate = time.Duration(len(soakTurns())+1)*time.Second/50, 50 // Each kind of run gets its turn.
 	}
 	if flags.NArg() > 0 || o.rounds < 1 || o.duration <= 0 || o.soak <= 0 || o.rate <= 0 || o.shrink < 1 {
 		return o, errors.New("give only flags, with every count, rate and length above zero; --help lists them")

@@ -30,7 +30,7 @@ func (m *mixed) definition() map[string]any {
 // soakValueBytes is large enough to be stored apart from the journal.
 const soakValueBytes = 300 << 10
 
-var soakMix = append([]mixed{
+var soakMix = slices.Concat([]mixed{
 	{workflow: "w3", weight: 24, calls: w3Calls, check: adds(w3Calls, 0)},
 	{workflow: "w3", weight: 1, calls: w3Calls, check: adds(w3Calls, soakValueBytes)},
 	{workflow: "flaky", weight: 10, calls: 1, check: adds(2, 0), source: `export default async (value, { tasks }) =>
@@ -56,7 +56,7 @@ var soakMix = append([]mixed{
 };`},
 	{workflow: "waiting", weight: 10, check: isReleased, source: waitingSource},
 	{workflow: "waiting", weight: 5, check: isCancelled},
-}, soakStories...)
+}, soakStories, soakWaiting)
 
 // soakTurns has each kind as often as its weight says, spread out by a stride that shares no factor with their sum.
 func soakTurns() []mixed {
@@ -83,7 +83,7 @@ func deploySoakMix(ctx context.Context, r *rig, api *client) (err error) {
 			err = errors.Join(err, api.do(ctx, http.MethodPut, "/v1/workflows/"+kind.workflow, kind.definition(), nil))
 		}
 	}
-	return errors.Join(err, deploySoakStories(ctx, r, api))
+	return errors.Join(err, deploySoakStories(ctx, r, api), deploySoakWaiting(ctx, r, api))
 }
 
 // failAtFirst is a handler that answers 500, then drops the connection, and works at the third attempt.
