@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/satay-go/satay/internal/journal"
+
 	"github.com/google/uuid"
 
 	"github.com/satay-go/satay/internal/values"
@@ -71,6 +73,7 @@ func (s *Store) Leave(ctx context.Context, now time.Time) error {
 	lease := s.Lease()
 	defer lease.end()
 	return s.write(ctx, func(t *tx) error {
+		t.takeBackStrikes(lease.node)
 		if t.disown(lease.node, now); s.Shared() {
 			t.queue(notifyOfNodes)
 		}
@@ -90,6 +93,13 @@ func (t *tx) countCrash(node string, now time.Time) {
 			UNION ALL SELECT run_id FROM work WHERE state = 'input' AND due_at <= ?
 			UNION ALL SELECT run_id FROM `+timedRows+` AND `+periodOfRow+` <= ? AND due_at <= ?)`,
 		node, now.UnixMicro(), periodOf(now), now.UnixMicro())
+}
+
+// takeBackStrikes is for a node that stops cleanly while runs are on trial there, since those have not killed it.
+func (t *tx) takeBackStrikes(node string) {
+	t.queue(`
+		UPDATE runs SET strikes = strikes - 1 WHERE owner = ? AND strikes > 0
+			AND run_id IN (SELECT run_id FROM work WHERE state = 'input' AND item = ?)`, node, journal.AdvanceItem)
 }
 
 // disown removes a node, and leaves an input for each run for which it had attempts in flight. The step that takes
