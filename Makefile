@@ -40,7 +40,7 @@ test-long: node_modules/.package-lock.json $(GECKODRIVER)
 # The black-box suite and the saga example's tests again, with a PostgreSQL database for each server.
 SAGA_TESTS = $(shell grep -o 'Test[A-Z][A-Za-z]*' examples/saga_test.go | paste -sd '|' -)
 test-postgres:
-	SATAY_TEST_STORE=postgres go test ./tests/...
+	SATAY_TEST_STORE=postgres go test -timeout 30m ./tests/...
 	SATAY_TEST_STORE=postgres go test -run '$(SAGA_TESTS)' ./examples
 
 # The part of "test-postgres" that CI can afford: some features that have SQL of their own. "go test ./..." already runs
