@@ -20,6 +20,8 @@ type usage struct {
 	// takenAt is when its last slot was taken, and rate the limit that held then.
 	takenAt time.Time
 	rate    float64
+	// lifted says that the rate has been removed since, which lets the lane forget that slot.
+	lifted bool
 	// Until openUntil a breaker is known to be open, and probeAt is the earliest for its next attempt. A breaker is
 	// forgotten at max_hold after its last failure.
 	openUntil, probeAt time.Time
@@ -82,11 +84,26 @@ func checkLimits(s *simulation, st *step) {
 				require.LessOrEqual(s.t, s.slotsTaken(b.lane), b.concurrency, "%v passes the concurrency of %q", w.callID, b.lane)
 			}
 			u := s.usageOf(b.lane)
-			if b.rate > 0 && u.rate == b.rate {
+			if b.rate > 0 && u.rate == b.rate && !u.lifted {
 				require.False(s.t, s.now.Before(u.takenAt.Add(seconds(1/b.rate))), "%v passes the rate of %q", w.callID, b.lane)
 			}
-			u.takenAt, u.rate = s.now, b.rate
+			u.takenAt, u.rate, u.lifted = s.now, b.rate, false
 		}
+	}
+}
+
+// noteSettings follows each definition of a task or a workflow.
+func (s *simulation) noteSettings(whole journal.Lane) {
+	s.noteWidth(whole)
+	for lane, u := range s.usage {
+		if lane.Whole() != whole {
+			continue
+		}
+		rate := s.limitsOf(whole).LaneRate
+		if lane == whole {
+			rate = s.limitsOf(whole).Rate
+		}
+		u.lifted = u.lifted || rate == 0
 	}
 }
 

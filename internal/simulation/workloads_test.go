@@ -113,7 +113,7 @@ func (s *simulation) defineTask(name string, edit func(*catalog.Task)) {
 	require.NoError(s.t, err)
 	s.tasks[name] = &task
 	s.logDefinition(name, &task)
-	s.noteWidth(journal.CallLane(name, "").Whole())
+	s.noteSettings(journal.CallLane(name, "").Whole())
 }
 
 func (s *simulation) defineWorkflow(name, source string) {
@@ -125,7 +125,7 @@ func (s *simulation) putWorkflow(name, source string, settings flow.Workflow) {
 	require.NoError(s.t, err)
 	s.sources[name], s.settings[name] = source, settings
 	s.logDefinition(name, &settings)
-	s.noteWidth(journal.RunLane(name, "").Whole())
+	s.noteSettings(journal.RunLane(name, "").Whole())
 }
 
 func (s *simulation) logDefinition(name string, definition any) {
